@@ -1,0 +1,32 @@
+/* Reads a trace's records in order, whether it was closed, killed, cut, damaged or is still being
+ * written. Memory use does not grow with the number of records. */
+#ifndef GT_FORMATS_READER_H
+#define GT_FORMATS_READER_H
+
+#include "formats/label.h"
+#include "formats/record.h"
+
+/* Complete once gt_reader_next has returned false. */
+struct gt_file_state {
+    uint64_t version;
+    struct gt_status status;
+    bool has_status;         /* false if the status was cut off or damaged */
+    bool running;            /* a process is writing the trace now */
+    bool cut;                /* the file ends early */
+    bool buffers_missing;    /* its newest records lay in another file, which cannot be read */
+    uint64_t damaged_chunks; /* skipped */
+    uint64_t first_frame;    /* above 0 if older frames are gone */
+};
+
+struct gt_reader;
+
+/* Returns NULL with the cause in `error`, which does not repeat the path. */
+struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_size);
+
+/* Texts stay valid until the next call. A GAP record stands where frames are missing. */
+bool gt_reader_next(struct gt_reader *reader, struct gt_record *record);
+
+const struct gt_file_state *gt_reader_state(const struct gt_reader *reader);
+void gt_reader_close(struct gt_reader *reader);
+
+#endif

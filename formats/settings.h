@@ -1,0 +1,53 @@
+/* How `gtrace record` talks to the library: variable names, and the spellings of their values. */
+#ifndef GT_FORMATS_SETTINGS_H
+#define GT_FORMATS_SETTINGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define GT_ENV_OUTPUT "GTRACE_OUTPUT"
+#define GT_ENV_FORCE "GTRACE_FORCE_OVERWRITE"
+#define GT_ENV_QUIET "GTRACE_QUIET"
+#define GT_ENV_MAX_SIZE "GTRACE_MAX_SIZE"
+#define GT_ENV_TIMING "GTRACE_TIMING"
+
+/* Set by `gtrace record` alone. RUN is the path of a file to which each process appends what
+ * became of it: a gt_run_event, its pid, a space, a text and a NUL, in one write. DIRECTORY is
+ * where relative output paths start. */
+#define GT_ENV_RUN "GTRACE_RUN"
+#define GT_ENV_DIRECTORY "GTRACE_RUN_DIRECTORY"
+
+enum gt_run_event {
+    GT_RUN_TRACE = 'T',       /* it began a trace; the text is the absolute path */
+    GT_RUN_NO_TRACE = 'F',    /* it used the GPU but could not write; the text is the cause */
+    GT_RUN_INIT_FAILED = 'I', /* the driver would not start; the text is the error's name */
+};
+
+#define GT_TRACE_SUFFIX ".gtrace"
+
+enum {
+    GT_MIN_MAX_SIZE_BYTES = 256 << 10
+};
+
+/* 1, true, yes, on and their opposites, in any case. */
+bool gt_parse_switch(const char *text, bool *value);
+
+/* 4096, 64M, 64MiB, 1.5g (powers of 1024) or 64MB (of 1000). */
+bool gt_parse_size(const char *text, uint64_t *bytes);
+
+/* "events" or "off", in any case; a switch's spellings work too. */
+bool gt_parse_timing(const char *text, bool *timed);
+
+struct gt_name_values {
+    const char *host;
+    long pid;
+    unsigned number;  /* for %n */
+    bool used_number; /* out: the pattern has %n */
+};
+
+/* Expands %p, %h, %q{VAR}, %n and %%. Returns false with the cause in `error`. */
+bool gt_expand_name(const char *pattern, struct gt_name_values *values, char *out, size_t out_size,
+                    char *error, size_t error_size);
+
+#endif

@@ -1,0 +1,21 @@
+/* Allocation that cannot fail: out of memory, the tool says so and exits with status 1. */
+#ifndef GT_TOOLS_BASE_ALLOC_H
+#define GT_TOOLS_BASE_ALLOC_H
+
+#include <stddef.h>
+
+#include "formats/idmap.h"
+
+/* Zeroed. */
+void *gt_alloc(size_t bytes) __attribute__((returns_nonnull));
+
+/* Returns `items` with room for `needed` of them; the new room is zeroed. */
+void *gt_reserve(void *items, size_t *capacity, size_t needed, size_t item_bytes)
+    __attribute__((returns_nonnull));
+
+/* A terminated copy of `size` bytes. */
+char *gt_copy_text(const char *text, size_t size) __attribute__((returns_nonnull));
+
+void gt_put(struct gt_idmap *map, uint64_t key, void *value);
+
+#endif

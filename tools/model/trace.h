@@ -1,0 +1,167 @@
+/* A trace as reports see it: calls, and GPU operations with their spans.
+ *
+ * Calls and operations stream past a visitor and are not kept. What they point to lives until
+ * gt_trace_free, and no pointer is NULL unless it says so. Times are nanoseconds on the traced
+ * host's CLOCK_MONOTONIC_RAW. Names are the program's own bytes: make them safe before printing. */
+#ifndef GT_TOOLS_MODEL_TRACE_H
+#define GT_TOOLS_MODEL_TRACE_H
+
+#include "formats/reader.h"
+#include "tools/base/error.h"
+
+struct gt_function {
+    size_t index; /* dense among one trace's functions; two of them may share a name */
+    char *name;
+    enum gt_call_kind kind;
+};
+
+struct gt_kernel {
+    size_t index; /* dense among one trace's kernels; two of them may share a name */
+    char *name;   /* mangled */
+    uint64_t registers, static_shared_bytes, local_bytes;
+};
+
+struct gt_result {
+    uint64_t code;
+    enum gt_meaning meaning;
+    char *name;
+};
+
+struct gt_thread {
+    uint64_t tid;
+    char *name;
+};
+
+struct gt_device {
+    uint64_t ordinal;
+    char *name, *uuid;
+};
+
+struct gt_context {
+    uint64_t number;
+    enum gt_context_kind kind;
+    const struct gt_device *device;
+};
+
+struct gt_stream {
+    uint64_t number;
+    const struct gt_context *context;
+};
+
+struct gt_call {
+    uint64_t id; /* the correlation id */
+    const struct gt_function *function;
+    const struct gt_thread *thread;
+    const struct gt_result *result; /* NULL for success */
+    uint64_t start_ns, end_ns;
+};
+
+enum gt_op_kind {
+    GT_OP_KERNEL,
+    GT_OP_COPY,
+    GT_OP_FILL,
+    GT_OP_PREFETCH,
+    GT_OP_GRAPH,
+};
+
+/* In the order of nsys's ENUM_CUDA_MEMCPY_OPER. */
+enum gt_direction {
+    GT_COPY_UNKNOWN,
+    GT_COPY_HOST_TO_DEVICE,
+    GT_COPY_DEVICE_TO_HOST,
+    GT_COPY_HOST_TO_ARRAY,
+    GT_COPY_ARRAY_TO_HOST,
+    GT_COPY_ARRAY_TO_ARRAY,
+    GT_COPY_ARRAY_TO_DEVICE,
+    GT_COPY_DEVICE_TO_ARRAY,
+    GT_COPY_DEVICE_TO_DEVICE,
+    GT_COPY_HOST_TO_HOST,
+    GT_COPY_PEER_TO_PEER,
+    GT_DIRECTION_COUNT,
+};
+
+enum gt_quality {
+    GT_MEASURED,
+    GT_GROUPED,    /* its share of a span that covers several operations */
+    GT_ESTIMATED,  /* a thread was interrupted, or two queued on one stream at once */
+    GT_UNTIMED,    /* it has no span */
+    GT_UNFINISHED, /* it was never seen to finish, and has no span */
+    GT_QUALITY_COUNT,
+};
+
+struct gt_op {
+    enum gt_op_kind kind;
+    enum gt_quality quality;
+    uint64_t start_ns, end_ns; /* without a span, both are the end of the call */
+    struct gt_call call;
+    const struct gt_stream *stream;
+    uint64_t bytes;                         /* copies, fills and prefetches */
+    enum gt_memory_kind from_kind, to_kind; /* copies; a fill has only `to_kind` */
+    enum gt_direction direction;            /* copies */
+    const struct gt_kernel *kernel;         /* NULL unless it is a kernel */
+    uint32_t grid[3], block[3];
+    uint64_t dynamic_shared_bytes;
+};
+
+static inline bool gt_op_has_span(const struct gt_op *op) {
+    return op->quality < GT_UNTIMED;
+}
+
+/* Calls come in the order of their return. Operations come later, in no order across streams.
+ * Either function may be NULL. */
+struct gt_visitor {
+    void (*call)(void *user, const struct gt_call *call);
+    void (*op)(void *user, const struct gt_op *op);
+    void *user;
+};
+
+/* Where a stream stood when the trace ended. */
+struct gt_stream_end {
+    const struct gt_stream *stream;
+    bool has_finished, has_open;
+    struct gt_op finished; /* the last operation seen to finish */
+    struct gt_op open;     /* the first one after it: GT_UNFINISHED, or GT_UNTIMED if unknown */
+    uint64_t open_count;
+};
+
+/* An entry point that the library did not know well enough to trace. */
+struct gt_unseen {
+    char *name;
+    uint64_t version;
+};
+
+/* What is known once the whole trace has been read. */
+struct gt_trace {
+    struct gt_file_state file;
+    char *command; /* quoted as for a shell */
+    char *host;
+    uint64_t pid, parent_pid;
+    int64_t rank;       /* -1 if none */
+    uint64_t origin_ns; /* the process's start: time 0 in reports */
+    uint64_t origin_unix_ns;
+    uint64_t last_ns;   /* the latest time at which the process is known to have lived */
+    uint64_t max_bytes; /* the --max-size it ran under, or 0 */
+
+    uint64_t ops_by_quality[GT_QUALITY_COUNT];
+    uint64_t untimed_by_cause[GT_TIMING_COUNT]; /* [GT_TIMED]: their readings are missing */
+    bool uncalibrated;                          /* some spans rest on default constants */
+
+    struct gt_unseen *unseen;
+    size_t unseen_count;
+
+    struct gt_call *open_calls; /* never returned; `end_ns` is `last_ns` */
+    size_t open_call_count;
+    struct gt_call first_error;        /* `result` is NULL if no call failed */
+    const struct gt_result *fault;     /* NULL if the GPU did not fault */
+    struct gt_stream_end *stream_ends; /* by stream number */
+    size_t stream_end_count;
+
+    struct gt_definitions *definitions; /* private */
+};
+
+/* Returns NULL, before anything is visited, if the file is no readable trace. */
+struct gt_trace *gt_trace_read(const char *path, const struct gt_visitor *visitor,
+                               struct gt_error *error);
+void gt_trace_free(struct gt_trace *trace);
+
+#endif
