@@ -22,7 +22,7 @@ enum gt_tag {
     GT_TAG_STATUS = 0x74737467, /* "gtst": second, and rewritten in place */
     GT_TAG_FRAME = 0x72667467,  /* "gtfr": a zstd frame of records follows */
     GT_TAG_BUFFER = 0x66627467, /* "gtbf": holds a buffer of records not yet in a frame */
-    GT_TAG_LINK = 0x6e6c7467,   /* "gtln": holds the path of another file with the buffers */
+    GT_TAG_LINK = 0x6e6c7467,   /* "gtln": third, if any; names a file with the buffers */
     GT_TAG_PAD = 0x64707467,    /* "gtpd": unused space */
 };
 
@@ -62,6 +62,7 @@ struct gt_label {
 _Static_assert(sizeof(struct gt_label) == 48, "the label's size is part of the format");
 
 #define GT_STATUS_OFFSET sizeof(struct gt_label)
+#define GT_HEADER_BYTES (2 * sizeof(struct gt_label))
 
 /* Fills in everything but the tag and the union. `held_bytes` lie inside the skippable frame,
  * after the label. Async-signal-safe. */
