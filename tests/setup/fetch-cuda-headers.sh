@@ -1,0 +1,44 @@
+#!/bin/sh
+# Usage: fetch-cuda-headers.sh DIRECTORY
+# Puts CUDA 13's headers, and nothing else, in DIRECTORY. NVIDIA's licence keeps them out of this
+# repository and out of Debian's main archive, so they come from conda-forge or NVIDIA's wheel.
+set -eu
+target=$1
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+from_conda() {
+    for client in micromamba mamba conda; do
+        command -v "$client" >/dev/null || continue
+        # This part of cuda-cudart-dev holds the headers, which suit every processor.
+        package='cuda-cudart-dev_linux-64=13.0'
+        echo "Fetching CUDA's headers into $target with $client: $package from conda-forge"
+        "$client" create --quiet --yes --no-deps --prefix "$scratch/conda" \
+            --override-channels --channel conda-forge "$package"
+        return
+    done
+    return 1
+}
+
+from_pip() {
+    package='nvidia-cuda-runtime==13.0.*'
+    echo "Fetching CUDA's headers into $target with pip: $package"
+    python3 -m pip download --quiet --disable-pip-version-check --no-deps --only-binary :all: \
+        --dest "$scratch/wheel" "$package" &&
+        python3 -m zipfile --extract "$scratch"/wheel/*.whl "$scratch/pip"
+}
+
+if from_conda || from_pip; then
+    header=$(find "$scratch" -name cudaTypedefs.h | head -n 1)
+fi
+if [ -z "${header:-}" ]; then
+    echo "Could not fetch CUDA's headers. Install the CUDA 13 toolkit, or set CUDA_INCLUDE to" \
+        'a directory that holds its cuda.h and cudaTypedefs.h.' >&2
+    exit 1
+fi
+
+# The rename means that an interrupted copy is never taken for a whole one.
+mkdir -p "$(dirname "$target")"
+rm -rf "$target" "$target.part"
+cp -RL "$(dirname "$header")" "$target.part"
+mv "$target.part" "$target"

@@ -1,0 +1,62 @@
+# `make test` runs the cmocka programs in UNIT_TESTS, then tests/e2e/test_*.py, which need
+# TEST_PROGRAMS. Other .mk files append to both. ONLY=WORD[,WORD...] picks tests by name.
+PYTHON ?= python3
+RUN_TESTS = GTRACE_TEST_BUILD='$(abspath $(BUILD))' $(PYTHON) tests/run.py \
+    $(if $(ONLY),--only '$(ONLY)')
+
+# The simulated driver's test links with other things, and has its rule beside the simulator.
+PRODUCT_UNIT_TESTS := $(patsubst %.c,$(BUILD)/%, \
+    $(filter-out tests/unit/sim_test.c,$(wildcard tests/unit/*_test.c)))
+UNIT_TESTS += $(PRODUCT_UNIT_TESTS)
+TEST_PROGRAMS += $(BUILD)/examples/driverAdd
+
+$(PRODUCT_UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(FORMAT_OBJECTS) $(TOOL_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(GT_LDFLAGS) -o $@ $^ -l:libzstd.a -liberty -lm -lcmocka
+
+.PHONY: test test-build lint lint-format lint-tidy lint-shell lint-python
+
+test-build: $(BUILD)/libgtrace.so $(BUILD)/gtrace sim $(UNIT_TESTS) $(TEST_PROGRAMS)
+
+# A second make does the building, so that it sees what was just installed. It uses every core
+# unless the first make was given -j.
+SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+test:
+	@$(NEEDS) install test
+	@$(MAKE) $(SUBMAKE_FLAGS) test-build
+	@$(RUN_TESTS) $(sort $(UNIT_TESTS)) $(sort $(wildcard tests/e2e/test_*.py))
+
+sources = $(sort $(shell find formats preload tools tests examples -name '$(1)'))
+TIDY_TARGETS := $(addprefix lint-tidy/,$(call sources,*.c))
+# CUPTI's headers come only with a whole toolkit.
+ifeq ($(CUPTI_INCLUDE),)
+TIDY_TARGETS := $(filter-out lint-tidy/tests/gpu/reference.c,$(TIDY_TARGETS))
+endif
+
+lint:
+	@$(NEEDS) install lint
+	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync lint-format lint-shell lint-python lint-tidy
+
+lint-format:
+	@echo clang-format
+	@clang-format --dry-run --Werror $(foreach end,c h cc cpp cu cuh,$(call sources,*.$(end)))
+
+# clang-tidy counts on stderr the warnings that it hid, so its output is shown only on failure.
+.PHONY: $(TIDY_TARGETS)
+lint-tidy: $(TIDY_TARGETS)
+$(TIDY_TARGETS): lint-tidy/%:
+	@echo clang-tidy $*
+	@output=$$(clang-tidy --quiet $* -- -std=c11 $(GT_CPPFLAGS) $(CPPFLAGS) 2>&1) || \
+	    { printf '%s\n' "$$output"; exit 1; }
+
+lint-shell:
+	shellcheck .ci/run $(call sources,*.sh)
+
+# Test cases may go without annotations; the code that they share may not.
+PYTHON_TESTS = $(call sources,test_*.py)
+MYPY = MYPYPATH=tests mypy --cache-dir $(BUILD)/mypy --ignore-missing-imports --no-site-packages
+lint-python:
+	flake8 $(call sources,*.py)
+	$(MYPY) --disallow-untyped-defs $(filter-out $(PYTHON_TESTS),$(call sources,*.py))
+	$(if $(PYTHON_TESTS),$(MYPY) $(PYTHON_TESTS))
