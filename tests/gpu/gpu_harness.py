@@ -1,0 +1,206 @@
+"""Runs programs on the GPU under gtrace, the CUPTI reference, both or neither, and compares."""
+
+import collections
+import dataclasses
+import functools
+import os
+import sys
+import unittest
+from pathlib import Path
+from typing import Iterable, Mapping, Optional, Sequence
+
+import harness
+
+BUILDS = {"static": "", "shared": "-shared", "per_thread": "-per-thread"}
+CALIBRATION_KERNEL = "gtrace_calibration_spin"
+GRAPH_LAUNCH = "[CUDA graph launch]"
+REFERENCE = harness.BUILD / "tests/gpu/libreference.so"
+
+# In a child, because a process that has started CUDA holds on to the GPU.
+GPU_PROBE = """
+import ctypes
+driver, name = ctypes.CDLL("libcuda.so.1"), ctypes.create_string_buffer(256)
+if driver.cuInit(0) == 0 and driver.cuDeviceGetName(name, len(name), 0) == 0:
+    print(name.value.decode())
+"""
+
+
+def find_gpu() -> Optional[str]:
+    name = harness.run([sys.executable, "-c", GPU_PROBE], status=None).stdout.strip()
+    return name if name and "Simulated" not in name else None
+
+
+GPU = find_gpu()
+needs_gpu = unittest.skipUnless(GPU, "no NVIDIA GPU")
+
+
+def note(text: str) -> None:
+    """Prints a measured figure, above the outcome of the test that measured it."""
+    print(f"     {text}", flush=True)
+
+
+@functools.lru_cache
+def library_directory(name: str) -> Optional[Path]:
+    """Where a CUDA library is, or None to leave it to the loader.
+
+    Python's NVIDIA wheels come first, so that a framework keeps the libraries it came with.
+    """
+    places = [(Path(entry), "nvidia/*/lib") for entry in sys.path if entry]
+    for root in filter(None, [os.environ.get("CUDA_HOME"), "/usr/local/cuda",
+                              os.environ.get("CONDA_PREFIX")]):
+        places += [(Path(root), "lib*"), (Path(root), "extras/CUPTI/lib*"),
+                   (Path(root), "targets/*/lib")]
+    for base, pattern in places:
+        for library in sorted(base.glob(f"{pattern}/{name}")):
+            return library.parent
+    return None
+
+
+@dataclasses.dataclass(frozen=True)
+class Operation:
+    """A kernel, copy, memset, prefetch or graph launch, as gtrace or the reference saw it."""
+
+    kind: str
+    name: str
+    start_ns: int
+    duration_ns: int  # 0 when untimed
+    bytes: int
+    source: str
+    destination: str
+    shape: str  # a kernel's grid, block, and static and dynamic shared memory
+    correlation: int
+    count: int = 1  # above 1 for the copies of a batch that the driver merged
+    in_graph: bool = False
+
+
+def memory_kind(label: str) -> str:
+    """A __device__ variable is plain device memory to anything but CUPTI."""
+    return label.removesuffix(" Static")
+
+
+def from_trace(row: harness.Row) -> Operation:
+    def number(column: str) -> int:
+        return round(float(row[column] or 0))
+
+    name = row["Name"]
+    kind = ("copy" if name.startswith("[CUDA memcpy") else
+            "memset" if name == "[CUDA memset]" else
+            "other" if name.startswith("[CUDA ") else "kernel")
+    grid, block = (" ".join(row[part + axis] for axis in "XYZ") for part in ("Grd", "Blk"))
+    return Operation(
+        kind=kind, name=name, start_ns=number("Start (ns)"), duration_ns=number("Duration (ns)"),
+        bytes=number("Bytes (B)"), source=memory_kind(row["SrcMemKd"]),
+        destination=memory_kind(row["DstMemKd"]),
+        shape=f"({grid}) ({block}) {number('StcSMem (B)')}+{number('DymSMem (B)')} B",
+        correlation=number("CorrId"))
+
+
+def from_reference(row: harness.Row) -> Operation:
+    return Operation(
+        kind=row["kind"], name=row["name"], start_ns=int(row["start_ns"]),
+        duration_ns=int(row["end_ns"]) - int(row["start_ns"]), bytes=int(row["bytes"]),
+        source=memory_kind(row["source"]), destination=memory_kind(row["destination"]),
+        shape=f"({row['grid']}) ({row['block']}) {row['static_shared']}+{row['dynamic_shared']} B",
+        correlation=int(row["correlation"]),
+        count=int(row["count"]), in_graph=row["graph"] != "0")
+
+
+class Run:
+    """One run of a program, with its files in a new directory."""
+
+    def __init__(self, directory: Path, command: Sequence[harness.Word], *, traced: bool = False,
+                 reference: bool = False) -> None:
+        directory.mkdir()
+        self.directory = directory
+        self.stdout = self.stderr = ""
+        self.command = [str(word) for word in command]
+        self.env: dict[str, harness.Word] = {}
+        libraries = ["libcudart.so.13"] if self.command[0].endswith("-shared") else []
+        if traced:
+            self.command[:0] = [str(harness.GTRACE), "record", "-o", f"{directory}/trace-%p", "--"]
+        if reference:
+            libraries.append("libcupti.so.13")
+            self.env.update(CUDA_INJECTION64_PATH=REFERENCE, REFERENCE_DIRECTORY=directory)
+        search = [os.environ.get("LD_LIBRARY_PATH"), *map(library_directory, libraries)]
+        self.env["LD_LIBRARY_PATH"] = ":".join(str(entry) for entry in search if entry)
+
+    def complete(self) -> "Run":
+        result = harness.run(self.command, env=self.env, cwd=self.directory)
+        self.stdout, self.stderr = result.stdout, result.stderr
+        (self.directory / "stdout").write_text(self.stdout)
+        (self.directory / "stderr").write_text(self.stderr)
+        return self
+
+    def results(self) -> list[str]:
+        """The output without its measured times, which differ from run to run."""
+        return [line for line in self.stdout.splitlines() if not line.startswith("time: ")]
+
+    def only_file(self, pattern: str) -> Path:
+        files = sorted(self.directory.glob(pattern))
+        if len(files) != 1:
+            raise AssertionError(f"expected one {pattern} in {self.directory}, found {files}\n"
+                                 f"--- stderr\n{self.stderr[-3000:]}")
+        return files[0]
+
+    @property
+    def trace(self) -> Path:
+        return self.only_file("*.gtrace")
+
+    @functools.cached_property
+    def traced(self) -> list[Operation]:
+        """What gtrace saw, in the order of the GPU's clock."""
+        rows = harness.report(self.trace, "cuda_gpu_trace:mangled", "csv:mem=B")
+        return [from_trace(row) for row in rows]
+
+    @functools.cached_property
+    def reference(self) -> list[Operation]:
+        """What CUPTI saw, graphs included, less gtrace's calibration."""
+        rows = harness.parse_csv(self.only_file("reference-*.csv").read_text())
+        losses = [row["count"] for row in rows if row["kind"] == "end"]
+        if losses != ["0"]:
+            raise AssertionError(f"the reference is incomplete (records lost: {losses or '?'})\n"
+                                 f"--- stderr\n{self.stderr[-3000:]}")
+        # Calibration has a stream to itself, so any copy on that stream is part of it.
+        private = {row["stream"] for row in rows if row["name"] == CALIBRATION_KERNEL}
+        operations = [from_reference(row) for row in rows
+                      if row["kind"] != "end" and row["stream"] not in private]
+        return sorted(operations, key=lambda operation: operation.start_ns)
+
+
+def of_kind(kind: str, operations: Iterable[Operation]) -> list[Operation]:
+    """The operations of one kind that ran outside graphs."""
+    return [each for each in operations if each.kind == kind and not each.in_graph]
+
+
+def totals(operations: Iterable[Operation], key: str) -> dict[str, tuple[int, int]]:
+    """The count and bytes of operations, grouped by `key`, a format string of their fields."""
+    groups = collections.defaultdict(list)
+    for each in operations:
+        groups[key.format_map(vars(each))].append(each)
+    return {label: (sum(each.count for each in group), sum(each.bytes for each in group))
+            for label, group in groups.items()}
+
+
+def assert_same(what: str, actual: Mapping[str, object], expected: Mapping[str, object]) -> None:
+    """Fails with only the entries that differ, since a framework's tables have hundreds."""
+    differences = [f"  gtrace {actual.get(key)}, expected {expected.get(key)}: {key}"
+                   for key in sorted({*actual, *expected}) if actual.get(key) != expected.get(key)]
+    if differences:
+        raise AssertionError("\n".join([f"{what}: {len(differences)} differ", *differences[:40]]))
+
+
+def check_against_reference(test: unittest.TestCase, run: Run) -> None:
+    """Compares the two views of a run that had gtrace and the reference in one process."""
+    test.assertTrue(of_kind("kernel", run.reference) or of_kind("copy", run.reference),
+                    "the reference saw nothing to compare with")
+    for what, kind, key in [
+        ("launches by name", "kernel", "{name}"),
+        ("launches by shape", "kernel", "{shape} {name}"),
+        ("copies by direction", "copy", "{name}"),
+        ("copies by kind of memory", "copy", "{name} {source} to {destination}"),
+        ("memsets", "memset", "{name}"),
+    ]:
+        with test.subTest(what):
+            assert_same(f"{what} (count, bytes) against CUPTI",
+                        totals(of_kind(kind, run.traced), key),
+                        totals(of_kind(kind, run.reference), key))
