@@ -108,7 +108,9 @@ static bool list_frames(struct gt_reader *reader) {
         largest = scan.label.frame.bytes > largest ? scan.label.frame.bytes : largest;
     }
     reader->state.damaged_chunks += scan.damaged;
-    reader->state.cut = scan.cut;
+    /* A frame that was being written at a kill, or is now, still has its records in the buffers. */
+    bool half_written = reader->state.running || (scan.cut_in_frame && reader->rescue.views.count);
+    reader->state.cut = scan.cut && !half_written;
     if (reader->frame_count) {
         qsort(reader->frames, reader->frame_count, sizeof *reader->frames, by_number);
         reader->state.first_frame = reader->frames[0].number;
@@ -238,17 +240,11 @@ static bool next_in_frames(struct gt_reader *reader, struct gt_record *record) {
 
 static void finish(struct gt_reader *reader) {
     struct gt_file_state *state = &reader->state;
-    bool all_frames = state->has_status && reader->next_number >= state->status.frames;
     reader->finished = true;
     state->damaged_chunks += reader->rescue.damaged;
     state->buffers_missing = reader->rescue.missing;
     if (reader->rescue.lost > state->status.lost) {
         state->status.lost = reader->rescue.lost;
-    }
-    /* A frame that was being written when the process was killed is still in the buffers. */
-    if (all_frames && reader->frame_count && reader->rescue.views.count &&
-        reader->frames[reader->frame_count - 1].number + 1 >= state->status.frames) {
-        state->cut = false;
     }
     state->cut |= !state->has_status && !reader->frame_count;
 }

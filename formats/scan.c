@@ -63,6 +63,7 @@ bool gt_scan_next(struct gt_scan *scan) {
         if (gt_label_chunk_bytes(&scan->label) > left) {
             /* Unused space holds nothing to miss. */
             scan->cut = scan->label.tag != GT_TAG_PAD;
+            scan->cut_in_frame = scan->label.tag == GT_TAG_FRAME;
             break;
         }
         scan->next_offset += gt_label_chunk_bytes(&scan->label);

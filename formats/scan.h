@@ -9,6 +9,7 @@ struct gt_scan {
     uint64_t size, next_offset;
     uint64_t damaged; /* stretches skipped so far */
     bool cut;         /* the file ended inside a chunk */
+    bool cut_in_frame;
     /* The chunk found by gt_scan_next: */
     struct gt_label label;
     uint64_t offset;

@@ -1,0 +1,84 @@
+#include "tools/model/clock.h"
+
+#include <stdlib.h>
+
+#include "tools/base/alloc.h"
+
+enum {
+    /* An anchor this much wider than the narrowest was held up, and only bounds the offset. */
+    SHARP_SLACK_NS = 3000,
+    /* Over less time than this, the anchors' own error hides the drift. */
+    DRIFT_BASELINE_NS = 500 * 1000 * 1000,
+};
+
+static const double largest_drift = 1e-3;
+
+static int64_t extrapolate(const struct gt_clock *clock, struct gt_clock_point from,
+                           int64_t gpu_ns) {
+    int64_t baseline = clock->last_sharp.gpu_ns - clock->first_sharp.gpu_ns;
+    if (baseline < DRIFT_BASELINE_NS) {
+        return from.offset_ns;
+    }
+    double drift =
+        (double)(clock->last_sharp.offset_ns - clock->first_sharp.offset_ns) / (double)baseline;
+    if (drift > largest_drift || drift < -largest_drift) {
+        return from.offset_ns;
+    }
+    return from.offset_ns + (int64_t)(drift * (double)(gpu_ns - from.gpu_ns));
+}
+
+/* The event happened within `width_ns` before `host_ns`. A sharp anchor is taken at `host_ns`,
+ * as it was when the constants were calibrated. */
+void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
+    struct gt_clock_point point = {.gpu_ns = gt_time_of(anchor->gpu_ns)};
+    uint64_t width = anchor->width_ns < GT_MAX_TIME_NS ? anchor->width_ns : GT_MAX_TIME_NS;
+    point.offset_ns = gt_time_of(anchor->host_ns) - point.gpu_ns;
+    if (clock->count && point.gpu_ns <= clock->points[clock->count - 1].gpu_ns) {
+        return;
+    }
+    if (!clock->has_sharp || width + SHARP_SLACK_NS < clock->narrowest_ns) {
+        clock->has_sharp = true;
+        clock->first_sharp = point;
+        clock->narrowest_ns = width;
+    }
+    if (width <= clock->narrowest_ns + SHARP_SLACK_NS) {
+        clock->last_sharp = point;
+        clock->narrowest_ns = width < clock->narrowest_ns ? width : clock->narrowest_ns;
+    } else {
+        int64_t expected = extrapolate(clock, clock->last_sharp, point.gpu_ns);
+        int64_t lowest = point.offset_ns - (int64_t)width;
+        if (expected < point.offset_ns) {
+            point.offset_ns = expected > lowest ? expected : lowest;
+        }
+    }
+    clock->points = gt_reserve(clock->points, &clock->capacity, clock->count + 1, sizeof point);
+    clock->points[clock->count++] = point;
+}
+
+bool gt_clock_covers(const struct gt_clock *clock, int64_t gpu_ns) {
+    return clock->count && gpu_ns <= clock->points[clock->count - 1].gpu_ns;
+}
+
+int64_t gt_clock_to_host(const struct gt_clock *clock, int64_t gpu_ns) {
+    const struct gt_clock_point *points = clock->points;
+    size_t high = clock->count - 1;
+    if (gpu_ns >= points[high].gpu_ns) {
+        return gpu_ns + extrapolate(clock, points[high], gpu_ns);
+    }
+    if (gpu_ns <= points[0].gpu_ns) {
+        return gpu_ns + extrapolate(clock, points[0], gpu_ns);
+    }
+    size_t low = points[high - 1].gpu_ns <= gpu_ns ? high - 1 : 0;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(points[middle].gpu_ns <= gpu_ns ? &low : &high) = middle;
+    }
+    double share =
+        (double)(gpu_ns - points[low].gpu_ns) / (double)(points[high].gpu_ns - points[low].gpu_ns);
+    return gpu_ns + points[low].offset_ns +
+           (int64_t)(share * (double)(points[high].offset_ns - points[low].offset_ns));
+}
+
+void gt_clock_free(struct gt_clock *clock) {
+    free(clock->points);
+}

@@ -1,0 +1,38 @@
+/* Maps one context's event times to the host's clock, through the anchors of the trace. */
+#ifndef GT_TOOLS_MODEL_CLOCK_H
+#define GT_TOOLS_MODEL_CLOCK_H
+
+#include "formats/record.h"
+
+struct gt_clock_point {
+    int64_t gpu_ns, offset_ns;
+};
+
+/* All zeros has no anchors. */
+struct gt_clock {
+    struct gt_clock_point *points; /* by GPU time */
+    size_t count, capacity;
+    uint64_t narrowest_ns;
+    struct gt_clock_point first_sharp, last_sharp;
+    bool has_sharp;
+};
+
+/* Times beyond this come only from damaged files. Below it, sums of a few cannot overflow. */
+#define GT_MAX_TIME_NS (INT64_C(1) << 59)
+
+static inline int64_t gt_time_of(uint64_t field) {
+    int64_t time = (int64_t)field;
+    return time > GT_MAX_TIME_NS ? GT_MAX_TIME_NS : time < -GT_MAX_TIME_NS ? -GT_MAX_TIME_NS : time;
+}
+
+void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor);
+
+/* Whether an anchor follows this time, so that later anchors will not change its mapping. */
+bool gt_clock_covers(const struct gt_clock *clock, int64_t gpu_ns);
+
+/* The clock must have an anchor. */
+int64_t gt_clock_to_host(const struct gt_clock *clock, int64_t gpu_ns);
+
+void gt_clock_free(struct gt_clock *clock);
+
+#endif

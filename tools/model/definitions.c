@@ -1,0 +1,196 @@
+#include "tools/model/definitions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/alloc.h"
+
+struct entry {
+    union {
+        struct gt_function function;
+        struct gt_result result;
+        struct gt_thread_entry thread;
+        struct gt_device device;
+        struct gt_constants constants;
+        struct gt_context_entry context;
+        struct gt_stream_entry stream;
+        struct gt_kernel kernel;
+    };
+    enum gt_record_type type;
+    bool stand_in;
+    char *texts[2];
+    struct entry *older;
+};
+
+struct gt_definitions {
+    struct gt_idmap entries[GT_REC_LIMIT];
+    size_t made[GT_REC_LIMIT];
+    struct entry *newest; /* replaced stand-ins too: operations may still point to them */
+};
+
+struct gt_definitions *gt_definitions_new(void) {
+    return gt_alloc(sizeof(struct gt_definitions));
+}
+
+void gt_definitions_free(struct gt_definitions *definitions) {
+    while (definitions->newest) {
+        struct entry *entry = definitions->newest;
+        definitions->newest = entry->older;
+        if (entry->type == GT_REC_CONTEXT) {
+            gt_clock_free(&entry->context.clock);
+        }
+        free(entry->texts[0]);
+        free(entry->texts[1]);
+        free(entry);
+    }
+    for (size_t type = 0; type < GT_REC_LIMIT; type++) {
+        gt_idmap_clear(&definitions->entries[type], NULL);
+    }
+    free(definitions);
+}
+
+static struct entry *find(struct gt_definitions *definitions, enum gt_record_type type,
+                          uint64_t id);
+
+/* A NUL inside a name would hide the rest of it. */
+static char *keep_text(struct entry *entry, unsigned slot, struct gt_text text) {
+    static const char unknown[] = "(unknown)";
+    if (entry->stand_in) {
+        text = gt_text_of(unknown);
+    }
+    char *copy = gt_copy_text(text.data, text.size);
+    for (size_t i = 0; i < text.size; i++) {
+        if (!copy[i]) {
+            copy[i] = '?';
+        }
+    }
+    free(entry->texts[slot]);
+    return entry->texts[slot] = copy;
+}
+
+static unsigned at_most(uint64_t value, unsigned last, unsigned otherwise) {
+    return value <= last ? (unsigned)value : otherwise;
+}
+
+/* Leaves alone the state that the timeline keeps in threads, contexts and streams. */
+static void fill(struct gt_definitions *definitions, struct entry *entry,
+                 const struct gt_record *record) {
+    size_t index = definitions->made[entry->type]++;
+    switch (entry->type) {
+    case GT_REC_FUNCTION:
+        entry->function =
+            (struct gt_function){index, keep_text(entry, 0, record->function.name),
+                                 at_most(record->function.kind, GT_CALL_LIFE, GT_CALL_OTHER)};
+        break;
+    case GT_REC_RESULT:
+        entry->result = (struct gt_result){
+            record->result.code, at_most(record->result.meaning, GT_MEANS_FAULT, GT_MEANS_ERROR),
+            keep_text(entry, 0, record->result.name)};
+        break;
+    case GT_REC_THREAD:
+        entry->thread.thread =
+            (struct gt_thread){record->thread.tid, keep_text(entry, 0, record->thread.name)};
+        break;
+    case GT_REC_DEVICE:
+        entry->device =
+            (struct gt_device){record->device.ordinal, keep_text(entry, 0, record->device.name),
+                               keep_text(entry, 1, record->device.uuid)};
+        break;
+    case GT_REC_CALIBRATION:
+        entry->constants = gt_constants_of(&record->calibration);
+        break;
+    case GT_REC_CONTEXT:
+        entry->context.context =
+            (struct gt_context){record->context.number,
+                                at_most(record->context.kind, GT_CONTEXT_GREEN, GT_CONTEXT_CREATED),
+                                &find(definitions, GT_REC_DEVICE, record->context.device)->device};
+        entry->context.constants =
+            find(definitions, GT_REC_CALIBRATION, record->context.calibration)->constants;
+        break;
+    case GT_REC_STREAM:
+        entry->stream.context = gt_definitions_context(definitions, record->stream.context);
+        entry->stream.stream =
+            (struct gt_stream){record->stream.number, &entry->stream.context->context};
+        break;
+    default:
+        entry->kernel = (struct gt_kernel){
+            index, keep_text(entry, 0, record->kernel.name), record->kernel.registers,
+            record->kernel.static_shared_bytes, record->kernel.local_bytes};
+    }
+}
+
+static struct entry *make(struct gt_definitions *definitions, const struct gt_record *record,
+                          bool stand_in) {
+    struct entry *entry = gt_alloc(sizeof *entry);
+    entry->type = record->type;
+    entry->stand_in = stand_in;
+    entry->older = definitions->newest;
+    definitions->newest = entry;
+    gt_put(&definitions->entries[record->type], record->numbers[0], entry);
+    fill(definitions, entry, record);
+    return entry;
+}
+
+static struct entry *find(struct gt_definitions *definitions, enum gt_record_type type,
+                          uint64_t id) {
+    struct entry *entry = gt_idmap_get(&definitions->entries[type], id);
+    if (entry) {
+        return entry;
+    }
+    struct gt_record blank;
+    memset(&blank, 0, sizeof blank);
+    blank.type = type;
+    blank.numbers[0] = id;
+    return make(definitions, &blank, true);
+}
+
+void gt_definitions_add(struct gt_definitions *definitions, const struct gt_record *record) {
+    struct entry *entry = gt_idmap_get(&definitions->entries[record->type], record->numbers[0]);
+    if (entry && !entry->stand_in) {
+        return;
+    }
+    /* Reports have counted under a stand-in function's or kernel's index, so those get a new one,
+     * and a stream's pending work stays with its stand-in's context. */
+    if (entry && (record->type == GT_REC_CONTEXT || record->type == GT_REC_THREAD)) {
+        entry->stand_in = false;
+        fill(definitions, entry, record);
+    } else {
+        make(definitions, record, false);
+    }
+}
+
+const struct gt_function *gt_definitions_function(struct gt_definitions *definitions, uint64_t id) {
+    return &find(definitions, GT_REC_FUNCTION, id)->function;
+}
+
+const struct gt_kernel *gt_definitions_kernel(struct gt_definitions *definitions, uint64_t id) {
+    return &find(definitions, GT_REC_KERNEL, id)->kernel;
+}
+
+struct gt_thread_entry *gt_definitions_thread(struct gt_definitions *definitions, uint64_t id) {
+    return &find(definitions, GT_REC_THREAD, id)->thread;
+}
+
+struct gt_context_entry *gt_definitions_context(struct gt_definitions *definitions, uint64_t id) {
+    return &find(definitions, GT_REC_CONTEXT, id)->context;
+}
+
+struct gt_stream_entry *gt_definitions_stream(struct gt_definitions *definitions, uint64_t id) {
+    return &find(definitions, GT_REC_STREAM, id)->stream;
+}
+
+const struct gt_result *gt_definitions_result(struct gt_definitions *definitions, uint64_t id) {
+    return id ? &find(definitions, GT_REC_RESULT, id)->result : NULL;
+}
+
+void *gt_definitions_next(const struct gt_definitions *definitions, enum gt_record_type type,
+                          size_t *position) {
+    const struct gt_idmap *entries = &definitions->entries[type];
+    while (*position < entries->capacity) {
+        void *entry = entries->slots[(*position)++].value;
+        if (entry) {
+            return entry;
+        }
+    }
+    return NULL;
+}

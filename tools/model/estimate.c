@@ -1,0 +1,69 @@
+#include "tools/model/estimate.h"
+
+enum {
+    /* What a kernel that does nothing takes. No span is shorter if there is room for it. */
+    FLOOR_NS = 600,
+    DEFAULT_BUSY_NS = 3000,
+    DEFAULT_IDLE_NS = 6000,
+    DEFAULT_EVENT_IDLE_NS = 4000,
+    LARGEST_READING_NS = 1000 * 1000,
+};
+
+static int64_t later(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static int64_t earlier(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration) {
+    if (!calibration || !calibration->measured ||
+        (calibration->spin_ns | calibration->busy_ns | calibration->idle_ns |
+         calibration->event_idle_ns) > LARGEST_READING_NS) {
+        return (struct gt_constants){false, DEFAULT_BUSY_NS, DEFAULT_IDLE_NS,
+                                     DEFAULT_EVENT_IDLE_NS};
+    }
+    int64_t kernel_ns = (int64_t)calibration->spin_ns + FLOOR_NS;
+    return (struct gt_constants){
+        .measured = true,
+        .busy_ns = later(0, (int64_t)calibration->busy_ns - kernel_ns),
+        .idle_ns = (int64_t)calibration->idle_ns - kernel_ns,
+        .event_idle_ns = (int64_t)calibration->event_idle_ns,
+    };
+}
+
+struct gt_span gt_estimate_span(const struct gt_readings *readings,
+                                const struct gt_constants *constants) {
+    const struct gt_readings *r = readings;
+    int64_t last_mark = later(r->previous_mark_ns, r->start_mark_ns);
+    int64_t start = last_mark ? last_mark + constants->busy_ns : r->call_start_ns;
+    int64_t end = r->end_mark_ns;
+    if (!(r->flags & GT_WORK_STARTS_IN_CALL) || !r->start_mark_ns) {
+        start = later(start, r->call_end_ns + constants->idle_ns);
+    }
+    if (r->flags & GT_WORK_ENDS_IN_CALL) {
+        end = earlier(end, r->call_end_ns);
+    }
+
+    /* A thread held up between the call and its event leaves the event late, unless the work
+     * outlasted the delay. Then all that is known is that the work was over by the event. */
+    int64_t recorded = r->call_end_ns + r->stall_ns;
+    bool late_mark = r->stall_ns && !(r->flags & GT_WORK_ENDS_IN_CALL) &&
+                     end <= recorded + 2 * constants->event_idle_ns;
+    if (late_mark) {
+        end = start;
+    }
+
+    /* Events lag the work, so a span that ends after its wait is moved, not shortened. */
+    int64_t duration = later(end - start, FLOOR_NS);
+    int64_t earliest = later(r->call_start_ns, r->previous_end_ns);
+    end = later(end, earliest + FLOOR_NS);
+    if (r->deadline_ns) {
+        end = earlier(end, r->deadline_ns);
+    }
+    start = later(end - duration, earlier(earliest, end - 1));
+    start = later(start, r->call_start_ns);
+    return (struct gt_span){start, later(end, start),
+                            late_mark || (r->flags & GT_WORK_SHARED_STREAM)};
+}

@@ -1,0 +1,36 @@
+/* From the readings around one piece of GPU work to its span. docs/accuracy.md has the method. */
+#ifndef GT_TOOLS_MODEL_ESTIMATE_H
+#define GT_TOOLS_MODEL_ESTIMATE_H
+
+#include "formats/record.h"
+
+/* What an event adds to the time of the work before it. */
+struct gt_constants {
+    bool measured;
+    int64_t busy_ns;       /* counted from the previous event, when the stream is busy */
+    int64_t idle_ns;       /* counted from the call's return, when it is idle */
+    int64_t event_idle_ns; /* from recording an event on an idle stream to its time */
+};
+
+/* NULL, or a calibration that failed, gives the defaults. */
+struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration);
+
+/* All on the host's clock; 0 where there is none. */
+struct gt_readings {
+    uint64_t flags; /* gt_work_flag */
+    bool is_kernel;
+    int64_t call_start_ns, call_end_ns, stall_ns;
+    int64_t previous_mark_ns, start_mark_ns, end_mark_ns;
+    int64_t previous_end_ns; /* of the span before it on the stream */
+    int64_t deadline_ns;     /* the return of the first call that waited for it */
+};
+
+struct gt_span {
+    int64_t start_ns, end_ns;
+    bool doubtful;
+};
+
+struct gt_span gt_estimate_span(const struct gt_readings *readings,
+                                const struct gt_constants *constants);
+
+#endif

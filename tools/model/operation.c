@@ -1,0 +1,68 @@
+#include "tools/model/operation.h"
+
+enum side {
+    HOST,
+    DEVICE,
+    ARRAY
+};
+
+static enum gt_memory_kind memory_kind(uint64_t field) {
+    return field <= GT_MEMORY_MANAGED ? (enum gt_memory_kind)field : GT_MEMORY_UNKNOWN;
+}
+
+static enum side side_of(enum gt_memory_kind kind) {
+    if (kind == GT_MEMORY_PAGEABLE || kind == GT_MEMORY_PINNED) {
+        return HOST;
+    }
+    return kind == GT_MEMORY_ARRAY ? ARRAY : DEVICE;
+}
+
+static enum gt_direction direction_of(const struct gt_rec_copy *copy, const struct gt_op *op) {
+    static const enum gt_direction directions[3][3] = {
+        {GT_COPY_HOST_TO_HOST, GT_COPY_HOST_TO_DEVICE, GT_COPY_HOST_TO_ARRAY},
+        {GT_COPY_DEVICE_TO_HOST, GT_COPY_DEVICE_TO_DEVICE, GT_COPY_DEVICE_TO_ARRAY},
+        {GT_COPY_ARRAY_TO_HOST, GT_COPY_ARRAY_TO_DEVICE, GT_COPY_ARRAY_TO_ARRAY},
+    };
+    if (op->from_kind == GT_MEMORY_UNKNOWN || op->to_kind == GT_MEMORY_UNKNOWN) {
+        return GT_COPY_UNKNOWN;
+    }
+    if (copy->from_device_plus_1 && copy->to_device_plus_1 &&
+        copy->from_device_plus_1 != copy->to_device_plus_1) {
+        return GT_COPY_PEER_TO_PEER;
+    }
+    return directions[side_of(op->from_kind)][side_of(op->to_kind)];
+}
+
+void gt_operation_of(struct gt_definitions *definitions, const struct gt_record *record,
+                     struct gt_op *op) {
+    const struct gt_rec_launch *launch = &record->launch;
+    switch (record->type) {
+    case GT_REC_LAUNCH:
+        *op = (struct gt_op){
+            .kind = GT_OP_KERNEL,
+            .kernel = gt_definitions_kernel(definitions, launch->kernel),
+            .grid = {(uint32_t)launch->grid_x, (uint32_t)launch->grid_y, (uint32_t)launch->grid_z},
+            .block = {(uint32_t)launch->block_x, (uint32_t)launch->block_y,
+                      (uint32_t)launch->block_z},
+            .dynamic_shared_bytes = launch->dynamic_shared_bytes,
+        };
+        break;
+    case GT_REC_COPY:
+        *op = (struct gt_op){.kind = GT_OP_COPY,
+                             .bytes = record->copy.bytes,
+                             .from_kind = memory_kind(record->copy.from_kind),
+                             .to_kind = memory_kind(record->copy.to_kind)};
+        op->direction = direction_of(&record->copy, op);
+        break;
+    case GT_REC_FILL:
+        *op = (struct gt_op){.kind = GT_OP_FILL,
+                             .bytes = record->fill.bytes,
+                             .to_kind = memory_kind(record->fill.kind)};
+        break;
+    case GT_REC_PREFETCH:
+        *op = (struct gt_op){.kind = GT_OP_PREFETCH, .bytes = record->prefetch.bytes};
+        break;
+    default:
+        *op = (struct gt_op){.kind = GT_OP_GRAPH};
+    }
+}

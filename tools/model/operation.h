@@ -1,0 +1,11 @@
+/* What one operation record says, as a gt_op without its call, stream or span. */
+#ifndef GT_TOOLS_MODEL_OPERATION_H
+#define GT_TOOLS_MODEL_OPERATION_H
+
+#include "tools/model/definitions.h"
+
+/* `record` is a LAUNCH, COPY, FILL, PREFETCH or GRAPH. */
+void gt_operation_of(struct gt_definitions *definitions, const struct gt_record *record,
+                     struct gt_op *op);
+
+#endif

@@ -1,0 +1,17 @@
+/* Joins each call's GPU work to its marks, and hands on the operations once their spans are known.
+ * It holds only work that is waiting for a mark or for the anchor after it. */
+#ifndef GT_TOOLS_MODEL_TIMELINE_H
+#define GT_TOOLS_MODEL_TIMELINE_H
+
+#include "tools/model/definitions.h"
+
+struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visitor *visitor);
+
+/* Takes any record, with the newest call before it. */
+void gt_timeline_add(struct gt_timeline *timeline, const struct gt_record *record,
+                     const struct gt_call *call);
+
+/* Hands on what is left, fills in the trace's stream ends, and frees the timeline. */
+void gt_timeline_finish(struct gt_timeline *timeline);
+
+#endif
