@@ -1,0 +1,20 @@
+// What a test needs to know of the simulated driver beyond cuda.h.
+#ifndef GT_TESTS_SIM_H
+#define GT_TESTS_SIM_H
+
+#include <cuda.h>
+
+// Stands for a signature that a later CUDA might bring. With GTSIM_DRIVER_VERSION above 13000,
+// cuGetProcAddress returns a gt_sim_future_launch_fn for cuLaunchKernel at any version above 13000.
+struct gt_sim_future_launch {
+    CUfunction function;
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned shared_bytes;
+    CUstream stream;
+    void **params;
+};
+
+typedef CUresult (*gt_sim_future_launch_fn)(const struct gt_sim_future_launch *launch);
+
+#endif
