@@ -1,0 +1,86 @@
+#include "tools/base/demangle.h"
+
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HAVE_DECL_BASENAME 1 /* or libiberty declares its own, unlike glibc's */
+#include <libiberty/demangle.h>
+
+#include "tools/base/alloc.h"
+#include "tools/base/buffer.h"
+
+enum {
+    /* libiberty's own limit refuses every name past 1,024 characters, and real kernels have longer
+     * ones. Its stack use grows with the length, so this limit takes the other's place. */
+    MAX_MANGLED_BYTES = 8 << 10,
+    /* Each back-reference can double the output. */
+    MAX_DEMANGLED_BYTES = 256 << 10,
+    OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+};
+
+struct output {
+    struct gt_buffer text;
+    jmp_buf too_long;
+};
+
+static bool is_mangled(const char *name) {
+    return strncmp(name, "_Z", 2) == 0 && strlen(name) <= MAX_MANGLED_BYTES;
+}
+
+/* The callback form of cplus_demangle_v3 allocates nothing, so it can be left by a jump. */
+static void collect(const char *piece, size_t size, void *user) {
+    struct output *output = user;
+    if (output->text.size + size > MAX_DEMANGLED_BYTES) {
+        longjmp(output->too_long, 1);
+    }
+    gt_buffer_add(&output->text, piece, size);
+}
+
+static bool demangle(const char *name, struct output *output) {
+    if (setjmp(output->too_long)) {
+        return false;
+    }
+    return cplus_demangle_v3_callback(name, OPTIONS, collect, output) != 0;
+}
+
+char *gt_demangle_full(const char *name) {
+    struct output output = {0};
+    if (!is_mangled(name) || !demangle(name, &output)) {
+        gt_buffer_clear(&output.text);
+        gt_buffer_put(&output.text, name);
+    }
+    return gt_buffer_take(&output.text);
+}
+
+/* Returns NULL where there is no plain name, as for an operator. */
+static const struct demangle_component *own_name(const struct demangle_component *node) {
+    while (node && node->type != DEMANGLE_COMPONENT_NAME) {
+        switch (node->type) {
+        case DEMANGLE_COMPONENT_CLONE:
+        case DEMANGLE_COMPONENT_TYPED_NAME:
+        case DEMANGLE_COMPONENT_TEMPLATE:
+        case DEMANGLE_COMPONENT_TAGGED_NAME:
+            node = node->u.s_binary.left;
+            break;
+        case DEMANGLE_COMPONENT_QUAL_NAME:
+        case DEMANGLE_COMPONENT_LOCAL_NAME:
+            node = node->u.s_binary.right;
+            break;
+        default:
+            return NULL;
+        }
+    }
+    return node;
+}
+
+char *gt_demangle_base(const char *name) {
+    void *tree = NULL;
+    const struct demangle_component *own =
+        is_mangled(name) ? own_name(cplus_demangle_v3_components(name, OPTIONS, &tree)) : NULL;
+    char *base =
+        own ? gt_copy_text(own->u.s_name.s, (size_t)own->u.s_name.len) : gt_demangle_full(name);
+    free(tree);
+    return base;
+}

@@ -1,0 +1,33 @@
+#include "tools/base/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/record.h"
+#include "tools/base/alloc.h"
+
+const struct gt_name *gt_names_add(struct gt_names *names, const char *text) {
+    size_t size = strlen(text);
+    uint64_t key = gt_hash_bytes(GT_HASH_START, text, size);
+    struct gt_name *name;
+    /* Texts whose hashes collide take the following keys. */
+    for (; (name = gt_idmap_get(&names->by_hash, key)); key++) {
+        if (strcmp(name->text, text) == 0) {
+            return name;
+        }
+    }
+    name = gt_alloc(sizeof *name + size + 1);
+    name->index = names->count;
+    memcpy(name->text, text, size + 1);
+    names->items =
+        gt_reserve(names->items, &names->capacity, names->count + 1, sizeof(struct gt_name *));
+    names->items[names->count++] = name;
+    gt_put(&names->by_hash, key, name);
+    return name;
+}
+
+void gt_names_free(struct gt_names *names) {
+    gt_idmap_clear(&names->by_hash, free);
+    free(names->items);
+    *names = (struct gt_names){0};
+}

@@ -1,0 +1,174 @@
+#include "tools/base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static bool continues(char byte) {
+    return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
+/* Returns the character's length, or 0 where the bytes are not well-formed UTF-8. */
+static size_t decode(const char *bytes, size_t size, uint32_t *character) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    unsigned char lead = (unsigned char)*bytes;
+    if (lead < 0x80) {
+        *character = lead;
+        return 1;
+    }
+    size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    if (lead < 0xc0 || lead > 0xf4 || length > size) {
+        return 0;
+    }
+    uint32_t value = lead & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if (!continues(bytes[i])) {
+            return 0;
+        }
+        value = value << 6 | ((unsigned char)bytes[i] & 0x3fU);
+    }
+    *character = value;
+    bool surrogate = value >= 0xd800 && value <= 0xdfff;
+    return value < least[length] || value > 0x10ffff || surrogate ? 0 : length;
+}
+
+/* C0 and C1 controls, line and paragraph separators, and marks that reorder text. */
+static bool is_control(uint32_t character) {
+    return character < 0x20 || (character >= 0x7f && character <= 0x9f) || character == 0x61c ||
+           character == 0x200e || character == 0x200f ||
+           (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+static const char *short_escape(uint32_t character) {
+    switch (character) {
+    case '\n':
+        return "\\n";
+    case '\r':
+        return "\\r";
+    case '\t':
+        return "\\t";
+    default:
+        return NULL;
+    }
+}
+
+void gt_text_add_safe(struct gt_buffer *out, const char *text) {
+    const char *end = text + strlen(text);
+    const char *plain = text;
+    while (text < end) {
+        uint32_t character = 0;
+        size_t length = decode(text, (size_t)(end - text), &character);
+        if (length && !is_control(character)) {
+            text += length;
+            continue;
+        }
+        gt_buffer_add(out, plain, (size_t)(text - plain));
+        if (length > 1) {
+            gt_buffer_printf(out, "\\u%04" PRIx32, character);
+        } else if (length && short_escape(character)) {
+            gt_buffer_put(out, short_escape(character));
+        } else {
+            gt_buffer_printf(out, "\\x%02x", (unsigned char)*text);
+        }
+        text += length ? length : 1;
+        plain = text;
+    }
+    gt_buffer_add(out, plain, (size_t)(end - plain));
+}
+
+/* Adds `text` with `replacement` in place of each `quote`. */
+static void add_replacing(struct gt_buffer *out, const char *text, char quote,
+                          const char *replacement) {
+    for (const char *next; (next = strchr(text, quote)); text = next + 1) {
+        gt_buffer_add(out, text, (size_t)(next - text));
+        gt_buffer_put(out, replacement);
+    }
+    gt_buffer_put(out, text);
+}
+
+void gt_text_add_csv(struct gt_buffer *out, const char *safe, bool always_quoted) {
+    const char *quote = always_quoted || strpbrk(safe, ",\"") ? "\"" : "";
+    char first = safe[strspn(safe, " ")];
+    gt_buffer_put(out, quote);
+    if (first && strchr("=+-@", first)) {
+        gt_buffer_put(out, "'");
+    }
+    add_replacing(out, safe, '"', "\"\"");
+    gt_buffer_put(out, quote);
+}
+
+void gt_text_add_json(struct gt_buffer *out, const char *bytes, size_t size) {
+    gt_buffer_put(out, "\"");
+    for (size_t at = 0; at < size;) {
+        uint32_t character = 0;
+        size_t length = decode(bytes + at, size - at, &character);
+        if (!length) {
+            gt_buffer_put(out, "\\ufffd");
+        } else if (short_escape(character)) {
+            gt_buffer_put(out, short_escape(character));
+        } else if (is_control(character)) {
+            gt_buffer_printf(out, "\\u%04" PRIx32, character);
+        } else {
+            gt_buffer_put(out, character == '"' || character == '\\' ? "\\" : "");
+            gt_buffer_add(out, bytes + at, length);
+        }
+        at += length ? length : 1;
+    }
+    gt_buffer_put(out, "\"");
+}
+
+void gt_text_add_shell(struct gt_buffer *out, const char *text) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+    if (*text && !text[strspn(text, plain)]) {
+        gt_buffer_put(out, text);
+        return;
+    }
+    gt_buffer_put(out, "'");
+    add_replacing(out, text, '\'', "'\\''");
+    gt_buffer_put(out, "'");
+}
+
+size_t gt_text_characters(const char *safe) {
+    size_t count = 0;
+    for (; *safe; safe++) {
+        count += !continues(*safe);
+    }
+    return count;
+}
+
+size_t gt_text_prefix_bytes(const char *safe, size_t characters) {
+    size_t bytes = 0;
+    for (; safe[bytes] && (characters || continues(safe[bytes])); bytes++) {
+        characters -= !continues(safe[bytes]);
+    }
+    return bytes;
+}
+
+/* One write, so that the lines of several ranks do not mix on an unbuffered stream. */
+__attribute__((format(printf, 3, 0))) static void
+write_line(FILE *file, const char *prefix, const char *format, va_list arguments) {
+    struct gt_buffer raw = {0};
+    struct gt_buffer line = {0};
+    gt_buffer_vprintf(&raw, format, arguments);
+    gt_buffer_put(&line, prefix);
+    gt_text_add_safe(&line, gt_buffer_text(&raw));
+    gt_buffer_put(&line, "\n");
+    fputs(gt_buffer_text(&line), file);
+    gt_buffer_free(&raw);
+    gt_buffer_free(&line);
+}
+
+void gt_text_line(FILE *file, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(file, "", format, arguments);
+    va_end(arguments);
+}
+
+void gt_note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(stderr, "gtrace: ", format, arguments);
+    va_end(arguments);
+}

@@ -1,0 +1,34 @@
+/* Names are the traced program's own bytes. These functions keep them text wherever they go. */
+#ifndef GT_TOOLS_BASE_TEXT_H
+#define GT_TOOLS_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "tools/base/buffer.h"
+
+/* Adds valid UTF-8 on one line: control characters and bad bytes become \n, \x1b, \u202e, \xff. */
+void gt_text_add_safe(struct gt_buffer *out, const char *text);
+
+/* Adds a CSV field from text that is already safe. An apostrophe goes before anything that a
+ * spreadsheet would take for a formula. */
+void gt_text_add_csv(struct gt_buffer *out, const char *safe, bool always_quoted);
+
+/* Adds a JSON string. A bad byte becomes U+FFFD. */
+void gt_text_add_json(struct gt_buffer *out, const char *bytes, size_t size);
+
+/* Adds one word that a POSIX shell reads back as `text`. */
+void gt_text_add_shell(struct gt_buffer *out, const char *text);
+
+size_t gt_text_characters(const char *safe);
+
+/* How many bytes the first `characters` take. */
+size_t gt_text_prefix_bytes(const char *safe, size_t characters);
+
+/* Writes one line, made safe as a whole. */
+void gt_text_line(FILE *file, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The same on stderr, after "gtrace: ". */
+void gt_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

@@ -1,0 +1,90 @@
+#include <inttypes.h>
+
+#include "formats/reader.h"
+#include "tools/base/text.h"
+#include "tools/cmd/command.h"
+#include "tools/cmd/inputs.h"
+#include "tools/cmd/options.h"
+
+static const char help_text[] =
+    "usage: gtrace dump TRACE\n"
+    "Prints every raw record as `type field=value ...`, with texts as JSON strings, and then\n"
+    "one `file` line on the state of the file.\n\n"
+    "Examples:\n"
+    "  gtrace dump report1.gtrace | grep '^device '\n"
+    "  gtrace dump report1.gtrace | tail -1\n";
+
+static void print_record(const struct gt_record *record, struct gt_buffer *line) {
+    const struct gt_layout *layout = &gt_layouts[record->type];
+    gt_buffer_clear(line);
+    gt_buffer_put(line, layout->name);
+    for (unsigned i = 0; i < layout->numbers; i++) {
+        gt_buffer_printf(line, " %s=%" PRIu64, layout->fields[i], record->numbers[i]);
+    }
+    for (unsigned i = 0; i < layout->texts; i++) {
+        struct gt_text text = gt_record_text(record, i);
+        gt_buffer_printf(line, " %s=", layout->fields[layout->numbers + i]);
+        gt_text_add_json(line, text.data, text.size);
+    }
+    puts(gt_buffer_text(line));
+}
+
+static void print_state(const struct gt_file_state *file) {
+    const struct gt_status *status = &file->status;
+    printf("file version=%" PRIu64 " has_status=%d frames=%" PRIu64 " lost=%" PRIu64
+           " alive_ns=%" PRIu64 " ending=%" PRIu32 " code=%" PRIu32
+           " running=%d cut=%d buffers_missing=%d damaged_chunks=%" PRIu64 " first_frame=%" PRIu64
+           "\n",
+           file->version, file->has_status, status->frames, status->lost, status->alive_ns,
+           status->ending, status->code, file->running, file->cut, file->buffers_missing,
+           file->damaged_chunks, file->first_frame);
+}
+
+static bool dump_file(const char *path, struct gt_error *error) {
+    char cause[512];
+    struct gt_reader *reader = gt_reader_open(path, cause, sizeof cause);
+    if (!reader) {
+        return gt_fail(error, GT_ERROR_FILE, "%s: %s", path, cause);
+    }
+    struct gt_buffer line = {0};
+    struct gt_record record;
+    while (!ferror(stdout) && gt_reader_next(reader, &record)) {
+        print_record(&record, &line);
+    }
+    print_state(gt_reader_state(reader));
+    gt_buffer_free(&line);
+    gt_reader_close(reader);
+    return true;
+}
+
+static bool dump(const struct gt_words *operands, struct gt_error *error) {
+    if (operands->count != 1) {
+        return gt_fail(error, GT_ERROR_USAGE, "dump takes one trace; see gtrace dump --help");
+    }
+    struct gt_inputs inputs = {0};
+    bool ok = gt_inputs_add(&inputs, operands->items[0], error);
+    if (ok && inputs.paths.count != 1) {
+        ok = gt_fail(error, GT_ERROR_USAGE, "dump takes one trace, and %s holds %zu",
+                     operands->items[0], inputs.paths.count);
+    }
+    ok = ok && dump_file(inputs.paths.items[0]->text, error);
+    gt_inputs_free(&inputs);
+    return ok;
+}
+
+static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error *error) {
+    (void)program_exit;
+    bool help = false;
+    const struct gt_option options[] = {{"help", 'h', .on = &help}, {0}};
+    struct gt_words operands = {0};
+    bool ok = gt_options_parse("dump", options, arguments, &operands, error);
+    if (ok && help) {
+        fputs(help_text, stdout);
+    } else if (ok) {
+        ok = dump(&operands, error);
+    }
+    gt_words_free(&operands);
+    return ok;
+}
+
+const struct gt_command gt_dump_command = {"dump", "print a trace's raw records", run};

@@ -1,0 +1,92 @@
+#include "tools/cmd/inputs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "formats/settings.h"
+#include "tools/base/buffer.h"
+
+/* Returns false, adding nothing, if there is no such file or it is a directory. */
+static bool add_file(struct gt_inputs *inputs, const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || S_ISDIR(status.st_mode)) {
+        return false;
+    }
+    char identity[48];
+    snprintf(identity, sizeof identity, "%jx:%jx", (uintmax_t)status.st_dev,
+             (uintmax_t)status.st_ino);
+    size_t known = inputs->files.count;
+    if (gt_names_add(&inputs->files, identity)->index == known) {
+        gt_names_add(&inputs->paths, path);
+    }
+    return true;
+}
+
+/* Hidden files are left out, as by the shell's *.gtrace. */
+static int is_trace(const struct dirent *entry) {
+    const char *suffix = strrchr(entry->d_name, '.');
+    return entry->d_name[0] != '.' && suffix && strcmp(suffix, GT_TRACE_SUFFIX) == 0;
+}
+
+static bool add_directory(struct gt_inputs *inputs, const char *directory, struct gt_error *error) {
+    struct dirent **entries = NULL;
+    int count = scandir(directory, &entries, is_trace, versionsort);
+    if (count < 0) {
+        return gt_fail(error, GT_ERROR_FILE, "%s: %s", directory, strerror(errno));
+    }
+    const char *slash = directory[strlen(directory) - 1] == '/' ? "" : "/";
+    bool found = false;
+    for (int i = 0; i < count; i++) {
+        struct gt_buffer path = {0};
+        gt_buffer_printf(&path, "%s%s%s", directory, slash, entries[i]->d_name);
+        found = add_file(inputs, gt_buffer_text(&path)) || found;
+        gt_buffer_free(&path);
+        free(entries[i]);
+    }
+    free(entries);
+    return found || gt_fail(error, GT_ERROR_FILE,
+                            "%s: this directory holds no traces (*" GT_TRACE_SUFFIX
+                            "); make one with gtrace record",
+                            directory);
+}
+
+static bool begins_as_program(const char *path) {
+    struct stat status;
+    char magic[4] = {0};
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!file) {
+        return false;
+    }
+    bool program = fread(magic, sizeof magic, 1, file) == 1 &&
+                   (memcmp(magic, "\177ELF", 4) == 0 || memcmp(magic, "#!", 2) == 0);
+    fclose(file);
+    return program;
+}
+
+bool gt_inputs_add(struct gt_inputs *inputs, const char *name, struct gt_error *error) {
+    struct stat status;
+    int failure = stat(name, &status) == 0 ? 0 : errno;
+    if (!failure && S_ISDIR(status.st_mode) && add_directory(inputs, name, error)) {
+        return true;
+    }
+    /* After `record -o app ./app`, the name app means the trace, not the program. */
+    struct gt_buffer suffixed = {0};
+    gt_buffer_printf(&suffixed, "%s" GT_TRACE_SUFFIX, name);
+    bool found = (!begins_as_program(name) && add_file(inputs, name)) ||
+                 add_file(inputs, gt_buffer_text(&suffixed)) || add_file(inputs, name);
+    gt_buffer_free(&suffixed);
+    if (found || (!failure && S_ISDIR(status.st_mode))) {
+        return found;
+    }
+    return gt_fail(error, GT_ERROR_FILE, "%s: %s", name, strerror(failure ? failure : ENOENT));
+}
+
+void gt_inputs_free(struct gt_inputs *inputs) {
+    gt_names_free(&inputs->paths);
+    gt_names_free(&inputs->files);
+}

@@ -1,0 +1,118 @@
+#include "tools/cmd/outcome.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/settings.h"
+#include "tools/base/alloc.h"
+#include "tools/base/text.h"
+#include "tools/cmd/inputs.h"
+
+#define DRIVER "libcuda.so.1"
+
+enum {
+    MOST_LISTED = 4
+};
+
+/* Only the loader knows everywhere that it looks. Loading the driver does not start it. */
+static bool driver_installed(void) {
+    return dlopen(DRIVER, RTLD_LAZY | RTLD_LOCAL) != NULL;
+}
+
+static void explain_silence(const char *name, const struct gt_program *program) {
+    if (program->is_static) {
+        gt_note("nothing was traced: %s is statically linked, so no library can be preloaded into "
+                "it; link it without -static",
+                name);
+    } else if (program->privileged) {
+        gt_note("nothing was traced: %s is setuid, setgid or has capabilities, so the loader "
+                "ignores LD_PRELOAD; trace a plain copy of it",
+                name);
+    } else if (!driver_installed()) {
+        gt_note("nothing was traced: no GPU call was made, and no driver is installed (" DRIVER
+                " cannot be loaded)");
+    } else {
+        gt_note("nothing was traced: %s made no GPU call (or made them in a process that lost "
+                "LD_PRELOAD)",
+                name);
+    }
+}
+
+void gt_outcome_explain(const struct gt_runlog *log, const char *name,
+                        const struct gt_program *program) {
+    for (size_t i = 0; i < log->init_failures.count; i++) {
+        gt_note("the driver failed to start: %s", log->init_failures.items[i]->text);
+    }
+    for (size_t i = 0; i < log->write_failures.count; i++) {
+        gt_note("%s could not write its trace: %s",
+                log->traces.count ? "a process" : "nothing was traced: the program",
+                log->write_failures.items[i]->text);
+    }
+    if (!log->traces.count && !log->write_failures.count && !log->init_failures.count) {
+        explain_silence(name, program);
+    }
+}
+
+static bool is_quiet(void) {
+    static const char *const rank_variables[] = {
+        "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID",
+    };
+    const char *text = getenv(GT_ENV_QUIET);
+    bool quiet = false;
+    if (text && gt_parse_switch(text, &quiet) && quiet) {
+        return true;
+    }
+    /* The innermost launcher's number counts. */
+    for (size_t i = 0; i < sizeof rank_variables / sizeof *rank_variables; i++) {
+        text = getenv(rank_variables[i]);
+        char *end = NULL;
+        long rank = text ? strtol(text, &end, 10) : 0;
+        if (text && end != text && !*end) {
+            return rank > 0;
+        }
+    }
+    return false;
+}
+
+/* Adds the directory that holds these traces and no others, if there is one. */
+static bool add_directory(struct gt_buffer *out, const struct gt_names *traces) {
+    const char *first = traces->items[0]->text;
+    const char *slash = strrchr(first, '/');
+    char *directory =
+        slash ? gt_copy_text(first, (size_t)(slash - first) + 1) : gt_copy_text(".", 1);
+    struct gt_inputs inputs = {0};
+    struct gt_error ignored;
+    bool exact = gt_inputs_add(&inputs, directory, &ignored) && inputs.paths.count == traces->count;
+    for (size_t i = 0; exact && i < traces->count; i++) {
+        exact = gt_inputs_add(&inputs, traces->items[i]->text, &ignored) &&
+                inputs.paths.count == traces->count;
+    }
+    if (exact) {
+        gt_text_add_shell(out, directory);
+    }
+    gt_inputs_free(&inputs);
+    free(directory);
+    return exact;
+}
+
+void gt_outcome_announce(const struct gt_names *traces) {
+    if (!traces->count || is_quiet()) {
+        return;
+    }
+    struct gt_buffer operands = {0};
+    if (traces->count <= MOST_LISTED || !add_directory(&operands, traces)) {
+        for (size_t i = 0; i < traces->count; i++) {
+            gt_buffer_put(&operands, i ? " " : "");
+            gt_text_add_shell(&operands, traces->items[i]->text);
+        }
+    }
+    if (traces->count == 1) {
+        gt_note("wrote %s; next: gtrace stats %s", traces->items[0]->text,
+                gt_buffer_text(&operands));
+    } else {
+        gt_note("wrote %zu traces; next: gtrace stats %s", traces->count,
+                gt_buffer_text(&operands));
+    }
+    gt_buffer_free(&operands);
+}

@@ -1,0 +1,75 @@
+#include "tools/cmd/preload.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/base/alloc.h"
+#include "tools/base/buffer.h"
+
+static bool find_library(char library[PATH_MAX], struct gt_error *error) {
+    static const char *const places[] = {"", "/../lib"};
+    char directory[PATH_MAX];
+    char *slash = realpath("/proc/self/exe", directory) ? strrchr(directory, '/') : NULL;
+    if (!slash) {
+        return gt_fail(error, GT_ERROR_FILE,
+                       "cannot find gtrace's own directory: /proc/self/exe: %s", strerror(errno));
+    }
+    *slash = '\0';
+    bool found = false;
+    for (size_t i = 0; !found && i < sizeof places / sizeof *places; i++) {
+        struct gt_buffer path = {0};
+        gt_buffer_printf(&path, "%s%s/" GT_LIBRARY_NAME, directory, places[i]);
+        found = realpath(gt_buffer_text(&path), library) && access(library, R_OK) == 0;
+        gt_buffer_free(&path);
+    }
+    return found || gt_fail(error, GT_ERROR_FILE,
+                            "cannot find " GT_LIBRARY_NAME " in %s or %s/../lib; put it in either",
+                            directory, directory);
+}
+
+char *gt_preload_list(const char *existing, const char *asan, const char *library) {
+    struct gt_buffer list = {0};
+    struct gt_buffer others = {0};
+    char *copy = gt_copy_text(existing, strlen(existing));
+    for (char *rest = copy; rest;) {
+        const char *entry = strsep(&rest, " :");
+        if (gt_program_is_asan(entry)) {
+            gt_buffer_printf(&list, "%s:", entry);
+        } else if (*entry && strcmp(basename(entry), GT_LIBRARY_NAME) != 0) {
+            /* A second copy of the library would trace the first one's calls. */
+            gt_buffer_printf(&others, ":%s", entry);
+        }
+    }
+    if (!list.size && *asan) {
+        gt_buffer_printf(&list, "%s:", asan);
+    }
+    gt_buffer_printf(&list, "%s%s", library, gt_buffer_text(&others));
+    gt_buffer_free(&others);
+    free(copy);
+    return gt_buffer_take(&list);
+}
+
+bool gt_preload_set(const struct gt_program *program, const struct gt_scratch *scratch,
+                    struct gt_error *error) {
+    char library[PATH_MAX] = "";
+    if (!find_library(library, error)) {
+        return false;
+    }
+    bool linked = strpbrk(library, GT_UNPRELOADABLE) != NULL;
+    if (linked && symlink(library, scratch->link) != 0) {
+        return gt_fail(error, GT_ERROR_FILE, "cannot link %s to %s: %s", scratch->link, library,
+                       strerror(errno));
+    }
+    /* The library needs the sanitizer too, if it was built with it. */
+    struct gt_program own = gt_program_inspect(library);
+    const char *existing = getenv("LD_PRELOAD");
+    char *list =
+        gt_preload_list(existing ? existing : "", *program->asan ? program->asan : own.asan,
+                        linked ? scratch->link : library);
+    bool ok = setenv("LD_PRELOAD", list, 1) == 0 ||
+              gt_fail(error, GT_ERROR_FILE, "cannot set LD_PRELOAD: %s", strerror(errno));
+    free(list);
+    return ok;
+}

@@ -1,0 +1,139 @@
+/* `gtrace record`, and `gtrace profile`, which differs only in its default name. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "formats/settings.h"
+#include "tools/base/text.h"
+#include "tools/cmd/child.h"
+#include "tools/cmd/outcome.h"
+#include "tools/cmd/preload.h"
+#include "tools/cmd/recording.h"
+#include "tools/report/run.h"
+
+struct variant {
+    const char *name;
+    const char *default_output; /* NULL leaves it to the library */
+    const char *default_in_words;
+};
+
+static void print_help(const struct variant *variant) {
+    const char *name = variant->name;
+    printf("usage: gtrace %s [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+           "Runs a program, and writes a trace for each of its processes that uses the GPU.\n\n"
+           "  -o, --output NAME        the trace's path (default: %s); %%p is the\n"
+           "                           pid, %%h the host, %%n a free number, %%q{VAR} a variable\n"
+           "  -f, --force-overwrite    replace an earlier run's traces\n"
+           "      --stats              print a summary afterwards\n"
+           "      --max-size SIZE      keep only the newest SIZE of each trace, such as 64M\n"
+           "      --timing events|off  off records GPU work without timing it\n"
+           "  -t, --trace API,...      as in nsys; cuda is traced\n"
+           "  -q, --quiet              do not name the traces afterwards\n\n"
+           "Examples:\n"
+           "  gtrace %s -t cuda --stats=true ./vectorAdd\n"
+           "  gtrace %s -o 'traces/rank%%q{RANK}' torchrun --nproc-per-node 2 train.py\n"
+           "  gtrace %s --max-size 64M -- python serve.py --port 8000\n",
+           name, variant->default_in_words, name, name, name);
+}
+
+static bool run_traced(const struct gt_recording *recording, char **arguments,
+                       const struct gt_program *program, struct gt_runlog *log,
+                       struct gt_exit *program_exit, struct gt_error *error) {
+    char directory[PATH_MAX];
+    if (!getcwd(directory, sizeof directory)) {
+        return gt_fail(error, GT_ERROR_FILE, "cannot find the current directory: %s",
+                       strerror(errno));
+    }
+    struct gt_child child;
+    struct gt_scratch scratch;
+    gt_child_hold_signals(&child);
+    bool ok = gt_scratch_create(&scratch, error);
+    if (ok) {
+        ok = gt_preload_set(program, &scratch, error) &&
+             gt_recording_export(recording, scratch.log, directory, error) &&
+             gt_child_run(&child, arguments, program_exit, error);
+        if (ok) {
+            gt_runlog_read(log, scratch.log, child.pid, directory);
+        }
+        gt_scratch_remove(&scratch);
+    }
+    if (program_exit->signal) {
+        gt_runlog_store_signal(log, program_exit->signal);
+    }
+    gt_child_release_signals(&child);
+    return ok;
+}
+
+/* A trace that cannot be read is no reason to change the program's exit status. */
+static void print_summary(const struct gt_names *traces) {
+    const struct gt_request summary = {&gt_nvprof_summary, .style.format = &gt_format_column};
+    struct gt_error error;
+    if (!gt_run_reports(traces, &summary, 1, &error)) {
+        gt_note("%s", error.message);
+    }
+    fflush(stdout);
+}
+
+static bool record(const struct gt_recording *recording, bool stats, char **arguments,
+                   struct gt_exit *program_exit, struct gt_error *error) {
+    const struct gt_program program = gt_program_inspect(arguments[0]);
+    struct gt_runlog log = {0};
+    bool ok = run_traced(recording, arguments, &program, &log, program_exit, error);
+    if (ok) {
+        if (stats && log.traces.count) {
+            print_summary(&log.traces);
+        }
+        gt_outcome_explain(&log, arguments[0], &program);
+        gt_outcome_announce(&log.traces);
+    }
+    gt_runlog_free(&log);
+    return ok;
+}
+
+static bool run(const struct variant *variant, char **arguments, struct gt_exit *program_exit,
+                struct gt_error *error) {
+    struct gt_recording recording = gt_recording_inherit();
+    const char *inherited_output = getenv(GT_ENV_OUTPUT);
+    recording.output = inherited_output && *inherited_output ? NULL : variant->default_output;
+    bool help = false;
+    bool stats = false;
+    const struct gt_option options[] = {
+        {"help", 'h', .on = &help},
+        {"output", 'o', .value = &recording.output},
+        {"force-overwrite", 'f', .on = &recording.force},
+        {"stats", 0, .on = &stats},
+        {"max-size", 0, .value = &recording.max_size},
+        {"timing", 0, .value = &recording.timing},
+        {"trace", 't', .list = &recording.apis},
+        {"quiet", 'q', .on = &recording.quiet},
+        {0},
+    };
+    char **program = gt_options_parse_leading(variant->name, options, arguments, error);
+    bool ok = program != NULL;
+    if (ok && help) {
+        print_help(variant);
+    } else if (ok && !*program) {
+        ok = gt_fail(error, GT_ERROR_USAGE, "%s needs a program to run; see gtrace %s --help",
+                     variant->name, variant->name);
+    } else if (ok) {
+        ok = gt_recording_check(&recording, error) &&
+             record(&recording, stats, program, program_exit, error);
+    }
+    gt_words_free(&recording.apis);
+    return ok;
+}
+
+static bool run_record(char **arguments, struct gt_exit *program_exit, struct gt_error *error) {
+    static const struct variant variant = {"record", NULL, "program name and pid"};
+    return run(&variant, arguments, program_exit, error);
+}
+
+static bool run_profile(char **arguments, struct gt_exit *program_exit, struct gt_error *error) {
+    static const struct variant variant = {"profile", "report%n", "report%n"};
+    return run(&variant, arguments, program_exit, error);
+}
+
+const struct gt_command gt_record_command = {"record", "run a program and trace it", run_record};
+const struct gt_command gt_profile_command = {
+    "profile", "the same, with nsys's default name (report1.gtrace)", run_profile};

@@ -1,0 +1,89 @@
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tools/base/text.h"
+#include "tools/cmd/child.h"
+#include "tools/cmd/command.h"
+
+enum {
+    STATUS_BAD_FILE = 1,
+    STATUS_BAD_USAGE = 2,
+};
+
+static const struct gt_command *const commands[] = {
+    &gt_record_command, &gt_profile_command, &gt_stats_command, &gt_dump_command, NULL,
+};
+
+static void print_help(FILE *file) {
+    fputs("usage: gtrace COMMAND [OPTION]... [ARGUMENT]...\n"
+          "Traces what unmodified programs do on the GPU.\n\n",
+          file);
+    for (size_t i = 0; commands[i]; i++) {
+        fprintf(file, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+    }
+    fputs("\nSee also gtrace COMMAND --help, and gtrace --version.\n\n"
+          "Examples:\n"
+          "  gtrace record --stats ./matrixMul\n"
+          "  gtrace record -o train python train.py\n"
+          "  gtrace stats train.gtrace\n",
+          file);
+}
+
+static bool dispatch(char **arguments, struct gt_exit *program_exit, struct gt_error *error) {
+    static char *help_arguments[] = {"--help", NULL};
+    const char *name = arguments[0];
+    char **rest = arguments + 1;
+    if (!name) {
+        print_help(stderr);
+        return gt_fail(error, GT_ERROR_USAGE, "no command was given");
+    }
+    if (strcmp(name, "--version") == 0 || strcmp(name, "-V") == 0 || strcmp(name, "-v") == 0) {
+        puts("gtrace " GT_VERSION);
+        return true;
+    }
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        if (!*rest) {
+            print_help(stdout);
+            return true;
+        }
+        name = *rest;
+        rest = help_arguments;
+    }
+    for (size_t i = 0; commands[i]; i++) {
+        if (strcmp(name, commands[i]->name) == 0) {
+            return commands[i]->run(rest, program_exit, error);
+        }
+    }
+    if (strchr(name, '/')) {
+        return gt_fail(error, GT_ERROR_USAGE,
+                       "unknown command '%s'; to trace a program, run gtrace record %s", name,
+                       name);
+    }
+    return gt_fail(error, GT_ERROR_USAGE, "unknown %s '%s'; see gtrace --help",
+                   *name == '-' ? "option" : "command", name);
+}
+
+static bool flush_output(struct gt_error *error) {
+    if (fflush(stdout) != 0) {
+        return gt_fail(error, GT_ERROR_FILE, "cannot write to standard output: %s",
+                       strerror(errno));
+    }
+    return !ferror(stdout) || gt_fail(error, GT_ERROR_FILE, "cannot write to standard output");
+}
+
+int main(int argc, char **argv) {
+    struct gt_exit program_exit = {0};
+    struct gt_error error = {0};
+    bool ok = dispatch(argv + (argc > 0), &program_exit, &error) && flush_output(&error);
+    if (!ok) {
+        gt_note("%s", error.message);
+    }
+    if (program_exit.signal) {
+        gt_child_die_alike(program_exit.signal);
+    }
+    if (ok || program_exit.status) {
+        return program_exit.status;
+    }
+    return error.kind == GT_ERROR_USAGE ? STATUS_BAD_USAGE : STATUS_BAD_FILE;
+}

@@ -1,0 +1,23 @@
+#include "tools/report/tally.h"
+
+static void add_op(void *tally, const struct gt_op *op) {
+    if (op->kind == GT_OP_KERNEL) {
+        gt_tally_op_time(tally, op);
+    }
+}
+
+static void print(void *tally, struct gt_table *table) {
+    gt_tally_print_times(tally, table, "Instances", "Name");
+}
+
+const struct gt_report gt_cuda_gpu_kern_sum = {
+    .name = "cuda_gpu_kern_sum",
+    .title = "CUDA GPU Kernel Summary",
+    .names_kernels = true,
+    .by_default = true,
+    .create = gt_tally_create,
+    .op = add_op,
+    .end_trace = gt_tally_end_trace,
+    .print = print,
+    .destroy = gt_tally_destroy,
+};

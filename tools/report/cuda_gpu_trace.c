@@ -1,0 +1,160 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "tools/report/listing.h"
+
+static const struct gt_column columns[] = {
+    {"Start", GT_COLUMN_TIME},      {"Duration", GT_COLUMN_TIME},
+    {"CorrId", GT_COLUMN_NUMBER},   {"GrdX", GT_COLUMN_NUMBER},
+    {"GrdY", GT_COLUMN_NUMBER},     {"GrdZ", GT_COLUMN_NUMBER},
+    {"BlkX", GT_COLUMN_NUMBER},     {"BlkY", GT_COLUMN_NUMBER},
+    {"BlkZ", GT_COLUMN_NUMBER},     {"Reg/Trd", GT_COLUMN_NUMBER},
+    {"StcSMem", GT_COLUMN_MEMORY},  {"DymSMem", GT_COLUMN_MEMORY},
+    {"Bytes", GT_COLUMN_MEMORY},    {"Throughput", GT_COLUMN_THROUGHPUT},
+    {"SrcMemKd", GT_COLUMN_TEXT},   {"DstMemKd", GT_COLUMN_TEXT},
+    {"Device", GT_COLUMN_TEXT},     {"Ctx", GT_COLUMN_NUMBER},
+    {"GreenCtx", GT_COLUMN_NUMBER}, {"Strm", GT_COLUMN_NUMBER},
+    {"Name", GT_COLUMN_TEXT},       {0},
+};
+
+enum {
+    KERNEL_CELLS = 9,
+    MEMORY_CELLS = 4,
+};
+
+/* Half the size of a gt_op, since every one is held for sorting. */
+struct row {
+    struct gt_moment moment;
+    uint64_t duration_ns;
+    uint64_t bytes; /* of dynamic shared memory, for a kernel */
+    const struct gt_name *name;
+    const struct gt_stream *stream;
+    const struct gt_kernel *kernel;
+    uint32_t grid[3], block[3];
+    uint8_t kind, from_kind, to_kind;
+    bool has_span;
+};
+
+static void *create(struct gt_naming naming) {
+    return gt_listing_create(naming, sizeof(struct row));
+}
+
+static void add_op(void *state, const struct gt_op *op) {
+    struct gt_listing *listing = state;
+    struct row *row = gt_listing_add(listing, op->start_ns, op->call.id);
+    row->duration_ns = op->end_ns - op->start_ns;
+    row->bytes = op->kind == GT_OP_KERNEL ? op->dynamic_shared_bytes : op->bytes;
+    row->name = gt_namer_op(&listing->namer, op);
+    row->stream = op->stream;
+    row->kernel = op->kernel;
+    memcpy(row->grid, op->grid, sizeof row->grid);
+    memcpy(row->block, op->block, sizeof row->block);
+    row->kind = (uint8_t)op->kind;
+    row->from_kind = (uint8_t)op->from_kind;
+    row->to_kind = (uint8_t)op->to_kind;
+    row->has_span = gt_op_has_span(op);
+}
+
+static const char *memory_name(unsigned kind) {
+    static const char *const names[] = {
+        [GT_MEMORY_UNKNOWN] = "Unknown", [GT_MEMORY_PAGEABLE] = "Pageable",
+        [GT_MEMORY_PINNED] = "Pinned",   [GT_MEMORY_DEVICE] = "Device",
+        [GT_MEMORY_ARRAY] = "Array",     [GT_MEMORY_MANAGED] = "Managed",
+    };
+    return names[kind < sizeof names / sizeof *names ? kind : GT_MEMORY_UNKNOWN];
+}
+
+/* nsys counts only whole repeats in a second, and scripts compare its figures with ours. Past one
+ * second that would give 0. */
+static double bytes_per_second(const struct row *row) {
+    double repeats = 1e9 / (double)row->duration_ns;
+    return (double)row->bytes * (repeats >= 1 ? floor(repeats) : repeats);
+}
+
+static void print_kernel(const struct row *row, struct gt_table *table) {
+    for (size_t i = 0; i < 3; i++) {
+        gt_table_integer(table, row->grid[i]);
+    }
+    for (size_t i = 0; i < 3; i++) {
+        gt_table_integer(table, row->block[i]);
+    }
+    gt_table_integer(table, row->kernel->registers);
+    gt_table_integer(table, row->kernel->static_shared_bytes);
+    gt_table_integer(table, row->bytes);
+}
+
+static void print_memory(const struct row *row, struct gt_table *table) {
+    gt_table_integer(table, row->bytes);
+    if (row->has_span && row->duration_ns) {
+        gt_table_real(table, bytes_per_second(row));
+    } else {
+        gt_table_skip(table, 1);
+    }
+    if (row->kind == GT_OP_COPY) {
+        gt_table_text(table, memory_name(row->from_kind));
+        gt_table_text(table, memory_name(row->to_kind));
+    } else { /* nsys shows a memset's memory as its source */
+        gt_table_text(table, row->kind == GT_OP_FILL ? memory_name(row->to_kind) : "");
+        gt_table_skip(table, 1);
+    }
+}
+
+static void print_row(const struct row *row, const char *device, struct gt_table *table) {
+    const struct gt_context *context = row->stream->context;
+    if (row->has_span) {
+        gt_table_integer(table, row->moment.start_ns);
+        gt_table_integer(table, row->duration_ns);
+    } else {
+        gt_table_skip(table, 2);
+    }
+    gt_table_integer(table, row->moment.call_id);
+    if (row->kind == GT_OP_KERNEL) {
+        print_kernel(row, table);
+    } else {
+        gt_table_skip(table, KERNEL_CELLS);
+    }
+    if (row->kind == GT_OP_KERNEL || row->kind == GT_OP_GRAPH) {
+        gt_table_skip(table, MEMORY_CELLS);
+    } else {
+        print_memory(row, table);
+    }
+    gt_table_text(table, device);
+    gt_table_integer(table, context->number);
+    if (context->kind == GT_CONTEXT_GREEN) {
+        gt_table_integer(table, context->number);
+    } else {
+        gt_table_skip(table, 1);
+    }
+    gt_table_integer(table, row->stream->number);
+    gt_table_text(table, row->name->text);
+}
+
+static void print(void *state, struct gt_table *table) {
+    struct gt_listing *listing = state;
+    const struct row *rows = (const struct row *)listing->rows;
+    struct gt_buffer label = {0};
+    gt_listing_sort(listing);
+    gt_table_begin(table, columns);
+    for (size_t i = 0; i < listing->count && !ferror(table->file); i++) {
+        const struct gt_device *device = rows[i].stream->context->device;
+        if (i == 0 || device != rows[i - 1].stream->context->device) {
+            gt_buffer_clear(&label);
+            gt_buffer_printf(&label, "%s (%" PRIu64 ")", device->name, device->ordinal);
+        }
+        print_row(&rows[i], gt_buffer_text(&label), table);
+    }
+    gt_table_end(table);
+    gt_buffer_free(&label);
+}
+
+const struct gt_report gt_cuda_gpu_trace = {
+    .name = "cuda_gpu_trace",
+    .title = "CUDA GPU Trace",
+    .names_kernels = true,
+    .create = create,
+    .op = add_op,
+    .end_trace = gt_listing_end_trace,
+    .print = print,
+    .destroy = gt_listing_destroy,
+};

@@ -1,0 +1,115 @@
+/* Aligned columns. The first rows set the widths, so that a long table can stream; a later cell
+ * that is wider pushes its row out rather than lose digits or a name. */
+#include <stdlib.h>
+
+#include "tools/base/alloc.h"
+#include "tools/base/text.h"
+#include "tools/report/table.h"
+
+enum {
+    HELD_ROWS = 100,
+    MAX_WIDTH = 100,
+};
+
+struct layout {
+    size_t widths[GT_MAX_COLUMNS];
+    struct gt_buffer held[1 + HELD_ROWS][GT_MAX_COLUMNS]; /* the header, then rows */
+    size_t held_count;
+    bool settled;
+};
+
+static size_t shown_width(const struct gt_buffer *cell) {
+    size_t width = gt_text_characters(gt_buffer_text(cell));
+    return width < MAX_WIDTH ? width : MAX_WIDTH;
+}
+
+static void add_clipped(struct gt_buffer *line, const char *text) {
+    if (text[gt_text_prefix_bytes(text, MAX_WIDTH)]) {
+        gt_buffer_add(line, text, gt_text_prefix_bytes(text, MAX_WIDTH - 1));
+        gt_buffer_put(line, "…");
+    } else {
+        gt_buffer_put(line, text);
+    }
+}
+
+static void write_cells(struct gt_table *table, const struct gt_buffer *cells, bool centred) {
+    const struct layout *layout = table->state;
+    size_t blanks = 1; /* owed to the next text, so that no line ends in blanks */
+    gt_buffer_clear(&table->line);
+    for (size_t i = 0; i < table->column_count; i++) {
+        size_t width = shown_width(&cells[i]);
+        size_t spare = layout->widths[i] > width ? layout->widths[i] - width : 0;
+        size_t before = centred ? spare / 2 : table->columns[i].kind == GT_COLUMN_TEXT ? 0 : spare;
+        blanks += before;
+        if (width) {
+            gt_buffer_repeat(&table->line, ' ', blanks);
+            add_clipped(&table->line, gt_buffer_text(&cells[i]));
+            blanks = 0;
+        }
+        blanks += spare - before + 2;
+    }
+    gt_buffer_put(&table->line, "\n");
+    fputs(gt_buffer_text(&table->line), table->file);
+}
+
+static void write_dashes(struct gt_table *table) {
+    const struct layout *layout = table->state;
+    gt_buffer_clear(&table->line);
+    for (size_t i = 0; i < table->column_count; i++) {
+        gt_buffer_put(&table->line, i ? "  " : " ");
+        gt_buffer_repeat(&table->line, '-', layout->widths[i]);
+    }
+    fprintf(table->file, "%s\n", gt_buffer_text(&table->line));
+}
+
+static void settle(struct gt_table *table) {
+    struct layout *layout = table->state;
+    fprintf(table->file, "\n ** %s:\n\n", table->title);
+    for (size_t row = 0; row < layout->held_count; row++) {
+        write_cells(table, layout->held[row], row == 0);
+        if (row == 0) {
+            write_dashes(table);
+        }
+        for (size_t i = 0; i < table->column_count; i++) {
+            gt_buffer_free(&layout->held[row][i]);
+        }
+    }
+    layout->settled = true;
+}
+
+static void take_row(struct gt_table *table) {
+    struct layout *layout = table->state;
+    if (layout->settled) {
+        write_cells(table, table->cells, false);
+        return;
+    }
+    for (size_t i = 0; i < table->column_count; i++) {
+        size_t width = shown_width(&table->cells[i]);
+        layout->widths[i] = width > layout->widths[i] ? width : layout->widths[i];
+        gt_buffer_put(&layout->held[layout->held_count][i], gt_buffer_text(&table->cells[i]));
+    }
+    if (++layout->held_count > HELD_ROWS) {
+        settle(table);
+    }
+}
+
+static void take_header(struct gt_table *table) {
+    table->state = gt_alloc(sizeof(struct layout));
+    take_row(table);
+}
+
+static void end(struct gt_table *table) {
+    struct layout *layout = table->state;
+    if (!layout->settled) {
+        settle(table);
+    }
+    free(layout);
+}
+
+const struct gt_format gt_format_column = {
+    .name = "column",
+    .separator = "",
+    .header = take_header,
+    .row = take_row,
+    .end = end,
+};

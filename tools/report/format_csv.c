@@ -1,0 +1,24 @@
+#include "tools/base/text.h"
+#include "tools/report/table.h"
+
+static void write_row(struct gt_table *table) {
+    struct gt_buffer *line = &table->line;
+    gt_buffer_clear(line);
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct gt_buffer *cell = &table->cells[i];
+        if (table->columns[i].kind == GT_COLUMN_TEXT) {
+            gt_text_add_csv(line, gt_buffer_text(cell), false);
+        } else {
+            gt_buffer_add(line, cell->data, cell->size);
+        }
+        gt_buffer_add(line, i + 1 < table->column_count ? "," : "\n", 1);
+    }
+    fputs(gt_buffer_text(line), table->file);
+}
+
+const struct gt_format gt_format_csv = {
+    .name = "csv",
+    .separator = "\n",
+    .header = write_row,
+    .row = write_row,
+};

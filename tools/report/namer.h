@@ -1,0 +1,40 @@
+/* What reports call operations and functions. A kernel is demangled once a trace, and things that
+ * get the same name share one gt_name, across traces too. */
+#ifndef GT_TOOLS_REPORT_NAMER_H
+#define GT_TOOLS_REPORT_NAMER_H
+
+#include "tools/base/names.h"
+#include "tools/model/trace.h"
+
+enum gt_kernel_naming {
+    GT_NAMING_DEMANGLED,
+    GT_NAMING_BASE,
+    GT_NAMING_MANGLED,
+};
+
+struct gt_naming {
+    enum gt_kernel_naming kernels;
+    bool nvprof; /* HtoD rather than Host-to-Device */
+};
+
+struct gt_name_cache {
+    const struct gt_name **by_index;
+    size_t capacity;
+};
+
+/* Set `naming`, and zero the rest. */
+struct gt_namer {
+    struct gt_naming naming;
+    struct gt_names names;
+    struct gt_name_cache kernels, functions, others;
+};
+
+const struct gt_name *gt_namer_op(struct gt_namer *namer, const struct gt_op *op);
+const struct gt_name *gt_namer_call(struct gt_namer *namer, const struct gt_call *call);
+
+/* Each trace numbers its kernels and functions afresh. */
+void gt_namer_end_trace(struct gt_namer *namer);
+
+void gt_namer_free(struct gt_namer *namer);
+
+#endif

@@ -1,0 +1,139 @@
+#include "tools/report/notes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "tools/base/alloc.h"
+#include "tools/base/text.h"
+
+struct gt_note_source {
+    const char *first_path;
+    size_t traces;
+};
+
+struct writer {
+    struct gt_notes *notes;
+    const char *path;
+};
+
+static const char *const untimed_causes[GT_TIMING_COUNT] = {
+    [GT_TIMED] = "their readings are missing from the trace",
+    [GT_UNTIMED_OFF] = "timing was off",
+    [GT_UNTIMED_POOL] = "too many were in flight for the pool of events",
+    [GT_UNTIMED_REFUSED] = "the driver refused an event",
+    [GT_UNTIMED_CLOSING] = "their context or process was closing",
+};
+
+__attribute__((format(printf, 2, 3))) static void say(const struct writer *writer,
+                                                      const char *format, ...) {
+    struct gt_notes *notes = writer->notes;
+    struct gt_buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    gt_buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    size_t index = gt_names_add(&notes->texts, gt_buffer_text(&text))->index;
+    gt_buffer_free(&text);
+    notes->sources =
+        gt_reserve(notes->sources, &notes->capacity, index + 1, sizeof *notes->sources);
+    if (notes->sources[index].traces++ == 0) {
+        notes->sources[index].first_path = writer->path;
+    }
+}
+
+static void say_count(const struct writer *writer, uint64_t count, const char *adjective,
+                      const char *noun, const char *explanation) {
+    if (count) {
+        say(writer, "%" PRIu64 " %s %s%s: %s", count, adjective, noun, count == 1 ? "" : "s",
+            explanation);
+    }
+}
+
+static void note_file(const struct writer *writer, const struct gt_trace *trace) {
+    const struct gt_file_state *file = &trace->file;
+    if (file->running) {
+        say(writer, "the process is still running; this is its trace so far");
+    }
+    if (file->cut) {
+        say(writer, "the file is cut short; what came after the cut is missing");
+    }
+    say_count(writer, file->damaged_chunks, "damaged", "chunk",
+              "skipped, with the records in them");
+    if (file->buffers_missing) {
+        say(writer, "the newest records are missing: their buffers lay in another file, on host %s",
+            trace->host);
+    }
+    if (file->first_frame && trace->max_bytes) {
+        say(writer, "an older part was dropped to stay within the max-size of %" PRIu64 " bytes",
+            trace->max_bytes);
+    } else if (file->first_frame) {
+        say(writer, "an older part of the trace is missing");
+    }
+    say_count(writer, file->has_status ? file->status.lost : 0, "lost", "call",
+              "not recorded, and in no count");
+}
+
+static void note_timing(const struct writer *writer, const struct gt_trace *trace) {
+    for (size_t cause = 0; cause < GT_TIMING_COUNT; cause++) {
+        say_count(writer, trace->untimed_by_cause[cause], "untimed", "operation",
+                  untimed_causes[cause]);
+    }
+    say_count(writer, trace->ops_by_quality[GT_UNFINISHED], "unfinished", "operation",
+              "counted, but never seen to finish");
+    say_count(writer, trace->ops_by_quality[GT_ESTIMATED], "estimated", "duration",
+              "a thread was interrupted, or two threads shared a stream");
+    say_count(writer, trace->ops_by_quality[GT_GROUPED], "grouped", "operation",
+              "each has a share of a span that covers several");
+    if (trace->uncalibrated) {
+        say(writer, "default calibration: short operations may be off by a few microseconds");
+    }
+}
+
+static void note_unseen(const struct writer *writer, const struct gt_trace *trace) {
+    enum {
+        MOST_NAMED = 8
+    };
+    struct gt_buffer names = {0};
+    gt_buffer_put(&names, "calls went untraced through ");
+    for (size_t i = 0; i < trace->unseen_count && i < MOST_NAMED; i++) {
+        gt_buffer_printf(&names, "%s%s", i ? ", " : "", trace->unseen[i].name);
+        if (trace->unseen[i].version) {
+            gt_buffer_printf(&names, " (version %" PRIu64 ")", trace->unseen[i].version);
+        }
+    }
+    if (trace->unseen_count > MOST_NAMED) {
+        gt_buffer_put(&names, " and others, which gtrace dump lists");
+    }
+    say_count(writer, trace->unseen_count, "unseen", "entry point", gt_buffer_text(&names));
+    gt_buffer_free(&names);
+}
+
+void gt_notes_add(struct gt_notes *notes, const char *path, const struct gt_trace *trace,
+                  bool simulated) {
+    const struct writer writer = {notes, path};
+    note_file(&writer, trace);
+    note_timing(&writer, trace);
+    note_unseen(&writer, trace);
+    if (simulated) {
+        say(&writer, "the device is simulated; these are no real GPU's times");
+    }
+}
+
+void gt_notes_print(const struct gt_notes *notes, FILE *file) {
+    for (size_t i = 0; i < notes->texts.count; i++) {
+        const struct gt_note_source *source = &notes->sources[i];
+        const char *text = notes->texts.items[i]->text;
+        if (source->traces == 1) {
+            gt_text_line(file, "gtrace: %s: %s", source->first_path, text);
+        } else {
+            gt_text_line(file, "gtrace: %s and %zu more, each: %s", source->first_path,
+                         source->traces - 1, text);
+        }
+    }
+}
+
+void gt_notes_free(struct gt_notes *notes) {
+    gt_names_free(&notes->texts);
+    free(notes->sources);
+    *notes = (struct gt_notes){0};
+}

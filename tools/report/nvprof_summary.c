@@ -1,0 +1,176 @@
+/* nvprof's summary, as text or as its own kind of CSV. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "tools/base/alloc.h"
+#include "tools/base/duration.h"
+#include "tools/base/text.h"
+#include "tools/report/tally.h"
+
+enum section {
+    GPU,
+    API,
+    SECTION_COUNT,
+};
+
+enum time_column {
+    TOTAL,
+    MEAN,
+    MIN,
+    MAX,
+    TIME_COUNT,
+};
+
+static const char *const section_names[] = {[GPU] = "GPU activities", [API] = "API calls"};
+
+struct summary {
+    struct gt_tally *tallies[SECTION_COUNT];
+    double sums_ns[SECTION_COUNT];
+};
+
+static void *create(struct gt_naming naming) {
+    struct summary *summary = gt_alloc(sizeof *summary);
+    naming.nvprof = true;
+    for (int section = 0; section < SECTION_COUNT; section++) {
+        summary->tallies[section] = gt_tally_create(naming);
+        summary->tallies[section]->keep_values = false;
+    }
+    return summary;
+}
+
+static void add_call(void *summary, const struct gt_call *call) {
+    gt_tally_call_time(((struct summary *)summary)->tallies[API], call);
+}
+
+static void add_op(void *summary, const struct gt_op *op) {
+    gt_tally_op_time(((struct summary *)summary)->tallies[GPU], op);
+}
+
+static void end_trace(void *summary, const struct gt_trace *trace) {
+    for (int section = 0; section < SECTION_COUNT; section++) {
+        gt_tally_end_trace(((struct summary *)summary)->tallies[section], trace);
+    }
+}
+
+static void destroy(void *summary) {
+    for (int section = 0; section < SECTION_COUNT; section++) {
+        gt_tally_destroy(((struct summary *)summary)->tallies[section]);
+    }
+    free(summary);
+}
+
+static void print_text_row(FILE *file, const char *type, const struct gt_group *group,
+                           double sum_ns) {
+    const struct gt_sample *sample = &group->sample;
+    if (!sample->count) {
+        gt_text_line(file, "%16s%9s%10s%10" PRIu64 "%10s%10s%10s  %s", type, "-", "-", group->count,
+                     "-", "-", "-", group->name->text);
+        return;
+    }
+    gt_text_line(file, "%16s%8.2f%% %9s %9" PRIu64 " %9s %9s %9s  %s", type,
+                 gt_tally_percent(group, sum_ns), gt_duration_of(sample->total).text, group->count,
+                 gt_duration_of(sample->total / sample->count).text,
+                 gt_duration_of(sample->min).text, gt_duration_of(sample->max).text,
+                 group->name->text);
+}
+
+static void print_text(const struct summary *summary, FILE *file) {
+    fputs("======== Profiling result:\n", file);
+    if (!summary->tallies[GPU]->count) {
+        fputs("No kernels were profiled.\n", file);
+    }
+    if (summary->tallies[GPU]->count || summary->tallies[API]->count) {
+        fputs("            Type  Time(%)      Time     Calls       Avg       Min       Max  Name\n",
+              file);
+    }
+    for (int section = 0; section < SECTION_COUNT; section++) {
+        const struct gt_tally *tally = summary->tallies[section];
+        char type[32];
+        snprintf(type, sizeof type, "%s:", section_names[section]);
+        for (size_t i = 0; i < tally->count; i++) {
+            print_text_row(file, i ? "" : type, &tally->groups[i], summary->sums_ns[section]);
+        }
+    }
+    if (!summary->tallies[API]->count) {
+        fputs("No API activities were profiled.\n", file);
+    }
+}
+
+static double time_ns(const struct gt_sample *sample, enum time_column column) {
+    if (column == MEAN) {
+        return sample->count ? gt_sample_mean(sample) : 0;
+    }
+    return (double)(column == TOTAL ? sample->total : column == MIN ? sample->min : sample->max);
+}
+
+/* The largest unit in which the column's largest value is at least 1. */
+static struct gt_unit unit_of(const struct summary *summary, enum time_column column) {
+    static const struct gt_unit units[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+    size_t unit = 0;
+    for (int section = 0; section < SECTION_COUNT; section++) {
+        const struct gt_tally *tally = summary->tallies[section];
+        for (size_t i = 0; i < tally->count; i++) {
+            while (unit + 1 < sizeof units / sizeof *units &&
+                   time_ns(&tally->groups[i].sample, column) >= units[unit + 1].size) {
+                unit++;
+            }
+        }
+    }
+    return units[unit];
+}
+
+static void print_csv_row(FILE *file, const char *type, const struct gt_group *group, double sum_ns,
+                          const struct gt_unit units[TIME_COUNT]) {
+    const struct gt_sample *sample = &group->sample;
+    struct gt_buffer name = {0};
+    struct gt_buffer field = {0};
+    gt_text_add_safe(&name, group->name->text);
+    gt_text_add_csv(&field, gt_buffer_text(&name), true);
+    if (sample->count) {
+        fprintf(file, "\"%s\",%f,%f,%" PRIu64 ",%f,%f,%f,%s\n", type,
+                gt_tally_percent(group, sum_ns), time_ns(sample, TOTAL) / units[TOTAL].size,
+                group->count, time_ns(sample, MEAN) / units[MEAN].size,
+                time_ns(sample, MIN) / units[MIN].size, time_ns(sample, MAX) / units[MAX].size,
+                gt_buffer_text(&field));
+    } else {
+        fprintf(file, "\"%s\",,,%" PRIu64 ",,,,%s\n", type, group->count, gt_buffer_text(&field));
+    }
+    gt_buffer_free(&name);
+    gt_buffer_free(&field);
+}
+
+static void print_csv(const struct summary *summary, FILE *file) {
+    const struct gt_unit units[TIME_COUNT] = {unit_of(summary, TOTAL), unit_of(summary, MEAN),
+                                              unit_of(summary, MIN), unit_of(summary, MAX)};
+    fputs("\"Type\",\"Time(%)\",\"Time\",\"Calls\",\"Avg\",\"Min\",\"Max\",\"Name\"\n", file);
+    fprintf(file, ",%%,%s,,%s,%s,%s,\n", units[TOTAL].name, units[MEAN].name, units[MIN].name,
+            units[MAX].name);
+    for (int section = 0; section < SECTION_COUNT; section++) {
+        const struct gt_tally *tally = summary->tallies[section];
+        for (size_t i = 0; i < tally->count; i++) {
+            print_csv_row(file, section_names[section], &tally->groups[i],
+                          summary->sums_ns[section], units);
+        }
+    }
+}
+
+static void print(void *state, struct gt_table *table) {
+    struct summary *summary = state;
+    for (int section = 0; section < SECTION_COUNT; section++) {
+        summary->sums_ns[section] = gt_tally_sort(summary->tallies[section]);
+    }
+    if (table->style.format == &gt_format_csv) {
+        print_csv(summary, table->file);
+    } else {
+        print_text(summary, table->file);
+    }
+}
+
+const struct gt_report gt_nvprof_summary = {
+    .create = create,
+    .call = add_call,
+    .op = add_op,
+    .end_trace = end_trace,
+    .print = print,
+    .destroy = destroy,
+};

@@ -1,0 +1,47 @@
+/* A report watches traces go by, then prints. To add one, write its file, declare it below and
+ * give it a row in report.c. */
+#ifndef GT_TOOLS_REPORT_REPORT_H
+#define GT_TOOLS_REPORT_REPORT_H
+
+#include "tools/model/trace.h"
+#include "tools/report/namer.h"
+#include "tools/report/table.h"
+
+struct gt_report {
+    const char *name, *title;
+    bool names_kernels; /* it takes :base and :mangled */
+    bool by_default;    /* nsys prints it when no report is named */
+
+    /* Returns the state that the other functions get. Either of `call` and `op` may be NULL. Every
+     * trace outlives `print`, so the state may point into them. */
+    void *(*create)(struct gt_naming naming);
+    void (*call)(void *state, const struct gt_call *call);
+    void (*op)(void *state, const struct gt_op *op);
+    void (*end_trace)(void *state, const struct gt_trace *trace);
+    void (*print)(void *state, struct gt_table *table);
+    void (*destroy)(void *state);
+};
+
+extern const struct gt_report gt_cuda_api_sum, gt_cuda_api_trace, gt_cuda_gpu_kern_sum,
+    gt_cuda_gpu_mem_size_sum, gt_cuda_gpu_mem_time_sum, gt_cuda_gpu_trace;
+
+/* What `-r` can name, ending with NULL. */
+extern const struct gt_report *const gt_reports[];
+
+/* Printed when nothing else is asked for. It has no name, and a layout of its own. */
+extern const struct gt_report gt_nvprof_summary;
+
+/* One report to print. */
+struct gt_request {
+    const struct gt_report *report;
+    struct gt_naming naming;
+    struct gt_style style;
+};
+
+/* REPORT[:base|:mangled]. Leaves the style alone. */
+bool gt_request_parse(const char *text, struct gt_request *request, struct gt_error *error);
+
+/* Adds, for example, "CUDA GPU Kernel Summary (cuda_gpu_kern_sum:base)". */
+void gt_request_add_title(struct gt_buffer *out, const struct gt_request *request);
+
+#endif

@@ -1,0 +1,95 @@
+#include "tools/report/table.h"
+
+#include "tools/base/text.h"
+
+static void clear_cells(struct gt_table *table) {
+    for (size_t i = 0; i < table->column_count; i++) {
+        gt_buffer_clear(&table->cells[i]);
+    }
+    table->filled = 0;
+}
+
+static void add_heading(const struct gt_table *table, const struct gt_column *column,
+                        struct gt_buffer *cell) {
+    gt_buffer_put(cell, column->title);
+    if (column->kind == GT_COLUMN_TIME) {
+        gt_buffer_put(cell, " (ns)");
+    } else if (column->kind == GT_COLUMN_MEMORY) {
+        gt_buffer_printf(cell, " (%s)", table->style.memory_unit->name);
+    } else if (column->kind == GT_COLUMN_THROUGHPUT) {
+        gt_buffer_printf(cell, " (%s/s)", table->style.memory_unit->name);
+    }
+}
+
+void gt_table_begin(struct gt_table *table, const struct gt_column *columns) {
+    size_t count = 0;
+    for (; count < GT_MAX_COLUMNS && columns[count].title; count++) {
+        add_heading(table, &columns[count], &table->cells[count]);
+    }
+    table->columns = columns;
+    table->column_count = count;
+    table->style.format->header(table);
+    clear_cells(table);
+}
+
+static void next_cell(struct gt_table *table) {
+    if (++table->filled == table->column_count) {
+        table->style.format->row(table);
+        table->row_count++;
+        clear_cells(table);
+    }
+}
+
+/* What the next cell's value is divided by. */
+static double unit_size(const struct gt_table *table) {
+    enum gt_column_kind kind = table->columns[table->filled].kind;
+    bool memory = kind == GT_COLUMN_MEMORY || kind == GT_COLUMN_THROUGHPUT;
+    return memory ? table->style.memory_unit->size : 1;
+}
+
+void gt_table_text(struct gt_table *table, const char *text) {
+    gt_text_add_safe(&table->cells[table->filled], text);
+    next_cell(table);
+}
+
+void gt_table_real(struct gt_table *table, double value) {
+    double size = unit_size(table);
+    struct gt_buffer *cell = &table->cells[table->filled];
+    if (value == 0) { /* most cells of a long trace, and printf is slow */
+        gt_buffer_put(cell, size == 1 ? "0.0" : "0.000");
+    } else {
+        gt_buffer_printf(cell, "%.*f", size == 1 ? 1 : 3, value / size);
+    }
+    next_cell(table);
+}
+
+void gt_table_integer(struct gt_table *table, uint64_t value) {
+    if (unit_size(table) != 1) {
+        gt_table_real(table, (double)value);
+        return;
+    }
+    char digits[20];
+    size_t first = sizeof digits;
+    do {
+        digits[--first] = (char)('0' + value % 10);
+        value /= 10;
+    } while (value);
+    gt_buffer_add(&table->cells[table->filled], digits + first, sizeof digits - first);
+    next_cell(table);
+}
+
+void gt_table_skip(struct gt_table *table, size_t cells) {
+    for (; cells; cells--) {
+        next_cell(table);
+    }
+}
+
+void gt_table_end(struct gt_table *table) {
+    if (table->style.format->end) {
+        table->style.format->end(table);
+    }
+    for (size_t i = 0; i < table->column_count; i++) {
+        gt_buffer_free(&table->cells[i]);
+    }
+    gt_buffer_free(&table->line);
+}

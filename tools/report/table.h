@@ -1,0 +1,81 @@
+/* Tables in nsys's layouts. A report names its columns and gives values in nanoseconds and bytes;
+ * units, number formats and the safety of text are settled here, and the rest by a format. */
+#ifndef GT_TOOLS_REPORT_TABLE_H
+#define GT_TOOLS_REPORT_TABLE_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "tools/base/buffer.h"
+#include "tools/base/error.h"
+
+enum {
+    GT_MAX_COLUMNS = 32
+};
+
+enum gt_column_kind {
+    GT_COLUMN_TEXT,
+    GT_COLUMN_NUMBER,
+    GT_COLUMN_TIME,
+    GT_COLUMN_MEMORY,
+    GT_COLUMN_THROUGHPUT, /* bytes a second */
+};
+
+/* A list of columns ends with a NULL title. */
+struct gt_column {
+    const char *title; /* without the unit */
+    enum gt_column_kind kind;
+};
+
+struct gt_unit {
+    const char *name;
+    double size;
+};
+
+/* What `-f` chose. */
+struct gt_style {
+    const struct gt_format *format;
+    const struct gt_unit *memory_unit;
+};
+
+struct gt_table {
+    FILE *file;
+    struct gt_style style;
+    const char *title;
+
+    const struct gt_column *columns;
+    size_t column_count;
+    uint64_t row_count;
+
+    struct gt_buffer cells[GT_MAX_COLUMNS]; /* the row being filled; safe text */
+    size_t filled;
+    struct gt_buffer line; /* scratch room for the format */
+    void *state;           /* the format's own */
+};
+
+/* Each function finds its texts in the table's cells. `end` may be NULL. */
+struct gt_format {
+    const char *name;
+    const char *separator; /* before a table that follows another */
+    void (*header)(struct gt_table *table);
+    void (*row)(struct gt_table *table);
+    void (*end)(struct gt_table *table);
+};
+
+extern const struct gt_format gt_format_column, gt_format_csv;
+
+/* FORMAT[:mem=UNIT] */
+bool gt_style_parse(const char *text, struct gt_style *style, struct gt_error *error);
+
+/* The caller sets the file, style and title, and zeroes the rest. */
+void gt_table_begin(struct gt_table *table, const struct gt_column *columns);
+
+/* Each fills the next cell; filling a row's last cell ends the row. */
+void gt_table_text(struct gt_table *table, const char *text);
+void gt_table_integer(struct gt_table *table, uint64_t value);
+void gt_table_real(struct gt_table *table, double value);
+void gt_table_skip(struct gt_table *table, size_t cells);
+
+void gt_table_end(struct gt_table *table);
+
+#endif

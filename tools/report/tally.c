@@ -1,0 +1,123 @@
+#include "tools/report/tally.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/alloc.h"
+
+void *gt_tally_create(struct gt_naming naming) {
+    struct gt_tally *tally = gt_alloc(sizeof *tally);
+    tally->namer.naming = naming;
+    tally->keep_values = true;
+    return tally;
+}
+
+void gt_tally_end_trace(void *tally, const struct gt_trace *trace) {
+    (void)trace;
+    gt_namer_end_trace(&((struct gt_tally *)tally)->namer);
+}
+
+void gt_tally_destroy(void *tally) {
+    struct gt_tally *self = tally;
+    for (size_t i = 0; i < self->count; i++) {
+        gt_sample_free(&self->groups[i].sample);
+    }
+    free(self->groups);
+    gt_namer_free(&self->namer);
+    free(self);
+}
+
+/* The tally is its namer's only user, so a new name's index is always the next one. */
+static struct gt_sample *count_one(struct gt_tally *tally, const struct gt_name *name) {
+    if (name->index == tally->count) {
+        tally->groups =
+            gt_reserve(tally->groups, &tally->capacity, ++tally->count, sizeof *tally->groups);
+        tally->groups[name->index].name = name;
+    }
+    tally->groups[name->index].count++;
+    return &tally->groups[name->index].sample;
+}
+
+void gt_tally_call_time(struct gt_tally *tally, const struct gt_call *call) {
+    gt_sample_add(count_one(tally, gt_namer_call(&tally->namer, call)),
+                  call->end_ns - call->start_ns, tally->keep_values);
+}
+
+void gt_tally_op_time(struct gt_tally *tally, const struct gt_op *op) {
+    struct gt_sample *sample = count_one(tally, gt_namer_op(&tally->namer, op));
+    if (gt_op_has_span(op)) {
+        gt_sample_add(sample, op->end_ns - op->start_ns, tally->keep_values);
+    }
+}
+
+void gt_tally_op_bytes(struct gt_tally *tally, const struct gt_op *op) {
+    gt_sample_add(count_one(tally, gt_namer_op(&tally->namer, op)), op->bytes, tally->keep_values);
+}
+
+static int by_total(const void *left, const void *right) {
+    const struct gt_group *a = left;
+    const struct gt_group *b = right;
+    if (a->sample.total != b->sample.total) {
+        return a->sample.total > b->sample.total ? -1 : 1;
+    }
+    if (a->count != b->count) {
+        return a->count > b->count ? -1 : 1;
+    }
+    return strcmp(a->name->text, b->name->text);
+}
+
+double gt_tally_sort(struct gt_tally *tally) {
+    double sum = 0;
+    for (size_t i = 0; i < tally->count; i++) {
+        sum += (double)tally->groups[i].sample.total;
+    }
+    if (tally->count) {
+        qsort(tally->groups, tally->count, sizeof *tally->groups, by_total);
+    }
+    return sum;
+}
+
+double gt_tally_percent(const struct gt_group *group, double sum) {
+    return sum > 0 ? 100 * (double)group->sample.total / sum : 0;
+}
+
+void gt_tally_print_group(const struct gt_group *group, struct gt_table *table) {
+    const struct gt_sample *sample = &group->sample;
+    if (sample->count) {
+        gt_table_integer(table, sample->total);
+        gt_table_integer(table, group->count);
+        gt_table_real(table, gt_sample_mean(sample));
+        gt_table_real(table, gt_sample_median(sample));
+        gt_table_integer(table, sample->min);
+        gt_table_integer(table, sample->max);
+        gt_table_real(table, gt_sample_deviation(sample));
+    } else {
+        gt_table_skip(table, 1);
+        gt_table_integer(table, group->count);
+        gt_table_skip(table, 5);
+    }
+    gt_table_text(table, group->name->text);
+}
+
+void gt_tally_print_times(struct gt_tally *tally, struct gt_table *table, const char *count_title,
+                          const char *name_title) {
+    const struct gt_column columns[] = {
+        {"Time (%)", GT_COLUMN_NUMBER},  {"Total Time", GT_COLUMN_TIME},
+        {count_title, GT_COLUMN_NUMBER}, {"Avg", GT_COLUMN_TIME},
+        {"Med", GT_COLUMN_TIME},         {"Min", GT_COLUMN_TIME},
+        {"Max", GT_COLUMN_TIME},         {"StdDev", GT_COLUMN_TIME},
+        {name_title, GT_COLUMN_TEXT},    {0},
+    };
+    double sum = gt_tally_sort(tally);
+    gt_table_begin(table, columns);
+    for (size_t i = 0; i < tally->count; i++) {
+        const struct gt_group *group = &tally->groups[i];
+        if (group->sample.count) {
+            gt_table_real(table, gt_tally_percent(group, sum));
+        } else {
+            gt_table_skip(table, 1);
+        }
+        gt_tally_print_group(group, table);
+    }
+    gt_table_end(table);
+}

@@ -1,0 +1,46 @@
+/* What the summaries share: values grouped by name. */
+#ifndef GT_TOOLS_REPORT_TALLY_H
+#define GT_TOOLS_REPORT_TALLY_H
+
+#include "tools/base/sample.h"
+#include "tools/report/report.h"
+
+struct gt_group {
+    const struct gt_name *name;
+    uint64_t count; /* includes operations without a span, which the sample lacks */
+    struct gt_sample sample;
+};
+
+struct gt_tally {
+    struct gt_namer namer;
+    bool keep_values;        /* for medians and deviations */
+    struct gt_group *groups; /* by their names' index, until sorted */
+    size_t count, capacity;
+};
+
+/* These three fit a gt_report whose whole state is one tally. */
+void *gt_tally_create(struct gt_naming naming);
+void gt_tally_end_trace(void *tally, const struct gt_trace *trace);
+void gt_tally_destroy(void *tally);
+
+void gt_tally_call_time(struct gt_tally *tally, const struct gt_call *call);
+void gt_tally_op_time(struct gt_tally *tally, const struct gt_op *op);
+void gt_tally_op_bytes(struct gt_tally *tally, const struct gt_op *op);
+
+/* Largest total first. Nothing may be added afterwards. Returns the sum of the totals. */
+double gt_tally_sort(struct gt_tally *tally);
+
+double gt_tally_percent(const struct gt_group *group, double sum);
+
+/* Fills eight cells: total, count, mean, median, minimum, maximum, deviation and name. */
+void gt_tally_print_group(const struct gt_group *group, struct gt_table *table);
+
+/* Prints a whole summary of times, whose two headings that vary are given. */
+void gt_tally_print_times(struct gt_tally *tally, struct gt_table *table, const char *count_title,
+                          const char *name_title);
+
+static inline bool gt_op_moves_memory(const struct gt_op *op) {
+    return op->kind == GT_OP_COPY || op->kind == GT_OP_FILL || op->kind == GT_OP_PREFETCH;
+}
+
+#endif
