@@ -25,3 +25,9 @@ $(SIM_LIBRARY) $(SIM_OLD_LIBRARY): $(SIM_OBJECTS)
 	$(CC) -shared $(GT_LDFLAGS) -o $@ $(filter %.o,$^) -Wl,--version-script=$(filter %.map,$^) \
 	    -Wl,-soname,libcuda.so.1,-Bsymbolic,-z,nodelete
 	ln -sf libcuda.so.1 $(@D)/libcuda.so
+
+# An RPATH, which unlike a RUNPATH comes before a real driver in LD_LIBRARY_PATH.
+UNIT_TESTS += $(BUILD)/tests/unit/sim_test
+$(BUILD)/tests/unit/sim_test: $(call objects,tests/unit/sim_test.c) $(SIM_LIBRARY) | $(SIM_OLD_LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(GT_LDFLAGS) -o $@ $^ -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../../sim' -lcmocka -ldl
