@@ -23,6 +23,11 @@ enum time_column {
 
 static const char *const section_names[] = {[GPU] = "GPU activities", [API] = "API calls"};
 
+struct time_unit {
+    const char *name;
+    double ns;
+};
+
 struct summary {
     struct gt_tally *tallies[SECTION_COUNT];
     double sums_ns[SECTION_COUNT];
@@ -104,14 +109,14 @@ static double time_ns(const struct gt_sample *sample, enum time_column column) {
 }
 
 /* The largest unit in which the column's largest value is at least 1. */
-static struct gt_unit unit_of(const struct summary *summary, enum time_column column) {
-    static const struct gt_unit units[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+static struct time_unit unit_of(const struct summary *summary, enum time_column column) {
+    static const struct time_unit units[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}};
     size_t unit = 0;
     for (int section = 0; section < SECTION_COUNT; section++) {
         const struct gt_tally *tally = summary->tallies[section];
         for (size_t i = 0; i < tally->count; i++) {
             while (unit + 1 < sizeof units / sizeof *units &&
-                   time_ns(&tally->groups[i].sample, column) >= units[unit + 1].size) {
+                   time_ns(&tally->groups[i].sample, column) >= units[unit + 1].ns) {
                 unit++;
             }
         }
@@ -120,7 +125,7 @@ static struct gt_unit unit_of(const struct summary *summary, enum time_column co
 }
 
 static void print_csv_row(FILE *file, const char *type, const struct gt_group *group, double sum_ns,
-                          const struct gt_unit units[TIME_COUNT]) {
+                          const struct time_unit units[TIME_COUNT]) {
     const struct gt_sample *sample = &group->sample;
     struct gt_buffer name = {0};
     struct gt_buffer field = {0};
@@ -128,9 +133,9 @@ static void print_csv_row(FILE *file, const char *type, const struct gt_group *g
     gt_text_add_csv(&field, gt_buffer_text(&name), true);
     if (sample->count) {
         fprintf(file, "\"%s\",%f,%f,%" PRIu64 ",%f,%f,%f,%s\n", type,
-                gt_tally_percent(group, sum_ns), time_ns(sample, TOTAL) / units[TOTAL].size,
-                group->count, time_ns(sample, MEAN) / units[MEAN].size,
-                time_ns(sample, MIN) / units[MIN].size, time_ns(sample, MAX) / units[MAX].size,
+                gt_tally_percent(group, sum_ns), time_ns(sample, TOTAL) / units[TOTAL].ns,
+                group->count, time_ns(sample, MEAN) / units[MEAN].ns,
+                time_ns(sample, MIN) / units[MIN].ns, time_ns(sample, MAX) / units[MAX].ns,
                 gt_buffer_text(&field));
     } else {
         fprintf(file, "\"%s\",,,%" PRIu64 ",,,,%s\n", type, group->count, gt_buffer_text(&field));
@@ -140,8 +145,8 @@ static void print_csv_row(FILE *file, const char *type, const struct gt_group *g
 }
 
 static void print_csv(const struct summary *summary, FILE *file) {
-    const struct gt_unit units[TIME_COUNT] = {unit_of(summary, TOTAL), unit_of(summary, MEAN),
-                                              unit_of(summary, MIN), unit_of(summary, MAX)};
+    const struct time_unit units[TIME_COUNT] = {unit_of(summary, TOTAL), unit_of(summary, MEAN),
+                                                unit_of(summary, MIN), unit_of(summary, MAX)};
     fputs("\"Type\",\"Time(%)\",\"Time\",\"Calls\",\"Avg\",\"Min\",\"Max\",\"Name\"\n", file);
     fprintf(file, ",%%,%s,,%s,%s,%s,\n", units[TOTAL].name, units[MEAN].name, units[MIN].name,
             units[MAX].name);

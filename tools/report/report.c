@@ -61,9 +61,3 @@ bool gt_request_parse(const char *text, struct gt_request *request, struct gt_er
     free(copy);
     return ok;
 }
-
-void gt_request_add_title(struct gt_buffer *out, const struct gt_request *request) {
-    const char *argument = naming_arguments[request->naming.kernels];
-    gt_buffer_printf(out, "%s (%s%s%s)", request->report->title, request->report->name,
-                     argument ? ":" : "", argument ? argument : "");
-}

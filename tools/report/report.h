@@ -41,7 +41,4 @@ struct gt_request {
 /* REPORT[:base|:mangled]. Leaves the style alone. */
 bool gt_request_parse(const char *text, struct gt_request *request, struct gt_error *error);
 
-/* Adds, for example, "CUDA GPU Kernel Summary (cuda_gpu_kern_sum:base)". */
-void gt_request_add_title(struct gt_buffer *out, const struct gt_request *request);
-
 #endif

@@ -63,7 +63,7 @@ static void print_report(const struct gt_request *request, void *state) {
     const char *name = request->report->name;
     struct gt_buffer title = {0};
     if (name) {
-        gt_request_add_title(&title, request);
+        gt_buffer_printf(&title, "%s (%s)", request->report->title, name);
     }
     struct gt_table table = {
         .file = stdout, .style = request->style, .title = gt_buffer_text(&title)};

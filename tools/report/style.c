@@ -9,8 +9,8 @@ static const struct gt_format *const formats[] = {&gt_format_column, &gt_format_
 
 /* The first is the default. */
 static const struct gt_unit memory_units[] = {
-    {"MB", 1e6},     {"B", 1},    {"KB", 1e3},     {"KiB", 0x1p10},
-    {"MiB", 0x1p20}, {"GB", 1e9}, {"GiB", 0x1p30},
+    {"MB", 1e6, 3},     {"B", 1, 1},    {"KB", 1e3, 2},     {"KiB", 0x1p10, 2},
+    {"MiB", 0x1p20, 3}, {"GB", 1e9, 3}, {"GiB", 0x1p30, 3},
 };
 
 static bool parse_format(const char *name, struct gt_style *style, struct gt_error *error) {

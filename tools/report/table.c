@@ -1,5 +1,7 @@
 #include "tools/report/table.h"
 
+#include <math.h>
+
 #include "tools/base/text.h"
 
 static void clear_cells(struct gt_table *table) {
@@ -9,15 +11,22 @@ static void clear_cells(struct gt_table *table) {
     table->filled = 0;
 }
 
+static const struct gt_unit *unit_of(const struct gt_table *table, enum gt_column_kind kind) {
+    static const struct gt_unit units[] = {
+        [GT_COLUMN_TEXT] = {NULL, 1, 1},
+        [GT_COLUMN_NUMBER] = {NULL, 1, 1},
+        [GT_COLUMN_TIME] = {"ns", 1, 1},
+        [GT_COLUMN_THROUGHPUT] = {"MB/s", 1e6, 3},
+    };
+    return kind == GT_COLUMN_MEMORY ? table->style.memory_unit : &units[kind];
+}
+
 static void add_heading(const struct gt_table *table, const struct gt_column *column,
                         struct gt_buffer *cell) {
+    const char *unit = unit_of(table, column->kind)->name;
     gt_buffer_put(cell, column->title);
-    if (column->kind == GT_COLUMN_TIME) {
-        gt_buffer_put(cell, " (ns)");
-    } else if (column->kind == GT_COLUMN_MEMORY) {
-        gt_buffer_printf(cell, " (%s)", table->style.memory_unit->name);
-    } else if (column->kind == GT_COLUMN_THROUGHPUT) {
-        gt_buffer_printf(cell, " (%s/s)", table->style.memory_unit->name);
+    if (unit) {
+        gt_buffer_printf(cell, " (%s)", unit);
     }
 }
 
@@ -40,31 +49,27 @@ static void next_cell(struct gt_table *table) {
     }
 }
 
-/* What the next cell's value is divided by. */
-static double unit_size(const struct gt_table *table) {
-    enum gt_column_kind kind = table->columns[table->filled].kind;
-    bool memory = kind == GT_COLUMN_MEMORY || kind == GT_COLUMN_THROUGHPUT;
-    return memory ? table->style.memory_unit->size : 1;
-}
-
 void gt_table_text(struct gt_table *table, const char *text) {
     gt_text_add_safe(&table->cells[table->filled], text);
     next_cell(table);
 }
 
 void gt_table_real(struct gt_table *table, double value) {
-    double size = unit_size(table);
+    const struct gt_unit *unit = unit_of(table, table->columns[table->filled].kind);
     struct gt_buffer *cell = &table->cells[table->filled];
     if (value == 0) { /* most cells of a long trace, and printf is slow */
-        gt_buffer_put(cell, size == 1 ? "0.0" : "0.000");
+        gt_buffer_put(cell, "0.");
+        gt_buffer_repeat(cell, '0', (size_t)unit->places);
+    } else if (unit->size == 1) { /* nsys rounds these ties up, and leaves the others to printf */
+        gt_buffer_printf(cell, "%.1f", round(value * 10) / 10);
     } else {
-        gt_buffer_printf(cell, "%.*f", size == 1 ? 1 : 3, value / size);
+        gt_buffer_printf(cell, "%.*f", unit->places, value / unit->size);
     }
     next_cell(table);
 }
 
 void gt_table_integer(struct gt_table *table, uint64_t value) {
-    if (unit_size(table) != 1) {
+    if (unit_of(table, table->columns[table->filled].kind)->size != 1) {
         gt_table_real(table, (double)value);
         return;
     }

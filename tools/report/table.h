@@ -30,6 +30,7 @@ struct gt_column {
 struct gt_unit {
     const char *name;
     double size;
+    int places; /* after the decimal point */
 };
 
 /* What `-f` chose. */

@@ -1,0 +1,405 @@
+/* The reports' exact text, from calls and operations with known times. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "tools/report/notes.h"
+#include "tools/report/postmortem.h"
+#include "tools/report/report.h"
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+static const struct gt_device device = {0, "Test GPU", ""};
+static const struct gt_context context = {1, GT_CONTEXT_PRIMARY, &device};
+static const struct gt_stream stream = {7, &context};
+static const struct gt_thread thread = {41, "main"};
+static const struct gt_function launch = {0, "cudaLaunchKernel", GT_CALL_LAUNCH};
+static const struct gt_function allocate = {1, "cudaMalloc", GT_CALL_ALLOC};
+static const struct gt_result no_memory = {2, GT_MEANS_ERROR, "CUDA_ERROR_OUT_OF_MEMORY"};
+static const struct gt_kernel add = {0, "_Z3addPfi", 30, 2500, 0};
+static const struct gt_kernel idle = {1, "idle", 8, 0, 0};
+static const struct gt_trace trace = {
+    .pid = 40,
+    .rank = -1,
+    .host = "node",
+    .command = "./app",
+    .origin_ns = 1000,
+    .origin_unix_ns = 5000,
+    .file.has_status = true,
+};
+
+static const struct gt_call calls[] = {
+    {2, &launch, &thread, NULL, 3000, 3886},
+    {1, &allocate, &thread, &no_memory, 2000, 166969},
+};
+
+#define KERNEL(which, number, start, ns)                                              \
+    .kind = GT_OP_KERNEL, .kernel = &(which), .stream = &stream, .call.id = (number), \
+    .start_ns = (start), .end_ns = (start) + (ns), .grid = {4, 1, 1}, .block = {128, 1, 1}
+
+static const struct gt_op ops[] = {
+    {KERNEL(add, 3, 300000, 134136)},
+    {KERNEL(add, 2, 100000, 133752)},
+    {KERNEL(add, 4, 500000, 134327)},
+    {KERNEL(add, 5, 700000, 134327)},
+    {KERNEL(add, 6, 900000, 0), .quality = GT_UNTIMED},
+    {KERNEL(idle, 7, 900001, 0), .quality = GT_UNFINISHED},
+    {.kind = GT_OP_COPY,
+     .stream = &stream,
+     .call.id = 8,
+     .start_ns = 1000000,
+     .end_ns = 8661204,
+     .bytes = 100000000,
+     .direction = GT_COPY_HOST_TO_DEVICE,
+     .from_kind = GT_MEMORY_PAGEABLE,
+     .to_kind = GT_MEMORY_DEVICE},
+    {.kind = GT_OP_FILL,
+     .stream = &stream,
+     .call.id = 9,
+     .start_ns = 9000000,
+     .end_ns = 9000000,
+     .bytes = 1500,
+     .to_kind = GT_MEMORY_DEVICE,
+     .quality = GT_UNTIMED},
+    {.kind = GT_OP_PREFETCH,
+     .stream = &stream,
+     .call.id = 10,
+     .start_ns = 9100000,
+     .end_ns = 9101000,
+     .bytes = 4096},
+    {.kind = GT_OP_GRAPH, .stream = &stream, .call.id = 11, .start_ns = 9200000, .end_ns = 9212513},
+};
+
+struct capture {
+    FILE *file;
+    char *text;
+    size_t size;
+};
+
+static FILE *begin(struct capture *capture) {
+    capture->file = open_memstream(&capture->text, &capture->size);
+    assert_non_null(capture->file);
+    return capture->file;
+}
+
+static void expect(struct capture *capture, const char *expected) {
+    fclose(capture->file);
+    assert_string_equal(capture->text, expected);
+    free(capture->text);
+}
+
+static void expect_printed(const struct gt_report *report, void *state, const char *format,
+                           const char *expected) {
+    struct capture capture;
+    struct gt_error error;
+    struct gt_table table = {.file = begin(&capture), .title = "Title"};
+    assert_true(gt_style_parse(format, &table.style, &error));
+    report->print(state, &table);
+    report->destroy(state);
+    expect(&capture, expected);
+}
+
+/* A NULL name is nvprof's summary. */
+static void expect_report(const char *name, const char *format, const char *expected) {
+    struct gt_error error;
+    struct gt_request request = {.report = &gt_nvprof_summary};
+    assert_true(!name || gt_request_parse(name, &request, &error));
+    const struct gt_report *report = request.report;
+    void *state = report->create(request.naming);
+    for (size_t i = 0; report->call && i < COUNT(calls); i++) {
+        report->call(state, &calls[i]);
+    }
+    for (size_t i = 0; report->op && i < COUNT(ops); i++) {
+        report->op(state, &ops[i]);
+    }
+    report->end_trace(state, &trace);
+    expect_printed(report, state, format, expected);
+}
+
+static void nvprof_text(void **state) {
+    (void)state;
+    expect_report(
+        NULL, "column",
+        "======== Profiling result:\n"
+        "            Type  Time(%)      Time     Calls       Avg       Min       Max  Name\n"
+        " GPU activities:   93.30%  7.6612ms         1  7.6612ms  7.6612ms  7.6612ms  [CUDA memcpy "
+        "HtoD]\n"
+        "                    6.53%  536.54us         5  134.13us  133.75us  134.33us  add(float*, "
+        "int)\n"
+        "                    0.15%  12.513us         1  12.513us  12.513us  12.513us  [CUDA graph "
+        "launch]\n"
+        "                    0.01%  1.0000us         1  1.0000us  1.0000us  1.0000us  [CUDA "
+        "prefetch]\n"
+        "                        -         -         1         -         -         -  [CUDA "
+        "memset]\n"
+        "                        -         -         1         -         -         -  idle\n"
+        "      API calls:   99.47%  164.97us         1  164.97us  164.97us  164.97us  cudaMalloc\n"
+        "                    0.53%     886ns         1     886ns     886ns     886ns  "
+        "cudaLaunchKernel\n");
+}
+
+static void nvprof_csv(void **state) {
+    (void)state;
+    expect_report(
+        NULL, "csv",
+        "\"Type\",\"Time(%)\",\"Time\",\"Calls\",\"Avg\",\"Min\",\"Max\",\"Name\"\n"
+        ",%,ms,,ms,ms,ms,\n"
+        "\"GPU activities\",93.301210,7.661204,1,7.661204,7.661204,7.661204,\"[CUDA memcpy "
+        "HtoD]\"\n"
+        "\"GPU activities\",6.534223,0.536542,5,0.134135,0.133752,0.134327,\"add(float*, int)\"\n"
+        "\"GPU activities\",0.152388,0.012513,1,0.012513,0.012513,0.012513,\"[CUDA graph "
+        "launch]\"\n"
+        "\"GPU activities\",0.012178,0.001000,1,0.001000,0.001000,0.001000,\"[CUDA prefetch]\"\n"
+        "\"GPU activities\",,,1,,,,\"[CUDA memset]\"\n"
+        "\"GPU activities\",,,1,,,,\"idle\"\n"
+        "\"API calls\",99.465798,0.164969,1,0.164969,0.164969,0.164969,\"cudaMalloc\"\n"
+        "\"API calls\",0.534202,0.000886,1,0.000886,0.000886,0.000886,\"cudaLaunchKernel\"\n");
+}
+
+static void nvprof_text_of_nothing(void **state) {
+    (void)state;
+    expect_printed(&gt_nvprof_summary, gt_nvprof_summary.create((struct gt_naming){0}), "column",
+                   "======== Profiling result:\nNo kernels were profiled.\n"
+                   "No API activities were profiled.\n");
+}
+
+#define KERNEL_HEADER \
+    "Time (%),Total Time (ns),Instances,Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Name\n"
+#define ADD_FIGURES "100.0,536542,5,134135.5,134231.5,133752,134327,271.1,"
+
+static void kernels_without_a_span_are_counted_but_not_timed(void **state) {
+    (void)state;
+    expect_report("cuda_gpu_kern_sum", "csv",
+                  KERNEL_HEADER ADD_FIGURES "\"add(float*, int)\"\n,,1,,,,,,idle\n");
+    expect_report("cuda_gpu_kern_sum:base", "csv",
+                  KERNEL_HEADER ADD_FIGURES "add\n,,1,,,,,,idle\n");
+    expect_report("cuda_gpu_kern_sum:mangled", "csv",
+                  KERNEL_HEADER ADD_FIGURES "_Z3addPfi\n,,1,,,,,,idle\n");
+}
+
+static void api_summary_in_columns(void **state) {
+    (void)state;
+    expect_report("cuda_api_sum", "column",
+                  "\n ** Title:\n\n"
+                  " Time (%)  Total Time (ns)  Num Calls  Avg (ns)  Med (ns)  Min (ns)  Max (ns)  "
+                  "StdDev (ns)        Name\n"
+                  " --------  ---------------  ---------  --------  --------  --------  --------  "
+                  "-----------  ----------------\n"
+                  "     99.5           164969          1  164969.0  164969.0    164969    164969   "
+                  "       0.0  cudaMalloc\n"
+                  "      0.5              886          1     886.0     886.0       886       886   "
+                  "       0.0  cudaLaunchKernel\n");
+}
+
+static void memory_summaries(void **state) {
+    (void)state;
+    expect_report(
+        "cuda_gpu_mem_time_sum", "csv",
+        "Time (%),Total Time (ns),Count,Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Operation\n"
+        "100.0,7661204,1,7661204.0,7661204.0,7661204,7661204,0.0,[CUDA memcpy Host-to-Device]\n"
+        "0.0,1000,1,1000.0,1000.0,1000,1000,0.0,[CUDA prefetch]\n"
+        ",,1,,,,,,[CUDA memset]\n");
+    expect_report("cuda_gpu_mem_size_sum", "csv",
+                  "Total (MB),Count,Avg (MB),Med (MB),Min (MB),Max (MB),StdDev (MB),Operation\n"
+                  "100.000,1,100.000,100.000,100.000,100.000,0.000,[CUDA memcpy Host-to-Device]\n"
+                  "0.004,1,0.004,0.004,0.004,0.004,0.000,[CUDA prefetch]\n"
+                  "0.002,1,0.002,0.002,0.002,0.002,0.000,[CUDA memset]\n");
+    expect_report(
+        "cuda_gpu_mem_size_sum", "csv:mem=KiB",
+        "Total (KiB),Count,Avg (KiB),Med (KiB),Min (KiB),Max (KiB),StdDev (KiB),Operation\n"
+        "97656.25,1,97656.25,97656.25,97656.25,97656.25,0.00,[CUDA memcpy Host-to-Device]\n"
+        "4.00,1,4.00,4.00,4.00,4.00,0.00,[CUDA prefetch]\n"
+        "1.46,1,1.46,1.46,1.46,1.46,0.00,[CUDA memset]\n");
+}
+
+static void gpu_trace_is_sorted_and_counts_from_the_origin(void **state) {
+    (void)state;
+    expect_report(
+        "cuda_gpu_trace:base", "csv:mem=B",
+        "Start (ns),Duration (ns),CorrId,GrdX,GrdY,GrdZ,BlkX,BlkY,BlkZ,Reg/Trd,StcSMem (B),"
+        "DymSMem (B),Bytes (B),Throughput (MB/s),SrcMemKd,DstMemKd,Device,Ctx,GreenCtx,Strm,Name\n"
+        "99000,133752,2,4,1,1,128,1,1,30,2500,0,,,,,Test GPU (0),1,,7,add\n"
+        "299000,134136,3,4,1,1,128,1,1,30,2500,0,,,,,Test GPU (0),1,,7,add\n"
+        "499000,134327,4,4,1,1,128,1,1,30,2500,0,,,,,Test GPU (0),1,,7,add\n"
+        "699000,134327,5,4,1,1,128,1,1,30,2500,0,,,,,Test GPU (0),1,,7,add\n"
+        ",,6,4,1,1,128,1,1,30,2500,0,,,,,Test GPU (0),1,,7,add\n"
+        ",,7,4,1,1,128,1,1,8,0,0,,,,,Test GPU (0),1,,7,idle\n"
+        "999000,7661204,8,,,,,,,,,,100000000,13000.000,Pageable,Device,Test GPU (0),1,,7,"
+        "[CUDA memcpy Host-to-Device]\n"
+        ",,9,,,,,,,,,,1500,,Device,,Test GPU (0),1,,7,[CUDA memset]\n"
+        "9099000,1000,10,,,,,,,,,,4096,4096.000,,,Test GPU (0),1,,7,[CUDA prefetch]\n"
+        "9199000,12513,11,,,,,,,,,,,,,,Test GPU (0),1,,7,[CUDA graph launch]\n");
+}
+
+static void traces_share_the_earliest_origin(void **state) {
+    (void)state;
+    const struct gt_trace earlier = {.pid = 50, .origin_ns = 1900, .origin_unix_ns = 4000};
+    const struct gt_report *report = &gt_cuda_api_trace;
+    void *listing = report->create((struct gt_naming){0});
+    report->call(listing, &calls[0]);
+    report->end_trace(listing, &trace);
+    report->call(listing, &calls[1]);
+    report->end_trace(listing, &earlier);
+    expect_printed(report, listing, "csv",
+                   "Start (ns),Duration (ns),Name,Result,CorrID,Pid,Tid,T-Pri,Thread Name\n"
+                   "100,164969,cudaMalloc,2,1,50,41,,main\n"
+                   "3000,886,cudaLaunchKernel,0,2,40,41,,main\n");
+}
+
+static void traces_are_summed_by_name_not_by_index(void **state) {
+    (void)state;
+    const struct gt_kernel idle_first = {0, "idle", 8, 0, 0};
+    const struct gt_op other = {KERNEL(idle_first, 1, 0, 8916)};
+    const struct gt_report *report = &gt_cuda_gpu_kern_sum;
+    void *tally = report->create((struct gt_naming){.kernels = GT_NAMING_BASE});
+    report->op(tally, &ops[1]);
+    report->op(tally, &ops[5]);
+    report->end_trace(tally, &trace);
+    report->op(tally, &other);
+    report->end_trace(tally, &trace);
+    expect_printed(report, tally, "csv",
+                   KERNEL_HEADER "93.8,133752,1,133752.0,133752.0,133752,133752,0.0,add\n"
+                                 "6.2,8916,2,8916.0,8916.0,8916,8916,0.0,idle\n");
+}
+
+static void late_wide_cells_keep_their_digits_and_long_text_is_clipped(void **state) {
+    (void)state;
+    static const struct gt_column columns[] = {{"N", GT_COLUMN_NUMBER}, {"T", GT_COLUMN_TEXT}, {0}};
+    char name[102] = {0};
+    memset(name, 'k', 101);
+    struct capture capture;
+    struct gt_buffer expected = {0};
+    struct gt_table table = {
+        .file = begin(&capture), .style.format = &gt_format_column, .title = "T"};
+    gt_table_begin(&table, columns);
+    gt_buffer_put(&expected, "\n ** T:\n\n N  T\n -  -\n");
+    for (int i = 0; i < 100; i++) {
+        gt_table_integer(&table, 1);
+        gt_table_text(&table, "a");
+        gt_buffer_put(&expected, " 1  a\n");
+    }
+    gt_table_real(&table, 10.25); /* nsys rounds this tie up */
+    gt_table_text(&table, name);
+    gt_buffer_printf(&expected, " 10.3  %.99s…\n", name);
+    gt_table_end(&table);
+    expect(&capture, gt_buffer_text(&expected));
+    gt_buffer_free(&expected);
+}
+
+static void notes_state_every_gap(void **state) {
+    (void)state;
+    struct gt_trace flawed = trace;
+    flawed.file = (struct gt_file_state){.has_status = true,
+                                         .status.lost = 3,
+                                         .running = true,
+                                         .cut = true,
+                                         .buffers_missing = true,
+                                         .damaged_chunks = 1,
+                                         .first_frame = 9};
+    flawed.max_bytes = 262144;
+    flawed.ops_by_quality[GT_GROUPED] = 4;
+    flawed.ops_by_quality[GT_ESTIMATED] = 5;
+    flawed.ops_by_quality[GT_UNFINISHED] = 6;
+    flawed.untimed_by_cause[GT_UNTIMED_OFF] = 7;
+    flawed.untimed_by_cause[GT_UNTIMED_REFUSED] = 8;
+    flawed.uncalibrated = true;
+    flawed.unseen = &(struct gt_unseen){"cuNew\033", 14000};
+    flawed.unseen_count = 1;
+    struct gt_notes notes = {0};
+    struct capture capture;
+    gt_notes_add(&notes, "whole", &trace, false);
+    gt_notes_add(&notes, "a", &flawed, true);
+    gt_notes_add(&notes, "b", &trace, true);
+    gt_notes_print(&notes, begin(&capture));
+    gt_notes_free(&notes);
+    expect(
+        &capture,
+        "gtrace: a: the process is still running; this is its trace so far\n"
+        "gtrace: a: the file is cut short; what came after the cut is missing\n"
+        "gtrace: a: 1 damaged chunk: skipped, with the records in them\n"
+        "gtrace: a: the newest records are missing: their buffers lay in another file, on host "
+        "node\n"
+        "gtrace: a: an older part was dropped to stay within the max-size of 262144 bytes\n"
+        "gtrace: a: 3 lost calls: not recorded, and in no count\n"
+        "gtrace: a: 7 untimed operations: timing was off\n"
+        "gtrace: a: 8 untimed operations: the driver refused an event\n"
+        "gtrace: a: 6 unfinished operations: counted, but never seen to finish\n"
+        "gtrace: a: 5 estimated durations: a thread was interrupted, or two threads shared a "
+        "stream\n"
+        "gtrace: a: 4 grouped operations: each has a share of a span that covers several\n"
+        "gtrace: a: default calibration: short operations may be off by a few microseconds\n"
+        "gtrace: a: 1 unseen entry point: calls went untraced through cuNew\\x1b (version 14000)\n"
+        "gtrace: a and 1 more, each: the device is simulated; these are no real GPU's times\n");
+}
+
+static void postmortem_is_for_abnormal_ends_only(void **state) {
+    (void)state;
+    struct gt_trace ended = trace;
+    assert_true(gt_postmortem_wanted(&ended));
+    ended.file.status.ending = GT_ENDING_SIGNAL;
+    assert_true(gt_postmortem_wanted(&ended));
+    ended.file.status.ending = GT_ENDING_EXEC;
+    assert_false(gt_postmortem_wanted(&ended));
+    ended.file.status.ending = GT_ENDING_EXIT;
+    assert_false(gt_postmortem_wanted(&ended));
+    ended.fault = &no_memory;
+    assert_true(gt_postmortem_wanted(&ended));
+}
+
+static void postmortem_names_calls_errors_and_streams(void **state) {
+    (void)state;
+    struct gt_stream_end ends[] = {{&stream, true, true, ops[0], ops[5], 3},
+                                   {&stream, false, true, ops[0], ops[4], 1}};
+    ends[0].finished.call = ends[0].open.call = ends[1].open.call = calls[0];
+    struct gt_trace killed = trace;
+    killed.file.status = (struct gt_status){.ending = GT_ENDING_SIGNAL, .code = 9};
+    killed.rank = 3;
+    killed.last_ns = 2000001000;
+    killed.first_error = calls[1];
+    killed.open_calls = &(struct gt_call){12, &allocate, &thread, NULL, 500001000, 2000001000};
+    killed.open_call_count = 1;
+    killed.stream_ends = ends;
+    killed.stream_end_count = COUNT(ends);
+    struct capture capture;
+    gt_postmortem_print(begin(&capture), "a", &killed);
+    expect(
+        &capture,
+        "\n======== Post-mortem of a:\n"
+        "Process 40 (rank 3) on node was killed by signal 9 (Killed). "
+        "It was last seen 2.00000s after its start.\n"
+        "Command: ./app\n"
+        "First error: cudaMalloc returned CUDA_ERROR_OUT_OF_MEMORY (2) in thread 41 at 165.97us\n"
+        "Thread 41 (main) was in cudaMalloc for 1.50000s\n"
+        "Stream 7 (device 0, context 1):\n"
+        "  last finished: add(float*, int), queued by cudaLaunchKernel (call 2) at 2.0000us\n"
+        "  first not finished: idle, queued by cudaLaunchKernel (call 2) at 2.0000us\n"
+        "  2 more queued behind it\n"
+        "Stream 7 (device 0, context 1):\n"
+        "  nothing was seen to finish\n"
+        "  unknown whether finished (not timed): add(float*, int), "
+        "queued by cudaLaunchKernel (call 2) at 2.0000us\n");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(nvprof_text),
+        cmocka_unit_test(nvprof_csv),
+        cmocka_unit_test(nvprof_text_of_nothing),
+        cmocka_unit_test(kernels_without_a_span_are_counted_but_not_timed),
+        cmocka_unit_test(api_summary_in_columns),
+        cmocka_unit_test(memory_summaries),
+        cmocka_unit_test(gpu_trace_is_sorted_and_counts_from_the_origin),
+        cmocka_unit_test(traces_share_the_earliest_origin),
+        cmocka_unit_test(traces_are_summed_by_name_not_by_index),
+        cmocka_unit_test(late_wide_cells_keep_their_digits_and_long_text_is_clipped),
+        cmocka_unit_test(notes_state_every_gap),
+        cmocka_unit_test(postmortem_is_for_abnormal_ends_only),
+        cmocka_unit_test(postmortem_names_calls_errors_and_streams),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
