@@ -22,7 +22,7 @@ GT_LDFLAGS = -pthread $(SANITIZE) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 FORMAT_OBJECTS := $(call objects,$(wildcard formats/*.c))
-PRELOAD_OBJECTS := $(call objects,$(wildcard preload/*/*.c))
+PRELOAD_OBJECTS := $(call objects,$(wildcard preload/*.c preload/*/*.c))
 TOOL_OBJECTS := $(call objects,$(wildcard tools/*/*.c))
 
 .PHONY: all clean deps check-deps
@@ -46,9 +46,11 @@ $(BUILD)/obj/%.o: %.c | check-deps
 # zstd and the compiler's unwinder are linked in and hidden, so that the traced program's own
 # copies never meet ours.
 $(FORMAT_OBJECTS) $(PRELOAD_OBJECTS): GT_CFLAGS += -fvisibility=hidden
+# A sanitizer calls dlsym while it is starting, before instrumented code can run.
+$(call objects,preload/core/dlsym.c preload/core/loader.c): GT_CFLAGS += -fno-sanitize=all
 $(BUILD)/libgtrace.so: $(PRELOAD_OBJECTS) $(FORMAT_OBJECTS)
 	$(CC) -shared $(GT_LDFLAGS) -o $@ $^ -Wl,-soname,libgtrace.so -static-libgcc \
-	    -Wl,--exclude-libs,ALL,-Bsymbolic,-z,now,-z,nodelete,--gc-sections -l:libzstd.a -ldl
+	    -Wl,--exclude-libs,ALL,-Bsymbolic,-z,now,-z,nodelete -l:libzstd.a -ldl
 
 $(BUILD)/gtrace: $(call objects,tools/main.c) $(TOOL_OBJECTS) $(FORMAT_OBJECTS)
 	$(CC) $(GT_LDFLAGS) -o $@ $^ -l:libzstd.a -liberty -lm

@@ -95,8 +95,10 @@
 #define GT_FIELDS_SIGNAL(N, T) N(call, DELTA) N(stream, REF) N(event, PLAIN)
 #define GT_FIELDS_SYNC(N, T) N(call, DELTA) N(context, REF) N(stream, REF) N(event, PLAIN)
 #define GT_FIELDS_ALLOC(N, T)                                                                    \
-    N(call, DELTA) N(kind, PLAIN) N(address, PLAIN) N(bytes, PLAIN) N(context, REF) N(stream, REF)
-#define GT_FIELDS_FREE(N, T) N(call, DELTA) N(kind, PLAIN) N(address, PLAIN) N(stream, REF)
+    N(call, DELTA) N(kind, PLAIN) N(address, PLAIN) N(bytes, PLAIN) N(context, REF)              \
+    N(stream, REF) N(device_plus_1, PLAIN)
+#define GT_FIELDS_FREE(N, T)                                                                     \
+    N(call, DELTA) N(kind, PLAIN) N(address, PLAIN) N(bytes, PLAIN) N(stream, REF)
 #define GT_FIELDS_LIFE(N, T)                                                                     \
     N(call, DELTA) N(object, PLAIN) N(ended, PLAIN) N(handle, PLAIN) N(definition, REF)
 #define GT_FIELDS_MARK(N, T) N(call, DELTA) N(role, PLAIN) N(gpu_ns, DELTA)

@@ -81,6 +81,21 @@ bool gt_parse_size(const char *text, uint64_t *bytes) {
     return true;
 }
 
+long gt_rank(void) {
+    /* The innermost launcher first: torchrun under mpirun under srun sets all three. */
+    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
+                                        "SLURM_PROCID"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *value = getenv(names[i]);
+        char *end = NULL;
+        long rank = value ? strtol(value, &end, 10) : -1;
+        if (rank >= 0 && rank < INT32_MAX && end != value && !*end) {
+            return rank;
+        }
+    }
+    return -1;
+}
+
 /* `*pattern` points at the q of %q{VAR}, and is left at the closing brace. */
 static const char *variable(const char **pattern, char *error, size_t error_size) {
     char name[256];

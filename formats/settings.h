@@ -39,6 +39,9 @@ bool gt_parse_size(const char *text, uint64_t *bytes);
 /* "events" or "off", in any case; a switch's spellings work too. */
 bool gt_parse_timing(const char *text, bool *timed);
 
+/* This process's rank in its job, by the launcher's variables, or -1. */
+long gt_rank(void);
+
 struct gt_name_values {
     const char *host;
     long pid;

@@ -1,0 +1,180 @@
+#include "preload/core/calibrate.h"
+
+#include <stdlib.h>
+
+#include "preload/core/os.h"
+
+#define GIVE_UP_NS (200 * GT_MS)
+/* A multiple of the coarsest GPU timer's tick. */
+#define SPIN_NS UINT64_C(8192)
+/* Keeps the stream busy while the samples are queued behind it. */
+#define FIRST_PLUG_NS (500 * GT_US)
+#define LONGEST_PLUG_NS (8 * GT_MS)
+/* Real launches on an idle stream come after a pause, and are slower for it. */
+#define PAUSE_NS (30 * GT_US)
+#define LARGEST_PLAUSIBLE_NS ((int64_t)(100 * GT_US))
+
+enum {
+    SAMPLES = 15,
+    EVENTS = 2 * SAMPLES + 2,
+};
+
+struct bench {
+    struct gt_anchors *anchors;
+    const struct gt_vendor_ops *ops;
+    void *kernel;
+    void *events[EVENTS];
+    uint64_t deadline_ns;
+    bool failed;
+};
+
+static void launch(struct bench *bench, uint64_t duration_ns) {
+    bench->failed = bench->failed ||
+                    !bench->ops->launch_spin(bench->kernel, bench->anchors->stream, duration_ns);
+}
+
+static void record(struct bench *bench, int event) {
+    bench->failed =
+        bench->failed || !bench->ops->record(bench->events[event], bench->anchors->stream);
+}
+
+static bool is_pending(struct bench *bench, int event) {
+    uint64_t result;
+    enum gt_progress progress =
+        bench->failed ? GT_BROKEN : bench->ops->query(bench->events[event], &result);
+    bench->failed = progress == GT_BROKEN || gt_now_ns() > bench->deadline_ns;
+    return progress == GT_PENDING && !bench->failed;
+}
+
+static void await(struct bench *bench, int event) {
+    while (is_pending(bench, event)) {
+    }
+}
+
+static int64_t read_event(struct bench *bench, int event) {
+    int64_t gpu_ns = 0;
+    bench->failed =
+        bench->failed || !gt_anchors_read(bench->anchors, &bench->events[event], &gpu_ns);
+    return gpu_ns;
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static uint64_t plausible(struct bench *bench, int64_t reading_ns) {
+    bench->failed |= reading_ns < 0 || reading_ns > LARGEST_PLAUSIBLE_NS;
+    return bench->failed ? 0 : (uint64_t)reading_ns;
+}
+
+static uint64_t median(struct bench *bench, int64_t samples[SAMPLES]) {
+    qsort(samples, SAMPLES, sizeof *samples, ascending);
+    return plausible(bench, samples[SAMPLES / 2]);
+}
+
+static uint64_t median_step(struct bench *bench, int first_event) {
+    int64_t steps[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++) {
+        steps[i] = read_event(bench, first_event + i + 1) - read_event(bench, first_event + i);
+    }
+    return median(bench, steps);
+}
+
+/* Returns false if the plug ran out before everything was queued. */
+static bool measure_busy(struct bench *bench, uint64_t plug_ns,
+                         struct gt_rec_calibration *readings) {
+    int event = 0;
+    launch(bench, plug_ns);
+    record(bench, event++);
+    for (int i = 0; i < SAMPLES; i++) {
+        launch(bench, SPIN_NS);
+        record(bench, event++);
+    }
+    for (int i = 0; i < SAMPLES; i++) {
+        record(bench, event++);
+    }
+    for (int i = 0; i < SAMPLES; i++) {
+        launch(bench, SPIN_NS);
+    }
+    record(bench, event);
+    bool queued_in_time = is_pending(bench, 0);
+    await(bench, event);
+    if (queued_in_time) {
+        readings->busy_ns = median_step(bench, 0);
+        readings->event_busy_ns = median_step(bench, SAMPLES);
+        readings->unmarked_ns =
+            plausible(bench, (read_event(bench, event) - read_event(bench, event - 1)) / SAMPLES);
+    }
+    return queued_in_time;
+}
+
+static int64_t host_offset(struct bench *bench) {
+    struct gt_rec_anchor anchor = {0};
+    uint64_t result;
+    enum gt_progress progress = GT_PENDING;
+    while (!bench->failed && progress == GT_PENDING) {
+        progress = gt_anchors_take(bench->anchors, &anchor, &result);
+        bench->failed = progress == GT_BROKEN || gt_now_ns() > bench->deadline_ns;
+    }
+    return (int64_t)(anchor.host_ns - anchor.gpu_ns);
+}
+
+/* From a host stamp to the event recorded right after it, with or without a launch before. */
+static uint64_t measure_idle(struct bench *bench, bool with_kernel) {
+    int64_t samples[SAMPLES];
+    int64_t offset_ns = host_offset(bench);
+    for (int i = 0; i < SAMPLES; i++) {
+        for (uint64_t until = gt_now_ns() + PAUSE_NS; gt_now_ns() < until;) {
+        }
+        if (with_kernel) {
+            launch(bench, SPIN_NS);
+        }
+        int64_t stamp_ns = (int64_t)gt_now_ns();
+        record(bench, 0);
+        await(bench, 0);
+        samples[i] = read_event(bench, 0) + offset_ns - stamp_ns;
+    }
+    return median(bench, samples);
+}
+
+static void measure(struct bench *bench, struct gt_rec_calibration *readings) {
+    /* The first launch loads the kernel, and the first use of an event sets it up. */
+    launch(bench, SPIN_NS);
+    bench->deadline_ns = gt_now_ns() + GIVE_UP_NS;
+    for (int i = 0; i < EVENTS; i++) {
+        record(bench, i);
+    }
+    await(bench, EVENTS - 1);
+    host_offset(bench);
+    for (uint64_t plug_ns = FIRST_PLUG_NS;
+         !bench->failed && !measure_busy(bench, plug_ns, readings); plug_ns *= 4) {
+        bench->failed |= plug_ns >= LONGEST_PLUG_NS;
+    }
+    readings->idle_ns = measure_idle(bench, true);
+    readings->event_idle_ns = measure_idle(bench, false);
+    readings->spin_ns = SPIN_NS;
+    readings->measured = !bench->failed;
+}
+
+void gt_calibrate(struct gt_anchors *anchors, struct gt_rec_calibration *readings) {
+    struct bench bench = {.anchors = anchors, .ops = anchors->ops};
+    void *module = NULL;
+    *readings = (struct gt_rec_calibration){.start_ns = gt_now_ns()};
+    bench.kernel = bench.ops->load_spin(&module);
+    bench.failed = !bench.kernel;
+    for (int i = 0; i < EVENTS && !bench.failed; i++) {
+        bench.failed = !(bench.events[i] = bench.ops->create_event());
+    }
+    if (!bench.failed) {
+        measure(&bench, readings);
+    }
+    for (int i = 0; i < EVENTS && bench.events[i]; i++) {
+        bench.ops->destroy_event(bench.events[i]);
+    }
+    /* After giving up, the kernel may still be queued, and unloading would wait for it. */
+    if (module && gt_now_ns() <= bench.deadline_ns) {
+        bench.ops->unload_spin(module);
+    }
+    readings->duration_ns = gt_now_ns() - readings->start_ns;
+}

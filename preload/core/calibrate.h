@@ -1,0 +1,11 @@
+/* Measures what events add to a kernel of known length, on this GPU. */
+#ifndef GT_PRELOAD_CORE_CALIBRATE_H
+#define GT_PRELOAD_CORE_CALIBRATE_H
+
+#include "preload/core/anchor.h"
+
+/* Inside a context where the program has queued nothing yet: loading a kernel waits for running
+ * ones. Takes a few milliseconds, and gives up, leaving `measured` 0, after a fifth of a second. */
+void gt_calibrate(struct gt_anchors *anchors, struct gt_rec_calibration *readings);
+
+#endif

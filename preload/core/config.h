@@ -1,0 +1,33 @@
+/* The settings, and the facts about this process that its trace begins with. */
+#ifndef GT_PRELOAD_CORE_CONFIG_H
+#define GT_PRELOAD_CORE_CONFIG_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct gt_config {
+    /* From the load of the library: */
+    char directory[PATH_MAX];
+    uint64_t loaded_unix_ns;
+    uint64_t origin_ns, origin_unix_ns; /* or from the fork */
+    /* From the first GPU call: */
+    char output[PATH_MAX];
+    char launcher_file[PATH_MAX];
+    char host[HOST_NAME_MAX + 1];
+    bool force, quiet, timed;
+    uint64_t max_bytes;
+    uint64_t rank_plus_1;
+};
+
+extern struct gt_config gt_config;
+
+/* At load. Silent, and allocates nothing. */
+void gt_config_prepare(void);
+
+void gt_config_set_origin(void);
+
+/* At the first GPU call. Names each value that is wrong, and uses the default for it. */
+void gt_config_read(void);
+
+#endif

@@ -1,0 +1,71 @@
+/* The exported dlsym. glibc takes the scope of RTLD_NEXT and RTLD_DEFAULT from the return address,
+ * so every look-up that we do not answer must jump to the real one, not call it.
+ *
+ * Allocators and sanitizers come here before anything is set up, so the way through calls nothing
+ * that they could have replaced. */
+#include <errno.h>
+
+#include "preload/core/backend.h"
+#include "preload/core/loader.h"
+#include "preload/core/os.h"
+
+/* Comes back in two registers. */
+struct verdict {
+    void *answer;
+    gt_dlsym_function *jump; /* NULL if there is an answer */
+};
+
+struct verdict gt_dlsym_decide(void *handle, const char *name, const void *caller);
+
+static bool starts_with(const char *name, const char *prefix) {
+    while (*prefix && *name == *prefix) {
+        name++;
+        prefix++;
+    }
+    return !*prefix;
+}
+
+__attribute__((used)) struct verdict gt_dlsym_decide(void *handle, const char *name,
+                                                     const void *caller) {
+    struct verdict verdict = {NULL, gt_loader_real_dlsym()};
+    for (const struct gt_backend *const *backend = gt_backends; name && *backend; backend++) {
+        if (!gt_depth && starts_with(name, (*backend)->prefix)) {
+            int saved_errno = errno;
+            gt_depth++;
+            if ((*backend)->look_up(handle, name, caller, &verdict.answer)) {
+                verdict.jump = NULL;
+            }
+            gt_depth--;
+            errno = saved_errno;
+        }
+    }
+    return verdict;
+}
+
+#if defined(__x86_64__)
+__asm__(".pushsection .text\n"
+        ".globl dlsym\n"
+        ".type dlsym, @function\n"
+        "dlsym:\n"
+        "    .cfi_startproc\n"
+        "    endbr64\n"
+        "    mov (%rsp), %rdx\n"
+        "    sub $24, %rsp\n"
+        "    .cfi_adjust_cfa_offset 24\n"
+        "    mov %rdi, (%rsp)\n"
+        "    mov %rsi, 8(%rsp)\n"
+        "    call gt_dlsym_decide\n"
+        "    mov (%rsp), %rdi\n"
+        "    mov 8(%rsp), %rsi\n"
+        "    add $24, %rsp\n"
+        "    .cfi_adjust_cfa_offset -24\n"
+        "    test %rdx, %rdx\n"
+        "    jz 1f\n"
+        "    jmp *%rdx\n"
+        "1:  ret\n"
+        "    .cfi_endproc\n"
+        ".size dlsym, . - dlsym\n"
+        ".popsection\n");
+#else
+#error "dlsym's entry is written for x86-64 only"
+#endif

@@ -1,0 +1,186 @@
+#include "preload/core/ledger.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct definition {
+    uint64_t segment;      /* the last that states it */
+    uint64_t retired_pass; /* plus 1; 0 while in force */
+    struct gt_record record;
+    char texts[];
+};
+
+struct allocation {
+    uint64_t made_ns;
+    struct gt_rec_alloc record;
+};
+
+static void encode(struct gt_ledger *ledger, const struct gt_record *record);
+
+static void state(struct gt_ledger *ledger, struct definition *definition) {
+    if (definition && definition->segment != ledger->segment) {
+        definition->segment = ledger->segment;
+        encode(ledger, &definition->record);
+    }
+}
+
+static void encode(struct gt_ledger *ledger, const struct gt_record *record) {
+    const struct gt_layout *layout = &gt_layouts[record->type];
+    for (unsigned i = 0; i < layout->numbers; i++) {
+        if (layout->codings[i] == GT_CODING_REF && record->numbers[i]) {
+            state(ledger, gt_idmap_get(&ledger->definitions, record->numbers[i]));
+        }
+    }
+    gt_encoder_add(ledger->encoder, record);
+}
+
+/* Returns NULL when out of memory. */
+static struct definition *remember(struct gt_ledger *ledger, const struct gt_record *record) {
+    unsigned texts = gt_layouts[record->type].texts;
+    struct definition *definition = gt_idmap_get(&ledger->definitions, record->numbers[0]);
+    size_t bytes = sizeof *definition;
+    if (definition) {
+        return definition;
+    }
+    for (unsigned i = 0; i < texts; i++) {
+        bytes += gt_record_text(record, i).size;
+    }
+    definition = calloc(1, bytes);
+    if (!definition || !gt_idmap_put(&ledger->definitions, record->numbers[0], definition)) {
+        free(definition);
+        return NULL;
+    }
+    definition->record = *record;
+    char *out = definition->texts;
+    for (unsigned i = 0; i < texts; i++) {
+        struct gt_text text = gt_record_text(record, i);
+        gt_record_set_text(&definition->record, i, (struct gt_text){out, text.size});
+        out = mempcpy(out, text.data, text.size);
+    }
+    return definition;
+}
+
+/* Handles and address ranges may have the same value as a pointer. */
+static uint64_t allocation_key(uint64_t kind, uint64_t address) {
+    bool pointer = kind != GT_MEMORY_ARRAY && kind <= GT_MEMORY_REGISTERED;
+    uint64_t family = kind == GT_MEMORY_PHYSICAL_HOST ? GT_MEMORY_PHYSICAL : kind;
+    return pointer ? address : address ^ (family << 60);
+}
+
+static void add_allocation(struct gt_ledger *ledger, const struct gt_rec_alloc *record) {
+    uint64_t key = allocation_key(record->kind, record->address);
+    struct allocation *allocation = malloc(sizeof *allocation);
+    free(gt_idmap_take(&ledger->allocations, key));
+    if (!allocation || !gt_idmap_put(&ledger->allocations, key, allocation)) {
+        free(allocation);
+        return;
+    }
+    *allocation = (struct allocation){ledger->call_end_ns, *record};
+    allocation->record.call = 0;
+    allocation->record.stream = 0;
+}
+
+/* One call may unmap several neighbouring mappings. */
+static void remove_allocation(struct gt_ledger *ledger, const struct gt_rec_free *record) {
+    uint64_t done = 0;
+    do {
+        uint64_t key = allocation_key(record->kind, record->address + done);
+        struct allocation *allocation = gt_idmap_get(&ledger->allocations, key);
+        /* Another thread may have been given the address again before this call returned. */
+        if (!allocation || allocation->made_ns > ledger->call_start_ns) {
+            return;
+        }
+        done += allocation->record.bytes;
+        free(gt_idmap_take(&ledger->allocations, key));
+    } while (done < record->bytes);
+}
+
+static bool free_if_in_context(void *value, void *context) {
+    bool doomed = ((struct allocation *)value)->record.context == *(const uint64_t *)context;
+    if (doomed) {
+        free(value);
+    }
+    return doomed;
+}
+
+static void track_allocations(struct gt_ledger *ledger, const struct gt_record *record) {
+    if (record->type == GT_REC_CALL) {
+        ledger->call_start_ns = record->call.start_ns;
+        ledger->call_end_ns = record->call.start_ns + record->call.duration_ns;
+    } else if (record->type == GT_REC_ALLOC) {
+        add_allocation(ledger, &record->alloc);
+    } else if (record->type == GT_REC_FREE) {
+        remove_allocation(ledger, &record->free);
+    } else if (record->type == GT_REC_LIFE && record->life.object == GT_OBJECT_CONTEXT &&
+               record->life.ended && record->life.definition) {
+        uint64_t context = record->life.definition;
+        gt_idmap_remove_if(&ledger->allocations, free_if_in_context, &context);
+    }
+}
+
+void gt_ledger_put(struct gt_ledger *ledger, const struct gt_record *record) {
+    struct definition *definition;
+    if (record->type == GT_REC_RETIRE) {
+        definition = gt_idmap_get(&ledger->definitions, record->retire.id);
+        if (definition && !definition->retired_pass) {
+            definition->retired_pass = ledger->pass + 1;
+            ledger->retired++;
+        }
+    } else if (gt_layouts[record->type].role != GT_ROLE_EVENT &&
+               (definition = remember(ledger, record))) {
+        state(ledger, definition);
+    } else {
+        encode(ledger, record);
+    }
+    if (ledger->limited) {
+        track_allocations(ledger, record);
+    }
+}
+
+void gt_ledger_begin_segment(struct gt_ledger *ledger) {
+    ledger->segment++;
+    ledger->next_restated = 0;
+}
+
+/* Under a limit all definitions are restated, used or not: the records that a kill leaves in the
+ * buffers may need any of them. */
+bool gt_ledger_restate(struct gt_ledger *ledger) {
+    size_t index = ledger->next_restated++;
+    if (index < ledger->definitions.capacity) {
+        struct definition *definition = ledger->definitions.slots[index].value;
+        if (definition &&
+            (ledger->limited || gt_layouts[definition->record.type].role == GT_ROLE_STANDING)) {
+            state(ledger, definition);
+        }
+        return true;
+    }
+    index -= ledger->definitions.capacity;
+    if (index >= ledger->allocations.capacity) {
+        return false;
+    }
+    const struct allocation *allocation = ledger->allocations.slots[index].value;
+    if (allocation) {
+        encode(ledger, &(struct gt_record){GT_REC_ALLOC, .alloc = allocation->record});
+    }
+    return true;
+}
+
+/* The last call that uses a definition may be committed just after it is retired, and so come a
+ * pass or two later. Should one come later still, an earlier segment has its definition. */
+static bool free_if_long_retired(void *value, void *user) {
+    struct gt_ledger *ledger = user;
+    struct definition *definition = value;
+    bool doomed = definition->retired_pass && definition->retired_pass + 1 < ledger->pass;
+    if (doomed) {
+        ledger->retired--;
+        free(definition);
+    }
+    return doomed;
+}
+
+void gt_ledger_end_pass(struct gt_ledger *ledger) {
+    ledger->pass++;
+    if (ledger->retired) {
+        gt_idmap_remove_if(&ledger->definitions, free_if_long_retired, ledger);
+    }
+}

@@ -1,0 +1,31 @@
+/* When tracing starts and stops. Until the first GPU call there is no file, thread or output. */
+#ifndef GT_PRELOAD_CORE_LIFECYCLE_H
+#define GT_PRELOAD_CORE_LIFECYCLE_H
+
+#include "formats/label.h"
+#include "preload/core/os.h"
+
+enum gt_phase {
+    GT_PHASE_DORMANT,
+    GT_PHASE_RECORDING,
+    GT_PHASE_OVER, /* the trace is closed, or could not be begun */
+};
+
+extern _Atomic enum gt_phase gt_phase;
+
+/* Whether an ancestor was recording when it forked this process. The driver will refuse such a
+ * child, whose failed calls then deserve no trace. */
+bool gt_lifecycle_inherited(void);
+
+/* Begins the trace if it is dormant. Returns whether it is recording. */
+bool gt_lifecycle_start(void);
+
+/* Call once a driver has started. Exit handlers run in reverse order, so the one registered here
+ * reads the last events before the driver's own shuts it down. */
+void gt_lifecycle_driver_started(void);
+
+/* For the ways out that run no exit handler. Safe in a signal handler and after vfork. */
+void gt_lifecycle_end(enum gt_ending ending, unsigned code);
+void gt_lifecycle_exec_failed(void);
+
+#endif

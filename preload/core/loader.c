@@ -1,0 +1,80 @@
+#include "preload/core/loader.h"
+
+#include <limits.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+gt_dlsym_function *gt_loader_real_dlsym(void) {
+    /* The newest, then the first on x86-64 and on aarch64. */
+    static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"};
+    static _Atomic(gt_dlsym_function *) real;
+    for (size_t i = 0; !real && i < sizeof versions / sizeof *versions; i++) {
+        gt_dlsym_function *found = dlvsym(RTLD_NEXT, "dlsym", versions[i]);
+        if (found) {
+            real = found;
+        }
+    }
+    return real;
+}
+
+void *gt_loader_look_up(void *handle, const char *name) {
+    /* Volatile, so that this is no tail call: RTLD_NEXT must count from this library. */
+    void *volatile found = gt_loader_real_dlsym()(handle, name);
+    return found;
+}
+
+void *gt_loader_find(void *handle, const char *name) {
+    void *found = gt_loader_look_up(handle, name);
+    if (!found) {
+        dlerror();
+    }
+    return found;
+}
+
+static void *reopen(const char *path) {
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!handle) {
+        dlerror();
+    }
+    return handle;
+}
+
+struct search {
+    const char *prefix;
+    char path[PATH_MAX];
+};
+
+static int match(struct dl_phdr_info *object, size_t size, void *user) {
+    struct search *search = user;
+    const char *slash = strrchr(object->dlpi_name, '/');
+    (void)size;
+    if (strncmp(slash ? slash + 1 : object->dlpi_name, search->prefix, strlen(search->prefix)) !=
+        0) {
+        return 0;
+    }
+    snprintf(search->path, sizeof search->path, "%s", object->dlpi_name);
+    return 1;
+}
+
+void *gt_loader_pin(const char *file_prefix) {
+    struct search search;
+    search.prefix = file_prefix;
+    return dl_iterate_phdr(match, &search) ? reopen(search.path) : NULL;
+}
+
+void *gt_loader_find_from(const void *address, const char *name) {
+    Dl_info info;
+    struct link_map *object = NULL;
+    /* The main program's scope is the global one, where our own exports are. */
+    if (!dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) || !*object->l_name) {
+        return NULL;
+    }
+    void *handle = reopen(object->l_name);
+    void *found = handle ? gt_loader_find(handle, name) : NULL;
+    if (handle) {
+        dlclose(handle);
+    }
+    return found;
+}

@@ -1,0 +1,100 @@
+#include "preload/core/queue.h"
+
+#include <stdlib.h>
+
+#include "preload/core/mapping.h"
+#include "preload/core/store.h"
+
+#define FULL_WAIT_NS GT_SECOND
+
+struct gt_bell gt_writer_bell;
+uint64_t gt_last_foreign_id;
+
+static _Atomic(struct gt_queue *) newest;
+static struct gt_queue *definitions;
+static struct gt_lock definitions_lock;
+static uint64_t last_id;
+
+bool gt_queue_start(void) {
+    definitions = gt_queue_new(GT_BUFFER_DEFINITIONS);
+    return definitions != NULL;
+}
+
+struct gt_queue *gt_queue_new(enum gt_buffer_role role) {
+    struct gt_queue *queue = calloc(1, sizeof *queue);
+    if (!queue || !(queue->buffer = gt_store_add_buffer(role, &queue->in_file))) {
+        free(queue);
+        return NULL;
+    }
+    queue->older = atomic_load(&newest);
+    while (!atomic_compare_exchange_weak(&newest, &queue->older, queue)) {
+    }
+    return queue;
+}
+
+struct gt_queue *gt_queue_newest(void) {
+    return atomic_load(&newest);
+}
+
+static bool put_when_room(struct gt_queue *queue, uint64_t order_ns,
+                          const struct gt_record *records, size_t count) {
+    if (queue->stuck_at == queue->buffer->tail + 1) {
+        return false;
+    }
+    /* By naps, not by the clock, so that time spent stopped in a debugger does not count. */
+    for (uint64_t waited = 0, nap = 100 * GT_US; waited < FULL_WAIT_NS; waited += nap) {
+        gt_bell_ring(&gt_writer_bell);
+        nap += nap / 8;
+        gt_sleep_ns(nap);
+        if (gt_buffer_append(queue->buffer, order_ns, records, count)) {
+            return true;
+        }
+    }
+    queue->stuck_at = queue->buffer->tail + 1;
+    return false;
+}
+
+bool gt_queue_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
+                  size_t count) {
+    struct gt_buffer *buffer = queue->buffer;
+    if (!gt_buffer_append(buffer, order_ns, records, count)) {
+        return put_when_room(queue, order_ns, records, count);
+    }
+    if (buffer->head - buffer->tail > buffer->capacity / 2) {
+        gt_bell_ring(&gt_writer_bell);
+    }
+    return true;
+}
+
+void gt_queue_count_loss(void) {
+    if (definitions) {
+        definitions->buffer->lost++;
+    }
+}
+
+uint64_t gt_define(struct gt_record *record) {
+    gt_lock(&definitions_lock);
+    uint64_t id = record->numbers[0] = ++last_id;
+    if (definitions) {
+        gt_queue_put(definitions, 0, record, 1);
+    }
+    gt_unlock(&definitions_lock);
+    return id;
+}
+
+void gt_retire(uint64_t id) {
+    gt_lock(&definitions_lock);
+    if (definitions && gt_is_defined(id)) {
+        gt_queue_put(definitions, 0, &(struct gt_record){GT_REC_RETIRE, .retire = {id}}, 1);
+    }
+    gt_unlock(&definitions_lock);
+}
+
+void gt_queue_forget(void) {
+    for (struct gt_queue *queue = atomic_exchange(&newest, NULL); queue; queue = queue->older) {
+        gt_mapping_abandon(queue->buffer);
+    }
+    definitions = NULL;
+    definitions_lock = (struct gt_lock){0};
+    gt_last_foreign_id = last_id;
+}

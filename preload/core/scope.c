@@ -1,0 +1,138 @@
+#include "preload/core/scope.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "preload/core/stream.h"
+
+static GT_THREAD_LOCAL struct gt_thread *own;
+static _Atomic uint64_t last_call;
+static pthread_once_t key_made = PTHREAD_ONCE_INIT;
+static pthread_key_t key;
+static bool has_key;
+static struct gt_lock spare_lock;
+static struct gt_thread *spare;
+
+static void make_spare(struct gt_thread *thread) {
+    gt_lock(&spare_lock);
+    thread->next_spare = spare;
+    spare = thread;
+    gt_unlock(&spare_lock);
+}
+
+/* A later destructor that makes a GPU call gets a buffer again, and this runs again. */
+static void on_thread_exit(void *value) {
+    struct gt_thread *thread = value;
+    if (thread != own) {
+        return; /* from before a fork */
+    }
+    gt_depth++;
+    own = NULL;
+    gt_buffer_close_call(thread->queue->buffer); /* it may have been cancelled inside one */
+    gt_stream_end_own(thread);
+    gt_retire(thread->id);
+    make_spare(thread);
+    gt_depth--;
+}
+
+static void make_key(void) {
+    has_key = pthread_key_create(&key, on_thread_exit) == 0;
+}
+
+static struct gt_thread *take_thread(void) {
+    gt_lock(&spare_lock);
+    struct gt_thread *thread = spare;
+    spare = thread ? thread->next_spare : NULL;
+    gt_unlock(&spare_lock);
+    if (thread) {
+        return thread;
+    }
+    thread = calloc(1, sizeof *thread);
+    if (!thread || !(thread->queue = gt_queue_new(GT_BUFFER_CALLS))) {
+        free(thread);
+        return NULL;
+    }
+    return thread;
+}
+
+static bool adopt_thread(void) {
+    char name[17] = "";
+    own = take_thread();
+    if (!own) {
+        return false;
+    }
+    pthread_once(&key_made, make_key);
+    if (has_key) {
+        pthread_setspecific(key, own);
+    }
+    prctl(PR_GET_NAME, name);
+    own->id = gt_define(&(struct gt_record){
+        GT_REC_THREAD, .thread = {.tid = (uint64_t)syscall(SYS_gettid), .name = gt_text_of(name)}});
+    return true;
+}
+
+bool gt_scope_open(struct gt_scope *scope) {
+    if (!own && !adopt_thread()) {
+        gt_queue_count_loss();
+        return false;
+    }
+    scope->thread = own;
+    scope->lost = false;
+    scope->count = 1;
+    return true;
+}
+
+void gt_scope_announce(struct gt_scope *scope, uint64_t function) {
+    scope->id = atomic_fetch_add_explicit(&last_call, 1, memory_order_relaxed) + 1;
+    scope->start_ns = gt_now_ns();
+    scope->records[0].type = GT_REC_CALL;
+    scope->records[0].call =
+        (struct gt_rec_call){.id = scope->id, .thread = scope->thread->id, .function = function};
+    gt_buffer_open_call(
+        scope->thread->queue->buffer,
+        &(struct gt_rec_open_call){scope->id, scope->thread->id, function, scope->start_ns});
+}
+
+void gt_scope_stop(struct gt_scope *scope) {
+    scope->saved_errno = errno;
+    scope->end_ns = gt_now_ns();
+    scope->records[0].call.start_ns = scope->start_ns;
+    scope->records[0].call.duration_ns = scope->end_ns - scope->start_ns;
+}
+
+void gt_scope_set_result(struct gt_scope *scope, uint64_t result) {
+    scope->records[0].call.result = result;
+}
+
+static void put_records(struct gt_scope *scope) {
+    struct gt_queue *queue = scope->thread->queue;
+    if (!scope->lost && !gt_queue_put(queue, scope->end_ns, scope->records, scope->count)) {
+        scope->lost = true;
+        queue->buffer->lost++;
+    }
+    scope->count = 0;
+}
+
+struct gt_record *gt_scope_add(struct gt_scope *scope, enum gt_record_type type) {
+    if (scope->count == GT_SCOPE_RECORDS) {
+        put_records(scope);
+    }
+    struct gt_record *record = &scope->records[scope->count++];
+    record->type = type;
+    return record;
+}
+
+bool gt_scope_commit(struct gt_scope *scope) {
+    put_records(scope);
+    gt_buffer_close_call(scope->thread->queue->buffer);
+    return !scope->lost;
+}
+
+void gt_scope_forget(void) {
+    own = NULL;
+    spare = NULL;
+    spare_lock = (struct gt_lock){0};
+}

@@ -1,0 +1,56 @@
+/* One call of the program's, from the hook's entry to its return. After a thread's first call, and
+ * while its buffer has room, none of this locks, allocates or enters the kernel. */
+#ifndef GT_PRELOAD_CORE_SCOPE_H
+#define GT_PRELOAD_CORE_SCOPE_H
+
+#include "preload/core/queue.h"
+
+enum {
+    GT_SCOPE_RECORDS = 4,
+    GT_THREAD_CACHE_SLOTS = 256,
+};
+
+/* Passes to another thread, with its buffer, when its own ends. */
+struct gt_thread {
+    struct gt_queue *queue;
+    uint64_t id;
+    struct gt_stream *streams; /* its per-thread default streams */
+    struct gt_thread *next_spare;
+    /* For back ends: ids of kernels, valid while the generation is. */
+    struct gt_cached_id {
+        const void *handle;
+        uint64_t generation, context, id;
+    } cache[GT_THREAD_CACHE_SLOTS];
+};
+
+struct gt_scope {
+    struct gt_thread *thread;
+    uint64_t id, start_ns, end_ns;
+    int saved_errno;
+    bool lost;
+    size_t count;
+    struct gt_record records[GT_SCOPE_RECORDS]; /* the first is the call */
+};
+
+/* With gt_depth raised. Returns false if the call cannot be recorded. */
+bool gt_scope_open(struct gt_scope *scope);
+
+/* From here on, a reader of the trace sees the call as in flight. */
+void gt_scope_announce(struct gt_scope *scope, uint64_t function);
+
+/* Just after the real call. */
+void gt_scope_stop(struct gt_scope *scope);
+
+/* Must come before any gt_scope_add. */
+void gt_scope_set_result(struct gt_scope *scope, uint64_t result);
+
+/* Returns room for a record of what the call did. The caller sets every field. */
+struct gt_record *gt_scope_add(struct gt_scope *scope, enum gt_record_type type);
+
+/* Returns false if any of the call's records was lost. */
+bool gt_scope_commit(struct gt_scope *scope);
+
+/* In the child of a fork. Async-signal-safe. */
+void gt_scope_forget(void);
+
+#endif

@@ -1,0 +1,216 @@
+#include "preload/core/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "preload/core/config.h"
+#include "preload/core/mapping.h"
+#include "preload/core/os.h"
+#include "preload/core/output.h"
+#include "preload/core/run.h"
+#include "preload/core/say.h"
+#include "preload/core/space.h"
+
+static struct store {
+    struct gt_lock lock;
+    struct gt_label header;
+    struct gt_file trace;
+    struct gt_file local; /* holds the buffers where the trace itself cannot be mapped */
+    struct gt_space space;
+    uint64_t buffers;
+    bool mappable, warned;
+    _Atomic bool buffers_elsewhere;
+} self;
+
+static const char *cause_of(int error) {
+    return error == EFBIG ? "the file-size limit (ulimit -f) is reached" : strerror(error);
+}
+
+static int write_header(struct gt_file *file, const struct gt_status *status) {
+    struct gt_label labels[] = {self.header, {.tag = GT_TAG_STATUS, .status = *status}};
+    gt_label_seal(&labels[0], 0);
+    gt_label_seal(&labels[1], 0);
+    return gt_file_append(file, labels, sizeof labels);
+}
+
+static void remove_local(void) {
+    if (self.local.open && gt_file_is_in_place(&self.local)) {
+        unlink(self.local.path);
+    }
+    gt_file_close(&self.local);
+}
+
+/* Only before the first buffer, since the link has a fixed place. */
+static void move_buffers_to_local_file(void) {
+    struct {
+        struct gt_label label;
+        char path[PATH_MAX];
+    } link = {.label = {.tag = GT_TAG_LINK, .status = {0}}};
+    self.mappable = false;
+    if (!gt_mapping_create_local(&self.local, self.header.file.trace)) {
+        return;
+    }
+    size_t length = strlen(self.local.path);
+    memcpy(link.path, self.local.path, length);
+    gt_label_seal(&link.label, (uint32_t)length);
+    if (write_header(&self.local, &(struct gt_status){0}) ||
+        gt_file_append(&self.trace, &link, sizeof link.label + length)) {
+        remove_local();
+    }
+}
+
+static int create_trace(void) {
+    uint64_t run = gt_run_id();
+    uint64_t own[] = {run, (uint64_t)getpid(), gt_clock_ns(CLOCK_REALTIME)};
+    self.header = (struct gt_label){.tag = GT_TAG_FILE, .status = {0}};
+    self.header.file.version = GT_FORMAT_VERSION;
+    self.header.file.run = run;
+    self.header.file.trace = gt_hash_bytes(GT_HASH_START, own, sizeof own);
+    int fd = gt_output_create(run, self.trace.path);
+    if (fd < 0) {
+        return errno;
+    }
+    int error = gt_file_adopt(&self.trace, fd);
+    error = error ? error : write_header(&self.trace, &(struct gt_status){.alive_ns = gt_now_ns()});
+    if (error) {
+        gt_file_close(&self.trace);
+        unlink(self.trace.path);
+    }
+    return error;
+}
+
+bool gt_store_open(void) {
+    int error = create_trace();
+    if (error) {
+        gt_say("cannot create %s: %s; the program runs on untraced", self.trace.path,
+               cause_of(error));
+        gt_say_to_launcher(GT_RUN_NO_TRACE, cause_of(error));
+        return false;
+    }
+    gt_say_to_launcher(GT_RUN_TRACE, self.trace.path);
+    self.space.max_bytes = gt_config.max_bytes ? gt_config.max_bytes - GT_HEADER_BYTES : 0;
+    self.mappable = true;
+    if (!gt_mapping_is_safe(self.trace.fd)) {
+        move_buffers_to_local_file();
+    }
+    return true;
+}
+
+const char *gt_store_path(void) {
+    return self.trace.path;
+}
+
+static void warn_of_memory_buffer(const char *cause) {
+    if (!self.warned) {
+        self.warned = true;
+        gt_say("cannot keep buffers in %s: %s; calls may be lost, and the trace counts those "
+               "unless the program is killed",
+               self.trace.path, cause);
+    }
+}
+
+struct gt_buffer *gt_store_add_buffer(enum gt_buffer_role role, bool *in_file) {
+    struct gt_buffer *buffer = NULL;
+    gt_lock(&self.lock);
+    uint64_t id = ++self.buffers;
+    errno = ENODEV;
+    if (self.mappable) {
+        buffer = gt_mapping_in_file(&self.trace, id, role);
+        if (!buffer && id == 1 && errno != ENOSPC && errno != EDQUOT && errno != EFBIG) {
+            move_buffers_to_local_file();
+        }
+    }
+    if (!buffer) {
+        self.buffers_elsewhere = true;
+        buffer = self.local.open ? gt_mapping_in_file(&self.local, id, role) : NULL;
+    }
+    *in_file = buffer != NULL;
+    if (!buffer) {
+        warn_of_memory_buffer(errno == ENODEV ? "the file system has no safe shared mappings"
+                                              : cause_of(errno));
+        buffer = gt_mapping_in_memory(id, role);
+    }
+    gt_unlock(&self.lock);
+    return buffer;
+}
+
+bool gt_store_holds_buffers(void) {
+    return !self.buffers_elsewhere;
+}
+
+bool gt_store_put_frame(struct gt_text chunk, uint64_t segment) {
+    gt_lock(&self.lock);
+    int error = gt_space_put(&self.space, &self.trace, chunk, segment);
+    if (error && !self.warned) {
+        self.warned = true;
+        gt_say("cannot write to %s: %s; the program runs on, and the trace counts the calls "
+               "that it misses",
+               self.trace.path, cause_of(error));
+    }
+    gt_unlock(&self.lock);
+    return !error;
+}
+
+void gt_store_put_status(const struct gt_status *status) {
+    gt_lock(&self.lock);
+    gt_file_write_label(&self.trace, (struct gt_label){.tag = GT_TAG_STATUS, .status = *status}, 0,
+                        GT_STATUS_OFFSET);
+    gt_unlock(&self.lock);
+}
+
+void gt_store_unlink_buffers(void) {
+    gt_lock(&self.lock);
+    if (self.local.open &&
+        gt_file_write_label(&self.trace, (struct gt_label){.tag = GT_TAG_PAD, .status = {0}},
+                            (uint32_t)strlen(self.local.path), GT_HEADER_BYTES) == 0) {
+        remove_local();
+    }
+    gt_unlock(&self.lock);
+}
+
+/* Truncating would be SIGBUS for a thread that is still appending, so the frames move to a new
+ * file, which then takes the name. If any step fails, the old one stays, and is as good. */
+static void replace_with_copy(const struct gt_status *status) {
+    struct gt_file copy = {0};
+    struct stat original;
+    int directory = (int)(strrchr(self.trace.path, '/') - self.trace.path);
+    if (gt_file_verify(&self.trace) || fstat(self.trace.fd, &original) ||
+        snprintf(copy.path, sizeof copy.path, "%.*s/.gtrace-%016" PRIx64, directory,
+                 self.trace.path, self.header.file.trace) >= PATH_MAX) {
+        return;
+    }
+    int fd = open(copy.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        return;
+    }
+    bool done = gt_file_adopt(&copy, fd) == 0 && fchmod(copy.fd, original.st_mode & 0777) == 0 &&
+                write_header(&copy, status) == 0 &&
+                gt_space_copy(&self.space, &self.trace, &copy) == 0 &&
+                gt_file_is_in_place(&self.trace) && rename(copy.path, self.trace.path) == 0;
+    if (!done) {
+        unlink(copy.path);
+    }
+    gt_file_close(&copy);
+}
+
+void gt_store_compact(const struct gt_status *status) {
+    gt_store_unlink_buffers();
+    gt_lock(&self.lock);
+    if (self.mappable || self.space.max_bytes) {
+        replace_with_copy(status);
+    }
+    /* A thread that starts from here on gets a buffer in memory, with no warning. */
+    self.mappable = false;
+    self.warned = true;
+    gt_unlock(&self.lock);
+}
+
+void gt_store_forget(void) {
+    gt_file_close(&self.trace);
+    gt_file_close(&self.local);
+    memset(&self, 0, sizeof self);
+}

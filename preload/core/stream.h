@@ -1,0 +1,42 @@
+/* The program's streams. Only a handle found here is known to be valid, and so safe to pass to the
+ * driver before the program's own call has. Their memory, too, is reused but never freed. */
+#ifndef GT_PRELOAD_CORE_STREAM_H
+#define GT_PRELOAD_CORE_STREAM_H
+
+#include "preload/core/context.h"
+#include "preload/core/scope.h"
+
+struct gt_stream {
+    _Atomic(void *) key; /* the handle, while it is in the table; default streams never are */
+    void *handle;
+    uint64_t id, context_id;
+    enum gt_stream_kind kind;
+    struct gt_context *context;
+    struct gt_stream *next; /* among the spare ones, or its thread's */
+
+    /* Something has been queued since the last mark that the next work will have to wait for. */
+    _Atomic bool unmarked;
+    /* How much work elsewhere this stream had to wait for, as of the last mark. */
+    _Atomic uint64_t seen_work;
+    /* How often a hook has come to queue work, then how many are at it now. */
+    _Atomic uint64_t visits;
+};
+
+/* For created streams. Usually lock-free. NULL if it is not known. */
+struct gt_stream *gt_stream_find(const void *handle);
+
+/* NULL, here and below, when out of memory. */
+struct gt_stream *gt_stream_add(struct gt_context *context, void *handle, enum gt_stream_kind kind,
+                                int priority);
+
+struct gt_stream *gt_stream_legacy(struct gt_context *context, void *handle);
+struct gt_stream *gt_stream_own(struct gt_context *context, void *handle, struct gt_thread *thread);
+
+/* Before the driver destroys it, since another thread may then be given the same handle. Returns
+ * the id that it had, or 0. */
+uint64_t gt_stream_end(const void *handle);
+
+void gt_stream_end_all(struct gt_context *context);
+void gt_stream_end_own(struct gt_thread *thread);
+
+#endif

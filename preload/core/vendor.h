@@ -1,0 +1,34 @@
+/* What timing needs from a vendor. Handles are the vendor's own, and NULL means failure. */
+#ifndef GT_PRELOAD_CORE_VENDOR_H
+#define GT_PRELOAD_CORE_VENDOR_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum gt_progress {
+    GT_DONE,
+    GT_PENDING,
+    GT_BROKEN, /* nothing more will finish in this context */
+};
+
+struct gt_vendor_ops {
+    /* Makes the context current, and lets this thread poll during the program's captures. `saved`
+     * is for `leave`, which undoes both. Everything but `record` needs this. */
+    bool (*enter)(void *context, int *saved);
+    void (*leave)(int saved);
+
+    void *(*create_stream)(void); /* one that never waits for the program's */
+    void *(*create_event)(void);
+    void (*destroy_event)(void *event);
+    bool (*record)(void *event, void *stream);
+    /* On GT_BROKEN, `result` is the id of the error's definition. */
+    enum gt_progress (*query)(void *event, uint64_t *result);
+    bool (*elapsed)(void *from, void *to, float *milliseconds);
+
+    /* A kernel that runs for as long as it is told to, by the GPU's own clock. */
+    void *(*load_spin)(void **module);
+    bool (*launch_spin)(void *kernel, void *stream, uint64_t duration_ns);
+    void (*unload_spin)(void *module);
+};
+
+#endif

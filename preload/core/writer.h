@@ -1,0 +1,15 @@
+/* The thread that turns buffers into frames. */
+#ifndef GT_PRELOAD_CORE_WRITER_H
+#define GT_PRELOAD_CORE_WRITER_H
+
+#include "formats/label.h"
+
+/* Returns 0 or an errno value. */
+int gt_writer_start(void);
+
+/* Has the writer empty the buffers and store the ending, and waits a bounded time for that. An exit
+ * closes the trace; after an exec that failed, GT_ENDING_NONE takes the ending back.
+ * Async-signal-safe. */
+void gt_writer_flush(enum gt_ending ending, unsigned code);
+
+#endif

@@ -1,0 +1,153 @@
+#include "preload/cuda/contexts.h"
+
+#include <stdlib.h>
+
+#include "preload/core/poller.h"
+#include "preload/cuda/devices.h"
+#include "preload/cuda/kernels.h"
+#include "preload/cuda/ops.h"
+
+static _Atomic bool all_new;
+
+void gt_cu_contexts_are_all_new(void) {
+    all_new = true;
+}
+
+/* A handle may still be current after its context has been reset; the query then fails. */
+static struct gt_context *adopt(CUcontext handle, enum gt_context_kind kind) {
+    CUdevice ordinal = -1;
+    CUcontext popped;
+    if (!handle || gt_cu.push_context(handle) != CUDA_SUCCESS) {
+        return NULL;
+    }
+    struct gt_cu_device *device =
+        gt_cu.current_device(&ordinal) == CUDA_SUCCESS ? gt_cu_device(ordinal) : NULL;
+    gt_cu.pop_context(&popped);
+    if (!device) {
+        return NULL;
+    }
+    gt_cu_device_define(device, ordinal);
+    return gt_context_adopt(handle, kind, &device->device, &gt_cu_ops, all_new);
+}
+
+/* One whose creation we missed is taken as primary, so that a reset of its device ends it. */
+struct gt_context *gt_cu_context_valid(CUcontext handle) {
+    struct gt_context *context = gt_context_find(handle);
+    return context ? context : adopt(handle, GT_CONTEXT_PRIMARY);
+}
+
+struct gt_context *gt_cu_context_current(void) {
+    CUcontext handle;
+    return gt_cu.current_context(&handle) == CUDA_SUCCESS ? gt_cu_context_valid(handle) : NULL;
+}
+
+static void add_new(struct gt_cu_call *c, CUcontext handle, enum gt_context_kind kind) {
+    struct gt_context *context = adopt(handle, kind);
+    if (context) {
+        gt_cu_add_life(c, GT_OBJECT_CONTEXT, false, handle, context->id);
+    }
+}
+
+static void end(struct gt_cu_call *c, struct gt_context *context) {
+    const void *handle = context->handle;
+    uint64_t id = gt_context_end(context);
+    if (id) {
+        gt_cu_kernels_forget(handle);
+        gt_cu_add_life(c, GT_OBJECT_CONTEXT, true, handle, id);
+    }
+}
+
+void gt_cu_context_created(struct gt_cu_call *c, CUcontext handle, enum gt_context_kind kind) {
+    /* The thread that destroyed the handle's last owner may not be back from the driver yet. */
+    struct gt_context *stale = gt_context_find(handle);
+    if (stale) {
+        gt_poller_hold(stale, false, 0);
+        if (stale->handle == handle) {
+            end(c, stale);
+        }
+        gt_poller_release(stale);
+    }
+    add_new(c, handle, kind);
+}
+
+void gt_cu_primary_retained(struct gt_cu_call *c, CUcontext handle, CUdevice ordinal) {
+    struct gt_cu_device *device = gt_cu_device(ordinal);
+    if (device) {
+        device->retains++;
+    }
+    if (!gt_context_find(handle)) {
+        add_new(c, handle, GT_CONTEXT_PRIMARY);
+    }
+}
+
+static void hold(struct gt_cu_call *c, struct gt_context *context, bool drain,
+                 uint64_t deadline_ns) {
+    size_t count = c->held ? c->held_count : 0;
+    struct gt_context **held = reallocarray(c->held, count + 1, sizeof(struct gt_context *));
+    gt_poller_hold(context, drain, deadline_ns);
+    if (!held) {
+        /* The call cannot remember it, so it ends now; if it lives on, it is adopted again. */
+        gt_context_end(context);
+        gt_poller_release(context);
+        return;
+    }
+    held[count] = context;
+    c->held = held;
+    c->held_count = count + 1;
+}
+
+void gt_cu_hold_context(struct gt_cu_call *c, CUcontext handle) {
+    struct gt_context *context = gt_context_find(handle);
+    if (context) {
+        hold(c, context, true, gt_now_ns() + GT_DRAIN_DEADLINE_NS);
+    }
+}
+
+/* Green contexts go with their device's primary one. */
+void gt_cu_hold_primary(struct gt_cu_call *c, CUdevice ordinal, bool reset) {
+    struct gt_cu_device *device = gt_cu_device(ordinal);
+    uint64_t deadline_ns = gt_now_ns() + GT_DRAIN_DEADLINE_NS;
+    for (struct gt_context *context = gt_context_newest(); device && context;
+         context = context->older) {
+        if (context->handle && context->device == &device->device &&
+            context->kind != GT_CONTEXT_CREATED) {
+            hold(c, context, reset || device->retains <= 1, deadline_ns);
+        }
+    }
+}
+
+void gt_cu_end_held(struct gt_cu_call *c) {
+    for (size_t i = 0; c->held && i < c->held_count; i++) {
+        end(c, c->held[i]);
+    }
+}
+
+void gt_cu_primary_released(struct gt_cu_call *c, CUdevice ordinal) {
+    struct gt_cu_device *device = gt_cu_device(ordinal);
+    unsigned flags;
+    int active = 0;
+    bool was_last = device && device->retains-- <= 1;
+    if (device && device->retains < 0) {
+        device->retains = 0;
+    }
+    /* If it was the last, another thread may already have brought a new context to life under the
+     * same handle, so that "active" proves nothing. */
+    if ((was_last && all_new) || gt_cu.primary_state(ordinal, &flags, &active) != CUDA_SUCCESS ||
+        !active) {
+        gt_cu_end_held(c);
+    }
+}
+
+void gt_cu_release_held(struct gt_cu_call *c) {
+    for (size_t i = 0; i < c->held_count; i++) {
+        gt_poller_release(c->held[i]);
+    }
+    free(c->held);
+}
+
+CUcontext gt_cu_context_of_green(void *green) {
+    CUcontext handle;
+    return green && gt_cu.green_context && gt_cu.green_context(&handle, green) == CUDA_SUCCESS
+               ? handle
+               : NULL;
+}

@@ -1,0 +1,19 @@
+/* The devices that the program has made a context on. */
+#ifndef GT_PRELOAD_CUDA_DEVICES_H
+#define GT_PRELOAD_CUDA_DEVICES_H
+
+#include "preload/core/context.h"
+#include "preload/cuda/driver.h"
+
+struct gt_cu_device {
+    struct gt_device device;
+    _Atomic int retains; /* of its primary context, as far as we have seen */
+};
+
+/* NULL for a number that no device can have. */
+struct gt_cu_device *gt_cu_device(CUdevice ordinal);
+
+/* Records its properties, once. */
+void gt_cu_device_define(struct gt_cu_device *device, CUdevice ordinal);
+
+#endif

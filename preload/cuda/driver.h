@@ -1,0 +1,73 @@
+/* The CUDA driver that the program loaded, and the calls that we make to it ourselves. */
+#ifndef GT_PRELOAD_CUDA_DRIVER_H
+#define GT_PRELOAD_CUDA_DRIVER_H
+
+/* Brings in the types of the superseded variants. */
+#define __CUDA_API_VERSION_INTERNAL
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#if CUDA_VERSION < 12030
+#error "gtrace needs the headers of CUDA 12.3 or later; run `make deps`"
+#endif
+
+/* X(member, Name, variant, version). Every driver since CUDA 11.8 has these. */
+#define GT_CU_NEEDED(X)                                                \
+    X(error_name, GetErrorName, , 6000)                                \
+    X(version, DriverGetVersion, , 2020)                               \
+    X(device_name, DeviceGetName, , 2000)                              \
+    X(device_uuid, DeviceGetUuid, _v2, 11040)                          \
+    X(device_bus_id, DeviceGetPCIBusId, , 4010)                        \
+    X(device_memory, DeviceTotalMem, _v2, 3020)                        \
+    X(device_attribute, DeviceGetAttribute, , 2000)                    \
+    X(primary_state, DevicePrimaryCtxGetState, , 7000)                 \
+    X(current_context, CtxGetCurrent, , 4000)                          \
+    X(current_device, CtxGetDevice, , 2000)                            \
+    X(push_context, CtxPushCurrent, _v2, 4000)                         \
+    X(pop_context, CtxPopCurrent, _v2, 4000)                           \
+    X(exchange_capture_mode, ThreadExchangeStreamCaptureMode, , 10010) \
+    X(create_stream, StreamCreate, , 2000)                             \
+    X(stream_context, StreamGetCtx, , 9020)                            \
+    X(stream_flags, StreamGetFlags, , 5050)                            \
+    X(stream_priority, StreamGetPriority, , 5050)                      \
+    X(is_capturing, StreamIsCapturing, , 10000)                        \
+    X(create_event, EventCreate, , 2000)                               \
+    X(destroy_event, EventDestroy, _v2, 4000)                          \
+    X(record_event, EventRecord, , 2000)                               \
+    X(query_event, EventQuery, , 2000)                                 \
+    X(elapsed, EventElapsedTime, , 2000)                               \
+    X(load_module, ModuleLoadData, , 2000)                             \
+    X(unload_module, ModuleUnload, , 2000)                             \
+    X(get_function, ModuleGetFunction, , 2000)                         \
+    X(function_attribute, FuncGetAttribute, , 2020)                    \
+    X(launch, LaunchKernel, , 4000)                                    \
+    X(pointer_attributes, PointerGetAttributes, , 7000)
+
+/* These may be NULL. */
+#define GT_CU_OPTIONAL(X)                                \
+    X(array_descriptor, Array3DGetDescriptor, _v2, 3020) \
+    X(function_name, FuncGetName, , 12030)               \
+    X(kernel_name, KernelGetName, , 12030)               \
+    X(kernel_attribute, KernelGetAttribute, , 12000)
+
+#define GT_CU_MEMBER(member, Name, variant, version) PFN_cu##Name##_v##version member;
+struct gt_cu_driver {
+    GT_CU_NEEDED(GT_CU_MEMBER)
+    GT_CU_OPTIONAL(GT_CU_MEMBER)
+    CUresult (*green_context)(CUcontext *context, void *green); /* may be NULL */
+};
+
+/* Valid in any call that is being recorded. */
+extern struct gt_cu_driver gt_cu;
+
+/* Fills in gt_cu from the driver's handle. Returns NULL, or the name of a function it lacks. */
+const char *gt_cu_driver_bind(void *handle);
+
+/* The id of a result's definition; 0 for success. */
+uint64_t gt_cu_result_id(CUresult result);
+const char *gt_cu_result_name(CUresult result);
+
+#endif

@@ -1,0 +1,83 @@
+/* The driver's start, and contexts. */
+#include "preload/core/lifecycle.h"
+#include "preload/cuda/contexts.h"
+#include "preload/cuda/hook.h"
+
+static struct gt_context *given_or_current(CUcontext handle) {
+    return handle ? gt_cu_context_valid(handle) : gt_cu_context_current();
+}
+
+static void add_sync(struct gt_cu_call *c, CUcontext handle) {
+    struct gt_context *context = given_or_current(handle);
+    gt_scope_add(&c->scope, GT_REC_SYNC)->sync =
+        (struct gt_rec_sync){c->scope.id, context ? context->id : 0, 0, 0};
+}
+
+#if CUDA_VERSION >= 12040
+static void add_barrier(struct gt_cu_call *c, CUcontext handle, CUevent event) {
+    struct gt_context *context = given_or_current(handle);
+    if (context) {
+        context->barriers++;
+    }
+    gt_scope_add(&c->scope, GT_REC_WAIT)->wait =
+        (struct gt_rec_wait){c->scope.id, 0, GT_WAIT_EVENT, (uintptr_t)event};
+}
+#endif
+
+/* clang-format off */
+#define CREATED gt_cu_context_created(c, *out, GT_CONTEXT_CREATED)
+#define DESTROYS(context) gt_cu_hold_context(c, context), gt_cu_end_held(c)
+
+GT_CU_HOOK(Init, , 2000, OTHER, NULL, (unsigned flags), (flags),
+    NOTHING, gt_lifecycle_driver_started())
+
+GT_CU_HOOK(DevicePrimaryCtxRetain, , 7000, LIFE, NULL, (CUcontext *out, CUdevice device),
+    (out, device), NOTHING, gt_cu_primary_retained(c, *out, device))
+
+#define PRIMARY_ENDS(variant, version)                                                             \
+GT_CU_HOOK(DevicePrimaryCtxRelease, variant, version, LIFE, NULL, (CUdevice device), (device),     \
+    gt_cu_hold_primary(c, device, false), gt_cu_primary_released(c, device))                       \
+GT_CU_HOOK(DevicePrimaryCtxReset, variant, version, LIFE, "cudaDeviceReset|cudaThreadExit",        \
+    (CUdevice device), (device), gt_cu_hold_primary(c, device, true), gt_cu_end_held(c))
+PRIMARY_ENDS(, 7000)
+PRIMARY_ENDS(_v2, 11000)
+
+GT_CU_HOOK(CtxCreate, , 2000, LIFE, NULL, (CUcontext *out, unsigned flags, CUdevice device),
+    (out, flags, device), NOTHING, CREATED)
+GT_CU_HOOK(CtxCreate, _v2, 3020, LIFE, NULL, (CUcontext *out, unsigned flags, CUdevice device),
+    (out, flags, device), NOTHING, CREATED)
+GT_CU_HOOK(CtxCreate, _v3, 11040, LIFE, NULL,
+    (CUcontext *out, CUexecAffinityParam *params, int count, unsigned flags, CUdevice device),
+    (out, params, count, flags, device), NOTHING, CREATED)
+GT_CU_HOOK(CtxDestroy, , 2000, LIFE, NULL, (CUcontext context), (context), DESTROYS(context))
+GT_CU_HOOK(CtxDestroy, _v2, 4000, LIFE, NULL, (CUcontext context), (context), DESTROYS(context))
+/* If it was attached more than once and lives on, it is adopted again at its next use. */
+GT_CU_HOOK(CtxDetach, , 2000, LIFE, NULL, (CUcontext context), (context), DESTROYS(context))
+
+GT_CU_HOOK(CtxSynchronize, , 2000, SYNC, "cudaDeviceSynchronize|cudaThreadSynchronize", (void), (),
+    NOTHING, add_sync(c, NULL))
+GT_CU_HOOK(CtxEnablePeerAccess, , 4000, OTHER, "cudaDeviceEnablePeerAccess",
+    (CUcontext peer, unsigned flags), (peer, flags), NOTHING, NOTHING)
+
+#if CUDA_VERSION >= 12040
+GT_CU_HOOK(GreenCtxCreate, , 12040, LIFE, NULL,
+    (CUgreenCtx *out, CUdevResourceDesc resources, CUdevice device, unsigned flags),
+    (out, resources, device, flags),
+    NOTHING, gt_cu_context_created(c, gt_cu_context_of_green(*out), GT_CONTEXT_GREEN))
+GT_CU_HOOK(GreenCtxDestroy, , 12040, LIFE, NULL, (CUgreenCtx green), (green),
+    DESTROYS(gt_cu_context_of_green(green)))
+GT_CU_HOOK(GreenCtxWaitEvent, , 12040, WAIT, NULL, (CUgreenCtx green, CUevent event),
+    (green, event), NOTHING, add_barrier(c, gt_cu_context_of_green(green), event))
+#endif
+#if CUDA_VERSION >= 12050
+GT_CU_HOOK(CtxCreate, _v4, 12050, LIFE, NULL,
+    (CUcontext *out, CUctxCreateParams *params, unsigned flags, CUdevice device),
+    (out, params, flags, device), NOTHING, CREATED)
+GT_CU_HOOK(CtxWaitEvent, , 12050, WAIT, NULL, (CUcontext context, CUevent event), (context, event),
+    NOTHING, add_barrier(c, context, event))
+#endif
+#if CUDA_VERSION >= 13000
+GT_CU_HOOK(CtxSynchronize, _v2, 13000, SYNC, "cudaDeviceSynchronize", (CUcontext context),
+    (context), NOTHING, add_sync(c, context))
+#endif
+/* clang-format on */

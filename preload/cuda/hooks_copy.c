@@ -1,0 +1,191 @@
+/* Copies. Most exist three times: the 32-bit original, _v2, and _v2 for per-thread streams. */
+#include "preload/cuda/hook.h"
+#include "preload/cuda/memory.h"
+
+static void queue_copy(struct gt_cu_call *c, struct gt_cu_place to, struct gt_cu_place from,
+                       uint64_t bytes, CUstream stream, bool blocking_call) {
+    c->copy = gt_cu_copy_between(to, from, bytes);
+    gt_cu_queue(c, stream, gt_cu_copy_flags(&c->copy, blocking_call), bytes > 0);
+}
+
+static void add_copy(struct gt_cu_call *c) {
+    struct gt_record *record = gt_cu_add_operation(c, GT_REC_COPY);
+    if (record) {
+        record->copy = c->copy;
+        record->copy.call = c->scope.id;
+    }
+}
+
+#if CUDA_VERSION >= 12080
+/* Either form of batch: `ops`, or the three arrays. */
+struct batch {
+    size_t count;
+    const CUDA_MEMCPY3D_BATCH_OP *ops;
+    const CUdeviceptr *to, *from;
+    const size_t *sizes;
+};
+
+static struct gt_cu_place place_of(const CUmemcpy3DOperand *operand) {
+    return operand->type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? gt_cu_array(operand->op.array.array)
+                                                         : gt_cu_pointer(operand->op.ptr.ptr);
+}
+
+/* An extent counts an array's elements if there is an array, and otherwise bytes. */
+static uint64_t element_bytes_of(const CUDA_MEMCPY3D_BATCH_OP *op) {
+    const CUmemcpy3DOperand *side =
+        op->src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? &op->src : &op->dst;
+    CUDA_ARRAY3D_DESCRIPTOR array;
+    if (side->type != CU_MEMCPY_OPERAND_TYPE_ARRAY || !gt_cu.array_descriptor ||
+        gt_cu.array_descriptor(&array, side->op.array.array) != CUDA_SUCCESS) {
+        return 1;
+    }
+    return gt_cu_element_bytes(array.Format, array.NumChannels);
+}
+
+/* An array's handle is not shown to the driver until the call has accepted it. */
+static struct gt_rec_copy copy_in(struct batch batch, size_t index, bool accepted) {
+    if (!batch.ops) {
+        return gt_cu_copy_between(gt_cu_pointer(batch.to[index]), gt_cu_pointer(batch.from[index]),
+                                  batch.sizes[index]);
+    }
+    const CUDA_MEMCPY3D_BATCH_OP *op = &batch.ops[index];
+    return gt_cu_copy_between(place_of(&op->dst), place_of(&op->src),
+                              (uint64_t)op->extent.width * op->extent.height * op->extent.depth *
+                                  (accepted ? element_bytes_of(op) : 1));
+}
+
+static void queue_batch(struct gt_cu_call *c, struct batch batch, CUstream stream) {
+    uint64_t flags = 0;
+    uint64_t operations = 0;
+    for (size_t i = 0; (batch.ops || (batch.to && batch.from && batch.sizes)) && i < batch.count;
+         i++) {
+        struct gt_rec_copy copy = copy_in(batch, i, false);
+        flags |= gt_cu_copy_flags(&copy, false) & GT_WORK_STARTS_IN_CALL;
+        operations += copy.bytes > 0;
+    }
+    gt_cu_queue(c, stream, flags, operations);
+}
+
+static void add_batch(struct gt_cu_call *c, struct batch batch) {
+    for (size_t i = 0; c->work != GT_CU_NO_WORK && i < batch.count; i++) {
+        c->copy = copy_in(batch, i, true);
+        if (c->copy.bytes) {
+            add_copy(c);
+        }
+    }
+}
+
+static struct batch arrays(const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes,
+                           size_t count) {
+    return (struct batch){count, NULL, to, from, sizes};
+}
+
+static struct batch list(const CUDA_MEMCPY3D_BATCH_OP *ops, size_t count) {
+    return (struct batch){count, ops, NULL, NULL, NULL};
+}
+#endif
+
+/* clang-format off */
+#define AT(pointer) gt_cu_pointer((uintptr_t)(pointer))
+#define IN(array) gt_cu_array(array)
+#define BLOCKING(to, from) queue_copy(c, to, from, bytes, NULL, true), add_copy(c)
+#define ASYNC(to, from) queue_copy(c, to, from, bytes, stream, false), add_copy(c)
+#define DESCRIBED(depth, stream, blocking_call)                                                    \
+    p ? queue_copy(c, gt_cu_typed(p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray),        \
+                   gt_cu_typed(p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray),           \
+                   (uint64_t)p->WidthInBytes * p->Height * (depth), stream, blocking_call)         \
+      : NOTHING, add_copy(c)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): types */
+#define VERSIONED_COPIES(SYNC, STREAMED, variant, version, dtod_async_version, Ptr, Size, D2, D3)  \
+SYNC(MemcpyHtoD, variant, version, COPY, "cudaMemcpy",                                             \
+    (Ptr to, const void *from, Size bytes), (to, from, bytes), BLOCKING(AT(to), AT(from)))         \
+SYNC(MemcpyDtoH, variant, version, COPY, "cudaMemcpy",                                             \
+    (void *to, Ptr from, Size bytes), (to, from, bytes), BLOCKING(AT(to), AT(from)))               \
+SYNC(MemcpyDtoD, variant, version, COPY, "cudaMemcpy",                                             \
+    (Ptr to, Ptr from, Size bytes), (to, from, bytes), BLOCKING(AT(to), AT(from)))                 \
+SYNC(MemcpyDtoA, variant, version, COPY, "cudaMemcpy",                                             \
+    (CUarray to, Size offset, Ptr from, Size bytes), (to, offset, from, bytes),                    \
+    BLOCKING(IN(to), AT(from)))                                                                    \
+SYNC(MemcpyAtoD, variant, version, COPY, "cudaMemcpy",                                             \
+    (Ptr to, CUarray from, Size offset, Size bytes), (to, from, offset, bytes),                    \
+    BLOCKING(AT(to), IN(from)))                                                                    \
+SYNC(MemcpyHtoA, variant, version, COPY, "cudaMemcpy",                                             \
+    (CUarray to, Size offset, const void *from, Size bytes), (to, offset, from, bytes),            \
+    BLOCKING(IN(to), AT(from)))                                                                    \
+SYNC(MemcpyAtoH, variant, version, COPY, "cudaMemcpy",                                             \
+    (void *to, CUarray from, Size offset, Size bytes), (to, from, offset, bytes),                  \
+    BLOCKING(AT(to), IN(from)))                                                                    \
+SYNC(MemcpyAtoA, variant, version, COPY, "cudaMemcpy",                                             \
+    (CUarray to, Size to_offset, CUarray from, Size from_offset, Size bytes),                      \
+    (to, to_offset, from, from_offset, bytes), BLOCKING(IN(to), IN(from)))                         \
+SYNC(Memcpy2D, variant, version, COPY, "cudaMemcpy", (const D2 *p), (p), DESCRIBED(1, NULL, true)) \
+SYNC(Memcpy2DUnaligned, variant, version, COPY, "cudaMemcpy", (const D2 *p), (p),                  \
+    DESCRIBED(1, NULL, true))                                                                      \
+SYNC(Memcpy3D, variant, version, COPY, "cudaMemcpy", (const D3 *p), (p),                           \
+    DESCRIBED(p->Depth, NULL, true))                                                               \
+STREAMED(MemcpyHtoDAsync, variant, version, COPY, "cudaMemcpy",                                    \
+    (Ptr to, const void *from, Size bytes, CUstream stream), (to, from, bytes, stream),            \
+    ASYNC(AT(to), AT(from)))                                                                       \
+STREAMED(MemcpyDtoHAsync, variant, version, COPY, "cudaMemcpy",                                    \
+    (void *to, Ptr from, Size bytes, CUstream stream), (to, from, bytes, stream),                  \
+    ASYNC(AT(to), AT(from)))                                                                       \
+STREAMED(MemcpyDtoDAsync, variant, dtod_async_version, COPY, "cudaMemcpy",                         \
+    (Ptr to, Ptr from, Size bytes, CUstream stream), (to, from, bytes, stream),                    \
+    ASYNC(AT(to), AT(from)))                                                                       \
+STREAMED(MemcpyHtoAAsync, variant, version, COPY, "cudaMemcpy",                                    \
+    (CUarray to, Size offset, const void *from, Size bytes, CUstream stream),                      \
+    (to, offset, from, bytes, stream), ASYNC(IN(to), AT(from)))                                    \
+STREAMED(MemcpyAtoHAsync, variant, version, COPY, "cudaMemcpy",                                    \
+    (void *to, CUarray from, Size offset, Size bytes, CUstream stream),                            \
+    (to, from, offset, bytes, stream), ASYNC(AT(to), IN(from)))                                    \
+STREAMED(Memcpy2DAsync, variant, version, COPY, "cudaMemcpy",                                      \
+    (const D2 *p, CUstream stream), (p, stream), DESCRIBED(1, stream, false))                      \
+STREAMED(Memcpy3DAsync, variant, version, COPY, "cudaMemcpy",                                      \
+    (const D3 *p, CUstream stream), (p, stream), DESCRIBED(p->Depth, stream, false))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+VERSIONED_COPIES(GT_CU_HOOK_PTDS, GT_CU_HOOK_PTSZ, _v2, 3020, 3020,
+    CUdeviceptr, size_t, CUDA_MEMCPY2D, CUDA_MEMCPY3D)
+VERSIONED_COPIES(GT_CU_HOOK, GT_CU_HOOK, , 2000, 3000,
+    CUdeviceptr_v1, unsigned, CUDA_MEMCPY2D_v1, CUDA_MEMCPY3D_v1)
+
+GT_CU_HOOK_PTDS(Memcpy, , 4000, COPY, "cudaMemcpy",
+    (CUdeviceptr to, CUdeviceptr from, size_t bytes), (to, from, bytes), BLOCKING(AT(to), AT(from)))
+GT_CU_HOOK_PTSZ(MemcpyAsync, , 4000, COPY, "cudaMemcpy",
+    (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream), (to, from, bytes, stream),
+    ASYNC(AT(to), AT(from)))
+GT_CU_HOOK_PTDS(MemcpyPeer, , 4000, COPY, "cudaMemcpy",
+    (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t bytes),
+    (to, to_context, from, from_context, bytes), BLOCKING(AT(to), AT(from)))
+GT_CU_HOOK_PTSZ(MemcpyPeerAsync, , 4000, COPY, "cudaMemcpy",
+    (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t bytes,
+     CUstream stream),
+    (to, to_context, from, from_context, bytes, stream), ASYNC(AT(to), AT(from)))
+GT_CU_HOOK_PTDS(Memcpy3DPeer, , 4000, COPY, "cudaMemcpy", (const CUDA_MEMCPY3D_PEER *p), (p),
+    DESCRIBED(p->Depth, NULL, true))
+GT_CU_HOOK_PTSZ(Memcpy3DPeerAsync, , 4000, COPY, "cudaMemcpy",
+    (const CUDA_MEMCPY3D_PEER *p, CUstream stream), (p, stream), DESCRIBED(p->Depth, stream, false))
+
+#define BATCH(batch) queue_batch(c, batch, stream), add_batch(c, batch)
+#define BATCH_ARRAYS CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count, \
+    CUmemcpyAttributes *attributes, size_t *starts, size_t attribute_count
+#if CUDA_VERSION >= 12080
+GT_CU_HOOK_PTSZ(MemcpyBatchAsync, , 12080, COPY, "cudaMemcpy",
+    (BATCH_ARRAYS, size_t *failed, CUstream stream),
+    (to, from, sizes, count, attributes, starts, attribute_count, failed, stream),
+    BATCH(arrays(to, from, sizes, count)))
+GT_CU_HOOK_PTSZ(Memcpy3DBatchAsync, , 12080, COPY, "cudaMemcpy",
+    (size_t count, CUDA_MEMCPY3D_BATCH_OP *ops, size_t *failed, unsigned long long flags,
+     CUstream stream),
+    (count, ops, failed, flags, stream), BATCH(list(ops, count)))
+#endif
+#if CUDA_VERSION >= 13000
+GT_CU_HOOK_PTSZ(MemcpyBatchAsync, _v2, 13000, COPY, "cudaMemcpy", (BATCH_ARRAYS, CUstream stream),
+    (to, from, sizes, count, attributes, starts, attribute_count, stream),
+    BATCH(arrays(to, from, sizes, count)))
+GT_CU_HOOK_PTSZ(Memcpy3DBatchAsync, _v2, 13000, COPY, "cudaMemcpy",
+    (size_t count, CUDA_MEMCPY3D_BATCH_OP *ops, unsigned long long flags, CUstream stream),
+    (count, ops, flags, stream), BATCH(list(ops, count)))
+#endif
+/* clang-format on */

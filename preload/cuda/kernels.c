@@ -1,0 +1,145 @@
+#include "preload/cuda/kernels.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/idmap.h"
+
+struct given_name {
+    const void *owner;
+    CUcontext context;
+    char text[];
+};
+
+static _Atomic uint64_t generation = 1;
+static struct gt_lock lock; /* for the tables */
+static struct gt_idmap ids_by_handle;
+static struct gt_idmap ids_by_content; /* so that reloading a module defines nothing new */
+static struct gt_idmap given_names;
+
+static uint64_t attribute(CUfunction handle, bool is_kernel, CUdevice device,
+                          CUfunction_attribute which) {
+    int value = 0;
+    CUresult result = is_kernel ? gt_cu.kernel_attribute(&value, which, (CUkernel)handle, device)
+                                : gt_cu.function_attribute(&value, which, handle);
+    return result == CUDA_SUCCESS && value > 0 ? (uint64_t)value : 0;
+}
+
+/* The name belongs to the driver, and is NULL if the driver cannot tell. */
+static const char *describe(CUfunction handle, CUdevice device, struct gt_rec_kernel *kernel) {
+    const char *name = NULL;
+    int value;
+    bool is_function =
+        gt_cu.function_name
+            ? gt_cu.function_name(&name, handle) == CUDA_SUCCESS
+            : gt_cu.function_attribute(&value, CU_FUNC_ATTRIBUTE_NUM_REGS, handle) == CUDA_SUCCESS;
+    bool is_kernel = !is_function && gt_cu.kernel_attribute;
+    if (!is_function &&
+        (!gt_cu.kernel_name || gt_cu.kernel_name(&name, (CUkernel)handle) != CUDA_SUCCESS)) {
+        name = NULL;
+    }
+    *kernel = (struct gt_rec_kernel){
+        .registers = attribute(handle, is_kernel, device, CU_FUNC_ATTRIBUTE_NUM_REGS),
+        .static_shared_bytes =
+            attribute(handle, is_kernel, device, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+        .local_bytes = attribute(handle, is_kernel, device, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+    };
+    return name;
+}
+
+/* With the lock held. */
+static uint64_t define(struct gt_record *record, const char *name, CUfunction handle) {
+    const struct given_name *given = gt_idmap_get(&given_names, (uintptr_t)handle);
+    record->kernel.name = gt_text_of(name ? name : given ? given->text : "(unnamed kernel)");
+    uint64_t content = gt_hash_bytes(GT_HASH_START, record->numbers,
+                                     gt_layouts[GT_REC_KERNEL].numbers * sizeof(uint64_t));
+    content = gt_hash_bytes(content, record->kernel.name.data, record->kernel.name.size);
+    uint64_t id = (uintptr_t)gt_idmap_get(&ids_by_content, content);
+    if (!id) {
+        id = gt_define(record);
+        gt_idmap_put(&ids_by_content, content, (void *)(uintptr_t)id);
+    }
+    return id;
+}
+
+static uint64_t look_up(const struct gt_context *context, CUfunction handle, uint64_t key) {
+    gt_lock(&lock);
+    uint64_t id = (uintptr_t)gt_idmap_get(&ids_by_handle, key);
+    gt_unlock(&lock);
+    if (!id) {
+        struct gt_record record = {.type = GT_REC_KERNEL};
+        const char *name =
+            describe(handle, context ? (CUdevice)context->device->ordinal : 0, &record.kernel);
+        gt_lock(&lock);
+        id = define(&record, name, handle);
+        gt_idmap_put(&ids_by_handle, key, (void *)(uintptr_t)id);
+        gt_unlock(&lock);
+    }
+    return id;
+}
+
+/* One CUkernel may be different code on different devices, so the context is part of the key. */
+uint64_t gt_cu_kernel_id(struct gt_thread *thread, const struct gt_context *context,
+                         CUfunction handle) {
+    uint64_t now = generation;
+    uint64_t context_id = context ? context->id : 0;
+    uint64_t key = ((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) ^ context_id;
+    struct gt_cached_id *cached = &thread->cache[(key >> 32) % GT_THREAD_CACHE_SLOTS];
+    if (cached->handle != handle || cached->context != context_id || cached->generation != now) {
+        *cached = (struct gt_cached_id){handle, now, context_id, look_up(context, handle, key)};
+    }
+    return cached->id;
+}
+
+/* With the lock held. */
+static void keep_name(const void *handle, const void *owner, CUcontext context, const char *name) {
+    size_t length = strlen(name);
+    struct given_name *given = calloc(1, sizeof *given + length + 1);
+    if (given) {
+        given->owner = owner;
+        given->context = context;
+        memcpy(given->text, name, length);
+    }
+    free(gt_idmap_take(&given_names, (uintptr_t)handle));
+    if (given && !gt_idmap_put(&given_names, (uintptr_t)handle, given)) {
+        free(given);
+    }
+}
+
+void gt_cu_kernel_looked_up(const void *handle, const void *owner, CUcontext context,
+                            const char *name) {
+    if (!gt_cu.function_name) {
+        gt_lock(&lock);
+        keep_name(handle, owner, context, name);
+        gt_unlock(&lock);
+    }
+}
+
+void gt_cu_kernel_converted(CUfunction function, CUkernel kernel, CUcontext context) {
+    if (gt_cu.function_name) {
+        return;
+    }
+    gt_lock(&lock);
+    const struct given_name *given = gt_idmap_get(&given_names, (uintptr_t)kernel);
+    if (given) {
+        keep_name(function, given->owner, context, given->text);
+    }
+    gt_unlock(&lock);
+}
+
+static bool free_if_owned(void *value, void *owner) {
+    struct given_name *given = value;
+    bool owned = owner && (given->owner == owner || given->context == owner);
+    if (owned) {
+        free(given);
+    }
+    return owned;
+}
+
+void gt_cu_kernels_forget(const void *owner) {
+    gt_lock(&lock);
+    gt_idmap_clear(&ids_by_handle, NULL);
+    gt_idmap_remove_if(&given_names, free_if_owned, (void *)owner);
+    generation++;
+    gt_unlock(&lock);
+}

@@ -1,0 +1,11 @@
+/* Names a driver call as the programmer wrote it. */
+#ifndef GT_PRELOAD_CUDA_NAMING_H
+#define GT_PRELOAD_CUDA_NAMING_H
+
+#include "preload/cuda/resolve.h"
+
+/* The definition of the runtime function whose principal call this is, or else of the driver's.
+ * `frame` is the hook's. */
+uint64_t gt_cu_function_id(struct gt_cu_entry *entry, const void *frame);
+
+#endif

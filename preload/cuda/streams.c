@@ -1,0 +1,47 @@
+#include "preload/cuda/streams.h"
+
+#include "preload/cuda/contexts.h"
+
+static bool is_default(CUstream handle) {
+    return !handle || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+}
+
+struct gt_stream *gt_cu_stream_known(struct gt_cu_call *c, CUstream handle) {
+    if (!is_default(handle)) {
+        return gt_stream_find(handle);
+    }
+    struct gt_context *context = gt_cu_context_current();
+    if (!context) {
+        return NULL;
+    }
+    if (handle == CU_STREAM_PER_THREAD || (!handle && c->entry->per_thread)) {
+        return gt_stream_own(context, CU_STREAM_PER_THREAD, c->scope.thread);
+    }
+    return gt_stream_legacy(context, CU_STREAM_LEGACY);
+}
+
+struct gt_stream *gt_cu_stream_valid(struct gt_cu_call *c, CUstream handle) {
+    struct gt_stream *stream = gt_cu_stream_known(c, handle);
+    CUcontext owner;
+    unsigned flags = 0;
+    int priority = 0;
+    if (stream || is_default(handle) || gt_cu.stream_context(handle, &owner) != CUDA_SUCCESS) {
+        return stream;
+    }
+    struct gt_context *context = gt_cu_context_valid(owner);
+    if (!context) {
+        return NULL;
+    }
+    gt_cu.stream_flags(handle, &flags);
+    gt_cu.stream_priority(handle, &priority);
+    return gt_stream_add(
+        context, handle,
+        flags & CU_STREAM_NON_BLOCKING ? GT_STREAM_NON_BLOCKING : GT_STREAM_BLOCKING, priority);
+}
+
+/* An error, such as the legacy stream's during a capture, means that no work will run either. */
+bool gt_cu_stream_is_captured(const struct gt_stream *stream) {
+    CUstreamCaptureStatus status;
+    return gt_cu.is_capturing(stream->handle, &status) != CUDA_SUCCESS ||
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
