@@ -192,7 +192,9 @@ class Preloading(RecordCase):
 
     def test_a_program_built_with_asan_starts(self):
         program = self.compile("-fsanitize=address")
-        self.assertNotIn("ASan", self.record(program).stderr)
+        strict = {"ASAN_OPTIONS": "verify_asan_link_order=1"}
+        self.assertNotIn("ASan", self.record(program, env=strict).stderr)
+        self.assertNotIn("ASan", self.record("sh", "-c", program).stderr)
 
     def test_the_library_is_found_in_lib_under_an_awkward_path(self):
         prefix = self.directory / "my tools: $LIB"

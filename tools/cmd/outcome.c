@@ -55,24 +55,9 @@ void gt_outcome_explain(const struct gt_runlog *log, const char *name,
 }
 
 static bool is_quiet(void) {
-    static const char *const rank_variables[] = {
-        "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID",
-    };
     const char *text = getenv(GT_ENV_QUIET);
     bool quiet = false;
-    if (text && gt_parse_switch(text, &quiet) && quiet) {
-        return true;
-    }
-    /* The innermost launcher's number counts. */
-    for (size_t i = 0; i < sizeof rank_variables / sizeof *rank_variables; i++) {
-        text = getenv(rank_variables[i]);
-        char *end = NULL;
-        long rank = text ? strtol(text, &end, 10) : 0;
-        if (text && end != text && !*end) {
-            return rank > 0;
-        }
-    }
-    return false;
+    return (text && gt_parse_switch(text, &quiet) && quiet) || gt_rank() > 0;
 }
 
 /* Adds the directory that holds these traces and no others, if there is one. */

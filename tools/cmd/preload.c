@@ -51,6 +51,18 @@ char *gt_preload_list(const char *existing, const char *asan, const char *librar
     return gt_buffer_take(&list);
 }
 
+/* A sanitized program that a script starts cannot be seen from here, and would refuse to run behind
+ * any preload. The user's own options come later, and so win. */
+static bool allow_asan_second(void) {
+    const char *existing = getenv("ASAN_OPTIONS");
+    struct gt_buffer options = {0};
+    gt_buffer_printf(&options, "verify_asan_link_order=0%s%s", existing ? ":" : "",
+                     existing ? existing : "");
+    bool ok = setenv("ASAN_OPTIONS", gt_buffer_text(&options), 1) == 0;
+    gt_buffer_free(&options);
+    return ok;
+}
+
 bool gt_preload_set(const struct gt_program *program, const struct gt_scratch *scratch,
                     struct gt_error *error) {
     char library[PATH_MAX] = "";
@@ -68,8 +80,8 @@ bool gt_preload_set(const struct gt_program *program, const struct gt_scratch *s
     char *list =
         gt_preload_list(existing ? existing : "", *program->asan ? program->asan : own.asan,
                         linked ? scratch->link : library);
-    bool ok = setenv("LD_PRELOAD", list, 1) == 0 ||
-              gt_fail(error, GT_ERROR_FILE, "cannot set LD_PRELOAD: %s", strerror(errno));
+    bool ok = (setenv("LD_PRELOAD", list, 1) == 0 && allow_asan_second()) ||
+              gt_fail(error, GT_ERROR_FILE, "cannot set the environment: %s", strerror(errno));
     free(list);
     return ok;
 }

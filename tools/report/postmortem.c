@@ -62,7 +62,9 @@ static void print_process(FILE *file, const struct gt_trace *trace) {
 static void print_errors(FILE *file, const struct gt_trace *trace) {
     const struct gt_call *call = &trace->first_error;
     if (trace->fault) {
-        gt_text_line(file, "GPU fault: %s (%" PRIu64 ")", trace->fault->name, trace->fault->code);
+        gt_text_line(file,
+                     "GPU fault: %s (%" PRIu64 "), in any of the operations not seen to finish",
+                     trace->fault->name, trace->fault->code);
     }
     if (!call->result) {
         gt_text_line(file, "No call returned an error.");
