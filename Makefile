@@ -48,8 +48,9 @@ $(BUILD)/obj/%.o: %.c | check-deps
 $(FORMAT_OBJECTS) $(PRELOAD_OBJECTS): GT_CFLAGS += -fvisibility=hidden
 # A sanitizer calls dlsym while it is starting, before instrumented code can run.
 $(call objects,preload/core/dlsym.c preload/core/loader.c): GT_CFLAGS += -fno-sanitize=all
-$(BUILD)/libgtrace.so: $(PRELOAD_OBJECTS) $(FORMAT_OBJECTS)
-	$(CC) -shared $(GT_LDFLAGS) -o $@ $^ -Wl,-soname,libgtrace.so -static-libgcc \
+$(BUILD)/libgtrace.so: $(PRELOAD_OBJECTS) $(FORMAT_OBJECTS) preload/exports.map
+	$(CC) -shared $(GT_LDFLAGS) -o $@ $(filter %.o,$^) -static-libgcc \
+	    -Wl,-soname,libgtrace.so,--version-script,preload/exports.map \
 	    -Wl,--exclude-libs,ALL,-Bsymbolic,-z,now,-z,nodelete -l:libzstd.a -ldl
 
 $(BUILD)/gtrace: $(call objects,tools/main.c) $(TOOL_OBJECTS) $(FORMAT_OBJECTS)
