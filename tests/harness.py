@@ -3,14 +3,16 @@
 import contextlib
 import csv
 import io
+import json
 import os
+import re
 import shlex
 import signal
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
-from typing import Mapping, Optional, Sequence, Union
+from typing import Any, Mapping, Optional, Sequence, Union
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("GTRACE_TEST_BUILD") or ROOT / "build").resolve()
@@ -22,6 +24,22 @@ TIMEOUT_S = 60.0
 Word = Union[str, Path, int]
 Variables = Optional[Mapping[str, Word]]
 Row = dict[str, str]
+Record = dict[str, Any]
+
+DUMP_FIELD = re.compile(r' (\w+)=(?:(\d+)|("(?:[^"\\]|\\.)*"))')
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|:\d+:\d+: runtime error: ")
+
+
+def find_sanitizer() -> tuple[str, str]:
+    """The sanitizer that the library was built with, and the path of its runtime."""
+    listing = subprocess.run(["ldd", LIBRARY], capture_output=True, text=True).stdout
+    found = re.search(r"lib(asan|tsan)\.so\S* => (\S+)", listing)
+    return (found[1], found[2]) if found else ("", "")
+
+
+# "asan" (which comes with UBSan), "tsan" or "". A sanitizer's runtime has to be loaded first.
+SANITIZER, SANITIZER_RUNTIME = find_sanitizer()
+PRELOAD = f"{SANITIZER_RUNTIME}:{LIBRARY}" if SANITIZER else str(LIBRARY)
 
 
 def environment(extra: Variables = None) -> dict[str, str]:
@@ -74,6 +92,9 @@ def run(command: Sequence[Word], *, env: Variables = None, cwd: Optional[Path] =
                                              stderr.read().decode(errors="backslashreplace"))
     if timed_out:
         raise AssertionError(f"still running after {timeout_s:g} s: {describe(result)}")
+    # GCC's UBSan ignores log_path beside ASan, so run.py's search for reports would miss it.
+    if SANITIZER and SANITIZER_REPORT.search(result.stderr):
+        raise AssertionError(f"a sanitizer reported an error: {describe(result)}")
     if status is not None and result.returncode != status:
         raise AssertionError(f"expected exit status {status}: {describe(result)}")
     return result
@@ -98,6 +119,14 @@ def kernel_counts(trace: Path) -> dict[str, int]:
     """How often the trace shows each kernel, by its mangled name, being launched."""
     return {row["Name"]: int(row["Instances"])
             for row in report(trace, "cuda_gpu_kern_sum:mangled")}
+
+
+def dump(trace: Path) -> list[Record]:
+    """The trace's raw records, each with its "type". The last, "file", is the state of the file."""
+    return [{"type": line.partition(" ")[0],
+             **{name: int(number) if number else json.loads(text)
+                for name, number, text in DUMP_FIELD.findall(line)}}
+            for line in run([GTRACE, "dump", trace]).stdout.split("\n") if line]
 
 
 def traces_in(directory: Path) -> list[Path]:

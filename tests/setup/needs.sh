@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: needs.sh check|install build|test|lint
+# Usage: needs.sh check|install build|test|fuzz|lint
 # `check` names what is missing and fails; `install` says what is missing and installs it. Both are
 # silent when all is there. Programs and headers are probed rather than package lists, so copies
 # that did not come from apt count. Run from the top of the repository.
@@ -15,6 +15,10 @@ has_program() { command -v "$1" >/dev/null; }
 has_header() { echo "#include <$1>" | compiler -E -x c - >/dev/null; }
 # shellcheck disable=SC2086
 has_library() { compiler -shared -o /dev/null -x c /dev/null -x none ${LDFLAGS:-} "-l:$1"; }
+has_fuzzer() {
+    echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' |
+        "${FUZZ_CC:-clang}" -fsanitize=fuzzer,address,undefined -o /dev/null -x c - 2>/dev/null
+}
 has_cuda_headers() { "$here/cuda-include.sh" >/dev/null; }
 can_fetch_headers() {
     has_program micromamba || has_program mamba || has_program conda ||
@@ -35,6 +39,15 @@ missing_packages() {
         has_program readelf || echo binutils
         has_program zstd || echo zstd
         has_library libjemalloc.so.2 || echo libjemalloc2
+        has_program mpirun || echo openmpi-bin
+        has_program unshare || echo util-linux
+        has_program mount || echo mount
+        # Debian's gcc brings every sanitizer's runtime with it.
+        { has_library libasan.so && has_library libtsan.so; } || echo gcc
+    fi
+    if [ "$purpose" = fuzz ]; then
+        has_program "${FUZZ_CC:-clang}" || echo clang
+        has_fuzzer || echo libclang-rt-dev
     fi
     if [ "$purpose" = lint ]; then
         for linter in clang-format clang-tidy shellcheck flake8 mypy; do
