@@ -12,10 +12,12 @@
 #define LONGEST_PLUG_NS (8 * GT_MS)
 /* Real launches on an idle stream come after a pause, and are slower for it. */
 #define PAUSE_NS (30 * GT_US)
+#define WIDEST_ANCHOR_NS (50 * GT_US)
 #define LARGEST_PLAUSIBLE_NS ((int64_t)(100 * GT_US))
 
 enum {
     SAMPLES = 15,
+    IDLE_ATTEMPTS = 4,
     EVENTS = 2 * SAMPLES + 2,
 };
 
@@ -63,14 +65,21 @@ static int ascending(const void *a, const void *b) {
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-static uint64_t plausible(struct bench *bench, int64_t reading_ns) {
-    bench->failed |= reading_ns < 0 || reading_ns > LARGEST_PLAUSIBLE_NS;
-    return bench->failed ? 0 : (uint64_t)reading_ns;
+/* Anything else means that another process had the GPU, or another thread the CPU. */
+static bool is_plausible(int64_t reading_ns) {
+    return reading_ns >= 0 && reading_ns <= LARGEST_PLAUSIBLE_NS;
 }
 
-static uint64_t median(struct bench *bench, int64_t samples[SAMPLES]) {
-    qsort(samples, SAMPLES, sizeof *samples, ascending);
-    return plausible(bench, samples[SAMPLES / 2]);
+/* Of the plausible samples; 0 if too few are. */
+static uint64_t median(int64_t samples[SAMPLES]) {
+    size_t count = 0;
+    for (int i = 0; i < SAMPLES; i++) {
+        if (is_plausible(samples[i])) {
+            samples[count++] = samples[i];
+        }
+    }
+    qsort(samples, count, sizeof *samples, ascending);
+    return count >= SAMPLES / 3 ? (uint64_t)samples[count / 2] : 0;
 }
 
 static uint64_t median_step(struct bench *bench, int first_event) {
@@ -78,7 +87,7 @@ static uint64_t median_step(struct bench *bench, int first_event) {
     for (int i = 0; i < SAMPLES; i++) {
         steps[i] = read_event(bench, first_event + i + 1) - read_event(bench, first_event + i);
     }
-    return median(bench, steps);
+    return median(steps);
 }
 
 /* Returns false if the plug ran out before everything was queued. */
@@ -103,8 +112,8 @@ static bool measure_busy(struct bench *bench, uint64_t plug_ns,
     if (queued_in_time) {
         readings->busy_ns = median_step(bench, 0);
         readings->event_busy_ns = median_step(bench, SAMPLES);
-        readings->unmarked_ns =
-            plausible(bench, (read_event(bench, event) - read_event(bench, event - 1)) / SAMPLES);
+        int64_t unmarked_ns = (read_event(bench, event) - read_event(bench, event - 1)) / SAMPLES;
+        readings->unmarked_ns = is_plausible(unmarked_ns) ? (uint64_t)unmarked_ns : 0;
     }
     return queued_in_time;
 }
@@ -113,7 +122,7 @@ static int64_t host_offset(struct bench *bench) {
     struct gt_rec_anchor anchor = {0};
     uint64_t result;
     enum gt_progress progress = GT_PENDING;
-    while (!bench->failed && progress == GT_PENDING) {
+    while (!bench->failed && (progress == GT_PENDING || anchor.width_ns > WIDEST_ANCHOR_NS)) {
         progress = gt_anchors_take(bench->anchors, &anchor, &result);
         bench->failed = progress == GT_BROKEN || gt_now_ns() > bench->deadline_ns;
     }
@@ -135,7 +144,7 @@ static uint64_t measure_idle(struct bench *bench, bool with_kernel) {
         await(bench, 0);
         samples[i] = read_event(bench, 0) + offset_ns - stamp_ns;
     }
-    return median(bench, samples);
+    return median(samples);
 }
 
 static void measure(struct bench *bench, struct gt_rec_calibration *readings) {
@@ -151,10 +160,13 @@ static void measure(struct bench *bench, struct gt_rec_calibration *readings) {
          !bench->failed && !measure_busy(bench, plug_ns, readings); plug_ns *= 4) {
         bench->failed |= plug_ns >= LONGEST_PLUG_NS;
     }
-    readings->idle_ns = measure_idle(bench, true);
-    readings->event_idle_ns = measure_idle(bench, false);
+    for (int i = 0; i < IDLE_ATTEMPTS && !(readings->idle_ns && readings->event_idle_ns); i++) {
+        readings->idle_ns = readings->idle_ns ? readings->idle_ns : measure_idle(bench, true);
+        readings->event_idle_ns = measure_idle(bench, false);
+    }
     readings->spin_ns = SPIN_NS;
-    readings->measured = !bench->failed;
+    readings->measured =
+        !bench->failed && readings->busy_ns && readings->idle_ns && readings->event_idle_ns;
 }
 
 void gt_calibrate(struct gt_anchors *anchors, struct gt_rec_calibration *readings) {

@@ -51,6 +51,8 @@ void *gt_cu_enter(struct gt_cu_call *c, struct gt_cu_entry *entry, enum gt_cu_ro
         c->work = GT_CU_NO_WORK;
         c->timer.stream = NULL;
         c->held = NULL;
+        c->held_count = 0;
+        c->locked = NULL;
         gt_scope_announce(&c->scope, gt_cu_function_id(entry, frame));
     }
     return real;
@@ -58,7 +60,7 @@ void *gt_cu_enter(struct gt_cu_call *c, struct gt_cu_entry *entry, enum gt_cu_ro
 
 void gt_cu_forward(struct gt_cu_call *c) {
     /* Only an event or a drain since the first stamp takes long enough to matter. */
-    if (c->recording && (c->held || (c->timer.stream && c->timer.start))) {
+    if (c->recording && (c->held || c->locked || (c->timer.stream && c->timer.start))) {
         c->scope.start_ns = gt_now_ns();
     }
     errno = c->scope.saved_errno;
@@ -119,7 +121,7 @@ CUresult gt_cu_leave(struct gt_cu_call *c) {
         if (c->timer.stream) {
             gt_timer_end(&c->timer, &c->scope);
         }
-        if (c->held) {
+        if (c->held || c->locked) {
             gt_cu_release_held(c);
         }
     }

@@ -29,6 +29,7 @@ struct gt_cu_call {
     uint64_t ended_stream;
     struct gt_context **held;
     size_t held_count;
+    struct gt_lock *locked;
 
     struct gt_scope scope;
 };

@@ -7,6 +7,9 @@
 #include "preload/cuda/kernels.h"
 #include "preload/cuda/ops.h"
 
+/* The driver does these calls one at a time too. The limit is for a deadlock that we cannot see. */
+#define PRIMARY_WAIT_NS (10 * GT_SECOND)
+
 static _Atomic bool all_new;
 
 void gt_cu_contexts_are_all_new(void) {
@@ -70,6 +73,13 @@ void gt_cu_context_created(struct gt_cu_call *c, CUcontext handle, enum gt_conte
     add_new(c, handle, kind);
 }
 
+void gt_cu_lock_primary(struct gt_cu_call *c, CUdevice ordinal) {
+    struct gt_cu_device *device = gt_cu_device(ordinal);
+    if (device && gt_lock_within(&device->primary_lock, PRIMARY_WAIT_NS)) {
+        c->locked = &device->primary_lock;
+    }
+}
+
 void gt_cu_primary_retained(struct gt_cu_call *c, CUcontext handle, CUdevice ordinal) {
     struct gt_cu_device *device = gt_cu_device(ordinal);
     if (device) {
@@ -82,7 +92,7 @@ void gt_cu_primary_retained(struct gt_cu_call *c, CUcontext handle, CUdevice ord
 
 static void hold(struct gt_cu_call *c, struct gt_context *context, bool drain,
                  uint64_t deadline_ns) {
-    size_t count = c->held ? c->held_count : 0;
+    size_t count = c->held_count;
     struct gt_context **held = reallocarray(c->held, count + 1, sizeof(struct gt_context *));
     gt_poller_hold(context, drain, deadline_ns);
     if (!held) {
@@ -106,6 +116,7 @@ void gt_cu_hold_context(struct gt_cu_call *c, CUcontext handle) {
 /* Green contexts go with their device's primary one. */
 void gt_cu_hold_primary(struct gt_cu_call *c, CUdevice ordinal, bool reset) {
     struct gt_cu_device *device = gt_cu_device(ordinal);
+    gt_cu_lock_primary(c, ordinal);
     uint64_t deadline_ns = gt_now_ns() + GT_DRAIN_DEADLINE_NS;
     for (struct gt_context *context = gt_context_newest(); device && context;
          context = context->older) {
@@ -117,7 +128,7 @@ void gt_cu_hold_primary(struct gt_cu_call *c, CUdevice ordinal, bool reset) {
 }
 
 void gt_cu_end_held(struct gt_cu_call *c) {
-    for (size_t i = 0; c->held && i < c->held_count; i++) {
+    for (size_t i = 0; i < c->held_count; i++) {
         end(c, c->held[i]);
     }
 }
@@ -126,14 +137,10 @@ void gt_cu_primary_released(struct gt_cu_call *c, CUdevice ordinal) {
     struct gt_cu_device *device = gt_cu_device(ordinal);
     unsigned flags;
     int active = 0;
-    bool was_last = device && device->retains-- <= 1;
-    if (device && device->retains < 0) {
-        device->retains = 0;
+    if (device && device->retains > 0) {
+        device->retains--;
     }
-    /* If it was the last, another thread may already have brought a new context to life under the
-     * same handle, so that "active" proves nothing. */
-    if ((was_last && all_new) || gt_cu.primary_state(ordinal, &flags, &active) != CUDA_SUCCESS ||
-        !active) {
+    if (gt_cu.primary_state(ordinal, &flags, &active) != CUDA_SUCCESS || !active) {
         gt_cu_end_held(c);
     }
 }
@@ -143,6 +150,9 @@ void gt_cu_release_held(struct gt_cu_call *c) {
         gt_poller_release(c->held[i]);
     }
     free(c->held);
+    if (c->locked) {
+        gt_unlock(c->locked);
+    }
 }
 
 CUcontext gt_cu_context_of_green(void *green) {

@@ -11,6 +11,9 @@ void gt_cu_contexts_are_all_new(void);
 struct gt_context *gt_cu_context_valid(CUcontext handle);
 struct gt_context *gt_cu_context_current(void);
 
+/* Before a retain. */
+void gt_cu_lock_primary(struct gt_cu_call *c, CUdevice ordinal);
+
 /* After the call that made it. */
 void gt_cu_context_created(struct gt_cu_call *c, CUcontext handle, enum gt_context_kind kind);
 void gt_cu_primary_retained(struct gt_cu_call *c, CUcontext handle, CUdevice ordinal);

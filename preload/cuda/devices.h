@@ -7,7 +7,10 @@
 
 struct gt_cu_device {
     struct gt_device device;
-    _Atomic int retains; /* of its primary context, as far as we have seen */
+    /* Held across each retain, release and reset of its primary context. The handle stays the same
+     * from one life to the next, so only their order tells which context it means. */
+    struct gt_lock primary_lock;
+    _Atomic int retains; /* as far as we have seen */
 };
 
 /* NULL for a number that no device can have. */

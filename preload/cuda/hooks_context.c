@@ -32,7 +32,7 @@ GT_CU_HOOK(Init, , 2000, OTHER, NULL, (unsigned flags), (flags),
     NOTHING, gt_lifecycle_driver_started())
 
 GT_CU_HOOK(DevicePrimaryCtxRetain, , 7000, LIFE, NULL, (CUcontext *out, CUdevice device),
-    (out, device), NOTHING, gt_cu_primary_retained(c, *out, device))
+    (out, device), gt_cu_lock_primary(c, device), gt_cu_primary_retained(c, *out, device))
 
 #define PRIMARY_ENDS(variant, version)                                                             \
 GT_CU_HOOK(DevicePrimaryCtxRelease, variant, version, LIFE, NULL, (CUdevice device), (device),     \

@@ -5,7 +5,8 @@ enum {
     FLOOR_NS = 600,
     DEFAULT_BUSY_NS = 3000,
     DEFAULT_IDLE_NS = 6000,
-    DEFAULT_EVENT_IDLE_NS = 4000,
+    DEFAULT_EVENT_IDLE_NS = 6000,
+    EVENT_JITTER_NS = 1500,
     LARGEST_READING_NS = 1000 * 1000,
 };
 
@@ -42,7 +43,10 @@ struct gt_span gt_estimate_span(const struct gt_readings *readings,
     if (!(r->flags & GT_WORK_STARTS_IN_CALL) || !r->start_mark_ns) {
         start = later(start, r->call_end_ns + constants->idle_ns);
     }
-    if (r->flags & GT_WORK_ENDS_IN_CALL) {
+    /* A staged copy whose event came as soon as one can was over when its call returned. */
+    bool found_idle = r->is_copy && (r->flags & GT_WORK_STARTS_IN_CALL) &&
+                      end <= r->call_end_ns + constants->event_idle_ns + EVENT_JITTER_NS;
+    if (found_idle || (r->flags & GT_WORK_ENDS_IN_CALL)) {
         end = earlier(end, r->call_end_ns);
     }
 

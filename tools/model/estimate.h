@@ -18,7 +18,7 @@ struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration
 /* All on the host's clock; 0 where there is none. */
 struct gt_readings {
     uint64_t flags; /* gt_work_flag */
-    bool is_kernel;
+    bool is_copy;
     int64_t call_start_ns, call_end_ns, stall_ns;
     int64_t previous_mark_ns, start_mark_ns, end_mark_ns;
     int64_t previous_end_ns; /* of the span before it on the stream */

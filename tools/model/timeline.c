@@ -94,7 +94,7 @@ static void settle(struct gt_timeline *timeline, struct gt_work *work) {
     }
     struct gt_readings readings = {
         .flags = work->flags,
-        .is_kernel = work->op_count && work->ops[0].kind == GT_OP_KERNEL,
+        .is_copy = work->op_count && work->ops[0].kind == GT_OP_COPY,
         .call_start_ns = (int64_t)work->call.start_ns,
         .call_end_ns = (int64_t)work->call.end_ns,
         .stall_ns = gt_time_of(work->stall_ns),
