@@ -35,7 +35,8 @@ static bool put(const struct gt_record *record) {
 static void give_up(struct gt_context *context, uint64_t result) {
     context->timing = GT_UNTIMED_REFUSED;
     context->first_pending = NULL;
-    context->read_count = context->settled_count = UINT64_MAX;
+    context->read_count = UINT64_MAX;
+    context->settled_count = UINT64_MAX;
     put(&(struct gt_record){GT_REC_FAULT, .fault = {context->id, result, gt_now_ns()}});
 }
 

@@ -54,11 +54,14 @@ static struct gt_rec_copy copy_in(struct batch batch, size_t index, bool accepte
                                   (accepted ? element_bytes_of(op) : 1));
 }
 
+static bool is_readable(struct batch batch) {
+    return batch.ops || (batch.to && batch.from && batch.sizes);
+}
+
 static void queue_batch(struct gt_cu_call *c, struct batch batch, CUstream stream) {
     uint64_t flags = 0;
     uint64_t operations = 0;
-    for (size_t i = 0; (batch.ops || (batch.to && batch.from && batch.sizes)) && i < batch.count;
-         i++) {
+    for (size_t i = 0; is_readable(batch) && i < batch.count; i++) {
         struct gt_rec_copy copy = copy_in(batch, i, false);
         flags |= gt_cu_copy_flags(&copy, false) & GT_WORK_STARTS_IN_CALL;
         operations += copy.bytes > 0;
@@ -67,7 +70,7 @@ static void queue_batch(struct gt_cu_call *c, struct batch batch, CUstream strea
 }
 
 static void add_batch(struct gt_cu_call *c, struct batch batch) {
-    for (size_t i = 0; c->work != GT_CU_NO_WORK && i < batch.count; i++) {
+    for (size_t i = 0; c->work != GT_CU_NO_WORK && is_readable(batch) && i < batch.count; i++) {
         c->copy = copy_in(batch, i, true);
         if (c->copy.bytes) {
             add_copy(c);

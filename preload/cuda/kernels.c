@@ -98,7 +98,7 @@ static void keep_name(const void *handle, const void *owner, CUcontext context, 
     if (given) {
         given->owner = owner;
         given->context = context;
-        memcpy(given->text, name, length);
+        memcpy(given->text, name, length + 1);
     }
     free(gt_idmap_take(&given_names, (uintptr_t)handle));
     if (given && !gt_idmap_put(&given_names, (uintptr_t)handle, given)) {
