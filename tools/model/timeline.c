@@ -105,9 +105,9 @@ static void settle(struct gt_timeline *timeline, struct gt_work *work) {
         .previous_end_ns = lane->last_end_ns,
         .deadline_ns = (int64_t)work->deadline_ns,
     };
-    /* After a gap, the mark before this one may be among the missing records. */
-    bool bounded = work->has_start_mark || lane->gaps == timeline->gaps;
-    lane->gaps = timeline->gaps;
+    /* After a gap, the mark before this one, or its call, may be among the missing records. */
+    bool bounded = work->has_start_mark || lane->gaps == work->gaps;
+    lane->gaps = work->gaps;
     if (readings.end_mark_ns > lane->last_mark_ns) {
         lane->last_mark_ns = readings.end_mark_ns;
     }
@@ -144,6 +144,7 @@ static void add_work(struct gt_timeline *timeline, const struct gt_rec_work *rec
     work->flags = record->flags;
     work->stall_ns = record->stall_ns;
     work->expected_ops = record->operations;
+    work->gaps = timeline->gaps;
     work->ops = &work->single;
     gt_put(&timeline->pending, call->id, work);
     gt_lane_push(lane, work);
@@ -187,6 +188,7 @@ static void add_mark(struct gt_timeline *timeline, const struct gt_rec_mark *mar
     } else if (mark->role == GT_MARK_END) {
         struct gt_context_entry *context = work->stream->context;
         work->has_end_mark = true;
+        work->gaps += timeline->gaps;
         work->end_mark_gpu_ns = gt_time_of(mark->gpu_ns);
         *(context->first_marked ? &context->last_marked->next_marked : &context->first_marked) =
             work;
