@@ -6,6 +6,13 @@
 #include "formats/encoder.h"
 #include "formats/varint.h"
 
+/* A limit on each frame alone would still let a small file of many frames take hours to read, or
+ * fill memory with pending work. Real traces expand about ten times. */
+enum {
+    FREE_CONTENT_BYTES = 2 << 20,
+    MAX_EXPANSION = 1000,
+};
+
 /* A column that the frame lacks has a NULL cursor, and reads as zeros or empty texts. */
 struct type_columns {
     struct gt_cursor numbers[GT_MAX_NUMBERS];
@@ -17,6 +24,7 @@ struct gt_decoder {
     ZSTD_DCtx *zstd;
     uint8_t *content;
     size_t capacity;
+    uint64_t taken_bytes, given_bytes; /* of all frames so far, before and after decompression */
     bool broke;
     struct type_columns types[GT_REC_LIMIT]; /* the first column of type 0 lists the types */
 };
@@ -84,9 +92,12 @@ bool gt_decoder_load(struct gt_decoder *decoder, const void *frame, size_t bytes
     decoder->broke = false;
     /* "Unknown" and "error" are huge values too. */
     unsigned long long size = ZSTD_getFrameContentSize(frame, bytes);
-    if (size == 0 || size > GT_MAX_FRAME_BYTES) {
+    decoder->taken_bytes += bytes;
+    if (size == 0 || size > GT_MAX_FRAME_BYTES ||
+        decoder->given_bytes + size > FREE_CONTENT_BYTES + MAX_EXPANSION * decoder->taken_bytes) {
         return false;
     }
+    decoder->given_bytes += size;
     if (size > decoder->capacity) {
         free(decoder->content);
         decoder->content = malloc(size);

@@ -10,7 +10,8 @@ struct gt_decoder;
 struct gt_decoder *gt_decoder_new(void);
 void gt_decoder_free(struct gt_decoder *decoder);
 
-/* Takes the zstd frame that follows a label. Returns false if it is damaged or too large. */
+/* Takes the zstd frame that follows a label. Returns false if it is damaged or too large, or if
+ * the frames so far would hold more than 2 MiB plus 1,000 times their compressed size. */
 bool gt_decoder_load(struct gt_decoder *decoder, const void *frame, size_t bytes);
 
 /* Skips unknown types. Texts stay valid until the next load. */
