@@ -2,8 +2,12 @@
 
 import argparse
 import collections
+import json
+import os
 import re
+import subprocess
 import sys
+import tempfile
 import time
 import traceback
 import unittest
@@ -15,15 +19,46 @@ import harness
 UNIT_TIMEOUT_S = 300
 CMOCKA_LINE = re.compile(r"\[ *(RUN|OK|FAILED|SKIPPED|ERROR) *\] (\S+)$", re.MULTILINE)
 CMOCKA_OUTCOMES = {"OK": "passed", "SKIPPED": "skipped", "FAILED": "failed", "ERROR": "failed"}
+SANITIZER_OPTIONS = {
+    # A program that a test makes crash has to die of its own signal.
+    "ASAN_OPTIONS": "handle_segv=0",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+    "TSAN_OPTIONS": "handle_segv=0:atexit_sleep_ms=0:die_after_fork=0",
+}
+
+
+class SanitizerLogs:
+    """Collects the reports of every process, even one whose status and output no test looks at."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        # Some tests run a program as another user.
+        directory.chmod(0o1777)
+        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
+            os.environ[name] = ":".join(filter(None, (
+                SANITIZER_OPTIONS[name], os.environ.get(name), f"log_path={directory}/report")))
+
+    def take(self) -> str:
+        texts = []
+        for path in sorted(self.directory.iterdir()):
+            texts.append(path.read_text(errors="backslashreplace"))
+            path.unlink()
+        return "".join(text for text in texts if harness.SANITIZER_REPORT.search(text))
 
 
 class Tally:
     """Prints each case's outcome as it arrives, and the total at the end."""
 
-    def __init__(self) -> None:
+    def __init__(self, logs: Optional[SanitizerLogs]) -> None:
         self.names: dict[str, list[str]] = collections.defaultdict(list)
+        self.logs = logs
 
     def add(self, outcome: str, name: str, note: str = "", detail: str = "") -> None:
+        reports = self.logs.take() if self.logs else ""
+        if reports:
+            outcome, detail = "failed", f"{detail}\n{reports[:20000]}"
+        if harness.SANITIZER:
+            name = f"{harness.SANITIZER}:{name}"
         self.names[outcome].append(name)
         label = {"passed": "ok", "failed": "FAIL", "skipped": "skip"}[outcome]
         print(f"{label:4} {name}" + (f" ({note})" if note else ""), flush=True)
@@ -136,20 +171,45 @@ def run_unittest(path: Path, words: list[str], tally: Tally) -> None:
         result.flush_fixtures()
 
 
+def run_again(subdirectory: str, arguments: argparse.Namespace, tally: Tally) -> None:
+    """In a new process, because the test modules took their paths from this build on import."""
+    build = harness.BUILD / subdirectory
+    tests = [path if path.suffix == ".py" else build / path.resolve().relative_to(harness.BUILD)
+             for path in arguments.tests]
+    with tempfile.NamedTemporaryFile("r") as outcomes:
+        subprocess.run([sys.executable, __file__, "--only", arguments.only,
+                        "--outcomes", outcomes.name, *tests],
+                       env={**os.environ, "GTRACE_TEST_BUILD": str(build)})
+        text = outcomes.read()
+    if not text:
+        tally.add("failed", subdirectory, "its run of the tests broke off")
+    for outcome, names in json.loads(text or "{}").items():
+        tally.names[outcome] += names
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", metavar="WORD[,WORD...]", default="",
                         help="run the cmocka programs and Python tests with a WORD in their name")
+    parser.add_argument("--again-in", metavar="SUBDIRECTORY", action="append", default=[],
+                        help="then run the same tests in this build, which lies inside the first")
+    parser.add_argument("--outcomes", type=Path, help="store the outcomes here; print no count")
     parser.add_argument("tests", nargs="*", type=Path, help="a cmocka program or a .py file")
     arguments = parser.parse_args()
     words = [word for word in arguments.only.split(",") if word]
 
-    tally = Tally()
-    for path in arguments.tests:
-        if path.suffix == ".py":
-            run_unittest(path, words, tally)
-        elif not words or any(word in path.name for word in words):
-            run_cmocka(path, tally)
+    with tempfile.TemporaryDirectory(prefix="gtrace-sanitizer-") as directory:
+        tally = Tally(SanitizerLogs(Path(directory)) if harness.SANITIZER else None)
+        for path in arguments.tests:
+            if path.suffix == ".py":
+                run_unittest(path, words, tally)
+            elif not words or any(word in path.name for word in words):
+                run_cmocka(path, tally)
+        for subdirectory in arguments.again_in:
+            run_again(subdirectory, arguments, tally)
+    if arguments.outcomes:
+        arguments.outcomes.write_text(json.dumps(tally.names))
+        return 0
     return tally.finish()
 
 

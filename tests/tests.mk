@@ -1,6 +1,10 @@
 # `make test` runs the cmocka programs in UNIT_TESTS, then tests/e2e/test_*.py, which need
 # TEST_PROGRAMS. Other .mk files append to both. ONLY=WORD[,WORD...] picks tests by name.
+# It does all that again in a build of each of SANITIZERS; `make test SANITIZERS=` leaves those out.
 PYTHON ?= python3
+SANITIZERS ?= asan tsan
+SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_tsan := -fsanitize=thread
 RUN_TESTS = GTRACE_TEST_BUILD='$(abspath $(BUILD))' $(PYTHON) tests/run.py \
     $(if $(ONLY),--only '$(ONLY)')
 
@@ -22,10 +26,15 @@ test-build: $(BUILD)/libgtrace.so $(BUILD)/gtrace sim $(UNIT_TESTS) $(TEST_PROGR
 # unless the first make was given -j.
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
+test-build-%:
+	$(if $(SANITIZE_$*),,$(error SANITIZERS takes asan and tsan, not $*))
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/$* SANITIZE='$(SANITIZE_$*)' test-build
+
 test:
 	@$(NEEDS) install test
-	@$(MAKE) $(SUBMAKE_FLAGS) test-build
-	@$(RUN_TESTS) $(sort $(UNIT_TESTS)) $(sort $(wildcard tests/e2e/test_*.py))
+	@$(MAKE) $(SUBMAKE_FLAGS) test-build $(addprefix test-build-,$(SANITIZERS))
+	@$(RUN_TESTS) $(addprefix --again-in ,$(SANITIZERS)) \
+	    $(sort $(UNIT_TESTS)) $(sort $(wildcard tests/e2e/test_*.py))
 
 sources = $(sort $(shell find formats preload tools tests examples -name '$(1)'))
 TIDY_TARGETS := $(addprefix lint-tidy/,$(call sources,*.c))

@@ -1,0 +1,222 @@
+/* Feeds the reader and the model. An input that begins with a trace's first byte is a file as it
+ * is. Checksums would stop nearly every change to one of those, so any other input is a run of
+ * pieces (a kind, a 16-bit size and that many bytes), each wrapped into a valid chunk. */
+#include "tests/craft.h"
+#include "tools/model/trace.h"
+
+#define REQUIRE(condition) require((condition), #condition)
+
+enum piece {
+    RECORDS_IN_FRAME,
+    RECORDS_IN_BUFFER,
+    COLUMNS,
+    ZSTD_FRAME,
+    BUFFER_BYTES,
+    LABEL,
+    STATUS,
+    MISSING_FRAME,
+    LOOSE_BYTES,
+    PIECE_KINDS
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static struct craft craft;
+
+static void require(bool holds, const char *condition) {
+    if (!holds) {
+        fprintf(stderr, "the model broke a promise: %s\n", condition);
+        abort();
+    }
+}
+
+static size_t left(struct gt_cursor in) {
+    return (size_t)(in.end - in.at);
+}
+
+/* Past the end of the input, numbers are 0. */
+static uint64_t take_number(struct gt_cursor *in) {
+    uint64_t value = 0;
+    gt_varint_get(in, &value);
+    return value;
+}
+
+static struct gt_cursor take_bytes(struct gt_cursor *in, size_t size) {
+    const uint8_t *start = in->at;
+    in->at += size < left(*in) ? size : left(*in);
+    return (struct gt_cursor){start, in->at};
+}
+
+static void take_struct(struct gt_cursor *in, void *out, size_t size) {
+    struct gt_cursor bytes = take_bytes(in, size);
+    memcpy(out, bytes.at, left(bytes));
+}
+
+static struct gt_record take_record(struct gt_cursor *in) {
+    struct gt_record record = {.type = 1 + take_number(in) % (GT_REC_LIMIT - 1)};
+    const struct gt_layout *layout = &gt_layouts[record.type];
+    for (unsigned i = 0; i < layout->numbers; i++) {
+        record.numbers[i] = take_number(in);
+    }
+    for (unsigned i = 0; i < layout->texts; i++) {
+        struct gt_cursor text = take_bytes(in, take_number(in) % 32);
+        gt_record_set_text(&record, i, (struct gt_text){(const char *)text.at, left(text)});
+    }
+    return record;
+}
+
+static void add_records_in_buffer(struct gt_cursor in) {
+    uint64_t id = take_number(&in);
+    struct gt_buffer *buffer = craft_new_buffer(id, id % 4, 2048);
+    buffer->head = buffer->tail = take_number(&in);
+    while (left(in)) {
+        struct gt_record record = take_record(&in);
+        if (record.type == GT_REC_OPEN_CALL) {
+            gt_buffer_open_call(buffer, &record.open_call);
+        } else {
+            gt_buffer_append(buffer, record.numbers[0], &record, 1);
+        }
+    }
+    craft_buffer(&craft, buffer, buffer->capacity);
+    free(buffer);
+}
+
+static void add_buffer_bytes(struct gt_cursor in) {
+    uint64_t id = take_number(&in);
+    struct gt_buffer *buffer = craft_new_buffer(id, id % 4, left(in));
+    uint64_t excess = take_number(&in);
+    buffer->tail = take_number(&in);
+    buffer->head = buffer->tail + take_number(&in);
+    buffer->lost = take_number(&in);
+    buffer->capacity = left(in) + excess;
+    memcpy(buffer->data, in.at, left(in));
+    craft_buffer(&craft, buffer, left(in));
+    free(buffer);
+}
+
+/* A link's path is a file to open, so the input may not choose it: links stay empty. */
+static void add_label(struct gt_cursor in) {
+    static const uint32_t tags[] = {GT_TAG_FILE,   GT_TAG_STATUS, GT_TAG_FRAME, GT_TAG_PAD,
+                                    GT_TAG_BUFFER, GT_TAG_LINK,   0x12345678};
+    struct gt_label label = {.tag = tags[take_number(&in) % COUNT(tags)], .status = {0}};
+    uint64_t held_bytes = take_number(&in);
+    label.frame.number = take_number(&in);
+    label.frame.segment = take_number(&in);
+    label.frame.bytes = take_number(&in);
+    craft_label(&craft, label, label.tag == GT_TAG_LINK ? 0 : held_bytes);
+    craft_bytes(&craft, in.at, left(in));
+}
+
+static void add_piece(enum piece kind, struct gt_cursor in) {
+    struct gt_status status = {0};
+    switch (kind) {
+    case RECORDS_IN_FRAME:
+        while (left(in)) {
+            struct gt_record record = take_record(&in);
+            gt_encoder_add(craft.encoder, &record);
+        }
+        craft_frame(&craft);
+        break;
+    case RECORDS_IN_BUFFER:
+        add_records_in_buffer(in);
+        break;
+    case COLUMNS:
+        craft_stored_frame(&craft, in.at, left(in));
+        break;
+    case ZSTD_FRAME:
+        craft_frame_label(&craft, left(in));
+        craft_bytes(&craft, in.at, left(in));
+        break;
+    case BUFFER_BYTES:
+        add_buffer_bytes(in);
+        break;
+    case LABEL:
+        add_label(in);
+        break;
+    case STATUS:
+        take_struct(&in, &status, sizeof status);
+        craft_status(&craft, status);
+        break;
+    case MISSING_FRAME:
+        craft.frames += take_number(&in);
+        break;
+    default:
+        craft_bytes(&craft, in.at, left(in));
+    }
+}
+
+/* Reading each name lets ASan see one that was freed or has no end. */
+static void check_name(const char *name) {
+    REQUIRE(name && strlen(name) <= 4 * GT_MAX_TEXT_BYTES + 4);
+}
+
+static void check_call(void *user, const struct gt_call *call) {
+    (void)user;
+    REQUIRE(call->start_ns <= call->end_ns);
+    check_name(call->function->name);
+    check_name(call->thread->name);
+    check_name(call->result ? call->result->name : "");
+}
+
+static void check_op(void *count, const struct gt_op *op) {
+    ++*(uint64_t *)count;
+    check_call(NULL, &op->call);
+    REQUIRE(op->quality < GT_QUALITY_COUNT && op->direction < GT_DIRECTION_COUNT);
+    REQUIRE(op->call.start_ns <= op->start_ns && op->start_ns <= op->end_ns);
+    REQUIRE((op->kind == GT_OP_KERNEL) == (op->kernel != NULL));
+    check_name(op->kernel ? op->kernel->name : "");
+    check_name(op->stream->context->device->name);
+}
+
+static void check_trace(const struct gt_trace *trace, uint64_t ops) {
+    uint64_t counted = 0;
+    for (size_t i = 0; i < GT_QUALITY_COUNT; i++) {
+        counted += trace->ops_by_quality[i];
+    }
+    REQUIRE(counted == ops);
+    check_name(trace->command);
+    check_name(trace->host);
+    for (size_t i = 0; i < trace->open_call_count; i++) {
+        check_call(NULL, &trace->open_calls[i]);
+    }
+    for (size_t i = 0; i < trace->stream_end_count; i++) {
+        const struct gt_stream_end *end = &trace->stream_ends[i];
+        REQUIRE(end->open_count <= ops);
+        if (end->has_finished) {
+            check_op(&counted, &end->finished);
+        }
+        if (end->has_open) {
+            check_op(&counted, &end->open);
+            REQUIRE(!gt_op_has_span(&end->open));
+        }
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct gt_cursor in = {data, data + size};
+    if (!craft.encoder) {
+        craft_open(&craft);
+    }
+    if (size && *data == (GT_LABEL_MAGIC & 0xff)) {
+        craft_cut(&craft, 0);
+        craft_bytes(&craft, data, size);
+    } else {
+        craft_header(&craft, GT_FORMAT_VERSION);
+        while (left(in)) {
+            enum piece kind = *in.at++ % PIECE_KINDS;
+            uint16_t bytes = 0;
+            take_struct(&in, &bytes, sizeof bytes);
+            add_piece(kind, take_bytes(&in, bytes));
+        }
+    }
+
+    uint64_t ops = 0;
+    struct gt_error error;
+    struct gt_trace *trace =
+        gt_trace_read(craft.path, &(struct gt_visitor){check_call, check_op, &ops}, &error);
+    if (trace) {
+        check_trace(trace, ops);
+    }
+    gt_trace_free(trace);
+    return 0;
+}

@@ -1,0 +1,60 @@
+"""Usage: seed.py DIRECTORY. Writes the fuzzer's first inputs; reader_fuzz.c has their layout."""
+
+import shutil
+import sys
+from pathlib import Path
+
+RECORDS_IN_FRAME, RECORDS_IN_BUFFER, COLUMNS, MISSING_FRAME = 0, 1, 2, 7
+
+
+def varint(value: int) -> bytes:
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7f | 0x80]) + varint(value >> 7)
+
+
+def record(type_number: int, *fields: int) -> bytes:
+    """A text is given as its length and its bytes."""
+    return b"".join(varint(value) for value in (type_number - 1, *fields))
+
+
+def piece(kind: int, *parts: bytes) -> bytes:
+    body = b"".join(parts)
+    return bytes([kind]) + len(body).to_bytes(2, "little") + body
+
+
+def call(number: int) -> bytes:
+    return record(12, number, 2, 1, 10_000 * number, 2000, 0)
+
+
+def copies(number: int, count: int, timing: int = 0, flags: int = 0) -> bytes:
+    return (call(number) + record(14, number, 4, count, timing, flags, 0) +
+            count * record(16, number, 64, 1, 3, 0, 0, 0, 0))
+
+
+def main() -> None:
+    directory = Path(sys.argv[1])
+    directory.mkdir(parents=True, exist_ok=True)
+    definitions = (record(3, 1, 1, 1, 1, 1, ord("f")) + record(5, 2, 40, 0) +
+                   record(8, 3, 0, 0, 1, 0) + record(9, 4, 3, 7, 0, 0))
+    work = copies(1, 1) + copies(2, 2, flags=6) + copies(3, 1, timing=1) + copies(4, 1)
+    waits = (call(5) + record(21, 5, 4, 9) + call(6) + record(22, 6, 0, 0, 9) +
+             call(7) + record(22, 7, 3, 0, 0))
+    readings = (record(27, 3, 1000, 5000, 100) + record(26, 1, 0, 15_000) +
+                record(26, 2, 1, 16_000) + record(26, 2, 0, 18_000) +
+                record(27, 3, 900_000_000, 900_005_000, 100) + record(13, 8, 2, 1, 80_000))
+    seeds = {
+        "closed": piece(RECORDS_IN_FRAME, definitions, work, waits, readings),
+        "killed": (piece(RECORDS_IN_FRAME, definitions, record(29, 1, 0)) +
+                   piece(RECORDS_IN_BUFFER, b"\1", varint(1800), work) +
+                   piece(RECORDS_IN_BUFFER, b"\2\0", readings)),
+        "gap": (piece(RECORDS_IN_FRAME, work) + piece(MISSING_FRAME, b"\1") +
+                piece(RECORDS_IN_FRAME, definitions, readings)),
+        "columns": piece(COLUMNS, bytes([2, 0, 0, 2, 12, 0, 2, 12, 12, 2, 2])),
+    }
+    for name, content in seeds.items():
+        (directory / name).write_bytes(content)
+    for trace in (Path(__file__).parent.parent / "traces").glob("*.gtrace"):
+        shutil.copy(trace, directory)
+
+
+if __name__ == "__main__":
+    main()
