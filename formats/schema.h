@@ -213,6 +213,7 @@ enum gt_object {
 enum gt_mark_role {
     GT_MARK_END,
     GT_MARK_START,
+    GT_MARK_START_ONLY, /* for work that is over when its call returns */
 };
 
 #endif

@@ -2,7 +2,9 @@
 
 #include "preload/core/os.h"
 
-#define TRIAL_SPIN_NS (200 * GT_US)
+/* Long enough to outlast another process's turn on the GPU; the trials that follow in our own turn
+ * are then sharp. */
+#define TRIAL_SPIN_NS (5 * GT_MS)
 #define REBASE_NS ((int64_t)GT_SECOND)
 
 enum {

@@ -20,7 +20,8 @@ struct gt_anchors {
 
 bool gt_anchors_open(struct gt_anchors *anchors, const struct gt_vendor_ops *ops);
 
-/* Takes tens of microseconds. GT_PENDING means to try again later. Leaves `context` unset. */
+/* Takes tens of microseconds on a free GPU. GT_PENDING means to try again later. Leaves `context`
+ * unset. */
 enum gt_progress gt_anchors_take(struct gt_anchors *anchors, struct gt_rec_anchor *anchor,
                                  uint64_t *result);
 

@@ -48,14 +48,18 @@ static void count_work(struct gt_stream *stream) {
 
 void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, uint64_t flags, bool late) {
     *timer = (struct gt_timer){.stream = stream, .flags = flags, .timing = stream->context->timing};
-    if (timer->timing != GT_TIMED || !(timer->end = take_mark(timer))) {
+    if (timer->timing != GT_TIMED || !(timer->last = take_mark(timer))) {
         return;
     }
     timer->visits = atomic_fetch_add(&stream->visits, ONE_VISIT + 1);
     timer->seen_work = work_elsewhere(stream);
     bool unmarked = stream->unmarked && atomic_exchange(&stream->unmarked, false);
     if (late) {
-        timer->flags |= GT_WORK_SHARED_STREAM;
+        timer->flags = (flags | GT_WORK_SHARED_STREAM) & ~(uint64_t)GT_WORK_ENDS_IN_CALL;
+    } else if (flags & GT_WORK_ENDS_IN_CALL) {
+        /* An event after it would tell nothing, and the program could find its stream busy where
+         * it is promised an idle one. */
+        record(timer, timer->last);
     } else if (unmarked || timer->seen_work != stream->seen_work ||
                (flags & GT_WORK_STARTS_IN_CALL)) {
         timer->start = take_mark(timer);
@@ -67,8 +71,10 @@ void gt_timer_queued(struct gt_timer *timer, struct gt_scope *scope, uint64_t op
     struct gt_stream *stream = timer->stream;
     uint64_t stall_ns = 0;
     if (timer->timing == GT_TIMED) {
-        record(timer, timer->end);
-        stall_ns = gt_now_ns() - scope->end_ns;
+        if (!(timer->flags & GT_WORK_ENDS_IN_CALL)) {
+            record(timer, timer->last);
+            stall_ns = gt_now_ns() - scope->end_ns;
+        }
         /* Launch and event are not one step, so another thread's work may have come between. */
         if ((uint32_t)timer->visits ||
             stream->visits >> 32 != (uint32_t)(timer->visits >> 32) + 1U ||
@@ -92,24 +98,25 @@ static void label(struct gt_mark *mark, enum gt_mark_role role, uint64_t call, u
 /* Only after the commit, so that the trace has a call before its marks. */
 static void submit(struct gt_timer *timer, uint64_t call) {
     struct gt_context *context = timer->stream->context;
-    struct gt_mark *oldest = timer->start ? timer->start : timer->end;
-    label(timer->end, GT_MARK_END, call, timer->stream->id);
+    struct gt_mark *oldest = timer->start ? timer->start : timer->last;
+    label(timer->last, timer->flags & GT_WORK_ENDS_IN_CALL ? GT_MARK_START_ONLY : GT_MARK_END, call,
+          timer->stream->id);
     if (timer->start) {
         label(timer->start, GT_MARK_START, call, timer->stream->id);
-        timer->end->next = timer->start;
+        timer->last->next = timer->start;
     }
     context->submitted_count += timer->start ? 2 : 1;
     oldest->next = context->submitted;
-    while (!atomic_compare_exchange_weak(&context->submitted, &oldest->next, timer->end)) {
+    while (!atomic_compare_exchange_weak(&context->submitted, &oldest->next, timer->last)) {
     }
 }
 
 void gt_timer_end(struct gt_timer *timer, const struct gt_scope *scope) {
     struct gt_stream *stream = timer->stream;
-    if (timer->end) {
+    if (timer->last) {
         stream->visits--;
     }
-    if (timer->queued && timer->end && timer->timing == GT_TIMED && !scope->lost) {
+    if (timer->queued && timer->last && timer->timing == GT_TIMED && !scope->lost) {
         atomic_store_explicit(&stream->seen_work, timer->seen_work, memory_order_relaxed);
         submit(timer, scope->id);
         return;
@@ -118,8 +125,8 @@ void gt_timer_end(struct gt_timer *timer, const struct gt_scope *scope) {
     if (timer->start) {
         gt_pool_give(&stream->context->pool, timer->start);
     }
-    if (timer->end) {
-        gt_pool_give(&stream->context->pool, timer->end);
+    if (timer->last) {
+        gt_pool_give(&stream->context->pool, timer->last);
     }
 }
 

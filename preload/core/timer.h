@@ -7,8 +7,9 @@
 
 struct gt_timer {
     struct gt_stream *stream;
-    struct gt_mark *start, *end;
-    uint64_t flags; /* gt_work_flag */
+    struct gt_mark *start; /* only where it is needed */
+    struct gt_mark *last;  /* after the work or, if that ends in the call, before it */
+    uint64_t flags;        /* gt_work_flag */
     uint64_t visits, seen_work;
     enum gt_timing timing;
     bool queued;

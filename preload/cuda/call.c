@@ -1,51 +1,24 @@
 #include "preload/cuda/call.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "preload/core/lifecycle.h"
-#include "preload/core/say.h"
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/naming.h"
+#include "preload/cuda/start.h"
 #include "preload/cuda/streams.h"
-
-static bool is_init(const struct gt_cu_entry *entry) {
-    return strcmp(entry->name, "cuInit") == 0;
-}
-
-/* The trace begins with cuInit or, if we missed that, with the first call to a running driver. */
-static bool begin_trace(const struct gt_cu_entry *entry) {
-    CUcontext context;
-    if (!gt_cu_usable()) {
-        return false;
-    }
-    bool running = gt_cu.current_context(&context) == CUDA_SUCCESS;
-    if (!running && (!is_init(entry) || gt_lifecycle_inherited())) {
-        return false;
-    }
-    if (!running) {
-        gt_cu_contexts_are_all_new();
-    }
-    if (!gt_lifecycle_start()) {
-        return false;
-    }
-    if (running) {
-        gt_lifecycle_driver_started();
-    }
-    gt_cu_record_unseen();
-    return true;
-}
 
 void *gt_cu_enter(struct gt_cu_call *c, struct gt_cu_entry *entry, enum gt_cu_route route,
                   const void *frame) {
     c->scope.saved_errno = errno;
     c->entry = entry;
+    c->early_init_ns = 0;
     gt_depth++;
     void *real = gt_cu_target(entry, route);
     enum gt_phase phase = gt_phase;
     c->recording =
         real && gt_depth == 1 &&
-        (phase == GT_PHASE_RECORDING || (phase == GT_PHASE_DORMANT && begin_trace(entry))) &&
+        (phase == GT_PHASE_RECORDING || (phase == GT_PHASE_DORMANT && gt_cu_start_if_running(c))) &&
         gt_scope_open(&c->scope);
     if (c->recording) {
         c->work = GT_CU_NO_WORK;
@@ -60,7 +33,9 @@ void *gt_cu_enter(struct gt_cu_call *c, struct gt_cu_entry *entry, enum gt_cu_ro
 
 void gt_cu_forward(struct gt_cu_call *c) {
     /* Only an event or a drain since the first stamp takes long enough to matter. */
-    if (c->recording && (c->held || c->locked || (c->timer.stream && c->timer.start))) {
+    if (c->recording &&
+        (c->held || c->locked ||
+         (c->timer.stream && (c->timer.start || (c->work_flags & GT_WORK_ENDS_IN_CALL))))) {
         c->scope.start_ns = gt_now_ns();
     }
     errno = c->scope.saved_errno;
@@ -101,14 +76,14 @@ bool gt_cu_returned(struct gt_cu_call *c, CUresult result) {
     c->result = result;
     if (!c->recording) {
         c->scope.saved_errno = errno;
+        if (c->early_init_ns) {
+            gt_cu_start_note_init(c);
+        }
         return false;
     }
     gt_scope_stop(&c->scope);
     if (result != CUDA_SUCCESS) {
         gt_scope_set_result(&c->scope, gt_cu_result_id(result));
-        if (is_init(c->entry)) {
-            gt_say_to_launcher(GT_RUN_INIT_FAILED, gt_cu_result_name(result));
-        }
     } else if (c->work != GT_CU_NO_WORK) {
         add_work(c);
     }

@@ -15,8 +15,9 @@ enum gt_cu_work {
 };
 
 struct gt_cu_call {
-    const struct gt_cu_entry *entry;
+    struct gt_cu_entry *entry;
     bool recording;
+    uint64_t early_init_ns; /* the start of a cuInit that comes before the trace does */
     CUresult result;
 
     enum gt_cu_work work;

@@ -57,20 +57,21 @@ static bool on_device(uint64_t kind) {
 }
 
 /* From pageable memory, a call returns once the last piece is staged, which may be before it has
- * reached the device. Between two devices, a copy also waits for work on the other one. */
+ * reached the device. An asynchronous copy to it usually blocks, but need not. Between two devices,
+ * a copy also waits for work on the other one. */
 uint64_t gt_cu_copy_flags(const struct gt_rec_copy *copy, bool blocking_call) {
     uint64_t flags = blocking_call ? GT_WORK_BLOCKING_CALL : 0;
-    bool over_at_return = (on_host(copy->from_kind) && on_host(copy->to_kind)) ||
-                          copy->to_kind == GT_MEMORY_PAGEABLE ||
-                          (blocking_call && (copy->to_kind == GT_MEMORY_PINNED ||
-                                             copy->from_kind == GT_MEMORY_PINNED));
+    bool over_at_return =
+        (on_host(copy->from_kind) && on_host(copy->to_kind)) ||
+        (blocking_call && (on_host(copy->to_kind) || copy->from_kind == GT_MEMORY_PINNED));
     bool within_device = on_device(copy->from_kind) && on_device(copy->to_kind) &&
                          (!copy->from_device_plus_1 || !copy->to_device_plus_1 ||
                           copy->from_device_plus_1 == copy->to_device_plus_1);
     if (over_at_return) {
         return flags | GT_WORK_STARTS_IN_CALL | GT_WORK_ENDS_IN_CALL;
     }
-    if (copy->from_kind == GT_MEMORY_PAGEABLE || (blocking_call && !within_device)) {
+    if (copy->from_kind == GT_MEMORY_PAGEABLE || copy->to_kind == GT_MEMORY_PAGEABLE ||
+        (blocking_call && !within_device)) {
         return flags | GT_WORK_STARTS_IN_CALL;
     }
     return flags;

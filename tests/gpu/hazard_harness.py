@@ -114,10 +114,13 @@ def kernel_rows(trace: Path) -> list[harness.Row]:
 
 
 class HazardCase(harness.TestCase):
-    def run_both_ways(self, mode: str, *, status: int = 0, suffix: str = "") -> Job:
+    def run_both_ways(self, mode: str, *, status: int = 0, suffix: str = "",
+                      together: bool = True) -> Job:
         """Returns the traced run of hazards.cu, having compared it with an untraced one."""
         command = [f"{HAZARDS}{suffix}", mode]
         self.plain = Job(self.directory / f"plain{suffix}", command)
+        if not together:
+            self.plain.await_exit(status)
         traced = Job(self.directory / f"traced{suffix}", command, traced=True)
         with concurrent.futures.ThreadPoolExecutor() as pool:
             list(pool.map(lambda job: job.finish(status), [self.plain, traced]))

@@ -82,7 +82,8 @@ class Endings(HazardCase):
         self.assert_says(text, ": 1 unfinished operation:")
 
     def check_fault(self, mode, kernel, error, code):
-        job = self.run_both_ways(mode, status=3)
+        # Driver 580 has hung an untraced process that faulted at the same moment as another.
+        job = self.run_both_ways(mode, status=3, together=False)
         self.assert_says(job.stdout, r"launch\(kernel, nullptr\): 0, peek 0,",
                          rf"cudaDeviceSynchronize\(\): {code}, peek {code},")
         self.assert_whole(job.trace, 3)

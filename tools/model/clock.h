@@ -30,6 +30,9 @@ void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor);
 /* Whether an anchor follows this time, so that later anchors will not change its mapping. */
 bool gt_clock_covers(const struct gt_clock *clock, int64_t gpu_ns);
 
+/* Whether every anchor so far was held up, as when another process has the GPU. */
+bool gt_clock_is_blurred(const struct gt_clock *clock);
+
 /* The clock must have an anchor. */
 int64_t gt_clock_to_host(const struct gt_clock *clock, int64_t gpu_ns);
 

@@ -46,15 +46,16 @@ struct gt_span gt_estimate_span(const struct gt_readings *readings,
     /* A staged copy whose event came as soon as one can was over when its call returned. */
     bool found_idle = r->is_copy && (r->flags & GT_WORK_STARTS_IN_CALL) &&
                       end <= r->call_end_ns + constants->event_idle_ns + EVENT_JITTER_NS;
-    if (found_idle || (r->flags & GT_WORK_ENDS_IN_CALL)) {
+    if (r->flags & GT_WORK_ENDS_IN_CALL) {
+        end = r->call_end_ns;
+    } else if (found_idle) {
         end = earlier(end, r->call_end_ns);
     }
 
     /* A thread held up between the call and its event leaves the event late, unless the work
      * outlasted the delay. Then all that is known is that the work was over by the event. */
     int64_t recorded = r->call_end_ns + r->stall_ns;
-    bool late_mark = r->stall_ns && !(r->flags & GT_WORK_ENDS_IN_CALL) &&
-                     end <= recorded + 2 * constants->event_idle_ns;
+    bool late_mark = r->stall_ns && end <= recorded + 2 * constants->event_idle_ns;
     if (late_mark) {
         end = start;
     }
@@ -68,6 +69,8 @@ struct gt_span gt_estimate_span(const struct gt_readings *readings,
     }
     start = later(end - duration, earlier(earliest, end - 1));
     start = later(start, r->call_start_ns);
-    return (struct gt_span){start, later(end, start),
-                            late_mark || (r->flags & GT_WORK_SHARED_STREAM)};
+    end = later(end, start);
+    bool squeezed = duration - (end - start) > later(duration / 10, EVENT_JITTER_NS);
+    return (struct gt_span){
+        start, end, late_mark || squeezed || r->blurred || (r->flags & GT_WORK_SHARED_STREAM)};
 }

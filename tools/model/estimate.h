@@ -19,8 +19,10 @@ struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration
 struct gt_readings {
     uint64_t flags; /* gt_work_flag */
     bool is_copy;
+    bool blurred; /* the marks' times may be far off the host's clock */
     int64_t call_start_ns, call_end_ns, stall_ns;
-    int64_t previous_mark_ns, start_mark_ns, end_mark_ns;
+    int64_t previous_mark_ns, start_mark_ns;
+    int64_t end_mark_ns;     /* unused if the work ended in the call */
     int64_t previous_end_ns; /* of the span before it on the stream */
     int64_t deadline_ns;     /* the return of the first call that waited for it */
 };

@@ -95,6 +95,7 @@ static void settle(struct gt_timeline *timeline, struct gt_work *work) {
     struct gt_readings readings = {
         .flags = work->flags,
         .is_copy = work->op_count && work->ops[0].kind == GT_OP_COPY,
+        .blurred = gt_clock_is_blurred(&context->clock),
         .call_start_ns = (int64_t)work->call.start_ns,
         .call_end_ns = (int64_t)work->call.end_ns,
         .stall_ns = gt_time_of(work->stall_ns),
@@ -182,10 +183,11 @@ static void add_mark(struct gt_timeline *timeline, const struct gt_rec_mark *mar
     if (!work || work->has_end_mark || work->timing != GT_TIMED) {
         return;
     }
-    if (mark->role == GT_MARK_START) {
+    if (mark->role == GT_MARK_START || mark->role == GT_MARK_START_ONLY) {
         work->has_start_mark = true;
         work->start_mark_gpu_ns = gt_time_of(mark->gpu_ns);
-    } else if (mark->role == GT_MARK_END) {
+    }
+    if (mark->role == GT_MARK_END || mark->role == GT_MARK_START_ONLY) {
         struct gt_context_entry *context = work->stream->context;
         work->has_end_mark = true;
         work->gaps += timeline->gaps;

@@ -1,0 +1,114 @@
+#include "preload/cuda/start.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "preload/core/lifecycle.h"
+#include "preload/core/say.h"
+#include "preload/cuda/contexts.h"
+#include "preload/cuda/naming.h"
+
+enum {
+    MAX_KEPT = 64
+};
+
+struct init_call {
+    _Atomic(struct gt_cu_entry *) entry; /* set last, and cleared by whoever records it */
+    uint64_t tid, start_ns, end_ns;
+    CUresult result;
+};
+
+static struct init_call kept[MAX_KEPT];
+static _Atomic unsigned kept_count;
+static _Atomic pid_t started_in; /* the process in which cuInit succeeded */
+
+static uint64_t own_tid(void) {
+    return (uint64_t)syscall(SYS_gettid);
+}
+
+static void record_past(struct init_call *call) {
+    struct gt_scope scope;
+    struct gt_cu_entry *entry = atomic_exchange(&call->entry, NULL);
+    if (!entry || !gt_scope_open(&scope)) {
+        return;
+    }
+    gt_scope_announce(&scope, gt_cu_function_id(entry, NULL));
+    gt_scope_set_result(&scope, gt_cu_result_id(call->result));
+    struct gt_rec_call *record = &scope.records[0].call;
+    if (call->tid != own_tid()) {
+        record->thread = gt_define(
+            &(struct gt_record){GT_REC_THREAD, .thread = {0, call->tid, gt_text_of(NULL)}});
+    }
+    record->start_ns = call->start_ns;
+    record->duration_ns = call->end_ns - call->start_ns;
+    scope.end_ns = call->end_ns;
+    gt_scope_commit(&scope);
+}
+
+static bool begin(void) {
+    if (!gt_lifecycle_start()) {
+        return false;
+    }
+    gt_cu_record_unseen();
+    for (unsigned i = 0; i < MAX_KEPT; i++) {
+        record_past(&kept[i]);
+    }
+    return true;
+}
+
+/* The driver refuses a child of a process that had started it. Its calls deserve no trace. */
+static bool forked_after_start(void) {
+    return started_in && started_in != getpid();
+}
+
+static bool driver_is_running(void) {
+    CUcontext context;
+    return gt_cu.current_context(&context) == CUDA_SUCCESS;
+}
+
+bool gt_cu_start_if_running(struct gt_cu_call *c) {
+    if (!gt_cu_usable() || forked_after_start()) {
+        return false;
+    }
+    bool running = driver_is_running();
+    if (strcmp(c->entry->name, "cuInit") == 0) {
+        if (!running) {
+            gt_cu_contexts_are_all_new();
+        }
+        c->early_init_ns = gt_now_ns();
+        return false;
+    }
+    if (!running || !begin()) {
+        return false;
+    }
+    gt_lifecycle_driver_started(); /* in case its cuInit went unseen */
+    return true;
+}
+
+void gt_cu_start_note_init(struct gt_cu_call *c) {
+    uint64_t end_ns = gt_now_ns();
+    bool failed = c->result != CUDA_SUCCESS;
+    if (failed && gt_lifecycle_inherited()) {
+        return;
+    }
+    if (!failed) {
+        started_in = getpid();
+        gt_lifecycle_driver_started();
+    }
+    struct init_call spare;
+    unsigned index = kept_count++;
+    struct init_call *call = index < MAX_KEPT ? &kept[index] : &spare;
+    call->tid = own_tid();
+    call->start_ns = c->early_init_ns;
+    call->end_ns = end_ns;
+    call->result = c->result;
+    call->entry = c->entry;
+    /* Another thread may have begun the trace meanwhile. */
+    if ((failed || call == &spare || gt_phase == GT_PHASE_RECORDING) && begin()) {
+        record_past(call);
+    }
+    if (failed) {
+        gt_say_to_launcher(GT_RUN_INIT_FAILED, gt_cu_result_name(c->result));
+    }
+}
