@@ -11,7 +11,7 @@ struct entry {
         struct gt_result result;
         struct gt_thread_entry thread;
         struct gt_device device;
-        struct gt_constants constants;
+        struct gt_rec_calibration calibration;
         struct gt_context_entry context;
         struct gt_stream_entry stream;
         struct gt_kernel kernel;
@@ -72,6 +72,10 @@ static unsigned at_most(uint64_t value, unsigned last, unsigned otherwise) {
     return value <= last ? (unsigned)value : otherwise;
 }
 
+static enum gt_vendor vendor_of(uint64_t field) {
+    return field == GT_VENDOR_HIP ? GT_VENDOR_HIP : GT_VENDOR_CUDA;
+}
+
 /* Leaves alone the state that the timeline keeps in threads, contexts and streams. */
 static void fill(struct gt_definitions *definitions, struct entry *entry,
                  const struct gt_record *record) {
@@ -80,7 +84,8 @@ static void fill(struct gt_definitions *definitions, struct entry *entry,
     case GT_REC_FUNCTION:
         entry->function =
             (struct gt_function){index, keep_text(entry, 0, record->function.name),
-                                 at_most(record->function.kind, GT_CALL_LIFE, GT_CALL_OTHER)};
+                                 at_most(record->function.kind, GT_CALL_LIFE, GT_CALL_OTHER),
+                                 vendor_of(record->function.vendor)};
         break;
     case GT_REC_RESULT:
         entry->result = (struct gt_result){
@@ -92,20 +97,21 @@ static void fill(struct gt_definitions *definitions, struct entry *entry,
             (struct gt_thread){record->thread.tid, keep_text(entry, 0, record->thread.name)};
         break;
     case GT_REC_DEVICE:
-        entry->device =
-            (struct gt_device){record->device.ordinal, keep_text(entry, 0, record->device.name),
-                               keep_text(entry, 1, record->device.uuid)};
+        entry->device = (struct gt_device){
+            record->device.ordinal, keep_text(entry, 0, record->device.name),
+            keep_text(entry, 1, record->device.uuid), vendor_of(record->device.vendor)};
         break;
     case GT_REC_CALIBRATION:
-        entry->constants = gt_constants_of(&record->calibration);
+        entry->calibration = record->calibration;
         break;
     case GT_REC_CONTEXT:
         entry->context.context =
             (struct gt_context){record->context.number,
                                 at_most(record->context.kind, GT_CONTEXT_GREEN, GT_CONTEXT_CREATED),
                                 &find(definitions, GT_REC_DEVICE, record->context.device)->device};
-        entry->context.constants =
-            find(definitions, GT_REC_CALIBRATION, record->context.calibration)->constants;
+        entry->context.constants = gt_constants_of(
+            &find(definitions, GT_REC_CALIBRATION, record->context.calibration)->calibration,
+            entry->context.context.device->vendor);
         break;
     case GT_REC_STREAM:
         entry->stream.context = gt_definitions_context(definitions, record->stream.context);

@@ -1,11 +1,8 @@
 #include "tools/model/estimate.h"
 
 enum {
-    /* What a kernel that does nothing takes. No span is shorter if there is room for it. */
-    FLOOR_NS = 600,
-    DEFAULT_BUSY_NS = 3000,
-    DEFAULT_IDLE_NS = 6000,
-    DEFAULT_EVENT_IDLE_NS = 6000,
+    /* What CUPTI counts of a kernel beyond what the kernel can time itself. */
+    CUDA_FLOOR_NS = 600,
     EVENT_JITTER_NS = 1500,
     LARGEST_READING_NS = 1000 * 1000,
 };
@@ -18,18 +15,23 @@ static int64_t earlier(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration) {
-    if (!calibration || !calibration->measured ||
+struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration,
+                                    enum gt_vendor vendor) {
+    static const struct gt_constants cuda_defaults = {false, CUDA_FLOOR_NS, 3000, 6000, 6000};
+    if (!calibration->measured ||
         (calibration->spin_ns | calibration->busy_ns | calibration->idle_ns |
-         calibration->event_idle_ns) > LARGEST_READING_NS) {
-        return (struct gt_constants){false, DEFAULT_BUSY_NS, DEFAULT_IDLE_NS,
-                                     DEFAULT_EVENT_IDLE_NS};
+         calibration->event_idle_ns | calibration->unmarked_ns) > LARGEST_READING_NS) {
+        return vendor == GT_VENDOR_CUDA ? cuda_defaults : (struct gt_constants){.floor_ns = 1};
     }
-    int64_t kernel_ns = (int64_t)calibration->spin_ns + FLOOR_NS;
+    /* Without a kernel that times itself, the sample work lasts what it adds to a busy stream. */
+    int64_t floor_ns =
+        calibration->spin_ns ? CUDA_FLOOR_NS : later(1, (int64_t)calibration->unmarked_ns);
+    int64_t sample_ns = (int64_t)calibration->spin_ns + floor_ns;
     return (struct gt_constants){
         .measured = true,
-        .busy_ns = later(0, (int64_t)calibration->busy_ns - kernel_ns),
-        .idle_ns = (int64_t)calibration->idle_ns - kernel_ns,
+        .floor_ns = floor_ns,
+        .busy_ns = later(0, (int64_t)calibration->busy_ns - sample_ns),
+        .idle_ns = (int64_t)calibration->idle_ns - sample_ns,
         .event_idle_ns = (int64_t)calibration->event_idle_ns,
     };
 }
@@ -61,9 +63,9 @@ struct gt_span gt_estimate_span(const struct gt_readings *readings,
     }
 
     /* Events lag the work, so a span that ends after its wait is moved, not shortened. */
-    int64_t duration = later(end - start, FLOOR_NS);
+    int64_t duration = later(end - start, constants->floor_ns);
     int64_t earliest = later(r->call_start_ns, r->previous_end_ns);
-    end = later(end, earliest + FLOOR_NS);
+    end = later(end, earliest + constants->floor_ns);
     if (r->deadline_ns) {
         end = earlier(end, r->deadline_ns);
     }

@@ -7,13 +7,15 @@
 /* What an event adds to the time of the work before it. */
 struct gt_constants {
     bool measured;
+    int64_t floor_ns;      /* what the least work takes; no span is shorter if there is room */
     int64_t busy_ns;       /* counted from the previous event, when the stream is busy */
     int64_t idle_ns;       /* counted from the call's return, when it is idle */
     int64_t event_idle_ns; /* from recording an event on an idle stream to its time */
 };
 
-/* NULL, or a calibration that failed, gives the defaults. */
-struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration);
+/* A calibration that failed gives the defaults: an H200's for CUDA, and no correction for HIP. */
+struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration,
+                                    enum gt_vendor vendor);
 
 /* All on the host's clock; 0 where there is none. */
 struct gt_readings {

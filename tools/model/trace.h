@@ -13,6 +13,7 @@ struct gt_function {
     size_t index; /* dense among one trace's functions; two of them may share a name */
     char *name;
     enum gt_call_kind kind;
+    enum gt_vendor vendor;
 };
 
 struct gt_kernel {
@@ -35,6 +36,7 @@ struct gt_thread {
 struct gt_device {
     uint64_t ordinal;
     char *name, *uuid;
+    enum gt_vendor vendor;
 };
 
 struct gt_context {
