@@ -15,15 +15,20 @@
 #include "preload/core/say.h"
 #include "preload/core/space.h"
 
+#define STALL_WAIT_NS GT_SECOND
+
+/* The writer holds `lock` for as long as the disk takes, so the program's threads must be able to
+ * get a buffer without it. Whoever needs both locks takes `buffers_lock` first. */
 static struct store {
-    struct gt_lock lock;
+    struct gt_lock lock;         /* for `trace` and `space` */
+    struct gt_lock buffers_lock; /* for `local`, `buffers` and `stalled` */
     struct gt_label header;
     struct gt_file trace;
     struct gt_file local; /* holds the buffers where the trace itself cannot be mapped */
     struct gt_space space;
     uint64_t buffers;
-    bool mappable, warned;
-    _Atomic bool buffers_elsewhere;
+    bool stalled; /* the last wait for `lock` ran out */
+    _Atomic bool mappable, warned, buffers_elsewhere;
 } self;
 
 static const char *cause_of(int error) {
@@ -104,37 +109,50 @@ const char *gt_store_path(void) {
     return self.trace.path;
 }
 
-static void warn_of_memory_buffer(const char *cause) {
-    if (!self.warned) {
-        self.warned = true;
+static void warn_of_memory_buffer(int error) {
+    const char *cause = error == ENODEV      ? "the file system has no safe shared mappings"
+                        : error == ETIMEDOUT ? "the disk is not answering"
+                                             : cause_of(error);
+    if (!atomic_exchange(&self.warned, true)) {
         gt_say("cannot keep buffers in %s: %s; calls may be lost, and the trace counts those "
                "unless the program is killed",
                self.trace.path, cause);
     }
 }
 
+/* Returns NULL with errno set. */
+static struct gt_buffer *add_buffer_to_trace(uint64_t id, enum gt_buffer_role role) {
+    self.stalled = !gt_lock_within(&self.lock, self.stalled ? 0 : STALL_WAIT_NS);
+    if (self.stalled) {
+        errno = ETIMEDOUT;
+        return NULL;
+    }
+    errno = ENODEV;
+    struct gt_buffer *buffer = self.mappable ? gt_mapping_in_file(&self.trace, id, role) : NULL;
+    int error = errno;
+    if (!buffer && id == 1 && error != ENOSPC && error != EDQUOT && error != EFBIG) {
+        move_buffers_to_local_file();
+    }
+    gt_unlock(&self.lock);
+    errno = error;
+    return buffer;
+}
+
 struct gt_buffer *gt_store_add_buffer(enum gt_buffer_role role, bool *in_file) {
-    struct gt_buffer *buffer = NULL;
-    gt_lock(&self.lock);
+    gt_lock(&self.buffers_lock);
     uint64_t id = ++self.buffers;
     errno = ENODEV;
-    if (self.mappable) {
-        buffer = gt_mapping_in_file(&self.trace, id, role);
-        if (!buffer && id == 1 && errno != ENOSPC && errno != EDQUOT && errno != EFBIG) {
-            move_buffers_to_local_file();
-        }
-    }
+    struct gt_buffer *buffer = self.mappable ? add_buffer_to_trace(id, role) : NULL;
     if (!buffer) {
         self.buffers_elsewhere = true;
         buffer = self.local.open ? gt_mapping_in_file(&self.local, id, role) : NULL;
     }
     *in_file = buffer != NULL;
     if (!buffer) {
-        warn_of_memory_buffer(errno == ENODEV ? "the file system has no safe shared mappings"
-                                              : cause_of(errno));
+        warn_of_memory_buffer(errno);
         buffer = gt_mapping_in_memory(id, role);
     }
-    gt_unlock(&self.lock);
+    gt_unlock(&self.buffers_lock);
     return buffer;
 }
 
@@ -145,8 +163,7 @@ bool gt_store_holds_buffers(void) {
 bool gt_store_put_frame(struct gt_text chunk, uint64_t segment) {
     gt_lock(&self.lock);
     int error = gt_space_put(&self.space, &self.trace, chunk, segment);
-    if (error && !self.warned) {
-        self.warned = true;
+    if (error && !atomic_exchange(&self.warned, true)) {
         gt_say("cannot write to %s: %s; the program runs on, and the trace counts the calls "
                "that it misses",
                self.trace.path, cause_of(error));
@@ -163,13 +180,22 @@ void gt_store_put_status(const struct gt_status *status) {
 }
 
 void gt_store_unlink_buffers(void) {
-    gt_lock(&self.lock);
-    if (self.local.open &&
-        gt_file_write_label(&self.trace, (struct gt_label){.tag = GT_TAG_PAD, .status = {0}},
-                            (uint32_t)strlen(self.local.path), GT_HEADER_BYTES) == 0) {
-        remove_local();
+    gt_lock(&self.buffers_lock);
+    uint32_t link_bytes = self.local.open ? (uint32_t)strlen(self.local.path) : 0;
+    gt_unlock(&self.buffers_lock);
+    if (!link_bytes) {
+        return;
     }
+    gt_lock(&self.lock);
+    int error =
+        gt_file_write_label(&self.trace, (struct gt_label){.tag = GT_TAG_PAD, .status = {0}},
+                            link_bytes, GT_HEADER_BYTES);
     gt_unlock(&self.lock);
+    if (!error) {
+        gt_lock(&self.buffers_lock);
+        remove_local();
+        gt_unlock(&self.buffers_lock);
+    }
 }
 
 /* Truncating would be SIGBUS for a thread that is still appending, so the frames move to a new
@@ -198,14 +224,14 @@ static void replace_with_copy(const struct gt_status *status) {
 }
 
 void gt_store_compact(const struct gt_status *status) {
+    /* A thread that starts from here on gets a buffer in memory, with no warning. */
+    self.warned = true;
+    bool has_buffers = atomic_exchange(&self.mappable, false);
     gt_store_unlink_buffers();
     gt_lock(&self.lock);
-    if (self.mappable || self.space.max_bytes) {
+    if (has_buffers || self.space.max_bytes) {
         replace_with_copy(status);
     }
-    /* A thread that starts from here on gets a buffer in memory, with no warning. */
-    self.mappable = false;
-    self.warned = true;
     gt_unlock(&self.lock);
 }
 

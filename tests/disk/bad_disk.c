@@ -1,0 +1,77 @@
+/* A preload that makes one directory behave like a bad file system, for as long as a file with one
+ * of these names lies in it:
+ *   network     fstatfs calls it NFS
+ *   unmappable  shared mappings fail
+ *   full        no file can grow
+ *   stalled     writes from gtrace's writer thread wait; the first leaves a file named `waiting` */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+static bool path_beside(int fd, const char *name, char path[PATH_MAX]) {
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    ssize_t length = readlink(link, path, PATH_MAX - 32);
+    char *slash = length > 0 ? memrchr(path, '/', (size_t)length) : NULL;
+    if (slash) {
+        memcpy(slash + 1, name, strlen(name) + 1);
+    }
+    return slash != NULL;
+}
+
+static bool is(int fd, const char *condition) {
+    char path[PATH_MAX];
+    return path_beside(fd, condition, path) && access(path, F_OK) == 0;
+}
+
+static bool has_no_room(int fd, off_t end) {
+    struct stat file;
+    return is(fd, "full") && fstat(fd, &file) == 0 && end > file.st_size;
+}
+
+static void stall_writer(int fd) {
+    char thread[17] = "";
+    char path[PATH_MAX];
+    prctl(PR_GET_NAME, thread);
+    while (strcmp(thread, "gtrace-writer") == 0 && is(fd, "stalled")) {
+        if (path_beside(fd, "waiting", path)) {
+            mknod(path, S_IFREG | 0600, 0);
+        }
+        usleep(5000);
+    }
+}
+
+int fstatfs(int fd, struct statfs *system) {
+    int result = (int)syscall(SYS_fstatfs, fd, system);
+    if (result == 0 && is(fd, "network")) {
+        system->f_type = NFS_SUPER_MAGIC;
+    }
+    return result;
+}
+
+void *mmap(void *address, size_t bytes, int protection, int flags, int fd, off_t offset) {
+    if ((flags & MAP_SHARED) && fd >= 0 && is(fd, "unmappable")) {
+        errno = ENODEV;
+        return MAP_FAILED;
+    }
+    return (void *)syscall(SYS_mmap, address, bytes, protection, flags, fd, offset);
+}
+
+ssize_t pwrite(int fd, const void *data, size_t bytes, off_t offset) {
+    stall_writer(fd);
+    if (has_no_room(fd, offset + (off_t)bytes)) {
+        errno = ENOSPC;
+        return -1;
+    }
+    return syscall(SYS_pwrite64, fd, data, bytes, offset);
+}

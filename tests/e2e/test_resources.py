@@ -1,0 +1,165 @@
+"""On a bad or full disk the program runs on, hears of it once, and the trace counts its losses."""
+
+import os
+import signal
+import unittest
+
+import harness
+import steps
+
+MANY = 40_000
+
+
+class ResourceCase(steps.TestCase):
+    def need(self, command, what):
+        if harness.run(command, status=None).returncode:
+            self.skipTest(f"{what} is not permitted here")
+
+    def assert_one_warning(self, stderr, cause):
+        self.assertRegex(stderr, f"\\Agtrace: [^\n]*{cause}[^\n]*\n\\Z")
+
+    def assert_loss_is_exact(self, run, script):
+        whole = self.new_run()
+        whole.complete(script)
+        made = sum(harness.api_counts(whole.trace).values())
+        lost = made - sum(harness.api_counts(run.trace).values())
+        self.assertGreater(lost, 1)
+        self.assert_every_report_notes(run, f": {lost} lost calls")
+        self.assertNotRegex(run.stats().stderr, "cut short|damaged")
+
+
+class NoRoom(ResourceCase):
+    def test_a_real_disk_fills(self):
+        self.need(["unshare", "-rm", "mount", "-t", "tmpfs", "none", self.directory], "a mount")
+        # Room for no buffer, for some, and for all three and a few frames.
+        for size in ("16k", "600k", "900k"):
+            with self.subTest(size):
+                run = self.new_run()
+                result = run.complete(f"launch={MANY} say=done", within=[
+                    "unshare", "-rm", "sh", "-ec",
+                    f'mount -t tmpfs -o size={size} none disk; "$@"; cp disk/a.gtrace .', "sh"])
+                run.trace = run.directory / "a.gtrace"
+                self.assertEqual(result.stdout, "done\n")
+                self.assert_one_warning(result.stderr, "No space left on device")
+                self.assert_loss_is_exact(run, f"launch={MANY}")
+
+    def test_recording_resumes_when_there_is_room_again(self):
+        run = self.new_run()
+        run.spoil_disk()
+        run.start(f"launch=1 say=ready wait launch={MANY} say=full wait kernel=after launch=9")
+        run.hear("ready")
+        run.spoil_disk("full")
+        run.proceed()
+        run.hear("full")
+        frames = run.state()["frames"]
+        (run.disk / "full").unlink()
+        steps.wait_until(lambda: run.state()["frames"] > frames, "a frame")
+        run.proceed()
+        self.assertEqual(run.end(), 0)
+        self.assert_one_warning(run.stderr(), "No space left on device")
+        self.assertEqual(harness.kernel_counts(run.trace)["after"], 9)
+        self.assert_loss_is_exact(run, f"launch=1 launch={MANY} kernel=after launch=9")
+
+    def test_a_file_size_limit(self):
+        for limit in (20_000, 900_000):
+            with self.subTest(limit):
+                run = self.new_run()
+                result = run.complete(f"launch={MANY} say=done",
+                                      within=["prlimit", f"--fsize={limit}"])
+                self.assertEqual(result.stdout, "done\n")
+                self.assert_one_warning(result.stderr, "ulimit -f")
+                self.assert_loss_is_exact(run, f"launch={MANY}")
+
+    def test_a_limit_of_nothing_leaves_no_file_and_raises_no_signal(self):
+        run = self.new_run()
+        run.complete("launch=10", within=["prlimit", "--fsize=0"])
+        self.assertEqual(run.returned()[0], 10)
+        self.assertEqual(list(run.disk.iterdir()), [])
+
+    def test_an_unwritable_directory(self):
+        # In a user namespace with no mapping, root is bound by permissions like anyone else.
+        within = ["unshare", "-U"] if os.geteuid() == 0 else []
+        self.need([*within, "true"], "a user namespace")
+        for name in ("a", "missing/a"):
+            run = self.new_run()
+            run.variables["GTRACE_OUTPUT"] = run.disk / name
+            run.disk.chmod(0o555)
+            result = run.complete("launch=10 sync say=done", within=within)
+            self.assertEqual(result.stdout, "done\n")
+            self.assert_one_warning(result.stderr, "Permission denied")
+
+
+class Mappings(ResourceCase):
+    def test_buffers_go_to_local_storage(self):
+        for condition in ("network", "unmappable"):
+            with self.subTest(condition):
+                run = self.new_run()
+                run.spoil_disk(condition)
+                run.start("lanes=2 launch=5000 say=ready wait")
+                run.hear("ready")
+                with open(f"/proc/{run.process.pid}/maps") as maps:
+                    self.assertNotIn(str(run.disk), maps.read())
+                self.assert_holds_returned(run)
+                run.proceed()
+                self.assertEqual(run.end(), 0)
+                self.assertEqual(run.stderr(), "")
+                self.assertEqual(list(run.local.iterdir()), [])
+                self.assert_holds_returned(run)
+                self.assertNotRegex(run.stats().stderr, "cut short|damaged|lost|missing:")
+
+    def test_with_no_shared_mapping_anywhere(self):
+        run = self.new_run()
+        run.spoil_disk("unmappable")
+        run.spoil_disk("unmappable", where=run.local)
+        self.assert_one_warning(run.complete("lanes=2 launch=5000").stderr, "shared mappings")
+        self.assert_holds_returned(run)
+
+
+class StalledWriter(ResourceCase):
+    def stall(self, script, *conditions):
+        run = self.new_run()
+        run.spoil_disk(*conditions)
+        run.start(f"launch=1 say=ready wait {script}")
+        run.hear("ready")
+        run.spoil_disk("stalled")
+        steps.wait_until((run.disk / "waiting").exists, "the writer to stall")
+        run.proceed()
+        return run
+
+    def test_the_program_runs_on_and_a_kill_keeps_the_count(self):
+        run = self.stall(f"launch={MANY} kill")
+        self.assertEqual(run.end(), -signal.SIGKILL)
+        self.assert_loss_is_exact(run, f"launch=1 launch={MANY}")
+
+    def test_new_threads_do_not_wait_for_the_disk(self):
+        run = self.stall("lanes=4 launch=100 say=done")
+        run.hear("done")
+        (run.disk / "stalled").unlink()
+        self.assertEqual(run.end(), 0)
+        self.assert_one_warning(run.stderr(), "not answering")
+        self.assert_holds_returned(run)
+
+    def test_new_threads_keep_their_calls_when_a_network_disk_hangs(self):
+        run = self.stall("lanes=4 launch=100 kill", "network")
+        self.assertEqual(run.end(), -signal.SIGKILL)
+        self.assert_holds_returned(run)
+
+    def test_exit_gives_up_on_the_writer(self):
+        run = self.stall("launch=100")
+        self.assertEqual(run.end(), 0)
+        self.assert_holds_returned(run)
+
+
+@unittest.skipIf(harness.SANITIZER, "a sanitizer's own memory hides the library's")
+class Memory(steps.TestCase):
+    def peaks_kib(self, script, env):
+        run = self.new_run({"GTSIM_KERNEL_NS": 1, **env})
+        return run, [int(line) for line in run.complete(f"lanes=4 {script}").stdout.split()]
+
+    def test_it_is_small_and_the_same_at_1_and_10_million_launches(self):
+        _, (untraced,) = self.peaks_kib("launch=250000 memory", {"LD_PRELOAD": ""})
+        run, (early, late) = self.peaks_kib("launch=250000 memory launch=2250000 memory", {})
+        self.assertEqual(harness.api_counts(run.trace)["cuLaunchKernel"], 10_000_000)
+        self.assertLess(late - untraced, 32 << 10)
+        # The pool of events grows to its bound whenever the host first holds up the poller.
+        self.assertLess(late - early, 4 << 10)
