@@ -1,0 +1,47 @@
+"""Kills at random moments lose no call that had returned, and repeat none."""
+
+import contextlib
+import random
+import shutil
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import harness
+import steps
+
+
+class Kills(steps.TestCase):
+    def kill_at_random(self, seed, fewest, most, conditions, env):
+        """The moment is set by progress and not by the clock, so any host reaches every phase."""
+        # Most come early, where the library starts its threads and the trace is quick to read.
+        target = fewest + (most - fewest) * random.Random(seed).random() ** 3
+        with contextlib.ExitStack() as cleanups:
+            run = steps.Run(self.directory / str(seed), cleanups)
+            run.variables.update({"GTSIM_KERNEL_NS": 1, **env})
+            if conditions:
+                run.spoil_disk(*conditions)
+            run.start("lanes=3 launch=100000000")
+            steps.wait_until(lambda: sum(run.returned()) >= target or run.process.poll(),
+                             "launches", nap_s=0.0005)
+        self.assertEqual(run.process.returncode, -signal.SIGKILL, run.stderr())
+        try:
+            self.assert_holds_returned(run, newest_only=bool(env))
+        except AssertionError as error:
+            raise AssertionError(f"seed {seed}: {error}") from None
+        shutil.rmtree(run.directory)
+
+    def kill_often(self, count, fewest, most, conditions=(), env=None):
+        seeds = range(count // 20 + 1 if harness.SANITIZER else count)
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda seed: self.kill_at_random(seed, fewest, most, conditions,
+                                                           env or {}), seeds))
+
+    # A buffer holds about 4,000 launches, so the longer runs have wrapped.
+    def test_500_kills(self):
+        self.kill_often(500, 1, 13_000)
+
+    def test_with_buffers_in_a_local_file(self):
+        self.kill_often(30, 1, 13_000, conditions=["network"])
+
+    def test_while_old_frames_are_being_overwritten(self):
+        self.kill_often(12, 45_000, 90_000, env={"GTRACE_MAX_SIZE": "256K"})
