@@ -1,0 +1,3 @@
+.PHONY: stored-tables
+stored-tables: $(BUILD)/gtrace
+	GTRACE_TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests $(PYTHON) tests/e2e/test_stored_traces.py
