@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tools/base/text.h"
+#include "tools/cmd/backends.h"
 #include "tools/cmd/child.h"
 #include "tools/cmd/command.h"
 
@@ -17,7 +18,7 @@ static const struct gt_command *const commands[] = {
 
 static void print_help(FILE *file) {
     fputs("usage: gtrace COMMAND [OPTION]... [ARGUMENT]...\n"
-          "Traces what unmodified programs do on the GPU.\n\n",
+          "Traces what unmodified CUDA and HIP programs do on the GPU.\n\n",
           file);
     for (size_t i = 0; commands[i]; i++) {
         fprintf(file, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
@@ -39,7 +40,7 @@ static bool dispatch(char **arguments, struct gt_exit *program_exit, struct gt_e
         return gt_fail(error, GT_ERROR_USAGE, "no command was given");
     }
     if (strcmp(name, "--version") == 0 || strcmp(name, "-V") == 0 || strcmp(name, "-v") == 0) {
-        puts("gtrace " GT_VERSION);
+        printf("gtrace " GT_VERSION "\nback ends: %s\n", *GT_BACKENDS ? GT_BACKENDS : "none");
         return true;
     }
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {

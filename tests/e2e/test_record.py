@@ -1,6 +1,5 @@
 """`gtrace record` and `profile`: the program must not be able to tell, and nor must its caller."""
 
-import ctypes
 import os
 import pty
 import select
@@ -213,14 +212,32 @@ class NothingTraced(RecordCase):
         self.assertIn("true made no GPU call", self.record("--", "true").stderr)
         self.assertEqual(os.listdir(self.directory), [])
 
+    def without_drivers(self):
+        """The loader gives up at an empty file, so these hide whatever is installed."""
+        for name in ("libcuda.so.1", "libamdhip64.so", *(f"libamdhip64.so.{n}" for n in (5, 6, 7))):
+            (self.directory / name).touch()
+        return {"LD_LIBRARY_PATH": self.directory}
+
     def test_no_driver(self):
-        try:
-            ctypes.CDLL("libcuda.so.1")
-        except OSError:
-            result = self.record("true", env={"LD_LIBRARY_PATH": ""})
-            self.assertIn("no driver is installed", result.stderr)
-        else:
-            self.skipTest("this machine has a driver")
+        if os.path.exists("/dev/kfd") or os.path.exists("/opt/rocm"):
+            self.skipTest("ROCm cannot be hidden on this machine")
+        result = self.record("true", env=self.without_drivers())
+        self.assertIn("no driver is installed", result.stderr)
+
+    def test_a_hip_runtime_is_driver_enough(self):
+        env = self.without_drivers()
+        shutil.copy(harness.BUILD / "sim/libcuda.so.1", self.directory / "libamdhip64.so.6")
+        result = self.record("true", env=env)
+        self.assertIn("true made no GPU call", result.stderr)
+        self.assertNotIn("driver", result.stderr)
+
+    def test_a_back_end_is_named_only_if_it_was_left_out(self):
+        built = harness.run([GTRACE, "--version"]).stdout.split()
+        silent = self.record("true").stderr
+        asked = self.record("-t", "cuda,hip", DRIVER_ADD).stderr
+        for name in ("cuda", "hip"):
+            for said in (silent, asked):
+                self.assertEqual(f"no {name.upper()} back end" in said, name not in built)
 
     def test_driver_fails_to_start(self):
         result = self.record(DRIVER_ADD, env={"GTSIM_DEVICES": 0}, status=1)

@@ -75,6 +75,24 @@ class Reports(StatsCase):
         self.assertEqual(titles("-r", "cuda_api_sum,cuda_gpu_trace", "-r", "cuda_gpu_kern_sum",
                                 "-f", "csv,column"), ["cuda_gpu_trace", "cuda_gpu_kern_sum"])
 
+    def test_hip_spells_the_same_reports(self):
+        self.record(DRIVER_ADD)
+        for name in ("api_sum", "api_trace", "gpu_kern_sum:base", "gpu_mem_time_sum",
+                     "gpu_mem_size_sum", "gpu_trace"):
+            cuda = self.gtrace("stats", "a", "-r", f"cuda_{name}").stdout
+            self.assertEqual(self.gtrace("stats", "a", "-r", f"hip_{name}").stdout,
+                             cuda.replace("** CUDA", "** HIP").replace("(cuda_", "(hip_"))
+
+    def test_rocprof_reports_are_csv_by_default_and_agree(self):
+        self.record(DRIVER_ADD)
+        [total] = harness.parse_csv(self.gtrace("stats", "a", "-r", "rocprof_kernel_stats").stdout)
+        rows = harness.parse_csv(self.gtrace("stats", "a", "-r", "rocprof_kernel_trace").stdout)
+        self.assertEqual([int(row["Dispatch_Id"]) for row in rows], list(range(1, 11)))
+        self.assertEqual(sum(int(row["End_Timestamp"]) - int(row["Start_Timestamp"])
+                             for row in rows), int(total["TotalDurationNs"]))
+        self.assertIn("(rocprof_api_stats):",
+                      self.gtrace("stats", "a", "-r", "rocprof_api_stats", "-f", "column").stdout)
+
     def test_untimed_work_is_counted_and_noted(self):
         trace = self.record("--timing", "off", NAMED_KERNELS, "exit", 5, "k")
         result = self.gtrace("stats", "-r", "cuda_gpu_kern_sum", "-f", "csv", trace)
@@ -183,7 +201,8 @@ class Dump(StatsCase):
 
 class Usage(StatsCase):
     def test_version_and_help(self):
-        self.assertRegex(self.gtrace("--version").stdout, r"^gtrace \d+\.\d+\.\d+\n$")
+        self.assertRegex(self.gtrace("--version").stdout,
+                         r"^gtrace \d+\.\d+\.\d+\nback ends: cuda( hip)?\n$")
         for words in ([], ["record"], ["profile"], ["stats"], ["dump"]):
             self.assertRegex(self.gtrace(*words, "--help").stdout,
                              r"(?s)^usage: gtrace.*\nExamples:\n(  gtrace [^\n]*\n)+$")
@@ -195,6 +214,8 @@ class Usage(StatsCase):
                              (["stats", "a", "-r"], "-r needs a value"),
                              (["stats", "a", "-r", "cuda_sum"], "'cuda_sum'"),
                              (["stats", "a", "-r", "cuda_api_sum:base"], "'base'"),
+                             (["stats", "a", "-r", "hip_api_sum:base"], "for hip_api_sum"),
+                             (["stats", "a", "-r", "hip_kernel_stats"], "'hip_kernel_stats'"),
                              (["stats", "a", "-f", "xml"], "'xml'"),
                              (["stats", "a", "-f", "csv:mem=PB"], "'PB'")):
             with self.subTest(words):

@@ -236,6 +236,63 @@ static void gpu_trace_is_sorted_and_counts_from_the_origin(void **state) {
         "9199000,12513,11,,,,,,,,,,,,,,Test GPU (0),1,,7,[CUDA graph launch]\n");
 }
 
+#define STATS_HEADER                                                                 \
+    "\"Name\",\"Calls\",\"TotalDurationNs\",\"AverageNs\",\"Percentage\",\"MinNs\"," \
+    "\"MaxNs\",\"StdDev\"\n"
+
+static void rocprof_stats_have_its_number_formats(void **state) {
+    (void)state;
+    expect_report("rocprof_kernel_stats", "csv",
+                  STATS_HEADER
+                  "\"add(float*, int)\",5,536542,134135.500000,100.00,133752,134327,271.057804\n"
+                  "\"idle\",1,,,,,,\n");
+    expect_report("rocprof_api_stats", "csv",
+                  STATS_HEADER
+                  "\"cudaMalloc\",1,164969,164969.000000,99.47,164969,164969,0.00000000e+00\n"
+                  "\"cudaLaunchKernel\",1,886,886.000000,0.5342,886,886,0.00000000e+00\n");
+    const struct gt_report *report = &gt_rocprof_kernel_stats;
+    void *tally = report->create((struct gt_naming){.kernels = GT_NAMING_BASE});
+    report->op(tally, &(struct gt_op){KERNEL(add, 1, 0, 999975)});
+    report->op(tally, &(struct gt_op){KERNEL(idle, 2, 0, 25)});
+    expect_printed(report, tally, "csv",
+                   STATS_HEADER
+                   "\"add\",1,999975,999975.000000,100.00,999975,999975,0.00000000e+00\n"
+                   "\"idle\",1,25,25.000000,2.500e-03,25,25,0.00000000e+00\n");
+}
+
+static void rocprof_trace_is_in_launch_order_with_absolute_times(void **state) {
+    (void)state;
+    const struct gt_kernel spills = {0, "spills", 64, 2500, 16};
+    const struct gt_kernel unknown = {1, "unknown", 0, 0, 0};
+    const struct gt_trace second = trace;
+    struct gt_op wide = {KERNEL(spills, 5, 2000, 50), .call.thread = &thread,
+                         .dynamic_shared_bytes = 100};
+    wide.grid[0] = UINT32_C(1) << 30;
+    const struct gt_op earlier = {KERNEL(spills, 4, 3000, 70), .call.thread = &thread};
+    const struct gt_op untimed = {KERNEL(unknown, 1, 0, 0), .call.thread = &thread,
+                                  .quality = GT_UNTIMED};
+    const struct gt_report *report = &gt_rocprof_kernel_trace;
+    void *listing = report->create((struct gt_naming){0});
+    report->op(listing, &wide);
+    report->op(listing, &ops[6]);
+    report->op(listing, &earlier);
+    report->end_trace(listing, &trace);
+    report->op(listing, &untimed);
+    report->end_trace(listing, &second);
+    expect_printed(
+        report, listing, "csv",
+        "\"Kind\",\"Agent_Id\",\"Queue_Id\",\"Stream_Id\",\"Thread_Id\",\"Dispatch_Id\","
+        "\"Kernel_Id\",\"Kernel_Name\",\"Correlation_Id\",\"Start_Timestamp\",\"End_Timestamp\","
+        "\"LDS_Block_Size\",\"Scratch_Size\",\"VGPR_Count\",\"Accum_VGPR_Count\",\"SGPR_Count\","
+        "\"Workgroup_Size_X\",\"Workgroup_Size_Y\",\"Workgroup_Size_Z\","
+        "\"Grid_Size_X\",\"Grid_Size_Y\",\"Grid_Size_Z\"\n"
+        "\"KERNEL_DISPATCH\",\"Agent 0\",,7,41,1,1,\"spills\",4,3000,3070,2500,16,64,,,"
+        "128,1,1,512,1,1\n"
+        "\"KERNEL_DISPATCH\",\"Agent 0\",,7,41,2,1,\"spills\",5,2000,2050,2600,16,64,,,"
+        "128,1,1,137438953472,1,1\n"
+        "\"KERNEL_DISPATCH\",\"Agent 0\",,7,41,1,2,\"unknown\",1,,,,,,,,128,1,1,512,1,1\n");
+}
+
 static void traces_share_the_earliest_origin(void **state) {
     (void)state;
     const struct gt_trace earlier = {.pid = 50, .origin_ns = 1900, .origin_unix_ns = 4000};
@@ -329,8 +386,8 @@ static void notes_state_every_gap(void **state) {
         "gtrace: a: 7 untimed operations: timing was off\n"
         "gtrace: a: 8 untimed operations: the driver refused an event\n"
         "gtrace: a: 6 unfinished operations: counted, but never seen to finish\n"
-        "gtrace: a: 5 estimated durations: a thread was interrupted, or two threads shared a "
-        "stream\n"
+        "gtrace: a: 5 estimated durations: a thread was interrupted, a stream or the GPU was "
+        "shared, or a span was cut to fit its call and its wait\n"
         "gtrace: a: 4 grouped operations: each has a share of a span that covers several\n"
         "gtrace: a: default calibration: short operations may be off by a few microseconds\n"
         "gtrace: a: 1 unseen entry point: calls went untraced through cuNew\\x1b (version 14000)\n"
@@ -394,6 +451,8 @@ int main(void) {
         cmocka_unit_test(api_summary_in_columns),
         cmocka_unit_test(memory_summaries),
         cmocka_unit_test(gpu_trace_is_sorted_and_counts_from_the_origin),
+        cmocka_unit_test(rocprof_stats_have_its_number_formats),
+        cmocka_unit_test(rocprof_trace_is_in_launch_order_with_absolute_times),
         cmocka_unit_test(traces_share_the_earliest_origin),
         cmocka_unit_test(traces_are_summed_by_name_not_by_index),
         cmocka_unit_test(late_wide_cells_keep_their_digits_and_long_text_is_clipped),

@@ -1,23 +1,32 @@
 #include "tools/cmd/outcome.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "formats/settings.h"
 #include "tools/base/alloc.h"
 #include "tools/base/text.h"
+#include "tools/cmd/backends.h"
 #include "tools/cmd/inputs.h"
-
-#define DRIVER "libcuda.so.1"
 
 enum {
     MOST_LISTED = 4
 };
 
-/* Only the loader knows everywhere that it looks. Loading the driver does not start it. */
-static bool driver_installed(void) {
-    return dlopen(DRIVER, RTLD_LAZY | RTLD_LOCAL) != NULL;
+static void explain_no_call(const char *name) {
+    if (gt_backend_any_installed()) {
+        gt_note("nothing was traced: %s made no GPU call that gtrace could see (a process that "
+                "loses LD_PRELOAD is not traced)",
+                name);
+    } else {
+        gt_note("nothing was traced: no GPU call was seen, and no driver is installed (neither "
+                "libcuda.so.1 nor libamdhip64.so can be loaded)");
+    }
+    for (const struct gt_backend *backend = gt_backends; backend->name; backend++) {
+        if (!gt_backend_built(backend)) {
+            gt_backend_note_missing(backend);
+        }
+    }
 }
 
 static void explain_silence(const char *name, const struct gt_program *program) {
@@ -29,13 +38,8 @@ static void explain_silence(const char *name, const struct gt_program *program) 
         gt_note("nothing was traced: %s is setuid, setgid or has capabilities, so the loader "
                 "ignores LD_PRELOAD; trace a plain copy of it",
                 name);
-    } else if (!driver_installed()) {
-        gt_note("nothing was traced: no GPU call was made, and no driver is installed (" DRIVER
-                " cannot be loaded)");
     } else {
-        gt_note("nothing was traced: %s made no GPU call (or made them in a process that lost "
-                "LD_PRELOAD)",
-                name);
+        explain_no_call(name);
     }
 }
 

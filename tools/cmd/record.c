@@ -28,7 +28,7 @@ static void print_help(const struct variant *variant) {
            "      --stats              print a summary afterwards\n"
            "      --max-size SIZE      keep only the newest SIZE of each trace, such as 64M\n"
            "      --timing events|off  off records GPU work without timing it\n"
-           "  -t, --trace API,...      as in nsys; cuda is traced\n"
+           "  -t, --trace API,...      as in nsys; cuda and hip are always traced\n"
            "  -q, --quiet              do not name the traces afterwards\n\n"
            "Examples:\n"
            "  gtrace %s -t cuda --stats=true ./vectorAdd\n"

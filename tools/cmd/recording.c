@@ -8,6 +8,7 @@
 
 #include "formats/settings.h"
 #include "tools/base/text.h"
+#include "tools/cmd/backends.h"
 
 /* What else nsys's -t takes, now or in earlier versions. */
 static const char *const untraced_apis[] = {
@@ -43,7 +44,8 @@ static const char *const untraced_apis[] = {
     "vulkan-annotations",
     NULL,
 };
-static const char *const traced_apis[] = {"cuda", "cuda-hw", "cuda-sw", NULL};
+static const char *const traced_apis[] = {"cuda",   "cuda-hw", "cuda-sw", "hip",
+                                          "hip-hw", "hip-sw",  NULL};
 
 static bool inherited_switch(const char *variable) {
     const char *text = getenv(variable);
@@ -63,6 +65,19 @@ static bool is_among(const char *name, const char *const *names) {
     return *names != NULL;
 }
 
+static void note_missing_backends(const struct gt_words *apis) {
+    for (const struct gt_backend *backend = gt_backends; backend->name; backend++) {
+        bool wanted = false;
+        for (size_t i = 0; i < apis->count; i++) {
+            wanted =
+                wanted || strncasecmp(apis->items[i], backend->name, strlen(backend->name)) == 0;
+        }
+        if (wanted && !gt_backend_built(backend)) {
+            gt_backend_note_missing(backend);
+        }
+    }
+}
+
 static bool check_apis(const struct gt_words *apis, struct gt_error *error) {
     struct gt_buffer ignored = {0};
     bool ok = true;
@@ -71,12 +86,15 @@ static bool check_apis(const struct gt_words *apis, struct gt_error *error) {
         if (is_among(name, untraced_apis)) {
             gt_buffer_printf(&ignored, "%s%s", ignored.size ? ", " : "", name);
         } else if (!is_among(name, traced_apis)) {
-            ok = gt_fail(error, GT_ERROR_USAGE, "--trace: unknown API '%s'; gtrace traces cuda",
-                         name);
+            ok = gt_fail(error, GT_ERROR_USAGE,
+                         "--trace: unknown API '%s'; gtrace traces cuda and hip", name);
         }
     }
     if (ok && ignored.size) {
-        gt_note("--trace: ignoring %s; gtrace traces cuda", gt_buffer_text(&ignored));
+        gt_note("--trace: ignoring %s; gtrace traces cuda and hip", gt_buffer_text(&ignored));
+    }
+    if (ok) {
+        note_missing_backends(apis);
     }
     gt_buffer_free(&ignored);
     return ok;

@@ -9,16 +9,17 @@
 
 struct choices {
     bool help, csv;
+    bool default_reports; /* `reports` was filled in for the user */
     struct gt_words reports, formats, operands;
 };
 
 static void print_help(void) {
     fputs("usage: gtrace stats [OPTION]... TRACE...\n"
-          "Prints nvprof's summary, or nsys's reports, over all the traces together.\n"
+          "Prints nvprof's summary, or nsys's or rocprofv3's reports, over all the traces.\n"
           "A TRACE is a file, its name without .gtrace, or a directory of traces.\n\n"
           "      --csv                 print nvprof's CSV\n"
-          "  -r, --report REPORT,...   print nsys's reports\n"
-          "  -f, --format FORMAT,...   column (the default) or csv, for nsys's reports;\n"
+          "  -r, --report REPORT,...   print the reports below; hip_ may stand for cuda_\n"
+          "  -f, --format FORMAT,...   column or csv (the default for rocprof_*);\n"
           "                            add :mem=B, KB, KiB, MB, MiB, GB or GiB to change units\n\n"
           "Reports (-f without -r prints those marked *):\n",
           stdout);
@@ -30,38 +31,47 @@ static void print_help(void) {
     fputs("\nExamples:\n"
           "  gtrace stats report1.gtrace\n"
           "  gtrace stats -r cuda_gpu_kern_sum:base traces/\n"
+          "  gtrace stats -r hip_api_sum,rocprof_kernel_stats report1\n"
           "  gtrace stats report1 -r cuda_gpu_trace -f csv:mem=B > gpu.csv\n",
           stdout);
 }
 
 static void add_defaults(struct choices *choices) {
     if (choices->formats.count && !choices->reports.count) {
+        choices->default_reports = true;
         for (size_t i = 0; gt_reports[i]; i++) {
             if (gt_reports[i]->by_default) {
                 gt_words_add(&choices->reports, gt_reports[i]->name, strlen(gt_reports[i]->name));
             }
         }
     }
-    if (!choices->formats.count) {
-        const char *format = choices->csv ? gt_format_csv.name : gt_format_column.name;
-        gt_words_add(&choices->formats, format, strlen(format));
-    }
 }
 
 /* As in nsys, reports and formats pair up by position, and the last format serves the rest. */
+static const char *format_of(const struct choices *choices, size_t index,
+                             const struct gt_report *report) {
+    const struct gt_words *formats = &choices->formats;
+    if (formats->count) {
+        return formats->items[index < formats->count ? index : formats->count - 1];
+    }
+    return choices->csv || report->csv_by_default ? gt_format_csv.name : gt_format_column.name;
+}
+
 static bool fill_requests(const struct choices *choices, struct gt_request *requests, size_t count,
                           struct gt_error *error) {
-    const struct gt_words *formats = &choices->formats;
-    if (formats->count > count) {
+    if (choices->formats.count > count) {
         return gt_fail(error, GT_ERROR_USAGE, "there are more formats than reports");
     }
     for (size_t i = 0; i < count; i++) {
-        const char *format = formats->items[i < formats->count ? i : formats->count - 1];
-        requests[i].report = &gt_nvprof_summary;
-        if (!gt_style_parse(format, &requests[i].style, error) ||
-            (choices->reports.count &&
-             !gt_request_parse(choices->reports.items[i], &requests[i], error))) {
+        struct gt_request *request = &requests[i];
+        request->report = &gt_nvprof_summary;
+        if ((choices->reports.count &&
+             !gt_request_parse(choices->reports.items[i], request, error)) ||
+            !gt_style_parse(format_of(choices, i, request->report), &request->style, error)) {
             return false;
+        }
+        if (choices->default_reports) {
+            request->spelling = 0;
         }
     }
     return true;

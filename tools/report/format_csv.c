@@ -1,13 +1,13 @@
 #include "tools/base/text.h"
 #include "tools/report/table.h"
 
-static void write_row(struct gt_table *table) {
+static void write_cells(struct gt_table *table, bool all_text) {
     struct gt_buffer *line = &table->line;
     gt_buffer_clear(line);
     for (size_t i = 0; i < table->column_count; i++) {
         const struct gt_buffer *cell = &table->cells[i];
-        if (table->columns[i].kind == GT_COLUMN_TEXT) {
-            gt_text_add_csv(line, gt_buffer_text(cell), false);
+        if (all_text || table->columns[i].kind == GT_COLUMN_TEXT) {
+            gt_text_add_csv(line, gt_buffer_text(cell), table->quotes_text);
         } else {
             gt_buffer_add(line, cell->data, cell->size);
         }
@@ -16,9 +16,17 @@ static void write_row(struct gt_table *table) {
     fputs(gt_buffer_text(line), table->file);
 }
 
+static void write_header(struct gt_table *table) {
+    write_cells(table, true);
+}
+
+static void write_row(struct gt_table *table) {
+    write_cells(table, false);
+}
+
 const struct gt_format gt_format_csv = {
     .name = "csv",
     .separator = "\n",
-    .header = write_row,
+    .header = write_header,
     .row = write_row,
 };

@@ -3,28 +3,29 @@
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
+#include "tools/base/buffer.h"
 #include "tools/base/demangle.h"
 
 static const struct {
     const char *nsys, *nvprof;
 } copy_names[GT_DIRECTION_COUNT] = {
-    [GT_COPY_UNKNOWN] = {"[CUDA memcpy Unknown]", "[CUDA memcpy]"},
-    [GT_COPY_HOST_TO_DEVICE] = {"[CUDA memcpy Host-to-Device]", "[CUDA memcpy HtoD]"},
-    [GT_COPY_DEVICE_TO_HOST] = {"[CUDA memcpy Device-to-Host]", "[CUDA memcpy DtoH]"},
-    [GT_COPY_HOST_TO_ARRAY] = {"[CUDA memcpy Host-to-Array]", "[CUDA memcpy HtoA]"},
-    [GT_COPY_ARRAY_TO_HOST] = {"[CUDA memcpy Array-to-Host]", "[CUDA memcpy AtoH]"},
-    [GT_COPY_ARRAY_TO_ARRAY] = {"[CUDA memcpy Array-to-Array]", "[CUDA memcpy AtoA]"},
-    [GT_COPY_ARRAY_TO_DEVICE] = {"[CUDA memcpy Array-to-Device]", "[CUDA memcpy AtoD]"},
-    [GT_COPY_DEVICE_TO_ARRAY] = {"[CUDA memcpy Device-to-Array]", "[CUDA memcpy DtoA]"},
-    [GT_COPY_DEVICE_TO_DEVICE] = {"[CUDA memcpy Device-to-Device]", "[CUDA memcpy DtoD]"},
-    [GT_COPY_HOST_TO_HOST] = {"[CUDA memcpy Host-to-Host]", "[CUDA memcpy HtoH]"},
-    [GT_COPY_PEER_TO_PEER] = {"[CUDA memcpy Peer-to-Peer]", "[CUDA memcpy PtoP]"},
+    [GT_COPY_UNKNOWN] = {"memcpy Unknown", "memcpy"},
+    [GT_COPY_HOST_TO_DEVICE] = {"memcpy Host-to-Device", "memcpy HtoD"},
+    [GT_COPY_DEVICE_TO_HOST] = {"memcpy Device-to-Host", "memcpy DtoH"},
+    [GT_COPY_HOST_TO_ARRAY] = {"memcpy Host-to-Array", "memcpy HtoA"},
+    [GT_COPY_ARRAY_TO_HOST] = {"memcpy Array-to-Host", "memcpy AtoH"},
+    [GT_COPY_ARRAY_TO_ARRAY] = {"memcpy Array-to-Array", "memcpy AtoA"},
+    [GT_COPY_ARRAY_TO_DEVICE] = {"memcpy Array-to-Device", "memcpy AtoD"},
+    [GT_COPY_DEVICE_TO_ARRAY] = {"memcpy Device-to-Array", "memcpy DtoA"},
+    [GT_COPY_DEVICE_TO_DEVICE] = {"memcpy Device-to-Device", "memcpy DtoD"},
+    [GT_COPY_HOST_TO_HOST] = {"memcpy Host-to-Host", "memcpy HtoH"},
+    [GT_COPY_PEER_TO_PEER] = {"memcpy Peer-to-Peer", "memcpy PtoP"},
 };
 
 static const char *const other_names[] = {
-    [GT_OP_FILL] = "[CUDA memset]",
-    [GT_OP_PREFETCH] = "[CUDA prefetch]",
-    [GT_OP_GRAPH] = "[CUDA graph launch]",
+    [GT_OP_FILL] = "memset",
+    [GT_OP_PREFETCH] = "prefetch",
+    [GT_OP_GRAPH] = "graph launch",
 };
 
 static const struct gt_name **slot_of(struct gt_name_cache *cache, size_t index) {
@@ -58,16 +59,29 @@ static const struct gt_name *kernel_name(struct gt_namer *namer, const struct gt
     return *slot;
 }
 
+static const struct gt_name *bracketed(struct gt_namer *namer, enum gt_vendor vendor, size_t index,
+                                       const char *words) {
+    const struct gt_name **slot = slot_of(&namer->others, gt_vendor_slot(index, vendor));
+    if (!*slot) {
+        struct gt_buffer text = {0};
+        gt_buffer_printf(&text, "[%s %s]", gt_vendor_name(vendor), words);
+        *slot = gt_names_add(&namer->names, gt_buffer_text(&text));
+        gt_buffer_free(&text);
+    }
+    return *slot;
+}
+
 const struct gt_name *gt_namer_op(struct gt_namer *namer, const struct gt_op *op) {
     if (op->kind == GT_OP_KERNEL) {
         return kernel_name(namer, op->kernel);
     }
+    enum gt_vendor vendor = gt_op_vendor(op);
     if (op->kind == GT_OP_COPY) {
-        return cached(namer, &namer->others, op->direction,
-                      namer->naming.nvprof ? copy_names[op->direction].nvprof
-                                           : copy_names[op->direction].nsys);
+        return bracketed(namer, vendor, op->direction,
+                         namer->naming.nvprof ? copy_names[op->direction].nvprof
+                                              : copy_names[op->direction].nsys);
     }
-    return cached(namer, &namer->others, GT_DIRECTION_COUNT + op->kind, other_names[op->kind]);
+    return bracketed(namer, vendor, GT_DIRECTION_COUNT + op->kind, other_names[op->kind]);
 }
 
 const struct gt_name *gt_namer_call(struct gt_namer *namer, const struct gt_call *call) {

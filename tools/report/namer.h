@@ -29,6 +29,20 @@ struct gt_namer {
     struct gt_name_cache kernels, functions, others;
 };
 
+static inline enum gt_vendor gt_op_vendor(const struct gt_op *op) {
+    return op->stream->context->device->vendor;
+}
+
+/* A damaged trace may name no vendor, or any number. These two take all but HIP for CUDA. */
+static inline const char *gt_vendor_name(enum gt_vendor vendor) {
+    return vendor == GT_VENDOR_HIP ? "HIP" : "CUDA";
+}
+
+/* A place in an array that has one for each vendor at every index. */
+static inline size_t gt_vendor_slot(size_t index, enum gt_vendor vendor) {
+    return 2 * index + (vendor == GT_VENDOR_HIP);
+}
+
 const struct gt_name *gt_namer_op(struct gt_namer *namer, const struct gt_op *op);
 const struct gt_name *gt_namer_call(struct gt_namer *namer, const struct gt_call *call);
 

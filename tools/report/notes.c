@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/base/alloc.h"
 #include "tools/base/text.h"
@@ -81,7 +82,8 @@ static void note_timing(const struct writer *writer, const struct gt_trace *trac
     say_count(writer, trace->ops_by_quality[GT_UNFINISHED], "unfinished", "operation",
               "counted, but never seen to finish");
     say_count(writer, trace->ops_by_quality[GT_ESTIMATED], "estimated", "duration",
-              "a thread was interrupted, or two threads shared a stream");
+              "a thread was interrupted, a stream or the GPU was shared, or a span was cut to fit "
+              "its call and its wait");
     say_count(writer, trace->ops_by_quality[GT_GROUPED], "grouped", "operation",
               "each has a share of a span that covers several");
     if (trace->uncalibrated) {
@@ -94,17 +96,28 @@ static void note_unseen(const struct writer *writer, const struct gt_trace *trac
         MOST_NAMED = 8
     };
     struct gt_buffer names = {0};
+    size_t count = 0;
+    bool used_hsa = false;
     gt_buffer_put(&names, "calls went untraced through ");
-    for (size_t i = 0; i < trace->unseen_count && i < MOST_NAMED; i++) {
-        gt_buffer_printf(&names, "%s%s", i ? ", " : "", trace->unseen[i].name);
-        if (trace->unseen[i].version) {
-            gt_buffer_printf(&names, " (version %" PRIu64 ")", trace->unseen[i].version);
+    for (size_t i = 0; i < trace->unseen_count; i++) {
+        const struct gt_unseen *unseen = &trace->unseen[i];
+        if (strncmp(unseen->name, "hsa_", strlen("hsa_")) == 0) {
+            used_hsa = true;
+        } else if (++count <= MOST_NAMED) {
+            gt_buffer_printf(&names, "%s%s", count > 1 ? ", " : "", unseen->name);
+            if (unseen->version) {
+                gt_buffer_printf(&names, " (version %" PRIu64 ")", unseen->version);
+            }
         }
     }
-    if (trace->unseen_count > MOST_NAMED) {
+    if (count > MOST_NAMED) {
         gt_buffer_put(&names, " and others, which gtrace dump lists");
     }
-    say_count(writer, trace->unseen_count, "unseen", "entry point", gt_buffer_text(&names));
+    if (used_hsa) {
+        say(writer, "the process used AMD's HSA runtime directly, as OpenMP offload does; "
+                    "that GPU work was not traced, and is missing from every report");
+    }
+    say_count(writer, count, "unseen", "entry point", gt_buffer_text(&names));
     gt_buffer_free(&names);
 }
 

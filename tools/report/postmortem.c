@@ -98,8 +98,9 @@ static void print_op(FILE *file, const char *label, const struct gt_op *op,
 static void print_stream(FILE *file, const struct gt_stream_end *end, const struct gt_trace *trace,
                          struct gt_namer *namer) {
     const struct gt_context *context = end->stream->context;
-    gt_text_line(file, "Stream %" PRIu64 " (device %" PRIu64 ", context %" PRIu64 "):",
-                 end->stream->number, context->device->ordinal, context->number);
+    gt_text_line(file, "Stream %" PRIu64 " (%sdevice %" PRIu64 ", context %" PRIu64 "):",
+                 end->stream->number, context->device->vendor == GT_VENDOR_HIP ? "HIP " : "",
+                 context->device->ordinal, context->number);
     if (end->has_finished) {
         print_op(file, "last finished", &end->finished, trace, namer);
     } else {

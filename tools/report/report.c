@@ -6,13 +6,11 @@
 #include "tools/base/alloc.h"
 
 const struct gt_report *const gt_reports[] = {
-    &gt_cuda_api_sum,
-    &gt_cuda_gpu_kern_sum,
-    &gt_cuda_gpu_mem_time_sum,
-    &gt_cuda_gpu_mem_size_sum,
-    &gt_cuda_gpu_trace,
-    &gt_cuda_api_trace,
-    NULL,
+    &gt_cuda_api_sum,          &gt_cuda_gpu_kern_sum,
+    &gt_cuda_gpu_mem_time_sum, &gt_cuda_gpu_mem_size_sum,
+    &gt_cuda_gpu_trace,        &gt_cuda_api_trace,
+    &gt_rocprof_kernel_stats,  &gt_rocprof_api_stats,
+    &gt_rocprof_kernel_trace,  NULL,
 };
 
 static const char *const naming_arguments[] = {
@@ -20,9 +18,35 @@ static const char *const naming_arguments[] = {
     [GT_NAMING_MANGLED] = "mangled",
 };
 
-static const struct gt_report *find_report(const char *name, struct gt_error *error) {
+/* NULL if the text does not begin so. */
+static const char *after(const char *prefix, const char *text) {
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+void gt_report_add_name(struct gt_buffer *out, const struct gt_report *report,
+                        enum gt_vendor spelling) {
+    const char *rest = spelling == GT_VENDOR_HIP ? after("cuda_", report->name) : NULL;
+    gt_buffer_printf(out, "%s%s", rest ? "hip_" : "", rest ? rest : report->name);
+}
+
+void gt_report_add_title(struct gt_buffer *out, const struct gt_report *report,
+                         enum gt_vendor spelling) {
+    const char *rest = spelling == GT_VENDOR_HIP ? after("CUDA ", report->title) : NULL;
+    gt_buffer_printf(out, "%s%s", rest ? "HIP " : "", rest ? rest : report->title);
+}
+
+static bool is_named(const struct gt_report *report, enum gt_vendor spelling, const char *name) {
+    struct gt_buffer own = {0};
+    gt_report_add_name(&own, report, spelling);
+    bool same = strcmp(name, gt_buffer_text(&own)) == 0;
+    gt_buffer_free(&own);
+    return same;
+}
+
+static const struct gt_report *find_report(const char *name, enum gt_vendor spelling,
+                                           struct gt_error *error) {
     for (size_t i = 0; gt_reports[i]; i++) {
-        if (strcmp(name, gt_reports[i]->name) == 0) {
+        if (is_named(gt_reports[i], spelling, name)) {
             return gt_reports[i];
         }
     }
@@ -30,13 +54,14 @@ static const struct gt_report *find_report(const char *name, struct gt_error *er
     for (size_t i = 0; gt_reports[i]; i++) {
         gt_buffer_printf(&known, "%s%s", i ? ", " : "", gt_reports[i]->name);
     }
-    gt_fail(error, GT_ERROR_USAGE, "unknown report '%s'; the reports are %s", name,
+    gt_fail(error, GT_ERROR_USAGE,
+            "unknown report '%s'; the reports are %s, and hip_ may stand for cuda_", name,
             gt_buffer_text(&known));
     gt_buffer_free(&known);
     return NULL;
 }
 
-static bool parse_argument(const char *argument, struct gt_request *request,
+static bool parse_argument(const char *name, const char *argument, struct gt_request *request,
                            struct gt_error *error) {
     const struct gt_report *report = request->report;
     for (int i = GT_NAMING_BASE; report->names_kernels && i <= GT_NAMING_MANGLED; i++) {
@@ -46,17 +71,19 @@ static bool parse_argument(const char *argument, struct gt_request *request,
         }
     }
     return gt_fail(error, GT_ERROR_USAGE, "unknown argument '%s' for %s, which takes %s", argument,
-                   report->name, report->names_kernels ? ":base or :mangled" : "none");
+                   name, report->names_kernels ? ":base or :mangled" : "none");
 }
 
 bool gt_request_parse(const char *text, struct gt_request *request, struct gt_error *error) {
     char *copy = gt_copy_text(text, strlen(text));
     char *rest = copy;
     request->naming = (struct gt_naming){0};
-    request->report = find_report(strsep(&rest, ":"), error);
+    const char *name = strsep(&rest, ":");
+    request->spelling = after("hip_", name) ? GT_VENDOR_HIP : GT_VENDOR_CUDA;
+    request->report = find_report(name, request->spelling, error);
     bool ok = request->report != NULL;
     while (ok && rest) {
-        ok = parse_argument(strsep(&rest, ":"), request, error);
+        ok = parse_argument(name, strsep(&rest, ":"), request, error);
     }
     free(copy);
     return ok;

@@ -8,9 +8,10 @@
 #include "tools/report/table.h"
 
 struct gt_report {
-    const char *name, *title;
-    bool names_kernels; /* it takes :base and :mangled */
-    bool by_default;    /* nsys prints it when no report is named */
+    const char *name, *title; /* those that begin with cuda_ and CUDA have a HIP spelling too */
+    bool names_kernels;       /* it takes :base and :mangled */
+    bool by_default;          /* nsys prints it when no report is named */
+    bool csv_by_default;
 
     /* Returns the state that the other functions get. Either of `call` and `op` may be NULL. Every
      * trace outlives `print`, so the state may point into them. */
@@ -23,7 +24,8 @@ struct gt_report {
 };
 
 extern const struct gt_report gt_cuda_api_sum, gt_cuda_api_trace, gt_cuda_gpu_kern_sum,
-    gt_cuda_gpu_mem_size_sum, gt_cuda_gpu_mem_time_sum, gt_cuda_gpu_trace;
+    gt_cuda_gpu_mem_size_sum, gt_cuda_gpu_mem_time_sum, gt_cuda_gpu_trace, gt_rocprof_api_stats,
+    gt_rocprof_kernel_stats, gt_rocprof_kernel_trace;
 
 /* What `-r` can name, ending with NULL. */
 extern const struct gt_report *const gt_reports[];
@@ -36,9 +38,16 @@ struct gt_request {
     const struct gt_report *report;
     struct gt_naming naming;
     struct gt_style style;
+    enum gt_vendor spelling; /* of the name and title; 0 leaves it to the traces */
 };
 
 /* REPORT[:base|:mangled]. Leaves the style alone. */
 bool gt_request_parse(const char *text, struct gt_request *request, struct gt_error *error);
+
+/* Each adds the report's own text, in the vendor's spelling if it has one. */
+void gt_report_add_name(struct gt_buffer *out, const struct gt_report *report,
+                        enum gt_vendor spelling);
+void gt_report_add_title(struct gt_buffer *out, const struct gt_report *report,
+                         enum gt_vendor spelling);
 
 #endif

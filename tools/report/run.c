@@ -15,6 +15,7 @@ struct run {
     void **states; /* one a request */
     size_t request_count;
     struct gt_notes notes;
+    bool called_cuda, called_hip;
 
     /* Of the trace being read. */
     const struct gt_device *last_device;
@@ -22,7 +23,12 @@ struct run {
 };
 
 static void visit_call(void *user, const struct gt_call *call) {
-    const struct run *run = user;
+    struct run *run = user;
+    if (call->function->vendor == GT_VENDOR_HIP) {
+        run->called_hip = true;
+    } else {
+        run->called_cuda = true;
+    }
     for (size_t i = 0; i < run->request_count; i++) {
         if (run->requests[i].report->call) {
             run->requests[i].report->call(run->states[i], call);
@@ -59,19 +65,30 @@ static bool read_trace(struct run *run, const struct gt_name *path, struct gt_er
     return true;
 }
 
-static void print_report(const struct gt_request *request, void *state) {
-    const char *name = request->report->name;
+static enum gt_vendor spelling_of(const struct run *run, const struct gt_request *request) {
+    if (request->spelling) {
+        return request->spelling;
+    }
+    return run->called_hip && !run->called_cuda ? GT_VENDOR_HIP : GT_VENDOR_CUDA;
+}
+
+static void print_report(const struct run *run, const struct gt_request *request, void *state) {
+    const struct gt_report *report = request->report;
+    struct gt_buffer name = {0};
     struct gt_buffer title = {0};
-    if (name) {
-        gt_buffer_printf(&title, "%s (%s)", request->report->title, name);
+    if (report->name) {
+        gt_report_add_name(&name, report, spelling_of(run, request));
+        gt_report_add_title(&title, report, spelling_of(run, request));
+        gt_buffer_printf(&title, " (%s)", gt_buffer_text(&name));
     }
     struct gt_table table = {
         .file = stdout, .style = request->style, .title = gt_buffer_text(&title)};
-    request->report->print(state, &table);
+    report->print(state, &table);
     fflush(stdout); /* so that notes follow it where both streams share a file */
-    if (name && !table.row_count) {
-        gt_note("%s has no rows: nothing of that kind was traced", name);
+    if (report->name && !table.row_count) {
+        gt_note("%s has no rows: nothing of that kind was traced", gt_buffer_text(&name));
     }
+    gt_buffer_free(&name);
     gt_buffer_free(&title);
 }
 
@@ -85,7 +102,7 @@ static FILE *postmortem_file(const struct run *run) {
 static void print_all(const struct run *run) {
     for (size_t i = 0; i < run->request_count; i++) {
         fputs(i ? run->requests[i].style.format->separator : "", stdout);
-        print_report(&run->requests[i], run->states[i]);
+        print_report(run, &run->requests[i], run->states[i]);
     }
     gt_notes_print(&run->notes, stderr);
     for (size_t i = 0; i < run->paths->count; i++) {

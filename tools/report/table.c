@@ -83,6 +83,14 @@ void gt_table_integer(struct gt_table *table, uint64_t value) {
     next_cell(table);
 }
 
+void gt_table_printf(struct gt_table *table, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    gt_buffer_vprintf(&table->cells[table->filled], format, arguments);
+    va_end(arguments);
+    next_cell(table);
+}
+
 void gt_table_skip(struct gt_table *table, size_t cells) {
     for (; cells; cells--) {
         next_cell(table);

@@ -1,5 +1,6 @@
-/* Tables in nsys's layouts. A report names its columns and gives values in nanoseconds and bytes;
- * units, number formats and the safety of text are settled here, and the rest by a format. */
+/* Tables in the peers' layouts. A report names its columns and gives values in nanoseconds and
+ * bytes; units, number formats and the safety of text are settled here, and the rest by a format.
+ */
 #ifndef GT_TOOLS_REPORT_TABLE_H
 #define GT_TOOLS_REPORT_TABLE_H
 
@@ -43,6 +44,7 @@ struct gt_table {
     FILE *file;
     struct gt_style style;
     const char *title;
+    bool quotes_text; /* in CSV, every heading and text, as rocprofv3 does */
 
     const struct gt_column *columns;
     size_t column_count;
@@ -68,13 +70,16 @@ extern const struct gt_format gt_format_column, gt_format_csv;
 /* FORMAT[:mem=UNIT] */
 bool gt_style_parse(const char *text, struct gt_style *style, struct gt_error *error);
 
-/* The caller sets the file, style and title, and zeroes the rest. */
+/* The caller sets the members down to `quotes_text`, and zeroes the rest. */
 void gt_table_begin(struct gt_table *table, const struct gt_column *columns);
 
 /* Each fills the next cell; filling a row's last cell ends the row. */
 void gt_table_text(struct gt_table *table, const char *text);
 void gt_table_integer(struct gt_table *table, uint64_t value);
 void gt_table_real(struct gt_table *table, double value);
+/* For a report with number formats of its own. The result is not made safe, so give it no names. */
+void gt_table_printf(struct gt_table *table, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 void gt_table_skip(struct gt_table *table, size_t cells);
 
 void gt_table_end(struct gt_table *table);

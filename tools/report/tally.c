@@ -23,35 +23,66 @@ void gt_tally_destroy(void *tally) {
         gt_sample_free(&self->groups[i].sample);
     }
     free(self->groups);
+    free(self->places);
     gt_namer_free(&self->namer);
     free(self);
 }
 
-/* The tally is its namer's only user, so a new name's index is always the next one. */
-static struct gt_sample *count_one(struct gt_tally *tally, const struct gt_name *name) {
-    if (name->index == tally->count) {
-        tally->groups =
-            gt_reserve(tally->groups, &tally->capacity, ++tally->count, sizeof *tally->groups);
-        tally->groups[name->index].name = name;
+static struct gt_sample *count_one(struct gt_tally *tally, const struct gt_name *name,
+                                   enum gt_vendor vendor) {
+    size_t slots = gt_vendor_slot(name->index, GT_VENDOR_HIP) + 1;
+    if (slots > tally->place_capacity) {
+        tally->places =
+            gt_reserve(tally->places, &tally->place_capacity, slots, sizeof *tally->places);
     }
-    tally->groups[name->index].count++;
-    return &tally->groups[name->index].sample;
+    size_t *place = &tally->places[gt_vendor_slot(name->index, vendor)];
+    if (!*place) {
+        *place = ++tally->count;
+        tally->groups =
+            gt_reserve(tally->groups, &tally->capacity, tally->count, sizeof *tally->groups);
+        tally->groups[*place - 1].name = name;
+    }
+    struct gt_group *group = &tally->groups[*place - 1];
+    group->count++;
+    return &group->sample;
+}
+
+static struct gt_sample *count_op(struct gt_tally *tally, const struct gt_op *op) {
+    return count_one(tally, gt_namer_op(&tally->namer, op), gt_op_vendor(op));
 }
 
 void gt_tally_call_time(struct gt_tally *tally, const struct gt_call *call) {
-    gt_sample_add(count_one(tally, gt_namer_call(&tally->namer, call)),
+    gt_sample_add(count_one(tally, gt_namer_call(&tally->namer, call), call->function->vendor),
                   call->end_ns - call->start_ns, tally->keep_values);
 }
 
 void gt_tally_op_time(struct gt_tally *tally, const struct gt_op *op) {
-    struct gt_sample *sample = count_one(tally, gt_namer_op(&tally->namer, op));
+    struct gt_sample *sample = count_op(tally, op);
     if (gt_op_has_span(op)) {
         gt_sample_add(sample, op->end_ns - op->start_ns, tally->keep_values);
     }
 }
 
 void gt_tally_op_bytes(struct gt_tally *tally, const struct gt_op *op) {
-    gt_sample_add(count_one(tally, gt_namer_op(&tally->namer, op)), op->bytes, tally->keep_values);
+    gt_sample_add(count_op(tally, op), op->bytes, tally->keep_values);
+}
+
+static void add_vendor(struct gt_tally *tally, struct gt_group *group, enum gt_vendor vendor) {
+    struct gt_buffer text = {0};
+    gt_buffer_printf(&text, "%s [%s]", group->name->text, gt_vendor_name(vendor));
+    group->name = gt_names_add(&tally->namer.names, gt_buffer_text(&text));
+    gt_buffer_free(&text);
+}
+
+static void tell_vendors_apart(struct gt_tally *tally) {
+    for (size_t i = 0; gt_vendor_slot(i, GT_VENDOR_HIP) < tally->place_capacity; i++) {
+        size_t cuda = tally->places[gt_vendor_slot(i, GT_VENDOR_CUDA)];
+        size_t hip = tally->places[gt_vendor_slot(i, GT_VENDOR_HIP)];
+        if (cuda && hip) {
+            add_vendor(tally, &tally->groups[cuda - 1], GT_VENDOR_CUDA);
+            add_vendor(tally, &tally->groups[hip - 1], GT_VENDOR_HIP);
+        }
+    }
 }
 
 static int by_total(const void *left, const void *right) {
@@ -67,6 +98,7 @@ static int by_total(const void *left, const void *right) {
 }
 
 double gt_tally_sort(struct gt_tally *tally) {
+    tell_vendors_apart(tally);
     double sum = 0;
     for (size_t i = 0; i < tally->count; i++) {
         sum += (double)tally->groups[i].sample.total;

@@ -1,4 +1,4 @@
-/* What the summaries share: values grouped by name. */
+/* What the summaries share: values grouped by name and vendor. */
 #ifndef GT_TOOLS_REPORT_TALLY_H
 #define GT_TOOLS_REPORT_TALLY_H
 
@@ -13,9 +13,11 @@ struct gt_group {
 
 struct gt_tally {
     struct gt_namer namer;
-    bool keep_values;        /* for medians and deviations */
-    struct gt_group *groups; /* by their names' index, until sorted */
+    bool keep_values; /* for medians and deviations */
+    struct gt_group *groups;
     size_t count, capacity;
+    size_t *places; /* by gt_vendor_slot of a name's index: its group's index plus 1, or 0 */
+    size_t place_capacity;
 };
 
 /* These three fit a gt_report whose whole state is one tally. */
@@ -27,7 +29,8 @@ void gt_tally_call_time(struct gt_tally *tally, const struct gt_call *call);
 void gt_tally_op_time(struct gt_tally *tally, const struct gt_op *op);
 void gt_tally_op_bytes(struct gt_tally *tally, const struct gt_op *op);
 
-/* Largest total first. Nothing may be added afterwards. Returns the sum of the totals. */
+/* Largest total first. A name that both vendors have gets " [CUDA]" or " [HIP]" after it. Nothing
+ * may be added afterwards. Returns the sum of the totals. */
 double gt_tally_sort(struct gt_tally *tally);
 
 double gt_tally_percent(const struct gt_group *group, double sum);

@@ -1,0 +1,160 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/report/listing.h"
+
+static const struct gt_column columns[] = {
+    {"Kind", GT_COLUMN_TEXT},
+    {"Agent_Id", GT_COLUMN_TEXT},
+    {"Queue_Id", GT_COLUMN_NUMBER},
+    {"Stream_Id", GT_COLUMN_NUMBER},
+    {"Thread_Id", GT_COLUMN_NUMBER},
+    {"Dispatch_Id", GT_COLUMN_NUMBER},
+    {"Kernel_Id", GT_COLUMN_NUMBER},
+    {"Kernel_Name", GT_COLUMN_TEXT},
+    {"Correlation_Id", GT_COLUMN_NUMBER},
+    {"Start_Timestamp", GT_COLUMN_NUMBER},
+    {"End_Timestamp", GT_COLUMN_NUMBER},
+    {"LDS_Block_Size", GT_COLUMN_NUMBER},
+    {"Scratch_Size", GT_COLUMN_NUMBER},
+    {"VGPR_Count", GT_COLUMN_NUMBER},
+    {"Accum_VGPR_Count", GT_COLUMN_NUMBER},
+    {"SGPR_Count", GT_COLUMN_NUMBER},
+    {"Workgroup_Size_X", GT_COLUMN_NUMBER},
+    {"Workgroup_Size_Y", GT_COLUMN_NUMBER},
+    {"Workgroup_Size_Z", GT_COLUMN_NUMBER},
+    {"Grid_Size_X", GT_COLUMN_NUMBER},
+    {"Grid_Size_Y", GT_COLUMN_NUMBER},
+    {"Grid_Size_Z", GT_COLUMN_NUMBER},
+    {0},
+};
+
+struct row {
+    struct gt_moment moment; /* never put through gt_listing_sort, so its time stays absolute */
+    uint64_t end_ns, tid, dynamic_shared_bytes;
+    const struct gt_name *name;
+    const struct gt_stream *stream;
+    const struct gt_kernel *kernel;
+    uint32_t grid[3], block[3];
+    bool has_span;
+};
+
+static void *create(struct gt_naming naming) {
+    return gt_listing_create(naming, sizeof(struct row));
+}
+
+static void add_op(void *state, const struct gt_op *op) {
+    if (op->kind != GT_OP_KERNEL) {
+        return;
+    }
+    struct gt_listing *listing = state;
+    struct row *row = gt_listing_add(listing, op->start_ns, op->call.id);
+    row->end_ns = op->end_ns;
+    row->tid = op->call.thread->tid;
+    row->dynamic_shared_bytes = op->dynamic_shared_bytes;
+    row->name = gt_namer_op(&listing->namer, op);
+    row->stream = op->stream;
+    row->kernel = op->kernel;
+    memcpy(row->grid, op->grid, sizeof row->grid);
+    memcpy(row->block, op->block, sizeof row->block);
+    row->has_span = gt_op_has_span(op);
+}
+
+static int by_dispatch(const void *left, const void *right) {
+    const struct gt_moment *a = left;
+    const struct gt_moment *b = right;
+    if (a->call_id != b->call_id) {
+        return a->call_id < b->call_id ? -1 : 1;
+    }
+    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+/* Absolute times of different hosts cannot be compared, so each trace's rows stay together. */
+static void end_trace(void *state, const struct gt_trace *trace) {
+    struct gt_listing *listing = state;
+    if (listing->count > listing->ended) {
+        qsort((struct row *)listing->rows + listing->ended, listing->count - listing->ended,
+              sizeof(struct row), by_dispatch);
+    }
+    gt_listing_end_trace(listing, trace);
+}
+
+static void print_resources(const struct row *row, struct gt_table *table) {
+    const struct gt_kernel *kernel = row->kernel;
+    /* All zeros is what a trace holds for a kernel whose attributes could not be read. */
+    if (kernel->registers || kernel->static_shared_bytes || kernel->local_bytes) {
+        gt_table_integer(table, kernel->static_shared_bytes + row->dynamic_shared_bytes);
+        gt_table_integer(table, kernel->local_bytes);
+        gt_table_integer(table, kernel->registers);
+    } else {
+        gt_table_skip(table, 3);
+    }
+    gt_table_skip(table, 2); /* AGPRs and SGPRs are not recorded */
+}
+
+static void print_row(const struct row *row, uint64_t dispatch, bool mixed,
+                      struct gt_table *table) {
+    const struct gt_device *device = row->stream->context->device;
+    gt_table_text(table, "KERNEL_DISPATCH");
+    if (mixed) { /* each vendor numbers its devices from 0 */
+        gt_table_printf(table, "Agent %" PRIu64 " [%s]", device->ordinal,
+                        gt_vendor_name(device->vendor));
+    } else {
+        gt_table_printf(table, "Agent %" PRIu64, device->ordinal);
+    }
+    gt_table_skip(table, 1); /* hardware queues are not recorded */
+    gt_table_integer(table, row->stream->number);
+    gt_table_integer(table, row->tid);
+    gt_table_integer(table, dispatch);
+    gt_table_integer(table, row->kernel->index + 1);
+    gt_table_text(table, row->name->text);
+    gt_table_integer(table, row->moment.call_id);
+    if (row->has_span) {
+        gt_table_integer(table, row->moment.start_ns);
+        gt_table_integer(table, row->end_ns);
+    } else {
+        gt_table_skip(table, 2);
+    }
+    print_resources(row, table);
+    for (size_t i = 0; i < 3; i++) {
+        gt_table_integer(table, row->block[i]);
+    }
+    for (size_t i = 0; i < 3; i++) {
+        gt_table_integer(table, (uint64_t)row->grid[i] * row->block[i]);
+    }
+}
+
+static bool has_both_vendors(const struct row *rows, size_t count) {
+    size_t hip = 0;
+    for (size_t i = 0; i < count; i++) {
+        hip += rows[i].stream->context->device->vendor == GT_VENDOR_HIP;
+    }
+    return hip && hip < count;
+}
+
+static void print(void *state, struct gt_table *table) {
+    const struct gt_listing *listing = state;
+    const struct row *rows = (const struct row *)listing->rows;
+    bool mixed = has_both_vendors(rows, listing->count);
+    uint64_t dispatch = 0;
+    table->quotes_text = true;
+    gt_table_begin(table, columns);
+    for (size_t i = 0; i < listing->count && !ferror(table->file); i++) {
+        dispatch = i && rows[i].moment.trace == rows[i - 1].moment.trace ? dispatch + 1 : 1;
+        print_row(&rows[i], dispatch, mixed, table);
+    }
+    gt_table_end(table);
+}
+
+const struct gt_report gt_rocprof_kernel_trace = {
+    .name = "rocprof_kernel_trace",
+    .title = "rocprofv3 Kernel Trace",
+    .names_kernels = true,
+    .csv_by_default = true,
+    .create = create,
+    .op = add_op,
+    .end_trace = end_trace,
+    .print = print,
+    .destroy = gt_listing_destroy,
+};
