@@ -22,6 +22,7 @@ CMOCKA_OUTCOMES = {"OK": "passed", "SKIPPED": "skipped", "FAILED": "failed", "ER
 SANITIZER_OPTIONS = {
     # A program that a test makes crash has to die of its own signal.
     "ASAN_OPTIONS": "handle_segv=0",
+    "LSAN_OPTIONS": f"suppressions='{harness.ROOT}/tests/leaks.supp':print_suppressions=0",
     "UBSAN_OPTIONS": "print_stacktrace=1",
     "TSAN_OPTIONS": "handle_segv=0:atexit_sleep_ms=0:die_after_fork=0",
 }
@@ -34,9 +35,9 @@ class SanitizerLogs:
         self.directory = directory
         # Some tests run a program as another user.
         directory.chmod(0o1777)
-        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
+        for name, options in SANITIZER_OPTIONS.items():
             os.environ[name] = ":".join(filter(None, (
-                SANITIZER_OPTIONS[name], os.environ.get(name), f"log_path={directory}/report")))
+                options, os.environ.get(name), f"log_path={directory}/report")))
 
     def take(self) -> str:
         texts = []

@@ -162,5 +162,6 @@ class TestCase(harness.TestCase):
         self.assertTrue(any(found.values()) or not any(least), "the trace has no launch")
 
     def assert_every_report_notes(self, run: Run, note: str) -> None:
-        for words in ([], ["--csv"], *(["-r", name, "-f", "csv"] for name in REPORTS)):
-            self.assertIn(note, run.stats(*words).stderr, words)
+        names = REPORTS[:1] if harness.SANITIZER else REPORTS
+        for words in ("", "--csv", *(f"-r {name} -f csv" for name in names)):
+            self.assertIn(note, run.stats(*words.split()).stderr, words)

@@ -7,7 +7,9 @@ import steps
 
 LIMIT = 256 << 10
 BUFFER_CHUNK_BYTES = (256 << 10) + (64 << 10)
-SCRIPT = "alloc=1111 alloc=2222 free kernel=old launch=10 kernel=new launch=120000 alloc=3333 sync"
+# The limit holds about 45,000 launches.
+LAUNCH = f"launch={70_000 if harness.SANITIZER else 120_000}"
+SCRIPT = f"alloc=1111 alloc=2222 free kernel=old launch=10 kernel=new {LAUNCH} alloc=3333 sync"
 
 
 class MaxSize(steps.TestCase):
@@ -21,7 +23,7 @@ class MaxSize(steps.TestCase):
         self.assertEqual({item["bytes"] for item in records if item["type"] == "alloc"},
                          {1111, 3333})
         newest = {item["type"]: item for item in records}
-        self.assertIn("launch=120000", newest["process"]["command"])
+        self.assertIn(LAUNCH, newest["process"]["command"])
         self.assertIn("Simulated", newest["device"]["name"])
 
     def test_after_an_exit(self):

@@ -70,6 +70,7 @@ class NoRoom(ResourceCase):
                 self.assert_one_warning(result.stderr, "ulimit -f")
                 self.assert_loss_is_exact(run, f"launch={MANY}")
 
+    @unittest.skipIf(harness.SANITIZER == "tsan", "TSan writes a file of its own as it starts")
     def test_a_limit_of_nothing_leaves_no_file_and_raises_no_signal(self):
         run = self.new_run()
         run.complete("launch=10", within=["prlimit", "--fsize=0"])

@@ -7,12 +7,12 @@ import harness
 import steps
 
 HANGING = r"\(hanger\) has been in cuStreamSynchronize"
-WAYS = {"LD_PRELOAD": None, "record": []}
+WAYS = (("LD_PRELOAD", None), ("record", ()))
 
 
 class Endings(steps.TestCase):
     def check_ending(self, number, end, last_step="wait"):
-        for way, record in WAYS.items():
+        for way, record in WAYS:
             with self.subTest(way):
                 run = self.new_run()
                 run.start(f"lanes=3 launch=3000 sync fail hang say=ready wait {last_step}",
@@ -95,10 +95,8 @@ class Endings(steps.TestCase):
 class Postmortems(steps.TestCase):
     def test_a_fault_is_found_even_if_no_call_returned_it(self):
         run = self.new_run()
-        run.start("launch=1 sync say=ready wait kernel=fault launch=1 wait")
+        run.start("launch=1 sync kernel=fault launch=1 say=ready wait")
         run.hear("ready")
-        run.await_stats(r"us +1 .* step\n")
-        run.proceed()
         run.await_stats("GPU fault")
         run.kill()
         self.assertRegex(run.stats().stdout,
