@@ -1,0 +1,148 @@
+// What the files of the stand-in HSA runtime share. README.md says how it behaves.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
+
+#define NEVER INT64_MAX
+#define SIM_MEMORY_BYTES (UINT64_C(16) << 30)
+
+// Stores the answer to a get_info query, and yields success.
+#define ANSWER(out, type, ...) (memcpy(out, &(type){__VA_ARGS__}, sizeof(type)), HSA_STATUS_SUCCESS)
+
+// system.c
+
+enum {
+    CPU_AGENT = 1, // the GPUs' handles follow it
+};
+
+int sim_device_count(void);
+// Zeroed memory for bookkeeping. It ends the process rather than fail.
+void *sim_allocate(size_t bytes);
+char *sim_copy_text(const char *text);
+// Starts a detached thread that takes none of the program's signals.
+void sim_start_thread(void *(*run)(void *));
+
+// clock.c. Every time is CLOCK_MONOTONIC_RAW nanoseconds, until it becomes an HSA timestamp.
+
+int64_t sim_now(void);
+void sim_clock_init(void);
+uint64_t sim_timestamp(int64_t ns);
+
+// lock.c. One lock guards every signal, lane and handler.
+
+enum sim_sleeper {
+    SIM_WAITERS,
+    SIM_ENGINE,
+    SIM_HANDLERS,
+    SIM_SLEEPER_COUNT,
+};
+
+void sim_lock_init(void);
+void sim_lock(void);
+void sim_unlock(void);
+// Releases the lock while it sleeps, and may return early.
+void sim_sleep(enum sim_sleeper who, int64_t until_ns);
+void sim_wake(enum sim_sleeper who);
+
+// signal.c. These need the lock.
+
+struct sim_signal {
+    hsa_signal_value_t value;
+    int references;
+    int64_t changed_ns;
+    int64_t start_ns, end_ns; // of the last item that it was the completion signal of
+    struct sim_queue *queue;  // set for a doorbell
+};
+
+// Both accept the null signal.
+struct sim_signal *sim_signal_retain(hsa_signal_t handle);
+void sim_signal_release(struct sim_signal *signal);
+void sim_signal_set(struct sim_signal *signal, hsa_signal_value_t value, int64_t when_ns);
+bool sim_condition_holds(hsa_signal_value_t value, hsa_signal_condition_t condition,
+                         hsa_signal_value_t operand);
+
+// handler.c
+
+void sim_handlers_start(void);
+// Needs the lock.
+void sim_handlers_notice(const struct sim_signal *signal);
+
+// timeline.c. Except for sim_timeline_start, these need the lock.
+
+struct sim_dependency {
+    struct sim_signal *signal;
+    hsa_signal_condition_t condition;
+    hsa_signal_value_t operand, mask;
+};
+
+struct sim_copy {
+    hsa_pitched_ptr_t to, from;
+    size_t width, height, depth;
+};
+
+// A kernel, a barrier or a copy.
+struct sim_item {
+    struct sim_item *next;
+    int64_t earliest_ns, gap_ns, duration_ns;
+    int64_t start_ns, end_ns;
+    bool scheduled;
+    const char *kind; // for the log; a barrier has none
+    char *name;
+    size_t bytes;
+    void (*work)(const struct sim_item *item); // moves the data, if there is any
+    union {
+        hsa_kernel_dispatch_packet_t dispatch;
+        struct sim_copy copy;
+    };
+    struct sim_signal *completion;
+    size_t dependency_count;
+    struct sim_dependency dependencies[];
+};
+
+// Items that run one after another.
+struct sim_lane {
+    struct sim_lane *next;
+    struct sim_item *first, *last;
+    int64_t free_ns;
+    bool working;
+    // Called as each item ends. It may free the lane, if that is now empty.
+    void (*retire)(struct sim_lane *lane);
+};
+
+void sim_timeline_start(void);
+struct sim_item *sim_item_create(hsa_signal_t completion, size_t dependency_capacity);
+void sim_item_wait_for_zero(struct sim_item *item, hsa_signal_t signal);
+void sim_lane_append(struct sim_lane *lane, struct sim_item *item);
+// Ends the items that are due and drops the others.
+void sim_lane_abandon(struct sim_lane *lane);
+// Ends the items that are due, and returns when the next will be. Only callers that would
+// otherwise sleep should move data, which releases the lock meanwhile.
+int64_t sim_advance(bool move_data);
+
+// queue.c. Needs the lock.
+
+void sim_queue_ring(struct sim_queue *queue, int64_t submit_ns);
+
+// executable.c and twins.c
+
+typedef void sim_twin(const struct sim_item *item);
+
+// What a dispatch packet's kernel_object points to.
+struct sim_kernel {
+    unsigned char descriptor[64]; // first, because HIP reads it through that pointer
+    char *name;
+    sim_twin *twin;
+};
+
+sim_twin *sim_find_twin(const char *name, bool hip6_blits);
+
+// log.c
+
+void sim_log_init(void);
+void sim_log_item(const struct sim_item *item);
