@@ -13,20 +13,24 @@ enum {
     MAX_DEPTH = 8,
     MAX_OWN_FRAMES = 16,
     MAX_FRAME_BYTES = 1 << 20,
+    MAX_FIXED_FRAME_BYTES = 2048,
+    CALLEE_SAVED_REGISTERS = 6,
     FRAME_POINTER_REGISTER = 6, /* rbp, by its DWARF number */
 };
 
 /* What a frame pointer points at. */
 struct frame_record {
-    const struct frame_record *next;
+    uintptr_t frame_pointer;
     uintptr_t return_address;
 };
 
 /* Immutable once it is in the table. */
 struct site {
     uintptr_t address;
-    bool chained; /* the answer lies further up, and the frame pointer leads there */
     struct gt_public_function *answer;
+    bool chained;         /* the answer lies further up, and the two fields below lead there */
+    uint16_t frame_words; /* 0 if the frame pointer marks the frame's end */
+    uint16_t saved_at;    /* how many words before that end the caller's frame pointer is, or 0 */
 };
 
 struct known_function {
@@ -102,14 +106,41 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *use
     return ++unwinding->count <= MAX_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-/* Whether frame `i` keeps its frame record just below its caller's stack. */
-static bool is_chained(const struct unwinding *unwinding, unsigned i) {
-    return i + 1 < unwinding->count &&
-           unwinding->frames[i].frame_pointer + sizeof(struct frame_record) ==
-               unwinding->frames[i + 1].stack_pointer;
+/* Where a frame that has taken the frame pointer's register keeps its caller's value, or 0. The
+ * words are another function's, so to a sanitizer they are out of bounds. */
+__attribute__((no_sanitize("address"))) static uint16_t
+find_saved(const uintptr_t *frame_end, size_t frame_words, uintptr_t value) {
+    for (size_t back = 2; back <= frame_words && back < 2 + CALLEE_SAVED_REGISTERS; back++) {
+        if (*(frame_end - back) == value) {
+            return (uint16_t)back;
+        }
+    }
+    return 0;
 }
 
-/* A frame with no frame pointer keeps the answer that it led to this time. */
+/* A frame that cannot be stepped over keeps the answer that it led to this time. */
+static struct site inner_site(const struct unwinding *unwinding, unsigned i,
+                              struct gt_public_function *answer) {
+    struct site site = {.address = unwinding->frames[i].address, .answer = answer};
+    if (i + 1 >= unwinding->count) {
+        return site;
+    }
+    uintptr_t end = unwinding->frames[i + 1].stack_pointer;
+    uintptr_t bytes = end - unwinding->frames[i].stack_pointer;
+    uintptr_t callers = unwinding->frames[i + 1].frame_pointer;
+    if (unwinding->frames[i].frame_pointer + sizeof(struct frame_record) == end) {
+        site.chained = true;
+        site.saved_at = sizeof(struct frame_record) / sizeof(uintptr_t);
+    } else if (answer && bytes && bytes <= MAX_FIXED_FRAME_BYTES) {
+        /* With no answer this is stripped code, which is not worth a walk at every call. */
+        bool kept = unwinding->frames[i].frame_pointer == callers;
+        site.frame_words = (uint16_t)(bytes / sizeof(uintptr_t));
+        site.saved_at = kept ? 0 : find_saved((const uintptr_t *)end, site.frame_words, callers);
+        site.chained = kept || site.saved_at;
+    }
+    return site;
+}
+
 static struct gt_public_function *learn(uintptr_t first_address, gt_frame_classifier *classify) {
     struct unwinding unwinding = {.first_address = first_address};
     struct gt_public_function *answer = NULL;
@@ -134,29 +165,30 @@ static struct gt_public_function *learn(uintptr_t first_address, gt_frame_classi
         enum gt_frame_role role = classify(symbol.name);
         if (role != GT_FRAME_INTERNAL || !symbol.object || (object && symbol.object != object)) {
             answer = role == GT_FRAME_PUBLIC ? function_named(symbol.name) : NULL;
-            add_site((struct site){address, false, answer});
+            add_site((struct site){.address = address, .answer = answer});
             break;
         }
         object = symbol.object;
     }
     while (inner-- > 0) {
-        add_site(
-            (struct site){unwinding.frames[inner].address, is_chained(&unwinding, inner), answer});
+        add_site(inner_site(&unwinding, inner, answer));
     }
     return answer;
 }
 
 struct gt_public_function *gt_callsite_find(const void *frame, gt_frame_classifier *classify) {
     const struct frame_record *record = frame;
+    const uintptr_t *stack = (const uintptr_t *)(record + 1);
+    uintptr_t frame_pointer = record->frame_pointer;
     for (int depth = 0; depth < MAX_DEPTH; depth++) {
-        const struct site *site = find_site(record->return_address);
+        uintptr_t address = stack[-1];
+        const struct site *site = find_site(address);
         if (!site && site_count < MAX_SITES) {
             int cancel_state;
             pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-            struct gt_public_function *answer =
-                learn(((const struct frame_record *)frame)->return_address, classify);
-            if (!find_site(record->return_address)) {
-                add_site((struct site){record->return_address, false, answer});
+            struct gt_public_function *answer = learn(record->return_address, classify);
+            if (!find_site(address)) {
+                add_site((struct site){.address = address, .answer = answer});
             }
             pthread_setcancelstate(cancel_state, NULL);
             return answer;
@@ -165,10 +197,12 @@ struct gt_public_function *gt_callsite_find(const void *frame, gt_frame_classifi
             return site ? site->answer : NULL;
         }
         /* Only if other code has been loaded at a known address can this be out of range. */
-        if ((uintptr_t)record->next - (uintptr_t)record - 1 >= MAX_FRAME_BYTES) {
+        if (!site->frame_words && frame_pointer - (uintptr_t)stack >= MAX_FRAME_BYTES) {
             return NULL;
         }
-        record = record->next;
+        stack = site->frame_words ? stack + site->frame_words
+                                  : (const uintptr_t *)(frame_pointer + sizeof *record);
+        frame_pointer = site->saved_at ? *(stack - site->saved_at) : frame_pointer;
     }
     return NULL;
 }

@@ -1,8 +1,8 @@
 /* Finds the public runtime function that a driver call was made for.
  *
  * One place inside a runtime may serve several public functions, so the return address alone does
- * not tell. The stack is unwound once for each new return address, which names it and shows whether
- * its frame pointer leads to the next frame. Later calls only follow those pointers. */
+ * not tell. The stack is unwound once for each new return address, which names it and shows the way
+ * to the next frame: by its frame pointer or its fixed size. Later calls only take those steps. */
 #ifndef GT_PRELOAD_CORE_CALLSITE_H
 #define GT_PRELOAD_CORE_CALLSITE_H
 
