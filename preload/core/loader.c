@@ -64,11 +64,16 @@ void *gt_loader_pin(const char *file_prefix) {
     return dl_iterate_phdr(match, &search) ? reopen(search.path) : NULL;
 }
 
-void *gt_loader_find_from(const void *address, const char *name) {
+static const struct link_map *object_at(const void *address) {
     Dl_info info;
     struct link_map *object = NULL;
+    return dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) ? object : NULL;
+}
+
+void *gt_loader_find_from(const void *address, const char *name) {
+    const struct link_map *object = object_at(address);
     /* The main program's scope is the global one, where our own exports are. */
-    if (!dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) || !*object->l_name) {
+    if (!object || !*object->l_name) {
         return NULL;
     }
     void *handle = reopen(object->l_name);
@@ -77,4 +82,22 @@ void *gt_loader_find_from(const void *address, const char *name) {
         dlclose(handle);
     }
     return found;
+}
+
+struct order {
+    const struct link_map *earlier, *later;
+};
+
+static int stop_at_either(struct dl_phdr_info *object, size_t size, void *user) {
+    const struct order *order = user;
+    (void)size;
+    if (object->dlpi_name == order->later->l_name) {
+        return -1;
+    }
+    return object->dlpi_name == order->earlier->l_name;
+}
+
+bool gt_loader_loaded_before(const void *earlier, const void *later) {
+    struct order order = {object_at(earlier), object_at(later)};
+    return order.earlier && order.later && dl_iterate_phdr(stop_at_either, &order) > 0;
 }

@@ -3,6 +3,7 @@
 #define GT_PRELOAD_CORE_LOADER_H
 
 #include <dlfcn.h>
+#include <stdbool.h>
 
 typedef void *gt_dlsym_function(void *handle, const char *name);
 
@@ -21,5 +22,8 @@ void *gt_loader_pin(const char *file_prefix);
 
 /* Looks in the object that holds this address, and in its dependencies. */
 void *gt_loader_find_from(const void *address, const char *name);
+
+/* Compares the objects that hold these addresses. */
+bool gt_loader_loaded_before(const void *earlier, const void *later);
 
 #endif

@@ -108,6 +108,15 @@ static struct gt_cu_entry *entry_for_symbol(const char *symbol, bool *later_vari
     return NULL;
 }
 
+/* Only glibc can search RTLD_NEXT for another object. But if that object brought the driver in, and
+ * no other interposer follows us, the search can only end there. */
+static bool driver_is_next(const struct gt_cu_entry *entry, const void *caller) {
+    void *function = entry->in_driver;
+    return function && (!entry->next || entry->next == function) &&
+           gt_loader_loaded_before(caller, function) &&
+           gt_loader_find_from(caller, entry->symbol) == function;
+}
+
 static bool look_up(void *handle, const char *name, const void *caller, void **answer) {
     bool later_variant;
     bool searches_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
@@ -119,6 +128,10 @@ static bool look_up(void *handle, const char *name, const void *caller, void **a
         return false;
     }
     bind_driver();
+    if (handle == RTLD_NEXT && driver_is_next(entry, caller)) {
+        *answer = entry->direct_hook;
+        return true;
+    }
     void *found = gt_loader_find(searches_scope ? RTLD_DEFAULT : handle, name);
     if (found && found == entry->in_driver && !searches_scope) {
         *answer = entry->direct_hook;
