@@ -27,7 +27,19 @@ static bool is_recording(void) {
     return gt_phase == GT_PHASE_RECORDING && recording_pid == getpid();
 }
 
+/* As one word for a shell. A word that does not fit is cut short. */
+static void quote(const char *text, char *word, size_t capacity) {
+    static const char apostrophe[] = "'\\''";
+    bool plain = !strpbrk(text, " \t\"$&'()*;<>?[\\]`{|}~#!");
+    char *at = stpcpy(word, plain ? "" : "'");
+    for (; *text && at + sizeof apostrophe < word + capacity; text++) {
+        at = *text == '\'' ? stpcpy(at, apostrophe) : mempcpy(at, text, 1);
+    }
+    stpcpy(at, plain ? "" : "'");
+}
+
 static void announce(void) {
+    static char word[PATH_MAX]; /* not on the stack, which may be a signal handler's small one */
     const char *path = gt_store_path();
     size_t directory = strlen(gt_config.directory);
     if (gt_config.quiet || gt_config.rank_plus_1 > 1 || *gt_config.launcher_file) {
@@ -37,9 +49,8 @@ static void announce(void) {
         path[directory + 1] != '-' && path[directory + 1] != '/') {
         path += directory + 1;
     }
-    bool plain = !strpbrk(path, " \t\"$&'()*;<>?[\\]`{|}~#!");
-    const char *quote = plain ? "" : strchr(path, '\'') ? "\"" : "'";
-    gt_say("wrote %s; next: gtrace stats %s%s%s", path, quote, path, quote);
+    quote(path, word, sizeof word);
+    gt_say("wrote %s; next: gtrace stats %s", path, word);
 }
 
 void gt_lifecycle_end(enum gt_ending ending, unsigned code) {
