@@ -1,0 +1,14 @@
+/* Stands for a program's own zstd, of a version that ours must never be mixed with. */
+#include <stdlib.h>
+
+#define FORBID(name)  \
+    void name(void);  \
+    void name(void) { \
+        abort();      \
+    }
+
+FORBID(ZSTD_createCCtx)
+FORBID(ZSTD_compress2)
+FORBID(ZSTD_compressCCtx)
+FORBID(ZSTD_compressBound)
+FORBID(ZSTD_isError)
