@@ -1,0 +1,117 @@
+"""The times in a trace against those at which the simulator really ran the work."""
+
+import statistics
+
+import harness
+import tracing
+
+# A sanitizer slows the few instructions between a launch and its event, which count as the kernel.
+TOLERANCE_NS = 10_000 if harness.SANITIZER else 2000
+# Placing a span on the host's clock is only as good as the reading that ties the two clocks.
+PLACEMENT_NS = 5 * TOLERANCE_NS
+MEASURED = "measured_spin"
+ROUNDS = 41
+UNTIMED_POOL = 2
+
+
+def length(span):
+    return span.end_ns - span.start_ns
+
+
+class Durations(tracing.TracedCase):
+    def time(self, scenario, **env):
+        return self.trace(tracing.PROGRAMS / "durations", scenario, env=env)
+
+    def assert_near_truth(self, spans, items, tolerance_ns=TOLERANCE_NS):
+        """By medians, because a busy host now and then holds a thread up."""
+        self.assertEqual((len(spans), len(items)), (ROUNDS, ROUNDS))
+        pairs = list(zip(spans, items))
+        self.assertLess(statistics.median(abs(length(a) - length(b)) for a, b in pairs),
+                        tolerance_ns)
+        self.assertLess(statistics.median(abs(a.end_ns - b.end_ns) for a, b in pairs), PLACEMENT_NS)
+
+    def assert_causal(self, trace):
+        syncs = [call for call in trace.calls.values() if call["name"] == "cuCtxSynchronize"]
+        for span in trace.spans():
+            sync = next(call for call in syncs if call["id"] > span.call)
+            self.assertGreaterEqual(span.start_ns, trace.calls[span.call]["start_ns"])
+            self.assertLessEqual(span.end_ns, sync["start_ns"] + sync["duration_ns"])
+
+    def check(self, scenario, tolerance_ns=TOLERANCE_NS, **env):
+        trace = self.time(scenario, **env)
+        self.assert_all_timed(trace)
+        self.assert_near_truth([span for span in trace.spans() if span.name == MEASURED],
+                               [item for item in self.items() if item.name == MEASURED],
+                               tolerance_ns)
+        self.assert_causal(trace)
+        return trace
+
+    def test_idle_stream(self):
+        trace = self.check("idle")
+        self.assertEqual([record["measured"] for record in trace.of_type("calibration")], [1])
+        self.assertNotIn("default calibration", trace.notes())
+        self.assert_whole(trace, {MEASURED: ROUNDS})
+
+    def test_busy_stream(self):
+        spans = self.check("busy").spans()
+        for earlier, later in zip(spans, spans[1:]):
+            self.assertLessEqual(earlier.end_ns, later.start_ns)
+
+    def test_waiting_for_an_event_is_left_out(self):
+        self.check("after_event")
+
+    def test_waiting_for_a_host_function_is_left_out(self):
+        self.check("after_host_function")
+
+    def test_waiting_for_the_legacy_stream_is_left_out(self):
+        self.check("after_legacy_stream")
+
+    def test_the_legacy_streams_waiting_is_left_out(self):
+        self.check("in_legacy_stream")
+
+    def test_lazy_loading_is_left_out(self):
+        self.check("first_launches", GTSIM_LOAD_US=1000)
+
+    def test_blocking_launches(self):
+        # No event can follow such a kernel until the host wakes, so the call is its only bound.
+        trace = self.time("idle", CUDA_LAUNCH_BLOCKING=1)
+        self.assertEqual(len(trace.spans()), ROUNDS)
+        self.assertGreater(statistics.median(map(length, trace.spans())),
+                           length(self.items()[0]) - TOLERANCE_NS)
+        for span in trace.spans():
+            call = trace.calls[span.call]
+            self.assertGreaterEqual(span.start_ns, call["start_ns"])
+            self.assertLessEqual(span.end_ns, call["start_ns"] + call["duration_ns"])
+
+    def test_a_fast_event_clock(self):
+        self.check("over_a_second", GTSIM_DRIFT_PPM=200)
+
+    def test_a_slow_event_clock(self):
+        self.check("over_a_second", GTSIM_DRIFT_PPM=-200)
+
+    def test_copies_and_memsets(self):
+        trace = self.time("transfers")
+        for first in range(3):
+            self.assert_near_truth(trace.spans()[first::3], self.items()[first::3])
+        self.assert_causal(trace)
+
+    def test_default_constants_are_marked(self):
+        trace = self.check("idle", tolerance_ns=TOLERANCE_NS + 5000, GTSIM_NO_JIT=1)
+        self.assertEqual([record["measured"] for record in trace.of_type("calibration")], [0])
+        self.assertIn("default calibration", trace.notes())
+
+    def test_an_empty_pool_is_counted_and_never_waited_for(self):
+        trace = self.time("stuck")
+        self.assert_whole(trace, {"queued": 20_000, MEASURED: ROUNDS})
+        untimed = [work for work in trace.of_type("work") if work["timing"]]
+        self.assertEqual({work["timing"] for work in untimed}, {UNTIMED_POOL})
+        self.assertIn(f"{len(untimed)} untimed operations: too many were in flight", trace.notes())
+        self.assertEqual(len(trace.spans()) + len(untimed), len(trace.rows))
+        self.assertEqual(trace.spans()[-1].name, MEASURED)
+
+    def test_timing_off_puts_nothing_on_the_gpu(self):
+        trace = self.time("idle", GTRACE_TIMING="off")
+        self.assert_whole(trace, {MEASURED: ROUNDS})
+        self.assertEqual(len(self.log_lines()), ROUNDS)
+        self.assertEqual(trace.of_type("mark") + trace.of_type("anchor"), [])
+        self.assertIn(f"{ROUNDS} untimed operations: timing was off", trace.notes())
