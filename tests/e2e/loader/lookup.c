@@ -29,7 +29,7 @@ static void *find(const char *name, const char *symbol) {
         CHECK(resolve_new(name, &found, version, flags, NULL));
     } else if (resolve_old) {
         CHECK(resolve_old(name, &found, version, flags));
-    } else {
+    } else if (symbol) {
         found = dlsym(driver, symbol);
     }
     REQUIRE(found);

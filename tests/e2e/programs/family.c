@@ -65,6 +65,15 @@ static void fork_while_busy(void) {
     join_thread(thread);
 }
 
+static void vfork_and_exec(const char *path, char **arguments) {
+    pid_t pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+    if (pid == 0) {
+        execv(path, arguments);
+        _exit(0);
+    }
+    await(pid);
+}
+
 static void children(void) {
     char *arguments[] = {self, "child", NULL};
     run_kernel("parent", 1);
@@ -73,15 +82,8 @@ static void children(void) {
         _exit(execv(self, arguments));
     }
     await(pid);
-    for (int i = 0; i < 2; i++) {
-        const char *path = i ? self : "absent";
-        pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
-        if (pid == 0) {
-            execv(path, arguments);
-            _exit(0);
-        }
-        await(pid);
-    }
+    vfork_and_exec("absent", arguments);
+    vfork_and_exec(self, arguments);
     CHECK(posix_spawn(&pid, self, NULL, NULL, arguments, environ));
     await(pid);
     run_kernel("parent", 1);

@@ -13,7 +13,7 @@
 
 #include <cuda.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define COUNT(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 #define GIVES(expected, call) require_equal((long)(call), (long)(expected), #call, __LINE__)
 #define CHECK(call) GIVES(0, call)
 #define REQUIRE(condition) GIVES(true, (bool)(condition))
