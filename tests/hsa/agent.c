@@ -117,6 +117,8 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
     case HSA_AGENT_INFO_EXTENSIONS:
         memset(value, 0, EXTENSION_BYTES);
         return ANSWER(value, uint8_t, 1 << HSA_EXTENSION_IMAGES);
+    case HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES: // with none, HIP 5 refuses hipMallocPitch
+        return ANSWER(value, uint32_t, 64);
     case HSA_EXT_AGENT_INFO_IMAGE_LINEAR_ROW_PITCH_ALIGNMENT:
         return ANSWER(value, uint32_t, 256);
     default:

@@ -42,6 +42,8 @@ static hsa_status_t submit(const struct sim_copy *copy, hsa_amd_copy_direction_t
     item->name = sim_copy_text(NAMES[direction]);
     item->bytes = copy->width * copy->height * copy->depth;
     item->copy = *copy;
+    item->copy.to.base = sim_host_address(copy->to.base);
+    item->copy.from.base = sim_host_address(copy->from.base);
     item->work = move_rows;
     item->earliest_ns = sim_now() + LATENCY_NS;
     item->gap_ns = GAP_NS;
@@ -85,7 +87,7 @@ hsa_amd_memory_async_copy_rect(const hsa_pitched_ptr_t *dst, const hsa_dim3_t *d
 }
 
 hsa_status_t hsa_memory_copy(void *dst, const void *src, size_t size) {
-    memmove(dst, src, size);
+    memmove(sim_host_address(dst), sim_host_address(src), size);
     return HSA_STATUS_SUCCESS;
 }
 

@@ -28,7 +28,12 @@ $(HIP_OBJECT_DIR)/tests/programs/%-hip-per-thread.o: tests/e2e/programs/%.hip $(
 	@mkdir -p $(@D)
 	$(HIP_COMPILE) --offload-arch=gfx906 -fgpu-default-stream=per-thread -c -o $@ $<
 
-$(HIP_TEST_PROGRAMS): $(BUILD)/%: $(HIP_OBJECT_DIR)/%.o
+HSA_SELFTEST := $(BUILD)/tests/hsa/selftest
+$(HIP_OBJECT_DIR)/tests/hsa/selftest.o: tests/hsa/selftest.hip $(HIP_HEADERS)
+	@mkdir -p $(@D)
+	$(HIP_COMPILE) --offload-arch=gfx906 -c -o $@ $<
+
+$(HIP_TEST_PROGRAMS) $(HSA_SELFTEST): $(BUILD)/%: $(HIP_OBJECT_DIR)/%.o
 	@mkdir -p $(@D)
 	$(HIP_LINK) -o $@ $< -pthread -ldl
 
@@ -41,6 +46,7 @@ HIP6_PACKAGE := hip-runtime-amd=6.3.3
 HIP6_ENV := $(abspath $(BUILD))/hip6/env
 HIP6_FETCHED := $(BUILD)/hip6/fetched
 HIP6_PROGRAMS := $(patsubst $(BUILD)/%,$(BUILD)/hip6/%,$(HIP_EXAMPLES) $(HIP_TEST_PROGRAMS))
+HIP6_SELFTEST := $(BUILD)/hip6/tests/hsa/selftest
 CONDA ?= $(firstword $(foreach client,micromamba mamba conda,$(shell command -v $(client))))
 
 $(HIP6_FETCHED):
@@ -54,13 +60,14 @@ $(HIP6_FETCHED):
 
 # That libamdhip64 has an RPATH, which would find the real HSA runtime beside it before
 # LD_LIBRARY_PATH is tried. So the program asks for the library first, and has only a RUNPATH.
-$(HIP6_PROGRAMS): $(BUILD)/hip6/%: $(HIP_OBJECT_DIR)/%.o $(HIP6_FETCHED) | $(HSA_LIBRARY)
+$(HIP6_PROGRAMS) $(HIP6_SELFTEST): $(BUILD)/hip6/%: $(HIP_OBJECT_DIR)/%.o $(HIP6_FETCHED) \
+    | $(HSA_LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) -o $@ $< -Wl,--no-as-needed $(HSA_LIBRARY) -L'$(HIP6_ENV)/lib' -lamdhip64 -lstdc++ \
 	    -lgcc_s -lm -pthread -ldl \
 	    -Wl,--allow-shlib-undefined,--enable-new-dtags,-rpath,'$(HIP6_ENV)/lib'
 
-.PHONY: hip6-build test-hip6
+.PHONY: hip6-build test-hip6 test-hsa
 hip6-build: $(HIP6_PROGRAMS)
 
 # A second make does the building, so that it sees what was just installed.
@@ -68,3 +75,9 @@ test-hip6:
 	@$(NEEDS) install test
 	@$(MAKE) $(SUBMAKE_FLAGS) test-build hip6-build
 	@GTRACE_TEST_HIP=6 $(RUN_TESTS) tests/e2e/test_hip*.py
+
+# For whoever changes the stand-in: its own checks, on both runtimes.
+RUN_ON_HSA = GTSIM_DEVICES=2 LD_LIBRARY_PATH='$(abspath $(BUILD))/sim' timeout 120
+test-hsa: $(HSA_LIBRARY) $(HSA_SELFTEST) $(HIP6_SELFTEST)
+	$(RUN_ON_HSA) $(HSA_SELFTEST)
+	$(RUN_ON_HSA) $(HIP6_SELFTEST)

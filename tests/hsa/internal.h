@@ -50,6 +50,11 @@ void sim_unlock(void);
 void sim_sleep(enum sim_sleeper who, int64_t until_ns);
 void sim_wake(enum sim_sleeper who);
 
+// memory.c
+
+// Where the CPU finds what the device has at this address.
+void *sim_host_address(const void *device_address);
+
 // signal.c. These need the lock.
 
 struct sim_signal {

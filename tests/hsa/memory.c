@@ -1,11 +1,14 @@
 // Memory pools. All of them are host memory.
 #include "tests/hsa/internal.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
     PAGE_BYTES = 4096,
     LDS_BYTES = 65536,
+    TAG_SHIFT = 56,
+    TAG_COUNT = 127,
 };
 
 // A pool's handle is its agent's handle times POOL_KINDS, plus its kind.
@@ -112,11 +115,20 @@ hsa_status_t hsa_amd_memory_pool_free(void *ptr) {
     return HSA_STATUS_SUCCESS;
 }
 
+void *sim_host_address(const void *device_address) {
+    return (void *)((uintptr_t)device_address & ((UINT64_C(1) << TAG_SHIFT) - 1));
+}
+
+// HIP 5's hipHostUnregister aborts unless the host and each device see the memory at different
+// addresses. Private memory cannot be mapped twice, so the addresses differ in their unused top
+// byte.
 hsa_status_t hsa_amd_memory_lock_to_pool(void *host_ptr, size_t size, hsa_agent_t *agents,
                                          int num_agent, hsa_amd_memory_pool_t pool, uint32_t flags,
                                          void **agent_ptr) {
     (void)size, (void)agents, (void)num_agent, (void)pool, (void)flags;
-    *agent_ptr = host_ptr;
+    static _Atomic uint64_t locks;
+    const uint64_t tag = 1 + atomic_fetch_add(&locks, 1) % TAG_COUNT;
+    *agent_ptr = (void *)((uintptr_t)host_ptr | tag << TAG_SHIFT);
     return HSA_STATUS_SUCCESS;
 }
 

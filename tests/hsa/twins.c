@@ -7,8 +7,10 @@ static void vector_add(const struct sim_item *item) {
         const float *a, *b;
         float *c;
     } *in = item->dispatch.kernarg_address;
+    const float *a = sim_host_address(in->a), *b = sim_host_address(in->b);
+    float *c = sim_host_address(in->c);
     for (uint32_t i = 0; i < item->dispatch.grid_size_x; i++) {
-        in->c[i] = in->a[i] + in->b[i];
+        c[i] = a[i] + b[i];
     }
 }
 
@@ -18,25 +20,31 @@ static void matrix_mul(const struct sim_item *item) {
         float *c;
         int size;
     } *in = item->dispatch.kernarg_address;
+    const float *a = sim_host_address(in->a), *b = sim_host_address(in->b);
+    float *c = sim_host_address(in->c);
     const size_t size = in->size;
     for (size_t row = 0; row < item->dispatch.grid_size_y; row++) {
         for (size_t column = 0; column < item->dispatch.grid_size_x; column++) {
             float sum = 0;
             for (size_t k = 0; k < size; k++) {
-                sum += in->a[row * size + k] * in->b[k * size + column];
+                sum += a[row * size + k] * b[k * size + column];
             }
-            in->c[row * size + column] = sum;
+            c[row * size + column] = sum;
         }
     }
+}
+
+static void move(char *to, const char *from, size_t bytes) {
+    memmove(sim_host_address(to), sim_host_address(from), bytes);
 }
 
 // Doubling what is already filled keeps a large fill as fast as a copy.
 static void repeat(char *to, size_t bytes, const char *pattern, size_t pattern_bytes) {
     size_t filled = pattern_bytes < bytes ? pattern_bytes : bytes;
-    memcpy(to, pattern, filled);
+    move(to, pattern, filled);
     while (filled > 0 && filled < bytes) {
         size_t step = filled < bytes - filled ? filled : bytes - filled;
-        memcpy(to + filled, to, step);
+        move(to + filled, to, step);
         filled += step;
     }
 }
@@ -96,14 +104,14 @@ struct linear_copy {
 // With mode 8 the size is in bytes. Otherwise it is in words, of which the last has `mode` bytes.
 static void copy_hip5(const struct sim_item *item) {
     const struct linear_copy *in = item->dispatch.kernarg_address;
-    memmove(in->to + in->to_offset, in->from + in->from_offset,
-            in->mode == 8 ? in->size : (in->size - 1) * 4 + in->mode);
+    move(in->to + in->to_offset, in->from + in->from_offset,
+         in->mode == 8 ? in->size : (in->size - 1) * 4 + in->mode);
 }
 
 static void copy_aligned(const struct sim_item *item) {
     const struct linear_copy *in = item->dispatch.kernarg_address;
     const size_t unit = in->mode == 16 ? 16 : 4;
-    memmove(in->to + in->to_offset * unit, in->from + in->from_offset * unit, in->size * unit);
+    move(in->to + in->to_offset * unit, in->from + in->from_offset * unit, in->size * unit);
 }
 
 static void copy_hip6(const struct sim_item *item) {
@@ -112,7 +120,7 @@ static void copy_hip6(const struct sim_item *item) {
         char *to;
         uint64_t bytes;
     } *in = item->dispatch.kernarg_address;
-    memmove(in->to, in->from, in->bytes);
+    move(in->to, in->from, in->bytes);
 }
 
 struct rectangle {
@@ -134,8 +142,8 @@ static uint64_t row_start(const struct rectangle *area, uint64_t y, uint64_t z) 
 static void copy_rows(const struct rectangle_copy *in, size_t unit) {
     for (uint64_t z = 0; z < in->depth; z++) {
         for (uint64_t y = 0; y < in->height; y++) {
-            memmove(in->to + row_start(&in->target, y, z) * unit,
-                    in->from + row_start(&in->source, y, z) * unit, in->width * unit);
+            move(in->to + row_start(&in->target, y, z) * unit,
+                 in->from + row_start(&in->source, y, z) * unit, in->width * unit);
         }
     }
 }
