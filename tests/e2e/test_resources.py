@@ -162,5 +162,5 @@ class Memory(steps.TestCase):
         run, (early, late) = self.peaks_kib("launch=250000 memory launch=2250000 memory", {})
         self.assertEqual(harness.api_counts(run.trace)["cuLaunchKernel"], 10_000_000)
         self.assertLess(late - untraced, 32 << 10)
-        # The pool of events grows to its bound whenever the host first holds up the poller.
-        self.assertLess(late - early, 4 << 10)
+        # Under a byte a launch. Bounded pools fill whenever the host first holds up their thread.
+        self.assertLess(late - early, 8 << 10)
