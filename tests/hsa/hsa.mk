@@ -33,9 +33,15 @@ $(HIP_OBJECT_DIR)/tests/hsa/selftest.o: tests/hsa/selftest.hip $(HIP_HEADERS)
 	@mkdir -p $(@D)
 	$(HIP_COMPILE) --offload-arch=gfx906 -c -o $@ $<
 
-$(HIP_TEST_PROGRAMS) $(HSA_SELFTEST): $(BUILD)/%: $(HIP_OBJECT_DIR)/%.o
+HIP_COMPAT := $(BUILD)/obj/tests/hsa/libhip-compat.a
+HIP_COMPAT_OBJECTS := $(call objects,$(wildcard tests/hsa/compat/*.c))
+$(HIP_COMPAT_OBJECTS): GT_CFLAGS += -fno-sanitize=all
+$(HIP_COMPAT): $(HIP_COMPAT_OBJECTS)
+	$(AR) rcs $@ $^
+
+$(HIP_TEST_PROGRAMS) $(HSA_SELFTEST): $(BUILD)/%: $(HIP_OBJECT_DIR)/%.o $(HIP_COMPAT)
 	@mkdir -p $(@D)
-	$(HIP_LINK) -o $@ $< -pthread -ldl
+	$(HIP_LINK) -o $@ $< -pthread -ldl -lamdhip64 -L$(dir $(HIP_COMPAT)) -lhip-compat
 
 # hipcc is slow and is never given a sanitizer, so the sanitizer builds borrow this build's objects.
 test-build-asan test-build-tsan: export HIP_OBJECT_DIR := $(HIP_OBJECT_DIR)
