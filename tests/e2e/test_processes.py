@@ -90,8 +90,11 @@ class Processes(tracing.TracedCase):
         for _ in range(4):
             trace = self.trace(FAMILY, "leave_from_handler", status=STATUS)
             self.assertIn(trace.kernels()["parent"] - len(self.result.stdout), (0, 1))
-            self.assertEqual((trace.state["ending"], trace.state["code"]),
-                             (tracing.ENDED_BY_EXIT, STATUS))
+            # ASan's allocator has locks that every thread shares. If the handler interrupted one,
+            # the writer cannot close the trace, and the exit goes ahead at its deadline.
+            if not harness.SANITIZER:
+                self.assertEqual((trace.state["ending"], trace.state["code"]),
+                                 (tracing.ENDED_BY_EXIT, STATUS))
 
     def check_multiprocessing(self, method):
         (self.directory / "workers.py").write_text(WORKERS)

@@ -18,7 +18,7 @@ static const char *how = "";
 static atomic_bool finished;
 
 static void await(pid_t pid) {
-    int status;
+    int status = -1;
     REQUIRE(pid > 0 && waitpid(pid, &status, 0) == pid);
     GIVES(0, status);
 }
