@@ -16,7 +16,7 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Werror
 # Naming /usr/include would put it ahead of the compiler's own headers.
 CUDA_CPPFLAGS = $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_INCLUDE)))
-GT_CPPFLAGS = -I. -D_GNU_SOURCE -DGT_VERSION='"$(VERSION)"' $(CUDA_CPPFLAGS)
+GT_CPPFLAGS = -I. -D_GNU_SOURCE -DGT_WITH_CUDA -DGT_VERSION='"$(VERSION)"' $(CUDA_CPPFLAGS)
 GT_CFLAGS = -std=c11 $(WARNINGS) -fPIC -pthread $(SANITIZE) $(CFLAGS)
 GT_LDFLAGS = -pthread $(SANITIZE) $(LDFLAGS)
 
@@ -47,7 +47,7 @@ $(BUILD)/obj/%.o: %.c | check-deps
 # copies never meet ours.
 $(FORMAT_OBJECTS) $(PRELOAD_OBJECTS): GT_CFLAGS += -fvisibility=hidden
 # A sanitizer calls dlsym while it is starting, before instrumented code can run.
-$(call objects,preload/core/dlsym.c preload/core/loader.c): GT_CFLAGS += -fno-sanitize=all
+$(call objects,preload/hook/dlsym.c preload/core/loader.c): GT_CFLAGS += -fno-sanitize=all
 $(BUILD)/libgtrace.so: $(PRELOAD_OBJECTS) $(FORMAT_OBJECTS) preload/exports.map
 	$(CC) -shared $(GT_LDFLAGS) -o $@ $(filter %.o,$^) -static-libgcc \
 	    -Wl,-soname,libgtrace.so,--version-script,preload/exports.map \

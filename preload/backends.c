@@ -1,7 +1,19 @@
 /* The vendors in this build. */
 #include <stddef.h>
 
-#include "preload/core/backend.h"
-#include "preload/cuda/resolve.h"
+#include "preload/hook/backend.h"
 
-const struct gt_backend *const gt_backends[] = {&gt_cu_backend, NULL};
+extern const struct gt_backend gt_cu_backend, gt_hip_backend, gt_hip_mangled_backend,
+    gt_hsa_backend;
+
+const struct gt_backend *const gt_backends[] = {
+#ifdef GT_WITH_CUDA
+    &gt_cu_backend,
+#endif
+#ifdef GT_WITH_HIP
+    &gt_hip_backend,
+    &gt_hip_mangled_backend,
+    &gt_hsa_backend,
+#endif
+    NULL,
+};

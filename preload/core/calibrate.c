@@ -5,8 +5,6 @@
 #include "preload/core/os.h"
 
 #define GIVE_UP_NS (200 * GT_MS)
-/* A multiple of the coarsest GPU timer's tick. */
-#define SPIN_NS UINT64_C(8192)
 /* Keeps the stream busy while the samples are queued behind it. */
 #define FIRST_PLUG_NS (500 * GT_US)
 #define LONGEST_PLUG_NS (8 * GT_MS)
@@ -97,14 +95,14 @@ static bool measure_busy(struct bench *bench, uint64_t plug_ns,
     launch(bench, plug_ns);
     record(bench, event++);
     for (int i = 0; i < SAMPLES; i++) {
-        launch(bench, SPIN_NS);
+        launch(bench, bench->ops->spin_ns);
         record(bench, event++);
     }
     for (int i = 0; i < SAMPLES; i++) {
         record(bench, event++);
     }
     for (int i = 0; i < SAMPLES; i++) {
-        launch(bench, SPIN_NS);
+        launch(bench, bench->ops->spin_ns);
     }
     record(bench, event);
     bool queued_in_time = is_pending(bench, 0);
@@ -137,7 +135,7 @@ static uint64_t measure_idle(struct bench *bench, bool with_kernel) {
         for (uint64_t until = gt_now_ns() + PAUSE_NS; gt_now_ns() < until;) {
         }
         if (with_kernel) {
-            launch(bench, SPIN_NS);
+            launch(bench, bench->ops->spin_ns);
         }
         int64_t stamp_ns = (int64_t)gt_now_ns();
         record(bench, 0);
@@ -149,7 +147,7 @@ static uint64_t measure_idle(struct bench *bench, bool with_kernel) {
 
 static void measure(struct bench *bench, struct gt_rec_calibration *readings) {
     /* The first launch loads the kernel, and the first use of an event sets it up. */
-    launch(bench, SPIN_NS);
+    launch(bench, bench->ops->spin_ns);
     bench->deadline_ns = gt_now_ns() + GIVE_UP_NS;
     for (int i = 0; i < EVENTS; i++) {
         record(bench, i);
@@ -164,7 +162,7 @@ static void measure(struct bench *bench, struct gt_rec_calibration *readings) {
         readings->idle_ns = readings->idle_ns ? readings->idle_ns : measure_idle(bench, true);
         readings->event_idle_ns = measure_idle(bench, false);
     }
-    readings->spin_ns = SPIN_NS;
+    readings->spin_ns = bench->ops->spin_ns;
     readings->measured =
         !bench->failed && readings->busy_ns && readings->idle_ns && readings->event_idle_ns;
 }

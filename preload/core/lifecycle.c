@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "preload/core/backend.h"
 #include "preload/core/config.h"
 #include "preload/core/poller.h"
 #include "preload/core/queue.h"
@@ -19,7 +18,6 @@ _Atomic enum gt_phase gt_phase;
 static struct gt_lock start_lock;
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
 static _Atomic pid_t recording_pid;
-static _Atomic bool drain_registered;
 static bool inherited;
 
 /* A child made by vfork or a raw clone shares our state, but not our pid. */
@@ -112,9 +110,6 @@ static void prepare(void) {
 __attribute__((constructor)) static void on_load(void) {
     int saved_errno = errno;
     pthread_once(&prepared, prepare);
-    for (const struct gt_backend *const *backend = gt_backends; *backend; backend++) {
-        (*backend)->on_load();
-    }
     errno = saved_errno;
 }
 
@@ -178,8 +173,8 @@ bool gt_lifecycle_inherited(void) {
     return inherited;
 }
 
-void gt_lifecycle_driver_started(void) {
-    if (!atomic_exchange(&drain_registered, true)) {
+void gt_lifecycle_driver_started(_Atomic bool *registered) {
+    if (!*registered && !atomic_exchange(registered, true)) {
         on_exit(drain_before_driver, NULL);
     }
 }

@@ -21,8 +21,9 @@ bool gt_lifecycle_inherited(void);
 bool gt_lifecycle_start(void);
 
 /* Call once a driver has started. Exit handlers run in reverse order, so the one registered here
- * reads the last events before the driver's own shuts it down. */
-void gt_lifecycle_driver_started(void);
+ * reads the last events before the driver's own shuts it down. `registered` is that driver's flag.
+ */
+void gt_lifecycle_driver_started(_Atomic bool *registered);
 
 /* For the ways out that run no exit handler. Safe in a signal handler and after vfork. */
 void gt_lifecycle_end(enum gt_ending ending, unsigned code);

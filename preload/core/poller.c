@@ -134,7 +134,8 @@ static void poll_inside(struct gt_context *context, bool anchor_due) {
 static bool poll_context(struct gt_context *context) {
     void *handle = context->handle;
     int saved;
-    if (!handle || context->settled_count == UINT64_MAX) {
+    if (!handle || context->settled_count == UINT64_MAX ||
+        (context->ops->may_poll && !context->ops->may_poll())) {
         return false;
     }
     collect_submitted(context);

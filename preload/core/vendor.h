@@ -16,6 +16,8 @@ struct gt_vendor_ops {
      * is for `leave`, which undoes both. Everything but `record` needs this. */
     bool (*enter)(void *context, int *saved);
     void (*leave)(int saved);
+    /* May be NULL. While it returns false, the poller makes no call at all. */
+    bool (*may_poll)(void);
 
     void *(*create_stream)(void); /* one that never waits for the program's */
     void *(*create_event)(void);
@@ -25,7 +27,9 @@ struct gt_vendor_ops {
     enum gt_progress (*query)(void *event, uint64_t *result);
     bool (*elapsed)(void *from, void *to, float *milliseconds);
 
-    /* A kernel that runs for as long as it is told to, by the GPU's own clock. */
+    /* Work that lasts as long as it is told to. Calibration samples it at `spin_ns`; a vendor with
+     * no kernel that can time itself sets that to 0, and then queues the least work there is. */
+    uint64_t spin_ns;
     void *(*load_spin)(void **module);
     bool (*launch_spin)(void *kernel, void *stream, uint64_t duration_ns);
     void (*unload_spin)(void *module);

@@ -1,10 +1,7 @@
 #include "preload/cuda/contexts.h"
 
-#include <stdlib.h>
-
 #include "preload/core/poller.h"
 #include "preload/cuda/devices.h"
-#include "preload/cuda/kernels.h"
 #include "preload/cuda/ops.h"
 
 /* The driver does these calls one at a time too. The limit is for a deadlock that we cannot see. */
@@ -44,43 +41,35 @@ struct gt_context *gt_cu_context_current(void) {
     return gt_cu.current_context(&handle) == CUDA_SUCCESS ? gt_cu_context_valid(handle) : NULL;
 }
 
-static void add_new(struct gt_cu_call *c, CUcontext handle, enum gt_context_kind kind) {
+static void add_new(struct gt_hook_call *c, CUcontext handle, enum gt_context_kind kind) {
     struct gt_context *context = adopt(handle, kind);
     if (context) {
-        gt_cu_add_life(c, GT_OBJECT_CONTEXT, false, handle, context->id);
+        gt_hook_add_life(c, GT_OBJECT_CONTEXT, false, handle, context->id);
     }
 }
 
-static void end(struct gt_cu_call *c, struct gt_context *context) {
-    const void *handle = context->handle;
-    uint64_t id = gt_context_end(context);
-    if (id) {
-        gt_cu_kernels_forget(handle);
-        gt_cu_add_life(c, GT_OBJECT_CONTEXT, true, handle, id);
-    }
-}
-
-void gt_cu_context_created(struct gt_cu_call *c, CUcontext handle, enum gt_context_kind kind) {
+void gt_cu_context_created(struct gt_hook_call *c, CUcontext handle, enum gt_context_kind kind) {
     /* The thread that destroyed the handle's last owner may not be back from the driver yet. */
     struct gt_context *stale = gt_context_find(handle);
     if (stale) {
         gt_poller_hold(stale, false, 0);
         if (stale->handle == handle) {
-            end(c, stale);
+            gt_hook_end_context(c, stale);
         }
         gt_poller_release(stale);
     }
     add_new(c, handle, kind);
 }
 
-void gt_cu_lock_primary(struct gt_cu_call *c, CUdevice ordinal) {
+void gt_cu_lock_primary(struct gt_hook_call *c, CUdevice ordinal) {
     struct gt_cu_device *device = gt_cu_device(ordinal);
     if (device && gt_lock_within(&device->primary_lock, PRIMARY_WAIT_NS)) {
         c->locked = &device->primary_lock;
+        c->finally = gt_hook_release_held;
     }
 }
 
-void gt_cu_primary_retained(struct gt_cu_call *c, CUcontext handle, CUdevice ordinal) {
+void gt_cu_primary_retained(struct gt_hook_call *c, CUcontext handle, CUdevice ordinal) {
     struct gt_cu_device *device = gt_cu_device(ordinal);
     if (device) {
         device->retains++;
@@ -90,31 +79,15 @@ void gt_cu_primary_retained(struct gt_cu_call *c, CUcontext handle, CUdevice ord
     }
 }
 
-static void hold(struct gt_cu_call *c, struct gt_context *context, bool drain,
-                 uint64_t deadline_ns) {
-    size_t count = c->held_count;
-    struct gt_context **held = reallocarray(c->held, count + 1, sizeof(struct gt_context *));
-    gt_poller_hold(context, drain, deadline_ns);
-    if (!held) {
-        /* The call cannot remember it, so it ends now; if it lives on, it is adopted again. */
-        gt_context_end(context);
-        gt_poller_release(context);
-        return;
-    }
-    held[count] = context;
-    c->held = held;
-    c->held_count = count + 1;
-}
-
-void gt_cu_hold_context(struct gt_cu_call *c, CUcontext handle) {
+void gt_cu_hold_context(struct gt_hook_call *c, CUcontext handle) {
     struct gt_context *context = gt_context_find(handle);
     if (context) {
-        hold(c, context, true, gt_now_ns() + GT_DRAIN_DEADLINE_NS);
+        gt_hook_hold(c, context, true, gt_now_ns() + GT_DRAIN_DEADLINE_NS);
     }
 }
 
 /* Green contexts go with their device's primary one. */
-void gt_cu_hold_primary(struct gt_cu_call *c, CUdevice ordinal, bool reset) {
+void gt_cu_hold_primary(struct gt_hook_call *c, CUdevice ordinal, bool reset) {
     struct gt_cu_device *device = gt_cu_device(ordinal);
     gt_cu_lock_primary(c, ordinal);
     uint64_t deadline_ns = gt_now_ns() + GT_DRAIN_DEADLINE_NS;
@@ -122,18 +95,12 @@ void gt_cu_hold_primary(struct gt_cu_call *c, CUdevice ordinal, bool reset) {
          context = context->older) {
         if (context->handle && context->device == &device->device &&
             context->kind != GT_CONTEXT_CREATED) {
-            hold(c, context, reset || device->retains <= 1, deadline_ns);
+            gt_hook_hold(c, context, reset || device->retains <= 1, deadline_ns);
         }
     }
 }
 
-void gt_cu_end_held(struct gt_cu_call *c) {
-    for (size_t i = 0; i < c->held_count; i++) {
-        end(c, c->held[i]);
-    }
-}
-
-void gt_cu_primary_released(struct gt_cu_call *c, CUdevice ordinal) {
+void gt_cu_primary_released(struct gt_hook_call *c, CUdevice ordinal) {
     struct gt_cu_device *device = gt_cu_device(ordinal);
     unsigned flags;
     int active = 0;
@@ -141,17 +108,7 @@ void gt_cu_primary_released(struct gt_cu_call *c, CUdevice ordinal) {
         device->retains--;
     }
     if (gt_cu.primary_state(ordinal, &flags, &active) != CUDA_SUCCESS || !active) {
-        gt_cu_end_held(c);
-    }
-}
-
-void gt_cu_release_held(struct gt_cu_call *c) {
-    for (size_t i = 0; i < c->held_count; i++) {
-        gt_poller_release(c->held[i]);
-    }
-    free(c->held);
-    if (c->locked) {
-        gt_unlock(c->locked);
+        gt_hook_end_held(c);
     }
 }
 

@@ -1,24 +1,13 @@
 #include "preload/cuda/driver.h"
 
 #include "preload/core/loader.h"
-#include "preload/core/queue.h"
-
-enum {
-    RESULT_SLOTS = 1024
-};
+#include "preload/core/os.h"
+#include "preload/hook/resolve.h"
 
 struct gt_cu_driver gt_cu;
 
-static void *find_needed(void *handle, const char *name, const char **missing) {
-    void *found = gt_loader_find(handle, name);
-    if (!found) {
-        *missing = name;
-    }
-    return found;
-}
-
 #define FIND_NEEDED(member, Name, variant, version) \
-    found.member = find_needed(handle, "cu" #Name #variant, &missing);
+    found.member = gt_resolve_needed(handle, "cu" #Name #variant, &missing);
 #define FIND_OPTIONAL(member, Name, variant, version) \
     found.member = gt_loader_find(handle, "cu" #Name #variant);
 
@@ -67,20 +56,7 @@ const char *gt_cu_result_name(CUresult result) {
     return gt_cu.error_name(result, &name) == CUDA_SUCCESS && name ? name : "an unnamed error";
 }
 
-uint64_t gt_cu_result_id(CUresult result) {
-    static _Atomic uint64_t ids[RESULT_SLOTS];
-    if (result == CUDA_SUCCESS) {
-        return 0;
-    }
-    bool has_slot = (unsigned)result < RESULT_SLOTS;
-    uint64_t id = has_slot ? ids[result] : 0;
-    if (!gt_is_defined(id)) {
-        id = gt_define(
-            &(struct gt_record){GT_REC_RESULT, .result = {0, (unsigned)result, meaning_of(result),
-                                                          gt_text_of(gt_cu_result_name(result))}});
-    }
-    if (has_slot) {
-        ids[result] = id;
-    }
-    return id;
+struct gt_rec_result gt_cu_describe_result(int code) {
+    return (struct gt_rec_result){0, (unsigned)code, meaning_of(code),
+                                  gt_text_of(gt_cu_result_name(code))};
 }

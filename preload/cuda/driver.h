@@ -7,8 +7,7 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "preload/hook/api.h"
 
 #if CUDA_VERSION < 12030
 #error "gtrace needs the headers of CUDA 12.3 or later; run `make deps`"
@@ -63,11 +62,12 @@ struct gt_cu_driver {
 /* Valid in any call that is being recorded. */
 extern struct gt_cu_driver gt_cu;
 
+extern struct gt_api gt_cu_api;
+
 /* Fills in gt_cu from the driver's handle. Returns NULL, or the name of a function it lacks. */
 const char *gt_cu_driver_bind(void *handle);
 
-/* The id of a result's definition; 0 for success. */
-uint64_t gt_cu_result_id(CUresult result);
+struct gt_rec_result gt_cu_describe_result(int code);
 const char *gt_cu_result_name(CUresult result);
 
 #endif

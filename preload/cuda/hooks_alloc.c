@@ -3,93 +3,34 @@
 #include "preload/cuda/hook.h"
 #include "preload/cuda/memory.h"
 
-static void add(struct gt_cu_call *c, struct gt_rec_alloc alloc) {
-    alloc.call = c->scope.id;
-    gt_scope_add(&c->scope, GT_REC_ALLOC)->alloc = alloc;
-}
-
 /* Memory that dies with the current context. */
-static void add_alloc(struct gt_cu_call *c, enum gt_memory_kind kind, uint64_t address,
+static void add_alloc(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_t address,
                       uint64_t bytes) {
-    struct gt_context *context = gt_cu_context_current();
-    add(c, (struct gt_rec_alloc){.kind = kind,
-                                 .address = address,
-                                 .bytes = bytes,
-                                 .context = context ? context->id : 0,
-                                 .device_plus_1 = context ? context->device->ordinal + 1 : 0});
-}
-
-static void add_free(struct gt_cu_call *c, enum gt_memory_kind kind, uint64_t address,
-                     uint64_t bytes, uint64_t stream) {
-    if (address) {
-        gt_scope_add(&c->scope, GT_REC_FREE)->free =
-            (struct gt_rec_free){c->scope.id, kind, address, bytes, stream};
-    }
-}
-
-/* To reuse a block, the driver may make the stream wait for the one that freed it. */
-static void add_ordered_alloc(struct gt_cu_call *c, uint64_t address, uint64_t bytes,
-                              CUstream stream) {
-    struct gt_stream *live = gt_cu_live_stream(c, stream);
-    if (live && address) {
-        struct gt_cu_place place = gt_cu_pointer(address);
-        gt_timer_note_other(live, true);
-        add(c, (struct gt_rec_alloc){
-                   .kind = place.kind == GT_MEMORY_PINNED || place.kind == GT_MEMORY_MANAGED
-                               ? place.kind
-                               : GT_MEMORY_DEVICE,
-                   .address = address,
-                   .bytes = bytes,
-                   .stream = live->id,
-                   .device_plus_1 = place.device_plus_1 ? place.device_plus_1
-                                                        : live->context->device->ordinal + 1});
-    }
-}
-
-static void add_ordered_free(struct gt_cu_call *c, uint64_t address, CUstream stream) {
-    struct gt_stream *live = gt_cu_live_stream(c, stream);
-    if (live) {
-        gt_timer_note_other(live, false);
-        add_free(c, GT_MEMORY_DEVICE, address, 0, live->id);
-    }
-}
-
-static uint64_t at_least_1(uint64_t extent) {
-    return extent ? extent : 1;
+    gt_hook_add_alloc(c, kind, address, bytes, gt_cu_context_current());
 }
 
 /* Without the padding of the driver's own layout. */
-static void add_array(struct gt_cu_call *c, const void *array, uint64_t element_bytes,
+static void add_array(struct gt_hook_call *c, const void *array, uint64_t element_bytes,
                       uint64_t width, uint64_t height, uint64_t depth, unsigned flags,
                       unsigned levels) {
-    bool layers = flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
-    uint64_t elements = 0;
-    for (unsigned level = 0; level < at_least_1(levels) && level < 64 &&
-                             (width | height | (layers ? 0 : depth)) >> level;
-         level++) {
-        elements += at_least_1(width >> level) * at_least_1(height >> level) *
-                    at_least_1(layers ? depth : depth >> level);
-    }
-    add_alloc(c, GT_MEMORY_ARRAY, (uintptr_t)array, elements * element_bytes);
+    bool layered = flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
+    add_alloc(c, GT_MEMORY_ARRAY, (uintptr_t)array,
+              gt_array_elements(width, height, depth, layered, levels) * element_bytes);
 }
 
-static void add_physical(struct gt_cu_call *c, uint64_t handle, uint64_t bytes,
+static void add_physical(struct gt_hook_call *c, uint64_t handle, uint64_t bytes,
                          CUmemLocation location) {
     bool on_device = location.type == CU_MEM_LOCATION_TYPE_DEVICE;
-    add(c, (struct gt_rec_alloc){.kind = on_device ? GT_MEMORY_PHYSICAL : GT_MEMORY_PHYSICAL_HOST,
-                                 .address = handle,
-                                 .bytes = bytes,
-                                 .device_plus_1 = on_device ? (uint64_t)location.id + 1 : 0});
-}
-
-static void add_range(struct gt_cu_call *c, enum gt_memory_kind kind, uint64_t address,
-                      uint64_t bytes) {
-    add(c, (struct gt_rec_alloc){.kind = kind, .address = address, .bytes = bytes});
+    gt_scope_add(&c->scope, GT_REC_ALLOC)->alloc =
+        (struct gt_rec_alloc){.call = c->scope.id,
+                              .kind = on_device ? GT_MEMORY_PHYSICAL : GT_MEMORY_PHYSICAL_HOST,
+                              .address = handle,
+                              .bytes = bytes,
+                              .device_plus_1 = on_device ? (uint64_t)location.id + 1 : 0};
 }
 
 /* clang-format off */
 #define GAVE(KIND, address, bytes) add_alloc(c, GT_MEMORY_##KIND, (uintptr_t)(address), bytes)
-#define FREED(KIND, address, bytes) add_free(c, GT_MEMORY_##KIND, (uintptr_t)(address), bytes, 0)
 #define GAVE_ARRAY(depth, flags, levels) \
     add_array(c, *out, gt_cu_element_bytes(p->Format, p->NumChannels), p->Width, p->Height, depth, \
               flags, levels)
@@ -143,12 +84,12 @@ GT_CU_HOOK(MipmappedArrayDestroy, , 5000, FREE, "cudaFree", (CUmipmappedArray ar
 
 GT_CU_HOOK_PTSZ(MemAllocAsync, , 11020, ALLOC, "cudaMalloc",
     (CUdeviceptr *out, size_t bytes, CUstream stream), (out, bytes, stream),
-    NOTHING, add_ordered_alloc(c, *out, bytes, stream))
+    NOTHING, gt_hook_add_ordered_alloc(c, gt_cu_pointer(*out), bytes, stream))
 GT_CU_HOOK_PTSZ(MemAllocFromPoolAsync, , 11020, ALLOC, "cudaMalloc",
     (CUdeviceptr *out, size_t bytes, CUmemoryPool pool, CUstream stream), (out, bytes, pool, stream),
-    NOTHING, add_ordered_alloc(c, *out, bytes, stream))
+    NOTHING, gt_hook_add_ordered_alloc(c, gt_cu_pointer(*out), bytes, stream))
 GT_CU_HOOK_PTSZ(MemFreeAsync, , 11020, FREE, "cudaFree", (CUdeviceptr address, CUstream stream),
-    (address, stream), NOTHING, add_ordered_free(c, address, stream))
+    (address, stream), NOTHING, gt_hook_add_ordered_free(c, address, stream))
 GT_CU_HOOK(MemPoolCreate, , 11020, OTHER, "cudaMemPoolCreate",
     (CUmemoryPool *out, const CUmemPoolProps *properties), (out, properties), NOTHING, NOTHING)
 GT_CU_HOOK(MemPoolDestroy, , 11020, OTHER, "cudaMemPoolDestroy", (CUmemoryPool pool), (pool),
@@ -158,7 +99,8 @@ GT_CU_HOOK(MemPoolTrimTo, , 11020, OTHER, "cudaMemPoolTrimTo", (CUmemoryPool poo
 
 GT_CU_HOOK(MemAddressReserve, , 10020, ALLOC, NULL,
     (CUdeviceptr *out, size_t bytes, size_t alignment, CUdeviceptr hint, unsigned long long flags),
-    (out, bytes, alignment, hint, flags), NOTHING, add_range(c, GT_MEMORY_RESERVED, *out, bytes))
+    (out, bytes, alignment, hint, flags),
+    NOTHING, gt_hook_add_alloc(c, GT_MEMORY_RESERVED, *out, bytes, NULL))
 GT_CU_HOOK(MemAddressFree, , 10020, FREE, NULL, (CUdeviceptr address, size_t bytes),
     (address, bytes), NOTHING, FREED(RESERVED, address, bytes))
 GT_CU_HOOK(MemCreate, , 10020, ALLOC, NULL,
@@ -170,7 +112,8 @@ GT_CU_HOOK(MemRelease, , 10020, FREE, NULL, (CUmemGenericAllocationHandle handle
 GT_CU_HOOK(MemMap, , 10020, ALLOC, NULL,
     (CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle,
      unsigned long long flags),
-    (address, bytes, offset, handle, flags), NOTHING, add_range(c, GT_MEMORY_MAPPED, address, bytes))
+    (address, bytes, offset, handle, flags),
+    NOTHING, gt_hook_add_alloc(c, GT_MEMORY_MAPPED, address, bytes, NULL))
 GT_CU_HOOK(MemUnmap, , 10020, FREE, NULL, (CUdeviceptr address, size_t bytes), (address, bytes),
     NOTHING, FREED(MAPPED, address, bytes))
 GT_CU_HOOK(MemSetAccess, , 10020, OTHER, NULL,
@@ -178,7 +121,7 @@ GT_CU_HOOK(MemSetAccess, , 10020, OTHER, NULL,
     (address, bytes, access, count), NOTHING, NOTHING)
 GT_CU_HOOK_PTSZ(MemMapArrayAsync, , 11010, WAIT, NULL,
     (CUarrayMapInfo *list, unsigned count, CUstream stream), (list, count, stream),
-    NOTHING, gt_cu_add_wait(c, stream, GT_WAIT_OTHER, 0))
+    NOTHING, gt_hook_add_wait(c, stream, GT_WAIT_OTHER, 0))
 
 /* Another process's memory: the calls are slow enough to matter, but allocate nothing here. */
 GT_CU_HOOK(IpcOpenMemHandle, , 4010, OTHER, "cudaIpcOpenMemHandle",

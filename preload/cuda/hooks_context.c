@@ -1,20 +1,14 @@
 /* The driver's start, and contexts. */
-#include "preload/core/lifecycle.h"
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/hook.h"
+#include "preload/cuda/start.h"
 
 static struct gt_context *given_or_current(CUcontext handle) {
     return handle ? gt_cu_context_valid(handle) : gt_cu_context_current();
 }
 
-static void add_sync(struct gt_cu_call *c, CUcontext handle) {
-    struct gt_context *context = given_or_current(handle);
-    gt_scope_add(&c->scope, GT_REC_SYNC)->sync =
-        (struct gt_rec_sync){c->scope.id, context ? context->id : 0, 0, 0};
-}
-
 #if CUDA_VERSION >= 12040
-static void add_barrier(struct gt_cu_call *c, CUcontext handle, CUevent event) {
+static void add_barrier(struct gt_hook_call *c, CUcontext handle, CUevent event) {
     struct gt_context *context = given_or_current(handle);
     if (context) {
         context->barriers++;
@@ -26,10 +20,9 @@ static void add_barrier(struct gt_cu_call *c, CUcontext handle, CUevent event) {
 
 /* clang-format off */
 #define CREATED gt_cu_context_created(c, *out, GT_CONTEXT_CREATED)
-#define DESTROYS(context) gt_cu_hold_context(c, context), gt_cu_end_held(c)
+#define DESTROYS(context) gt_cu_hold_context(c, context), gt_hook_end_held(c)
 
-GT_CU_HOOK(Init, , 2000, OTHER, NULL, (unsigned flags), (flags),
-    NOTHING, gt_lifecycle_driver_started())
+GT_CU_HOOK(Init, , 2000, OTHER, NULL, (unsigned flags), (flags), NOTHING, gt_cu_start_succeeded())
 
 GT_CU_HOOK(DevicePrimaryCtxRetain, , 7000, LIFE, NULL, (CUcontext *out, CUdevice device),
     (out, device), gt_cu_lock_primary(c, device), gt_cu_primary_retained(c, *out, device))
@@ -38,7 +31,7 @@ GT_CU_HOOK(DevicePrimaryCtxRetain, , 7000, LIFE, NULL, (CUcontext *out, CUdevice
 GT_CU_HOOK(DevicePrimaryCtxRelease, variant, version, LIFE, NULL, (CUdevice device), (device),     \
     gt_cu_hold_primary(c, device, false), gt_cu_primary_released(c, device))                       \
 GT_CU_HOOK(DevicePrimaryCtxReset, variant, version, LIFE, "cudaDeviceReset|cudaThreadExit",        \
-    (CUdevice device), (device), gt_cu_hold_primary(c, device, true), gt_cu_end_held(c))
+    (CUdevice device), (device), gt_cu_hold_primary(c, device, true), gt_hook_end_held(c))
 PRIMARY_ENDS(, 7000)
 PRIMARY_ENDS(_v2, 11000)
 
@@ -55,7 +48,7 @@ GT_CU_HOOK(CtxDestroy, _v2, 4000, LIFE, NULL, (CUcontext context), (context), DE
 GT_CU_HOOK(CtxDetach, , 2000, LIFE, NULL, (CUcontext context), (context), DESTROYS(context))
 
 GT_CU_HOOK(CtxSynchronize, , 2000, SYNC, "cudaDeviceSynchronize|cudaThreadSynchronize", (void), (),
-    NOTHING, add_sync(c, NULL))
+    NOTHING, gt_hook_add_context_sync(c, gt_cu_context_current()))
 GT_CU_HOOK(CtxEnablePeerAccess, , 4000, OTHER, "cudaDeviceEnablePeerAccess",
     (CUcontext peer, unsigned flags), (peer, flags), NOTHING, NOTHING)
 
@@ -78,6 +71,6 @@ GT_CU_HOOK(CtxWaitEvent, , 12050, WAIT, NULL, (CUcontext context, CUevent event)
 #endif
 #if CUDA_VERSION >= 13000
 GT_CU_HOOK(CtxSynchronize, _v2, 13000, SYNC, "cudaDeviceSynchronize", (CUcontext context),
-    (context), NOTHING, add_sync(c, context))
+    (context), NOTHING, gt_hook_add_context_sync(c, given_or_current(context)))
 #endif
 /* clang-format on */

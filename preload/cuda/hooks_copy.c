@@ -2,32 +2,11 @@
 #include "preload/cuda/hook.h"
 #include "preload/cuda/memory.h"
 
-static void queue_copy(struct gt_cu_call *c, struct gt_cu_place to, struct gt_cu_place from,
-                       uint64_t bytes, CUstream stream, bool blocking_call) {
-    c->copy = gt_cu_copy_between(to, from, bytes);
-    gt_cu_queue(c, stream, gt_cu_copy_flags(&c->copy, blocking_call), bytes > 0);
-}
-
-static void add_copy(struct gt_cu_call *c) {
-    struct gt_record *record = gt_cu_add_operation(c, GT_REC_COPY);
-    if (record) {
-        record->copy = c->copy;
-        record->copy.call = c->scope.id;
-    }
-}
-
 #if CUDA_VERSION >= 12080
-/* Either form of batch: `ops`, or the three arrays. */
-struct batch {
-    size_t count;
-    const CUDA_MEMCPY3D_BATCH_OP *ops;
-    const CUdeviceptr *to, *from;
-    const size_t *sizes;
-};
-
-static struct gt_cu_place place_of(const CUmemcpy3DOperand *operand) {
-    return operand->type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? gt_cu_array(operand->op.array.array)
-                                                         : gt_cu_pointer(operand->op.ptr.ptr);
+static struct gt_place place_of(const CUmemcpy3DOperand *operand) {
+    return operand->type == CU_MEMCPY_OPERAND_TYPE_ARRAY
+               ? gt_place_in_array(operand->op.array.array)
+               : gt_cu_pointer(operand->op.ptr.ptr);
 }
 
 /* An extent counts an array's elements if there is an array, and otherwise bytes. */
@@ -42,62 +21,41 @@ static uint64_t element_bytes_of(const CUDA_MEMCPY3D_BATCH_OP *op) {
     return gt_cu_element_bytes(array.Format, array.NumChannels);
 }
 
-/* An array's handle is not shown to the driver until the call has accepted it. */
-static struct gt_rec_copy copy_in(struct batch batch, size_t index, bool accepted) {
-    if (!batch.ops) {
-        return gt_cu_copy_between(gt_cu_pointer(batch.to[index]), gt_cu_pointer(batch.from[index]),
-                                  batch.sizes[index]);
-    }
-    const CUDA_MEMCPY3D_BATCH_OP *op = &batch.ops[index];
-    return gt_cu_copy_between(place_of(&op->dst), place_of(&op->src),
-                              (uint64_t)op->extent.width * op->extent.height * op->extent.depth *
-                                  (accepted ? element_bytes_of(op) : 1));
+static struct gt_rec_copy copy_in_list(const struct gt_batch *batch, size_t index, bool accepted) {
+    const CUDA_MEMCPY3D_BATCH_OP *op = (const CUDA_MEMCPY3D_BATCH_OP *)batch->from + index;
+    return gt_copy_between(place_of(&op->dst), place_of(&op->src),
+                           (uint64_t)op->extent.width * op->extent.height * op->extent.depth *
+                               (accepted ? element_bytes_of(op) : 1));
 }
 
-static bool is_readable(struct batch batch) {
-    return batch.ops || (batch.to && batch.from && batch.sizes);
+static struct gt_rec_copy copy_in_arrays(const struct gt_batch *batch, size_t index,
+                                         bool accepted) {
+    (void)accepted;
+    return gt_copy_between(gt_cu_pointer(((const CUdeviceptr *)batch->to)[index]),
+                           gt_cu_pointer(((const CUdeviceptr *)batch->from)[index]),
+                           batch->sizes[index]);
 }
 
-static void queue_batch(struct gt_cu_call *c, struct batch batch, CUstream stream) {
-    uint64_t flags = 0;
-    uint64_t operations = 0;
-    for (size_t i = 0; is_readable(batch) && i < batch.count; i++) {
-        struct gt_rec_copy copy = copy_in(batch, i, false);
-        flags |= gt_cu_copy_flags(&copy, false) & GT_WORK_STARTS_IN_CALL;
-        operations += copy.bytes > 0;
-    }
-    gt_cu_queue(c, stream, flags, operations);
+static struct gt_batch arrays(const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes,
+                              size_t count) {
+    return (struct gt_batch){to && from && sizes ? count : 0, copy_in_arrays, to, from, sizes};
 }
 
-static void add_batch(struct gt_cu_call *c, struct batch batch) {
-    for (size_t i = 0; c->work != GT_CU_NO_WORK && is_readable(batch) && i < batch.count; i++) {
-        c->copy = copy_in(batch, i, true);
-        if (c->copy.bytes) {
-            add_copy(c);
-        }
-    }
-}
-
-static struct batch arrays(const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes,
-                           size_t count) {
-    return (struct batch){count, NULL, to, from, sizes};
-}
-
-static struct batch list(const CUDA_MEMCPY3D_BATCH_OP *ops, size_t count) {
-    return (struct batch){count, ops, NULL, NULL, NULL};
+static struct gt_batch list(const CUDA_MEMCPY3D_BATCH_OP *ops, size_t count) {
+    return (struct gt_batch){ops ? count : 0, copy_in_list, NULL, ops, NULL};
 }
 #endif
 
 /* clang-format off */
 #define AT(pointer) gt_cu_pointer((uintptr_t)(pointer))
-#define IN(array) gt_cu_array(array)
-#define BLOCKING(to, from) queue_copy(c, to, from, bytes, NULL, true), add_copy(c)
-#define ASYNC(to, from) queue_copy(c, to, from, bytes, stream, false), add_copy(c)
+#define IN(array) gt_place_in_array(array)
+#define BLOCKING(to, from) gt_hook_queue_copy(c, to, from, bytes, NULL, true), gt_hook_add_copy(c)
+#define ASYNC(to, from) gt_hook_queue_copy(c, to, from, bytes, stream, false), gt_hook_add_copy(c)
+#define SIDE(side) gt_cu_typed(p->side##MemoryType, p->side##Host, p->side##Device, p->side##Array)
 #define DESCRIBED(depth, stream, blocking_call)                                                    \
-    p ? queue_copy(c, gt_cu_typed(p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray),        \
-                   gt_cu_typed(p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray),           \
-                   (uint64_t)p->WidthInBytes * p->Height * (depth), stream, blocking_call)         \
-      : NOTHING, add_copy(c)
+    p ? gt_hook_queue_copy(c, SIDE(dst), SIDE(src),                                                \
+                           (uint64_t)p->WidthInBytes * p->Height * (depth), stream, blocking_call) \
+      : NOTHING, gt_hook_add_copy(c)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): types */
 #define VERSIONED_COPIES(SYNC, STREAMED, variant, version, dtod_async_version, Ptr, Size, D2, D3)  \
@@ -170,7 +128,7 @@ GT_CU_HOOK_PTDS(Memcpy3DPeer, , 4000, COPY, "cudaMemcpy", (const CUDA_MEMCPY3D_P
 GT_CU_HOOK_PTSZ(Memcpy3DPeerAsync, , 4000, COPY, "cudaMemcpy",
     (const CUDA_MEMCPY3D_PEER *p, CUstream stream), (p, stream), DESCRIBED(p->Depth, stream, false))
 
-#define BATCH(batch) queue_batch(c, batch, stream), add_batch(c, batch)
+#define BATCH(batch) gt_hook_queue_batch(c, batch, stream), gt_hook_add_batch(c, batch)
 #define BATCH_ARRAYS CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count, \
     CUmemcpyAttributes *attributes, size_t *starts, size_t attribute_count
 #if CUDA_VERSION >= 12080

@@ -3,37 +3,19 @@
 #include "preload/cuda/memory.h"
 
 /* Even the blocking forms return at once, unless the host can see the memory. */
-static void queue_fill(struct gt_cu_call *c, uint64_t address, uint64_t bytes, CUstream stream,
+static void queue_fill(struct gt_hook_call *c, uint64_t address, uint64_t bytes, CUstream stream,
                        bool blocking_call) {
-    struct gt_cu_place place = gt_cu_pointer(address);
+    struct gt_place place = gt_cu_pointer(address);
     uint64_t flags = blocking_call ? GT_WORK_BLOCKING_CALL : 0;
     if (blocking_call && place.kind != GT_MEMORY_DEVICE) {
         flags |= GT_WORK_STARTS_IN_CALL;
     }
-    c->copy = gt_cu_copy_between(place, place, bytes);
-    gt_cu_queue(c, stream, flags, bytes > 0);
-}
-
-static void add_fill(struct gt_cu_call *c, uint64_t value) {
-    struct gt_record *record = gt_cu_add_operation(c, GT_REC_FILL);
-    if (record) {
-        record->fill =
-            (struct gt_rec_fill){c->scope.id, c->copy.bytes, c->copy.to_kind, c->copy.to, value};
-    }
+    gt_hook_queue_fill(c, place, bytes, stream, flags);
 }
 
 /* The calling thread often moves the pages itself. */
-static void queue_prefetch(struct gt_cu_call *c, CUstream stream, uint64_t count) {
-    gt_cu_queue(c, stream, GT_WORK_STARTS_IN_CALL, count);
-}
-
-/* A negative device is the host. */
-static void add_prefetch(struct gt_cu_call *c, uint64_t address, uint64_t bytes, int device) {
-    struct gt_record *record = gt_cu_add_operation(c, GT_REC_PREFETCH);
-    if (record) {
-        record->prefetch = (struct gt_rec_prefetch){c->scope.id, bytes, address,
-                                                    device >= 0 ? (uint64_t)device + 1 : 0};
-    }
+static void queue_prefetch(struct gt_hook_call *c, CUstream stream, uint64_t count) {
+    gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, count);
 }
 
 static int device_at(CUmemLocation location) {
@@ -42,22 +24,23 @@ static int device_at(CUmemLocation location) {
 
 #if CUDA_VERSION >= 13000
 /* Each location applies from its start up to the next one's. */
-static void add_prefetches(struct gt_cu_call *c, const CUdeviceptr *addresses, const size_t *sizes,
-                           size_t count, const CUmemLocation *locations, const size_t *starts,
-                           size_t location_count) {
+static void add_prefetches(struct gt_hook_call *c, const CUdeviceptr *addresses,
+                           const size_t *sizes, size_t count, const CUmemLocation *locations,
+                           const size_t *starts, size_t location_count) {
     for (size_t i = 0, location = 0; i < count; i++) {
         while (location + 1 < location_count && starts[location + 1] <= i) {
             location++;
         }
-        add_prefetch(c, addresses[i], sizes[i],
-                     location_count ? device_at(locations[location]) : -1);
+        gt_hook_add_prefetch(c, addresses[i], sizes[i],
+                             location_count ? device_at(locations[location]) : -1);
     }
 }
 #endif
 
 /* clang-format off */
 #define SET(elements, stream, blocking_call) \
-    queue_fill(c, to, (uint64_t)sizeof value * (elements), stream, blocking_call), add_fill(c, value)
+    queue_fill(c, to, (uint64_t)sizeof value * (elements), stream, blocking_call), \
+    gt_hook_add_fill(c, value)
 
 #define BLOCKING_FILLS(HOOK, bits, Value, variant, version, Ptr, Size)                             \
 HOOK(MemsetD##bits, variant, version, FILL, "cudaMemset",                                          \
@@ -83,11 +66,11 @@ FILLS(32, unsigned)
 GT_CU_HOOK_PTSZ(MemPrefetchAsync, , 8000, PREFETCH, "cudaMemPrefetch",
     (CUdeviceptr address, size_t bytes, CUdevice device, CUstream stream),
     (address, bytes, device, stream),
-    queue_prefetch(c, stream, 1), add_prefetch(c, address, bytes, device))
+    queue_prefetch(c, stream, 1), gt_hook_add_prefetch(c, address, bytes, device))
 GT_CU_HOOK_PTSZ(MemPrefetchAsync, _v2, 12020, PREFETCH, "cudaMemPrefetch",
     (CUdeviceptr address, size_t bytes, CUmemLocation location, unsigned flags, CUstream stream),
     (address, bytes, location, flags, stream),
-    queue_prefetch(c, stream, 1), add_prefetch(c, address, bytes, device_at(location)))
+    queue_prefetch(c, stream, 1), gt_hook_add_prefetch(c, address, bytes, device_at(location)))
 GT_CU_HOOK(MemAdvise, , 8000, OTHER, "cudaMemAdvise",
     (CUdeviceptr address, size_t bytes, CUmem_advise advice, CUdevice device),
     (address, bytes, advice, device), NOTHING, NOTHING)
@@ -96,7 +79,7 @@ GT_CU_HOOK(MemAdvise, _v2, 12020, OTHER, "cudaMemAdvise",
     (address, bytes, advice, location), NOTHING, NOTHING)
 GT_CU_HOOK_PTSZ(StreamAttachMemAsync, , 6000, WAIT, "cudaStreamAttachMem",
     (CUstream stream, CUdeviceptr address, size_t bytes, unsigned flags),
-    (stream, address, bytes, flags), NOTHING, gt_cu_add_wait(c, stream, GT_WAIT_OTHER, address))
+    (stream, address, bytes, flags), NOTHING, gt_hook_add_wait(c, stream, GT_WAIT_OTHER, address))
 
 #if CUDA_VERSION >= 13000
 #define PREFETCH_BATCH(Name, runtime)                                                              \
@@ -110,11 +93,11 @@ PREFETCH_BATCH(MemPrefetchBatchAsync, "cudaMemPrefetch")
 PREFETCH_BATCH(MemDiscardAndPrefetchBatchAsync, "cudaMemDiscard")
 GT_CU_HOOK_PTSZ(MemDiscardBatchAsync, , 13000, WAIT, "cudaMemDiscard",
     (CUdeviceptr *addresses, size_t *sizes, size_t count, unsigned long long flags, CUstream stream),
-    (addresses, sizes, count, flags, stream), NOTHING, gt_cu_add_wait(c, stream, GT_WAIT_OTHER, 0))
+    (addresses, sizes, count, flags, stream), NOTHING, gt_hook_add_wait(c, stream, GT_WAIT_OTHER, 0))
 #endif
 #if CUDA_VERSION >= 12080
 GT_CU_HOOK_PTSZ(MemBatchDecompressAsync, , 12060, WAIT, NULL,
     (CUmemDecompressParams *list, size_t count, unsigned flags, size_t *failed, CUstream stream),
-    (list, count, flags, failed, stream), NOTHING, gt_cu_add_wait(c, stream, GT_WAIT_OTHER, 0))
+    (list, count, flags, failed, stream), NOTHING, gt_hook_add_wait(c, stream, GT_WAIT_OTHER, 0))
 #endif
 /* clang-format on */

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "preload/cuda/hook.h"
-#include "preload/cuda/kernels.h"
 
 /* The driver has read the variable by the first launch, so it is read once here too. */
 static uint64_t launch_flags(void) {
@@ -14,29 +13,49 @@ static uint64_t launch_flags(void) {
     return blocking ? GT_WORK_STARTS_IN_CALL | GT_WORK_ENDS_IN_CALL : 0;
 }
 
-static void queue_launch(struct gt_cu_call *c, CUstream stream) {
-    gt_cu_queue(c, stream, launch_flags(), 1);
+static void queue_launch(struct gt_hook_call *c, CUstream stream) {
+    gt_hook_queue(c, stream, launch_flags(), 1);
 }
 
-static void add_launch(struct gt_cu_call *c, CUfunction function, struct gt_rec_launch launch) {
-    struct gt_record *record = gt_cu_add_operation(c, GT_REC_LAUNCH);
-    if (record) {
-        launch.call = c->scope.id;
-        launch.kernel = gt_cu_kernel_id(
-            c->scope.thread, c->timer.stream ? c->timer.stream->context : NULL, function);
-        record->launch = launch;
+static uint64_t attribute(CUfunction handle, bool is_kernel, CUdevice device,
+                          CUfunction_attribute which) {
+    int value = 0;
+    CUresult result = is_kernel ? gt_cu.kernel_attribute(&value, which, (CUkernel)handle, device)
+                                : gt_cu.function_attribute(&value, which, handle);
+    return result == CUDA_SUCCESS && value > 0 ? (uint64_t)value : 0;
+}
+
+/* A launch takes a CUfunction or a CUkernel, and only a query tells which this is. */
+static const char *describe(void *handle, unsigned ordinal, struct gt_rec_kernel *kernel) {
+    CUdevice device = (CUdevice)ordinal;
+    const char *name = NULL;
+    int value;
+    bool is_function =
+        gt_cu.function_name
+            ? gt_cu.function_name(&name, handle) == CUDA_SUCCESS
+            : gt_cu.function_attribute(&value, CU_FUNC_ATTRIBUTE_NUM_REGS, handle) == CUDA_SUCCESS;
+    bool is_kernel = !is_function && gt_cu.kernel_attribute;
+    if (!is_function &&
+        (!gt_cu.kernel_name || gt_cu.kernel_name(&name, (CUkernel)handle) != CUDA_SUCCESS)) {
+        name = NULL;
     }
+    *kernel = (struct gt_rec_kernel){
+        .registers = attribute(handle, is_kernel, device, CU_FUNC_ATTRIBUTE_NUM_REGS),
+        .static_shared_bytes =
+            attribute(handle, is_kernel, device, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+        .local_bytes = attribute(handle, is_kernel, device, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+    };
+    return name;
 }
 
-static struct gt_rec_launch shape(unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
-                                  unsigned bz, unsigned shared_bytes, uint64_t flags) {
-    return (struct gt_rec_launch){0, 0, gx, gy, gz, bx, by, bz, shared_bytes, flags, 0, 0, 0};
+static void add_launch(struct gt_hook_call *c, CUfunction function, struct gt_rec_launch launch) {
+    gt_hook_add_launch(c, function, describe, launch);
 }
 
 static struct gt_rec_launch shape_of(const CUlaunchConfig *config) {
     struct gt_rec_launch launch =
-        shape(config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
-              config->blockDimY, config->blockDimZ, config->sharedMemBytes, 0);
+        gt_launch_shape(config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
+                        config->blockDimY, config->blockDimZ, config->sharedMemBytes, 0);
     for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {
         const CUlaunchAttribute *attribute = &config->attrs[i];
         if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute->value.cooperative) {
@@ -54,18 +73,11 @@ static struct gt_rec_launch shape_of(const CUlaunchConfig *config) {
 }
 
 /* One call's work is on one stream in a trace, so these launches are only noted as unseen. */
-static void add_launch_on_many(struct gt_cu_call *c, const CUDA_LAUNCH_PARAMS *list,
+static void add_launch_on_many(struct gt_hook_call *c, const CUDA_LAUNCH_PARAMS *list,
                                unsigned count) {
-    gt_cu_note_unseen(c->entry->name, 0);
+    gt_api_note_unseen(c->entry->name, 0);
     for (unsigned i = 0; i < count; i++) {
-        gt_cu_add_wait(c, list[i].hStream, GT_WAIT_OTHER, 0);
-    }
-}
-
-static void add_graph(struct gt_cu_call *c, CUgraphExec graph) {
-    struct gt_record *record = gt_cu_add_operation(c, GT_REC_GRAPH);
-    if (record) {
-        record->graph = (struct gt_rec_graph){c->scope.id, (uintptr_t)graph};
+        gt_hook_add_wait(c, list[i].hStream, GT_WAIT_OTHER, 0);
     }
 }
 
@@ -74,15 +86,26 @@ static CUcontext current_handle(void) {
     return gt_cu.current_context(&context) == CUDA_SUCCESS ? context : NULL;
 }
 
+/* Before CUDA 12.3 a name shows only in the look-up. */
+static void note_name(const void *handle, const void *owner, bool in_context, const char *name) {
+    if (!gt_cu.function_name) {
+        gt_kernels_name(handle, owner, in_context ? current_handle() : NULL, name);
+    }
+}
+
+static void note_function_of(CUfunction function, CUkernel kernel) {
+    if (!gt_cu.function_name) {
+        gt_kernels_name_like(function, kernel, current_handle());
+    }
+}
+
 #define SHAPE unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
-#define MADE(OBJECT, handle) gt_cu_add_life(c, GT_OBJECT_##OBJECT, false, handle, 0)
-#define ENDED(OBJECT, handle) gt_cu_add_life(c, GT_OBJECT_##OBJECT, true, handle, 0)
 
 /* clang-format off */
 GT_CU_HOOK_PTSZ(LaunchKernel, , 4000, LAUNCH, "cudaLaunch",
     (CUfunction f, SHAPE, unsigned shared, CUstream stream, void **params, void **extra),
     (f, gx, gy, gz, bx, by, bz, shared, stream, params, extra),
-    queue_launch(c, stream), add_launch(c, f, shape(gx, gy, gz, bx, by, bz, shared, 0)))
+    queue_launch(c, stream), add_launch(c, f, gt_launch_shape(gx, gy, gz, bx, by, bz, shared, 0)))
 GT_CU_HOOK_PTSZ(LaunchKernelEx, , 11060, LAUNCH, "cudaLaunch",
     (const CUlaunchConfig *config, CUfunction f, void **params, void **extra),
     (config, f, params, extra),
@@ -92,27 +115,27 @@ GT_CU_HOOK_PTSZ(LaunchCooperativeKernel, , 9000, LAUNCH, "cudaLaunch",
     (CUfunction f, SHAPE, unsigned shared, CUstream stream, void **params),
     (f, gx, gy, gz, bx, by, bz, shared, stream, params),
     queue_launch(c, stream),
-    add_launch(c, f, shape(gx, gy, gz, bx, by, bz, shared, GT_LAUNCH_COOPERATIVE)))
+    add_launch(c, f, gt_launch_shape(gx, gy, gz, bx, by, bz, shared, GT_LAUNCH_COOPERATIVE)))
 GT_CU_HOOK(LaunchCooperativeKernelMultiDevice, , 9000, LAUNCH, "cudaLaunch",
     (CUDA_LAUNCH_PARAMS *list, unsigned count, unsigned flags), (list, count, flags),
     NOTHING, add_launch_on_many(c, list, count))
 
 /* The first launch API set the block's shape in other calls; it is recorded as 0, unknown. */
 GT_CU_HOOK(Launch, , 2000, LAUNCH, NULL, (CUfunction f), (f),
-    queue_launch(c, NULL), add_launch(c, f, shape(1, 1, 1, 0, 0, 0, 0, 0)))
+    queue_launch(c, NULL), add_launch(c, f, gt_launch_shape(1, 1, 1, 0, 0, 0, 0, 0)))
 GT_CU_HOOK(LaunchGrid, , 2000, LAUNCH, NULL, (CUfunction f, int x, int y), (f, x, y),
-    queue_launch(c, NULL), add_launch(c, f, shape(x, y, 1, 0, 0, 0, 0, 0)))
+    queue_launch(c, NULL), add_launch(c, f, gt_launch_shape(x, y, 1, 0, 0, 0, 0, 0)))
 GT_CU_HOOK(LaunchGridAsync, , 2000, LAUNCH, NULL,
     (CUfunction f, int x, int y, CUstream stream), (f, x, y, stream),
-    queue_launch(c, stream), add_launch(c, f, shape(x, y, 1, 0, 0, 0, 0, 0)))
+    queue_launch(c, stream), add_launch(c, f, gt_launch_shape(x, y, 1, 0, 0, 0, 0, 0)))
 
 /* A graph's first nodes run while the call is still queueing its last. */
 GT_CU_HOOK_PTSZ(GraphLaunch, , 10000, GRAPH, "cudaGraphLaunch",
     (CUgraphExec graph, CUstream stream), (graph, stream),
-    gt_cu_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1), add_graph(c, graph))
+    gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1), gt_hook_add_graph(c, graph))
 GT_CU_HOOK_PTSZ(GraphUpload, , 11010, WAIT, "cudaGraphUpload",
     (CUgraphExec graph, CUstream stream), (graph, stream),
-    NOTHING, gt_cu_add_wait(c, stream, GT_WAIT_OTHER, (uintptr_t)graph))
+    NOTHING, gt_hook_add_wait(c, stream, GT_WAIT_OTHER, (uintptr_t)graph))
 GT_CU_HOOK(GraphInstantiate, , 10000, LIFE, "cudaGraphInstantiate",
     (CUgraphExec *out, CUgraph graph, CUgraphNode *bad, char *log, size_t log_bytes),
     (out, graph, bad, log, log_bytes), NOTHING, MADE(GRAPH, *out))
@@ -126,7 +149,7 @@ GT_CU_HOOK_PTSZ(GraphInstantiateWithParams, , 12000, LIFE, "cudaGraphInstantiate
     (CUgraphExec *out, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS *params), (out, graph, params),
     NOTHING,
     (MADE(GRAPH, *out), params->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD
-        ? gt_cu_add_wait(c, params->hUploadStream, GT_WAIT_OTHER, (uintptr_t)*out) : NOTHING))
+        ? gt_hook_add_wait(c, params->hUploadStream, GT_WAIT_OTHER, (uintptr_t)*out) : NOTHING))
 GT_CU_HOOK(GraphExecUpdate, , 10020, OTHER, "cudaGraphExecUpdate",
     (CUgraphExec exec, CUgraph graph, CUgraphNode *bad, CUgraphExecUpdateResult *outcome),
     (exec, graph, bad, outcome), NOTHING, NOTHING)
@@ -148,10 +171,10 @@ GT_CU_HOOK(ModuleLoadDataEx, , 2010, LIFE, NULL,
 GT_CU_HOOK(ModuleLoadFatBinary, , 2000, LIFE, NULL, (CUmodule *out, const void *image),
     (out, image), NOTHING, MADE(MODULE, *out))
 GT_CU_HOOK(ModuleUnload, , 2000, LIFE, NULL, (CUmodule module), (module),
-    gt_cu_kernels_forget(module), ENDED(MODULE, module))
+    gt_kernels_forget(module), ENDED(MODULE, module))
 GT_CU_HOOK(ModuleGetFunction, , 2000, OTHER, NULL,
     (CUfunction *out, CUmodule module, const char *name), (out, module, name),
-    NOTHING, gt_cu_kernel_looked_up(*out, module, current_handle(), name))
+    NOTHING, note_name(*out, module, true, name))
 
 #define LIBRARY_OPTIONS CUjit_option *jit, void **jit_values, unsigned jit_count, \
     CUlibraryOption *options, void **values, unsigned count
@@ -162,10 +185,10 @@ GT_CU_HOOK(LibraryLoadFromFile, , 12000, LIFE, "cudaLibraryLoad",
     (CUlibrary *out, const char *path, LIBRARY_OPTIONS),
     (out, path, jit, jit_values, jit_count, options, values, count), NOTHING, MADE(MODULE, *out))
 GT_CU_HOOK(LibraryUnload, , 12000, LIFE, "cudaLibraryUnload", (CUlibrary library), (library),
-    gt_cu_kernels_forget(library), ENDED(MODULE, library))
+    gt_kernels_forget(library), ENDED(MODULE, library))
 GT_CU_HOOK(LibraryGetKernel, , 12000, OTHER, "cudaLibraryGetKernel",
     (CUkernel *out, CUlibrary library, const char *name), (out, library, name),
-    NOTHING, gt_cu_kernel_looked_up(*out, library, NULL, name))
+    NOTHING, note_name(*out, library, false, name))
 GT_CU_HOOK(KernelGetFunction, , 12000, OTHER, NULL, (CUfunction *out, CUkernel kernel),
-    (out, kernel), NOTHING, gt_cu_kernel_converted(*out, kernel, current_handle()))
+    (out, kernel), NOTHING, note_function_of(*out, kernel))
 /* clang-format on */

@@ -1,71 +1,43 @@
 /* Streams, events, and everything that a stream or a thread waits for. */
 #include "preload/cuda/hook.h"
-#include "preload/cuda/streams.h"
-
-static void add_stream(struct gt_cu_call *c, CUstream handle) {
-    gt_stream_end(handle); /* in case its last owner was destroyed out of our sight */
-    struct gt_stream *stream = gt_cu_stream_valid(c, handle);
-    gt_cu_add_life(c, GT_OBJECT_STREAM, false, handle, stream ? stream->id : 0);
-}
-
-static void add_capture(struct gt_cu_call *c, CUstream handle, bool ended) {
-    struct gt_stream *stream = gt_cu_stream_valid(c, handle);
-    gt_cu_add_life(c, GT_OBJECT_CAPTURE, ended, handle, stream ? stream->id : 0);
-}
-
-static void add_sync(struct gt_cu_call *c, const struct gt_stream *stream, CUevent event) {
-    gt_scope_add(&c->scope, GT_REC_SYNC)->sync =
-        (struct gt_rec_sync){c->scope.id, 0, stream ? stream->id : 0, (uintptr_t)event};
-}
-
-static void add_signal(struct gt_cu_call *c, CUstream handle, CUevent event) {
-    struct gt_stream *stream = gt_cu_live_stream(c, handle);
-    if (stream) {
-        gt_timer_note_other(stream, false);
-        gt_scope_add(&c->scope, GT_REC_SIGNAL)->signal =
-            (struct gt_rec_signal){c->scope.id, stream->id, (uintptr_t)event};
-    }
-}
 
 /* clang-format off */
-#define WAITS(KIND, handle) gt_cu_add_wait(c, stream, GT_WAIT_##KIND, (uintptr_t)(handle))
-
 GT_CU_HOOK(StreamCreate, , 2000, LIFE, "cudaStreamCreate", (CUstream *out, unsigned flags),
-    (out, flags), NOTHING, add_stream(c, *out))
+    (out, flags), NOTHING, gt_hook_add_stream(c, *out))
 GT_CU_HOOK(StreamCreateWithPriority, , 5050, LIFE, "cudaStreamCreate",
     (CUstream *out, unsigned flags, int priority), (out, flags, priority),
-    NOTHING, add_stream(c, *out))
+    NOTHING, gt_hook_add_stream(c, *out))
 #if CUDA_VERSION >= 12050
 GT_CU_HOOK(GreenCtxStreamCreate, , 12050, LIFE, NULL,
     (CUstream *out, CUgreenCtx green, unsigned flags, int priority), (out, green, flags, priority),
-    NOTHING, add_stream(c, *out))
+    NOTHING, gt_hook_add_stream(c, *out))
 #endif
 
 #define DESTROYERS(variant, version)                                                               \
 GT_CU_HOOK(StreamDestroy, variant, version, LIFE, "cudaStreamDestroy", (CUstream stream),          \
-    (stream), c->ended_stream = gt_stream_end(stream),                                             \
-    gt_cu_add_life(c, GT_OBJECT_STREAM, true, stream, c->ended_stream))                            \
+    (stream), c->stream_id = gt_stream_end(stream),                                                \
+    gt_hook_add_life(c, GT_OBJECT_STREAM, true, stream, c->stream_id))                             \
 GT_CU_HOOK(EventDestroy, variant, version, LIFE, "cudaEventDestroy", (CUevent event), (event),     \
-    NOTHING, gt_cu_add_life(c, GT_OBJECT_EVENT, true, event, 0))
+    NOTHING, ENDED(EVENT, event))
 DESTROYERS(, 2000)
 DESTROYERS(_v2, 4000)
 
 GT_CU_HOOK_PTSZ(StreamSynchronize, , 2000, SYNC, "cudaStreamSynchronize", (CUstream stream),
-    (stream), NOTHING, add_sync(c, gt_cu_stream_valid(c, stream), NULL))
+    (stream), NOTHING, gt_hook_add_stream_sync(c, stream))
 GT_CU_HOOK_PTSZ(StreamQuery, , 2000, QUERY, "cudaStreamQuery", (CUstream stream), (stream),
-    NOTHING, add_sync(c, gt_cu_stream_valid(c, stream), NULL))
+    NOTHING, gt_hook_add_stream_sync(c, stream))
 
 GT_CU_HOOK(EventCreate, , 2000, LIFE, "cudaEventCreate", (CUevent *out, unsigned flags),
-    (out, flags), NOTHING, gt_cu_add_life(c, GT_OBJECT_EVENT, false, *out, 0))
+    (out, flags), NOTHING, MADE(EVENT, *out))
 GT_CU_HOOK_PTSZ(EventRecord, , 2000, SIGNAL, "cudaEventRecord", (CUevent event, CUstream stream),
-    (event, stream), NOTHING, add_signal(c, stream, event))
+    (event, stream), NOTHING, gt_hook_add_signal(c, stream, event))
 GT_CU_HOOK_PTSZ(EventRecordWithFlags, , 11010, SIGNAL, "cudaEventRecord",
     (CUevent event, CUstream stream, unsigned flags), (event, stream, flags),
-    NOTHING, add_signal(c, stream, event))
+    NOTHING, gt_hook_add_signal(c, stream, event))
 GT_CU_HOOK(EventSynchronize, , 2000, SYNC, "cudaEventSynchronize", (CUevent event), (event),
-    NOTHING, add_sync(c, NULL, event))
+    NOTHING, gt_hook_add_event_sync(c, event))
 GT_CU_HOOK(EventQuery, , 2000, QUERY, "cudaEventQuery", (CUevent event), (event),
-    NOTHING, add_sync(c, NULL, event))
+    NOTHING, gt_hook_add_event_sync(c, event))
 GT_CU_HOOK(EventElapsedTime, , 2000, OTHER, "cudaEventElapsedTime",
     (float *out, CUevent from, CUevent to), (out, from, to), NOTHING, NOTHING)
 #if CUDA_VERSION >= 12080
@@ -114,14 +86,14 @@ GT_CU_HOOK_PTSZ(GraphicsUnmapResources, , 3000, WAIT, "cudaGraphicsUnmapResource
     NOTHING, WAITS(OTHER, 0))
 
 GT_CU_HOOK_PTSZ(StreamBeginCapture, , 10000, LIFE, "cudaStreamBeginCapture", (CUstream stream),
-    (stream), NOTHING, add_capture(c, stream, false))
+    (stream), NOTHING, gt_hook_add_capture(c, stream, false))
 GT_CU_HOOK_PTSZ(StreamBeginCapture, _v2, 10010, LIFE, "cudaStreamBeginCapture",
     (CUstream stream, CUstreamCaptureMode mode), (stream, mode),
-    NOTHING, add_capture(c, stream, false))
+    NOTHING, gt_hook_add_capture(c, stream, false))
 GT_CU_HOOK_PTSZ(StreamBeginCaptureToGraph, , 12030, LIFE, "cudaStreamBeginCapture",
     (CUstream stream, CUgraph graph, const CUgraphNode *nodes, const CUgraphEdgeData *edges,
      size_t count, CUstreamCaptureMode mode),
-    (stream, graph, nodes, edges, count, mode), NOTHING, add_capture(c, stream, false))
+    (stream, graph, nodes, edges, count, mode), NOTHING, gt_hook_add_capture(c, stream, false))
 GT_CU_HOOK_PTSZ(StreamEndCapture, , 10000, LIFE, "cudaStreamEndCapture",
-    (CUstream stream, CUgraph *out), (stream, out), NOTHING, add_capture(c, stream, true))
+    (CUstream stream, CUgraph *out), (stream, out), NOTHING, gt_hook_add_capture(c, stream, true))
 /* clang-format on */

@@ -1,6 +1,6 @@
 #include "preload/cuda/memory.h"
 
-struct gt_cu_place gt_cu_pointer(uint64_t address) {
+struct gt_place gt_cu_pointer(uint64_t address) {
     CUpointer_attribute which[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                    CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
@@ -8,7 +8,7 @@ struct gt_cu_place gt_cu_pointer(uint64_t address) {
     unsigned managed = 0;
     int ordinal = -1;
     void *values[] = {&type, &managed, &ordinal};
-    struct gt_cu_place place = {GT_MEMORY_PAGEABLE, address, 0};
+    struct gt_place place = {GT_MEMORY_PAGEABLE, address, 0};
     if (gt_cu.pointer_attributes(3, which, values, address) != CUDA_SUCCESS) {
         place.kind = GT_MEMORY_UNKNOWN;
     } else if (managed) {
@@ -22,38 +22,11 @@ struct gt_cu_place gt_cu_pointer(uint64_t address) {
     return place;
 }
 
-struct gt_cu_place gt_cu_array(CUarray array) {
-    return (struct gt_cu_place){GT_MEMORY_ARRAY, (uintptr_t)array, 0};
-}
-
-struct gt_cu_place gt_cu_typed(CUmemorytype type, const void *host, uint64_t device,
-                               CUarray array) {
+struct gt_place gt_cu_typed(CUmemorytype type, const void *host, uint64_t device, CUarray array) {
     if (type == CU_MEMORYTYPE_ARRAY) {
-        return gt_cu_array(array);
+        return gt_place_in_array(array);
     }
     return gt_cu_pointer(type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device);
-}
-
-struct gt_rec_copy gt_cu_copy_between(struct gt_cu_place to, struct gt_cu_place from,
-                                      uint64_t bytes) {
-    return (struct gt_rec_copy){
-        0,
-        bytes,
-        from.kind,
-        to.kind,
-        from.address,
-        to.address,
-        from.device_plus_1,
-        to.device_plus_1,
-    };
-}
-
-static bool on_host(uint64_t kind) {
-    return kind == GT_MEMORY_PAGEABLE || kind == GT_MEMORY_PINNED;
-}
-
-static bool on_device(uint64_t kind) {
-    return kind == GT_MEMORY_DEVICE || kind == GT_MEMORY_ARRAY;
 }
 
 /* From pageable memory, a call returns once the last piece is staged, which may be before it has
@@ -62,16 +35,14 @@ static bool on_device(uint64_t kind) {
 uint64_t gt_cu_copy_flags(const struct gt_rec_copy *copy, bool blocking_call) {
     uint64_t flags = blocking_call ? GT_WORK_BLOCKING_CALL : 0;
     bool over_at_return =
-        (on_host(copy->from_kind) && on_host(copy->to_kind)) ||
-        (blocking_call && (on_host(copy->to_kind) || copy->from_kind == GT_MEMORY_PINNED));
-    bool within_device = on_device(copy->from_kind) && on_device(copy->to_kind) &&
-                         (!copy->from_device_plus_1 || !copy->to_device_plus_1 ||
-                          copy->from_device_plus_1 == copy->to_device_plus_1);
+        (gt_is_host_memory(copy->from_kind) && gt_is_host_memory(copy->to_kind)) ||
+        (blocking_call &&
+         (gt_is_host_memory(copy->to_kind) || copy->from_kind == GT_MEMORY_PINNED));
     if (over_at_return) {
         return flags | GT_WORK_STARTS_IN_CALL | GT_WORK_ENDS_IN_CALL;
     }
     if (copy->from_kind == GT_MEMORY_PAGEABLE || copy->to_kind == GT_MEMORY_PAGEABLE ||
-        (blocking_call && !within_device)) {
+        (blocking_call && !gt_copy_is_within_device(copy))) {
         return flags | GT_WORK_STARTS_IN_CALL;
     }
     return flags;

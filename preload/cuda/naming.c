@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "preload/core/callsite.h"
-#include "preload/core/queue.h"
 
 /* cudaMemcpy_ptds, cudaGetDeviceProperties_v2, cudaMalloc.part.0 and __cudaLaunchKernel are all
  * public; libcudart_static_1f25... and __cudart123 are the runtime's own. */
@@ -35,19 +34,10 @@ static bool is_principal(const char *starts, const char *name) {
     }
 }
 
-static uint64_t define_once(_Atomic uint64_t *id, const char *name, enum gt_layer layer,
-                            enum gt_call_kind kind) {
-    if (!gt_is_defined(*id)) {
-        *id = gt_define(&(struct gt_record){
-            GT_REC_FUNCTION, .function = {0, GT_VENDOR_CUDA, layer, kind, gt_text_of(name)}});
-    }
-    return *id;
-}
-
-uint64_t gt_cu_function_id(struct gt_cu_entry *entry, const void *frame) {
+uint64_t gt_cu_function_id(struct gt_entry *entry, const void *frame) {
     struct gt_public_function *caller = entry->runtime ? gt_callsite_find(frame, classify) : NULL;
     if (caller && is_principal(entry->runtime, caller->name)) {
-        return define_once(&caller->id, caller->name, GT_LAYER_RUNTIME, entry->kind);
+        return gt_api_function_id(entry, &caller->id, caller->name, GT_LAYER_RUNTIME);
     }
-    return define_once(&entry->id, entry->name, GT_LAYER_DRIVER, entry->kind);
+    return gt_api_function_id(entry, &entry->id, entry->name, GT_LAYER_DRIVER);
 }

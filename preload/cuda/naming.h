@@ -2,10 +2,10 @@
 #ifndef GT_PRELOAD_CUDA_NAMING_H
 #define GT_PRELOAD_CUDA_NAMING_H
 
-#include "preload/cuda/resolve.h"
+#include "preload/hook/api.h"
 
 /* The definition of the runtime function whose principal call this is, or else of the driver's.
  * `frame` is the hook's. */
-uint64_t gt_cu_function_id(struct gt_cu_entry *entry, const void *frame);
+uint64_t gt_cu_function_id(struct gt_entry *entry, const void *frame);
 
 #endif

@@ -66,7 +66,7 @@ static enum gt_progress query(void *event, uint64_t *result) {
     if (answer == CUDA_SUCCESS || answer == CUDA_ERROR_NOT_READY) {
         return answer == CUDA_SUCCESS ? GT_DONE : GT_PENDING;
     }
-    *result = gt_cu_result_id(answer);
+    *result = gt_api_result_id(&gt_cu_api, answer);
     return GT_BROKEN;
 }
 
@@ -95,6 +95,16 @@ static void unload_spin(void *module) {
 }
 
 const struct gt_vendor_ops gt_cu_ops = {
-    enter, leave,   create_stream, create_event, destroy_event, record,
-    query, elapsed, load_spin,     launch_spin,  unload_spin,
+    .enter = enter,
+    .leave = leave,
+    .create_stream = create_stream,
+    .create_event = create_event,
+    .destroy_event = destroy_event,
+    .record = record,
+    .query = query,
+    .elapsed = elapsed,
+    .load_spin = load_spin,
+    .launch_spin = launch_spin,
+    .unload_spin = unload_spin,
+    .spin_ns = 8192, /* a multiple of the coarsest GPU timer's tick */
 };

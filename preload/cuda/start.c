@@ -14,7 +14,7 @@ enum {
 };
 
 struct init_call {
-    _Atomic(struct gt_cu_entry *) entry; /* set last, and cleared by whoever records it */
+    _Atomic(struct gt_entry *) entry; /* set last, and cleared by whoever records it */
     uint64_t tid, start_ns, end_ns;
     CUresult result;
 };
@@ -29,12 +29,12 @@ static uint64_t own_tid(void) {
 
 static void record_past(struct init_call *call) {
     struct gt_scope scope;
-    struct gt_cu_entry *entry = atomic_exchange(&call->entry, NULL);
+    struct gt_entry *entry = atomic_exchange(&call->entry, NULL);
     if (!entry || !gt_scope_open(&scope)) {
         return;
     }
     gt_scope_announce(&scope, gt_cu_function_id(entry, NULL));
-    gt_scope_set_result(&scope, gt_cu_result_id(call->result));
+    gt_scope_set_result(&scope, gt_api_result_id(&gt_cu_api, call->result));
     struct gt_rec_call *record = &scope.records[0].call;
     if (call->tid != own_tid()) {
         record->thread = gt_define(
@@ -47,10 +47,9 @@ static void record_past(struct init_call *call) {
 }
 
 static bool begin(void) {
-    if (!gt_lifecycle_start()) {
+    if (!gt_api_begin_trace()) {
         return false;
     }
-    gt_cu_record_unseen();
     for (unsigned i = 0; i < MAX_KEPT; i++) {
         record_past(&kept[i]);
     }
@@ -67,40 +66,26 @@ static bool driver_is_running(void) {
     return gt_cu.current_context(&context) == CUDA_SUCCESS;
 }
 
-bool gt_cu_start_if_running(struct gt_cu_call *c) {
-    if (!gt_cu_usable() || forked_after_start()) {
-        return false;
-    }
-    bool running = driver_is_running();
-    if (strcmp(c->entry->name, "cuInit") == 0) {
-        if (!running) {
-            gt_cu_contexts_are_all_new();
-        }
-        c->early_init_ns = gt_now_ns();
-        return false;
-    }
-    if (!running || !begin()) {
-        return false;
-    }
-    gt_lifecycle_driver_started(); /* in case its cuInit went unseen */
-    return true;
+void gt_cu_start_succeeded(void) {
+    static _Atomic bool registered;
+    started_in = getpid();
+    gt_lifecycle_driver_started(&registered);
 }
 
-void gt_cu_start_note_init(struct gt_cu_call *c) {
+static void keep_init(struct gt_hook_call *c) {
     uint64_t end_ns = gt_now_ns();
     bool failed = c->result != CUDA_SUCCESS;
     if (failed && gt_lifecycle_inherited()) {
         return;
     }
     if (!failed) {
-        started_in = getpid();
-        gt_lifecycle_driver_started();
+        gt_cu_start_succeeded();
     }
     struct init_call spare;
     unsigned index = kept_count++;
     struct init_call *call = index < MAX_KEPT ? &kept[index] : &spare;
     call->tid = own_tid();
-    call->start_ns = c->early_init_ns;
+    call->start_ns = c->scope.start_ns;
     call->end_ns = end_ns;
     call->result = c->result;
     call->entry = c->entry;
@@ -111,4 +96,29 @@ void gt_cu_start_note_init(struct gt_cu_call *c) {
     if (failed) {
         gt_say_to_launcher(GT_RUN_INIT_FAILED, gt_cu_result_name(c->result));
     }
+}
+
+bool gt_cu_start_admit(struct gt_hook_call *c) {
+    static _Atomic bool admitted;
+    if (admitted && gt_phase == GT_PHASE_RECORDING) {
+        return true;
+    }
+    if (forked_after_start()) {
+        return false;
+    }
+    bool running = driver_is_running();
+    if (strcmp(c->entry->name, "cuInit") == 0) {
+        if (!running) {
+            gt_cu_contexts_are_all_new();
+        }
+        c->scope.start_ns = gt_now_ns();
+        c->finally = keep_init;
+        return false;
+    }
+    if (!running || !begin()) {
+        return false;
+    }
+    gt_cu_start_succeeded(); /* in case its cuInit went unseen */
+    admitted = true;
+    return true;
 }

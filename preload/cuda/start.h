@@ -6,12 +6,13 @@
 #ifndef GT_PRELOAD_CUDA_START_H
 #define GT_PRELOAD_CUDA_START_H
 
-#include "preload/cuda/call.h"
+#include "preload/cuda/driver.h"
+#include "preload/hook/effects.h"
 
-/* Before any call while there is no trace. Returns whether this one is to be recorded. */
-bool gt_cu_start_if_running(struct gt_cu_call *c);
+/* See gt_api. */
+bool gt_cu_start_admit(struct gt_hook_call *c);
 
-/* After a call for which that set `early_init_ns`. */
-void gt_cu_start_note_init(struct gt_cu_call *c);
+/* After a cuInit that succeeded. */
+void gt_cu_start_succeeded(void);
 
 #endif

@@ -6,7 +6,7 @@ static bool is_default(CUstream handle) {
     return !handle || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
 }
 
-struct gt_stream *gt_cu_stream_known(struct gt_cu_call *c, CUstream handle) {
+struct gt_stream *gt_cu_stream_known(struct gt_hook_call *c, void *handle) {
     if (!is_default(handle)) {
         return gt_stream_find(handle);
     }
@@ -20,7 +20,7 @@ struct gt_stream *gt_cu_stream_known(struct gt_cu_call *c, CUstream handle) {
     return gt_stream_legacy(context, CU_STREAM_LEGACY);
 }
 
-struct gt_stream *gt_cu_stream_valid(struct gt_cu_call *c, CUstream handle) {
+struct gt_stream *gt_cu_stream_valid(struct gt_hook_call *c, void *handle) {
     struct gt_stream *stream = gt_cu_stream_known(c, handle);
     CUcontext owner;
     unsigned flags = 0;

@@ -5,9 +5,10 @@
  * that they could have replaced. */
 #include <errno.h>
 
-#include "preload/core/backend.h"
 #include "preload/core/loader.h"
 #include "preload/core/os.h"
+#include "preload/hook/backend.h"
+#include "preload/hook/resolve.h"
 
 /* Comes back in two registers. */
 struct verdict {
@@ -32,7 +33,7 @@ __attribute__((used)) struct verdict gt_dlsym_decide(void *handle, const char *n
         if (!gt_depth && starts_with(name, (*backend)->prefix)) {
             int saved_errno = errno;
             gt_depth++;
-            if ((*backend)->look_up(handle, name, caller, &verdict.answer)) {
+            if (gt_resolve_look_up((*backend)->api, handle, name, caller, &verdict.answer)) {
                 verdict.jump = NULL;
             }
             gt_depth--;
@@ -40,6 +41,17 @@ __attribute__((used)) struct verdict gt_dlsym_decide(void *handle, const char *n
         }
     }
     return verdict;
+}
+
+/* A library that the program links is bound now, while no dlerror of the program's is pending. */
+__attribute__((constructor)) static void bind_linked(void) {
+    int saved_errno = errno;
+    gt_depth++;
+    for (const struct gt_backend *const *backend = gt_backends; *backend; backend++) {
+        gt_resolve_bind((*backend)->api);
+    }
+    gt_depth--;
+    errno = saved_errno;
 }
 
 #if defined(__x86_64__)

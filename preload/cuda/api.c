@@ -1,0 +1,109 @@
+/* The CUDA driver as a hooked library, and its own resolver, cuGetProcAddress. */
+#include <errno.h>
+#include <string.h>
+
+#include "preload/cuda/hook.h"
+#include "preload/cuda/memory.h"
+#include "preload/cuda/naming.h"
+#include "preload/cuda/start.h"
+#include "preload/cuda/streams.h"
+#include "preload/hook/backend.h"
+
+enum {
+    FIRST_PER_THREAD_VERSION = 7000
+};
+
+GT_DECLARE_ENTRIES(gt_cu_api);
+
+struct gt_api gt_cu_api = {
+    .vendor = GT_VENDOR_CUDA,
+    .library = "libcuda.so",
+    .first_entry = __start_gt_cu_api_entries,
+    .end_entry = __stop_gt_cu_api_entries,
+    .no_target = CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND,
+    .bind = gt_cu_driver_bind,
+    .admit = gt_cu_start_admit,
+    .function_id = gt_cu_function_id,
+    .describe_result = gt_cu_describe_result,
+    .copy_flags = gt_cu_copy_flags,
+    .known_stream = gt_cu_stream_known,
+    .valid_stream = gt_cu_stream_valid,
+    .is_captured = gt_cu_stream_is_captured,
+};
+
+const struct gt_backend gt_cu_backend = {"cu", &gt_cu_api};
+
+/* The variant that the driver's documented rule gives. */
+static struct gt_entry *entry_for_query(const char *name, int version, cuuint64_t flags) {
+    struct gt_entry *best[2] = {NULL, NULL};
+    GT_FOR_EACH_ENTRY(&gt_cu_api, at) {
+        struct gt_entry *entry = *at;
+        if (entry->since <= version &&
+            (!entry->per_thread || version >= FIRST_PER_THREAD_VERSION) &&
+            strcmp(entry->name, name) == 0 &&
+            (!best[entry->per_thread] || entry->since > best[entry->per_thread]->since)) {
+            best[entry->per_thread] = entry;
+        }
+    }
+    return (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) && best[1] ? best[1] : best[0];
+}
+
+static struct gt_entry cuGetProcAddress_entry;
+
+/* Beyond our headers, a function is the one we know only if it has the same address. */
+static bool is_known_variant(const char *name, int version, cuuint64_t flags, const void *found) {
+    PFN_cuGetProcAddress_v11030 query = cuGetProcAddress_entry.in_library;
+    void *known = NULL;
+    return version <= CUDA_VERSION ||
+           (query && query(name, &known, CUDA_VERSION, flags) == CUDA_SUCCESS && known == found);
+}
+
+static void *hook_for(const char *name, int version, cuuint64_t flags, void *found) {
+    struct gt_entry *entry = entry_for_query(name, version, flags);
+    if (!entry) {
+        return found;
+    }
+    /* The driver's own choice of variant shows in the address, where it gives exported ones. */
+    void *hook = found == entry->in_library ? entry->direct_hook
+                                            : gt_resolve_by_address(&gt_cu_api, name, found);
+    if (hook) {
+        return hook;
+    }
+    if (!is_known_variant(name, version, flags, found)) {
+        gt_api_note_unseen(name, version);
+        return found;
+    }
+    entry->queried = found;
+    return entry->direct_hook;
+}
+
+/* `status` exists only in the second variant. */
+static CUresult get_address(struct gt_entry *entry, enum gt_route route, const char *name,
+                            void **found, int version, cuuint64_t flags,
+                            CUdriverProcAddressQueryResult *status) {
+    CUresult result = gt_cu_api.no_target;
+    void *real = gt_hook_pass(entry, route);
+    if (real && entry == &cuGetProcAddress_entry) {
+        result = ((PFN_cuGetProcAddress_v11030)real)(name, found, version, flags);
+    } else if (real) {
+        result = ((PFN_cuGetProcAddress_v12000)real)(name, found, version, flags, status);
+    }
+    if (result == CUDA_SUCCESS && gt_depth == 1 && gt_cu_api.bound && name && found && *found) {
+        int saved_errno = errno;
+        *found = hook_for(name, version, flags, *found);
+        errno = saved_errno;
+    }
+    gt_hook_passed();
+    return result;
+}
+
+/* clang-format off */
+GT_DEFINE_HOOK(gt_cu_api, CUresult, cuGetProcAddress, (.name = "cuGetProcAddress", .since = 11030),
+    GT_DELEGATING_BODY, (const char *name, void **found, int version, cuuint64_t flags),
+    get_address, (name, found, version, flags, NULL))
+GT_DEFINE_HOOK(gt_cu_api, CUresult, cuGetProcAddress_v2,
+    (.name = "cuGetProcAddress", .since = 12000), GT_DELEGATING_BODY,
+    (const char *name, void **found, int version, cuuint64_t flags,
+     CUdriverProcAddressQueryResult *status),
+    get_address, (name, found, version, flags, status))
+/* clang-format on */

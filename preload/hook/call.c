@@ -1,0 +1,114 @@
+#include "preload/hook/call.h"
+
+#include <errno.h>
+
+#include "preload/core/lifecycle.h"
+
+void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, enum gt_route route,
+                    const void *frame) {
+    struct gt_api *api = entry->api;
+    c->scope.saved_errno = errno;
+    c->entry = entry;
+    c->finally = NULL;
+    gt_depth++;
+    void *real = gt_resolve_target(entry, route);
+    c->recording = real && gt_depth == 1 && gt_phase != GT_PHASE_OVER && gt_resolve_usable(api) &&
+                   api->admit(c) && gt_scope_open(&c->scope);
+    if (c->recording) {
+        c->work = GT_HOOK_NO_WORK;
+        c->timer.stream = NULL;
+        c->held = NULL;
+        c->held_count = 0;
+        c->locked = NULL;
+        gt_scope_announce(&c->scope, api->function_id(entry, frame));
+    }
+    return real;
+}
+
+void gt_hook_forward(struct gt_hook_call *c) {
+    /* Only an event or a wait since the first stamp takes long enough to matter. */
+    if (c->recording &&
+        (c->finally ||
+         (c->timer.stream && (c->timer.start || (c->work_flags & GT_WORK_ENDS_IN_CALL))))) {
+        c->scope.start_ns = gt_now_ns();
+    }
+    errno = c->scope.saved_errno;
+}
+
+void gt_hook_queue(struct gt_hook_call *c, void *stream, uint64_t flags, uint64_t operations) {
+    const struct gt_api *api = c->entry->api;
+    struct gt_stream *known = operations ? api->known_stream(c, stream) : NULL;
+    if (!operations || (known && api->is_captured(known))) {
+        return;
+    }
+    c->work = known ? GT_HOOK_WORK_ON_KNOWN_STREAM : GT_HOOK_WORK_ON_NEW_STREAM;
+    c->stream = stream;
+    c->work_flags = flags;
+    c->operations = operations;
+    if (known) {
+        gt_timer_begin(&c->timer, known, flags, false);
+    }
+}
+
+static void add_work(struct gt_hook_call *c) {
+    if (c->work == GT_HOOK_WORK_ON_NEW_STREAM) {
+        struct gt_stream *stream = c->entry->api->valid_stream(c, c->stream);
+        if (!stream) {
+            gt_scope_add(&c->scope, GT_REC_WORK)->work = (struct gt_rec_work){
+                c->scope.id, 0, c->operations, GT_UNTIMED_REFUSED, c->work_flags, 0};
+            return;
+        }
+        if (c->entry->api->is_captured(stream)) {
+            c->work = GT_HOOK_NO_WORK;
+            return;
+        }
+        gt_timer_begin(&c->timer, stream, c->work_flags, true);
+    }
+    gt_timer_queued(&c->timer, &c->scope, c->operations);
+}
+
+bool gt_hook_returned(struct gt_hook_call *c, int result) {
+    c->result = result;
+    if (!c->recording) {
+        c->scope.saved_errno = errno;
+        return false;
+    }
+    gt_scope_stop(&c->scope);
+    if (result) {
+        gt_scope_set_result(&c->scope, gt_api_result_id(c->entry->api, result));
+    } else if (c->work != GT_HOOK_NO_WORK) {
+        add_work(c);
+    }
+    return !result;
+}
+
+int gt_hook_leave(struct gt_hook_call *c) {
+    if (c->recording) {
+        gt_scope_commit(&c->scope);
+        if (c->timer.stream) {
+            gt_timer_end(&c->timer, &c->scope);
+        }
+    }
+    if (c->finally) {
+        c->finally(c);
+    }
+    gt_depth--;
+    errno = c->scope.saved_errno;
+    return c->result;
+}
+
+void *gt_hook_pass(struct gt_entry *entry, enum gt_route route) {
+    int saved_errno = errno;
+    gt_depth++;
+    void *real = gt_resolve_target(entry, route);
+    errno = saved_errno;
+    return real;
+}
+
+void gt_hook_passed(void) {
+    gt_depth--;
+}
+
+struct gt_record *gt_hook_add_operation(struct gt_hook_call *c, enum gt_record_type type) {
+    return c->work == GT_HOOK_NO_WORK ? NULL : gt_scope_add(&c->scope, type);
+}

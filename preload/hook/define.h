@@ -1,0 +1,65 @@
+/* The macros under each vendor's table of hooks. */
+#ifndef GT_PRELOAD_HOOK_DEFINE_H
+#define GT_PRELOAD_HOOK_DEFINE_H
+
+#include "preload/hook/effects.h"
+#include "preload/hook/kernels.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): names, types, parameter lists and argument lists */
+
+/* Makes `symbol`'s two hooks from BODY(entry, route, params, ...), and its entry, listed in a
+ * section named after the api. `fields` initialises the rest of the entry. The assembler name keeps
+ * the vendor's declarations and renaming macros out of it. */
+#define GT_DEFINE_HOOK(api_, Result, symbol_, fields, BODY, params, ...)                   \
+    GT_EXPORT Result symbol_##_linked params __asm__(#symbol_);                            \
+    static Result symbol_##_direct params;                                                 \
+    static struct gt_entry symbol_##_entry = {.api = &api_,                                \
+                                              .symbol = #symbol_,                          \
+                                              .linked_hook = symbol_##_linked,             \
+                                              .direct_hook = symbol_##_direct,             \
+                                              GT_UNWRAP fields};                           \
+    static struct gt_entry *const symbol_##_listed                                         \
+        __attribute__((used, section(#api_ "_entries"))) = &symbol_##_entry;               \
+    Result symbol_##_linked params BODY(symbol_##_entry, GT_ROUTE_LINKED, params,          \
+                                        __VA_ARGS__) static Result symbol_##_direct params \
+    BODY(symbol_##_entry, GT_ROUTE_DIRECT, params, __VA_ARGS__)
+
+#define GT_UNWRAP(...) __VA_ARGS__
+
+/* The linker defines these two for the section. */
+#define GT_DECLARE_ENTRIES(api)                                                                    \
+    extern struct gt_entry *const __start_##api##_entries[] __attribute__((visibility("hidden"))); \
+    extern struct gt_entry *const __stop_##api##_entries[] __attribute__((visibility("hidden")))
+
+/* The body of a hook that records its call. `before` runs ahead of the real function, when the
+ * arguments may be bad, and `after` if that succeeded. In both, `c` is the gt_hook_call. */
+#define GT_RECORDING_BODY(entry, route, params, Result, Type, args, before, after)                \
+    {                                                                                             \
+        struct gt_hook_call call;                                                                 \
+        struct gt_hook_call *const c = &call;                                                     \
+        Result(*real) params = (Type)gt_hook_enter(c, &entry, route, __builtin_frame_address(0)); \
+        if (c->recording) {                                                                       \
+            before;                                                                               \
+        }                                                                                         \
+        gt_hook_forward(c);                                                                       \
+        if (gt_hook_returned(c, real ? (int)real args : entry.api->no_target)) {                  \
+            after;                                                                                \
+        }                                                                                         \
+        return (Result)gt_hook_leave(c);                                                          \
+    }
+
+/* The body of one that leaves everything to function(entry, route, args...). */
+#define GT_DELEGATING_BODY(entry, route, params, function, args) \
+    { return function(&entry, route, GT_UNWRAP args); }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* For rows: */
+#define NOTHING (void)0
+#define MADE(OBJECT, handle) gt_hook_add_life(c, GT_OBJECT_##OBJECT, false, handle, 0)
+#define ENDED(OBJECT, handle) gt_hook_add_life(c, GT_OBJECT_##OBJECT, true, handle, 0)
+#define WAITS(KIND, handle) gt_hook_add_wait(c, stream, GT_WAIT_##KIND, (uintptr_t)(handle))
+#define FREED(KIND, address, bytes) \
+    gt_hook_add_free(c, GT_MEMORY_##KIND, (uintptr_t)(address), bytes)
+
+#endif

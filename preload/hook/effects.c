@@ -1,0 +1,257 @@
+#include "preload/hook/effects.h"
+
+#include <stdlib.h>
+
+#include "preload/core/poller.h"
+#include "preload/hook/kernels.h"
+
+struct gt_rec_copy gt_copy_between(struct gt_place to, struct gt_place from, uint64_t bytes) {
+    return (struct gt_rec_copy){.bytes = bytes,
+                                .from_kind = from.kind,
+                                .to_kind = to.kind,
+                                .from = from.address,
+                                .to = to.address,
+                                .from_device_plus_1 = from.device_plus_1,
+                                .to_device_plus_1 = to.device_plus_1};
+}
+
+static bool on_device(uint64_t kind) {
+    return kind == GT_MEMORY_DEVICE || kind == GT_MEMORY_ARRAY;
+}
+
+bool gt_copy_is_within_device(const struct gt_rec_copy *copy) {
+    return on_device(copy->from_kind) && on_device(copy->to_kind) &&
+           (!copy->from_device_plus_1 || !copy->to_device_plus_1 ||
+            copy->from_device_plus_1 == copy->to_device_plus_1);
+}
+
+void gt_hook_queue_copy(struct gt_hook_call *c, struct gt_place to, struct gt_place from,
+                        uint64_t bytes, void *stream, bool blocking_call) {
+    c->copy = gt_copy_between(to, from, bytes);
+    gt_hook_queue(c, stream, c->entry->api->copy_flags(&c->copy, blocking_call), bytes > 0);
+}
+
+void gt_hook_queue_fill(struct gt_hook_call *c, struct gt_place to, uint64_t bytes, void *stream,
+                        uint64_t flags) {
+    c->copy = gt_copy_between(to, to, bytes);
+    gt_hook_queue(c, stream, flags, bytes > 0);
+}
+
+void gt_hook_add_copy(struct gt_hook_call *c) {
+    struct gt_record *record = gt_hook_add_operation(c, GT_REC_COPY);
+    if (record) {
+        record->copy = c->copy;
+        record->copy.call = c->scope.id;
+    }
+}
+
+void gt_hook_add_fill(struct gt_hook_call *c, uint64_t value) {
+    struct gt_record *record = gt_hook_add_operation(c, GT_REC_FILL);
+    if (record) {
+        record->fill =
+            (struct gt_rec_fill){c->scope.id, c->copy.bytes, c->copy.to_kind, c->copy.to, value};
+    }
+}
+
+void gt_hook_queue_batch(struct gt_hook_call *c, struct gt_batch batch, void *stream) {
+    uint64_t flags = 0;
+    uint64_t operations = 0;
+    for (size_t i = 0; i < batch.count; i++) {
+        struct gt_rec_copy copy = batch.copy_at(&batch, i, false);
+        flags |= c->entry->api->copy_flags(&copy, false) & GT_WORK_STARTS_IN_CALL;
+        operations += copy.bytes > 0;
+    }
+    gt_hook_queue(c, stream, flags, operations);
+}
+
+void gt_hook_add_batch(struct gt_hook_call *c, struct gt_batch batch) {
+    for (size_t i = 0; c->work != GT_HOOK_NO_WORK && i < batch.count; i++) {
+        c->copy = batch.copy_at(&batch, i, true);
+        if (c->copy.bytes) {
+            gt_hook_add_copy(c);
+        }
+    }
+}
+
+void gt_hook_add_prefetch(struct gt_hook_call *c, uint64_t address, uint64_t bytes, int device) {
+    struct gt_record *record = gt_hook_add_operation(c, GT_REC_PREFETCH);
+    if (record) {
+        record->prefetch = (struct gt_rec_prefetch){c->scope.id, bytes, address,
+                                                    device >= 0 ? (uint64_t)device + 1 : 0};
+    }
+}
+
+void gt_hook_add_graph(struct gt_hook_call *c, const void *graph) {
+    struct gt_record *record = gt_hook_add_operation(c, GT_REC_GRAPH);
+    if (record) {
+        record->graph = (struct gt_rec_graph){c->scope.id, (uintptr_t)graph};
+    }
+}
+
+/* The stream that the call used, or NULL if that is being captured. */
+static struct gt_stream *live_stream(struct gt_hook_call *c, void *stream) {
+    struct gt_stream *valid = c->entry->api->valid_stream(c, stream);
+    return valid && !c->entry->api->is_captured(valid) ? valid : NULL;
+}
+
+static uint64_t id_of_stream(struct gt_hook_call *c, void *stream) {
+    struct gt_stream *valid = c->entry->api->valid_stream(c, stream);
+    return valid ? valid->id : 0;
+}
+
+void gt_hook_add_alloc(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_t address,
+                       uint64_t bytes, const struct gt_context *context) {
+    if (address) {
+        gt_scope_add(&c->scope, GT_REC_ALLOC)->alloc =
+            (struct gt_rec_alloc){c->scope.id,
+                                  kind,
+                                  address,
+                                  bytes,
+                                  context ? context->id : 0,
+                                  0,
+                                  context ? context->device->ordinal + 1 : 0};
+    }
+}
+
+void gt_hook_add_free(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_t address,
+                      uint64_t bytes) {
+    if (address) {
+        gt_scope_add(&c->scope, GT_REC_FREE)->free =
+            (struct gt_rec_free){c->scope.id, kind, address, bytes, 0};
+    }
+}
+
+/* To reuse a block, the driver may make the stream wait for the one that freed it. */
+void gt_hook_add_ordered_alloc(struct gt_hook_call *c, struct gt_place place, uint64_t bytes,
+                               void *stream) {
+    struct gt_stream *live = live_stream(c, stream);
+    if (live && place.address) {
+        bool special = place.kind == GT_MEMORY_PINNED || place.kind == GT_MEMORY_MANAGED;
+        gt_timer_note_other(live, true);
+        gt_scope_add(&c->scope, GT_REC_ALLOC)->alloc = (struct gt_rec_alloc){
+            c->scope.id,
+            special ? place.kind : GT_MEMORY_DEVICE,
+            place.address,
+            bytes,
+            0,
+            live->id,
+            place.device_plus_1 ? place.device_plus_1 : live->context->device->ordinal + 1};
+    }
+}
+
+void gt_hook_add_ordered_free(struct gt_hook_call *c, uint64_t address, void *stream) {
+    struct gt_stream *live = live_stream(c, stream);
+    if (live && address) {
+        gt_timer_note_other(live, false);
+        gt_scope_add(&c->scope, GT_REC_FREE)->free =
+            (struct gt_rec_free){c->scope.id, GT_MEMORY_DEVICE, address, 0, live->id};
+    }
+}
+
+static uint64_t at_least_1(uint64_t extent) {
+    return extent ? extent : 1;
+}
+
+uint64_t gt_array_elements(uint64_t width, uint64_t height, uint64_t depth, bool layered,
+                           unsigned levels) {
+    uint64_t elements = 0;
+    for (unsigned level = 0; level < at_least_1(levels) && level < 64 &&
+                             (width | height | (layered ? 0 : depth)) >> level;
+         level++) {
+        elements += at_least_1(width >> level) * at_least_1(height >> level) *
+                    at_least_1(layered ? depth : depth >> level);
+    }
+    return elements;
+}
+
+void gt_hook_add_wait(struct gt_hook_call *c, void *stream, enum gt_wait_kind kind,
+                      uint64_t handle) {
+    struct gt_stream *live = live_stream(c, stream);
+    if (live) {
+        gt_timer_note_other(live, true);
+        gt_scope_add(&c->scope, GT_REC_WAIT)->wait =
+            (struct gt_rec_wait){c->scope.id, live->id, kind, handle};
+    }
+}
+
+void gt_hook_add_signal(struct gt_hook_call *c, void *stream, const void *event) {
+    struct gt_stream *live = live_stream(c, stream);
+    if (live) {
+        gt_timer_note_other(live, false);
+        gt_scope_add(&c->scope, GT_REC_SIGNAL)->signal =
+            (struct gt_rec_signal){c->scope.id, live->id, (uintptr_t)event};
+    }
+}
+
+static void add_sync(struct gt_hook_call *c, uint64_t context, uint64_t stream, const void *event) {
+    gt_scope_add(&c->scope, GT_REC_SYNC)->sync =
+        (struct gt_rec_sync){c->scope.id, context, stream, (uintptr_t)event};
+}
+
+void gt_hook_add_stream_sync(struct gt_hook_call *c, void *stream) {
+    add_sync(c, 0, id_of_stream(c, stream), NULL);
+}
+
+void gt_hook_add_event_sync(struct gt_hook_call *c, const void *event) {
+    add_sync(c, 0, 0, event);
+}
+
+void gt_hook_add_context_sync(struct gt_hook_call *c, const struct gt_context *context) {
+    add_sync(c, context ? context->id : 0, 0, NULL);
+}
+
+void gt_hook_add_life(struct gt_hook_call *c, enum gt_object object, bool ended, const void *handle,
+                      uint64_t definition) {
+    gt_scope_add(&c->scope, GT_REC_LIFE)->life =
+        (struct gt_rec_life){c->scope.id, object, ended, (uintptr_t)handle, definition};
+}
+
+void gt_hook_add_stream(struct gt_hook_call *c, void *stream) {
+    gt_stream_end(stream); /* in case the handle's last owner was destroyed out of our sight */
+    gt_hook_add_life(c, GT_OBJECT_STREAM, false, stream, id_of_stream(c, stream));
+}
+
+void gt_hook_add_capture(struct gt_hook_call *c, void *stream, bool ended) {
+    gt_hook_add_life(c, GT_OBJECT_CAPTURE, ended, stream, id_of_stream(c, stream));
+}
+
+void gt_hook_hold(struct gt_hook_call *c, struct gt_context *context, bool drain,
+                  uint64_t deadline_ns) {
+    struct gt_context **held =
+        reallocarray(c->held, c->held_count + 1, sizeof(struct gt_context *));
+    gt_poller_hold(context, drain, deadline_ns);
+    if (!held) {
+        /* The call cannot remember it, so it ends now; if it lives on, it is adopted again. */
+        gt_context_end(context);
+        gt_poller_release(context);
+        return;
+    }
+    held[c->held_count++] = context;
+    c->held = held;
+    c->finally = gt_hook_release_held;
+}
+
+void gt_hook_release_held(struct gt_hook_call *c) {
+    for (size_t i = 0; i < c->held_count; i++) {
+        gt_poller_release(c->held[i]);
+    }
+    free(c->held);
+    if (c->locked) {
+        gt_unlock(c->locked);
+    }
+}
+
+void gt_hook_end_context(struct gt_hook_call *c, struct gt_context *context) {
+    const void *handle = context->handle;
+    uint64_t id = gt_context_end(context);
+    if (id) {
+        gt_kernels_forget(handle);
+        gt_hook_add_life(c, GT_OBJECT_CONTEXT, true, handle, id);
+    }
+}
+
+void gt_hook_end_held(struct gt_hook_call *c) {
+    for (size_t i = 0; i < c->held_count; i++) {
+        gt_hook_end_context(c, c->held[i]);
+    }
+}

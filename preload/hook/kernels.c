@@ -1,0 +1,123 @@
+#include "preload/hook/kernels.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/idmap.h"
+
+struct given_name {
+    const void *owner;
+    const void *context;
+    char text[];
+};
+
+static _Atomic uint64_t generation = 1;
+static struct gt_lock lock; /* for the tables */
+static struct gt_idmap ids_by_handle;
+static struct gt_idmap ids_by_content; /* so that reloading a module defines nothing new */
+static struct gt_idmap given_names;
+
+/* With the lock held. */
+static uint64_t define(struct gt_record *record, const char *name, const void *handle) {
+    const struct given_name *given = gt_idmap_get(&given_names, (uintptr_t)handle);
+    record->kernel.name = gt_text_of(name ? name : given ? given->text : "(unnamed kernel)");
+    uint64_t content = gt_hash_bytes(GT_HASH_START, record->numbers,
+                                     gt_layouts[GT_REC_KERNEL].numbers * sizeof(uint64_t));
+    content = gt_hash_bytes(content, record->kernel.name.data, record->kernel.name.size);
+    uint64_t id = (uintptr_t)gt_idmap_get(&ids_by_content, content);
+    if (!id) {
+        id = gt_define(record);
+        gt_idmap_put(&ids_by_content, content, (void *)(uintptr_t)id);
+    }
+    return id;
+}
+
+static uint64_t look_up(const struct gt_context *context, const void *handle, uint64_t key,
+                        gt_kernel_describer *describe) {
+    gt_lock(&lock);
+    uint64_t id = (uintptr_t)gt_idmap_get(&ids_by_handle, key);
+    gt_unlock(&lock);
+    if (!id) {
+        struct gt_record record = {.type = GT_REC_KERNEL};
+        const char *name =
+            describe((void *)handle, context ? context->device->ordinal : 0, &record.kernel);
+        gt_lock(&lock);
+        id = define(&record, name, handle);
+        gt_idmap_put(&ids_by_handle, key, (void *)(uintptr_t)id);
+        gt_unlock(&lock);
+    }
+    return id;
+}
+
+/* One handle may be different code on different devices, so the context is part of the key. */
+static uint64_t id_of(struct gt_thread *thread, const struct gt_context *context,
+                      const void *handle, gt_kernel_describer *describe) {
+    uint64_t now = generation;
+    uint64_t context_id = context ? context->id : 0;
+    uint64_t key = ((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) ^ context_id;
+    struct gt_cached_id *cached = &thread->cache[(key >> 32) % GT_THREAD_CACHE_SLOTS];
+    if (cached->handle != handle || cached->context != context_id || cached->generation != now) {
+        *cached =
+            (struct gt_cached_id){handle, now, context_id, look_up(context, handle, key, describe)};
+    }
+    return cached->id;
+}
+
+void gt_hook_add_launch(struct gt_hook_call *c, const void *handle, gt_kernel_describer *describe,
+                        struct gt_rec_launch launch) {
+    struct gt_record *record = gt_hook_add_operation(c, GT_REC_LAUNCH);
+    if (record) {
+        launch.call = c->scope.id;
+        launch.kernel = id_of(c->scope.thread, c->timer.stream ? c->timer.stream->context : NULL,
+                              handle, describe);
+        record->launch = launch;
+    }
+}
+
+/* With the lock held. */
+static void keep_name(const void *handle, const void *owner, const void *context,
+                      const char *name) {
+    size_t length = strlen(name);
+    struct given_name *given = calloc(1, sizeof *given + length + 1);
+    if (given) {
+        given->owner = owner;
+        given->context = context;
+        memcpy(given->text, name, length + 1);
+    }
+    free(gt_idmap_take(&given_names, (uintptr_t)handle));
+    if (given && !gt_idmap_put(&given_names, (uintptr_t)handle, given)) {
+        free(given);
+    }
+}
+
+void gt_kernels_name(const void *handle, const void *owner, const void *context, const char *name) {
+    gt_lock(&lock);
+    keep_name(handle, owner, context, name);
+    gt_unlock(&lock);
+}
+
+void gt_kernels_name_like(const void *handle, const void *named, const void *context) {
+    gt_lock(&lock);
+    const struct given_name *given = gt_idmap_get(&given_names, (uintptr_t)named);
+    if (given) {
+        keep_name(handle, given->owner, context, given->text);
+    }
+    gt_unlock(&lock);
+}
+
+static bool free_if_owned(void *value, void *owner) {
+    struct given_name *given = value;
+    bool owned = owner && (given->owner == owner || given->context == owner);
+    if (owned) {
+        free(given);
+    }
+    return owned;
+}
+
+void gt_kernels_forget(const void *owner) {
+    gt_lock(&lock);
+    gt_idmap_clear(&ids_by_handle, NULL);
+    gt_idmap_remove_if(&given_names, free_if_owned, (void *)owner);
+    generation++;
+    gt_unlock(&lock);
+}
