@@ -12,17 +12,30 @@ NVCC := $(firstword $(if $(CUDA_HOME),$(wildcard $(CUDA_HOME)/bin/nvcc)) \
     $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 endif
 
+ROCM_PATH ?= /opt/rocm
+HIP_INCLUDE ?= $(patsubst %/hip/hip_runtime_api.h,%,$(firstword $(wildcard \
+    $(addsuffix /include/hip/hip_runtime_api.h,$(ROCM_PATH) $(CONDA_PREFIX) /usr))))
+
+# A back end is built if its headers are there. BACKENDS=cuda or BACKENDS=hip leaves the other out.
+BACKENDS ?= $(strip $(if $(CUDA_INCLUDE),cuda) $(if $(HIP_INCLUDE),hip))
+LEFT_OUT := $(filter-out $(BACKENDS),cuda hip)
+ifneq ($(filter-out cuda hip,$(BACKENDS)),)
+$(error BACKENDS takes cuda and hip, not $(filter-out cuda hip,$(BACKENDS)))
+endif
+
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Werror
 # Naming /usr/include would put it ahead of the compiler's own headers.
-CUDA_CPPFLAGS = $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_INCLUDE)))
-GT_CPPFLAGS = -I. -D_GNU_SOURCE -DGT_WITH_CUDA -DGT_VERSION='"$(VERSION)"' $(CUDA_CPPFLAGS)
+VENDOR_CPPFLAGS = $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_INCLUDE) $(HIP_INCLUDE)))
+BACKEND_CPPFLAGS = -DGT_BACKENDS='"$(BACKENDS)"' $(BACKENDS:%=-DGT_WITH_%)
+GT_CPPFLAGS = -I. -D_GNU_SOURCE -DGT_VERSION='"$(VERSION)"' $(BACKEND_CPPFLAGS) $(VENDOR_CPPFLAGS)
 GT_CFLAGS = -std=c11 $(WARNINGS) -fPIC -pthread $(SANITIZE) $(CFLAGS)
 GT_LDFLAGS = -pthread $(SANITIZE) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 FORMAT_OBJECTS := $(call objects,$(wildcard formats/*.c))
-PRELOAD_OBJECTS := $(call objects,$(wildcard preload/*.c preload/*/*.c))
+PRELOAD_OBJECTS := $(call objects,preload/backends.c \
+    $(wildcard $(patsubst %,preload/%/*.c,core hook $(BACKENDS))))
 TOOL_OBJECTS := $(call objects,$(wildcard tools/*/*.c))
 
 .PHONY: all clean deps check-deps
@@ -30,6 +43,7 @@ TOOL_OBJECTS := $(call objects,$(wildcard tools/*/*.c))
 .SECONDARY:
 
 all: $(BUILD)/libgtrace.so $(BUILD)/gtrace
+	$(if $(LEFT_OUT),@echo 'Built without the $(LEFT_OUT) back end. `make deps` installs its headers.')
 	@echo 'To use LD_PRELOAD=libgtrace.so and gtrace from this build:'
 	@echo '  export LD_LIBRARY_PATH="$(abspath $(BUILD))$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" PATH="$(abspath $(BUILD)):$$PATH"'
 
@@ -37,7 +51,13 @@ deps:
 	@$(NEEDS) install build
 
 check-deps:
-	@$(NEEDS) check build
+	@BACKENDS='$(BACKENDS)' $(NEEDS) check build
+
+# Changes only when the list does, and then rebuilds what reads it.
+$(BUILD)/backends: check-deps
+	@mkdir -p $(@D)
+	@echo '$(BACKENDS)' | cmp -s - $@ || echo '$(BACKENDS)' >$@
+$(call objects,preload/backends.c tools/main.c tools/cmd/backends.c): $(BUILD)/backends
 
 $(BUILD)/obj/%.o: %.c | check-deps
 	@mkdir -p $(@D)

@@ -33,6 +33,6 @@ examples: $(BUILD)/examples/driverAdd $(if $(NVCC),$(CUDA_EXAMPLES))
 
 # A second make does the building, so that it sees what was just installed.
 demo:
-	@$(NEEDS) install build
+	@$(NEEDS) install demo
 	@$(MAKE) --no-print-directory all sim $(BUILD)/examples/driverAdd
 	@MAKE='$(MAKE)' NVCC='$(NVCC)' examples/demo.sh $(BUILD)

@@ -49,7 +49,7 @@ lint:
 
 lint-format:
 	@echo clang-format
-	@clang-format --dry-run --Werror $(foreach end,c h cc cpp cu cuh,$(call sources,*.$(end)))
+	@clang-format --dry-run --Werror $(foreach end,c h cc cpp cu cuh hip,$(call sources,*.$(end)))
 
 # clang-tidy counts on stderr the warnings that it hid, so its output is shown only on failure.
 .PHONY: $(TIDY_TARGETS)

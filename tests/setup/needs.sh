@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: needs.sh check|install build|test|fuzz|lint
+# Usage: needs.sh check|install build|demo|test|fuzz|lint
 # `check` names what is missing and fails; `install` says what is missing and installs it. Both are
 # silent when all is there. Programs and headers are probed rather than package lists, so copies
 # that did not come from apt count. Run from the top of the repository.
@@ -20,6 +20,17 @@ has_fuzzer() {
         "${FUZZ_CC:-clang}" -fsanitize=fuzzer,address,undefined -o /dev/null -x c - 2>/dev/null
 }
 has_cuda_headers() { "$here/cuda-include.sh" >/dev/null; }
+has_hip_headers() {
+    [ -e "${ROCM_PATH:-/opt/rocm}/include/hip/hip_runtime_api.h" ] || has_header hip/hip_version.h
+}
+# With no package lists yet, anything may turn out to be available; install_packages looks again.
+if_available() {
+    has_program apt-cache || return 0
+    if is_available "$1" || ! apt-get indextargets | grep -q '^Filename:'; then
+        echo "$1"
+    fi
+}
+is_available() { apt-cache show "$1" 2>/dev/null | grep -q '^Package:'; }
 can_fetch_headers() {
     has_program micromamba || has_program mamba || has_program conda ||
         python3 -m pip --version >/dev/null 2>&1
@@ -30,12 +41,20 @@ missing_packages() {
     has_header stdio.h || echo libc6-dev
     { has_header zstd.h && has_library libzstd.a; } || echo libzstd-dev
     has_header libiberty/demangle.h || echo libiberty-dev
-    if [ "$purpose" != build ]; then
+    # Other systems' package lists may have no HIP; that back end is then left out.
+    if [ "$action" = install ] && [ "$purpose" != fuzz ] && [ "$purpose" != demo ]; then
+        has_hip_headers || if_available libamdhip64-dev
+    fi
+    if [ "$purpose" = test ] || [ "$purpose" = lint ]; then
+        has_header hsa/hsa.h || if_available libhsa-runtime-dev
+    fi
+    if [ "$purpose" != build ] && [ "$purpose" != demo ]; then
         has_header cmocka.h || echo libcmocka-dev
         has_program python3 || echo python3
     fi
     if [ "$purpose" = test ]; then
         has_program "${CXX:-g++}" || echo g++
+        has_program hipcc || [ -x /opt/rocm/bin/hipcc ] || if_available hipcc
         has_program readelf || echo binutils
         has_program zstd || echo zstd
         has_library libjemalloc.so.2 || echo libjemalloc2
@@ -72,7 +91,15 @@ install_packages() {
     echo "Installing what is missing with ${sudo:+sudo }apt-get: $*"
     # One unreachable third-party source fails the update, though the lists we need arrived.
     $sudo apt-get -qq update || true
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "$@"
+    packages=
+    for package in "$@"; do
+        case $package in
+        *hip* | *hsa*) is_available "$package" || continue ;;
+        esac
+        packages="$packages $package"
+    done
+    # shellcheck disable=SC2086
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends $packages
 }
 
 if [ -n "${CUDA_INCLUDE:-}" ] && ! has_cuda_headers; then
@@ -84,7 +111,9 @@ packages=$(missing_packages | xargs)
 
 if [ "$action" = check ]; then
     missing=$packages
-    has_cuda_headers || missing="${missing:+$missing, and }CUDA 13's headers"
+    # A build needs one vendor's headers. BACKENDS lists those that it will use.
+    [ "${BACKENDS:-}" = hip ] || has_cuda_headers ||
+        missing="${missing:+$missing, and }CUDA 13's headers (or HIP's)"
     [ -n "$missing" ] || exit 0
     {
         echo "gtrace cannot be built. Missing: $missing."

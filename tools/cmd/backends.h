@@ -4,11 +4,6 @@
 
 #include <stdbool.h>
 
-/* The names of those in the build, such as "cuda hip". */
-#ifndef GT_BACKENDS
-#define GT_BACKENDS "cuda"
-#endif
-
 struct gt_backend {
     const char *name, *title;
     const char *const *libraries; /* any of them means that it is installed; ends with NULL */

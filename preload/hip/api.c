@@ -1,0 +1,110 @@
+/* The HIP runtime as a hooked library, and its own resolvers. */
+#include <errno.h>
+#include <string.h>
+
+#include "preload/core/lifecycle.h"
+#include "preload/hip/errors.h"
+#include "preload/hip/hook.h"
+#include "preload/hip/memory.h"
+#include "preload/hip/streams.h"
+#include "preload/hook/backend.h"
+
+static _Atomic bool drain_registered;
+
+/* The runtime starts within the first call, so our exit handler can only come after that. */
+static void note_started(struct gt_hook_call *c) {
+    (void)c;
+    gt_lifecycle_driver_started(&drain_registered);
+}
+
+/* HIP does not work in the child of a process that had used it. */
+static bool admit(struct gt_hook_call *c) {
+    if (gt_phase != GT_PHASE_RECORDING && (gt_lifecycle_inherited() || !gt_api_begin_trace())) {
+        return false;
+    }
+    if (!drain_registered) {
+        c->finally = note_started;
+    }
+    gt_hip_errors_remember();
+    return true;
+}
+
+static uint64_t function_id(struct gt_entry *entry, const void *frame) {
+    (void)frame;
+    return gt_api_function_id(entry, &entry->id, entry->name, GT_LAYER_RUNTIME);
+}
+
+GT_DECLARE_ENTRIES(gt_hip_api);
+
+struct gt_api gt_hip_api = {
+    .vendor = GT_VENDOR_HIP,
+    .library = "libamdhip64",
+    .first_entry = __start_gt_hip_api_entries,
+    .end_entry = __stop_gt_hip_api_entries,
+    .no_target = hipErrorSharedObjectSymbolNotFound,
+    .bind = gt_hip_runtime_bind,
+    .admit = admit,
+    .function_id = function_id,
+    .describe_result = gt_hip_describe_result,
+    .copy_flags = gt_hip_copy_flags,
+    .known_stream = gt_hip_stream_known,
+    .valid_stream = gt_hip_stream_valid,
+    .is_captured = gt_hip_stream_is_captured,
+};
+
+const struct gt_backend gt_hip_backend = {"hip", &gt_hip_api};
+const struct gt_backend gt_hip_internal_backend = {"__hip", &gt_hip_api};
+const struct gt_backend gt_hip_mangled_backend = {"_Z24hip", &gt_hip_api};
+
+/* The resolvers give addresses inside the runtime, which no preload would otherwise see. */
+static void substitute(const char *name, void **found) {
+    int saved_errno = errno;
+    void *hook = gt_resolve_by_address(&gt_hip_api, NULL, *found);
+    if (hook) {
+        *found = hook;
+        return;
+    }
+    GT_FOR_EACH_ENTRY(&gt_hip_api, at) {
+        if (strcmp((*at)->name, name) == 0) {
+            gt_api_note_unseen(name, 0);
+        }
+    }
+    errno = saved_errno;
+}
+
+static hipError_t resolved(hipError_t result, const char *name, void **found) {
+    if (result == hipSuccess && gt_depth == 1 && gt_hip_api.bound && name && found && *found) {
+        substitute(name, found);
+    }
+    gt_hook_passed();
+    return result;
+}
+
+#define ADDRESS_PARAMS (const char *name, void **found, int version, uint64_t flags, void *status)
+#define ENTRY_POINT_PARAMS (const char *name, void **found, unsigned long long flags, void *status)
+
+static hipError_t get_address(struct gt_entry *entry, enum gt_route route, const char *name,
+                              void **found, int version, uint64_t flags, void *status) {
+    hipError_t(*real) ADDRESS_PARAMS = gt_hook_pass(entry, route);
+    return resolved(real ? real(name, found, version, flags, status)
+                         : (hipError_t)gt_hip_api.no_target,
+                    name, found);
+}
+
+static hipError_t get_entry_point(struct gt_entry *entry, enum gt_route route, const char *name,
+                                  void **found, unsigned long long flags, void *status) {
+    hipError_t(*real) ENTRY_POINT_PARAMS = gt_hook_pass(entry, route);
+    return resolved(real ? real(name, found, flags, status) : (hipError_t)gt_hip_api.no_target,
+                    name, found);
+}
+
+/* clang-format off */
+GT_HIP_DELEGATE(hipError_t, hipGetProcAddress, ADDRESS_PARAMS,
+    get_address, (name, found, version, flags, status))
+GT_HIP_DELEGATE(hipError_t, hipGetProcAddress_spt, ADDRESS_PARAMS,
+    get_address, (name, found, version, flags, status))
+GT_HIP_DELEGATE(hipError_t, hipGetDriverEntryPoint, ENTRY_POINT_PARAMS,
+    get_entry_point, (name, found, flags, status))
+GT_HIP_DELEGATE(hipError_t, hipGetDriverEntryPoint_spt, ENTRY_POINT_PARAMS,
+    get_entry_point, (name, found, flags, status))
+/* clang-format on */

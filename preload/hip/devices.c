@@ -1,0 +1,107 @@
+#include "preload/hip/devices.h"
+
+#include <stdio.h>
+
+#include "preload/core/poller.h"
+#include "preload/hip/captures.h"
+#include "preload/hip/errors.h"
+#include "preload/hip/ops.h"
+
+enum {
+    MAX_DEVICES = 256
+};
+
+/* A device's address here is also its context's handle. */
+static struct gt_device devices[MAX_DEVICES];
+static struct gt_lock lock;
+
+int gt_hip_ordinal_of(const void *handle) {
+    return (int)((const struct gt_device *)handle - devices);
+}
+
+/* 0 stands for unknown. The numbers of these attributes are the same in every version. */
+static uint64_t attribute(int ordinal, hipDeviceAttribute_t which) {
+    int value = 0;
+    return gt_hip_ok(gt_hip.device_attribute(&value, which, ordinal)) && value > 0 ? (uint64_t)value
+                                                                                   : 0;
+}
+
+#define ATTRIBUTE(Name) attribute(ordinal, hipDeviceAttribute##Name)
+
+static uint64_t define(int ordinal) {
+    char name[256] = "";
+    char uuid[24] = "";
+    char bus_id[32] = "";
+    hipUUID digits;
+    size_t memory_bytes = 0;
+    gt_hip_ok(gt_hip.device_name(name, sizeof name - 1, ordinal));
+    gt_hip_ok(gt_hip.device_bus_id(bus_id, sizeof bus_id - 1, ordinal));
+    gt_hip_ok(gt_hip.device_memory(&memory_bytes, ordinal));
+    /* Its bytes are already hexadecimal digits. This is how rocminfo prints them. */
+    if (gt_hip_ok(gt_hip.device_uuid(&digits, ordinal))) {
+        snprintf(uuid, sizeof uuid, "GPU-%.*s", (int)sizeof digits.bytes, digits.bytes);
+    }
+    struct gt_record record = {.type = GT_REC_DEVICE};
+    record.device = (struct gt_rec_device){
+        .vendor = GT_VENDOR_HIP,
+        .ordinal = (uint64_t)ordinal,
+        .driver_version = (uint64_t)gt_hip_version(),
+        .arch_major = ATTRIBUTE(ComputeCapabilityMajor),
+        .arch_minor = ATTRIBUTE(ComputeCapabilityMinor),
+        .memory_bytes = memory_bytes,
+        .processors = ATTRIBUTE(MultiprocessorCount),
+        .clock_khz = ATTRIBUTE(ClockRate),
+        .memory_clock_khz = ATTRIBUTE(MemoryClockRate),
+        .memory_bus_bits = ATTRIBUTE(MemoryBusWidth),
+        .l2_bytes = ATTRIBUTE(L2CacheSize),
+        .warp_threads = ATTRIBUTE(WarpSize),
+        .block_threads = ATTRIBUTE(MaxThreadsPerBlock),
+        .block_registers = ATTRIBUTE(MaxRegistersPerBlock),
+        .block_shared_bytes = ATTRIBUTE(MaxSharedMemoryPerBlock),
+        .processor_threads = ATTRIBUTE(MaxThreadsPerMultiProcessor),
+        .processor_shared_bytes = ATTRIBUTE(MaxSharedMemoryPerMultiprocessor),
+        .constant_bytes = ATTRIBUTE(TotalConstantMemory),
+        .name = gt_text_of(name),
+        .uuid = gt_text_of(uuid),
+        .bus_id = gt_text_of(bus_id),
+    };
+    return gt_define(&record);
+}
+
+struct gt_context *gt_hip_context(int ordinal) {
+    if (ordinal < 0 || ordinal >= MAX_DEVICES) {
+        return NULL;
+    }
+    struct gt_device *device = &devices[ordinal];
+    struct gt_context *context = gt_context_find(device);
+    if (context) {
+        return context;
+    }
+    gt_lock(&lock);
+    if (!device->id) {
+        device->ordinal = (unsigned)ordinal;
+        device->id = define(ordinal);
+    }
+    gt_unlock(&lock);
+    /* Calibration asks about events, which nothing may do during a capture. */
+    bool calibrate = gt_hip_captures_defer();
+    context = gt_context_adopt(device, GT_CONTEXT_PRIMARY, device, &gt_hip_ops, calibrate);
+    gt_hip_captures_allow();
+    return context;
+}
+
+struct gt_context *gt_hip_context_current(void) {
+    int ordinal;
+    return gt_hip_ok(gt_hip.current_device(&ordinal)) ? gt_hip_context(ordinal) : NULL;
+}
+
+void gt_hip_hold_current(struct gt_hook_call *c) {
+    int ordinal = -1;
+    struct gt_context *context =
+        gt_hip_ok(gt_hip.current_device(&ordinal)) && ordinal >= 0 && ordinal < MAX_DEVICES
+            ? gt_context_find(&devices[ordinal])
+            : NULL;
+    if (context) {
+        gt_hook_hold(c, context, true, gt_now_ns() + GT_DRAIN_DEADLINE_NS);
+    }
+}

@@ -1,0 +1,223 @@
+/* Copies, memsets and prefetches. */
+#include "preload/hip/hook.h"
+#include "preload/hip/memory.h"
+
+/* HIP_MEMCPY3D, whose numbers grew from 32 bits to 64 in HIP 6. */
+#define SIDE_3D(Size)                      \
+    struct {                               \
+        Size x, y, z, level;               \
+        int type;                          \
+        const void *host, *device, *array; \
+        Size pitch, height;                \
+    }
+#define COPY_3D(Size)                    \
+    struct {                             \
+        SIDE_3D(Size) from, to;          \
+        Size width_bytes, height, depth; \
+    }
+
+union copy_3d {
+    COPY_3D(unsigned) narrow;
+    COPY_3D(size_t) wide;
+};
+
+_Static_assert(sizeof((union copy_3d){0}.narrow) == 128 && sizeof(union copy_3d) == 184,
+               "HIP_MEMCPY3D's sizes in HIP 5 and 6");
+
+#define QUEUE_3D(p)                                                                  \
+    gt_hook_queue_copy(                                                              \
+        c, gt_hip_typed((p).to.type, (p).to.host, (p).to.device, (p).to.array),      \
+        gt_hip_typed((p).from.type, (p).from.host, (p).from.device, (p).from.array), \
+        (uint64_t)(p).width_bytes *(p).height *(p).depth, stream, blocking_call)
+
+static void queue_driver_3d(struct gt_hook_call *c, const void *description, hipStream_t stream,
+                            bool blocking_call) {
+    const union copy_3d *p = description;
+    if (p && gt_hip_major() >= 6) {
+        QUEUE_3D(p->wide);
+    } else if (p) {
+        QUEUE_3D(p->narrow);
+    }
+}
+
+static void queue_2d(struct gt_hook_call *c, const hip_Memcpy2D *p, hipStream_t stream,
+                     bool blocking_call) {
+    if (p) {
+        gt_hook_queue_copy(c, gt_hip_typed(p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray),
+                           gt_hip_typed(p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray),
+                           p->WidthInBytes * p->Height, stream, blocking_call);
+    }
+}
+
+static struct gt_place array_or_pointer(const void *array, const void *pointer) {
+    return array ? gt_place_in_array(array) : gt_hip_pointer(pointer);
+}
+
+static uint64_t volume(hipExtent extent) {
+    return extent.width * extent.height * extent.depth;
+}
+
+static void queue_3d(struct gt_hook_call *c, const hipMemcpy3DParms *p, hipStream_t stream,
+                     bool blocking_call) {
+    if (p) {
+        gt_hook_queue_copy(c, array_or_pointer(p->dstArray, p->dstPtr.ptr),
+                           array_or_pointer(p->srcArray, p->srcPtr.ptr), volume(p->extent), stream,
+                           blocking_call);
+    }
+}
+
+/* An extent counts an array's elements if there is an array, and otherwise bytes. */
+static void add_3d(struct gt_hook_call *c, const hipMemcpy3DParms *p) {
+    if (p) {
+        c->copy.bytes *= gt_hip_element_bytes(p->srcArray ? p->srcArray : p->dstArray);
+        gt_hook_add_copy(c);
+    }
+}
+
+static struct gt_place in_symbol(const void *symbol) {
+    return (struct gt_place){GT_MEMORY_DEVICE, (uintptr_t)symbol, 0};
+}
+
+static struct gt_rec_copy copy_in_batch(const struct gt_batch *batch, size_t index, bool accepted) {
+    (void)accepted;
+    return gt_copy_between(gt_hip_pointer(((void *const *)batch->to)[index]),
+                           gt_hip_pointer(((void *const *)batch->from)[index]),
+                           batch->sizes[index]);
+}
+
+static struct gt_batch batch_of(void **to, void **from, const size_t *sizes, size_t count) {
+    return (struct gt_batch){to && from && sizes ? count : 0, copy_in_batch, to, from, sizes};
+}
+
+/* For copies that are described in ways that we do not read. */
+static void add_unread(struct gt_hook_call *c, hipStream_t stream) {
+    gt_api_note_unseen(c->entry->name, 0);
+    gt_hook_add_wait(c, stream, GT_WAIT_OTHER, 0);
+}
+
+/* clang-format off */
+#define AT(pointer) gt_hip_pointer(pointer)
+#define IN(array) gt_place_in_array(array)
+#define BLOCKING(to, from, bytes) \
+    gt_hook_queue_copy(c, to, from, bytes, NULL, true), gt_hook_add_copy(c)
+#define ASYNC(to, from, bytes) \
+    gt_hook_queue_copy(c, to, from, bytes, stream, false), gt_hook_add_copy(c)
+
+/* A blocking copy and its Async form, which takes a stream after the same parameters. */
+#define BOTH_FORMS(HOOK, ASYNC_HOOK, Name, params, args, to, from, bytes)                          \
+HOOK(Name, COPY, params, args, BLOCKING(to, from, bytes))                                          \
+ASYNC_HOOK(Name##Async, COPY, (GT_UNWRAP params, hipStream_t stream), (GT_UNWRAP args, stream),    \
+    ASYNC(to, from, bytes))
+#define COPIES(...) BOTH_FORMS(GT_HIP_HOOK, GT_HIP_HOOK, __VA_ARGS__)
+#define COPIES_SPT(...) BOTH_FORMS(GT_HIP_HOOK_SPT, GT_HIP_HOOK_SPT, __VA_ARGS__)
+#define COPIES_ASYNC_LATER(...) BOTH_FORMS(GT_HIP_HOOK, GT_HIP_HOOK_LATER, __VA_ARGS__)
+
+COPIES_SPT(Memcpy, (void *to, const void *from, size_t bytes, hipMemcpyKind kind),
+    (to, from, bytes, kind), AT(to), AT(from), bytes)
+COPIES(MemcpyHtoD, (void *to, void *from, size_t bytes), (to, from, bytes), AT(to), AT(from), bytes)
+COPIES(MemcpyDtoH, (void *to, void *from, size_t bytes), (to, from, bytes), AT(to), AT(from), bytes)
+COPIES(MemcpyDtoD, (void *to, void *from, size_t bytes), (to, from, bytes), AT(to), AT(from), bytes)
+COPIES(MemcpyPeer, (void *to, int to_device, const void *from, int from_device, size_t bytes),
+    (to, to_device, from, from_device, bytes), AT(to), AT(from), bytes)
+COPIES_SPT(MemcpyToSymbol,
+    (const void *to, const void *from, size_t bytes, size_t offset, hipMemcpyKind kind),
+    (to, from, bytes, offset, kind), in_symbol(to), AT(from), bytes)
+COPIES_SPT(MemcpyFromSymbol,
+    (void *to, const void *from, size_t bytes, size_t offset, hipMemcpyKind kind),
+    (to, from, bytes, offset, kind), AT(to), in_symbol(from), bytes)
+GT_HIP_HOOK(MemcpyWithStream, COPY,
+    (void *to, const void *from, size_t bytes, hipMemcpyKind kind, hipStream_t stream),
+    (to, from, bytes, kind, stream),
+    gt_hook_queue_copy(c, AT(to), AT(from), bytes, stream, true), gt_hook_add_copy(c))
+
+#define AREA size_t width, size_t height, hipMemcpyKind kind
+COPIES_SPT(Memcpy2D, (void *to, size_t to_pitch, const void *from, size_t from_pitch, AREA),
+    (to, to_pitch, from, from_pitch, width, height, kind), AT(to), AT(from), (width * height))
+COPIES_SPT(Memcpy2DToArray, (hipArray_t to, size_t x, size_t y, const void *from, size_t pitch, AREA),
+    (to, x, y, from, pitch, width, height, kind), IN(to), AT(from), (width * height))
+COPIES_SPT(Memcpy2DFromArray,
+    (void *to, size_t pitch, hipArray_const_t from, size_t x, size_t y, AREA),
+    (to, pitch, from, x, y, width, height, kind), AT(to), IN(from), (width * height))
+GT_HIP_HOOK_LATER(Memcpy2DArrayToArray, COPY,
+    (hipArray_t to, size_t to_x, size_t to_y, hipArray_const_t from, size_t x, size_t y, AREA),
+    (to, to_x, to_y, from, x, y, width, height, kind), BLOCKING(IN(to), IN(from), (width * height)))
+
+GT_HIP_HOOK_LATER(MemcpyToArray, COPY,
+    (hipArray_t to, size_t x, size_t y, const void *from, size_t bytes, hipMemcpyKind kind),
+    (to, x, y, from, bytes, kind), BLOCKING(IN(to), AT(from), bytes))
+GT_HIP_HOOK_LATER_SPT(MemcpyFromArray, COPY,
+    (void *to, hipArray_const_t from, size_t x, size_t y, size_t bytes, hipMemcpyKind kind),
+    (to, from, x, y, bytes, kind), BLOCKING(AT(to), IN(from), bytes))
+COPIES_ASYNC_LATER(MemcpyHtoA, (hipArray_t to, size_t offset, const void *from, size_t bytes),
+    (to, offset, from, bytes), IN(to), AT(from), bytes)
+COPIES_ASYNC_LATER(MemcpyAtoH, (void *to, hipArray_t from, size_t offset, size_t bytes),
+    (to, from, offset, bytes), AT(to), IN(from), bytes)
+GT_HIP_HOOK_LATER(MemcpyDtoA, COPY, (hipArray_t to, size_t offset, void *from, size_t bytes),
+    (to, offset, from, bytes), BLOCKING(IN(to), AT(from), bytes))
+GT_HIP_HOOK_LATER(MemcpyAtoD, COPY, (void *to, hipArray_t from, size_t offset, size_t bytes),
+    (to, from, offset, bytes), BLOCKING(AT(to), IN(from), bytes))
+GT_HIP_HOOK_LATER(MemcpyAtoA, COPY,
+    (hipArray_t to, size_t to_offset, hipArray_t from, size_t offset, size_t bytes),
+    (to, to_offset, from, offset, bytes), BLOCKING(IN(to), IN(from), bytes))
+
+#define DESCRIBED(HOOK, Name, Description, queue, add)                                             \
+HOOK(Name, COPY, (const Description *p), (p), queue(c, p, NULL, true), add)                        \
+HOOK(Name##Async, COPY, (const Description *p, hipStream_t stream), (p, stream),                   \
+    queue(c, p, stream, false), add)
+DESCRIBED(GT_HIP_HOOK, MemcpyParam2D, hip_Memcpy2D, queue_2d, gt_hook_add_copy(c))
+DESCRIBED(GT_HIP_HOOK, DrvMemcpy3D, HIP_MEMCPY3D, queue_driver_3d, gt_hook_add_copy(c))
+DESCRIBED(GT_HIP_HOOK_SPT, Memcpy3D, hipMemcpy3DParms, queue_3d, add_3d(c, p))
+GT_HIP_HOOK(DrvMemcpy2DUnaligned, COPY, (const hip_Memcpy2D *p), (p),
+    queue_2d(c, p, NULL, true), gt_hook_add_copy(c))
+
+GT_HIP_HOOK_LATER(MemcpyBatchAsync, COPY,
+    (void **to, void **from, size_t *sizes, size_t count, void *attributes, size_t *starts,
+     size_t attribute_count, size_t *failed, hipStream_t stream),
+    (to, from, sizes, count, attributes, starts, attribute_count, failed, stream),
+    gt_hook_queue_batch(c, batch_of(to, from, sizes, count), stream),
+    gt_hook_add_batch(c, batch_of(to, from, sizes, count)))
+GT_HIP_HOOK_LATER(Memcpy3DBatchAsync, COPY,
+    (size_t count, void *list, size_t *failed, unsigned long long flags, hipStream_t stream),
+    (count, list, failed, flags, stream), NOTHING, add_unread(c, stream))
+GT_HIP_HOOK_LATER(Memcpy3DPeer, COPY, (void *p), (p), NOTHING, add_unread(c, NULL))
+GT_HIP_HOOK_LATER(Memcpy3DPeerAsync, COPY, (void *p, hipStream_t stream), (p, stream),
+    NOTHING, add_unread(c, stream))
+
+/* Whether a blocking memset waits for the GPU differs between versions. */
+#define FILLS(HOOK, Name, params, args, pointer, bytes)                                            \
+HOOK(Name, FILL, params, args,                                                                     \
+    gt_hook_queue_fill(c, AT(pointer), bytes, NULL, GT_WORK_BLOCKING_CALL | GT_WORK_STARTS_IN_CALL), \
+    gt_hook_add_fill(c, (unsigned)value))                                                          \
+HOOK(Name##Async, FILL, (GT_UNWRAP params, hipStream_t stream), (GT_UNWRAP args, stream),          \
+    gt_hook_queue_fill(c, AT(pointer), bytes, stream, 0), gt_hook_add_fill(c, (unsigned)value))
+#define SIZED_FILLS(bits, Value)                                                                   \
+FILLS(GT_HIP_HOOK, MemsetD##bits, (void *to, Value value, size_t count), (to, value, count), to,   \
+    (count * sizeof value))                                                                        \
+FILLS(GT_HIP_HOOK_LATER, MemsetD2D##bits,                                                          \
+    (void *to, size_t pitch, Value value, size_t width, size_t height),                            \
+    (to, pitch, value, width, height), to, (width * height * sizeof value))
+
+FILLS(GT_HIP_HOOK_SPT, Memset, (void *to, int value, size_t bytes), (to, value, bytes), to, bytes)
+FILLS(GT_HIP_HOOK_SPT, Memset2D, (void *to, size_t pitch, int value, size_t width, size_t height),
+    (to, pitch, value, width, height), to, (width * height))
+FILLS(GT_HIP_HOOK_SPT, Memset3D, (hipPitchedPtr to, int value, hipExtent extent),
+    (to, value, extent), to.ptr, volume(extent))
+SIZED_FILLS(8, unsigned char)
+SIZED_FILLS(16, unsigned short)
+SIZED_FILLS(32, int)
+
+GT_HIP_HOOK(MemPrefetchAsync, PREFETCH,
+    (const void *address, size_t bytes, int device, hipStream_t stream),
+    (address, bytes, device, stream), gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
+    gt_hook_add_prefetch(c, (uintptr_t)address, bytes, device))
+GT_HIP_HOOK_LATER(MemPrefetchAsync_v2, PREFETCH,
+    (const void *address, size_t bytes, hipMemLocation location, unsigned flags, hipStream_t stream),
+    (address, bytes, location, flags, stream), gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
+    gt_hook_add_prefetch(c, (uintptr_t)address, bytes,
+                         location.type == hipMemLocationTypeDevice ? location.id : -1))
+GT_HIP_HOOK(MemAdvise, OTHER, (const void *address, size_t bytes, hipMemoryAdvise advice, int device),
+    (address, bytes, advice, device), NOTHING, NOTHING)
+GT_HIP_HOOK(StreamAttachMemAsync, WAIT,
+    (hipStream_t stream, void *address, size_t bytes, unsigned flags),
+    (stream, address, bytes, flags), NOTHING, WAITS(OTHER, address))
+/* clang-format on */

@@ -1,0 +1,93 @@
+/* Streams, events, devices, and everything that a stream or a thread waits for. */
+#include "preload/hip/captures.h"
+#include "preload/hip/devices.h"
+#include "preload/hip/hook.h"
+
+static void before_destroy(struct gt_hook_call *c, hipStream_t stream) {
+    gt_hip_captures_end(c, stream);
+    c->stream_id = gt_stream_end(stream);
+}
+
+static void after_reset(struct gt_hook_call *c) {
+    for (size_t i = 0; i < c->held_count; i++) {
+        gt_hip_captures_forget(c->held[i]);
+    }
+    gt_hook_end_held(c);
+}
+
+/* clang-format off */
+GT_HIP_HOOK(DeviceSynchronize, SYNC, (void), (),
+    NOTHING, gt_hook_add_context_sync(c, gt_hip_context_current()))
+GT_HIP_HOOK(DeviceReset, LIFE, (void), (), gt_hip_hold_current(c), after_reset(c))
+GT_HIP_HOOK(DeviceEnablePeerAccess, OTHER, (int peer, unsigned flags), (peer, flags),
+    NOTHING, NOTHING)
+
+GT_HIP_HOOK(StreamCreate, LIFE, (hipStream_t *out), (out), NOTHING, gt_hook_add_stream(c, *out))
+GT_HIP_HOOK(StreamCreateWithFlags, LIFE, (hipStream_t *out, unsigned flags), (out, flags),
+    NOTHING, gt_hook_add_stream(c, *out))
+GT_HIP_HOOK(StreamCreateWithPriority, LIFE, (hipStream_t *out, unsigned flags, int priority),
+    (out, flags, priority), NOTHING, gt_hook_add_stream(c, *out))
+GT_HIP_HOOK(ExtStreamCreateWithCUMask, LIFE, (hipStream_t *out, uint32_t words, const uint32_t *mask),
+    (out, words, mask), NOTHING, gt_hook_add_stream(c, *out))
+GT_HIP_HOOK(StreamDestroy, LIFE, (hipStream_t stream), (stream),
+    before_destroy(c, stream), gt_hook_add_life(c, GT_OBJECT_STREAM, true, stream, c->stream_id))
+GT_HIP_HOOK_SPT(StreamSynchronize, SYNC, (hipStream_t stream), (stream),
+    NOTHING, gt_hook_add_stream_sync(c, stream))
+GT_HIP_HOOK_SPT(StreamQuery, QUERY, (hipStream_t stream), (stream),
+    NOTHING, gt_hook_add_stream_sync(c, stream))
+
+GT_HIP_HOOK(EventCreate, LIFE, (hipEvent_t *out), (out), NOTHING, MADE(EVENT, *out))
+GT_HIP_HOOK(EventCreateWithFlags, LIFE, (hipEvent_t *out, unsigned flags), (out, flags),
+    NOTHING, MADE(EVENT, *out))
+GT_HIP_HOOK(EventDestroy, LIFE, (hipEvent_t event), (event), NOTHING, ENDED(EVENT, event))
+GT_HIP_HOOK_SPT(EventRecord, SIGNAL, (hipEvent_t event, hipStream_t stream), (event, stream),
+    NOTHING, gt_hook_add_signal(c, stream, event))
+GT_HIP_HOOK_LATER(EventRecordWithFlags, SIGNAL,
+    (hipEvent_t event, hipStream_t stream, unsigned flags), (event, stream, flags),
+    NOTHING, gt_hook_add_signal(c, stream, event))
+GT_HIP_HOOK(EventSynchronize, SYNC, (hipEvent_t event), (event),
+    NOTHING, gt_hook_add_event_sync(c, event))
+GT_HIP_HOOK(EventQuery, QUERY, (hipEvent_t event), (event),
+    NOTHING, gt_hook_add_event_sync(c, event))
+GT_HIP_HOOK(EventElapsedTime, OTHER, (float *out, hipEvent_t from, hipEvent_t to), (out, from, to),
+    NOTHING, NOTHING)
+
+GT_HIP_HOOK_SPT(StreamWaitEvent, WAIT, (hipStream_t stream, hipEvent_t event, unsigned flags),
+    (stream, event, flags), NOTHING, WAITS(EVENT, event))
+GT_HIP_HOOK_SPT(LaunchHostFunc, WAIT, (hipStream_t stream, hipHostFn_t function, void *user),
+    (stream, function, user), NOTHING, WAITS(HOST_FUNCTION, function))
+GT_HIP_HOOK_SPT(StreamAddCallback, WAIT,
+    (hipStream_t stream, hipStreamCallback_t function, void *user, unsigned flags),
+    (stream, function, user, flags), NOTHING, WAITS(HOST_FUNCTION, function))
+
+#define VALUE_OPERATIONS(bits, Value)                                                              \
+GT_HIP_HOOK(StreamWaitValue##bits, WAIT,                                                           \
+    (hipStream_t stream, void *address, Value value, unsigned flags, Value mask),                  \
+    (stream, address, value, flags, mask), NOTHING, WAITS(MEMORY, address))                        \
+GT_HIP_HOOK(StreamWriteValue##bits, WAIT,                                                          \
+    (hipStream_t stream, void *address, Value value, unsigned flags),                              \
+    (stream, address, value, flags), NOTHING, WAITS(MEMORY, address))
+VALUE_OPERATIONS(32, uint32_t)
+VALUE_OPERATIONS(64, uint64_t)
+GT_HIP_HOOK_LATER(StreamBatchMemOp, WAIT,
+    (hipStream_t stream, unsigned count, void *list, unsigned flags), (stream, count, list, flags),
+    NOTHING, WAITS(MEMORY, 0))
+GT_HIP_HOOK(WaitExternalSemaphoresAsync, WAIT,
+    (const hipExternalSemaphore_t *list, const hipExternalSemaphoreWaitParams *params,
+     unsigned count, hipStream_t stream),
+    (list, params, count, stream), NOTHING, WAITS(SEMAPHORE, count ? *list : NULL))
+GT_HIP_HOOK(SignalExternalSemaphoresAsync, WAIT,
+    (const hipExternalSemaphore_t *list, const hipExternalSemaphoreSignalParams *params,
+     unsigned count, hipStream_t stream),
+    (list, params, count, stream), NOTHING, WAITS(SEMAPHORE, count ? *list : NULL))
+
+GT_HIP_HOOK_SPT(StreamBeginCapture, LIFE, (hipStream_t stream, hipStreamCaptureMode mode),
+    (stream, mode), gt_hip_captures_begin(c, stream), gt_hook_add_capture(c, stream, false))
+GT_HIP_HOOK_LATER(StreamBeginCaptureToGraph, LIFE,
+    (hipStream_t stream, hipGraph_t graph, const hipGraphNode_t *nodes, const void *edges,
+     size_t count, hipStreamCaptureMode mode),
+    (stream, graph, nodes, edges, count, mode),
+    gt_hip_captures_begin(c, stream), gt_hook_add_capture(c, stream, false))
+GT_HIP_HOOK_SPT(StreamEndCapture, LIFE, (hipStream_t stream, hipGraph_t *out), (stream, out),
+    gt_hip_captures_end(c, stream), gt_hook_add_capture(c, stream, true))
+/* clang-format on */

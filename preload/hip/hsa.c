@@ -1,0 +1,65 @@
+/* Notices a process that drives an AMD GPU through HSA itself, as OpenMP offload does. Such work
+ * passes no HIP hook, so without this its trace would be empty, or partial, without a word. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#include "preload/core/lifecycle.h"
+#include "preload/core/say.h"
+#include "preload/hook/backend.h"
+#include "preload/hook/define.h"
+
+enum {
+    HSA_STATUS_ERROR = 0x1000
+};
+
+GT_DECLARE_ENTRIES(gt_hsa_api);
+
+static struct gt_api gt_hsa_api = {
+    .vendor = GT_VENDOR_HIP,
+    .library = "libhsa-runtime64",
+    .first_entry = __start_gt_hsa_api_entries,
+    .end_entry = __stop_gt_hsa_api_entries,
+};
+
+const struct gt_backend gt_hsa_backend = {"hsa_queue_", &gt_hsa_api};
+
+/* HIP also makes queues in calls that are not hooked. */
+static bool is_in_hip(const void *address) {
+    Dl_info info;
+    return dladdr(address, &info) && info.dli_fname && strstr(info.dli_fname, "libamdhip64");
+}
+
+static void note_direct_use(const char *name) {
+    static _Atomic bool said;
+    if (!atomic_exchange(&said, true) && gt_api_begin_trace()) {
+        gt_api_note_unseen(name, 0);
+        gt_say(
+            "this process uses AMD's HSA runtime directly, as OpenMP offload does; that GPU work "
+            "is not traced");
+    }
+}
+
+/* An agent is a struct of one 64-bit handle, which is passed as that number is. */
+#define QUEUE_PARAMS                                                          \
+    uint64_t agent, uint32_t size, uint32_t type, void *callback, void *user, \
+        uint32_t private_bytes, uint32_t group_bytes, void **out
+#define QUEUE_ARGS agent, size, type, callback, user, private_bytes, group_bytes, out
+
+static int create_queue(struct gt_entry *entry, enum gt_route route, const void *caller,
+                        QUEUE_PARAMS) {
+    int (*real)(QUEUE_PARAMS) = gt_hook_pass(entry, route);
+    int status = real ? real(QUEUE_ARGS) : HSA_STATUS_ERROR;
+    int saved_errno = errno;
+    if (!status && gt_depth == 1 && !is_in_hip(caller)) {
+        note_direct_use(entry->name);
+    }
+    errno = saved_errno;
+    gt_hook_passed();
+    return status;
+}
+
+/* clang-format off */
+GT_DEFINE_HOOK(gt_hsa_api, int, hsa_queue_create, (.name = "hsa_queue_create"), GT_DELEGATING_BODY,
+    (QUEUE_PARAMS), create_queue, (__builtin_return_address(0), QUEUE_ARGS))
+/* clang-format on */

@@ -1,0 +1,69 @@
+#include "preload/hip/memory.h"
+
+#include "preload/hip/errors.h"
+
+struct type_numbers {
+    int host, device, array;
+};
+
+/* hipPointerAttribute_t, whose first member changes its name from one version's header to the next.
+ */
+union attributes {
+    hipPointerAttribute_t as_declared;
+    struct {
+        int type, device;
+        void *device_pointer, *host_pointer;
+        int managed;
+    };
+};
+
+static struct type_numbers type_numbers(void) {
+    return gt_hip_major() >= 6 ? (struct type_numbers){1, 2, 10} : (struct type_numbers){0, 1, 2};
+}
+
+/* For plain host memory, HIP 5 fails and later versions give a type of their own. */
+struct gt_place gt_hip_pointer(const void *pointer) {
+    union attributes found = {0};
+    struct type_numbers types = type_numbers();
+    struct gt_place place = {GT_MEMORY_PAGEABLE, (uintptr_t)pointer, 0};
+    if (!gt_hip_ok(gt_hip.pointer_attributes(&found.as_declared, pointer))) {
+        return place;
+    }
+    if (found.managed) {
+        place.kind = GT_MEMORY_MANAGED;
+    } else if (found.type == types.host) {
+        place.kind = GT_MEMORY_PINNED;
+    } else if (found.type == types.device) {
+        place.kind = GT_MEMORY_DEVICE;
+        place.device_plus_1 = found.device >= 0 ? (uint64_t)found.device + 1 : 0;
+    }
+    return place;
+}
+
+struct gt_place gt_hip_typed(int type, const void *host, const void *device, const void *array) {
+    struct type_numbers types = type_numbers();
+    if (type == types.array) {
+        return gt_place_in_array(array);
+    }
+    return gt_hip_pointer(type == types.host ? host : device);
+}
+
+/* Which other copies block differs between versions, so any that might gets a start event. */
+uint64_t gt_hip_copy_flags(const struct gt_rec_copy *copy, bool blocking_call) {
+    if (!blocking_call) {
+        return gt_copy_is_within_device(copy) ? 0 : GT_WORK_STARTS_IN_CALL;
+    }
+    bool over_at_return = gt_is_host_memory(copy->to_kind) || gt_is_host_memory(copy->from_kind);
+    return GT_WORK_BLOCKING_CALL | GT_WORK_STARTS_IN_CALL |
+           (over_at_return ? GT_WORK_ENDS_IN_CALL : 0);
+}
+
+uint64_t gt_hip_channel_bytes(const hipChannelFormatDesc *channels) {
+    return ((uint64_t)channels->x + channels->y + channels->z + channels->w) / 8;
+}
+
+uint64_t gt_hip_element_bytes(const void *array) {
+    hipChannelFormatDesc channels;
+    return array && gt_hip_ok(gt_hip.channels(&channels, array)) ? gt_hip_channel_bytes(&channels)
+                                                                 : 1;
+}

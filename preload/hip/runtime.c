@@ -1,0 +1,62 @@
+#include "preload/hip/runtime.h"
+
+#include "preload/core/os.h"
+#include "preload/hook/resolve.h"
+
+enum {
+    VERSIONS_A_MAJOR = 10 * 1000 * 1000
+};
+
+struct gt_hip_runtime gt_hip;
+
+#define FIND(member, Name) found.member = gt_resolve_needed(handle, "hip" #Name, &missing);
+
+const char *gt_hip_runtime_bind(void *handle) {
+    static struct gt_lock lock;
+    struct gt_hip_runtime found;
+    const char *missing = NULL;
+    GT_HIP_NEEDED(FIND)
+    gt_lock(&lock);
+    if (!missing && !gt_hip.version) {
+        gt_hip = found;
+    }
+    gt_unlock(&lock);
+    return missing;
+}
+
+int gt_hip_version(void) {
+    static _Atomic int known;
+    int version = known;
+    if (!version && gt_hip.version(&version) == hipSuccess) {
+        known = version;
+    }
+    return version;
+}
+
+int gt_hip_major(void) {
+    return gt_hip_version() / VERSIONS_A_MAJOR;
+}
+
+static enum gt_meaning meaning_of(hipError_t result) {
+    switch (result) {
+    case hipErrorNotReady:
+    case hipErrorNotFound:
+    case hipErrorPeerAccessAlreadyEnabled:
+    case hipErrorDeinitialized:
+        return GT_MEANS_ANSWER;
+    case hipErrorECCNotCorrectable:
+    case hipErrorIllegalAddress:
+    case hipErrorLaunchTimeOut:
+    case hipErrorAssert:
+    case hipErrorLaunchFailure:
+        return GT_MEANS_FAULT;
+    default:
+        return GT_MEANS_ERROR;
+    }
+}
+
+/* hipGetErrorName is one of the few functions that leave the last error alone. */
+struct gt_rec_result gt_hip_describe_result(int code) {
+    return (struct gt_rec_result){0, (unsigned)code, meaning_of(code),
+                                  gt_text_of(gt_hip.error_name(code))};
+}

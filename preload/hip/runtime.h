@@ -1,0 +1,63 @@
+/* The HIP runtime that the program loaded, and the calls that we make to it ourselves. */
+#ifndef GT_PRELOAD_HIP_RUNTIME_H
+#define GT_PRELOAD_HIP_RUNTIME_H
+
+#define __HIP_PLATFORM_AMD__
+#include <hip/hip_runtime_api.h>
+
+#include "preload/hook/api.h"
+
+/* X(member, Name). Every runtime since ROCm 5.2 has these. */
+#define GT_HIP_NEEDED(X)                        \
+    X(version, RuntimeGetVersion)               \
+    X(error_name, GetErrorName)                 \
+    X(take_error, GetLastError)                 \
+    X(peek_error, PeekAtLastError)              \
+    X(current_device, GetDevice)                \
+    X(set_device, SetDevice)                    \
+    X(device_name, DeviceGetName)               \
+    X(device_uuid, DeviceGetUuid)               \
+    X(device_bus_id, DeviceGetPCIBusId)         \
+    X(device_memory, DeviceTotalMem)            \
+    X(device_attribute, DeviceGetAttribute)     \
+    X(create_stream, StreamCreateWithFlags)     \
+    X(stream_device, GetStreamDeviceId)         \
+    X(stream_flags, StreamGetFlags)             \
+    X(stream_priority, StreamGetPriority)       \
+    X(is_capturing, StreamIsCapturing)          \
+    X(add_callback, StreamAddCallback)          \
+    X(create_event, EventCreateWithFlags)       \
+    X(destroy_event, EventDestroy)              \
+    X(record_event, EventRecord)                \
+    X(query_event, EventQuery)                  \
+    X(elapsed, EventElapsedTime)                \
+    X(allocate, Malloc)                         \
+    X(release, Free)                            \
+    X(fill, MemsetD32Async)                     \
+    X(pointer_attributes, PointerGetAttributes) \
+    X(channels, GetChannelDesc)                 \
+    X(registered_name, KernelNameRefByPtr)      \
+    X(registered_attributes, FuncGetAttributes) \
+    X(function_name, KernelNameRef)             \
+    X(function_attribute, FuncGetAttribute)
+
+#define GT_HIP_MEMBER(member, Name) __typeof__ (&hip##Name)(member);
+struct gt_hip_runtime {
+    GT_HIP_NEEDED(GT_HIP_MEMBER)
+};
+
+/* Valid in any call that is being recorded. */
+extern struct gt_hip_runtime gt_hip;
+
+extern struct gt_api gt_hip_api;
+
+/* Fills in gt_hip from the runtime's handle. Returns NULL, or the name of a function it lacks. */
+const char *gt_hip_runtime_bind(void *handle);
+
+/* The running runtime's major version, on which some layouts and values depend. */
+int gt_hip_major(void);
+int gt_hip_version(void);
+
+struct gt_rec_result gt_hip_describe_result(int code);
+
+#endif

@@ -1,0 +1,50 @@
+#include "preload/hip/streams.h"
+
+#include "preload/hip/captures.h"
+#include "preload/hip/devices.h"
+#include "preload/hip/errors.h"
+
+/* hipStreamLegacy, from HIP 6.2. */
+#define LEGACY_STREAM ((hipStream_t)1)
+
+static bool is_default(hipStream_t handle) {
+    return !handle || handle == LEGACY_STREAM || handle == hipStreamPerThread;
+}
+
+struct gt_stream *gt_hip_stream_known(struct gt_hook_call *c, void *handle) {
+    if (!is_default(handle)) {
+        return gt_stream_find(handle);
+    }
+    struct gt_context *context = gt_hip_context_current();
+    if (!context) {
+        return NULL;
+    }
+    if (handle == hipStreamPerThread || (!handle && c->entry->per_thread)) {
+        return gt_stream_own(context, hipStreamPerThread, c->scope.thread);
+    }
+    return gt_stream_legacy(context, NULL);
+}
+
+struct gt_stream *gt_hip_stream_valid(struct gt_hook_call *c, void *handle) {
+    struct gt_stream *stream = gt_hip_stream_known(c, handle);
+    unsigned flags = 0;
+    int priority = 0;
+    if (stream || is_default(handle)) {
+        return stream;
+    }
+    struct gt_context *context = gt_hip_context(gt_hip.stream_device(handle));
+    if (!context) {
+        return NULL;
+    }
+    gt_hip_ok(gt_hip.stream_flags(handle, &flags));
+    gt_hip_ok(gt_hip.stream_priority(handle, &priority));
+    return gt_stream_add(context, handle,
+                         flags & hipStreamNonBlocking ? GT_STREAM_NON_BLOCKING : GT_STREAM_BLOCKING,
+                         priority);
+}
+
+bool gt_hip_stream_is_captured(const struct gt_stream *stream) {
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+    return !gt_hip_captures_none() && (!gt_hip_ok(gt_hip.is_capturing(stream->handle, &status)) ||
+                                       status != hipStreamCaptureStatusNone);
+}

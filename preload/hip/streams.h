@@ -1,0 +1,12 @@
+/* From the stream argument of a call to the stream that it means. See gt_api. */
+#ifndef GT_PRELOAD_HIP_STREAMS_H
+#define GT_PRELOAD_HIP_STREAMS_H
+
+#include "preload/hip/runtime.h"
+#include "preload/hook/call.h"
+
+struct gt_stream *gt_hip_stream_known(struct gt_hook_call *c, void *handle);
+struct gt_stream *gt_hip_stream_valid(struct gt_hook_call *c, void *handle);
+bool gt_hip_stream_is_captured(const struct gt_stream *stream);
+
+#endif
