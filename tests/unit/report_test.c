@@ -330,22 +330,22 @@ static void late_wide_cells_keep_their_digits_and_long_text_is_clipped(void **st
     char name[102] = {0};
     memset(name, 'k', 101);
     struct capture capture;
-    struct gt_buffer expected = {0};
+    struct gt_builder expected = {0};
     struct gt_table table = {
         .file = begin(&capture), .style.format = &gt_format_column, .title = "T"};
     gt_table_begin(&table, columns);
-    gt_buffer_put(&expected, "\n ** T:\n\n N  T\n -  -\n");
+    gt_builder_put(&expected, "\n ** T:\n\n N  T\n -  -\n");
     for (int i = 0; i < 100; i++) {
         gt_table_integer(&table, 1);
         gt_table_text(&table, "a");
-        gt_buffer_put(&expected, " 1  a\n");
+        gt_builder_put(&expected, " 1  a\n");
     }
     gt_table_real(&table, 10.25); /* nsys rounds this tie up */
     gt_table_text(&table, name);
-    gt_buffer_printf(&expected, " 10.3  %.99s…\n", name);
+    gt_builder_printf(&expected, " 10.3  %.99s…\n", name);
     gt_table_end(&table);
-    expect(&capture, gt_buffer_text(&expected));
-    gt_buffer_free(&expected);
+    expect(&capture, gt_builder_text(&expected));
+    gt_builder_free(&expected);
 }
 
 static void notes_state_every_gap(void **state) {

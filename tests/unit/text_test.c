@@ -35,9 +35,9 @@ static void controls_and_bad_bytes_are_escaped(void **state) {
         {"cut\342\200", "cut\\xe2\\x80"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        struct gt_buffer out = {0};
+        struct gt_builder out = {0};
         gt_text_add_safe(&out, cases[i][0]);
-        expect_taken(gt_buffer_take(&out), cases[i][1]);
+        expect_taken(gt_builder_take(&out), cases[i][1]);
     }
 }
 
@@ -54,27 +54,27 @@ static void csv_fields_are_quoted_and_never_formulas(void **state) {
         {" @SUM(1,2)", "\"' @SUM(1,2)\""},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        struct gt_buffer out = {0};
+        struct gt_builder out = {0};
         gt_text_add_csv(&out, cases[i][0], false);
-        expect_taken(gt_buffer_take(&out), cases[i][1]);
+        expect_taken(gt_builder_take(&out), cases[i][1]);
     }
 }
 
 static void json_strings_hold_any_bytes(void **state) {
     (void)state;
     static const char bytes[] = "a\0\"\\\n\033\377é";
-    struct gt_buffer out = {0};
+    struct gt_builder out = {0};
     gt_text_add_json(&out, bytes, sizeof bytes - 1);
-    expect_taken(gt_buffer_take(&out), "\"a\\u0000\\\"\\\\\\n\\u001b\\ufffdé\"");
+    expect_taken(gt_builder_take(&out), "\"a\\u0000\\\"\\\\\\n\\u001b\\ufffdé\"");
 }
 
 static void shell_words_are_quoted_only_when_needed(void **state) {
     (void)state;
-    struct gt_buffer out = {0};
+    struct gt_builder out = {0};
     gt_text_add_shell(&out, "out/a-1.gtrace");
-    expect_taken(gt_buffer_take(&out), "out/a-1.gtrace");
+    expect_taken(gt_builder_take(&out), "out/a-1.gtrace");
     gt_text_add_shell(&out, "it's $x");
-    expect_taken(gt_buffer_take(&out), "'it'\\''s $x'");
+    expect_taken(gt_builder_take(&out), "'it'\\''s $x'");
 }
 
 static void clipping_never_splits_a_character(void **state) {
@@ -125,26 +125,26 @@ static void names_are_demangled_whole_or_to_their_base(void **state) {
 }
 
 static char *nested_pointers(size_t depth) {
-    struct gt_buffer name = {0};
-    gt_buffer_put(&name, "_Z1f");
-    gt_buffer_repeat(&name, 'P', depth);
-    gt_buffer_put(&name, "i");
-    return gt_buffer_take(&name);
+    struct gt_builder name = {0};
+    gt_builder_put(&name, "_Z1f");
+    gt_builder_repeat(&name, 'P', depth);
+    gt_builder_put(&name, "i");
+    return gt_builder_take(&name);
 }
 
 static void long_names_are_demangled(void **state) {
     (void)state;
-    struct gt_buffer name = {0};
-    struct gt_buffer expected = {0};
-    gt_buffer_put(&name, "_Z3000");
-    gt_buffer_repeat(&name, 'k', 3000);
-    gt_buffer_put(&name, "i");
-    gt_buffer_repeat(&expected, 'k', 3000);
-    expect_taken(gt_demangle_base(gt_buffer_text(&name)), gt_buffer_text(&expected));
-    gt_buffer_put(&expected, "(int)");
-    expect_taken(gt_demangle_full(gt_buffer_text(&name)), gt_buffer_text(&expected));
-    gt_buffer_free(&name);
-    gt_buffer_free(&expected);
+    struct gt_builder name = {0};
+    struct gt_builder expected = {0};
+    gt_builder_put(&name, "_Z3000");
+    gt_builder_repeat(&name, 'k', 3000);
+    gt_builder_put(&name, "i");
+    gt_builder_repeat(&expected, 'k', 3000);
+    expect_taken(gt_demangle_base(gt_builder_text(&name)), gt_builder_text(&expected));
+    gt_builder_put(&expected, "(int)");
+    expect_taken(gt_demangle_full(gt_builder_text(&name)), gt_builder_text(&expected));
+    gt_builder_free(&name);
+    gt_builder_free(&expected);
 }
 
 static void deeply_nested_names_stay_mangled(void **state) {
@@ -159,13 +159,13 @@ static void deeply_nested_names_stay_mangled(void **state) {
 
 static void names_that_double_at_each_step_stay_mangled(void **state) {
     (void)state;
-    struct gt_buffer name = {0};
-    gt_buffer_put(&name, "_Z1f1aIiiE");
+    struct gt_builder name = {0};
+    gt_builder_put(&name, "_Z1f1aIiiE");
     for (const char *step = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *step; step++) {
-        gt_buffer_printf(&name, "S_IS%c_S%c_E", *step, *step);
+        gt_builder_printf(&name, "S_IS%c_S%c_E", *step, *step);
     }
-    expect_taken(gt_demangle_full(gt_buffer_text(&name)), gt_buffer_text(&name));
-    gt_buffer_free(&name);
+    expect_taken(gt_demangle_full(gt_builder_text(&name)), gt_builder_text(&name));
+    gt_builder_free(&name);
 }
 
 int main(void) {

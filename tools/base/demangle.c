@@ -9,7 +9,7 @@
 #include <libiberty/demangle.h>
 
 #include "tools/base/alloc.h"
-#include "tools/base/buffer.h"
+#include "tools/base/builder.h"
 
 enum {
     /* libiberty's own limit refuses every name past 1,024 characters, and real kernels have longer
@@ -21,7 +21,7 @@ enum {
 };
 
 struct output {
-    struct gt_buffer text;
+    struct gt_builder text;
     jmp_buf too_long;
 };
 
@@ -35,7 +35,7 @@ static void collect(const char *piece, size_t size, void *user) {
     if (output->text.size + size > MAX_DEMANGLED_BYTES) {
         longjmp(output->too_long, 1);
     }
-    gt_buffer_add(&output->text, piece, size);
+    gt_builder_add(&output->text, piece, size);
 }
 
 static bool demangle(const char *name, struct output *output) {
@@ -48,10 +48,10 @@ static bool demangle(const char *name, struct output *output) {
 char *gt_demangle_full(const char *name) {
     struct output output = {0};
     if (!is_mangled(name) || !demangle(name, &output)) {
-        gt_buffer_clear(&output.text);
-        gt_buffer_put(&output.text, name);
+        gt_builder_clear(&output.text);
+        gt_builder_put(&output.text, name);
     }
-    return gt_buffer_take(&output.text);
+    return gt_builder_take(&output.text);
 }
 
 /* Returns NULL where there is no plain name, as for an operator. */

@@ -52,7 +52,7 @@ static const char *short_escape(uint32_t character) {
     }
 }
 
-void gt_text_add_safe(struct gt_buffer *out, const char *text) {
+void gt_text_add_safe(struct gt_builder *out, const char *text) {
     const char *end = text + strlen(text);
     const char *plain = text;
     while (text < end) {
@@ -62,71 +62,71 @@ void gt_text_add_safe(struct gt_buffer *out, const char *text) {
             text += length;
             continue;
         }
-        gt_buffer_add(out, plain, (size_t)(text - plain));
+        gt_builder_add(out, plain, (size_t)(text - plain));
         if (length > 1) {
-            gt_buffer_printf(out, "\\u%04" PRIx32, character);
+            gt_builder_printf(out, "\\u%04" PRIx32, character);
         } else if (length && short_escape(character)) {
-            gt_buffer_put(out, short_escape(character));
+            gt_builder_put(out, short_escape(character));
         } else {
-            gt_buffer_printf(out, "\\x%02x", (unsigned char)*text);
+            gt_builder_printf(out, "\\x%02x", (unsigned char)*text);
         }
         text += length ? length : 1;
         plain = text;
     }
-    gt_buffer_add(out, plain, (size_t)(end - plain));
+    gt_builder_add(out, plain, (size_t)(end - plain));
 }
 
 /* Adds `text` with `replacement` in place of each `quote`. */
-static void add_replacing(struct gt_buffer *out, const char *text, char quote,
+static void add_replacing(struct gt_builder *out, const char *text, char quote,
                           const char *replacement) {
     for (const char *next; (next = strchr(text, quote)); text = next + 1) {
-        gt_buffer_add(out, text, (size_t)(next - text));
-        gt_buffer_put(out, replacement);
+        gt_builder_add(out, text, (size_t)(next - text));
+        gt_builder_put(out, replacement);
     }
-    gt_buffer_put(out, text);
+    gt_builder_put(out, text);
 }
 
-void gt_text_add_csv(struct gt_buffer *out, const char *safe, bool always_quoted) {
+void gt_text_add_csv(struct gt_builder *out, const char *safe, bool always_quoted) {
     const char *quote = always_quoted || strpbrk(safe, ",\"") ? "\"" : "";
     char first = safe[strspn(safe, " ")];
-    gt_buffer_put(out, quote);
+    gt_builder_put(out, quote);
     if (first && strchr("=+-@", first)) {
-        gt_buffer_put(out, "'");
+        gt_builder_put(out, "'");
     }
     add_replacing(out, safe, '"', "\"\"");
-    gt_buffer_put(out, quote);
+    gt_builder_put(out, quote);
 }
 
-void gt_text_add_json(struct gt_buffer *out, const char *bytes, size_t size) {
-    gt_buffer_put(out, "\"");
+void gt_text_add_json(struct gt_builder *out, const char *bytes, size_t size) {
+    gt_builder_put(out, "\"");
     for (size_t at = 0; at < size;) {
         uint32_t character = 0;
         size_t length = decode(bytes + at, size - at, &character);
         if (!length) {
-            gt_buffer_put(out, "\\ufffd");
+            gt_builder_put(out, "\\ufffd");
         } else if (short_escape(character)) {
-            gt_buffer_put(out, short_escape(character));
+            gt_builder_put(out, short_escape(character));
         } else if (is_control(character)) {
-            gt_buffer_printf(out, "\\u%04" PRIx32, character);
+            gt_builder_printf(out, "\\u%04" PRIx32, character);
         } else {
-            gt_buffer_put(out, character == '"' || character == '\\' ? "\\" : "");
-            gt_buffer_add(out, bytes + at, length);
+            gt_builder_put(out, character == '"' || character == '\\' ? "\\" : "");
+            gt_builder_add(out, bytes + at, length);
         }
         at += length ? length : 1;
     }
-    gt_buffer_put(out, "\"");
+    gt_builder_put(out, "\"");
 }
 
-void gt_text_add_shell(struct gt_buffer *out, const char *text) {
+void gt_text_add_shell(struct gt_builder *out, const char *text) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
     if (*text && !text[strspn(text, plain)]) {
-        gt_buffer_put(out, text);
+        gt_builder_put(out, text);
         return;
     }
-    gt_buffer_put(out, "'");
+    gt_builder_put(out, "'");
     add_replacing(out, text, '\'', "'\\''");
-    gt_buffer_put(out, "'");
+    gt_builder_put(out, "'");
 }
 
 size_t gt_text_characters(const char *safe) {
@@ -148,15 +148,15 @@ size_t gt_text_prefix_bytes(const char *safe, size_t characters) {
 /* One write, so that the lines of several ranks do not mix on an unbuffered stream. */
 __attribute__((format(printf, 3, 0))) static void
 write_line(FILE *file, const char *prefix, const char *format, va_list arguments) {
-    struct gt_buffer raw = {0};
-    struct gt_buffer line = {0};
-    gt_buffer_vprintf(&raw, format, arguments);
-    gt_buffer_put(&line, prefix);
-    gt_text_add_safe(&line, gt_buffer_text(&raw));
-    gt_buffer_put(&line, "\n");
-    fputs(gt_buffer_text(&line), file);
-    gt_buffer_free(&raw);
-    gt_buffer_free(&line);
+    struct gt_builder raw = {0};
+    struct gt_builder line = {0};
+    gt_builder_vprintf(&raw, format, arguments);
+    gt_builder_put(&line, prefix);
+    gt_text_add_safe(&line, gt_builder_text(&raw));
+    gt_builder_put(&line, "\n");
+    fputs(gt_builder_text(&line), file);
+    gt_builder_free(&raw);
+    gt_builder_free(&line);
 }
 
 void gt_text_line(FILE *file, const char *format, ...) {

@@ -5,20 +5,20 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "tools/base/buffer.h"
+#include "tools/base/builder.h"
 
 /* Adds valid UTF-8 on one line: control characters and bad bytes become \n, \x1b, \u202e, \xff. */
-void gt_text_add_safe(struct gt_buffer *out, const char *text);
+void gt_text_add_safe(struct gt_builder *out, const char *text);
 
 /* Adds a CSV field from text that is already safe. An apostrophe goes before anything that a
  * spreadsheet would take for a formula. */
-void gt_text_add_csv(struct gt_buffer *out, const char *safe, bool always_quoted);
+void gt_text_add_csv(struct gt_builder *out, const char *safe, bool always_quoted);
 
 /* Adds a JSON string. A bad byte becomes U+FFFD. */
-void gt_text_add_json(struct gt_buffer *out, const char *bytes, size_t size);
+void gt_text_add_json(struct gt_builder *out, const char *bytes, size_t size);
 
 /* Adds one word that a POSIX shell reads back as `text`. */
-void gt_text_add_shell(struct gt_buffer *out, const char *text);
+void gt_text_add_shell(struct gt_builder *out, const char *text);
 
 size_t gt_text_characters(const char *safe);
 

@@ -14,19 +14,19 @@ static const char help_text[] =
     "  gtrace dump report1.gtrace | grep '^device '\n"
     "  gtrace dump report1.gtrace | tail -1\n";
 
-static void print_record(const struct gt_record *record, struct gt_buffer *line) {
+static void print_record(const struct gt_record *record, struct gt_builder *line) {
     const struct gt_layout *layout = &gt_layouts[record->type];
-    gt_buffer_clear(line);
-    gt_buffer_put(line, layout->name);
+    gt_builder_clear(line);
+    gt_builder_put(line, layout->name);
     for (unsigned i = 0; i < layout->numbers; i++) {
-        gt_buffer_printf(line, " %s=%" PRIu64, layout->fields[i], record->numbers[i]);
+        gt_builder_printf(line, " %s=%" PRIu64, layout->fields[i], record->numbers[i]);
     }
     for (unsigned i = 0; i < layout->texts; i++) {
         struct gt_text text = gt_record_text(record, i);
-        gt_buffer_printf(line, " %s=", layout->fields[layout->numbers + i]);
+        gt_builder_printf(line, " %s=", layout->fields[layout->numbers + i]);
         gt_text_add_json(line, text.data, text.size);
     }
-    puts(gt_buffer_text(line));
+    puts(gt_builder_text(line));
 }
 
 static void print_state(const struct gt_file_state *file) {
@@ -46,13 +46,13 @@ static bool dump_file(const char *path, struct gt_error *error) {
     if (!reader) {
         return gt_fail(error, GT_ERROR_FILE, "%s: %s", path, cause);
     }
-    struct gt_buffer line = {0};
+    struct gt_builder line = {0};
     struct gt_record record;
     while (!ferror(stdout) && gt_reader_next(reader, &record)) {
         print_record(&record, &line);
     }
     print_state(gt_reader_state(reader));
-    gt_buffer_free(&line);
+    gt_builder_free(&line);
     gt_reader_close(reader);
     return true;
 }

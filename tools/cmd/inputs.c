@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 #include "formats/settings.h"
-#include "tools/base/buffer.h"
+#include "tools/base/builder.h"
 
 /* Returns false, adding nothing, if there is no such file or it is a directory. */
 static bool add_file(struct gt_inputs *inputs, const char *path) {
@@ -42,10 +42,10 @@ static bool add_directory(struct gt_inputs *inputs, const char *directory, struc
     const char *slash = directory[strlen(directory) - 1] == '/' ? "" : "/";
     bool found = false;
     for (int i = 0; i < count; i++) {
-        struct gt_buffer path = {0};
-        gt_buffer_printf(&path, "%s%s%s", directory, slash, entries[i]->d_name);
-        found = add_file(inputs, gt_buffer_text(&path)) || found;
-        gt_buffer_free(&path);
+        struct gt_builder path = {0};
+        gt_builder_printf(&path, "%s%s%s", directory, slash, entries[i]->d_name);
+        found = add_file(inputs, gt_builder_text(&path)) || found;
+        gt_builder_free(&path);
         free(entries[i]);
     }
     free(entries);
@@ -75,11 +75,11 @@ bool gt_inputs_add(struct gt_inputs *inputs, const char *name, struct gt_error *
         return true;
     }
     /* After `record -o app ./app`, the name app means the trace, not the program. */
-    struct gt_buffer suffixed = {0};
-    gt_buffer_printf(&suffixed, "%s" GT_TRACE_SUFFIX, name);
+    struct gt_builder suffixed = {0};
+    gt_builder_printf(&suffixed, "%s" GT_TRACE_SUFFIX, name);
     bool found = (!begins_as_program(name) && add_file(inputs, name)) ||
-                 add_file(inputs, gt_buffer_text(&suffixed)) || add_file(inputs, name);
-    gt_buffer_free(&suffixed);
+                 add_file(inputs, gt_builder_text(&suffixed)) || add_file(inputs, name);
+    gt_builder_free(&suffixed);
     if (found || (!failure && S_ISDIR(status.st_mode))) {
         return found;
     }

@@ -65,7 +65,7 @@ static bool is_quiet(void) {
 }
 
 /* Adds the directory that holds these traces and no others, if there is one. */
-static bool add_directory(struct gt_buffer *out, const struct gt_names *traces) {
+static bool add_directory(struct gt_builder *out, const struct gt_names *traces) {
     const char *first = traces->items[0]->text;
     const char *slash = strrchr(first, '/');
     char *directory =
@@ -89,19 +89,19 @@ void gt_outcome_announce(const struct gt_names *traces) {
     if (!traces->count || is_quiet()) {
         return;
     }
-    struct gt_buffer operands = {0};
+    struct gt_builder operands = {0};
     if (traces->count <= MOST_LISTED || !add_directory(&operands, traces)) {
         for (size_t i = 0; i < traces->count; i++) {
-            gt_buffer_put(&operands, i ? " " : "");
+            gt_builder_put(&operands, i ? " " : "");
             gt_text_add_shell(&operands, traces->items[i]->text);
         }
     }
     if (traces->count == 1) {
         gt_note("wrote %s; next: gtrace stats %s", traces->items[0]->text,
-                gt_buffer_text(&operands));
+                gt_builder_text(&operands));
     } else {
         gt_note("wrote %zu traces; next: gtrace stats %s", traces->count,
-                gt_buffer_text(&operands));
+                gt_builder_text(&operands));
     }
-    gt_buffer_free(&operands);
+    gt_builder_free(&operands);
 }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "tools/base/alloc.h"
-#include "tools/base/buffer.h"
+#include "tools/base/builder.h"
 
 static bool find_library(char library[PATH_MAX], struct gt_error *error) {
     static const char *const places[] = {"", "/../lib"};
@@ -19,10 +19,10 @@ static bool find_library(char library[PATH_MAX], struct gt_error *error) {
     *slash = '\0';
     bool found = false;
     for (size_t i = 0; !found && i < sizeof places / sizeof *places; i++) {
-        struct gt_buffer path = {0};
-        gt_buffer_printf(&path, "%s%s/" GT_LIBRARY_NAME, directory, places[i]);
-        found = realpath(gt_buffer_text(&path), library) && access(library, R_OK) == 0;
-        gt_buffer_free(&path);
+        struct gt_builder path = {0};
+        gt_builder_printf(&path, "%s%s/" GT_LIBRARY_NAME, directory, places[i]);
+        found = realpath(gt_builder_text(&path), library) && access(library, R_OK) == 0;
+        gt_builder_free(&path);
     }
     return found || gt_fail(error, GT_ERROR_FILE,
                             "cannot find " GT_LIBRARY_NAME " in %s or %s/../lib; put it in either",
@@ -30,36 +30,36 @@ static bool find_library(char library[PATH_MAX], struct gt_error *error) {
 }
 
 char *gt_preload_list(const char *existing, const char *asan, const char *library) {
-    struct gt_buffer list = {0};
-    struct gt_buffer others = {0};
+    struct gt_builder list = {0};
+    struct gt_builder others = {0};
     char *copy = gt_copy_text(existing, strlen(existing));
     for (char *rest = copy; rest;) {
         const char *entry = strsep(&rest, " :");
         if (gt_program_is_asan(entry)) {
-            gt_buffer_printf(&list, "%s:", entry);
+            gt_builder_printf(&list, "%s:", entry);
         } else if (*entry && strcmp(basename(entry), GT_LIBRARY_NAME) != 0) {
             /* A second copy of the library would trace the first one's calls. */
-            gt_buffer_printf(&others, ":%s", entry);
+            gt_builder_printf(&others, ":%s", entry);
         }
     }
     if (!list.size && *asan) {
-        gt_buffer_printf(&list, "%s:", asan);
+        gt_builder_printf(&list, "%s:", asan);
     }
-    gt_buffer_printf(&list, "%s%s", library, gt_buffer_text(&others));
-    gt_buffer_free(&others);
+    gt_builder_printf(&list, "%s%s", library, gt_builder_text(&others));
+    gt_builder_free(&others);
     free(copy);
-    return gt_buffer_take(&list);
+    return gt_builder_take(&list);
 }
 
 /* A sanitized program that a script starts cannot be seen from here, and would refuse to run behind
  * any preload. The user's own options come later, and so win. */
 static bool allow_asan_second(void) {
     const char *existing = getenv("ASAN_OPTIONS");
-    struct gt_buffer options = {0};
-    gt_buffer_printf(&options, "verify_asan_link_order=0%s%s", existing ? ":" : "",
-                     existing ? existing : "");
-    bool ok = setenv("ASAN_OPTIONS", gt_buffer_text(&options), 1) == 0;
-    gt_buffer_free(&options);
+    struct gt_builder options = {0};
+    gt_builder_printf(&options, "verify_asan_link_order=0%s%s", existing ? ":" : "",
+                      existing ? existing : "");
+    bool ok = setenv("ASAN_OPTIONS", gt_builder_text(&options), 1) == 0;
+    gt_builder_free(&options);
     return ok;
 }
 

@@ -79,50 +79,50 @@ static void note_missing_backends(const struct gt_words *apis) {
 }
 
 static bool check_apis(const struct gt_words *apis, struct gt_error *error) {
-    struct gt_buffer ignored = {0};
+    struct gt_builder ignored = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < apis->count; i++) {
         const char *name = apis->items[i];
         if (is_among(name, untraced_apis)) {
-            gt_buffer_printf(&ignored, "%s%s", ignored.size ? ", " : "", name);
+            gt_builder_printf(&ignored, "%s%s", ignored.size ? ", " : "", name);
         } else if (!is_among(name, traced_apis)) {
             ok = gt_fail(error, GT_ERROR_USAGE,
                          "--trace: unknown API '%s'; gtrace traces cuda and hip", name);
         }
     }
     if (ok && ignored.size) {
-        gt_note("--trace: ignoring %s; gtrace traces cuda and hip", gt_buffer_text(&ignored));
+        gt_note("--trace: ignoring %s; gtrace traces cuda and hip", gt_builder_text(&ignored));
     }
     if (ok) {
         note_missing_backends(apis);
     }
-    gt_buffer_free(&ignored);
+    gt_builder_free(&ignored);
     return ok;
 }
 
 /* A launcher may set a variable for its ranks alone, so each %q{VAR} is taken on trust. */
-static void add_without_variables(struct gt_buffer *out, const char *pattern) {
+static void add_without_variables(struct gt_builder *out, const char *pattern) {
     while (*pattern) {
         const char *end = strncmp(pattern, "%q{", 3) == 0 ? strchr(pattern, '}') : NULL;
         if (end && end > pattern + 3) {
             pattern = end + 1;
         } else {
             size_t size = pattern[0] == '%' && pattern[1] ? 2 : 1;
-            gt_buffer_add(out, pattern, size);
+            gt_builder_add(out, pattern, size);
             pattern += size;
         }
     }
 }
 
 static bool check_output(const char *pattern, struct gt_error *error) {
-    struct gt_buffer plain = {0};
+    struct gt_builder plain = {0};
     struct gt_name_values values = {.host = "", .pid = 1, .number = 1};
     char name[PATH_MAX];
     char cause[256];
     add_without_variables(&plain, pattern);
     bool ok =
-        gt_expand_name(gt_buffer_text(&plain), &values, name, sizeof name, cause, sizeof cause);
-    gt_buffer_free(&plain);
+        gt_expand_name(gt_builder_text(&plain), &values, name, sizeof name, cause, sizeof cause);
+    gt_builder_free(&plain);
     return ok || gt_fail(error, GT_ERROR_USAGE, "--output '%.1000s': %s", pattern, cause);
 }
 

@@ -133,19 +133,19 @@ static void print_row(const struct row *row, const char *device, struct gt_table
 static void print(void *state, struct gt_table *table) {
     struct gt_listing *listing = state;
     const struct row *rows = (const struct row *)listing->rows;
-    struct gt_buffer label = {0};
+    struct gt_builder label = {0};
     gt_listing_sort(listing);
     gt_table_begin(table, columns);
     for (size_t i = 0; i < listing->count && !ferror(table->file); i++) {
         const struct gt_device *device = rows[i].stream->context->device;
         if (i == 0 || device != rows[i - 1].stream->context->device) {
-            gt_buffer_clear(&label);
-            gt_buffer_printf(&label, "%s (%" PRIu64 ")", device->name, device->ordinal);
+            gt_builder_clear(&label);
+            gt_builder_printf(&label, "%s (%" PRIu64 ")", device->name, device->ordinal);
         }
-        print_row(&rows[i], gt_buffer_text(&label), table);
+        print_row(&rows[i], gt_builder_text(&label), table);
     }
     gt_table_end(table);
-    gt_buffer_free(&label);
+    gt_builder_free(&label);
 }
 
 const struct gt_report gt_cuda_gpu_trace = {

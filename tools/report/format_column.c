@@ -13,53 +13,53 @@ enum {
 
 struct layout {
     size_t widths[GT_MAX_COLUMNS];
-    struct gt_buffer held[1 + HELD_ROWS][GT_MAX_COLUMNS]; /* the header, then rows */
+    struct gt_builder held[1 + HELD_ROWS][GT_MAX_COLUMNS]; /* the header, then rows */
     size_t held_count;
     bool settled;
 };
 
-static size_t shown_width(const struct gt_buffer *cell) {
-    size_t width = gt_text_characters(gt_buffer_text(cell));
+static size_t shown_width(const struct gt_builder *cell) {
+    size_t width = gt_text_characters(gt_builder_text(cell));
     return width < MAX_WIDTH ? width : MAX_WIDTH;
 }
 
-static void add_clipped(struct gt_buffer *line, const char *text) {
+static void add_clipped(struct gt_builder *line, const char *text) {
     if (text[gt_text_prefix_bytes(text, MAX_WIDTH)]) {
-        gt_buffer_add(line, text, gt_text_prefix_bytes(text, MAX_WIDTH - 1));
-        gt_buffer_put(line, "…");
+        gt_builder_add(line, text, gt_text_prefix_bytes(text, MAX_WIDTH - 1));
+        gt_builder_put(line, "…");
     } else {
-        gt_buffer_put(line, text);
+        gt_builder_put(line, text);
     }
 }
 
-static void write_cells(struct gt_table *table, const struct gt_buffer *cells, bool centred) {
+static void write_cells(struct gt_table *table, const struct gt_builder *cells, bool centred) {
     const struct layout *layout = table->state;
     size_t blanks = 1; /* owed to the next text, so that no line ends in blanks */
-    gt_buffer_clear(&table->line);
+    gt_builder_clear(&table->line);
     for (size_t i = 0; i < table->column_count; i++) {
         size_t width = shown_width(&cells[i]);
         size_t spare = layout->widths[i] > width ? layout->widths[i] - width : 0;
         size_t before = centred ? spare / 2 : table->columns[i].kind == GT_COLUMN_TEXT ? 0 : spare;
         blanks += before;
         if (width) {
-            gt_buffer_repeat(&table->line, ' ', blanks);
-            add_clipped(&table->line, gt_buffer_text(&cells[i]));
+            gt_builder_repeat(&table->line, ' ', blanks);
+            add_clipped(&table->line, gt_builder_text(&cells[i]));
             blanks = 0;
         }
         blanks += spare - before + 2;
     }
-    gt_buffer_put(&table->line, "\n");
-    fputs(gt_buffer_text(&table->line), table->file);
+    gt_builder_put(&table->line, "\n");
+    fputs(gt_builder_text(&table->line), table->file);
 }
 
 static void write_dashes(struct gt_table *table) {
     const struct layout *layout = table->state;
-    gt_buffer_clear(&table->line);
+    gt_builder_clear(&table->line);
     for (size_t i = 0; i < table->column_count; i++) {
-        gt_buffer_put(&table->line, i ? "  " : " ");
-        gt_buffer_repeat(&table->line, '-', layout->widths[i]);
+        gt_builder_put(&table->line, i ? "  " : " ");
+        gt_builder_repeat(&table->line, '-', layout->widths[i]);
     }
-    fprintf(table->file, "%s\n", gt_buffer_text(&table->line));
+    fprintf(table->file, "%s\n", gt_builder_text(&table->line));
 }
 
 static void settle(struct gt_table *table) {
@@ -71,7 +71,7 @@ static void settle(struct gt_table *table) {
             write_dashes(table);
         }
         for (size_t i = 0; i < table->column_count; i++) {
-            gt_buffer_free(&layout->held[row][i]);
+            gt_builder_free(&layout->held[row][i]);
         }
     }
     layout->settled = true;
@@ -86,7 +86,7 @@ static void take_row(struct gt_table *table) {
     for (size_t i = 0; i < table->column_count; i++) {
         size_t width = shown_width(&table->cells[i]);
         layout->widths[i] = width > layout->widths[i] ? width : layout->widths[i];
-        gt_buffer_put(&layout->held[layout->held_count][i], gt_buffer_text(&table->cells[i]));
+        gt_builder_put(&layout->held[layout->held_count][i], gt_builder_text(&table->cells[i]));
     }
     if (++layout->held_count > HELD_ROWS) {
         settle(table);

@@ -2,18 +2,18 @@
 #include "tools/report/table.h"
 
 static void write_cells(struct gt_table *table, bool all_text) {
-    struct gt_buffer *line = &table->line;
-    gt_buffer_clear(line);
+    struct gt_builder *line = &table->line;
+    gt_builder_clear(line);
     for (size_t i = 0; i < table->column_count; i++) {
-        const struct gt_buffer *cell = &table->cells[i];
+        const struct gt_builder *cell = &table->cells[i];
         if (all_text || table->columns[i].kind == GT_COLUMN_TEXT) {
-            gt_text_add_csv(line, gt_buffer_text(cell), table->quotes_text);
+            gt_text_add_csv(line, gt_builder_text(cell), table->quotes_text);
         } else {
-            gt_buffer_add(line, cell->data, cell->size);
+            gt_builder_add(line, cell->data, cell->size);
         }
-        gt_buffer_add(line, i + 1 < table->column_count ? "," : "\n", 1);
+        gt_builder_add(line, i + 1 < table->column_count ? "," : "\n", 1);
     }
-    fputs(gt_buffer_text(line), table->file);
+    fputs(gt_builder_text(line), table->file);
 }
 
 static void write_header(struct gt_table *table) {

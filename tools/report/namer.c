@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
-#include "tools/base/buffer.h"
+#include "tools/base/builder.h"
 #include "tools/base/demangle.h"
 
 static const struct {
@@ -63,10 +63,10 @@ static const struct gt_name *bracketed(struct gt_namer *namer, enum gt_vendor ve
                                        const char *words) {
     const struct gt_name **slot = slot_of(&namer->others, gt_vendor_slot(index, vendor));
     if (!*slot) {
-        struct gt_buffer text = {0};
-        gt_buffer_printf(&text, "[%s %s]", gt_vendor_name(vendor), words);
-        *slot = gt_names_add(&namer->names, gt_buffer_text(&text));
-        gt_buffer_free(&text);
+        struct gt_builder text = {0};
+        gt_builder_printf(&text, "[%s %s]", gt_vendor_name(vendor), words);
+        *slot = gt_names_add(&namer->names, gt_builder_text(&text));
+        gt_builder_free(&text);
     }
     return *slot;
 }

@@ -28,13 +28,13 @@ static const char *const untimed_causes[GT_TIMING_COUNT] = {
 __attribute__((format(printf, 2, 3))) static void say(const struct writer *writer,
                                                       const char *format, ...) {
     struct gt_notes *notes = writer->notes;
-    struct gt_buffer text = {0};
+    struct gt_builder text = {0};
     va_list arguments;
     va_start(arguments, format);
-    gt_buffer_vprintf(&text, format, arguments);
+    gt_builder_vprintf(&text, format, arguments);
     va_end(arguments);
-    size_t index = gt_names_add(&notes->texts, gt_buffer_text(&text))->index;
-    gt_buffer_free(&text);
+    size_t index = gt_names_add(&notes->texts, gt_builder_text(&text))->index;
+    gt_builder_free(&text);
     notes->sources =
         gt_reserve(notes->sources, &notes->capacity, index + 1, sizeof *notes->sources);
     if (notes->sources[index].traces++ == 0) {
@@ -95,30 +95,30 @@ static void note_unseen(const struct writer *writer, const struct gt_trace *trac
     enum {
         MOST_NAMED = 8
     };
-    struct gt_buffer names = {0};
+    struct gt_builder names = {0};
     size_t count = 0;
     bool used_hsa = false;
-    gt_buffer_put(&names, "calls went untraced through ");
+    gt_builder_put(&names, "calls went untraced through ");
     for (size_t i = 0; i < trace->unseen_count; i++) {
         const struct gt_unseen *unseen = &trace->unseen[i];
         if (strncmp(unseen->name, "hsa_", strlen("hsa_")) == 0) {
             used_hsa = true;
         } else if (++count <= MOST_NAMED) {
-            gt_buffer_printf(&names, "%s%s", count > 1 ? ", " : "", unseen->name);
+            gt_builder_printf(&names, "%s%s", count > 1 ? ", " : "", unseen->name);
             if (unseen->version) {
-                gt_buffer_printf(&names, " (version %" PRIu64 ")", unseen->version);
+                gt_builder_printf(&names, " (version %" PRIu64 ")", unseen->version);
             }
         }
     }
     if (count > MOST_NAMED) {
-        gt_buffer_put(&names, " and others, which gtrace dump lists");
+        gt_builder_put(&names, " and others, which gtrace dump lists");
     }
     if (used_hsa) {
         say(writer, "the process used AMD's HSA runtime directly, as OpenMP offload does; "
                     "that GPU work was not traced, and is missing from every report");
     }
-    say_count(writer, count, "unseen", "entry point", gt_buffer_text(&names));
-    gt_buffer_free(&names);
+    say_count(writer, count, "unseen", "entry point", gt_builder_text(&names));
+    gt_builder_free(&names);
 }
 
 void gt_notes_add(struct gt_notes *notes, const char *path, const struct gt_trace *trace,

@@ -127,21 +127,21 @@ static struct time_unit unit_of(const struct summary *summary, enum time_column 
 static void print_csv_row(FILE *file, const char *type, const struct gt_group *group, double sum_ns,
                           const struct time_unit units[TIME_COUNT]) {
     const struct gt_sample *sample = &group->sample;
-    struct gt_buffer name = {0};
-    struct gt_buffer field = {0};
+    struct gt_builder name = {0};
+    struct gt_builder field = {0};
     gt_text_add_safe(&name, group->name->text);
-    gt_text_add_csv(&field, gt_buffer_text(&name), true);
+    gt_text_add_csv(&field, gt_builder_text(&name), true);
     if (sample->count) {
         fprintf(file, "\"%s\",%f,%f,%" PRIu64 ",%f,%f,%f,%s\n", type,
                 gt_tally_percent(group, sum_ns), time_ns(sample, TOTAL) / units[TOTAL].ns,
                 group->count, time_ns(sample, MEAN) / units[MEAN].ns,
                 time_ns(sample, MIN) / units[MIN].ns, time_ns(sample, MAX) / units[MAX].ns,
-                gt_buffer_text(&field));
+                gt_builder_text(&field));
     } else {
-        fprintf(file, "\"%s\",,,%" PRIu64 ",,,,%s\n", type, group->count, gt_buffer_text(&field));
+        fprintf(file, "\"%s\",,,%" PRIu64 ",,,,%s\n", type, group->count, gt_builder_text(&field));
     }
-    gt_buffer_free(&name);
-    gt_buffer_free(&field);
+    gt_builder_free(&name);
+    gt_builder_free(&field);
 }
 
 static void print_csv(const struct summary *summary, FILE *file) {

@@ -19,6 +19,10 @@ bool gt_postmortem_wanted(const struct gt_trace *trace) {
     if (!file->has_status) {
         return trace->open_call_count > 0;
     }
+    /* A watchdog or a signal handler ends a hang with an exit, while a thread is still stuck. */
+    if (trace->open_call_count && (file->status.code || trace->ops_by_quality[GT_UNFINISHED])) {
+        return true;
+    }
     return file->status.ending == GT_ENDING_NONE || file->status.ending == GT_ENDING_SIGNAL;
 }
 
@@ -26,37 +30,38 @@ static struct gt_duration between(uint64_t from_ns, uint64_t to_ns) {
     return gt_duration_of(to_ns > from_ns ? to_ns - from_ns : 0);
 }
 
-static void add_ending(struct gt_buffer *out, const struct gt_file_state *file) {
+static void add_ending(struct gt_builder *out, const struct gt_file_state *file) {
     const struct gt_status *status = &file->status;
     if (file->running) {
-        gt_buffer_put(out, "is still running");
+        gt_builder_put(out, "is still running");
     } else if (!file->has_status) {
-        gt_buffer_put(out, "left no readable record of its end");
+        gt_builder_put(out, "left no readable record of its end");
     } else if (status->ending == GT_ENDING_SIGNAL) {
-        gt_buffer_printf(out, "was killed by signal %" PRIu32 " (%s)", status->code,
-                         strsignal((int)status->code));
+        gt_builder_printf(out, "was killed by signal %" PRIu32 " (%s)", status->code,
+                          strsignal((int)status->code));
     } else if (status->ending == GT_ENDING_EXIT) {
-        gt_buffer_printf(out, "exited with status %" PRIu32, status->code);
+        gt_builder_printf(out, "exited with status %" PRIu32, status->code);
     } else if (status->ending == GT_ENDING_EXEC) {
-        gt_buffer_put(out, "went on to run another program");
+        gt_builder_put(out, "went on to run another program");
     } else {
-        gt_buffer_put(out, "has no recorded exit: it was killed or crashed, or this is a copy made "
-                           "while it ran");
+        gt_builder_put(out,
+                       "has no recorded exit: it was killed or crashed, or this is a copy made "
+                       "while it ran");
     }
 }
 
 static void print_process(FILE *file, const struct gt_trace *trace) {
-    struct gt_buffer line = {0};
-    gt_buffer_printf(&line, "Process %" PRIu64, trace->pid);
+    struct gt_builder line = {0};
+    gt_builder_printf(&line, "Process %" PRIu64, trace->pid);
     if (trace->rank >= 0) {
-        gt_buffer_printf(&line, " (rank %" PRId64 ")", trace->rank);
+        gt_builder_printf(&line, " (rank %" PRId64 ")", trace->rank);
     }
-    gt_buffer_printf(&line, " on %s ", trace->host);
+    gt_builder_printf(&line, " on %s ", trace->host);
     add_ending(&line, &trace->file);
-    gt_text_line(file, "%s. It was last seen %s after its start.", gt_buffer_text(&line),
+    gt_text_line(file, "%s. It was last seen %s after its start.", gt_builder_text(&line),
                  between(trace->origin_ns, trace->last_ns).text);
     gt_text_line(file, "Command: %s", trace->command);
-    gt_buffer_free(&line);
+    gt_builder_free(&line);
 }
 
 static void print_errors(FILE *file, const struct gt_trace *trace) {
@@ -65,6 +70,10 @@ static void print_errors(FILE *file, const struct gt_trace *trace) {
         gt_text_line(file,
                      "GPU fault: %s (%" PRIu64 "), in any of the operations not seen to finish",
                      trace->fault->name, trace->fault->code);
+    }
+    if (trace->file.first_frame) {
+        gt_text_line(file,
+                     "Errors and unfinished work from before the part that was kept are unknown.");
     }
     if (!call->result) {
         gt_text_line(file, "No call returned an error.");

@@ -23,23 +23,23 @@ static const char *after(const char *prefix, const char *text) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-void gt_report_add_name(struct gt_buffer *out, const struct gt_report *report,
+void gt_report_add_name(struct gt_builder *out, const struct gt_report *report,
                         enum gt_vendor spelling) {
     const char *rest = spelling == GT_VENDOR_HIP ? after("cuda_", report->name) : NULL;
-    gt_buffer_printf(out, "%s%s", rest ? "hip_" : "", rest ? rest : report->name);
+    gt_builder_printf(out, "%s%s", rest ? "hip_" : "", rest ? rest : report->name);
 }
 
-void gt_report_add_title(struct gt_buffer *out, const struct gt_report *report,
+void gt_report_add_title(struct gt_builder *out, const struct gt_report *report,
                          enum gt_vendor spelling) {
     const char *rest = spelling == GT_VENDOR_HIP ? after("CUDA ", report->title) : NULL;
-    gt_buffer_printf(out, "%s%s", rest ? "HIP " : "", rest ? rest : report->title);
+    gt_builder_printf(out, "%s%s", rest ? "HIP " : "", rest ? rest : report->title);
 }
 
 static bool is_named(const struct gt_report *report, enum gt_vendor spelling, const char *name) {
-    struct gt_buffer own = {0};
+    struct gt_builder own = {0};
     gt_report_add_name(&own, report, spelling);
-    bool same = strcmp(name, gt_buffer_text(&own)) == 0;
-    gt_buffer_free(&own);
+    bool same = strcmp(name, gt_builder_text(&own)) == 0;
+    gt_builder_free(&own);
     return same;
 }
 
@@ -50,14 +50,14 @@ static const struct gt_report *find_report(const char *name, enum gt_vendor spel
             return gt_reports[i];
         }
     }
-    struct gt_buffer known = {0};
+    struct gt_builder known = {0};
     for (size_t i = 0; gt_reports[i]; i++) {
-        gt_buffer_printf(&known, "%s%s", i ? ", " : "", gt_reports[i]->name);
+        gt_builder_printf(&known, "%s%s", i ? ", " : "", gt_reports[i]->name);
     }
     gt_fail(error, GT_ERROR_USAGE,
             "unknown report '%s'; the reports are %s, and hip_ may stand for cuda_", name,
-            gt_buffer_text(&known));
-    gt_buffer_free(&known);
+            gt_builder_text(&known));
+    gt_builder_free(&known);
     return NULL;
 }
 

@@ -45,9 +45,9 @@ struct gt_request {
 bool gt_request_parse(const char *text, struct gt_request *request, struct gt_error *error);
 
 /* Each adds the report's own text, in the vendor's spelling if it has one. */
-void gt_report_add_name(struct gt_buffer *out, const struct gt_report *report,
+void gt_report_add_name(struct gt_builder *out, const struct gt_report *report,
                         enum gt_vendor spelling);
-void gt_report_add_title(struct gt_buffer *out, const struct gt_report *report,
+void gt_report_add_title(struct gt_builder *out, const struct gt_report *report,
                          enum gt_vendor spelling);
 
 #endif

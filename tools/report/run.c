@@ -74,22 +74,22 @@ static enum gt_vendor spelling_of(const struct run *run, const struct gt_request
 
 static void print_report(const struct run *run, const struct gt_request *request, void *state) {
     const struct gt_report *report = request->report;
-    struct gt_buffer name = {0};
-    struct gt_buffer title = {0};
+    struct gt_builder name = {0};
+    struct gt_builder title = {0};
     if (report->name) {
         gt_report_add_name(&name, report, spelling_of(run, request));
         gt_report_add_title(&title, report, spelling_of(run, request));
-        gt_buffer_printf(&title, " (%s)", gt_buffer_text(&name));
+        gt_builder_printf(&title, " (%s)", gt_builder_text(&name));
     }
     struct gt_table table = {
-        .file = stdout, .style = request->style, .title = gt_buffer_text(&title)};
+        .file = stdout, .style = request->style, .title = gt_builder_text(&title)};
     report->print(state, &table);
     fflush(stdout); /* so that notes follow it where both streams share a file */
     if (report->name && !table.row_count) {
-        gt_note("%s has no rows: nothing of that kind was traced", gt_buffer_text(&name));
+        gt_note("%s has no rows: nothing of that kind was traced", gt_builder_text(&name));
     }
-    gt_buffer_free(&name);
-    gt_buffer_free(&title);
+    gt_builder_free(&name);
+    gt_builder_free(&title);
 }
 
 /* Only nvprof's text is for people alone; after any other, stdout must stay a table. */

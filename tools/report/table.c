@@ -6,7 +6,7 @@
 
 static void clear_cells(struct gt_table *table) {
     for (size_t i = 0; i < table->column_count; i++) {
-        gt_buffer_clear(&table->cells[i]);
+        gt_builder_clear(&table->cells[i]);
     }
     table->filled = 0;
 }
@@ -22,11 +22,11 @@ static const struct gt_unit *unit_of(const struct gt_table *table, enum gt_colum
 }
 
 static void add_heading(const struct gt_table *table, const struct gt_column *column,
-                        struct gt_buffer *cell) {
+                        struct gt_builder *cell) {
     const char *unit = unit_of(table, column->kind)->name;
-    gt_buffer_put(cell, column->title);
+    gt_builder_put(cell, column->title);
     if (unit) {
-        gt_buffer_printf(cell, " (%s)", unit);
+        gt_builder_printf(cell, " (%s)", unit);
     }
 }
 
@@ -56,14 +56,14 @@ void gt_table_text(struct gt_table *table, const char *text) {
 
 void gt_table_real(struct gt_table *table, double value) {
     const struct gt_unit *unit = unit_of(table, table->columns[table->filled].kind);
-    struct gt_buffer *cell = &table->cells[table->filled];
+    struct gt_builder *cell = &table->cells[table->filled];
     if (value == 0) { /* most cells of a long trace, and printf is slow */
-        gt_buffer_put(cell, "0.");
-        gt_buffer_repeat(cell, '0', (size_t)unit->places);
+        gt_builder_put(cell, "0.");
+        gt_builder_repeat(cell, '0', (size_t)unit->places);
     } else if (unit->size == 1) { /* nsys rounds these ties up, and leaves the others to printf */
-        gt_buffer_printf(cell, "%.1f", round(value * 10) / 10);
+        gt_builder_printf(cell, "%.1f", round(value * 10) / 10);
     } else {
-        gt_buffer_printf(cell, "%.*f", unit->places, value / unit->size);
+        gt_builder_printf(cell, "%.*f", unit->places, value / unit->size);
     }
     next_cell(table);
 }
@@ -79,14 +79,14 @@ void gt_table_integer(struct gt_table *table, uint64_t value) {
         digits[--first] = (char)('0' + value % 10);
         value /= 10;
     } while (value);
-    gt_buffer_add(&table->cells[table->filled], digits + first, sizeof digits - first);
+    gt_builder_add(&table->cells[table->filled], digits + first, sizeof digits - first);
     next_cell(table);
 }
 
 void gt_table_printf(struct gt_table *table, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    gt_buffer_vprintf(&table->cells[table->filled], format, arguments);
+    gt_builder_vprintf(&table->cells[table->filled], format, arguments);
     va_end(arguments);
     next_cell(table);
 }
@@ -102,7 +102,7 @@ void gt_table_end(struct gt_table *table) {
         table->style.format->end(table);
     }
     for (size_t i = 0; i < table->column_count; i++) {
-        gt_buffer_free(&table->cells[i]);
+        gt_builder_free(&table->cells[i]);
     }
-    gt_buffer_free(&table->line);
+    gt_builder_free(&table->line);
 }

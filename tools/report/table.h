@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "tools/base/buffer.h"
+#include "tools/base/builder.h"
 #include "tools/base/error.h"
 
 enum {
@@ -50,10 +50,10 @@ struct gt_table {
     size_t column_count;
     uint64_t row_count;
 
-    struct gt_buffer cells[GT_MAX_COLUMNS]; /* the row being filled; safe text */
+    struct gt_builder cells[GT_MAX_COLUMNS]; /* the row being filled; safe text */
     size_t filled;
-    struct gt_buffer line; /* scratch room for the format */
-    void *state;           /* the format's own */
+    struct gt_builder line; /* scratch room for the format */
+    void *state;            /* the format's own */
 };
 
 /* Each function finds its texts in the table's cells. `end` may be NULL. */

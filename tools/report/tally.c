@@ -68,10 +68,10 @@ void gt_tally_op_bytes(struct gt_tally *tally, const struct gt_op *op) {
 }
 
 static void add_vendor(struct gt_tally *tally, struct gt_group *group, enum gt_vendor vendor) {
-    struct gt_buffer text = {0};
-    gt_buffer_printf(&text, "%s [%s]", group->name->text, gt_vendor_name(vendor));
-    group->name = gt_names_add(&tally->namer.names, gt_buffer_text(&text));
-    gt_buffer_free(&text);
+    struct gt_builder text = {0};
+    gt_builder_printf(&text, "%s [%s]", group->name->text, gt_vendor_name(vendor));
+    group->name = gt_names_add(&tally->namer.names, gt_builder_text(&text));
+    gt_builder_free(&text);
 }
 
 static void tell_vendors_apart(struct gt_tally *tally) {
