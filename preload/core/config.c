@@ -53,6 +53,10 @@ static const char *value_of(enum variable variable) {
     return value ? value : values_at_load[variable];
 }
 
+const char *gt_config_launcher_file(void) {
+    return value_of(RUN);
+}
+
 static bool read_switch(enum variable variable) {
     bool value = false;
     if (*value_of(variable) && !gt_parse_switch(value_of(variable), &value)) {
@@ -93,7 +97,6 @@ static void name_unknown_variables(void) {
 
 void gt_config_read(void) {
     snprintf(gt_config.output, sizeof gt_config.output, "%s", value_of(OUTPUT));
-    snprintf(gt_config.launcher_file, sizeof gt_config.launcher_file, "%s", value_of(RUN));
     if (*value_of(DIRECTORY)) {
         snprintf(gt_config.directory, sizeof gt_config.directory, "%s", value_of(DIRECTORY));
     }
@@ -108,5 +111,6 @@ void gt_config_read(void) {
         gt_say("%s=%s is neither events nor off; using events", names[TIMING], value_of(TIMING));
     }
     gt_config.rank_plus_1 = (uint64_t)(gt_rank() + 1);
+    gt_config.quiet |= gt_config.rank_plus_1 > 1 || *value_of(RUN);
     name_unknown_variables();
 }

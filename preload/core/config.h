@@ -13,9 +13,9 @@ struct gt_config {
     uint64_t origin_ns, origin_unix_ns; /* or from the fork */
     /* From the first GPU call: */
     char output[PATH_MAX];
-    char launcher_file[PATH_MAX];
     char host[HOST_NAME_MAX + 1];
-    bool force, quiet, timed;
+    bool force, timed;
+    bool quiet; /* also on ranks above 0, and where `gtrace record` names the traces */
     uint64_t max_bytes;
     uint64_t rank_plus_1;
 };
@@ -26,6 +26,9 @@ extern struct gt_config gt_config;
 void gt_config_prepare(void);
 
 void gt_config_set_origin(void);
+
+/* The file in which `gtrace record` collects news of its run; empty without one. */
+const char *gt_config_launcher_file(void);
 
 /* At the first GPU call. Names each value that is wrong, and uses the default for it. */
 void gt_config_read(void);

@@ -1,5 +1,6 @@
 /* The ways out of a process that run no exit handler. Python's multiprocessing takes the first. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -65,6 +66,11 @@ static int exec_failed(int result) {
 }
 
 GT_EXPORT int execve(const char *path, char *const argv[], char *const envp[]) {
+    /* Python searches PATH by trying each entry. Those that must fail need not wait for the GPU. */
+    if (faccessat(AT_FDCWD, path, X_OK, 0) && (errno == ENOENT || errno == ENOTDIR)) {
+        find_next();
+        return next.execve(path, argv, envp);
+    }
     before_exec();
     return exec_failed(next.execve(path, argv, envp));
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -73,6 +74,8 @@ int gt_file_verify(struct gt_file *file) {
         close(fd);
         return ESTALE;
     }
+    /* The lock that shows the trace as live went with the old descriptor, unless it is mapped. */
+    flock(fd, LOCK_EX | LOCK_NB);
     file->fd = fd;
     return 0;
 }

@@ -37,10 +37,10 @@ static void quote(const char *text, char *word, size_t capacity) {
 }
 
 static void announce(void) {
-    static char word[PATH_MAX]; /* not on the stack, which may be a signal handler's small one */
+    char word[PATH_MAX];
     const char *path = gt_store_path();
     size_t directory = strlen(gt_config.directory);
-    if (gt_config.quiet || gt_config.rank_plus_1 > 1 || *gt_config.launcher_file) {
+    if (gt_config.quiet) {
         return;
     }
     if (strncmp(path, gt_config.directory, directory) == 0 && path[directory] == '/' &&
@@ -63,7 +63,6 @@ void gt_lifecycle_end(enum gt_ending ending, unsigned code) {
         gt_writer_flush(ending, code);
     } else if (atomic_exchange(&gt_phase, GT_PHASE_OVER) == GT_PHASE_RECORDING) {
         gt_writer_flush(ending, code & 0xff);
-        announce();
     }
     errno = saved_errno;
 }
@@ -77,6 +76,7 @@ static void drain_before_driver(int status, void *unused) {
     (void)unused;
     if (is_recording()) {
         gt_poller_drain_all(true);
+        gt_poller_await_stop();
     }
 }
 
@@ -150,7 +150,7 @@ static bool begin(void) {
     if (!gt_store_open()) {
         return false;
     }
-    int error = gt_queue_start() ? gt_writer_start() : ENOMEM;
+    int error = gt_queue_start() ? gt_writer_start(announce) : ENOMEM;
     if (error) {
         gt_say("cannot start recording: %s; the program runs on untraced", strerror(error));
         return false;

@@ -64,8 +64,9 @@ static int make_directories(char *path) {
 }
 
 /* A sibling's trace is locked while it runs, and afterwards has our run's id or a time after our
- * start. Holding the lock also keeps two siblings from both replacing one file. */
-static bool remove_if_earlier(const char *path, uint64_t run) {
+ * start. Holding the lock also keeps two siblings from both replacing one file.
+ * Unless `*its_run` is 0, only that run's file is removed; it becomes the removed file's run. */
+static bool remove_if_earlier(const char *path, uint64_t run, uint64_t *its_run) {
     struct stat opened;
     struct stat named;
     struct gt_label header;
@@ -76,13 +77,15 @@ static bool remove_if_earlier(const char *path, uint64_t run) {
     if (fd < 0) {
         return false;
     }
-    bool removed = (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
+    bool idle = flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+    uint64_t found = gt_label_read(fd, 0, GT_TAG_FILE, &header) ? header.file.run : 0;
+    bool removed = idle && found != run && (!*its_run || found == *its_run) &&
                    fstat(fd, &opened) == 0 &&
                    (uint64_t)opened.st_mtim.tv_sec * GT_SECOND + (uint64_t)opened.st_mtim.tv_nsec <
                        gt_config.loaded_unix_ns &&
-                   !(gt_label_read(fd, 0, GT_TAG_FILE, &header) && header.file.run == run) &&
                    lstat(path, &named) == 0 && named.st_ino == opened.st_ino && unlink(path) == 0;
     close(fd);
+    *its_run = removed ? found : *its_run;
     return removed;
 }
 
@@ -97,9 +100,21 @@ static int create(const char *path) {
     return fd;
 }
 
+/* The earlier run may have had more processes than this one, and reports would add theirs in. */
+static void remove_suffixed(unsigned first_try, uint64_t run, uint64_t earlier_run) {
+    char path[PATH_MAX];
+    struct stat found;
+    bool numbered;
+    for (unsigned try = first_try; build_path(try, path, &numbered) && lstat(path, &found) == 0;
+         try++) {
+        remove_if_earlier(path, run, &earlier_run);
+    }
+}
+
 int gt_output_create(uint64_t run, char path[PATH_MAX]) {
     for (unsigned try = 1; try <= MAX_TRIES; try++) {
         bool numbered;
+        uint64_t earlier_run = 0;
         if (!build_path(try, path, &numbered)) {
             errno = ENAMETOOLONG;
             return -1;
@@ -113,8 +128,11 @@ int gt_output_create(uint64_t run, char path[PATH_MAX]) {
         if (fd >= 0 || errno != EEXIST) {
             return fd;
         }
-        if (gt_config.force && !numbered && remove_if_earlier(path, run) &&
+        if (gt_config.force && !numbered && remove_if_earlier(path, run, &earlier_run) &&
             (fd = create(path)) >= 0) {
+            if (earlier_run) {
+                remove_suffixed(try + 1, run, earlier_run);
+            }
             return fd;
         }
     }

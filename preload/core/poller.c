@@ -232,6 +232,9 @@ void gt_poller_drain_all(bool stop) {
     if (stop) {
         stopped = true;
         gt_bell_ring(&bell);
-        await_leaving(NULL);
     }
+}
+
+void gt_poller_await_stop(void) {
+    await_leaving(NULL);
 }

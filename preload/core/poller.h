@@ -16,8 +16,11 @@ bool gt_poller_was_started(void);
 void gt_poller_hold(struct gt_context *context, bool drain_first, uint64_t deadline_ns);
 void gt_poller_release(struct gt_context *context);
 
-/* Drains every context. With `stop`, nothing is timed afterwards and the driver is left alone.
+/* Drains every context. With `stop`, nothing is timed afterwards.
  * Async-signal-safe. */
 void gt_poller_drain_all(bool stop);
+
+/* After that stop: waits for it to be out of the driver, which may then shut down. */
+void gt_poller_await_stop(void);
 
 #endif

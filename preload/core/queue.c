@@ -7,6 +7,10 @@
 
 #define FULL_WAIT_NS GT_SECOND
 
+enum {
+    MAX_EXTRA_BUFFERS = 32
+};
+
 struct gt_bell gt_writer_bell;
 uint64_t gt_last_foreign_id;
 
@@ -14,6 +18,7 @@ static _Atomic(struct gt_queue *) newest;
 static struct gt_queue *definitions;
 static struct gt_lock definitions_lock;
 static uint64_t last_id;
+static unsigned extra_buffers;
 
 bool gt_queue_start(void) {
     definitions = gt_queue_new(GT_BUFFER_DEFINITIONS);
@@ -67,25 +72,41 @@ bool gt_queue_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_rec
 }
 
 void gt_queue_count_loss(void) {
-    if (definitions) {
-        definitions->buffer->lost++;
+    struct gt_queue *any = gt_queue_newest();
+    if (any) {
+        any->buffer->lost++;
+    }
+}
+
+/* A lost definition would leave every later use of it nameless, long after the disk has room
+ * again. So while the writer is stuck, they go on in further buffers. With the lock held. */
+static void put_definition(const struct gt_record *record) {
+    if (!definitions || gt_queue_put(definitions, last_id, record, 1)) {
+        return;
+    }
+    struct gt_queue *more =
+        extra_buffers < MAX_EXTRA_BUFFERS ? gt_queue_new(GT_BUFFER_DEFINITIONS) : NULL;
+    if (more) {
+        extra_buffers++;
+        definitions = more;
+    }
+    if ((!more || !gt_queue_put(more, last_id, record, 1)) && record->type != GT_REC_RETIRE) {
+        gt_queue_count_loss();
     }
 }
 
 uint64_t gt_define(struct gt_record *record) {
     gt_lock(&definitions_lock);
     uint64_t id = record->numbers[0] = ++last_id;
-    if (definitions) {
-        gt_queue_put(definitions, 0, record, 1);
-    }
+    put_definition(record);
     gt_unlock(&definitions_lock);
     return id;
 }
 
 void gt_retire(uint64_t id) {
     gt_lock(&definitions_lock);
-    if (definitions && gt_is_defined(id)) {
-        gt_queue_put(definitions, 0, &(struct gt_record){GT_REC_RETIRE, .retire = {id}}, 1);
+    if (gt_is_defined(id)) {
+        put_definition(&(struct gt_record){GT_REC_RETIRE, .retire = {id}});
     }
     gt_unlock(&definitions_lock);
 }

@@ -53,9 +53,9 @@ static bool started_with_library(uint64_t pid) {
 }
 
 uint64_t gt_run_id(void) {
-    if (*gt_config.launcher_file) {
-        return gt_hash_bytes(GT_HASH_START, gt_config.launcher_file,
-                             strlen(gt_config.launcher_file));
+    if (*gt_config_launcher_file()) {
+        return gt_hash_bytes(GT_HASH_START, gt_config_launcher_file(),
+                             strlen(gt_config_launcher_file()));
     }
     uint64_t root = (uint64_t)getpid();
     for (int i = 0; i < MAX_GENERATIONS; i++) {

@@ -59,11 +59,12 @@ static int drop_oldest_extent(struct gt_space *space, struct gt_file *file) {
     return 0;
 }
 
+/* The segment before the current one always stays: a new one has nothing but what it restates. */
 static int drop_old_segments(struct gt_space *space, struct gt_file *file, uint64_t bytes,
                              uint64_t current) {
     const struct gt_extents *kept = &space->kept;
     while (space->kept_bytes + bytes > space->max_bytes && kept->count &&
-           kept->items[0].segment != current) {
+           kept->items[0].segment + 1 < current) {
         for (uint64_t oldest = kept->items[0].segment;
              kept->count && kept->items[0].segment == oldest;) {
             int error = drop_oldest_extent(space, file);

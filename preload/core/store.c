@@ -20,12 +20,13 @@
 /* The writer holds `lock` for as long as the disk takes, so the program's threads must be able to
  * get a buffer without it. Whoever needs both locks takes `buffers_lock` first. */
 static struct store {
-    struct gt_lock lock;         /* for `trace` and `space` */
+    struct gt_lock lock;         /* for `trace`, `space` and `link_bytes` */
     struct gt_lock buffers_lock; /* for `local`, `buffers` and `stalled` */
     struct gt_label header;
     struct gt_file trace;
     struct gt_file local; /* holds the buffers where the trace itself cannot be mapped */
     struct gt_space space;
+    uint32_t link_bytes; /* of the path to `local` in the trace; 0 if it has none */
     uint64_t buffers;
     bool stalled; /* the last wait for `lock` ran out */
     _Atomic bool mappable, warned, buffers_elsewhere;
@@ -65,6 +66,8 @@ static void move_buffers_to_local_file(void) {
     if (write_header(&self.local, &(struct gt_status){0}) ||
         gt_file_append(&self.trace, &link, sizeof link.label + length)) {
         remove_local();
+    } else {
+        self.link_bytes = (uint32_t)length;
     }
 }
 
@@ -179,23 +182,26 @@ void gt_store_put_status(const struct gt_status *status) {
     gt_unlock(&self.lock);
 }
 
-void gt_store_unlink_buffers(void) {
-    gt_lock(&self.buffers_lock);
-    uint32_t link_bytes = self.local.open ? (uint32_t)strlen(self.local.path) : 0;
-    gt_unlock(&self.buffers_lock);
-    if (!link_bytes) {
-        return;
-    }
+/* Returns whether the trace has a link, which now has this tag. */
+static bool relabel_link(enum gt_tag tag) {
     gt_lock(&self.lock);
-    int error =
-        gt_file_write_label(&self.trace, (struct gt_label){.tag = GT_TAG_PAD, .status = {0}},
-                            link_bytes, GT_HEADER_BYTES);
+    bool done = self.link_bytes &&
+                gt_file_write_label(&self.trace, (struct gt_label){.tag = tag, .status = {0}},
+                                    self.link_bytes, GT_HEADER_BYTES) == 0;
     gt_unlock(&self.lock);
-    if (!error) {
+    return done;
+}
+
+void gt_store_unlink_buffers(void) {
+    if (relabel_link(GT_TAG_PAD)) {
         gt_lock(&self.buffers_lock);
         remove_local();
         gt_unlock(&self.buffers_lock);
     }
+}
+
+void gt_store_relink_buffers(void) {
+    relabel_link(GT_TAG_LINK);
 }
 
 /* Truncating would be SIGBUS for a thread that is still appending, so the frames move to a new

@@ -22,6 +22,9 @@ void gt_store_put_status(const struct gt_status *status);
  * holds them, if there is one. */
 void gt_store_unlink_buffers(void);
 
+/* If the process lives on after all: lets readers know that there are buffers they cannot see. */
+void gt_store_relink_buffers(void);
+
 /* Once the buffers are empty for good: leaves the header, the status and the frames. */
 void gt_store_compact(const struct gt_status *status);
 

@@ -16,7 +16,7 @@
 #define RETRY_NS (250 * GT_MS)
 /* The wait for a flush, and then for the copy that drops the buffers. */
 #define FLUSH_WAIT_NS (5 * GT_SECOND)
-#define COMPACT_WAIT_NS (30 * GT_SECOND)
+#define COMPACT_WAIT_NS (10 * GT_SECOND)
 
 enum {
     FRAME_BYTES = 512 << 10,   /* before compression */
@@ -33,6 +33,7 @@ static struct writer {
     struct gt_queue *queues; /* those of this pass */
     uint64_t frame_limit_bytes, segment_limit_bytes, segment_bytes;
     bool needs_segment;
+    void (*on_closed)(void);
     _Atomic uint64_t ending_and_code;
     _Atomic unsigned asked, flushed, finished;
 } self;
@@ -227,8 +228,13 @@ static bool answer(unsigned request) {
         gt_store_compact(&self.status);
     } else if (drained && ending) {
         gt_store_unlink_buffers();
+    } else if (!ending) {
+        gt_store_relink_buffers();
     }
     bool closed = self.status.ending == GT_ENDING_EXIT;
+    if (closed) {
+        self.on_closed();
+    }
     self.finished = request;
     return closed;
 }
@@ -262,8 +268,9 @@ static uint64_t share_of_limit(uint64_t shares, uint64_t most_bytes) {
     return share && share < most_bytes ? share : most_bytes;
 }
 
-int gt_writer_start(void) {
+int gt_writer_start(void (*on_closed)(void)) {
     memset(&self, 0, sizeof self);
+    self.on_closed = on_closed;
     self.ledger.encoder = gt_encoder_new();
     self.ledger.limited = gt_config.max_bytes != 0;
     self.frame_limit_bytes = share_of_limit(FRAMES_IN_LIMIT, FRAME_BYTES);

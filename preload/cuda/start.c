@@ -16,7 +16,6 @@ enum {
 struct init_call {
     _Atomic(struct gt_entry *) entry; /* set last, and cleared by whoever records it */
     uint64_t tid, start_ns, end_ns;
-    CUresult result;
 };
 
 static struct init_call kept[MAX_KEPT];
@@ -34,7 +33,6 @@ static void record_past(struct init_call *call) {
         return;
     }
     gt_scope_announce(&scope, gt_cu_function_id(entry, NULL));
-    gt_scope_set_result(&scope, gt_api_result_id(&gt_cu_api, call->result));
     struct gt_rec_call *record = &scope.records[0].call;
     if (call->tid != own_tid()) {
         record->thread = gt_define(
@@ -74,27 +72,23 @@ void gt_cu_start_succeeded(void) {
 
 static void keep_init(struct gt_hook_call *c) {
     uint64_t end_ns = gt_now_ns();
-    bool failed = c->result != CUDA_SUCCESS;
-    if (failed && gt_lifecycle_inherited()) {
+    if (c->result != CUDA_SUCCESS) {
+        if (!gt_lifecycle_inherited()) {
+            gt_say_to_launcher(GT_RUN_INIT_FAILED, gt_cu_result_name(c->result));
+        }
         return;
     }
-    if (!failed) {
-        gt_cu_start_succeeded();
-    }
+    gt_cu_start_succeeded();
     struct init_call spare;
     unsigned index = kept_count++;
     struct init_call *call = index < MAX_KEPT ? &kept[index] : &spare;
     call->tid = own_tid();
     call->start_ns = c->scope.start_ns;
     call->end_ns = end_ns;
-    call->result = c->result;
     call->entry = c->entry;
     /* Another thread may have begun the trace meanwhile. */
-    if ((failed || call == &spare || gt_phase == GT_PHASE_RECORDING) && begin()) {
+    if ((call == &spare || gt_phase == GT_PHASE_RECORDING) && begin()) {
         record_past(call);
-    }
-    if (failed) {
-        gt_say_to_launcher(GT_RUN_INIT_FAILED, gt_cu_result_name(c->result));
     }
 }
 

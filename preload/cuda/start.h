@@ -2,7 +2,7 @@
  *
  * It is not cuInit: launchers such as torchrun make that call only to count devices, and would
  * leave empty traces that take the ranks' names. Those calls are kept aside, and recorded once
- * there is another, or once one fails. */
+ * there is another. A process whose driver does not start leaves no trace. */
 #ifndef GT_PRELOAD_CUDA_START_H
 #define GT_PRELOAD_CUDA_START_H
 

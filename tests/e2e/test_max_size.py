@@ -39,6 +39,12 @@ class MaxSize(steps.TestCase):
         self.assertLess(run.trace.stat().st_size, 3 * LIMIT // 2 + 3 * BUFFER_CHUNK_BYTES)
         self.check_newest_part(run)
 
+    def test_many_names_do_not_crowd_out_the_history(self):
+        run = self.new_run({"GTSIM_KERNEL_NS": 1, "GTRACE_MAX_SIZE": "256k"})
+        run.complete("names=4000 launch=30000 kill", status=-signal.SIGKILL)
+        self.assertGreater(len(steps.launches(run.trace)[0]), 3000)
+        self.assertIn("from before the part that was kept are unknown", run.stats().stdout)
+
     def test_a_trace_within_the_limit_is_whole(self):
         run = self.new_run({"GTRACE_MAX_SIZE": "64M"})
         run.complete("launch=5000")

@@ -62,6 +62,14 @@ class Output(tracing.TracedCase):
             self.write(kernel, GTRACE_OUTPUT="run", GTRACE_FORCE_OVERWRITE="true")
         self.assertEqual(self.kernels_by_file(), {"run.gtrace": "b"})
 
+    def test_forcing_removes_the_earlier_runs_other_traces(self):
+        job = f"{shlex.quote(str(PROGRAM))} exit 1"
+        self.run_traced("sh", "-c", f"{job} a; {job} b; {job} c; true",
+                        env={"GTRACE_OUTPUT": "run"})
+        self.write("unrelated", GTRACE_OUTPUT="run.4")
+        self.write("d", GTRACE_OUTPUT="run", GTRACE_FORCE_OVERWRITE=1)
+        self.assertEqual(self.kernels_by_file(), {"run.gtrace": "d", "run.4.gtrace": "unrelated"})
+
     def test_forcing_spares_siblings_finished_or_running(self):
         self.write("earlier", GTRACE_OUTPUT="run")
         job = f"{shlex.quote(str(PROGRAM))} exit 1"

@@ -242,6 +242,7 @@ class NothingTraced(RecordCase):
     def test_driver_fails_to_start(self):
         result = self.record(DRIVER_ADD, env={"GTSIM_DEVICES": 0}, status=1)
         self.assertIn("the driver failed to start: CUDA_ERROR_NO_DEVICE", result.stderr)
+        self.assertEqual(harness.traces_in(self.directory), [])
 
     def test_trace_cannot_be_written(self):
         (self.directory / "file").touch()

@@ -60,6 +60,22 @@ class NoRoom(ResourceCase):
         self.assertEqual(harness.kernel_counts(run.trace)["after"], 9)
         self.assert_loss_is_exact(run, f"launch=1 launch={MANY} kernel=after launch=9")
 
+    def test_names_given_while_the_disk_is_full_are_kept(self):
+        run = self.new_run()
+        run.spoil_disk()
+        run.start("launch=1 say=ready wait names=3000 say=full wait launch=9")
+        run.hear("ready")
+        run.spoil_disk("full")
+        run.proceed()
+        run.hear("full")
+        frames = run.state()["frames"]
+        (run.disk / "full").unlink()
+        steps.wait_until(lambda: run.state()["frames"] > frames + 1 or not run.state()["running"]
+                         or len(harness.kernel_counts(run.trace)) > 2900, "the writer to catch up")
+        run.proceed()
+        self.assertEqual(run.end(), 0)
+        self.assertNotIn("(unknown)", harness.kernel_counts(run.trace))
+
     def test_a_file_size_limit(self):
         for limit in (20_000, 900_000):
             with self.subTest(limit):
@@ -91,6 +107,27 @@ class NoRoom(ResourceCase):
 
 
 class Mappings(ResourceCase):
+    def test_an_exec_of_a_missing_file_keeps_the_local_buffers(self):
+        run = self.new_run()
+        run.spoil_disk("network")
+        run.complete("launch=1 exec=missing launch=100 kill", status=-signal.SIGKILL)
+        self.assert_holds_returned(run)
+
+    def test_an_exec_that_fails_late_is_noted_after_a_kill(self):
+        run = self.new_run()
+        run.spoil_disk("network")
+        (run.directory / "text").write_text("no program")
+        (run.directory / "text").chmod(0o755)
+        run.complete("launch=1 exec=text launch=100 kill", status=-signal.SIGKILL)
+        self.assertEqual(run.state()["buffers_missing"], 1)
+
+    def test_a_process_that_closed_its_descriptors_still_shows_as_running(self):
+        run = self.new_run()
+        run.spoil_disk("network")
+        run.start("launch=1 close say=closed wait")
+        run.hear("closed")
+        run.await_stats("is still running")
+
     def test_buffers_go_to_local_storage(self):
         for condition in ("network", "unmappable"):
             with self.subTest(condition):
@@ -164,3 +201,17 @@ class Memory(steps.TestCase):
         self.assertLess(late - untraced, 32 << 10)
         # Under a byte a launch. Bounded pools fill whenever the host first holds up their thread.
         self.assertLess(late - early, 8 << 10)
+
+
+class Leaving(steps.TestCase):
+    @unittest.skipIf(harness.SANITIZER, "instrumented code needs a larger signal stack")
+    def test_a_handler_on_a_small_stack_ends_a_hang(self):
+        run = self.new_run({"GTRACE_QUIET": 0})
+        run.start("launch=1 hang wait leave=7")
+        steps.wait_until(run.trace.exists, "the trace")
+        steps.wait_until(lambda: "in cuStreamSynchronize" in harness.run(
+            [harness.GTRACE, "stats", run.trace], status=None).stdout, "the hang")
+        run.proceed()
+        self.assertEqual(run.end(), 7)
+        self.assertIn("next: gtrace stats", run.stderr())
+        self.assertRegex(run.stats().stdout, r"(?s)exited with status 7.*in cuStreamSynchronize")

@@ -55,11 +55,13 @@ struct gt_span gt_estimate_span(const struct gt_readings *readings,
     }
 
     /* A thread held up between the call and its event leaves the event late, unless the work
-     * outlasted the delay. Then all that is known is that the work was over by the event. */
+     * outlasted the delay. Then all that is known is that the work was over by the event, and
+     * that work which began in the call most likely lasted until its return. */
     int64_t recorded = r->call_end_ns + r->stall_ns;
     bool late_mark = r->stall_ns && end <= recorded + 2 * constants->event_idle_ns;
     if (late_mark) {
-        end = start;
+        end = r->start_mark_ns && (r->flags & GT_WORK_STARTS_IN_CALL) ? later(start, r->call_end_ns)
+                                                                      : start;
     }
 
     /* Events lag the work, so a span that ends after its wait is moved, not shortened. */

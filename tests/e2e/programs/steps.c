@@ -9,7 +9,9 @@
  *   hang         leave a thread named "hanger" waiting for an endless kernel on another stream
  *   alloc=BYTES, free (the newest), fail (an allocation that is too large)
  *   sleep=MS, say=WORD, wait (for a line of input), memory (prints its peak in KiB)
- *   kill, segfault, abort */
+ *   names=N      launch N kernels with long, distinct names
+ *   close (every descriptor above 2), exec=FILE (which must fail)
+ *   kill, segfault, abort, leave=STATUS (by _exit, in a handler on a small signal stack) */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -18,6 +20,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -109,6 +112,39 @@ static void print_peak_memory(void) {
     fclose(status);
 }
 
+static void launch_distinct(long count) {
+    uint64_t noise = 1;
+    for (long i = 0; i < count; i++) {
+        char name[129] = "";
+        for (size_t at = 0; at + 1 < sizeof name; at++) {
+            noise = noise * UINT64_C(6364136223846793005) + 1;
+            name[at] = (char)('A' + (noise >> 60));
+        }
+        CHECK(cuModuleGetFunction(&kernel, module, name));
+        launch(1);
+    }
+}
+
+static volatile sig_atomic_t leaving_status;
+
+static void leave(int number) {
+    (void)number;
+    _exit(leaving_status);
+}
+
+/* The classic SIGSTKSZ, beyond what the kernel needs, above a page that faults. */
+static void leave_from_handler(int status) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t bytes = getauxval(AT_MINSIGSTKSZ) + 8192;
+    char *stack = mmap(NULL, page + bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(stack == MAP_FAILED || mprotect(stack + page, bytes, PROT_READ | PROT_WRITE));
+    CHECK(sigaltstack(&(stack_t){.ss_sp = stack + page, .ss_size = bytes}, NULL));
+    CHECK(
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = leave, .sa_flags = SA_ONSTACK}, NULL));
+    leaving_status = status;
+    raise(SIGUSR1);
+}
+
 static bool take_gpu_step(const char *step, const char *text, long number) {
     pthread_t thread;
     if (strcmp(step, "lanes") == 0) {
@@ -118,6 +154,8 @@ static bool take_gpu_step(const char *step, const char *text, long number) {
         CHECK(cuModuleGetFunction(&kernel, module, text));
     } else if (strcmp(step, "launch") == 0) {
         launch(number);
+    } else if (strcmp(step, "names") == 0) {
+        launch_distinct(number);
     } else if (strcmp(step, "sync") == 0) {
         for (long i = 0; i < lane_count; i++) {
             CHECK(cuStreamSynchronize(lanes[i].stream));
@@ -147,6 +185,14 @@ static void take_host_step(const char *step, const char *text, long number) {
         CHECK(getchar() != '\n');
     } else if (strcmp(step, "memory") == 0) {
         print_peak_memory();
+    } else if (strcmp(step, "close") == 0) {
+        for (int fd = 3; fd < 2048; fd++) {
+            close(fd);
+        }
+    } else if (strcmp(step, "exec") == 0) {
+        execl(text, text, NULL);
+    } else if (strcmp(step, "leave") == 0) {
+        leave_from_handler((int)number);
     } else if (strcmp(step, "kill") == 0) {
         raise(SIGKILL);
     } else if (strcmp(step, "segfault") == 0) {
