@@ -119,10 +119,8 @@ class HazardCase(harness.TestCase):
         """Returns the traced run of hazards.cu, having compared it with an untraced one."""
         command = [f"{HAZARDS}{suffix}", mode]
         self.plain = Job(self.directory / f"plain{suffix}", command)
-        if not together:
-            self.plain.await_exit(status)
         traced = Job(self.directory / f"traced{suffix}", command, traced=True)
-        with concurrent.futures.ThreadPoolExecutor() as pool:
+        with concurrent.futures.ThreadPoolExecutor(2 if together else 1) as pool:
             list(pool.map(lambda job: job.finish(status), [self.plain, traced]))
         self.assertEqual(traced.results(), self.plain.results(), traced.describe())
         return traced
