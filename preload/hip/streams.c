@@ -43,8 +43,11 @@ struct gt_stream *gt_hip_stream_valid(struct gt_hook_call *c, void *handle) {
                          priority);
 }
 
+/* The legacy stream cannot be captured. Asking about it fails while a blocking stream is, but work
+ * that it accepts then does run. */
 bool gt_hip_stream_is_captured(const struct gt_stream *stream) {
     hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
-    return !gt_hip_captures_none() && (!gt_hip_ok(gt_hip.is_capturing(stream->handle, &status)) ||
-                                       status != hipStreamCaptureStatusNone);
+    return stream->handle && !gt_hip_captures_none() &&
+           (!gt_hip_ok(gt_hip.is_capturing(stream->handle, &status)) ||
+            status != hipStreamCaptureStatusNone);
 }
