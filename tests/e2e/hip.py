@@ -1,0 +1,103 @@
+"""What the HIP tests share. GTRACE_TEST_HIP=6 picks the programs that are linked with HIP 6."""
+
+import functools
+import os
+import subprocess
+from collections import Counter
+from pathlib import Path
+from typing import Any, Optional
+from unittest import mock
+
+import harness
+import tracing
+from harness import Record
+from tracing import Trace
+
+VERSION = int(os.environ.get("GTRACE_TEST_HIP") or 5)
+BUILD = harness.BUILD / "hip6" if VERSION == 6 else harness.BUILD
+SCENARIOS = BUILD / "tests/programs/scenarios-hip"
+PER_THREAD = BUILD / "tests/programs/scenarios-hip-per-thread"
+STAND_IN = harness.BUILD / "sim/libhsa-runtime64.so.1"
+MEMORY = ["unknown", "pageable", "pinned", "device", "array", "managed", "registered"]
+LEGACY_STREAM, PER_THREAD_STREAM = 0, 1
+
+
+@functools.cache
+def has_back_end(name: str) -> bool:
+    return name in harness.run([harness.GTRACE, "--version"]).stdout.lower()
+
+
+def describe(trace: Trace, record: Record) -> str:
+    """One effect of a call, in the words that scenarios.hip uses."""
+    kind = record["type"]
+    if kind == "alloc":
+        return f"alloc {MEMORY[record['kind']]} {record['bytes']}"
+    if kind == "copy":
+        return f"copy {MEMORY[record['from_kind']]} {MEMORY[record['to_kind']]} {record['bytes']}"
+    if kind == "fill":
+        return f"fill {record['bytes']} {record['value']}"
+    if kind == "prefetch":
+        return f"prefetch {record['bytes']}"
+    if kind == "launch":
+        kernel = trace.definitions[record["kernel"]]
+        grid, block = (",".join(str(record[f"{size}_{axis}"]) for axis in "xyz")
+                       for size in ("grid", "block"))
+        return (f"launch {kernel['name']} {grid} {block} {kernel['static_shared_bytes']}+"
+                f"{record['dynamic_shared_bytes']}{' cooperative' if record['flags'] else ''}")
+    return kind
+
+
+def story(trace: Trace) -> list[str]:
+    """Every call in order, each with what it did."""
+    effects: dict[int, list[str]] = {number: [] for number in trace.calls}
+    for record in trace.records:
+        if "call" in record and record["type"] not in ("work", "mark"):
+            effects[record["call"]].append(describe(trace, record))
+    return [f"{call['name']}: {', '.join(effects[number])}"
+            for number, call in sorted(trace.calls.items())]
+
+
+class BackEndCase(tracing.TracedCase):
+    def setUp(self) -> None:
+        if not has_back_end("hip"):
+            self.skipTest("built without the HIP back end")
+        super().setUp()
+        # The leak check can crash on its own guess at the size of a library's thread-local data.
+        self.add_options("ASAN_OPTIONS", "intercept_tls_get_addr=0")
+
+    def add_options(self, name: str, options: str) -> None:
+        patch = mock.patch.dict(os.environ, {name: f"{os.environ.get(name, '')}:{options}"})
+        patch.start()
+        self.addCleanup(patch.stop)
+
+    def run_plain(self, *command: harness.Word, env: harness.Variables = None,
+                  **options: Any) -> "subprocess.CompletedProcess[str]":
+        """The program has no sanitizer, but the stand-in or the fake under it may."""
+        return super().run_plain(*command, **options,
+                                 env={"LD_PRELOAD": tracing.preload(), **(env or {})})
+
+
+class RuntimeCase(BackEndCase):
+    """A test on AMD's own runtime."""
+
+    def setUp(self) -> None:
+        if not (SCENARIOS.exists() and STAND_IN.exists()):
+            self.skipTest("needs hipcc and the HSA headers")
+        super().setUp()
+        self.add_options("LSAN_OPTIONS", f"suppressions='{harness.ROOT}/tests/hsa/leaks.supp'")
+        # AMD's libraries lock with atomics that TSan cannot see.
+        self.add_options("TSAN_OPTIONS", "ignore_noninstrumented_modules=1")
+
+    def items(self, pid: Optional[int] = None) -> list[tracing.Item]:
+        """Less the kernels that HIP runs for its memsets and copies."""
+        return [item for item in super().items(pid) if not item.name.startswith("__amd_rocclr_")]
+
+    def kernels_run(self) -> dict[str, int]:
+        return dict(Counter(item.name for item in self.items() if item.kind == "kernel"))
+
+    def code_file(self) -> Path:
+        """The scenarios' kernels, as a module. The runtime ignores what follows the bundle."""
+        program = SCENARIOS.read_bytes()
+        path = self.directory / "kernels.hipfb"
+        path.write_bytes(program[program.index(b"__CLANG_OFFLOAD_BUNDLE__"):])
+        return path

@@ -1,0 +1,59 @@
+"""What only HIP 7 has, and faults in gtrace's own calls, on a fake of that runtime."""
+
+import sys
+
+import harness
+import hip
+
+CLIENT = (sys.executable, harness.ROOT / "tests/hip7/client.py",
+          harness.BUILD / "tests/hip7/libamdhip64.so.7")
+LAUNCH = "hipLaunchKernelExC: launch registered 2,3,4 5,6,7 0+8"
+
+
+class Hip7(hip.BackEndCase):
+    def test_new_entry_points(self):
+        trace = self.trace(*CLIENT, "entry_points")
+        in_library = ["hipDrvLaunchKernelEx: launch from_library 9,8,7 6,5,4 24+3",
+                      "hipLibraryUnload: life"]
+        self.assertEqual(hip.story(trace), [
+            "hipStreamCreateWithFlags: life", LAUNCH, "hipLibraryLoadData: life", *in_library,
+            "hipLibraryLoadFromFile: life", *in_library, "hipMalloc: alloc device 64",
+            "hipMemcpyBatchAsync: copy pageable device 10, copy device pageable 30"])
+        self.assertEqual(len({work["stream"] for work in trace.of_type("work")[:3]}), 1)
+        self.assert_whole(trace, {"registered": 1, "from_library": 2})
+        self.assert_all_timed(trace)
+
+    def test_null_arguments(self):
+        trace = self.trace_unnoticed(*CLIENT, "null_arguments")
+        self.assertEqual([call["code"] for call in trace.calls.values()], [1, 1, 1])
+
+    def test_resolvers(self):
+        for name in ("hipGetProcAddress", "hipGetDriverEntryPoint"):
+            for suffix, kind in (("", hip.LEGACY_STREAM), ("_spt", hip.PER_THREAD_STREAM)):
+                with self.subTest(resolver=name + suffix):
+                    trace = self.trace(*CLIENT, "resolver", name + suffix)
+                    self.assertEqual(hip.story(trace), [LAUNCH, "hipStreamSynchronize: sync"])
+                    sync, = trace.of_type("sync")
+                    self.assertEqual(trace.definitions[sync["stream"]]["kind"], kind)
+                    self.assertEqual(trace.of_type("unseen"), [])
+
+    def test_the_sticky_error_survives_failures_of_our_own(self):
+        for failing in ("", "hipEventRecord", "hipEventCreateWithFlags", "hipGetDevice",
+                        "hipPointerGetAttributes", "hipStreamCreateWithFlags"):
+            with self.subTest(failing=failing):
+                trace = self.trace(*CLIENT, "last_errors", failing)
+                self.assertEqual(self.result.stdout.splitlines(),
+                                 ["1 1 1 0", "0 0 0 0", "0 0 0 0", "9 9 9 0", "1 1 1 0"])
+                self.assertEqual(len(trace.of_type("launch")), 3)
+
+    def test_the_sticky_error_untraced(self):
+        self.assertEqual(self.run_plain(*CLIENT, "last_errors").stdout.splitlines(),
+                         ["1 1 1 0", "0 0 0 0", "0 0 0 0", "9 9 9 0", "1 1 1 0"])
+
+    def test_no_event_is_asked_about_during_a_capture(self):
+        """The fake logs that as a misuse."""
+        for mode in range(3):
+            with self.subTest(mode=mode):
+                trace = self.trace(*CLIENT, "capture", mode)
+                self.assert_whole(trace, {"registered": 20})
+                self.assertEqual(len(trace.spans()), 20)

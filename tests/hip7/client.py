@@ -1,0 +1,118 @@
+"""client.py LIBRARY SCENARIO [ARGUMENT]: programs for the fake HIP 7 runtime."""
+
+import ctypes
+import sys
+import threading
+import time
+from ctypes import byref, c_size_t, c_uint, c_void_p
+from typing import Any
+
+hip = ctypes.CDLL(sys.argv[1])
+KERNELS = {name: ctypes.create_string_buffer(name.encode())
+           for name in ("registered", "from_library", "captured")}
+host = ctypes.create_string_buffer(64)
+
+
+class Config(ctypes.Structure):
+    _fields_ = [("sizes", c_uint * 6), ("shared_bytes", c_size_t), ("stream", c_void_p)]
+
+
+class DriverConfig(ctypes.Structure):
+    _fields_ = [("sizes", c_uint * 6), ("shared_bytes", c_uint), ("stream", c_void_p)]
+
+
+def check(result: int) -> None:
+    assert result == 0, result
+
+
+def made(function: Any, *arguments: Any) -> c_void_p:
+    handle = c_void_p()
+    check(function(byref(handle), *arguments))
+    return handle
+
+
+def launch(stream: Any = None, threads: int = 5, kernel: str = "registered",
+           function: Any = hip.hipLaunchKernelExC) -> int:
+    return function(byref(Config((2, 3, 4, threads, 6, 7), 8, stream)), KERNELS[kernel], None)
+
+
+def copy_batch(device: int) -> int:
+    to = (c_void_p * 3)(device, device, ctypes.addressof(host))
+    origin = (c_void_p * 3)(ctypes.addressof(host), ctypes.addressof(host), device)
+    return hip.hipMemcpyBatchAsync(to, origin, (c_size_t * 3)(10, 0, 30), c_size_t(3), None, None,
+                                   c_size_t(0), None, None)
+
+
+def entry_points() -> None:
+    stream = made(hip.hipStreamCreateWithFlags, 1)
+    check(launch(stream))
+    for load in (hip.hipLibraryLoadData, hip.hipLibraryLoadFromFile):
+        library = made(load, host, None, None, 0, None, None, 0)
+        kernel = made(hip.hipLibraryGetKernel, library, KERNELS["from_library"])
+        check(hip.hipDrvLaunchKernelEx(byref(DriverConfig((9, 8, 7, 6, 5, 4), 3, stream)), kernel,
+                                       None, None))
+        check(hip.hipLibraryUnload(library))
+    check(copy_batch(made(hip.hipMalloc, c_size_t(64)).value or 0))
+
+
+def null_arguments() -> None:
+    print(hip.hipLaunchKernelExC(None, None, None),
+          hip.hipDrvLaunchKernelEx(None, None, None, None),
+          hip.hipMemcpyBatchAsync(None, None, None, c_size_t(3), None, None, c_size_t(0), None,
+                                  None))
+
+
+def resolver(name: str) -> None:
+    def find(symbol: bytes, *types: Any) -> Any:
+        found = c_void_p()
+        version = [700] if "Proc" in name else []
+        result = hip[name](symbol, byref(found), *version, c_size_t(0), None)
+        return None if result else ctypes.CFUNCTYPE(ctypes.c_int, *types)(found.value or 0)
+
+    assert find(b"hipNoSuchFunction") is None
+    check(launch(function=find(b"hipLaunchKernelExC", c_void_p, c_void_p, c_void_p)))
+    check(find(b"hipStreamSynchronize", c_void_p)(None))
+
+
+def last_errors(failing: str = "") -> None:
+    """`failing` is a function that only a tracer calls."""
+    def show() -> None:
+        print(hip.hipPeekAtLastError(), hip.hipPeekAtLastError(), hip.hipGetLastError(),
+              hip.hipGetLastError())
+
+    def work() -> None:
+        check(launch())
+        check(copy_batch(device))
+
+    name = failing.encode()
+    hip.fake_fail(name)
+    hip.hipSetDevice(1)
+    device = made(hip.hipMalloc, c_size_t(64)).value or 0
+    show()
+    work()
+    show()
+    launch(threads=5000)
+    work()
+    other = threading.Thread(target=show)
+    other.start()
+    other.join()
+    show()
+    launch(threads=5000)
+    work()
+    hip.hipSetDevice(1)
+    show()
+    hip.fake_fail(None)
+
+
+def capture(mode: str) -> None:
+    stream, other = (made(hip.hipStreamCreateWithFlags, 1) for _ in range(2))
+    for _ in range(10):
+        check(launch(other))
+        check(hip.hipStreamBeginCapture(stream, int(mode)))
+        check(launch(stream, kernel="captured"))
+        check(launch(other))
+        time.sleep(0.012)  # longer than the tracer sleeps between its looks at events
+        check(hip.hipStreamEndCapture(stream, byref(c_void_p())))
+
+
+globals()[sys.argv[2]](*sys.argv[3:])
