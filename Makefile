@@ -43,7 +43,8 @@ TOOL_OBJECTS := $(call objects,$(wildcard tools/*/*.c))
 .SECONDARY:
 
 all: $(BUILD)/libgtrace.so $(BUILD)/gtrace
-	$(if $(LEFT_OUT),@echo 'Built without the $(LEFT_OUT) back end. `make deps` installs its headers.')
+	$(if $(LEFT_OUT),@echo 'Built without the $(LEFT_OUT) back end.' \
+	    $(if $(and $(CUDA_INCLUDE),$(HIP_INCLUDE)),,'`make deps` installs missing headers.'))
 	@echo 'To use LD_PRELOAD=libgtrace.so and gtrace from this build:'
 	@echo '  export LD_LIBRARY_PATH="$(abspath $(BUILD))$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" PATH="$(abspath $(BUILD)):$$PATH"'
 

@@ -2,13 +2,15 @@
 
 #include "preload/core/os.h"
 
-/* Long enough to outlast another process's turn on the GPU; the trials that follow in our own turn
- * are then sharp. */
+/* Long enough to outlast another process's turn on the GPU. */
 #define TRIAL_SPIN_NS (5 * GT_MS)
+#define HELD_UP_NS (50 * GT_US)
 #define REBASE_NS ((int64_t)GT_SECOND)
 
 enum {
-    TRIALS = 6
+    TRIALS = 6,
+    /* While another process has work, each trial takes the GPU from it and none is any sharper. */
+    HELD_UP_TRIALS = 2,
 };
 
 bool gt_anchors_open(struct gt_anchors *anchors, const struct gt_vendor_ops *ops) {
@@ -67,8 +69,10 @@ enum gt_progress gt_anchors_take(struct gt_anchors *anchors, struct gt_rec_ancho
     enum gt_progress progress = GT_DONE;
     int64_t gpu_ns;
     *anchor = (struct gt_rec_anchor){0};
-    for (int i = 0; i < TRIALS && progress == GT_DONE; i++) {
+    for (int i = 0, held_up = 0; i < TRIALS && held_up < HELD_UP_TRIALS && progress == GT_DONE;
+         i++) {
         progress = run_trial(anchors, &trial, result);
+        held_up += trial.width_ns > HELD_UP_NS;
         if (progress == GT_DONE && (!anchor->host_ns || trial.width_ns < anchor->width_ns)) {
             *anchor = trial;
             exchange(&anchors->best, &anchors->trial);

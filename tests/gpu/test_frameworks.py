@@ -98,6 +98,8 @@ def run_together(runs):
         run.await_line("ready", deadline_s)
     for run in runs:
         run.take_turn()
+        # gtrace's last clock anchor follows a process's work, and would interrupt the next one's.
+        time.sleep(0.25)
     for run in runs:
         run.process.stdin.close()
     deadline_s = time.monotonic() + harness.TIMEOUT_S
