@@ -21,7 +21,8 @@ CMOCKA_LINE = re.compile(r"\[ *(RUN|OK|FAILED|SKIPPED|ERROR) *\] (\S+)$", re.MUL
 CMOCKA_OUTCOMES = {"OK": "passed", "SKIPPED": "skipped", "FAILED": "failed", "ERROR": "failed"}
 SANITIZER_OPTIONS = {
     # A program that a test makes crash has to die of its own signal.
-    "ASAN_OPTIONS": "handle_segv=0",
+    # The leak check can crash on its own guess at the size of a library's thread-local data.
+    "ASAN_OPTIONS": "handle_segv=0:intercept_tls_get_addr=0",
     "LSAN_OPTIONS": f"suppressions='{harness.ROOT}/tests/leaks.supp':print_suppressions=0",
     "UBSAN_OPTIONS": "print_stacktrace=1",
     "TSAN_OPTIONS": "handle_segv=0:atexit_sleep_ms=0:die_after_fork=0",

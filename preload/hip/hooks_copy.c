@@ -1,4 +1,4 @@
-/* Copies, memsets and prefetches. */
+/* Copies. */
 #include "preload/hip/hook.h"
 #include "preload/hip/memory.h"
 
@@ -67,11 +67,9 @@ static void queue_3d(struct gt_hook_call *c, const hipMemcpy3DParms *p, hipStrea
 }
 
 /* An extent counts an array's elements if there is an array, and otherwise bytes. */
-static void add_3d(struct gt_hook_call *c, const hipMemcpy3DParms *p) {
-    if (p) {
-        c->copy.bytes *= gt_hip_element_bytes(p->srcArray ? p->srcArray : p->dstArray);
-        gt_hook_add_copy(c);
-    }
+static void add_3d(struct gt_hook_call *c, const void *from_array, const void *to_array) {
+    c->copy.bytes *= gt_hip_element_bytes(from_array ? from_array : to_array);
+    gt_hook_add_copy(c);
 }
 
 static struct gt_place in_symbol(const void *symbol) {
@@ -89,10 +87,53 @@ static struct gt_batch batch_of(void **to, void **from, const size_t *sizes, siz
     return (struct gt_batch){to && from && sizes ? count : 0, copy_in_batch, to, from, sizes};
 }
 
-/* For copies that are described in ways that we do not read. */
-static void add_unread(struct gt_hook_call *c, hipStream_t stream) {
-    gt_api_note_unseen(c->entry->name, 0);
-    gt_hook_add_wait(c, stream, GT_WAIT_OTHER, 0);
+/* hipMemcpy3DPeerParms and hipMemcpy3DBatchOp, from HIP 7. */
+struct peer_copy {
+    struct {
+        hipArray_t array;
+        hipPos position;
+        hipPitchedPtr pitched;
+        int device;
+    } from, to;
+    hipExtent extent;
+};
+
+struct listed_copy {
+    struct operand {
+        enum {
+            OPERAND_POINTER = 1,
+            OPERAND_ARRAY
+        } type;
+        void *handle;
+        size_t layout[3];
+    } from, to;
+    hipExtent extent;
+    unsigned order, flags;
+};
+
+static void queue_peer(struct gt_hook_call *c, const struct peer_copy *p, hipStream_t stream,
+                       bool blocking_call) {
+    if (p) {
+        gt_hook_queue_copy(c, array_or_pointer(p->to.array, p->to.pitched.ptr),
+                           array_or_pointer(p->from.array, p->from.pitched.ptr), volume(p->extent),
+                           stream, blocking_call);
+    }
+}
+
+static const void *array_of(const struct operand *operand) {
+    return operand->type == OPERAND_ARRAY ? operand->handle : NULL;
+}
+
+static struct gt_rec_copy copy_in_list(const struct gt_batch *batch, size_t index, bool accepted) {
+    const struct listed_copy *p = (const struct listed_copy *)batch->from + index;
+    const void *array = array_of(&p->from) ? array_of(&p->from) : array_of(&p->to);
+    return gt_copy_between(array_or_pointer(array_of(&p->to), p->to.handle),
+                           array_or_pointer(array_of(&p->from), p->from.handle),
+                           volume(p->extent) * (accepted ? gt_hip_element_bytes(array) : 1));
+}
+
+static struct gt_batch list_of(const struct listed_copy *list, size_t count) {
+    return (struct gt_batch){list ? count : 0, copy_in_list, NULL, list, NULL};
 }
 
 /* clang-format off */
@@ -166,7 +207,10 @@ HOOK(Name##Async, COPY, (const Description *p, hipStream_t stream), (p, stream),
     queue(c, p, stream, false), add)
 DESCRIBED(GT_HIP_HOOK, MemcpyParam2D, hip_Memcpy2D, queue_2d, gt_hook_add_copy(c))
 DESCRIBED(GT_HIP_HOOK, DrvMemcpy3D, HIP_MEMCPY3D, queue_driver_3d, gt_hook_add_copy(c))
-DESCRIBED(GT_HIP_HOOK_SPT, Memcpy3D, hipMemcpy3DParms, queue_3d, add_3d(c, p))
+DESCRIBED(GT_HIP_HOOK_SPT, Memcpy3D, hipMemcpy3DParms, queue_3d,
+    p ? add_3d(c, p->srcArray, p->dstArray) : NOTHING)
+DESCRIBED(GT_HIP_HOOK_LATER, Memcpy3DPeer, struct peer_copy, queue_peer,
+    p ? add_3d(c, p->from.array, p->to.array) : NOTHING)
 GT_HIP_HOOK(DrvMemcpy2DUnaligned, COPY, (const hip_Memcpy2D *p), (p),
     queue_2d(c, p, NULL, true), gt_hook_add_copy(c))
 
@@ -177,47 +221,8 @@ GT_HIP_HOOK_LATER(MemcpyBatchAsync, COPY,
     gt_hook_queue_batch(c, batch_of(to, from, sizes, count), stream),
     gt_hook_add_batch(c, batch_of(to, from, sizes, count)))
 GT_HIP_HOOK_LATER(Memcpy3DBatchAsync, COPY,
-    (size_t count, void *list, size_t *failed, unsigned long long flags, hipStream_t stream),
-    (count, list, failed, flags, stream), NOTHING, add_unread(c, stream))
-GT_HIP_HOOK_LATER(Memcpy3DPeer, COPY, (void *p), (p), NOTHING, add_unread(c, NULL))
-GT_HIP_HOOK_LATER(Memcpy3DPeerAsync, COPY, (void *p, hipStream_t stream), (p, stream),
-    NOTHING, add_unread(c, stream))
-
-/* Whether a blocking memset waits for the GPU differs between versions. */
-#define FILLS(HOOK, Name, params, args, pointer, bytes)                                            \
-HOOK(Name, FILL, params, args,                                                                     \
-    gt_hook_queue_fill(c, AT(pointer), bytes, NULL, GT_WORK_BLOCKING_CALL | GT_WORK_STARTS_IN_CALL), \
-    gt_hook_add_fill(c, (unsigned)value))                                                          \
-HOOK(Name##Async, FILL, (GT_UNWRAP params, hipStream_t stream), (GT_UNWRAP args, stream),          \
-    gt_hook_queue_fill(c, AT(pointer), bytes, stream, 0), gt_hook_add_fill(c, (unsigned)value))
-#define SIZED_FILLS(bits, Value)                                                                   \
-FILLS(GT_HIP_HOOK, MemsetD##bits, (void *to, Value value, size_t count), (to, value, count), to,   \
-    (count * sizeof value))                                                                        \
-FILLS(GT_HIP_HOOK_LATER, MemsetD2D##bits,                                                          \
-    (void *to, size_t pitch, Value value, size_t width, size_t height),                            \
-    (to, pitch, value, width, height), to, (width * height * sizeof value))
-
-FILLS(GT_HIP_HOOK_SPT, Memset, (void *to, int value, size_t bytes), (to, value, bytes), to, bytes)
-FILLS(GT_HIP_HOOK_SPT, Memset2D, (void *to, size_t pitch, int value, size_t width, size_t height),
-    (to, pitch, value, width, height), to, (width * height))
-FILLS(GT_HIP_HOOK_SPT, Memset3D, (hipPitchedPtr to, int value, hipExtent extent),
-    (to, value, extent), to.ptr, volume(extent))
-SIZED_FILLS(8, unsigned char)
-SIZED_FILLS(16, unsigned short)
-SIZED_FILLS(32, int)
-
-GT_HIP_HOOK(MemPrefetchAsync, PREFETCH,
-    (const void *address, size_t bytes, int device, hipStream_t stream),
-    (address, bytes, device, stream), gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
-    gt_hook_add_prefetch(c, (uintptr_t)address, bytes, device))
-GT_HIP_HOOK_LATER(MemPrefetchAsync_v2, PREFETCH,
-    (const void *address, size_t bytes, hipMemLocation location, unsigned flags, hipStream_t stream),
-    (address, bytes, location, flags, stream), gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
-    gt_hook_add_prefetch(c, (uintptr_t)address, bytes,
-                         location.type == hipMemLocationTypeDevice ? location.id : -1))
-GT_HIP_HOOK(MemAdvise, OTHER, (const void *address, size_t bytes, hipMemoryAdvise advice, int device),
-    (address, bytes, advice, device), NOTHING, NOTHING)
-GT_HIP_HOOK(StreamAttachMemAsync, WAIT,
-    (hipStream_t stream, void *address, size_t bytes, unsigned flags),
-    (stream, address, bytes, flags), NOTHING, WAITS(OTHER, address))
+    (size_t count, struct listed_copy *list, size_t *failed, unsigned long long flags,
+     hipStream_t stream),
+    (count, list, failed, flags, stream),
+    gt_hook_queue_batch(c, list_of(list, count), stream), gt_hook_add_batch(c, list_of(list, count)))
 /* clang-format on */

@@ -62,8 +62,6 @@ class BackEndCase(tracing.TracedCase):
         if not has_back_end("hip"):
             self.skipTest("built without the HIP back end")
         super().setUp()
-        # The leak check can crash on its own guess at the size of a library's thread-local data.
-        self.add_options("ASAN_OPTIONS", "intercept_tls_get_addr=0")
 
     def add_options(self, name: str, options: str) -> None:
         patch = mock.patch.dict(os.environ, {name: f"{os.environ.get(name, '')}:{options}"})

@@ -23,6 +23,15 @@ class Hip7(hip.BackEndCase):
         self.assert_whole(trace, {"registered": 1, "from_library": 2})
         self.assert_all_timed(trace)
 
+    def test_described_copies(self):
+        trace = self.trace(*CLIENT, "described_copies")
+        self.assertEqual(hip.story(trace)[1:], [
+            "hipMemcpy3DBatchAsync: copy pageable device 24, copy device pageable 10",
+            "hipMemcpy3DPeerAsync: copy device device 28",
+            "hipDrvMemcpy3D: copy pageable array 48",
+            "hipMemcpyParam2D: copy device pageable 18"])
+        self.assert_all_timed(trace)
+
     def test_null_arguments(self):
         trace = self.trace_unnoticed(*CLIENT, "null_arguments")
         self.assertEqual([call["code"] for call in trace.calls.values()], [1, 1, 1])

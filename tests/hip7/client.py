@@ -1,6 +1,7 @@
 """client.py LIBRARY SCENARIO [ARGUMENT]: programs for the fake HIP 7 runtime."""
 
 import ctypes
+import struct
 import sys
 import threading
 import time
@@ -53,6 +54,27 @@ def entry_points() -> None:
                                        None, None))
         check(hip.hipLibraryUnload(library))
     check(copy_batch(made(hip.hipMalloc, c_size_t(64)).value or 0))
+
+
+def described_copies() -> None:
+    """Each description is laid out field by field, as in HIP 7's driver_types.h."""
+    device, pageable = made(hip.hipMalloc, c_size_t(64)).value, ctypes.addressof(host)
+    host_type, device_type, array_type, array = 1, 2, 10, 0x1000
+
+    def operand(pointer: Any) -> bytes:
+        return struct.pack("iPNNii", 1, pointer, 0, 0, 0, 0)
+
+    listed = (operand(pageable) + operand(device) + struct.pack("3NiI", 2, 3, 4, 1, 0)
+              + operand(device) + operand(pageable) + struct.pack("3NiI", 5, 1, 2, 1, 0))
+    check(hip.hipMemcpy3DBatchAsync(c_size_t(2), listed, None, c_size_t(0), None))
+    side = struct.pack("P3NP3Ni0P", 0, 0, 0, 0, device, 8, 8, 2, 0)
+    check(hip.hipMemcpy3DPeerAsync(side + side + struct.pack("3N", 7, 2, 2), None))
+    check(hip.hipDrvMemcpy3D(struct.pack("4NiPPP2N", 0, 0, 0, 0, host_type, pageable, 0, 0, 8, 2)
+                             + struct.pack("4NiPPP2N", 0, 0, 0, 0, array_type, 0, 0, array, 0, 0)
+                             + struct.pack("3N", 8, 2, 3)))
+    check(hip.hipMemcpyParam2D(struct.pack("2NiPPPN", 0, 0, device_type, 0, device, 0, 8)
+                               + struct.pack("2NiPPPN", 0, 0, host_type, pageable, 0, 0, 8)
+                               + struct.pack("2N", 6, 3)))
 
 
 def null_arguments() -> None:

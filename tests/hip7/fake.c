@@ -174,6 +174,11 @@ API(MemcpyBatchAsync,
     (void **to, void **from, size_t *sizes, size_t count, void *attributes, size_t *starts,
      size_t attribute_count, size_t *failed, void *stream),
     to && from && sizes ? copy_all(to, from, sizes, count) : INVALID_VALUE)
+/* These move nothing: what they are for is that gtrace reads their descriptions. */
+API(Memcpy3DBatchAsync, (size_t count, void *list, size_t *failed, uint64_t flags, void *stream), 0)
+API(Memcpy3DPeerAsync, (void *description, void *stream), 0)
+API(DrvMemcpy3D, (void *description), 0)
+API(MemcpyParam2D, (void *description), 0)
 API(LibraryLoadData,
     (void **out, void *image, void *jit, void **jit_values, unsigned jit_count, void *options,
      void **values, unsigned count),

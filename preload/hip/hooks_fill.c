@@ -1,0 +1,45 @@
+/* Memsets, and the movement of managed memory. */
+#include "preload/hip/hook.h"
+#include "preload/hip/memory.h"
+
+/* clang-format off */
+/* Whether a blocking memset waits for the GPU differs between versions. */
+#define FILLS(HOOK, Name, params, args, pointer, bytes)                                            \
+HOOK(Name, FILL, params, args,                                                                     \
+    gt_hook_queue_fill(c, gt_hip_pointer(pointer), bytes, NULL,                                    \
+                       GT_WORK_BLOCKING_CALL | GT_WORK_STARTS_IN_CALL),                            \
+    gt_hook_add_fill(c, (unsigned)value))                                                          \
+HOOK(Name##Async, FILL, (GT_UNWRAP params, hipStream_t stream), (GT_UNWRAP args, stream),          \
+    gt_hook_queue_fill(c, gt_hip_pointer(pointer), bytes, stream, 0),                              \
+    gt_hook_add_fill(c, (unsigned)value))
+#define SIZED_FILLS(bits, Value)                                                                   \
+FILLS(GT_HIP_HOOK, MemsetD##bits, (void *to, Value value, size_t count), (to, value, count), to,   \
+    (count * sizeof value))                                                                        \
+FILLS(GT_HIP_HOOK_LATER, MemsetD2D##bits,                                                          \
+    (void *to, size_t pitch, Value value, size_t width, size_t height),                            \
+    (to, pitch, value, width, height), to, (width * height * sizeof value))
+
+FILLS(GT_HIP_HOOK_SPT, Memset, (void *to, int value, size_t bytes), (to, value, bytes), to, bytes)
+FILLS(GT_HIP_HOOK_SPT, Memset2D, (void *to, size_t pitch, int value, size_t width, size_t height),
+    (to, pitch, value, width, height), to, (width * height))
+FILLS(GT_HIP_HOOK_SPT, Memset3D, (hipPitchedPtr to, int value, hipExtent extent),
+    (to, value, extent), to.ptr, (extent.width * extent.height * extent.depth))
+SIZED_FILLS(8, unsigned char)
+SIZED_FILLS(16, unsigned short)
+SIZED_FILLS(32, int)
+
+GT_HIP_HOOK(MemPrefetchAsync, PREFETCH,
+    (const void *address, size_t bytes, int device, hipStream_t stream),
+    (address, bytes, device, stream), gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
+    gt_hook_add_prefetch(c, (uintptr_t)address, bytes, device))
+GT_HIP_HOOK_LATER(MemPrefetchAsync_v2, PREFETCH,
+    (const void *address, size_t bytes, hipMemLocation location, unsigned flags, hipStream_t stream),
+    (address, bytes, location, flags, stream), gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
+    gt_hook_add_prefetch(c, (uintptr_t)address, bytes,
+                         location.type == hipMemLocationTypeDevice ? location.id : -1))
+GT_HIP_HOOK(MemAdvise, OTHER, (const void *address, size_t bytes, hipMemoryAdvise advice, int device),
+    (address, bytes, advice, device), NOTHING, NOTHING)
+GT_HIP_HOOK(StreamAttachMemAsync, WAIT,
+    (hipStream_t stream, void *address, size_t bytes, unsigned flags),
+    (stream, address, bytes, flags), NOTHING, WAITS(OTHER, address))
+/* clang-format on */
