@@ -76,6 +76,7 @@ struct gt_context *gt_context_adopt(void *handle, enum gt_context_kind kind,
         context->submitted = context->first_pending = NULL;
         context->submitted_count = context->settled_count = 0;
         context->read_count = context->anchored_ns = 0;
+        context->anchors = (struct gt_anchors){0};
         gt_pool_reset(&context->pool);
         context->timing = prepare_timing(context, handle, fresh);
         context->id = gt_define(&(struct gt_record){
@@ -84,6 +85,24 @@ struct gt_context *gt_context_adopt(void *handle, enum gt_context_kind kind,
     }
     gt_unlock(&adoption_lock);
     return context;
+}
+
+static void destroy_event(const struct gt_context *context, void **event) {
+    if (*event) {
+        context->ops->destroy_event(*event);
+        *event = NULL;
+    }
+}
+
+void gt_context_destroy_events(struct gt_context *context) {
+    context->timing = GT_UNTIMED_CLOSING;
+    context->settled_count = UINT64_MAX;
+    for (uint32_t i = 0; i < context->pool.used; i++) {
+        destroy_event(context, &context->pool.marks[i].event);
+    }
+    destroy_event(context, &context->anchors.base);
+    destroy_event(context, &context->anchors.best);
+    destroy_event(context, &context->anchors.trial);
 }
 
 uint64_t gt_context_end(struct gt_context *context) {

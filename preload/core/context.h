@@ -53,6 +53,10 @@ struct gt_context *gt_context_adopt(void *handle, enum gt_context_kind kind,
                                     struct gt_device *device, const struct gt_vendor_ops *ops,
                                     bool fresh);
 
+/* For a vendor whose events outlive their context, just before its end, while the caller holds it
+ * and has it current. Nothing more is timed there. */
+void gt_context_destroy_events(struct gt_context *context);
+
 /* After the driver has destroyed a context that the caller holds (see gt_poller_hold). Returns the
  * id that it had, or 0 if another thread was first. */
 uint64_t gt_context_end(struct gt_context *context);

@@ -46,12 +46,15 @@ struct search {
     char path[PATH_MAX];
 };
 
+static bool is_named(const struct dl_phdr_info *object, const char *prefix) {
+    const char *slash = strrchr(object->dlpi_name, '/');
+    return strncmp(slash ? slash + 1 : object->dlpi_name, prefix, strlen(prefix)) == 0;
+}
+
 static int match(struct dl_phdr_info *object, size_t size, void *user) {
     struct search *search = user;
-    const char *slash = strrchr(object->dlpi_name, '/');
     (void)size;
-    if (strncmp(slash ? slash + 1 : object->dlpi_name, search->prefix, strlen(search->prefix)) !=
-        0) {
+    if (!is_named(object, search->prefix)) {
         return 0;
     }
     snprintf(search->path, sizeof search->path, "%s", object->dlpi_name);
@@ -62,6 +65,38 @@ void *gt_loader_pin(const char *file_prefix) {
     struct search search;
     search.prefix = file_prefix;
     return dl_iterate_phdr(match, &search) ? reopen(search.path) : NULL;
+}
+
+struct survey {
+    const char *prefix;
+    uintptr_t address, start, end;
+    unsigned count;
+};
+
+static int survey_object(struct dl_phdr_info *object, size_t size, void *user) {
+    struct survey *survey = user;
+    (void)size;
+    survey->count += is_named(object, survey->prefix);
+    for (const Elf64_Phdr *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
+         part++) {
+        uintptr_t start = object->dlpi_addr + part->p_vaddr;
+        if (part->p_type == PT_LOAD && survey->address - start < part->p_memsz) {
+            survey->start = start;
+            survey->end = start + part->p_memsz;
+        }
+    }
+    return 0;
+}
+
+unsigned gt_loader_survey(const char *file_prefix, const void *address, uintptr_t *start,
+                          uintptr_t *end) {
+    const uintptr_t page_bytes = 4096;
+    uintptr_t page = (uintptr_t)address / page_bytes * page_bytes;
+    struct survey survey = {file_prefix, (uintptr_t)address, page, page + page_bytes, 0};
+    dl_iterate_phdr(survey_object, &survey);
+    *start = survey.start;
+    *end = survey.end;
+    return survey.count;
 }
 
 static const struct link_map *object_at(const void *address) {

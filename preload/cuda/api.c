@@ -78,7 +78,7 @@ static void *hook_for(const char *name, int version, cuuint64_t flags, void *fou
 }
 
 /* `status` exists only in the second variant. */
-static CUresult get_address(struct gt_entry *entry, enum gt_route route, const char *name,
+static CUresult get_address(struct gt_entry *entry, struct gt_route route, const char *name,
                             void **found, int version, cuuint64_t flags,
                             CUdriverProcAddressQueryResult *status) {
     CUresult result = gt_cu_api.no_target;

@@ -25,7 +25,6 @@ static bool admit(struct gt_hook_call *c) {
     if (!drain_registered) {
         c->finally = note_started;
     }
-    gt_hip_errors_remember();
     return true;
 }
 
@@ -44,6 +43,7 @@ struct gt_api gt_hip_api = {
     .no_target = hipErrorSharedObjectSymbolNotFound,
     .bind = gt_hip_runtime_bind,
     .admit = admit,
+    .entered = gt_hip_errors_remember,
     .function_id = function_id,
     .describe_result = gt_hip_describe_result,
     .copy_flags = gt_hip_copy_flags,
@@ -83,7 +83,7 @@ static hipError_t resolved(hipError_t result, const char *name, void **found) {
 #define ADDRESS_PARAMS (const char *name, void **found, int version, uint64_t flags, void *status)
 #define ENTRY_POINT_PARAMS (const char *name, void **found, unsigned long long flags, void *status)
 
-static hipError_t get_address(struct gt_entry *entry, enum gt_route route, const char *name,
+static hipError_t get_address(struct gt_entry *entry, struct gt_route route, const char *name,
                               void **found, int version, uint64_t flags, void *status) {
     hipError_t(*real) ADDRESS_PARAMS = gt_hook_pass(entry, route);
     return resolved(real ? real(name, found, version, flags, status)
@@ -91,7 +91,7 @@ static hipError_t get_address(struct gt_entry *entry, enum gt_route route, const
                     name, found);
 }
 
-static hipError_t get_entry_point(struct gt_entry *entry, enum gt_route route, const char *name,
+static hipError_t get_entry_point(struct gt_entry *entry, struct gt_route route, const char *name,
                                   void **found, unsigned long long flags, void *status) {
     hipError_t(*real) ENTRY_POINT_PARAMS = gt_hook_pass(entry, route);
     return resolved(real ? real(name, found, flags, status) : (hipError_t)gt_hip_api.no_target,

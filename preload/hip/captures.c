@@ -5,6 +5,9 @@
 #include "preload/hip/ops.h"
 #include "preload/hip/streams.h"
 
+#define DEFERRAL_NS (5 * GT_SECOND)
+
+static _Atomic unsigned deferrers;
 static struct gt_lock lock;
 static struct gt_idmap open_captures; /* the context of each, by its stream's id */
 static size_t beginning;              /* calls that may be about to add one */
@@ -15,31 +18,48 @@ bool gt_hip_captures_none(void) {
 }
 
 bool gt_hip_captures_defer(void) {
-    gt_lock(&lock);
+    deferrers++;
     return count == 0;
 }
 
 void gt_hip_captures_allow(void) {
+    deferrers--;
+}
+
+static void count_and_unlock(void) {
     count = open_captures.count + beginning;
     gt_unlock(&lock);
 }
 
+static void remove_capture(uint64_t stream_id) {
+    gt_lock(&lock);
+    gt_idmap_take(&open_captures, stream_id);
+    count_and_unlock();
+}
+
+void gt_hip_captures_over(const struct gt_stream *stream) {
+    remove_capture(stream->id);
+}
+
 static void finish_beginning(struct gt_hook_call *c) {
     struct gt_stream *stream = c->result == hipSuccess ? gt_hip_stream_valid(c, c->stream) : NULL;
-    gt_hip_captures_defer();
+    gt_lock(&lock);
     /* One that cannot be remembered counts as open for ever: untimed work does no harm. */
     if (c->result != hipSuccess ||
         (stream && gt_idmap_put(&open_captures, stream->id, stream->context))) {
         beginning--;
     }
-    gt_hip_captures_allow();
+    count_and_unlock();
 }
 
 void gt_hip_captures_begin(struct gt_hook_call *c, void *stream) {
     gt_hip_stream_known(c, stream); /* a device's first use calibrates it, which cannot wait */
-    gt_hip_captures_defer();
+    gt_lock(&lock);
     beginning++;
-    gt_hip_captures_allow();
+    count_and_unlock();
+    for (uint64_t until = gt_now_ns() + DEFERRAL_NS; deferrers && gt_now_ns() < until;) {
+        gt_sleep_ns(GT_MS);
+    }
     for (struct gt_context *context = gt_context_newest(); context; context = context->older) {
         if (context->handle && context->ops == &gt_hip_ops) {
             gt_poller_hold(context, false, 0);
@@ -50,13 +70,10 @@ void gt_hip_captures_begin(struct gt_hook_call *c, void *stream) {
     c->finally = finish_beginning;
 }
 
-/* A capture that went wrong ends all the same. */
+/* One that was invalidated ends all the same. After any other failure it may still be open. */
 static void finish_ending(struct gt_hook_call *c) {
-    if (c->result == hipSuccess || c->result == hipErrorStreamCaptureInvalidated ||
-        c->result == hipErrorStreamCaptureUnjoined) {
-        gt_hip_captures_defer();
-        gt_idmap_take(&open_captures, c->stream_id);
-        gt_hip_captures_allow();
+    if (c->result == hipSuccess || c->result == hipErrorStreamCaptureInvalidated) {
+        remove_capture(c->stream_id);
     }
 }
 
@@ -73,7 +90,7 @@ static bool is_in(void *value, void *context) {
 }
 
 void gt_hip_captures_forget(const struct gt_context *context) {
-    gt_hip_captures_defer();
+    gt_lock(&lock);
     gt_idmap_remove_if(&open_captures, is_in, (void *)context);
-    gt_hip_captures_allow();
+    count_and_unlock();
 }

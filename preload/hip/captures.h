@@ -17,7 +17,11 @@ void gt_hip_captures_end(struct gt_hook_call *c, void *stream);
 /* After a reset has destroyed a context's streams. */
 void gt_hip_captures_forget(const struct gt_context *context);
 
-/* No capture begins between these two. The first returns whether none is open. */
+/* A stream has said that it is not being captured, as after an end that failed. */
+void gt_hip_captures_over(const struct gt_stream *stream);
+
+/* A capture waits a bounded time to begin between these two. The first returns whether none is
+ * open. No lock is held: what comes between may need the loader's, whose holder may come here. */
 bool gt_hip_captures_defer(void);
 void gt_hip_captures_allow(void);
 

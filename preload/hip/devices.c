@@ -28,7 +28,7 @@ static uint64_t attribute(int ordinal, hipDeviceAttribute_t which) {
 
 #define ATTRIBUTE(Name) attribute(ordinal, hipDeviceAttribute##Name)
 
-static uint64_t define(int ordinal) {
+static void define(struct gt_device *device, int ordinal) {
     char name[256] = "";
     char uuid[24] = "";
     char bus_id[32] = "";
@@ -65,7 +65,12 @@ static uint64_t define(int ordinal) {
         .uuid = gt_text_of(uuid),
         .bus_id = gt_text_of(bus_id),
     };
-    return gt_define(&record);
+    gt_lock(&lock);
+    if (!device->id) {
+        device->ordinal = (unsigned)ordinal;
+        device->id = gt_define(&record);
+    }
+    gt_unlock(&lock);
 }
 
 struct gt_context *gt_hip_context(int ordinal) {
@@ -77,12 +82,7 @@ struct gt_context *gt_hip_context(int ordinal) {
     if (context) {
         return context;
     }
-    gt_lock(&lock);
-    if (!device->id) {
-        device->ordinal = (unsigned)ordinal;
-        device->id = define(ordinal);
-    }
-    gt_unlock(&lock);
+    define(device, ordinal);
     /* Calibration asks about events, which nothing may do during a capture. */
     bool calibrate = gt_hip_captures_defer();
     context = gt_context_adopt(device, GT_CONTEXT_PRIMARY, device, &gt_hip_ops, calibrate);
@@ -103,5 +103,6 @@ void gt_hip_hold_current(struct gt_hook_call *c) {
             : NULL;
     if (context) {
         gt_hook_hold(c, context, true, gt_now_ns() + GT_DRAIN_DEADLINE_NS);
+        gt_context_destroy_events(context);
     }
 }

@@ -21,7 +21,7 @@ bool gt_hip_ok(hipError_t result) {
     return result == hipSuccess;
 }
 
-static hipError_t last_error(struct gt_entry *entry, enum gt_route route, bool take) {
+static hipError_t last_error(struct gt_entry *entry, struct gt_route route, bool take) {
     hipError_t (*real)(void) = gt_hook_pass(entry, route);
     hipError_t result = real ? real() : (hipError_t)gt_hip_api.no_target;
     if (gt_depth == 1) {

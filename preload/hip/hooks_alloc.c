@@ -18,6 +18,16 @@ static void add_array(struct gt_hook_call *c, const void *array, uint64_t elemen
                   element_bytes);
 }
 
+static uint64_t format_bytes(hipArray_Format format) {
+    if (format == HIP_AD_FORMAT_UNSIGNED_INT8 || format == HIP_AD_FORMAT_SIGNED_INT8) {
+        return 1;
+    }
+    return format == HIP_AD_FORMAT_UNSIGNED_INT16 || format == HIP_AD_FORMAT_SIGNED_INT16 ||
+                   format == HIP_AD_FORMAT_HALF
+               ? 2
+               : 4;
+}
+
 static hipExtent extent_of(size_t width, size_t height, size_t depth) {
     return (hipExtent){width, height, depth};
 }
@@ -49,6 +59,7 @@ DEALLOCATOR(GT_HIP_HOOK, HostUnregister, void *, REGISTERED)
 DEALLOCATOR(GT_HIP_HOOK, FreeArray, hipArray_t, ARRAY)
 DEALLOCATOR(GT_HIP_HOOK, ArrayDestroy, hipArray_t, ARRAY)
 DEALLOCATOR(GT_HIP_HOOK, FreeMipmappedArray, hipMipmappedArray_t, ARRAY)
+DEALLOCATOR(GT_HIP_HOOK_LATER, MipmappedArrayDestroy, hipMipmappedArray_t, ARRAY)
 DEALLOCATOR(GT_HIP_HOOK, MemRelease, hipMemGenericAllocationHandle_t, PHYSICAL)
 
 GT_HIP_HOOK(HostRegister, ALLOC, (void *address, size_t bytes, unsigned flags),
@@ -80,6 +91,10 @@ GT_HIP_HOOK(ArrayCreate, ALLOC, (hipArray_t *out, const HIP_ARRAY_DESCRIPTOR *p)
 GT_HIP_HOOK(Array3DCreate, ALLOC, (hipArray_t *out, const HIP_ARRAY3D_DESCRIPTOR *p), (out, p),
     NOTHING, add_array(c, *out, gt_hip_element_bytes(*out),
                        extent_of(p->Width, p->Height, p->Depth), p->Flags, 1))
+GT_HIP_HOOK_LATER(MipmappedArrayCreate, ALLOC,
+    (hipMipmappedArray_t *out, HIP_ARRAY3D_DESCRIPTOR *p, unsigned levels), (out, p, levels),
+    NOTHING, add_array(c, *out, format_bytes(p->Format) * p->NumChannels,
+                       extent_of(p->Width, p->Height, p->Depth), p->Flags, levels))
 
 GT_HIP_HOOK(MallocAsync, ALLOC, (void **out, size_t bytes, hipStream_t stream), (out, bytes, stream),
     NOTHING, gt_hook_add_ordered_alloc(c, gt_hip_pointer(*out), bytes, stream))
@@ -88,6 +103,15 @@ GT_HIP_HOOK(MallocFromPoolAsync, ALLOC,
     NOTHING, gt_hook_add_ordered_alloc(c, gt_hip_pointer(*out), bytes, stream))
 GT_HIP_HOOK(FreeAsync, FREE, (void *address, hipStream_t stream), (address, stream),
     NOTHING, gt_hook_add_ordered_free(c, (uintptr_t)address, stream))
+GT_HIP_HOOK(MemPoolCreate, OTHER, (hipMemPool_t *out, const hipMemPoolProps *properties),
+    (out, properties), NOTHING, NOTHING)
+GT_HIP_HOOK(MemPoolDestroy, OTHER, (hipMemPool_t pool), (pool), NOTHING, NOTHING)
+GT_HIP_HOOK(MemPoolTrimTo, OTHER, (hipMemPool_t pool, size_t bytes), (pool, bytes), NOTHING, NOTHING)
+
+/* Another process's memory: the calls are slow enough to matter, but allocate nothing here. */
+GT_HIP_HOOK(IpcOpenMemHandle, OTHER, (void **out, hipIpcMemHandle_t handle, unsigned flags),
+    (out, handle, flags), NOTHING, NOTHING)
+GT_HIP_HOOK(IpcCloseMemHandle, OTHER, (void *address), (address), NOTHING, NOTHING)
 
 /* The layout of the properties differs between versions, so the device is left unknown. */
 GT_HIP_HOOK(MemCreate, ALLOC,
@@ -108,4 +132,6 @@ GT_HIP_HOOK(MemUnmap, FREE, (void *address, size_t bytes), (address, bytes),
 GT_HIP_HOOK(MemSetAccess, OTHER,
     (void *address, size_t bytes, const hipMemAccessDesc *access, size_t count),
     (address, bytes, access, count), NOTHING, NOTHING)
+GT_HIP_HOOK(MemMapArrayAsync, WAIT, (hipArrayMapInfo *list, unsigned count, hipStream_t stream),
+    (list, count, stream), NOTHING, WAITS(OTHER, 0))
 /* clang-format on */

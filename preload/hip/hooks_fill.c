@@ -3,12 +3,9 @@
 #include "preload/hip/memory.h"
 
 /* clang-format off */
-/* Whether a blocking memset waits for the GPU differs between versions. */
 #define FILLS(HOOK, Name, params, args, pointer, bytes)                                            \
 HOOK(Name, FILL, params, args,                                                                     \
-    gt_hook_queue_fill(c, gt_hip_pointer(pointer), bytes, NULL,                                    \
-                       GT_WORK_BLOCKING_CALL | GT_WORK_STARTS_IN_CALL),                            \
-    gt_hook_add_fill(c, (unsigned)value))                                                          \
+    gt_hip_queue_blocking_fill(c, pointer, bytes), gt_hook_add_fill(c, (unsigned)value))           \
 HOOK(Name##Async, FILL, (GT_UNWRAP params, hipStream_t stream), (GT_UNWRAP args, stream),          \
     gt_hook_queue_fill(c, gt_hip_pointer(pointer), bytes, stream, 0),                              \
     gt_hook_add_fill(c, (unsigned)value))

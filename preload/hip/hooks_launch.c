@@ -1,4 +1,6 @@
 /* Kernels, graphs, and the modules that kernels come from. */
+#include <stdlib.h>
+
 #include "preload/core/lifecycle.h"
 #include "preload/hip/errors.h"
 #include "preload/hip/hook.h"
@@ -55,6 +57,20 @@ static struct gt_rec_launch shape(dim3 grid, dim3 block, uint64_t shared_bytes, 
     return gt_launch_shape(grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, flags);
 }
 
+static bool is_set(const char *variable) {
+    const char *value = getenv(variable);
+    return value && strtol(value, NULL, 10) != 0;
+}
+
+/* With either variable a launch may wait for its kernel, depending on the version and the value. */
+static uint64_t launch_flags(void) {
+    static _Atomic int blocking = -1;
+    if (blocking < 0) {
+        blocking = is_set("HIP_LAUNCH_BLOCKING") || is_set("AMD_SERIALIZE_KERNEL");
+    }
+    return blocking ? GT_WORK_STARTS_IN_CALL : 0;
+}
+
 static unsigned blocks(unsigned threads, unsigned block) {
     return block ? threads / block + (threads % block != 0) : 0;
 }
@@ -70,7 +86,7 @@ static void add_launch_on_many(struct gt_hook_call *c, const hipLaunchParams *li
 
 /* A plugin is going, and another may get its addresses. The real function returns nothing, which
  * the caller expects. */
-static int unregister(struct gt_entry *entry, enum gt_route route, void *modules) {
+static int unregister(struct gt_entry *entry, struct gt_route route, void *modules) {
     void (*real)(void *) = gt_hook_pass(entry, route);
     if (gt_phase == GT_PHASE_RECORDING) {
         gt_kernels_forget(NULL);
@@ -85,9 +101,9 @@ static int unregister(struct gt_entry *entry, enum gt_route route, void *modules
 /* clang-format off */
 #define SIZES unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
 #define LAUNCHES(describe, launch) \
-    gt_hook_queue(c, stream, 0, 1), gt_hook_add_launch(c, f, describe, launch)
+    gt_hook_queue(c, stream, launch_flags(), 1), gt_hook_add_launch(c, f, describe, launch)
 #define CONFIGURED(describe)                                                                       \
-    p ? gt_hook_queue(c, p->stream, 0, 1) : NOTHING,                                               \
+    p ? gt_hook_queue(c, p->stream, launch_flags(), 1) : NOTHING,                                  \
     p ? gt_hook_add_launch(c, f, describe, shape(p->grid, p->block, p->shared_bytes, 0)) : NOTHING
 
 GT_HIP_HOOK_SPT(LaunchKernel, LAUNCH,

@@ -80,6 +80,11 @@ GT_HIP_HOOK(SignalExternalSemaphoresAsync, WAIT,
     (const hipExternalSemaphore_t *list, const hipExternalSemaphoreSignalParams *params,
      unsigned count, hipStream_t stream),
     (list, params, count, stream), NOTHING, WAITS(SEMAPHORE, count ? *list : NULL))
+GT_HIP_HOOK(GraphicsMapResources, WAIT, (int count, hipGraphicsResource_t *list, hipStream_t stream),
+    (count, list, stream), NOTHING, WAITS(OTHER, 0))
+GT_HIP_HOOK(GraphicsUnmapResources, WAIT,
+    (int count, hipGraphicsResource_t *list, hipStream_t stream), (count, list, stream),
+    NOTHING, WAITS(OTHER, 0))
 
 GT_HIP_HOOK_SPT(StreamBeginCapture, LIFE, (hipStream_t stream, hipStreamCaptureMode mode),
     (stream, mode), gt_hip_captures_begin(c, stream), gt_hook_add_capture(c, stream, false))

@@ -46,7 +46,7 @@ static void note_direct_use(const char *name) {
         uint32_t private_bytes, uint32_t group_bytes, void **out
 #define QUEUE_ARGS agent, size, type, callback, user, private_bytes, group_bytes, out
 
-static int create_queue(struct gt_entry *entry, enum gt_route route, const void *caller,
+static int create_queue(struct gt_entry *entry, struct gt_route route, const void *caller,
                         QUEUE_PARAMS) {
     int (*real)(QUEUE_PARAMS) = gt_hook_pass(entry, route);
     int status = real ? real(QUEUE_ARGS) : HSA_STATUS_ERROR;

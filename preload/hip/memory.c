@@ -48,12 +48,24 @@ struct gt_place gt_hip_typed(int type, const void *host, const void *device, con
     return gt_hip_pointer(type == types.host ? host : device);
 }
 
+static bool host_can_see(uint64_t kind) {
+    return gt_is_host_memory(kind) || kind == GT_MEMORY_MANAGED;
+}
+
+/* Whether one of device memory waits for the GPU differs between versions. */
+void gt_hip_queue_blocking_fill(struct gt_hook_call *c, const void *pointer, uint64_t bytes) {
+    struct gt_place place = gt_hip_pointer(pointer);
+    gt_hook_queue_fill(c, place, bytes, NULL,
+                       GT_WORK_BLOCKING_CALL | GT_WORK_STARTS_IN_CALL |
+                           (host_can_see(place.kind) ? GT_WORK_ENDS_IN_CALL : 0));
+}
+
 /* Which other copies block differs between versions, so any that might gets a start event. */
 uint64_t gt_hip_copy_flags(const struct gt_rec_copy *copy, bool blocking_call) {
     if (!blocking_call) {
         return gt_copy_is_within_device(copy) ? 0 : GT_WORK_STARTS_IN_CALL;
     }
-    bool over_at_return = gt_is_host_memory(copy->to_kind) || gt_is_host_memory(copy->from_kind);
+    bool over_at_return = host_can_see(copy->to_kind) || host_can_see(copy->from_kind);
     return GT_WORK_BLOCKING_CALL | GT_WORK_STARTS_IN_CALL |
            (over_at_return ? GT_WORK_ENDS_IN_CALL : 0);
 }

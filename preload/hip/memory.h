@@ -11,6 +11,7 @@ struct gt_place gt_hip_pointer(const void *pointer);
 /* One side of a 2D or 3D copy. `type` is a hipMemoryType, as the running version numbers them. */
 struct gt_place gt_hip_typed(int type, const void *host, const void *device, const void *array);
 
+void gt_hip_queue_blocking_fill(struct gt_hook_call *c, const void *pointer, uint64_t bytes);
 uint64_t gt_hip_copy_flags(const struct gt_rec_copy *copy, bool blocking_call);
 
 /* For an array that the runtime has accepted; 1 for NULL. */

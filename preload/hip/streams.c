@@ -19,7 +19,8 @@ struct gt_stream *gt_hip_stream_known(struct gt_hook_call *c, void *handle) {
     if (!context) {
         return NULL;
     }
-    if (handle == hipStreamPerThread || (!handle && c->entry->per_thread)) {
+    /* An _spt call takes even hipStreamLegacy as the thread's own stream. */
+    if (handle == hipStreamPerThread || c->entry->per_thread) {
         return gt_stream_own(context, hipStreamPerThread, c->scope.thread);
     }
     return gt_stream_legacy(context, NULL);
@@ -47,7 +48,13 @@ struct gt_stream *gt_hip_stream_valid(struct gt_hook_call *c, void *handle) {
  * that it accepts then does run. */
 bool gt_hip_stream_is_captured(const struct gt_stream *stream) {
     hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
-    return stream->handle && !gt_hip_captures_none() &&
-           (!gt_hip_ok(gt_hip.is_capturing(stream->handle, &status)) ||
-            status != hipStreamCaptureStatusNone);
+    if (!stream->handle || gt_hip_captures_none()) {
+        return false;
+    }
+    if (!gt_hip_ok(gt_hip.is_capturing(stream->handle, &status)) ||
+        status != hipStreamCaptureStatusNone) {
+        return true;
+    }
+    gt_hip_captures_over(stream);
+    return false;
 }

@@ -29,9 +29,9 @@ struct gt_entry {
     _Atomic uint64_t id; /* of its function's definition */
 };
 
-enum gt_route {
-    GT_ROUTE_LINKED,
-    GT_ROUTE_DIRECT,
+/* How a call reached its hook. */
+struct gt_route {
+    const void *linked_from; /* the caller; NULL if it had looked the function up */
 };
 
 struct gt_api {
@@ -44,6 +44,8 @@ struct gt_api {
     const char *(*bind)(void *handle);
     /* Before each call that is not nested. Returns whether to record it, and begins the trace. */
     bool (*admit)(struct gt_hook_call *c);
+    /* May be NULL. The first thing within a recorded call's time. */
+    void (*entered)(void);
     uint64_t (*function_id)(struct gt_entry *entry, const void *frame);
     /* Must leave the calling thread's error state alone. */
     struct gt_rec_result (*describe_result)(int code);
@@ -59,6 +61,7 @@ struct gt_api {
 
     _Atomic bool bound, said_missing;
     _Atomic(const char *) missing;
+    _Atomic(struct gt_caller *) newest_caller;
     _Atomic uint64_t result_ids[GT_RESULT_SLOTS];
 };
 

@@ -4,16 +4,17 @@
 
 #include "preload/core/lifecycle.h"
 
-void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, enum gt_route route,
+void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struct gt_route route,
                     const void *frame) {
     struct gt_api *api = entry->api;
     c->scope.saved_errno = errno;
     c->entry = entry;
     c->finally = NULL;
     gt_depth++;
-    void *real = gt_resolve_target(entry, route);
-    c->recording = real && gt_depth == 1 && gt_phase != GT_PHASE_OVER && gt_resolve_usable(api) &&
-                   api->admit(c) && gt_scope_open(&c->scope);
+    bool foreign;
+    void *real = gt_resolve_target(entry, route, &foreign);
+    c->recording = real && !foreign && gt_depth == 1 && gt_phase != GT_PHASE_OVER &&
+                   gt_resolve_usable(api) && api->admit(c) && gt_scope_open(&c->scope);
     if (c->recording) {
         c->work = GT_HOOK_NO_WORK;
         c->timer.stream = NULL;
@@ -21,6 +22,9 @@ void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, enum gt_rout
         c->held_count = 0;
         c->locked = NULL;
         gt_scope_announce(&c->scope, api->function_id(entry, frame));
+        if (api->entered) {
+            api->entered();
+        }
     }
     return real;
 }
@@ -28,7 +32,7 @@ void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, enum gt_rout
 void gt_hook_forward(struct gt_hook_call *c) {
     /* Only an event or a wait since the first stamp takes long enough to matter. */
     if (c->recording &&
-        (c->finally ||
+        (c->held || c->locked ||
          (c->timer.stream && (c->timer.start || (c->work_flags & GT_WORK_ENDS_IN_CALL))))) {
         c->scope.start_ns = gt_now_ns();
     }
@@ -97,10 +101,11 @@ int gt_hook_leave(struct gt_hook_call *c) {
     return c->result;
 }
 
-void *gt_hook_pass(struct gt_entry *entry, enum gt_route route) {
+void *gt_hook_pass(struct gt_entry *entry, struct gt_route route) {
     int saved_errno = errno;
     gt_depth++;
-    void *real = gt_resolve_target(entry, route);
+    bool foreign;
+    void *real = gt_resolve_target(entry, route, &foreign);
     errno = saved_errno;
     return real;
 }

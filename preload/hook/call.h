@@ -34,7 +34,7 @@ struct gt_hook_call {
 };
 
 /* Returns the function to forward to. */
-void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, enum gt_route route,
+void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struct gt_route route,
                     const void *frame);
 void gt_hook_forward(struct gt_hook_call *c);
 
@@ -44,7 +44,7 @@ bool gt_hook_returned(struct gt_hook_call *c, int result);
 int gt_hook_leave(struct gt_hook_call *c);
 
 /* For a hook that records nothing. Between the two, errno is the program's. */
-void *gt_hook_pass(struct gt_entry *entry, enum gt_route route);
+void *gt_hook_pass(struct gt_entry *entry, struct gt_route route);
 void gt_hook_passed(void);
 
 /* Before the call: it will queue this many operations on the stream. */

@@ -10,19 +10,20 @@
 /* Makes `symbol`'s two hooks from BODY(entry, route, params, ...), and its entry, listed in a
  * section named after the api. `fields` initialises the rest of the entry. The assembler name keeps
  * the vendor's declarations and renaming macros out of it. */
-#define GT_DEFINE_HOOK(api_, Result, symbol_, fields, BODY, params, ...)                   \
-    GT_EXPORT Result symbol_##_linked params __asm__(#symbol_);                            \
-    static Result symbol_##_direct params;                                                 \
-    static struct gt_entry symbol_##_entry = {.api = &api_,                                \
-                                              .symbol = #symbol_,                          \
-                                              .linked_hook = symbol_##_linked,             \
-                                              .direct_hook = symbol_##_direct,             \
-                                              GT_UNWRAP fields};                           \
-    static struct gt_entry *const symbol_##_listed                                         \
-        __attribute__((used, section(#api_ "_entries"))) = &symbol_##_entry;               \
-    Result symbol_##_linked params BODY(symbol_##_entry, GT_ROUTE_LINKED, params,          \
-                                        __VA_ARGS__) static Result symbol_##_direct params \
-    BODY(symbol_##_entry, GT_ROUTE_DIRECT, params, __VA_ARGS__)
+#define GT_DEFINE_HOOK(api_, Result, symbol_, fields, BODY, params, ...)                          \
+    GT_EXPORT Result symbol_##_linked params __asm__(#symbol_);                                   \
+    static Result symbol_##_direct params;                                                        \
+    static struct gt_entry symbol_##_entry = {.api = &api_,                                       \
+                                              .symbol = #symbol_,                                 \
+                                              .linked_hook = symbol_##_linked,                    \
+                                              .direct_hook = symbol_##_direct,                    \
+                                              GT_UNWRAP fields};                                  \
+    static struct gt_entry *const symbol_##_listed                                                \
+        __attribute__((used, section(#api_ "_entries"))) = &symbol_##_entry;                      \
+    Result symbol_##_linked params BODY(symbol_##_entry,                                          \
+                                        ((struct gt_route){__builtin_return_address(0)}), params, \
+                                        __VA_ARGS__) static Result symbol_##_direct params        \
+    BODY(symbol_##_entry, ((struct gt_route){NULL}), params, __VA_ARGS__)
 
 #define GT_UNWRAP(...) __VA_ARGS__
 

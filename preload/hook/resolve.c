@@ -1,5 +1,6 @@
 #include "preload/hook/resolve.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "preload/core/loader.h"
@@ -28,17 +29,53 @@ bool gt_resolve_usable(struct gt_api *api) {
     return api->bound && !api->missing;
 }
 
-void *gt_resolve_target(struct gt_entry *entry, enum gt_route route) {
+/* The code of one object that calls the library through our exports. */
+struct gt_caller {
+    struct gt_caller *older;
+    uintptr_t start, end;
+    bool has_own_copy;
+};
+
+/* A library outside the global scope may be there twice, as when a plugin bundles its own. Our
+ * exports come before either, so each caller has to be sent on to the one that it links. */
+static bool links_another_copy(struct gt_entry *entry, const void *address) {
+    struct gt_api *api = entry->api;
+    struct gt_caller *caller = api->newest_caller;
+    while (caller && (uintptr_t)address - caller->start >= caller->end - caller->start) {
+        caller = caller->older;
+    }
+    if (caller || !(caller = calloc(1, sizeof *caller))) {
+        return caller && caller->has_own_copy;
+    }
+    if (gt_loader_survey(api->library, address, &caller->start, &caller->end) > 1) {
+        void *found = gt_loader_find_from(address, entry->symbol);
+        caller->has_own_copy = found && found != entry->in_library;
+    }
+    caller->older = api->newest_caller;
+    while (!atomic_compare_exchange_weak(&api->newest_caller, &caller->older, caller)) {
+    }
+    if (caller->has_own_copy) {
+        gt_api_note_unseen("a second copy of the GPU library", 0);
+    }
+    return caller->has_own_copy;
+}
+
+void *gt_resolve_target(struct gt_entry *entry, struct gt_route route, bool *foreign) {
+    *foreign = false;
     if (!entry->api->bound && !gt_resolve_bind(entry->api)) {
         return gt_loader_find(RTLD_NEXT, entry->symbol);
     }
+    void *in_library = entry->in_library;
+    if (route.linked_from) {
+        void *next = entry->next;
+        *foreign = !next && links_another_copy(entry, route.linked_from);
+        return next       ? next
+               : *foreign ? gt_loader_find_from(route.linked_from, entry->symbol)
+                          : in_library;
+    }
     /* What was queried may be another interposer's hook, which calls back what dlsym gave it. */
-    bool nested = gt_depth > 1;
-    void *first = route == GT_ROUTE_LINKED ? entry->next
-                  : nested                 ? entry->in_library
-                                           : entry->queried;
-    void *second = route == GT_ROUTE_DIRECT && nested ? entry->queried : entry->in_library;
-    return first ? first : second;
+    void *queried = entry->queried;
+    return queried && (gt_depth == 1 || !in_library) ? queried : in_library;
 }
 
 /* Sets `later_variant` if the name is instead one like cuLaunchKernel_v9. */

@@ -12,8 +12,9 @@ bool gt_resolve_bind(struct gt_api *api);
 /* Whether it is bound and has all that we need. If it lacks something, says so once. */
 bool gt_resolve_usable(struct gt_api *api);
 
-/* What a hook forwards to, or NULL. */
-void *gt_resolve_target(struct gt_entry *entry, enum gt_route route);
+/* What a hook forwards to, or NULL. `*foreign` is set if that is in a second copy of the library,
+ * which is not traced. */
+void *gt_resolve_target(struct gt_entry *entry, struct gt_route route, bool *foreign);
 
 /* A gt_backend's look_up. */
 bool gt_resolve_look_up(struct gt_api *api, void *handle, const char *name, const void *caller,

@@ -14,6 +14,7 @@ import tracing
 from hip import PER_THREAD, SCENARIOS
 
 VECTOR_ADD = "_Z9vectorAddPKfS0_Pf"
+START_ONLY = 2
 DIRECT_HSA = "HSA runtime directly"
 
 
@@ -215,6 +216,15 @@ class Manners(hip.RuntimeCase):
         self.assertIn("hipEventQuery(event): 600", self.result.stdout)
         self.assertLessEqual({"hipErrorOutOfMemory", "hipErrorNotReady", "hipErrorInvalidValue"},
                              {result["name"] for result in trace.of_type("result")})
+
+    def test_a_blocking_memset_leaves_no_event_behind(self):
+        trace = self.trace(SCENARIOS, "idle_after_blocking")
+        self.assertEqual([mark["role"] for mark in trace.of_type("mark")], [START_ONLY] * 50)
+
+    def test_a_capture_outlives_an_end_that_fails(self):
+        trace = self.trace(SCENARIOS, "unjoined")
+        self.assertEqual(trace.api()["hipMemsetAsync"], 4)
+        self.assertEqual(trace.of_type("fill") + trace.of_type("fault"), [])
 
     def test_direct_use_of_hsa_is_said_once(self):
         for hip_launches in ([], [2]):

@@ -32,6 +32,16 @@ class Hip7(hip.BackEndCase):
             "hipMemcpyParam2D: copy device pageable 18"])
         self.assert_all_timed(trace)
 
+    def test_a_plugin_reaches_its_own_copy_of_the_runtime(self):
+        trace = self.trace(*CLIENT, "second_copy", harness.BUILD / "tests/hip7/plugin.so")
+        self.assertEqual(trace.api(), {"hipMalloc": 1})
+        self.assertIn("a second copy", trace.notes())
+
+    def test_a_per_thread_call_takes_the_legacy_handle_as_its_own_stream(self):
+        trace = self.trace(*CLIENT, "legacy_handle")
+        self.assertEqual([stream["kind"] for stream in trace.of_type("stream")],
+                         [hip.PER_THREAD_STREAM])
+
     def test_null_arguments(self):
         trace = self.trace_unnoticed(*CLIENT, "null_arguments")
         self.assertEqual([call["code"] for call in trace.calls.values()], [1, 1, 1])

@@ -77,6 +77,16 @@ def described_copies() -> None:
                                + struct.pack("2N", 6, 3)))
 
 
+def second_copy(plugin: str) -> None:
+    made(hip.hipMalloc, c_size_t(64))
+    hip.fake_fail(b"hipMalloc")
+    check(ctypes.CDLL(plugin).allocate())
+
+
+def legacy_handle() -> None:
+    check(hip.hipStreamSynchronize_spt(c_void_p(1)))
+
+
 def null_arguments() -> None:
     print(hip.hipLaunchKernelExC(None, None, None),
           hip.hipDrvLaunchKernelEx(None, None, None, None),

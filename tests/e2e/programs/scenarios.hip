@@ -496,6 +496,33 @@ static void noDevice() {
     REPORT(hipDeviceReset());
 }
 
+static void idleAfterBlocking() {
+    void *pinned;
+    CHECK(hipHostMalloc(&pinned, SIZE, 0));
+    for (int i = 0; i < 50; i++) {
+        CHECK(hipMemset(pinned, 0, SIZE));
+        std::printf("%d", hipStreamQuery(nullptr));
+    }
+}
+
+// The capture is still open after its end has failed.
+static void unjoined() {
+    hipStream_t origin = newStream(), joined = newStream();
+    hipEvent_t event;
+    hipGraph_t graph;
+    void *device;
+    CHECK(hipMalloc(&device, SIZE));
+    CHECK(hipEventCreate(&event));
+    CHECK(hipStreamBeginCapture(origin, hipStreamCaptureModeGlobal));
+    CHECK(hipMemsetAsync(device, 0, 64, origin));
+    CHECK(hipEventRecord(event, origin));
+    CHECK(hipStreamWaitEvent(joined, event, 0));
+    CHECK(hipMemsetAsync(device, 0, 64, joined));
+    CHECK(hipMemsetAsync(device, 0, 64, origin));
+    GIVES(hipErrorStreamCaptureUnjoined, hipStreamEndCapture(origin, &graph));
+    CHECK(hipMemsetAsync(device, 0, 64, origin));
+}
+
 int main(int argc, char **argv) {
     const std::map<std::string, void (*)()> scenarios = {
         {"memory", memory},
@@ -516,6 +543,8 @@ int main(int argc, char **argv) {
         {"direct_hsa", directHsa},
         {"count_devices", countDevices},
         {"no_device", noDevice},
+        {"idle_after_blocking", idleAfterBlocking},
+        {"unjoined", unjoined},
         {"nothing", [] {}},
     };
     REQUIRE(argc > 1 && scenarios.count(argv[1]));
