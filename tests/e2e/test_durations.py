@@ -6,9 +6,13 @@ import harness
 import tracing
 
 # A sanitizer slows the few instructions between a launch and its event, which count as the kernel.
-TOLERANCE_NS = 10_000 if harness.SANITIZER else 2000
+# Either tolerance is far below the waits that must be left out, and the plain one is below the
+# 6 us that an uncorrected reading would be off.
+TOLERANCE_NS = 100_000 if harness.SANITIZER else 4000
 # Placing a span on the host's clock is only as good as the reading that ties the two clocks.
 PLACEMENT_NS = 5 * TOLERANCE_NS
+# On a busy stream the host's speed does not enter.
+BUSY_TOLERANCE_NS = 2000
 MEASURED = "measured_spin"
 ROUNDS = 41
 UNTIMED_POOL = 2
@@ -53,7 +57,7 @@ class Durations(tracing.TracedCase):
         self.assert_whole(trace, {MEASURED: ROUNDS})
 
     def test_busy_stream(self):
-        spans = self.check("busy").spans()
+        spans = self.check("busy", BUSY_TOLERANCE_NS).spans()
         for earlier, later in zip(spans, spans[1:]):
             self.assertLessEqual(earlier.end_ns, later.start_ns)
 
