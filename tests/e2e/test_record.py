@@ -190,6 +190,8 @@ class Preloading(RecordCase):
         self.assertEqual(entries, [str(LIBRARY), "libm.so.6"])
 
     def test_a_program_built_with_asan_starts(self):
+        if harness.SANITIZER == "tsan":
+            self.skipTest("ASan and TSan cannot share a process")
         program = self.compile("-fsanitize=address")
         strict = {"ASAN_OPTIONS": "verify_asan_link_order=1"}
         self.assertNotIn("ASan", self.record(program, env=strict).stderr)
