@@ -31,6 +31,7 @@ struct gt_context {
     _Atomic(struct gt_mark *) submitted; /* newest first */
     _Atomic uint64_t submitted_count;
     _Atomic uint64_t settled_count; /* recorded, with an anchor after them; or given up */
+    _Atomic bool refused;           /* an event was, perhaps for a fault that no mark will show */
     _Atomic unsigned holds;         /* the poller keeps out while there are any */
 
     /* The poller's: */

@@ -141,7 +141,10 @@ static bool poll_context(struct gt_context *context) {
     collect_submitted(context);
     bool pending = context->first_pending != NULL;
     bool anchor_due = gt_now_ns() - context->anchored_ns > ANCHOR_PERIOD_NS;
-    if (!pending && !(context->read_count != context->settled_count && (anchor_due || drainers))) {
+    /* An anchor finds out whether the context still works. */
+    bool suspect = anchor_due && atomic_exchange(&context->refused, false);
+    if (!pending && !suspect &&
+        !(context->read_count != context->settled_count && (anchor_due || drainers))) {
         return false;
     }
     if (!context->ops->enter(handle, &saved)) {

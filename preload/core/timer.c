@@ -25,6 +25,7 @@ static struct gt_mark *take_mark(struct gt_timer *timer) {
 static void record(struct gt_timer *timer, struct gt_mark *mark) {
     if (mark && !timer->stream->context->ops->record(mark->event, timer->stream->handle)) {
         timer->timing = GT_UNTIMED_REFUSED;
+        timer->stream->context->refused = true;
     }
 }
 

@@ -101,7 +101,8 @@ class Postmortems(steps.TestCase):
         run.kill()
         self.assertRegex(run.stats().stdout,
                          r"(?s)GPU fault: CUDA_ERROR_ILLEGAL_ADDRESS.*No call returned an error.*"
-                         r"last finished: step,.*first not finished: fault,")
+                         # A kernel that faults before its event is recorded is left untimed.
+                         r"last finished: step,.*(first not|unknown whether) finished.*: fault,")
 
     def test_untimed_work_is_unknown_and_not_called_unfinished(self):
         run = self.new_run({"GTRACE_TIMING": "off"})

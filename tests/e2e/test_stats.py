@@ -180,7 +180,9 @@ class Postmortem(StatsCase):
         self.record(NAMED_KERNELS, "exit", 1, "fault", status=3)
         self.assertRegex(self.gtrace("stats", "a").stdout,
                          r"(?s)exited with status 3.*GPU fault: CUDA_ERROR_ILLEGAL_ADDRESS.*"
-                         r"First error: cuStreamSynchronize.*first not finished: fault,")
+                         r"First error: cuStreamSynchronize.*"
+                         # A kernel that faults before its event is recorded is left untimed.
+                         r"(first not|unknown whether) finished[^\n]*: fault,")
         for words in (["--csv"], ["-r", "cuda_api_sum"]):
             result = self.gtrace("stats", "a", *words)
             self.assertNotIn("GPU fault", result.stdout)

@@ -108,12 +108,13 @@ static void transfers(void) {
     start(CU_STREAM_NON_BLOCKING);
     CHECK(cuMemAlloc(&device, BYTES));
     CHECK(cuMemAllocHost(&pinned, BYTES));
+    spin(obstacle, stream, UINT64_C(50) * LONG_NS);
     for (int i = 0; i < ROUNDS; i++) {
         CHECK(cuMemcpyHtoDAsync(device, pinned, BYTES, stream));
         CHECK(cuMemsetD8Async(device, 0, BYTES, stream));
         CHECK(cuMemcpyDtoHAsync(pinned, device, BYTES, stream));
-        CHECK(cuCtxSynchronize());
     }
+    CHECK(cuCtxSynchronize());
 }
 
 /* Nothing ends until the host says so, so a library that waited for an event would hang here. */
