@@ -8,9 +8,9 @@ SANITIZE_tsan := -fsanitize=thread
 RUN_TESTS = GTRACE_TEST_BUILD='$(abspath $(BUILD))' $(PYTHON) tests/run.py \
     $(if $(ONLY),--only '$(ONLY)')
 
-# The simulated driver's test links with other things, and has its rule beside the simulator.
+# The simulated driver's tests link with other things, and have their rule beside the simulator.
 PRODUCT_UNIT_TESTS := $(patsubst %.c,$(BUILD)/%, \
-    $(filter-out tests/unit/sim_test.c,$(wildcard tests/unit/*_test.c)))
+    $(filter-out tests/unit/sim_%,$(wildcard tests/unit/*_test.c)))
 UNIT_TESTS += $(PRODUCT_UNIT_TESTS)
 TEST_PROGRAMS += $(BUILD)/examples/driverAdd
 

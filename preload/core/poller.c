@@ -22,10 +22,7 @@ static _Atomic bool started, stopped;
 /* Never loses a reading: if the writer is stuck, marks stay out of the pool, and later work is
  * counted as untimed. */
 static bool put(const struct gt_record *record) {
-    if (gt_buffer_append(queue->buffer, 0, record, 1)) {
-        if (queue->buffer->head - queue->buffer->tail > queue->buffer->capacity / 2) {
-            gt_bell_ring(&gt_writer_bell);
-        }
+    if (gt_queue_try_put(queue, 0, record, 1)) {
         return true;
     }
     gt_bell_ring(&gt_writer_bell);

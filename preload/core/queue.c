@@ -59,16 +59,22 @@ static bool put_when_room(struct gt_queue *queue, uint64_t order_ns,
     return false;
 }
 
-bool gt_queue_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
-                  size_t count) {
+bool gt_queue_try_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
+                      size_t count) {
     struct gt_buffer *buffer = queue->buffer;
     if (!gt_buffer_append(buffer, order_ns, records, count)) {
-        return put_when_room(queue, order_ns, records, count);
+        return false;
     }
     if (buffer->head - buffer->tail > buffer->capacity / 2) {
         gt_bell_ring(&gt_writer_bell);
     }
     return true;
+}
+
+bool gt_queue_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
+                  size_t count) {
+    return gt_queue_try_put(queue, order_ns, records, count) ||
+           put_when_room(queue, order_ns, records, count);
 }
 
 void gt_queue_count_loss(void) {

@@ -25,7 +25,11 @@ bool gt_queue_start(void);
 struct gt_queue *gt_queue_new(enum gt_buffer_role role);
 struct gt_queue *gt_queue_newest(void);
 
-/* For the queue's owner. If it is full, waits a bounded time for the writer, and then no more
+/* For the queue's owner. Returns false if it is full, and wakes the writer once it is half full. */
+bool gt_queue_try_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
+                      size_t count);
+
+/* The same, but if it is full, waits a bounded time for the writer, and then no more
  * until the writer has moved. The caller counts the loss. */
 bool gt_queue_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
                   size_t count);

@@ -8,6 +8,7 @@
 #include <cuda.h>
 
 #include "examples/check.cuh"
+#include "tests/gpu/driver_function.cuh"
 
 #define CALL(function, ...) (std::puts("call\t" #function), CHECK(function(__VA_ARGS__)))
 
@@ -38,16 +39,6 @@ COUNTING_KERNEL(waiting)
 static char pageable[BYTES];
 static void *pinned, *device, *otherDevice;
 static cudaStream_t stream;
-
-template <typename Function> static Function driverFunction(const char *name) {
-    void *function = nullptr;
-    CHECK(cudaGetDriverEntryPointByVersion(name, &function, CUDA_VERSION, cudaEnableDefault));
-    if (!function) {
-        std::fprintf(stderr, "the driver has no %s\n", name);
-        std::exit(EXIT_FAILURE);
-    }
-    return reinterpret_cast<Function>(function);
-}
 
 static void require(bool condition, const char *what) {
     if (!condition) {

@@ -17,6 +17,9 @@ $(BUILD)/tests/gpu/libreference.so: $(call objects,tests/gpu/reference.c)
 	$(CC) -shared $(GT_LDFLAGS) -o $@ $^ \
 	    $(or $(CUPTI_LIBRARY),$(error $@ needs CUPTI from the CUDA 13 toolkit: set CUDA_HOME))
 
+$(filter $(BUILD)/tests/gpu/calls% $(BUILD)/tests/gpu/hazards%,$(GPU_FILES)): \
+    tests/gpu/driver_function.cuh
+
 .PHONY: gpu-build test-gpu
 gpu-build: $(GPU_FILES)
 

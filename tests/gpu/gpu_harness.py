@@ -204,3 +204,19 @@ def check_against_reference(test: unittest.TestCase, run: Run) -> None:
             assert_same(f"{what} (count, bytes) against CUPTI",
                         totals(of_kind(kind, run.traced), key),
                         totals(of_kind(kind, run.reference), key))
+
+
+class StartedTogether(harness.TestCase):
+    """Tests whose programs setUpClass starts. The loader makes an instance only of the tests that
+    were asked for, so `selected` names those, less "test_"."""
+
+    selected: list[str]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.selected = []
+
+    def __init__(self, method_name: str = "runTest") -> None:
+        super().__init__(method_name)
+        self.name = method_name.removeprefix("test_")
+        self.selected.append(self.name)

@@ -15,6 +15,7 @@
 #include <cuda.h>
 
 #include "examples/check.cuh"
+#include "tests/gpu/driver_function.cuh"
 
 // Driver functions are fetched through the runtime, as frameworks do, so this needs no -lcuda.
 #define FETCH(function) driverFunction<decltype(&function)>(#function)
@@ -64,16 +65,6 @@ extern "C" __global__ void storing(unsigned *address) {
 extern "C" __global__ void asserting(unsigned *address) {
     spinFor(200 * MS);
     assert(address != nullptr);
-}
-
-template <typename Function> static Function driverFunction(const char *name) {
-    void *function = nullptr;
-    CHECK(cudaGetDriverEntryPointByVersion(name, &function, CUDA_VERSION, cudaEnableDefault));
-    if (!function) {
-        std::fprintf(stderr, "the driver has no %s\n", name);
-        std::exit(EXIT_FAILURE);
-    }
-    return reinterpret_cast<Function>(function);
 }
 
 // Loading a kernel at its first launch may wait for the kernels that are running.

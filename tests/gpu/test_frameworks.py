@@ -16,7 +16,8 @@ import time
 from pathlib import Path
 
 import harness
-from gpu_harness import GRAPH_LAUNCH, Run, check_against_reference, needs_gpu, note, of_kind
+from gpu_harness import (GRAPH_LAUNCH, Run, StartedTogether, check_against_reference, needs_gpu,
+                         note, of_kind)
 
 WORKLOADS = Path(__file__).with_name("workloads.py").resolve()
 MODULES = {
@@ -148,15 +149,8 @@ def note_kernel_error(name, truth, traced):
 
 
 @needs_gpu
-class Frameworks(harness.TestCase):
-    # The loader makes an instance only of the tests that were asked for, so only those start.
-    selected: list[str] = []
+class Frameworks(StartedTogether):
     runs: dict[str, list[PacedRun]] = {}
-
-    def __init__(self, method_name="runTest"):
-        super().__init__(method_name)
-        self.name = method_name.removeprefix("test_")
-        self.selected.append(self.name)
 
     @classmethod
     def setUpClass(cls):

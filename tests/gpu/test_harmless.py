@@ -13,7 +13,7 @@ import unittest
 from pathlib import Path
 
 import harness
-from gpu_harness import BUILDS, GRAPH_LAUNCH, needs_gpu, note, of_kind
+from gpu_harness import BUILDS, GRAPH_LAUNCH, StartedTogether, needs_gpu, note, of_kind
 from hazard_harness import HAZARDS, HazardCase, Job, file_state, kernel_rows, summaries, summary
 
 TORCH_JOBS = Path(__file__).with_name("torch_jobs.py").resolve()
@@ -122,17 +122,10 @@ def torch_command(name, port):
 
 @needs_gpu
 @unittest.skipUnless(importlib.util.find_spec("torch"), "not installed: torch")
-class Torch(HazardCase):
+class Torch(StartedTogether, HazardCase):
     """Start-up takes far longer than the work, so all the jobs run at once."""
 
-    # The loader makes an instance only of the tests that were asked for, so only those start.
-    selected: list[str] = []
     jobs: dict[str, list["concurrent.futures.Future[Job]"]] = {}
-
-    def __init__(self, method_name="runTest"):
-        super().__init__(method_name)
-        self.name = method_name.removeprefix("test_")
-        self.selected.append(self.name)
 
     @classmethod
     def setUpClass(cls):

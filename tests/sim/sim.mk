@@ -27,7 +27,8 @@ $(SIM_LIBRARY) $(SIM_OLD_LIBRARY): $(SIM_OBJECTS)
 	ln -sf libcuda.so.1 $(@D)/libcuda.so
 
 # An RPATH, which unlike a RUNPATH comes before a real driver in LD_LIBRARY_PATH.
-UNIT_TESTS += $(BUILD)/tests/unit/sim_test
-$(BUILD)/tests/unit/sim_test: $(call objects,tests/unit/sim_test.c) $(SIM_LIBRARY) | $(SIM_OLD_LIBRARY)
+SIM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/sim_*test.c))
+UNIT_TESTS += $(SIM_TESTS)
+$(SIM_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(SIM_LIBRARY) | $(SIM_OLD_LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(GT_LDFLAGS) -o $@ $^ -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../../sim' -lcmocka -ldl

@@ -1,0 +1,172 @@
+// What the simulated driver's tests share: a context, ways to queue work, and its log.
+#ifndef GT_TESTS_UNIT_SIM_RIG_H
+#define GT_TESTS_UNIT_SIM_RIG_H
+
+#include "tests/sim/sim.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define OK(call) assert_int_equal(call, CUDA_SUCCESS)
+#define FAILS(call, error) assert_int_equal(call, CUDA_ERROR_##error)
+#define TEST(name) static void name(void **state __attribute__((unused)))
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+static char log_path[] = "/tmp/sim_test.XXXXXX";
+static CUcontext context;
+static CUmodule module;
+
+static inline int64_t clock_ns(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static inline int64_t now_ns(void) {
+    return clock_ns(CLOCK_MONOTONIC_RAW);
+}
+
+static inline void open_context(void) {
+    OK(cuInit(0));
+    OK(cuCtxCreate(&context, NULL, 0, 0));
+    OK(cuModuleLoadData(&module, "image"));
+}
+
+static inline int set_up(void **state __attribute__((unused))) {
+    open_context();
+    return truncate(log_path, 0);
+}
+
+static inline int tear_down(void **state __attribute__((unused))) {
+    cuCtxDestroy(context);
+    return 0;
+}
+
+static inline CUfunction function(const char *name) {
+    CUfunction found = NULL;
+    cuModuleGetFunction(&found, module, name);
+    return found;
+}
+
+static inline CUresult launch_function(CUfunction kernel, CUstream stream, uint64_t ns) {
+    return cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&ns}, NULL);
+}
+
+static inline CUresult launch(const char *name, CUstream stream) {
+    return launch_function(function(name), stream, 0);
+}
+
+static inline CUstream new_stream(unsigned flags) {
+    CUstream stream;
+    OK(cuStreamCreate(&stream, flags));
+    return stream;
+}
+
+static inline CUevent record(CUstream stream) {
+    CUevent event;
+    OK(cuEventCreate(&event, 0));
+    OK(cuEventRecord(event, stream));
+    return event;
+}
+
+static inline CUdeviceptr device_memory(size_t bytes) {
+    CUdeviceptr address;
+    OK(cuMemAlloc(&address, bytes));
+    return address;
+}
+
+static inline void *pinned_memory(size_t bytes) {
+    void *address;
+    OK(cuMemAllocHost(&address, bytes));
+    return address;
+}
+
+// Holds a stream until 1 is stored, so that what follows is queued however slow the host is.
+static inline atomic_uint *close_gate(CUstream stream) {
+    atomic_uint *gate = pinned_memory(sizeof *gate);
+    OK(cuStreamWaitValue32(stream, (uintptr_t)gate, 1, CU_STREAM_WAIT_VALUE_EQ));
+    return gate;
+}
+
+static inline void open_gate(atomic_uint *gate) {
+    usleep(100); // until the last submission's own delay is over
+    *gate = 1;
+}
+
+struct logged {
+    int count;
+    int64_t start_ns; // of the last match
+    int64_t end_ns;
+};
+
+static inline struct logged logged(const char *text) {
+    struct logged found = {0};
+    char line[256];
+    FILE *file = fopen(getenv("GTSIM_LOG"), "r");
+    assert_non_null(file);
+    while (fgets(line, sizeof line, file)) {
+        if (strstr(line, text)) {
+            char *end = strrchr(line, ' ');
+            *end = '\0';
+            found.count++;
+            found.end_ns = strtoll(end + 1, NULL, 10);
+            found.start_ns = strtoll(strrchr(line, ' '), NULL, 10);
+        }
+    }
+    fclose(file);
+    return found;
+}
+
+static inline int64_t logged_ns(const char *text) {
+    struct logged found = logged(text);
+    assert_int_equal(found.count, 1);
+    return found.end_ns - found.start_ns;
+}
+
+static inline void *resolve(const char *name, int version, cuuint64_t flags) {
+    void *address;
+    OK(cuGetProcAddress(name, &address, version, flags, NULL));
+    return address;
+}
+
+static inline void run_threads(void *(*run)(void *), void *argument, int count) {
+    pthread_t threads[64];
+    for (int i = 0; i < count; i++) {
+        assert_int_equal(pthread_create(&threads[i], NULL, run, argument), 0);
+    }
+    for (int i = 0; i < count; i++) {
+        void *result;
+        pthread_join(threads[i], &result);
+        assert_int_equal((uintptr_t)result, 0);
+    }
+}
+
+#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+static inline bool open_log(void) {
+    int fd = mkstemp(log_path);
+    if (fd < 0) {
+        perror(log_path);
+        return false;
+    }
+    close(fd);
+    setenv("GTSIM_LOG", log_path, 1);
+    return true;
+}
+
+#endif
