@@ -42,12 +42,15 @@
     X(27, ANCHOR, anchor, EVENT)                \
     X(28, FAULT, fault, EVENT)                  \
     X(29, DRAINED, drained, EVENT)              \
-    X(30, GAP, gap, EVENT)
+    X(30, GAP, gap, EVENT)                      \
+    X(31, PLAN, plan, DEFINITION)               \
+    X(32, NODE, node, DEFINITION)
 
 /* N(name, coding) is a number and T(name) a text; texts come last. */
 #define GT_FIELDS_PROCESS(N, T)                                                                  \
     N(id, PLAIN) N(pid, PLAIN) N(parent_pid, PLAIN) N(rank_plus_1, PLAIN) N(origin_ns, PLAIN)    \
-    N(origin_unix_ns, PLAIN) N(max_bytes, PLAIN) T(command) T(host) T(writer)
+    N(origin_unix_ns, PLAIN) N(max_bytes, PLAIN) N(timing_mode, PLAIN) T(command) T(host)        \
+    T(writer)
 #define GT_FIELDS_UNSEEN(N, T) N(id, PLAIN) N(version, PLAIN) T(name)
 #define GT_FIELDS_FUNCTION(N, T) N(id, PLAIN) N(vendor, PLAIN) N(layer, PLAIN) N(kind, PLAIN) T(name)
 #define GT_FIELDS_RESULT(N, T) N(id, PLAIN) N(code, PLAIN) N(meaning, PLAIN) T(name)
@@ -64,7 +67,7 @@
 #define GT_FIELDS_CALIBRATION(N, T)                                                              \
     N(id, PLAIN) N(measured, PLAIN) N(start_ns, PLAIN) N(duration_ns, PLAIN) N(spin_ns, PLAIN)   \
     N(busy_ns, PLAIN) N(idle_ns, PLAIN) N(event_busy_ns, PLAIN) N(event_idle_ns, PLAIN)          \
-    N(unmarked_ns, PLAIN)
+    N(unmarked_ns, PLAIN) N(gated_ns, PLAIN) N(node_ns, PLAIN) N(blocking_ns, PLAIN)
 #define GT_FIELDS_CONTEXT(N, T)                                                                  \
     N(id, PLAIN) N(device, REF) N(calibration, REF) N(number, PLAIN) N(kind, PLAIN)
 #define GT_FIELDS_STREAM(N, T)                                                                   \
@@ -90,7 +93,7 @@
     N(call, DELTA) N(bytes, PLAIN) N(kind, PLAIN) N(address, PLAIN) N(value, PLAIN)
 #define GT_FIELDS_PREFETCH(N, T)                                                                 \
     N(call, DELTA) N(bytes, PLAIN) N(address, PLAIN) N(device_plus_1, PLAIN)
-#define GT_FIELDS_GRAPH(N, T) N(call, DELTA) N(handle, PLAIN)
+#define GT_FIELDS_GRAPH(N, T) N(call, DELTA) N(handle, PLAIN) N(plan, REF) N(node_timing, PLAIN)
 #define GT_FIELDS_WAIT(N, T) N(call, DELTA) N(stream, REF) N(kind, PLAIN) N(handle, PLAIN)
 #define GT_FIELDS_SIGNAL(N, T) N(call, DELTA) N(stream, REF) N(event, PLAIN)
 #define GT_FIELDS_SYNC(N, T) N(call, DELTA) N(context, REF) N(stream, REF) N(event, PLAIN)
@@ -107,6 +110,12 @@
 #define GT_FIELDS_FAULT(N, T) N(context, REF) N(result, REF) N(host_ns, PLAIN)
 #define GT_FIELDS_DRAINED(N, T) N(buffer, PLAIN) N(position, PLAIN)
 #define GT_FIELDS_GAP(N, T) N(frames, PLAIN)
+#define GT_FIELDS_PLAN(N, T) N(id, PLAIN) N(nodes, PLAIN) N(marks, PLAIN) N(flags, PLAIN)
+#define GT_FIELDS_NODE(N, T)                                                                     \
+    N(id, PLAIN) N(plan, REF) N(kind, PLAIN) N(start_mark, PLAIN) N(end_mark, PLAIN)             \
+    N(kernel, REF) N(grid_x, PLAIN) N(grid_y, PLAIN) N(grid_z, PLAIN) N(block_x, PLAIN)          \
+    N(block_y, PLAIN) N(block_z, PLAIN) N(dynamic_shared_bytes, PLAIN) N(bytes, PLAIN)           \
+    N(from_kind, PLAIN) N(to_kind, PLAIN) N(from_device_plus_1, PLAIN) N(to_device_plus_1, PLAIN)
 
 /* clang-format on */
 
@@ -156,6 +165,14 @@ enum gt_stream_kind {
     GT_STREAM_NON_BLOCKING,
 };
 
+enum gt_timing_mode {
+    GT_MODE_EVENTS,
+    GT_MODE_OFF,
+    GT_MODE_ALL,
+    GT_MODE_PRECISE,
+    GT_MODE_SAMPLED,
+};
+
 /* Whether an end mark follows the work, and if not, why. */
 enum gt_timing {
     GT_TIMED,
@@ -163,6 +180,9 @@ enum gt_timing {
     GT_UNTIMED_POOL,
     GT_UNTIMED_REFUSED,
     GT_UNTIMED_CLOSING,
+    GT_UNTIMED_UNSAMPLED,
+    GT_UNTIMED_ONE_QUEUE,
+    GT_UNTIMED_CHAIN, /* an end mark may come with a later member of its chain, or late */
     GT_TIMING_COUNT,
 };
 
@@ -171,6 +191,8 @@ enum gt_work_flag {
     GT_WORK_STARTS_IN_CALL = 2, /* the work may begin before the call returns */
     GT_WORK_ENDS_IN_CALL = 4,   /* the work is over when the call returns */
     GT_WORK_SHARED_STREAM = 8,  /* another thread was queueing on the stream meanwhile */
+    GT_WORK_GATED = 16,         /* the stream was held until the work and both marks were queued */
+    GT_WORK_JOINS_CHAIN = 32,   /* no mark separates it from the work before it on its stream */
 };
 
 enum gt_launch_flag {
@@ -214,6 +236,27 @@ enum gt_mark_role {
     GT_MARK_END,
     GT_MARK_START,
     GT_MARK_START_ONLY, /* for work that is over when its call returns */
+    GT_MARK_NODE,       /* the next of those inside a graph */
+};
+
+enum gt_node_kind {
+    GT_NODE_KERNEL,
+    GT_NODE_COPY,
+    GT_NODE_FILL,
+};
+
+enum gt_plan_flag {
+    GT_PLAN_CONDITIONAL = 1, /* what its conditional nodes run is not among its nodes */
+    GT_PLAN_INCOMPLETE = 2,  /* some other work is not, or may have changed out of sight */
+};
+
+/* Whether a graph launch has marks for its nodes, and if not, why. */
+enum gt_node_timing {
+    GT_NODES_NOT_ASKED,
+    GT_NODES_TIMED,
+    GT_NODES_UNSUPPORTED, /* the graph cannot be copied with events in it */
+    GT_NODES_UNTIMED,     /* this launch got no events */
+    GT_NODE_TIMING_COUNT,
 };
 
 #endif

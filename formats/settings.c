@@ -14,25 +14,51 @@ static bool is_word(const char *text, const char *word) {
     return strncasecmp(text, word, length) == 0 && !text[length + strspn(text + length, blanks)];
 }
 
-bool gt_parse_switch(const char *text, bool *value) {
-    static const char *const words[][2] = {
-        {"0", "1"}, {"false", "true"}, {"no", "yes"}, {"off", "on"}, {"n", "y"},
-    };
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-        if (is_word(text, words[i][0]) || is_word(text, words[i][1])) {
-            *value = is_word(text, words[i][1]);
+/* Each pair is a word for false and one for true. */
+static bool parse_either(const char *text, const char *const pairs[][2], size_t count,
+                         bool *value) {
+    for (size_t i = 0; i < count; i++) {
+        if (is_word(text, pairs[i][0]) || is_word(text, pairs[i][1])) {
+            *value = is_word(text, pairs[i][1]);
             return true;
         }
     }
     return false;
 }
 
-bool gt_parse_timing(const char *text, bool *timed) {
-    if (is_word(text, "events")) {
-        *timed = true;
-        return true;
+bool gt_parse_switch(const char *text, bool *value) {
+    static const char *const words[][2] = {
+        {"0", "1"}, {"false", "true"}, {"no", "yes"}, {"off", "on"}, {"n", "y"},
+    };
+    return parse_either(text, words, sizeof words / sizeof *words, value);
+}
+
+bool gt_parse_timing(const char *text, enum gt_timing_mode *mode) {
+    static const char *const words[] = {
+        [GT_MODE_EVENTS] = "events",   [GT_MODE_OFF] = "off",         [GT_MODE_ALL] = "all",
+        [GT_MODE_PRECISE] = "precise", [GT_MODE_SAMPLED] = "sampled",
+    };
+    bool on;
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (is_word(text, words[i])) {
+            *mode = (enum gt_timing_mode)i;
+            return true;
+        }
     }
-    return gt_parse_switch(text, timed);
+    if (!gt_parse_switch(text, &on)) {
+        return false;
+    }
+    *mode = on ? GT_MODE_EVENTS : GT_MODE_OFF;
+    return true;
+}
+
+bool gt_parse_graph_trace(const char *text, bool *by_node) {
+    static const char *const words[][2] = {
+        {"graph", "node"},
+        {"graph:host-only", "node:host-only"},
+        {"graph:host-and-device", "node:host-and-device"},
+    };
+    return parse_either(text, words, sizeof words / sizeof *words, by_node);
 }
 
 /* Returns 0 for an unknown unit. */

@@ -6,11 +6,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "formats/schema.h"
+
 #define GT_ENV_OUTPUT "GTRACE_OUTPUT"
 #define GT_ENV_FORCE "GTRACE_FORCE_OVERWRITE"
 #define GT_ENV_QUIET "GTRACE_QUIET"
 #define GT_ENV_MAX_SIZE "GTRACE_MAX_SIZE"
 #define GT_ENV_TIMING "GTRACE_TIMING"
+#define GT_ENV_GRAPH_TRACE "GTRACE_CUDA_GRAPH_TRACE"
 
 /* Set by `gtrace record` alone. RUN is the path of a file to which each process appends what
  * became of it: a gt_run_event, its pid, a space, a text and a NUL, in one write. DIRECTORY is
@@ -36,8 +39,12 @@ bool gt_parse_switch(const char *text, bool *value);
 /* 4096, 64M, 64MiB, 1.5g (powers of 1024) or 64MB (of 1000). */
 bool gt_parse_size(const char *text, uint64_t *bytes);
 
-/* "events" or "off", in any case; a switch's spellings work too. */
-bool gt_parse_timing(const char *text, bool *timed);
+/* One of GT_TIMING_WORDS, in any case; a switch's spellings mean events and off. */
+#define GT_TIMING_WORDS "events, all, precise, sampled or off"
+bool gt_parse_timing(const char *text, enum gt_timing_mode *mode);
+
+/* "graph" or "node", in any case, with or without one of nsys's launch origins after a colon. */
+bool gt_parse_graph_trace(const char *text, bool *by_node);
 
 /* This process's rank in its job, by the launcher's variables, or -1. */
 long gt_rank(void);

@@ -14,14 +14,15 @@ enum variable {
     QUIET,
     MAX_SIZE,
     TIMING,
+    GRAPH_TRACE,
     RUN,
     DIRECTORY,
     VARIABLES
 };
 
 static const char *const names[VARIABLES] = {
-    GT_ENV_OUTPUT, GT_ENV_FORCE, GT_ENV_QUIET,     GT_ENV_MAX_SIZE,
-    GT_ENV_TIMING, GT_ENV_RUN,   GT_ENV_DIRECTORY,
+    GT_ENV_OUTPUT, GT_ENV_FORCE,       GT_ENV_QUIET, GT_ENV_MAX_SIZE,
+    GT_ENV_TIMING, GT_ENV_GRAPH_TRACE, GT_ENV_RUN,   GT_ENV_DIRECTORY,
 };
 
 /* For programs that clear or overwrite their environment before they use the GPU. */
@@ -79,6 +80,20 @@ static uint64_t read_max_size(void) {
     return bytes;
 }
 
+static void read_timing(void) {
+    gt_config.mode = GT_MODE_EVENTS;
+    gt_config.times_nodes = false;
+    if (*value_of(TIMING) && !gt_parse_timing(value_of(TIMING), &gt_config.mode)) {
+        gt_say("%s=%s is not " GT_TIMING_WORDS "; using events", names[TIMING], value_of(TIMING));
+    }
+    if (*value_of(GRAPH_TRACE) &&
+        !gt_parse_graph_trace(value_of(GRAPH_TRACE), &gt_config.times_nodes)) {
+        gt_say("%s=%s is neither graph nor node; using graph", names[GRAPH_TRACE],
+               value_of(GRAPH_TRACE));
+    }
+    gt_config.times_nodes &= gt_config.mode != GT_MODE_OFF;
+}
+
 static void name_unknown_variables(void) {
     static const char prefix[] = "GTRACE_";
     static const char tests_prefix[] = "GTRACE_TEST_";
@@ -106,10 +121,7 @@ void gt_config_read(void) {
     gt_config.force = read_switch(FORCE);
     gt_config.quiet = read_switch(QUIET);
     gt_config.max_bytes = read_max_size();
-    gt_config.timed = true;
-    if (*value_of(TIMING) && !gt_parse_timing(value_of(TIMING), &gt_config.timed)) {
-        gt_say("%s=%s is neither events nor off; using events", names[TIMING], value_of(TIMING));
-    }
+    read_timing();
     gt_config.rank_plus_1 = (uint64_t)(gt_rank() + 1);
     gt_config.quiet |= gt_config.rank_plus_1 > 1 || *value_of(RUN);
     name_unknown_variables();

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "formats/schema.h"
+
 struct gt_config {
     /* From the load of the library: */
     char directory[PATH_MAX];
@@ -14,7 +16,9 @@ struct gt_config {
     /* From the first GPU call: */
     char output[PATH_MAX];
     char host[HOST_NAME_MAX + 1];
-    bool force, timed;
+    enum gt_timing_mode mode;
+    bool times_nodes; /* of graphs */
+    bool force;
     bool quiet; /* also on ranks above 0, and where `gtrace record` names the traces */
     uint64_t max_bytes;
     uint64_t rank_plus_1;

@@ -43,7 +43,7 @@ static struct gt_context *unused_context(void) {
 static enum gt_timing prepare_timing(struct gt_context *context, void *handle, bool fresh) {
     struct gt_record record = {.type = GT_REC_CALIBRATION};
     int saved;
-    if (!gt_config.timed) {
+    if (gt_config.mode == GT_MODE_OFF) {
         return GT_UNTIMED_OFF;
     }
     if (!gt_poller_start()) {

@@ -138,6 +138,7 @@ static void define_process(void) {
                                       .origin_ns = gt_config.origin_ns,
                                       .origin_unix_ns = gt_config.origin_unix_ns,
                                       .max_bytes = gt_config.max_bytes,
+                                      .timing_mode = gt_config.mode,
                                       .command = {command, read_command(command, sizeof command)},
                                       .host = gt_text_of(gt_config.host),
                                       .writer = gt_text_of("gtrace " GT_VERSION),

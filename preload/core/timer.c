@@ -68,6 +68,30 @@ void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, uint64_t f
     }
 }
 
+bool gt_timer_take_nodes(struct gt_timer *timer, size_t count) {
+    if (!timer->stream || timer->timing != GT_TIMED) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct gt_mark *mark = take_mark(timer);
+        if (!mark) {
+            gt_timer_drop_nodes(timer);
+            timer->timing = GT_TIMED;
+            return false;
+        }
+        mark->next = timer->nodes;
+        timer->nodes = mark;
+    }
+    return true;
+}
+
+void gt_timer_drop_nodes(struct gt_timer *timer) {
+    for (struct gt_mark *mark; (mark = timer->nodes);) {
+        timer->nodes = mark->next;
+        gt_pool_give(&timer->stream->context->pool, mark);
+    }
+}
+
 void gt_timer_queued(struct gt_timer *timer, struct gt_scope *scope, uint64_t operations) {
     struct gt_stream *stream = timer->stream;
     uint64_t stall_ns = 0;
@@ -90,26 +114,29 @@ void gt_timer_queued(struct gt_timer *timer, struct gt_scope *scope, uint64_t op
                              timer->timing, timer->flags, stall_ns > STALL_NS ? stall_ns : 0};
 }
 
-static void label(struct gt_mark *mark, enum gt_mark_role role, uint64_t call, uint64_t stream) {
+static void submit_mark(struct gt_stream *stream, struct gt_mark *mark, enum gt_mark_role role,
+                        uint64_t call) {
+    struct gt_context *context = stream->context;
     mark->role = role;
     mark->call = call;
-    mark->stream = stream;
+    mark->stream = stream->id;
+    context->submitted_count++;
+    mark->next = context->submitted;
+    while (!atomic_compare_exchange_weak(&context->submitted, &mark->next, mark)) {
+    }
 }
 
 /* Only after the commit, so that the trace has a call before its marks. */
 static void submit(struct gt_timer *timer, uint64_t call) {
-    struct gt_context *context = timer->stream->context;
-    struct gt_mark *oldest = timer->start ? timer->start : timer->last;
-    label(timer->last, timer->flags & GT_WORK_ENDS_IN_CALL ? GT_MARK_START_ONLY : GT_MARK_END, call,
-          timer->stream->id);
     if (timer->start) {
-        label(timer->start, GT_MARK_START, call, timer->stream->id);
-        timer->last->next = timer->start;
+        submit_mark(timer->stream, timer->start, GT_MARK_START, call);
     }
-    context->submitted_count += timer->start ? 2 : 1;
-    oldest->next = context->submitted;
-    while (!atomic_compare_exchange_weak(&context->submitted, &oldest->next, timer->last)) {
+    for (struct gt_mark *mark; (mark = timer->nodes);) {
+        timer->nodes = mark->next;
+        submit_mark(timer->stream, mark, GT_MARK_NODE, call);
     }
+    submit_mark(timer->stream, timer->last,
+                timer->flags & GT_WORK_ENDS_IN_CALL ? GT_MARK_START_ONLY : GT_MARK_END, call);
 }
 
 void gt_timer_end(struct gt_timer *timer, const struct gt_scope *scope) {
@@ -123,6 +150,7 @@ void gt_timer_end(struct gt_timer *timer, const struct gt_scope *scope) {
         return;
     }
     atomic_store_explicit(&stream->unmarked, true, memory_order_relaxed);
+    gt_timer_drop_nodes(timer);
     if (timer->start) {
         gt_pool_give(&stream->context->pool, timer->start);
     }

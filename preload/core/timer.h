@@ -9,6 +9,7 @@ struct gt_timer {
     struct gt_stream *stream;
     struct gt_mark *start; /* only where it is needed */
     struct gt_mark *last;  /* after the work or, if that ends in the call, before it */
+    struct gt_mark *nodes; /* inside a graph, linked in their order */
     uint64_t flags;        /* gt_work_flag */
     uint64_t visits, seen_work;
     enum gt_timing timing;
@@ -18,6 +19,13 @@ struct gt_timer {
 /* Before the call, on a stream that is not being captured. Or `late`, after it, for a stream that
  * was not known until then; what else is queued there is not known either. */
 void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, uint64_t flags, bool late);
+
+/* Next, for a graph that will record events of ours itself: fills `timer->nodes`. Returns false,
+ * with none taken, if the launch is not timed or the pool lacks that many. */
+bool gt_timer_take_nodes(struct gt_timer *timer, size_t count);
+
+/* If they will not be recorded after all. */
+void gt_timer_drop_nodes(struct gt_timer *timer);
 
 /* As soon as the call has returned with success. Adds the WORK record, which `operations` records
  * must follow. */

@@ -1,7 +1,8 @@
-/* Kernels, graphs, and the modules that kernels come from. */
+/* Kernels, and the modules that kernels come from. */
 #include <stdlib.h>
 
 #include "preload/cuda/hook.h"
+#include "preload/cuda/kernels.h"
 
 /* The driver has read the variable by the first launch, so it is read once here too. */
 static uint64_t launch_flags(void) {
@@ -17,39 +18,8 @@ static void queue_launch(struct gt_hook_call *c, CUstream stream) {
     gt_hook_queue(c, stream, launch_flags(), 1);
 }
 
-static uint64_t attribute(CUfunction handle, bool is_kernel, CUdevice device,
-                          CUfunction_attribute which) {
-    int value = 0;
-    CUresult result = is_kernel ? gt_cu.kernel_attribute(&value, which, (CUkernel)handle, device)
-                                : gt_cu.function_attribute(&value, which, handle);
-    return result == CUDA_SUCCESS && value > 0 ? (uint64_t)value : 0;
-}
-
-/* A launch takes a CUfunction or a CUkernel, and only a query tells which this is. */
-static const char *describe(void *handle, unsigned ordinal, struct gt_rec_kernel *kernel) {
-    CUdevice device = (CUdevice)ordinal;
-    const char *name = NULL;
-    int value;
-    bool is_function =
-        gt_cu.function_name
-            ? gt_cu.function_name(&name, handle) == CUDA_SUCCESS
-            : gt_cu.function_attribute(&value, CU_FUNC_ATTRIBUTE_NUM_REGS, handle) == CUDA_SUCCESS;
-    bool is_kernel = !is_function && gt_cu.kernel_attribute;
-    if (!is_function &&
-        (!gt_cu.kernel_name || gt_cu.kernel_name(&name, (CUkernel)handle) != CUDA_SUCCESS)) {
-        name = NULL;
-    }
-    *kernel = (struct gt_rec_kernel){
-        .registers = attribute(handle, is_kernel, device, CU_FUNC_ATTRIBUTE_NUM_REGS),
-        .static_shared_bytes =
-            attribute(handle, is_kernel, device, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
-        .local_bytes = attribute(handle, is_kernel, device, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
-    };
-    return name;
-}
-
 static void add_launch(struct gt_hook_call *c, CUfunction function, struct gt_rec_launch launch) {
-    gt_hook_add_launch(c, function, describe, launch);
+    gt_hook_add_launch(c, function, gt_cu_kernel_describe, launch);
 }
 
 static struct gt_rec_launch shape_of(const CUlaunchConfig *config) {
@@ -128,38 +98,6 @@ GT_CU_HOOK(LaunchGrid, , 2000, LAUNCH, NULL, (CUfunction f, int x, int y), (f, x
 GT_CU_HOOK(LaunchGridAsync, , 2000, LAUNCH, NULL,
     (CUfunction f, int x, int y, CUstream stream), (f, x, y, stream),
     queue_launch(c, stream), add_launch(c, f, gt_launch_shape(x, y, 1, 0, 0, 0, 0, 0)))
-
-/* A graph's first nodes run while the call is still queueing its last. */
-GT_CU_HOOK_PTSZ(GraphLaunch, , 10000, GRAPH, "cudaGraphLaunch",
-    (CUgraphExec graph, CUstream stream), (graph, stream),
-    gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1), gt_hook_add_graph(c, graph))
-GT_CU_HOOK_PTSZ(GraphUpload, , 11010, WAIT, "cudaGraphUpload",
-    (CUgraphExec graph, CUstream stream), (graph, stream),
-    NOTHING, gt_hook_add_wait(c, stream, GT_WAIT_OTHER, (uintptr_t)graph))
-GT_CU_HOOK(GraphInstantiate, , 10000, LIFE, "cudaGraphInstantiate",
-    (CUgraphExec *out, CUgraph graph, CUgraphNode *bad, char *log, size_t log_bytes),
-    (out, graph, bad, log, log_bytes), NOTHING, MADE(GRAPH, *out))
-GT_CU_HOOK(GraphInstantiate, _v2, 11000, LIFE, "cudaGraphInstantiate",
-    (CUgraphExec *out, CUgraph graph, CUgraphNode *bad, char *log, size_t log_bytes),
-    (out, graph, bad, log, log_bytes), NOTHING, MADE(GRAPH, *out))
-GT_CU_HOOK(GraphInstantiateWithFlags, , 11040, LIFE, "cudaGraphInstantiate",
-    (CUgraphExec *out, CUgraph graph, unsigned long long flags), (out, graph, flags),
-    NOTHING, MADE(GRAPH, *out))
-GT_CU_HOOK_PTSZ(GraphInstantiateWithParams, , 12000, LIFE, "cudaGraphInstantiate",
-    (CUgraphExec *out, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS *params), (out, graph, params),
-    NOTHING,
-    (MADE(GRAPH, *out), params->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD
-        ? gt_hook_add_wait(c, params->hUploadStream, GT_WAIT_OTHER, (uintptr_t)*out) : NOTHING))
-GT_CU_HOOK(GraphExecUpdate, , 10020, OTHER, "cudaGraphExecUpdate",
-    (CUgraphExec exec, CUgraph graph, CUgraphNode *bad, CUgraphExecUpdateResult *outcome),
-    (exec, graph, bad, outcome), NOTHING, NOTHING)
-GT_CU_HOOK(GraphExecUpdate, _v2, 12000, OTHER, "cudaGraphExecUpdate",
-    (CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *outcome),
-    (exec, graph, outcome), NOTHING, NOTHING)
-GT_CU_HOOK(GraphExecDestroy, , 10000, LIFE, "cudaGraphExecDestroy", (CUgraphExec graph), (graph),
-    NOTHING, ENDED(GRAPH, graph))
-GT_CU_HOOK(GraphDestroy, , 10000, OTHER, "cudaGraphDestroy", (CUgraph graph), (graph),
-    NOTHING, NOTHING)
 
 GT_CU_HOOK(ModuleLoad, , 2000, LIFE, NULL, (CUmodule *out, const char *path), (out, path),
     NOTHING, MADE(MODULE, *out))

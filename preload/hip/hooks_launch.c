@@ -162,7 +162,8 @@ GT_HIP_HOOK_LATER(ModuleLaunchCooperativeKernelMultiDevice, LAUNCH,
     NOTHING, add_launch_on_many(c, NULL, list, list ? count : 0))
 
 GT_HIP_HOOK_SPT(GraphLaunch, GRAPH, (hipGraphExec_t graph, hipStream_t stream), (graph, stream),
-    gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1), gt_hook_add_graph(c, graph))
+    gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
+    gt_hook_add_graph(c, graph, 0, GT_NODES_NOT_ASKED))
 GT_HIP_HOOK_LATER(GraphUpload, WAIT, (hipGraphExec_t graph, hipStream_t stream), (graph, stream),
     NOTHING, WAITS(OTHER, graph))
 GT_HIP_HOOK(GraphInstantiate, LIFE,

@@ -26,6 +26,7 @@ struct gt_hook_call {
     /* From `before` to `after` and `finally`: */
     struct gt_rec_copy copy;
     uint64_t stream_id;
+    void *graph; /* a back end's own state */
     struct gt_context **held;
     size_t held_count;
     struct gt_lock *locked;

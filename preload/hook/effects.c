@@ -81,10 +81,11 @@ void gt_hook_add_prefetch(struct gt_hook_call *c, uint64_t address, uint64_t byt
     }
 }
 
-void gt_hook_add_graph(struct gt_hook_call *c, const void *graph) {
+void gt_hook_add_graph(struct gt_hook_call *c, const void *graph, uint64_t plan,
+                       enum gt_node_timing node_timing) {
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_GRAPH);
     if (record) {
-        record->graph = (struct gt_rec_graph){c->scope.id, (uintptr_t)graph};
+        record->graph = (struct gt_rec_graph){c->scope.id, (uintptr_t)graph, plan, node_timing};
     }
 }
 

@@ -43,7 +43,10 @@ void gt_hook_add_batch(struct gt_hook_call *c, struct gt_batch batch);
 
 /* A negative device is the host. */
 void gt_hook_add_prefetch(struct gt_hook_call *c, uint64_t address, uint64_t bytes, int device);
-void gt_hook_add_graph(struct gt_hook_call *c, const void *graph);
+
+/* `plan` is the definition of what is in it, or 0 if that is not known. */
+void gt_hook_add_graph(struct gt_hook_call *c, const void *graph, uint64_t plan,
+                       enum gt_node_timing node_timing);
 
 /* `context` is the one that it dies with, or NULL. */
 void gt_hook_add_alloc(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_t address,

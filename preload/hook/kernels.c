@@ -50,8 +50,8 @@ static uint64_t look_up(const struct gt_context *context, const void *handle, ui
 }
 
 /* One handle may be different code on different devices, so the context is part of the key. */
-static uint64_t id_of(struct gt_thread *thread, const struct gt_context *context,
-                      const void *handle, gt_kernel_describer *describe) {
+uint64_t gt_kernels_id(struct gt_thread *thread, const struct gt_context *context,
+                       const void *handle, gt_kernel_describer *describe) {
     uint64_t now = generation;
     uint64_t context_id = context ? context->id : 0;
     uint64_t key = ((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) ^ context_id;
@@ -68,8 +68,8 @@ void gt_hook_add_launch(struct gt_hook_call *c, const void *handle, gt_kernel_de
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_LAUNCH);
     if (record) {
         launch.call = c->scope.id;
-        launch.kernel = id_of(c->scope.thread, c->timer.stream ? c->timer.stream->context : NULL,
-                              handle, describe);
+        launch.kernel = gt_kernels_id(
+            c->scope.thread, c->timer.stream ? c->timer.stream->context : NULL, handle, describe);
         record->launch = launch;
     }
 }

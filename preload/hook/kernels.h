@@ -15,6 +15,10 @@ static inline struct gt_rec_launch gt_launch_shape(unsigned gx, unsigned gy, uns
     return (struct gt_rec_launch){0, 0, gx, gy, gz, bx, by, bz, shared_bytes, flags, 0, 0, 0};
 }
 
+/* The definition of a valid handle. `context` may be NULL. */
+uint64_t gt_kernels_id(struct gt_thread *thread, const struct gt_context *context,
+                       const void *handle, gt_kernel_describer *describe);
+
 /* After the call. Lock-free for a kernel that this thread has launched before. */
 void gt_hook_add_launch(struct gt_hook_call *c, const void *handle, gt_kernel_describer *describe,
                         struct gt_rec_launch launch);

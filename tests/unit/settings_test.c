@@ -28,12 +28,26 @@ static void switches_take_the_usual_spellings(void **state) {
     }
 }
 
-static void timing_is_events_or_a_switch(void **state) {
+static void timing_is_a_mode_or_a_switch(void **state) {
     (void)state;
-    bool timed = false;
-    assert_true(gt_parse_timing("Events", &timed) && timed);
-    assert_true(gt_parse_timing("OFF", &timed) && !timed);
-    assert_false(gt_parse_timing("event", &timed));
+    enum gt_timing_mode mode;
+    assert_true(gt_parse_timing("Events", &mode) && mode == GT_MODE_EVENTS);
+    assert_true(gt_parse_timing("OFF", &mode) && mode == GT_MODE_OFF);
+    assert_true(gt_parse_timing("all", &mode) && mode == GT_MODE_ALL);
+    assert_true(gt_parse_timing(" precise", &mode) && mode == GT_MODE_PRECISE);
+    assert_true(gt_parse_timing("sampled", &mode) && mode == GT_MODE_SAMPLED);
+    assert_true(gt_parse_timing("yes", &mode) && mode == GT_MODE_EVENTS);
+    assert_true(gt_parse_timing("0", &mode) && mode == GT_MODE_OFF);
+    assert_false(gt_parse_timing("event", &mode));
+}
+
+static void graph_trace_takes_nsys_spellings(void **state) {
+    (void)state;
+    bool by_node = false;
+    assert_true(gt_parse_graph_trace("Node", &by_node) && by_node);
+    assert_true(gt_parse_graph_trace("graph", &by_node) && !by_node);
+    assert_true(gt_parse_graph_trace("node:host-only", &by_node) && by_node);
+    assert_false(gt_parse_graph_trace("nodes", &by_node));
 }
 
 static void sizes_take_binary_and_decimal_units(void **state) {
@@ -117,7 +131,8 @@ static void a_wrong_name_gives_its_cause(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(switches_take_the_usual_spellings),
-        cmocka_unit_test(timing_is_events_or_a_switch),
+        cmocka_unit_test(timing_is_a_mode_or_a_switch),
+        cmocka_unit_test(graph_trace_takes_nsys_spellings),
         cmocka_unit_test(sizes_take_binary_and_decimal_units),
         cmocka_unit_test(wrong_sizes_are_refused),
         cmocka_unit_test(the_innermost_launcher_gives_the_rank),

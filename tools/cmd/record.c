@@ -27,7 +27,11 @@ static void print_help(const struct variant *variant) {
            "  -f, --force-overwrite    replace an earlier run's traces\n"
            "      --stats              print a summary afterwards\n"
            "      --max-size SIZE      keep only the newest SIZE of each trace, such as 64M\n"
-           "      --timing events|off  off records GPU work without timing it\n"
+           "      --timing MODE        events (default): time what does not change overlap;\n"
+           "                           all: time everything; precise: the same, best for short\n"
+           "                           kernels; sampled: time a few and estimate the rest; off\n"
+           "      --cuda-graph-trace graph|node\n"
+           "                           time a graph launch as one span (default), or each node\n"
            "  -t, --trace API,...      as in nsys; cuda and hip are always traced\n"
            "  -q, --quiet              do not name the traces afterwards\n\n"
            "Examples:\n"
@@ -105,6 +109,7 @@ static bool run(const struct variant *variant, char **arguments, struct gt_exit 
         {"stats", 0, .on = &stats},
         {"max-size", 0, .value = &recording.max_size},
         {"timing", 0, .value = &recording.timing},
+        {"cuda-graph-trace", 0, .value = &recording.graph_trace},
         {"trace", 't', .list = &recording.apis},
         {"quiet", 'q', .on = &recording.quiet},
         {0},

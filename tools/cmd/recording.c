@@ -138,10 +138,15 @@ static bool check_max_size(const char *text, struct gt_error *error) {
 }
 
 bool gt_recording_check(const struct gt_recording *recording, struct gt_error *error) {
-    bool timed = false;
-    if (recording->timing && !gt_parse_timing(recording->timing, &timed)) {
-        return gt_fail(error, GT_ERROR_USAGE, "--timing takes events or off, not '%s'",
+    enum gt_timing_mode mode;
+    bool by_node;
+    if (recording->timing && !gt_parse_timing(recording->timing, &mode)) {
+        return gt_fail(error, GT_ERROR_USAGE, "--timing takes " GT_TIMING_WORDS ", not '%s'",
                        recording->timing);
+    }
+    if (recording->graph_trace && !gt_parse_graph_trace(recording->graph_trace, &by_node)) {
+        return gt_fail(error, GT_ERROR_USAGE, "--cuda-graph-trace takes graph or node, not '%s'",
+                       recording->graph_trace);
     }
     return (!recording->output || check_output(recording->output, error)) &&
            (!recording->max_size || check_max_size(recording->max_size, error)) &&
@@ -166,6 +171,7 @@ bool gt_recording_export(const struct gt_recording *recording, const char *log_p
         {GT_ENV_OUTPUT, recording->output},
         {GT_ENV_MAX_SIZE, recording->max_size},
         {GT_ENV_TIMING, recording->timing},
+        {GT_ENV_GRAPH_TRACE, recording->graph_trace},
         {GT_ENV_FORCE, changed_switch(GT_ENV_FORCE, recording->force)},
         {GT_ENV_QUIET, changed_switch(GT_ENV_QUIET, recording->quiet)},
     };

@@ -6,7 +6,7 @@
 
 /* NULL where an option was not given, which leaves its variable as inherited. */
 struct gt_recording {
-    const char *output, *max_size, *timing;
+    const char *output, *max_size, *timing, *graph_trace;
     bool force, quiet; /* these two start as their variables say */
     struct gt_words apis;
 };

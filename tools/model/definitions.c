@@ -118,6 +118,9 @@ static void fill(struct gt_definitions *definitions, struct entry *entry,
         entry->stream.stream =
             (struct gt_stream){record->stream.number, &entry->stream.context->context};
         break;
+    case GT_REC_PLAN:
+    case GT_REC_NODE:
+        break;
     default:
         entry->kernel = (struct gt_kernel){
             index, keep_text(entry, 0, record->kernel.name), record->kernel.registers,

@@ -88,6 +88,8 @@ enum gt_quality {
     GT_ESTIMATED,  /* a thread was interrupted, or two queued on one stream at once */
     GT_UNTIMED,    /* it has no span */
     GT_UNFINISHED, /* it was never seen to finish, and has no span */
+    GT_INFERRED,   /* it has no span, but `inferred_ns` from the timed ones like it */
+    GT_IN_GRAPH,   /* it stands for `repeats` runs inside graph launches that are one span each */
     GT_QUALITY_COUNT,
 };
 
@@ -95,6 +97,10 @@ struct gt_op {
     enum gt_op_kind kind;
     enum gt_quality quality;
     uint64_t start_ns, end_ns; /* without a span, both are the end of the call */
+    union {
+        uint64_t inferred_ns;
+        uint64_t repeats;
+    };
     struct gt_call call;
     const struct gt_stream *stream;
     uint64_t bytes;                         /* copies, fills and prefetches */

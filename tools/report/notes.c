@@ -23,6 +23,11 @@ static const char *const untimed_causes[GT_TIMING_COUNT] = {
     [GT_UNTIMED_POOL] = "too many were in flight for the pool of events",
     [GT_UNTIMED_REFUSED] = "the driver refused an event",
     [GT_UNTIMED_CLOSING] = "their context or process was closing",
+    [GT_UNTIMED_UNSAMPLED] = "none like them was among the samples",
+    [GT_UNTIMED_ONE_QUEUE] = "with CUDA_DEVICE_MAX_CONNECTIONS=1, events would have kept streams "
+                             "from overlapping; --timing=all times them regardless",
+    [GT_UNTIMED_CHAIN] = "their chain of dependent launches ended unexpectedly; --timing=all times "
+                         "each launch, but ends their overlap",
 };
 
 __attribute__((format(printf, 2, 3))) static void say(const struct writer *writer,
