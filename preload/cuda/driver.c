@@ -2,6 +2,7 @@
 
 #include "preload/core/loader.h"
 #include "preload/core/os.h"
+#include "preload/cuda/graph_driver.h"
 #include "preload/hook/resolve.h"
 
 struct gt_cu_driver gt_cu;
@@ -19,6 +20,7 @@ const char *gt_cu_driver_bind(void *handle) {
     GT_CU_NEEDED(FIND_NEEDED)
     GT_CU_OPTIONAL(FIND_OPTIONAL)
     found.green_context = gt_loader_find(handle, "cuCtxFromGreenCtx");
+    gt_cu_graph_bind(handle);
     gt_lock(&lock);
     if (!missing && !gt_cu.error_name) {
         gt_cu = found;

@@ -1,5 +1,5 @@
 // Stream capture, and the rules on what other calls may do while one is open.
-#include "tests/sim/internal.h"
+#include "tests/sim/graph.h"
 
 #include <stdlib.h>
 
@@ -104,13 +104,48 @@ CUresult sim_capture_check_legacy(const struct sim_stream *stream) {
     return result;
 }
 
+static CUgraphNodeType type_of(const struct sim_op *op) {
+    switch (op->kind) {
+    case SIM_OP_KERNEL:
+        return CU_GRAPH_NODE_TYPE_KERNEL;
+    case SIM_OP_COPY:
+        return CU_GRAPH_NODE_TYPE_MEMCPY;
+    case SIM_OP_MEMSET:
+        return CU_GRAPH_NODE_TYPE_MEMSET;
+    case SIM_OP_GRAPH_MEMORY:
+        return op->range.base ? CU_GRAPH_NODE_TYPE_MEM_FREE : CU_GRAPH_NODE_TYPE_MEM_ALLOC;
+    case SIM_OP_EVENT:
+        return CU_GRAPH_NODE_TYPE_EVENT_RECORD;
+    case SIM_OP_WAIT:
+        return CU_GRAPH_NODE_TYPE_WAIT_EVENT;
+    case SIM_OP_HOST:
+        return CU_GRAPH_NODE_TYPE_HOST;
+    case SIM_OP_WAIT_VALUE:
+    case SIM_OP_WRITE_VALUE:
+        return CU_GRAPH_NODE_TYPE_BATCH_MEM_OP;
+    default:
+        return CU_GRAPH_NODE_TYPE_EMPTY;
+    }
+}
+
+static bool follow(struct sim_node *node, size_t tip) {
+    CUgraphEdgeData data = {0};
+    if (tip && node->op.kind == SIM_OP_KERNEL && node->op.kernel.dependent &&
+        node->graph->nodes[tip - 1]->op.kind == SIM_OP_KERNEL) {
+        data.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+        data.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+    }
+    return !tip || sim_node_depend(node, tip - 1, data);
+}
+
 static CUresult add_node(struct sim_stream *stream, const struct sim_op *op, size_t also_after) {
     struct sim_capture *capture = stream->capture;
-    struct sim_node node = {.op = *op, .after = {stream->capture_tip, also_after}};
     if (capture->invalidated) {
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     }
-    if (!sim_graph_append(capture->graph, &node)) {
+    struct sim_node *node = sim_graph_append(capture->graph, type_of(op), op);
+    if (!node || !follow(node, stream->capture_tip) ||
+        (also_after != stream->capture_tip && !follow(node, also_after))) {
         return sim_capture_fail(capture, CUDA_ERROR_OUT_OF_MEMORY);
     }
     stream->capture_tip = capture->graph->count;
@@ -217,17 +252,15 @@ static CUresult begin(CUstream handle, CUstreamCaptureMode mode) {
 // Whether all work leads to `tip`. A node follows only earlier ones, so one backward pass does.
 static bool is_joined(struct sim_graph *graph, size_t tip) {
     for (size_t number = graph->count; number > 0; number--) {
-        const struct sim_node *node = &graph->nodes[number - 1];
+        const struct sim_node *node = graph->nodes[number - 1];
         if (number != tip && !node->reached) {
             if (node->op.kind != SIM_OP_NOTHING) {
                 return false;
             }
             continue;
         }
-        for (size_t i = 0; i < SIM_COUNT(node->after); i++) {
-            if (node->after[i]) {
-                graph->nodes[node->after[i] - 1].reached = true;
-            }
+        for (size_t i = 0; i < node->edge_count; i++) {
+            graph->nodes[node->edges[i].from]->reached = true;
         }
     }
     return true;
@@ -295,7 +328,7 @@ static CUresult get_status(const char *call, CUstream handle, CUstreamCaptureSta
     return CUDA_SUCCESS;
 }
 
-// Nodes have no handles here, so the list of dependencies is always empty.
+// The list of dependencies is always empty.
 static CUresult no_dependencies(CUresult result, const CUgraphNode **nodes,
                                 const CUgraphEdgeData **edges, size_t *count) {
     if (!result && nodes) {

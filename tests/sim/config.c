@@ -48,6 +48,9 @@ static void read_config(void) {
     config.drift_ppm = number("GTSIM_DRIFT_PPM", 6, -1e5, 1e5);
     config.private_entry = number("GTSIM_PRIVATE_ENTRY", 0, 0, 1) != 0;
     config.no_jit = number("GTSIM_NO_JIT", 0, 0, 1) != 0;
+    config.no_event_nodes = number("GTSIM_NO_EVENT_NODES", 0, 0, 1) != 0;
+    const char *connections = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+    config.one_connection = connections && strtol(connections, NULL, 10) == 1;
     const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
     config.launch_blocking = blocking && blocking[0] == '1';
     read_log_path();

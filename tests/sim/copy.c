@@ -88,7 +88,7 @@ static size_t total_bytes(const struct sim_box *box) {
 }
 
 // An empty copy is valid whatever its ends, and becomes SIM_OP_NOTHING.
-static CUresult make_op(const struct sim_copy *copy, struct sim_op *op) {
+CUresult sim_copy_make_op(const struct sim_copy *copy, struct sim_op *op) {
     *op = (struct sim_op){
         .box = {.width = copy->width, .height = copy->height, .depth = copy->depth}};
     if (!copy->width || !copy->height || !copy->depth) {
@@ -106,7 +106,7 @@ static CUresult make_op(const struct sim_copy *copy, struct sim_op *op) {
 
 CUresult sim_copy_check(const struct sim_copy *copy) {
     struct sim_op op;
-    return make_op(copy, &op);
+    return sim_copy_make_op(copy, &op);
 }
 
 static bool is_staged(const struct sim_box *box) {
@@ -152,7 +152,7 @@ CUresult sim_copy_submit(const struct sim_copy *copy, CUstream handle, enum sim_
     struct sim_op op;
     CUresult result = sim_stream_for_work(handle, &stream);
     if (!result) {
-        result = make_op(copy, &op);
+        result = sim_copy_make_op(copy, &op);
     }
     if (result || op.kind == SIM_OP_NOTHING) {
         return result;

@@ -37,6 +37,8 @@ enum sim_call_style {
 };
 
 int64_t sim_transfer_ns(size_t bytes, unsigned bytes_per_ns);
+CUresult sim_copy_make_op(const struct sim_copy *copy, struct sim_op *op);
+CUresult sim_copy_make_op_3d(const CUDA_MEMCPY3D *params, struct sim_op *op);
 CUresult sim_copy_check(const struct sim_copy *copy);
 CUresult sim_copy_submit(const struct sim_copy *copy, CUstream stream,
                          enum sim_call_style style); // may wait

@@ -67,6 +67,11 @@ static CUresult copy_3d(const CUDA_MEMCPY3D *p, CUstream stream, enum sim_call_s
     return sim_copy_submit(&copy, stream, style);
 }
 
+CUresult sim_copy_make_op_3d(const CUDA_MEMCPY3D *p, struct sim_op *op) {
+    struct sim_copy copy = COPY_3D(p);
+    return sim_copy_make_op(&copy, op);
+}
+
 static CUresult peer_3d(const CUDA_MEMCPY3D_PEER *p, CUstream stream, enum sim_call_style style) {
     CUresult result = p ? check_contexts(p->dstContext, p->srcContext) : CUDA_ERROR_INVALID_VALUE;
     if (result) {

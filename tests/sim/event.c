@@ -22,7 +22,9 @@ static void forget_record(struct event *event) {
     event->capture_id = 0;
 }
 
-void sim_events_kill(const struct sim_context *context) {
+void sim_events_kill(struct sim_context *context) {
+    sim_item_drop(context->timing_event);
+    context->timing_event = NULL;
     for (size_t i = 0; i < events.used; i++) {
         struct event *event = sim_pool_at(&events, i);
         if (!event->object.live || event->object.context != context) {
@@ -99,9 +101,25 @@ static CUresult destroy(const char *call, CUevent handle) {
 
 static CUresult mark(struct event *event, struct sim_stream *stream) {
     CUresult result = sim_stream_submit(stream, &(struct sim_op){.kind = SIM_OP_EVENT});
+    if (result) {
+        return result;
+    }
+    forget_record(event);
+    event->mark = sim_item_hold(stream->tail);
+    if (sim_config()->one_connection && !(event->flags & CU_EVENT_DISABLE_TIMING)) {
+        struct sim_context *context = stream->object.context;
+        sim_item_drop(context->timing_event);
+        context->timing_event = sim_item_hold(event->mark);
+        stream->awaited_timing_event = event->mark->id;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_event_make_op(enum sim_op_kind kind, CUevent handle, struct sim_op *op) {
+    struct event *event;
+    CUresult result = find("a graph's event node", handle, &event);
     if (!result) {
-        forget_record(event);
-        event->mark = sim_item_hold(stream->tail);
+        *op = (struct sim_op){.kind = kind, .event = {handle, event->object.id}};
     }
     return result;
 }

@@ -48,9 +48,16 @@ void sim_host_functions_wake(void) {
     pthread_cond_signal(&wanted);
 }
 
-static CUresult submit(CUstream handle, CUhostFn function, CUstreamCallback callback, void *data) {
+CUresult sim_host_make_op(CUhostFn function, void *data, struct sim_op *op) {
     static bool started;
+    started = started || sim_start_thread(serve);
+    *op = (struct sim_op){.kind = SIM_OP_HOST, .host = {.function = function, .data = data}};
+    return started ? CUDA_SUCCESS : CUDA_ERROR_OPERATING_SYSTEM;
+}
+
+static CUresult submit(CUstream handle, CUhostFn function, CUstreamCallback callback, void *data) {
     struct sim_stream *stream;
+    struct sim_op op;
     CUresult result = sim_stream_for_work(handle, &stream);
     if (result) {
         return result;
@@ -61,12 +68,10 @@ static CUresult submit(CUstream handle, CUhostFn function, CUstreamCallback call
     if (callback && stream->capture) {
         return sim_capture_fail(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     }
-    started = started || sim_start_thread(serve);
-    if (!started) {
-        return CUDA_ERROR_OPERATING_SYSTEM;
-    }
-    struct sim_op op = {.kind = SIM_OP_HOST, .host = {function, callback, handle, data}};
-    return sim_stream_submit(stream, &op);
+    result = sim_host_make_op(function, data, &op);
+    op.host.callback = callback;
+    op.host.stream = handle;
+    return result ? result : sim_stream_submit(stream, &op);
 }
 
 SIM_API_PTSZ(cuLaunchHostFunc, (CUstream stream, CUhostFn function, void *data),

@@ -63,7 +63,9 @@ struct sim_config {
     double drift_ppm;
     bool private_entry;
     bool no_jit;
+    bool no_event_nodes;
     bool launch_blocking;
+    bool one_connection;
     char log_path[4096]; // absolute, or empty
 };
 
@@ -127,6 +129,7 @@ struct sim_context {
     CUresult error; // sticky
     CUgreenCtx green;
     struct sim_stream *legacy;
+    struct sim_item *timing_event; // the latest, with one connection
     size_t limits[CU_LIMIT_MAX];
     uint32_t peers; // a bit for each device
 };
@@ -204,6 +207,7 @@ enum sim_op_kind {
     SIM_OP_MEMSET,
     SIM_OP_PREFETCH,
     SIM_OP_FREE,
+    SIM_OP_GRAPH_MEMORY, // a captured allocation or, with a range, a free
     SIM_OP_EVENT,
     SIM_OP_WAIT, // for an item of another stream
     SIM_OP_HOST,
@@ -236,6 +240,13 @@ struct sim_vector_add {
     unsigned n;
 };
 
+struct sim_shape {
+    CUfunction function;
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned shared_bytes;
+};
+
 struct sim_op {
     enum sim_op_kind kind;
     const char *name; // lives as long as the process
@@ -243,6 +254,8 @@ struct sim_op {
     union {
         struct sim_box box;
         struct {
+            struct sim_shape shape;
+            bool dependent; // may overlap the kernel before it
             bool faults;
             struct sim_vector_add add; // n is 0 for any other kernel
         } kernel;
@@ -287,6 +300,7 @@ struct sim_item {
     _Atomic int64_t submit_ns; // 0 until the submitting call returns
     int64_t start_ns;
     int64_t end_ns;
+    int64_t opened_ns; // when a value wait was first seen to be over, if it was looked at early
     int references;
     CUresult result;
     bool done;
@@ -302,6 +316,8 @@ struct sim_stream {
     struct sim_item *tail;
     size_t depth;
     int64_t last_end_ns;
+    int64_t last_kernel_start_ns;    // 0 unless the last item that ended was a kernel
+    uint64_t awaited_timing_event;   // an item's id
     uint64_t tail_awaited_by_legacy; // the id of the last item that the legacy stream waits for
     struct sim_stream *next_busy;
     struct sim_capture *capture;
@@ -325,6 +341,11 @@ void sim_item_drop(struct sim_item *item);
 // host_function.c
 
 void sim_host_functions_wake(void);
+CUresult sim_host_make_op(CUhostFn function, void *data, struct sim_op *op);
+
+// memset.c
+
+CUresult sim_memset_make_op(const CUDA_MEMSET_NODE_PARAMS_v2 *params, struct sim_op *op);
 
 // stream.c
 
@@ -338,13 +359,15 @@ CUresult sim_stream_wait_for(struct sim_stream *stream, struct sim_item *item);
 CUresult sim_stream_drain(struct sim_stream *stream); // may wait
 bool sim_stream_is_legacy(const struct sim_stream *stream);
 bool sim_stream_is_blocking(const struct sim_stream *stream);
+void sim_stream_close(struct sim_stream *stream);
 void sim_stream_went_idle(struct sim_stream *stream);
 void sim_streams_kill(const struct sim_context *context);
 
 // event.c
 
+CUresult sim_event_make_op(enum sim_op_kind kind, CUevent handle, struct sim_op *op);
 CUresult sim_event_replay(struct sim_stream *stream, const struct sim_op *op);
-void sim_events_kill(const struct sim_context *context);
+void sim_events_kill(struct sim_context *context);
 
 // capture.c
 
@@ -358,25 +381,9 @@ CUresult sim_capture_check_legacy(const struct sim_stream *stream);
 CUresult sim_capture_check_context(const struct sim_context *context);
 void sim_capture_leave(struct sim_stream *stream);
 
-// graph.c
+// graph_exec.c
 
-struct sim_node {
-    struct sim_op op;
-    size_t after[2]; // earlier nodes, counted from 1; 0 for none
-    bool reached;
-};
-
-struct sim_graph {
-    struct sim_object object;
-    struct sim_node *nodes;
-    size_t count;
-    size_t capacity;
-};
-
-struct sim_graph *sim_graph_new(void);
-void sim_graph_free(struct sim_graph *graph);
 void sim_graphs_kill(const struct sim_context *context);
-bool sim_graph_append(struct sim_graph *graph, const struct sim_node *node);
 
 // module.c
 
@@ -395,8 +402,11 @@ struct sim_function {
 struct sim_function *sim_function_find(const void *function_or_kernel);
 void sim_modules_kill(const struct sim_context *context);
 
-// launch.c. These take the lock themselves.
+// launch.c
 
+CUresult sim_kernel_make_op(const CUDA_KERNEL_NODE_PARAMS_v3 *params, struct sim_op *op);
+
+// These take the lock themselves.
 struct gt_sim_future_launch;
 CUresult sim_future_launch(const struct gt_sim_future_launch *launch);
 CUresult sim_future_launch_ptsz(const struct gt_sim_future_launch *launch);

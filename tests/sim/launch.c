@@ -106,9 +106,42 @@ static CUresult load(CUfunction handle) {
     return sim_config()->load_ns ? sim_pause(sim_config()->load_ns) : CUDA_SUCCESS;
 }
 
+static CUresult make_checked_op(CUfunction handle, const CUlaunchConfig *config, void **params,
+                                void **extra, bool cooperative, struct sim_op *op) {
+    const struct sim_function *function = sim_function_find(handle);
+    CUresult result =
+        function ? check_sizes(config, function, cooperative) : CUDA_ERROR_INVALID_HANDLE;
+    if (result) {
+        return result;
+    }
+    struct arguments arguments = {.params = params};
+    if (!unpack_extra(extra, &arguments) || !make_op(function->name, &arguments, op)) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    op->kernel.shape = (struct sim_shape){handle,
+                                          {config->gridDimX, config->gridDimY, config->gridDimZ},
+                                          {config->blockDimX, config->blockDimY, config->blockDimZ},
+                                          config->sharedMemBytes};
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        const CUlaunchAttribute *attribute = &config->attrs[i];
+        op->kernel.dependent |=
+            attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            attribute->value.programmaticStreamSerializationAllowed;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_kernel_make_op(const CUDA_KERNEL_NODE_PARAMS_v3 *p, struct sim_op *op) {
+    CUlaunchConfig config = {p->gridDimX,  p->gridDimY,  p->gridDimZ,       p->blockDimX,
+                             p->blockDimY, p->blockDimZ, p->sharedMemBytes, .hStream = NULL};
+    return make_checked_op(p->func ? p->func : (CUfunction)p->kern, &config, p->kernelParams,
+                           p->extra, false, op);
+}
+
 static CUresult launch(CUfunction handle, const CUlaunchConfig *config, void **params, void **extra,
                        bool cooperative) {
     struct sim_stream *stream;
+    struct sim_op op;
     CUresult result = load(handle);
     if (!result) {
         result = sim_stream_for_work(config->hStream, &stream);
@@ -120,14 +153,9 @@ static CUresult launch(CUfunction handle, const CUlaunchConfig *config, void **p
     if (!function || !runs_in(function, stream->object.context)) {
         return CUDA_ERROR_INVALID_HANDLE;
     }
-    result = check_sizes(config, function, cooperative);
+    result = make_checked_op(handle, config, params, extra, cooperative, &op);
     if (result) {
         return result;
-    }
-    struct arguments arguments = {.params = params};
-    struct sim_op op;
-    if (!unpack_extra(extra, &arguments) || !make_op(function->name, &arguments, &op)) {
-        return CUDA_ERROR_INVALID_VALUE;
     }
     result = sim_stream_submit(stream, &op);
     if (!result && !stream->capture && sim_config()->launch_blocking) {

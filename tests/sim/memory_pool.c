@@ -109,6 +109,9 @@ static CUresult allocate(CUdeviceptr *out, size_t bytes, CUmemoryPool handle,
     if (!result) {
         *out = (uintptr_t)base;
     }
+    if (!result && stream->capture) {
+        result = sim_capture_add(stream, &(struct sim_op){.kind = SIM_OP_GRAPH_MEMORY});
+    }
     return result;
 }
 
@@ -126,7 +129,7 @@ static CUresult release(CUdeviceptr address, CUstream stream_handle) {
     allocation->freeing = true;
     // A graph uses the same address in every launch, so its memory stays until the context goes.
     struct sim_op op = {
-        .kind = stream->capture ? SIM_OP_NOTHING : SIM_OP_FREE,
+        .kind = stream->capture ? SIM_OP_GRAPH_MEMORY : SIM_OP_FREE,
         .range = {.base = allocation->base, .id = allocation->id},
     };
     return sim_stream_submit(stream, &op);

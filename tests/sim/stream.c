@@ -32,7 +32,7 @@ void sim_stream_went_idle(struct sim_stream *stream) {
 }
 
 // The handle dies at once; the slot stays until its work is done.
-static void close_stream(struct sim_stream *stream) {
+void sim_stream_close(struct sim_stream *stream) {
     sim_capture_leave(stream);
     stream->object.live = false;
     if (!stream->head) {
@@ -45,7 +45,7 @@ void sim_streams_kill(const struct sim_context *context) {
     for (size_t i = streams.used; i-- > 0;) {
         struct sim_stream *stream = sim_pool_at(&streams, i);
         if (stream->object.live && stream->object.context == context) {
-            close_stream(stream);
+            sim_stream_close(stream);
         }
     }
 }
@@ -77,7 +77,7 @@ static void close_own_streams(void *unused) {
     }
     for (size_t i = 0; i < CONTEXTS_PER_THREAD; i++) {
         if (still_exists(&own_streams[i])) {
-            close_stream(own_streams[i].stream);
+            sim_stream_close(own_streams[i].stream);
         }
     }
     sim_leave(CUDA_SUCCESS);
@@ -150,6 +150,16 @@ static bool legacy_waits_for(const struct sim_stream *legacy, const struct sim_s
     return other->object.context == legacy->object.context && sim_stream_is_blocking(other);
 }
 
+// Each timing event waits for the one before it in this way, so the latest stands for them all.
+static CUresult await_timing_event(struct sim_stream *stream) {
+    struct sim_item *event = stream->object.context->timing_event;
+    if (!event || event->id == stream->awaited_timing_event) {
+        return CUDA_SUCCESS;
+    }
+    stream->awaited_timing_event = event->id;
+    return sim_timeline_push_wait(stream, event);
+}
+
 static CUresult push_implicit_waits(struct sim_stream *stream) {
     if (sim_stream_is_blocking(stream)) {
         return sim_timeline_push_wait(stream, stream->object.context->legacy->tail);
@@ -171,6 +181,7 @@ CUresult sim_stream_submit(struct sim_stream *stream, const struct sim_op *op) {
         return sim_capture_add(stream, op);
     }
     CUresult result = push_implicit_waits(stream);
+    result = result ? result : await_timing_event(stream);
     if (!result && !sim_timeline_push(stream, op)) {
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
@@ -231,7 +242,7 @@ static CUresult destroy(CUstream handle) {
         return CUDA_ERROR_INVALID_HANDLE;
     }
     CUresult result = stream->object.context->error;
-    close_stream(stream);
+    sim_stream_close(stream);
     return result;
 }
 

@@ -15,6 +15,8 @@ enum {
 
 enum {
     VALUE_POLL_NS = 1000,
+    GATE_TICK_NS = 10000, // while the newest value wait is young and not over
+    YOUNG_GATE_NS = 2000000,
     SHORTEST_TICK_NS = 200000,
     LONGEST_TICK_NS = 1000000,
     IDLE_TICKS = 20,        // before the ticker sleeps for good: waking it costs a system call
@@ -26,6 +28,8 @@ static struct sim_stream *busy_streams;
 static int64_t next_due_ns = SIM_NEVER; // nothing can change before this
 static pthread_cond_t ticker_wanted = PTHREAD_COND_INITIALIZER;
 static _Thread_local struct sim_item *unstamped;
+static struct sim_item *newest_gate; // a value wait, until it is seen to be over
+static int64_t newest_gate_ns;
 
 static int64_t later(int64_t a, int64_t b) {
     return a > b ? a : b;
@@ -70,6 +74,10 @@ struct sim_item *sim_timeline_push(struct sim_stream *stream, const struct sim_o
     };
     if (first) {
         unstamped = item;
+    }
+    if (op->kind == SIM_OP_WAIT_VALUE) {
+        newest_gate = item;
+        newest_gate_ns = sim_now_ns();
     }
     if (stream->tail) {
         stream->tail->next = item;
@@ -126,16 +134,22 @@ static int64_t schedule(struct sim_stream *stream, struct sim_item *item, int64_
         return item->end_ns =
                    later(previous_ns + EVENT_AFTER_PREVIOUS_NS, submit_ns + EVENT_AFTER_SUBMIT_NS);
     }
-    item->start_ns = later(previous_ns + WORK_AFTER_PREVIOUS_NS, submit_ns + WORK_AFTER_SUBMIT_NS);
+    bool overlaps =
+        item->op.kind == SIM_OP_KERNEL && item->op.kernel.dependent && stream->last_kernel_start_ns;
+    int64_t follows_ns = overlaps ? stream->last_kernel_start_ns : previous_ns;
+    item->start_ns = later(follows_ns + WORK_AFTER_PREVIOUS_NS, submit_ns + WORK_AFTER_SUBMIT_NS);
     if (item->op.kind != SIM_OP_HOST && item->op.kind != SIM_OP_WAIT_VALUE) {
-        return item->end_ns =
-                   item->start_ns + earlier(item->op.duration_ns, SIM_NEVER - item->start_ns);
+        int64_t duration_ns = earlier(item->op.duration_ns, SIM_NEVER - item->start_ns);
+        return item->end_ns = later(previous_ns, item->start_ns + duration_ns);
     }
     if (now_ns < item->start_ns) {
         return item->start_ns;
     }
     if (item->op.kind == SIM_OP_WAIT_VALUE) {
-        item->end_ns = sim_op_wait_is_over(&item->op) ? now_ns : SIM_NEVER;
+        int64_t opened_ns = item->opened_ns ? later(item->start_ns, item->opened_ns) : now_ns;
+        bool over = sim_op_wait_is_over(&item->op);
+        item->opened_ns = over ? item->opened_ns : 0;
+        item->end_ns = over ? opened_ns : SIM_NEVER;
         return earlier(item->end_ns, now_ns + VALUE_POLL_NS);
     }
     if (!item->handed_over) {
@@ -154,6 +168,8 @@ static void pop(struct sim_stream *stream, CUresult result) {
     }
     stream->depth--;
     stream->last_end_ns = item->end_ns;
+    stream->last_kernel_start_ns = item->op.kind == SIM_OP_KERNEL ? item->start_ns : 0;
+    newest_gate = newest_gate == item ? NULL : newest_gate;
     item->done = true;
     item->result = result;
     free(item->staging);
@@ -193,7 +209,16 @@ static void unlist_idle_streams(void) {
     }
 }
 
+// A wait that is opened long before its stream reaches it must not end whenever that is noticed.
+static void look_at_gate(void) {
+    if (newest_gate && sim_op_wait_is_over(&newest_gate->op)) {
+        newest_gate->opened_ns = sim_now_ns();
+        newest_gate = NULL;
+    }
+}
+
 void sim_timeline_advance(void) {
+    look_at_gate();
     int64_t now_ns = next_due_ns == SIM_NEVER ? 0 : sim_now_ns();
     if (now_ns < next_due_ns) {
         return;
@@ -221,6 +246,9 @@ static void *tick(void *unused) {
             idle_ticks = 0;
         }
         pause_ns = later(SHORTEST_TICK_NS, earlier(next_due_ns - sim_now_ns(), LONGEST_TICK_NS));
+        if (newest_gate && sim_now_ns() - newest_gate_ns < YOUNG_GATE_NS) {
+            pause_ns = GATE_TICK_NS;
+        }
     } while (sim_pause(pause_ns) == CUDA_SUCCESS);
     pthread_mutex_unlock(&sim_lock);
     return unused;

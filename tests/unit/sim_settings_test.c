@@ -85,6 +85,23 @@ static void longer_kernels(void) {
     assert_int_equal(logged_ns("longer"), 12345);
 }
 
+static void one_connection(void) {
+    open_context();
+    CUstream streams[] = {new_stream(CU_STREAM_NON_BLOCKING), new_stream(CU_STREAM_NON_BLOCKING)};
+    CUevent untimed;
+    atomic_uint *gate = close_gate(streams[0]);
+    OK(cuEventCreate(&untimed, CU_EVENT_DISABLE_TIMING));
+    OK(launch("first", streams[0]));
+    OK(cuEventRecord(untimed, streams[0]));
+    OK(launch("free", streams[1]));
+    OK(cuStreamSynchronize(streams[1]));
+    record(streams[0]);
+    OK(launch("held", streams[1]));
+    open_gate(gate);
+    OK(cuCtxSynchronize());
+    assert_int_equal(logged("held").start_ns, logged("first").end_ns + 4000);
+}
+
 static const struct {
     const char *setting;
     void (*run)(void);
@@ -97,6 +114,7 @@ static const struct {
     {"GTSIM_PRIVATE_ENTRY=1", private_entry},
     {"GTSIM_NO_JIT=1", no_jit},
     {"CUDA_LAUNCH_BLOCKING=1", blocking_launches},
+    {"CUDA_DEVICE_MAX_CONNECTIONS=1", one_connection},
     {"GTSIM_LOAD_US=20000", slow_loading},
     {"GTSIM_KERNEL_NS=12345", longer_kernels},
 };
