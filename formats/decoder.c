@@ -13,8 +13,16 @@ enum {
     MAX_EXPANSION = 1000,
 };
 
+enum {
+    BATCH_NUMBERS = 512,
+    FEW_NUMBERS = 6, /* as many as the commonest records have */
+};
+
 /* A column that the frame lacks has a NULL cursor, and reads as zeros or empty texts. */
 struct type_columns {
+    const uint64_t *next, *end; /* the rows of the batch that are still to be given */
+    bool started;
+    uint32_t constant; /* a bit for each column that has the same value in every row */
     struct gt_cursor numbers[GT_MAX_NUMBERS];
     uint64_t previous[GT_MAX_NUMBERS];
     struct gt_cursor texts[GT_MAX_TEXTS];
@@ -27,6 +35,9 @@ struct gt_decoder {
     uint64_t taken_bytes, given_bytes; /* of all frames so far, before and after decompression */
     bool broke;
     struct type_columns types[GT_REC_LIMIT]; /* the first column of type 0 lists the types */
+    /* Numbers are decoded a column at a time, into rows. Over half of a launch's columns never
+     * change, and those are filled in once a frame. The spare room lets any row be copied whole. */
+    uint64_t batches[GT_REC_LIMIT][BATCH_NUMBERS + GT_MAX_NUMBERS];
 };
 
 struct gt_decoder *gt_decoder_new(void) {
@@ -112,19 +123,102 @@ bool gt_decoder_load(struct gt_decoder *decoder, const void *frame, size_t bytes
     return true;
 }
 
-static bool get_fields(struct type_columns *columns, struct gt_record *record) {
-    const struct gt_layout *layout = &gt_layouts[record->type];
-    for (unsigned i = 0; i < layout->numbers; i++) {
-        uint64_t value = 0;
-        if (columns->numbers[i].at && !gt_varint_get(&columns->numbers[i], &value)) {
-            return false;
-        }
-        if (layout->codings[i] == GT_CODING_DELTA) {
-            value = columns->previous[i] += gt_unzigzag(value);
-        }
-        record->numbers[i] = value;
+static bool is_constant(struct gt_cursor column, enum gt_coding coding) {
+    if (!column.at) {
+        return true;
     }
-    for (unsigned i = 0; i < layout->texts; i++) {
+    return column.at < column.end && *column.at < (coding == GT_CODING_DELTA ? 1 : 0x80) &&
+           memcmp(column.at, column.at + 1, (size_t)(column.end - column.at) - 1) == 0;
+}
+
+static void start_type(struct type_columns *columns, const struct gt_layout *layout,
+                       uint64_t *batch) {
+    columns->started = true;
+    for (unsigned i = 0; i < layout->numbers; i++) {
+        if (is_constant(columns->numbers[i], layout->codings[i])) {
+            uint64_t value = columns->numbers[i].at ? *columns->numbers[i].at : 0;
+            columns->constant |= UINT32_C(1) << i;
+            for (size_t at = i; at < BATCH_NUMBERS; at += layout->numbers) {
+                batch[at] = value;
+            }
+        }
+    }
+}
+
+/* This and get_numbers return how many of `rows` the column had. */
+static size_t skip_constants(struct gt_cursor *column, size_t rows) {
+    if (column->at) {
+        size_t left = (size_t)(column->end - column->at);
+        rows = left < rows ? left : rows;
+        column->at += rows;
+    }
+    return rows;
+}
+
+/* Whether the next `rows` numbers are there, and are one byte each. */
+static bool all_short(struct gt_cursor in, size_t rows) {
+    uint64_t bits = 0;
+    if ((size_t)(in.end - in.at) < rows + sizeof bits) {
+        return false;
+    }
+    for (size_t i = 0; i < rows; i += sizeof bits) {
+        uint64_t bytes;
+        memcpy(&bytes, in.at + i, sizeof bytes);
+        bits |= bytes;
+    }
+    return !(bits & UINT64_C(0x8080808080808080));
+}
+
+/* Inlined for each value of `delta`, so that no loop tests it. */
+__attribute__((always_inline)) static inline size_t get_numbers(struct gt_cursor *column,
+                                                                bool delta, uint64_t *previous,
+                                                                uint64_t *out, size_t stride,
+                                                                size_t rows) {
+    struct gt_cursor in = *column;
+    uint64_t sum = *previous;
+    uint64_t value;
+    size_t left = rows;
+    if (all_short(in, rows)) {
+        for (const uint8_t *end = in.at + rows; in.at < end; in.at++, out += stride) {
+            *out = delta ? sum += gt_unzigzag(*in.at) : *in.at;
+        }
+        left = 0;
+    }
+    for (; left && gt_varint_get(&in, &value); left--, out += stride) {
+        *out = delta ? sum += gt_unzigzag(value) : value;
+    }
+    column->at = left ? in.end : in.at;
+    *previous = sum;
+    return rows - left;
+}
+
+/* A batch ends where its shortest column does, and the next one is then empty. */
+__attribute__((noinline)) static bool fill_batch(struct gt_decoder *decoder, uint64_t type) {
+    struct type_columns *columns = &decoder->types[type];
+    const struct gt_layout *layout = &gt_layouts[type];
+    uint64_t *batch = decoder->batches[type];
+    size_t stride = layout->numbers;
+    size_t rows = BATCH_NUMBERS / stride;
+    if (!columns->started) {
+        start_type(columns, layout, batch);
+    }
+    for (unsigned i = 0; i < stride; i++) {
+        struct gt_cursor *column = &columns->numbers[i];
+        if (columns->constant >> i & 1) {
+            rows = skip_constants(column, rows);
+        } else if (layout->codings[i] == GT_CODING_DELTA) {
+            rows = get_numbers(column, true, &columns->previous[i], batch + i, stride, rows);
+        } else {
+            rows = get_numbers(column, false, &columns->previous[i], batch + i, stride, rows);
+        }
+    }
+    columns->next = batch;
+    columns->end = batch + rows * stride;
+    return rows > 0;
+}
+
+static bool get_texts(struct type_columns *columns, struct gt_record *record) {
+    for (unsigned i = 0; i < gt_layouts[record->type].texts; i++) {
         struct gt_text text = {"", 0};
         if (columns->texts[i].at && !gt_text_get(&columns->texts[i], &text)) {
             return false;
@@ -134,16 +228,55 @@ static bool get_fields(struct type_columns *columns, struct gt_record *record) {
     return true;
 }
 
-bool gt_decoder_next(struct gt_decoder *decoder, struct gt_record *record) {
+/* Sizes that the compiler knows make each copy a few moves. */
+static inline void take_row(struct type_columns *columns, uint64_t type, struct gt_record *record) {
+    const uint64_t *row = columns->next;
+    unsigned numbers = gt_layouts[type].numbers;
+    columns->next += numbers;
+    record->type = (enum gt_record_type)type;
+    memcpy(record->numbers, row, FEW_NUMBERS * sizeof *row);
+    if (numbers > FEW_NUMBERS) {
+        memcpy(record->numbers + FEW_NUMBERS, row + FEW_NUMBERS,
+               (GT_MAX_NUMBERS - FEW_NUMBERS) * sizeof *row);
+    }
+}
+
+__attribute__((noinline)) static bool next_slowly(struct gt_decoder *decoder,
+                                                  struct gt_record *record) {
+    struct gt_cursor *types = &decoder->types[0].numbers[0];
     uint64_t type;
-    while (!decoder->broke && gt_varint_get(&decoder->types[0].numbers[0], &type)) {
-        if (gt_record_type_known(type)) {
-            record->type = (enum gt_record_type)type;
-            decoder->broke = !get_fields(&decoder->types[type], record);
-            return !decoder->broke;
+    while (gt_varint_get(types, &type)) {
+        if (!gt_record_type_known(type)) {
+            continue;
+        }
+        struct type_columns *columns = &decoder->types[type];
+        if (columns->next != columns->end || fill_batch(decoder, type)) {
+            take_row(columns, type, record);
+            if (get_texts(columns, record)) {
+                return true;
+            }
+        }
+        decoder->broke = true;
+        break;
+    }
+    types->at = types->end;
+    return false;
+}
+
+/* Nearly every record has no text, and its row waiting. Type 0 never has one. */
+bool gt_decoder_next(struct gt_decoder *decoder, struct gt_record *record) {
+    _Static_assert(GT_REC_LIMIT <= 0x80, "a known type is one byte");
+    struct gt_cursor *types = &decoder->types[0].numbers[0];
+    if (types->at != types->end && *types->at < GT_REC_LIMIT) {
+        uint64_t type = *types->at;
+        struct type_columns *columns = &decoder->types[type];
+        if (columns->next != columns->end && !gt_layouts[type].texts) {
+            types->at++;
+            take_row(columns, type, record);
+            return true;
         }
     }
-    return false;
+    return next_slowly(decoder, record);
 }
 
 bool gt_decoder_broke(const struct gt_decoder *decoder) {

@@ -210,6 +210,16 @@ static void load_frame(struct gt_reader *reader, const struct frame *frame) {
     reader->state.damaged_chunks += !reader->loaded && !replaced;
 }
 
+static inline bool next_decoded(struct gt_reader *reader, struct gt_record *record) {
+    if (!gt_decoder_next(reader->decoder, record)) {
+        return false;
+    }
+    if (record->type == GT_REC_DRAINED) {
+        gt_rescue_drop(&reader->rescue, &record->drained);
+    }
+    return true;
+}
+
 static bool next_in_frames(struct gt_reader *reader, struct gt_record *record) {
     for (;;) {
         if (reader->missing) {
@@ -217,7 +227,7 @@ static bool next_in_frames(struct gt_reader *reader, struct gt_record *record) {
             reader->missing = 0;
             return true;
         }
-        if (reader->loaded && gt_decoder_next(reader->decoder, record)) {
+        if (reader->loaded && next_decoded(reader, record)) {
             return true;
         }
         if (reader->loaded && gt_decoder_broke(reader->decoder)) {
@@ -249,21 +259,21 @@ static void finish(struct gt_reader *reader) {
     state->cut |= !state->has_status && !reader->frame_count;
 }
 
-bool gt_reader_next(struct gt_reader *reader, struct gt_record *record) {
+__attribute__((noinline)) static bool next_anywhere(struct gt_reader *reader,
+                                                    struct gt_record *record) {
     if (reader->finished) {
         return false;
     }
-    if (next_in_frames(reader, record)) {
-        if (record->type == GT_REC_DRAINED) {
-            gt_rescue_drop(&reader->rescue, &record->drained);
-        }
-        return true;
-    }
-    if (gt_rescue_next(&reader->rescue, record)) {
+    if (next_in_frames(reader, record) || gt_rescue_next(&reader->rescue, record)) {
         return true;
     }
     finish(reader);
     return false;
+}
+
+/* A gap is given before its frame's first record, so none is owed in the middle of a frame. */
+bool gt_reader_next(struct gt_reader *reader, struct gt_record *record) {
+    return (reader->loaded && next_decoded(reader, record)) || next_anywhere(reader, record);
 }
 
 const struct gt_file_state *gt_reader_state(const struct gt_reader *reader) {

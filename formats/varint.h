@@ -25,6 +25,24 @@ static inline uint8_t *gt_varint_put(uint8_t *out, uint64_t value) {
 }
 
 static inline bool gt_varint_get(struct gt_cursor *in, uint64_t *value) {
+    const uint8_t *at = in->at;
+    if (__builtin_expect(in->end - at >= 3, 1)) { /* few are longer */
+        if (at[0] < 0x80) {
+            *value = at[0];
+            in->at += 1;
+            return true;
+        }
+        if (at[1] < 0x80) {
+            *value = at[0] + ((uint64_t)at[1] << 7) - 0x80;
+            in->at += 2;
+            return true;
+        }
+        if (at[2] < 0x80) {
+            *value = at[0] + ((uint64_t)at[1] << 7) + ((uint64_t)at[2] << 14) - 0x4080;
+            in->at += 3;
+            return true;
+        }
+    }
     uint64_t result = 0;
     for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
         uint8_t byte = *in->at++;

@@ -118,6 +118,43 @@ static void frames_round_trip(void **state) {
     gt_encoder_free(encoder);
 }
 
+/* Long enough for many batches. Which columns hold one value changes from frame to frame, and a
+ * column may hold one in all its rows but the last. */
+static struct gt_record steady_launch(uint64_t frame, uint64_t row, uint64_t rows) {
+    struct gt_record record = {.type = GT_REC_LAUNCH};
+    for (unsigned i = 0; i < gt_layouts[GT_REC_LAUNCH].numbers; i++) {
+        const uint64_t values[] = {0, 1 + frame, 128, row + 1, 7 + (row + 1 == rows), row * row};
+        record.numbers[i] = values[(frame + i) % COUNT(values)];
+    }
+    return record;
+}
+
+static void constant_columns_round_trip_in_one_decoder(void **state) {
+    (void)state;
+    struct gt_encoder *encoder = gt_encoder_new();
+    struct gt_decoder *decoder = gt_decoder_new();
+    for (uint64_t frame = 0; frame < 100; frame++) {
+        uint64_t rows = 1 + frame * frame % 301;
+        for (uint64_t row = 0; row < rows; row++) {
+            struct gt_record record = steady_launch(frame, row, rows);
+            gt_encoder_add(encoder, &record);
+        }
+        struct gt_text chunk;
+        struct gt_record found;
+        assert_true(gt_encoder_finish(encoder, frame, 1, &chunk));
+        assert_true(gt_decoder_load(decoder, chunk.data + sizeof(struct gt_label),
+                                    chunk.size - sizeof(struct gt_label)));
+        for (uint64_t row = 0; row < rows; row++) {
+            assert_true(gt_decoder_next(decoder, &found));
+            assert_same(&found, steady_launch(frame, row, rows));
+        }
+        assert_false(gt_decoder_next(decoder, &found));
+        assert_false(gt_decoder_broke(decoder));
+    }
+    gt_decoder_free(decoder);
+    gt_encoder_free(encoder);
+}
+
 static void every_bit_of_a_label_is_checked(void **state) {
     (void)state;
     struct gt_label label = {.tag = GT_TAG_STATUS, .status = {1, 2, 3, GT_ENDING_EXIT, 4}};
@@ -318,6 +355,7 @@ int main(void) {
         cmocka_unit_test(varints_round_trip_and_refuse_a_cut),
         cmocka_unit_test(a_text_over_the_limit_is_refused),
         cmocka_unit_test(frames_round_trip),
+        cmocka_unit_test(constant_columns_round_trip_in_one_decoder),
         cmocka_unit_test(every_bit_of_a_label_is_checked),
         cmocka_unit_test(a_label_may_not_announce_a_frame_over_the_limit),
         cmocka_unit_test(buffers_round_trip_as_they_wrap),

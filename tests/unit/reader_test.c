@@ -228,6 +228,36 @@ static void columns_that_lie_about_their_size_are_damage(void **state) {
     }
 }
 
+static void a_short_column_ends_its_frame_after_the_whole_records(void **state) {
+    (void)state;
+    /* Of three calls' results: two that are the same, and two that are not. */
+    for (uint8_t second = 1; second <= 2; second++) {
+        /* clang-format off */
+        const uint8_t content[] = {
+            3,
+            0, 0, 4,  GT_REC_CALL, 5, 2,  GT_REC_RETIRE, 0, 1,
+            GT_REC_CALL, GT_REC_CALL, GT_REC_CALL, GT_REC_RETIRE,
+            1, second,  9,
+        };
+        /* clang-format on */
+        struct gt_record record;
+        craft_header(&craft, GT_FORMAT_VERSION);
+        craft_stored_frame(&craft, content, sizeof content);
+        struct gt_reader *reader = gt_reader_open(craft.path, cause, sizeof cause);
+        assert_non_null(reader);
+        for (int i = 0; i < 2; i++) {
+            assert_true(gt_reader_next(reader, &record));
+            assert_int_equal(record.type, GT_REC_CALL);
+            assert_int_equal(record.call.result, i ? second : 1);
+        }
+        assert_true(gt_reader_next(reader, &record));
+        assert_int_equal(record.type, GT_REC_GAP);
+        assert_false(gt_reader_next(reader, &record));
+        assert_int_equal(gt_reader_state(reader)->damaged_chunks, 1);
+        gt_reader_close(reader);
+    }
+}
+
 /* Each byte of it is a record. */
 static void add_bombs(size_t records, int frames, bool states_its_size) {
     uint8_t compressed[4096];
@@ -369,6 +399,7 @@ int main(void) {
         cmocka_unit_test(frames_are_read_by_number_and_once),
         cmocka_unit_test(unknown_chunks_types_and_fields_are_skipped),
         cmocka_unit_test(columns_that_lie_about_their_size_are_damage),
+        cmocka_unit_test(a_short_column_ends_its_frame_after_the_whole_records),
         cmocka_unit_test(a_decompression_bomb_is_refused),
         cmocka_unit_test(many_small_bombs_share_one_limit),
         cmocka_unit_test(a_newer_version_is_named),
