@@ -1,0 +1,203 @@
+"""Times `gtrace stats` beside `nsys stats` on the same data, and says which targets hold.
+
+Exits with status 1 if one is missed or the two disagree. Without an nsys, its row is skipped.
+"""
+
+import argparse
+import csv
+import json
+import os
+import platform
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Optional
+
+import nsys_peer
+
+TIMES_FASTER = 20
+GROWTH = 10  # of the large trace over the small one
+MOST_TIME_GROWTH = 12
+MOST_MIB = 256
+
+SUMMARIES = ["-f", "csv", "-r",
+             "cuda_api_sum,cuda_gpu_kern_sum,cuda_gpu_mem_time_sum,cuda_gpu_mem_size_sum"]
+# What each has a row for, in the counts that make_trace prints.
+LISTINGS = {"cuda_gpu_trace": ("launches", "memory_operations"), "cuda_api_trace": ("calls",),
+            "rocprof_kernel_trace": ("launches",)}
+
+Tables = list[list[dict[str, str]]]
+
+
+@dataclass
+class Trace:
+    path: Path
+    counts: dict[str, int]
+
+
+@dataclass
+class Job:
+    """A command, and what its runs cost."""
+
+    label: str
+    command: list[str]
+    seconds: list[float] = field(default_factory=list)
+    cpu_seconds: list[float] = field(default_factory=list)
+    peak_mib: float = 0
+    lines: int = 0
+
+    def run(self) -> None:
+        # A child's peak starts at its parent's size, so a small program has to be the parent.
+        with tempfile.NamedTemporaryFile("r") as usage:
+            began = time.perf_counter()
+            with subprocess.Popen(["time", "-f", "%U %S %M", "-o", usage.name, *self.command],
+                                  stdout=subprocess.PIPE) as process:
+                self.lines = int(subprocess.check_output(["wc", "-l"], stdin=process.stdout))
+            self.seconds.append(time.perf_counter() - began)
+            if process.returncode:
+                raise SystemExit(f"failed: {shlex.join(self.command)}")
+            user, system, peak_kib = map(float, usage.read().split())
+        self.cpu_seconds.append(user + system)
+        self.peak_mib = max(self.peak_mib, peak_kib / 1024)
+
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+
+def make_trace(build: Path, path: Path, launches: int) -> Trace:
+    return Trace(path, json.loads(subprocess.check_output(
+        [str(build / "tests/bench/make_trace"), str(path), str(launches)])))
+
+
+def tables_of(job: Job) -> Tables:
+    text = subprocess.check_output(job.command, text=True)
+    return [list(csv.DictReader(table.splitlines())) for table in text.strip().split("\n\n")]
+
+
+def check_counts(tables: Tables, trace: Trace) -> None:
+    columns = {"calls": "Num Calls", "launches": "Instances", "memory_operations": "Count"}
+    for (kind, column), table in zip(columns.items(), tables):
+        found = sum(int(row[column]) for row in table)
+        if found != trace.counts[kind]:
+            raise SystemExit(f"{trace.path} has {trace.counts[kind]} {kind}; gtrace shows {found}")
+
+
+def check_agreement(ours: Tables, theirs: Tables) -> None:
+    """Every cell must be the same. Rows with equal totals may come in either order."""
+    def rows(tables: Tables) -> set[tuple[tuple[str, str], ...]]:
+        return {tuple(row.items()) for table in tables for row in table}
+
+    if rows(ours) != rows(theirs):
+        raise SystemExit("gtrace and nsys disagree:\n" + "\n".join(
+            f"{tool}: {dict(row)}" for tool, own, other in (("gtrace", ours, theirs),
+                                                            ("nsys", theirs, ours))
+            for row in sorted(rows(own) - rows(other))))
+    print(f"gtrace and nsys print the same figures in all {len(rows(ours))} rows.")
+
+
+def print_costs(jobs: list[Job]) -> None:
+    print(f"\n{'':44}{'median s':>9}  {'least to most':17}{'CPU s':>7}{'peak MiB':>10}")
+    for job in jobs:
+        spread = f"{min(job.seconds):.3f} to {max(job.seconds):.3f}"
+        print(f"{job.label:44}{job.median():9.3f}  {spread:17}"
+              f"{statistics.median(job.cpu_seconds):7.2f}{job.peak_mib:10.1f}")
+    print()
+
+
+def judge(holds: Optional[bool], text: str) -> bool:
+    """Prints a target's line, and returns whether it was missed. None is for one not measured."""
+    print(f"{'SKIPPED' if holds is None else 'holds' if holds else 'MISSED':9}{text}")
+    return holds is False
+
+
+def describe_machine(nsys: Optional[str]) -> str:
+    names = [line.partition(":")[2].strip() for line in Path("/proc/cpuinfo").read_text()
+             .splitlines() if line.startswith("model name")] or [platform.machine()]
+    peer = subprocess.check_output([nsys, "--version"], text=True).strip() if nsys else "no nsys"
+    return f"{names[0]}, {len(os.sched_getaffinity(0))} CPUs, load {os.getloadavg()[0]:.1f}; {peer}"
+
+
+def measure(build: Path, directory: Path, nsys: Optional[str], launches: int, rounds: int) -> bool:
+    """Returns whether any target was missed."""
+    gtrace = build / "gtrace"
+    small = make_trace(build, directory / "small.gtrace", launches)
+    large = make_trace(build, directory / "large.gtrace", GROWTH * launches)
+
+    def stats(what: str, words: list[str], trace: Trace) -> Job:
+        return Job(f"gtrace, {what}, {trace.counts['launches']:,}",
+                   [str(gtrace), "stats", *words, str(trace.path)])
+
+    kinds: dict[str, list[str]] = {"four summaries": SUMMARIES, "nvprof's summary": []}
+    pairs = {what: (stats(what, words, small), stats(what, words, large))
+             for what, words in kinds.items()}
+    listings = {name: stats(name, ["-f", "csv", "-r", name], large) for name in LISTINGS}
+    ours, ours_large = pairs["four summaries"]
+    # These untimed runs also bring every file into the page cache.
+    check_counts(tables_of(ours), small)
+    check_counts(tables_of(ours_large), large)
+    peer = None
+    if nsys:
+        database = directory / "small.sqlite"
+        nsys_peer.export(gtrace, small.path, database)
+        peer = Job(f"nsys, four summaries, {launches:,}",
+                   [nsys, "stats", "-q", *SUMMARIES, str(database)])
+        check_agreement(tables_of(ours), tables_of(peer))
+
+    summaries = [*([peer] if peer else []), *(job for pair in pairs.values() for job in pair)]
+    for _ in range(rounds):
+        for job in summaries:
+            job.run()
+    # Their target is for memory, which does not vary from run to run.
+    for job in listings.values():
+        job.run()
+    print_costs([*summaries, *listings.values()])
+
+    target = f"(at least {TIMES_FASTER})"
+    if peer:
+        lead = peer.median() / ours.median()
+        missed = judge(lead >= TIMES_FASTER, f"{lead:.1f} times as fast as nsys stats {target}")
+    else:
+        missed = judge(None, f"times as fast as nsys stats {target}: set NSYS, or install "
+                             "micromamba, mamba or conda")
+    for what, (short, long) in pairs.items():
+        growth = long.median() / short.median()
+        missed |= judge(growth <= MOST_TIME_GROWTH and long.peak_mib <= MOST_MIB,
+                        f"{what}: {GROWTH} times the launches take {growth:.1f} times as long "
+                        f"(at most {MOST_TIME_GROWTH}), in {long.peak_mib:.0f} MiB "
+                        f"(at most {MOST_MIB})")
+    for name, job in listings.items():
+        rows = sum(large.counts[kind] for kind in LISTINGS[name])
+        missed |= judge(job.lines == 1 + rows and job.peak_mib <= MOST_MIB,
+                        f"{name}: {job.lines - 1:,} of {rows:,} rows, in {job.peak_mib:.0f} MiB "
+                        f"(at most {MOST_MIB})")
+    return missed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--launches", type=int, default=10**6,
+                        help="in the small trace; the targets are set for the default")
+    options = parser.parse_args()
+    if options.rounds < 1 or options.launches < 1:
+        parser.error("--rounds and --launches must be at least 1")
+    if not shutil.which("time"):
+        raise SystemExit("The benchmark needs GNU time, which is Debian's package 'time'.")
+    os.environ["LC_ALL"] = "C"
+    build = options.build.resolve()
+    (build / "bench").mkdir(exist_ok=True)
+    nsys = nsys_peer.find(build / "bench/nsys")
+    print(f"{describe_machine(nsys)}; {options.rounds} rounds", flush=True)
+    with tempfile.TemporaryDirectory(dir=build / "bench") as directory:
+        return int(measure(build, Path(directory), nsys, options.launches, options.rounds))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
