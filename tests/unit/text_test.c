@@ -79,7 +79,8 @@ static void shell_words_are_quoted_only_when_needed(void **state) {
 
 static void clipping_never_splits_a_character(void **state) {
     (void)state;
-    assert_int_equal(gt_text_characters("aé核"), 3);
+    assert_int_equal(gt_text_characters("aé核", 6), 3);
+    assert_int_equal(gt_text_characters("0123456789é核0123456789", 25), 22);
     assert_int_equal(gt_text_prefix_bytes("aé核", 0), 0);
     assert_int_equal(gt_text_prefix_bytes("aé核", 2), 3);
     assert_int_equal(gt_text_prefix_bytes("aé核", 9), 6);
@@ -168,8 +169,24 @@ static void names_that_double_at_each_step_stay_mangled(void **state) {
     gt_builder_free(&name);
 }
 
+/* Plain text is passed over several bytes at a time. */
+static void every_byte_is_judged_wherever_it_stands(void **state) {
+    (void)state;
+    for (int byte = 1; byte <= 0xff; byte++) {
+        for (size_t at = 0; at < 20; at++) {
+            char text[] = "~ ~ ~ ~ ~ ~ ~ ~ ~ ~ ";
+            struct gt_builder out = {0};
+            text[at] = (char)byte;
+            gt_text_add_safe(&out, text);
+            assert_int_equal(strcmp(gt_builder_text(&out), text) == 0, byte >= ' ' && byte <= '~');
+            gt_builder_free(&out);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_byte_is_judged_wherever_it_stands),
         cmocka_unit_test(controls_and_bad_bytes_are_escaped),
         cmocka_unit_test(csv_fields_are_quoted_and_never_formulas),
         cmocka_unit_test(json_strings_hold_any_bytes),

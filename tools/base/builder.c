@@ -4,20 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/base/alloc.h"
-
-/* Returns where the new bytes go. */
-static char *extend(struct gt_builder *builder, size_t size) {
-    builder->data = gt_reserve(builder->data, &builder->capacity, builder->size + size + 1, 1);
-    char *room = builder->data + builder->size;
-    builder->size += size;
-    room[size] = '\0';
-    return room;
-}
-
 void gt_builder_add(struct gt_builder *builder, const char *bytes, size_t size) {
     if (size) {
-        memcpy(extend(builder, size), bytes, size);
+        memcpy(gt_builder_extend(builder, size), bytes, size);
     }
 }
 
@@ -26,7 +15,7 @@ void gt_builder_put(struct gt_builder *builder, const char *text) {
 }
 
 void gt_builder_repeat(struct gt_builder *builder, char byte, size_t count) {
-    memset(extend(builder, count), byte, count);
+    memset(gt_builder_extend(builder, count), byte, count);
 }
 
 void gt_builder_vprintf(struct gt_builder *builder, const char *format, va_list arguments) {
@@ -35,7 +24,7 @@ void gt_builder_vprintf(struct gt_builder *builder, const char *format, va_list 
     va_copy(again, arguments);
     int size = vsnprintf(small, sizeof small, format, arguments);
     if (size >= (int)sizeof small) {
-        vsnprintf(extend(builder, (size_t)size), (size_t)size + 1, format, again);
+        vsnprintf(gt_builder_extend(builder, (size_t)size), (size_t)size + 1, format, again);
     } else if (size > 0) {
         gt_builder_add(builder, small, (size_t)size);
     }
@@ -49,22 +38,11 @@ void gt_builder_printf(struct gt_builder *builder, const char *format, ...) {
     va_end(arguments);
 }
 
-const char *gt_builder_text(const struct gt_builder *builder) {
-    return builder->data ? builder->data : "";
-}
-
 char *gt_builder_take(struct gt_builder *builder) {
-    extend(builder, 0);
+    gt_builder_extend(builder, 0);
     char *text = builder->data;
     *builder = (struct gt_builder){0};
     return text;
-}
-
-void gt_builder_clear(struct gt_builder *builder) {
-    builder->size = 0;
-    if (builder->data) {
-        builder->data[0] = '\0';
-    }
 }
 
 void gt_builder_free(struct gt_builder *builder) {

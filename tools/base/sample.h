@@ -1,20 +1,29 @@
-/* Statistics of a set of durations or sizes. */
+/* Exact statistics of any number of durations or sizes, in 4 KiB of memory and a spill. */
 #ifndef GT_TOOLS_BASE_SAMPLE_H
 #define GT_TOOLS_BASE_SAMPLE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "tools/base/spill.h"
 
-/* All zeros is an empty one. */
+/* Set `spill`, and zero the rest. Without one, no values are kept, and there is no median. If it
+ * fails, the median is wrong. */
 struct gt_sample {
-    size_t count, capacity;
-    uint64_t total, min, max; /* the total stops at UINT64_MAX */
-    uint64_t *values;
+    struct gt_spill *spill;
+    uint64_t count, total; /* each stops at UINT64_MAX */
+    uint64_t min, max;
+    unsigned __int128 squares; /* cannot overflow unless the total does */
+    uint8_t *block;            /* the newest values */
+    size_t size, capacity;
+    uint64_t spilled_blocks, last_offset;
 };
 
-/* The median and the deviation need every value kept. */
-void gt_sample_add(struct gt_sample *sample, uint64_t value, bool keep);
+static inline uint64_t gt_capped_sum(uint64_t a, uint64_t b) {
+    return b > UINT64_MAX - a ? UINT64_MAX : a + b;
+}
+
+void gt_sample_add(struct gt_sample *sample, uint64_t value);
+
+/* Takes no more time or room for many repeats than for one. */
+void gt_sample_add_repeats(struct gt_sample *sample, uint64_t value, uint64_t repeats);
 
 /* These three need at least one value. The deviation is the sample form (n - 1). */
 double gt_sample_mean(const struct gt_sample *sample);

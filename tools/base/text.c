@@ -52,9 +52,22 @@ static const char *short_escape(uint32_t character) {
     }
 }
 
+/* Steps over printable ASCII eight bytes at a time, so it may stop a little early. */
+static const char *skip_printable(const char *text, const char *end) {
+    const uint64_t each = UINT64_MAX / 0xff;
+    for (uint64_t bytes; end - text >= (ptrdiff_t)sizeof bytes; text += sizeof bytes) {
+        memcpy(&bytes, text, sizeof bytes);
+        if (((bytes - ' ' * each) | (bytes + each)) & 0x80 * each) {
+            break;
+        }
+    }
+    return text;
+}
+
 void gt_text_add_safe(struct gt_builder *out, const char *text) {
     const char *end = text + strlen(text);
     const char *plain = text;
+    text = skip_printable(text, end);
     while (text < end) {
         uint32_t character = 0;
         size_t length = decode(text, (size_t)(end - text), &character);
@@ -129,12 +142,12 @@ void gt_text_add_shell(struct gt_builder *out, const char *text) {
     gt_builder_put(out, "'");
 }
 
-size_t gt_text_characters(const char *safe) {
-    size_t count = 0;
-    for (; *safe; safe++) {
-        count += !continues(*safe);
+size_t gt_text_characters(const char *safe, size_t size) {
+    const char *end = safe + size;
+    for (const char *at = skip_printable(safe, end); at < end; at++) {
+        size -= continues(*at);
     }
-    return count;
+    return size;
 }
 
 size_t gt_text_prefix_bytes(const char *safe, size_t characters) {

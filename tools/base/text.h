@@ -20,7 +20,7 @@ void gt_text_add_json(struct gt_builder *out, const char *bytes, size_t size);
 /* Adds one word that a POSIX shell reads back as `text`. */
 void gt_text_add_shell(struct gt_builder *out, const char *text);
 
-size_t gt_text_characters(const char *safe);
+size_t gt_text_characters(const char *safe, size_t size);
 
 /* How many bytes the first `characters` take. */
 size_t gt_text_prefix_bytes(const char *safe, size_t characters);

@@ -15,25 +15,25 @@ struct row {
     const struct gt_thread *thread;
 };
 
-static void *create(struct gt_naming naming) {
-    return gt_listing_create(naming, sizeof(struct row));
+static void *create(struct gt_naming naming, struct gt_spill *spill) {
+    return gt_listing_create(naming, spill, sizeof(struct row));
 }
 
 static void add_call(void *listing, const struct gt_call *call) {
-    struct row *row = gt_listing_add(listing, call->start_ns, call->id);
+    struct row *row = gt_listing_add_call(listing, call);
     row->duration_ns = call->end_ns - call->start_ns;
     row->result = call->result ? call->result->code : 0;
     row->function = call->function;
     row->thread = call->thread;
 }
 
-static void print_row(const struct row *row, struct gt_table *table) {
+static void print_row(const struct row *row, const struct gt_trace *trace, struct gt_table *table) {
     gt_table_integer(table, row->moment.start_ns);
     gt_table_integer(table, row->duration_ns);
     gt_table_text(table, row->function->name);
     gt_table_integer(table, row->result);
     gt_table_integer(table, row->moment.call_id);
-    gt_table_integer(table, row->moment.trace->pid);
+    gt_table_integer(table, trace->pid);
     gt_table_integer(table, row->thread->tid);
     gt_table_skip(table, 1); /* priorities are not recorded */
     gt_table_text(table, row->thread->name);
@@ -41,11 +41,12 @@ static void print_row(const struct row *row, struct gt_table *table) {
 
 static void print(void *state, struct gt_table *table) {
     struct gt_listing *listing = state;
-    const struct row *rows = (const struct row *)listing->rows;
-    gt_listing_sort(listing);
+    if (!gt_listing_sort_by_start(listing)) {
+        return;
+    }
     gt_table_begin(table, columns);
-    for (size_t i = 0; i < listing->count && !ferror(table->file); i++) {
-        print_row(&rows[i], table);
+    for (const struct row *row; (row = gt_listing_next(listing, table));) {
+        print_row(row, listing->traces[row->moment.trace], table);
     }
     gt_table_end(table);
 }

@@ -23,7 +23,7 @@ enum {
     MEMORY_CELLS = 4,
 };
 
-/* Half the size of a gt_op, since every one is held for sorting. */
+/* Half the size of a gt_op, since every one is kept for sorting. */
 struct row {
     struct gt_moment moment;
     uint64_t duration_ns;
@@ -36,13 +36,16 @@ struct row {
     bool has_span;
 };
 
-static void *create(struct gt_naming naming) {
-    return gt_listing_create(naming, sizeof(struct row));
+static void *create(struct gt_naming naming, struct gt_spill *spill) {
+    return gt_listing_create(naming, spill, sizeof(struct row));
 }
 
 static void add_op(void *state, const struct gt_op *op) {
+    if (op->quality == GT_IN_GRAPH) {
+        return;
+    }
     struct gt_listing *listing = state;
-    struct row *row = gt_listing_add(listing, op->start_ns, op->call.id);
+    struct row *row = gt_listing_add_op(listing, op);
     row->duration_ns = op->end_ns - op->start_ns;
     row->bytes = op->kind == GT_OP_KERNEL ? op->dynamic_shared_bytes : op->bytes;
     row->name = gt_namer_op(&listing->namer, op);
@@ -132,17 +135,19 @@ static void print_row(const struct row *row, const char *device, struct gt_table
 
 static void print(void *state, struct gt_table *table) {
     struct gt_listing *listing = state;
-    const struct row *rows = (const struct row *)listing->rows;
+    const struct gt_device *device = NULL;
     struct gt_builder label = {0};
-    gt_listing_sort(listing);
+    if (!gt_listing_sort_by_start(listing)) {
+        return;
+    }
     gt_table_begin(table, columns);
-    for (size_t i = 0; i < listing->count && !ferror(table->file); i++) {
-        const struct gt_device *device = rows[i].stream->context->device;
-        if (i == 0 || device != rows[i - 1].stream->context->device) {
+    for (const struct row *row; (row = gt_listing_next(listing, table));) {
+        if (!device || device != row->stream->context->device) {
+            device = row->stream->context->device;
             gt_builder_clear(&label);
             gt_builder_printf(&label, "%s (%" PRIu64 ")", device->name, device->ordinal);
         }
-        print_row(&rows[i], gt_builder_text(&label), table);
+        print_row(row, gt_builder_text(&label), table);
     }
     gt_table_end(table);
     gt_builder_free(&label);

@@ -18,18 +18,19 @@ struct layout {
     bool settled;
 };
 
-static size_t shown_width(const struct gt_builder *cell) {
-    size_t width = gt_text_characters(gt_builder_text(cell));
-    return width < MAX_WIDTH ? width : MAX_WIDTH;
+static size_t width_of(const struct gt_builder *cell) {
+    return gt_text_characters(gt_builder_text(cell), cell->size);
 }
 
-static void add_clipped(struct gt_builder *line, const char *text) {
-    if (text[gt_text_prefix_bytes(text, MAX_WIDTH)]) {
-        gt_builder_add(line, text, gt_text_prefix_bytes(text, MAX_WIDTH - 1));
-        gt_builder_put(line, "…");
-    } else {
-        gt_builder_put(line, text);
+static void add_clipped(struct gt_builder *line, const struct gt_builder *cell, size_t width) {
+    if (width <= MAX_WIDTH) {
+        gt_builder_add(line, cell->data, cell->size);
+        return;
     }
+    bool ascii = width == cell->size;
+    gt_builder_add(line, cell->data,
+                   ascii ? MAX_WIDTH - 1 : gt_text_prefix_bytes(cell->data, MAX_WIDTH - 1));
+    gt_builder_put(line, "…");
 }
 
 static void write_cells(struct gt_table *table, const struct gt_builder *cells, bool centred) {
@@ -37,13 +38,13 @@ static void write_cells(struct gt_table *table, const struct gt_builder *cells, 
     size_t blanks = 1; /* owed to the next text, so that no line ends in blanks */
     gt_builder_clear(&table->line);
     for (size_t i = 0; i < table->column_count; i++) {
-        size_t width = shown_width(&cells[i]);
+        size_t width = width_of(&cells[i]);
         size_t spare = layout->widths[i] > width ? layout->widths[i] - width : 0;
         size_t before = centred ? spare / 2 : table->columns[i].kind == GT_COLUMN_TEXT ? 0 : spare;
         blanks += before;
         if (width) {
             gt_builder_repeat(&table->line, ' ', blanks);
-            add_clipped(&table->line, gt_builder_text(&cells[i]));
+            add_clipped(&table->line, &cells[i], width);
             blanks = 0;
         }
         blanks += spare - before + 2;
@@ -84,7 +85,8 @@ static void take_row(struct gt_table *table) {
         return;
     }
     for (size_t i = 0; i < table->column_count; i++) {
-        size_t width = shown_width(&table->cells[i]);
+        size_t width = width_of(&table->cells[i]);
+        width = width < MAX_WIDTH ? width : MAX_WIDTH;
         layout->widths[i] = width > layout->widths[i] ? width : layout->widths[i];
         gt_builder_put(&layout->held[layout->held_count][i], gt_builder_text(&table->cells[i]));
     }

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "tools/base/text.h"
 #include "tools/report/table.h"
 
@@ -8,12 +10,12 @@ static void write_cells(struct gt_table *table, bool all_text) {
         const struct gt_builder *cell = &table->cells[i];
         if (all_text || table->columns[i].kind == GT_COLUMN_TEXT) {
             gt_text_add_csv(line, gt_builder_text(cell), table->quotes_text);
-        } else {
-            gt_builder_add(line, cell->data, cell->size);
+        } else if (cell->size) {
+            memcpy(gt_builder_extend(line, cell->size), cell->data, cell->size);
         }
-        gt_builder_add(line, i + 1 < table->column_count ? "," : "\n", 1);
+        *gt_builder_extend(line, 1) = i + 1 < table->column_count ? ',' : '\n';
     }
-    fputs(gt_builder_text(line), table->file);
+    fwrite(line->data, 1, line->size, table->file);
 }
 
 static void write_header(struct gt_table *table) {

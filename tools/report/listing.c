@@ -4,37 +4,44 @@
 
 #include "tools/base/alloc.h"
 
-static struct gt_moment *moment_at(const struct gt_listing *listing, size_t index) {
-    return (struct gt_moment *)(listing->rows + index * listing->row_bytes);
-}
+enum {
+    RUN_BYTES = 8 << 20
+};
 
-struct gt_listing *gt_listing_create(struct gt_naming naming, size_t row_bytes) {
+struct gt_listing *gt_listing_create(struct gt_naming naming, struct gt_spill *spill,
+                                     size_t row_bytes) {
     struct gt_listing *listing = gt_alloc(sizeof *listing);
     listing->namer.naming = naming;
-    listing->row_bytes = row_bytes;
+    listing->sorter = gt_sorter_new(spill, row_bytes, RUN_BYTES / row_bytes);
     return listing;
 }
 
-void *gt_listing_add(struct gt_listing *listing, uint64_t start_ns, uint64_t call_id) {
-    listing->rows =
-        gt_reserve(listing->rows, &listing->capacity, listing->count + 1, listing->row_bytes);
-    struct gt_moment *moment = moment_at(listing, listing->count++);
-    moment->start_ns = start_ns;
-    moment->call_id = call_id;
+static void *add(struct gt_listing *listing, uint64_t start_ns, uint64_t call_id) {
+    struct gt_moment *moment = gt_sorter_add(listing->sorter);
+    *moment =
+        (struct gt_moment){start_ns, call_id, (uint32_t)listing->trace_count, listing->arrivals++};
     return moment;
+}
+
+void *gt_listing_add_call(struct gt_listing *listing, const struct gt_call *call) {
+    return add(listing, call->start_ns, call->id);
+}
+
+void *gt_listing_add_op(struct gt_listing *listing, const struct gt_op *op) {
+    *(gt_op_vendor(op) == GT_VENDOR_HIP ? &listing->has_hip_ops : &listing->has_cuda_ops) = true;
+    return add(listing, op->start_ns, op->call.id);
 }
 
 void gt_listing_end_trace(void *listing, const struct gt_trace *trace) {
     struct gt_listing *self = listing;
     /* A trace cut before its first frame has no origin. */
     if (trace->origin_unix_ns &&
-        (!self->has_origin || trace->origin_unix_ns < self->origin_unix_ns)) {
-        self->has_origin = true;
+        (!self->origin_unix_ns || trace->origin_unix_ns < self->origin_unix_ns)) {
         self->origin_unix_ns = trace->origin_unix_ns;
     }
-    for (; self->ended < self->count; self->ended++) {
-        moment_at(self, self->ended)->trace = trace;
-    }
+    self->traces = gt_reserve(self->traces, &self->trace_capacity, self->trace_count + 1,
+                              sizeof(struct gt_trace *));
+    self->traces[self->trace_count++] = trace;
     gt_namer_end_trace(&self->namer);
 }
 
@@ -42,32 +49,53 @@ static uint64_t since(uint64_t origin_ns, uint64_t ns) {
     return ns > origin_ns ? ns - origin_ns : 0;
 }
 
+/* Monotonic clocks differ between hosts and boots, so the wall clock lines traces up. */
+static void count_from_origin(void *row, void *user) {
+    const struct gt_listing *listing = user;
+    struct gt_moment *moment = row;
+    const struct gt_trace *trace = listing->traces[moment->trace];
+    moment->start_ns = since(trace->origin_ns, moment->start_ns) +
+                       since(listing->origin_unix_ns, trace->origin_unix_ns);
+}
+
+static int order(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
 static int by_start(const void *left, const void *right) {
     const struct gt_moment *a = left;
     const struct gt_moment *b = right;
     if (a->start_ns != b->start_ns) {
-        return a->start_ns < b->start_ns ? -1 : 1;
+        return order(a->start_ns, b->start_ns);
     }
-    return (a->call_id > b->call_id) - (a->call_id < b->call_id);
+    return a->call_id != b->call_id ? order(a->call_id, b->call_id) : order(a->arrival, b->arrival);
 }
 
-void gt_listing_sort(struct gt_listing *listing) {
-    bool sorted = true;
-    /* Monotonic clocks differ between hosts and boots, so the wall clock lines traces up. */
-    for (size_t i = 0; i < listing->count; i++) {
-        struct gt_moment *moment = moment_at(listing, i);
-        moment->start_ns = since(moment->trace->origin_ns, moment->start_ns) +
-                           since(listing->origin_unix_ns, moment->trace->origin_unix_ns);
-        sorted = sorted && (i == 0 || by_start(moment_at(listing, i - 1), moment) <= 0);
+static int by_call(const void *left, const void *right) {
+    const struct gt_moment *a = left;
+    const struct gt_moment *b = right;
+    if (a->trace != b->trace) {
+        return order(a->trace, b->trace);
     }
-    if (!sorted) {
-        qsort(listing->rows, listing->count, listing->row_bytes, by_start);
-    }
+    return a->call_id != b->call_id ? order(a->call_id, b->call_id) : by_start(a, b);
+}
+
+bool gt_listing_sort_by_start(struct gt_listing *listing) {
+    return gt_sorter_sort(listing->sorter, by_start, count_from_origin, listing);
+}
+
+bool gt_listing_sort_by_call(struct gt_listing *listing) {
+    return gt_sorter_sort(listing->sorter, by_call, NULL, NULL);
+}
+
+const void *gt_listing_next(struct gt_listing *listing, const struct gt_table *table) {
+    return ferror(table->file) ? NULL : gt_sorter_next(listing->sorter);
 }
 
 void gt_listing_destroy(void *listing) {
     struct gt_listing *self = listing;
     gt_namer_free(&self->namer);
-    free(self->rows);
+    gt_sorter_free(self->sorter);
+    free(self->traces);
     free(self);
 }

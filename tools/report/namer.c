@@ -71,7 +71,7 @@ static const struct gt_name *bracketed(struct gt_namer *namer, enum gt_vendor ve
     return *slot;
 }
 
-const struct gt_name *gt_namer_op(struct gt_namer *namer, const struct gt_op *op) {
+const struct gt_name *gt_namer_find_op(struct gt_namer *namer, const struct gt_op *op) {
     if (op->kind == GT_OP_KERNEL) {
         return kernel_name(namer, op->kernel);
     }
@@ -84,7 +84,7 @@ const struct gt_name *gt_namer_op(struct gt_namer *namer, const struct gt_op *op
     return bracketed(namer, vendor, GT_DIRECTION_COUNT + op->kind, other_names[op->kind]);
 }
 
-const struct gt_name *gt_namer_call(struct gt_namer *namer, const struct gt_call *call) {
+const struct gt_name *gt_namer_find_call(struct gt_namer *namer, const struct gt_call *call) {
     return cached(namer, &namer->functions, call->function->index, call->function->name);
 }
 

@@ -43,8 +43,26 @@ static inline size_t gt_vendor_slot(size_t index, enum gt_vendor vendor) {
     return 2 * index + (vendor == GT_VENDOR_HIP);
 }
 
-const struct gt_name *gt_namer_op(struct gt_namer *namer, const struct gt_op *op);
-const struct gt_name *gt_namer_call(struct gt_namer *namer, const struct gt_call *call);
+/* For the two below, when their cache has no answer. */
+const struct gt_name *gt_namer_find_op(struct gt_namer *namer, const struct gt_op *op);
+const struct gt_name *gt_namer_find_call(struct gt_namer *namer, const struct gt_call *call);
+
+static inline const struct gt_name *gt_name_cached(const struct gt_name_cache *cache,
+                                                   size_t index) {
+    return index < cache->capacity ? cache->by_index[index] : NULL;
+}
+
+static inline const struct gt_name *gt_namer_op(struct gt_namer *namer, const struct gt_op *op) {
+    const struct gt_name *name =
+        op->kind == GT_OP_KERNEL ? gt_name_cached(&namer->kernels, op->kernel->index) : NULL;
+    return name ? name : gt_namer_find_op(namer, op);
+}
+
+static inline const struct gt_name *gt_namer_call(struct gt_namer *namer,
+                                                  const struct gt_call *call) {
+    const struct gt_name *name = gt_name_cached(&namer->functions, call->function->index);
+    return name ? name : gt_namer_find_call(namer, call);
+}
 
 /* Each trace numbers its kernels and functions afresh. */
 void gt_namer_end_trace(struct gt_namer *namer);

@@ -1,6 +1,7 @@
 /* nvprof's summary, as text or as its own kind of CSV. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/base/alloc.h"
 #include "tools/base/duration.h"
@@ -33,12 +34,12 @@ struct summary {
     double sums_ns[SECTION_COUNT];
 };
 
-static void *create(struct gt_naming naming) {
+static void *create(struct gt_naming naming, struct gt_spill *spill) {
+    (void)spill;
     struct summary *summary = gt_alloc(sizeof *summary);
     naming.nvprof = true;
     for (int section = 0; section < SECTION_COUNT; section++) {
-        summary->tallies[section] = gt_tally_create(naming);
-        summary->tallies[section]->keep_values = false;
+        summary->tallies[section] = gt_tally_create(naming, NULL);
     }
     return summary;
 }
@@ -64,18 +65,31 @@ static void destroy(void *summary) {
     free(summary);
 }
 
+/* A duration leaves one character of its column free for the mark. */
+static struct gt_duration marked(uint64_t ns, bool inferred) {
+    struct gt_duration out = gt_duration_of(ns);
+    if (inferred) {
+        memmove(out.text + 1, out.text, sizeof out.text - 1);
+        out.text[0] = '~';
+    }
+    return out;
+}
+
 static void print_text_row(FILE *file, const char *type, const struct gt_group *group,
                            double sum_ns) {
-    const struct gt_sample *sample = &group->sample;
+    const struct gt_sample *sample = gt_group_spread(group);
     if (!sample->count) {
         gt_text_line(file, "%16s%9s%10s%10" PRIu64 "%10s%10s%10s  %s", type, "-", "-", group->count,
                      "-", "-", "-", group->name->text);
         return;
     }
+    uint64_t total_ns = gt_group_total(group);
+    bool partly = group->inferred.count > 0;
+    bool wholly = !group->measured.count;
     gt_text_line(file, "%16s%8.2f%% %9s %9" PRIu64 " %9s %9s %9s  %s", type,
-                 gt_tally_percent(group, sum_ns), gt_duration_of(sample->total).text, group->count,
-                 gt_duration_of(sample->total / sample->count).text,
-                 gt_duration_of(sample->min).text, gt_duration_of(sample->max).text,
+                 gt_tally_percent(group, sum_ns), marked(total_ns, partly).text, group->count,
+                 marked(total_ns / gt_group_valued(group), partly).text,
+                 marked(sample->min, wholly).text, marked(sample->max, wholly).text,
                  group->name->text);
 }
 
@@ -101,11 +115,14 @@ static void print_text(const struct summary *summary, FILE *file) {
     }
 }
 
-static double time_ns(const struct gt_sample *sample, enum time_column column) {
+static double time_ns(const struct gt_group *group, enum time_column column) {
     if (column == MEAN) {
-        return sample->count ? gt_sample_mean(sample) : 0;
+        return gt_group_mean(group);
     }
-    return (double)(column == TOTAL ? sample->total : column == MIN ? sample->min : sample->max);
+    const struct gt_sample *sample = gt_group_spread(group);
+    return (double)(column == TOTAL ? gt_group_total(group)
+                    : column == MIN ? sample->min
+                                    : sample->max);
 }
 
 /* The largest unit in which the column's largest value is at least 1. */
@@ -116,7 +133,7 @@ static struct time_unit unit_of(const struct summary *summary, enum time_column 
         const struct gt_tally *tally = summary->tallies[section];
         for (size_t i = 0; i < tally->count; i++) {
             while (unit + 1 < sizeof units / sizeof *units &&
-                   time_ns(&tally->groups[i].sample, column) >= units[unit + 1].ns) {
+                   time_ns(&tally->groups[i], column) >= units[unit + 1].ns) {
                 unit++;
             }
         }
@@ -126,16 +143,15 @@ static struct time_unit unit_of(const struct summary *summary, enum time_column 
 
 static void print_csv_row(FILE *file, const char *type, const struct gt_group *group, double sum_ns,
                           const struct time_unit units[TIME_COUNT]) {
-    const struct gt_sample *sample = &group->sample;
     struct gt_builder name = {0};
     struct gt_builder field = {0};
     gt_text_add_safe(&name, group->name->text);
     gt_text_add_csv(&field, gt_builder_text(&name), true);
-    if (sample->count) {
+    if (gt_group_valued(group)) {
         fprintf(file, "\"%s\",%f,%f,%" PRIu64 ",%f,%f,%f,%s\n", type,
-                gt_tally_percent(group, sum_ns), time_ns(sample, TOTAL) / units[TOTAL].ns,
-                group->count, time_ns(sample, MEAN) / units[MEAN].ns,
-                time_ns(sample, MIN) / units[MIN].ns, time_ns(sample, MAX) / units[MAX].ns,
+                gt_tally_percent(group, sum_ns), time_ns(group, TOTAL) / units[TOTAL].ns,
+                group->count, time_ns(group, MEAN) / units[MEAN].ns,
+                time_ns(group, MIN) / units[MIN].ns, time_ns(group, MAX) / units[MAX].ns,
                 gt_builder_text(&field));
     } else {
         fprintf(file, "\"%s\",,,%" PRIu64 ",,,,%s\n", type, group->count, gt_builder_text(&field));

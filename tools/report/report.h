@@ -3,6 +3,7 @@
 #ifndef GT_TOOLS_REPORT_REPORT_H
 #define GT_TOOLS_REPORT_REPORT_H
 
+#include "tools/base/spill.h"
 #include "tools/model/trace.h"
 #include "tools/report/namer.h"
 #include "tools/report/table.h"
@@ -14,8 +15,9 @@ struct gt_report {
     bool csv_by_default;
 
     /* Returns the state that the other functions get. Either of `call` and `op` may be NULL. Every
-     * trace outlives `print`, so the state may point into them. */
-    void *(*create)(struct gt_naming naming);
+     * trace outlives `print`, so the state may point into them. What grows with a trace's length
+     * goes to the spill, and the caller checks that for errors. */
+    void *(*create)(struct gt_naming naming, struct gt_spill *spill);
     void (*call)(void *state, const struct gt_call *call);
     void (*op)(void *state, const struct gt_op *op);
     void (*end_trace)(void *state, const struct gt_trace *trace);

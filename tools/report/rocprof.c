@@ -24,19 +24,25 @@ static void print_percent(struct gt_table *table, double percent) {
 }
 
 static void print_group(const struct gt_group *group, double sum, struct gt_table *table) {
-    const struct gt_sample *sample = &group->sample;
+    const struct gt_sample *sample = gt_group_spread(group);
     gt_table_text(table, group->name->text);
     gt_table_integer(table, group->count);
     if (!sample->count) {
         gt_table_skip(table, 6);
         return;
     }
-    gt_table_integer(table, sample->total);
-    print_time(table, gt_sample_mean(sample));
+    gt_table_integer(table, gt_group_total(group));
+    print_time(table, gt_group_mean(group));
     print_percent(table, gt_tally_percent(group, sum));
     gt_table_integer(table, sample->min);
     gt_table_integer(table, sample->max);
     print_time(table, gt_sample_deviation(sample));
+}
+
+/* There is no median among the columns, so no value is kept. */
+void *gt_rocprof_create_stats(struct gt_naming naming, struct gt_spill *spill) {
+    (void)spill;
+    return gt_tally_create(naming, NULL);
 }
 
 void gt_rocprof_print_stats(void *state, struct gt_table *table) {

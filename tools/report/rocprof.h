@@ -4,7 +4,8 @@
 
 #include "tools/report/tally.h"
 
-/* Fits a gt_report whose whole state is one tally of times. */
+/* These two fit a gt_report whose whole state is one tally of times. */
+void *gt_rocprof_create_stats(struct gt_naming naming, struct gt_spill *spill);
 void gt_rocprof_print_stats(void *state, struct gt_table *table);
 
 #endif

@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "tools/report/listing.h"
@@ -31,7 +30,7 @@ static const struct gt_column columns[] = {
 };
 
 struct row {
-    struct gt_moment moment; /* never put through gt_listing_sort, so its time stays absolute */
+    struct gt_moment moment;
     uint64_t end_ns, tid, dynamic_shared_bytes;
     const struct gt_name *name;
     const struct gt_stream *stream;
@@ -40,16 +39,16 @@ struct row {
     bool has_span;
 };
 
-static void *create(struct gt_naming naming) {
-    return gt_listing_create(naming, sizeof(struct row));
+static void *create(struct gt_naming naming, struct gt_spill *spill) {
+    return gt_listing_create(naming, spill, sizeof(struct row));
 }
 
 static void add_op(void *state, const struct gt_op *op) {
-    if (op->kind != GT_OP_KERNEL) {
+    if (op->kind != GT_OP_KERNEL || op->quality == GT_IN_GRAPH) {
         return;
     }
     struct gt_listing *listing = state;
-    struct row *row = gt_listing_add(listing, op->start_ns, op->call.id);
+    struct row *row = gt_listing_add_op(listing, op);
     row->end_ns = op->end_ns;
     row->tid = op->call.thread->tid;
     row->dynamic_shared_bytes = op->dynamic_shared_bytes;
@@ -59,25 +58,6 @@ static void add_op(void *state, const struct gt_op *op) {
     memcpy(row->grid, op->grid, sizeof row->grid);
     memcpy(row->block, op->block, sizeof row->block);
     row->has_span = gt_op_has_span(op);
-}
-
-static int by_dispatch(const void *left, const void *right) {
-    const struct gt_moment *a = left;
-    const struct gt_moment *b = right;
-    if (a->call_id != b->call_id) {
-        return a->call_id < b->call_id ? -1 : 1;
-    }
-    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
-}
-
-/* Absolute times of different hosts cannot be compared, so each trace's rows stay together. */
-static void end_trace(void *state, const struct gt_trace *trace) {
-    struct gt_listing *listing = state;
-    if (listing->count > listing->ended) {
-        qsort((struct row *)listing->rows + listing->ended, listing->count - listing->ended,
-              sizeof(struct row), by_dispatch);
-    }
-    gt_listing_end_trace(listing, trace);
 }
 
 static void print_resources(const struct row *row, struct gt_table *table) {
@@ -93,16 +73,10 @@ static void print_resources(const struct row *row, struct gt_table *table) {
     gt_table_skip(table, 2); /* AGPRs and SGPRs are not recorded */
 }
 
-static void print_row(const struct row *row, uint64_t dispatch, bool mixed,
+static void print_row(const struct row *row, uint64_t dispatch, const char *agent,
                       struct gt_table *table) {
-    const struct gt_device *device = row->stream->context->device;
     gt_table_text(table, "KERNEL_DISPATCH");
-    if (mixed) { /* each vendor numbers its devices from 0 */
-        gt_table_printf(table, "Agent %" PRIu64 " [%s]", device->ordinal,
-                        gt_vendor_name(device->vendor));
-    } else {
-        gt_table_printf(table, "Agent %" PRIu64, device->ordinal);
-    }
+    gt_table_text(table, agent);
     gt_table_skip(table, 1); /* hardware queues are not recorded */
     gt_table_integer(table, row->stream->number);
     gt_table_integer(table, row->tid);
@@ -125,26 +99,38 @@ static void print_row(const struct row *row, uint64_t dispatch, bool mixed,
     }
 }
 
-static bool has_both_vendors(const struct row *rows, size_t count) {
-    size_t hip = 0;
-    for (size_t i = 0; i < count; i++) {
-        hip += rows[i].stream->context->device->vendor == GT_VENDOR_HIP;
+/* Each vendor numbers its devices from 0. */
+static void name_agent(struct gt_builder *agent, const struct gt_device *device, bool mixed) {
+    gt_builder_clear(agent);
+    gt_builder_printf(agent, "Agent %" PRIu64, device->ordinal);
+    if (mixed) {
+        gt_builder_printf(agent, " [%s]", gt_vendor_name(device->vendor));
     }
-    return hip && hip < count;
 }
 
+/* Absolute times of different hosts cannot be compared, so each trace's rows stay together. */
 static void print(void *state, struct gt_table *table) {
-    const struct gt_listing *listing = state;
-    const struct row *rows = (const struct row *)listing->rows;
-    bool mixed = has_both_vendors(rows, listing->count);
+    struct gt_listing *listing = state;
+    const struct gt_device *device = NULL;
+    struct gt_builder agent = {0};
+    uint32_t trace = 0;
     uint64_t dispatch = 0;
+    if (!gt_listing_sort_by_call(listing)) {
+        return;
+    }
     table->quotes_text = true;
     gt_table_begin(table, columns);
-    for (size_t i = 0; i < listing->count && !ferror(table->file); i++) {
-        dispatch = i && rows[i].moment.trace == rows[i - 1].moment.trace ? dispatch + 1 : 1;
-        print_row(&rows[i], dispatch, mixed, table);
+    for (const struct row *row; (row = gt_listing_next(listing, table));) {
+        if (!device || device != row->stream->context->device) {
+            device = row->stream->context->device;
+            name_agent(&agent, device, listing->has_cuda_ops && listing->has_hip_ops);
+        }
+        dispatch = row->moment.trace == trace ? dispatch + 1 : 1;
+        trace = row->moment.trace;
+        print_row(row, dispatch, gt_builder_text(&agent), table);
     }
     gt_table_end(table);
+    gt_builder_free(&agent);
 }
 
 const struct gt_report gt_rocprof_kernel_trace = {
@@ -154,7 +140,7 @@ const struct gt_report gt_rocprof_kernel_trace = {
     .csv_by_default = true,
     .create = create,
     .op = add_op,
-    .end_trace = end_trace,
+    .end_trace = gt_listing_end_trace,
     .print = print,
     .destroy = gt_listing_destroy,
 };

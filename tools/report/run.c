@@ -8,12 +8,26 @@
 #include "tools/report/notes.h"
 #include "tools/report/postmortem.h"
 
+/* Enough for the summaries of 15 million launches, or a listing of 600,000. */
+enum {
+    SPILL_MEMORY_BYTES = 64 << 20
+};
+
+/* A report that watches calls, or operations. A list of them ends with a NULL state. */
+struct watcher {
+    void (*call)(void *state, const struct gt_call *call);
+    void (*op)(void *state, const struct gt_op *op);
+    void *state;
+};
+
 struct run {
     const struct gt_names *paths;
     struct gt_trace **traces; /* one a path */
     const struct gt_request *requests;
     void **states; /* one a request */
     size_t request_count;
+    struct watcher *call_watchers, *op_watchers;
+    struct gt_spill spill;
     struct gt_notes notes;
     bool called_cuda, called_hip;
 
@@ -29,10 +43,8 @@ static void visit_call(void *user, const struct gt_call *call) {
     } else {
         run->called_cuda = true;
     }
-    for (size_t i = 0; i < run->request_count; i++) {
-        if (run->requests[i].report->call) {
-            run->requests[i].report->call(run->states[i], call);
-        }
+    for (const struct watcher *watcher = run->call_watchers; watcher->state; watcher++) {
+        watcher->call(watcher->state, call);
     }
 }
 
@@ -43,9 +55,22 @@ static void visit_op(void *user, const struct gt_op *op) {
         run->last_device = device;
         run->simulated = run->simulated || strstr(device->name, "Simulated");
     }
+    for (const struct watcher *watcher = run->op_watchers; watcher->state; watcher++) {
+        watcher->op(watcher->state, op);
+    }
+}
+
+static void create_reports(struct run *run) {
+    struct watcher *calls = run->call_watchers = gt_alloc((run->request_count + 1) * sizeof *calls);
+    struct watcher *ops = run->op_watchers = gt_alloc((run->request_count + 1) * sizeof *ops);
     for (size_t i = 0; i < run->request_count; i++) {
-        if (run->requests[i].report->op) {
-            run->requests[i].report->op(run->states[i], op);
+        const struct gt_report *report = run->requests[i].report;
+        run->states[i] = report->create(run->requests[i].naming, &run->spill);
+        if (report->call) {
+            *calls++ = (struct watcher){.call = report->call, .state = run->states[i]};
+        }
+        if (report->op) {
+            *ops++ = (struct watcher){.op = report->op, .state = run->states[i]};
         }
     }
 }
@@ -62,7 +87,7 @@ static bool read_trace(struct run *run, const struct gt_name *path, struct gt_er
         run->requests[i].report->end_trace(run->states[i], trace);
     }
     gt_notes_add(&run->notes, path->text, trace, run->simulated);
-    return true;
+    return gt_spill_check(&run->spill, error);
 }
 
 static enum gt_vendor spelling_of(const struct run *run, const struct gt_request *request) {
@@ -85,7 +110,7 @@ static void print_report(const struct run *run, const struct gt_request *request
         .file = stdout, .style = request->style, .title = gt_builder_text(&title)};
     report->print(state, &table);
     fflush(stdout); /* so that notes follow it where both streams share a file */
-    if (report->name && !table.row_count) {
+    if (report->name && !table.row_count && !run->spill.failure) {
         gt_note("%s has no rows: nothing of that kind was traced", gt_builder_text(&name));
     }
     gt_builder_free(&name);
@@ -99,10 +124,13 @@ static FILE *postmortem_file(const struct run *run) {
     return text ? stdout : stderr;
 }
 
-static void print_all(const struct run *run) {
+static bool print_all(const struct run *run, struct gt_error *error) {
     for (size_t i = 0; i < run->request_count; i++) {
         fputs(i ? run->requests[i].style.format->separator : "", stdout);
         print_report(run, &run->requests[i], run->states[i]);
+        if (!gt_spill_check(&run->spill, error)) {
+            return false;
+        }
     }
     gt_notes_print(&run->notes, stderr);
     for (size_t i = 0; i < run->paths->count; i++) {
@@ -110,6 +138,7 @@ static void print_all(const struct run *run) {
             gt_postmortem_print(postmortem_file(run), run->paths->items[i]->text, run->traces[i]);
         }
     }
+    return true;
 }
 
 static void free_run(struct run *run) {
@@ -119,7 +148,10 @@ static void free_run(struct run *run) {
     for (size_t i = 0; i < run->paths->count && run->traces[i]; i++) {
         gt_trace_free(run->traces[i]);
     }
+    gt_spill_free(&run->spill);
     gt_notes_free(&run->notes);
+    free(run->call_watchers);
+    free(run->op_watchers);
     free(run->states);
     free(run->traces);
 }
@@ -132,17 +164,14 @@ bool gt_run_reports(const struct gt_names *paths, const struct gt_request *reque
         .requests = requests,
         .states = gt_alloc(request_count * sizeof(void *)),
         .request_count = request_count,
+        .spill.memory_bytes = SPILL_MEMORY_BYTES,
     };
-    for (size_t i = 0; i < request_count; i++) {
-        run.states[i] = requests[i].report->create(requests[i].naming);
-    }
+    create_reports(&run);
     bool ok = true;
     for (size_t i = 0; ok && i < paths->count; i++) {
         ok = read_trace(&run, paths->items[i], error);
     }
-    if (ok) {
-        print_all(&run);
-    }
+    ok = ok && print_all(&run, error);
     free_run(&run);
     return ok;
 }

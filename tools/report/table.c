@@ -41,7 +41,7 @@ void gt_table_begin(struct gt_table *table, const struct gt_column *columns) {
     clear_cells(table);
 }
 
-static void next_cell(struct gt_table *table) {
+static inline void next_cell(struct gt_table *table) {
     if (++table->filled == table->column_count) {
         table->style.format->row(table);
         table->row_count++;
@@ -54,17 +54,48 @@ void gt_table_text(struct gt_table *table, const char *text) {
     next_cell(table);
 }
 
+/* Adds `value` over ten to the power of `places`. */
+static inline void add_digits(struct gt_builder *cell, uint64_t value, int places) {
+    size_t digits = 1;
+    for (uint64_t power = 10; digits < 20 && value >= power; power *= 10) {
+        digits++;
+    }
+    size_t size = !places ? digits : digits > (size_t)places ? digits + 1 : (size_t)places + 2;
+    char *first = gt_builder_extend(cell, size);
+    char *out = first + size;
+    for (int i = 0; i < places; i++, value /= 10) {
+        *--out = (char)('0' + value % 10);
+    }
+    if (places) {
+        *--out = '.';
+    }
+    for (; out > first; value /= 10) {
+        *--out = (char)('0' + value % 10);
+    }
+}
+
+/* As "%.*f" does. printf is slow, so it only gets the values that scaling could round wrongly. */
+static void add_decimal(struct gt_builder *cell, double value, int places) {
+    double scaled = value;
+    for (int i = 0; i < places; i++) {
+        scaled *= 10;
+    }
+    if (scaled >= 0 && scaled < 0x1p40) {
+        int64_t whole = (int64_t)scaled;
+        double rest = scaled - (double)whole;
+        if (fabs(rest - 0.5) > 0x1p-10) {
+            add_digits(cell, (uint64_t)whole + (rest > 0.5), places);
+            return;
+        }
+    }
+    gt_builder_printf(cell, "%.*f", places, value);
+}
+
 void gt_table_real(struct gt_table *table, double value) {
     const struct gt_unit *unit = unit_of(table, table->columns[table->filled].kind);
     struct gt_builder *cell = &table->cells[table->filled];
-    if (value == 0) { /* most cells of a long trace, and printf is slow */
-        gt_builder_put(cell, "0.");
-        gt_builder_repeat(cell, '0', (size_t)unit->places);
-    } else if (unit->size == 1) { /* nsys rounds these ties up, and leaves the others to printf */
-        gt_builder_printf(cell, "%.1f", round(value * 10) / 10);
-    } else {
-        gt_builder_printf(cell, "%.*f", unit->places, value / unit->size);
-    }
+    /* nsys rounds ties up where there is no unit to divide by, and leaves the others to printf. */
+    add_decimal(cell, unit->size == 1 ? round(value * 10) / 10 : value / unit->size, unit->places);
     next_cell(table);
 }
 
@@ -73,13 +104,7 @@ void gt_table_integer(struct gt_table *table, uint64_t value) {
         gt_table_real(table, (double)value);
         return;
     }
-    char digits[20];
-    size_t first = sizeof digits;
-    do {
-        digits[--first] = (char)('0' + value % 10);
-        value /= 10;
-    } while (value);
-    gt_builder_add(&table->cells[table->filled], digits + first, sizeof digits - first);
+    add_digits(&table->cells[table->filled], value, 0);
     next_cell(table);
 }
 

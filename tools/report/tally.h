@@ -7,21 +7,21 @@
 
 struct gt_group {
     const struct gt_name *name;
-    uint64_t count; /* includes operations without a span, which the sample lacks */
-    struct gt_sample sample;
+    uint64_t count; /* includes operations without a time, which the samples lack */
+    struct gt_sample measured, inferred;
 };
 
 struct gt_tally {
     struct gt_namer namer;
-    bool keep_values; /* for medians and deviations */
+    struct gt_spill *spill;
     struct gt_group *groups;
     size_t count, capacity;
     size_t *places; /* by gt_vendor_slot of a name's index: its group's index plus 1, or 0 */
     size_t place_capacity;
 };
 
-/* These three fit a gt_report whose whole state is one tally. */
-void *gt_tally_create(struct gt_naming naming);
+/* These three fit a gt_report whose whole state is one tally. A NULL spill means no medians. */
+void *gt_tally_create(struct gt_naming naming, struct gt_spill *spill);
 void gt_tally_end_trace(void *tally, const struct gt_trace *trace);
 void gt_tally_destroy(void *tally);
 
@@ -32,6 +32,17 @@ void gt_tally_op_bytes(struct gt_tally *tally, const struct gt_op *op);
 /* Largest total first. A name that both vendors have gets " [CUDA]" or " [HIP]" after it. Nothing
  * may be added afterwards. Returns the sum of the totals. */
 double gt_tally_sort(struct gt_tally *tally);
+
+/* How many of the group's operations have a value, measured or inferred, and their total. */
+uint64_t gt_group_valued(const struct gt_group *group);
+uint64_t gt_group_total(const struct gt_group *group);
+
+/* 0 if none has a value. */
+double gt_group_mean(const struct gt_group *group);
+
+/* Where the extremes, the median and the deviation come from. Inferred values have no spread of
+ * their own, so they serve only if nothing was measured. */
+const struct gt_sample *gt_group_spread(const struct gt_group *group);
 
 double gt_tally_percent(const struct gt_group *group, double sum);
 
