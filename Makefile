@@ -64,13 +64,30 @@ $(BUILD)/obj/%.o: %.c | check-deps
 	@mkdir -p $(@D)
 	$(CC) $(GT_CPPFLAGS) $(CPPFLAGS) $(GT_CFLAGS) -MMD -MP -c $< -o $@
 
+# With nvcc, the calibration kernel is also compiled ahead for every GPU that it knows. Without it
+# the driver compiles the PTX, which costs a tenth of a second whenever its cache is cold.
+SPIN_OBJECT := $(call objects,preload/cuda/spin.c)
+$(SPIN_OBJECT): preload/cuda/spin.ptx
+ifneq ($(NVCC),)
+$(SPIN_OBJECT): $(BUILD)/spin.fatbin
+$(SPIN_OBJECT): GT_CPPFLAGS += -DGT_SPIN_BINARY='"$(BUILD)/spin.fatbin"'
+$(BUILD)/spin.fatbin: preload/cuda/spin.ptx
+	@mkdir -p $(@D)
+	$(NVCC) -fatbin -Wno-deprecated-gpu-targets -o $@ $< $(foreach code,$(shell $(NVCC) --list-gpu-code), \
+	    -gencode arch=$(code:sm_%=compute_%),code=$(code))
+endif
+
 # zstd and the compiler's unwinder are linked in and hidden, so that the traced program's own
 # copies never meet ours.
-$(FORMAT_OBJECTS) $(PRELOAD_OBJECTS): GT_CFLAGS += -fvisibility=hidden
+$(FORMAT_OBJECTS) $(PRELOAD_OBJECTS): GT_CFLAGS += -fvisibility=hidden -fno-plt
 # A sanitizer calls dlsym while it is starting, before instrumented code can run.
 $(call objects,preload/hook/dlsym.c preload/core/loader.c): GT_CFLAGS += -fno-sanitize=all
+# A launch passes through a dozen small files. Inlining across them takes a third off its cost.
+LTO ?= $(if $(SANITIZE)$(findstring clang,$(shell $(CC) --version)),,-flto=auto)
+$(filter-out %/dlsym.o %/loader.o %/spin.o,$(PRELOAD_OBJECTS)): GT_CFLAGS += $(LTO)
+$(call objects,formats/buffer.c): GT_CFLAGS += $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),-mprfchw)
 $(BUILD)/libgtrace.so: $(PRELOAD_OBJECTS) $(FORMAT_OBJECTS) preload/exports.map
-	$(CC) -shared $(GT_LDFLAGS) -o $@ $(filter %.o,$^) -static-libgcc \
+	$(CC) -shared $(GT_LDFLAGS) $(CFLAGS) $(LTO) -o $@ $(filter %.o,$^) -static-libgcc \
 	    -Wl,-soname,libgtrace.so,--version-script,preload/exports.map \
 	    -Wl,--exclude-libs,ALL,-Bsymbolic,-z,now,-z,nodelete -l:libzstd.a -ldl
 

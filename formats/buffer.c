@@ -6,33 +6,74 @@ enum {
     SIZE_BYTES = sizeof(uint32_t),
     ENTRY_HEADER_BYTES = SIZE_BYTES + sizeof(uint64_t),
     ROW_HEADER_BYTES = 3,
+    PREFETCH_BYTES = 128,
 };
 
 static size_t largest_size(const struct gt_record *records, size_t count) {
     size_t bytes = ENTRY_HEADER_BYTES;
-    for (size_t i = 0; i < count; i++) {
-        const struct gt_layout *layout = &gt_layouts[records[i].type];
-        bytes += ROW_HEADER_BYTES + (layout->numbers + layout->texts) * GT_VARINT_MAX_BYTES;
-        for (unsigned text = 0; text < layout->texts; text++) {
-            bytes += gt_record_text(&records[i], text).size;
+    for (const struct gt_record *record = records; record < records + count; record++) {
+        const struct gt_layout *layout = &gt_layouts[record->type];
+        bytes += ROW_HEADER_BYTES + layout->numbers * GT_VARINT_MAX_BYTES;
+        for (unsigned text = 0; __builtin_expect(text < layout->texts, 0); text++) {
+            bytes += GT_VARINT_MAX_BYTES + gt_record_text(record, text).size;
         }
     }
     return bytes;
 }
 
-static uint8_t *put_row(uint8_t *out, const struct gt_record *record) {
+/* gt_varint_put without its loop, for the times and ids in every call. It stores eight bytes. */
+static inline uint8_t *put_number(uint8_t *out, uint64_t value) {
+    if (__builtin_expect(value < 0x80, 1)) {
+        *out = (uint8_t)value;
+        return out + 1;
+    }
+    if (__builtin_expect(value >> 56, 0)) {
+        return gt_varint_put(out, value);
+    }
+    value = (value & UINT64_C(0x00fffffff0000000)) << 4 | (value & UINT64_C(0x000000000fffffff));
+    value = (value & UINT64_C(0x0fffc0000fffc000)) << 2 | (value & UINT64_C(0x00003fff00003fff));
+    value = (value & UINT64_C(0x3f803f803f803f80)) << 1 | (value & UINT64_C(0x007f007f007f007f));
+    unsigned last = (63U - (unsigned)__builtin_clzll(value)) / 8;
+    value |= UINT64_C(0x8080808080808080) >> (64 - 8 * last);
+    memcpy(out, &value, sizeof value);
+    return out + last + 1;
+}
+
+static inline uint8_t *put_header(uint8_t *out, unsigned type, unsigned numbers, unsigned texts) {
+    out[0] = (uint8_t)type;
+    out[1] = (uint8_t)numbers;
+    out[2] = (uint8_t)texts;
+    return out + ROW_HEADER_BYTES;
+}
+
+static uint8_t *put_any_row(uint8_t *out, const struct gt_record *record) {
     const struct gt_layout *layout = &gt_layouts[record->type];
-    unsigned numbers = layout->numbers;
-    *out++ = (uint8_t)record->type;
-    *out++ = (uint8_t)numbers;
-    *out++ = (uint8_t)layout->texts;
-    for (unsigned i = 0; i < numbers; i++) {
-        out = gt_varint_put(out, record->numbers[i]);
+    out = put_header(out, record->type, layout->numbers, layout->texts);
+    for (unsigned i = 0; i < layout->numbers; i++) {
+        out = put_number(out, record->numbers[i]);
     }
     for (unsigned i = 0; i < layout->texts; i++) {
         out = gt_text_put(out, gt_record_text(record, i));
     }
     return out;
+}
+
+/* A launch's rows are spelt out, which halves what they cost the program. */
+#define PUT_NUMBER(name, coding) out = put_number(out, *number++);
+#define PUT_ROW(TYPE, member)                                                            \
+    case GT_REC_##TYPE:                                                                  \
+        out = put_header(out, GT_REC_##TYPE, sizeof record->member / sizeof *number, 0); \
+        GT_FIELDS_##TYPE(PUT_NUMBER, ) return out;
+
+static inline uint8_t *put_row(uint8_t *out, const struct gt_record *record) {
+    const uint64_t *number = record->numbers;
+    switch (record->type) {
+        PUT_ROW(CALL, call)
+        PUT_ROW(WORK, work)
+        PUT_ROW(LAUNCH, launch)
+    default:
+        return put_any_row(out, record);
+    }
 }
 
 bool gt_buffer_append(struct gt_buffer *buffer, uint64_t order_ns, const struct gt_record *records,
@@ -53,6 +94,8 @@ bool gt_buffer_append(struct gt_buffer *buffer, uint64_t order_ns, const struct 
     for (size_t i = 0; i < count; i++) {
         out = put_row(out, &records[i]);
     }
+    /* The writer has read these lines on another processor, and they take a while to get back. */
+    __builtin_prefetch(out + PREFETCH_BYTES, 1);
     uint32_t size = (uint32_t)(out - entry);
     memcpy(entry, &size, SIZE_BYTES);
     memcpy(entry + SIZE_BYTES, &order_ns, sizeof order_ns);

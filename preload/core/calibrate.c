@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "preload/core/config.h"
 #include "preload/core/os.h"
 
 #define GIVE_UP_NS (200 * GT_MS)
@@ -22,6 +23,7 @@ enum {
 struct bench {
     struct gt_anchors *anchors;
     const struct gt_vendor_ops *ops;
+    struct gt_gates *gates;
     void *kernel;
     void *events[EVENTS];
     uint64_t deadline_ns;
@@ -127,13 +129,17 @@ static int64_t host_offset(struct bench *bench) {
     return (int64_t)(anchor.host_ns - anchor.gpu_ns);
 }
 
+static void pause_briefly(void) {
+    for (uint64_t until = gt_now_ns() + PAUSE_NS; gt_now_ns() < until;) {
+    }
+}
+
 /* From a host stamp to the event recorded right after it, with or without a launch before. */
 static uint64_t measure_idle(struct bench *bench, bool with_kernel) {
     int64_t samples[SAMPLES];
     int64_t offset_ns = host_offset(bench);
     for (int i = 0; i < SAMPLES; i++) {
-        for (uint64_t until = gt_now_ns() + PAUSE_NS; gt_now_ns() < until;) {
-        }
+        pause_briefly();
         if (with_kernel) {
             launch(bench, bench->ops->spin_ns);
         }
@@ -145,6 +151,70 @@ static uint64_t measure_idle(struct bench *bench, bool with_kernel) {
     return median(samples);
 }
 
+static uint64_t measure_gated(struct bench *bench) {
+    int64_t samples[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++) {
+        pause_briefly();
+        struct gt_gate gate = gt_gate_shut(bench->gates, bench->anchors->stream, 0);
+        record(bench, 0);
+        launch(bench, bench->ops->spin_ns);
+        record(bench, 1);
+        bool held = gt_gate_open(&gate);
+        await(bench, 1);
+        samples[i] = held ? read_event(bench, 1) - read_event(bench, 0) : -1;
+    }
+    return median(samples);
+}
+
+static uint64_t measure_nodes(struct bench *bench) {
+    if (bench->failed ||
+        !bench->ops->launch_spin_graph(bench->kernel, bench->anchors->stream, bench->ops->spin_ns,
+                                       bench->events, SAMPLES + 1)) {
+        return 0;
+    }
+    await(bench, SAMPLES);
+    return median_step(bench, 0);
+}
+
+/* From the event before a launch that blocks to its return. */
+static uint64_t measure_blocking(struct bench *bench) {
+    int64_t samples[SAMPLES];
+    int64_t offset_ns = host_offset(bench);
+    for (int i = 0; i < SAMPLES; i++) {
+        pause_briefly();
+        record(bench, 0);
+        launch(bench, bench->ops->spin_ns);
+        int64_t stamp_ns = (int64_t)gt_now_ns();
+        await(bench, 0);
+        samples[i] = stamp_ns - read_event(bench, 0) - offset_ns;
+    }
+    return median(samples);
+}
+
+static void measure_with_blocking_launches(struct bench *bench,
+                                           struct gt_rec_calibration *readings) {
+    for (int i = 0; i < IDLE_ATTEMPTS && !(readings->blocking_ns && readings->event_idle_ns); i++) {
+        readings->blocking_ns =
+            readings->blocking_ns ? readings->blocking_ns : measure_blocking(bench);
+        readings->event_idle_ns = measure_idle(bench, false);
+    }
+    readings->measured = !bench->failed && readings->blocking_ns && readings->event_idle_ns;
+}
+
+static void measure_with_queued_launches(struct bench *bench, struct gt_rec_calibration *readings) {
+    for (uint64_t plug_ns = FIRST_PLUG_NS;
+         !bench->failed && !measure_busy(bench, plug_ns, readings); plug_ns *= 4) {
+        bench->failed |= plug_ns >= LONGEST_PLUG_NS;
+    }
+    for (int i = 0; i < IDLE_ATTEMPTS && !(readings->idle_ns && readings->event_idle_ns); i++) {
+        readings->idle_ns = readings->idle_ns ? readings->idle_ns : measure_idle(bench, true);
+        readings->event_idle_ns = measure_idle(bench, false);
+    }
+    readings->gated_ns = bench->gates && !bench->failed ? measure_gated(bench) : 0;
+    readings->measured =
+        !bench->failed && readings->busy_ns && readings->idle_ns && readings->event_idle_ns;
+}
+
 static void measure(struct bench *bench, struct gt_rec_calibration *readings) {
     /* The first launch loads the kernel, and the first use of an event sets it up. */
     launch(bench, bench->ops->spin_ns);
@@ -154,21 +224,20 @@ static void measure(struct bench *bench, struct gt_rec_calibration *readings) {
     }
     await(bench, EVENTS - 1);
     host_offset(bench);
-    for (uint64_t plug_ns = FIRST_PLUG_NS;
-         !bench->failed && !measure_busy(bench, plug_ns, readings); plug_ns *= 4) {
-        bench->failed |= plug_ns >= LONGEST_PLUG_NS;
-    }
-    for (int i = 0; i < IDLE_ATTEMPTS && !(readings->idle_ns && readings->event_idle_ns); i++) {
-        readings->idle_ns = readings->idle_ns ? readings->idle_ns : measure_idle(bench, true);
-        readings->event_idle_ns = measure_idle(bench, false);
-    }
     readings->spin_ns = bench->ops->spin_ns;
-    readings->measured =
-        !bench->failed && readings->busy_ns && readings->idle_ns && readings->event_idle_ns;
+    if (bench->ops->launches_block && bench->ops->launches_block()) {
+        measure_with_blocking_launches(bench, readings);
+    } else {
+        measure_with_queued_launches(bench, readings);
+    }
+    if (gt_config.times_nodes && bench->ops->launch_spin_graph) {
+        readings->node_ns = measure_nodes(bench);
+    }
 }
 
-void gt_calibrate(struct gt_anchors *anchors, struct gt_rec_calibration *readings) {
-    struct bench bench = {.anchors = anchors, .ops = anchors->ops};
+void gt_calibrate(struct gt_anchors *anchors, struct gt_gates *gates,
+                  struct gt_rec_calibration *readings) {
+    struct bench bench = {.anchors = anchors, .ops = anchors->ops, .gates = gates};
     void *module = NULL;
     *readings = (struct gt_rec_calibration){.start_ns = gt_now_ns()};
     bench.kernel = bench.ops->load_spin(&module);

@@ -3,9 +3,12 @@
 #define GT_PRELOAD_CORE_CALIBRATE_H
 
 #include "preload/core/anchor.h"
+#include "preload/core/gate.h"
 
 /* Inside a context where the program has queued nothing yet: loading a kernel waits for running
- * ones. Takes a few milliseconds, and gives up, leaving `measured` 0, after a fifth of a second. */
-void gt_calibrate(struct gt_anchors *anchors, struct gt_rec_calibration *readings);
+ * ones. Takes a few milliseconds, and gives up, leaving `measured` 0, after a fifth of a second.
+ * `gates` may be NULL. */
+void gt_calibrate(struct gt_anchors *anchors, struct gt_gates *gates,
+                  struct gt_rec_calibration *readings);
 
 #endif

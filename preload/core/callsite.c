@@ -63,7 +63,7 @@ static const struct site *find_site(uintptr_t address) {
     }
 }
 
-static void add_site(struct site learnt) {
+GT_COLD static void add_site(struct site learnt) {
     struct site *site =
         !find_site(learnt.address) && site_count++ < MAX_SITES ? malloc(sizeof *site) : NULL;
     if (!site) {
@@ -141,7 +141,8 @@ static struct site inner_site(const struct unwinding *unwinding, unsigned i,
     return site;
 }
 
-static struct gt_public_function *learn(uintptr_t first_address, gt_frame_classifier *classify) {
+GT_COLD static struct gt_public_function *learn(uintptr_t first_address,
+                                                gt_frame_classifier *classify) {
     struct unwinding unwinding = {.first_address = first_address};
     struct gt_public_function *answer = NULL;
     uintptr_t object = 0;

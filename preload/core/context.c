@@ -6,6 +6,7 @@
 #include "preload/core/config.h"
 #include "preload/core/poller.h"
 #include "preload/core/queue.h"
+#include "preload/core/say.h"
 #include "preload/core/stream.h"
 
 /* Adoption calls the driver, which may need the loader's lock, which the waiting thread may hold.
@@ -40,6 +41,18 @@ static struct gt_context *unused_context(void) {
     return context;
 }
 
+/* A launch that blocks would never return to open its gate. */
+static void prepare_gates(struct gt_context *context) {
+    static bool said;
+    bool blocks = context->ops->launches_block && context->ops->launches_block();
+    context->gated = !blocks && gt_gates_prepare(&context->gates, context->ops);
+    if (!context->gated && !said) {
+        said = true;
+        gt_say("precise timing is not possible %s; timing as with --timing=all",
+               blocks ? "while launches block" : "with this driver");
+    }
+}
+
 static enum gt_timing prepare_timing(struct gt_context *context, void *handle, bool fresh) {
     struct gt_record record = {.type = GT_REC_CALIBRATION};
     int saved;
@@ -53,8 +66,12 @@ static enum gt_timing prepare_timing(struct gt_context *context, void *handle, b
         return GT_UNTIMED_REFUSED;
     }
     bool opened = gt_anchors_open(&context->anchors, context->ops);
+    if (opened && gt_config.mode == GT_MODE_PRECISE) {
+        prepare_gates(context);
+    }
     if (opened && fresh && !context->device->calibration) {
-        gt_calibrate(&context->anchors, &record.calibration);
+        gt_calibrate(&context->anchors, context->gated ? context->gates : NULL,
+                     &record.calibration);
         context->device->calibration = gt_define(&record);
     }
     context->ops->leave(saved);
@@ -77,6 +94,9 @@ struct gt_context *gt_context_adopt(void *handle, enum gt_context_kind kind,
         context->submitted_count = context->settled_count = 0;
         context->read_count = context->anchored_ns = 0;
         context->anchors = (struct gt_anchors){0};
+        context->gated = false;
+        context->has_one_queue = ops->has_one_queue && ops->has_one_queue();
+        context->traffic.stream = context->traffic.patience = context->traffic.calm_needed = 0;
         gt_pool_reset(&context->pool);
         context->timing = prepare_timing(context, handle, fresh);
         context->id = gt_define(&(struct gt_record){

@@ -4,8 +4,10 @@
 #define GT_PRELOAD_CORE_CONTEXT_H
 
 #include "preload/core/anchor.h"
+#include "preload/core/gate.h"
 #include "preload/core/os.h"
 #include "preload/core/pool.h"
+#include "preload/core/traffic.h"
 
 struct gt_device {
     unsigned ordinal;
@@ -21,6 +23,9 @@ struct gt_context {
     const struct gt_vendor_ops *ops;
     struct gt_context *older;
     _Atomic enum gt_timing timing; /* GT_TIMED, or why nothing here is */
+    bool gated, has_one_queue;
+    struct gt_gates *gates;
+    struct gt_traffic traffic;
 
     /* The legacy stream and the blocking streams wait for each other. These count their work. */
     _Atomic uint64_t legacy_work, blocking_work;

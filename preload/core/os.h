@@ -10,11 +10,18 @@
 #include <time.h>
 
 #define GT_EXPORT __attribute__((visibility("default")))
+/* A step of every launch has all that it calls inlined, except what only first uses need. */
+#define GT_HOT __attribute__((hot, flatten))
+#define GT_COLD __attribute__((cold, noinline))
 #define GT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 #define GT_US UINT64_C(1000)
 #define GT_MS (1000 * GT_US)
 #define GT_SECOND (1000 * GT_MS)
+
+/* For atomics that order nothing else, on paths where a fence would show in the overhead. */
+#define GT_PEEK(object) atomic_load_explicit(&(object), memory_order_relaxed)
+#define GT_POKE(object, value) atomic_store_explicit(&(object), value, memory_order_relaxed)
 
 static inline uint64_t gt_clock_ns(clockid_t clock) {
     struct timespec now;

@@ -41,8 +41,8 @@ struct gt_queue *gt_queue_newest(void) {
     return atomic_load(&newest);
 }
 
-static bool put_when_room(struct gt_queue *queue, uint64_t order_ns,
-                          const struct gt_record *records, size_t count) {
+GT_COLD static bool put_when_room(struct gt_queue *queue, uint64_t order_ns,
+                                  const struct gt_record *records, size_t count) {
     if (queue->stuck_at == queue->buffer->tail + 1) {
         return false;
     }
@@ -101,7 +101,7 @@ static void put_definition(const struct gt_record *record) {
     }
 }
 
-uint64_t gt_define(struct gt_record *record) {
+GT_COLD uint64_t gt_define(struct gt_record *record) {
     gt_lock(&definitions_lock);
     uint64_t id = record->numbers[0] = ++last_id;
     put_definition(record);

@@ -60,7 +60,7 @@ static void disarm(char *text) {
     }
 }
 
-void gt_say(const char *format, ...) {
+GT_COLD void gt_say(const char *format, ...) {
     char line[2 * PATH_MAX] = "gtrace: ";
     size_t length = strlen(line);
     int cancel_state;

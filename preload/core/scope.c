@@ -58,7 +58,7 @@ static struct gt_thread *take_thread(void) {
     return thread;
 }
 
-static bool adopt_thread(void) {
+GT_COLD static bool adopt_thread(void) {
     char name[17] = "";
     own = take_thread();
     if (!own) {

@@ -3,8 +3,11 @@
 #ifndef GT_PRELOAD_CORE_STREAM_H
 #define GT_PRELOAD_CORE_STREAM_H
 
+#include "preload/core/chain.h"
 #include "preload/core/context.h"
+#include "preload/core/sampler.h"
 #include "preload/core/scope.h"
+#include "preload/core/turn.h"
 
 struct gt_stream {
     _Atomic(void *) key; /* the handle, while it is in the table; default streams never are */
@@ -20,6 +23,10 @@ struct gt_stream {
     _Atomic uint64_t seen_work;
     /* How often a hook has come to queue work, then how many are at it now. */
     _Atomic uint64_t visits;
+    struct gt_turn turn;
+    struct gt_sampler sampler;
+    struct gt_chain chain;
+    _Atomic uint64_t open_call; /* the newest, if its event was left out for a dependent launch */
 };
 
 /* For created streams. Usually lock-free. NULL if it is not known. */

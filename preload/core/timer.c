@@ -1,31 +1,19 @@
 #include "preload/core/timer.h"
 
+#include "preload/core/config.h"
+#include "preload/core/marks.h"
+
 /* Recording an event takes a microsecond or two. Far more means that the thread was held up. */
 #define STALL_NS (25 * GT_US)
 #define ONE_VISIT (UINT64_C(1) << 32)
 
 static struct gt_mark *take_mark(struct gt_timer *timer) {
-    struct gt_context *context = timer->stream->context;
-    struct gt_mark *mark = gt_pool_take(&context->pool);
-    int saved;
-    if (mark && !mark->event && context->ops->enter(context->handle, &saved)) {
-        mark->event = context->ops->create_event();
-        context->ops->leave(saved);
-    }
-    if (mark && mark->event) {
-        return mark;
-    }
-    timer->timing = mark ? GT_UNTIMED_REFUSED : GT_UNTIMED_POOL;
-    if (mark) {
-        gt_pool_give(&context->pool, mark);
-    }
-    return NULL;
+    return gt_marks_take(timer->stream->context, &timer->timing);
 }
 
 static void record(struct gt_timer *timer, struct gt_mark *mark) {
-    if (mark && !timer->stream->context->ops->record(mark->event, timer->stream->handle)) {
+    if (mark && !gt_marks_record(timer->stream, mark)) {
         timer->timing = GT_UNTIMED_REFUSED;
-        timer->stream->context->refused = true;
     }
 }
 
@@ -39,32 +27,133 @@ static uint64_t work_elsewhere(const struct gt_stream *stream) {
            (stream->kind == GT_STREAM_LEGACY ? context->blocking_work : context->legacy_work);
 }
 
+/* Only a change matters, so of two threads' counts one may be lost. */
 static void count_work(struct gt_stream *stream) {
+    struct gt_context *context = stream->context;
     if (stream->kind == GT_STREAM_LEGACY) {
-        stream->context->legacy_work++;
+        GT_POKE(context->legacy_work, GT_PEEK(context->legacy_work) + 1);
     } else if (stream->kind != GT_STREAM_NON_BLOCKING) {
-        stream->context->blocking_work++;
+        GT_POKE(context->blocking_work, GT_PEEK(context->blocking_work) + 1);
     }
 }
 
-void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, uint64_t flags, bool late) {
-    *timer = (struct gt_timer){.stream = stream, .flags = flags, .timing = stream->context->timing};
-    if (timer->timing != GT_TIMED || !(timer->last = take_mark(timer))) {
-        return;
+static bool is_busy(const struct gt_stream *stream) {
+    const struct gt_context *context = stream->context;
+    int saved;
+    if (!context->ops->is_busy || !context->ops->enter(context->handle, &saved)) {
+        return false;
     }
-    timer->visits = atomic_fetch_add(&stream->visits, ONE_VISIT + 1);
-    timer->seen_work = work_elsewhere(stream);
+    bool busy = context->ops->is_busy(stream->handle);
+    context->ops->leave(saved);
+    return busy;
+}
+
+/* With the turn. An event that was left out in vain still tells the end, if that is yet to come. */
+static void end_open_chain(struct gt_stream *stream) {
+    enum gt_timing timing;
+    struct gt_mark *mark =
+        !stream->unmarked && work_elsewhere(stream) == stream->seen_work && is_busy(stream)
+            ? gt_marks_take(stream->context, &timing)
+            : NULL;
+    if (mark && gt_marks_record(stream, mark)) {
+        gt_marks_submit(stream, mark, GT_MARK_END, stream->open_call);
+    } else {
+        stream->unmarked = true;
+        if (mark) {
+            gt_pool_give(&stream->context->pool, mark);
+        }
+    }
+    stream->open_call = 0;
+}
+
+/* Returns whether to leave out the event after this work. */
+static bool follow_chain(struct gt_timer *timer, const struct gt_work_request *request) {
+    struct gt_stream *stream = timer->stream;
+    bool open = GT_PEEK(stream->open_call);
+    bool plain = !request->late && !request->flags;
+    enum gt_sequel sequel = GT_SEQUEL_NONE;
+    if (request->dependent && plain && GT_PEEK(stream->chain.kernel) && !stream->unmarked &&
+        timer->seen_work == stream->seen_work) {
+        timer->took_time |= !open;
+        sequel = open || is_busy(stream) ? GT_SEQUEL_OVERLAPS : GT_SEQUEL_TOO_LATE;
+    }
+    if (open && sequel == GT_SEQUEL_OVERLAPS) {
+        timer->flags |= GT_WORK_JOINS_CHAIN;
+    } else if (open) {
+        end_open_chain(stream);
+        timer->took_time = true;
+    }
+    return gt_chain_advance(&stream->chain, plain ? request->kernel : 0, sequel);
+}
+
+static enum gt_timing choose(struct gt_stream *stream, const struct gt_scope *scope,
+                             const struct gt_work_request *request) {
+    struct gt_context *context = stream->context;
+    enum gt_timing timing = context->timing;
+    if (timing != GT_TIMED) {
+        return timing;
+    }
+    if (gt_config.mode == GT_MODE_SAMPLED) {
+        return gt_sampler_wants(&stream->sampler, request->key, scope->start_ns) ||
+                       request->loads || request->is_wanted
+                   ? GT_TIMED
+                   : GT_UNTIMED_UNSAMPLED;
+    }
+    if (context->has_one_queue && gt_config.mode == GT_MODE_EVENTS &&
+        !gt_traffic_admits(&context->traffic, stream->id)) {
+        return GT_UNTIMED_ONE_QUEUE;
+    }
+    return GT_TIMED;
+}
+
+static void mark_start(struct gt_timer *timer, const struct gt_work_request *request) {
+    struct gt_stream *stream = timer->stream;
     bool unmarked = stream->unmarked && atomic_exchange(&stream->unmarked, false);
-    if (late) {
-        timer->flags = (flags | GT_WORK_SHARED_STREAM) & ~(uint64_t)GT_WORK_ENDS_IN_CALL;
-    } else if (flags & GT_WORK_ENDS_IN_CALL) {
+    bool gated =
+        stream->context->gated && !request->loads && !(timer->flags & GT_WORK_STARTS_IN_CALL);
+    if (request->late) {
+        timer->flags = (timer->flags | GT_WORK_SHARED_STREAM) & ~(uint64_t)GT_WORK_ENDS_IN_CALL;
+    } else if (timer->flags & GT_WORK_ENDS_IN_CALL) {
         /* An event after it would tell nothing, and the program could find its stream busy where
          * it is promised an idle one. */
+        timer->took_time = true;
         record(timer, timer->last);
-    } else if (unmarked || timer->seen_work != stream->seen_work ||
-               (flags & GT_WORK_STARTS_IN_CALL)) {
-        timer->start = take_mark(timer);
+    } else if ((gated || unmarked || timer->seen_work != stream->seen_work ||
+                (timer->flags & GT_WORK_STARTS_IN_CALL)) &&
+               (timer->start = take_mark(timer))) {
+        timer->took_time = true;
+        if (gated) {
+            timer->gate = gt_gate_shut(stream->context->gates, stream->handle, stream->id);
+        }
         record(timer, timer->start);
+    }
+}
+
+__attribute__((noinline)) static void begin_timed(struct gt_timer *timer,
+                                                  const struct gt_scope *scope,
+                                                  const struct gt_work_request *request) {
+    struct gt_stream *stream = timer->stream;
+    timer->took_time = gt_turn_take(&stream->turn, scope->id);
+    timer->visiting = true;
+    timer->visits = atomic_fetch_add(&stream->visits, ONE_VISIT + 1);
+    timer->seen_work = work_elsewhere(stream);
+    if (gt_config.mode == GT_MODE_EVENTS && follow_chain(timer, request)) {
+        timer->timing = GT_UNTIMED_CHAIN;
+    } else if (!(timer->last = take_mark(timer))) {
+        return;
+    }
+    mark_start(timer, request);
+    if (request->may_block) {
+        gt_turn_give(&stream->turn, scope->id);
+    }
+}
+
+void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, const struct gt_scope *scope,
+                    const struct gt_work_request *request) {
+    *timer = (struct gt_timer){
+        .stream = stream, .flags = request->flags, .timing = choose(stream, scope, request)};
+    if (timer->timing == GT_TIMED) {
+        begin_timed(timer, scope, request);
     }
 }
 
@@ -92,70 +181,85 @@ void gt_timer_drop_nodes(struct gt_timer *timer) {
     }
 }
 
-void gt_timer_queued(struct gt_timer *timer, struct gt_scope *scope, uint64_t operations) {
+/* Returns how long the event took, if the thread was held up. */
+static uint64_t mark_end(struct gt_timer *timer, const struct gt_scope *scope) {
     struct gt_stream *stream = timer->stream;
     uint64_t stall_ns = 0;
-    if (timer->timing == GT_TIMED) {
-        if (!(timer->flags & GT_WORK_ENDS_IN_CALL)) {
-            record(timer, timer->last);
+    if (timer->timing == GT_TIMED && !(timer->flags & GT_WORK_ENDS_IN_CALL)) {
+        record(timer, timer->last);
+        if (gt_gate_open(&timer->gate)) {
+            timer->flags |= GT_WORK_GATED;
+        } else {
             stall_ns = gt_now_ns() - scope->end_ns;
         }
-        /* Launch and event are not one step, so another thread's work may have come between. */
-        if ((uint32_t)timer->visits ||
-            stream->visits >> 32 != (uint32_t)(timer->visits >> 32) + 1U ||
-            work_elsewhere(stream) != timer->seen_work) {
-            timer->flags |= GT_WORK_SHARED_STREAM;
-        }
+    }
+    /* The turn does not cover long calls, nor the streams that this one waits for. */
+    if ((uint32_t)timer->visits || stream->visits >> 32 != (uint32_t)(timer->visits >> 32) + 1U ||
+        work_elsewhere(stream) != timer->seen_work) {
+        timer->flags |= GT_WORK_SHARED_STREAM;
+    }
+    return stall_ns > STALL_NS ? stall_ns : 0;
+}
+
+void gt_timer_queued(struct gt_timer *timer, struct gt_scope *scope, uint64_t operations) {
+    struct gt_stream *stream = timer->stream;
+    uint64_t stall_ns = timer->visiting ? mark_end(timer, scope) : 0;
+    if (timer->flags & GT_WORK_ENDS_IN_CALL) {
+        gt_traffic_note_idle(&stream->context->traffic, stream->id);
     }
     count_work(stream);
     timer->queued = true;
-    gt_scope_add(scope, GT_REC_WORK)->work =
-        (struct gt_rec_work){scope->id,     stream->id,   operations,
-                             timer->timing, timer->flags, stall_ns > STALL_NS ? stall_ns : 0};
+    gt_scope_add(scope, GT_REC_WORK)->work = (struct gt_rec_work){
+        scope->id, stream->id, operations, timer->timing, timer->flags, stall_ns};
 }
 
-static void submit_mark(struct gt_stream *stream, struct gt_mark *mark, enum gt_mark_role role,
-                        uint64_t call) {
-    struct gt_context *context = stream->context;
-    mark->role = role;
-    mark->call = call;
-    mark->stream = stream->id;
-    context->submitted_count++;
-    mark->next = context->submitted;
-    while (!atomic_compare_exchange_weak(&context->submitted, &mark->next, mark)) {
-    }
-}
-
-/* Only after the commit, so that the trace has a call before its marks. */
-static void submit(struct gt_timer *timer, uint64_t call) {
+static void submit(struct gt_timer *timer, const struct gt_scope *scope) {
+    struct gt_stream *stream = timer->stream;
+    GT_POKE(stream->seen_work, timer->seen_work);
+    GT_POKE(stream->open_call, timer->last ? 0 : scope->id);
     if (timer->start) {
-        submit_mark(timer->stream, timer->start, GT_MARK_START, call);
+        gt_marks_submit(stream, timer->start, GT_MARK_START, scope->id);
     }
     for (struct gt_mark *mark; (mark = timer->nodes);) {
         timer->nodes = mark->next;
-        submit_mark(timer->stream, mark, GT_MARK_NODE, call);
+        gt_marks_submit(stream, mark, GT_MARK_NODE, scope->id);
     }
-    submit_mark(timer->stream, timer->last,
-                timer->flags & GT_WORK_ENDS_IN_CALL ? GT_MARK_START_ONLY : GT_MARK_END, call);
+    if (timer->last) {
+        gt_marks_submit(stream, timer->last,
+                        timer->flags & GT_WORK_ENDS_IN_CALL ? GT_MARK_START_ONLY : GT_MARK_END,
+                        scope->id);
+    } else {
+        scope->thread->chain_stream = stream;
+        scope->thread->chain_call = scope->id;
+    }
+}
+
+static void give_back(struct gt_timer *timer) {
+    gt_gate_open(&timer->gate);
+    gt_timer_drop_nodes(timer);
+    if (timer->start) {
+        gt_pool_give(&timer->stream->context->pool, timer->start);
+    }
+    if (timer->last) {
+        gt_pool_give(&timer->stream->context->pool, timer->last);
+    }
 }
 
 void gt_timer_end(struct gt_timer *timer, const struct gt_scope *scope) {
     struct gt_stream *stream = timer->stream;
-    if (timer->last) {
+    bool marked = timer->queued && !scope->lost &&
+                  (timer->timing == GT_TIMED || timer->timing == GT_UNTIMED_CHAIN);
+    if (!marked) {
+        GT_POKE(stream->unmarked, true);
+    }
+    if (timer->visiting) {
+        if (marked) {
+            submit(timer, scope);
+        } else {
+            give_back(timer);
+        }
         stream->visits--;
-    }
-    if (timer->queued && timer->last && timer->timing == GT_TIMED && !scope->lost) {
-        atomic_store_explicit(&stream->seen_work, timer->seen_work, memory_order_relaxed);
-        submit(timer, scope->id);
-        return;
-    }
-    atomic_store_explicit(&stream->unmarked, true, memory_order_relaxed);
-    gt_timer_drop_nodes(timer);
-    if (timer->start) {
-        gt_pool_give(&stream->context->pool, timer->start);
-    }
-    if (timer->last) {
-        gt_pool_give(&stream->context->pool, timer->last);
+        gt_turn_give(&stream->turn, scope->id);
     }
 }
 
@@ -164,4 +268,21 @@ void gt_timer_note_other(struct gt_stream *stream, bool takes_time) {
     if (takes_time) {
         stream->unmarked = true;
     }
+}
+
+/* Calls' ids are never reused, so a stream that has ended since cannot have this one open. */
+void gt_timer_close_chain(const struct gt_scope *scope, gt_capture_test *is_captured) {
+    struct gt_stream *stream = scope->thread->chain_stream;
+    scope->thread->chain_stream = NULL;
+    if (stream->open_call != scope->thread->chain_call) {
+        return;
+    }
+    gt_turn_take(&stream->turn, scope->id);
+    if (stream->open_call == scope->thread->chain_call &&
+        stream->context_id == stream->context->id && stream->context->timing == GT_TIMED &&
+        !is_captured(stream)) {
+        end_open_chain(stream);
+        gt_chain_advance(&stream->chain, 0, GT_SEQUEL_NONE);
+    }
+    gt_turn_give(&stream->turn, scope->id);
 }

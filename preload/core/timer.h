@@ -5,20 +5,35 @@
 
 #include "preload/core/stream.h"
 
+/* What a call is about to queue. */
+struct gt_work_request {
+    uint64_t flags;  /* gt_work_flag */
+    uint64_t key;    /* a hash that is the same for work that is alike */
+    uint64_t kernel; /* a hash of the kernel alone; 0 for other work */
+    bool dependent;  /* a programmatic dependent launch */
+    bool loads;      /* the kernel's first launch here, which may wait for the GPU to load it */
+    bool is_wanted;  /* even when sampling */
+    bool may_block;  /* the call can wait for the GPU, and other threads' calls must not wait for it
+                      */
+    bool late; /* it is queued already, on a stream that was not known; nor is what else is there */
+};
+
 struct gt_timer {
     struct gt_stream *stream;
     struct gt_mark *start; /* only where it is needed */
     struct gt_mark *last;  /* after the work or, if that ends in the call, before it */
     struct gt_mark *nodes; /* inside a graph, linked in their order */
-    uint64_t flags;        /* gt_work_flag */
+    struct gt_gate gate;
+    uint64_t flags; /* gt_work_flag */
     uint64_t visits, seen_work;
     enum gt_timing timing;
-    bool queued;
+    bool visiting, queued;
+    bool took_time; /* its beginning did, so the call starts later than it was stamped */
 };
 
-/* Before the call, on a stream that is not being captured. Or `late`, after it, for a stream that
- * was not known until then; what else is queued there is not known either. */
-void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, uint64_t flags, bool late);
+/* Before the call, on a stream that is not being captured. */
+void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, const struct gt_scope *scope,
+                    const struct gt_work_request *request);
 
 /* Next, for a graph that will record events of ours itself: fills `timer->nodes`. Returns false,
  * with none taken, if the launch is not timed or the pool lacks that many. */
@@ -37,5 +52,10 @@ void gt_timer_end(struct gt_timer *timer, const struct gt_scope *scope);
 /* The program queued something that is not timed. If it `takes_time`, the next work on that stream
  * cannot count from the previous mark. */
 void gt_timer_note_other(struct gt_stream *stream, bool takes_time);
+
+/* Before a call that waits for the GPU, on a thread whose `chain_stream` is set: the dependent
+ * launch for which it left out an event is not coming. */
+typedef bool gt_capture_test(const struct gt_stream *stream);
+void gt_timer_close_chain(const struct gt_scope *scope, gt_capture_test *is_captured);
 
 #endif

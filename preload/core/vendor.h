@@ -3,6 +3,7 @@
 #define GT_PRELOAD_CORE_VENDOR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum gt_progress {
@@ -13,7 +14,7 @@ enum gt_progress {
 
 struct gt_vendor_ops {
     /* Makes the context current, and lets this thread poll during the program's captures. `saved`
-     * is for `leave`, which undoes both. Everything but `record` needs this. */
+     * is for `leave`, which undoes both. Everything but `record` and `wait_for_word` needs this. */
     bool (*enter)(void *context, int *saved);
     void (*leave)(int saved);
     /* May be NULL. While it returns false, the poller makes no call at all. */
@@ -33,6 +34,18 @@ struct gt_vendor_ops {
     void *(*load_spin)(void **module);
     bool (*launch_spin)(void *kernel, void *stream, uint64_t duration_ns);
     void (*unload_spin)(void *module);
+
+    /* The rest may be NULL. */
+    bool (*launches_block)(void);
+    bool (*has_one_queue)(void); /* in hardware, for all of a context's streams */
+    bool (*is_busy)(void *stream);
+    /* For gates. The memory stays shared until the context ends; a stream waits until the 32-bit
+     * word reaches the value. */
+    bool (*share_memory)(void *memory, size_t bytes, uint64_t *device_address);
+    bool (*wait_for_word)(void *stream, uint64_t device_address, uint32_t value);
+    /* Launches a graph that records these events, with the kernel between each two. */
+    bool (*launch_spin_graph)(void *kernel, void *stream, uint64_t duration_ns, void **events,
+                              size_t count);
 };
 
 #endif

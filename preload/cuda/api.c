@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "preload/cuda/hook.h"
+#include "preload/cuda/kernels.h"
 #include "preload/cuda/memory.h"
 #include "preload/cuda/naming.h"
 #include "preload/cuda/start.h"
@@ -29,6 +30,8 @@ struct gt_api gt_cu_api = {
     .known_stream = gt_cu_stream_known,
     .valid_stream = gt_cu_stream_valid,
     .is_captured = gt_cu_stream_is_captured,
+    .load_kernel = gt_cu_kernel_load,
+    .has_chains = true,
 };
 
 const struct gt_backend gt_cu_backend = {"cu", &gt_cu_api};

@@ -1,25 +1,13 @@
 /* Kernels, and the modules that kernels come from. */
-#include <stdlib.h>
-
 #include "preload/cuda/hook.h"
 #include "preload/cuda/kernels.h"
+#include "preload/cuda/ops.h"
 
-/* The driver has read the variable by the first launch, so it is read once here too. */
-static uint64_t launch_flags(void) {
-    static _Atomic int blocking = -1;
-    if (blocking < 0) {
-        const char *value = getenv("CUDA_LAUNCH_BLOCKING");
-        blocking = value && strtol(value, NULL, 10) == 1;
-    }
-    return blocking ? GT_WORK_STARTS_IN_CALL | GT_WORK_ENDS_IN_CALL : 0;
-}
-
-static void queue_launch(struct gt_hook_call *c, CUstream stream) {
-    gt_hook_queue(c, stream, launch_flags(), 1);
-}
-
-static void add_launch(struct gt_hook_call *c, CUfunction function, struct gt_rec_launch launch) {
-    gt_hook_add_launch(c, function, gt_cu_kernel_describe, launch);
+static void queue_launch(struct gt_hook_call *c, CUfunction function, struct gt_rec_launch launch,
+                         CUstream stream) {
+    gt_hook_queue_launch(c, function, launch, stream,
+                         gt_cu_ops.launches_block() ? GT_WORK_STARTS_IN_CALL | GT_WORK_ENDS_IN_CALL
+                                                    : 0);
 }
 
 static struct gt_rec_launch shape_of(const CUlaunchConfig *config) {
@@ -72,32 +60,33 @@ static void note_function_of(CUfunction function, CUkernel kernel) {
 #define SHAPE unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
 
 /* clang-format off */
+#define ADD_LAUNCH gt_hook_add_launch(c, f, gt_cu_kernel_describe)
+#define LAUNCHES(stream, ...) queue_launch(c, f, gt_launch_shape(__VA_ARGS__), stream), ADD_LAUNCH
+
 GT_CU_HOOK_PTSZ(LaunchKernel, , 4000, LAUNCH, "cudaLaunch",
     (CUfunction f, SHAPE, unsigned shared, CUstream stream, void **params, void **extra),
     (f, gx, gy, gz, bx, by, bz, shared, stream, params, extra),
-    queue_launch(c, stream), add_launch(c, f, gt_launch_shape(gx, gy, gz, bx, by, bz, shared, 0)))
+    LAUNCHES(stream, gx, gy, gz, bx, by, bz, shared, 0))
 GT_CU_HOOK_PTSZ(LaunchKernelEx, , 11060, LAUNCH, "cudaLaunch",
     (const CUlaunchConfig *config, CUfunction f, void **params, void **extra),
     (config, f, params, extra),
-    config ? queue_launch(c, config->hStream) : NOTHING,
-    config ? add_launch(c, f, shape_of(config)) : NOTHING)
+    config ? queue_launch(c, f, shape_of(config), config->hStream) : NOTHING, ADD_LAUNCH)
 GT_CU_HOOK_PTSZ(LaunchCooperativeKernel, , 9000, LAUNCH, "cudaLaunch",
     (CUfunction f, SHAPE, unsigned shared, CUstream stream, void **params),
     (f, gx, gy, gz, bx, by, bz, shared, stream, params),
-    queue_launch(c, stream),
-    add_launch(c, f, gt_launch_shape(gx, gy, gz, bx, by, bz, shared, GT_LAUNCH_COOPERATIVE)))
+    LAUNCHES(stream, gx, gy, gz, bx, by, bz, shared, GT_LAUNCH_COOPERATIVE))
 GT_CU_HOOK(LaunchCooperativeKernelMultiDevice, , 9000, LAUNCH, "cudaLaunch",
     (CUDA_LAUNCH_PARAMS *list, unsigned count, unsigned flags), (list, count, flags),
     NOTHING, add_launch_on_many(c, list, count))
 
 /* The first launch API set the block's shape in other calls; it is recorded as 0, unknown. */
 GT_CU_HOOK(Launch, , 2000, LAUNCH, NULL, (CUfunction f), (f),
-    queue_launch(c, NULL), add_launch(c, f, gt_launch_shape(1, 1, 1, 0, 0, 0, 0, 0)))
+    LAUNCHES(NULL, 1, 1, 1, 0, 0, 0, 0, 0))
 GT_CU_HOOK(LaunchGrid, , 2000, LAUNCH, NULL, (CUfunction f, int x, int y), (f, x, y),
-    queue_launch(c, NULL), add_launch(c, f, gt_launch_shape(x, y, 1, 0, 0, 0, 0, 0)))
+    LAUNCHES(NULL, x, y, 1, 0, 0, 0, 0, 0))
 GT_CU_HOOK(LaunchGridAsync, , 2000, LAUNCH, NULL,
     (CUfunction f, int x, int y, CUstream stream), (f, x, y, stream),
-    queue_launch(c, stream), add_launch(c, f, gt_launch_shape(x, y, 1, 0, 0, 0, 0, 0)))
+    LAUNCHES(stream, x, y, 1, 0, 0, 0, 0, 0))
 
 GT_CU_HOOK(ModuleLoad, , 2000, LIFE, NULL, (CUmodule *out, const char *path), (out, path),
     NOTHING, MADE(MODULE, *out))

@@ -32,3 +32,13 @@ const char *gt_cu_kernel_describe(void *handle, unsigned ordinal, struct gt_rec_
     };
     return name;
 }
+
+/* A kernel's attributes are known only once it is loaded. */
+void gt_cu_kernel_load(void *handle) {
+    CUfunction function = handle;
+    int value;
+    if (gt_cu.function_attribute(&value, CU_FUNC_ATTRIBUTE_NUM_REGS, function) != CUDA_SUCCESS &&
+        gt_cu.kernel_function && gt_cu.kernel_function(&function, handle) == CUDA_SUCCESS) {
+        gt_cu.function_attribute(&value, CU_FUNC_ATTRIBUTE_NUM_REGS, function);
+    }
+}

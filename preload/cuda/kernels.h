@@ -6,4 +6,7 @@
 
 gt_kernel_describer gt_cu_kernel_describe;
 
+/* See gt_api. */
+void gt_cu_kernel_load(void *handle);
+
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "preload/core/callsite.h"
+#include "preload/core/os.h"
 
 /* cudaMemcpy_ptds, cudaGetDeviceProperties_v2, cudaMalloc.part.0 and __cudaLaunchKernel are all
  * public; libcudart_static_1f25... and __cudart123 are the runtime's own. */
@@ -34,9 +35,13 @@ static bool is_principal(const char *starts, const char *name) {
     }
 }
 
-uint64_t gt_cu_function_id(struct gt_entry *entry, const void *frame) {
+GT_HOT uint64_t gt_cu_function_id(struct gt_entry *entry, const void *frame) {
     struct gt_public_function *caller = entry->runtime ? gt_callsite_find(frame, classify) : NULL;
-    if (caller && is_principal(entry->runtime, caller->name)) {
+    if (caller &&
+        (GT_PEEK(entry->principal_of) == caller || is_principal(entry->runtime, caller->name))) {
+        if (GT_PEEK(entry->principal_of) != caller) {
+            GT_POKE(entry->principal_of, caller);
+        }
         return gt_api_function_id(entry, &caller->id, caller->name, GT_LAYER_RUNTIME);
     }
     return gt_api_function_id(entry, &entry->id, entry->name, GT_LAYER_DRIVER);

@@ -1,25 +1,10 @@
 #include "preload/cuda/ops.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 
 #include "preload/cuda/driver.h"
-
-/* PTX, so that building needs no CUDA compiler and any GPU can run it. */
-static const char spin_ptx[] = ".version 6.0\n"
-                               ".target sm_50\n"
-                               ".address_size 64\n"
-                               ".visible .entry gtrace_calibration_spin(.param .u64 duration) {\n"
-                               "    .reg .u64 %until, %now;\n"
-                               "    .reg .pred %early;\n"
-                               "    ld.param.u64 %until, [duration];\n"
-                               "    mov.u64 %now, %globaltimer;\n"
-                               "    add.u64 %until, %until, %now;\n"
-                               "AGAIN:\n"
-                               "    mov.u64 %now, %globaltimer;\n"
-                               "    setp.lt.u64 %early, %now, %until;\n"
-                               "    @%early bra AGAIN;\n"
-                               "    ret;\n"
-                               "}\n";
+#include "preload/cuda/graph_spins.h"
+#include "preload/cuda/spin.h"
 
 /* In any other mode, asking about an event would ruin a capture that the program has open. */
 static bool enter(void *context, int *saved) {
@@ -77,7 +62,8 @@ static bool elapsed(void *from, void *to, float *milliseconds) {
 static void *load_spin(void **module) {
     CUmodule loaded;
     CUfunction kernel;
-    if (gt_cu.load_module(&loaded, spin_ptx) != CUDA_SUCCESS) {
+    if ((!gt_cu_spin_binary() || gt_cu.load_module(&loaded, gt_cu_spin_binary()) != CUDA_SUCCESS) &&
+        gt_cu.load_module(&loaded, gt_cu_spin_ptx) != CUDA_SUCCESS) {
         return NULL;
     }
     *module = loaded;
@@ -94,6 +80,44 @@ static void unload_spin(void *module) {
     gt_cu.unload_module(module);
 }
 
+static bool is_one(const char *variable) {
+    const char *value = getenv(variable);
+    return value && strtol(value, NULL, 10) == 1;
+}
+
+/* The driver has read the variable by the first context, so it is read once here too. */
+static bool launches_block(void) {
+    static _Atomic int blocking = -1;
+    if (blocking < 0) {
+        blocking = is_one("CUDA_LAUNCH_BLOCKING");
+    }
+    return blocking;
+}
+
+static bool has_one_queue(void) {
+    return is_one("CUDA_DEVICE_MAX_CONNECTIONS");
+}
+
+static bool is_busy(void *stream) {
+    return gt_cu.query_stream && gt_cu.query_stream(stream) == CUDA_ERROR_NOT_READY;
+}
+
+static bool share_memory(void *memory, size_t bytes, uint64_t *device_address) {
+    CUdeviceptr address;
+    if (!gt_cu.register_memory || !gt_cu.device_pointer || !gt_cu.wait_for_value ||
+        gt_cu.register_memory(memory, bytes, CU_MEMHOSTREGISTER_DEVICEMAP) != CUDA_SUCCESS ||
+        gt_cu.device_pointer(&address, memory, 0) != CUDA_SUCCESS) {
+        return false;
+    }
+    *device_address = address;
+    return true;
+}
+
+static bool wait_for_word(void *stream, uint64_t device_address, uint32_t value) {
+    return gt_cu.wait_for_value(stream, device_address, value, CU_STREAM_WAIT_VALUE_GEQ) ==
+           CUDA_SUCCESS;
+}
+
 const struct gt_vendor_ops gt_cu_ops = {
     .enter = enter,
     .leave = leave,
@@ -107,4 +131,10 @@ const struct gt_vendor_ops gt_cu_ops = {
     .launch_spin = launch_spin,
     .unload_spin = unload_spin,
     .spin_ns = 8192, /* a multiple of the coarsest GPU timer's tick */
+    .launches_block = launches_block,
+    .has_one_queue = has_one_queue,
+    .is_busy = is_busy,
+    .share_memory = share_memory,
+    .wait_for_word = wait_for_word,
+    .launch_spin_graph = gt_cu_graph_launch_spins,
 };

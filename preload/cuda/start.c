@@ -20,6 +20,7 @@ struct init_call {
 
 static struct init_call kept[MAX_KEPT];
 static _Atomic unsigned kept_count;
+static _Atomic bool admitted;
 static _Atomic pid_t started_in; /* the process in which cuInit succeeded */
 
 static uint64_t own_tid(void) {
@@ -92,11 +93,7 @@ static void keep_init(struct gt_hook_call *c) {
     }
 }
 
-bool gt_cu_start_admit(struct gt_hook_call *c) {
-    static _Atomic bool admitted;
-    if (admitted && gt_phase == GT_PHASE_RECORDING) {
-        return true;
-    }
+GT_COLD static bool admit_first(struct gt_hook_call *c) {
     if (forked_after_start()) {
         return false;
     }
@@ -115,4 +112,8 @@ bool gt_cu_start_admit(struct gt_hook_call *c) {
     gt_cu_start_succeeded(); /* in case its cuInit went unseen */
     admitted = true;
     return true;
+}
+
+bool gt_cu_start_admit(struct gt_hook_call *c) {
+    return (admitted && gt_phase == GT_PHASE_RECORDING) || admit_first(c);
 }

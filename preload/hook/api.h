@@ -26,7 +26,8 @@ struct gt_entry {
      * to what was found, so there is a hook for each. */
     void *linked_hook, *direct_hook;
     _Atomic(void *) next, in_library, queried;
-    _Atomic uint64_t id; /* of its function's definition */
+    _Atomic(const void *) principal_of; /* the runtime function that last matched `runtime` */
+    _Atomic uint64_t id;                /* of its function's definition */
 };
 
 /* How a call reached its hook. */
@@ -58,6 +59,10 @@ struct gt_api {
     struct gt_stream *(*valid_stream)(struct gt_hook_call *c, void *handle);
     /* Asked each time, because a stream also joins a capture by waiting for an event. */
     bool (*is_captured)(const struct gt_stream *stream);
+
+    /* May be NULL. Does the loading that a kernel's first launch would. */
+    void (*load_kernel)(void *handle);
+    bool has_chains; /* of dependent launches; only one vendor may */
 
     _Atomic bool bound, said_missing;
     _Atomic(const char *) missing;

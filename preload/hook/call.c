@@ -2,10 +2,19 @@
 
 #include <errno.h>
 
+#include "formats/mix.h"
+#include "preload/core/config.h"
 #include "preload/core/lifecycle.h"
 
-void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struct gt_route route,
-                    const void *frame) {
+/* A vendor's test for captures serves only its own streams. */
+GT_COLD static void close_chain(struct gt_hook_call *c) {
+    if (c->entry->api->has_chains) {
+        gt_timer_close_chain(&c->scope, c->entry->api->is_captured);
+    }
+}
+
+GT_HOT void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struct gt_route route,
+                           const void *frame) {
     struct gt_api *api = entry->api;
     c->scope.saved_errno = errno;
     c->entry = entry;
@@ -17,7 +26,9 @@ void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struct gt_ro
                    gt_resolve_usable(api) && api->admit(c) && gt_scope_open(&c->scope);
     if (c->recording) {
         c->work = GT_HOOK_NO_WORK;
+        c->request = (struct gt_work_request){0};
         c->timer.stream = NULL;
+        c->took_time = false;
         c->held = NULL;
         c->held_count = 0;
         c->locked = NULL;
@@ -25,53 +36,66 @@ void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struct gt_ro
         if (api->entered) {
             api->entered();
         }
+        if (entry->kind == GT_CALL_SYNC && c->scope.thread->chain_stream) {
+            close_chain(c);
+        }
     }
     return real;
 }
 
 void gt_hook_forward(struct gt_hook_call *c) {
     /* Only an event or a wait since the first stamp takes long enough to matter. */
-    if (c->recording &&
-        (c->held || c->locked ||
-         (c->timer.stream && (c->timer.start || (c->work_flags & GT_WORK_ENDS_IN_CALL))))) {
+    if (c->recording && (c->held || c->locked || c->took_time)) {
         c->scope.start_ns = gt_now_ns();
     }
     errno = c->scope.saved_errno;
 }
 
-void gt_hook_queue(struct gt_hook_call *c, void *stream, uint64_t flags, uint64_t operations) {
+struct gt_stream *gt_hook_prepare(struct gt_hook_call *c, void *stream, uint64_t flags,
+                                  uint64_t operations) {
     const struct gt_api *api = c->entry->api;
     struct gt_stream *known = operations ? api->known_stream(c, stream) : NULL;
     if (!operations || (known && api->is_captured(known))) {
-        return;
+        return NULL;
     }
     c->work = known ? GT_HOOK_WORK_ON_KNOWN_STREAM : GT_HOOK_WORK_ON_NEW_STREAM;
     c->stream = stream;
-    c->work_flags = flags;
     c->operations = operations;
+    c->request.flags = flags;
+    c->request.key = gt_mix(c->request.key, c->entry->kind);
+    c->request.may_block = flags & GT_WORK_STARTS_IN_CALL && c->entry->kind != GT_CALL_LAUNCH &&
+                           c->entry->kind != GT_CALL_GRAPH;
+    c->request.is_wanted = c->entry->kind == GT_CALL_GRAPH && gt_config.times_nodes;
+    return known;
+}
+
+void gt_hook_begin(struct gt_hook_call *c, struct gt_stream *stream) {
+    gt_timer_begin(&c->timer, stream, &c->scope, &c->request);
+    c->took_time = c->timer.took_time;
+}
+
+void gt_hook_queue(struct gt_hook_call *c, void *stream, uint64_t flags, uint64_t operations) {
+    struct gt_stream *known = gt_hook_prepare(c, stream, flags, operations);
     if (known) {
-        gt_timer_begin(&c->timer, known, flags, false);
+        gt_hook_begin(c, known);
     }
 }
 
-static void add_work(struct gt_hook_call *c) {
-    if (c->work == GT_HOOK_WORK_ON_NEW_STREAM) {
-        struct gt_stream *stream = c->entry->api->valid_stream(c, c->stream);
-        if (!stream) {
-            gt_scope_add(&c->scope, GT_REC_WORK)->work = (struct gt_rec_work){
-                c->scope.id, 0, c->operations, GT_UNTIMED_REFUSED, c->work_flags, 0};
-            return;
-        }
-        if (c->entry->api->is_captured(stream)) {
-            c->work = GT_HOOK_NO_WORK;
-            return;
-        }
-        gt_timer_begin(&c->timer, stream, c->work_flags, true);
+GT_COLD static void add_work_on_new_stream(struct gt_hook_call *c) {
+    struct gt_stream *stream = c->entry->api->valid_stream(c, c->stream);
+    if (!stream) {
+        gt_scope_add(&c->scope, GT_REC_WORK)->work = (struct gt_rec_work){
+            c->scope.id, 0, c->operations, GT_UNTIMED_REFUSED, c->request.flags, 0};
+    } else if (c->entry->api->is_captured(stream)) {
+        c->work = GT_HOOK_NO_WORK;
+    } else {
+        c->request.late = true;
+        gt_hook_begin(c, stream);
+        gt_timer_queued(&c->timer, &c->scope, c->operations);
     }
-    gt_timer_queued(&c->timer, &c->scope, c->operations);
 }
 
-bool gt_hook_returned(struct gt_hook_call *c, int result) {
+GT_HOT bool gt_hook_returned(struct gt_hook_call *c, int result) {
     c->result = result;
     if (!c->recording) {
         c->scope.saved_errno = errno;
@@ -80,13 +104,15 @@ bool gt_hook_returned(struct gt_hook_call *c, int result) {
     gt_scope_stop(&c->scope);
     if (result) {
         gt_scope_set_result(&c->scope, gt_api_result_id(c->entry->api, result));
-    } else if (c->work != GT_HOOK_NO_WORK) {
-        add_work(c);
+    } else if (c->work == GT_HOOK_WORK_ON_KNOWN_STREAM) {
+        gt_timer_queued(&c->timer, &c->scope, c->operations);
+    } else if (c->work == GT_HOOK_WORK_ON_NEW_STREAM) {
+        add_work_on_new_stream(c);
     }
     return !result;
 }
 
-int gt_hook_leave(struct gt_hook_call *c) {
+GT_HOT int gt_hook_leave(struct gt_hook_call *c) {
     if (c->recording) {
         gt_scope_commit(&c->scope);
         if (c->timer.stream) {

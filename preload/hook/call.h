@@ -14,17 +14,22 @@ enum gt_hook_work {
 struct gt_hook_call {
     struct gt_entry *entry;
     bool recording;
+    bool took_time; /* `before` did, and that is no part of the call */
     int result;
     /* Runs last, however the call went. `admit` or a row's `before` may set it. */
     void (*finally)(struct gt_hook_call *c);
 
     enum gt_hook_work work;
     void *stream;
-    uint64_t work_flags, operations;
-    struct gt_timer timer; /* its stream is NULL unless it has begun */
+    uint64_t operations;
+    struct gt_work_request request; /* `before` may say more here, ahead of gt_hook_queue */
+    struct gt_timer timer;          /* its stream is NULL unless it has begun */
 
     /* From `before` to `after` and `finally`: */
-    struct gt_rec_copy copy;
+    union {
+        struct gt_rec_copy copy;
+        struct gt_rec_launch launch;
+    };
     uint64_t stream_id;
     void *graph; /* a back end's own state */
     struct gt_context **held;
@@ -50,6 +55,11 @@ void gt_hook_passed(void);
 
 /* Before the call: it will queue this many operations on the stream. */
 void gt_hook_queue(struct gt_hook_call *c, void *stream, uint64_t flags, uint64_t operations);
+
+/* The same in two steps. The first gives the stream, if the second is needed. */
+struct gt_stream *gt_hook_prepare(struct gt_hook_call *c, void *stream, uint64_t flags,
+                                  uint64_t operations);
+void gt_hook_begin(struct gt_hook_call *c, struct gt_stream *stream);
 
 /* After it: room for one of them, or NULL if they were only captured. */
 struct gt_record *gt_hook_add_operation(struct gt_hook_call *c, enum gt_record_type type);

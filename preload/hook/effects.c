@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "formats/mix.h"
 #include "preload/core/poller.h"
 #include "preload/hook/kernels.h"
 
@@ -28,12 +29,14 @@ bool gt_copy_is_within_device(const struct gt_rec_copy *copy) {
 void gt_hook_queue_copy(struct gt_hook_call *c, struct gt_place to, struct gt_place from,
                         uint64_t bytes, void *stream, bool blocking_call) {
     c->copy = gt_copy_between(to, from, bytes);
+    c->request.key = gt_mix(gt_mix(bytes, to.kind), from.kind);
     gt_hook_queue(c, stream, c->entry->api->copy_flags(&c->copy, blocking_call), bytes > 0);
 }
 
 void gt_hook_queue_fill(struct gt_hook_call *c, struct gt_place to, uint64_t bytes, void *stream,
                         uint64_t flags) {
     c->copy = gt_copy_between(to, to, bytes);
+    c->request.key = bytes;
     gt_hook_queue(c, stream, flags, bytes > 0);
 }
 
@@ -60,6 +63,7 @@ void gt_hook_queue_batch(struct gt_hook_call *c, struct gt_batch batch, void *st
         struct gt_rec_copy copy = batch.copy_at(&batch, i, false);
         flags |= c->entry->api->copy_flags(&copy, false) & GT_WORK_STARTS_IN_CALL;
         operations += copy.bytes > 0;
+        c->request.key = gt_mix(c->request.key, copy.bytes);
     }
     gt_hook_queue(c, stream, flags, operations);
 }
@@ -190,14 +194,21 @@ static void add_sync(struct gt_hook_call *c, uint64_t context, uint64_t stream, 
 }
 
 void gt_hook_add_stream_sync(struct gt_hook_call *c, void *stream) {
-    add_sync(c, 0, id_of_stream(c, stream), NULL);
+    struct gt_stream *valid = c->entry->api->valid_stream(c, stream);
+    if (valid) {
+        gt_traffic_note_idle(&valid->context->traffic, valid->id);
+    }
+    add_sync(c, 0, valid ? valid->id : 0, NULL);
 }
 
 void gt_hook_add_event_sync(struct gt_hook_call *c, const void *event) {
     add_sync(c, 0, 0, event);
 }
 
-void gt_hook_add_context_sync(struct gt_hook_call *c, const struct gt_context *context) {
+void gt_hook_add_context_sync(struct gt_hook_call *c, struct gt_context *context) {
+    if (context) {
+        gt_traffic_note_idle(&context->traffic, 0);
+    }
     add_sync(c, context ? context->id : 0, 0, NULL);
 }
 

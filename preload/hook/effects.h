@@ -67,7 +67,7 @@ void gt_hook_add_wait(struct gt_hook_call *c, void *stream, enum gt_wait_kind ki
 void gt_hook_add_signal(struct gt_hook_call *c, void *stream, const void *event);
 void gt_hook_add_stream_sync(struct gt_hook_call *c, void *stream);
 void gt_hook_add_event_sync(struct gt_hook_call *c, const void *event);
-void gt_hook_add_context_sync(struct gt_hook_call *c, const struct gt_context *context);
+void gt_hook_add_context_sync(struct gt_hook_call *c, struct gt_context *context);
 
 void gt_hook_add_life(struct gt_hook_call *c, enum gt_object object, bool ended, const void *handle,
                       uint64_t definition);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "formats/idmap.h"
+#include "formats/mix.h"
+#include "preload/core/config.h"
 
 struct given_name {
     const void *owner;
@@ -32,12 +34,13 @@ static uint64_t define(struct gt_record *record, const char *name, const void *h
     return id;
 }
 
-static uint64_t look_up(const struct gt_context *context, const void *handle, uint64_t key,
-                        gt_kernel_describer *describe) {
+/* Returns 0 for a handle that is not known, if there is nothing to describe it. */
+GT_COLD static uint64_t look_up(const struct gt_context *context, const void *handle, uint64_t key,
+                                gt_kernel_describer *describe) {
     gt_lock(&lock);
     uint64_t id = (uintptr_t)gt_idmap_get(&ids_by_handle, key);
     gt_unlock(&lock);
-    if (!id) {
+    if (!id && describe) {
         struct gt_record record = {.type = GT_REC_KERNEL};
         const char *name =
             describe((void *)handle, context ? context->device->ordinal : 0, &record.kernel);
@@ -56,21 +59,51 @@ uint64_t gt_kernels_id(struct gt_thread *thread, const struct gt_context *contex
     uint64_t context_id = context ? context->id : 0;
     uint64_t key = ((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) ^ context_id;
     struct gt_cached_id *cached = &thread->cache[(key >> 32) % GT_THREAD_CACHE_SLOTS];
-    if (cached->handle != handle || cached->context != context_id || cached->generation != now) {
+    if (cached->handle != handle || cached->context != context_id || cached->generation != now ||
+        !cached->id) {
         *cached =
             (struct gt_cached_id){handle, now, context_id, look_up(context, handle, key, describe)};
     }
     return cached->id;
 }
 
-void gt_hook_add_launch(struct gt_hook_call *c, const void *handle, gt_kernel_describer *describe,
-                        struct gt_rec_launch launch) {
+static uint64_t key_of(const struct gt_rec_launch *launch) {
+    return gt_mix(
+        gt_mix(launch->kernel, launch->grid_x ^ launch->grid_y << 32 ^ launch->grid_z << 48),
+        launch->block_x ^ launch->block_y << 11 ^ launch->block_z << 22 ^
+            launch->dynamic_shared_bytes << 32);
+}
+
+GT_HOT void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle,
+                                 struct gt_rec_launch launch, void *stream, uint64_t flags) {
+    struct gt_stream *known = gt_hook_prepare(c, stream, flags, 1);
+    c->launch = launch;
+    if (!known) {
+        return;
+    }
+    c->launch.kernel = gt_kernels_id(c->scope.thread, known->context, handle, NULL);
+    c->request.loads = !c->launch.kernel;
+    c->request.kernel = gt_mix(0, (uintptr_t)handle);
+    c->request.key = gt_config.mode == GT_MODE_SAMPLED ? key_of(&c->launch) : 0;
+    c->request.dependent = launch.flags & GT_LAUNCH_DEPENDENT;
+    /* Otherwise the loading would fall between the event before it and the call's return. */
+    if (c->request.loads && flags & GT_WORK_ENDS_IN_CALL && handle && c->entry->api->load_kernel) {
+        c->entry->api->load_kernel((void *)handle);
+    }
+    gt_hook_begin(c, known);
+}
+
+GT_HOT void gt_hook_add_launch(struct gt_hook_call *c, const void *handle,
+                               gt_kernel_describer *describe) {
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_LAUNCH);
     if (record) {
-        launch.call = c->scope.id;
-        launch.kernel = gt_kernels_id(
-            c->scope.thread, c->timer.stream ? c->timer.stream->context : NULL, handle, describe);
-        record->launch = launch;
+        record->launch = c->launch;
+        record->launch.call = c->scope.id;
+        if (!record->launch.kernel) {
+            record->launch.kernel =
+                gt_kernels_id(c->scope.thread, c->timer.stream ? c->timer.stream->context : NULL,
+                              handle, describe);
+        }
     }
 }
 

@@ -15,13 +15,15 @@ static inline struct gt_rec_launch gt_launch_shape(unsigned gx, unsigned gy, uns
     return (struct gt_rec_launch){0, 0, gx, gy, gz, bx, by, bz, shared_bytes, flags, 0, 0, 0};
 }
 
-/* The definition of a valid handle. `context` may be NULL. */
+/* The definition of a valid handle; `context` may be NULL. Without `describe` any handle will do,
+ * and an unknown one gives 0. Lock-free for a kernel that this thread has launched before. */
 uint64_t gt_kernels_id(struct gt_thread *thread, const struct gt_context *context,
                        const void *handle, gt_kernel_describer *describe);
 
-/* After the call. Lock-free for a kernel that this thread has launched before. */
-void gt_hook_add_launch(struct gt_hook_call *c, const void *handle, gt_kernel_describer *describe,
-                        struct gt_rec_launch launch);
+/* Before the call, and after it. They pass the launch in c->launch. */
+void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle, struct gt_rec_launch launch,
+                          void *stream, uint64_t flags);
+void gt_hook_add_launch(struct gt_hook_call *c, const void *handle, gt_kernel_describer *describe);
 
 /* For a vendor that tells a name only in the look-up. `owner` is the module or library, and
  * `context` the one that the handle dies with, if any. */

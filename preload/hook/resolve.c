@@ -9,7 +9,7 @@
 
 /* No lock, since a thread inside dlopen holds the loader's and may come here too. Threads that
  * race store the same values. */
-bool gt_resolve_bind(struct gt_api *api) {
+GT_COLD bool gt_resolve_bind(struct gt_api *api) {
     void *library = api->bound ? NULL : gt_loader_pin(api->library);
     if (library) {
         GT_FOR_EACH_ENTRY(api, at) {
@@ -38,7 +38,7 @@ struct gt_caller {
 
 /* A library outside the global scope may be there twice, as when a plugin bundles its own. Our
  * exports come before either, so each caller has to be sent on to the one that it links. */
-static bool links_another_copy(struct gt_entry *entry, const void *address) {
+GT_COLD static bool links_another_copy(struct gt_entry *entry, const void *address) {
     struct gt_api *api = entry->api;
     struct gt_caller *caller = api->newest_caller;
     while (caller && (uintptr_t)address - caller->start >= caller->end - caller->start) {

@@ -7,7 +7,7 @@ CUPTI_LIBRARY := $(firstword $(wildcard $(CUPTI_INCLUDE)/../lib*/libcupti.so.13 
 
 GPU_PROGRAMS := $(patsubst %.cu,$(BUILD)/%,$(wildcard examples/*.cu tests/gpu/*.cu))
 GPU_FILES := $(BUILD)/libgtrace.so $(BUILD)/gtrace $(BUILD)/examples/driverAdd \
-    $(BUILD)/tests/gpu/libreference.so \
+    $(BUILD)/tests/gpu/libreference.so $(BUILD)/tests/bench/workloads \
     $(GPU_PROGRAMS) $(GPU_PROGRAMS:=-shared) $(GPU_PROGRAMS:=-per-thread)
 
 $(BUILD)/obj/tests/gpu/reference.o lint-tidy/tests/gpu/reference.c: \
@@ -20,12 +20,12 @@ $(BUILD)/tests/gpu/libreference.so: $(call objects,tests/gpu/reference.c)
 $(filter $(BUILD)/tests/gpu/calls% $(BUILD)/tests/gpu/hazards%,$(GPU_FILES)): \
     tests/gpu/driver_function.cuh
 
-.PHONY: gpu-build test-gpu
+.PHONY: gpu-build gpu-files test-gpu
 gpu-build: $(GPU_FILES)
 
 # A copied build has arbitrary file times, so make cannot judge it. A complete one is used as it
 # is when PREBUILT is set, and also on a machine that could not rebuild it.
-test-gpu:
+gpu-files:
 	@if [ -z '$(filter-out $(wildcard $(GPU_FILES)),$(GPU_FILES))' ] && \
 	    { [ -n '$(PREBUILT)' ] || ! $(NEEDS) check build 2>/dev/null; }; then \
 	    echo 'Testing the build in $(BUILD) as it is, without checking that it is up to date.'; \
@@ -34,4 +34,6 @@ test-gpu:
 	else \
 	    $(MAKE) $(SUBMAKE_FLAGS) gpu-build; \
 	fi
+
+test-gpu: gpu-files
 	@$(RUN_TESTS) $(sort $(wildcard tests/gpu/test_*.py))

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tools/base/alloc.h"
+#include "tools/model/operation.h"
 
 struct entry {
     union {
@@ -15,6 +16,7 @@ struct entry {
         struct gt_context_entry context;
         struct gt_stream_entry stream;
         struct gt_kernel kernel;
+        struct gt_plan plan;
     };
     enum gt_record_type type;
     bool stand_in;
@@ -24,6 +26,7 @@ struct entry {
 
 struct gt_definitions {
     struct gt_idmap entries[GT_REC_LIMIT];
+    struct gt_idmap node_ops;
     size_t made[GT_REC_LIMIT];
     struct entry *newest; /* replaced stand-ins too: operations may still point to them */
 };
@@ -38,6 +41,8 @@ void gt_definitions_free(struct gt_definitions *definitions) {
         definitions->newest = entry->older;
         if (entry->type == GT_REC_CONTEXT) {
             gt_clock_free(&entry->context.clock);
+        } else if (entry->type == GT_REC_PLAN) {
+            free(entry->plan.nodes);
         }
         free(entry->texts[0]);
         free(entry->texts[1]);
@@ -46,6 +51,7 @@ void gt_definitions_free(struct gt_definitions *definitions) {
     for (size_t type = 0; type < GT_REC_LIMIT; type++) {
         gt_idmap_clear(&definitions->entries[type], NULL);
     }
+    gt_idmap_clear(&definitions->node_ops, free);
     free(definitions);
 }
 
@@ -119,7 +125,7 @@ static void fill(struct gt_definitions *definitions, struct entry *entry,
             (struct gt_stream){record->stream.number, &entry->stream.context->context};
         break;
     case GT_REC_PLAN:
-    case GT_REC_NODE:
+        gt_plan_define(&entry->plan, &record->plan);
         break;
     default:
         entry->kernel = (struct gt_kernel){
@@ -153,8 +159,29 @@ static struct entry *find(struct gt_definitions *definitions, enum gt_record_typ
     return make(definitions, &blank, true);
 }
 
+struct gt_plan *gt_definitions_plan(struct gt_definitions *definitions, uint64_t id) {
+    struct entry *entry = gt_idmap_get(&definitions->entries[GT_REC_PLAN], id);
+    return entry ? &entry->plan : NULL;
+}
+
+static void add_node(struct gt_definitions *definitions, const struct gt_rec_node *node) {
+    struct gt_plan *plan = gt_definitions_plan(definitions, node->plan);
+    struct gt_op op;
+    if (plan && plan->count < plan->expected_nodes &&
+        gt_operation_of_node(definitions, node, &op)) {
+        gt_plan_add(plan, &definitions->node_ops, node, &op);
+    }
+}
+
 void gt_definitions_add(struct gt_definitions *definitions, const struct gt_record *record) {
+    if (record->type == GT_REC_NODE) {
+        add_node(definitions, &record->node);
+        return;
+    }
     struct entry *entry = gt_idmap_get(&definitions->entries[record->type], record->numbers[0]);
+    if (entry && record->type == GT_REC_PLAN) {
+        gt_plan_define(&entry->plan, &record->plan);
+    }
     if (entry && !entry->stand_in) {
         return;
     }

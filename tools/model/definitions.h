@@ -6,7 +6,7 @@
 #include "formats/idmap.h"
 #include "tools/model/clock.h"
 #include "tools/model/estimate.h"
-#include "tools/model/trace.h"
+#include "tools/model/plan.h"
 
 struct gt_thread_entry {
     struct gt_thread thread;
@@ -14,13 +14,19 @@ struct gt_thread_entry {
     struct gt_call open; /* in flight if its id is above `last_call` */
 };
 
+struct gt_work_queue {
+    struct gt_work *first, *last;
+    size_t count;
+};
+
 struct gt_context_entry {
     struct gt_context context;
     struct gt_constants constants;
     struct gt_clock clock;
     /* The timeline's: */
-    struct gt_work *first_marked, *last_marked; /* finished, and waiting for an anchor */
-    struct gt_stream_entry *first_unwaited;     /* streams with work that no call has waited for */
+    struct gt_work_queue marked;            /* finished, and waiting for an anchor */
+    struct gt_work_queue unsampled;         /* waiting for the samples before them */
+    struct gt_stream_entry *first_unwaited; /* streams with work that no call has waited for */
 };
 
 struct gt_stream_entry {
@@ -41,6 +47,9 @@ const struct gt_kernel *gt_definitions_kernel(struct gt_definitions *definitions
 struct gt_thread_entry *gt_definitions_thread(struct gt_definitions *definitions, uint64_t id);
 struct gt_context_entry *gt_definitions_context(struct gt_definitions *definitions, uint64_t id);
 struct gt_stream_entry *gt_definitions_stream(struct gt_definitions *definitions, uint64_t id);
+
+/* NULL if it is missing. */
+struct gt_plan *gt_definitions_plan(struct gt_definitions *definitions, uint64_t id);
 
 /* NULL for id 0, which is success. */
 const struct gt_result *gt_definitions_result(struct gt_definitions *definitions, uint64_t id);

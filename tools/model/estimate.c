@@ -15,66 +15,101 @@ static int64_t earlier(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
+/* `otherwise` serves if the reading was not taken. */
+static int64_t beyond(uint64_t reading_ns, int64_t sample_ns, int64_t otherwise) {
+    return reading_ns ? later(0, (int64_t)reading_ns - sample_ns) : otherwise;
+}
+
 struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration,
                                     enum gt_vendor vendor) {
-    static const struct gt_constants cuda_defaults = {false, CUDA_FLOOR_NS, 3000, 6000, 6000};
-    if (!calibration->measured ||
-        (calibration->spin_ns | calibration->busy_ns | calibration->idle_ns |
-         calibration->event_idle_ns | calibration->unmarked_ns) > LARGEST_READING_NS) {
+    static const struct gt_constants cuda_defaults = {false, CUDA_FLOOR_NS, 3000, 6000,
+                                                      6000,  2250,          2500, 3000};
+    const struct gt_rec_calibration *c = calibration;
+    if (!c->measured || (c->spin_ns | c->busy_ns | c->idle_ns | c->event_idle_ns | c->unmarked_ns |
+                         c->gated_ns | c->node_ns | c->blocking_ns) > LARGEST_READING_NS) {
         return vendor == GT_VENDOR_CUDA ? cuda_defaults : (struct gt_constants){.floor_ns = 1};
     }
     /* Without a kernel that times itself, the sample work lasts what it adds to a busy stream. */
-    int64_t floor_ns =
-        calibration->spin_ns ? CUDA_FLOOR_NS : later(1, (int64_t)calibration->unmarked_ns);
-    int64_t sample_ns = (int64_t)calibration->spin_ns + floor_ns;
+    int64_t floor_ns = c->spin_ns ? CUDA_FLOOR_NS : later(1, (int64_t)c->unmarked_ns);
+    int64_t sample_ns = (int64_t)c->spin_ns + floor_ns;
+    int64_t busy_ns = beyond(c->busy_ns, sample_ns, cuda_defaults.busy_ns);
     return (struct gt_constants){
         .measured = true,
         .floor_ns = floor_ns,
-        .busy_ns = later(0, (int64_t)calibration->busy_ns - sample_ns),
-        .idle_ns = (int64_t)calibration->idle_ns - sample_ns,
-        .event_idle_ns = (int64_t)calibration->event_idle_ns,
+        .busy_ns = busy_ns,
+        .idle_ns = (int64_t)(c->idle_ns ? c->idle_ns - sample_ns : c->event_idle_ns),
+        .event_idle_ns = (int64_t)c->event_idle_ns,
+        .gated_ns = beyond(c->gated_ns, sample_ns, busy_ns),
+        .node_ns = beyond(c->node_ns, sample_ns, busy_ns),
+        .blocking_ns = beyond(c->blocking_ns, sample_ns, busy_ns),
     };
+}
+
+/* Keeps a span between its call and its wait, and after the one before it. Events lag the work, so
+ * one that ends after its wait is moved, not shortened. */
+static struct gt_span fit(struct gt_span span, const struct gt_readings *r, int64_t previous_end_ns,
+                          int64_t floor_ns) {
+    int64_t duration = later(span.end_ns - span.start_ns, floor_ns);
+    int64_t earliest = later(r->call_start_ns, previous_end_ns);
+    int64_t end = later(span.end_ns, earliest + floor_ns);
+    if (r->deadline_ns) {
+        end = earlier(end, r->deadline_ns);
+    }
+    span.start_ns = later(later(end - duration, earlier(earliest, end - 1)), r->call_start_ns);
+    span.end_ns = later(end, span.start_ns);
+    span.doubtful |=
+        duration - (span.end_ns - span.start_ns) > later(duration / 10, EVENT_JITTER_NS);
+    return span;
+}
+
+static struct gt_span estimate_start(const struct gt_readings *r,
+                                     const struct gt_constants *constants) {
+    int64_t last_mark = later(r->previous_mark_ns, r->start_mark_ns);
+    bool blocking_launch = r->flags & GT_WORK_ENDS_IN_CALL && !r->is_copy;
+    struct gt_span span = {.correction_ns = r->flags & GT_WORK_GATED ? constants->gated_ns
+                                            : blocking_launch        ? constants->blocking_ns
+                                                                     : constants->busy_ns};
+    span.start_ns = last_mark ? last_mark + span.correction_ns : r->call_start_ns;
+    if ((!(r->flags & (GT_WORK_STARTS_IN_CALL | GT_WORK_GATED)) || !r->start_mark_ns) &&
+        r->call_end_ns + constants->idle_ns > span.start_ns) {
+        span.correction_ns = constants->idle_ns;
+        span.start_ns = r->call_end_ns + constants->idle_ns;
+    }
+    return span;
 }
 
 struct gt_span gt_estimate_span(const struct gt_readings *readings,
                                 const struct gt_constants *constants) {
     const struct gt_readings *r = readings;
-    int64_t last_mark = later(r->previous_mark_ns, r->start_mark_ns);
-    int64_t start = last_mark ? last_mark + constants->busy_ns : r->call_start_ns;
-    int64_t end = r->end_mark_ns;
-    if (!(r->flags & GT_WORK_STARTS_IN_CALL) || !r->start_mark_ns) {
-        start = later(start, r->call_end_ns + constants->idle_ns);
-    }
+    struct gt_span span = estimate_start(r, constants);
+    span.end_ns = r->end_mark_ns;
     /* A staged copy whose event came as soon as one can was over when its call returned. */
     bool found_idle = r->is_copy && (r->flags & GT_WORK_STARTS_IN_CALL) &&
-                      end <= r->call_end_ns + constants->event_idle_ns + EVENT_JITTER_NS;
+                      span.end_ns <= r->call_end_ns + constants->event_idle_ns + EVENT_JITTER_NS;
     if (r->flags & GT_WORK_ENDS_IN_CALL) {
-        end = r->call_end_ns;
+        span.end_ns = r->call_end_ns;
     } else if (found_idle) {
-        end = earlier(end, r->call_end_ns);
+        span.end_ns = earlier(span.end_ns, r->call_end_ns);
     }
 
     /* A thread held up between the call and its event leaves the event late, unless the work
      * outlasted the delay. Then all that is known is that the work was over by the event, and
      * that work which began in the call most likely lasted until its return. */
-    int64_t recorded = r->call_end_ns + r->stall_ns;
-    bool late_mark = r->stall_ns && end <= recorded + 2 * constants->event_idle_ns;
+    int64_t returned = later(r->call_end_ns, r->last_call_end_ns);
+    bool late_mark =
+        r->stall_ns && span.end_ns <= returned + r->stall_ns + 2 * constants->event_idle_ns;
     if (late_mark) {
-        end = r->start_mark_ns && (r->flags & GT_WORK_STARTS_IN_CALL) ? later(start, r->call_end_ns)
-                                                                      : start;
+        bool began_in_call = r->start_mark_ns && (r->flags & GT_WORK_STARTS_IN_CALL);
+        span.end_ns = began_in_call || returned > r->call_end_ns ? later(span.start_ns, returned)
+                                                                 : span.start_ns;
     }
+    span.doubtful = late_mark || r->blurred || (r->flags & GT_WORK_SHARED_STREAM);
+    return fit(span, r, r->previous_end_ns, constants->floor_ns);
+}
 
-    /* Events lag the work, so a span that ends after its wait is moved, not shortened. */
-    int64_t duration = later(end - start, constants->floor_ns);
-    int64_t earliest = later(r->call_start_ns, r->previous_end_ns);
-    end = later(end, earliest + constants->floor_ns);
-    if (r->deadline_ns) {
-        end = earlier(end, r->deadline_ns);
-    }
-    start = later(end - duration, earlier(earliest, end - 1));
-    start = later(start, r->call_start_ns);
-    end = later(end, start);
-    bool squeezed = duration - (end - start) > later(duration / 10, EVENT_JITTER_NS);
-    return (struct gt_span){
-        start, end, late_mark || squeezed || r->blurred || (r->flags & GT_WORK_SHARED_STREAM)};
+struct gt_span gt_estimate_node(const struct gt_readings *launch, int64_t start_mark_ns,
+                                int64_t end_mark_ns, const struct gt_constants *constants) {
+    struct gt_span span = {start_mark_ns + constants->node_ns, end_mark_ns, constants->node_ns,
+                           false};
+    return fit(span, launch, 0, constants->floor_ns);
 }

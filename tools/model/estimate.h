@@ -11,6 +11,10 @@ struct gt_constants {
     int64_t busy_ns;       /* counted from the previous event, when the stream is busy */
     int64_t idle_ns;       /* counted from the call's return, when it is idle */
     int64_t event_idle_ns; /* from recording an event on an idle stream to its time */
+    int64_t gated_ns;      /* counted from the event before it, behind a gate */
+    int64_t node_ns;       /* the same inside a graph */
+    int64_t
+        blocking_ns; /* from the event before a launch that blocks, when its return is the end */
 };
 
 /* A calibration that failed gives the defaults: an H200's for CUDA, and no correction for HIP. */
@@ -23,6 +27,7 @@ struct gt_readings {
     bool is_copy;
     bool blurred; /* the marks' times may be far off the host's clock */
     int64_t call_start_ns, call_end_ns, stall_ns;
+    int64_t last_call_end_ns; /* later than `call_end_ns` only for a chain of launches */
     int64_t previous_mark_ns, start_mark_ns;
     int64_t end_mark_ns;     /* unused if the work ended in the call */
     int64_t previous_end_ns; /* of the span before it on the stream */
@@ -31,10 +36,15 @@ struct gt_readings {
 
 struct gt_span {
     int64_t start_ns, end_ns;
+    int64_t correction_ns; /* the constant that was taken off the reading */
     bool doubtful;
 };
 
 struct gt_span gt_estimate_span(const struct gt_readings *readings,
                                 const struct gt_constants *constants);
+
+/* For a node between two marks, in the graph launch that has these readings. */
+struct gt_span gt_estimate_node(const struct gt_readings *launch, int64_t start_mark_ns,
+                                int64_t end_mark_ns, const struct gt_constants *constants);
 
 #endif

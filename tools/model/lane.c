@@ -48,7 +48,7 @@ void gt_lane_note_untimed(struct gt_lane *lane, const struct gt_op *op) {
 }
 
 void gt_lane_wait(struct gt_lane *lane, uint64_t queued_ns, uint64_t over_ns) {
-    for (; lane->first_unwaited && lane->first_unwaited->call.end_ns <= queued_ns;
+    for (; lane->first_unwaited && gt_work_call(lane->first_unwaited)->end_ns <= queued_ns;
          lane->first_unwaited = lane->first_unwaited->next) {
         lane->first_unwaited->deadline_ns = over_ns;
     }

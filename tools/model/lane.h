@@ -2,23 +2,7 @@
 #ifndef GT_TOOLS_MODEL_LANE_H
 #define GT_TOOLS_MODEL_LANE_H
 
-#include "tools/model/definitions.h"
-
-/* What one call queued. */
-struct gt_work {
-    struct gt_call call;
-    struct gt_stream_entry *stream;
-    uint64_t timing, flags, stall_ns, expected_ops;
-    bool has_start_mark, has_end_mark;
-    int64_t start_mark_gpu_ns, end_mark_gpu_ns;
-    uint64_t gaps;        /* how many came before its call, plus how many before its end mark */
-    uint64_t deadline_ns; /* the return of the first call that waited for it, or 0 */
-    struct gt_op *ops;    /* `&single` until there are two */
-    size_t op_count, op_capacity;
-    struct gt_op single;
-    struct gt_work *previous, *next; /* on its lane */
-    struct gt_work *next_marked;     /* in its context's queue */
-};
+#include "tools/model/work.h"
 
 struct gt_lane {
     struct gt_stream_entry *stream;
@@ -26,7 +10,8 @@ struct gt_lane {
     struct gt_work *first_unwaited;
     bool listed; /* among its context's unwaited streams */
     int64_t last_mark_ns, last_end_ns;
-    uint64_t gaps; /* of the work that `last_mark_ns` ended */
+    uint64_t gaps;    /* of the work that `last_mark_ns` ended */
+    uint64_t history; /* for gt_likeness_of */
     bool has_finished;
     struct gt_op finished;
     /* Untimed operations that nothing shows to be over: */

@@ -66,3 +66,28 @@ void gt_operation_of(struct gt_definitions *definitions, const struct gt_record 
         *op = (struct gt_op){.kind = GT_OP_GRAPH};
     }
 }
+
+bool gt_operation_of_node(struct gt_definitions *definitions, const struct gt_rec_node *node,
+                          struct gt_op *op) {
+    struct gt_record record;
+    switch (node->kind) {
+    case GT_NODE_KERNEL:
+        record = (struct gt_record){GT_REC_LAUNCH,
+                                    .launch = {0, node->kernel, node->grid_x, node->grid_y,
+                                               node->grid_z, node->block_x, node->block_y,
+                                               node->block_z, node->dynamic_shared_bytes}};
+        break;
+    case GT_NODE_COPY:
+        record = (struct gt_record){GT_REC_COPY,
+                                    .copy = {0, node->bytes, node->from_kind, node->to_kind, 0, 0,
+                                             node->from_device_plus_1, node->to_device_plus_1}};
+        break;
+    case GT_NODE_FILL:
+        record = (struct gt_record){GT_REC_FILL, .fill = {0, node->bytes, node->to_kind}};
+        break;
+    default:
+        return false;
+    }
+    gt_operation_of(definitions, &record, op);
+    return true;
+}

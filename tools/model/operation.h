@@ -8,4 +8,8 @@
 void gt_operation_of(struct gt_definitions *definitions, const struct gt_record *record,
                      struct gt_op *op);
 
+/* Returns false for a kind of node that a later gtrace added. */
+bool gt_operation_of_node(struct gt_definitions *definitions, const struct gt_rec_node *node,
+                          struct gt_op *op);
+
 #endif

@@ -3,8 +3,13 @@
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
-#include "tools/model/lane.h"
 #include "tools/model/operation.h"
+#include "tools/model/settle.h"
+
+enum {
+    /* A stream that is stuck must not keep the others' unsampled work in memory. */
+    MOST_UNSAMPLED = 1 << 17
+};
 
 /* Where the program last recorded one of its own events. */
 struct signal {
@@ -14,8 +19,7 @@ struct signal {
 
 struct gt_timeline {
     struct gt_trace *trace;
-    const struct gt_visitor *visitor;
-    struct gt_idmap pending; /* gt_work, by call */
+    struct gt_settler settler;
     struct gt_idmap signals; /* by event */
     struct gt_lane *newest_lane;
     uint64_t gaps;
@@ -23,8 +27,8 @@ struct gt_timeline {
 
 struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visitor *visitor) {
     struct gt_timeline *timeline = gt_alloc(sizeof *timeline);
-    timeline->trace = trace;
-    timeline->visitor = visitor;
+    timeline->trace = timeline->settler.trace = trace;
+    timeline->settler.visitor = visitor;
     return timeline;
 }
 
@@ -39,115 +43,50 @@ static struct gt_lane *lane_of(struct gt_timeline *timeline, uint64_t stream_id)
     return stream->lane;
 }
 
-static void hand_on(struct gt_timeline *timeline, struct gt_op *op, enum gt_quality quality) {
-    op->quality = quality;
-    timeline->trace->ops_by_quality[quality]++;
-    if (timeline->visitor->op) {
-        timeline->visitor->op(timeline->visitor->user, op);
+/* Unsampled work takes its time from the samples up to the next one, unless none of those is like
+ * it: another stream may be slower to deliver its own. */
+static void settle_unsampled(struct gt_timeline *timeline, struct gt_context_entry *context,
+                             uint64_t before_call) {
+    struct gt_work *work;
+    while ((work = context->unsampled.first) &&
+           (before_call == UINT64_MAX || context->unsampled.count > MOST_UNSAMPLED ||
+            (gt_work_call(work)->id < before_call &&
+             gt_typical_ns(&timeline->settler.typical, &work->likeness)))) {
+        gt_settle_untimed(&timeline->settler, gt_work_dequeue(&context->unsampled));
     }
-}
-
-static void release(struct gt_timeline *timeline, struct gt_work *work) {
-    gt_idmap_take(&timeline->pending, work->call.id);
-    gt_lane_remove(work->stream->lane, work);
-    if (work->ops != &work->single) {
-        free(work->ops);
-    }
-    free(work);
-}
-
-static void release_untimed(struct gt_timeline *timeline, struct gt_work *work, bool over) {
-    for (struct gt_op *op = work->ops; op < work->ops + work->op_count; op++) {
-        hand_on(timeline, op, GT_UNTIMED);
-        (over ? gt_lane_note_finished : gt_lane_note_untimed)(work->stream->lane, op);
-    }
-    timeline->trace->untimed_by_cause[work->timing] += work->op_count;
-    release(timeline, work);
-}
-
-/* Several operations under one span share it by their bytes. */
-static void release_timed(struct gt_timeline *timeline, struct gt_work *work, struct gt_span span) {
-    double total = 0;
-    double done = 0;
-    for (size_t i = 0; i < work->op_count; i++) {
-        total += (double)work->ops[i].bytes + 1;
-    }
-    enum gt_quality quality = work->op_count > 1 ? GT_GROUPED : GT_MEASURED;
-    uint64_t at_ns = (uint64_t)span.start_ns;
-    for (struct gt_op *op = work->ops; op < work->ops + work->op_count; op++) {
-        done += (double)op->bytes + 1;
-        op->start_ns = at_ns;
-        op->end_ns = at_ns = (uint64_t)span.start_ns +
-                             (uint64_t)((double)(span.end_ns - span.start_ns) * (done / total));
-        hand_on(timeline, op, span.doubtful ? GT_ESTIMATED : quality);
-        gt_lane_note_finished(work->stream->lane, op);
-    }
-    release(timeline, work);
-}
-
-static void settle(struct gt_timeline *timeline, struct gt_work *work) {
-    struct gt_context_entry *context = work->stream->context;
-    struct gt_lane *lane = work->stream->lane;
-    if (!context->clock.count) {
-        release_untimed(timeline, work, true);
-        return;
-    }
-    struct gt_readings readings = {
-        .flags = work->flags,
-        .is_copy = work->op_count && work->ops[0].kind == GT_OP_COPY,
-        .blurred = gt_clock_is_blurred(&context->clock),
-        .call_start_ns = (int64_t)work->call.start_ns,
-        .call_end_ns = (int64_t)work->call.end_ns,
-        .stall_ns = gt_time_of(work->stall_ns),
-        .previous_mark_ns = lane->last_mark_ns,
-        .start_mark_ns =
-            work->has_start_mark ? gt_clock_to_host(&context->clock, work->start_mark_gpu_ns) : 0,
-        .end_mark_ns = gt_clock_to_host(&context->clock, work->end_mark_gpu_ns),
-        .previous_end_ns = lane->last_end_ns,
-        .deadline_ns = (int64_t)work->deadline_ns,
-    };
-    /* After a gap, the mark before this one, or its call, may be among the missing records. */
-    bool bounded = work->has_start_mark || lane->gaps == work->gaps;
-    lane->gaps = work->gaps;
-    if (readings.end_mark_ns > lane->last_mark_ns) {
-        lane->last_mark_ns = readings.end_mark_ns;
-    }
-    if (!bounded) {
-        release_untimed(timeline, work, true);
-        return;
-    }
-    struct gt_span span = gt_estimate_span(&readings, &context->constants);
-    lane->last_end_ns = gt_time_of((uint64_t)span.end_ns);
-    timeline->trace->uncalibrated |= !context->constants.measured;
-    release_timed(timeline, work, span);
 }
 
 static void settle_marked(struct gt_timeline *timeline, struct gt_context_entry *context,
                           bool all) {
     struct gt_work *work;
-    while ((work = context->first_marked) &&
+    while ((work = context->marked.first) &&
            (all || gt_clock_covers(&context->clock, work->end_mark_gpu_ns))) {
-        context->first_marked = work->next_marked;
-        settle(timeline, work);
+        uint64_t call = gt_work_call(work)->id;
+        gt_settle_marked(&timeline->settler, gt_work_dequeue(&context->marked));
+        settle_unsampled(timeline, context, call);
     }
+}
+
+static bool may_get_marks(uint64_t timing) {
+    return timing == GT_TIMED || timing == GT_UNTIMED_CHAIN;
 }
 
 static void add_work(struct gt_timeline *timeline, const struct gt_rec_work *record,
                      const struct gt_call *call) {
-    if (gt_idmap_get(&timeline->pending, call->id)) {
+    struct gt_settler *settler = &timeline->settler;
+    if (gt_works_find(&settler->works, call->id)) {
         return;
     }
     struct gt_lane *lane = lane_of(timeline, record->stream);
-    struct gt_work *work = gt_alloc(sizeof *work);
-    work->call = *call;
+    struct gt_work *work = gt_works_make(&settler->works, call,
+                                         may_get_marks(record->timing) || record->operations > 1);
     work->stream = lane->stream;
-    work->timing = record->timing < GT_TIMING_COUNT ? record->timing : GT_UNTIMED_OFF;
-    work->flags = record->flags;
+    work->timing = record->timing < GT_TIMING_COUNT ? (uint8_t)record->timing : GT_UNTIMED_OFF;
+    work->flags = (uint8_t)record->flags;
     work->stall_ns = record->stall_ns;
     work->expected_ops = record->operations;
-    work->gaps = timeline->gaps;
-    work->ops = &work->single;
-    gt_put(&timeline->pending, call->id, work);
+    work->gaps_at_call = timeline->gaps;
+    settler->newest = work;
     gt_lane_push(lane, work);
     if (work->flags & GT_WORK_ENDS_IN_CALL) {
         gt_lane_wait(lane, call->start_ns, call->end_ns);
@@ -158,9 +97,37 @@ static void add_work(struct gt_timeline *timeline, const struct gt_rec_work *rec
     }
 }
 
+static void describe_graph(struct gt_timeline *timeline, struct gt_work *work,
+                           const struct gt_rec_graph *record) {
+    work->graph = gt_alloc(sizeof *work->graph);
+    work->graph->plan = gt_definitions_plan(timeline->trace->definitions, record->plan);
+    work->graph->node_timing =
+        record->node_timing < GT_NODE_TIMING_COUNT ? record->node_timing : GT_NODES_UNTIMED;
+}
+
+static void complete(struct gt_timeline *timeline, struct gt_work *work) {
+    struct gt_settler *settler = &timeline->settler;
+    if (settler->wants_typical) {
+        work->likeness =
+            gt_likeness_of(work->ops, work->op_count, work->graph ? work->graph->plan : NULL,
+                           &work->stream->lane->history);
+    }
+    if (work->timing == GT_UNTIMED_UNSAMPLED) {
+        gt_work_enqueue(&work->stream->context->unsampled, work);
+        settle_unsampled(timeline, work->stream->context, 0);
+    } else if (!may_get_marks(work->timing)) {
+        gt_settle_untimed(settler, work);
+    }
+}
+
+/* Of a batch too large for one entry, the rest may come after another thread's calls. */
 static void add_operation(struct gt_timeline *timeline, const struct gt_record *record) {
-    struct gt_work *work = gt_idmap_get(&timeline->pending, record->numbers[0]);
-    if (!work || work->has_end_mark) {
+    struct gt_settler *settler = &timeline->settler;
+    struct gt_work *work =
+        settler->newest && gt_work_call(settler->newest)->id == record->numbers[0]
+            ? settler->newest
+            : gt_works_find(&settler->works, record->numbers[0]);
+    if (!work || work->has_end_mark || work->op_count >= work->expected_ops) {
         return;
     }
     if (work->op_count) {
@@ -168,20 +135,39 @@ static void add_operation(struct gt_timeline *timeline, const struct gt_record *
         work->ops = gt_reserve(list, &work->op_capacity, work->op_count + 1, sizeof *list);
         work->ops[0] = work->single;
     }
+    struct gt_call call = *gt_work_call(work);
     struct gt_op *op = &work->ops[work->op_count++];
     gt_operation_of(timeline->trace->definitions, record, op);
-    op->call = work->call;
+    op->call = call;
     op->stream = &work->stream->stream;
-    op->start_ns = op->end_ns = work->call.end_ns;
-    if (work->timing != GT_TIMED && work->op_count >= work->expected_ops) {
-        release_untimed(timeline, work, work->deadline_ns != 0);
+    op->start_ns = op->end_ns = call.end_ns;
+    if (record->type == GT_REC_GRAPH && work->op_count == 1) {
+        describe_graph(timeline, work, &record->graph);
+    }
+    settler->wants_typical |=
+        timeline->trace->mode == GT_MODE_SAMPLED ||
+        (record->type == GT_REC_LAUNCH && timeline->trace->mode == GT_MODE_EVENTS &&
+         record->launch.flags & GT_LAUNCH_DEPENDENT);
+    if (work->op_count == work->expected_ops) {
+        complete(timeline, work);
+    }
+}
+
+static void add_node_mark(struct gt_graph_launch *graph, int64_t gpu_ns) {
+    if (graph) {
+        graph->marks_gpu_ns = gt_reserve(graph->marks_gpu_ns, &graph->mark_capacity,
+                                         graph->mark_count + 1, sizeof gpu_ns);
+        graph->marks_gpu_ns[graph->mark_count++] = gpu_ns;
     }
 }
 
 static void add_mark(struct gt_timeline *timeline, const struct gt_rec_mark *mark) {
-    struct gt_work *work = gt_idmap_get(&timeline->pending, mark->call);
-    if (!work || work->has_end_mark || work->timing != GT_TIMED) {
+    struct gt_work *work = gt_works_find(&timeline->settler.works, mark->call);
+    if (!work || work->has_end_mark || !may_get_marks(work->timing)) {
         return;
+    }
+    if (mark->role == GT_MARK_NODE) {
+        add_node_mark(work->graph, gt_time_of(mark->gpu_ns));
     }
     if (mark->role == GT_MARK_START || mark->role == GT_MARK_START_ONLY) {
         work->has_start_mark = true;
@@ -190,11 +176,9 @@ static void add_mark(struct gt_timeline *timeline, const struct gt_rec_mark *mar
     if (mark->role == GT_MARK_END || mark->role == GT_MARK_START_ONLY) {
         struct gt_context_entry *context = work->stream->context;
         work->has_end_mark = true;
-        work->gaps += timeline->gaps;
+        work->gaps_at_mark = timeline->gaps;
         work->end_mark_gpu_ns = gt_time_of(mark->gpu_ns);
-        *(context->first_marked ? &context->last_marked->next_marked : &context->first_marked) =
-            work;
-        context->last_marked = work;
+        gt_work_enqueue(&context->marked, work);
         settle_marked(timeline, context, false);
     }
 }
@@ -273,19 +257,16 @@ static struct gt_stream_end close_lane(struct gt_timeline *timeline, struct gt_l
     struct gt_stream_end end = {.stream = &lane->stream->stream};
     for (struct gt_work *work = lane->first, *next; work; work = next) {
         next = work->next;
-        bool over = work->deadline_ns ||
-                    (lane->has_finished && lane->finished.call.end_ns > work->call.end_ns);
-        if (over || work->timing != GT_TIMED) {
-            release_untimed(timeline, work, over);
+        if (gt_work_is_over(work) || work->timing != GT_TIMED) {
+            gt_settle_untimed(&timeline->settler, work);
             continue;
         }
-        for (struct gt_op *op = work->ops; op < work->ops + work->op_count; op++) {
-            hand_on(timeline, op, GT_UNFINISHED);
-            if (!end.open_count++) {
-                end.open = *op;
-            }
+        if (!end.open_count && work->op_count) {
+            end.open = work->ops[0];
+            end.open.quality = GT_UNFINISHED;
         }
-        release(timeline, work);
+        end.open_count += work->op_count;
+        gt_settle_unfinished(&timeline->settler, work);
     }
     if (lane->unknown_count &&
         (!end.open_count || lane->first_unknown.call.end_ns < end.open.call.end_ns)) {
@@ -310,6 +291,9 @@ void gt_timeline_finish(struct gt_timeline *timeline) {
     for (struct gt_lane *lane = timeline->newest_lane; lane; lane = lane->older) {
         settle_marked(timeline, lane->stream->context, true);
     }
+    for (struct gt_lane *lane = timeline->newest_lane; lane; lane = lane->older) {
+        settle_unsampled(timeline, lane->stream->context, UINT64_MAX);
+    }
     while (timeline->newest_lane) {
         struct gt_lane *lane = timeline->newest_lane;
         struct gt_stream_end end = close_lane(timeline, lane);
@@ -324,7 +308,7 @@ void gt_timeline_finish(struct gt_timeline *timeline) {
     if (trace->stream_end_count) {
         qsort(trace->stream_ends, trace->stream_end_count, sizeof *trace->stream_ends, by_stream);
     }
-    gt_idmap_clear(&timeline->pending, NULL);
+    gt_settler_finish(&timeline->settler);
     gt_idmap_clear(&timeline->signals, free);
     free(timeline);
 }

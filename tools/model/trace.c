@@ -59,6 +59,7 @@ static void add_process(struct gt_trace *trace, const struct gt_rec_process *pro
     trace->origin_ns = time_of(process->origin_ns);
     trace->origin_unix_ns = process->origin_unix_ns;
     trace->max_bytes = process->max_bytes;
+    trace->mode = process->timing_mode <= GT_MODE_SAMPLED ? process->timing_mode : GT_MODE_EVENTS;
 }
 
 static void add_unseen(struct reading *reading, const struct gt_rec_unseen *unseen) {

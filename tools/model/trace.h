@@ -153,6 +153,18 @@ struct gt_trace {
     uint64_t ops_by_quality[GT_QUALITY_COUNT];
     uint64_t untimed_by_cause[GT_TIMING_COUNT]; /* [GT_TIMED]: their readings are missing */
     bool uncalibrated;                          /* some spans rest on default constants */
+    enum gt_timing_mode mode;
+    uint64_t inferred_by_cause[GT_TIMING_COUNT];
+    uint64_t chained_ops; /* those of the grouped ones that are dependent launches */
+    /* Graph launches that are one span each. [GT_NODES_TIMED]: readings are missing. */
+    uint64_t whole_graphs_by_cause[GT_NODE_TIMING_COUNT];
+    /* Launches of graphs with work that is in no count. */
+    uint64_t conditional_graphs, opaque_graphs;
+    /* The kernels that have spans of their own, and what was taken off their readings. */
+    struct {
+        uint64_t count;
+        double total_ns, corrections_ns;
+    } kernels;
 
     struct gt_unseen *unseen;
     size_t unseen_count;

@@ -89,11 +89,60 @@ static void note_timing(const struct writer *writer, const struct gt_trace *trac
     say_count(writer, trace->ops_by_quality[GT_ESTIMATED], "estimated", "duration",
               "a thread was interrupted, a stream or the GPU was shared, or a span was cut to fit "
               "its call and its wait");
-    say_count(writer, trace->ops_by_quality[GT_GROUPED], "grouped", "operation",
-              "each has a share of a span that covers several");
+    say_count(writer, trace->ops_by_quality[GT_GROUPED] - trace->chained_ops, "grouped",
+              "operation", "each has a share of a span that covers several");
+    say_count(writer, trace->chained_ops, "grouped", "kernel",
+              "to keep their overlap, each chain of dependent launches is one span, which they "
+              "share; --timing=all times each, but ends the overlap");
+    say_count(writer, trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED], "unsampled", "operation",
+              "totals and averages are estimates, from the timed ones like them");
+    say_count(
+        writer, trace->inferred_by_cause[GT_UNTIMED_CHAIN], "inferred", "duration",
+        "a chain of dependent launches ended unexpectedly, so totals count what those kernels "
+        "took before; --timing=all times each, but ends their overlap");
     if (trace->uncalibrated) {
         say(writer, "default calibration: short operations may be off by a few microseconds");
     }
+}
+
+/* The events' overhead varies by a fifth or so. Above this share, that is 5% of the kernels. */
+static void note_short_kernels(const struct writer *writer, const struct gt_trace *trace) {
+    static const double large_share = 0.25;
+    enum {
+        FEWEST_KERNELS = 10
+    };
+    if (trace->kernels.count >= FEWEST_KERNELS &&
+        trace->kernels.corrections_ns > large_share * trace->kernels.total_ns) {
+        double to_mean_us = 1 / (1000 * (double)trace->kernels.count);
+        say(writer,
+            "short kernels: they average %.1f us, after %.1f us of the events' own time was taken "
+            "off, so their times are rough; %s",
+            trace->kernels.total_ns * to_mean_us, trace->kernels.corrections_ns * to_mean_us,
+            trace->mode == GT_MODE_PRECISE ? "for exact ones, use ncu or nsys"
+                                           : "--timing=precise narrows the error");
+    }
+}
+
+static void note_graphs(const struct writer *writer, const struct gt_trace *trace) {
+    static const char *const causes[GT_NODE_TIMING_COUNT] = {
+        [GT_NODES_TIMED] = "their nodes' readings are missing from the trace",
+        [GT_NODES_UNSUPPORTED] = "they cannot take events between their nodes, as with conditional "
+                                 "or allocation nodes",
+        [GT_NODES_UNTIMED] = "no events could be had for their nodes",
+    };
+    bool asked = !trace->whole_graphs_by_cause[GT_NODES_NOT_ASKED] || trace->mode == GT_MODE_OFF;
+    say_count(writer, trace->ops_by_quality[GT_IN_GRAPH], "in-graph", "operation",
+              asked ? "counted, but without times of their own"
+                    : "counted, but timed only as whole graph launches; --cuda-graph-trace=node "
+                      "times each");
+    for (size_t cause = GT_NODES_TIMED; cause < GT_NODE_TIMING_COUNT; cause++) {
+        say_count(writer, trace->whole_graphs_by_cause[cause], "one-span", "graph run",
+                  causes[cause]);
+    }
+    say_count(writer, trace->conditional_graphs, "conditional", "graph run",
+              "what the conditional nodes ran is in no count");
+    say_count(writer, trace->opaque_graphs, "opaque", "graph run",
+              "some or all of the work inside is in no count");
 }
 
 static void note_unseen(const struct writer *writer, const struct gt_trace *trace) {
@@ -131,6 +180,8 @@ void gt_notes_add(struct gt_notes *notes, const char *path, const struct gt_trac
     const struct writer writer = {notes, path};
     note_file(&writer, trace);
     note_timing(&writer, trace);
+    note_short_kernels(&writer, trace);
+    note_graphs(&writer, trace);
     note_unseen(&writer, trace);
     if (simulated) {
         say(&writer, "the device is simulated; these are no real GPU's times");

@@ -1,0 +1,77 @@
+#include "preload/core/chain.h"
+
+#include "formats/mix.h"
+#include "preload/core/os.h"
+
+enum {
+    SLOTS = 1 << 14,
+    /* An endless chain still needs spans. */
+    LONGEST_SPAN = 256,
+    /* Now and then a chain's kernels are timed one by one. That shows whether they would still
+     * overlap, and gives reports the proportions in which to share its span. */
+    FIRST_PROBES = 3,
+    PROBE_PERIOD = 32,
+    LONGEST_PROBE = 64,
+    /* A slot holds the top of a key, and these: */
+    RUNS = 0xff, /* of chains that began here */
+    GOES_ON = 0x100,
+    ENDS = 0x200,
+    FACTS = 0x3ff,
+};
+
+/* By place, and by kernel for places that are new. A collision forgets, and is learnt again. */
+static _Atomic uint64_t slots[SLOTS];
+static _Atomic bool any_overlapped;
+
+static uint64_t recall(uint64_t key) {
+    uint64_t slot = GT_PEEK(slots[key % SLOTS]);
+    return (slot ^ key) > FACTS ? 0 : slot & FACTS;
+}
+
+static void remember(uint64_t key, uint64_t facts, uint64_t replaced) {
+    uint64_t kept = recall(key) & ~replaced;
+    GT_POKE(slots[key % SLOTS], (key & ~(uint64_t)FACTS) | kept | facts);
+}
+
+static bool goes_on(uint64_t kernel, uint64_t place) {
+    return recall(kernel) & GOES_ON && !(recall(place) & ENDS);
+}
+
+static void learn(uint64_t kernel, uint64_t place, bool overlapped) {
+    if (overlapped && !goes_on(kernel, place)) {
+        any_overlapped = true;
+        remember(kernel, GOES_ON, 0);
+        remember(place, 0, ENDS);
+    } else if (!overlapped && goes_on(kernel, place)) {
+        remember(place, ENDS, 0);
+    }
+}
+
+static bool is_due_for_probe(uint64_t place) {
+    uint64_t runs = (recall(place) & RUNS) + 1;
+    remember(place, runs > RUNS ? PROBE_PERIOD : runs, RUNS);
+    return runs <= FIRST_PROBES || runs % PROBE_PERIOD == 0;
+}
+
+bool gt_chain_advance(struct gt_chain *chain, uint64_t kernel, enum gt_sequel sequel) {
+    uint64_t previous = GT_PEEK(chain->kernel);
+    uint64_t place = GT_PEEK(chain->place);
+    if (previous && (sequel == GT_SEQUEL_OVERLAPS || GT_PEEK(any_overlapped))) {
+        learn(previous, place, sequel == GT_SEQUEL_OVERLAPS);
+    }
+    bool begins = sequel == GT_SEQUEL_NONE;
+    uint32_t length = begins ? 1 : GT_PEEK(chain->length) + 1;
+    place = gt_mix(begins ? previous : place, kernel);
+    GT_POKE(chain->kernel, kernel);
+    GT_POKE(chain->place, place);
+    GT_POKE(chain->length, length);
+    if (!kernel || !GT_PEEK(any_overlapped) || !(recall(kernel) & GOES_ON)) {
+        GT_POKE(chain->probing, begins || GT_PEEK(chain->probing));
+        return false;
+    }
+    if (begins) {
+        GT_POKE(chain->probing, is_due_for_probe(place));
+    }
+    return goes_on(kernel, place) && length % LONGEST_SPAN &&
+           !(GT_PEEK(chain->probing) && length <= LONGEST_PROBE);
+}

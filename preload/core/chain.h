@@ -1,0 +1,29 @@
+/* Chains of programmatic dependent launches. An event between two such kernels ends their overlap,
+ * but the first one's event is queued before the second is known. So this learns which kernels are
+ * followed, while still running, by a dependent one, and says to leave their events out. */
+#ifndef GT_PRELOAD_CORE_CHAIN_H
+#define GT_PRELOAD_CORE_CHAIN_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* One stream's, for the thread whose turn it is there. All zeros has no kernel to follow. */
+struct gt_chain {
+    _Atomic uint64_t kernel; /* the newest work, if it is a kernel that another could overlap */
+    _Atomic uint64_t place;  /* a hash of the chain up to that kernel */
+    _Atomic uint32_t length;
+    _Atomic bool probing;
+};
+
+enum gt_sequel {
+    GT_SEQUEL_NONE,     /* it is no dependent launch, or something else came between */
+    GT_SEQUEL_TOO_LATE, /* it is one, but the kernel before it was over */
+    GT_SEQUEL_OVERLAPS,
+};
+
+/* Moves on to the stream's next work; `kernel` is 0 for anything else. Returns whether to leave out
+ * the event after it. */
+bool gt_chain_advance(struct gt_chain *chain, uint64_t kernel, enum gt_sequel sequel);
+
+#endif

@@ -1,0 +1,147 @@
+"""Copies of a workload under each tool, which start together and then take turns on the GPU.
+
+A workload is given a directory with two pipes. It writes its pid to `answers`, and then answers
+each line of `orders` with one: "start" makes its context, and "turn" runs its steps and gives the
+start and end of the measured ones, and the nanoseconds that one took.
+"""
+
+import os
+import select
+import subprocess
+import time
+from pathlib import Path
+from typing import Mapping, NamedTuple, Optional, Sequence
+
+import harness
+from gpu_harness import REFERENCE, library_directory
+
+ANSWER_TIMEOUT_S = 180
+# gtrace's last clock anchor follows a process's work, and would interrupt the next one's.
+ANCHOR_PAUSE_S = 0.11
+RECORD_FLAGS = {
+    "gtrace": [], "both": [], "off": ["--timing=off"], "sampled": ["--timing=sampled"],
+    "precise": ["--timing=precise"], "all": ["--timing=all"], "node": ["--cuda-graph-trace=node"],
+}
+
+
+class Turn(NamedTuple):
+    start_ns: int
+    end_ns: int
+    step_ns: float
+
+
+def under(tool: str, command: Sequence[harness.Word], directory: Path,
+          nsys: Optional[Path]) -> tuple[list[str], dict[str, str]]:
+    """The command and variables for a tool: untraced, cupti, nsys, or a key of RECORD_FLAGS."""
+    prefix: list[harness.Word] = []
+    variables = {"OMP_NUM_THREADS": "1"}
+    if tool == "nsys":
+        prefix = [str(nsys), "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-f", "true",
+                  "-o", directory / "report"]
+    if tool in RECORD_FLAGS:
+        prefix = [harness.GTRACE, "record", "-q", "-f", "-o", directory / "trace", *RECORD_FLAGS[tool]]
+    if tool in ("cupti", "both"):
+        search = [os.environ.get("LD_LIBRARY_PATH"), library_directory("libcupti.so.13")]
+        variables.update(CUDA_INJECTION64_PATH=str(REFERENCE), REFERENCE_DIRECTORY=str(directory),
+                         LD_LIBRARY_PATH=":".join(str(entry) for entry in search if entry))
+    return [str(word) for word in (*prefix, *command)], variables
+
+
+class Member:
+    """One process."""
+
+    def __init__(self, tool: str, command: Sequence[harness.Word], directory: Path,
+                 nsys: Optional[Path], env: Mapping[str, str]) -> None:
+        self.tool, self.directory, self.pid = tool, directory, 0
+        self.turns: list[Turn] = []
+        directory.mkdir(parents=True)
+        for name in ("orders", "answers"):
+            os.mkfifo(directory / name)
+        # Opened both ways, so that neither waits for a process that has failed to start.
+        self.orders = os.open(directory / "orders", os.O_RDWR)
+        self.answers = os.open(directory / "answers", os.O_RDWR)
+        words, variables = under(tool, [*command, directory], directory, nsys)
+        with open(directory / "log", "w") as log:
+            self.process = subprocess.Popen(
+                words, env=harness.environment({**variables, **env}), cwd=directory, text=True,
+                stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+
+    def order(self, line: str) -> None:
+        os.write(self.orders, f"{line}\n".encode())
+
+    def answer(self) -> list[str]:
+        deadline_s = time.monotonic() + ANSWER_TIMEOUT_S
+        while not select.select([self.answers], [], [], 0.2)[0]:
+            if self.process.poll() is not None or time.monotonic() > deadline_s:
+                raise RuntimeError(f"{self.directory} did not answer:\n" +
+                                   (self.directory / "log").read_text(errors="replace")[-2000:])
+        return os.read(self.answers, 4096).decode().split()
+
+    def note_turn(self) -> None:
+        start, end, step = self.answer()
+        self.turns.append(Turn(int(start), int(end), float(step)))
+
+    def dismiss(self) -> None:
+        (self.directory / "turns").write_text("".join(f"{turn}\n" for turn in self.turns))
+        os.close(self.orders)
+        os.close(self.answers)
+
+    def await_exit(self) -> None:
+        # The nsys in Nsight Compute fails after collecting, since it cannot make a report.
+        if self.process.wait(ANSWER_TIMEOUT_S) and self.tool != "nsys":
+            raise RuntimeError(f"{self.directory} exited with {self.process.returncode}")
+
+    def kill(self) -> None:
+        if self.process.poll() is None:
+            harness.kill_group(self.process)
+
+
+class Fleet:
+    def __init__(self, members: list[Member]) -> None:
+        self.members = members
+
+    def of(self, tool: str) -> list[Member]:
+        return [member for member in self.members if member.tool == tool]
+
+    def steps_ns(self, tool: str) -> list[float]:
+        return [turn.step_ns for member in self.of(tool) for turn in member.turns]
+
+    def await_loading(self) -> list[str]:
+        """Drops the members that failed to load, and returns why."""
+        failures = []
+        for member in list(self.members):
+            try:
+                member.pid = int(member.answer()[0])
+            except RuntimeError as error:
+                failures.append(str(error))
+                self.members.remove(member)
+        return failures
+
+    def start(self, warming_together: int) -> None:
+        """One context at a time, so that gtrace calibrates on a free GPU, as it usually does."""
+        for member in self.members:
+            member.order("start")
+            member.answer()
+        for first in range(0, len(self.members), warming_together):
+            batch = self.members[first:first + warming_together]
+            for member in batch:
+                member.order("turn")
+            for member in batch:
+                member.answer()
+
+    def run(self, rounds: int, pinned: bool) -> None:
+        """With `pinned`, every main thread has the same processor, since those differ in speed."""
+        for member in self.members if pinned else []:
+            os.sched_setaffinity(member.pid, {max(os.sched_getaffinity(0))})
+        for number in range(rounds):
+            for member in self.members[::-1] if number % 2 else self.members:
+                member.order("turn")
+                member.note_turn()
+                if member.tool in RECORD_FLAGS and member.tool != "off":
+                    time.sleep(ANCHOR_PAUSE_S)
+
+    def finish(self) -> None:
+        for member in self.members:
+            member.dismiss()
+        for member in self.members:
+            member.await_exit()

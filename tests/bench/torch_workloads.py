@@ -1,0 +1,116 @@
+"""The benchmark's PyTorch programs, which know nothing of any tracer. fleet.py has the protocol."""
+
+import os
+import statistics
+import sys
+import time
+from typing import Any, Callable
+
+import torch
+
+Step = Callable[[], object]
+
+
+def encoder() -> Any:
+    layer = torch.nn.TransformerEncoderLayer(1024, 16, 4096, dropout=0.0, batch_first=True,
+                                             device="cuda", dtype=torch.bfloat16)
+    return torch.nn.TransformerEncoder(layer, 12)
+
+
+def training(optimizer: Any, loss: Callable[[], Any]) -> Step:
+    def step() -> None:
+        optimizer.zero_grad()
+        loss().backward()
+        optimizer.step()
+
+    return step
+
+
+def resnet() -> Step:
+    import torchvision
+    model = torchvision.models.resnet50().cuda()
+    images = torch.randn(64, 3, 224, 224, device="cuda")
+    return training(torch.optim.SGD(model.parameters(), 1e-4),
+                    lambda: model(images).square().mean())
+
+
+def gpt() -> Step:
+    model = encoder()
+    tokens = torch.randn(16, 1024, 1024, device="cuda", dtype=torch.bfloat16)
+    return training(torch.optim.AdamW(model.parameters(), 1e-5),
+                    lambda: model(tokens).float().abs().mean())
+
+
+def decode() -> Step:
+    model = encoder()
+    tokens = torch.randn(1, 8, 1024, device="cuda", dtype=torch.bfloat16)
+
+    def step() -> Any:
+        with torch.no_grad():
+            return model(tokens).float().abs().mean()
+
+    return step
+
+
+def graph() -> Step:
+    step = decode()
+    step()
+    torch.cuda.synchronize()
+    captured = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(captured):
+        step()
+    # The graph reads the model's memory, which has to stay.
+    return lambda: (captured.replay(), step)
+
+
+# Each with its steps a turn: unmeasured, then measured.
+WORKLOADS = {"resnet": (resnet, 2, 8), "gpt": (gpt, 2, 8), "decode": (decode, 3, 40),
+             "graph": (graph, 20, 100)}
+
+
+def now_ns() -> int:
+    return time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
+
+
+def time_steps(step: Step, count: int) -> list[int]:
+    times_ns = []
+    for _ in range(count):
+        start_ns = now_ns()
+        step()
+        torch.cuda.synchronize()
+        times_ns.append(now_ns() - start_ns)
+    return times_ns
+
+
+def take_turn(step: Step, unmeasured: int, measured: int) -> str:
+    time_steps(step, unmeasured)
+    time.sleep(0.01)
+    start_ns = now_ns()
+    times_ns = time_steps(step, measured)
+    answer = f"{start_ns} {now_ns()} {statistics.median(times_ns)}"
+    # Many of these share the GPU's memory.
+    if torch.cuda.memory_reserved() > 2 << 30:
+        torch.cuda.empty_cache()
+    return answer
+
+
+def main() -> None:
+    name, directory = sys.argv[1:]
+    make, unmeasured, measured = WORKLOADS[name]
+    if name == "resnet":
+        __import__("torchvision")
+    torch.manual_seed(0)
+    step = None
+    with open(f"{directory}/orders") as orders, open(f"{directory}/answers", "w") as answers:
+        print(os.getpid(), file=answers, flush=True)
+        for order in orders:
+            if order == "start\n":
+                torch.cuda.synchronize()
+                print(file=answers, flush=True)
+            else:
+                step = step or make()
+                print(take_turn(step, unmeasured, measured), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()

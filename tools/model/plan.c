@@ -1,0 +1,52 @@
+#include "tools/model/plan.h"
+
+#include "tools/base/alloc.h"
+
+void gt_plan_define(struct gt_plan *plan, const struct gt_rec_plan *record) {
+    if (plan->count && plan->count == plan->expected_nodes) {
+        return;
+    }
+    plan->flags = record->flags;
+    plan->expected_nodes = record->nodes;
+    plan->marks = record->marks;
+    plan->count = 0;
+    plan->last_node = 0;
+}
+
+static const struct gt_op *share(struct gt_idmap *shared, struct gt_rec_node node,
+                                 const struct gt_op *op) {
+    node.id = node.plan = node.start_mark = node.end_mark = 0;
+    node.kernel = (uintptr_t)op->kernel;
+    uint64_t key = gt_hash_bytes(GT_HASH_START, &node, sizeof node);
+    struct gt_op *copy = gt_idmap_get(shared, key);
+    if (!copy) {
+        copy = gt_alloc(sizeof *copy);
+        *copy = *op;
+        gt_put(shared, key, copy);
+    }
+    return copy;
+}
+
+static uint32_t mark_of(uint64_t field) {
+    return field < UINT32_MAX ? (uint32_t)field : UINT32_MAX;
+}
+
+void gt_plan_add(struct gt_plan *plan, struct gt_idmap *shared, const struct gt_rec_node *record,
+                 const struct gt_op *op) {
+    if (plan->count >= plan->expected_nodes || record->id <= plan->last_node) {
+        return;
+    }
+    plan->last_node = record->id;
+    plan->nodes = gt_reserve(plan->nodes, &plan->capacity, plan->count + 1, sizeof *plan->nodes);
+    plan->nodes[plan->count++] = (struct gt_node){
+        share(shared, *record, op), mark_of(record->start_mark), mark_of(record->end_mark)};
+}
+
+bool gt_plan_fits(const struct gt_plan *plan, size_t marks) {
+    bool fits = marks && marks == plan->marks && plan->count == plan->expected_nodes &&
+                plan->count <= marks;
+    for (size_t i = 0; fits && i < plan->count; i++) {
+        fits = plan->nodes[i].start_mark < marks && plan->nodes[i].end_mark < marks;
+    }
+    return fits;
+}
