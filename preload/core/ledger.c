@@ -4,8 +4,10 @@
 #include <string.h>
 
 struct definition {
-    uint64_t segment;      /* the last that states it */
-    uint64_t retired_pass; /* plus 1; 0 while in force */
+    uint64_t segment;          /* the last that states it */
+    uint64_t retired_pass;     /* plus 1; 0 while in force */
+    struct gt_rec_node *nodes; /* of a plan, in the order of their ids */
+    size_t node_count, node_room;
     struct gt_record record;
     char texts[];
 };
@@ -17,10 +19,26 @@ struct allocation {
 
 static void encode(struct gt_ledger *ledger, const struct gt_record *record);
 
-static void state(struct gt_ledger *ledger, struct definition *definition) {
-    if (definition && definition->segment != ledger->segment) {
+/* Returns whether this segment lacked it. */
+static bool state_alone(struct gt_ledger *ledger, struct definition *definition) {
+    bool lacking = definition && definition->segment != ledger->segment;
+    if (lacking) {
         definition->segment = ledger->segment;
         encode(ledger, &definition->record);
+    }
+    return lacking;
+}
+
+static void state_node(struct gt_ledger *ledger, const struct definition *plan, size_t index) {
+    encode(ledger, &(struct gt_record){GT_REC_NODE, .node = plan->nodes[index]});
+}
+
+/* Nothing refers to a node, so it comes with its plan. */
+static void state(struct gt_ledger *ledger, struct definition *definition) {
+    if (state_alone(ledger, definition)) {
+        for (size_t i = 0; i < definition->node_count; i++) {
+            state_node(ledger, definition, i);
+        }
     }
 }
 
@@ -58,6 +76,32 @@ static struct definition *remember(struct gt_ledger *ledger, const struct gt_rec
         out = mempcpy(out, text.data, text.size);
     }
     return definition;
+}
+
+static void remember_node(struct definition *plan, const struct gt_rec_node *node) {
+    if (plan->node_count == plan->node_room) {
+        size_t room = 2 * plan->node_room + 8;
+        struct gt_rec_node *nodes = reallocarray(plan->nodes, room, sizeof *nodes);
+        if (!nodes) {
+            return;
+        }
+        plan->nodes = nodes;
+        plan->node_room = room;
+    }
+    plan->nodes[plan->node_count++] = *node;
+}
+
+/* After a frame that could not be written, the same records come again. */
+static void put_node(struct gt_ledger *ledger, const struct gt_record *record) {
+    struct definition *plan = gt_idmap_get(&ledger->definitions, record->node.plan);
+    if (plan && plan->node_count && record->node.id <= plan->nodes[plan->node_count - 1].id) {
+        state(ledger, plan);
+        return;
+    }
+    encode(ledger, record);
+    if (plan) {
+        remember_node(plan, &record->node);
+    }
 }
 
 /* Handles and address ranges may have the same value as a pointer. */
@@ -126,6 +170,8 @@ void gt_ledger_put(struct gt_ledger *ledger, const struct gt_record *record) {
             definition->retired_pass = ledger->pass + 1;
             ledger->retired++;
         }
+    } else if (record->type == GT_REC_NODE) {
+        put_node(ledger, record);
     } else if (gt_layouts[record->type].role != GT_ROLE_EVENT &&
                (definition = remember(ledger, record))) {
         state(ledger, definition);
@@ -140,17 +186,25 @@ void gt_ledger_put(struct gt_ledger *ledger, const struct gt_record *record) {
 void gt_ledger_begin_segment(struct gt_ledger *ledger) {
     ledger->segment++;
     ledger->next_restated = 0;
+    ledger->nodes_to_restate = 0;
 }
 
 /* Under a limit all definitions are restated, used or not: the records that a kill leaves in the
  * buffers may need any of them. */
 bool gt_ledger_restate(struct gt_ledger *ledger) {
+    if (ledger->nodes_to_restate) {
+        /* One at a time, so that a frame can end among them. */
+        const struct definition *plan = ledger->definitions.slots[ledger->next_restated - 1].value;
+        state_node(ledger, plan, plan->node_count - ledger->nodes_to_restate--);
+        return true;
+    }
     size_t index = ledger->next_restated++;
     if (index < ledger->definitions.capacity) {
         struct definition *definition = ledger->definitions.slots[index].value;
         if (definition &&
-            (ledger->limited || gt_layouts[definition->record.type].role == GT_ROLE_STANDING)) {
-            state(ledger, definition);
+            (ledger->limited || gt_layouts[definition->record.type].role == GT_ROLE_STANDING) &&
+            state_alone(ledger, definition)) {
+            ledger->nodes_to_restate = definition->node_count;
         }
         return true;
     }
@@ -173,6 +227,7 @@ static bool free_if_long_retired(void *value, void *user) {
     bool doomed = definition->retired_pass && definition->retired_pass + 1 < ledger->pass;
     if (doomed) {
         ledger->retired--;
+        free(definition->nodes);
         free(definition);
     }
     return doomed;

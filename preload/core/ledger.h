@@ -15,7 +15,7 @@ struct gt_ledger {
     struct gt_idmap definitions, allocations;
     size_t retired;
     uint64_t call_start_ns, call_end_ns; /* of the newest call */
-    size_t next_restated;
+    size_t next_restated, nodes_to_restate;
 };
 
 /* Encodes the record, after any definition that it needs and this segment lacks. */

@@ -3,6 +3,11 @@
 
 #include <stdlib.h>
 
+enum {
+    EVENT_NODE_QUEUE_LIMIT = 1024,
+    FULL_QUEUE_PAUSE_NS = 200000,
+};
+
 static CUresult run_graph(struct sim_graph *graph, struct sim_stream *stream);
 
 static CUresult run_node(const struct sim_node *node) {
@@ -82,6 +87,16 @@ static CUresult run_graph(struct sim_graph *graph, struct sim_stream *stream) {
     return result;
 }
 
+// The real driver queues a graph with event nodes piece by piece, and its queue is this short.
+static CUresult await_room(CUstream handle, struct sim_stream **stream) {
+    CUresult result = CUDA_SUCCESS;
+    while (!result && (*stream)->depth > EVENT_NODE_QUEUE_LIMIT) {
+        result = sim_pause(FULL_QUEUE_PAUSE_NS);
+        result = result ? result : sim_stream_find(handle, stream);
+    }
+    return result;
+}
+
 static CUresult launch(CUgraphExec handle, CUstream stream_handle, bool upload_only) {
     struct sim_stream *stream;
     CUresult result = sim_stream_for_work(stream_handle, &stream);
@@ -98,14 +113,15 @@ static CUresult launch(CUgraphExec handle, CUstream stream_handle, bool upload_o
     if (upload_only) {
         return CUDA_SUCCESS;
     }
-    if (sim_config()->no_event_nodes &&
-        sim_graph_has(executable->graph, CU_GRAPH_NODE_TYPE_EVENT_RECORD)) {
+    bool records = sim_graph_has(executable->graph, CU_GRAPH_NODE_TYPE_EVENT_RECORD);
+    if (records && sim_config()->no_event_nodes) {
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     result = sim_stream_wait_for(stream, executable->last);
     result = result ? result : run_graph(executable->graph, stream);
     sim_item_drop(executable->last);
     executable->last = stream->tail ? sim_item_hold(stream->tail) : NULL;
+    result = !result && records ? await_room(stream_handle, &stream) : result;
     return !result && sim_config()->launch_blocking ? sim_stream_drain(stream) : result;
 }
 
