@@ -128,7 +128,7 @@ void gt_cu_exec_made(struct gt_hook_call *c, CUgraphExec handle, CUgraph graph, 
     exec->instantiate_flags = flags;
     bool known = gt_cu_outline_read(&exec->outline, graph,
                                     (struct gt_cu_reader){c->scope.thread, exec->context});
-    if (known && gt_config.times_nodes && gt_config.mode != GT_MODE_OFF) {
+    if (known && gt_config.times_nodes) {
         add_shadow(exec, graph);
     }
     if (!known || !enrol(handle, exec)) {

@@ -43,6 +43,10 @@ static void follow_last_launch(const struct launch *launch, uint64_t shadow_numb
 static bool find_room(struct launch *launch) {
     const struct gt_cu_exec *exec = launch->exec;
     size_t entries = queue_entries(exec);
+    if (entries >= GT_CU_ROOM) {
+        /* So that an idle stream means that the launch can start. */
+        gt_cu_graph.wait_event(launch->stream, exec->last_launch, 0);
+    }
     if (!gt_cu_room_await(launch->call.timer.stream, entries)) {
         return false;
     }
@@ -85,9 +89,7 @@ static enum gt_node_timing prepare_shadow(struct launch *launch) {
 
 static void prepare(struct launch *launch, CUgraphExec handle) {
     struct gt_hook_call *c = &launch->call;
-    launch->node_timing = !gt_config.times_nodes          ? GT_NODES_NOT_ASKED
-                          : gt_config.mode == GT_MODE_OFF ? GT_NODES_UNTIMED
-                                                          : GT_NODES_UNSUPPORTED;
+    launch->node_timing = gt_config.times_nodes ? GT_NODES_UNSUPPORTED : GT_NODES_NOT_ASKED;
     struct gt_cu_exec *exec = gt_cu_exec_lock(handle);
     /* Ahead of the start mark, since defining a plan takes time. */
     launch->plan = exec ? gt_cu_exec_plan(exec) : 0;
@@ -95,6 +97,7 @@ static void prepare(struct launch *launch, CUgraphExec handle) {
         gt_unlock(&exec->lock);
         exec = NULL;
     }
+    c->request.key = launch->plan;
     /* A graph's first nodes run while the call is still queueing its last. */
     gt_hook_queue(c, launch->stream, GT_WORK_STARTS_IN_CALL, 1);
     if (exec && c->work == GT_HOOK_NO_WORK) {

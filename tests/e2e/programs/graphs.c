@@ -1,0 +1,473 @@
+/* Graphs that are captured, built, nested, changed and launched in awkward ways. */
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "tests/e2e/programs/scenario.h"
+
+#define US UINT64_C(1000)
+
+/* The first variants, which cuda.h hides. */
+CUresult first_instantiate(CUgraphExec *, CUgraph, CUgraphNode *, char *,
+                           size_t) __asm__("cuGraphInstantiate");
+CUresult first_update(CUgraphExec, CUgraph, CUgraphNode *,
+                      CUgraphExecUpdateResult *) __asm__("cuGraphExecUpdate");
+CUresult
+first_set_kernel(CUgraphExec, CUgraphNode,
+                 const CUDA_KERNEL_NODE_PARAMS_v1 *) __asm__("cuGraphExecKernelNodeSetParams");
+
+static CUcontext context;
+static CUstream stream;
+
+static void begin(void) {
+    context = use_device(0);
+    stream = new_stream(CU_STREAM_NON_BLOCKING);
+}
+
+static CUgraph new_graph(void) {
+    CUgraph graph;
+    CHECK(cuGraphCreate(&graph, 0));
+    return graph;
+}
+
+/* Valid until the next call. */
+static CUDA_KERNEL_NODE_PARAMS *spinning(const char *name, uint64_t duration_ns, unsigned blocks) {
+    static uint64_t argument;
+    static void *arguments[] = {&argument};
+    static CUDA_KERNEL_NODE_PARAMS params;
+    argument = duration_ns;
+    params = (CUDA_KERNEL_NODE_PARAMS){load_kernel(name),        blocks, 1, 1, 32, 1, 1,
+                                       .kernelParams = arguments};
+    return &params;
+}
+
+static CUgraphNode add_spin(CUgraph graph, const char *name, uint64_t duration_ns,
+                            CUgraphNode first, CUgraphNode second) {
+    CUgraphNode node;
+    CHECK(cuGraphAddKernelNode(&node, graph, (CUgraphNode[]){first, second}, !!first + !!second,
+                               spinning(name, duration_ns, 1)));
+    return node;
+}
+
+static CUgraph chain_of(const char *name, uint64_t duration_ns, int length) {
+    CUgraph graph;
+    CUfunction kernel = load_kernel(name);
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    for (int i = 0; i < length; i++) {
+        spin(kernel, stream, duration_ns);
+    }
+    CHECK(cuStreamEndCapture(stream, &graph));
+    return graph;
+}
+
+static CUgraphExec instantiate(CUgraph graph) {
+    CUgraphExec exec;
+    CHECK(cuGraphInstantiate(&exec, graph, 0));
+    return exec;
+}
+
+static void run(CUgraphExec exec, int times) {
+    for (int i = 0; i < times; i++) {
+        CHECK(cuGraphLaunch(exec, stream));
+    }
+    CHECK(cuStreamSynchronize(stream));
+}
+
+static void update(CUgraphExec exec, CUgraph graph) {
+    CHECK(cuGraphExecUpdate(exec, graph, &(CUgraphExecUpdateResultInfo){0}));
+    CHECK(cuGraphDestroy(graph));
+}
+
+/* The simulator clears it. */
+static void *pinned(size_t bytes) {
+    void *address;
+    CHECK(cuMemAllocHost(&address, bytes));
+    return address;
+}
+
+static CUdeviceptr on_device(size_t bytes) {
+    CUdeviceptr address;
+    CHECK(cuMemAlloc(&address, bytes));
+    return address;
+}
+
+static void captured(void) {
+    begin();
+    CUstream side = new_stream(CU_STREAM_NON_BLOCKING);
+    CUdeviceptr memory = on_device(1 << 20);
+    unsigned char *seen = pinned(1 << 19);
+    CUevent event;
+    CUgraph graph;
+    CUgraphExec exec;
+    CHECK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(cuMemsetD8Async(memory, 7, 1 << 20, stream));
+    CHECK(cuEventRecord(event, stream));
+    CHECK(cuStreamWaitEvent(side, event, 0));
+    spin(load_kernel("spin_left"), stream, 100 * US);
+    spin(load_kernel("spin_right"), side, 300 * US);
+    CHECK(cuEventRecord(event, side));
+    CHECK(cuStreamWaitEvent(stream, event, 0));
+    spin(load_kernel("spin_join"), stream, 50 * US);
+    CHECK(cuMemcpyDtoHAsync(seen, memory, 1 << 19, stream));
+    CHECK(cuStreamEndCapture(stream, &graph));
+    CHECK(first_instantiate(&exec, graph, NULL, NULL, 0));
+    CHECK(cuGraphDestroy(graph));
+    CHECK(cuGraphUpload(exec, stream));
+    run(exec, 5);
+    GIVES(7, seen[1000]);
+    CHECK(cuGraphExecDestroy(exec));
+    GIVES(CUDA_ERROR_INVALID_VALUE, cuGraphLaunch(exec, stream));
+}
+
+static CUgraph diamond(const char *left, const char *right, bool backwards, CUgraphNode *lefts) {
+    CUgraph graph = new_graph();
+    CUgraphNode root = add_spin(graph, "spin_root", 20 * US, NULL, NULL);
+    CUgraphNode early = backwards ? add_spin(graph, right, 90 * US, root, NULL) : NULL;
+    *lefts = add_spin(graph, left, 40 * US, root, NULL);
+    add_spin(graph, "spin_join", 30 * US, *lefts,
+             early ? early : add_spin(graph, right, 90 * US, root, NULL));
+    return graph;
+}
+
+static void nested(void) {
+    begin();
+    CUgraphNode left;
+    CUgraphNode holder;
+    CUgraph middle = new_graph();
+    CUgraph outer = new_graph();
+    CUgraph inside;
+    CHECK(cuGraphAddChildGraphNode(&holder, middle, NULL, 0,
+                                   diamond("spin_left", "spin_right", false, &left)));
+    CUgraphNode first = add_spin(outer, "spin_first", 60 * US, NULL, NULL);
+    CHECK(cuGraphAddChildGraphNode(&holder, outer, &first, 1, middle));
+    CUgraphNode second_holder;
+    CHECK(cuGraphAddChildGraphNode(&second_holder, outer, &holder, 1,
+                                   chain_of("spin_old", 10 * US, 2)));
+    CUgraphExec exec = instantiate(outer);
+    run(exec, 2);
+    CHECK(
+        cuGraphExecChildGraphNodeSetParams(exec, second_holder, chain_of("spin_new", 70 * US, 2)));
+    run(exec, 3);
+    CHECK(cuGraphChildGraphNodeGetGraph(second_holder, &inside));
+    CHECK(cuGraphGetNodes(inside, &first, &(size_t){1}));
+    CHECK(cuGraphNodeSetEnabled(exec, first, 0));
+    CHECK(cuGraphExecNodeSetParams(
+        exec, second_holder,
+        &(CUgraphNodeParams){.type = CU_GRAPH_NODE_TYPE_GRAPH,
+                             .graph.graph = chain_of("spin_newest", 25 * US, 2)}));
+    run(exec, 1);
+}
+
+static void add_one(void *counter) {
+    ++*(atomic_int *)counter;
+}
+
+static void changed(void) {
+    begin();
+    CUdeviceptr memory = on_device(4096);
+    unsigned char *seen = pinned(4096);
+    atomic_int calls[2] = {0};
+    CUevent events[2];
+    CUgraphNode fill, copy, host, signal;
+    CUgraph graph = new_graph();
+    CUDA_MEMSET_NODE_PARAMS filling = {memory, 0, 1, 1, 4096, 1};
+    CUDA_MEMCPY3D copying = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                             .srcDevice = memory,
+                             .dstMemoryType = CU_MEMORYTYPE_HOST,
+                             .dstHost = seen,
+                             .WidthInBytes = 100,
+                             .Height = 1,
+                             .Depth = 1};
+    CHECK(cuEventCreate(&events[0], 0));
+    CHECK(cuEventCreate(&events[1], 0));
+    CHECK(cuGraphAddMemsetNode(&fill, graph, NULL, 0, &filling, context));
+    CUgraphNode kernel = add_spin(graph, "spin_a", 20 * US, fill, NULL);
+    CHECK(cuGraphAddMemcpyNode(&copy, graph, &kernel, 1, &copying, context));
+    CHECK(cuGraphAddHostNode(&host, graph, &copy, 1, &(CUDA_HOST_NODE_PARAMS){add_one, calls}));
+    CHECK(cuGraphAddEventRecordNode(&signal, graph, &host, 1, events[0]));
+    CUgraphExec exec = instantiate(graph);
+    run(exec, 1);
+    REQUIRE(seen[99] == 1 && seen[100] == 0);
+
+    filling = (CUDA_MEMSET_NODE_PARAMS){memory, 0, 0x202, 2, 1000, 1};
+    copying.WidthInBytes = 3000;
+    CHECK(cuGraphExecMemsetNodeSetParams(exec, fill, &filling, context));
+    CHECK(cuGraphExecMemcpyNodeSetParams(exec, copy, &copying, context));
+    CHECK(cuGraphExecHostNodeSetParams(exec, host, &(CUDA_HOST_NODE_PARAMS){add_one, calls + 1}));
+    CHECK(cuGraphExecEventRecordNodeSetEvent(exec, signal, events[1]));
+    CHECK(cuGraphExecKernelNodeSetParams(exec, kernel, spinning("spin_b", 40 * US, 2)));
+    GIVES(CUDA_ERROR_INVALID_VALUE, cuGraphExecKernelNodeSetParams(exec, kernel, NULL));
+    GIVES(CUDA_ERROR_INVALID_VALUE,
+          cuGraphExecKernelNodeSetParams(exec, fill, spinning("spin_never", 1, 1)));
+    run(exec, 2);
+    REQUIRE(seen[1999] == 2 && seen[2999] == 1 && calls[0] == 1 && calls[1] == 2);
+    CHECK(cuEventElapsedTime(&(float){0}, events[0], events[1]));
+
+    CHECK(first_set_kernel(exec, kernel,
+                           (CUDA_KERNEL_NODE_PARAMS_v1 *)spinning("spin_c", 60 * US, 3)));
+    run(exec, 3);
+    CHECK(cuGraphNodeSetEnabled(exec, kernel, 0));
+    CUgraphNodeParams any = {.type = CU_GRAPH_NODE_TYPE_KERNEL};
+    memcpy(&any.kernel, spinning("spin_d", 80 * US, 4), sizeof any.kernel);
+    CHECK(cuGraphExecNodeSetParams(exec, kernel, &any));
+    run(exec, 1);
+    CHECK(cuGraphNodeSetEnabled(exec, kernel, 1));
+    run(exec, 4);
+}
+
+static void updated(void) {
+    begin();
+    CUgraphNode left, other;
+    CUgraphExec exec = instantiate(diamond("spin_left", "spin_right", false, &left));
+    run(exec, 1);
+    CHECK(cuGraphNodeSetEnabled(exec, left, 0));
+    update(exec, diamond("spin_left_2", "spin_right_2", true, &other));
+    run(exec, 2);
+    CHECK(cuGraphNodeSetEnabled(exec, left, 1));
+    run(exec, 1);
+    GIVES(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE,
+          cuGraphExecUpdate(exec, chain_of("spin_never", 1, 4), &(CUgraphExecUpdateResultInfo){0}));
+    run(exec, 1);
+    CHECK(first_update(exec, diamond("spin_left_3", "spin_right_3", false, &other), NULL,
+                       &(CUgraphExecUpdateResult){0}));
+    run(exec, 1);
+}
+
+/* With two sinks, nothing tells which of the new nodes the disabled one became. */
+static void updated_ambiguously(void) {
+    begin();
+    CUgraph graphs[] = {new_graph(), new_graph()};
+    CUgraphNode first = add_spin(graphs[0], "spin_a", US, NULL, NULL);
+    add_spin(graphs[0], "spin_b", US, NULL, NULL);
+    add_spin(graphs[1], "spin_c", US, NULL, NULL);
+    add_spin(graphs[1], "spin_d", US, NULL, NULL);
+    CUgraphExec exec = instantiate(graphs[0]);
+    update(exec, graphs[1]);
+    run(exec, 1);
+    CHECK(cuGraphNodeSetEnabled(exec, first, 0));
+    run(exec, 1);
+}
+
+static void every_token(void) {
+    begin();
+    CUgraphExec exec = instantiate(chain_of("spin_0", US, 3));
+    for (int i = 0; i < 40; i++) {
+        update(exec, chain_of(i % 10 < 5 ? "spin_0" : "spin_1", US + i, 3));
+        run(exec, 1);
+    }
+}
+
+static void ever_new(void) {
+    begin();
+    CUgraph graph = new_graph();
+    CUgraphNode node = add_spin(graph, "spin", US, NULL, NULL);
+    CUgraphExec exec = instantiate(graph);
+    for (unsigned i = 1; i <= 100; i++) {
+        CHECK(cuGraphExecKernelNodeSetParams(exec, node, spinning("spin", US, i)));
+        run(exec, 1);
+    }
+    CHECK(cuStreamSynchronize(stream));
+    raise(SIGKILL);
+}
+
+static void programmatic(void) {
+    begin();
+    CUgraph graph = new_graph();
+    CUgraphNode first = add_spin(graph, "spin_first", 100 * US, NULL, NULL);
+    CUgraphNode second = add_spin(graph, "spin_second", 40 * US, NULL, NULL);
+    CUgraphEdgeData data = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                            .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    CHECK(cuGraphAddDependencies(graph, &first, &second, &data, 1));
+    run(instantiate(graph), 2);
+}
+
+static void uncopyable(void) {
+    begin();
+    CUgraph graph = chain_of("spin_beside_conditional", US, 1);
+    CUgraphNode node;
+    CUgraphExec exec;
+    CUdeviceptr memory;
+    CUgraphNodeParams params = {.type = CU_GRAPH_NODE_TYPE_CONDITIONAL,
+                                .conditional = {.size = 1, .ctx = context}};
+    CHECK(cuGraphConditionalHandleCreate(&params.conditional.handle, graph, context, 1,
+                                         CU_GRAPH_COND_ASSIGN_DEFAULT));
+    CHECK(cuGraphAddNode(&node, graph, NULL, NULL, 0, &params));
+    add_spin(params.conditional.phGraph_out[0], "spin_body", US, NULL, NULL);
+    run(instantiate(graph), 1);
+
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(cuMemAllocAsync(&memory, 64, stream));
+    spin(load_kernel("spin_allocating"), stream, US);
+    CHECK(cuMemFreeAsync(memory, stream));
+    CHECK(cuStreamEndCapture(stream, &graph));
+    run(instantiate(graph), 1);
+
+    CHECK(cuGraphInstantiate(&exec, chain_of("spin_device_launch", US, 1),
+                             CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH));
+    run(exec, 1);
+
+    graph = new_graph();
+    CHECK(cuGraphKernelNodeSetAttribute(
+        add_spin(graph, "spin_updatable", US, NULL, NULL),
+        CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
+        &(CUkernelNodeAttrValue){.deviceUpdatableKernelNode.deviceUpdatable = 1}));
+    run(instantiate(graph), 1);
+}
+
+/* Each launch is on a stream of its own, and each but the first is of a new shadow or of none. */
+static void across_streams(void) {
+    begin();
+    CUgraphExec exec = instantiate(chain_of("spin", 20000 * US, 1));
+    CHECK(cuGraphLaunch(exec, new_stream(CU_STREAM_NON_BLOCKING)));
+    update(exec, chain_of("spin", 20000 * US, 1));
+    CHECK(cuGraphLaunch(exec, new_stream(CU_STREAM_NON_BLOCKING)));
+    CUcontext other;
+    CHECK(cuCtxCreate(&other, NULL, 0, 0));
+    CHECK(cuGraphLaunch(exec, new_stream(CU_STREAM_NON_BLOCKING)));
+    CHECK(cuCtxSynchronize());
+    CHECK(cuCtxSetCurrent(context));
+    CHECK(cuCtxSynchronize());
+}
+
+/* The stream waits for this thread, which first queues more than a queue of shadows would hold. */
+static void held_stream(void) {
+    begin();
+    CUgraphExec exec = instantiate(chain_of("spin", US, 100));
+    atomic_uint *gate = pinned(sizeof *gate);
+    CHECK(cuStreamWaitValue32(stream, (uintptr_t)gate, 1, CU_STREAM_WAIT_VALUE_EQ));
+    for (int i = 0; i < 8; i++) {
+        CHECK(cuGraphLaunch(exec, stream));
+    }
+    *gate = 1;
+    CHECK(cuStreamSynchronize(stream));
+    run(exec, 1);
+}
+
+/* The same, but the wait is a node of one long graph. */
+static void held_inside(void) {
+    begin();
+    CUgraph graph;
+    CUfunction kernel = load_kernel("plain");
+    atomic_uint *gate = pinned(sizeof *gate);
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(cuStreamWaitValue32(stream, (uintptr_t)gate, 1, CU_STREAM_WAIT_VALUE_EQ));
+    launch(kernel, stream, 700);
+    CHECK(cuStreamEndCapture(stream, &graph));
+    CUgraphExec exec = instantiate(graph);
+    *gate = 1;
+    run(exec, 1);
+    *gate = 0;
+    CHECK(cuGraphLaunch(exec, stream));
+    *gate = 1;
+    CHECK(cuStreamSynchronize(stream));
+}
+
+static void long_chain(void) {
+    begin();
+    run(instantiate(chain_of("spin", US, 700)), 4);
+}
+
+static void endless(void) {
+    begin();
+    CUgraphExec exec = instantiate(chain_of("forever", 0, 700));
+    CHECK(cuGraphLaunch(exec, stream));
+    CHECK(cuGraphLaunch(exec, stream));
+    raise(SIGKILL);
+}
+
+static void during_capture(void) {
+    begin();
+    CUgraph graph = chain_of("spin", US, 2);
+    CUgraph next = chain_of("spin", US, 2);
+    CUstream capturing = new_stream(CU_STREAM_NON_BLOCKING);
+    CHECK(cuStreamBeginCapture(capturing, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CUgraphExec exec = instantiate(graph);
+    for (int i = 0; i < 200; i++) {
+        CHECK(cuGraphLaunch(exec, stream));
+    }
+    update(exec, next);
+    CHECK(cuStreamEndCapture(capturing, &graph));
+    CHECK(cuStreamBeginCapture(capturing, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    GIVES(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, cuGraphLaunch(exec, capturing));
+    GIVES(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, cuStreamEndCapture(capturing, &graph));
+    run(exec, 1);
+}
+
+static void contexts(void) {
+    for (int i = 0; i < 3; i++) {
+        begin();
+        CUgraphExec exec = instantiate(chain_of("spin", US, 1 + i));
+        run(instantiate(chain_of("spin_other", US, 1)), 1);
+        run(exec, 2);
+        CHECK(cuDevicePrimaryCtxReset(0));
+        if (i == 1) {
+            GIVES(CUDA_ERROR_INVALID_VALUE, cuGraphExecDestroy(exec));
+        }
+    }
+}
+
+static void *launch_often(void *exec) {
+    CHECK(cuCtxSetCurrent(context));
+    for (int i = 0; i < 50; i++) {
+        CHECK(cuGraphLaunch(exec, CU_STREAM_PER_THREAD));
+    }
+    CHECK(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+    return NULL;
+}
+
+static void threads(void) {
+    begin();
+    CUgraphExec shared = instantiate(chain_of("spin_shared", US, 3));
+    CUgraphExec own = instantiate(chain_of("spin_own", US, 2));
+    pthread_t started[] = {start_thread(launch_often, shared), start_thread(launch_often, shared),
+                           start_thread(launch_often, own)};
+    for (size_t i = 0; i < COUNT(started); i++) {
+        join_thread(started[i]);
+    }
+}
+
+/* More nodes than the buffer for definitions holds. */
+static void huge(void) {
+    begin();
+    run(instantiate(chain_of("spin", 1, 30000)), 2);
+}
+
+/* The plan is defined long before the part of the trace that a size limit keeps. */
+static void outlived(void) {
+    begin();
+    CUgraphExec exec = instantiate(chain_of("spin_inside", 1, 300));
+    run(exec, 1);
+    launch(load_kernel("filler"), stream, 100000);
+    run(exec, 3);
+}
+
+static void outlived_and_killed(void) {
+    outlived();
+    raise(SIGKILL);
+}
+
+int main(int argc, char **argv) {
+    static const struct scenario scenarios[] = {
+        SCENARIO(captured),
+        SCENARIO(nested),
+        SCENARIO(changed),
+        SCENARIO(updated),
+        SCENARIO(updated_ambiguously),
+        SCENARIO(every_token),
+        SCENARIO(ever_new),
+        SCENARIO(programmatic),
+        SCENARIO(uncopyable),
+        SCENARIO(across_streams),
+        SCENARIO(held_stream),
+        SCENARIO(held_inside),
+        SCENARIO(long_chain),
+        SCENARIO(endless),
+        SCENARIO(during_capture),
+        SCENARIO(contexts),
+        SCENARIO(threads),
+        SCENARIO(huge),
+        SCENARIO(outlived),
+        SCENARIO(outlived_and_killed),
+    };
+    return run_scenario(scenarios, COUNT(scenarios), argc > 1 ? argv[1] : NULL);
+}
