@@ -53,7 +53,7 @@ class Crowds(tracing.TracedCase):
         trace = self.trace_unnoticed(CROWDS, "captures", env=TWO_DEVICES)
         ran = Counter(item.name for item in self.items())
         self.assertEqual((ran["captured"], len(trace.of_type("graph"))), (60, 6))
-        self.assert_whole(trace, {"beside": ran["beside"]}, others=["captured"])
+        self.assert_whole(trace, {"beside": ran["beside"], "captured": 60})
         self.assert_all_timed(trace)
 
     def test_a_persistent_kernel_holds_nothing_up(self):
