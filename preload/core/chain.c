@@ -53,25 +53,39 @@ static bool is_due_for_probe(uint64_t place) {
     return runs <= FIRST_PROBES || runs % PROBE_PERIOD == 0;
 }
 
-bool gt_chain_advance(struct gt_chain *chain, uint64_t kernel, enum gt_sequel sequel) {
+static void begin(struct gt_chain *chain, uint64_t previous, uint64_t kernel) {
+    uint64_t place = gt_mix(previous, kernel);
+    GT_POKE(chain->place, place);
+    GT_POKE(chain->length, 1);
+    GT_POKE(chain->probing,
+            !GT_PEEK(any_overlapped) || !(recall(kernel) & GOES_ON) || is_due_for_probe(place));
+}
+
+bool gt_chain_advance(struct gt_chain *chain, uint64_t kernel, bool follows) {
     uint64_t previous = GT_PEEK(chain->kernel);
     uint64_t place = GT_PEEK(chain->place);
-    if (previous && (sequel == GT_SEQUEL_OVERLAPS || GT_PEEK(any_overlapped))) {
-        learn(previous, place, sequel == GT_SEQUEL_OVERLAPS);
-    }
-    bool begins = sequel == GT_SEQUEL_NONE;
-    uint32_t length = begins ? 1 : GT_PEEK(chain->length) + 1;
-    place = gt_mix(begins ? previous : place, kernel);
+    bool any = GT_PEEK(any_overlapped);
     GT_POKE(chain->kernel, kernel);
-    GT_POKE(chain->place, place);
-    GT_POKE(chain->length, length);
-    if (!kernel || !GT_PEEK(any_overlapped) || !(recall(kernel) & GOES_ON)) {
-        GT_POKE(chain->probing, begins || GT_PEEK(chain->probing));
-        return false;
+    if (follows) {
+        GT_POKE(chain->previous_kernel, previous);
+        GT_POKE(chain->previous_place, place);
+        GT_POKE(chain->place, gt_mix(place, kernel));
+        GT_POKE(chain->length, GT_PEEK(chain->length) + 1);
+    } else {
+        if (any && previous) {
+            learn(previous, place, false);
+        }
+        begin(chain, previous, kernel);
     }
-    if (begins) {
-        GT_POKE(chain->probing, is_due_for_probe(place));
-    }
-    return goes_on(kernel, place) && length % LONGEST_SPAN &&
+    uint32_t length = GT_PEEK(chain->length);
+    return any && kernel && goes_on(kernel, GT_PEEK(chain->place)) && length % LONGEST_SPAN &&
            !(GT_PEEK(chain->probing) && length <= LONGEST_PROBE);
+}
+
+void gt_chain_note_overlap(struct gt_chain *chain, bool overlapped) {
+    uint64_t previous = GT_PEEK(chain->previous_kernel);
+    learn(previous, GT_PEEK(chain->previous_place), overlapped);
+    if (!overlapped) {
+        begin(chain, previous, GT_PEEK(chain->kernel));
+    }
 }

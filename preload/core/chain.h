@@ -12,18 +12,17 @@
 struct gt_chain {
     _Atomic uint64_t kernel; /* the newest work, if it is a kernel that another could overlap */
     _Atomic uint64_t place;  /* a hash of the chain up to that kernel */
+    _Atomic uint64_t previous_kernel, previous_place;
     _Atomic uint32_t length;
     _Atomic bool probing;
 };
 
-enum gt_sequel {
-    GT_SEQUEL_NONE,     /* it is no dependent launch, or something else came between */
-    GT_SEQUEL_TOO_LATE, /* it is one, but the kernel before it was over */
-    GT_SEQUEL_OVERLAPS,
-};
+/* Moves on to the stream's next work; `kernel` is 0 for anything else. It `follows` if it is a
+ * dependent launch with nothing between it and the kernel before. Returns whether to leave out the
+ * event after it. */
+bool gt_chain_advance(struct gt_chain *chain, uint64_t kernel, bool follows);
 
-/* Moves on to the stream's next work; `kernel` is 0 for anything else. Returns whether to leave out
- * the event after it. */
-bool gt_chain_advance(struct gt_chain *chain, uint64_t kernel, enum gt_sequel sequel);
+/* Once a launch that follows an event has been made: whether that event was still to come. */
+void gt_chain_note_overlap(struct gt_chain *chain, bool overlapped);
 
 #endif

@@ -15,7 +15,7 @@ struct gt_thread {
     struct gt_queue *queue;
     uint64_t id;
     struct gt_stream *streams;      /* its per-thread default streams */
-    struct gt_stream *chain_stream; /* where it last left out an event, for `chain_call` */
+    struct gt_stream *chain_stream; /* where `chain_call` may be part of a chain */
     uint64_t chain_call;
     struct gt_thread *next_spare;
     /* For back ends: ids of kernels, valid while the generation is. */

@@ -26,6 +26,7 @@ struct gt_stream {
     struct gt_turn turn;
     struct gt_sampler sampler;
     struct gt_chain chain;
+    _Atomic(void *) last_event;
     _Atomic uint64_t open_call; /* the newest, if its event was left out for a dependent launch */
 };
 

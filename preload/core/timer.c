@@ -71,19 +71,30 @@ static bool follow_chain(struct gt_timer *timer, const struct gt_work_request *r
     struct gt_stream *stream = timer->stream;
     bool open = GT_PEEK(stream->open_call);
     bool plain = !request->late && !request->flags;
-    enum gt_sequel sequel = GT_SEQUEL_NONE;
-    if (request->dependent && plain && GT_PEEK(stream->chain.kernel) && !stream->unmarked &&
-        timer->seen_work == stream->seen_work) {
-        timer->took_time |= !open;
-        sequel = open || is_busy(stream) ? GT_SEQUEL_OVERLAPS : GT_SEQUEL_TOO_LATE;
-    }
-    if (open && sequel == GT_SEQUEL_OVERLAPS) {
+    bool follows = request->dependent && plain && GT_PEEK(stream->chain.kernel) &&
+                   !stream->unmarked && timer->seen_work == stream->seen_work;
+    if (open && follows) {
         timer->flags |= GT_WORK_JOINS_CHAIN;
     } else if (open) {
         end_open_chain(stream);
         timer->took_time = true;
     }
-    return gt_chain_advance(&stream->chain, plain ? request->kernel : 0, sequel);
+    timer->follows_mark = follows && !open;
+    timer->may_chain = request->dependent;
+    return gt_chain_advance(&stream->chain, plain ? request->kernel : 0, follows);
+}
+
+/* By now the launch has had about the time that it takes to reach the GPU. The event may have gone
+ * on to another use, which at worst makes a chain of kernels that do not overlap. */
+static void check_overlap(struct gt_stream *stream) {
+    const struct gt_context *context = stream->context;
+    void *event = GT_PEEK(stream->last_event);
+    uint64_t result;
+    int saved;
+    if (event && context->ops->enter(context->handle, &saved)) {
+        gt_chain_note_overlap(&stream->chain, context->ops->query(event, &result) == GT_PENDING);
+        context->ops->leave(saved);
+    }
 }
 
 static enum gt_timing choose(struct gt_stream *stream, const struct gt_scope *scope,
@@ -224,11 +235,16 @@ static void submit(struct gt_timer *timer, const struct gt_scope *scope) {
         timer->nodes = mark->next;
         gt_marks_submit(stream, mark, GT_MARK_NODE, scope->id);
     }
+    if (timer->follows_mark) {
+        check_overlap(stream);
+    }
     if (timer->last) {
+        GT_POKE(stream->last_event, timer->last->event);
         gt_marks_submit(stream, timer->last,
                         timer->flags & GT_WORK_ENDS_IN_CALL ? GT_MARK_START_ONLY : GT_MARK_END,
                         scope->id);
-    } else {
+    }
+    if (!timer->last || timer->may_chain) {
         scope->thread->chain_stream = stream;
         scope->thread->chain_call = scope->id;
     }
@@ -274,15 +290,17 @@ void gt_timer_note_other(struct gt_stream *stream, bool takes_time) {
 void gt_timer_close_chain(const struct gt_scope *scope, gt_capture_test *is_captured) {
     struct gt_stream *stream = scope->thread->chain_stream;
     scope->thread->chain_stream = NULL;
-    if (stream->open_call != scope->thread->chain_call) {
+    /* A thread that has the turn is queueing more there, and sees to the chain itself. */
+    if (!gt_turn_try(&stream->turn, scope->id)) {
         return;
     }
-    gt_turn_take(&stream->turn, scope->id);
     if (stream->open_call == scope->thread->chain_call &&
         stream->context_id == stream->context->id && stream->context->timing == GT_TIMED &&
         !is_captured(stream)) {
         end_open_chain(stream);
-        gt_chain_advance(&stream->chain, 0, GT_SEQUEL_NONE);
+    }
+    if (!stream->open_call) {
+        gt_chain_advance(&stream->chain, 0, false);
     }
     gt_turn_give(&stream->turn, scope->id);
 }

@@ -28,6 +28,7 @@ struct gt_timer {
     uint64_t visits, seen_work;
     enum gt_timing timing;
     bool visiting, queued;
+    bool may_chain, follows_mark; /* a dependent launch, and one that has an event before it */
     bool took_time; /* its beginning did, so the call starts later than it was stamped */
 };
 
@@ -53,8 +54,8 @@ void gt_timer_end(struct gt_timer *timer, const struct gt_scope *scope);
  * cannot count from the previous mark. */
 void gt_timer_note_other(struct gt_stream *stream, bool takes_time);
 
-/* Before a call that waits for the GPU, on a thread whose `chain_stream` is set: the dependent
- * launch for which it left out an event is not coming. */
+/* Before a call that waits for the GPU, on a thread whose `chain_stream` is set: its chain of
+ * dependent launches is over. */
 typedef bool gt_capture_test(const struct gt_stream *stream);
 void gt_timer_close_chain(const struct gt_scope *scope, gt_capture_test *is_captured);
 

@@ -9,16 +9,16 @@
 /* Longer than the scheduler keeps a runnable holder off its processor. */
 #define LONGEST_WAIT_NS (20 * GT_MS)
 
-static bool try_to_take(struct gt_turn *turn, uint64_t call) {
+bool gt_turn_try(struct gt_turn *turn, uint64_t call) {
     uint64_t nobody = 0;
     return !GT_PEEK(turn->call) && atomic_compare_exchange_strong(&turn->call, &nobody, call);
 }
 
 bool gt_turn_take(struct gt_turn *turn, uint64_t call) {
-    if (try_to_take(turn, call)) {
+    if (gt_turn_try(turn, call)) {
         return false;
     }
-    for (uint64_t began_ns = gt_now_ns(); !try_to_take(turn, call);) {
+    for (uint64_t began_ns = gt_now_ns(); !gt_turn_try(turn, call);) {
         uint64_t waited_ns = gt_now_ns() - began_ns;
         if (waited_ns > LONGEST_WAIT_NS) {
             turn->call = call;

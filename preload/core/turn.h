@@ -12,6 +12,8 @@ struct gt_turn {
     _Atomic uint64_t call; /* that has it, or 0 */
 };
 
+bool gt_turn_try(struct gt_turn *turn, uint64_t call);
+
 /* Returns whether it had to wait. */
 bool gt_turn_take(struct gt_turn *turn, uint64_t call);
 void gt_turn_give(struct gt_turn *turn, uint64_t call);
