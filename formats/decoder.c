@@ -15,12 +15,15 @@ enum {
 
 enum {
     BATCH_NUMBERS = 512,
-    FEW_NUMBERS = 6, /* as many as the commonest records have */
+    /* As many as a call has, and a launch. A copy of a fixed size is a few moves. */
+    SHORT_ROW = 6,
+    LONG_ROW = 14,
 };
 
 /* A column that the frame lacks has a NULL cursor, and reads as zeros or empty texts. */
 struct type_columns {
     const uint64_t *next, *end; /* the rows of the batch that are still to be given */
+    unsigned plain_numbers; /* a row's length, if it has no texts and is no longer than LONG_ROW */
     bool started;
     uint32_t constant; /* a bit for each column that has the same value in every row */
     struct gt_cursor numbers[GT_MAX_NUMBERS];
@@ -36,8 +39,8 @@ struct gt_decoder {
     bool broke;
     struct type_columns types[GT_REC_LIMIT]; /* the first column of type 0 lists the types */
     /* Numbers are decoded a column at a time, into rows. Over half of a launch's columns never
-     * change, and those are filled in once a frame. The spare room lets any row be copied whole. */
-    uint64_t batches[GT_REC_LIMIT][BATCH_NUMBERS + GT_MAX_NUMBERS];
+     * change, and those are filled in once a frame. A copy may run on into the spare room. */
+    uint64_t batches[GT_REC_LIMIT][BATCH_NUMBERS + LONG_ROW];
 };
 
 struct gt_decoder *gt_decoder_new(void) {
@@ -134,6 +137,7 @@ static bool is_constant(struct gt_cursor column, enum gt_coding coding) {
 static void start_type(struct type_columns *columns, const struct gt_layout *layout,
                        uint64_t *batch) {
     columns->started = true;
+    columns->plain_numbers = layout->texts || layout->numbers > LONG_ROW ? 0 : layout->numbers;
     for (unsigned i = 0; i < layout->numbers; i++) {
         if (is_constant(columns->numbers[i], layout->codings[i])) {
             uint64_t value = columns->numbers[i].at ? *columns->numbers[i].at : 0;
@@ -228,19 +232,6 @@ static bool get_texts(struct type_columns *columns, struct gt_record *record) {
     return true;
 }
 
-/* Sizes that the compiler knows make each copy a few moves. */
-static inline void take_row(struct type_columns *columns, uint64_t type, struct gt_record *record) {
-    const uint64_t *row = columns->next;
-    unsigned numbers = gt_layouts[type].numbers;
-    columns->next += numbers;
-    record->type = (enum gt_record_type)type;
-    memcpy(record->numbers, row, FEW_NUMBERS * sizeof *row);
-    if (numbers > FEW_NUMBERS) {
-        memcpy(record->numbers + FEW_NUMBERS, row + FEW_NUMBERS,
-               (GT_MAX_NUMBERS - FEW_NUMBERS) * sizeof *row);
-    }
-}
-
 __attribute__((noinline)) static bool next_slowly(struct gt_decoder *decoder,
                                                   struct gt_record *record) {
     struct gt_cursor *types = &decoder->types[0].numbers[0];
@@ -251,7 +242,9 @@ __attribute__((noinline)) static bool next_slowly(struct gt_decoder *decoder,
         }
         struct type_columns *columns = &decoder->types[type];
         if (columns->next != columns->end || fill_batch(decoder, type)) {
-            take_row(columns, type, record);
+            record->type = (enum gt_record_type)type;
+            memcpy(record->numbers, columns->next, gt_layouts[type].numbers * sizeof(uint64_t));
+            columns->next += gt_layouts[type].numbers;
             if (get_texts(columns, record)) {
                 return true;
             }
@@ -263,20 +256,25 @@ __attribute__((noinline)) static bool next_slowly(struct gt_decoder *decoder,
     return false;
 }
 
-/* Nearly every record has no text, and its row waiting. Type 0 never has one. */
+/* Nearly every record is plain, and has its row waiting. Type 0 never has one. */
 bool gt_decoder_next(struct gt_decoder *decoder, struct gt_record *record) {
     _Static_assert(GT_REC_LIMIT <= 0x80, "a known type is one byte");
     struct gt_cursor *types = &decoder->types[0].numbers[0];
-    if (types->at != types->end && *types->at < GT_REC_LIMIT) {
-        uint64_t type = *types->at;
-        struct type_columns *columns = &decoder->types[type];
-        if (columns->next != columns->end && !gt_layouts[type].texts) {
-            types->at++;
-            take_row(columns, type, record);
-            return true;
-        }
+    unsigned type = types->at != types->end && *types->at < GT_REC_LIMIT ? *types->at : 0;
+    struct type_columns *columns = &decoder->types[type];
+    const uint64_t *row = columns->next;
+    unsigned numbers = columns->plain_numbers;
+    if (row == columns->end || !numbers) {
+        return next_slowly(decoder, record);
     }
-    return next_slowly(decoder, record);
+    types->at++;
+    columns->next += numbers;
+    record->type = (enum gt_record_type)type;
+    memcpy(record->numbers, row, SHORT_ROW * sizeof *row);
+    if (numbers > SHORT_ROW) {
+        memcpy(record->numbers + SHORT_ROW, row + SHORT_ROW, (LONG_ROW - SHORT_ROW) * sizeof *row);
+    }
+    return true;
 }
 
 bool gt_decoder_broke(const struct gt_decoder *decoder) {

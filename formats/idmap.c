@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
+/* The product's top bits spread consecutive ids evenly, so that they seldom collide. */
 static size_t home(const struct gt_idmap *map, uint64_t key) {
     key = (key ^ (key >> 32)) * UINT64_C(0x9e3779b97f4a7c15);
-    return (size_t)(key >> 32) & (map->capacity - 1);
+    return (size_t)((key >> 32) * map->capacity >> 32);
 }
 
 static struct gt_idmap_slot *find(const struct gt_idmap *map, uint64_t key) {

@@ -18,9 +18,8 @@ enum {
     VARIANTS = 3,
     FRAME_BYTES = 512 << 10,
     SEGMENT_BYTES = 512 << 10,
-    /* The writer drains the buffers on the first of its ticks that finds this many marks. */
-    PASS_MARKS = 4096,
-    MOST_READINGS = 4 * PASS_MARKS,
+    PASS_CALLS = 2300, /* they half fill a thread's buffer, which wakes the writer */
+    MOST_READINGS = 2 * PASS_CALLS + 2,
     /* An H200's: what an event adds on a busy and an idle stream, and its clock's step. */
     BUSY_NS = 2824,
     IDLE_NS = 6030,
@@ -184,9 +183,9 @@ static void add_anchor(struct run *run) {
 static uint64_t add_call(struct run *run, enum id function, uint64_t ns) {
     if (run->now_ns >= run->anchor_ns + 100 * MS) {
         add_anchor(run);
-        if (run->reading_count >= PASS_MARKS) {
-            end_pass(run);
-        }
+    }
+    if (run->calls && run->calls % PASS_CALLS == 0) {
+        end_pass(run);
     }
     make_room(run);
     add(run,

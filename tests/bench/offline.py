@@ -54,14 +54,15 @@ class Job:
 
     def run(self) -> None:
         # A child's peak starts at its parent's size, so a small program has to be the parent.
-        with tempfile.NamedTemporaryFile("r") as usage:
+        with tempfile.NamedTemporaryFile("r") as usage, tempfile.TemporaryFile("w+") as notes:
             began = time.perf_counter()
             with subprocess.Popen(["time", "-f", "%U %S %M", "-o", usage.name, *self.command],
-                                  stdout=subprocess.PIPE) as process:
+                                  stdout=subprocess.PIPE, stderr=notes) as process:
                 self.lines = int(subprocess.check_output(["wc", "-l"], stdin=process.stdout))
             self.seconds.append(time.perf_counter() - began)
             if process.returncode:
-                raise SystemExit(f"failed: {shlex.join(self.command)}")
+                notes.seek(0)
+                raise SystemExit(f"failed: {shlex.join(self.command)}\n{notes.read()}")
             user, system, peak_kib = map(float, usage.read().split())
         self.cpu_seconds.append(user + system)
         self.peak_mib = max(self.peak_mib, peak_kib / 1024)
@@ -76,8 +77,11 @@ def make_trace(build: Path, path: Path, launches: int) -> Trace:
 
 
 def tables_of(job: Job) -> Tables:
-    text = subprocess.check_output(job.command, text=True)
-    return [list(csv.DictReader(table.splitlines())) for table in text.strip().split("\n\n")]
+    result = subprocess.run(job.command, capture_output=True, text=True)
+    if result.returncode:
+        raise SystemExit(f"failed: {shlex.join(job.command)}\n{result.stderr}")
+    return [list(csv.DictReader(table.splitlines()))
+            for table in result.stdout.strip().split("\n\n")]
 
 
 def check_counts(tables: Tables, trace: Trace) -> None:
