@@ -3,21 +3,28 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "formats/ahead.h"
 #include "formats/decoder.h"
 #include "formats/rescue.h"
 #include "formats/scan.h"
+
+enum {
+    READ_AHEAD_FRAMES = 16 /* fewer are decoded in less time than a thread saves */
+};
 
 struct frame {
     uint64_t number, offset, bytes;
 };
 
 struct gt_reader {
+    struct gt_ahead *ahead; /* if there is one, everything else is its thread's until the end */
     int fd;
     struct gt_file_state state;
     struct gt_rescue rescue;
@@ -179,6 +186,13 @@ static bool open_file(struct gt_reader *reader, const char *path, char *error, s
     return true;
 }
 
+static bool read_record(void *state, struct gt_record *record);
+
+static bool has_second_cpu(void) {
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) || CPU_COUNT(&cpus) > 1;
+}
+
 struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_size) {
     struct gt_reader *reader = calloc(1, sizeof *reader);
     if (!reader) {
@@ -188,6 +202,9 @@ struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_siz
     if (!open_file(reader, path, error, error_size)) {
         gt_reader_close(reader);
         return NULL;
+    }
+    if (reader->frame_count >= READ_AHEAD_FRAMES && has_second_cpu()) {
+        reader->ahead = gt_ahead_start(read_record, reader);
     }
     return reader;
 }
@@ -272,8 +289,13 @@ __attribute__((noinline)) static bool next_anywhere(struct gt_reader *reader,
 }
 
 /* A gap is given before its frame's first record, so none is owed in the middle of a frame. */
-bool gt_reader_next(struct gt_reader *reader, struct gt_record *record) {
+static bool read_record(void *state, struct gt_record *record) {
+    struct gt_reader *reader = state;
     return (reader->loaded && next_decoded(reader, record)) || next_anywhere(reader, record);
+}
+
+bool gt_reader_next(struct gt_reader *reader, struct gt_record *record) {
+    return reader->ahead ? gt_ahead_next(reader->ahead, record) : read_record(reader, record);
 }
 
 const struct gt_file_state *gt_reader_state(const struct gt_reader *reader) {
@@ -281,6 +303,7 @@ const struct gt_file_state *gt_reader_state(const struct gt_reader *reader) {
 }
 
 void gt_reader_close(struct gt_reader *reader) {
+    gt_ahead_stop(reader->ahead);
     if (reader->fd >= 0) {
         close(reader->fd);
     }

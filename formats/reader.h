@@ -1,12 +1,13 @@
 /* Reads a trace's records in order, whether it was closed, killed, cut, damaged or is still being
- * written. Memory use does not grow with the number of records. */
+ * written. Memory use does not grow with the number of records. A long trace is decoded on a second
+ * thread. */
 #ifndef GT_FORMATS_READER_H
 #define GT_FORMATS_READER_H
 
 #include "formats/label.h"
 #include "formats/record.h"
 
-/* Complete once gt_reader_next has returned false. */
+/* Not to be looked at until gt_reader_next has returned false. */
 struct gt_file_state {
     uint64_t version;
     struct gt_status status;

@@ -1,6 +1,7 @@
 """`gtrace stats` on more rows than it keeps in memory, and on more traces than it may open."""
 
 import json
+import os
 import shutil
 import subprocess
 import unittest
@@ -11,14 +12,15 @@ from harness import GTRACE
 MAKE_TRACE = harness.BUILD / "tests/bench/make_trace"
 # The rows of cuda_gpu_trace, 96 bytes each, then overflow 64 MiB.
 SPILLING_LAUNCHES = 750_000
+SLOW = unittest.skipIf(harness.SANITIZER == "tsan", "smaller traces show TSan the same threads")
 
 
-@unittest.skipIf(harness.SANITIZER == "tsan", "the tool has one thread")
 class Large(harness.TestCase):
     def make(self, name, launches):
         path = self.directory / f"{name}.gtrace"
         return path, json.loads(harness.run([MAKE_TRACE, path, launches]).stdout)
 
+    @SLOW
     def test_long_traces_are_merged_in_order_through_a_file(self):
         counts = [self.make(name, SPILLING_LAUNCHES // 2)[1] for name in "ab"]
         with subprocess.Popen([GTRACE, "stats", "-r", "cuda_gpu_trace:base", "--csv", "a", "b"],
@@ -33,6 +35,7 @@ class Large(harness.TestCase):
         self.assertTrue(rows[0::2] == rows[1::2] == sorted(set(rows)))
         self.assertEqual(len(list(self.directory.iterdir())), 2)
 
+    @SLOW
     def test_an_unusable_tmpdir_stops_only_the_reports_that_need_it(self):
         trace, counts = self.make("a", SPILLING_LAUNCHES)
         variables = {"TMPDIR": self.directory / "missing"}
@@ -44,6 +47,19 @@ class Large(harness.TestCase):
             [GTRACE, "stats", "-r", "cuda_gpu_mem_size_sum", "-f", "csv:mem=B", trace],
             env=variables).stdout)
         self.assertEqual(sum(int(row["Total (B)"]) for row in rows), counts["bytes"])
+
+    def test_reading_ahead_changes_nothing_even_in_a_damaged_trace(self):
+        if len(os.sched_getaffinity(0)) < 2:
+            self.skipTest("there is no second CPU to read ahead on")
+        trace, _ = self.make("a", 60_000)
+        data = bytearray(trace.read_bytes())
+        data[len(data) // 2] ^= 0xff
+        trace.write_bytes(data[:-100])
+        command = [GTRACE, "stats", "-f", "csv", trace]
+        ahead = harness.run(command)
+        alone = harness.run(["taskset", "-c", min(os.sched_getaffinity(0)), *command])
+        self.assertEqual((ahead.stdout, ahead.stderr), (alone.stdout, alone.stderr))
+        self.assertRegex(ahead.stderr, "(?s)cut short.*1 damaged chunk")
 
     def test_a_thousand_traces_need_few_descriptors(self):
         trace, counts = self.make("0", 3)

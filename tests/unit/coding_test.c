@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "formats/ahead.h"
 #include "formats/decoder.h"
 #include "formats/idmap.h"
 #include "formats/merge.h"
@@ -153,6 +154,59 @@ static void constant_columns_round_trip_in_one_decoder(void **state) {
     }
     gt_decoder_free(decoder);
     gt_encoder_free(encoder);
+}
+
+struct source {
+    uint64_t seed, left;
+    char texts[GT_MAX_TEXTS][GT_MAX_TEXT_BYTES]; /* each record's overwrite the last one's */
+};
+
+static bool give_record(void *user, struct gt_record *record) {
+    struct source *source = user;
+    if (!source->left) {
+        return false;
+    }
+    source->left--;
+    *record = random_record(&source->seed, GT_MAX_TEXT_BYTES);
+    for (unsigned i = 0; i < gt_layouts[record->type].texts; i++) {
+        struct gt_text text = gt_record_text(record, i);
+        text.data = memcpy(source->texts[i], text.data, text.size);
+        gt_record_set_text(record, i, text);
+    }
+    return true;
+}
+
+static void records_taken_ahead_come_whole_and_in_order(void **state) {
+    (void)state;
+    static const uint64_t counts[] = {0, 1, 500, 50000};
+    static struct source source;
+    for (size_t i = 0; i < COUNT(counts); i++) {
+        struct gt_record found;
+        uint64_t seed = source.seed = i;
+        source.left = counts[i];
+        struct gt_ahead *ahead = gt_ahead_start(give_record, &source);
+        assert_non_null(ahead);
+        for (uint64_t left = counts[i]; left; left--) {
+            assert_true(gt_ahead_next(ahead, &found));
+            assert_same(&found, random_record(&seed, GT_MAX_TEXT_BYTES));
+        }
+        assert_false(gt_ahead_next(ahead, &found));
+        assert_false(gt_ahead_next(ahead, &found));
+        gt_ahead_stop(ahead);
+    }
+}
+
+static void an_endless_source_is_not_taken_far_ahead_and_can_be_stopped(void **state) {
+    (void)state;
+    static struct source source = {.left = UINT64_MAX};
+    struct gt_record found;
+    struct gt_ahead *ahead = gt_ahead_start(give_record, &source);
+    assert_non_null(ahead);
+    for (int i = 0; i < 5000; i++) {
+        assert_true(gt_ahead_next(ahead, &found));
+    }
+    gt_ahead_stop(ahead);
+    assert_in_range(UINT64_MAX - source.left, 5000, 20000);
 }
 
 static void every_bit_of_a_label_is_checked(void **state) {
@@ -356,6 +410,8 @@ int main(void) {
         cmocka_unit_test(a_text_over_the_limit_is_refused),
         cmocka_unit_test(frames_round_trip),
         cmocka_unit_test(constant_columns_round_trip_in_one_decoder),
+        cmocka_unit_test(records_taken_ahead_come_whole_and_in_order),
+        cmocka_unit_test(an_endless_source_is_not_taken_far_ahead_and_can_be_stopped),
         cmocka_unit_test(every_bit_of_a_label_is_checked),
         cmocka_unit_test(a_label_may_not_announce_a_frame_over_the_limit),
         cmocka_unit_test(buffers_round_trip_as_they_wrap),
