@@ -10,6 +10,7 @@ enum {
     LARGEST_ENTRY_BYTES = sizeof(struct gt_record) + GT_MAX_TEXTS * (size_t)GT_MAX_TEXT_BYTES + 16,
     SHORT_BYTES = 64, /* a copy of a fixed size is a few moves */
     CACHE_LINE_BYTES = 64,
+    PREFETCH_BYTES = 1024,
 };
 
 /* An entry is a record without the part that its type does not use, and then its texts. Its size
@@ -22,14 +23,14 @@ struct head {
 _Static_assert(sizeof(struct head) == offsetof(struct gt_record, numbers), "a head is padding");
 
 struct batch {
-    _Alignas(CACHE_LINE_BYTES) char entries[FULL_BYTES + LARGEST_ENTRY_BYTES];
+    _Alignas(struct gt_record) char entries[FULL_BYTES + LARGEST_ENTRY_BYTES];
     size_t bytes;
 };
 
 struct gt_ahead {
-    const char *at, *end; /* the user's place, in batch number `used` */
-
-    _Alignas(CACHE_LINE_BYTES) bool (*source)(void *user, struct gt_record *record);
+    const char *at, *end;         /* the user's place, in batch number `used` */
+    char apart[CACHE_LINE_BYTES]; /* that changes with every record, so it has a line to itself */
+    bool (*source)(void *user, struct gt_record *record);
     void *user;
     pthread_t thread;
     pthread_mutex_t lock; /* for the five below */
@@ -91,7 +92,7 @@ static void *fill_batches(void *state) {
 }
 
 struct gt_ahead *gt_ahead_start(bool (*source)(void *user, struct gt_record *record), void *user) {
-    struct gt_ahead *ahead = aligned_alloc(_Alignof(struct gt_ahead), sizeof *ahead);
+    struct gt_ahead *ahead = malloc(sizeof *ahead);
     if (!ahead) {
         return NULL;
     }
@@ -135,7 +136,7 @@ bool gt_ahead_next(struct gt_ahead *ahead, struct gt_record *record) {
     uint32_t bytes;
     memcpy(&bytes, entry + offsetof(struct head, bytes), sizeof bytes);
     ahead->at += bytes;
-    __builtin_prefetch(entry + 1024);
+    __builtin_prefetch(entry + PREFETCH_BYTES); /* it was written on another CPU */
     memcpy(record, entry, SHORT_BYTES);
     if (bytes > SHORT_BYTES) {
         memcpy((char *)record + SHORT_BYTES, entry + SHORT_BYTES, sizeof *record - SHORT_BYTES);

@@ -25,6 +25,7 @@ class Large(harness.TestCase):
         counts = [self.make(name, SPILLING_LAUNCHES // 2)[1] for name in "ab"]
         with subprocess.Popen([GTRACE, "stats", "-r", "cuda_gpu_trace:base", "--csv", "a", "b"],
                               cwd=self.directory, stdout=subprocess.PIPE, text=True,
+                              stderr=subprocess.DEVNULL,
                               env=harness.environment({"TMPDIR": self.directory})) as process:
             rows = [tuple(map(int, line.split(",", 3)[:3])) for line in process.stdout
                     if line[0].isdigit()]

@@ -7,11 +7,11 @@
 /* Set `spill`, and zero the rest. Without one, no values are kept, and there is no median. If it
  * fails, the median is wrong. */
 struct gt_sample {
+    unsigned __int128 squares; /* cannot overflow unless the total does */
     struct gt_spill *spill;
     uint64_t count, total; /* each stops at UINT64_MAX */
     uint64_t min, max;
-    unsigned __int128 squares; /* cannot overflow unless the total does */
-    uint8_t *block;            /* the newest values */
+    uint8_t *block; /* the newest values */
     size_t size, capacity;
     uint64_t spilled_blocks, last_offset;
 };
