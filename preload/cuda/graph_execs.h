@@ -26,6 +26,7 @@ struct gt_cu_exec {
     struct gt_cu_shadow *shadow;
     uint64_t shadow_number; /* from 1 */
     bool ends_unaided;      /* a launch was seen to end while its thread did nothing */
+    bool starved;           /* the last launch got no marks */
 
     /* The driver orders the launches of one executable. Those of two are ours to order. */
     CUevent last_launch;

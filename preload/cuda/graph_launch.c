@@ -7,6 +7,10 @@
 #include "preload/cuda/streams.h"
 #include "preload/hook/effects.h"
 
+/* Several of the poller's ticks. */
+#define MARKS_WAIT_NS (50 * GT_MS)
+#define MARKS_NAP_NS GT_MS
+
 enum {
     OWN_EVENTS = 4 /* on the stream, around each launch */
 };
@@ -54,6 +58,24 @@ static bool find_room(struct launch *launch) {
     return !launch->on_trial;
 }
 
+/* Launches back to back can empty the pool of marks that the poller has yet to read. After a wait
+ * in vain there is no other until some are had. */
+static bool take_marks(struct gt_cu_exec *exec, struct gt_timer *timer) {
+    if (!timer->stream || timer->timing != GT_TIMED) {
+        return false;
+    }
+    for (uint64_t waited_ns = 0; !gt_timer_take_nodes(timer, exec->shadow->mark_count);
+         waited_ns += MARKS_NAP_NS) {
+        if (exec->starved || waited_ns >= MARKS_WAIT_NS) {
+            exec->starved = true;
+            return false;
+        }
+        gt_sleep_ns(MARKS_NAP_NS);
+    }
+    exec->starved = false;
+    return true;
+}
+
 static bool set_marks(struct gt_cu_exec *exec, const struct gt_mark *marks) {
     int saved;
     if (!gt_cu_exec_enter(exec, &saved)) {
@@ -77,7 +99,7 @@ static enum gt_node_timing prepare_shadow(struct launch *launch) {
     if (!exec->shadow->mark_count) {
         return GT_NODES_NOT_ASKED; /* it has no work, so one span says all */
     }
-    if (!gt_timer_take_nodes(timer, exec->shadow->mark_count)) {
+    if (!take_marks(exec, timer)) {
         return GT_NODES_UNTIMED;
     }
     if (!find_room(launch) || !set_marks(exec, timer->nodes)) {

@@ -146,7 +146,7 @@ static void read_transfer(struct gt_cu_outline *outline, struct gt_cu_node *node
     CUDA_MEMSET_NODE_PARAMS fill;
     if (node->type == CU_GRAPH_NODE_TYPE_MEMCPY &&
         gt_cu_graph.copy(node->handle, &copy) == CUDA_SUCCESS) {
-        node->work = gt_cu_work_of_copy(&copy);
+        node->work = gt_cu_work_of_copy(outline, &copy);
     } else if (node->type == CU_GRAPH_NODE_TYPE_MEMSET &&
                gt_cu_graph.fill(node->handle, &fill) == CUDA_SUCCESS) {
         node->work = gt_cu_work_of_fill(&fill);
@@ -176,7 +176,7 @@ static bool read_contents(struct reading *reading, struct gt_cu_node *node) {
         break;
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
-        outline->unique = true;
+        outline->allocates = outline->unique = true;
         break;
     case CU_GRAPH_NODE_TYPE_HOST:
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:

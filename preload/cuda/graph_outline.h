@@ -30,6 +30,7 @@ struct gt_cu_outline {
     uint64_t plan_flags;
     bool unique;        /* a copy with events in it is impossible, or might behave differently */
     bool waits;         /* a node waits for something outside the graph */
+    bool allocates;     /* or frees */
     bool several_sinks; /* the driver does not tell in which order it pairs them */
 };
 

@@ -28,18 +28,21 @@ struct gt_rec_node gt_cu_work_of_kernel(struct gt_cu_reader reader, const void *
 }
 
 /* What a graph allocates for itself is not mapped until it runs, and so looks pageable. */
-static struct gt_place place_of(CUmemorytype type, const void *host, uint64_t device,
-                                CUarray array) {
+static struct gt_place place_of(bool allocates, CUmemorytype type, const void *host,
+                                uint64_t device, CUarray array) {
     struct gt_place place = gt_cu_typed(type, host, device, array);
-    if (type == CU_MEMORYTYPE_DEVICE && place.kind == GT_MEMORY_PAGEABLE) {
+    if (place.kind == GT_MEMORY_PAGEABLE &&
+        (type == CU_MEMORYTYPE_DEVICE || (type == CU_MEMORYTYPE_UNIFIED && allocates))) {
         place.kind = GT_MEMORY_DEVICE;
     }
     return place;
 }
 
-struct gt_rec_node gt_cu_work_of_copy(const CUDA_MEMCPY3D *p) {
-    struct gt_place from = place_of(p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray);
-    struct gt_place to = place_of(p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray);
+struct gt_rec_node gt_cu_work_of_copy(const struct gt_cu_outline *outline, const CUDA_MEMCPY3D *p) {
+    struct gt_place from =
+        place_of(outline->allocates, p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray);
+    struct gt_place to =
+        place_of(outline->allocates, p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray);
     return (struct gt_rec_node){
         .kind = GT_NODE_COPY,
         .bytes = (uint64_t)p->WidthInBytes * p->Height * p->Depth,
@@ -56,16 +59,18 @@ struct gt_rec_node gt_cu_work_of_fill(const void *params) {
     return (struct gt_rec_node){
         .kind = GT_NODE_FILL,
         .bytes = (uint64_t)p.width * p.height * p.elementSize,
-        .to_kind = place_of(CU_MEMORYTYPE_DEVICE, NULL, p.dst, NULL).kind,
+        .to_kind = place_of(false, CU_MEMORYTYPE_DEVICE, NULL, p.dst, NULL).kind,
     };
 }
 
-struct gt_rec_node gt_cu_work_of_any(struct gt_cu_reader reader, const CUgraphNodeParams *params) {
+struct gt_rec_node gt_cu_work_of_any(struct gt_cu_reader reader,
+                                     const struct gt_cu_outline *outline,
+                                     const CUgraphNodeParams *params) {
     switch (params->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
         return gt_cu_work_of_kernel(reader, &params->kernel, params->kernel.kern);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
-        return gt_cu_work_of_copy(&params->memcpy.copyParams);
+        return gt_cu_work_of_copy(outline, &params->memcpy.copyParams);
     case CU_GRAPH_NODE_TYPE_MEMSET:
         return gt_cu_work_of_fill(&params->memset);
     default:

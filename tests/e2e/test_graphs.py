@@ -165,3 +165,13 @@ class Graphs(tracing.TracedCase):
                                    env={"GTRACE_MAX_SIZE": "256k", "GTSIM_KERNEL_NS": 1})
                 self.assertIn("dropped", trace.notes())
                 self.assertEqual(trace.kernels()["spin_inside"], 900)
+                # One is in use, and a few are kept in case they come back.
+                self.assertLess(len({plan["id"] for plan in trace.of_type("plan")}), 20)
+
+    def test_a_segment_restates_the_plans_that_it_uses(self):
+        trace = self.trace(PROGRAM, "outlived", env={"GTSIM_KERNEL_NS": 1})
+        plan = trace.of_type("graph")[-1]["plan"]
+        stated = [record["type"] for record in trace.records
+                  if (record["type"], record.get("id")) == ("plan", plan)
+                  or (record["type"], record.get("plan")) == ("node", plan)]
+        self.assertEqual(stated, (["plan"] + ["node"] * 300) * 2)

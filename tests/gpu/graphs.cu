@@ -319,6 +319,11 @@ static void longChain() {
     run(instantiate(chain(first, 1500, 5)), 6);
 }
 
+// More marks than the pool holds, as fast as the GPU takes them.
+static void sustained() {
+    run(instantiate(chain(first, 150, 0)), 400);
+}
+
 // The GPU waits for this thread: first ahead of many launches, then inside a long graph.
 static void held() {
     volatile unsigned *flag = pinned(sizeof *flag);
@@ -366,6 +371,7 @@ int main(int argc, char **argv) {
         {"streams", streams},
         {"user_object", userObject},
         {"long_chain", longChain},
+        {"sustained", sustained},
         {"held", held},
         {"reset", reset},
     };

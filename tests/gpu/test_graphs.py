@@ -129,8 +129,10 @@ class Graphs(harness.TestCase):
         note(f"long_chain, us: {ours:.2f} ({theirs:.2f})")
         self.assertAlmostEqual(ours, theirs, delta=3)
 
+    def test_sustained_launches_are_all_timed(self):
+        self.assert_same_operations(*self.run_all([PROGRAM, "sustained"]))
+
     def test_a_gpu_that_waits_for_the_launcher_does_not_hang_it(self):
-        # Without the reference, which itself queues a graph's nodes one by one.
         plain = Run(self.directory / "plain", [PROGRAM, "held"]).complete()
         by_node = Run(self.directory / "node", [PROGRAM, "held"], traced=True)
         by_node.env["GTRACE_CUDA_GRAPH_TRACE"] = "node"
@@ -150,4 +152,4 @@ class Graphs(harness.TestCase):
         error = sum(abs(ours[name] - theirs[name]) * counts[name] for name in counts) / total_us
         note(f"pytorch: kernel time error {error:.1%} by each kernel's median, over {len(inside)} "
              f"nodes averaging {total_us / len(inside):.1f} us")
-        self.assertLess(error, 0.5)
+        self.assertLess(error, 0.2)

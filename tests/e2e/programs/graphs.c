@@ -257,8 +257,7 @@ static void every_token(void) {
     }
 }
 
-static void ever_new(void) {
-    begin();
+static void run_ever_new_plans(void) {
     CUgraph graph = new_graph();
     CUgraphNode node = add_spin(graph, "spin", US, NULL, NULL);
     CUgraphExec exec = instantiate(graph);
@@ -266,7 +265,12 @@ static void ever_new(void) {
         CHECK(cuGraphExecKernelNodeSetParams(exec, node, spinning("spin", US, i)));
         run(exec, 1);
     }
-    CHECK(cuStreamSynchronize(stream));
+    CHECK(cuGraphExecDestroy(exec));
+}
+
+static void ever_new(void) {
+    begin();
+    run_ever_new_plans();
     raise(SIGKILL);
 }
 
@@ -432,12 +436,13 @@ static void huge(void) {
     run(instantiate(chain_of("spin", 1, 30000)), 2);
 }
 
-/* The plan is defined long before the part of the trace that a size limit keeps. */
+/* The plans are defined long before the last segment, and only one is used there. */
 static void outlived(void) {
     begin();
+    run_ever_new_plans();
     CUgraphExec exec = instantiate(chain_of("spin_inside", 1, 300));
     run(exec, 1);
-    launch(load_kernel("filler"), stream, 100000);
+    launch(load_kernel("filler"), stream, 150000);
     run(exec, 3);
 }
 
