@@ -85,7 +85,8 @@ $(call objects,preload/hook/dlsym.c preload/core/loader.c): GT_CFLAGS += -fno-sa
 # A launch passes through a dozen small files. Inlining across them takes a third off its cost.
 LTO ?= $(if $(SANITIZE)$(findstring clang,$(shell $(CC) --version)),,-flto=auto)
 $(filter-out %/dlsym.o %/loader.o %/spin.o,$(PRELOAD_OBJECTS)): GT_CFLAGS += $(LTO)
-$(call objects,formats/buffer.c): GT_CFLAGS += $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),-mprfchw)
+PREFETCH_FOR_WRITING := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),-mprfchw)
+$(FORMAT_OBJECTS) $(PRELOAD_OBJECTS): GT_CFLAGS += $(PREFETCH_FOR_WRITING)
 $(BUILD)/libgtrace.so: $(PRELOAD_OBJECTS) $(FORMAT_OBJECTS) preload/exports.map
 	$(CC) -shared $(GT_LDFLAGS) $(CFLAGS) $(LTO) -o $@ $(filter %.o,$^) -static-libgcc \
 	    -Wl,-soname,libgtrace.so,--version-script,preload/exports.map \

@@ -46,7 +46,7 @@ static inline uint8_t *put_header(uint8_t *out, unsigned type, unsigned numbers,
     return out + ROW_HEADER_BYTES;
 }
 
-static uint8_t *put_any_row(uint8_t *out, const struct gt_record *record) {
+static uint8_t *put_row(uint8_t *out, const struct gt_record *record) {
     const struct gt_layout *layout = &gt_layouts[record->type];
     out = put_header(out, record->type, layout->numbers, layout->texts);
     for (unsigned i = 0; i < layout->numbers; i++) {
@@ -58,22 +58,56 @@ static uint8_t *put_any_row(uint8_t *out, const struct gt_record *record) {
     return out;
 }
 
-/* A launch's rows are spelt out, which halves what they cost the program. */
-#define PUT_NUMBER(name, coding) out = put_number(out, *number++);
-#define PUT_ROW(TYPE, member)                                                            \
-    case GT_REC_##TYPE:                                                                  \
-        out = put_header(out, GT_REC_##TYPE, sizeof record->member / sizeof *number, 0); \
-        GT_FIELDS_##TYPE(PUT_NUMBER, ) return out;
+/* What a launch's rows need not say, since a reader takes missing numbers as zeros. */
+enum {
+    PLAIN_CALL_NUMBERS = offsetof(struct gt_rec_call, result) / sizeof(uint64_t),
+    PLAIN_WORK_NUMBERS = offsetof(struct gt_rec_work, flags) / sizeof(uint64_t),
+    PLAIN_LAUNCH_NUMBERS = offsetof(struct gt_rec_launch, flags) / sizeof(uint64_t),
+    PLAIN_LAUNCH_BYTES =
+        ENTRY_HEADER_BYTES + 3 * ROW_HEADER_BYTES +
+        (PLAIN_CALL_NUMBERS + PLAIN_WORK_NUMBERS + PLAIN_LAUNCH_NUMBERS) * GT_VARINT_MAX_BYTES,
+};
 
-static inline uint8_t *put_row(uint8_t *out, const struct gt_record *record) {
-    const uint64_t *number = record->numbers;
-    switch (record->type) {
-        PUT_ROW(CALL, call)
-        PUT_ROW(WORK, work)
-        PUT_ROW(LAUNCH, launch)
-    default:
-        return put_any_row(out, record);
+_Static_assert(sizeof(struct gt_rec_call) + sizeof(struct gt_rec_work) +
+                       sizeof(struct gt_rec_launch) ==
+                   (PLAIN_CALL_NUMBERS + 1 + PLAIN_WORK_NUMBERS + 2 + PLAIN_LAUNCH_NUMBERS + 4) *
+                       sizeof(uint64_t),
+               "is_plain_launch must check every field that is left out");
+
+static inline bool is_plain_launch(const struct gt_record *records, size_t count) {
+    if (count != 3 || records[0].type != GT_REC_CALL || records[1].type != GT_REC_WORK ||
+        records[2].type != GT_REC_LAUNCH) {
+        return false;
     }
+    const struct gt_rec_launch *launch = &records[2].launch;
+    uint64_t id = records[0].call.id;
+    return !(records[0].call.result | records[1].work.flags | records[1].work.stall_ns |
+             launch->flags | launch->cluster_x | launch->cluster_y | launch->cluster_z |
+             (records[1].work.call ^ id) | (launch->call ^ id) | id >> 56);
+}
+
+static inline uint8_t *put_short_row(uint8_t *out, const struct gt_record *record,
+                                     enum gt_record_type type, unsigned numbers, uint64_t coded_id,
+                                     size_t id_bytes) {
+    out = put_header(out, type, numbers, 0);
+    memcpy(out, &coded_id, sizeof coded_id);
+    out += id_bytes;
+#pragma GCC unroll 16
+    for (unsigned i = 1; i < numbers; i++) {
+        out = put_number(out, record->numbers[i]);
+    }
+    return out;
+}
+
+/* Most entries are these, and the program waits while they are written. */
+static inline uint8_t *put_plain_launch(uint8_t *out, const struct gt_record *records) {
+    uint8_t id[GT_VARINT_MAX_BYTES] = {0};
+    size_t id_bytes = (size_t)(put_number(id, records[0].call.id) - id);
+    uint64_t coded_id;
+    memcpy(&coded_id, id, sizeof coded_id);
+    out = put_short_row(out, &records[0], GT_REC_CALL, PLAIN_CALL_NUMBERS, coded_id, id_bytes);
+    out = put_short_row(out, &records[1], GT_REC_WORK, PLAIN_WORK_NUMBERS, coded_id, id_bytes);
+    return put_short_row(out, &records[2], GT_REC_LAUNCH, PLAIN_LAUNCH_NUMBERS, coded_id, id_bytes);
 }
 
 bool gt_buffer_append(struct gt_buffer *buffer, uint64_t order_ns, const struct gt_record *records,
@@ -81,7 +115,8 @@ bool gt_buffer_append(struct gt_buffer *buffer, uint64_t order_ns, const struct 
     uint64_t head = atomic_load_explicit(&buffer->head, memory_order_relaxed);
     uint64_t tail = atomic_load_explicit(&buffer->tail, memory_order_acquire);
     uint64_t offset = head % buffer->capacity;
-    uint64_t needed = largest_size(records, count);
+    bool plain_launch = is_plain_launch(records, count);
+    uint64_t needed = plain_launch ? PLAIN_LAUNCH_BYTES : largest_size(records, count);
     uint64_t skipped = needed > buffer->capacity - offset ? buffer->capacity - offset : 0;
     if (head - tail + skipped + needed > buffer->capacity) {
         return false;
@@ -91,7 +126,10 @@ bool gt_buffer_append(struct gt_buffer *buffer, uint64_t order_ns, const struct 
     }
     uint8_t *entry = buffer->data + (skipped ? 0 : offset);
     uint8_t *out = entry + ENTRY_HEADER_BYTES;
-    for (size_t i = 0; i < count; i++) {
+    if (plain_launch) {
+        out = put_plain_launch(out, records);
+    }
+    for (size_t i = 0; i < count && !plain_launch; i++) {
         out = put_row(out, &records[i]);
     }
     /* The writer has read these lines on another processor, and they take a while to get back. */

@@ -1,6 +1,6 @@
 #include "preload/core/context.h"
 
-#include <stdlib.h>
+#include <sys/mman.h>
 
 #include "preload/core/calibrate.h"
 #include "preload/core/config.h"
@@ -29,12 +29,19 @@ struct gt_context *gt_context_find(const void *handle) {
     return context;
 }
 
+/* Mapped, so that it is aligned and its pool takes no memory until it is used. */
+static struct gt_context *new_context(void) {
+    void *memory = mmap(NULL, sizeof(struct gt_context), PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
 static struct gt_context *unused_context(void) {
     struct gt_context *context = newest;
     while (context && (context->handle || context->id || context->holds)) {
         context = context->older;
     }
-    if (!context && (context = calloc(1, sizeof *context))) {
+    if (!context && (context = new_context())) {
         context->older = newest;
         newest = context;
     }

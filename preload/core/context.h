@@ -33,18 +33,19 @@ struct gt_context {
     _Atomic(struct gt_stream *) legacy_stream;
 
     /* Between the hooks and the poller: */
-    _Atomic(struct gt_mark *) submitted; /* newest first */
+    _Alignas(GT_LINE_BYTES) _Atomic(struct gt_mark *) submitted; /* newest first */
     _Atomic uint64_t submitted_count;
-    _Atomic uint64_t settled_count; /* recorded, with an anchor after them; or given up */
-    _Atomic bool refused;           /* an event was, perhaps for a fault that no mark will show */
-    _Atomic unsigned holds;         /* the poller keeps out while there are any */
+    _Alignas(GT_LINE_BYTES) _Atomic uint64_t
+        settled_count;      /* recorded, with an anchor after them; or given up */
+    _Atomic bool refused;   /* an event was, perhaps for a fault that no mark will show */
+    _Atomic unsigned holds; /* the poller keeps out while there are any */
 
     /* The poller's: */
     struct gt_mark *first_pending, *last_pending;
     uint64_t read_count, anchored_ns;
     struct gt_anchors anchors;
 
-    struct gt_pool pool;
+    _Alignas(GT_LINE_BYTES) struct gt_pool pool;
 };
 
 /* Every context there has been room for, live or ended, follows from this one. */

@@ -15,6 +15,9 @@
 #define GT_COLD __attribute__((cold, noinline))
 #define GT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
+/* What keeps one thread's stores off another's cache lines, which are fetched in pairs. */
+#define GT_LINE_BYTES 128
+
 #define GT_US UINT64_C(1000)
 #define GT_MS (1000 * GT_US)
 #define GT_SECOND (1000 * GT_MS)

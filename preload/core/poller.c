@@ -12,6 +12,10 @@
 /* For the poller to come out of a driver call, which another thread's call may be blocking. */
 #define LEAVE_WAIT_NS GT_SECOND
 
+enum {
+    LARGEST_BATCH = 256
+};
+
 static struct gt_queue *queue;
 static struct gt_bell bell;
 static struct gt_idmap waiting_streams;
@@ -91,7 +95,7 @@ static bool always(void *value, void *user) {
 }
 
 /* A stream's marks are read in order: behind one that is pending, none is asked about. */
-static bool read_marks(struct gt_context *context) {
+static bool read_marks_into(struct gt_context *context, struct gt_mark_batch *read) {
     struct gt_mark **link = &context->first_pending;
     struct gt_mark *last_kept = NULL;
     gt_idmap_remove_if(&waiting_streams, always, NULL);
@@ -107,7 +111,10 @@ static bool read_marks(struct gt_context *context) {
         if (progress == GT_DONE) {
             *link = mark->next;
             context->read_count++;
-            gt_pool_give(&context->pool, mark);
+            gt_pool_gather(&context->pool, read, mark);
+            if (read->count == LARGEST_BATCH) {
+                gt_pool_give_batch(&context->pool, read);
+            }
         } else if (gt_idmap_put(&waiting_streams, mark->stream, mark)) {
             last_kept = mark;
             link = &mark->next;
@@ -117,6 +124,13 @@ static bool read_marks(struct gt_context *context) {
     }
     context->last_pending = last_kept;
     return true;
+}
+
+static bool read_marks(struct gt_context *context) {
+    struct gt_mark_batch read = {0};
+    bool works = read_marks_into(context, &read);
+    gt_pool_give_batch(&context->pool, &read);
+    return works;
 }
 
 /* An anchor that is due comes first, so that marks are read from a base near them. */

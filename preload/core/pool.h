@@ -30,6 +30,15 @@ struct gt_pool {
 struct gt_mark *gt_pool_take(struct gt_pool *pool);
 void gt_pool_give(struct gt_pool *pool, struct gt_mark *mark);
 
+/* Marks to give back in one step, which disturbs the threads that take them less. */
+struct gt_mark_batch {
+    struct gt_mark *first, *last;
+    unsigned count;
+};
+
+void gt_pool_gather(struct gt_pool *pool, struct gt_mark_batch *batch, struct gt_mark *mark);
+void gt_pool_give_batch(struct gt_pool *pool, struct gt_mark_batch *batch);
+
 /* For a pool that nobody is using, whose events have died with their context. */
 void gt_pool_reset(struct gt_pool *pool);
 

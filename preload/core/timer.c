@@ -97,8 +97,8 @@ static void check_overlap(struct gt_stream *stream) {
     }
 }
 
-static enum gt_timing choose(struct gt_stream *stream, const struct gt_scope *scope,
-                             const struct gt_work_request *request) {
+enum gt_timing gt_timer_choose(struct gt_stream *stream, const struct gt_scope *scope,
+                               const struct gt_work_request *request) {
     struct gt_context *context = stream->context;
     enum gt_timing timing = context->timing;
     if (timing != GT_TIMED) {
@@ -159,11 +159,10 @@ __attribute__((noinline)) static void begin_timed(struct gt_timer *timer,
     }
 }
 
-void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, const struct gt_scope *scope,
-                    const struct gt_work_request *request) {
-    *timer = (struct gt_timer){
-        .stream = stream, .flags = request->flags, .timing = choose(stream, scope, request)};
-    if (timer->timing == GT_TIMED) {
+void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, enum gt_timing timing,
+                    const struct gt_scope *scope, const struct gt_work_request *request) {
+    *timer = (struct gt_timer){.stream = stream, .flags = request->flags, .timing = timing};
+    if (timing == GT_TIMED) {
         begin_timed(timer, scope, request);
     }
 }

@@ -32,9 +32,13 @@ struct gt_timer {
     bool took_time; /* its beginning did, so the call starts later than it was stamped */
 };
 
-/* Before the call, on a stream that is not being captured. */
-void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, const struct gt_scope *scope,
-                    const struct gt_work_request *request);
+/* Before the call: whether to time it, and if not, why. */
+enum gt_timing gt_timer_choose(struct gt_stream *stream, const struct gt_scope *scope,
+                               const struct gt_work_request *request);
+
+/* Then, on a stream that is not being captured. */
+void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, enum gt_timing timing,
+                    const struct gt_scope *scope, const struct gt_work_request *request);
 
 /* Next, for a graph that will record events of ours itself: fills `timer->nodes`. Returns false,
  * with none taken, if the launch is not timed or the pool lacks that many. */

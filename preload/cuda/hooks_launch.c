@@ -3,9 +3,8 @@
 #include "preload/cuda/kernels.h"
 #include "preload/cuda/ops.h"
 
-static void queue_launch(struct gt_hook_call *c, CUfunction function, struct gt_rec_launch launch,
-                         CUstream stream) {
-    gt_hook_queue_launch(c, function, launch, stream,
+static void queue_launch(struct gt_hook_call *c, CUfunction function, CUstream stream) {
+    gt_hook_queue_launch(c, function, stream,
                          gt_cu_ops.launches_block() ? GT_WORK_STARTS_IN_CALL | GT_WORK_ENDS_IN_CALL
                                                     : 0);
 }
@@ -61,7 +60,8 @@ static void note_function_of(CUfunction function, CUkernel kernel) {
 
 /* clang-format off */
 #define ADD_LAUNCH gt_hook_add_launch(c, f, gt_cu_kernel_describe)
-#define LAUNCHES(stream, ...) queue_launch(c, f, gt_launch_shape(__VA_ARGS__), stream), ADD_LAUNCH
+#define LAUNCHES(stream, ...) \
+    (c->launch = gt_launch_shape(__VA_ARGS__), queue_launch(c, f, stream)), ADD_LAUNCH
 
 GT_CU_HOOK_PTSZ(LaunchKernel, , 4000, LAUNCH, "cudaLaunch",
     (CUfunction f, SHAPE, unsigned shared, CUstream stream, void **params, void **extra),
@@ -70,7 +70,8 @@ GT_CU_HOOK_PTSZ(LaunchKernel, , 4000, LAUNCH, "cudaLaunch",
 GT_CU_HOOK_PTSZ(LaunchKernelEx, , 11060, LAUNCH, "cudaLaunch",
     (const CUlaunchConfig *config, CUfunction f, void **params, void **extra),
     (config, f, params, extra),
-    config ? queue_launch(c, f, shape_of(config), config->hStream) : NOTHING, ADD_LAUNCH)
+    config ? (c->launch = shape_of(config), queue_launch(c, f, config->hStream)) : NOTHING,
+    ADD_LAUNCH)
 GT_CU_HOOK_PTSZ(LaunchCooperativeKernel, , 9000, LAUNCH, "cudaLaunch",
     (CUfunction f, SHAPE, unsigned shared, CUstream stream, void **params),
     (f, gx, gy, gz, bx, by, bz, shared, stream, params),

@@ -100,12 +100,11 @@ static int unregister(struct gt_entry *entry, struct gt_route route, void *modul
 
 /* clang-format off */
 #define SIZES unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
-#define LAUNCHES(describe, launch) \
-    gt_hook_queue_launch(c, f, launch, stream, launch_flags()), gt_hook_add_launch(c, f, describe)
+#define QUEUES(shape, stream) (c->launch = (shape), gt_hook_queue_launch(c, f, stream, launch_flags()))
+#define LAUNCHES(describe, shape) QUEUES(shape, stream), gt_hook_add_launch(c, f, describe)
 #define CONFIGURED(describe)                                                                       \
-    p ? gt_hook_queue_launch(c, f, shape(p->grid, p->block, p->shared_bytes, 0), p->stream,        \
-                             launch_flags())                                                       \
-      : NOTHING, gt_hook_add_launch(c, f, describe)
+    p ? QUEUES(shape(p->grid, p->block, p->shared_bytes, 0), p->stream) : NOTHING,                 \
+    gt_hook_add_launch(c, f, describe)
 
 GT_HIP_HOOK_SPT(LaunchKernel, LAUNCH,
     (const void *f, dim3 grid, dim3 block, void **params, size_t shared, hipStream_t stream),

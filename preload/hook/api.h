@@ -64,6 +64,7 @@ struct gt_api {
     void (*load_kernel)(void *handle);
     bool has_chains; /* of dependent launches; only one vendor may */
 
+    _Atomic long captures; /* begun, less those seen to end */
     _Atomic bool bound, said_missing;
     _Atomic(const char *) missing;
     _Atomic(struct gt_caller *) newest_caller;

@@ -55,7 +55,7 @@ struct gt_stream *gt_hook_prepare(struct gt_hook_call *c, void *stream, uint64_t
                                   uint64_t operations) {
     const struct gt_api *api = c->entry->api;
     struct gt_stream *known = operations ? api->known_stream(c, stream) : NULL;
-    if (!operations || (known && api->is_captured(known))) {
+    if (!operations || (known && GT_PEEK(api->captures) && api->is_captured(known))) {
         return NULL;
     }
     c->work = known ? GT_HOOK_WORK_ON_KNOWN_STREAM : GT_HOOK_WORK_ON_NEW_STREAM;
@@ -70,7 +70,13 @@ struct gt_stream *gt_hook_prepare(struct gt_hook_call *c, void *stream, uint64_t
 }
 
 void gt_hook_begin(struct gt_hook_call *c, struct gt_stream *stream) {
-    gt_timer_begin(&c->timer, stream, &c->scope, &c->request);
+    enum gt_timing timing = gt_timer_choose(stream, &c->scope, &c->request);
+    /* An event would ruin even a capture that began out of our sight. */
+    if (timing == GT_TIMED && c->entry->api->is_captured(stream)) {
+        c->work = GT_HOOK_NO_WORK;
+        return;
+    }
+    gt_timer_begin(&c->timer, stream, timing, &c->scope, &c->request);
     c->took_time = c->timer.took_time;
 }
 
@@ -90,7 +96,8 @@ GT_COLD static void add_work_on_new_stream(struct gt_hook_call *c) {
         c->work = GT_HOOK_NO_WORK;
     } else {
         c->request.late = true;
-        gt_hook_begin(c, stream);
+        gt_timer_begin(&c->timer, stream, gt_timer_choose(stream, &c->scope, &c->request),
+                       &c->scope, &c->request);
         gt_timer_queued(&c->timer, &c->scope, c->operations);
     }
 }

@@ -224,6 +224,7 @@ void gt_hook_add_stream(struct gt_hook_call *c, void *stream) {
 }
 
 void gt_hook_add_capture(struct gt_hook_call *c, void *stream, bool ended) {
+    c->entry->api->captures += ended ? -1 : 1;
     gt_hook_add_life(c, GT_OBJECT_CAPTURE, ended, stream, id_of_stream(c, stream));
 }
 

@@ -74,10 +74,9 @@ static uint64_t key_of(const struct gt_rec_launch *launch) {
             launch->dynamic_shared_bytes << 32);
 }
 
-GT_HOT void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle,
-                                 struct gt_rec_launch launch, void *stream, uint64_t flags) {
+GT_HOT void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle, void *stream,
+                                 uint64_t flags) {
     struct gt_stream *known = gt_hook_prepare(c, stream, flags, 1);
-    c->launch = launch;
     if (!known) {
         return;
     }
@@ -85,7 +84,7 @@ GT_HOT void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle,
     c->request.loads = !c->launch.kernel;
     c->request.kernel = gt_mix(0, (uintptr_t)handle);
     c->request.key = gt_config.mode == GT_MODE_SAMPLED ? key_of(&c->launch) : 0;
-    c->request.dependent = launch.flags & GT_LAUNCH_DEPENDENT;
+    c->request.dependent = c->launch.flags & GT_LAUNCH_DEPENDENT;
     /* Otherwise the loading would fall between the event before it and the call's return. */
     if (c->request.loads && flags & GT_WORK_ENDS_IN_CALL && handle && c->entry->api->load_kernel) {
         c->entry->api->load_kernel((void *)handle);

@@ -20,9 +20,8 @@ static inline struct gt_rec_launch gt_launch_shape(unsigned gx, unsigned gy, uns
 uint64_t gt_kernels_id(struct gt_thread *thread, const struct gt_context *context,
                        const void *handle, gt_kernel_describer *describe);
 
-/* Before the call, and after it. They pass the launch in c->launch. */
-void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle, struct gt_rec_launch launch,
-                          void *stream, uint64_t flags);
+/* Before the call, with its shape in c->launch; and after it. */
+void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle, void *stream, uint64_t flags);
 void gt_hook_add_launch(struct gt_hook_call *c, const void *handle, gt_kernel_describer *describe);
 
 /* For a vendor that tells a name only in the look-up. `owner` is the module or library, and
