@@ -442,7 +442,14 @@ static void outlived(void) {
     run_ever_new_plans();
     CUgraphExec exec = instantiate(chain_of("spin_inside", 1, 300));
     run(exec, 1);
-    launch(load_kernel("filler"), stream, 150000);
+    CUfunction filler = load_kernel("filler");
+    /* Grids that do not compress, so that this is more than a segment. */
+    uint64_t noise = 1;
+    for (int i = 0; i < 100000; i++) {
+        noise = noise * UINT64_C(6364136223846793005) + 1;
+        CHECK(cuLaunchKernel(filler, (noise >> 34) + 1, (noise >> 19 & 0x7fff) + 1,
+                             (noise >> 4 & 0x7fff) + 1, 1, 1, 1, 0, stream, NULL, NULL));
+    }
     run(exec, 3);
 }
 
