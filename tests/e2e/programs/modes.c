@@ -1,0 +1,240 @@
+/* Work whose overlap an event would end, and work for the timing modes other than the default. */
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "tests/e2e/programs/scenario.h"
+
+enum {
+    US = 1000,
+    MS = 1000 * US,
+    ROUNDS = 40,
+};
+
+static CUcontext context;
+static CUfunction first, second, other;
+static CUstream stream, other_stream;
+static _Atomic time_t skipped_s;
+
+/* The simulator and the library both read this clock, so a day can pass at once. */
+__attribute__((no_sanitize("thread", "address"))) int clock_gettime(clockid_t clock,
+                                                                    struct timespec *time) {
+    int result = (int)syscall(SYS_clock_gettime, clock, time);
+    time->tv_sec += clock == CLOCK_MONOTONIC_RAW ? skipped_s : 0;
+    return result;
+}
+
+static void start(void) {
+    context = use_device(0);
+    first = load_kernel("first_spin");
+    second = load_kernel("second_spin");
+    other = load_kernel("other_spin");
+    stream = new_stream(CU_STREAM_NON_BLOCKING);
+    other_stream = new_stream(CU_STREAM_NON_BLOCKING);
+}
+
+static void spin_dependent(CUfunction kernel, uint64_t duration_ns) {
+    void *parameters[] = {&duration_ns};
+    CUlaunchAttribute attribute = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                   .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {1, 1, 1, 32, 1, 1, 0, stream, &attribute, 1};
+    CHECK(cuLaunchKernelEx(&config, kernel, parameters, NULL));
+}
+
+static void pairs_of(CUfunction follower, int rounds) {
+    for (int i = 0; i < rounds; i++) {
+        spin_dependent(first, UINT64_C(4) * MS);
+        spin_dependent(follower, UINT64_C(8) * MS);
+        CHECK(cuCtxSynchronize());
+    }
+}
+
+static void chains(void) {
+    start();
+    pairs_of(second, ROUNDS);
+}
+
+static void chains_of_one_kernel(void) {
+    start();
+    pairs_of(first, ROUNDS);
+}
+
+static void endless_chain(void) {
+    start();
+    spin(other, stream, UINT64_C(200) * MS);
+    for (int i = 0; i < 1000; i++) {
+        spin_dependent(first, UINT64_C(20) * US);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+static void dependents_come_too_late(void) {
+    start();
+    for (int i = 0; i < ROUNDS; i++) {
+        spin_dependent(first, UINT64_C(20) * US);
+        usleep(1000);
+        spin_dependent(second, UINT64_C(20) * US);
+        CHECK(cuCtxSynchronize());
+    }
+}
+
+/* Each of these breaks off a chain that has been learnt, in its own way. */
+static void chain_ends_in_a_wait(void) {
+    start();
+    pairs_of(second, 8);
+    spin_dependent(first, UINT64_C(100) * MS);
+    CHECK(cuStreamSynchronize(stream));
+}
+
+static void chain_ends_in_other_work(void) {
+    start();
+    pairs_of(second, 8);
+    spin_dependent(first, UINT64_C(100) * MS);
+    spin(other, stream, MS);
+    CHECK(cuCtxSynchronize());
+}
+
+static void chain_ends_unseen(void) {
+    start();
+    pairs_of(second, 8);
+    spin_dependent(first, UINT64_C(4) * MS);
+    usleep(100000);
+    spin(other, stream, MS);
+    CHECK(cuCtxSynchronize());
+}
+
+static void chain_ends_with_its_stream(void) {
+    start();
+    pairs_of(second, 8);
+    spin_dependent(first, UINT64_C(50) * MS);
+    CHECK(cuStreamDestroy(stream));
+    CHECK(cuCtxSynchronize());
+}
+
+static void chain_ends_in_a_capture(void) {
+    CUgraph graph;
+    size_t nodes = 1;
+    start();
+    pairs_of(second, 8);
+    spin_dependent(first, UINT64_C(50) * MS);
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    CHECK(cuStreamSynchronize(other_stream));
+    CHECK(cuStreamEndCapture(stream, &graph));
+    CHECK(cuGraphGetNodes(graph, NULL, &nodes));
+    GIVES(0, nodes);
+    CHECK(cuCtxSynchronize());
+}
+
+static void two_streams_then_one(void) {
+    start();
+    for (int i = 0; i < ROUNDS; i++) {
+        spin(first, stream, UINT64_C(4) * MS);
+        spin(second, other_stream, UINT64_C(4) * MS);
+        CHECK(cuCtxSynchronize());
+    }
+    for (int i = 0; i < ROUNDS; i++) {
+        spin(other, i % 2 ? stream : other_stream, UINT64_C(100) * US);
+        CHECK(cuStreamSynchronize(i % 2 ? stream : other_stream));
+    }
+}
+
+/* The same launch lasts three times as long after one kernel as after another. */
+static void steps(void) {
+    start();
+    for (int i = 0; i < 400; i++) {
+        spin(first, stream, UINT64_C(400) * US);
+        spin(other, stream, UINT64_C(50) * US);
+        spin(second, stream, UINT64_C(100) * US);
+        spin(other, stream, UINT64_C(150) * US);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+static void idle(void) {
+    start();
+    for (int i = 0; i < ROUNDS; i++) {
+        spin(first, stream, UINT64_C(20) * US);
+        CHECK(cuCtxSynchronize());
+        usleep(200);
+    }
+}
+
+static void idle_across_a_reset(void) {
+    idle();
+    CHECK(cuDevicePrimaryCtxReset(0));
+    idle();
+}
+
+/* To the library this is a launch like any other, but it waits for its kernel, and so for the gate.
+ * The simulator reads the variable once, at its start. */
+static void launches_wait_unannounced(void) {
+    setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
+    CHECK(cuInit(0));
+    unsetenv("CUDA_LAUNCH_BLOCKING");
+    idle();
+}
+
+static void failed_launches(void) {
+    start();
+    spin(first, stream, US);
+    for (int i = 0; i < ROUNDS; i++) {
+        REQUIRE(cuLaunchKernel(first, 0, 0, 0, 0, 0, 0, 0, stream, NULL, NULL) != CUDA_SUCCESS);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+static void *launch_long_ones(void *unused) {
+    CHECK(cuCtxSetCurrent(context));
+    for (int i = 0; i < 400; i++) {
+        spin(second, stream, UINT64_C(300) * US);
+    }
+    return unused;
+}
+
+static void two_threads(void) {
+    start();
+    spin(other, stream, UINT64_C(100) * MS);
+    pthread_t thread = start_thread(launch_long_ones, NULL);
+    for (int i = 0; i < 400; i++) {
+        spin(first, stream, UINT64_C(50) * US);
+    }
+    join_thread(thread);
+    CHECK(cuCtxSynchronize());
+}
+
+static void days(void) {
+    start();
+    for (int day = 0; day < 3; day++) {
+        spin(other, stream, UINT64_C(20) * MS);
+        for (int i = 0; i < ROUNDS; i++) {
+            spin(first, stream, UINT64_C(20) * US);
+        }
+        CHECK(cuCtxSynchronize());
+        usleep(300000);
+        skipped_s += (time_t)24 * 60 * 60;
+    }
+}
+
+int main(int argc, char **argv) {
+    static const struct scenario scenarios[] = {
+        SCENARIO(chains),
+        SCENARIO(chains_of_one_kernel),
+        SCENARIO(endless_chain),
+        SCENARIO(dependents_come_too_late),
+        SCENARIO(chain_ends_in_a_wait),
+        SCENARIO(chain_ends_in_other_work),
+        SCENARIO(chain_ends_unseen),
+        SCENARIO(chain_ends_with_its_stream),
+        SCENARIO(chain_ends_in_a_capture),
+        SCENARIO(two_streams_then_one),
+        SCENARIO(steps),
+        SCENARIO(idle),
+        SCENARIO(idle_across_a_reset),
+        SCENARIO(launches_wait_unannounced),
+        SCENARIO(failed_launches),
+        SCENARIO(two_threads),
+        SCENARIO(days),
+    };
+    (void)argc;
+    return run_scenario(scenarios, COUNT(scenarios), argv[1]);
+}
