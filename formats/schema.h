@@ -67,7 +67,8 @@
 #define GT_FIELDS_CALIBRATION(N, T)                                                              \
     N(id, PLAIN) N(measured, PLAIN) N(start_ns, PLAIN) N(duration_ns, PLAIN) N(spin_ns, PLAIN)   \
     N(busy_ns, PLAIN) N(idle_ns, PLAIN) N(event_busy_ns, PLAIN) N(event_idle_ns, PLAIN)          \
-    N(unmarked_ns, PLAIN) N(gated_ns, PLAIN) N(node_ns, PLAIN) N(blocking_ns, PLAIN)
+    N(unmarked_ns, PLAIN) N(gated_ns, PLAIN) N(node_ns, PLAIN) N(blocking_ns, PLAIN)             \
+    N(anchor_width_ns, PLAIN)
 #define GT_FIELDS_CONTEXT(N, T)                                                                  \
     N(id, PLAIN) N(device, REF) N(calibration, REF) N(number, PLAIN) N(kind, PLAIN)
 #define GT_FIELDS_STREAM(N, T)                                                                   \

@@ -21,6 +21,7 @@ ANCHOR_PAUSE_S = 0.11
 RECORD_FLAGS = {
     "gtrace": [], "both": [], "off": ["--timing=off"], "sampled": ["--timing=sampled"],
     "precise": ["--timing=precise"], "all": ["--timing=all"], "node": ["--cuda-graph-trace=node"],
+    "both_precise": ["--timing=precise"],
 }
 
 
@@ -32,7 +33,10 @@ class Turn(NamedTuple):
 
 def under(tool: str, command: Sequence[harness.Word], directory: Path,
           nsys: Optional[Path]) -> tuple[list[str], dict[str, str]]:
-    """The command and variables for a tool: untraced, cupti, nsys, or a key of RECORD_FLAGS."""
+    """The command and variables for a tool: untraced, cupti, nsys, or a key of RECORD_FLAGS.
+
+    The "both" ones have CUPTI in the same process.
+    """
     prefix: list[harness.Word] = []
     variables = {"OMP_NUM_THREADS": "1"}
     if tool == "nsys":
@@ -40,7 +44,7 @@ def under(tool: str, command: Sequence[harness.Word], directory: Path,
                   "-o", directory / "report"]
     if tool in RECORD_FLAGS:
         prefix = [harness.GTRACE, "record", "-q", "-f", "-o", directory / "trace", *RECORD_FLAGS[tool]]
-    if tool in ("cupti", "both"):
+    if tool == "cupti" or tool.startswith("both"):
         search = [os.environ.get("LD_LIBRARY_PATH"), library_directory("libcupti.so.13")]
         variables.update(CUDA_INJECTION64_PATH=str(REFERENCE), REFERENCE_DIRECTORY=str(directory),
                          LD_LIBRARY_PATH=":".join(str(entry) for entry in search if entry))

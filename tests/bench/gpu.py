@@ -19,8 +19,7 @@ from fleet import Fleet, Member, under
 from gpu_harness import GPU
 
 PROGRAM = harness.BUILD / "tests/bench/workloads"
-TORCH_PROGRAM = [sys.executable, Path(__file__).with_name("torch_workloads.py").resolve()]
-PEERS = ["untraced", "gtrace", "sampled", "cupti", "nsys"]
+TORCH_PROGRAM = [sys.executable, str(Path(__file__).with_name("torch_workloads.py").resolve())]
 
 
 class Table:
@@ -186,46 +185,48 @@ def judge_copies(table: Table, fleet: Fleet) -> None:
 
 
 def judge_starts(table: Table, fleet: Fleet) -> None:
-    member = fleet.of("both")[0]
-    ours, truth = readings.traced(member), readings.referenced(member)
-    if [span.name for span in ours] != [span.name for span in truth]:
-        raise RuntimeError(f"gtrace timed {len(ours)} kernels, and CUPTI {len(truth)}")
-    errors_us = sorted(abs(a.start_ns - b.start_ns) / 1000 for a, b in zip(ours, truth))
-    note(f"{len(ours)} kernels in {(ours[-1].start_ns - ours[0].start_ns) / 1e9:.0f} s; start error "
-         f"median {statistics.median(errors_us):.1f} us, 99.9th percentile "
-         f"{errors_us[len(errors_us) * 999 // 1000]:.1f}, {sum(e > 10 for e in errors_us)} over 10")
-    table.at_most("largest start error", errors_us[-1], 10, "{:.1f} us")
-    table.at_most("spans outside their call and their wait", readings.acausal(member, ours), 0, "{}")
+    for member, mode in zip(fleet.members, ("events", "precise")):
+        ours, truth = readings.traced(member), readings.referenced(member)
+        if [span.name for span in ours] != [span.name for span in truth]:
+            raise RuntimeError(f"gtrace timed {len(ours)} kernels, and CUPTI {len(truth)}")
+        errors = sorted(abs(a.start_ns - b.start_ns) / 1000 for a, b in zip(ours, truth))
+        note(f"{mode}: {len(ours)} kernels in {(ours[-1].start_ns - ours[0].start_ns) / 1e9:.0f} s;"
+             f" start error median {statistics.median(errors):.1f} us, 99th percentile "
+             f"{errors[len(errors) * 99 // 100]:.1f}, {sum(each > 10 for each in errors)} over 10")
+        table.at_most(f"largest start error, {mode}", errors[-1], 10, "{:.1f} us")
+        table.at_most(f"spans outside their call and their wait, {mode}",
+                      readings.acausal(member, ours), 0, "{}")
 
 
 class Workload(NamedTuple):
-    tools: list[str]
+    tools: dict[str, int]  # with a number of processes, since each has a speed of its own
     judge: Callable[[Table, Fleet], None]
-    copies: int = 1  # processes for each tool, where their speeds differ
-    rounds: int = 5
+    rounds: int = 3
     pinned: bool = True
     uses_torch: bool = False
     warming_together: int = 32
     env: dict[str, str] = {}
 
 
-OVERLAP_TOOLS = ["untraced", "gtrace", "sampled", "all"]
+PEERS = dict.fromkeys(["untraced", "gtrace", "sampled", "cupti", "nsys"], 1)
+OVERLAP_TOOLS = dict.fromkeys(["untraced", "gtrace", "sampled", "all"], 1)
+DURATION_TOOLS = dict.fromkeys(["untraced", "gtrace", "cupti"], 1)
 WORKLOADS = {
-    "loop": Workload([*PEERS, "off", "precise"], judge_loop, copies=3, rounds=4),
-    "decode": Workload([*PEERS, "precise"], judge_decode, copies=3, rounds=3, uses_torch=True),
-    "resnet": Workload(PEERS, judge_training, rounds=4, pinned=False, uses_torch=True),
-    "gpt": Workload(PEERS, judge_training, rounds=4, pinned=False, uses_torch=True,
-                    warming_together=3),
-    "graph": Workload([*PEERS, "node"], judge_graph, rounds=4, uses_torch=True),
+    "loop": Workload(dict(PEERS, untraced=4, gtrace=3, sampled=4, nsys=3, off=4, precise=1),
+                     judge_loop, rounds=5),
+    "decode": Workload(dict(untraced=5, gtrace=5, sampled=5, cupti=2, nsys=2, precise=3),
+                       judge_decode, uses_torch=True),
+    "resnet": Workload(dict(PEERS, untraced=3, gtrace=3, sampled=3), judge_training, pinned=False,
+                       uses_torch=True, warming_together=6),
+    "gpt": Workload(PEERS, judge_training, pinned=False, uses_torch=True, warming_together=5),
+    "graph": Workload(dict(PEERS, node=1), judge_graph, uses_torch=True),
     "streams": Workload(PEERS, judge_streams, pinned=False),
-    "threads": Workload(["untraced", "gtrace", "cupti"], judge_durations, rounds=3, pinned=False),
-    "blocking": Workload(["untraced", "gtrace", "cupti"], judge_durations, rounds=3,
-                         env={"CUDA_LAUNCH_BLOCKING": "1"}),
-    "dependent": Workload(OVERLAP_TOOLS, judge_overlap, rounds=3, warming_together=1),
-    "one_queue": Workload(OVERLAP_TOOLS, judge_overlap, rounds=3,
-                          env={"CUDA_DEVICE_MAX_CONNECTIONS": "1"}),
-    "copies": Workload(["gtrace", "cupti"], judge_copies, copies=2, rounds=2),
-    "paced": Workload(["both"], judge_starts, rounds=54),
+    "threads": Workload(DURATION_TOOLS, judge_durations, pinned=False),
+    "blocking": Workload(DURATION_TOOLS, judge_durations, env={"CUDA_LAUNCH_BLOCKING": "1"}),
+    "dependent": Workload(OVERLAP_TOOLS, judge_overlap, warming_together=1),
+    "one_queue": Workload(OVERLAP_TOOLS, judge_overlap, env={"CUDA_DEVICE_MAX_CONNECTIONS": "1"}),
+    "copies": Workload(dict(gtrace=2, cupti=2), judge_copies, rounds=2),
+    "paced": Workload(dict(both=1, both_precise=1), judge_starts, rounds=28),
 }
 
 
@@ -256,13 +257,13 @@ def bench_trivial(table: Table, directory: Path, nsys: Optional[Path], rounds: i
 def launch(name: str, directory: Path, nsys: Optional[Path],
            cleanups: contextlib.ExitStack) -> Fleet:
     workload = WORKLOADS[name]
-    command = [*TORCH_PROGRAM, name] if workload.uses_torch else [PROGRAM, name]
+    command = [*TORCH_PROGRAM, name] if workload.uses_torch else [str(PROGRAM), name]
     fleet = Fleet([])
-    for copy in range(workload.copies):
-        for tool in workload.tools:
-            if nsys or tool != "nsys":
-                fleet.members.append(Member(tool, [str(word) for word in command],
-                                            directory / f"{name}-{tool}-{copy}", nsys, workload.env))
+    for copy in range(max(workload.tools.values())):
+        for tool, copies in workload.tools.items():
+            if copy < copies and (nsys or tool != "nsys"):
+                fleet.members.append(
+                    Member(tool, command, directory / f"{name}-{tool}-{copy}", nsys, workload.env))
                 cleanups.callback(fleet.members[-1].kill)
     return fleet
 

@@ -58,10 +58,10 @@ def referenced(member: Member) -> list[Span]:
     if [row["count"] for row in rows if row["kind"] == "end"] != ["0"]:
         raise RuntimeError(f"the reference in {member.directory} is incomplete")
     private = {row["stream"] for row in rows if row["name"] == CALIBRATION_KERNEL}
-    return sorted((Span(row["name"], int(row["start_ns"]), int(row["end_ns"]) - int(row["start_ns"]),
-                        int(row["bytes"]), int(row["correlation"]))
-                   for row in rows if row["kind"] != "end" and row["stream"] not in private),
-                  key=lambda span: span.start_ns)
+    spans = [Span(row["name"], int(row["start_ns"]), int(row["end_ns"]) - int(row["start_ns"]),
+                  int(row["bytes"]), int(row["correlation"]))
+             for row in rows if row["kind"] != "end" and row["stream"] not in private]
+    return sorted(spans, key=lambda span: span.start_ns)
 
 
 def in_turns(member: Member, spans: Iterable[Span]) -> list[Span]:

@@ -54,7 +54,7 @@ cudaStream_t streams[4];
 
 // Bursts that fit in the stream's queue, so that the GPU's pace is no part of the host's time.
 double loop() {
-    constexpr int BURSTS = 100, LAUNCHES = 200;
+    constexpr int BURSTS = 50, LAUNCHES = 200;
     uint64_t total = 0;
     for (int burst = 0; burst < BURSTS; burst++) {
         uint64_t start = now();

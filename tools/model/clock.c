@@ -28,14 +28,18 @@ static int64_t extrapolate(const struct gt_clock *clock, struct gt_clock_point f
     return from.offset_ns + (int64_t)(drift * (double)(gpu_ns - from.gpu_ns));
 }
 
-/* The event happened within `width_ns` before `host_ns`. A sharp anchor is taken at `host_ns`,
- * as it was when the constants were calibrated. */
+/* The event happened within `width_ns` before `host_ns`. The constants were calibrated with anchors
+ * taken at `host_ns`, and one that is wider than those is, on average, later by half the
+ * difference. */
 void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
     struct gt_clock_point point = {.gpu_ns = gt_time_of(anchor->gpu_ns)};
     uint64_t width = anchor->width_ns < GT_MAX_TIME_NS ? anchor->width_ns : GT_MAX_TIME_NS;
     point.offset_ns = gt_time_of(anchor->host_ns) - point.gpu_ns;
     if (clock->count && point.gpu_ns <= clock->points[clock->count - 1].gpu_ns) {
         return;
+    }
+    if (clock->usual_width_ns && width < clock->usual_width_ns + SHARP_SLACK_NS) {
+        point.offset_ns -= ((int64_t)width - (int64_t)clock->usual_width_ns) / 2;
     }
     if (!clock->has_sharp || width + SHARP_SLACK_NS < clock->narrowest_ns) {
         clock->has_sharp = true;

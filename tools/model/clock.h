@@ -12,6 +12,7 @@ struct gt_clock_point {
 struct gt_clock {
     struct gt_clock_point *points; /* by GPU time */
     size_t count, capacity;
+    uint64_t usual_width_ns; /* of the calibration's anchors, or 0 */
     uint64_t narrowest_ns;
     struct gt_clock_point first_sharp, last_sharp;
     bool has_sharp;

@@ -118,6 +118,7 @@ static void fill(struct gt_definitions *definitions, struct entry *entry,
         entry->context.constants = gt_constants_of(
             &find(definitions, GT_REC_CALIBRATION, record->context.calibration)->calibration,
             entry->context.context.device->vendor);
+        entry->context.clock.usual_width_ns = (uint64_t)entry->context.constants.anchor_width_ns;
         break;
     case GT_REC_STREAM:
         entry->stream.context = gt_definitions_context(definitions, record->stream.context);

@@ -22,11 +22,12 @@ static int64_t beyond(uint64_t reading_ns, int64_t sample_ns, int64_t otherwise)
 
 struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration,
                                     enum gt_vendor vendor) {
-    static const struct gt_constants cuda_defaults = {false, CUDA_FLOOR_NS, 3000, 6000,
-                                                      6000,  2250,          2500, 3000};
+    static const struct gt_constants cuda_defaults = {false, CUDA_FLOOR_NS, 3000, 6000, 6000,
+                                                      2250,  2500,          3000, 0,    0};
     const struct gt_rec_calibration *c = calibration;
-    if (!c->measured || (c->spin_ns | c->busy_ns | c->idle_ns | c->event_idle_ns | c->unmarked_ns |
-                         c->gated_ns | c->node_ns | c->blocking_ns) > LARGEST_READING_NS) {
+    if (!c->measured ||
+        (c->spin_ns | c->busy_ns | c->idle_ns | c->event_idle_ns | c->unmarked_ns | c->gated_ns |
+         c->node_ns | c->blocking_ns | c->anchor_width_ns) > LARGEST_READING_NS) {
         return vendor == GT_VENDOR_CUDA ? cuda_defaults : (struct gt_constants){.floor_ns = 1};
     }
     /* Without a kernel that times itself, the sample work lasts what it adds to a busy stream. */
@@ -42,16 +43,21 @@ struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration
         .gated_ns = beyond(c->gated_ns, sample_ns, busy_ns),
         .node_ns = beyond(c->node_ns, sample_ns, busy_ns),
         .blocking_ns = beyond(c->blocking_ns, sample_ns, busy_ns),
+        .anchor_width_ns = (int64_t)c->anchor_width_ns,
+        /* Neither delay shows how it divides, so the middle of each is taken. */
+        .lag_ns =
+            ((int64_t)(c->anchor_width_ns ? c->anchor_width_ns : c->event_idle_ns) + busy_ns) / 2,
     };
 }
 
-/* Keeps a span between its call and its wait, and after the one before it. Events lag the work, so
- * one that ends after its wait is moved, not shortened. */
+/* Takes the events' lag off a span, and keeps it between its call and its wait, and after the one
+ * before it. Where there is room, it is moved and not shortened. */
 static struct gt_span fit(struct gt_span span, const struct gt_readings *r, int64_t previous_end_ns,
-                          int64_t floor_ns) {
-    int64_t duration = later(span.end_ns - span.start_ns, floor_ns);
+                          const struct gt_constants *constants) {
+    int64_t duration = later(span.end_ns - span.start_ns, constants->floor_ns);
     int64_t earliest = later(r->call_start_ns, previous_end_ns);
-    int64_t end = later(span.end_ns, earliest + floor_ns);
+    int64_t end = later(span.end_ns - constants->lag_ns, earlier(span.end_ns, earliest + duration));
+    end = later(end, earliest + constants->floor_ns);
     if (r->deadline_ns) {
         end = earlier(end, r->deadline_ns);
     }
@@ -104,12 +110,12 @@ struct gt_span gt_estimate_span(const struct gt_readings *readings,
                                                                  : span.start_ns;
     }
     span.doubtful = late_mark || r->blurred || (r->flags & GT_WORK_SHARED_STREAM);
-    return fit(span, r, r->previous_end_ns, constants->floor_ns);
+    return fit(span, r, r->previous_end_ns, constants);
 }
 
 struct gt_span gt_estimate_node(const struct gt_readings *launch, int64_t start_mark_ns,
                                 int64_t end_mark_ns, const struct gt_constants *constants) {
     struct gt_span span = {start_mark_ns + constants->node_ns, end_mark_ns, constants->node_ns,
                            false};
-    return fit(span, launch, 0, constants->floor_ns);
+    return fit(span, launch, 0, constants);
 }

@@ -15,6 +15,8 @@ struct gt_constants {
     int64_t node_ns;       /* the same inside a graph */
     int64_t
         blocking_ns; /* from the event before a launch that blocks, when its return is the end */
+    int64_t anchor_width_ns; /* 0 if it is not known */
+    int64_t lag_ns;          /* from the end of the work to its event's time on the host's clock */
 };
 
 /* A calibration that failed gives the defaults: an H200's for CUDA, and no correction for HIP. */

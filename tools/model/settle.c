@@ -161,8 +161,9 @@ static double weigh_chain(struct gt_settler *settler, const struct gt_work *firs
 }
 
 static int64_t earliest_start(const struct gt_work *work, struct gt_span chain) {
-    int64_t ready_ns =
-        (int64_t)gt_work_call(work)->end_ns + work->stream->context->constants.idle_ns;
+    const struct gt_constants *constants = &work->stream->context->constants;
+    int64_t delay_ns = constants->idle_ns - constants->lag_ns;
+    int64_t ready_ns = (int64_t)gt_work_call(work)->end_ns + (delay_ns > 0 ? delay_ns : 0);
     return ready_ns < chain.start_ns ? chain.start_ns
            : ready_ns > chain.end_ns ? chain.end_ns
                                      : ready_ns;
