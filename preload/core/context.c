@@ -1,6 +1,6 @@
 #include "preload/core/context.h"
 
-#include <sys/mman.h>
+#include <stdlib.h>
 
 #include "preload/core/calibrate.h"
 #include "preload/core/config.h"
@@ -29,11 +29,10 @@ struct gt_context *gt_context_find(const void *handle) {
     return context;
 }
 
-/* Mapped, so that it is aligned and its pool takes no memory until it is used. */
+/* By calloc, so that its pool takes no memory until it is used, and a leak checker sees into it. */
 static struct gt_context *new_context(void) {
-    void *memory = mmap(NULL, sizeof(struct gt_context), PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return memory == MAP_FAILED ? NULL : memory;
+    char *memory = calloc(1, sizeof(struct gt_context) + GT_LINE_BYTES);
+    return memory ? (void *)(memory + -(uintptr_t)memory % GT_LINE_BYTES) : NULL;
 }
 
 static struct gt_context *unused_context(void) {

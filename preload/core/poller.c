@@ -13,7 +13,8 @@
 #define LEAVE_WAIT_NS GT_SECOND
 
 enum {
-    LARGEST_BATCH = 256
+    LOOK_AHEAD = 32,
+    LARGEST_BATCH = 256,
 };
 
 static struct gt_queue *queue;
@@ -72,16 +73,36 @@ static bool take_anchor(struct gt_context *context) {
     return progress != GT_BROKEN;
 }
 
-static enum gt_progress read_mark(struct gt_context *context, struct gt_mark *mark,
+/* Asking about an event takes a lock that the program's launches need. So one answer serves a run
+ * of marks on one stream: this returns how many from `mark` on are known to be over. */
+static unsigned count_finished(const struct gt_context *context, const struct gt_mark *mark) {
+    const struct gt_mark *farthest = mark;
+    unsigned count = 1;
+    uint64_t result;
+    for (unsigned seen = 1;
+         seen < LOOK_AHEAD && mark->next && mark->next->stream == mark->stream;) {
+        mark = mark->next;
+        seen++;
+        if (mark->role != GT_MARK_NODE) { /* a graph's branches end in any order */
+            farthest = mark;
+            count = seen;
+        }
+    }
+    return count > 1 && context->ops->query(farthest->event, &result) == GT_DONE ? count : 0;
+}
+
+static enum gt_progress read_mark(struct gt_context *context, struct gt_mark *mark, bool finished,
                                   uint64_t *result) {
     int64_t gpu_ns;
-    enum gt_progress progress = context->ops->query(mark->event, result);
-    if (progress != GT_DONE) {
-        return progress;
-    }
-    if (!gt_anchors_read(&context->anchors, &mark->event, &gpu_ns)) {
-        context->ops->query(mark->event, result);
-        return GT_BROKEN;
+    if (!finished || !gt_anchors_read(&context->anchors, &mark->event, &gpu_ns)) {
+        enum gt_progress progress = context->ops->query(mark->event, result);
+        if (progress != GT_DONE) {
+            return progress;
+        }
+        if (!gt_anchors_read(&context->anchors, &mark->event, &gpu_ns)) {
+            context->ops->query(mark->event, result);
+            return GT_BROKEN;
+        }
     }
     return put(&(struct gt_record){GT_REC_MARK, .mark = {mark->call, mark->role, (uint64_t)gpu_ns}})
                ? GT_DONE
@@ -98,12 +119,21 @@ static bool always(void *value, void *user) {
 static bool read_marks_into(struct gt_context *context, struct gt_mark_batch *read) {
     struct gt_mark **link = &context->first_pending;
     struct gt_mark *last_kept = NULL;
+    unsigned finished = 0;
+    unsigned one_by_one = 0;
     gt_idmap_remove_if(&waiting_streams, always, NULL);
     for (struct gt_mark *mark; (mark = *link);) {
         uint64_t result = 0;
-        enum gt_progress progress = gt_idmap_get(&waiting_streams, mark->stream)
-                                        ? GT_PENDING
-                                        : read_mark(context, mark, &result);
+        enum gt_progress progress = GT_PENDING;
+        if (!gt_idmap_get(&waiting_streams, mark->stream)) {
+            if (!finished && !one_by_one && context->anchors.has_base) {
+                finished = count_finished(context, mark);
+                one_by_one = finished ? 0 : LOOK_AHEAD;
+            }
+            progress = read_mark(context, mark, finished, &result);
+        }
+        finished -= finished > 0;
+        one_by_one -= one_by_one > 0;
         if (progress == GT_BROKEN) {
             give_up(context, result);
             return false;

@@ -161,7 +161,14 @@ __attribute__((noinline)) static void begin_timed(struct gt_timer *timer,
 
 void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, enum gt_timing timing,
                     const struct gt_scope *scope, const struct gt_work_request *request) {
-    *timer = (struct gt_timer){.stream = stream, .flags = request->flags, .timing = timing};
+    /* Member by member, since GCC clears the whole with `rep stos`, which is slow to start. */
+    timer->start = timer->last = timer->nodes = NULL;
+    timer->gate.word = NULL;
+    timer->visiting = timer->queued = timer->may_chain = timer->follows_mark = timer->took_time =
+        false;
+    timer->stream = stream;
+    timer->flags = request->flags;
+    timer->timing = timing;
     if (timing == GT_TIMED) {
         begin_timed(timer, scope, request);
     }

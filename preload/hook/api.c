@@ -15,7 +15,7 @@ struct unseen {
 
 static _Atomic(struct unseen *) newest_unseen;
 
-uint64_t gt_api_result_id(struct gt_api *api, int code) {
+GT_COLD uint64_t gt_api_result_id(struct gt_api *api, int code) {
     if (!code) {
         return 0;
     }

@@ -10,7 +10,7 @@ $(MAKE_TRACE): $(call objects,tests/bench/make_trace.c) $(FORMAT_OBJECTS)
 # A second make does the building, so that it sees what was just installed.
 .PHONY: bench
 bench:
-	@$(NEEDS) install build
+	@$(NEEDS) install bench
 	@$(MAKE) $(SUBMAKE_FLAGS) $(BUILD)/gtrace $(MAKE_TRACE)
 	@NSYS='$(NSYS)' CONDA='$(CONDA)' $(PYTHON) tests/bench/offline.py --build '$(BUILD)' \
 	    $(BENCH_FLAGS)

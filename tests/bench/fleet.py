@@ -121,13 +121,17 @@ class Fleet:
                 self.members.remove(member)
         return failures
 
-    def start(self, warming_together: int) -> None:
+    def start(self, warming_together: int, compares_whole_runs: bool) -> None:
         """One context at a time, so that gtrace calibrates on a free GPU, as it usually does."""
         for member in self.members:
             member.order("start")
             member.answer()
-        for first in range(0, len(self.members), warming_together):
-            batch = self.members[first:first + warming_together]
+        # The first sampled run is compared with the first of CUPTI's from its very start.
+        alone = self.of("sampled")[:1] + self.of("cupti")[:1] if compares_whole_runs else []
+        others = [member for member in self.members if member not in alone]
+        for batch in ([others[first:first + warming_together]
+                       for first in range(0, len(others), warming_together)] +
+                      [[member] for member in alone]):
             for member in batch:
                 member.order("turn")
             for member in batch:

@@ -105,11 +105,13 @@ def judge_bytes(table: Table, fleet: Fleet) -> None:
     launches = sum(int(row["Instances"]) for row in readings.report(ours, "cuda_gpu_kern_sum"))
     each = (ours.directory / "trace.gtrace").stat().st_size / launches
     captures = [path for member in fleet.of("nsys") for path in member.directory.glob("*.qdstrm")]
-    if not captures:
-        table.row("trace bytes a launch", f"{each:.1f}, with no raw capture of nsys's",
-                  "at most 1/6 of it", None)
+    # The trivial program's capture is the part that does not grow, and is not held against nsys.
+    fixed = ours.directory.parent / "report.qdstrm"
+    if not captures or not fixed.exists():
+        table.row("trace bytes a launch", f"{each:.1f}, without nsys's raw captures of this and "
+                  "of trivial", "at most 1/6 of it", None)
         return
-    theirs = captures[0].stat().st_size / launches
+    theirs = (captures[0].stat().st_size - fixed.stat().st_size) / launches
     table.row("trace bytes a launch", f"{each:.1f} against nsys's {theirs:.1f}, over {launches} "
               "launches", "at most 1/6 of it", each <= theirs / 6)
 
@@ -177,11 +179,13 @@ def judge_copies(table: Table, fleet: Fleet) -> None:
     truth = copy_medians(fleet.of("cupti"), readings.referenced)
     for kind in COPY_KINDS:
         cells = sorted(cell for cell in truth if cell[0] == kind)
-        table.row(kind, ", ".join(f"{cell[1] >> 10} KiB {ours[cell] / 1000:.1f}/"
-                                  f"{truth[cell] / 1000:.1f}" for cell in cells) + " us",
-                  "gtrace/CUPTI within 5% or 5 us",
-                  all(abs(ours[cell] - truth[cell]) <= max(0.05 * truth[cell], 5000)
-                      for cell in cells))
+        figures = ", ".join(f"{cell[1] >> 10} KiB {ours[cell] / 1000:.1f}/{truth[cell] / 1000:.1f}"
+                            for cell in cells) + " us"
+        if "pageable" in kind:
+            note(f"{kind}, with the host's staging, which CUPTI leaves out: {figures}")
+        else:
+            table.row(kind, figures, "gtrace/CUPTI within 5% or 5 us", all(
+                abs(ours[cell] - truth[cell]) <= max(0.05 * truth[cell], 5000) for cell in cells))
 
 
 def judge_starts(table: Table, fleet: Fleet) -> None:
@@ -215,7 +219,7 @@ WORKLOADS = {
     "loop": Workload(dict(PEERS, untraced=4, gtrace=3, sampled=4, nsys=3, off=4, precise=1),
                      judge_loop, rounds=5),
     "decode": Workload(dict(untraced=5, gtrace=5, sampled=5, cupti=2, nsys=2, precise=3),
-                       judge_decode, uses_torch=True),
+                       judge_decode, rounds=5, uses_torch=True),
     "resnet": Workload(dict(PEERS, untraced=3, gtrace=3, sampled=3), judge_training, pinned=False,
                        uses_torch=True, warming_together=6),
     "gpt": Workload(PEERS, judge_training, pinned=False, uses_torch=True, warming_together=5),
@@ -226,7 +230,7 @@ WORKLOADS = {
     "dependent": Workload(OVERLAP_TOOLS, judge_overlap, warming_together=1),
     "one_queue": Workload(OVERLAP_TOOLS, judge_overlap, env={"CUDA_DEVICE_MAX_CONNECTIONS": "1"}),
     "copies": Workload(dict(gtrace=2, cupti=2), judge_copies, rounds=2),
-    "paced": Workload(dict(both=1, both_precise=1), judge_starts, rounds=28),
+    "paced": Workload(dict(both=1, both_precise=1), judge_starts, rounds=28, warming_together=1),
 }
 
 
@@ -240,7 +244,7 @@ def bench_trivial(table: Table, directory: Path, nsys: Optional[Path], rounds: i
     """With the driver's cache of compiled code off, as it is cold in a new container."""
     times_ns = collections.defaultdict(list)
     for number in range(rounds):
-        for tool in ["untraced", "gtrace"] + (["cupti", "nsys"] if nsys and number < 2 else []):
+        for tool in ["untraced", "gtrace"] + (["cupti", "nsys"] if nsys and number < 3 else []):
             words, variables = under(tool, [PROGRAM, "trivial"], directory, nsys)
             start_ns = time.monotonic_ns()
             subprocess.run(words, env=harness.environment({**variables, "CUDA_CACHE_DISABLE": 1}),
@@ -248,7 +252,7 @@ def bench_trivial(table: Table, directory: Path, nsys: Optional[Path], rounds: i
             times_ns[tool].append(time.monotonic_ns() - start_ns)
     print("trivial")
     for tool, each in times_ns.items():
-        note(f"{tool:9}{spread(each, 1e6, 'ms')}")
+        note(f"{tool:13}{spread(each, 1e6, 'ms')}")
     added = {tool: statistics.median(each) - statistics.median(times_ns["untraced"])
              for tool, each in times_ns.items()}
     judge_against_nsys(table, "time added", added["gtrace"], added.get("nsys"), 1 / 25)
@@ -272,13 +276,13 @@ def bench(table: Table, name: str, fleet: Fleet) -> None:
     workload = WORKLOADS[name]
     began_s = time.monotonic()
     try:
-        fleet.start(workload.warming_together)
+        fleet.start(workload.warming_together, workload.judge is judge_training)
         fleet.run(workload.rounds, workload.pinned)
         fleet.finish()
         print(f"{name} ({time.monotonic() - began_s:.0f} s)")
         scale, unit = (1e3, "us") if name == "loop" else (1e6, "ms")
         for tool in filter(fleet.of, workload.tools):
-            note(f"{tool:9}{spread(fleet.steps_ns(tool), scale, unit)}")
+            note(f"{tool:13}{spread(fleet.steps_ns(tool), scale, unit)}")
         workload.judge(table, fleet)
     except (RuntimeError, OSError, LookupError, ArithmeticError,
             subprocess.SubprocessError) as error:
@@ -289,7 +293,7 @@ def bench(table: Table, name: str, fleet: Fleet) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default=",".join([*WORKLOADS, "trivial"]), metavar="NAME,...")
+    parser.add_argument("--only", default=",".join(["trivial", *WORKLOADS]), metavar="NAME,...")
     names = parser.parse_args().only.split(",")
     if unknown := set(names) - {*WORKLOADS, "trivial"}:
         parser.error(f"no workload is called {', '.join(sorted(unknown))}")
@@ -300,6 +304,8 @@ def main() -> int:
     print(f"{GPU}; nsys: {nsys or 'not found; set NSYS'}", flush=True)
     with contextlib.ExitStack() as cleanups:
         directory = harness.make_directory("bench", cleanups)
+        if "trivial" in names:
+            bench_trivial(table, directory, nsys)
         # Loading takes longer than measuring, so all processes load at once, before any measures.
         fleets = {name: launch(name, directory, nsys, cleanups)
                   for name in names if name in WORKLOADS}
@@ -308,8 +314,6 @@ def main() -> int:
                 table.row(name, failure, "it runs", False)
         for name, fleet in fleets.items():
             bench(table, name, fleet)
-        if "trivial" in names:
-            bench_trivial(table, directory, nsys)
     print(", ".join(f"{table.counts[verdict]} {verdict.lower()}"
                     for verdict in ("holds", "MISSED", "skipped")))
     return 1 if table.counts["MISSED"] else 0

@@ -64,7 +64,7 @@ def graph() -> Step:
 
 
 # Each with its steps a turn: unmeasured, then measured.
-WORKLOADS = {"resnet": (resnet, 2, 8), "gpt": (gpt, 2, 8), "decode": (decode, 3, 25),
+WORKLOADS = {"resnet": (resnet, 2, 8), "gpt": (gpt, 2, 8), "decode": (decode, 2, 13),
              "graph": (graph, 20, 100)}
 
 

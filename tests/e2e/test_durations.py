@@ -1,7 +1,5 @@
 """The times in a trace against those at which the simulator really ran the work."""
 
-import statistics
-
 import harness
 import tracing
 
@@ -80,9 +78,8 @@ class Durations(tracing.TracedCase):
     def test_blocking_launches(self):
         # No event can follow such a kernel until the host wakes, so the call is its only bound.
         trace = self.time("idle", CUDA_LAUNCH_BLOCKING=1)
-        self.assertEqual(len(trace.spans()), ROUNDS)
-        self.assertGreater(statistics.median(map(length, trace.spans())),
-                           length(self.items()[0]) - TOLERANCE_NS)
+        self.assertTrue(trace.of_type("calibration")[0]["blocking_ns"])
+        self.assert_near_truth(trace.spans(), self.items())
         for span in trace.spans():
             call = trace.calls[span.call]
             self.assertGreaterEqual(span.start_ns, call["start_ns"])
@@ -100,8 +97,17 @@ class Durations(tracing.TracedCase):
             self.assert_near_truth(trace.spans()[first::3], self.items()[first::3])
         self.assert_causal(trace)
 
+    def test_a_gpu_newer_than_the_build_is_calibrated_from_ptx(self):
+        self.assertNotIn("default calibration", self.check("idle", GTSIM_NO_BINARY=1).notes())
+
+    def test_calibration_needs_no_compiler_in_the_driver(self):
+        if not (harness.BUILD / "spin.fatbin").exists():
+            self.skipTest("built without nvcc")
+        self.assertNotIn("default calibration", self.check("idle", GTSIM_NO_JIT=1).notes())
+
     def test_default_constants_are_marked(self):
-        trace = self.check("idle", tolerance_ns=TOLERANCE_NS + 5000, GTSIM_NO_JIT=1)
+        trace = self.check("idle", tolerance_ns=TOLERANCE_NS + 5000, GTSIM_NO_JIT=1,
+                           GTSIM_NO_BINARY=1)
         self.assertEqual([record["measured"] for record in trace.of_type("calibration")], [0])
         self.assertIn("default calibration", trace.notes())
 

@@ -30,6 +30,11 @@ def copies(number: int, count: int, timing: int = 0, flags: int = 0) -> bytes:
             count * record(16, number, 64, 1, 3, 0, 0, 0, 0))
 
 
+def launch(number: int, timing: int = 0, flags: int = 0) -> bytes:
+    return (call(number) + record(14, number, 4, 1, timing, flags, 0) +
+            record(15, number, 0, 1, 1, 1, 32, 1, 1, 0, 2, 0, 0, 0))
+
+
 def main() -> None:
     directory = Path(sys.argv[1])
     directory.mkdir(parents=True, exist_ok=True)
@@ -41,7 +46,13 @@ def main() -> None:
     readings = (record(27, 3, 1000, 5000, 100) + record(26, 1, 0, 15_000) +
                 record(26, 2, 1, 16_000) + record(26, 2, 0, 18_000) +
                 record(27, 3, 900_000_000, 900_005_000, 100) + record(13, 8, 2, 1, 80_000))
+    chain = launch(1, timing=7) + launch(2, flags=32) + launch(3, timing=7) + launch(4, timing=5)
+    plan = record(31, 20, 1, 2, 0) + record(32, 21, 20, 0, 0, 1, *[1] * 13)
+    graph = (call(5) + record(14, 5, 4, 1, 0, 2, 0) + record(19, 5, 9, 20, 1) +
+             record(26, 5, 3, 20_000) + record(26, 5, 3, 25_000) + record(26, 5, 0, 26_000))
     seeds = {
+        "modes": piece(RECORDS_IN_FRAME, record(1, 30, 1, 1, 0, 1, 1, 0, 4, 0, 0, 0), definitions,
+                       plan, chain, graph, readings),
         "closed": piece(RECORDS_IN_FRAME, definitions, work, waits, readings),
         "killed": (piece(RECORDS_IN_FRAME, definitions, record(29, 1, 0)) +
                    piece(RECORDS_IN_BUFFER, b"\1", varint(1800), work) +

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: needs.sh check|install build|demo|test|fuzz|lint
+# Usage: needs.sh check|install build|demo|test|bench|fuzz|lint
 # `check` names what is missing and fails; `install` says what is missing and installs it. Both are
 # silent when all is there. Programs and headers are probed rather than package lists, so copies
 # that did not come from apt count. Run from the top of the repository.
@@ -63,6 +63,9 @@ missing_packages() {
         has_program mount || echo mount
         # Debian's gcc brings every sanitizer's runtime with it.
         { has_library libasan.so && has_library libtsan.so; } || echo gcc
+    fi
+    if [ "$purpose" = bench ]; then
+        [ -x /usr/bin/time ] || echo time
     fi
     if [ "$purpose" = fuzz ]; then
         has_program "${FUZZ_CC:-clang}" || echo clang

@@ -62,7 +62,7 @@ struct sim_config {
     int64_t load_ns;
     double drift_ppm;
     bool private_entry;
-    bool no_jit;
+    bool no_jit, no_binary;
     bool no_event_nodes;
     bool launch_blocking;
     bool one_connection;

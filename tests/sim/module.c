@@ -84,6 +84,9 @@ static CUresult load(struct sim_module **out, const void *image, bool library) {
     if (!out || !image) {
         return CUDA_ERROR_INVALID_VALUE;
     }
+    if (sim_config()->no_binary && strncmp(image, "\x50\xed\x55\xba", 4) == 0) { // a fat binary
+        return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    }
     if (sim_config()->no_jit && is_ptx(image)) {
         return CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
     }

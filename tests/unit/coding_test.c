@@ -272,6 +272,35 @@ static void buffers_round_trip_as_they_wrap(void **state) {
     }
 }
 
+/* A launch has a shorter way into the buffer, which leaves out trailing zeros. */
+static void launches_round_trip_with_any_one_field_set(void **state) {
+    (void)state;
+    uint64_t seed = 7;
+    for (unsigned round = 0; round < 50 * SEEDS; round++) {
+        struct gt_buffer *buffer = craft_new_buffer(1, GT_BUFFER_CALLS, 512);
+        struct gt_record records[3];
+        struct gt_record found;
+        uint64_t id = random_number(&seed);
+        memset(records, 0, sizeof records);
+        records[0].type = GT_REC_CALL;
+        records[1].type = GT_REC_WORK;
+        records[2].type = GT_REC_LAUNCH;
+        records[0].call.id = records[1].work.call = records[2].launch.call = id;
+        records[0].call.start_ns = random_number(&seed);
+        struct gt_record *changed = &records[round % 3];
+        changed->numbers[round / 3 % gt_layouts[changed->type].numbers] = random_number(&seed);
+        assert_true(gt_buffer_append(buffer, 1, records, 3));
+        struct gt_buffer_view view = {buffer, .head = buffer->head};
+        assert_true(gt_buffer_peek(&view));
+        for (size_t i = 0; i < 3; i++) {
+            assert_true(gt_buffer_next_record(&view.rows, &found));
+            assert_same(&found, records[i]);
+        }
+        assert_false(gt_buffer_next_record(&view.rows, &found));
+        free(buffer);
+    }
+}
+
 static void a_damaged_entry_size_stops_the_view(void **state) {
     (void)state;
     static const uint32_t sizes[] = {0, 11, 17, 513, UINT32_MAX};
@@ -415,6 +444,7 @@ int main(void) {
         cmocka_unit_test(every_bit_of_a_label_is_checked),
         cmocka_unit_test(a_label_may_not_announce_a_frame_over_the_limit),
         cmocka_unit_test(buffers_round_trip_as_they_wrap),
+        cmocka_unit_test(launches_round_trip_with_any_one_field_set),
         cmocka_unit_test(a_damaged_entry_size_stops_the_view),
         cmocka_unit_test(rows_of_other_versions_are_read),
         cmocka_unit_test(an_open_call_shows_until_it_is_closed),

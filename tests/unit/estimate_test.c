@@ -74,12 +74,55 @@ static void hip_borrows_no_constant_from_cuda(void **state) {
     assert_int_equal(hip.floor_ns, 2000);
 }
 
+static void each_way_of_timing_has_its_own_constant(void **state) {
+    (void)state;
+    struct gt_constants own = gt_constants_of(&(struct gt_rec_calibration){.measured = 1,
+                                                                           .spin_ns = 8000,
+                                                                           .busy_ns = 11600,
+                                                                           .idle_ns = 14600,
+                                                                           .event_idle_ns = 6000,
+                                                                           .gated_ns = 10600,
+                                                                           .node_ns = 11100,
+                                                                           .blocking_ns = 12600,
+                                                                           .anchor_width_ns = 5000},
+                                              GT_VENDOR_CUDA);
+    struct gt_readings readings = {.call_start_ns = CALL_NS,
+                                   .call_end_ns = CALL_NS + 4 * US,
+                                   .end_mark_ns = CALL_NS + 60 * US};
+    assert_int_equal(length(gt_estimate_span(&readings, &own)), 50 * US);
+    assert_int_equal(gt_estimate_span(&readings, &own).end_ns, CALL_NS + 56 * US);
+    readings.start_mark_ns = CALL_NS + 20 * US;
+    assert_int_equal(length(gt_estimate_span(&readings, &own)), 37 * US);
+    assert_int_equal(
+        length(gt_estimate_node(&readings, readings.start_mark_ns, readings.end_mark_ns, &own)),
+        37500);
+    readings.flags = GT_WORK_GATED;
+    assert_int_equal(length(gt_estimate_span(&readings, &own)), 38 * US);
+    readings.flags = GT_WORK_STARTS_IN_CALL | GT_WORK_ENDS_IN_CALL;
+    readings.call_end_ns = CALL_NS + 60 * US;
+    assert_int_equal(length(gt_estimate_span(&readings, &own)), 36 * US);
+}
+
+static void taking_off_the_lag_never_shortens_a_span(void **state) {
+    (void)state;
+    struct gt_constants lagging = constants;
+    lagging.lag_ns = INT64_C(15) * US;
+    struct gt_readings readings = {.call_start_ns = CALL_NS,
+                                   .call_end_ns = CALL_NS + 4 * US,
+                                   .end_mark_ns = CALL_NS + 60 * US};
+    struct gt_span span = gt_estimate_span(&readings, &lagging);
+    assert_int_equal(span.start_ns, CALL_NS);
+    assert_int_equal(length(span), 50 * US);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hold_up_does_not_shrink_a_copy_made_in_its_call),
         cmocka_unit_test(a_hold_up_is_not_charged_to_a_short_kernel),
         cmocka_unit_test(a_span_moves_before_its_wait_and_is_doubted_if_it_does_not_fit),
         cmocka_unit_test(hip_borrows_no_constant_from_cuda),
+        cmocka_unit_test(each_way_of_timing_has_its_own_constant),
+        cmocka_unit_test(taking_off_the_lag_never_shortens_a_span),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

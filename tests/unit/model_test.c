@@ -27,6 +27,8 @@ enum id {
     NOT_READY,
     NO_MEMORY,
     ILLEGAL_ADDRESS,
+    PLAN,
+    FIRST_NODE,
 };
 
 enum {
@@ -357,6 +359,120 @@ static void the_clock_follows_drift_and_distrusts_a_wide_anchor(void **state) {
     gt_clock_free(&clock);
 }
 
+static void launch_in_chain(uint64_t id, enum gt_timing timing, uint64_t flags) {
+    call(id, 0);
+    PUT(WORK, work, id, STREAM, 1, timing, .flags = flags);
+    PUT(LAUNCH, launch, id, KERNEL, .flags = GT_LAUNCH_DEPENDENT);
+}
+
+static void a_chain_shares_its_span_but_not_its_wait_for_the_host(void **state) {
+    (void)state;
+    begin();
+    launch_in_chain(1, GT_UNTIMED_CHAIN, 0);
+    launch_in_chain(2, GT_TIMED, GT_WORK_JOINS_CHAIN);
+    launch_in_chain(20, GT_UNTIMED_CHAIN, 0);
+    launch_in_chain(50, GT_TIMED, GT_WORK_JOINS_CHAIN);
+    finish_at(2, MS(11));
+    finish_at(50, MS(52));
+    anchor_at(MS(60));
+    read_trace();
+    assert_int_equal(trace->chained_ops, 4);
+    assert_near(op_of(1).end_ns, MS(6));
+    assert_near(op_of(2).start_ns, MS(6));
+    assert_near(op_of(20).end_ns, MS(22));
+    assert_near(op_of(50).start_ns, MS(50));
+    assert_near(op_of(50).end_ns, MS(52));
+}
+
+static void a_chain_without_its_head_has_no_span(void **state) {
+    (void)state;
+    begin();
+    launch_in_chain(2, GT_UNTIMED_CHAIN, GT_WORK_JOINS_CHAIN);
+    launch_in_chain(3, GT_TIMED, GT_WORK_JOINS_CHAIN);
+    finish_at(3, MS(11));
+    anchor_at(MS(60));
+    read_trace();
+    assert_int_equal(trace->untimed_by_cause[GT_TIMED], 2);
+}
+
+static void unsampled_work_waits_for_its_samples_and_drops_the_first(void **state) {
+    (void)state;
+    begin();
+    PUT(PROCESS, process, 99, .timing_mode = GT_MODE_SAMPLED);
+    launch(1, STREAM, GT_TIMED);
+    launch(20, OTHER_STREAM, GT_UNTIMED_UNSAMPLED);
+    launch(21, OTHER_STREAM, GT_UNTIMED_UNSAMPLED);
+    launch(30, STREAM, GT_TIMED);
+    call(40, 0);
+    PUT(WORK, work, 40, STREAM, 1, .timing = GT_UNTIMED_UNSAMPLED);
+    PUT(FILL, fill, 40, .bytes = 64);
+    finish_at(1, MS(10));
+    finish_at(30, MS(32));
+    anchor_at(MS(60));
+    read_trace();
+    assert_int_equal(op_of(21).quality, GT_INFERRED);
+    assert_near(op_of(21).inferred_ns, MS(2));
+    assert_int_equal(op_of(40).quality, GT_UNTIMED);
+}
+
+static void define_plan(uint64_t nodes_present) {
+    PUT(PLAN, plan, PLAN, 2, .marks = 3);
+    for (uint64_t i = 0; i < nodes_present; i++) {
+        PUT(NODE, node, FIRST_NODE + i, PLAN, GT_NODE_KERNEL, i, i + 1, .kernel = KERNEL);
+    }
+}
+
+static void launch_graph(uint64_t id, uint64_t node_marks) {
+    call(id, 0);
+    PUT(WORK, work, id, STREAM, 1, .flags = GT_WORK_STARTS_IN_CALL);
+    PUT(GRAPH, graph, id, 5, PLAN, GT_NODES_TIMED);
+    for (uint64_t i = 0; i < node_marks; i++) {
+        PUT(MARK, mark, id, GT_MARK_NODE, MS(id + 1 + i * i) - GPU_BEHIND_NS);
+    }
+    finish_at(id, MS(id + 6));
+}
+
+static void nodes_lie_between_their_marks_or_are_only_counted(void **state) {
+    (void)state;
+    begin();
+    define_plan(1); /* cut short by the end of a segment */
+    define_plan(2);
+    define_plan(2);
+    launch_graph(10, 3);
+    launch_graph(20, 2);
+    launch_graph(30, 0);
+    anchor_at(MS(60));
+    read_trace();
+    assert_int_equal(op_count, 6);
+    assert_near(ops[0].start_ns, MS(11));
+    assert_near(ops[1].start_ns, MS(12));
+    assert_near(ops[1].end_ns, MS(15));
+    assert_int_equal(ops[2].kind, GT_OP_GRAPH);
+    assert_int_equal(ops[5].quality, GT_IN_GRAPH);
+    assert_int_equal(ops[5].repeats, 2);
+    assert_int_equal(trace->whole_graphs_by_cause[GT_NODES_TIMED], 2);
+    assert_int_equal(trace->opaque_graphs, 0);
+}
+
+static void a_plan_that_lacks_nodes_is_noted(void **state) {
+    (void)state;
+    begin();
+    define_plan(1);
+    launch_graph(10, 3);
+    anchor_at(MS(60));
+    read_trace();
+    assert_int_equal(ops[0].kind, GT_OP_GRAPH);
+    assert_int_equal(trace->opaque_graphs, 1);
+}
+
+static void an_anchor_wider_than_the_calibrations_is_taken_as_late(void **state) {
+    (void)state;
+    struct gt_clock clock = {.usual_width_ns = 6000};
+    gt_clock_add(&clock, &(struct gt_rec_anchor){0, MS(1), MS(5), 7000});
+    assert_int_equal(gt_clock_to_host(&clock, MS(1)), MS(5) - 500);
+    gt_clock_free(&clock);
+}
+
 int main(void) {
     craft_open(&craft);
     const struct CMUnitTest tests[] = {
@@ -375,6 +491,12 @@ int main(void) {
         cmocka_unit_test(the_first_error_is_neither_an_answer_nor_a_later_one),
         cmocka_unit_test(the_command_is_quoted_for_a_shell),
         cmocka_unit_test(the_clock_follows_drift_and_distrusts_a_wide_anchor),
+        cmocka_unit_test(a_chain_shares_its_span_but_not_its_wait_for_the_host),
+        cmocka_unit_test(a_chain_without_its_head_has_no_span),
+        cmocka_unit_test(unsampled_work_waits_for_its_samples_and_drops_the_first),
+        cmocka_unit_test(nodes_lie_between_their_marks_or_are_only_counted),
+        cmocka_unit_test(a_plan_that_lacks_nodes_is_noted),
+        cmocka_unit_test(an_anchor_wider_than_the_calibrations_is_taken_as_late),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -32,6 +32,10 @@ void *gt_reserve(void *items, size_t *capacity, size_t needed, size_t item_bytes
     return moved;
 }
 
+void gt_zero(void *memory, size_t bytes) {
+    memset(memory, 0, bytes);
+}
+
 char *gt_copy_text(const char *text, size_t size) {
     char *copy = gt_alloc(size + 1);
     if (size) {

@@ -13,6 +13,10 @@ void *gt_alloc(size_t bytes) __attribute__((returns_nonnull));
 void *gt_reserve(void *items, size_t *capacity, size_t needed, size_t item_bytes)
     __attribute__((returns_nonnull));
 
+/* For a structure of a few hundred bytes on a hot path. GCC would clear it with `rep stos`, which
+ * takes longer to start than the C library's memset takes to finish. */
+void gt_zero(void *memory, size_t bytes);
+
 /* A terminated copy of `size` bytes. */
 char *gt_copy_text(const char *text, size_t size) __attribute__((returns_nonnull));
 

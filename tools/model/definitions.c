@@ -24,7 +24,15 @@ struct entry {
     struct entry *older;
 };
 
+enum {
+    RECENT_ENTRIES = 256
+};
+
 struct gt_definitions {
+    struct recent {
+        uint64_t id;
+        struct entry *entry;
+    } recent[RECENT_ENTRIES]; /* by the id's low bits */
     struct gt_idmap entries[GT_REC_LIMIT];
     struct gt_idmap node_ops;
     size_t made[GT_REC_LIMIT];
@@ -143,14 +151,16 @@ static struct entry *make(struct gt_definitions *definitions, const struct gt_re
     entry->older = definitions->newest;
     definitions->newest = entry;
     gt_put(&definitions->entries[record->type], record->numbers[0], entry);
+    definitions->recent[record->numbers[0] % RECENT_ENTRIES].entry = NULL;
     fill(definitions, entry, record);
     return entry;
 }
 
-static struct entry *find(struct gt_definitions *definitions, enum gt_record_type type,
-                          uint64_t id) {
+__attribute__((noinline)) static struct entry *look_up(struct gt_definitions *definitions,
+                                                       enum gt_record_type type, uint64_t id) {
     struct entry *entry = gt_idmap_get(&definitions->entries[type], id);
     if (entry) {
+        definitions->recent[id % RECENT_ENTRIES] = (struct recent){id, entry};
         return entry;
     }
     struct gt_record blank;
@@ -158,6 +168,14 @@ static struct entry *find(struct gt_definitions *definitions, enum gt_record_typ
     blank.type = type;
     blank.numbers[0] = id;
     return make(definitions, &blank, true);
+}
+
+static struct entry *find(struct gt_definitions *definitions, enum gt_record_type type,
+                          uint64_t id) {
+    struct recent recent = definitions->recent[id % RECENT_ENTRIES];
+    return recent.entry && recent.id == id && recent.entry->type == type
+               ? recent.entry
+               : look_up(definitions, type, id);
 }
 
 struct gt_plan *gt_definitions_plan(struct gt_definitions *definitions, uint64_t id) {

@@ -1,5 +1,7 @@
 #include "tools/model/operation.h"
 
+#include "tools/base/alloc.h"
+
 enum side {
     HOST,
     DEVICE,
@@ -38,14 +40,16 @@ void gt_operation_of(struct gt_definitions *definitions, const struct gt_record 
     const struct gt_rec_launch *launch = &record->launch;
     switch (record->type) {
     case GT_REC_LAUNCH:
-        *op = (struct gt_op){
-            .kind = GT_OP_KERNEL,
-            .kernel = gt_definitions_kernel(definitions, launch->kernel),
-            .grid = {(uint32_t)launch->grid_x, (uint32_t)launch->grid_y, (uint32_t)launch->grid_z},
-            .block = {(uint32_t)launch->block_x, (uint32_t)launch->block_y,
-                      (uint32_t)launch->block_z},
-            .dynamic_shared_bytes = launch->dynamic_shared_bytes,
-        };
+        gt_zero(op, sizeof *op);
+        op->kind = GT_OP_KERNEL;
+        op->kernel = gt_definitions_kernel(definitions, launch->kernel);
+        op->grid[0] = (uint32_t)launch->grid_x;
+        op->grid[1] = (uint32_t)launch->grid_y;
+        op->grid[2] = (uint32_t)launch->grid_z;
+        op->block[0] = (uint32_t)launch->block_x;
+        op->block[1] = (uint32_t)launch->block_y;
+        op->block[2] = (uint32_t)launch->block_z;
+        op->dynamic_shared_bytes = launch->dynamic_shared_bytes;
         break;
     case GT_REC_COPY:
         *op = (struct gt_op){.kind = GT_OP_COPY,

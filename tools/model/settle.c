@@ -108,10 +108,12 @@ static void release_timed(struct gt_settler *settler, struct gt_work *work, stru
     release_whole(settler, work);
 }
 
-static void note_correction(struct gt_settler *settler, const struct gt_op *op,
-                            struct gt_span span) {
+static void note_correction(struct gt_settler *settler, const struct gt_work *work,
+                            const struct gt_op *op, struct gt_span span) {
     if (op->kind == GT_OP_KERNEL) {
         settler->trace->kernels.count++;
+        settler->trace->kernels.ungatable += work->flags & GT_WORK_STARTS_IN_CALL ||
+                                             op->stream->context->device->vendor != GT_VENDOR_CUDA;
         settler->trace->kernels.total_ns += (double)(span.end_ns - span.start_ns);
         settler->trace->kernels.corrections_ns += (double)span.correction_ns;
     }
@@ -131,7 +133,7 @@ static void release_nodes(struct gt_settler *settler, struct gt_work *work, stru
         op.stream = &work->stream->stream;
         op.start_ns = (uint64_t)span.start_ns;
         op.end_ns = (uint64_t)span.end_ns;
-        note_correction(settler, &op, span);
+        note_correction(settler, work, &op, span);
         hand_on(settler, &op, span.doubtful ? GT_ESTIMATED : GT_MEASURED);
     }
     note_unlisted_nodes(settler, plan);
@@ -230,7 +232,7 @@ static void release_alone(struct gt_settler *settler, struct gt_work *work, stru
                        span.doubtful);
     }
     if (work->op_count == 1) {
-        note_correction(settler, work->ops, span);
+        note_correction(settler, work, work->ops, span);
     }
     release_timed(settler, work, span, work->op_count > 1 ? GT_GROUPED : GT_MEASURED);
 }

@@ -163,6 +163,7 @@ struct gt_trace {
     /* The kernels that have spans of their own, and what was taken off their readings. */
     struct {
         uint64_t count;
+        uint64_t ungatable; /* in graphs, launched blocking, or HIP's */
         double total_ns, corrections_ns;
     } kernels;
 

@@ -114,12 +114,15 @@ static void note_short_kernels(const struct writer *writer, const struct gt_trac
     if (trace->kernels.count >= FEWEST_KERNELS &&
         trace->kernels.corrections_ns > large_share * trace->kernels.total_ns) {
         double to_mean_us = 1 / (1000 * (double)trace->kernels.count);
+        const char *remedy = "--timing=precise narrows the error";
+        if (trace->mode == GT_MODE_PRECISE || trace->kernels.ungatable > trace->kernels.count / 2) {
+            remedy = "for exact ones, use the vendor's profiler";
+        }
         say(writer,
             "short kernels: they average %.1f us, after %.1f us of the events' own time was taken "
             "off, so their times are rough; %s",
             trace->kernels.total_ns * to_mean_us, trace->kernels.corrections_ns * to_mean_us,
-            trace->mode == GT_MODE_PRECISE ? "for exact ones, use ncu or nsys"
-                                           : "--timing=precise narrows the error");
+            remedy);
     }
 }
 
@@ -128,7 +131,8 @@ static void note_graphs(const struct writer *writer, const struct gt_trace *trac
         [GT_NODES_TIMED] = "their nodes' readings are missing from the trace",
         [GT_NODES_UNSUPPORTED] = "they cannot take events between their nodes, as with conditional "
                                  "or allocation nodes",
-        [GT_NODES_UNTIMED] = "no events could be had for their nodes",
+        [GT_NODES_UNTIMED] = "a long graph is first tried whole, or the stream's queue or the pool "
+                             "of events was full",
     };
     bool asked = !trace->whole_graphs_by_cause[GT_NODES_NOT_ASKED] || trace->mode == GT_MODE_OFF;
     say_count(writer, trace->ops_by_quality[GT_IN_GRAPH], "in-graph", "operation",
