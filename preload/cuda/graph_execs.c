@@ -10,18 +10,24 @@ static struct gt_lock table_lock;
 static struct gt_idmap by_handle;
 static uint64_t swept_for_context;
 
+static bool context_has_ended(const struct gt_cu_exec *exec) {
+    return exec->context && exec->context->id != exec->context_id;
+}
+
 struct gt_cu_exec *gt_cu_exec_lock(CUgraphExec handle) {
     gt_lock(&table_lock);
     struct gt_cu_exec *exec = gt_idmap_get(&by_handle, (uintptr_t)handle);
     gt_unlock(&table_lock);
-    if (exec) {
-        gt_lock(&exec->lock);
+    if (!exec) {
+        return NULL;
+    }
+    gt_lock(&exec->lock);
+    if (context_has_ended(exec)) {
+        /* The shadow and `last_launch` went with it. */
+        gt_cu_exec_drop_shadow(exec);
+        exec->last_launched = 0;
     }
     return exec;
-}
-
-static bool context_has_ended(const struct gt_cu_exec *exec) {
-    return exec->context && exec->context->id != exec->context_id;
 }
 
 bool gt_cu_exec_enter(const struct gt_cu_exec *exec, int *saved) {

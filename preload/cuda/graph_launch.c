@@ -28,16 +28,10 @@ static size_t queue_entries(const struct gt_cu_exec *exec) {
     return exec->outline.count + exec->shadow->mark_count + OWN_EVENTS;
 }
 
-static bool is_live(CUstream stream) {
-    CUstreamCaptureStatus status;
-    return gt_cu.is_capturing(stream, &status) == CUDA_SUCCESS &&
-           status == CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
-/* A stream that we have not met may be under capture, which a wait would spoil. */
+/* A stream that we have not met is either invalid, which fails the wait as it will the launch, or
+ * not under capture, since we meet those as they join one. */
 static void follow_last_launch(const struct launch *launch, uint64_t shadow_number) {
-    if (launch->exec->last_launched != shadow_number &&
-        (launch->call.timer.stream || is_live(launch->stream))) {
+    if (launch->exec->last_launched != shadow_number) {
         gt_cu_graph.wait_event(launch->stream, launch->exec->last_launch, 0);
     }
 }
