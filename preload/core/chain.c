@@ -3,6 +3,10 @@
 #include "formats/mix.h"
 #include "preload/core/os.h"
 
+#define CLOSING_WAIT_NS (20 * GT_MS)
+/* For a closer to come out of a driver call, which the waiting thread's work may be blocking. */
+#define CLOSER_WAIT_NS GT_SECOND
+
 enum {
     SLOTS = 1 << 14,
     /* An endless chain still needs spans. */
@@ -22,6 +26,7 @@ enum {
 /* By place, and by kernel for places that are new. A collision forgets, and is learnt again. */
 static _Atomic uint64_t slots[SLOTS];
 static _Atomic bool any_overlapped;
+static struct gt_lock closing_lock;
 
 static uint64_t recall(uint64_t key) {
     uint64_t slot = GT_PEEK(slots[key % SLOTS]);
@@ -87,5 +92,19 @@ void gt_chain_note_overlap(struct gt_chain *chain, bool overlapped) {
     learn(previous, GT_PEEK(chain->previous_place), overlapped);
     if (!overlapped) {
         begin(chain, previous, GT_PEEK(chain->kernel));
+    }
+}
+
+bool gt_chain_begin_closing(void) {
+    return gt_lock_within(&closing_lock, CLOSING_WAIT_NS);
+}
+
+void gt_chain_end_closing(void) {
+    gt_unlock(&closing_lock);
+}
+
+void gt_chain_await_closing(void) {
+    if (gt_lock_within(&closing_lock, CLOSER_WAIT_NS)) {
+        gt_unlock(&closing_lock);
     }
 }

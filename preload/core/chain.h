@@ -25,4 +25,12 @@ bool gt_chain_advance(struct gt_chain *chain, uint64_t kernel, bool follows);
 /* Once a launch that follows an event has been made: whether that event was still to come. */
 void gt_chain_note_overlap(struct gt_chain *chain, bool overlapped);
 
+/* A thread ends its chain when it waits for anything, and so may use a stream that the program has
+ * passed to another thread. It does so between these two; the first returns false if it may not. */
+bool gt_chain_begin_closing(void);
+void gt_chain_end_closing(void);
+
+/* Before a stream is captured or destroyed, once any later closing will see that and keep away. */
+void gt_chain_await_closing(void);
+
 #endif

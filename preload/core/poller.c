@@ -1,6 +1,7 @@
 #include "preload/core/poller.h"
 
 #include "formats/idmap.h"
+#include "preload/core/chain.h"
 #include "preload/core/queue.h"
 #include "preload/core/say.h"
 
@@ -252,6 +253,7 @@ void gt_poller_hold(struct gt_context *context, bool drain_first, uint64_t deadl
         drain(context, deadline_ns);
     }
     context->holds++;
+    gt_chain_await_closing();
     await_leaving(context);
 }
 

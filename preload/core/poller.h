@@ -11,8 +11,9 @@
 bool gt_poller_start(void);
 bool gt_poller_was_started(void);
 
-/* Before a call that may destroy the context: keeps the poller out of it until the release. With
- * `drain_first`, it first reads the marks that finish by the deadline. */
+/* Before a call that may destroy the context: keeps the poller, and threads that end their chains,
+ * out of it until the release. With `drain_first`, it first reads the marks that finish by the
+ * deadline. */
 void gt_poller_hold(struct gt_context *context, bool drain_first, uint64_t deadline_ns);
 void gt_poller_release(struct gt_context *context);
 

@@ -41,6 +41,7 @@ static struct gt_stream *make(struct gt_context *context, void *handle, enum gt_
     stream->unmarked = false;
     stream->seen_work = 0;
     stream->visits = 0;
+    stream->passed_over = 0;
     stream->turn.call = 0;
     stream->sampler.history = 0;
     stream->chain.kernel = 0;
@@ -55,11 +56,8 @@ static uint64_t unmake(struct gt_stream *stream) {
     if (!stream) {
         return 0;
     }
-    /* The thread that left a chain open here may be closing it, and so using the handle. */
-    if (stream->open_call) {
-        gt_turn_take(&stream->turn, UINT64_MAX);
-        stream->open_call = 0;
-        gt_turn_give(&stream->turn, UINT64_MAX);
+    if (atomic_exchange(&stream->open_call, 0)) {
+        gt_chain_await_closing();
     }
     stream->key = NULL;
     stream->next = spare;

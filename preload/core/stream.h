@@ -23,6 +23,8 @@ struct gt_stream {
     _Atomic uint64_t seen_work;
     /* How often a hook has come to queue work, then how many are at it now. */
     _Atomic uint64_t visits;
+    /* How often something else was queued. Of two threads' counts one may be lost. */
+    _Atomic uint32_t passed_over;
     struct gt_turn turn;
     struct gt_sampler sampler;
     struct gt_chain chain;

@@ -49,14 +49,14 @@ static bool is_busy(const struct gt_stream *stream) {
 }
 
 /* With the turn. An event that was left out in vain still tells the end, if that is yet to come. */
-static void end_open_chain(struct gt_stream *stream) {
+static void end_open_chain(struct gt_stream *stream, uint64_t call) {
     enum gt_timing timing;
     struct gt_mark *mark =
         !stream->unmarked && work_elsewhere(stream) == stream->seen_work && is_busy(stream)
             ? gt_marks_take(stream->context, &timing)
             : NULL;
     if (mark && gt_marks_record(stream, mark)) {
-        gt_marks_submit(stream, mark, GT_MARK_END, stream->open_call);
+        gt_marks_submit(stream, mark, GT_MARK_END, call);
     } else {
         stream->unmarked = true;
         if (mark) {
@@ -69,14 +69,14 @@ static void end_open_chain(struct gt_stream *stream) {
 /* Returns whether to leave out the event after this work. */
 static bool follow_chain(struct gt_timer *timer, const struct gt_work_request *request) {
     struct gt_stream *stream = timer->stream;
-    bool open = GT_PEEK(stream->open_call);
+    uint64_t open = GT_PEEK(stream->open_call);
     bool plain = !request->late && !request->flags;
     bool follows = request->dependent && plain && GT_PEEK(stream->chain.kernel) &&
                    !stream->unmarked && timer->seen_work == stream->seen_work;
     if (open && follows) {
         timer->flags |= GT_WORK_JOINS_CHAIN;
     } else if (open) {
-        end_open_chain(stream);
+        end_open_chain(stream, open);
         timer->took_time = true;
     }
     timer->follows_mark = follows && !open;
@@ -97,6 +97,10 @@ static void check_overlap(struct gt_stream *stream) {
     }
 }
 
+static void pass_over(struct gt_stream *stream) {
+    GT_POKE(stream->passed_over, GT_PEEK(stream->passed_over) + 1);
+}
+
 enum gt_timing gt_timer_choose(struct gt_stream *stream, const struct gt_scope *scope,
                                const struct gt_work_request *request) {
     struct gt_context *context = stream->context;
@@ -105,13 +109,16 @@ enum gt_timing gt_timer_choose(struct gt_stream *stream, const struct gt_scope *
         return timing;
     }
     if (gt_config.mode == GT_MODE_SAMPLED) {
-        return gt_sampler_wants(&stream->sampler, request->key, scope->start_ns) ||
-                       request->loads || request->is_wanted
-                   ? GT_TIMED
-                   : GT_UNTIMED_UNSAMPLED;
+        if (gt_sampler_wants(&stream->sampler, request->key, scope->start_ns) || request->loads ||
+            request->is_wanted) {
+            return GT_TIMED;
+        }
+        pass_over(stream);
+        return GT_UNTIMED_UNSAMPLED;
     }
     if (context->has_one_queue && gt_config.mode == GT_MODE_EVENTS &&
         !gt_traffic_admits(&context->traffic, stream->id)) {
+        pass_over(stream);
         return GT_UNTIMED_ONE_QUEUE;
     }
     return GT_TIMED;
@@ -151,6 +158,7 @@ __attribute__((noinline)) static void begin_timed(struct gt_timer *timer,
     if (gt_config.mode == GT_MODE_EVENTS && follow_chain(timer, request)) {
         timer->timing = GT_UNTIMED_CHAIN;
     } else if (!(timer->last = take_mark(timer))) {
+        gt_turn_give(&stream->turn, scope->id); /* the call may block, and has no event to guard */
         return;
     }
     mark_start(timer, request);
@@ -286,24 +294,50 @@ void gt_timer_end(struct gt_timer *timer, const struct gt_scope *scope) {
 }
 
 void gt_timer_note_other(struct gt_stream *stream, bool takes_time) {
+    pass_over(stream);
     count_work(stream);
     if (takes_time) {
         stream->unmarked = true;
     }
 }
 
+uint32_t gt_timer_count_calls(const struct gt_stream *stream) {
+    return (uint32_t)(stream->visits >> 32) + stream->passed_over;
+}
+
+/* A default stream's handle means that of whichever context is current. While a capture is open,
+ * another thread can bring the stream into it at any moment. */
+static void close_in_context(struct gt_stream *stream, uint64_t call, const _Atomic long *captures,
+                             gt_capture_test *is_captured) {
+    const struct gt_context *context = stream->context;
+    int saved;
+    if (!*captures && !context->holds && stream->context_id == context->id &&
+        context->timing == GT_TIMED && context->ops->enter(context->handle, &saved)) {
+        if (!is_captured(stream)) {
+            end_open_chain(stream, call);
+        }
+        context->ops->leave(saved);
+    }
+}
+
 /* Calls' ids are never reused, so a stream that has ended since cannot have this one open. */
-void gt_timer_close_chain(const struct gt_scope *scope, gt_capture_test *is_captured) {
+void gt_timer_close_chain(const struct gt_scope *scope, const _Atomic long *captures,
+                          gt_capture_test *is_captured) {
     struct gt_stream *stream = scope->thread->chain_stream;
+    uint64_t call = scope->thread->chain_call;
     scope->thread->chain_stream = NULL;
     /* A thread that has the turn is queueing more there, and sees to the chain itself. */
     if (!gt_turn_try(&stream->turn, scope->id)) {
         return;
     }
-    if (stream->open_call == scope->thread->chain_call &&
-        stream->context_id == stream->context->id && stream->context->timing == GT_TIMED &&
-        !is_captured(stream)) {
-        end_open_chain(stream);
+    if (stream->open_call == call && gt_chain_begin_closing()) {
+        if (stream->open_call == call) {
+            close_in_context(stream, call, captures, is_captured);
+        }
+        gt_chain_end_closing();
+    }
+    if (atomic_compare_exchange_strong(&stream->open_call, &call, 0)) {
+        stream->unmarked = true;
     }
     if (!stream->open_call) {
         gt_chain_advance(&stream->chain, 0, false);

@@ -13,8 +13,7 @@ struct gt_work_request {
     bool dependent;  /* a programmatic dependent launch */
     bool loads;      /* the kernel's first launch here, which may wait for the GPU to load it */
     bool is_wanted;  /* even when sampling */
-    bool may_block;  /* the call can wait for the GPU, and other threads' calls must not wait for it
-                      */
+    bool may_block;  /* the call can wait for the GPU, and other threads must not wait for it */
     bool late; /* it is queued already, on a stream that was not known; nor is what else is there */
 };
 
@@ -58,9 +57,13 @@ void gt_timer_end(struct gt_timer *timer, const struct gt_scope *scope);
  * cannot count from the previous mark. */
 void gt_timer_note_other(struct gt_stream *stream, bool takes_time);
 
+/* How many calls have queued anything on the stream, while its context is timed. It wraps. */
+uint32_t gt_timer_count_calls(const struct gt_stream *stream);
+
 /* Before a call that waits for the GPU, on a thread whose `chain_stream` is set: its chain of
- * dependent launches is over. */
+ * dependent launches is over. `captures` counts those that are open or about to be. */
 typedef bool gt_capture_test(const struct gt_stream *stream);
-void gt_timer_close_chain(const struct gt_scope *scope, gt_capture_test *is_captured);
+void gt_timer_close_chain(const struct gt_scope *scope, const _Atomic long *captures,
+                          gt_capture_test *is_captured);
 
 #endif

@@ -85,15 +85,15 @@ GT_CU_HOOK_PTSZ(GraphicsUnmapResources, , 3000, WAIT, "cudaGraphicsUnmapResource
     (unsigned count, CUgraphicsResource *list, CUstream stream), (count, list, stream),
     NOTHING, WAITS(OTHER, 0))
 
+#define BEGINS_CAPTURE gt_hook_announce_capture(c), gt_hook_add_capture(c, stream, false)
 GT_CU_HOOK_PTSZ(StreamBeginCapture, , 10000, LIFE, "cudaStreamBeginCapture", (CUstream stream),
-    (stream), NOTHING, gt_hook_add_capture(c, stream, false))
+    (stream), BEGINS_CAPTURE)
 GT_CU_HOOK_PTSZ(StreamBeginCapture, _v2, 10010, LIFE, "cudaStreamBeginCapture",
-    (CUstream stream, CUstreamCaptureMode mode), (stream, mode),
-    NOTHING, gt_hook_add_capture(c, stream, false))
+    (CUstream stream, CUstreamCaptureMode mode), (stream, mode), BEGINS_CAPTURE)
 GT_CU_HOOK_PTSZ(StreamBeginCaptureToGraph, , 12030, LIFE, "cudaStreamBeginCapture",
     (CUstream stream, CUgraph graph, const CUgraphNode *nodes, const CUgraphEdgeData *edges,
      size_t count, CUstreamCaptureMode mode),
-    (stream, graph, nodes, edges, count, mode), NOTHING, gt_hook_add_capture(c, stream, false))
+    (stream, graph, nodes, edges, count, mode), BEGINS_CAPTURE)
 GT_CU_HOOK_PTSZ(StreamEndCapture, , 10000, LIFE, "cudaStreamEndCapture",
     (CUstream stream, CUgraph *out), (stream, out), NOTHING, gt_hook_add_capture(c, stream, true))
 /* clang-format on */

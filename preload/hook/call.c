@@ -9,7 +9,7 @@
 /* A vendor's test for captures serves only its own streams. */
 GT_COLD static void close_chain(struct gt_hook_call *c) {
     if (c->entry->api->has_chains) {
-        gt_timer_close_chain(&c->scope, c->entry->api->is_captured);
+        gt_timer_close_chain(&c->scope, &c->entry->api->captures, c->entry->api->is_captured);
     }
 }
 

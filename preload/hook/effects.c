@@ -223,6 +223,16 @@ void gt_hook_add_stream(struct gt_hook_call *c, void *stream) {
     gt_hook_add_life(c, GT_OBJECT_STREAM, false, stream, id_of_stream(c, stream));
 }
 
+static void withdraw_capture(struct gt_hook_call *c) {
+    c->entry->api->captures--;
+}
+
+void gt_hook_announce_capture(struct gt_hook_call *c) {
+    c->entry->api->captures++;
+    c->finally = withdraw_capture;
+    gt_chain_await_closing();
+}
+
 void gt_hook_add_capture(struct gt_hook_call *c, void *stream, bool ended) {
     c->entry->api->captures += ended ? -1 : 1;
     gt_hook_add_life(c, GT_OBJECT_CAPTURE, ended, stream, id_of_stream(c, stream));

@@ -72,6 +72,10 @@ void gt_hook_add_context_sync(struct gt_hook_call *c, struct gt_context *context
 void gt_hook_add_life(struct gt_hook_call *c, enum gt_object object, bool ended, const void *handle,
                       uint64_t definition);
 void gt_hook_add_stream(struct gt_hook_call *c, void *stream);
+
+/* Before a capture begins, where there are chains. It counts as open for the length of the call. */
+void gt_hook_announce_capture(struct gt_hook_call *c);
+
 void gt_hook_add_capture(struct gt_hook_call *c, void *stream, bool ended);
 
 /* Before a call that may end a context. Our events die with it, so with `drain` they are read

@@ -83,6 +83,19 @@ class Chains(ModeCase):
                 self.assert_whole(trace, {FIRST: 9, SECOND: 8})
                 self.assertEqual(trace.rows[-1]["Duration (ns)"], "")
 
+    def test_a_legacy_stream_s_chain_ends_in_its_own_context(self):
+        trace = self.time("chain_ends_under_another_context", GTSIM_DEVICES=2)
+        self.assertNotRegex(trace.notes(), "inferred")
+        self.assert_lasts(trace.spans()[-1], 300 * MS, 30 * MS)
+
+    def test_another_thread_may_take_the_stream_over_while_its_chain_is_being_ended(self):
+        for scenario in ("as_a_capture_begins", "as_its_context_does", "as_its_stream_does"):
+            with self.subTest(scenario):
+                trace = self.time(f"chain_ends_{scenario}", GTSIM_DEVICES=2)
+                self.assertEqual(trace.kernels(), {FIRST: 9, SECOND: 8})
+                self.assertLessEqual({mark["call"] for mark in trace.of_type("mark")},
+                                     set(trace.calls))
+
 
 class OneConnection(ModeCase):
     def overlaps(self, timing):

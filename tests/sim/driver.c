@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "tests/sim/sim.h"
+
 pthread_mutex_t sim_lock = PTHREAD_MUTEX_INITIALIZER;
 _Thread_local bool sim_in_host_function;
 
@@ -25,7 +27,12 @@ uint64_t sim_next_id(void) {
     return ++last;
 }
 
-CUresult sim_enter(void) {
+#pragma weak gt_sim_before_call
+
+CUresult sim_enter(const char *call) {
+    if (gt_sim_before_call) {
+        gt_sim_before_call(call);
+    }
     CUresult result = state;
     if (result) {
         return result;

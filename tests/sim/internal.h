@@ -19,7 +19,7 @@
     CUresult name params;                           \
     CUresult name params {                          \
         prologue;                                   \
-        CUresult entered = sim_enter();             \
+        CUresult entered = sim_enter(__func__);     \
         return entered ? entered : sim_leave(call); \
     }
 
@@ -77,9 +77,9 @@ extern pthread_mutex_t sim_lock;
 extern _Thread_local bool sim_in_host_function;
 
 int64_t sim_now_ns(void);
-CUresult sim_enter(void);            // takes the lock, on success only
-CUresult sim_leave(CUresult result); // drops it and returns `result`
-CUresult sim_pause(int64_t ns);      // waits (0 only yields); fails once the driver has shut down
+CUresult sim_enter(const char *call); // takes the lock, on success only
+CUresult sim_leave(CUresult result);  // drops it and returns `result`
+CUresult sim_pause(int64_t ns);       // waits (0 only yields); fails once the driver has shut down
 bool sim_start_thread(void *(*run)(void *));
 uint64_t sim_next_id(void);
 

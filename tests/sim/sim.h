@@ -17,4 +17,8 @@ struct gt_sim_future_launch {
 
 typedef CUresult (*gt_sim_future_launch_fn)(const struct gt_sim_future_launch *launch);
 
+// A program may define this, to make another thread's call fall between two of the library's. It
+// runs at the start of each call, without the simulator's lock.
+void gt_sim_before_call(const char *name);
+
 #endif

@@ -72,7 +72,7 @@ static bool still_exists(const struct own_stream *own) {
 
 static void close_own_streams(void *unused) {
     (void)unused;
-    if (sim_enter() != CUDA_SUCCESS) {
+    if (sim_enter(__func__) != CUDA_SUCCESS) {
         return;
     }
     for (size_t i = 0; i < CONTEXTS_PER_THREAD; i++) {
@@ -212,7 +212,8 @@ static CUresult find_for_status(CUstream handle, struct sim_stream **stream) {
 
 static CUresult query(CUstream handle) {
     struct sim_stream *stream;
-    CUresult result = find_for_status(handle, &stream);
+    CUresult result = sim_stream_inspect("cuStreamQuery", handle, &stream);
+    result = result ? result : find_for_status(handle, &stream);
     if (result) {
         return result;
     }

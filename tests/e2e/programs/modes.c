@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "tests/e2e/programs/scenario.h"
+#include "tests/sim/sim.h"
 
 enum {
     US = 1000,
@@ -125,6 +126,79 @@ static void chain_ends_in_a_capture(void) {
     CHECK(cuCtxSynchronize());
 }
 
+static void chain_ends_under_another_context(void) {
+    start();
+    stream = NULL;
+    pairs_of(second, 8);
+    spin_dependent(first, UINT64_C(300) * MS);
+    use_device(1);
+    CHECK(cuCtxSynchronize());
+    CHECK(cuCtxSetCurrent(context));
+    CHECK(cuCtxSynchronize());
+}
+
+static _Thread_local void (*intrusion)(void);
+static pthread_t intruder;
+static atomic_bool intruded;
+
+static void *intrude(void *action) {
+    CHECK(cuCtxSetCurrent(context));
+    ((void (*)(void))action)();
+    intruded = true;
+    return NULL;
+}
+
+/* The program never asks about a stream, so this is the library. It may keep the intruder waiting.
+ */
+void gt_sim_before_call(const char *name) {
+    if (intrusion && strcmp(name, "cuStreamQuery") == 0) {
+        intruder = start_thread(intrude, (void *)intrusion);
+        intrusion = NULL;
+        for (int i = 0; i < 10 && !intruded; i++) {
+            usleep(10000);
+        }
+    }
+}
+
+/* This thread is done with the stream, and waits for something else while another takes it over. */
+static void hand_over_chain(void (*action)(void)) {
+    CUcontext elsewhere = use_device(1);
+    start();
+    pairs_of(second, 8);
+    spin_dependent(first, UINT64_C(300) * MS);
+    CHECK(cuCtxSetCurrent(elsewhere));
+    intrusion = action;
+    CHECK(cuCtxSynchronize());
+    REQUIRE(!intrusion);
+    join_thread(intruder);
+}
+
+static void begin_capture(void) {
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+}
+
+static void chain_ends_as_a_capture_begins(void) {
+    CUgraph graph;
+    hand_over_chain(begin_capture);
+    CHECK(cuStreamEndCapture(stream, &graph));
+}
+
+static void reset_device(void) {
+    CHECK(cuDevicePrimaryCtxReset(0));
+}
+
+static void chain_ends_as_its_context_does(void) {
+    hand_over_chain(reset_device);
+}
+
+static void destroy_stream(void) {
+    CHECK(cuStreamDestroy(stream));
+}
+
+static void chain_ends_as_its_stream_does(void) {
+    hand_over_chain(destroy_stream);
+}
+
 static void two_streams_then_one(void) {
     start();
     for (int i = 0; i < ROUNDS; i++) {
@@ -226,6 +300,10 @@ int main(int argc, char **argv) {
         SCENARIO(chain_ends_unseen),
         SCENARIO(chain_ends_with_its_stream),
         SCENARIO(chain_ends_in_a_capture),
+        SCENARIO(chain_ends_under_another_context),
+        SCENARIO(chain_ends_as_a_capture_begins),
+        SCENARIO(chain_ends_as_its_context_does),
+        SCENARIO(chain_ends_as_its_stream_does),
         SCENARIO(two_streams_then_one),
         SCENARIO(steps),
         SCENARIO(idle),
