@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "formats/idmap.h"
+#include "preload/core/timer.h"
 #include "preload/cuda/driver.h"
 
 /* Patience shrinks with each wait that runs out, so a program that holds its stream at every step
@@ -12,7 +13,8 @@
 #define NAP_NS (10 * GT_US)
 
 enum {
-    SLOTS = 128
+    SLOTS = 128,
+    ENTRIES_A_CALL = 4, /* at most: a gate, the work and an event at each end */
 };
 
 /* A ring of what is queued on one stream, each part with an event behind it. */
@@ -21,6 +23,7 @@ struct backlog {
     uint64_t stream_id, context_id;
     uint64_t patience_ns;
     size_t oldest, count, entries;
+    uint32_t calls; /* of the stream's, how many are in a part or over */
     struct part {
         CUevent event;
         size_t entries;
@@ -51,13 +54,19 @@ static struct backlog *backlog_of(const struct gt_stream *stream) {
         backlog->stream_id = stream->id;
         backlog->context_id = stream->context_id;
         backlog->patience_ns = MOST_PATIENCE_NS;
-        backlog->count = backlog->entries = 0;
+        backlog->count = backlog->entries = backlog->calls = 0;
     }
     return backlog;
 }
 
-/* In a full ring, the newest part grows. */
+static size_t entries_outside_parts(const struct backlog *backlog, uint32_t calls) {
+    return (size_t)(calls - backlog->calls) * ENTRIES_A_CALL;
+}
+
+/* Also takes in all that the program has queued since the last. In a full ring, the newest grows.
+ */
 static bool add_part(struct backlog *backlog, const struct gt_stream *stream, size_t entries) {
+    uint32_t calls = gt_timer_count_calls(stream);
     bool full = backlog->count == SLOTS;
     struct part *part = &backlog->parts[(backlog->oldest + backlog->count - full) % SLOTS];
     CUevent event = part->event;
@@ -65,6 +74,8 @@ static bool add_part(struct backlog *backlog, const struct gt_stream *stream, si
         gt_cu.record_event(part->event = event, stream->handle) != CUDA_SUCCESS) {
         return false;
     }
+    entries += entries_outside_parts(backlog, calls);
+    backlog->calls = calls;
     part->entries = entries + (full ? part->entries : 0);
     backlog->entries += entries;
     backlog->count += !full;
@@ -98,6 +109,14 @@ static bool shrink_to(struct backlog *backlog, size_t most_entries) {
     return true;
 }
 
+static bool make_room(struct backlog *backlog, const struct gt_stream *stream, size_t entries) {
+    size_t needed = entries + entries_outside_parts(backlog, gt_timer_count_calls(stream));
+    if (needed < GT_CU_ROOM) {
+        return shrink_to(backlog, GT_CU_ROOM - needed);
+    }
+    return add_part(backlog, stream, 1) && shrink_to(backlog, 0);
+}
+
 bool gt_cu_room_await(struct gt_stream *stream, size_t entries) {
     const struct gt_context *context = stream->context;
     struct backlog *backlog = backlog_of(stream);
@@ -107,8 +126,7 @@ bool gt_cu_room_await(struct gt_stream *stream, size_t entries) {
         return false;
     }
     if (context->ops->enter(context->handle, &saved)) {
-        fits = entries < GT_CU_ROOM ? shrink_to(backlog, GT_CU_ROOM - entries)
-                                    : add_part(backlog, stream, 1) && shrink_to(backlog, 0);
+        fits = make_room(backlog, stream, entries);
         context->ops->leave(saved);
     }
     gt_unlock(&backlog->lock);

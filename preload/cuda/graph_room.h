@@ -14,7 +14,8 @@ enum {
     GT_CU_ROOM = 800
 };
 
-/* Returns whether that many entries now fit. GT_CU_ROOM or more need the stream to be idle. */
+/* Returns whether that many entries now fit, behind earlier shadows and the program's other work.
+ * GT_CU_ROOM or more need the stream to be idle. */
 bool gt_cu_room_await(struct gt_stream *stream, size_t entries);
 
 /* Just after they were queued. */

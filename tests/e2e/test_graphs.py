@@ -97,6 +97,9 @@ class Graphs(tracing.TracedCase):
     def test_graphs_end_with_their_context(self):
         self.check_both_modes("contexts")
 
+    def test_a_launch_with_a_dead_stream_or_graph_only_fails(self):
+        self.check_both_modes("stale_handles")
+
     def test_threads_share_an_executable(self):
         self.check_both_modes("threads")
 
@@ -139,6 +142,13 @@ class Graphs(tracing.TracedCase):
     def test_a_stream_that_waits_for_the_launcher_does_not_hang_it(self):
         trace = self.counted("held_stream", NODES)
         self.assertEqual(timings(trace), [TIMED] * 3 + [UNTIMED] * 5 + [TIMED])
+
+    def test_nor_does_one_that_other_work_has_filled(self):
+        for mode in ("events", "sampled"):
+            with self.subTest(mode):
+                trace = self.trace(PROGRAM, "held_behind_launches",
+                                   env={"GTRACE_TIMING": mode, **NODES})
+                self.assertEqual(timings(trace), [UNTIMED, TIMED])
 
     def test_a_long_graph_that_may_wait_for_the_launcher_stays_one_span(self):
         self.assertEqual(timings(self.counted("held_inside", NODES)), [UNSUPPORTED] * 2)

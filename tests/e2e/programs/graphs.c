@@ -347,6 +347,21 @@ static void held_stream(void) {
     run(exec, 1);
 }
 
+/* The same, but ordinary launches have filled the queue. */
+static void held_behind_launches(void) {
+    begin();
+    CUgraphExec exec = instantiate(chain_of("spin", US, 100));
+    CUfunction kernel = load_kernel("plain");
+    atomic_uint *gate = pinned(sizeof *gate);
+    launch(kernel, stream, 1);
+    CHECK(cuStreamWaitValue32(stream, (uintptr_t)gate, 1, CU_STREAM_WAIT_VALUE_EQ));
+    launch(kernel, stream, 900);
+    CHECK(cuGraphLaunch(exec, stream));
+    *gate = 1;
+    CHECK(cuStreamSynchronize(stream));
+    run(exec, 1);
+}
+
 /* The same, but the wait is a node of one long graph. */
 static void held_inside(void) {
     begin();
@@ -410,6 +425,19 @@ static void contexts(void) {
     }
 }
 
+static void stale_handles(void) {
+    begin();
+    CUgraphExec exec = instantiate(chain_of("spin", US, 1));
+    CUstream gone = new_stream(CU_STREAM_NON_BLOCKING);
+    run(exec, 1);
+    CHECK(cuStreamDestroy(gone));
+    GIVES(CUDA_ERROR_INVALID_HANDLE, cuGraphLaunch(exec, gone));
+    run(exec, 1);
+    CHECK(cuDevicePrimaryCtxReset(0));
+    begin();
+    GIVES(CUDA_ERROR_INVALID_VALUE, cuGraphLaunch(exec, stream));
+}
+
 static void *launch_often(void *exec) {
     CHECK(cuCtxSetCurrent(context));
     for (int i = 0; i < 50; i++) {
@@ -471,11 +499,13 @@ int main(int argc, char **argv) {
         SCENARIO(uncopyable),
         SCENARIO(across_streams),
         SCENARIO(held_stream),
+        SCENARIO(held_behind_launches),
         SCENARIO(held_inside),
         SCENARIO(long_chain),
         SCENARIO(endless),
         SCENARIO(during_capture),
         SCENARIO(contexts),
+        SCENARIO(stale_handles),
         SCENARIO(threads),
         SCENARIO(huge),
         SCENARIO(outlived),
