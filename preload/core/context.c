@@ -102,7 +102,7 @@ struct gt_context *gt_context_adopt(void *handle, enum gt_context_kind kind,
         context->anchors = (struct gt_anchors){0};
         context->gated = false;
         context->has_one_queue = ops->has_one_queue && ops->has_one_queue();
-        context->traffic.stream = context->traffic.patience = context->traffic.calm_needed = 0;
+        gt_traffic_reset(&context->traffic);
         gt_pool_reset(&context->pool);
         context->timing = prepare_timing(context, handle, fresh);
         context->id = gt_define(&(struct gt_record){

@@ -10,6 +10,12 @@ enum {
     MOST_PATIENCE = 16384,
 };
 
+void gt_traffic_reset(struct gt_traffic *traffic) {
+    traffic->stream = 0;
+    traffic->patience = 0;
+    traffic->calm_needed = 0;
+}
+
 bool gt_traffic_admits(struct gt_traffic *traffic, uint64_t stream) {
     uint64_t previous = GT_PEEK(traffic->stream);
     uint32_t needed = GT_PEEK(traffic->calm_needed);

@@ -13,6 +13,8 @@ struct gt_traffic {
     _Atomic uint32_t patience, calm_needed;
 };
 
+void gt_traffic_reset(struct gt_traffic *traffic);
+
 /* For each piece of work. Returns whether it may be timed. */
 bool gt_traffic_admits(struct gt_traffic *traffic, uint64_t stream);
 
