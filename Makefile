@@ -65,7 +65,8 @@ $(BUILD)/obj/%.o: %.c | check-deps
 	$(CC) $(GT_CPPFLAGS) $(CPPFLAGS) $(GT_CFLAGS) -MMD -MP -c $< -o $@
 
 # With nvcc, the calibration kernel is also compiled ahead for every GPU that it knows. Without it
-# the driver compiles the PTX, which costs a tenth of a second whenever its cache is cold.
+# the driver compiles the PTX, which costs a tenth of a second whenever its cache is cold. An nvcc
+# that cannot do it leaves the file empty.
 SPIN_OBJECT := $(call objects,preload/cuda/spin.c)
 $(SPIN_OBJECT): preload/cuda/spin.ptx
 ifneq ($(NVCC),)
@@ -73,8 +74,10 @@ $(SPIN_OBJECT): $(BUILD)/spin.fatbin
 $(SPIN_OBJECT): GT_CPPFLAGS += -DGT_SPIN_BINARY='"$(BUILD)/spin.fatbin"'
 $(BUILD)/spin.fatbin: preload/cuda/spin.ptx
 	@mkdir -p $(@D)
-	$(NVCC) -fatbin -Wno-deprecated-gpu-targets -o $@ $< $(foreach code,$(shell $(NVCC) --list-gpu-code), \
-	    -gencode arch=$(code:sm_%=compute_%),code=$(code))
+	$(NVCC) -fatbin -Wno-deprecated-gpu-targets -o $@ $< \
+	    $(foreach code,$(filter-out sm_3%,$(shell $(NVCC) --list-gpu-code)), \
+	    -gencode arch=$(code:sm_%=compute_%),code=$(code)) || \
+	    { echo 'Going on without nvcc: the driver will compile the calibration kernel.'; : >$@; }
 endif
 
 # zstd and the compiler's unwinder are linked in and hidden, so that the traced program's own

@@ -15,7 +15,7 @@ extern const char gt_cu_spin_fatbin[];
 
 const void *gt_cu_spin_binary(void) {
 #ifdef GT_SPIN_BINARY
-    return gt_cu_spin_fatbin;
+    return *gt_cu_spin_fatbin ? gt_cu_spin_fatbin : NULL;
 #else
     return NULL;
 #endif
