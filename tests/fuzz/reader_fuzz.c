@@ -159,7 +159,7 @@ static void check_call(void *user, const struct gt_call *call) {
 }
 
 static void check_op(void *count, const struct gt_op *op) {
-    ++*(uint64_t *)count;
+    *(uint64_t *)count += op->quality == GT_IN_GRAPH ? op->repeats : 1;
     check_call(NULL, &op->call);
     REQUIRE(op->quality < GT_QUALITY_COUNT && op->direction < GT_DIRECTION_COUNT);
     REQUIRE(op->call.start_ns <= op->start_ns && op->start_ns <= op->end_ns);

@@ -76,10 +76,10 @@ bool gt_operation_of_node(struct gt_definitions *definitions, const struct gt_re
     struct gt_record record;
     switch (node->kind) {
     case GT_NODE_KERNEL:
-        record = (struct gt_record){GT_REC_LAUNCH,
-                                    .launch = {0, node->kernel, node->grid_x, node->grid_y,
-                                               node->grid_z, node->block_x, node->block_y,
-                                               node->block_z, node->dynamic_shared_bytes}};
+        record = (struct gt_record){
+            GT_REC_LAUNCH, .launch = {0, node->kernel, node->grid_x, node->grid_y, node->grid_z,
+                                      node->block_x, node->block_y, node->block_z,
+                                      .dynamic_shared_bytes = node->dynamic_shared_bytes}};
         break;
     case GT_NODE_COPY:
         record = (struct gt_record){GT_REC_COPY,
@@ -87,7 +87,8 @@ bool gt_operation_of_node(struct gt_definitions *definitions, const struct gt_re
                                              node->from_device_plus_1, node->to_device_plus_1}};
         break;
     case GT_NODE_FILL:
-        record = (struct gt_record){GT_REC_FILL, .fill = {0, node->bytes, node->to_kind}};
+        record =
+            (struct gt_record){GT_REC_FILL, .fill = {.bytes = node->bytes, .kind = node->to_kind}};
         break;
     default:
         return false;
