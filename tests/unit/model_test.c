@@ -9,6 +9,7 @@
 #include "tests/craft.h"
 #include "tools/model/clock.h"
 #include "tools/model/trace.h"
+#include "tools/model/typical.h"
 
 #define PUT(TYPE, member, ...) \
     gt_encoder_add(craft.encoder, &(struct gt_record){GT_REC_##TYPE, .member = {__VA_ARGS__}})
@@ -384,6 +385,18 @@ static void a_chain_shares_its_span_but_not_its_wait_for_the_host(void **state) 
     assert_near(op_of(50).end_ns, MS(52));
 }
 
+static void no_member_of_a_chain_starts_before_its_launch(void **state) {
+    (void)state;
+    begin();
+    launch_in_chain(1, GT_UNTIMED_CHAIN, 0);
+    launch_in_chain(5, GT_TIMED, GT_WORK_JOINS_CHAIN);
+    finish_at(5, MS(3));
+    anchor_at(MS(60));
+    read_trace();
+    assert_int_equal(op_of(5).quality, GT_ESTIMATED);
+    assert_in_range(op_of(5).start_ns, MS(5), op_of(5).end_ns);
+}
+
 static void a_chain_without_its_head_has_no_span(void **state) {
     (void)state;
     begin();
@@ -413,6 +426,81 @@ static void unsampled_work_waits_for_its_samples_and_drops_the_first(void **stat
     assert_int_equal(op_of(21).quality, GT_INFERRED);
     assert_near(op_of(21).inferred_ns, MS(2));
     assert_int_equal(op_of(40).quality, GT_UNTIMED);
+}
+
+/* Returns the time inferred after samples of these many microseconds. */
+static uint64_t inferred_after(const uint64_t *samples_us, size_t count, bool doubtful) {
+    struct gt_typical typical = {0};
+    const struct gt_likeness likeness = {{1, 2, 3}};
+    for (size_t i = 0; i < count; i++) {
+        gt_typical_add(&typical, &likeness, 1000 * samples_us[i], doubtful);
+    }
+    uint64_t ns = gt_typical_ns(&typical, &likeness);
+    gt_typical_free(&typical);
+    return ns / 1000;
+}
+
+static void an_outlying_sample_stands_for_others_only_among_many(void **state) {
+    (void)state;
+    assert_int_equal(inferred_after((uint64_t[]){50, 9000, 40, 9000, 60}, 5, false), 50);
+    assert_int_equal(inferred_after((uint64_t[]){50, 40, 40, 40, 120}, 5, false), 60);
+    uint64_t uneven[100];
+    for (size_t i = 0; i < COUNT(uneven); i++) {
+        uneven[i] = i % 4 ? 10 : 970;
+    }
+    assert_int_equal(inferred_after(uneven, COUNT(uneven), false), 250);
+}
+
+static void where_all_samples_are_doubtful_the_newest_serve(void **state) {
+    (void)state;
+    assert_int_equal(inferred_after((uint64_t[]){90, 50, 50, 50, 50}, 5, true), 50);
+}
+
+/* Stream 8 runs calls 2, 4, 5 and 6 unsampled, around the sample 3. The other stream's samples come
+ * first, so those four are handed on while that one is still running. */
+static void run_ahead_of_a_sample(void) {
+    begin();
+    PUT(PROCESS, process, 99, .timing_mode = GT_MODE_SAMPLED);
+    for (uint64_t id = 2; id <= 6; id++) {
+        launch(id, OTHER_STREAM, id == 3 ? GT_TIMED : GT_UNTIMED_UNSAMPLED);
+    }
+    launch(7, STREAM, GT_TIMED);
+    finish_at(7, MS(8));
+    anchor_at(MS(9));
+}
+
+static void a_sampled_stream_ends_at_the_work_after_its_last_sample(void **state) {
+    (void)state;
+    run_ahead_of_a_sample();
+    finish_at(3, MS(10));
+    read_trace();
+    assert_int_equal(trace->stream_ends[1].finished.call.id, 3);
+    assert_int_equal(trace->stream_ends[1].open.call.id, 4);
+    assert_int_equal(trace->stream_ends[1].open_count, 3);
+
+    run_ahead_of_a_sample();
+    call(11, 0);
+    PUT(SYNC, sync, 11, .context = CONTEXT);
+    finish_at(3, MS(10));
+    read_trace();
+    assert_int_equal(trace->stream_ends[1].finished.call.id, 6);
+    assert_false(trace->stream_ends[1].has_open);
+}
+
+static void no_time_is_inferred_for_work_behind_a_hang(void **state) {
+    (void)state;
+    begin();
+    PUT(PROCESS, process, 99, .timing_mode = GT_MODE_SAMPLED);
+    for (uint64_t id = 1; id <= 4; id++) {
+        launch(id, STREAM, id % 2 ? GT_TIMED : GT_UNTIMED_UNSAMPLED);
+    }
+    finish_at(1, MS(2));
+    anchor_at(MS(9));
+    read_trace();
+    assert_int_equal(op_of(2).quality, GT_INFERRED);
+    assert_int_equal(op_of(4).quality, GT_UNFINISHED);
+    assert_int_equal(trace->stream_ends[0].open.call.id, 2);
+    assert_int_equal(trace->stream_ends[0].open_count, 3);
 }
 
 static void define_plan(uint64_t nodes_present) {
@@ -492,8 +580,13 @@ int main(void) {
         cmocka_unit_test(the_command_is_quoted_for_a_shell),
         cmocka_unit_test(the_clock_follows_drift_and_distrusts_a_wide_anchor),
         cmocka_unit_test(a_chain_shares_its_span_but_not_its_wait_for_the_host),
+        cmocka_unit_test(no_member_of_a_chain_starts_before_its_launch),
         cmocka_unit_test(a_chain_without_its_head_has_no_span),
         cmocka_unit_test(unsampled_work_waits_for_its_samples_and_drops_the_first),
+        cmocka_unit_test(an_outlying_sample_stands_for_others_only_among_many),
+        cmocka_unit_test(where_all_samples_are_doubtful_the_newest_serve),
+        cmocka_unit_test(a_sampled_stream_ends_at_the_work_after_its_last_sample),
+        cmocka_unit_test(no_time_is_inferred_for_work_behind_a_hang),
         cmocka_unit_test(nodes_lie_between_their_marks_or_are_only_counted),
         cmocka_unit_test(a_plan_that_lacks_nodes_is_noted),
         cmocka_unit_test(an_anchor_wider_than_the_calibrations_is_taken_as_late),

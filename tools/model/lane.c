@@ -1,5 +1,9 @@
 #include "tools/model/lane.h"
 
+#include <stdlib.h>
+
+#include "tools/base/alloc.h"
+
 static void list_unwaited(struct gt_lane *lane) {
     if (!lane->listed) {
         lane->listed = true;
@@ -18,7 +22,53 @@ void gt_lane_push(struct gt_lane *lane, struct gt_work *work) {
     list_unwaited(lane);
 }
 
+void gt_lane_note_finished(struct gt_lane *lane, const struct gt_op *op) {
+    struct gt_unknown *unknown = &lane->unknown;
+    if (!lane->has_finished || op->call.end_ns >= lane->finished.call.end_ns) {
+        lane->has_finished = true;
+        lane->finished = *op;
+    }
+    if (unknown->count && op->call.end_ns >= unknown->last.call.end_ns) {
+        unknown->count = 0;
+    } else if (unknown->count && op->call.end_ns >= unknown->first.call.end_ns) {
+        unknown->first = unknown->last;
+        unknown->count = 1;
+    }
+}
+
+/* Only the two ends of a run of operations are kept. So runs stay apart for as long as there is
+ * work between them that may yet finish, and show the one before it to be over. */
+static void add_unknown(struct gt_lane *lane, struct gt_work *after, uint64_t count,
+                        const struct gt_op *first, const struct gt_op *last) {
+    if (last->call.end_ns <= lane->waited_ns ||
+        (lane->has_finished && last->call.end_ns < lane->finished.call.end_ns)) {
+        gt_lane_note_finished(lane, last);
+        return;
+    }
+    struct gt_unknown *run = &lane->unknown;
+    if (after && !gt_lane_has_passed(lane, after)) {
+        run = after->followers = after->followers ? after->followers : gt_alloc(sizeof *run);
+    }
+    if (!run->count) {
+        run->first = *first;
+    }
+    run->last = *last;
+    run->count += count;
+}
+
+void gt_lane_note_untimed(struct gt_lane *lane, const struct gt_work *work,
+                          const struct gt_op *op) {
+    add_unknown(lane, work->previous, 1, op, op);
+    lane->untimed_ns = op->call.end_ns > lane->untimed_ns ? op->call.end_ns : lane->untimed_ns;
+    list_unwaited(lane);
+}
+
 void gt_lane_remove(struct gt_lane *lane, struct gt_work *work) {
+    struct gt_unknown *followers = work->followers;
+    if (followers) {
+        add_unknown(lane, work->previous, followers->count, &followers->first, &followers->last);
+        free(followers);
+    }
     *(work->previous ? &work->previous->next : &lane->first) = work->next;
     *(work->next ? &work->next->previous : &lane->last) = work->previous;
     if (lane->first_unwaited == work) {
@@ -26,34 +76,14 @@ void gt_lane_remove(struct gt_lane *lane, struct gt_work *work) {
     }
 }
 
-void gt_lane_note_finished(struct gt_lane *lane, const struct gt_op *op) {
-    if (!lane->has_finished || op->call.end_ns >= lane->finished.call.end_ns) {
-        lane->has_finished = true;
-        lane->finished = *op;
-    }
-    if (lane->unknown_count && op->call.end_ns >= lane->last_unknown.call.end_ns) {
-        lane->unknown_count = 0;
-    } else if (lane->unknown_count && op->call.end_ns >= lane->first_unknown.call.end_ns) {
-        lane->first_unknown = lane->last_unknown;
-        lane->unknown_count = 1;
-    }
-}
-
-void gt_lane_note_untimed(struct gt_lane *lane, const struct gt_op *op) {
-    if (!lane->unknown_count++) {
-        lane->first_unknown = *op;
-    }
-    lane->last_unknown = *op;
-    list_unwaited(lane);
-}
-
 void gt_lane_wait(struct gt_lane *lane, uint64_t queued_ns, uint64_t over_ns) {
     for (; lane->first_unwaited && gt_work_call(lane->first_unwaited)->end_ns <= queued_ns;
          lane->first_unwaited = lane->first_unwaited->next) {
         lane->first_unwaited->deadline_ns = over_ns;
     }
-    if (lane->unknown_count && lane->last_unknown.call.end_ns <= queued_ns) {
-        gt_lane_note_finished(lane, &lane->last_unknown);
+    lane->waited_ns = queued_ns > lane->waited_ns ? queued_ns : lane->waited_ns;
+    if (lane->unknown.count && lane->unknown.last.call.end_ns <= queued_ns) {
+        gt_lane_note_finished(lane, &lane->unknown.last);
     }
 }
 
@@ -61,7 +91,7 @@ void gt_lane_wait_context(struct gt_context_entry *context, uint64_t queued_ns, 
     for (struct gt_stream_entry **link = &context->first_unwaited; *link;) {
         struct gt_lane *lane = (*link)->lane;
         gt_lane_wait(lane, queued_ns, over_ns);
-        lane->listed = lane->first_unwaited || lane->unknown_count;
+        lane->listed = lane->first_unwaited || lane->untimed_ns > lane->waited_ns;
         if (lane->listed) {
             link = &(*link)->next_unwaited;
         } else {

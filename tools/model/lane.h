@@ -14,9 +14,8 @@ struct gt_lane {
     uint64_t history; /* for gt_likeness_of */
     bool has_finished;
     struct gt_op finished;
-    /* Untimed operations that nothing shows to be over: */
-    uint64_t unknown_count;
-    struct gt_op first_unknown, last_unknown;
+    struct gt_unknown unknown;      /* those that follow no work on the lane */
+    uint64_t untimed_ns, waited_ns; /* when the newest untimed work was queued, and a wait began */
     struct gt_lane *older;
 };
 
@@ -24,7 +23,12 @@ void gt_lane_push(struct gt_lane *lane, struct gt_work *work);
 void gt_lane_remove(struct gt_lane *lane, struct gt_work *work);
 
 void gt_lane_note_finished(struct gt_lane *lane, const struct gt_op *op);
-void gt_lane_note_untimed(struct gt_lane *lane, const struct gt_op *op);
+void gt_lane_note_untimed(struct gt_lane *lane, const struct gt_work *work, const struct gt_op *op);
+
+/* Whether later work on its stream has finished. */
+static inline bool gt_lane_has_passed(const struct gt_lane *lane, const struct gt_work *work) {
+    return lane->has_finished && lane->finished.call.end_ns > gt_work_call(work)->end_ns;
+}
 
 /* All that was queued by `queued_ns` was over at `over_ns`. */
 void gt_lane_wait(struct gt_lane *lane, uint64_t queued_ns, uint64_t over_ns);

@@ -59,9 +59,7 @@ static double total_weight(const struct gt_work *work) {
 }
 
 bool gt_work_is_over(const struct gt_work *work) {
-    const struct gt_lane *lane = work->stream->lane;
-    return work->deadline_ns || work->has_end_mark ||
-           (lane->has_finished && lane->finished.call.end_ns > gt_work_call(work)->end_ns);
+    return work->deadline_ns || work->has_end_mark || gt_lane_has_passed(work->stream->lane, work);
 }
 
 static void release_untimed(struct gt_settler *settler, struct gt_work *work, bool over) {
@@ -75,7 +73,11 @@ static void release_untimed(struct gt_settler *settler, struct gt_work *work, bo
         given_ns += op->inferred_ns;
         hand_on(settler, op, typical_ns ? GT_INFERRED : GT_UNTIMED);
         op->quality = GT_UNTIMED;
-        (over ? gt_lane_note_finished : gt_lane_note_untimed)(work->stream->lane, op);
+        if (over) {
+            gt_lane_note_finished(work->stream->lane, op);
+        } else {
+            gt_lane_note_untimed(work->stream->lane, work, op);
+        }
     }
     (typical_ns ? settler->trace->inferred_by_cause
                 : settler->trace->untimed_by_cause)[work->timing] += work->op_count;
@@ -189,6 +191,13 @@ static void release_chain(struct gt_settler *settler, struct gt_work *first, siz
         span.start_ns = span.end_ns > earliest_ns ? span.end_ns : earliest_ns;
         span.end_ns = span.start_ns + (int64_t)(scale * settler->weights[i]);
         span.end_ns = i + 1 == length || span.end_ns > chain.end_ns ? chain.end_ns : span.end_ns;
+        /* With the clocks far apart, the whole chain may seem over before this launch. */
+        int64_t called_ns = (int64_t)gt_work_call(first)->start_ns;
+        if (span.start_ns < called_ns || span.start_ns > span.end_ns) {
+            span.start_ns = span.start_ns > called_ns ? span.start_ns : called_ns;
+            span.end_ns = span.start_ns + first->stream->context->constants.floor_ns;
+            span.doubtful = true;
+        }
         settler->trace->chained_ops += span.doubtful ? 0 : first->op_count;
         release_timed(settler, first, span, GT_GROUPED);
         first = next;
@@ -228,8 +237,9 @@ static void release_alone(struct gt_settler *settler, struct gt_work *work, stru
         return;
     }
     if (settler->wants_typical) {
-        gt_typical_add(&settler->typical, &work->likeness, (uint64_t)(span.end_ns - span.start_ns),
-                       span.doubtful);
+        settler->trace->outlying_samples +=
+            gt_typical_add(&settler->typical, &work->likeness,
+                           (uint64_t)(span.end_ns - span.start_ns), span.doubtful);
     }
     if (work->op_count == 1) {
         note_correction(settler, work, work->ops, span);

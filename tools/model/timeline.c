@@ -49,7 +49,7 @@ static void settle_unsampled(struct gt_timeline *timeline, struct gt_context_ent
                              uint64_t before_call) {
     struct gt_work *work;
     while ((work = context->unsampled.first) &&
-           (before_call == UINT64_MAX || context->unsampled.count > MOST_UNSAMPLED ||
+           (context->unsampled.count > MOST_UNSAMPLED ||
             (gt_work_call(work)->id < before_call &&
              gt_typical_ns(&timeline->settler.typical, &work->likeness)))) {
         gt_settle_untimed(&timeline->settler, gt_work_dequeue(&context->unsampled));
@@ -252,12 +252,13 @@ void gt_timeline_add(struct gt_timeline *timeline, const struct gt_record *recor
     }
 }
 
-/* Work without a mark is over all the same if a call waited for it or later work finished. */
+/* Work without a mark is over all the same if a call waited for it or later work finished. What
+ * lies behind unfinished work has not run, so no time is inferred for it. */
 static struct gt_stream_end close_lane(struct gt_timeline *timeline, struct gt_lane *lane) {
     struct gt_stream_end end = {.stream = &lane->stream->stream};
     for (struct gt_work *work = lane->first, *next; work; work = next) {
         next = work->next;
-        if (gt_work_is_over(work) || work->timing != GT_TIMED) {
+        if (gt_work_is_over(work) || (work->timing != GT_TIMED && !end.open_count)) {
             gt_settle_untimed(&timeline->settler, work);
             continue;
         }
@@ -268,11 +269,11 @@ static struct gt_stream_end close_lane(struct gt_timeline *timeline, struct gt_l
         end.open_count += work->op_count;
         gt_settle_unfinished(&timeline->settler, work);
     }
-    if (lane->unknown_count &&
-        (!end.open_count || lane->first_unknown.call.end_ns < end.open.call.end_ns)) {
-        end.open = lane->first_unknown;
+    if (lane->unknown.count &&
+        (!end.open_count || lane->unknown.first.call.end_ns < end.open.call.end_ns)) {
+        end.open = lane->unknown.first;
     }
-    end.open_count += lane->unknown_count;
+    end.open_count += lane->unknown.count;
     end.has_open = end.open_count > 0;
     end.has_finished = lane->has_finished;
     end.finished = lane->finished;
@@ -290,9 +291,6 @@ void gt_timeline_finish(struct gt_timeline *timeline) {
     size_t capacity = 0;
     for (struct gt_lane *lane = timeline->newest_lane; lane; lane = lane->older) {
         settle_marked(timeline, lane->stream->context, true);
-    }
-    for (struct gt_lane *lane = timeline->newest_lane; lane; lane = lane->older) {
-        settle_unsampled(timeline, lane->stream->context, UINT64_MAX);
     }
     while (timeline->newest_lane) {
         struct gt_lane *lane = timeline->newest_lane;

@@ -155,7 +155,8 @@ struct gt_trace {
     bool uncalibrated;                          /* some spans rest on default constants */
     enum gt_timing_mode mode;
     uint64_t inferred_by_cause[GT_TIMING_COUNT];
-    uint64_t chained_ops; /* those of the grouped ones that are dependent launches */
+    uint64_t outlying_samples; /* timed work that no inferred time rests on */
+    uint64_t chained_ops;      /* those of the grouped ones that are dependent launches */
     /* Graph launches that are one span each. [GT_NODES_TIMED]: readings are missing. */
     uint64_t whole_graphs_by_cause[GT_NODE_TIMING_COUNT];
     /* Launches of graphs with work that is in no count. */

@@ -9,14 +9,25 @@ enum {
     RECENT = 4,
     LEVELS = sizeof(struct gt_likeness) / sizeof(uint64_t),
     MOST_KINDS = 1 << 18,
+    /* Samples grow rare, so the last few of a start that was disturbed would stand for most of the
+     * run. Until a kind has this many, those far above its median stand only for themselves. From
+     * then on all count, since the work may really vary so. */
+    FEW_SAMPLES = 24,
+    OUTLYING_TIMES = 3,
 };
 
-/* The first sample ran with cold caches, so it counts only until there is another. The same goes
- * for a doubtful one. */
+/* Samples count only until there is one of a better sort. The first ran with cold caches. */
+enum sort {
+    DOUBTFUL,
+    FIRST,
+    SOUND,
+};
+
 struct kind {
-    uint64_t stopgap_ns;
+    uint64_t typical_ns;
     uint64_t recent_ns[RECENT];
     uint64_t count;
+    enum sort sort;
     bool is_closest;
 };
 
@@ -56,33 +67,66 @@ static void make_room(struct gt_typical *typical) {
     }
 }
 
-void gt_typical_add(struct gt_typical *typical, const struct gt_likeness *likeness,
+static uint64_t lower_median(const uint64_t *values, size_t count) {
+    uint64_t median = UINT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        size_t no_greater = 0;
+        for (size_t j = 0; j < count; j++) {
+            no_greater += values[j] <= values[i];
+        }
+        median = 2 * no_greater >= count && values[i] < median ? values[i] : median;
+    }
+    return median;
+}
+
+/* Returns whether the sample is left out. */
+static bool add_sample(struct kind *kind, uint64_t duration_ns) {
+    kind->recent_ns[kind->count++ % RECENT] = duration_ns;
+    size_t count = kind->count < RECENT ? kind->count : RECENT;
+    uint64_t most_ns = kind->count < FEW_SAMPLES
+                           ? OUTLYING_TIMES * lower_median(kind->recent_ns, count)
+                           : UINT64_MAX;
+    uint64_t total_ns = 0;
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kind->recent_ns[i] <= most_ns) {
+            total_ns += kind->recent_ns[i];
+            used++;
+        }
+    }
+    kind->typical_ns = used ? total_ns / used : duration_ns;
+    return duration_ns > most_ns;
+}
+
+bool gt_typical_add(struct gt_typical *typical, const struct gt_likeness *likeness,
                     uint64_t duration_ns, bool doubtful) {
+    bool outlying = false;
     make_room(typical);
     for (size_t level = 0; level < LEVELS; level++) {
         struct kind *kind = gt_idmap_get(&typical->kinds, likeness->keys[level]);
+        enum sort sort = doubtful ? DOUBTFUL : kind ? SOUND : FIRST;
         if (!kind) {
             kind = gt_alloc(sizeof *kind);
-            *kind = (struct kind){.stopgap_ns = duration_ns, .is_closest = level == 0};
+            kind->is_closest = level == 0;
             gt_put(&typical->kinds, likeness->keys[level], kind);
-        } else if (!doubtful) {
-            kind->recent_ns[kind->count++ % RECENT] = duration_ns;
+        }
+        if (sort > kind->sort) {
+            kind->sort = sort;
+            kind->count = 0;
+        }
+        if (sort == kind->sort) {
+            outlying |= add_sample(kind, duration_ns) && kind->is_closest;
         }
     }
+    return outlying;
 }
 
 uint64_t gt_typical_ns(const struct gt_typical *typical, const struct gt_likeness *likeness) {
     for (size_t level = 0; level < LEVELS; level++) {
         const struct kind *kind = gt_idmap_get(&typical->kinds, likeness->keys[level]);
-        if (!kind) {
-            continue;
+        if (kind) {
+            return kind->typical_ns;
         }
-        uint64_t total_ns = 0;
-        for (size_t i = 0; i < RECENT; i++) {
-            total_ns += kind->recent_ns[i];
-        }
-        return kind->count ? total_ns / (kind->count < RECENT ? kind->count : RECENT)
-                           : kind->stopgap_ns;
     }
     return 0;
 }

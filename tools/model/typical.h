@@ -20,7 +20,8 @@ struct gt_typical {
     struct gt_idmap kinds;
 };
 
-void gt_typical_add(struct gt_typical *typical, const struct gt_likeness *likeness,
+/* Returns whether the sample is so far above those like it that it will stand for no others. */
+bool gt_typical_add(struct gt_typical *typical, const struct gt_likeness *likeness,
                     uint64_t duration_ns, bool doubtful);
 
 /* 0 if nothing like it has been timed. */

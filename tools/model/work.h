@@ -13,6 +13,12 @@ struct gt_graph_launch {
     size_t mark_count, mark_capacity;
 };
 
+/* Untimed operations on one stream that nothing shows to be over. */
+struct gt_unknown {
+    uint64_t count;
+    struct gt_op first, last;
+};
+
 struct gt_work {
     struct gt_stream_entry *stream;
     uint8_t timing, flags;
@@ -23,7 +29,8 @@ struct gt_work {
     uint64_t deadline_ns;                /* the return of the first call that waited for it, or 0 */
     struct gt_likeness likeness;         /* only where some work may need it */
     struct gt_graph_launch *graph;
-    struct gt_op *ops; /* `&single` until there are two */
+    struct gt_unknown *followers; /* those between it and the next work on its lane, or NULL */
+    struct gt_op *ops;            /* `&single` until there are two */
     size_t op_count, op_capacity;
     struct gt_work *previous, *next; /* on its lane */
     struct gt_work *next_queued;     /* in a gt_work_queue, or among the spare ones */

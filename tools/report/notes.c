@@ -96,6 +96,10 @@ static void note_timing(const struct writer *writer, const struct gt_trace *trac
               "share; --timing=all times each, but ends the overlap");
     say_count(writer, trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED], "unsampled", "operation",
               "totals and averages are estimates, from the timed ones like them");
+    say_count(writer, trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED] ? trace->outlying_samples : 0,
+              "outlying", "sample",
+              "far longer than those like them, so counted once and left out of the estimates; if "
+              "the work really varies so, use --timing=events");
     say_count(
         writer, trace->inferred_by_cause[GT_UNTIMED_CHAIN], "inferred", "duration",
         "a chain of dependent launches ended unexpectedly, so totals count what those kernels "
