@@ -8,7 +8,6 @@ enum {
     BATCHES = 8,
     FULL_BYTES = 128 << 10, /* a batch ends with the record that takes it past this */
     LARGEST_ENTRY_BYTES = sizeof(struct gt_record) + GT_MAX_TEXTS * (size_t)GT_MAX_TEXT_BYTES + 16,
-    SHORT_BYTES = 64, /* a copy of a fixed size is a few moves */
     CACHE_LINE_BYTES = 64,
     PREFETCH_BYTES = 1024,
 };
@@ -108,12 +107,10 @@ struct gt_ahead *gt_ahead_start(bool (*source)(void *user, struct gt_record *rec
     return ahead;
 }
 
-__attribute__((noinline)) static bool next_in_new_batch(struct gt_ahead *ahead,
-                                                        struct gt_record *record) {
+__attribute__((noinline)) static const struct gt_record *next_in_new_batch(struct gt_ahead *ahead) {
     pthread_mutex_lock(&ahead->lock);
     ahead->used += ahead->at != NULL;
-    /* Waking the thread costs more than a batch saves, so it is left until it has several to fill.
-     */
+    /* Waking the thread is dear, so it is left until it has several batches to fill. */
     if (ahead->filled - ahead->used <= BATCHES / 2) {
         pthread_cond_signal(&ahead->changed);
     }
@@ -125,23 +122,19 @@ __attribute__((noinline)) static bool next_in_new_batch(struct gt_ahead *ahead,
     pthread_mutex_unlock(&ahead->lock);
     ahead->at = batch ? batch->entries : NULL;
     ahead->end = batch ? batch->entries + batch->bytes : NULL;
-    return batch && gt_ahead_next(ahead, record);
+    return batch ? gt_ahead_next(ahead) : NULL;
 }
 
-bool gt_ahead_next(struct gt_ahead *ahead, struct gt_record *record) {
+const struct gt_record *gt_ahead_next(struct gt_ahead *ahead) {
     const char *entry = ahead->at;
     if (entry == ahead->end) {
-        return next_in_new_batch(ahead, record);
+        return next_in_new_batch(ahead);
     }
     uint32_t bytes;
     memcpy(&bytes, entry + offsetof(struct head, bytes), sizeof bytes);
     ahead->at += bytes;
     __builtin_prefetch(entry + PREFETCH_BYTES); /* it was written on another CPU */
-    memcpy(record, entry, SHORT_BYTES);
-    if (bytes > SHORT_BYTES) {
-        memcpy((char *)record + SHORT_BYTES, entry + SHORT_BYTES, sizeof *record - SHORT_BYTES);
-    }
-    return true;
+    return (const struct gt_record *)entry;
 }
 
 void gt_ahead_stop(struct gt_ahead *ahead) {

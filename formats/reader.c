@@ -24,7 +24,8 @@ struct frame {
 };
 
 struct gt_reader {
-    struct gt_ahead *ahead; /* if there is one, everything else is its thread's until the end */
+    struct gt_ahead *ahead;  /* if there is one, everything else is its thread's until the end */
+    struct gt_record record; /* the newest, where there is no thread */
     int fd;
     struct gt_file_state state;
     struct gt_rescue rescue;
@@ -294,8 +295,11 @@ static bool read_record(void *state, struct gt_record *record) {
     return (reader->loaded && next_decoded(reader, record)) || next_anywhere(reader, record);
 }
 
-bool gt_reader_next(struct gt_reader *reader, struct gt_record *record) {
-    return reader->ahead ? gt_ahead_next(reader->ahead, record) : read_record(reader, record);
+const struct gt_record *gt_reader_next(struct gt_reader *reader) {
+    if (reader->ahead) {
+        return gt_ahead_next(reader->ahead);
+    }
+    return read_record(reader, &reader->record) ? &reader->record : NULL;
 }
 
 const struct gt_file_state *gt_reader_state(const struct gt_reader *reader) {

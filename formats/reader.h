@@ -7,7 +7,7 @@
 #include "formats/label.h"
 #include "formats/record.h"
 
-/* Not to be looked at until gt_reader_next has returned false. */
+/* Not to be looked at until gt_reader_next has returned NULL. */
 struct gt_file_state {
     uint64_t version;
     struct gt_status status;
@@ -24,8 +24,9 @@ struct gt_reader;
 /* Returns NULL with the cause in `error`, which does not repeat the path. */
 struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_size);
 
-/* Texts stay valid until the next call. A GAP record stands where frames are missing. */
-bool gt_reader_next(struct gt_reader *reader, struct gt_record *record);
+/* NULL at the end. The record and its texts stay valid until the next call. A GAP record stands
+ * where frames are missing. */
+const struct gt_record *gt_reader_next(struct gt_reader *reader);
 
 const struct gt_file_state *gt_reader_state(const struct gt_reader *reader);
 void gt_reader_close(struct gt_reader *reader);

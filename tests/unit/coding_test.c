@@ -181,17 +181,17 @@ static void records_taken_ahead_come_whole_and_in_order(void **state) {
     static const uint64_t counts[] = {0, 1, 500, 50000};
     static struct source source;
     for (size_t i = 0; i < COUNT(counts); i++) {
-        struct gt_record found;
         uint64_t seed = source.seed = i;
         source.left = counts[i];
         struct gt_ahead *ahead = gt_ahead_start(give_record, &source);
         assert_non_null(ahead);
         for (uint64_t left = counts[i]; left; left--) {
-            assert_true(gt_ahead_next(ahead, &found));
-            assert_same(&found, random_record(&seed, GT_MAX_TEXT_BYTES));
+            const struct gt_record *found = gt_ahead_next(ahead);
+            assert_non_null(found);
+            assert_same(found, random_record(&seed, GT_MAX_TEXT_BYTES));
         }
-        assert_false(gt_ahead_next(ahead, &found));
-        assert_false(gt_ahead_next(ahead, &found));
+        assert_null(gt_ahead_next(ahead));
+        assert_null(gt_ahead_next(ahead));
         gt_ahead_stop(ahead);
     }
 }
@@ -199,11 +199,10 @@ static void records_taken_ahead_come_whole_and_in_order(void **state) {
 static void an_endless_source_is_not_taken_far_ahead_and_can_be_stopped(void **state) {
     (void)state;
     static struct source source = {.left = UINT64_MAX};
-    struct gt_record found;
     struct gt_ahead *ahead = gt_ahead_start(give_record, &source);
     assert_non_null(ahead);
     for (int i = 0; i < 5000; i++) {
-        assert_true(gt_ahead_next(ahead, &found));
+        assert_non_null(gt_ahead_next(ahead));
     }
     gt_ahead_stop(ahead);
     assert_in_range(UINT64_MAX - source.left, 5000, 20000);

@@ -71,16 +71,16 @@ static struct found read_all(void) {
     struct found found = {0};
     struct gt_reader *reader = gt_reader_open(craft.path, cause, sizeof cause);
     assert_non_null(reader);
-    for (struct gt_record record; gt_reader_next(reader, &record);) {
-        if (record.type == GT_REC_CALL) {
-            assert_in_range(record.call.id, 0, 62);
-            assert_int_equal(record.call.start_ns, call_record(record.call.id).call.start_ns);
-            assert_int_equal(found.calls >> record.call.id, 0);
-            found.calls |= UINT64_C(1) << record.call.id;
-        } else if (record.type == GT_REC_GAP) {
-            found.gap_frames += record.gap.frames;
-        } else if (record.type == GT_REC_OPEN_CALL) {
-            found.open_call = record.open_call.id;
+    for (const struct gt_record *record; (record = gt_reader_next(reader));) {
+        if (record->type == GT_REC_CALL) {
+            assert_in_range(record->call.id, 0, 62);
+            assert_int_equal(record->call.start_ns, call_record(record->call.id).call.start_ns);
+            assert_int_equal(found.calls >> record->call.id, 0);
+            found.calls |= UINT64_C(1) << record->call.id;
+        } else if (record->type == GT_REC_GAP) {
+            found.gap_frames += record->gap.frames;
+        } else if (record->type == GT_REC_OPEN_CALL) {
+            found.open_call = record->open_call.id;
         } else {
             found.others++;
         }
@@ -240,19 +240,21 @@ static void a_short_column_ends_its_frame_after_the_whole_records(void **state) 
             1, second,  9,
         };
         /* clang-format on */
-        struct gt_record record;
+        const struct gt_record *record;
         craft_header(&craft, GT_FORMAT_VERSION);
         craft_stored_frame(&craft, content, sizeof content);
         struct gt_reader *reader = gt_reader_open(craft.path, cause, sizeof cause);
         assert_non_null(reader);
         for (int i = 0; i < 2; i++) {
-            assert_true(gt_reader_next(reader, &record));
-            assert_int_equal(record.type, GT_REC_CALL);
-            assert_int_equal(record.call.result, i ? second : 1);
+            record = gt_reader_next(reader);
+            assert_non_null(record);
+            assert_int_equal(record->type, GT_REC_CALL);
+            assert_int_equal(record->call.result, i ? second : 1);
         }
-        assert_true(gt_reader_next(reader, &record));
-        assert_int_equal(record.type, GT_REC_GAP);
-        assert_false(gt_reader_next(reader, &record));
+        record = gt_reader_next(reader);
+        assert_non_null(record);
+        assert_int_equal(record->type, GT_REC_GAP);
+        assert_null(gt_reader_next(reader));
         assert_int_equal(gt_reader_state(reader)->damaged_chunks, 1);
         gt_reader_close(reader);
     }

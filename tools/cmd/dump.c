@@ -47,9 +47,9 @@ static bool dump_file(const char *path, struct gt_error *error) {
         return gt_fail(error, GT_ERROR_FILE, "%s: %s", path, cause);
     }
     struct gt_builder line = {0};
-    struct gt_record record;
-    while (!ferror(stdout) && gt_reader_next(reader, &record)) {
-        print_record(&record, &line);
+    const struct gt_record *record;
+    while (!ferror(stdout) && (record = gt_reader_next(reader))) {
+        print_record(record, &line);
     }
     print_state(gt_reader_state(reader));
     gt_builder_free(&line);

@@ -7,7 +7,6 @@
 enum {
     /* An anchor this much wider than the narrowest was held up, and only bounds the offset. */
     SHARP_SLACK_NS = 3000,
-    BLURRED_NS = 50 * 1000,
     /* Over less time than this, the anchors' own error hides the drift. */
     DRIFT_BASELINE_NS = 500 * 1000 * 1000,
 };
@@ -58,14 +57,6 @@ void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
     }
     clock->points = gt_reserve(clock->points, &clock->capacity, clock->count + 1, sizeof point);
     clock->points[clock->count++] = point;
-}
-
-bool gt_clock_covers(const struct gt_clock *clock, int64_t gpu_ns) {
-    return clock->count && gpu_ns <= clock->points[clock->count - 1].gpu_ns;
-}
-
-bool gt_clock_is_blurred(const struct gt_clock *clock) {
-    return clock->narrowest_ns > BLURRED_NS;
 }
 
 int64_t gt_clock_to_host(const struct gt_clock *clock, int64_t gpu_ns) {

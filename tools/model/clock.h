@@ -29,10 +29,17 @@ static inline int64_t gt_time_of(uint64_t field) {
 void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor);
 
 /* Whether an anchor follows this time, so that later anchors will not change its mapping. */
-bool gt_clock_covers(const struct gt_clock *clock, int64_t gpu_ns);
+static inline bool gt_clock_covers(const struct gt_clock *clock, int64_t gpu_ns) {
+    return clock->count && gpu_ns <= clock->points[clock->count - 1].gpu_ns;
+}
 
 /* Whether every anchor so far was held up, as when another process has the GPU. */
-bool gt_clock_is_blurred(const struct gt_clock *clock);
+static inline bool gt_clock_is_blurred(const struct gt_clock *clock) {
+    enum {
+        BLURRED_NS = 50 * 1000
+    };
+    return clock->narrowest_ns > BLURRED_NS;
+}
 
 /* The clock must have an anchor. */
 int64_t gt_clock_to_host(const struct gt_clock *clock, int64_t gpu_ns);

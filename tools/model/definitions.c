@@ -185,7 +185,7 @@ struct gt_plan *gt_definitions_plan(struct gt_definitions *definitions, uint64_t
 
 static void add_node(struct gt_definitions *definitions, const struct gt_rec_node *node) {
     struct gt_plan *plan = gt_definitions_plan(definitions, node->plan);
-    struct gt_op op;
+    struct gt_op op = {0};
     if (plan && plan->count < plan->expected_nodes &&
         gt_operation_of_node(definitions, node, &op)) {
         gt_plan_add(plan, &definitions->node_ops, node, &op);

@@ -1,7 +1,5 @@
 #include "tools/model/operation.h"
 
-#include "tools/base/alloc.h"
-
 enum side {
     HOST,
     DEVICE,
@@ -40,7 +38,6 @@ void gt_operation_of(struct gt_definitions *definitions, const struct gt_record 
     const struct gt_rec_launch *launch = &record->launch;
     switch (record->type) {
     case GT_REC_LAUNCH:
-        gt_zero(op, sizeof *op);
         op->kind = GT_OP_KERNEL;
         op->kernel = gt_definitions_kernel(definitions, launch->kernel);
         op->grid[0] = (uint32_t)launch->grid_x;
@@ -52,22 +49,23 @@ void gt_operation_of(struct gt_definitions *definitions, const struct gt_record 
         op->dynamic_shared_bytes = launch->dynamic_shared_bytes;
         break;
     case GT_REC_COPY:
-        *op = (struct gt_op){.kind = GT_OP_COPY,
-                             .bytes = record->copy.bytes,
-                             .from_kind = memory_kind(record->copy.from_kind),
-                             .to_kind = memory_kind(record->copy.to_kind)};
+        op->kind = GT_OP_COPY;
+        op->bytes = record->copy.bytes;
+        op->from_kind = memory_kind(record->copy.from_kind);
+        op->to_kind = memory_kind(record->copy.to_kind);
         op->direction = direction_of(&record->copy, op);
         break;
     case GT_REC_FILL:
-        *op = (struct gt_op){.kind = GT_OP_FILL,
-                             .bytes = record->fill.bytes,
-                             .to_kind = memory_kind(record->fill.kind)};
+        op->kind = GT_OP_FILL;
+        op->bytes = record->fill.bytes;
+        op->to_kind = memory_kind(record->fill.kind);
         break;
     case GT_REC_PREFETCH:
-        *op = (struct gt_op){.kind = GT_OP_PREFETCH, .bytes = record->prefetch.bytes};
+        op->kind = GT_OP_PREFETCH;
+        op->bytes = record->prefetch.bytes;
         break;
     default:
-        *op = (struct gt_op){.kind = GT_OP_GRAPH};
+        op->kind = GT_OP_GRAPH;
     }
 }
 

@@ -4,7 +4,8 @@
 
 #include "tools/model/definitions.h"
 
-/* `record` is a LAUNCH, COPY, FILL, PREFETCH or GRAPH. */
+/* `record` is a LAUNCH, COPY, FILL, PREFETCH or GRAPH. Here and below, what the record says nothing
+ * of is left as it is in `op`. */
 void gt_operation_of(struct gt_definitions *definitions, const struct gt_record *record,
                      struct gt_op *op);
 

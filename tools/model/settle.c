@@ -4,7 +4,7 @@
 
 #include "tools/base/alloc.h"
 
-static void hand_on(struct gt_settler *settler, struct gt_op *op, enum gt_quality quality) {
+static inline void hand_on(struct gt_settler *settler, struct gt_op *op, enum gt_quality quality) {
     op->quality = quality;
     settler->trace->ops_by_quality[quality] += quality == GT_IN_GRAPH ? op->repeats : 1;
     if (settler->visitor->op) {
@@ -27,7 +27,7 @@ static void note_unlisted_nodes(struct gt_settler *settler, const struct gt_plan
 }
 
 /* For work whose own operations were handed on. A graph's nodes then count without times. */
-static void release_whole(struct gt_settler *settler, struct gt_work *work) {
+static inline void release_whole(struct gt_settler *settler, struct gt_work *work) {
     struct gt_plan *plan = work->graph ? work->graph->plan : NULL;
     if (work->graph) {
         note_unlisted_nodes(settler, plan);
@@ -95,23 +95,30 @@ void gt_settle_unfinished(struct gt_settler *settler, struct gt_work *work) {
     release_whole(settler, work);
 }
 
-static void release_timed(struct gt_settler *settler, struct gt_work *work, struct gt_span span,
-                          enum gt_quality quality) {
+static inline void release_op(struct gt_settler *settler, const struct gt_work *work,
+                              struct gt_op *op, struct gt_span span, enum gt_quality quality) {
+    op->start_ns = (uint64_t)span.start_ns;
+    op->end_ns = (uint64_t)span.end_ns;
+    hand_on(settler, op, span.doubtful ? GT_ESTIMATED : quality);
+    gt_lane_note_finished(work->stream->lane, op);
+}
+
+static void release_shared(struct gt_settler *settler, struct gt_work *work, struct gt_span whole) {
     double total = total_weight(work);
     double done = 0;
-    uint64_t at_ns = (uint64_t)span.start_ns;
+    struct gt_span part = {.end_ns = whole.start_ns, .doubtful = whole.doubtful};
     for (struct gt_op *op = work->ops; op < work->ops + work->op_count; op++) {
-        op->start_ns = at_ns;
-        op->end_ns = at_ns = (uint64_t)span.start_ns +
-                             share_up_to(op, &done, total, (uint64_t)(span.end_ns - span.start_ns));
-        hand_on(settler, op, span.doubtful ? GT_ESTIMATED : quality);
-        gt_lane_note_finished(work->stream->lane, op);
+        part.start_ns = part.end_ns;
+        part.end_ns =
+            whole.start_ns +
+            (int64_t)share_up_to(op, &done, total, (uint64_t)(whole.end_ns - whole.start_ns));
+        release_op(settler, work, op, part, GT_GROUPED);
     }
     release_whole(settler, work);
 }
 
-static void note_correction(struct gt_settler *settler, const struct gt_work *work,
-                            const struct gt_op *op, struct gt_span span) {
+static inline void note_correction(struct gt_settler *settler, const struct gt_work *work,
+                                   const struct gt_op *op, struct gt_span span) {
     if (op->kind == GT_OP_KERNEL) {
         settler->trace->kernels.count++;
         settler->trace->kernels.ungatable += work->flags & GT_WORK_STARTS_IN_CALL ||
@@ -121,8 +128,9 @@ static void note_correction(struct gt_settler *settler, const struct gt_work *wo
     }
 }
 
-static void release_nodes(struct gt_settler *settler, struct gt_work *work, struct gt_span whole,
-                          const struct gt_readings *readings) {
+__attribute__((noinline)) static void release_nodes(struct gt_settler *settler,
+                                                    struct gt_work *work, struct gt_span whole,
+                                                    const struct gt_readings *readings) {
     const struct gt_context_entry *context = work->stream->context;
     const struct gt_plan *plan = work->graph->plan;
     const int64_t *marks_gpu_ns = work->graph->marks_gpu_ns;
@@ -175,8 +183,9 @@ static int64_t earliest_start(const struct gt_work *work, struct gt_span chain) 
 
 /* The members follow each other in proportion to their weights, and none starts before its launch
  * could have arrived: time that the stream spent waiting for the host is nobody's. */
-static void release_chain(struct gt_settler *settler, struct gt_work *first, size_t length,
-                          struct gt_span chain) {
+__attribute__((noinline)) static void release_chain(struct gt_settler *settler,
+                                                    struct gt_work *first, size_t length,
+                                                    struct gt_span chain) {
     double left = weigh_chain(settler, first, length);
     double scale = (double)(chain.end_ns - chain.start_ns) / left;
     const struct gt_work *member = first;
@@ -199,7 +208,7 @@ static void release_chain(struct gt_settler *settler, struct gt_work *first, siz
             span.doubtful = true;
         }
         settler->trace->chained_ops += span.doubtful ? 0 : first->op_count;
-        release_timed(settler, first, span, GT_GROUPED);
+        release_shared(settler, first, span);
         first = next;
     }
 }
@@ -241,10 +250,13 @@ static void release_alone(struct gt_settler *settler, struct gt_work *work, stru
             gt_typical_add(&settler->typical, &work->likeness,
                            (uint64_t)(span.end_ns - span.start_ns), span.doubtful);
     }
-    if (work->op_count == 1) {
-        note_correction(settler, work, work->ops, span);
+    if (work->op_count != 1) {
+        release_shared(settler, work, span);
+        return;
     }
-    release_timed(settler, work, span, work->op_count > 1 ? GT_GROUPED : GT_MEASURED);
+    note_correction(settler, work, work->ops, span);
+    release_op(settler, work, work->ops, span, GT_MEASURED);
+    release_whole(settler, work);
 }
 
 /* Returns false, having released nothing, if the readings do not bound the work. */

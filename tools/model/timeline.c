@@ -32,7 +32,7 @@ struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visi
     return timeline;
 }
 
-static struct gt_lane *lane_of(struct gt_timeline *timeline, uint64_t stream_id) {
+static inline struct gt_lane *lane_of(struct gt_timeline *timeline, uint64_t stream_id) {
     struct gt_stream_entry *stream = gt_definitions_stream(timeline->trace->definitions, stream_id);
     if (!stream->lane) {
         stream->lane = gt_alloc(sizeof *stream->lane);
@@ -56,14 +56,16 @@ static void settle_unsampled(struct gt_timeline *timeline, struct gt_context_ent
     }
 }
 
-static void settle_marked(struct gt_timeline *timeline, struct gt_context_entry *context,
-                          bool all) {
+static inline void settle_marked(struct gt_timeline *timeline, struct gt_context_entry *context,
+                                 bool all) {
     struct gt_work *work;
     while ((work = context->marked.first) &&
            (all || gt_clock_covers(&context->clock, work->end_mark_gpu_ns))) {
         uint64_t call = gt_work_call(work)->id;
         gt_settle_marked(&timeline->settler, gt_work_dequeue(&context->marked));
-        settle_unsampled(timeline, context, call);
+        if (context->unsampled.first) {
+            settle_unsampled(timeline, context, call);
+        }
     }
 }
 
@@ -71,10 +73,15 @@ static bool may_get_marks(uint64_t timing) {
     return timing == GT_TIMED || timing == GT_UNTIMED_CHAIN;
 }
 
-static void add_work(struct gt_timeline *timeline, const struct gt_rec_work *record,
-                     const struct gt_call *call) {
+/* Work, signals and waits follow their call directly; one that does not has lost it to damage. */
+static bool follows(const struct gt_call *call, uint64_t id) {
+    return call->function && id == call->id;
+}
+
+void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work *record,
+                          const struct gt_call *call) {
     struct gt_settler *settler = &timeline->settler;
-    if (gt_works_find(&settler->works, call->id)) {
+    if (!follows(call, record->call) || gt_works_find(&settler->works, call->id)) {
         return;
     }
     struct gt_lane *lane = lane_of(timeline, record->stream);
@@ -121,7 +128,7 @@ static void complete(struct gt_timeline *timeline, struct gt_work *work) {
 }
 
 /* Of a batch too large for one entry, the rest may come after another thread's calls. */
-static void add_operation(struct gt_timeline *timeline, const struct gt_record *record) {
+void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_record *record) {
     struct gt_settler *settler = &timeline->settler;
     struct gt_work *work =
         settler->newest && gt_work_call(settler->newest)->id == record->numbers[0]
@@ -135,12 +142,13 @@ static void add_operation(struct gt_timeline *timeline, const struct gt_record *
         work->ops = gt_reserve(list, &work->op_capacity, work->op_count + 1, sizeof *list);
         work->ops[0] = work->single;
     }
-    struct gt_call call = *gt_work_call(work);
     struct gt_op *op = &work->ops[work->op_count++];
     gt_operation_of(timeline->trace->definitions, record, op);
-    op->call = call;
+    if (op != &work->single) {
+        op->call = *gt_work_call(work);
+    }
     op->stream = &work->stream->stream;
-    op->start_ns = op->end_ns = call.end_ns;
+    op->start_ns = op->end_ns = op->call.end_ns;
     if (record->type == GT_REC_GRAPH && work->op_count == 1) {
         describe_graph(timeline, work, &record->graph);
     }
@@ -161,7 +169,7 @@ static void add_node_mark(struct gt_graph_launch *graph, int64_t gpu_ns) {
     }
 }
 
-static void add_mark(struct gt_timeline *timeline, const struct gt_rec_mark *mark) {
+void gt_timeline_add_mark(struct gt_timeline *timeline, const struct gt_rec_mark *mark) {
     struct gt_work *work = gt_works_find(&timeline->settler.works, mark->call);
     if (!work || work->has_end_mark || !may_get_marks(work->timing)) {
         return;
@@ -208,15 +216,9 @@ static void add_sync(struct gt_timeline *timeline, const struct gt_rec_sync *syn
     }
 }
 
-/* These records follow their call directly; one that does not has lost it to damage. */
 static void add_detail(struct gt_timeline *timeline, const struct gt_record *record,
                        const struct gt_call *call) {
-    if (!call->function || record->numbers[0] != call->id) {
-        return;
-    }
-    if (record->type == GT_REC_WORK) {
-        add_work(timeline, &record->work, call);
-    } else if (record->type == GT_REC_SIGNAL) {
+    if (record->type == GT_REC_SIGNAL) {
         add_signal(timeline, &record->signal, call);
     } else if (record->type == GT_REC_SYNC) {
         add_sync(timeline, &record->sync, call);
@@ -225,29 +227,16 @@ static void add_detail(struct gt_timeline *timeline, const struct gt_record *rec
     }
 }
 
-void gt_timeline_add(struct gt_timeline *timeline, const struct gt_record *record,
-                     const struct gt_call *call) {
-    struct gt_context_entry *context;
-    switch (record->type) {
-    case GT_REC_LAUNCH:
-    case GT_REC_COPY:
-    case GT_REC_FILL:
-    case GT_REC_PREFETCH:
-    case GT_REC_GRAPH:
-        add_operation(timeline, record);
-        break;
-    case GT_REC_MARK:
-        add_mark(timeline, &record->mark);
-        break;
-    case GT_REC_ANCHOR:
-        context = gt_definitions_context(timeline->trace->definitions, record->anchor.context);
+void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record *record,
+                           const struct gt_call *call) {
+    if (record->type == GT_REC_ANCHOR) {
+        struct gt_context_entry *context =
+            gt_definitions_context(timeline->trace->definitions, record->anchor.context);
         gt_clock_add(&context->clock, &record->anchor);
         settle_marked(timeline, context, false);
-        break;
-    case GT_REC_GAP:
+    } else if (record->type == GT_REC_GAP) {
         timeline->gaps++;
-        break;
-    default:
+    } else if (follows(call, record->numbers[0])) {
         add_detail(timeline, record, call);
     }
 }

@@ -7,9 +7,15 @@
 
 struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visitor *visitor);
 
-/* Takes any record, with the newest call before it. */
-void gt_timeline_add(struct gt_timeline *timeline, const struct gt_record *record,
-                     const struct gt_call *call);
+/* `call` is the newest before the record. */
+void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work *record,
+                          const struct gt_call *call);
+void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_record *record);
+void gt_timeline_add_mark(struct gt_timeline *timeline, const struct gt_rec_mark *mark);
+
+/* Takes any record but those above. */
+void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record *record,
+                           const struct gt_call *call);
 
 /* Hands on what is left, fills in the trace's stream ends, and frees the timeline. */
 void gt_timeline_finish(struct gt_timeline *timeline);

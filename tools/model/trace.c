@@ -124,10 +124,6 @@ static void add_open_call(struct gt_trace *trace, const struct gt_rec_open_call 
 
 static void add(struct reading *reading, const struct gt_record *record) {
     struct gt_trace *trace = reading->trace;
-    if (gt_layouts[record->type].role == GT_ROLE_DEFINITION) {
-        gt_definitions_add(trace->definitions, record);
-        return;
-    }
     switch (record->type) {
     case GT_REC_PROCESS:
         add_process(trace, &record->process);
@@ -144,8 +140,25 @@ static void add(struct reading *reading, const struct gt_record *record) {
     case GT_REC_FAULT:
         note_fault(trace, gt_definitions_result(trace->definitions, record->fault.result));
         break;
+    case GT_REC_WORK:
+        gt_timeline_add_work(reading->timeline, &record->work, &reading->call);
+        break;
+    case GT_REC_LAUNCH:
+    case GT_REC_COPY:
+    case GT_REC_FILL:
+    case GT_REC_PREFETCH:
+    case GT_REC_GRAPH:
+        gt_timeline_add_operation(reading->timeline, record);
+        break;
+    case GT_REC_MARK:
+        gt_timeline_add_mark(reading->timeline, &record->mark);
+        break;
     default:
-        gt_timeline_add(reading->timeline, record, &reading->call);
+        if (gt_layouts[record->type].role == GT_ROLE_DEFINITION) {
+            gt_definitions_add(trace->definitions, record);
+        } else {
+            gt_timeline_add_other(reading->timeline, record, &reading->call);
+        }
     }
 }
 
@@ -183,8 +196,8 @@ struct gt_trace *gt_trace_read(const char *path, const struct gt_visitor *visito
     struct gt_trace *trace = gt_alloc(sizeof *trace);
     trace->definitions = gt_definitions_new();
     struct reading reading = {trace, visitor, .timeline = gt_timeline_new(trace, visitor)};
-    for (struct gt_record record; gt_reader_next(reader, &record);) {
-        add(&reading, &record);
+    for (const struct gt_record *record; (record = gt_reader_next(reader));) {
+        add(&reading, record);
     }
     trace->file = *gt_reader_state(reader);
     gt_reader_close(reader);
