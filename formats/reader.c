@@ -295,11 +295,12 @@ static bool read_record(void *state, struct gt_record *record) {
     return (reader->loaded && next_decoded(reader, record)) || next_anywhere(reader, record);
 }
 
-const struct gt_record *gt_reader_next(struct gt_reader *reader) {
-    if (reader->ahead) {
-        return gt_ahead_next(reader->ahead);
-    }
+__attribute__((noinline)) static const struct gt_record *next_here(struct gt_reader *reader) {
     return read_record(reader, &reader->record) ? &reader->record : NULL;
+}
+
+const struct gt_record *gt_reader_next(struct gt_reader *reader) {
+    return reader->ahead ? gt_ahead_next(reader->ahead) : next_here(reader);
 }
 
 const struct gt_file_state *gt_reader_state(const struct gt_reader *reader) {

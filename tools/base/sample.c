@@ -76,6 +76,7 @@ void gt_sample_add(struct gt_sample *sample, uint64_t value) {
     }
     note(sample, value, 1);
     if (sample->spill) {
+        __builtin_prefetch(sample->block + sample->size + ENTRY_BYTES, 1);
         keep(sample, value);
     }
 }

@@ -183,6 +183,7 @@ void gt_timeline_add_mark(struct gt_timeline *timeline, const struct gt_rec_mark
     }
     if (mark->role == GT_MARK_END || mark->role == GT_MARK_START_ONLY) {
         struct gt_context_entry *context = work->stream->context;
+        gt_work_prefetch(work->next);
         work->has_end_mark = true;
         work->gaps_at_mark = timeline->gaps;
         work->end_mark_gpu_ns = gt_time_of(mark->gpu_ns);

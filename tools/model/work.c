@@ -38,6 +38,7 @@ static void grow(struct gt_works *works) {
 struct gt_work *gt_works_make(struct gt_works *works, const struct gt_call *call, bool indexed) {
     struct gt_work *work = works->spare ? works->spare : gt_alloc(sizeof *work);
     works->spare = work->next_queued;
+    gt_work_prefetch(works->spare);
     gt_zero(work, sizeof *work);
     work->single.call = *call;
     work->ops = &work->single;

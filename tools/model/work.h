@@ -42,6 +42,18 @@ static inline const struct gt_call *gt_work_call(const struct gt_work *work) {
     return &work->single.call;
 }
 
+/* Thousands are in flight, more than a cache holds, but each list is walked in order. Takes NULL.
+ */
+static inline void gt_work_prefetch(const struct gt_work *work) {
+    enum {
+        CACHE_LINE_BYTES = 64
+    };
+#pragma GCC unroll 8
+    for (size_t at = 0; work && at < sizeof *work; at += CACHE_LINE_BYTES) {
+        __builtin_prefetch((const char *)work + at);
+    }
+}
+
 static inline void gt_work_enqueue(struct gt_work_queue *queue, struct gt_work *work) {
     work->next_queued = NULL;
     *(queue->first ? &queue->last->next_queued : &queue->first) = work;
@@ -53,6 +65,7 @@ static inline struct gt_work *gt_work_dequeue(struct gt_work_queue *queue) {
     struct gt_work *work = queue->first;
     queue->first = work->next_queued;
     queue->count--;
+    gt_work_prefetch(queue->first);
     return work;
 }
 
