@@ -503,6 +503,50 @@ static void no_time_is_inferred_for_work_behind_a_hang(void **state) {
     assert_int_equal(trace->stream_ends[0].open_count, 3);
 }
 
+struct backlog {
+    uint64_t now, most;
+};
+
+static void lengthen(void *user, const struct gt_call *seen) {
+    struct backlog *backlog = user;
+    (void)seen;
+    backlog->now++;
+    backlog->most = backlog->now > backlog->most ? backlog->now : backlog->most;
+}
+
+static void shorten(void *backlog, const struct gt_op *seen) {
+    (void)seen;
+    ((struct backlog *)backlog)->now--;
+}
+
+static void many_contexts_keep_no_more_unsampled_work_than_one(void **state) {
+    (void)state;
+    enum {
+        CONTEXTS = 8,
+        FIRST_ID = 100,
+        LAUNCHES = 200000
+    };
+    uint64_t seed = 1;
+    begin();
+    for (uint64_t id = FIRST_ID; id < FIRST_ID + 2 * CONTEXTS; id += 2) {
+        PUT(CONTEXT, context, id, DEVICE, .number = id);
+        PUT(STREAM, stream, id + 1, id, .number = id);
+    }
+    for (uint64_t id = 1; id <= LAUNCHES; id++) {
+        launch(id, FIRST_ID + 1 + 2 * (craft_random(&seed) >> 32) % (2 * (uint64_t)CONTEXTS),
+               GT_UNTIMED_UNSAMPLED);
+        if (id % 5000 == 0) {
+            craft_frame(&craft);
+        }
+    }
+    struct backlog backlog = {0};
+    struct gt_error error;
+    gt_trace_free(trace);
+    trace = gt_trace_read(craft.path, &(struct gt_visitor){lengthen, shorten, &backlog}, &error);
+    assert_int_equal(trace->untimed_by_cause[GT_UNTIMED_UNSAMPLED], LAUNCHES);
+    assert_in_range(backlog.most, 1, 140000);
+}
+
 static void define_plan(uint64_t nodes_present) {
     PUT(PLAN, plan, PLAN, 2, .marks = 3);
     for (uint64_t i = 0; i < nodes_present; i++) {
@@ -587,6 +631,7 @@ int main(void) {
         cmocka_unit_test(where_all_samples_are_doubtful_the_newest_serve),
         cmocka_unit_test(a_sampled_stream_ends_at_the_work_after_its_last_sample),
         cmocka_unit_test(no_time_is_inferred_for_work_behind_a_hang),
+        cmocka_unit_test(many_contexts_keep_no_more_unsampled_work_than_one),
         cmocka_unit_test(nodes_lie_between_their_marks_or_are_only_counted),
         cmocka_unit_test(a_plan_that_lacks_nodes_is_noted),
         cmocka_unit_test(an_anchor_wider_than_the_calibrations_is_taken_as_late),

@@ -8,7 +8,9 @@
 
 enum {
     /* A stream that is stuck must not keep the others' unsampled work in memory. */
-    MOST_UNSAMPLED = 1 << 17
+    MOST_UNSAMPLED = 1 << 17,
+    /* That is for all contexts together, but one that went idle must not take the others' room. */
+    CONTEXTS_SHARE = MOST_UNSAMPLED / 16,
 };
 
 /* Where the program last recorded one of its own events. */
@@ -23,6 +25,7 @@ struct gt_timeline {
     struct gt_idmap signals; /* by event */
     struct gt_lane *newest_lane;
     uint64_t gaps;
+    size_t unsampled; /* in the queues of all contexts */
 };
 
 struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visitor *visitor) {
@@ -49,9 +52,10 @@ static void settle_unsampled(struct gt_timeline *timeline, struct gt_context_ent
                              uint64_t before_call) {
     struct gt_work *work;
     while ((work = context->unsampled.first) &&
-           (context->unsampled.count > MOST_UNSAMPLED ||
+           ((timeline->unsampled > MOST_UNSAMPLED && context->unsampled.count > CONTEXTS_SHARE) ||
             (gt_work_call(work)->id < before_call &&
              gt_typical_ns(&timeline->settler.typical, &work->likeness)))) {
+        timeline->unsampled--;
         gt_settle_untimed(&timeline->settler, gt_work_dequeue(&context->unsampled));
     }
 }
@@ -121,6 +125,7 @@ static void complete(struct gt_timeline *timeline, struct gt_work *work) {
     }
     if (work->timing == GT_UNTIMED_UNSAMPLED) {
         gt_work_enqueue(&work->stream->context->unsampled, work);
+        timeline->unsampled++;
         settle_unsampled(timeline, work->stream->context, 0);
     } else if (!may_get_marks(work->timing)) {
         gt_settle_untimed(settler, work);
