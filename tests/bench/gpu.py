@@ -3,9 +3,7 @@
 import argparse
 import collections
 import contextlib
-import glob
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -14,27 +12,14 @@ from pathlib import Path
 from typing import Callable, NamedTuple, Optional, Sequence
 
 import harness
+import nsys_peer
 import readings
 from fleet import Fleet, Member, under
 from gpu_harness import GPU
+from verdicts import Table
 
 PROGRAM = harness.BUILD / "tests/bench/workloads"
 TORCH_PROGRAM = [sys.executable, str(Path(__file__).with_name("torch_workloads.py").resolve())]
-
-
-class Table:
-    """Prints the rows as they come. A row whose peer is missing is skipped, not passed."""
-
-    def __init__(self) -> None:
-        self.counts: collections.Counter[str] = collections.Counter()
-
-    def row(self, measure: str, figure: str, target: str, holds: Optional[bool]) -> None:
-        verdict = "skipped" if holds is None else "holds" if holds else "MISSED"
-        self.counts[verdict] += 1
-        print(f"  {verdict:8}{measure}: {figure} (target: {target})", flush=True)
-
-    def at_most(self, measure: str, value: float, limit: float, form: str) -> None:
-        self.row(measure, form.format(value), "at most " + form.format(limit), value <= limit)
 
 
 def note(text: str) -> None:
@@ -184,7 +169,7 @@ def judge_copies(table: Table, fleet: Fleet) -> None:
         if "pageable" in kind:
             note(f"{kind}, with the host's staging, which CUPTI leaves out: {figures}")
         else:
-            table.row(kind, figures, "gtrace/CUPTI within 5% or 5 us", all(
+            table.row(kind, figures, "gtrace/CUPTI within 5% or 5 us", bool(cells) and all(
                 abs(ours[cell] - truth[cell]) <= max(0.05 * truth[cell], 5000) for cell in cells))
 
 
@@ -235,8 +220,8 @@ WORKLOADS = {
 
 
 def find_nsys() -> Optional[Path]:
-    places = [os.environ.get("NSYS"), shutil.which("nsys"), *sorted(glob.glob(
-        "/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys"), reverse=True)]
+    """Collecting is enough here, so any copy will do."""
+    places = [os.environ.get("NSYS"), *nsys_peer.installed()]
     return next((Path(place) for place in places if place), None)
 
 
@@ -284,7 +269,7 @@ def bench(table: Table, name: str, fleet: Fleet) -> None:
         for tool in filter(fleet.of, workload.tools):
             note(f"{tool:13}{spread(fleet.steps_ns(tool), scale, unit)}")
         workload.judge(table, fleet)
-    except (RuntimeError, OSError, LookupError, ArithmeticError,
+    except (RuntimeError, OSError, LookupError, ArithmeticError, ValueError,
             subprocess.SubprocessError) as error:
         table.row(name, f"{type(error).__name__}: {error}", "it runs", False)
         for member in fleet.members:
@@ -314,9 +299,7 @@ def main() -> int:
                 table.row(name, failure, "it runs", False)
         for name, fleet in fleets.items():
             bench(table, name, fleet)
-    print(", ".join(f"{table.counts[verdict]} {verdict.lower()}"
-                    for verdict in ("holds", "MISSED", "skipped")))
-    return 1 if table.counts["MISSED"] else 0
+    return table.finish()
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-/* make_trace FILE LAUNCHES
+/* make_trace FILE LAUNCHES [sampled]
  *
  * Writes the closed trace of a made-up decoding loop, in the order and the frames that the
  * library's writer would, and prints how many of each thing it holds. The same arguments give the
- * same file. */
+ * same file. A sampled trace never times its memsets, which is the worst case for memory: the
+ * work behind one waits for such a sample. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -24,6 +25,7 @@ enum {
     BUSY_NS = 2824,
     IDLE_NS = 6030,
     TICK_NS = 32,
+    SAMPLE_PERIOD = 101,
 };
 
 enum id {
@@ -79,6 +81,7 @@ struct run {
     struct gt_encoder *encoder;
     uint64_t frames, segment, segment_bytes;
     uint64_t random;
+    bool sampled;
     uint64_t now_ns, event_ns, anchor_ns;     /* the host's time, and that of the newest of each */
     struct gt_record readings[MOST_READINGS]; /* they follow all the calls of their pass */
     size_t reading_count;
@@ -98,12 +101,15 @@ static void define_function(struct run *run, enum id id, enum gt_call_kind kind,
 static void begin_segment(struct run *run) {
     run->segment++;
     run->segment_bytes = 0;
-    add(run, (struct gt_record){GT_REC_PROCESS, .process = {.id = PROCESS,
-                                                            .pid = 4120,
-                                                            .origin_ns = ORIGIN_NS,
-                                                            .origin_unix_ns = ORIGIN_NS << 24,
-                                                            .command = gt_text_of("decode"),
-                                                            .host = gt_text_of("bench")}});
+    add(run,
+        (struct gt_record){GT_REC_PROCESS, .process = {.id = PROCESS,
+                                                       .pid = 4120,
+                                                       .origin_ns = ORIGIN_NS,
+                                                       .origin_unix_ns = ORIGIN_NS << 24,
+                                                       .timing_mode = run->sampled ? GT_MODE_SAMPLED
+                                                                                   : GT_MODE_EVENTS,
+                                                       .command = gt_text_of("decode"),
+                                                       .host = gt_text_of("bench")}});
     add(run, (struct gt_record){GT_REC_THREAD, .thread = {THREAD, 4120, gt_text_of("python")}});
     add(run, (struct gt_record){GT_REC_DEVICE, .device = {.id = DEVICE,
                                                           .vendor = GT_VENDOR_CUDA,
@@ -116,8 +122,9 @@ static void begin_segment(struct run *run) {
                                                                     .event_busy_ns = 1280,
                                                                     .event_idle_ns = 5932,
                                                                     .unmarked_ns = 9745}});
-    add(run, (struct gt_record){GT_REC_CONTEXT, .context = {CONTEXT, DEVICE, CALIBRATION, 1}});
-    add(run, (struct gt_record){GT_REC_STREAM, .stream = {STREAM, CONTEXT, 1}});
+    add(run,
+        (struct gt_record){GT_REC_CONTEXT, .context = {CONTEXT, DEVICE, CALIBRATION, .number = 1}});
+    add(run, (struct gt_record){GT_REC_STREAM, .stream = {STREAM, CONTEXT, .number = 1}});
     define_function(run, LAUNCH, GT_CALL_LAUNCH, "cudaLaunchKernel");
     define_function(run, DRIVER_LAUNCH, GT_CALL_LAUNCH, "cuLaunchKernelEx");
     define_function(run, COPY, GT_CALL_COPY, "cudaMemcpyAsync");
@@ -188,8 +195,8 @@ static uint64_t add_call(struct run *run, enum id function, uint64_t ns) {
         end_pass(run);
     }
     make_room(run);
-    add(run,
-        (struct gt_record){GT_REC_CALL, .call = {++run->calls, THREAD, function, run->now_ns, ns}});
+    add(run, (struct gt_record){GT_REC_CALL, .call = {++run->calls, THREAD, function, run->now_ns,
+                                                      .duration_ns = ns}});
     run->now_ns += ns;
     return run->calls;
 }
@@ -201,7 +208,13 @@ static uint64_t add_work(struct run *run, enum id function, uint64_t gpu_ns) {
     uint64_t busy_ns = run->event_ns + BUSY_NS;
     uint64_t idle_ns = run->now_ns + IDLE_NS;
     run->event_ns = (busy_ns > idle_ns ? busy_ns : idle_ns) + noisy(run, gpu_ns);
-    add(run, (struct gt_record){GT_REC_WORK, .work = {call, STREAM, 1, GT_TIMED}});
+    bool timed = !run->sampled || (call % SAMPLE_PERIOD == 0 && function != FILL);
+    add(run, (struct gt_record){
+                 GT_REC_WORK,
+                 .work = {call, STREAM, 1, .timing = timed ? GT_TIMED : GT_UNTIMED_UNSAMPLED}});
+    if (!timed) {
+        return call;
+    }
     run->readings[run->reading_count++] =
         (struct gt_record){GT_REC_MARK, .mark = {call, GT_MARK_END, gpu_time(run->event_ns)}};
     return call;
@@ -213,7 +226,8 @@ static void add_launch(struct run *run, size_t kernel) {
                              family->ns + 150 * (kernel / COUNT(families)));
     add(run, (struct gt_record){GT_REC_LAUNCH,
                                 .launch = {call, FIRST_KERNEL + kernel, family->grid, 1, 1,
-                                           family->block, 1, 1, family->shared_bytes}});
+                                           family->block, 1, 1,
+                                           .dynamic_shared_bytes = family->shared_bytes}});
     run->launches++;
 }
 
@@ -221,15 +235,15 @@ static void add_copy(struct run *run, uint64_t bytes, enum gt_memory_kind from,
                      enum gt_memory_kind to) {
     uint64_t call = add_work(run, COPY, 2 * US + bytes / 50);
     add(run, (struct gt_record){GT_REC_COPY, .copy = {call, bytes, from, to, UINT64_C(0x7f0e) << 32,
-                                                      UINT64_C(0x7f10) << 32}});
+                                                      .to = UINT64_C(0x7f10) << 32}});
     run->copies++;
     run->bytes += bytes;
 }
 
 static void add_fill(struct run *run, uint64_t bytes) {
     uint64_t call = add_work(run, FILL, 1500);
-    add(run, (struct gt_record){GT_REC_FILL,
-                                .fill = {call, bytes, GT_MEMORY_DEVICE, UINT64_C(0x7f12) << 32}});
+    add(run, (struct gt_record){GT_REC_FILL, .fill = {call, bytes, GT_MEMORY_DEVICE,
+                                                      .address = UINT64_C(0x7f12) << 32}});
     run->fills++;
     run->bytes += bytes;
 }
@@ -261,9 +275,10 @@ static void write_header(struct run *run) {
 
 int main(int argc, char **argv) {
     static struct run run;
-    uint64_t launches = argc == 3 ? strtoull(argv[2], NULL, 10) : 0;
+    run.sampled = argc == 4 && strcmp(argv[3], "sampled") == 0;
+    uint64_t launches = argc == 3 || run.sampled ? strtoull(argv[2], NULL, 10) : 0;
     if (!launches) {
-        fputs("usage: make_trace FILE LAUNCHES\n", stderr);
+        fputs("usage: make_trace FILE LAUNCHES [sampled]\n", stderr);
         return 2;
     }
     run.file = fopen(argv[1], "wb");

@@ -1,4 +1,4 @@
-"""Finds an nsys that can print reports, and gives it a trace's data in its own SQLite schema."""
+"""Finds an nsys, and gives it a trace's data in its own SQLite schema."""
 
 import contextlib
 import csv
@@ -44,9 +44,19 @@ def fetch(conda: str, prefix: Path) -> None:
         shutil.rmtree(prefix, ignore_errors=True)
 
 
-def first_usable(patterns: list[str]) -> Optional[str]:
-    paths = (path for pattern in patterns for path in sorted(glob.glob(pattern), reverse=True))
-    return next((path for path in paths if prints_reports(path)), None)
+def copies_in(directory: str, packages: str) -> list[str]:
+    """The newest first."""
+    return sorted(glob.glob(f"{glob.escape(directory)}/{packages}/{IN_NSIGHT_COMPUTE}"),
+                  reverse=True)
+
+
+def installed() -> list[str]:
+    return [*filter(None, [shutil.which("nsys")]), *copies_in("/opt/nvidia", f"{PACKAGE}/*"),
+            *copies_in(os.environ.get("CUDA_HOME") or "/usr/local/cuda", f"{PACKAGE}*")]
+
+
+def first_usable(prefix: Path) -> Optional[str]:
+    return next(filter(prints_reports, installed() + copies_in(str(prefix), f"{PACKAGE}*")), None)
 
 
 def find(prefix: Path) -> Optional[str]:
@@ -56,15 +66,11 @@ def find(prefix: Path) -> Optional[str]:
         if not shutil.which(named) or not prints_reports(named):
             raise SystemExit(f"NSYS={named} is not an nsys that prints reports")
         return named
-    fetched = f"{glob.escape(str(prefix))}/nsight-compute*/{IN_NSIGHT_COMPUTE}"
-    cuda = glob.escape(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
-    found = first_usable([glob.escape(shutil.which("nsys") or ""),
-                          f"{cuda}/nsight-compute*/{IN_NSIGHT_COMPUTE}",
-                          f"/opt/nvidia/nsight-compute/*/{IN_NSIGHT_COMPUTE}", fetched])
+    found = first_usable(prefix)
     conda = os.environ.get("CONDA")
     if not found and conda:
         fetch(conda, prefix)
-        found = first_usable([fetched])
+        found = first_usable(prefix)
     return found
 
 

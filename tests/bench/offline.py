@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Optional
 
 import nsys_peer
+from verdicts import Table
 
 TIMES_FASTER = 20
 GROWTH = 10  # of the large trace over the small one
@@ -71,9 +72,9 @@ class Job:
         return statistics.median(self.seconds)
 
 
-def make_trace(build: Path, path: Path, launches: int) -> Trace:
+def make_trace(build: Path, path: Path, launches: int, *mode: str) -> Trace:
     return Trace(path, json.loads(subprocess.check_output(
-        [str(build / "tests/bench/make_trace"), str(path), str(launches)])))
+        [str(build / "tests/bench/make_trace"), str(path), str(launches), *mode])))
 
 
 def tables_of(job: Job) -> Tables:
@@ -106,18 +107,12 @@ def check_agreement(ours: Tables, theirs: Tables) -> None:
 
 
 def print_costs(jobs: list[Job]) -> None:
-    print(f"\n{'':44}{'median s':>9}  {'least to most':17}{'CPU s':>7}{'peak MiB':>10}")
+    print(f"\n{'':46}{'median s':>9}  {'least to most':17}{'CPU s':>7}{'peak MiB':>10}")
     for job in jobs:
         spread = f"{min(job.seconds):.3f} to {max(job.seconds):.3f}"
-        print(f"{job.label:44}{job.median():9.3f}  {spread:17}"
+        print(f"{job.label:46}{job.median():9.3f}  {spread:17}"
               f"{statistics.median(job.cpu_seconds):7.2f}{job.peak_mib:10.1f}")
     print()
-
-
-def judge(holds: Optional[bool], text: str) -> bool:
-    """Prints a target's line, and returns whether it was missed. None is for one not measured."""
-    print(f"{'SKIPPED' if holds is None else 'holds' if holds else 'MISSED':9}{text}")
-    return holds is False
 
 
 def describe_machine(nsys: Optional[str]) -> str:
@@ -127,11 +122,12 @@ def describe_machine(nsys: Optional[str]) -> str:
     return f"{names[0]}, {len(os.sched_getaffinity(0))} CPUs, load {os.getloadavg()[0]:.1f}; {peer}"
 
 
-def measure(build: Path, directory: Path, nsys: Optional[str], launches: int, rounds: int) -> bool:
-    """Returns whether any target was missed."""
+def measure(build: Path, directory: Path, nsys: Optional[str], launches: int, rounds: int) -> int:
+    """Returns the exit status."""
     gtrace = build / "gtrace"
     small = make_trace(build, directory / "small.gtrace", launches)
     large = make_trace(build, directory / "large.gtrace", GROWTH * launches)
+    sampled = make_trace(build, directory / "sampled.gtrace", GROWTH * launches, "sampled")
 
     def stats(what: str, words: list[str], trace: Trace) -> Job:
         return Job(f"gtrace, {what}, {trace.counts['launches']:,}",
@@ -141,10 +137,12 @@ def measure(build: Path, directory: Path, nsys: Optional[str], launches: int, ro
     pairs = {what: (stats(what, words, small), stats(what, words, large))
              for what, words in kinds.items()}
     listings = {name: stats(name, ["-f", "csv", "-r", name], large) for name in LISTINGS}
+    of_samples = stats("four summaries, sampled", SUMMARIES, sampled)
     ours, ours_large = pairs["four summaries"]
     # These untimed runs also bring every file into the page cache.
     check_counts(tables_of(ours), small)
     check_counts(tables_of(ours_large), large)
+    check_counts(tables_of(of_samples), sampled)
     peer = None
     if nsys:
         database = directory / "small.sqlite"
@@ -158,29 +156,27 @@ def measure(build: Path, directory: Path, nsys: Optional[str], launches: int, ro
         for job in summaries:
             job.run()
     # Their target is for memory, which does not vary from run to run.
-    for job in listings.values():
+    once = [of_samples, *listings.values()]
+    for job in once:
         job.run()
-    print_costs([*summaries, *listings.values()])
+    print_costs([*summaries, *once])
 
-    target = f"(at least {TIMES_FASTER})"
+    table = Table()
+    speed, target = "times as fast as nsys stats", f"at least {TIMES_FASTER}"
     if peer:
         lead = peer.median() / ours.median()
-        missed = judge(lead >= TIMES_FASTER, f"{lead:.1f} times as fast as nsys stats {target}")
+        table.row(speed, f"{lead:.1f}", target, lead >= TIMES_FASTER)
     else:
-        missed = judge(None, f"times as fast as nsys stats {target}: set NSYS, or install "
-                             "micromamba, mamba or conda")
+        table.row(speed, "set NSYS, or install micromamba, mamba or conda", target, None)
     for what, (short, long) in pairs.items():
-        growth = long.median() / short.median()
-        missed |= judge(growth <= MOST_TIME_GROWTH and long.peak_mib <= MOST_MIB,
-                        f"{what}: {GROWTH} times the launches take {growth:.1f} times as long "
-                        f"(at most {MOST_TIME_GROWTH}), in {long.peak_mib:.0f} MiB "
-                        f"(at most {MOST_MIB})")
+        table.at_most(f"{what}, time for {GROWTH} times the launches",
+                      long.median() / short.median(), MOST_TIME_GROWTH, "{:.1f} times")
+    for job in [*(long for _, long in pairs.values()), *once]:
+        table.at_most(job.label, job.peak_mib, MOST_MIB, "{:.0f} MiB")
     for name, job in listings.items():
         rows = sum(large.counts[kind] for kind in LISTINGS[name])
-        missed |= judge(job.lines == 1 + rows and job.peak_mib <= MOST_MIB,
-                        f"{name}: {job.lines - 1:,} of {rows:,} rows, in {job.peak_mib:.0f} MiB "
-                        f"(at most {MOST_MIB})")
-    return missed
+        table.row(name, f"{job.lines - 1:,} rows", f"{rows:,}", job.lines == 1 + rows)
+    return table.finish()
 
 
 def main() -> int:
@@ -200,7 +196,7 @@ def main() -> int:
     nsys = nsys_peer.find(build / "bench/nsys")
     print(f"{describe_machine(nsys)}; {options.rounds} rounds", flush=True)
     with tempfile.TemporaryDirectory(dir=build / "bench") as directory:
-        return int(measure(build, Path(directory), nsys, options.launches, options.rounds))
+        return measure(build, Path(directory), nsys, options.launches, options.rounds)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,25 @@
+"""What both benchmarks print about their targets."""
+
+import collections
+from typing import Optional
+
+
+class Table:
+    """Prints the rows as they come. A row whose peer is missing is skipped, not passed."""
+
+    def __init__(self) -> None:
+        self.counts: collections.Counter[str] = collections.Counter()
+
+    def row(self, measure: str, figure: str, target: str, holds: Optional[bool]) -> None:
+        verdict = "skipped" if holds is None else "holds" if holds else "MISSED"
+        self.counts[verdict] += 1
+        print(f"  {verdict:8}{measure}: {figure} (target: {target})", flush=True)
+
+    def at_most(self, measure: str, value: float, limit: float, form: str) -> None:
+        self.row(measure, form.format(value), "at most " + form.format(limit), value <= limit)
+
+    def finish(self) -> int:
+        """Prints the totals, and returns the exit status."""
+        print(", ".join(f"{self.counts[verdict]} {verdict.lower()}"
+                        for verdict in ("holds", "MISSED", "skipped")))
+        return 1 if self.counts["MISSED"] else 0
