@@ -43,7 +43,8 @@ def under(tool: str, command: Sequence[harness.Word], directory: Path,
         prefix = [str(nsys), "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-f", "true",
                   "-o", directory / "report"]
     if tool in RECORD_FLAGS:
-        prefix = [harness.GTRACE, "record", "-q", "-f", "-o", directory / "trace", *RECORD_FLAGS[tool]]
+        prefix = [harness.GTRACE, "record", "-q", "-f", "-o", directory / "trace",
+                  *RECORD_FLAGS[tool]]
     if tool == "cupti" or tool.startswith("both"):
         search = [os.environ.get("LD_LIBRARY_PATH"), library_directory("libcupti.so.13")]
         variables.update(CUDA_INJECTION64_PATH=str(REFERENCE), REFERENCE_DIRECTORY=str(directory),

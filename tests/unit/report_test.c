@@ -496,6 +496,8 @@ static void notes_state_every_gap(void **state) {
     flawed.ops_by_quality[GT_UNFINISHED] = 6;
     flawed.untimed_by_cause[GT_UNTIMED_OFF] = 7;
     flawed.untimed_by_cause[GT_UNTIMED_REFUSED] = 8;
+    flawed.inferred_by_cause[GT_UNTIMED_UNSAMPLED] = 90;
+    flawed.outlying_samples = 2;
     flawed.uncalibrated = true;
     flawed.unseen = &(struct gt_unseen){"cuNew\033", 14000};
     flawed.unseen_count = 1;
@@ -521,6 +523,10 @@ static void notes_state_every_gap(void **state) {
         "gtrace: a: 5 estimated durations: a thread was interrupted, a stream or the GPU was "
         "shared, or a span was cut to fit its call and its wait\n"
         "gtrace: a: 4 grouped operations: each has a share of a span that covers several\n"
+        "gtrace: a: 90 unsampled operations: totals and averages are estimates, from the timed "
+        "ones like them\n"
+        "gtrace: a: 2 outlying samples: far longer than those like them, so counted once and left "
+        "out of the estimates; if the work really varies so, use --timing=events\n"
         "gtrace: a: default calibration: short operations may be off by a few microseconds\n"
         "gtrace: a: 1 unseen entry point: calls went untraced through cuNew\\x1b (version 14000)\n"
         "gtrace: a and 1 more, each: the device is simulated; these are no real GPU's times\n");
