@@ -18,7 +18,7 @@ from gpu_harness import REFERENCE, library_directory
 ANSWER_TIMEOUT_S = 180
 # gtrace's last clock anchor follows a process's work, and would interrupt the next one's.
 ANCHOR_PAUSE_S = 0.11
-RECORD_FLAGS = {
+RECORD_FLAGS: dict[str, list[str]] = {
     "gtrace": [], "both": [], "off": ["--timing=off"], "sampled": ["--timing=sampled"],
     "precise": ["--timing=precise"], "all": ["--timing=all"], "node": ["--cuda-graph-trace=node"],
     "both_precise": ["--timing=precise"],

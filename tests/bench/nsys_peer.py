@@ -56,7 +56,8 @@ def installed() -> list[str]:
 
 
 def first_usable(prefix: Path) -> Optional[str]:
-    return next(filter(prints_reports, installed() + copies_in(str(prefix), f"{PACKAGE}*")), None)
+    paths = installed() + copies_in(str(prefix), f"{PACKAGE}*")
+    return next((path for path in paths if prints_reports(path)), None)
 
 
 def find(prefix: Path) -> Optional[str]:
