@@ -27,7 +27,7 @@ static inline uint8_t *put_number(uint8_t *out, uint64_t value) {
         *out = (uint8_t)value;
         return out + 1;
     }
-    if (__builtin_expect(value >> 56, 0)) {
+    if (__builtin_expect(value >> 56 != 0, 0)) {
         return gt_varint_put(out, value);
     }
     value = (value & UINT64_C(0x00fffffff0000000)) << 4 | (value & UINT64_C(0x000000000fffffff));

@@ -14,6 +14,7 @@ struct gt_device {
     uint64_t id, calibration; /* definitions; 0 until there is one */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads off shared lines */
 struct gt_context {
     _Atomic(void *)
         handle; /* NULL once it has ended. A driver reuses handles; we never reuse ids */

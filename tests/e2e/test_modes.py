@@ -43,8 +43,8 @@ class Chains(ModeCase):
 
     def test_its_kernels_share_its_span_as_they_took_alone(self):
         spans = self.time("chains").spans()[-20:]
-        self.assertAlmostEqual(statistics.median(map(length, spans[0::2])), 8 * MS / 3, delta=MS / 4)
-        self.assertAlmostEqual(statistics.median(map(length, spans[1::2])), 16 * MS / 3, delta=MS / 4)
+        for kernel, share_ns in ((spans[0::2], 8 * MS / 3), (spans[1::2], 16 * MS / 3)):
+            self.assertAlmostEqual(statistics.median(map(length, kernel)), share_ns, delta=MS / 4)
 
     def test_all_and_precise_time_each_kernel(self):
         for timing in ("all", "precise"):
