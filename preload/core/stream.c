@@ -46,6 +46,8 @@ static struct gt_stream *make(struct gt_context *context, void *handle, enum gt_
     stream->sampler.history = 0;
     stream->chain.kernel = 0;
     stream->last_event = NULL;
+    stream->checkpoint = NULL;
+    stream->backed_up = false;
     stream->id = gt_define(
         &(struct gt_record){GT_REC_STREAM, .stream = {0, stream->context_id, ++last_number, kind,
                                                       gt_zigzag((uint64_t)priority)}});

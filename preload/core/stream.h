@@ -29,6 +29,10 @@ struct gt_stream {
     struct gt_sampler sampler;
     struct gt_chain chain;
     _Atomic(void *) last_event;
+    /* For gates: an earlier event, and whether the one before it was still to come. */
+    _Atomic(void *) checkpoint;
+    _Atomic unsigned since_checkpoint;
+    _Atomic bool backed_up;
     _Atomic uint64_t open_call; /* the newest, if its event was left out for a dependent launch */
 };
 

@@ -7,6 +7,10 @@
 #define STALL_NS (25 * GT_US)
 #define ONE_VISIT (UINT64_C(1) << 32)
 
+enum {
+    CHECKPOINT_PERIOD = 32
+};
+
 static struct gt_mark *take_mark(struct gt_timer *timer) {
     return gt_marks_take(timer->stream->context, &timer->timing);
 }
@@ -84,17 +88,26 @@ static bool follow_chain(struct gt_timer *timer, const struct gt_work_request *r
     return gt_chain_advance(&stream->chain, plain ? request->kernel : 0, follows);
 }
 
-/* By now the launch has had about the time that it takes to reach the GPU. The event may have gone
- * on to another use, which at worst makes a chain of kernels that do not overlap. */
-static void check_overlap(struct gt_stream *stream) {
-    const struct gt_context *context = stream->context;
-    void *event = GT_PEEK(stream->last_event);
+/* The event may have gone on to another use, so this is only a hint. */
+static bool is_pending(const struct gt_context *context, void *event) {
     uint64_t result;
     int saved;
-    if (event && context->ops->enter(context->handle, &saved)) {
-        gt_chain_note_overlap(&stream->chain, context->ops->query(event, &result) == GT_PENDING);
-        context->ops->leave(saved);
+    if (!event || !context->ops->enter(context->handle, &saved)) {
+        return false;
     }
+    bool pending = context->ops->query(event, &result) == GT_PENDING;
+    context->ops->leave(saved);
+    return pending;
+}
+
+/* A gate and its event take room in the stream's queue, which a program that is holding the stream
+ * back may need. And work that far behind runs back to back without one. */
+static bool is_backed_up(struct gt_stream *stream) {
+    if (stream->since_checkpoint++ % CHECKPOINT_PERIOD == 0) {
+        stream->backed_up = is_pending(stream->context, stream->checkpoint);
+        stream->checkpoint = stream->last_event;
+    }
+    return stream->backed_up;
 }
 
 static void pass_over(struct gt_stream *stream) {
@@ -127,8 +140,8 @@ enum gt_timing gt_timer_choose(struct gt_stream *stream, const struct gt_scope *
 static void mark_start(struct gt_timer *timer, const struct gt_work_request *request) {
     struct gt_stream *stream = timer->stream;
     bool unmarked = stream->unmarked && atomic_exchange(&stream->unmarked, false);
-    bool gated =
-        stream->context->gated && !request->loads && !(timer->flags & GT_WORK_STARTS_IN_CALL);
+    bool gated = stream->context->gated && !request->loads &&
+                 !(timer->flags & GT_WORK_STARTS_IN_CALL) && !is_backed_up(stream);
     if (request->late) {
         timer->flags = (timer->flags | GT_WORK_SHARED_STREAM) & ~(uint64_t)GT_WORK_ENDS_IN_CALL;
     } else if (timer->flags & GT_WORK_ENDS_IN_CALL) {
@@ -250,7 +263,9 @@ static void submit(struct gt_timer *timer, const struct gt_scope *scope) {
         gt_marks_submit(stream, mark, GT_MARK_NODE, scope->id);
     }
     if (timer->follows_mark) {
-        check_overlap(stream);
+        /* By now the launch has had about the time that it takes to reach the GPU. */
+        gt_chain_note_overlap(&stream->chain,
+                              is_pending(stream->context, GT_PEEK(stream->last_event)));
     }
     if (timer->last) {
         GT_POKE(stream->last_event, timer->last->event);

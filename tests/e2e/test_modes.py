@@ -157,6 +157,11 @@ class Precise(ModeCase):
         self.assertGreater(statistics.median(call["duration_ns"] for call in launches), MS)
         self.assert_whole(trace, {FIRST: ROUNDS})
 
+    def test_gates_leave_room_in_the_queue_of_a_stream_that_is_held_back(self):
+        trace = self.time("held_back", "precise")
+        self.assertLess(sum(self.gated(trace)), 100)
+        self.assertAlmostEqual(statistics.median(map(length, trace.spans())), 20_000, delta=1000)
+
     def test_a_failed_launch_opens_its_gate(self):
         self.assert_whole(self.time("failed_launches", "precise"), {FIRST: 1})
 

@@ -605,6 +605,21 @@ static void an_anchor_wider_than_the_calibrations_is_taken_as_late(void **state)
     gt_clock_free(&clock);
 }
 
+static void a_sharp_anchor_corrects_the_held_up_ones_before_it(void **state) {
+    (void)state;
+    begin();
+    launch(1, STREAM, GT_TIMED);
+    launch(2, STREAM, GT_TIMED);
+    finish_at(1, MS(3));
+    PUT(ANCHOR, anchor, CONTEXT, MS(4) - GPU_BEHIND_NS, MS(5), MS(2));
+    finish_at(2, MS(6));
+    anchor_at(MS(8));
+    read_trace();
+    assert_int_equal(trace->ops_by_quality[GT_MEASURED], 2);
+    assert_near(op_of(1).end_ns, MS(3));
+    assert_near(op_of(2).end_ns - op_of(2).start_ns, MS(3));
+}
+
 int main(void) {
     craft_open(&craft);
     const struct CMUnitTest tests[] = {
@@ -635,6 +650,7 @@ int main(void) {
         cmocka_unit_test(nodes_lie_between_their_marks_or_are_only_counted),
         cmocka_unit_test(a_plan_that_lacks_nodes_is_noted),
         cmocka_unit_test(an_anchor_wider_than_the_calibrations_is_taken_as_late),
+        cmocka_unit_test(a_sharp_anchor_corrects_the_held_up_ones_before_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -27,6 +27,22 @@ static int64_t extrapolate(const struct gt_clock *clock, struct gt_clock_point f
     return from.offset_ns + (int64_t)(drift * (double)(gpu_ns - from.gpu_ns));
 }
 
+/* For an anchor that only bounds the offset. */
+static void pull_towards(int64_t *offset_ns, uint64_t width_ns, int64_t expected_ns) {
+    int64_t lowest_ns = *offset_ns - (int64_t)width_ns;
+    if (expected_ns < *offset_ns) {
+        *offset_ns = expected_ns > lowest_ns ? expected_ns : lowest_ns;
+    }
+}
+
+static void correct_early_points(struct gt_clock *clock, int64_t offset_ns) {
+    for (size_t i = 0; i < clock->count; i++) {
+        int64_t before_ns = clock->points[i].offset_ns;
+        pull_towards(&clock->points[i].offset_ns, clock->early_widths_ns[i], offset_ns);
+        clock->early_widths_ns[i] -= (uint64_t)(before_ns - clock->points[i].offset_ns);
+    }
+}
+
 /* The event happened within `width_ns` before `host_ns`. The constants were calibrated with anchors
  * taken at `host_ns`, and one that is wider than those is, on average, later by half the
  * difference. */
@@ -41,6 +57,9 @@ void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
         point.offset_ns -= ((int64_t)width - (int64_t)clock->usual_width_ns) / 2;
     }
     if (!clock->has_sharp || width + SHARP_SLACK_NS < clock->narrowest_ns) {
+        if (clock->is_open) {
+            correct_early_points(clock, point.offset_ns);
+        }
         clock->has_sharp = true;
         clock->first_sharp = point;
         clock->narrowest_ns = width;
@@ -49,11 +68,15 @@ void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
         clock->last_sharp = point;
         clock->narrowest_ns = width < clock->narrowest_ns ? width : clock->narrowest_ns;
     } else {
-        int64_t expected = extrapolate(clock, clock->last_sharp, point.gpu_ns);
-        int64_t lowest = point.offset_ns - (int64_t)width;
-        if (expected < point.offset_ns) {
-            point.offset_ns = expected > lowest ? expected : lowest;
-        }
+        int64_t highest_ns = point.offset_ns;
+        pull_towards(&point.offset_ns, width, extrapolate(clock, clock->last_sharp, point.gpu_ns));
+        width -= (uint64_t)(highest_ns - point.offset_ns);
+    }
+    uint64_t sharp_ns =
+        clock->usual_width_ns ? clock->usual_width_ns + SHARP_SLACK_NS : GT_CLOCK_BLURRED_NS;
+    clock->is_open = clock->count < GT_CLOCK_EARLY_POINTS && clock->narrowest_ns > sharp_ns;
+    if (clock->is_open) {
+        clock->early_widths_ns[clock->count] = width;
     }
     clock->points = gt_reserve(clock->points, &clock->capacity, clock->count + 1, sizeof point);
     clock->points[clock->count++] = point;

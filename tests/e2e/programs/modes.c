@@ -248,6 +248,21 @@ static void launches_wait_unannounced(void) {
     idle();
 }
 
+/* With an event each these fit in the stream's queue, but not with a gate and two. */
+static void held_back(void) {
+    CUdeviceptr word;
+    start();
+    CHECK(cuMemAlloc(&word, sizeof(uint32_t)));
+    CHECK(cuMemsetD32(word, 0, 1));
+    CHECK(cuCtxSynchronize());
+    CHECK(cuStreamWaitValue32(stream, word, 1, CU_STREAM_WAIT_VALUE_EQ));
+    for (int i = 0; i < 900; i++) {
+        spin(first, stream, UINT64_C(20) * US);
+    }
+    CHECK(cuStreamWriteValue32(other_stream, word, 1, 0));
+    CHECK(cuCtxSynchronize());
+}
+
 static void failed_launches(void) {
     start();
     spin(first, stream, US);
@@ -309,6 +324,7 @@ int main(int argc, char **argv) {
         SCENARIO(idle),
         SCENARIO(idle_across_a_reset),
         SCENARIO(launches_wait_unannounced),
+        SCENARIO(held_back),
         SCENARIO(failed_launches),
         SCENARIO(two_threads),
         SCENARIO(days),
