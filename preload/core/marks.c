@@ -29,7 +29,7 @@ void gt_marks_submit(struct gt_stream *stream, struct gt_mark *mark, enum gt_mar
                      uint64_t call) {
     struct gt_context *context = stream->context;
     mark->role = role;
-    mark->call = call;
+    GT_POKE(mark->call, call);
     mark->stream = stream->id;
     context->submitted_count++;
     mark->next = context->submitted;

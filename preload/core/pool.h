@@ -12,8 +12,9 @@ enum {
 };
 
 struct gt_mark {
-    void *event; /* NULL until its first use */
-    uint64_t call, stream;
+    void *event;           /* NULL until its first use */
+    _Atomic uint64_t call; /* the stream that last had it may look */
+    uint64_t stream;
     enum gt_mark_role role;
     _Atomic uint32_t next_spare; /* index plus 1 */
     struct gt_mark *next;

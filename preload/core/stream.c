@@ -45,8 +45,8 @@ static struct gt_stream *make(struct gt_context *context, void *handle, enum gt_
     stream->turn.call = 0;
     stream->sampler.history = 0;
     stream->chain.kernel = 0;
-    stream->last_event = NULL;
-    stream->checkpoint = NULL;
+    stream->last_mark.mark = NULL;
+    stream->checkpoint.mark = NULL;
     stream->backed_up = false;
     stream->id = gt_define(
         &(struct gt_record){GT_REC_STREAM, .stream = {0, stream->context_id, ++last_number, kind,

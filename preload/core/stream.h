@@ -9,6 +9,13 @@
 #include "preload/core/scope.h"
 #include "preload/core/turn.h"
 
+/* A mark that was submitted, as it was then. The poller may have read it since. */
+struct gt_mark_note {
+    _Atomic(struct gt_mark *) mark;
+    _Atomic(void *) event;
+    _Atomic uint64_t call;
+};
+
 struct gt_stream {
     _Atomic(void *) key; /* the handle, while it is in the table; default streams never are */
     void *handle;
@@ -28,9 +35,9 @@ struct gt_stream {
     struct gt_turn turn;
     struct gt_sampler sampler;
     struct gt_chain chain;
-    _Atomic(void *) last_event;
-    /* For gates: an earlier event, and whether the one before it was still to come. */
-    _Atomic(void *) checkpoint;
+    struct gt_mark_note last_mark;
+    /* For gates: an earlier mark, and whether the one before it was still to come. */
+    struct gt_mark_note checkpoint;
     _Atomic unsigned since_checkpoint;
     _Atomic bool backed_up;
     _Atomic uint64_t open_call; /* the newest, if its event was left out for a dependent launch */

@@ -88,14 +88,21 @@ static bool follow_chain(struct gt_timer *timer, const struct gt_work_request *r
     return gt_chain_advance(&stream->chain, plain ? request->kernel : 0, follows);
 }
 
-/* The event may have gone on to another use, so this is only a hint. */
-static bool is_pending(const struct gt_context *context, void *event) {
+static void note_mark(struct gt_mark_note *note, struct gt_mark *mark, void *event, uint64_t call) {
+    GT_POKE(note->mark, mark);
+    GT_POKE(note->event, event);
+    GT_POKE(note->call, call);
+}
+
+/* A mark that has gone on to another call was over. */
+static bool is_pending(const struct gt_context *context, const struct gt_mark_note *note) {
+    const struct gt_mark *mark = note->mark;
     uint64_t result;
     int saved;
-    if (!event || !context->ops->enter(context->handle, &saved)) {
+    if (!mark || mark->call != note->call || !context->ops->enter(context->handle, &saved)) {
         return false;
     }
-    bool pending = context->ops->query(event, &result) == GT_PENDING;
+    bool pending = context->ops->query(note->event, &result) == GT_PENDING;
     context->ops->leave(saved);
     return pending;
 }
@@ -104,8 +111,9 @@ static bool is_pending(const struct gt_context *context, void *event) {
  * back may need. And work that far behind runs back to back without one. */
 static bool is_backed_up(struct gt_stream *stream) {
     if (stream->since_checkpoint++ % CHECKPOINT_PERIOD == 0) {
-        stream->backed_up = is_pending(stream->context, stream->checkpoint);
-        stream->checkpoint = stream->last_event;
+        stream->backed_up = is_pending(stream->context, &stream->checkpoint);
+        note_mark(&stream->checkpoint, stream->last_mark.mark, stream->last_mark.event,
+                  stream->last_mark.call);
     }
     return stream->backed_up;
 }
@@ -264,11 +272,10 @@ static void submit(struct gt_timer *timer, const struct gt_scope *scope) {
     }
     if (timer->follows_mark) {
         /* By now the launch has had about the time that it takes to reach the GPU. */
-        gt_chain_note_overlap(&stream->chain,
-                              is_pending(stream->context, GT_PEEK(stream->last_event)));
+        gt_chain_note_overlap(&stream->chain, is_pending(stream->context, &stream->last_mark));
     }
     if (timer->last) {
-        GT_POKE(stream->last_event, timer->last->event);
+        note_mark(&stream->last_mark, timer->last, timer->last->event, scope->id);
         gt_marks_submit(stream, timer->last,
                         timer->flags & GT_WORK_ENDS_IN_CALL ? GT_MARK_START_ONLY : GT_MARK_END,
                         scope->id);

@@ -2,10 +2,11 @@
 
 A workload is given a directory with two pipes. It writes its pid to `answers`, and then answers
 each line of `orders` with one: "start" makes its context, and "turn" runs its steps and gives the
-start and end of the measured ones, and the nanoseconds that one took.
+start and end of the measured ones, and the nanoseconds that one took. "brief" is a shorter turn.
 """
 
 import os
+import random
 import select
 import subprocess
 import time
@@ -59,6 +60,7 @@ class Member:
                  nsys: Optional[Path], env: Mapping[str, str]) -> None:
         self.tool, self.directory, self.pid = tool, directory, 0
         self.turns: list[Turn] = []
+        self.brief_steps_ns: list[float] = []
         directory.mkdir(parents=True)
         for name in ("orders", "answers"):
             os.mkfifo(directory / name)
@@ -109,7 +111,8 @@ class Fleet:
         return [member for member in self.members if member.tool == tool]
 
     def steps_ns(self, tool: str) -> list[float]:
-        return [turn.step_ns for member in self.of(tool) for turn in member.turns]
+        return [step_ns for member in self.of(tool)
+                for step_ns in member.brief_steps_ns or [turn.step_ns for turn in member.turns]]
 
     def await_loading(self) -> list[str]:
         """Drops the members that failed to load, and returns why."""
@@ -148,6 +151,14 @@ class Fleet:
                 member.note_turn()
                 if member.tool in RECORD_FLAGS and member.tool != "off":
                     time.sleep(ANCHOR_PAUSE_S)
+
+    def run_briefly(self, rounds: int) -> None:
+        """For costs on the host, whose speed changes from one second to the next."""
+        order = random.Random(0)
+        for _ in range(rounds):
+            for member in order.sample(self.members, len(self.members)):
+                member.order("brief")
+                member.brief_steps_ns.append(float(member.answer()[2]))
 
     def finish(self) -> None:
         for member in self.members:

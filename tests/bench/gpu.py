@@ -135,6 +135,16 @@ def judge_durations(table: Table, fleet: Fleet) -> None:
     judge_kernels(table, fleet, {"gtrace": 0.05})
 
 
+def judge_blocking(table: Table, fleet: Fleet) -> None:
+    """Like a blocking copy, such a kernel is known to end only by its call's return."""
+    judge_kernels(table, fleet, {"gtrace": None})
+    ours, truth = (
+        statistics.mean(span.duration_ns for span in readings.in_turns(member, read(member)))
+        for member, read in ((fleet.of("gtrace")[0], readings.traced),
+                             (fleet.of("cupti")[0], readings.referenced)))
+    table.at_most("mean error of a kernel", abs(ours - truth) / 1000, 5, "{:.1f} us")
+
+
 def judge_streams(table: Table, fleet: Fleet) -> None:
     judge_durations(table, fleet)
     judge_slowdown(table, fleet, "sampled", 1.05)
@@ -178,7 +188,8 @@ def judge_starts(table: Table, fleet: Fleet) -> None:
         ours, truth = readings.traced(member), readings.referenced(member)
         if [span.name for span in ours] != [span.name for span in truth]:
             raise RuntimeError(f"gtrace timed {len(ours)} kernels, and CUPTI {len(truth)}")
-        errors = sorted(abs(a.start_ns - b.start_ns) / 1000 for a, b in zip(ours, truth))
+        errors = sorted(abs(a.start_ns - b.start_ns) / 1000 for a, b in zip(ours, truth)
+                        if "empty" not in a.name)
         note(f"{mode}: {len(ours)} kernels in {(ours[-1].start_ns - ours[0].start_ns) / 1e9:.0f} s;"
              f" start error median {statistics.median(errors):.1f} us, 99th percentile "
              f"{errors[len(errors) * 99 // 100]:.1f}, {sum(each > 10 for each in errors)} over 10")
@@ -191,6 +202,7 @@ class Workload(NamedTuple):
     tools: dict[str, int]  # with a number of processes, since each has a speed of its own
     judge: Callable[[Table, Fleet], None]
     rounds: int = 3
+    brief_rounds: int = 0  # these, if any, give the costs
     pinned: bool = True
     uses_torch: bool = False
     warming_together: int = 32
@@ -202,16 +214,16 @@ OVERLAP_TOOLS = dict.fromkeys(["untraced", "gtrace", "sampled", "all"], 1)
 DURATION_TOOLS = dict.fromkeys(["untraced", "gtrace", "cupti"], 1)
 WORKLOADS = {
     "loop": Workload(dict(PEERS, untraced=4, gtrace=3, sampled=4, nsys=3, off=4, precise=1),
-                     judge_loop, rounds=5),
+                     judge_loop, rounds=0, brief_rounds=40),
     "decode": Workload(dict(untraced=5, gtrace=5, sampled=5, cupti=2, nsys=2, precise=3),
-                       judge_decode, rounds=5, uses_torch=True),
-    "resnet": Workload(dict(PEERS, untraced=3, gtrace=3, sampled=3), judge_training, pinned=False,
-                       uses_torch=True, warming_together=6),
+                       judge_decode, rounds=3, brief_rounds=24, uses_torch=True),
+    "resnet": Workload(dict(PEERS, untraced=3, gtrace=3, sampled=3), judge_training, rounds=4,
+                       pinned=False, uses_torch=True, warming_together=6),
     "gpt": Workload(PEERS, judge_training, pinned=False, uses_torch=True, warming_together=5),
     "graph": Workload(dict(PEERS, node=1), judge_graph, uses_torch=True),
     "streams": Workload(PEERS, judge_streams, pinned=False),
     "threads": Workload(DURATION_TOOLS, judge_durations, pinned=False),
-    "blocking": Workload(DURATION_TOOLS, judge_durations, env={"CUDA_LAUNCH_BLOCKING": "1"}),
+    "blocking": Workload(DURATION_TOOLS, judge_blocking, env={"CUDA_LAUNCH_BLOCKING": "1"}),
     "dependent": Workload(OVERLAP_TOOLS, judge_overlap, warming_together=1),
     "one_queue": Workload(OVERLAP_TOOLS, judge_overlap, env={"CUDA_DEVICE_MAX_CONNECTIONS": "1"}),
     "copies": Workload(dict(gtrace=2, cupti=2), judge_copies, rounds=2),
@@ -263,6 +275,7 @@ def bench(table: Table, name: str, fleet: Fleet) -> None:
     try:
         fleet.start(workload.warming_together, workload.judge is judge_training)
         fleet.run(workload.rounds, workload.pinned)
+        fleet.run_briefly(workload.brief_rounds)
         fleet.finish()
         print(f"{name} ({time.monotonic() - began_s:.0f} s)")
         scale, unit = (1e3, "us") if name == "loop" else (1e6, "ms")

@@ -94,6 +94,12 @@ def take_turn(step: Step, unmeasured: int, measured: int) -> str:
     return answer
 
 
+def take_brief_turn(step: Step) -> str:
+    start_ns = now_ns()
+    _, *times_ns = time_steps(step, 3)
+    return f"{start_ns} {now_ns()} {statistics.mean(times_ns)}"
+
+
 def main() -> None:
     name, directory = sys.argv[1:]
     make, unmeasured, measured = WORKLOADS[name]
@@ -109,7 +115,9 @@ def main() -> None:
                 print(file=answers, flush=True)
             else:
                 step = step or make()
-                print(take_turn(step, unmeasured, measured), file=answers, flush=True)
+                answer = (take_brief_turn(step) if order == "brief\n" else
+                          take_turn(step, unmeasured, measured))
+                print(answer, file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -53,15 +53,16 @@ cudaStream_t streams[4];
 // Each returns the nanoseconds of one step, as its row in the table counts them.
 
 // Bursts that fit in the stream's queue, so that the GPU's pace is no part of the host's time.
+// The first only warms the caches.
 double loop() {
-    constexpr int BURSTS = 50, LAUNCHES = 200;
+    constexpr int BURSTS = 12, LAUNCHES = 200;
     uint64_t total = 0;
-    for (int burst = 0; burst < BURSTS; burst++) {
+    for (int burst = -1; burst < BURSTS; burst++) {
         uint64_t start = now();
         for (int i = 0; i < LAUNCHES; i++) {
             empty<<<1, 32, 0, streams[0]>>>();
         }
-        total += now() - start;
+        total += burst < 0 ? 0 : now() - start;
         CHECK(cudaStreamSynchronize(streams[0]));
     }
     return double(total) / (BURSTS * LAUNCHES);
@@ -174,8 +175,11 @@ double copies() {
     });
 }
 
-// A second of kernels on a stream that is idle, then busy, then left alone.
+// A second of kernels on a stream that is idle, then busy, then left alone. The empty one
+// takes the wait for the GPU to change over from the process before.
 double paced() {
+    empty<<<1, 32, 0, streams[0]>>>();
+    CHECK(cudaStreamSynchronize(streams[0]));
     uint64_t start = now();
     int steps = 0;
     for (; now() - start < 1000 * MS; steps++) {
@@ -216,7 +220,7 @@ int serve(double (*run)(), const std::string &directory) {
             std::fputs("\n", answers);
             continue;
         }
-        pause(10 * MS);
+        pause(std::strcmp(order, "brief\n") == 0 ? 0 : 10 * MS);
         uint64_t start = now();
         double step = run();
         std::fprintf(answers, "%lu %lu %f\n", start, now(), step);

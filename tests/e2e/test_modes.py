@@ -145,6 +145,11 @@ class Precise(ModeCase):
         # Behind the gate the host's speed does not enter, so this holds under a sanitizer too.
         self.assertAlmostEqual(statistics.median(map(length, trace.spans())), 20_000, delta=1000)
 
+    def test_a_stream_that_keeps_up_is_never_taken_as_backed_up(self):
+        starts = [mark for mark in self.time("keeping_up", "precise").of_type("mark")
+                  if mark["role"] == 1]
+        self.assertEqual(len(starts), 4000 - 1)
+
     def test_gates_work_again_after_a_reset(self):
         trace = self.time("idle_across_a_reset", "precise")
         self.assertGreater(sum(self.gated(trace)[ROUNDS:]), ROUNDS * 3 // 4)

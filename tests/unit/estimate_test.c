@@ -77,7 +77,7 @@ static void hip_borrows_no_constant_from_cuda(void **state) {
 static void each_way_of_timing_has_its_own_constant(void **state) {
     (void)state;
     struct gt_constants own = gt_constants_of(&(struct gt_rec_calibration){.measured = 1,
-                                                                           .spin_ns = 8000,
+                                                                           .spin_ns = 8050,
                                                                            .busy_ns = 11600,
                                                                            .idle_ns = 14600,
                                                                            .event_idle_ns = 6000,

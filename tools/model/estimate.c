@@ -2,7 +2,7 @@
 
 enum {
     /* What CUPTI counts of a kernel beyond what the kernel can time itself. */
-    CUDA_FLOOR_NS = 600,
+    CUDA_FLOOR_NS = 550,
     EVENT_JITTER_NS = 1500,
     LARGEST_READING_NS = 1000 * 1000,
 };

@@ -233,6 +233,17 @@ static void idle(void) {
     }
 }
 
+/* Long enough for events to be used again many times. */
+static void keeping_up(void) {
+    start();
+    for (int i = 0; i < 4000; i++) {
+        spin(first, stream, UINT64_C(50) * US);
+        if (i % 10 == 9) {
+            CHECK(cuCtxSynchronize());
+        }
+    }
+}
+
 static void idle_across_a_reset(void) {
     idle();
     CHECK(cuDevicePrimaryCtxReset(0));
@@ -322,6 +333,7 @@ int main(int argc, char **argv) {
         SCENARIO(two_streams_then_one),
         SCENARIO(steps),
         SCENARIO(idle),
+        SCENARIO(keeping_up),
         SCENARIO(idle_across_a_reset),
         SCENARIO(launches_wait_unannounced),
         SCENARIO(held_back),
