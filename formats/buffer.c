@@ -197,15 +197,22 @@ bool gt_buffer_peek(struct gt_buffer_view *view) {
 static bool get_fields(struct gt_cursor *rows, unsigned numbers, unsigned texts,
                        struct gt_record *record) {
     const struct gt_layout *layout = &gt_layouts[record->type];
-    for (unsigned i = 0; i < numbers || i < layout->numbers; i++) {
-        uint64_t value = 0;
-        if (i < numbers && !gt_varint_get(rows, &value)) {
+    struct gt_cursor in = *rows;
+    for (unsigned i = 0; i < numbers; i++) {
+        uint64_t value;
+        if (in.at < in.end && *in.at < 0x80) {
+            value = *in.at++;
+        } else if (!gt_varint_get(&in, &value)) {
             return false;
         }
         if (i < layout->numbers) {
             record->numbers[i] = value;
         }
     }
+    for (unsigned i = numbers; i < layout->numbers; i++) {
+        record->numbers[i] = 0;
+    }
+    *rows = in;
     for (unsigned i = 0; i < texts || i < layout->texts; i++) {
         struct gt_text text = {"", 0};
         if (i < texts && !gt_text_get(rows, &text)) {

@@ -53,10 +53,8 @@ void gt_encoder_free(struct gt_encoder *encoder) {
     free(encoder);
 }
 
-static bool reserve(struct gt_encoder *encoder, struct column *column, size_t bytes) {
-    if (column->size + bytes <= column->capacity) {
-        return true;
-    }
+__attribute__((noinline)) static bool grow(struct gt_encoder *encoder, struct column *column,
+                                           size_t bytes) {
     size_t capacity = column->size + bytes + column->capacity / 2;
     uint8_t *data = realloc(column->data, capacity);
     if (!data) {
@@ -68,15 +66,24 @@ static bool reserve(struct gt_encoder *encoder, struct column *column, size_t by
     return true;
 }
 
+static inline bool reserve(struct gt_encoder *encoder, struct column *column, size_t bytes) {
+    return column->size + bytes <= column->capacity || grow(encoder, column, bytes);
+}
+
 static void advance(struct gt_encoder *encoder, struct column *column, const uint8_t *end) {
     size_t size = (size_t)(end - column->data);
     encoder->bytes += size - column->size;
     column->size = size;
 }
 
-static void put_number(struct gt_encoder *encoder, struct column *column, uint64_t value) {
-    if (reserve(encoder, column, GT_VARINT_MAX_BYTES)) {
-        advance(encoder, column, gt_varint_put(column->data + column->size, value));
+static inline void put_number(struct gt_encoder *encoder, struct column *column, uint64_t value) {
+    size_t size = column->size;
+    if (value < 0x80 && size < column->capacity) {
+        column->size = size + 1;
+        encoder->bytes++;
+        column->data[size] = (uint8_t)value;
+    } else if (reserve(encoder, column, GT_VARINT_MAX_BYTES)) {
+        advance(encoder, column, gt_varint_put(column->data + size, value));
     }
 }
 
@@ -84,7 +91,7 @@ void gt_encoder_add(struct gt_encoder *encoder, const struct gt_record *record) 
     const struct gt_layout *layout = &gt_layouts[record->type];
     struct column *columns = &encoder->columns[(size_t)record->type * COLUMNS_A_TYPE];
     put_number(encoder, &encoder->columns[0], record->type);
-    for (unsigned i = 0; i < layout->numbers; i++) {
+    for (unsigned i = 0, count = layout->numbers; i < count; i++) {
         uint64_t value = record->numbers[i];
         if (layout->codings[i] == GT_CODING_DELTA) {
             value = gt_zigzag(value - columns[i].previous);
