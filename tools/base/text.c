@@ -99,8 +99,8 @@ static void add_replacing(struct gt_builder *out, const char *text, char quote,
     gt_builder_put(out, text);
 }
 
-void gt_text_add_csv(struct gt_builder *out, const char *safe, bool always_quoted) {
-    const char *quote = always_quoted || strpbrk(safe, ",\"") ? "\"" : "";
+static void add_field(struct gt_builder *out, const char *safe, bool quoted) {
+    const char *quote = quoted ? "\"" : "";
     char first = safe[strspn(safe, " ")];
     gt_builder_put(out, quote);
     if (first && strchr("=+-@", first)) {
@@ -108,6 +108,14 @@ void gt_text_add_csv(struct gt_builder *out, const char *safe, bool always_quote
     }
     add_replacing(out, safe, '"', "\"\"");
     gt_builder_put(out, quote);
+}
+
+void gt_text_add_csv(struct gt_builder *out, const char *safe, bool always_quoted) {
+    add_field(out, safe, always_quoted || strpbrk(safe, ",\""));
+}
+
+void gt_text_add_tsv(struct gt_builder *out, const char *safe) {
+    add_field(out, safe, strchr(safe, '"'));
 }
 
 void gt_text_add_json(struct gt_builder *out, const char *bytes, size_t size) {

@@ -14,6 +14,9 @@ void gt_text_add_safe(struct gt_builder *out, const char *text);
  * spreadsheet would take for a formula. */
 void gt_text_add_csv(struct gt_builder *out, const char *safe, bool always_quoted);
 
+/* The same between tabs, of which safe text has none. */
+void gt_text_add_tsv(struct gt_builder *out, const char *safe);
+
 /* Adds a JSON string. A bad byte becomes U+FFFD. */
 void gt_text_add_json(struct gt_builder *out, const char *bytes, size_t size);
 

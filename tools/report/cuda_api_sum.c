@@ -10,6 +10,7 @@ static void print(void *tally, struct gt_table *table) {
 
 const struct gt_report gt_cuda_api_sum = {
     .name = "cuda_api_sum",
+    .old_name = "cudaapisum",
     .title = "CUDA API Summary",
     .by_default = true,
     .create = gt_tally_create,

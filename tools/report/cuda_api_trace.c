@@ -53,6 +53,7 @@ static void print(void *state, struct gt_table *table) {
 
 const struct gt_report gt_cuda_api_trace = {
     .name = "cuda_api_trace",
+    .old_name = "cudaapitrace",
     .title = "CUDA API Trace",
     .create = create,
     .call = add_call,

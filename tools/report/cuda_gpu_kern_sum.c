@@ -12,6 +12,7 @@ static void print(void *tally, struct gt_table *table) {
 
 const struct gt_report gt_cuda_gpu_kern_sum = {
     .name = "cuda_gpu_kern_sum",
+    .old_name = "gpukernsum",
     .title = "CUDA GPU Kernel Summary",
     .names_kernels = true,
     .by_default = true,

@@ -24,6 +24,7 @@ static void print(void *state, struct gt_table *table) {
 
 const struct gt_report gt_cuda_gpu_mem_size_sum = {
     .name = "cuda_gpu_mem_size_sum",
+    .old_name = "gpumemsizesum",
     .title = "CUDA GPU MemOps Summary (by Size)",
     .by_default = true,
     .create = gt_tally_create,

@@ -12,6 +12,7 @@ static void print(void *tally, struct gt_table *table) {
 
 const struct gt_report gt_cuda_gpu_mem_time_sum = {
     .name = "cuda_gpu_mem_time_sum",
+    .old_name = "gpumemtimesum",
     .title = "CUDA GPU MemOps Summary (by Time)",
     .by_default = true,
     .create = gt_tally_create,

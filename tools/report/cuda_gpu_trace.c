@@ -155,6 +155,7 @@ static void print(void *state, struct gt_table *table) {
 
 const struct gt_report gt_cuda_gpu_trace = {
     .name = "cuda_gpu_trace",
+    .old_name = "gputrace",
     .title = "CUDA GPU Trace",
     .names_kernels = true,
     .create = create,

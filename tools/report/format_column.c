@@ -1,5 +1,5 @@
-/* Aligned columns. The first rows set the widths, so that a long table can stream; a later cell
- * that is wider pushes its row out rather than lose digits or a name. */
+/* Aligned columns, bare or in boxes. The first rows set the widths, so that a long table can
+ * stream; a later cell that is wider pushes its row out rather than lose digits or a name. */
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
@@ -33,10 +33,15 @@ static void add_clipped(struct gt_builder *line, const struct gt_builder *cell, 
     gt_builder_put(line, "…");
 }
 
+static bool is_boxed(const struct gt_table *table) {
+    return table->style.format == &gt_format_table;
+}
+
 static void write_cells(struct gt_table *table, const struct gt_builder *cells, bool centred) {
     const struct layout *layout = table->state;
     size_t blanks = 1; /* owed to the next text, so that no line ends in blanks */
     gt_builder_clear(&table->line);
+    gt_builder_put(&table->line, is_boxed(table) ? "|" : "");
     for (size_t i = 0; i < table->column_count; i++) {
         size_t width = width_of(&cells[i]);
         size_t spare = layout->widths[i] > width ? layout->widths[i] - width : 0;
@@ -47,7 +52,13 @@ static void write_cells(struct gt_table *table, const struct gt_builder *cells, 
             add_clipped(&table->line, &cells[i], width);
             blanks = 0;
         }
-        blanks += spare - before + 2;
+        blanks += spare - before + 1;
+        if (is_boxed(table)) {
+            gt_builder_repeat(&table->line, ' ', blanks);
+            gt_builder_put(&table->line, "|");
+            blanks = 0;
+        }
+        blanks++;
     }
     gt_builder_put(&table->line, "\n");
     fputs(gt_builder_text(&table->line), table->file);
@@ -57,18 +68,23 @@ static void write_dashes(struct gt_table *table) {
     const struct layout *layout = table->state;
     gt_builder_clear(&table->line);
     for (size_t i = 0; i < table->column_count; i++) {
-        gt_builder_put(&table->line, i ? "  " : " ");
+        gt_builder_put(&table->line, is_boxed(table) ? "+--" : i ? "  " : " ");
         gt_builder_repeat(&table->line, '-', layout->widths[i]);
     }
-    fprintf(table->file, "%s\n", gt_builder_text(&table->line));
+    fprintf(table->file, "%s%s\n", gt_builder_text(&table->line), is_boxed(table) ? "+" : "");
 }
 
 static void settle(struct gt_table *table) {
     struct layout *layout = table->state;
     fprintf(table->file, "\n ** %s:\n\n", table->title);
+    if (is_boxed(table)) {
+        write_dashes(table);
+    }
     for (size_t row = 0; row < layout->held_count; row++) {
-        write_cells(table, layout->held[row], row == 0);
-        if (row == 0) {
+        if (row || !table->style.without_header) {
+            write_cells(table, layout->held[row], row == 0);
+        }
+        if (!row && !table->style.without_header) {
             write_dashes(table);
         }
         for (size_t i = 0; i < table->column_count; i++) {
@@ -105,11 +121,24 @@ static void end(struct gt_table *table) {
     if (!layout->settled) {
         settle(table);
     }
+    if (is_boxed(table) && table->row_count) {
+        write_dashes(table);
+    }
     free(layout);
 }
 
 const struct gt_format gt_format_column = {
     .name = "column",
+    .extension = "txt",
+    .separator = "",
+    .header = take_header,
+    .row = take_row,
+    .end = end,
+};
+
+const struct gt_format gt_format_table = {
+    .name = "table",
+    .extension = "txt",
     .separator = "",
     .header = take_header,
     .row = take_row,

@@ -38,7 +38,8 @@ void gt_report_add_title(struct gt_builder *out, const struct gt_report *report,
 static bool is_named(const struct gt_report *report, enum gt_vendor spelling, const char *name) {
     struct gt_builder own = {0};
     gt_report_add_name(&own, report, spelling);
-    bool same = strcmp(name, gt_builder_text(&own)) == 0;
+    bool same = strcmp(name, gt_builder_text(&own)) == 0 ||
+                (report->old_name && strcmp(name, report->old_name) == 0);
     gt_builder_free(&own);
     return same;
 }
@@ -87,4 +88,15 @@ bool gt_request_parse(const char *text, struct gt_request *request, struct gt_er
     }
     free(copy);
     return ok;
+}
+
+char *gt_request_path(const struct gt_request *request, const char *base) {
+    struct gt_builder path = {0};
+    gt_builder_printf(&path, "%s_", base);
+    gt_report_add_name(&path, request->report, request->spelling);
+    if (naming_arguments[request->naming.kernels]) {
+        gt_builder_printf(&path, "_%s", naming_arguments[request->naming.kernels]);
+    }
+    gt_builder_printf(&path, ".%s", request->style.format->extension);
+    return path.data;
 }

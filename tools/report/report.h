@@ -10,6 +10,7 @@
 
 struct gt_report {
     const char *name, *title; /* those that begin with cuda_ and CUDA have a HIP spelling too */
+    const char *old_name;     /* nsys's before 2023, or NULL */
     bool names_kernels;       /* it takes :base and :mangled */
     bool by_default;          /* nsys prints it when no report is named */
     bool csv_by_default;
@@ -41,10 +42,14 @@ struct gt_request {
     struct gt_naming naming;
     struct gt_style style;
     enum gt_vendor spelling; /* of the name and title; 0 leaves it to the traces */
+    char *path;              /* NULL for stdout */
 };
 
 /* REPORT[:base|:mangled]. Leaves the style alone. */
 bool gt_request_parse(const char *text, struct gt_request *request, struct gt_error *error);
+
+/* BASE_REPORT[_ARGUMENT].EXTENSION, as nsys names it. The caller frees it. */
+char *gt_request_path(const struct gt_request *request, const char *base);
 
 /* Each adds the report's own text, in the vendor's spelling if it has one. */
 void gt_report_add_name(struct gt_builder *out, const struct gt_report *report,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tools/base/alloc.h"
+#include "tools/base/outfile.h"
 #include "tools/base/text.h"
 #include "tools/report/notes.h"
 #include "tools/report/postmortem.h"
@@ -97,7 +98,8 @@ static enum gt_vendor spelling_of(const struct run *run, const struct gt_request
     return run->called_hip && !run->called_cuda ? GT_VENDOR_HIP : GT_VENDOR_CUDA;
 }
 
-static void print_report(const struct run *run, const struct gt_request *request, void *state) {
+static void print_report(const struct run *run, const struct gt_request *request, void *state,
+                         FILE *file) {
     const struct gt_report *report = request->report;
     struct gt_builder name = {0};
     struct gt_builder title = {0};
@@ -107,7 +109,7 @@ static void print_report(const struct run *run, const struct gt_request *request
         gt_builder_printf(&title, " (%s)", gt_builder_text(&name));
     }
     struct gt_table table = {
-        .file = stdout, .style = request->style, .title = gt_builder_text(&title)};
+        .file = file, .style = request->style, .title = gt_builder_text(&title)};
     report->print(state, &table);
     fflush(stdout); /* so that notes follow it where both streams share a file */
     if (report->name && !table.row_count && !run->spill.failure) {
@@ -124,11 +126,28 @@ static FILE *postmortem_file(const struct run *run) {
     return text ? stdout : stderr;
 }
 
+static bool write_report(const struct run *run, size_t index, struct gt_error *error) {
+    struct gt_outfile out;
+    if (!gt_outfile_open(&out, run->requests[index].path, error)) {
+        return false;
+    }
+    print_report(run, &run->requests[index], run->states[index], out.file);
+    if (!gt_spill_check(&run->spill, error)) {
+        gt_outfile_discard(&out);
+        return false;
+    }
+    return gt_outfile_commit(&out, error);
+}
+
 static bool print_all(const struct run *run, struct gt_error *error) {
+    size_t printed = 0;
     for (size_t i = 0; i < run->request_count; i++) {
-        fputs(i ? run->requests[i].style.format->separator : "", stdout);
-        print_report(run, &run->requests[i], run->states[i]);
-        if (!gt_spill_check(&run->spill, error)) {
+        const struct gt_request *request = &run->requests[i];
+        if (!request->path) {
+            fputs(printed++ ? request->style.format->separator : "", stdout);
+            print_report(run, request, run->states[i], stdout);
+        }
+        if (request->path ? !write_report(run, i, error) : !gt_spill_check(&run->spill, error)) {
             return false;
         }
     }

@@ -18,6 +18,9 @@ static const struct gt_unit *unit_of(const struct gt_table *table, enum gt_colum
         [GT_COLUMN_TIME] = {"ns", 1, 1},
         [GT_COLUMN_THROUGHPUT] = {"MB/s", 1e6, 3},
     };
+    if (kind == GT_COLUMN_TIME && table->style.time_unit) {
+        return table->style.time_unit;
+    }
     return kind == GT_COLUMN_MEMORY ? table->style.memory_unit : &units[kind];
 }
 
@@ -94,8 +97,12 @@ static void add_decimal(struct gt_builder *cell, double value, int places) {
 void gt_table_real(struct gt_table *table, double value) {
     const struct gt_unit *unit = unit_of(table, table->columns[table->filled].kind);
     struct gt_builder *cell = &table->cells[table->filled];
-    /* nsys rounds ties up where there is no unit to divide by, and leaves the others to printf. */
-    add_decimal(cell, unit->size == 1 ? round(value * 10) / 10 : value / unit->size, unit->places);
+    /* nsys rounds times, and what has no unit to divide by, to a tenth first, with ties up. It
+     * leaves the others to printf. */
+    if (unit->size == 1 || table->columns[table->filled].kind == GT_COLUMN_TIME) {
+        value = round(value * 10) / 10;
+    }
+    add_decimal(cell, value / unit->size, unit->places);
     next_cell(table);
 }
 

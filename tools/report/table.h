@@ -38,6 +38,8 @@ struct gt_unit {
 struct gt_style {
     const struct gt_format *format;
     const struct gt_unit *memory_unit;
+    const struct gt_unit *time_unit; /* NULL for nanoseconds */
+    bool without_header;
 };
 
 struct gt_table {
@@ -58,16 +60,20 @@ struct gt_table {
 
 /* Each function finds its texts in the table's cells. `end` may be NULL. */
 struct gt_format {
-    const char *name;
+    const char *name, *extension;
     const char *separator; /* before a table that follows another */
     void (*header)(struct gt_table *table);
     void (*row)(struct gt_table *table);
     void (*end)(struct gt_table *table);
 };
 
-extern const struct gt_format gt_format_column, gt_format_csv;
+extern const struct gt_format gt_format_column, gt_format_table, gt_format_csv, gt_format_tsv,
+    gt_format_json;
 
-/* FORMAT[:mem=UNIT] */
+/* The start of one of nsys's words: usec, microseconds. */
+bool gt_time_unit_parse(const char *text, const struct gt_unit **unit, struct gt_error *error);
+
+/* FORMAT[:mem=UNIT][:time=UNIT][:nohdr] */
 bool gt_style_parse(const char *text, struct gt_style *style, struct gt_error *error);
 
 /* The caller sets the members down to `quotes_text`, and zeroes the rest. */
