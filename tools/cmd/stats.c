@@ -114,7 +114,7 @@ static char *path_of(const struct gt_request *request, const char *output, const
 }
 
 /* Every file is checked before a trace is read, so that a refusal costs nothing. */
-static bool choose_files(const struct choices *choices, const struct gt_names *traces,
+static bool choose_files(const struct choices *choices, const char *first_trace,
                          struct gt_request *requests, size_t count, struct gt_error *error) {
     for (size_t i = 0; i < count; i++) {
         const char *output = item_for(&choices->outputs, i, "-");
@@ -126,7 +126,7 @@ static bool choose_files(const struct choices *choices, const struct gt_names *t
                            "--output takes a name, . or -, not '%s'; for a command, use a pipe",
                            output);
         }
-        requests[i].path = path_of(&requests[i], output, traces->items[0]->text);
+        requests[i].path = path_of(&requests[i], output, first_trace);
         for (size_t earlier = 0; earlier < i; earlier++) {
             if (requests[earlier].path && strcmp(requests[earlier].path, requests[i].path) == 0) {
                 return gt_fail(error, GT_ERROR_USAGE, "two reports would go to %s",
@@ -162,13 +162,14 @@ static bool print_reports(struct choices *choices, struct gt_error *error) {
     struct gt_request *requests = gt_alloc(count * sizeof *requests);
     struct gt_inputs inputs = {0};
     bool ok = fill_requests(choices, requests, count, error);
-    if (ok && !choices->operands.count) {
-        ok = gt_fail(error, GT_ERROR_USAGE, "stats needs a trace; see gtrace stats --help");
-    }
     for (size_t i = 0; ok && i < choices->operands.count; i++) {
         ok = gt_inputs_add(&inputs, choices->operands.items[i], error);
     }
-    ok = ok && choose_files(choices, &inputs.paths, requests, count, error) &&
+    if (ok && !inputs.paths.count) {
+        gt_fail(error, GT_ERROR_USAGE, "stats needs a trace; see gtrace stats --help");
+        ok = false;
+    }
+    ok = ok && choose_files(choices, inputs.paths.items[0]->text, requests, count, error) &&
          gt_run_reports(&inputs.paths, requests, count, error);
     if (ok && !choices->quiet) {
         list_files(requests, count);
