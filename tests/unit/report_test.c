@@ -1,101 +1,12 @@
 /* The reports' exact text, from calls and operations with known times. */
 #include <inttypes.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
-
-#include "tools/report/notes.h"
-#include "tools/report/postmortem.h"
+#include "tests/unit/report_rig.h"
 #include "tools/report/report.h"
-
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
-static const struct gt_device device = {0, "Test GPU", "", GT_VENDOR_CUDA};
-static const struct gt_context context = {1, GT_CONTEXT_PRIMARY, &device};
-static const struct gt_stream stream = {7, &context};
-static const struct gt_thread thread = {41, "main"};
-static const struct gt_function launch = {0, "cudaLaunchKernel", GT_CALL_LAUNCH, GT_VENDOR_CUDA};
-static const struct gt_function allocate = {1, "cudaMalloc", GT_CALL_ALLOC, GT_VENDOR_CUDA};
-static const struct gt_result no_memory = {2, GT_MEANS_ERROR, "CUDA_ERROR_OUT_OF_MEMORY"};
-static const struct gt_kernel add = {0, "_Z3addPfi", 30, 2500, 0};
-static const struct gt_kernel idle = {1, "idle", 8, 0, 0};
-static const struct gt_trace trace = {
-    .pid = 40,
-    .rank = -1,
-    .host = "node",
-    .command = "./app",
-    .origin_ns = 1000,
-    .origin_unix_ns = 5000,
-    .file.has_status = true,
-};
-
-static const struct gt_call calls[] = {
-    {2, &launch, &thread, NULL, 3000, 3886},
-    {1, &allocate, &thread, &no_memory, 2000, 166969},
-};
-
-#define KERNEL(which, number, start, ns)                                              \
-    .kind = GT_OP_KERNEL, .kernel = &(which), .stream = &stream, .call.id = (number), \
-    .start_ns = (start), .end_ns = (start) + (ns), .grid = {4, 1, 1}, .block = {128, 1, 1}
-
-static const struct gt_op ops[] = {
-    {KERNEL(add, 3, 300000, 134136)},
-    {KERNEL(add, 2, 100000, 133752)},
-    {KERNEL(add, 4, 500000, 134327)},
-    {KERNEL(add, 5, 700000, 134327)},
-    {KERNEL(add, 6, 900000, 0), .quality = GT_UNTIMED},
-    {KERNEL(idle, 7, 900001, 0), .quality = GT_UNFINISHED},
-    {.kind = GT_OP_COPY,
-     .stream = &stream,
-     .call.id = 8,
-     .start_ns = 1000000,
-     .end_ns = 8661204,
-     .bytes = 100000000,
-     .direction = GT_COPY_HOST_TO_DEVICE,
-     .from_kind = GT_MEMORY_PAGEABLE,
-     .to_kind = GT_MEMORY_DEVICE},
-    {.kind = GT_OP_FILL,
-     .stream = &stream,
-     .call.id = 9,
-     .start_ns = 9000000,
-     .end_ns = 9000000,
-     .bytes = 1500,
-     .to_kind = GT_MEMORY_DEVICE,
-     .quality = GT_UNTIMED},
-    {.kind = GT_OP_PREFETCH,
-     .stream = &stream,
-     .call.id = 10,
-     .start_ns = 9100000,
-     .end_ns = 9101000,
-     .bytes = 4096},
-    {.kind = GT_OP_GRAPH, .stream = &stream, .call.id = 11, .start_ns = 9200000, .end_ns = 9212513},
-};
 
 /* With no memory, so that every listing goes through a file. */
 static struct gt_spill spill;
-
-struct capture {
-    FILE *file;
-    char *text;
-    size_t size;
-};
-
-static FILE *begin(struct capture *capture) {
-    capture->file = open_memstream(&capture->text, &capture->size);
-    assert_non_null(capture->file);
-    return capture->file;
-}
-
-static void expect(struct capture *capture, const char *expected) {
-    fclose(capture->file);
-    assert_string_equal(capture->text, expected);
-    free(capture->text);
-}
 
 static void expect_printed(const struct gt_report *report, void *state, const char *format,
                            const char *expected) {
@@ -480,106 +391,6 @@ static void late_wide_cells_keep_their_digits_and_long_text_is_clipped(void **st
     gt_builder_free(&expected);
 }
 
-static void notes_state_every_gap(void **state) {
-    (void)state;
-    struct gt_trace flawed = trace;
-    flawed.file = (struct gt_file_state){.has_status = true,
-                                         .status.lost = 3,
-                                         .running = true,
-                                         .cut = true,
-                                         .buffers_missing = true,
-                                         .damaged_chunks = 1,
-                                         .first_frame = 9};
-    flawed.max_bytes = 262144;
-    flawed.ops_by_quality[GT_GROUPED] = 4;
-    flawed.ops_by_quality[GT_ESTIMATED] = 5;
-    flawed.ops_by_quality[GT_UNFINISHED] = 6;
-    flawed.untimed_by_cause[GT_UNTIMED_OFF] = 7;
-    flawed.untimed_by_cause[GT_UNTIMED_REFUSED] = 8;
-    flawed.inferred_by_cause[GT_UNTIMED_UNSAMPLED] = 90;
-    flawed.outlying_samples = 2;
-    flawed.uncalibrated = true;
-    flawed.unseen = &(struct gt_unseen){"cuNew\033", 14000};
-    flawed.unseen_count = 1;
-    struct gt_notes notes = {0};
-    struct capture capture;
-    gt_notes_add(&notes, "whole", &trace, false);
-    gt_notes_add(&notes, "a", &flawed, true);
-    gt_notes_add(&notes, "b", &trace, true);
-    gt_notes_print(&notes, begin(&capture));
-    gt_notes_free(&notes);
-    expect(
-        &capture,
-        "gtrace: a: the process is still running; this is its trace so far\n"
-        "gtrace: a: the file is cut short; what came after the cut is missing\n"
-        "gtrace: a: 1 damaged chunk: skipped, with the records in them\n"
-        "gtrace: a: the newest records are missing: their buffers lay in another file, on host "
-        "node\n"
-        "gtrace: a: an older part was dropped to stay within the max-size of 262144 bytes\n"
-        "gtrace: a: 3 lost calls: not recorded, and in no count\n"
-        "gtrace: a: 7 untimed operations: timing was off\n"
-        "gtrace: a: 8 untimed operations: the driver refused an event\n"
-        "gtrace: a: 6 unfinished operations: counted, but never seen to finish\n"
-        "gtrace: a: 5 estimated durations: a thread was interrupted, a stream or the GPU was "
-        "shared, or a span was cut to fit its call and its wait\n"
-        "gtrace: a: 4 grouped operations: each has a share of a span that covers several\n"
-        "gtrace: a: 90 unsampled operations: totals and averages are estimates, from the timed "
-        "ones like them\n"
-        "gtrace: a: 2 outlying samples: far longer than those like them, so counted once and left "
-        "out of the estimates; if the work really varies so, use --timing=events\n"
-        "gtrace: a: default calibration: short operations may be off by a few microseconds\n"
-        "gtrace: a: 1 unseen entry point: calls went untraced through cuNew\\x1b (version 14000)\n"
-        "gtrace: a and 1 more, each: the device is simulated; these are no real GPU's times\n");
-}
-
-static void postmortem_is_for_abnormal_ends_only(void **state) {
-    (void)state;
-    struct gt_trace ended = trace;
-    assert_true(gt_postmortem_wanted(&ended));
-    ended.file.status.ending = GT_ENDING_SIGNAL;
-    assert_true(gt_postmortem_wanted(&ended));
-    ended.file.status.ending = GT_ENDING_EXEC;
-    assert_false(gt_postmortem_wanted(&ended));
-    ended.file.status.ending = GT_ENDING_EXIT;
-    assert_false(gt_postmortem_wanted(&ended));
-    ended.fault = &no_memory;
-    assert_true(gt_postmortem_wanted(&ended));
-}
-
-static void postmortem_names_calls_errors_and_streams(void **state) {
-    (void)state;
-    struct gt_stream_end ends[] = {{&stream, true, true, ops[0], ops[5], 3},
-                                   {&stream, false, true, ops[0], ops[4], 1}};
-    ends[0].finished.call = ends[0].open.call = ends[1].open.call = calls[0];
-    struct gt_trace killed = trace;
-    killed.file.status = (struct gt_status){.ending = GT_ENDING_SIGNAL, .code = 9};
-    killed.rank = 3;
-    killed.last_ns = 2000001000;
-    killed.first_error = calls[1];
-    killed.open_calls = &(struct gt_call){12, &allocate, &thread, NULL, 500001000, 2000001000};
-    killed.open_call_count = 1;
-    killed.stream_ends = ends;
-    killed.stream_end_count = COUNT(ends);
-    struct capture capture;
-    gt_postmortem_print(begin(&capture), "a", &killed);
-    expect(
-        &capture,
-        "\n======== Post-mortem of a:\n"
-        "Process 40 (rank 3) on node was killed by signal 9 (Killed). "
-        "It was last seen 2.00000s after its start.\n"
-        "Command: ./app\n"
-        "First error: cudaMalloc returned CUDA_ERROR_OUT_OF_MEMORY (2) in thread 41 at 165.97us\n"
-        "Thread 41 (main) was in cudaMalloc for 1.50000s\n"
-        "Stream 7 (device 0, context 1):\n"
-        "  last finished: add(float*, int), queued by cudaLaunchKernel (call 2) at 2.0000us\n"
-        "  first not finished: idle, queued by cudaLaunchKernel (call 2) at 2.0000us\n"
-        "  2 more queued behind it\n"
-        "Stream 7 (device 0, context 1):\n"
-        "  nothing was seen to finish\n"
-        "  unknown whether finished (not timed): add(float*, int), "
-        "queued by cudaLaunchKernel (call 2) at 2.0000us\n");
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nvprof_text),
@@ -600,9 +411,6 @@ int main(void) {
         cmocka_unit_test(traces_share_the_earliest_origin),
         cmocka_unit_test(traces_are_summed_by_name_not_by_index),
         cmocka_unit_test(late_wide_cells_keep_their_digits_and_long_text_is_clipped),
-        cmocka_unit_test(notes_state_every_gap),
-        cmocka_unit_test(postmortem_is_for_abnormal_ends_only),
-        cmocka_unit_test(postmortem_names_calls_errors_and_streams),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
