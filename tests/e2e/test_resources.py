@@ -29,6 +29,16 @@ class ResourceCase(steps.TestCase):
 
 
 class NoRoom(ResourceCase):
+    def fill_disk_for_a_while(self, run):
+        """The disk is full from "ready" to "full". Returns the frames written by then."""
+        run.hear("ready")
+        run.spoil_disk("full")
+        run.proceed()
+        run.hear("full")
+        frames = run.state()["frames"]
+        (run.disk / "full").unlink()
+        return frames
+
     def test_a_real_disk_fills(self):
         self.need(["unshare", "-rm", "mount", "-t", "tmpfs", "none", self.directory], "a mount")
         # Room for no buffer, for some, and for all three and a few frames.
@@ -47,12 +57,7 @@ class NoRoom(ResourceCase):
         run = self.new_run()
         run.spoil_disk()
         run.start(f"launch=1 say=ready wait launch={MANY} say=full wait kernel=after launch=9")
-        run.hear("ready")
-        run.spoil_disk("full")
-        run.proceed()
-        run.hear("full")
-        frames = run.state()["frames"]
-        (run.disk / "full").unlink()
+        frames = self.fill_disk_for_a_while(run)
         steps.wait_until(lambda: run.state()["frames"] > frames, "a frame")
         run.proceed()
         self.assertEqual(run.end(), 0)
@@ -64,12 +69,7 @@ class NoRoom(ResourceCase):
         run = self.new_run()
         run.spoil_disk()
         run.start("launch=1 say=ready wait names=3000 say=full wait launch=9")
-        run.hear("ready")
-        run.spoil_disk("full")
-        run.proceed()
-        run.hear("full")
-        frames = run.state()["frames"]
-        (run.disk / "full").unlink()
+        frames = self.fill_disk_for_a_while(run)
         steps.wait_until(lambda: run.state()["frames"] > frames + 1 or not run.state()["running"]
                          or len(harness.kernel_counts(run.trace)) > 2900, "the writer to catch up")
         run.proceed()
