@@ -31,7 +31,6 @@ struct gt_hook_call {
         struct gt_rec_launch launch;
     };
     uint64_t stream_id;
-    void *graph; /* a back end's own state */
     struct gt_context **held;
     size_t held_count;
     struct gt_lock *locked;
