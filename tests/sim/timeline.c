@@ -267,6 +267,7 @@ static CUresult pause_for_progress(int64_t began_ns) {
 
 CUresult sim_timeline_await(struct sim_item *item) {
     if (!item) {
+        sim_log_flush();
         return CUDA_SUCCESS;
     }
     int64_t began_ns = sim_now_ns();

@@ -58,6 +58,19 @@ TEST(idle_streams_start_after_the_call_returns) {
     assert_in_range(logged("alone").start_ns - 6000, called_ns, returned_ns);
 }
 
+TEST(a_wait_completes_the_log_even_with_nothing_left_to_wait_for) {
+    for (int launches = 1; launches <= 90; launches++) {
+        OK(launch("early", NULL));
+        CUevent event = record(NULL);
+        while (cuStreamQuery(NULL) == CUDA_ERROR_NOT_READY) {
+        }
+        OK(launches % 3 == 0   ? cuStreamSynchronize(NULL)
+           : launches % 3 == 1 ? cuEventSynchronize(event)
+                               : cuCtxSynchronize());
+        assert_int_equal(logged("early").count, launches);
+    }
+}
+
 TEST(copies_take_their_time_and_move_bytes_in_order) {
     enum {
         BYTES = 50000
@@ -461,6 +474,7 @@ int main(void) {
         CASE(variants_are_chosen_by_version_and_flags),
         CASE(queued_work_follows_the_model),
         CASE(idle_streams_start_after_the_call_returns),
+        CASE(a_wait_completes_the_log_even_with_nothing_left_to_wait_for),
         CASE(copies_take_their_time_and_move_bytes_in_order),
         CASE(shaped_and_batched_copies),
         CASE(vector_add_adds),
