@@ -17,6 +17,7 @@ import harness
 from gpu_harness import REFERENCE, library_directory
 
 ANSWER_TIMEOUT_S = 180
+CAPTURE = "capture"
 # gtrace's last clock anchor follows a process's work, and would interrupt the next one's.
 ANCHOR_PAUSE_S = 0.11
 RECORD_FLAGS: dict[str, list[str]] = {
@@ -43,6 +44,7 @@ def under(tool: str, command: Sequence[harness.Word], directory: Path,
     if tool == "nsys":
         prefix = [str(nsys), "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-f", "true",
                   "-o", directory / "report"]
+        variables["TMPDIR"] = str(directory)
     if tool in RECORD_FLAGS:
         prefix = [harness.GTRACE, "record", "-q", "-f", "-o", directory / "trace",
                   *RECORD_FLAGS[tool]]
@@ -51,6 +53,17 @@ def under(tool: str, command: Sequence[harness.Word], directory: Path,
         variables.update(CUDA_INJECTION64_PATH=str(REFERENCE), REFERENCE_DIRECTORY=str(directory),
                          LD_LIBRARY_PATH=":".join(str(entry) for entry in search if entry))
     return [str(word) for word in (*prefix, *command)], variables
+
+
+def keep_capture(nsys: "subprocess.Popen[str]", directory: Path) -> None:
+    """nsys deletes its raw capture once it has made a report. A link keeps it, to the last byte."""
+    deadline_s = time.monotonic() + ANSWER_TIMEOUT_S
+    while not (directory / CAPTURE).exists():
+        if path := next(directory.glob("*.qdstrm"), None):
+            os.link(path, directory / CAPTURE)
+        elif nsys.poll() is not None or time.monotonic() > deadline_s:
+            return
+        time.sleep(0.005)
 
 
 class Member:
@@ -92,9 +105,11 @@ class Member:
         (self.directory / "turns").write_text("".join(f"{turn}\n" for turn in self.turns))
         os.close(self.orders)
         os.close(self.answers)
+        if self.tool == "nsys":
+            keep_capture(self.process, self.directory)
 
     def await_exit(self) -> None:
-        # The nsys in Nsight Compute fails after collecting, since it cannot make a report.
+        # Without libdw, the nsys in Nsight Compute collects, and then fails to make a report.
         if self.process.wait(ANSWER_TIMEOUT_S) and self.tool != "nsys":
             raise RuntimeError(f"{self.directory} exited with {self.process.returncode}")
 

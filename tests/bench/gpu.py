@@ -14,7 +14,7 @@ from typing import Callable, NamedTuple, Optional, Sequence
 import harness
 import nsys_peer
 import readings
-from fleet import Fleet, Member, under
+from fleet import CAPTURE, Fleet, Member, keep_capture, under
 from gpu_harness import GPU
 from verdicts import Table
 
@@ -89,9 +89,9 @@ def judge_bytes(table: Table, fleet: Fleet) -> None:
     ours = fleet.of("gtrace")[0]
     launches = sum(int(row["Instances"]) for row in readings.report(ours, "cuda_gpu_kern_sum"))
     each = (ours.directory / "trace.gtrace").stat().st_size / launches
-    captures = [path for member in fleet.of("nsys") for path in member.directory.glob("*.qdstrm")]
+    captures = [path for member in fleet.of("nsys") for path in member.directory.glob(CAPTURE)]
     # The trivial program's capture is the part that does not grow, and is not held against nsys.
-    fixed = ours.directory.parent / "report.qdstrm"
+    fixed = ours.directory.parent / CAPTURE
     if not captures or not fixed.exists():
         table.row("trace bytes a launch", f"{each:.1f}, without nsys's raw captures of this and "
                   "of trivial", "at most 1/6 of it", None)
@@ -244,8 +244,13 @@ def bench_trivial(table: Table, directory: Path, nsys: Optional[Path], rounds: i
         for tool in ["untraced", "gtrace"] + (["cupti", "nsys"] if nsys and number < 3 else []):
             words, variables = under(tool, [PROGRAM, "trivial"], directory, nsys)
             start_ns = time.monotonic_ns()
-            subprocess.run(words, env=harness.environment({**variables, "CUDA_CACHE_DISABLE": 1}),
-                           capture_output=True, check=tool != "nsys")
+            with subprocess.Popen(
+                    words, env=harness.environment({**variables, "CUDA_CACHE_DISABLE": 1}),
+                    text=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+                if tool == "nsys":
+                    keep_capture(process, directory)
+                elif process.wait():
+                    raise subprocess.CalledProcessError(process.returncode, words)
             times_ns[tool].append(time.monotonic_ns() - start_ns)
     print("trivial")
     for tool, each in times_ns.items():
