@@ -29,8 +29,8 @@ MOST_MIB = 256
 
 SUMMARIES = ["-f", "csv", "-r",
              "cuda_api_sum,cuda_gpu_kern_sum,cuda_gpu_mem_time_sum,cuda_gpu_mem_size_sum"]
-# What each has a row for, in the counts that make_trace prints.
 ANALYSES = [["analyze"], ["stats", "-r", "transfers,memory"], ["diff"]]
+# What each has a row for, in the counts that make_trace prints.
 LISTINGS = {"cuda_gpu_trace": ("launches", "memory_operations"), "cuda_api_trace": ("calls",),
             "rocprof_kernel_trace": ("launches",)}
 
@@ -71,6 +71,11 @@ class Job:
 
     def median(self) -> float:
         return statistics.median(self.seconds)
+
+
+def ratio(slow: Job, fast: Job) -> float:
+    """Taken within each round, since a shared host's speed changes from one to the next."""
+    return statistics.median(a / b for a, b in zip(slow.seconds, fast.seconds))
 
 
 def make_trace(build: Path, path: Path, launches: int, *mode: str) -> Trace:
@@ -130,19 +135,18 @@ def measure(build: Path, directory: Path, nsys: Optional[str], launches: int, ro
     large = make_trace(build, directory / "large.gtrace", GROWTH * launches)
     sampled = make_trace(build, directory / "sampled.gtrace", GROWTH * launches, "sampled")
 
-    def stats(what: str, words: list[str], trace: Trace) -> Job:
+    def command(what: str, words: list[str], trace: Trace) -> Job:
         return Job(f"gtrace, {what}, {trace.counts['launches']:,}",
-                   [str(gtrace), "stats", *words, str(trace.path)])
+                   [str(gtrace), *words, *[str(trace.path)] * (1 + (words == ["diff"]))])
 
-    kinds: dict[str, list[str]] = {"four summaries": SUMMARIES, "nvprof's summary": []}
-    pairs = {what: (stats(what, words, small), stats(what, words, large))
-             for what, words in kinds.items()}
-    listings = {name: stats(name, ["-f", "csv", "-r", name], large) for name in LISTINGS}
-    analyses = {" ".join(words): tuple(
-        Job(f"gtrace, {' '.join(words)}, {trace.counts['launches']:,}",
-            [str(gtrace), *words, *[str(trace.path)] * (1 + (words == ["diff"]))])
-        for trace in (small, large)) for words in ANALYSES}
-    of_samples = stats("four summaries, sampled", SUMMARIES, sampled)
+    def on_both_sizes(kinds: dict[str, list[str]]) -> dict[str, tuple[Job, Job]]:
+        return {what: (command(what, words, small), command(what, words, large))
+                for what, words in kinds.items()}
+
+    pairs = on_both_sizes({"four summaries": ["stats", *SUMMARIES], "nvprof's summary": ["stats"]})
+    analyses = on_both_sizes({" ".join(words): words for words in ANALYSES})
+    listings = {name: command(name, ["stats", "-f", "csv", "-r", name], large) for name in LISTINGS}
+    of_samples = command("four summaries, sampled", ["stats", *SUMMARIES], sampled)
     ours, ours_large = pairs["four summaries"]
     # These untimed runs also bring every file into the page cache.
     check_counts(tables_of(ours), small)
@@ -157,27 +161,29 @@ def measure(build: Path, directory: Path, nsys: Optional[str], launches: int, ro
                    [nsys, "stats", "-q", *SUMMARIES, str(database)])
         check_agreement(tables_of(ours), tables_of(peer))
 
-    summaries = [*([peer] if peer else []), *(job for pair in pairs.values() for job in pair)]
+    growing = {**pairs, **analyses}
+    timed = [*([peer] if peer else []), *(job for pair in growing.values() for job in pair)]
     for _ in range(rounds):
-        for job in summaries:
+        for job in timed:
             job.run()
     # Their target is for memory, which does not vary from run to run.
-    once = [of_samples, *listings.values(), *(job for pair in analyses.values() for job in pair)]
+    once = [of_samples, *listings.values()]
     for job in once:
         job.run()
-    print_costs([*summaries, *once])
+    print_costs([*timed, *once])
 
     table = Table()
     speed, target = "times as fast as nsys stats", f"at least {TIMES_FASTER}"
     if peer:
-        lead = peer.median() / ours.median()
+        lead = ratio(peer, ours)
         table.row(speed, f"{lead:.1f}", target, lead >= TIMES_FASTER)
     else:
         table.row(speed, "set NSYS, or install micromamba, mamba or conda", target, None)
-    for what, (short, long) in (*pairs.items(), *analyses.items()):
+    for what, (short, long) in growing.items():
         table.at_most(f"{what}, time for {GROWTH} times the launches",
-                      long.median() / short.median(), MOST_TIME_GROWTH, "{:.1f} times")
-    for job in [*(long for _, long in pairs.values()), *once]:
+                      ratio(long, short), MOST_TIME_GROWTH, "{:.1f} times")
+    for job in [*(long for _, long in pairs.values()), *once,
+                *(job for pair in analyses.values() for job in pair)]:
         table.at_most(job.label, job.peak_mib, MOST_MIB, "{:.0f} MiB")
     for name, job in listings.items():
         rows = sum(large.counts[kind] for kind in LISTINGS[name])
