@@ -46,6 +46,10 @@ CUresult sim_enter(const char *call) {
 }
 
 CUresult sim_leave(CUresult result) {
+    // After a fault a synchronisation fails without waiting, and the log must be whole then too.
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) {
+        sim_log_flush();
+    }
     pthread_mutex_unlock(&sim_lock);
     sim_timeline_stamp();
     return result;

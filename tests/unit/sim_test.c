@@ -362,6 +362,22 @@ TEST(a_fault_is_sticky_from_when_it_runs) {
     assert_int_equal(logged("kernel").count, 1);
 }
 
+TEST(a_wait_completes_the_log_even_when_an_earlier_fault_fails_it) {
+    for (int faults = 1; faults <= 30; faults++) {
+        CUevent event = record(NULL);
+        OK(launch("fault", NULL));
+        while (cuStreamQuery(NULL) == CUDA_ERROR_NOT_READY) {
+        }
+        FAILS(faults % 3 == 0   ? cuStreamSynchronize(NULL)
+              : faults % 3 == 1 ? cuEventSynchronize(event)
+                                : cuCtxSynchronize(),
+              ILLEGAL_ADDRESS);
+        assert_int_equal(logged("fault").count, faults);
+        cuCtxDestroy(context);
+        open_context();
+    }
+}
+
 TEST(a_graph_replays_what_was_captured) {
     CUstream origin = new_stream(0);
     CUstream branch = new_stream(0);
@@ -489,6 +505,7 @@ int main(void) {
         CASE(primary_contexts_count_and_reset),
         CASE(green_contexts_own_their_streams),
         CASE(a_fault_is_sticky_from_when_it_runs),
+        CASE(a_wait_completes_the_log_even_when_an_earlier_fault_fails_it),
         CASE(a_graph_replays_what_was_captured),
         CASE(unsafe_calls_break_a_capture_as_the_modes_say),
         CASE(other_conflicts_with_a_capture),
