@@ -58,15 +58,20 @@ TEST(idle_streams_start_after_the_call_returns) {
     assert_in_range(logged("alone").start_ns - 6000, called_ns, returned_ns);
 }
 
+// Polls the legacy stream until its work is over, then waits for it, the event or the context.
+static CUresult wait_once_idle(int turn, CUevent event) {
+    while (cuStreamQuery(NULL) == CUDA_ERROR_NOT_READY) {
+    }
+    return turn % 3 == 0   ? cuStreamSynchronize(NULL)
+           : turn % 3 == 1 ? cuEventSynchronize(event)
+                           : cuCtxSynchronize();
+}
+
 TEST(a_wait_completes_the_log_even_with_nothing_left_to_wait_for) {
     for (int launches = 1; launches <= 90; launches++) {
         OK(launch("early", NULL));
         CUevent event = record(NULL);
-        while (cuStreamQuery(NULL) == CUDA_ERROR_NOT_READY) {
-        }
-        OK(launches % 3 == 0   ? cuStreamSynchronize(NULL)
-           : launches % 3 == 1 ? cuEventSynchronize(event)
-                               : cuCtxSynchronize());
+        OK(wait_once_idle(launches, event));
         assert_int_equal(logged("early").count, launches);
     }
 }
@@ -366,12 +371,7 @@ TEST(a_wait_completes_the_log_even_when_an_earlier_fault_fails_it) {
     for (int faults = 1; faults <= 30; faults++) {
         CUevent event = record(NULL);
         OK(launch("fault", NULL));
-        while (cuStreamQuery(NULL) == CUDA_ERROR_NOT_READY) {
-        }
-        FAILS(faults % 3 == 0   ? cuStreamSynchronize(NULL)
-              : faults % 3 == 1 ? cuEventSynchronize(event)
-                                : cuCtxSynchronize(),
-              ILLEGAL_ADDRESS);
+        FAILS(wait_once_idle(faults, event), ILLEGAL_ADDRESS);
         assert_int_equal(logged("fault").count, faults);
         cuCtxDestroy(context);
         open_context();
