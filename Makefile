@@ -2,7 +2,7 @@
 VERSION := 0.1.0
 # Not from the environment, where conda's compilers put their own.
 BUILD := build
-NEEDS := tests/setup/needs.sh
+NEEDS := packaging/setup/needs.sh
 
 # sudo drops the variables and the PATH that led to the headers, so it takes the last build's.
 ifdef SUDO_USER
@@ -13,7 +13,7 @@ endif
 
 # Set CUDA_HOME for a toolkit in an unusual place, or CUDA_INCLUDE for its headers alone.
 ifndef CUDA_INCLUDE
-CUDA_INCLUDE := $(shell CUDA_HOME='$(CUDA_HOME)' tests/setup/cuda-include.sh)
+CUDA_INCLUDE := $(shell CUDA_HOME='$(CUDA_HOME)' packaging/setup/cuda-include.sh)
 endif
 ifndef NVCC
 NVCC := $(firstword $(if $(CUDA_HOME),$(wildcard $(CUDA_HOME)/bin/nvcc)) \
@@ -46,11 +46,11 @@ GT_CFLAGS = -std=c11 $(WARNINGS) -fPIC -pthread $(SANITIZE) $(CFLAGS)
 GT_LDFLAGS = -pthread $(SANITIZE) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-FORMAT_OBJECTS := $(call objects,$(wildcard formats/*.c counters/*.c))
+c_files = $(sort $(shell find $(1) -name '*.c'))
+FORMAT_OBJECTS := $(call objects,$(call c_files,formats))
 FORMAT_LIBRARIES := -l:libzstd.a -liberty -ldl
-PRELOAD_OBJECTS := $(call objects,preload/backends.c \
-    $(wildcard $(patsubst %,preload/%/*.c,core hook $(BACKENDS))))
-TOOL_OBJECTS := $(call objects,$(wildcard tools/*/*.c))
+PRELOAD_OBJECTS := $(call objects,$(filter-out $(foreach name,$(LEFT_OUT),preload/$(name)/%),$(call c_files,preload)))
+TOOL_OBJECTS := $(call objects,$(filter-out tools/main.c,$(call c_files,tools)))
 
 .PHONY: all clean deps check-deps
 .DELETE_ON_ERROR:
@@ -74,7 +74,7 @@ $(BUILD)/backends: check-deps
 	@echo '$(BACKENDS)' | cmp -s - $@ || echo '$(BACKENDS)' >$@
 	@printf '%s := %s\n' $(foreach name,CUDA_INCLUDE HIP_INCLUDE NVCC BACKENDS,$(name) '$($(name))') \
 	    >$(@D)/found
-$(call objects,preload/backends.c tools/main.c tools/cmd/backends.c): $(BUILD)/backends
+$(call objects,preload/backends.c tools/main.c tools/launcher/backends.c): $(BUILD)/backends
 
 $(BUILD)/obj/%.o: %.c | check-deps
 	@mkdir -p $(@D)
@@ -100,13 +100,14 @@ endif
 # program's own copies never meet ours.
 $(FORMAT_OBJECTS) $(PRELOAD_OBJECTS): GT_CFLAGS += -fvisibility=hidden -fno-plt
 # A sanitizer calls dlsym while it is starting, before instrumented code can run.
-$(call objects,preload/hook/dlsym.c preload/core/loader.c): GT_CFLAGS += -fno-sanitize=all
+$(call objects,preload/hook/dlsym.c preload/base/loader.c): GT_CFLAGS += -fno-sanitize=all
 # A launch passes through a dozen small files. Inlining across them takes a third off its cost.
 LTO ?= $(if $(SANITIZE)$(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-flto=auto)
 $(filter-out %/dlsym.o %/loader.o %/spin.o,$(PRELOAD_OBJECTS)): GT_CFLAGS += $(LTO)
 PREFETCH_FOR_WRITING := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),-mprfchw)
 $(FORMAT_OBJECTS) $(PRELOAD_OBJECTS): GT_CFLAGS += $(PREFETCH_FOR_WRITING)
-$(BUILD)/libgtrace.so: $(PRELOAD_OBJECTS) $(FORMAT_OBJECTS) preload/exports.map
+$(BUILD)/libgtrace.so: $(PRELOAD_OBJECTS) $(filter-out $(BUILD)/obj/formats/read/%,$(FORMAT_OBJECTS)) \
+    preload/exports.map
 	$(CC) -shared $(GT_LDFLAGS) $(CFLAGS) $(LTO) -o $@ $(filter %.o,$^) -static-libgcc \
 	    -Wl,-soname,libgtrace.so,--version-script,preload/exports.map \
 	    -Wl,--exclude-libs,ALL,-Bsymbolic,-z,now,-z,nodelete $(FORMAT_LIBRARIES)
@@ -127,7 +128,7 @@ clean:
 	rm -rf $(BUILD)
 
 # tests.mk comes last, because the others add to its UNIT_TESTS and TEST_PROGRAMS.
-include $(filter-out tests/tests.mk,$(wildcard examples/*.mk tests/*.mk tests/*/*.mk))
-include tools/export/page/page.mk packaging/packaging.mk
+include $(filter-out tests/tests.mk,$(wildcard examples/*.mk tests/*.mk tests/*/*.mk tests/*/*/*.mk))
+include tools/export/html/page/page.mk packaging/packaging.mk
 include tests/tests.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -31,7 +31,7 @@ fetch() {
     echo "Fetching from conda-forge into $environment: $packages"
     rm -rf "$environment" "$work/build"
     # shellcheck disable=SC2086 # the list is split on purpose
-    tests/setup/conda-create.sh "$environment" $packages || fail 'could not make that environment'
+    packaging/setup/conda-create.sh "$environment" $packages || fail 'could not make that environment'
     echo "$packages" >"$environment.list"
 }
 

@@ -5,7 +5,7 @@ PYTHON ?= python3
 SANITIZERS ?= asan tsan
 SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_tsan := -fsanitize=thread
-RUN_TESTS = GTRACE_TEST_BUILD='$(abspath $(BUILD))' $(PYTHON) tests/run.py \
+RUN_TESTS = GTRACE_TEST_BUILD='$(abspath $(BUILD))' $(PYTHON) tests/support/run.py \
     $(if $(ONLY),--only '$(ONLY)')
 
 # The simulated driver's tests link with other things, and have their rule beside the simulator.
@@ -36,7 +36,7 @@ test:
 	@$(RUN_TESTS) $(addprefix --again-in ,$(SANITIZERS)) \
 	    $(sort $(UNIT_TESTS)) $(sort $(wildcard tests/e2e/test_*.py tests/lint/test_*.py))
 
-sources = $(sort $(shell find formats counters preload tools packaging tests examples -name '$(1)'))
+sources = $(sort $(shell find formats preload tools packaging tests examples -name '$(1)'))
 TIDY_TARGETS := $(addprefix lint-tidy/,$(call sources,*.c))
 # CUPTI's headers come only with a whole toolkit.
 ifeq ($(CUPTI_INCLUDE),)
@@ -65,7 +65,7 @@ lint-shell:
 
 # Test cases may go without annotations; the code that they share may not.
 PYTHON_TESTS = $(call sources,test_*.py)
-MYPY = MYPYPATH=tests mypy --cache-dir $(BUILD)/mypy --ignore-missing-imports --no-site-packages
+MYPY = MYPYPATH=tests/support mypy --cache-dir $(BUILD)/mypy --ignore-missing-imports --no-site-packages
 lint-python:
 	flake8 $(call sources,*.py)
 	$(MYPY) --disallow-untyped-defs $(filter-out $(PYTHON_TESTS),$(call sources,*.py))

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "tools/base/text.h"
-#include "tools/cmd/child.h"
-#include "tools/cmd/command.h"
+#include "tools/cli/command.h"
+#include "tools/launcher/child.h"
 
 enum {
     STATUS_BAD_FILE = 1,

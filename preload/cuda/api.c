@@ -2,11 +2,11 @@
 #include <errno.h>
 #include <string.h>
 
+#include "preload/cuda/event_ops.h"
 #include "preload/cuda/hook.h"
 #include "preload/cuda/kernels.h"
 #include "preload/cuda/memory.h"
 #include "preload/cuda/naming.h"
-#include "preload/cuda/ops.h"
 #include "preload/cuda/profiler.h"
 #include "preload/cuda/start.h"
 #include "preload/cuda/streams.h"

@@ -1,8 +1,8 @@
 #include "preload/cuda/contexts.h"
 
-#include "preload/core/poller.h"
 #include "preload/cuda/devices.h"
-#include "preload/cuda/ops.h"
+#include "preload/cuda/event_ops.h"
+#include "preload/timing/events/poller.h"
 
 /* The driver does these calls one at a time too. The limit is for a deadlock that we cannot see. */
 #define PRIMARY_WAIT_NS (10 * GT_SECOND)

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "preload/core/queue.h"
+#include "preload/output/queue.h"
 
 enum {
     MAX_DEVICES = 256

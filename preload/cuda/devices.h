@@ -2,8 +2,8 @@
 #ifndef GT_PRELOAD_CUDA_DEVICES_H
 #define GT_PRELOAD_CUDA_DEVICES_H
 
-#include "preload/core/context.h"
 #include "preload/cuda/driver.h"
+#include "preload/gpu/context.h"
 
 struct gt_cu_device {
     struct gt_device device;

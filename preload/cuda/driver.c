@@ -1,7 +1,7 @@
 #include "preload/cuda/driver.h"
 
-#include "preload/core/loader.h"
-#include "preload/core/os.h"
+#include "preload/base/loader.h"
+#include "preload/base/os.h"
 #include "preload/cuda/graph_driver.h"
 #include "preload/hook/resolve.h"
 

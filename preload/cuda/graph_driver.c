@@ -1,6 +1,6 @@
 #include "preload/cuda/graph_driver.h"
 
-#include "preload/core/loader.h"
+#include "preload/base/loader.h"
 
 struct gt_cu_graph_driver gt_cu_graph;
 

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "preload/core/callsite.h"
-#include "preload/core/os.h"
+#include "preload/base/os.h"
+#include "preload/stack/callsite.h"
 
 /* cudaMemcpy_ptds, cudaGetDeviceProperties_v2, cudaMalloc.part.0 and __cudaLaunchKernel are all
  * public; libcudart_static_1f25... and __cudart123 are the runtime's own. */

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "preload/core/config.h"
-#include "preload/core/lifecycle.h"
-#include "preload/core/loader.h"
-#include "preload/core/say.h"
+#include "preload/base/config.h"
+#include "preload/base/loader.h"
+#include "preload/base/log.h"
+#include "preload/process/lifecycle.h"
 
 static _Atomic bool taken;
 

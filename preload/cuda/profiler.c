@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "counters/selection.h"
-#include "preload/core/config.h"
-#include "preload/core/loader.h"
-#include "preload/core/objects.h"
+#include "formats/counters/selection.h"
+#include "preload/base/config.h"
+#include "preload/base/dl_guard.h"
+#include "preload/base/loader.h"
 #include "preload/cuda/driver.h"
 #include "preload/cuda/kernels.h"
 

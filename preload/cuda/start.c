@@ -4,12 +4,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "preload/core/lifecycle.h"
-#include "preload/core/say.h"
-#include "preload/core/window.h"
+#include "preload/base/log.h"
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/naming.h"
 #include "preload/cuda/nvtx_path.h"
+#include "preload/process/lifecycle.h"
+#include "preload/record/window.h"
 
 enum {
     MAX_KEPT = 64

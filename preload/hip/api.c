@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/core/lifecycle.h"
 #include "preload/hip/errors.h"
 #include "preload/hip/hook.h"
 #include "preload/hip/memory.h"
 #include "preload/hip/streams.h"
 #include "preload/hook/backend.h"
+#include "preload/process/lifecycle.h"
 
 static _Atomic bool drain_registered;
 

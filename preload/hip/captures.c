@@ -1,9 +1,9 @@
 #include "preload/hip/captures.h"
 
-#include "formats/idmap.h"
-#include "preload/core/poller.h"
-#include "preload/hip/ops.h"
+#include "formats/util/idmap.h"
+#include "preload/hip/event_ops.h"
 #include "preload/hip/streams.h"
+#include "preload/timing/events/poller.h"
 
 #define DEFERRAL_NS (5 * GT_SECOND)
 

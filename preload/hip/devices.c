@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "preload/core/poller.h"
 #include "preload/hip/captures.h"
 #include "preload/hip/errors.h"
-#include "preload/hip/ops.h"
+#include "preload/hip/event_ops.h"
+#include "preload/timing/events/poller.h"
 
 enum {
     MAX_DEVICES = 256,

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "preload/core/say.h"
+#include "preload/base/log.h"
 #include "preload/hook/backend.h"
 #include "preload/hook/define.h"
 

@@ -5,10 +5,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "preload/core/annotate.h"
-#include "preload/core/loader.h"
+#include "preload/base/loader.h"
 #include "preload/hook/backend.h"
 #include "preload/hook/define.h"
+#include "preload/process/annotation_api.h"
 
 /* X(Result, symbol, function, (parameters), (arguments, each after a comma)) */
 #define FUNCTIONS(X)                                                                \

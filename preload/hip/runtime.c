@@ -1,7 +1,7 @@
 #include "preload/hip/runtime.h"
 
-#include "preload/core/loader.h"
-#include "preload/core/os.h"
+#include "preload/base/loader.h"
+#include "preload/base/os.h"
 #include "preload/hook/resolve.h"
 
 enum {

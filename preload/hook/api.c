@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/core/lifecycle.h"
-#include "preload/core/queue.h"
+#include "preload/output/queue.h"
+#include "preload/process/lifecycle.h"
 
 struct unseen {
     struct unseen *older;

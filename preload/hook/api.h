@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "formats/record.h"
+#include "formats/trace/record.h"
 
 struct gt_hook_call;
 struct gt_profiler;

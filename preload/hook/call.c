@@ -2,12 +2,12 @@
 
 #include <errno.h>
 
-#include "formats/mix.h"
-#include "preload/core/annotate.h"
-#include "preload/core/closing.h"
-#include "preload/core/config.h"
-#include "preload/core/lifecycle.h"
+#include "formats/util/hash.h"
+#include "preload/base/config.h"
 #include "preload/hook/replay.h"
+#include "preload/process/annotation_api.h"
+#include "preload/process/lifecycle.h"
+#include "preload/timing/events/closing.h"
 
 /* A vendor's test for captures serves only its own streams. */
 GT_COLD static void close_chain(struct gt_hook_call *c) {

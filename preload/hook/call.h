@@ -2,8 +2,8 @@
 #ifndef GT_PRELOAD_HOOK_CALL_H
 #define GT_PRELOAD_HOOK_CALL_H
 
-#include "preload/core/timer.h"
 #include "preload/hook/resolve.h"
+#include "preload/timing/timer.h"
 
 enum gt_hook_work {
     GT_HOOK_NO_WORK, /* or only captured into a graph */

@@ -5,8 +5,8 @@
  * that they could have replaced. */
 #include <errno.h>
 
-#include "preload/core/loader.h"
-#include "preload/core/os.h"
+#include "preload/base/loader.h"
+#include "preload/base/os.h"
 #include "preload/hook/backend.h"
 #include "preload/hook/resolve.h"
 

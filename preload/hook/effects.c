@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "formats/mix.h"
-#include "preload/core/poller.h"
+#include "formats/util/hash.h"
 #include "preload/hook/kernels.h"
+#include "preload/timing/events/poller.h"
 
 struct gt_rec_copy gt_copy_between(struct gt_place to, struct gt_place from, uint64_t bytes) {
     return (struct gt_rec_copy){.bytes = bytes,

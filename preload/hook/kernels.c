@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/idmap.h"
+#include "formats/util/idmap.h"
 
 struct given_name {
     const void *owner;

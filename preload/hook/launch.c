@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "formats/mix.h"
-#include "preload/core/config.h"
+#include "formats/util/hash.h"
+#include "preload/base/config.h"
 #include "preload/hook/replay.h"
 
 static uint64_t key_of(const struct gt_rec_launch *launch) {

@@ -6,10 +6,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "preload/core/config.h"
-#include "preload/core/poller.h"
-#include "preload/core/say.h"
-#include "preload/hook/choice.h"
+#include "preload/base/config.h"
+#include "preload/base/log.h"
+#include "preload/hook/launch_filter.h"
+#include "preload/timing/events/poller.h"
 
 enum {
     /* For other threads to leave their calls. One may be waiting for this very launch. */

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/core/loader.h"
-#include "preload/core/os.h"
-#include "preload/core/say.h"
+#include "preload/base/loader.h"
+#include "preload/base/log.h"
+#include "preload/base/os.h"
 
 /* No lock, since a thread inside dlopen holds the loader's and may come here too. Threads that
  * race store the same values. */

@@ -2,5 +2,5 @@
 # from a copy of `make gpu-build` with PREBUILT=1.
 .PHONY: bench-gpu
 bench-gpu: gpu-files
-	@GTRACE_TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests:tests/gpu $(PYTHON) tests/bench/gpu.py \
+	@GTRACE_TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests/support:tests/gpu $(PYTHON) tests/bench/gpu.py \
 	    $(if $(ONLY),--only '$(ONLY)')

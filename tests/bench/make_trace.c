@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "tests/craft.h"
+#include "tests/support/craft.h"
 
 #define US UINT64_C(1000)
 #define MS (1000 * US)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Optional
 
 PACKAGE = "nsight-compute"
-CONDA_CREATE = Path(__file__).resolve().parents[1] / "setup/conda-create.sh"
+CONDA_CREATE = Path(__file__).resolve().parents[2] / "packaging/setup/conda-create.sh"
 IN_NSIGHT_COMPUTE = "host/target-linux-x64/nsys"
 
 

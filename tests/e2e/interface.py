@@ -33,7 +33,7 @@ def columns(report: str) -> str:
 
 
 def variables() -> list[str]:
-    settings = (ROOT / "formats/settings.h").read_text()
+    settings = (ROOT / "formats/settings/settings.h").read_text()
     return [name for name in re.findall(r'"(GTRACE_\w+)"', settings)
             if not name.startswith("GTRACE_RUN")]
 

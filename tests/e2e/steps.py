@@ -61,7 +61,7 @@ class Run:
             "GTRACE_QUIET": 1, "TMPDIR": self.local}
 
     def spoil_disk(self, *conditions: str, where: Optional[Path] = None) -> None:
-        """tests/disk/bad_disk.c lists the conditions. The first call must precede the start."""
+        """tests/fakes/disk/bad_disk.c lists the conditions. The first call must precede the start."""
         self.variables["LD_PRELOAD"] = f"{harness.PRELOAD}:{BAD_DISK}"
         for condition in conditions:
             ((where or self.disk) / condition).touch()

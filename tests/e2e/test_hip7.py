@@ -5,7 +5,7 @@ import sys
 import harness
 import hip
 
-CLIENT = (sys.executable, harness.ROOT / "tests/hip7/client.py",
+CLIENT = (sys.executable, harness.ROOT / "tests/fakes/hip7/client.py",
           harness.BUILD / "tests/hip7/libamdhip64.so.7")
 LAUNCH = "hipLaunchKernelExC: launch registered 2,3,4 5,6,7 0+8"
 

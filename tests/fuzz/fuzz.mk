@@ -22,7 +22,7 @@ fuzz-reader: fuzz-build
 
 # Nearly every input gets a message about its damage, so stderr is closed.
 fuzz-inspect: fuzz-build
-	@PYTHONPATH=tests $(PYTHON) tests/fuzz/inspect_seed.py $(FUZZ_BUILD)/inspect-corpus
+	@PYTHONPATH=tests/support $(PYTHON) tests/fuzz/inspect_seed.py $(FUZZ_BUILD)/inspect-corpus
 	$(FUZZ_BUILD)/inspect_fuzz $(FUZZ_FLAGS) -max_len=8192 -close_fd_mask=2 \
 	    $(FUZZ_BUILD)/inspect-corpus
 

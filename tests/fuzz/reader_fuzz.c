@@ -1,7 +1,7 @@
 /* Feeds the reader and the model. An input that begins with a trace's first byte is a file as it
  * is. Checksums would stop nearly every change to one of those, so any other input is a run of
  * pieces (a kind, a 16-bit size and that many bytes), each wrapped into a valid chunk. */
-#include "tests/craft.h"
+#include "tests/support/craft.h"
 #include "tools/analyze/analysis.h"
 #include "tools/metrics/show.h"
 #include "tools/model/projector.h"

@@ -24,7 +24,7 @@ class Headers(harness.TestCase):
         self.env = {**UNSET, "PATH": f"{self.system}/bin:{os.environ['PATH']}"}
 
     def found(self, *oldest, status=0, **env):
-        return harness.run([harness.ROOT / "tests/setup/cuda-include.sh", *oldest],
+        return harness.run([harness.ROOT / "packaging/setup/cuda-include.sh", *oldest],
                            env={**self.env, **env}, status=status).stdout.strip()
 
     def test_cuda_home_wins_if_it_is_new_enough(self):

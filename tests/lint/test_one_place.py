@@ -81,7 +81,7 @@ class OnePlace(harness.TestCase):
         self.tree = self.directory / "tree"
         for name in ("preload", "tools"):
             shutil.copytree(harness.ROOT / name, self.tree / name)
-        for name in ("Makefile", "counters", "examples", "formats", "packaging", "tests"):
+        for name in ("Makefile", "examples", "formats", "packaging", "tests"):
             (self.tree / name).symlink_to(harness.ROOT / name)
         for name in ("obj/counters", "obj/formats", "obj/tools", "page"):
             shutil.copytree(harness.BUILD / name, self.tree / "build" / name)
@@ -93,7 +93,7 @@ class OnePlace(harness.TestCase):
 
     def make(self, name):
         """Unoptimised, which builds the library in less time than LTO takes to link it."""
-        headers = harness.run(["tests/setup/cuda-include.sh"], cwd=harness.ROOT).stdout.strip()
+        headers = harness.run(["packaging/setup/cuda-include.sh"], cwd=harness.ROOT).stdout.strip()
         (self.tree / "cuda").symlink_to(harness.ROOT / headers)
         harness.run(["make", "-j2", "BUILD=build", "BACKENDS=cuda", "NVCC=", "LTO=",
                      f"CUDA_INCLUDE={headers if headers == '/usr/include' else 'cuda'}",
@@ -109,7 +109,7 @@ class OnePlace(harness.TestCase):
     def test_a_hook_is_one_row(self):
         before = self.calls_seen_by(harness.LIBRARY, "before")
         self.assertNotIn("cuDeviceGet", before)
-        self.add_row("preload/cuda/hooks_context.c", "/* clang-format off */", HOOK_ROW)
+        self.add_row("preload/cuda/hooks/context.c", "/* clang-format off */", HOOK_ROW)
         self.assertEqual(self.calls_seen_by(self.make("libgtrace.so"), "after"),
                          {**before, "cuDeviceGet": 1})
 

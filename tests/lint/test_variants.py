@@ -28,7 +28,7 @@ def without_a_row(source, newest):
 @unittest.skipIf(harness.SANITIZER, "the tables are the same in every build")
 class Variants(harness.TestCase):
     def test_no_variant_lacks_a_row(self):
-        include = harness.run(["tests/setup/cuda-include.sh"], cwd=ROOT).stdout.strip()
+        include = harness.run(["packaging/setup/cuda-include.sh"], cwd=ROOT).stdout.strip()
         source = harness.run([*os.environ.get("CC", "cc").split(), "-E", "-P", "-I.",
                               "-D_GNU_SOURCE", "-I", include,
                               *ROOT.glob("preload/cuda/*.c")], cwd=ROOT).stdout

@@ -6,11 +6,11 @@
 
 #include <cmocka.h>
 
-#include "formats/ahead.h"
-#include "formats/decoder.h"
-#include "formats/idmap.h"
-#include "formats/merge.h"
-#include "tests/craft.h"
+#include "formats/read/decoder.h"
+#include "formats/read/read_ahead.h"
+#include "formats/trace/merge.h"
+#include "formats/util/idmap.h"
+#include "tests/support/craft.h"
 
 enum {
     SEEDS = 200

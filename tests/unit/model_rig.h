@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "tests/craft.h"
+#include "tests/support/craft.h"
 #include "tools/model/trace.h"
 
 #define PUT(TYPE, member, ...) \

@@ -1,6 +1,6 @@
 /* What the model infers for unsampled work, on crafted traces. */
 #include "tests/unit/model_rig.h"
-#include "tools/model/typical.h"
+#include "tools/model/spans/typical.h"
 
 static void unsampled_work_waits_for_its_samples_and_drops_the_first(void **state) {
     (void)state;

@@ -6,9 +6,9 @@
 
 #include <cmocka.h>
 
-#include "tests/craft.h"
-#include "tools/model/occupancy.h"
-#include "tools/model/waves.h"
+#include "tests/support/craft.h"
+#include "tools/occupancy/amd.h"
+#include "tools/occupancy/nvidia.h"
 
 #if __has_include(<cuda_occupancy.h>)
 #include <cuda_occupancy.h>

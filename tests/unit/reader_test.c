@@ -8,8 +8,8 @@
 #include <sys/file.h>
 #include <zstd.h>
 
-#include "formats/reader.h"
-#include "tests/craft.h"
+#include "formats/read/reader.h"
+#include "tests/support/craft.h"
 
 enum {
     FRAMES = 4,

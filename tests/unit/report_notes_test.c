@@ -1,7 +1,7 @@
 /* The exact text of what is said about a trace beside its reports: notes and the post-mortem. */
 #include "tests/unit/report_rig.h"
-#include "tools/report/notes.h"
-#include "tools/report/postmortem.h"
+#include "tools/query/notes.h"
+#include "tools/query/postmortem.h"
 
 static void notes_state_every_gap(void **state) {
     (void)state;

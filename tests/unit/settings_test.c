@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "formats/settings.h"
+#include "formats/settings/settings.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 

@@ -2,7 +2,7 @@
 #ifndef GT_TESTS_UNIT_SIM_RIG_H
 #define GT_TESTS_UNIT_SIM_RIG_H
 
-#include "tests/sim/sim.h"
+#include "tests/fakes/cuda/sim.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "tests/craft.h"
+#include "tests/support/craft.h"
 #include "tools/base/sorter.h"
 
 enum {

@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "tests/craft.h"
-#include "tools/cmd/command.h"
+#include "tests/support/craft.h"
+#include "tools/cli/command.h"
 
 #define PUT(TYPE, member, ...) \
     gt_encoder_add(craft.encoder, &(struct gt_record){GT_REC_##TYPE, .member = {__VA_ARGS__}})

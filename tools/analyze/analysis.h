@@ -7,7 +7,7 @@
 #include "tools/analyze/bound.h"
 #include "tools/analyze/finding.h"
 #include "tools/analyze/usage.h"
-#include "tools/report/notes.h"
+#include "tools/query/notes.h"
 
 /* All zeros is an empty one. */
 struct gt_analysis {

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/mix.h"
+#include "formats/util/hash.h"
 #include "tools/base/duration.h"
-#include "tools/base/keyed.h"
+#include "tools/base/struct_map.h"
 #include "tools/base/text.h"
 #include "tools/report/group.h"
 

@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_ANALYZE_DIFF_H
 #define GT_TOOLS_ANALYZE_DIFF_H
 
-#include "tools/report/notes.h"
+#include "tools/query/notes.h"
 #include "tools/table/table.h"
 
 enum gt_side {

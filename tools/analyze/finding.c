@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/mix.h"
+#include "formats/util/hash.h"
 #include "tools/base/list.h"
 
 /* In this order their rules may claim a gap, and findings that gain the same are listed. */

@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_ANALYZE_FINDING_H
 #define GT_TOOLS_ANALYZE_FINDING_H
 
-#include "tools/report/playback.h"
+#include "tools/query/time_order.h"
 
 enum gt_cost {
     GT_COSTS_NO_TIME,

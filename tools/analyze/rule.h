@@ -9,7 +9,7 @@
 #include "tools/analyze/warmup.h"
 #include "tools/base/duration.h"
 #include "tools/model/measurement.h"
-#include "tools/report/notes.h"
+#include "tools/query/notes.h"
 
 enum {
     /* Less often than this is no loop. */

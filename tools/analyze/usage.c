@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/mix.h"
-#include "tools/base/meter.h"
+#include "formats/util/hash.h"
+#include "tools/base/span_union.h"
 
 enum {
     /* Work that starts later than this after its call has waited for something else. */

@@ -3,7 +3,7 @@
 #define GT_TOOLS_ANALYZE_USAGE_H
 
 #include "tools/base/numbers.h"
-#include "tools/report/playback.h"
+#include "tools/query/time_order.h"
 
 /* Each moment counts once, in the first that applies. */
 enum gt_use {

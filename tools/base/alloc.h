@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "formats/idmap.h"
+#include "formats/util/idmap.h"
 
 /* For what another function allocated, or failed to. */
 void *gt_allocated(void *memory) __attribute__((returns_nonnull));

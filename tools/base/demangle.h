@@ -1,8 +1,8 @@
-/* formats/demangle.h for the tool, which exits when memory is short. */
+/* formats/util/demangle.h for the tool, which exits when memory is short. */
 #ifndef GT_TOOLS_BASE_DEMANGLE_H
 #define GT_TOOLS_BASE_DEMANGLE_H
 
-#include "formats/demangle.h"
+#include "formats/util/demangle.h"
 #include "tools/base/alloc.h"
 
 static inline char *gt_demangle_full(const char *name) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/record.h"
+#include "formats/trace/record.h"
 #include "tools/base/builder.h"
 
 const struct gt_name *gt_names_add(struct gt_names *names, const char *text) {

@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_BASE_NAMES_H
 #define GT_TOOLS_BASE_NAMES_H
 
-#include "formats/idmap.h"
+#include "formats/util/idmap.h"
 
 struct gt_name {
     size_t index;

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "formats/scan.h"
+#include "formats/util/read_at.h"
 #include "tools/base/alloc.h"
 #include "tools/base/builder.h"
 

@@ -2,8 +2,8 @@
 #include <strings.h>
 
 #include "tools/analyze/analysis.h"
-#include "tools/analyze/nsys_rules.h"
-#include "tools/cmd/command.h"
+#include "tools/analyze/nsys/rules.h"
+#include "tools/cli/command.h"
 #include "tools/cmd/stats.h"
 
 static void print_help(void) {

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "tools/base/terminal.h"
-#include "tools/cmd/command.h"
-#include "tools/cmd/inputs.h"
+#include "tools/cli/command.h"
+#include "tools/cli/inputs.h"
 
 enum {
     STATUS_REGRESSION = 3

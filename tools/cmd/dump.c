@@ -1,11 +1,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "formats/reader.h"
+#include "formats/read/reader.h"
 #include "tools/base/text.h"
-#include "tools/cmd/command.h"
-#include "tools/cmd/inputs.h"
-#include "tools/cmd/options.h"
+#include "tools/cli/command.h"
+#include "tools/cli/inputs.h"
+#include "tools/cli/options.h"
 
 static const char help_text[] =
     "usage: gtrace dump TRACE...\n"

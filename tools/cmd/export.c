@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "tools/base/text.h"
-#include "tools/cmd/command.h"
-#include "tools/cmd/inputs.h"
-#include "tools/cmd/options.h"
+#include "tools/cli/command.h"
+#include "tools/cli/inputs.h"
+#include "tools/cli/options.h"
 
 struct choices {
     bool help, force, quiet, lazy;

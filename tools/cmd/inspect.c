@@ -2,9 +2,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "formats/settings.h"
-#include "tools/cmd/command.h"
-#include "tools/cmd/options.h"
+#include "formats/settings/settings.h"
+#include "tools/cli/command.h"
+#include "tools/cli/options.h"
 #include "tools/inspect/inspection.h"
 #include "tools/inspect/print.h"
 

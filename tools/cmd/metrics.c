@@ -6,13 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "counters/sections.h"
-#include "formats/settings.h"
+#include "formats/counters/sections.h"
+#include "formats/settings/settings.h"
 #include "tools/base/text.h"
-#include "tools/cmd/inputs.h"
+#include "tools/cli/inputs.h"
 #include "tools/cmd/metrics_choices.h"
-#include "tools/cmd/outcome.h"
-#include "tools/cmd/traced.h"
+#include "tools/launcher/outcome.h"
+#include "tools/launcher/traced.h"
 #include "tools/metrics/lists.h"
 #include "tools/metrics/show.h"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "counters/sections.h"
-#include "formats/settings.h"
+#include "formats/counters/sections.h"
+#include "formats/settings/settings.h"
 
 /* Gives the place of a value among words that end with NULL. The first is the default. */
 static bool pick(const char *option, const char *value, const char *const *words, unsigned *place,

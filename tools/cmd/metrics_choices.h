@@ -2,8 +2,8 @@
 #ifndef GT_TOOLS_CMD_METRICS_CHOICES_H
 #define GT_TOOLS_CMD_METRICS_CHOICES_H
 
-#include "tools/cmd/logfile.h"
-#include "tools/cmd/recording.h"
+#include "tools/cli/logfile.h"
+#include "tools/launcher/record_options.h"
 #include "tools/metrics/page.h"
 #include "tools/metrics/query.h"
 

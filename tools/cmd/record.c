@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/settings.h"
+#include "formats/settings/settings.h"
 #include "tools/base/text.h"
-#include "tools/cmd/outcome.h"
-#include "tools/cmd/traced.h"
 #include "tools/export/export.h"
+#include "tools/launcher/outcome.h"
+#include "tools/launcher/traced.h"
 #include "tools/report/run.h"
 
 struct variant {

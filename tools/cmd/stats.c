@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tools/base/text.h"
-#include "tools/cmd/command.h"
+#include "tools/cli/command.h"
 
 /* The options that are settled here. */
 struct general {

@@ -2,8 +2,8 @@
 #ifndef GT_TOOLS_CMD_STATS_H
 #define GT_TOOLS_CMD_STATS_H
 
-#include "tools/cmd/inputs.h"
-#include "tools/cmd/options.h"
+#include "tools/cli/inputs.h"
+#include "tools/cli/options.h"
 #include "tools/report/run.h"
 
 struct gt_nvprof_choices {

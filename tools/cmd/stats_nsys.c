@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/settings.h"
-#include "tools/analyze/nsys_rules.h"
+#include "formats/settings/settings.h"
+#include "tools/analyze/nsys/rules.h"
 #include "tools/base/alloc.h"
 #include "tools/base/outfile.h"
 #include "tools/base/text.h"

@@ -1,9 +1,9 @@
 /* What nvprof's options ask for. */
 
-#include "formats/settings.h"
-#include "tools/cmd/logfile.h"
+#include "formats/settings/settings.h"
+#include "tools/cli/logfile.h"
 #include "tools/cmd/stats.h"
-#include "tools/report/nvprof.h"
+#include "tools/report/nvprof/nvprof.h"
 
 enum {
     MOST_REQUESTS = 2

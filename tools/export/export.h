@@ -6,7 +6,7 @@
 #include "tools/base/builder.h"
 #include "tools/base/spill.h"
 #include "tools/export/progress.h"
-#include "tools/report/notes.h"
+#include "tools/query/notes.h"
 
 /* What an exporter works with. */
 struct gt_export {

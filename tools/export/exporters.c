@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "formats/settings.h"
+#include "formats/settings/settings.h"
 #include "tools/base/builder.h"
 #include "tools/base/list.h"
 #include "tools/export/export.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tools/model/waves.h"
+#include "tools/occupancy/amd.h"
 
 enum {
     MOST_WORKGROUP_LDS_BYTES = 64 << 10

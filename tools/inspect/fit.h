@@ -3,7 +3,7 @@
 #define GT_TOOLS_INSPECT_FIT_H
 
 #include "tools/inspect/code.h"
-#include "tools/model/occupancy.h"
+#include "tools/occupancy/nvidia.h"
 
 /* What only a launch decides. */
 struct gt_block_choice {

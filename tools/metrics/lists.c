@@ -1,6 +1,6 @@
 #include "tools/metrics/lists.h"
 
-#include "counters/sections.h"
+#include "formats/counters/sections.h"
 #include "tools/base/builder.h"
 #include "tools/metrics/dashed.h"
 

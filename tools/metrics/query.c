@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "counters/catalog.h"
-#include "formats/settings.h"
+#include "formats/counters/catalog.h"
+#include "formats/settings/settings.h"
 #include "tools/base/names.h"
 #include "tools/base/text.h"
 #include "tools/metrics/dashed.h"

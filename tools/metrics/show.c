@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
-#include "tools/report/notes.h"
+#include "tools/query/notes.h"
 
 enum {
     MOST_KERNELS = 8

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "counters/sections.h"
+#include "formats/counters/sections.h"
 #include "tools/base/alloc.h"
 
 bool gt_view_add_metric(struct gt_view *view, const char *word, struct gt_error *error) {

@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_METRICS_VIEW_H
 #define GT_TOOLS_METRICS_VIEW_H
 
-#include "counters/pattern.h"
+#include "formats/counters/pattern.h"
 #include "tools/model/measurement.h"
 
 /* All zeros shows what the run was asked for. */

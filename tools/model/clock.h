@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_MODEL_CLOCK_H
 #define GT_TOOLS_MODEL_CLOCK_H
 
-#include "formats/record.h"
+#include "formats/trace/record.h"
 
 struct gt_clock_point {
     int64_t gpu_ns, offset_ns;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/demangle.h"
-#include "formats/varint.h"
+#include "formats/trace/varint.h"
+#include "formats/util/demangle.h"
 #include "tools/base/alloc.h"
 #include "tools/model/operation.h"
 

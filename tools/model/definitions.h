@@ -3,7 +3,7 @@
 #ifndef GT_TOOLS_MODEL_DEFINITIONS_H
 #define GT_TOOLS_MODEL_DEFINITIONS_H
 
-#include "formats/idmap.h"
+#include "formats/util/idmap.h"
 #include "tools/model/clock.h"
 #include "tools/model/estimate.h"
 #include "tools/model/measurement.h"

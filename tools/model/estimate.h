@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_MODEL_ESTIMATE_H
 #define GT_TOOLS_MODEL_ESTIMATE_H
 
-#include "formats/record.h"
+#include "formats/trace/record.h"
 
 /* What an event adds to the time of the work before it. */
 struct gt_constants {

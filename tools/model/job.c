@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/reader.h"
+#include "formats/read/reader.h"
 #include "tools/base/builder.h"
 #include "tools/model/clock.h"
 

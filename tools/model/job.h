@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_MODEL_JOB_H
 #define GT_TOOLS_MODEL_JOB_H
 
-#include "formats/record.h"
+#include "formats/trace/record.h"
 #include "tools/base/error.h"
 #include "tools/base/names.h"
 

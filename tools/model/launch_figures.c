@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tools/model/waves.h"
+#include "tools/occupancy/amd.h"
 
 static const struct {
     const char *name;

@@ -3,9 +3,9 @@
 #ifndef GT_TOOLS_MODEL_LAUNCH_FIGURES_H
 #define GT_TOOLS_MODEL_LAUNCH_FIGURES_H
 
-#include "counters/figures.h"
-#include "tools/model/occupancy.h"
+#include "formats/counters/figures.h"
 #include "tools/model/trace.h"
+#include "tools/occupancy/nvidia.h"
 
 struct gt_launch_figures {
     double values[GT_FIGURE_COUNT]; /* NAN for what is not known, and for a limit that is none */

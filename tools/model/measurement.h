@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_MODEL_MEASUREMENT_H
 #define GT_TOOLS_MODEL_MEASUREMENT_H
 
-#include "counters/figures.h"
+#include "formats/counters/figures.h"
 #include "tools/model/trace.h"
 
 struct gt_metric {

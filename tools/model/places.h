@@ -3,7 +3,7 @@
 #define GT_TOOLS_MODEL_PLACES_H
 
 #include "tools/base/builder.h"
-#include "tools/base/keyed.h"
+#include "tools/base/struct_map.h"
 #include "tools/model/trace.h"
 
 struct gt_places {

@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_MODEL_PLAN_H
 #define GT_TOOLS_MODEL_PLAN_H
 
-#include "formats/idmap.h"
+#include "formats/util/idmap.h"
 #include "tools/model/trace.h"
 
 struct gt_node {

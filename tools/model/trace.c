@@ -6,11 +6,11 @@
 #include "tools/base/alloc.h"
 #include "tools/base/numbers.h"
 #include "tools/base/text.h"
-#include "tools/model/given.h"
 #include "tools/model/measurement.h"
 #include "tools/model/memory.h"
 #include "tools/model/ranges.h"
-#include "tools/model/timeline.h"
+#include "tools/model/spans/timeline.h"
+#include "tools/model/user_names.h"
 
 struct reading {
     struct gt_trace *trace;

@@ -6,7 +6,7 @@
 #ifndef GT_TOOLS_MODEL_TRACE_H
 #define GT_TOOLS_MODEL_TRACE_H
 
-#include "formats/reader.h"
+#include "formats/read/reader.h"
 #include "tools/model/job.h"
 
 struct gt_function {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
-#include "tools/base/keyed.h"
+#include "tools/base/struct_map.h"
 #include "tools/model/projector.h"
 
 struct key {

@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_REPORT_GROUP_H
 #define GT_TOOLS_REPORT_GROUP_H
 
-#include "tools/base/sample.h"
+#include "tools/base/distribution.h"
 #include "tools/report/report.h"
 
 /* All zeros is an empty one. */

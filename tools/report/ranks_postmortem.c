@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "tools/base/text.h"
-#include "tools/report/namer.h"
-#include "tools/report/postmortem.h"
+#include "tools/query/namer.h"
+#include "tools/query/postmortem.h"
 #include "tools/report/ranks.h"
 
 enum {

@@ -5,7 +5,7 @@
 
 #include "tools/base/spill.h"
 #include "tools/model/trace.h"
-#include "tools/report/namer.h"
+#include "tools/query/namer.h"
 #include "tools/table/table.h"
 
 /* The arguments of nsys's rules. */

@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_REPORT_REQUEST_H
 #define GT_TOOLS_REPORT_REQUEST_H
 
-#include "tools/report/filter.h"
+#include "tools/query/filter.h"
 #include "tools/report/report.h"
 
 struct gt_request {

@@ -7,8 +7,8 @@
 #include "tools/base/outfile.h"
 #include "tools/base/terminal.h"
 #include "tools/base/text.h"
-#include "tools/report/feed.h"
-#include "tools/report/notes.h"
+#include "tools/query/notes.h"
+#include "tools/report/dispatch.h"
 #include "tools/report/ranks.h"
 
 struct run {

@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_REPORT_SUMMARY_H
 #define GT_TOOLS_REPORT_SUMMARY_H
 
-#include "tools/base/keyed.h"
+#include "tools/base/struct_map.h"
 #include "tools/model/projector.h"
 #include "tools/report/group.h"
 

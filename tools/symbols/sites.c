@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/mix.h"
+#include "formats/util/hash.h"
 #include "tools/base/demangle.h"
 
 enum {

@@ -2,8 +2,8 @@
 #include <cuda.h>
 #include <nvtx3/nvToolsExtCuda.h>
 
-#include "formats/schema.h"
-#include "preload/cuda/nvtx_abi.h"
+#include "formats/trace/schema.h"
+#include "preload/cuda/nvtx/abi.h"
 
 #define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours);
 

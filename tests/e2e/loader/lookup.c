@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "tests/e2e/programs/scenario.h"
-#include "tests/sim/sim.h"
+#include "tests/fakes/cuda/sim.h"
 
 typedef CUresult old_resolver(const char *, void **, int, cuuint64_t);
 typedef CUresult new_resolver(const char *, void **, int, cuuint64_t,

@@ -1,6 +1,6 @@
 /* Makes each kind of call, and prints the records that it should leave: a type, the function's name
  * and some fields. Needs GTSIM_DEVICES=2. */
-#include "formats/schema.h"
+#include "formats/trace/schema.h"
 #include "tests/e2e/programs/scenario.h"
 
 #define EXPECT(type, function, format, ...) printf(type " " #function " " format "\n", __VA_ARGS__)

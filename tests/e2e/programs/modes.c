@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "tests/e2e/programs/scenario.h"
-#include "tests/sim/sim.h"
+#include "tests/fakes/cuda/sim.h"
 
 enum {
     US = 1000,

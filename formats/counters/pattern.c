@@ -1,0 +1,102 @@
+#include "formats/counters/pattern.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "formats/util/demangle.h"
+
+const char *gt_regex_in(const char *text) {
+    size_t length = strlen(GT_REGEX_PREFIX);
+    return strncmp(text, GT_REGEX_PREFIX, length) == 0 ? text + length : NULL;
+}
+
+/* POSIX would take \d for the letter. The result is at most three times as long. */
+static void spell_out_digits(char *out, const char *text) {
+    for (bool in_brackets = false; *text; text++) {
+        if (*text == '\\' && text[1] == 'd') {
+            out = stpcpy(out, in_brackets ? "0-9" : "[0-9]");
+            text++;
+        } else if (*text == '\\' && text[1]) {
+            *out++ = *text++;
+            *out++ = *text;
+        } else {
+            in_brackets = *text == '[' || (in_brackets && *text != ']');
+            *out++ = *text;
+        }
+    }
+    *out = '\0';
+}
+
+bool gt_regex_compile(regex_t *regex, const char *text, char why[GT_PATTERN_TEXT_BYTES]) {
+    char *plain = malloc(3 * strlen(text) + 1);
+    if (!plain) {
+        snprintf(why, GT_PATTERN_TEXT_BYTES, "out of memory");
+        return false;
+    }
+    spell_out_digits(plain, text);
+    int result = regcomp(regex, plain, REG_EXTENDED | REG_NOSUB);
+    if (result) {
+        regerror(result, regex, why, GT_PATTERN_TEXT_BYTES);
+    }
+    free(plain);
+    return !result;
+}
+
+bool gt_parse_name_base(const char *text, enum gt_name_base *base) {
+    static const char *const words[] = {"function", "demangled", "mangled"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            *base = (enum gt_name_base)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+char *gt_kernel_name_as(const char *mangled, enum gt_name_base base) {
+    if (base == GT_NAME_MANGLED) {
+        return strdup(mangled);
+    }
+    return base == GT_NAME_FUNCTION ? gt_try_demangle_base(mangled) : gt_try_demangle_full(mangled);
+}
+
+bool gt_parse_count(const char *text, uint64_t *count) {
+    errno = 0;
+    uint64_t value = strtoull(text, NULL, 10);
+    if (!*text || text[strspn(text, "0123456789")] || errno) {
+        return false;
+    }
+    *count = value;
+    return true;
+}
+
+/* A demangled name has such signs of its own, so without the prefix a bad expression is a name. */
+bool gt_launch_filter_set_name(struct gt_launch_filter *filter, const char *name,
+                               char why[GT_PATTERN_TEXT_BYTES]) {
+    const char *expression = gt_regex_in(name);
+    filter->name = name;
+    filter->is_regex = (expression || strpbrk(name, "^$.*+?|[({\\")) &&
+                       gt_regex_compile(&filter->regex, expression ? expression : name, why);
+    return filter->is_regex || !expression;
+}
+
+bool gt_launch_filter_matches(const struct gt_launch_filter *filter, const char *mangled) {
+    if (!filter->name) {
+        return true;
+    }
+    char *name = gt_kernel_name_as(mangled, filter->base);
+    bool matches = name && (strcmp(name, filter->name) == 0 ||
+                            (filter->is_regex && gt_regex_matches(&filter->regex, name)));
+    free(name);
+    return matches;
+}
+
+void gt_launch_filter_free(struct gt_launch_filter *filter) {
+    if (filter->is_regex) {
+        regfree(&filter->regex);
+        filter->is_regex = false;
+    }
+}

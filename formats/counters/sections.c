@@ -1,0 +1,169 @@
+#include "formats/counters/sections.h"
+
+#include <stdbool.h>
+#include <string.h>
+#include <strings.h>
+
+static const struct gt_section_row speed_of_light[] = {
+    {"DRAM Frequency", "dram__cycles_elapsed.avg.per_second"},
+    {"SM Frequency", "gpc__cycles_elapsed.avg.per_second"},
+    {"Elapsed Cycles", "gpc__cycles_elapsed.max"},
+    {"Memory Throughput", GT_METRIC_MEMORY},
+    {"DRAM Throughput", GT_METRIC_DRAM},
+    {"Duration", GT_METRIC_DURATION},
+    {"L1/TEX Cache Throughput", "l1tex__throughput.avg.pct_of_peak_sustained_active"},
+    {"L2 Cache Throughput", GT_METRIC_L2},
+    {"SM Active Cycles", "sm__cycles_active.avg"},
+    {"Compute (SM) Throughput", GT_METRIC_COMPUTE},
+    {0},
+};
+
+static const struct gt_section_row compute[] = {
+    {"Executed Ipc Active", "sm__inst_executed.avg.per_cycle_active"},
+    {"Executed Ipc Elapsed", "sm__inst_executed.avg.per_cycle_elapsed"},
+    {"Issue Slots Busy", "sm__inst_issued.avg.pct_of_peak_sustained_elapsed"},
+    {"Issued Ipc Active", "sm__inst_issued.avg.per_cycle_active"},
+    {"SM Busy", "sm__instruction_throughput.avg.pct_of_peak_sustained_elapsed"},
+    {"ALU Pipe Busy", "sm__pipe_alu_cycles_active.avg.pct_of_peak_sustained_active"},
+    {"FMA Pipe Busy", "sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_active"},
+    {"FP64 Pipe Busy", "sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_active"},
+    {"Tensor Pipe Busy", "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active"},
+    {"LSU Pipe Busy", "sm__inst_executed_pipe_lsu.avg.pct_of_peak_sustained_active"},
+    {"XU Pipe Busy", "sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_active"},
+    {0},
+};
+
+static const struct gt_section_row memory[] = {
+    {"Memory Throughput", "dram__bytes.sum.per_second"},
+    {"Mem Busy", "gpu__compute_memory_access_throughput.avg.pct_of_peak_sustained_elapsed"},
+    {"Max Bandwidth", "gpu__compute_memory_request_throughput.avg.pct_of_peak_sustained_elapsed"},
+    {"L1/TEX Hit Rate", "l1tex__t_sector_hit_rate.pct"},
+    {"L2 Hit Rate", "lts__t_sector_hit_rate.pct"},
+    {"Mem Pipes Busy", "sm__memory_throughput.avg.pct_of_peak_sustained_elapsed"},
+    {"DRAM Read", "dram__bytes_read.sum"},
+    {"DRAM Written", "dram__bytes_write.sum"},
+    /* Consumer Blackwell's names for those two. */
+    {"DRAM Read", "dram__bytes_op_read.sum"},
+    {"DRAM Written", "dram__bytes_op_write.sum"},
+    {"Shared Load Bank Conflicts", GT_METRIC_LOAD_CONFLICTS},
+    {"Shared Store Bank Conflicts", GT_METRIC_STORE_CONFLICTS},
+    {"Shared Wavefronts", GT_METRIC_WAVEFRONTS},
+    {"Active Cycles of All SMs", GT_METRIC_ACTIVE_CYCLES},
+    {0},
+};
+
+static const struct gt_section_row scheduler[] = {
+    {"One or More Eligible", "smsp__issue_active.avg.pct_of_peak_sustained_active"},
+    {"Issued Warp Per Scheduler", "smsp__issue_active.avg.per_cycle_active"},
+    {"No Eligible", "smsp__issue_inst0.avg.pct_of_peak_sustained_active"},
+    {"Active Warps Per Scheduler", "smsp__warps_active.avg.per_cycle_active"},
+    {"Eligible Warps Per Scheduler", "smsp__warps_eligible.avg.per_cycle_active"},
+    {0},
+};
+
+#define STALL(cause) "smsp__average_warps_issue_stalled_" #cause "_per_issue_active.ratio"
+
+static const struct gt_section_row warp_state[] = {
+    {"Warp Cycles Per Issued Instruction", "smsp__average_warp_latency_per_inst_issued.ratio"},
+    {"Warp Cycles Per Executed Instruction", "smsp__average_warps_active_per_inst_executed.ratio"},
+    {"Avg. Active Threads Per Warp", "smsp__thread_inst_executed_per_inst_executed.ratio"},
+    {"Avg. Not Predicated Off Threads Per Warp",
+     "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"},
+    {"Stall Barrier", STALL(barrier)},
+    {"Stall Branch Resolving", STALL(branch_resolving)},
+    {"Stall Dispatch", STALL(dispatch_stall)},
+    {"Stall Drain", STALL(drain)},
+    {"Stall IMC Miss", STALL(imc_miss)},
+    {"Stall LG Throttle", STALL(lg_throttle)},
+    {"Stall Long Scoreboard", STALL(long_scoreboard)},
+    {"Stall Math Pipe Throttle", STALL(math_pipe_throttle)},
+    {"Stall Membar", STALL(membar)},
+    {"Stall MIO Throttle", STALL(mio_throttle)},
+    {"Stall Misc", STALL(misc)},
+    {"Stall No Instruction", STALL(no_instruction)},
+    {"Stall Not Selected", STALL(not_selected)},
+    {"Stall Short Scoreboard", STALL(short_scoreboard)},
+    {"Stall Sleeping", STALL(sleeping)},
+    {"Stall Tex Throttle", STALL(tex_throttle)},
+    {"Stall Wait", STALL(wait)},
+    {"Stall GMMA", STALL(gmma)},
+    {"Selected", STALL(selected)},
+    {0},
+};
+
+static const struct gt_section_row instructions[] = {
+    {"Avg. Executed Instructions Per Scheduler", "smsp__inst_executed.avg"},
+    {"Executed Instructions", "smsp__inst_executed.sum"},
+    {"Avg. Issued Instructions Per Scheduler", "smsp__inst_issued.avg"},
+    {"Issued Instructions", "smsp__inst_issued.sum"},
+    {0},
+};
+
+static const struct gt_section_row launch[] = {{0}};
+
+static const struct gt_section_row occupancy[] = {
+    {"Achieved Occupancy", "sm__warps_active.avg.pct_of_peak_sustained_active"},
+    {"Achieved Active Warps Per SM", "sm__warps_active.avg.per_cycle_active"},
+    {0},
+};
+
+const struct gt_section gt_sections[GT_SECTION_COUNT] = {
+    [GT_SECTION_SPEED_OF_LIGHT] = {"SpeedOfLight", "GPU Speed Of Light Throughput",
+                                   .rows = speed_of_light},
+    [GT_SECTION_COMPUTE] = {"ComputeWorkloadAnalysis", "Compute Workload Analysis",
+                            .rows = compute},
+    [GT_SECTION_MEMORY] = {"MemoryWorkloadAnalysis", "Memory Workload Analysis", .rows = memory},
+    [GT_SECTION_SCHEDULER] = {"SchedulerStats", "Scheduler Statistics", .rows = scheduler},
+    [GT_SECTION_WARP_STATE] = {"WarpStateStats", "Warp State Statistics", .rows = warp_state},
+    [GT_SECTION_INSTRUCTIONS] = {"InstructionStats", "Instruction Statistics",
+                                 .rows = instructions},
+    [GT_SECTION_LAUNCH] = {"LaunchStats", "Launch Statistics", launch, GT_FIGURE_GRID_SIZE,
+                           GT_FIGURE_FIRST_OF_OCCUPANCY},
+    [GT_SECTION_OCCUPANCY] = {"Occupancy", "Occupancy", occupancy, GT_FIGURE_FIRST_OF_OCCUPANCY,
+                              GT_FIGURE_COUNT},
+};
+
+enum {
+    BASIC = 1 << GT_SECTION_SPEED_OF_LIGHT | 1 << GT_SECTION_LAUNCH | 1 << GT_SECTION_OCCUPANCY,
+};
+
+const struct gt_set gt_sets[] = {
+    {"basic", BASIC},
+    {"default", BASIC},
+    {"detailed", BASIC | 1 << GT_SECTION_COMPUTE | 1 << GT_SECTION_MEMORY},
+    {"full", (1 << GT_SECTION_COUNT) - 1},
+    {0},
+};
+
+struct gt_section_row gt_section_next(const struct gt_section *section, size_t *position) {
+    size_t figures = section->end_figure - section->first_figure;
+    while (*position < figures) {
+        const struct gt_figure_name *figure =
+            &gt_figure_names[section->first_figure + (*position)++];
+        if (figure->metric) {
+            return (struct gt_section_row){figure->label, figure->metric};
+        }
+    }
+    return section->rows[(*position)++ - figures];
+}
+
+static bool is_word(const char *word, const char *name, size_t length) {
+    return strlen(word) == length && strncasecmp(word, name, length) == 0;
+}
+
+unsigned gt_section_named(const char *name, size_t length) {
+    for (unsigned i = 0; i < GT_SECTION_COUNT; i++) {
+        if (is_word(gt_sections[i].id, name, length)) {
+            return 1U << i;
+        }
+    }
+    return 0;
+}
+
+unsigned gt_set_named(const char *name, size_t length) {
+    const struct gt_set *set = gt_sets;
+    while (set->name && !is_word(set->name, name, length)) {
+        set++;
+    }
+    return set->sections;
+}

@@ -1,0 +1,152 @@
+#include "formats/read/read_ahead.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BATCHES = 8,
+    FULL_BYTES = 128 << 10, /* a batch ends with the record that takes it past this */
+    LARGEST_ENTRY_BYTES = sizeof(struct gt_record) + GT_MAX_TEXTS * (size_t)GT_MAX_TEXT_BYTES + 16,
+    CACHE_LINE_BYTES = 64,
+    PREFETCH_BYTES = 1024,
+};
+
+/* An entry is a record without the part that its type does not use, and then its texts. Its size
+ * lies in the padding after the type. */
+struct head {
+    enum gt_record_type type;
+    uint32_t bytes;
+};
+
+_Static_assert(sizeof(struct head) == offsetof(struct gt_record, numbers), "a head is padding");
+
+struct batch {
+    _Alignas(struct gt_record) char entries[FULL_BYTES + LARGEST_ENTRY_BYTES];
+    size_t bytes;
+};
+
+struct gt_ahead {
+    const char *at, *end;         /* the user's place, in batch number `used` */
+    char apart[CACHE_LINE_BYTES]; /* that changes with every record, so it has a line to itself */
+    bool (*source)(void *user, struct gt_record *record);
+    void *user;
+    pthread_t thread;
+    pthread_mutex_t lock; /* for the five below */
+    pthread_cond_t changed;
+    uint64_t filled, used;
+    bool ended, stopping;
+    struct batch batches[BATCHES];
+};
+
+static size_t keep_texts(struct gt_record *record, size_t bytes) {
+    for (unsigned i = 0; i < gt_layouts[record->type].texts; i++) {
+        struct gt_text text = gt_record_text(record, i);
+        text.data = memcpy((char *)record + bytes, text.data, text.size);
+        gt_record_set_text(record, i, text);
+        bytes += text.size;
+    }
+    return (bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
+}
+
+/* Returns whether the source may have more. */
+static bool fill(const struct gt_ahead *ahead, struct batch *batch) {
+    bool more = true;
+    size_t bytes = 0;
+    while (bytes < FULL_BYTES) {
+        struct gt_record *record = (struct gt_record *)(batch->entries + bytes);
+        more = ahead->source(ahead->user, record);
+        if (!more) {
+            break;
+        }
+        const struct gt_layout *layout = &gt_layouts[record->type];
+        uint32_t size =
+            (uint32_t)(layout->texts ? keep_texts(record, sizeof *record)
+                                     : sizeof(struct head) + layout->numbers * sizeof(uint64_t));
+        memcpy((char *)record + offsetof(struct head, bytes), &size, sizeof size);
+        bytes += size;
+    }
+    batch->bytes = bytes;
+    return more;
+}
+
+static void *fill_batches(void *state) {
+    struct gt_ahead *ahead = state;
+    pthread_mutex_lock(&ahead->lock);
+    while (!ahead->ended && !ahead->stopping) {
+        if (ahead->filled - ahead->used == BATCHES) {
+            pthread_cond_wait(&ahead->changed, &ahead->lock);
+            continue;
+        }
+        struct batch *batch = &ahead->batches[ahead->filled % BATCHES];
+        pthread_mutex_unlock(&ahead->lock);
+        bool more = fill(ahead, batch);
+        pthread_mutex_lock(&ahead->lock);
+        ahead->filled += batch->bytes > 0;
+        ahead->ended = !more;
+        pthread_cond_signal(&ahead->changed);
+    }
+    pthread_mutex_unlock(&ahead->lock);
+    return NULL;
+}
+
+struct gt_ahead *gt_ahead_start(bool (*source)(void *user, struct gt_record *record), void *user) {
+    struct gt_ahead *ahead = malloc(sizeof *ahead);
+    if (!ahead) {
+        return NULL;
+    }
+    memset(ahead, 0, offsetof(struct gt_ahead, batches));
+    ahead->source = source;
+    ahead->user = user;
+    pthread_mutex_init(&ahead->lock, NULL);
+    pthread_cond_init(&ahead->changed, NULL);
+    if (pthread_create(&ahead->thread, NULL, fill_batches, ahead)) {
+        free(ahead);
+        return NULL;
+    }
+    return ahead;
+}
+
+__attribute__((noinline)) static const struct gt_record *next_in_new_batch(struct gt_ahead *ahead) {
+    pthread_mutex_lock(&ahead->lock);
+    ahead->used += ahead->at != NULL;
+    /* Waking the thread is dear, so it is left until it has several batches to fill. */
+    if (ahead->filled - ahead->used <= BATCHES / 2) {
+        pthread_cond_signal(&ahead->changed);
+    }
+    while (ahead->used == ahead->filled && !ahead->ended) {
+        pthread_cond_wait(&ahead->changed, &ahead->lock);
+    }
+    const struct batch *batch =
+        ahead->used < ahead->filled ? &ahead->batches[ahead->used % BATCHES] : NULL;
+    pthread_mutex_unlock(&ahead->lock);
+    ahead->at = batch ? batch->entries : NULL;
+    ahead->end = batch ? batch->entries + batch->bytes : NULL;
+    return batch ? gt_ahead_next(ahead) : NULL;
+}
+
+const struct gt_record *gt_ahead_next(struct gt_ahead *ahead) {
+    const char *entry = ahead->at;
+    if (entry == ahead->end) {
+        return next_in_new_batch(ahead);
+    }
+    uint32_t bytes;
+    memcpy(&bytes, entry + offsetof(struct head, bytes), sizeof bytes);
+    ahead->at += bytes;
+    __builtin_prefetch(entry + PREFETCH_BYTES); /* it was written on another CPU */
+    return (const struct gt_record *)entry;
+}
+
+void gt_ahead_stop(struct gt_ahead *ahead) {
+    if (!ahead) {
+        return;
+    }
+    pthread_mutex_lock(&ahead->lock);
+    ahead->stopping = true;
+    pthread_cond_signal(&ahead->changed);
+    pthread_mutex_unlock(&ahead->lock);
+    pthread_join(ahead->thread, NULL);
+    pthread_cond_destroy(&ahead->changed);
+    pthread_mutex_destroy(&ahead->lock);
+    free(ahead);
+}

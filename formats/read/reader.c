@@ -1,0 +1,325 @@
+#include "formats/read/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "formats/read/decoder.h"
+#include "formats/read/live_buffers.h"
+#include "formats/read/read_ahead.h"
+#include "formats/read/scan.h"
+#include "formats/util/read_at.h"
+
+enum {
+    READ_AHEAD_FRAMES = 16 /* fewer are decoded in less time than a thread saves */
+};
+
+struct frame {
+    uint64_t number, offset, bytes;
+};
+
+struct gt_reader {
+    struct gt_ahead *ahead;  /* if there is one, everything else is its thread's until the end */
+    struct gt_record record; /* the newest, where there is no thread */
+    int fd;
+    struct gt_file_state state;
+    struct gt_rescue rescue;
+    struct gt_decoder *decoder;
+    struct frame *frames; /* by number: under a size limit, newer ones reuse the room of older */
+    size_t frame_count, next_frame;
+    uint64_t next_number; /* of the frame that should come next */
+    uint64_t missing;     /* frames skipped since the last GAP record */
+    char *compressed;
+    bool loaded, finished;
+};
+
+static const char *recognise(const char *start, size_t size) {
+    static const struct {
+        const char *magic, *what;
+    } kinds[] = {
+        {"NVIDIA Tegra Profiler", "an Nsight Systems report, which only nsys reads"},
+        {"SQLite format 3", "an SQLite database, such as nvprof and nsys export write"},
+        {"\x28\xb5\x2f\xfd", "some other zstd file"},
+        {"\x1f\x8b", "a gzip file; unpack it first"},
+        {"\177ELF", "a program; trace it with gtrace record"},
+    };
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        size_t length = strlen(kinds[i].magic);
+        if (size >= length && memcmp(start, kinds[i].magic, length) == 0) {
+            return kinds[i].what;
+        }
+    }
+    return NULL;
+}
+
+static bool has_suffix(const char *text, const char *suffix) {
+    size_t length = strlen(text);
+    return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
+}
+
+/* Says why a file without a valid first label cannot be read, or returns true if its frames can:
+ * damage there should cost no more than anywhere else. */
+static bool salvageable(int fd, const char *path, char *error, size_t error_size) {
+    static const uint32_t magic = GT_LABEL_MAGIC;
+    char start[sizeof(struct gt_label)];
+    struct gt_label status;
+    if (gt_label_read(fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &status)) {
+        return true;
+    }
+    ssize_t got = pread(fd, start, sizeof start, 0);
+    size_t size = got > 0 ? (size_t)got : 0;
+    const char *what = recognise(start, size);
+    if (got <= 0) {
+        snprintf(error, error_size, "%s", got ? strerror(errno) : "the file is empty");
+    } else if (what) {
+        snprintf(error, error_size, "not a gtrace trace: it is %s", what);
+    } else if (has_suffix(path, ".nsys-rep") || has_suffix(path, ".qdrep")) {
+        snprintf(error, error_size, "not a gtrace trace: Nsight Systems reports need nsys");
+    } else if (memcmp(start, &magic, size < sizeof magic ? size : sizeof magic) == 0) {
+        snprintf(error, error_size, "the trace is cut or damaged within its header");
+    } else {
+        snprintf(error, error_size, "not a gtrace trace");
+    }
+    return false;
+}
+
+static int by_number(const void *a, const void *b) {
+    uint64_t first = ((const struct frame *)a)->number;
+    uint64_t second = ((const struct frame *)b)->number;
+    return (first > second) - (first < second);
+}
+
+static bool list_frames(struct gt_reader *reader) {
+    struct gt_scan scan;
+    size_t capacity = 0;
+    uint64_t largest = 1;
+    gt_scan_start(&scan, reader->fd);
+    while (gt_scan_next(&scan)) {
+        if (scan.label.tag != GT_TAG_FRAME) {
+            continue;
+        }
+        if (reader->frame_count == capacity) {
+            capacity = 2 * capacity + 64;
+            struct frame *frames = reallocarray(reader->frames, capacity, sizeof *frames);
+            if (!frames) {
+                return false;
+            }
+            reader->frames = frames;
+        }
+        reader->frames[reader->frame_count++] =
+            (struct frame){scan.label.frame.number, scan.offset, scan.label.frame.bytes};
+        largest = scan.label.frame.bytes > largest ? scan.label.frame.bytes : largest;
+    }
+    reader->state.damaged_chunks += scan.damaged;
+    /* A frame that was being written at a kill, or is now, still has its records in the buffers. */
+    bool half_written = reader->state.running || (scan.cut_in_frame && reader->rescue.views.count);
+    reader->state.cut = scan.cut && !half_written;
+    if (reader->frame_count) {
+        qsort(reader->frames, reader->frame_count, sizeof *reader->frames, by_number);
+        reader->state.first_frame = reader->frames[0].number;
+    }
+    reader->compressed = malloc(largest);
+    return reader->compressed != NULL;
+}
+
+/* The writer holds an exclusive lock for as long as it lives. */
+static bool being_written(int fd) {
+    if (flock(fd, LOCK_SH | LOCK_NB)) {
+        return errno == EWOULDBLOCK;
+    }
+    flock(fd, LOCK_UN);
+    return false;
+}
+
+static void read_status(struct gt_reader *reader) {
+    struct gt_label label;
+    reader->state.running = being_written(reader->fd);
+    /* A live writer may be rewriting it. */
+    for (int try = 0; try < 3 && !reader->state.has_status; try++) {
+        reader->state.has_status =
+            gt_label_read(reader->fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &label);
+    }
+    if (reader->state.has_status) {
+        reader->state.status = label.status;
+    }
+}
+
+static bool open_file(struct gt_reader *reader, const char *path, char *error, size_t error_size) {
+    struct stat file;
+    struct gt_label header = {0};
+    reader->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (reader->fd < 0 || fstat(reader->fd, &file)) {
+        snprintf(error, error_size, "%s", strerror(errno));
+        return false;
+    }
+    if (!S_ISREG(file.st_mode)) {
+        snprintf(error, error_size, "%s",
+                 S_ISDIR(file.st_mode) ? "it is a directory, not a trace"
+                                       : "not a regular file; save the trace to one first");
+        return false;
+    }
+    if (!gt_label_read(reader->fd, 0, GT_TAG_FILE, &header)) {
+        if (!salvageable(reader->fd, path, error, error_size)) {
+            return false;
+        }
+        header.file.version = GT_FORMAT_VERSION;
+    }
+    reader->state.version = header.file.version;
+    if (header.file.version > GT_FORMAT_VERSION) {
+        snprintf(error, error_size,
+                 "the trace has format version %" PRIu64
+                 ", and this gtrace reads up to version %d; upgrade gtrace",
+                 header.file.version, GT_FORMAT_VERSION);
+        return false;
+    }
+    read_status(reader);
+    gt_rescue_copy(&reader->rescue, reader->fd, header.file.trace);
+    reader->decoder = gt_decoder_new();
+    if (!reader->decoder || !list_frames(reader)) {
+        snprintf(error, error_size, "out of memory");
+        return false;
+    }
+    return true;
+}
+
+static bool read_record(void *state, struct gt_record *record);
+
+static bool has_second_cpu(void) {
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) || CPU_COUNT(&cpus) > 1;
+}
+
+struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_size) {
+    struct gt_reader *reader = calloc(1, sizeof *reader);
+    if (!reader) {
+        snprintf(error, error_size, "out of memory");
+        return NULL;
+    }
+    if (!open_file(reader, path, error, error_size)) {
+        gt_reader_close(reader);
+        return NULL;
+    }
+    if (reader->frame_count >= READ_AHEAD_FRAMES && has_second_cpu()) {
+        reader->ahead = gt_ahead_start(read_record, reader);
+    }
+    return reader;
+}
+
+/* The label is read again because a live writer under a size limit may have reused the room. */
+static void load_frame(struct gt_reader *reader, const struct frame *frame) {
+    struct gt_label label;
+    if (frame->number < reader->next_number) {
+        return;
+    }
+    reader->missing += frame->number - reader->next_number;
+    reader->next_number = frame->number + 1;
+    bool read =
+        gt_read_at(reader->fd, reader->compressed, frame->bytes, frame->offset + sizeof label);
+    bool replaced = !gt_label_read(reader->fd, frame->offset, GT_TAG_FRAME, &label) ||
+                    label.frame.number != frame->number;
+    reader->loaded =
+        read && !replaced && gt_decoder_load(reader->decoder, reader->compressed, frame->bytes);
+    reader->missing += !reader->loaded;
+    reader->state.damaged_chunks += !reader->loaded && !replaced;
+}
+
+static inline bool next_decoded(struct gt_reader *reader, struct gt_record *record) {
+    if (!gt_decoder_next(reader->decoder, record)) {
+        return false;
+    }
+    if (record->type == GT_REC_DRAINED) {
+        gt_rescue_drop(&reader->rescue, &record->drained);
+    }
+    return true;
+}
+
+static bool next_in_frames(struct gt_reader *reader, struct gt_record *record) {
+    for (;;) {
+        if (reader->missing) {
+            *record = (struct gt_record){.type = GT_REC_GAP, .gap = {reader->missing}};
+            reader->missing = 0;
+            return true;
+        }
+        if (reader->loaded && next_decoded(reader, record)) {
+            return true;
+        }
+        if (reader->loaded && gt_decoder_broke(reader->decoder)) {
+            reader->state.damaged_chunks++;
+            reader->missing++;
+        } else if (reader->next_frame < reader->frame_count) {
+            reader->loaded = false;
+            load_frame(reader, &reader->frames[reader->next_frame++]);
+            continue;
+        } else if (reader->next_number < reader->state.status.frames) {
+            reader->state.cut = true;
+            reader->missing = reader->state.status.frames - reader->next_number;
+            reader->next_number = reader->state.status.frames;
+        } else {
+            return false;
+        }
+        reader->loaded = false;
+    }
+}
+
+static void finish(struct gt_reader *reader) {
+    struct gt_file_state *state = &reader->state;
+    reader->finished = true;
+    state->damaged_chunks += reader->rescue.damaged;
+    state->buffers_missing = reader->rescue.missing;
+    if (reader->rescue.lost > state->status.lost) {
+        state->status.lost = reader->rescue.lost;
+    }
+    state->cut |= !state->has_status && !reader->frame_count;
+}
+
+__attribute__((noinline)) static bool next_anywhere(struct gt_reader *reader,
+                                                    struct gt_record *record) {
+    if (reader->finished) {
+        return false;
+    }
+    if (next_in_frames(reader, record) || gt_rescue_next(&reader->rescue, record)) {
+        return true;
+    }
+    finish(reader);
+    return false;
+}
+
+/* A gap is given before its frame's first record, so none is owed in the middle of a frame. */
+static bool read_record(void *state, struct gt_record *record) {
+    struct gt_reader *reader = state;
+    return (reader->loaded && next_decoded(reader, record)) || next_anywhere(reader, record);
+}
+
+__attribute__((noinline)) static const struct gt_record *next_here(struct gt_reader *reader) {
+    return read_record(reader, &reader->record) ? &reader->record : NULL;
+}
+
+const struct gt_record *gt_reader_next(struct gt_reader *reader) {
+    return reader->ahead ? gt_ahead_next(reader->ahead) : next_here(reader);
+}
+
+uint64_t gt_reader_alive_ns(const struct gt_reader *reader) {
+    return reader->state.status.alive_ns;
+}
+
+const struct gt_file_state *gt_reader_state(const struct gt_reader *reader) {
+    return &reader->state;
+}
+
+void gt_reader_close(struct gt_reader *reader) {
+    gt_ahead_stop(reader->ahead);
+    if (reader->fd >= 0) {
+        close(reader->fd);
+    }
+    gt_rescue_free(&reader->rescue);
+    gt_decoder_free(reader->decoder);
+    free(reader->frames);
+    free(reader->compressed);
+    free(reader);
+}

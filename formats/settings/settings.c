@@ -1,0 +1,213 @@
+#include "formats/settings/settings.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const char blanks[] = " \t\r\n";
+
+static bool is_word(const char *text, const char *word) {
+    text += strspn(text, blanks);
+    size_t length = strlen(word);
+    return strncasecmp(text, word, length) == 0 && !text[length + strspn(text + length, blanks)];
+}
+
+/* Each pair is a word for false and one for true. */
+static bool parse_either(const char *text, const char *const pairs[][2], size_t count,
+                         bool *value) {
+    for (size_t i = 0; i < count; i++) {
+        if (is_word(text, pairs[i][0]) || is_word(text, pairs[i][1])) {
+            *value = is_word(text, pairs[i][1]);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool gt_parse_switch(const char *text, bool *value) {
+    static const char *const words[][2] = {
+        {"0", "1"}, {"false", "true"}, {"no", "yes"}, {"off", "on"}, {"n", "y"},
+    };
+    return parse_either(text, words, sizeof words / sizeof *words, value);
+}
+
+bool gt_parse_timing(const char *text, enum gt_timing_mode *mode) {
+    static const char *const words[] = {
+        [GT_MODE_EVENTS] = "events",   [GT_MODE_OFF] = "off",         [GT_MODE_ALL] = "all",
+        [GT_MODE_PRECISE] = "precise", [GT_MODE_SAMPLED] = "sampled",
+    };
+    bool on;
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (is_word(text, words[i])) {
+            *mode = (enum gt_timing_mode)i;
+            return true;
+        }
+    }
+    if (!gt_parse_switch(text, &on)) {
+        return false;
+    }
+    *mode = on ? GT_MODE_EVENTS : GT_MODE_OFF;
+    return true;
+}
+
+bool gt_parse_graph_trace(const char *text, bool *by_node) {
+    static const char *const words[][2] = {
+        {"graph", "node"},
+        {"graph:host-only", "node:host-only"},
+        {"graph:host-and-device", "node:host-and-device"},
+    };
+    return parse_either(text, words, sizeof words / sizeof *words, by_node);
+}
+
+bool gt_parse_backtrace(const char *text, enum gt_backtrace *backtrace) {
+    static const char *const words[] = {"none", "auto", "all", "dwarf", "fp", "lbr"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            *backtrace = i <= GT_BACKTRACE_ALL ? (enum gt_backtrace)i : GT_BACKTRACE_AUTO;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_annotation_api(const char *name, size_t length) {
+    return (length == strlen("nvtx") && strncasecmp(name, "nvtx", length) == 0) ||
+           (length == strlen("roctx") && strncasecmp(name, "roctx", length) == 0);
+}
+
+bool gt_lists_annotation_api(const char *list) {
+    for (size_t length; *(list += strspn(list, ", ")); list += length) {
+        length = strcspn(list, ", ");
+        if (is_annotation_api(list, length)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool gt_nvtx_is_taken(const char *value) {
+    return value && *value && strcmp(basename(value), GT_SONAME) != 0;
+}
+
+/* Returns 0 for an unknown unit. */
+static double unit_bytes(const char *text) {
+    static const char prefixes[] = "kmgt";
+    text += strspn(text, blanks);
+    if (!*text || is_word(text, "b")) {
+        return 1;
+    }
+    const char *prefix = strchr(prefixes, tolower((unsigned char)*text));
+    bool decimal = is_word(text + 1, "b");
+    if (!prefix ||
+        !(decimal || is_word(text + 1, "") || is_word(text + 1, "i") || is_word(text + 1, "ib"))) {
+        return 0;
+    }
+    double bytes = 1;
+    for (const char *step = prefixes; step <= prefix; step++) {
+        bytes *= decimal ? 1000 : 1024;
+    }
+    return bytes;
+}
+
+/* By hand, because strtod follows the traced program's locale. */
+bool gt_parse_size(const char *text, uint64_t *bytes) {
+    double digits = 0;
+    double divisor = 1;
+    text += strspn(text, blanks);
+    if (!isdigit((unsigned char)*text)) {
+        return false;
+    }
+    for (bool fraction = false; isdigit((unsigned char)*text) || (*text == '.' && !fraction);
+         text++) {
+        if (*text == '.') {
+            fraction = true;
+        } else {
+            digits = digits * 10 + (*text - '0');
+            divisor *= fraction ? 10 : 1;
+        }
+    }
+    double unit = unit_bytes(text);
+    double value = digits * unit / divisor;
+    if (unit == 0 || !(value < 0x1p62)) {
+        return false;
+    }
+    *bytes = (uint64_t)value;
+    return true;
+}
+
+long gt_rank(void) {
+    /* The innermost launcher first: torchrun under mpirun under srun sets all three. */
+    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
+                                        "SLURM_PROCID"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *value = getenv(names[i]);
+        char *end = NULL;
+        long rank = value ? strtol(value, &end, 10) : -1;
+        if (rank >= 0 && rank < INT32_MAX && end != value && !*end) {
+            return rank;
+        }
+    }
+    return -1;
+}
+
+/* `*pattern` points at the q of %q{VAR}, and is left at the closing brace. */
+static const char *variable(const char **pattern, char *error, size_t error_size) {
+    char name[256];
+    const char *start = *pattern + 2;
+    const char *end = (*pattern)[1] == '{' ? strchr(start, '}') : NULL;
+    if (!end || end == start || (size_t)(end - start) >= sizeof name) {
+        snprintf(error, error_size, "%%q needs a variable's name in braces, as in %%q{RANK}");
+        return NULL;
+    }
+    snprintf(name, sizeof name, "%.*s", (int)(end - start), start);
+    *pattern = end;
+    const char *value = getenv(name);
+    if (!value) {
+        snprintf(error, error_size, "the variable %s is not set", name);
+    }
+    return value;
+}
+
+bool gt_expand_name(const char *pattern, struct gt_name_values *values, char *out, size_t out_size,
+                    char *error, size_t error_size) {
+    size_t used = 0;
+    *out = '\0';
+    values->used_number = false;
+    for (; *pattern; pattern++) {
+        char small[24] = {*pattern};
+        const char *piece = small;
+        switch (*pattern == '%' ? *++pattern : '%') {
+        case '%':
+            break;
+        case 'p':
+            snprintf(small, sizeof small, "%ld", values->pid);
+            break;
+        case 'n':
+            snprintf(small, sizeof small, "%u", values->number);
+            values->used_number = true;
+            break;
+        case 'h':
+            piece = values->host;
+            break;
+        case 'q':
+            piece = variable(&pattern, error, error_size);
+            break;
+        default:
+            snprintf(error, error_size,
+                     "%%%.1s is no placeholder; use %%p, %%h, %%n, %%q{VAR}, or %%%% for a %% sign",
+                     pattern);
+            return false;
+        }
+        if (!piece) {
+            return false;
+        }
+        used += (size_t)snprintf(out + used, out_size - used, "%s", piece);
+        if (used >= out_size) {
+            snprintf(error, error_size, "the name is too long");
+            return false;
+        }
+    }
+    return true;
+}

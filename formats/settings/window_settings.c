@@ -1,0 +1,92 @@
+#include "formats/settings/window_settings.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define SECOND_NS UINT64_C(1000000000)
+#define MOST_SECONDS UINT64_C(1000000000)
+
+/* By hand, because strtod follows the traced program's locale. */
+bool gt_parse_seconds(const char *text, uint64_t *ns) {
+    uint64_t seconds = 0;
+    uint64_t fraction_ns = 0;
+    bool any = false;
+    for (; isdigit((unsigned char)*text) && seconds <= MOST_SECONDS; text++, any = true) {
+        seconds = seconds * 10 + (uint64_t)(*text - '0');
+    }
+    if (*text == '.') {
+        for (uint64_t unit = SECOND_NS / 10; isdigit((unsigned char)*++text); unit /= 10) {
+            fraction_ns += unit * (uint64_t)(*text - '0');
+            any = true;
+        }
+    }
+    if (!any || *text || seconds > MOST_SECONDS) {
+        return false;
+    }
+    *ns = seconds * SECOND_NS + fraction_ns;
+    return true;
+}
+
+bool gt_parse_trigger(const char *text, enum gt_trigger *trigger) {
+    static const struct {
+        const char *word;
+        enum gt_trigger trigger;
+    } words[] = {
+        {"none", GT_TRIGGER_NONE},
+        {"cudaProfilerApi", GT_TRIGGER_PROFILER},
+        {"hipProfilerApi", GT_TRIGGER_PROFILER},
+        {"nvtx", GT_TRIGGER_RANGE},
+        {"roctx", GT_TRIGGER_RANGE},
+    };
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strcasecmp(text, words[i].word) == 0) {
+            *trigger = words[i].trigger;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Moves past `word` if a colon or the end follows it. */
+static bool take(const char **text, const char *word) {
+    size_t length = strlen(word);
+    bool found =
+        strncasecmp(*text, word, length) == 0 && (!(*text)[length] || (*text)[length] == ':');
+    *text += found ? length : 0;
+    return found;
+}
+
+bool gt_parse_range_end(const char *text, uint64_t *ranges) {
+    uint64_t count = UINT64_MAX;
+    bool needs_count = take(&text, "repeat-shutdown");
+    if (needs_count || take(&text, "repeat")) {
+        char *end = NULL;
+        if (*text == ':' && isdigit((unsigned char)text[1])) {
+            count = strtoull(text + 1, &end, 10);
+            text = end;
+        }
+        if (!count || (needs_count && !end)) {
+            return false;
+        }
+        /* These say when nsys writes each range's report. Here all ranges share one trace. */
+        (void)(take(&text, ":defer") || take(&text, ":sync") || take(&text, ":async"));
+    } else if (take(&text, "stop") || take(&text, "stop-shutdown")) {
+        count = 1;
+    } else if (take(&text, "none")) {
+        count = 0;
+    } else {
+        return false;
+    }
+    *ranges = *text ? *ranges : count;
+    return !*text;
+}
+
+bool gt_parse_range_name(const char *text, struct gt_capture *capture) {
+    const char *at = strrchr(text, '@');
+    capture->range = (struct gt_text){text, at ? (size_t)(at - text) : strlen(text)};
+    capture->domain = gt_text_of(at ? at + 1 : NULL);
+    capture->in_any_domain = at && strcmp(at, "@*") == 0;
+    return capture->range.size > 0;
+}

@@ -1,0 +1,34 @@
+/* The settings that say which part of a run is recorded, in nsys's spellings. */
+#ifndef GT_FORMATS_SETTINGS_WINDOW_SETTINGS_H
+#define GT_FORMATS_SETTINGS_WINDOW_SETTINGS_H
+
+#include "formats/trace/record.h"
+
+enum gt_trigger {
+    GT_TRIGGER_NONE,
+    GT_TRIGGER_PROFILER,
+    GT_TRIGGER_RANGE,
+};
+
+struct gt_capture {
+    uint64_t delay_ns, duration_ns; /* 0 for none */
+    enum gt_trigger trigger;
+    uint64_t ranges; /* how many are recorded; 0 if the first never ends */
+    struct gt_text range, domain;
+    bool in_any_domain;
+};
+
+#define GT_SECONDS_WORDS "a number of seconds, such as 30 or 0.5"
+bool gt_parse_seconds(const char *text, uint64_t *ns);
+
+#define GT_TRIGGER_WORDS "none, cudaProfilerApi or nvtx"
+bool gt_parse_trigger(const char *text, enum gt_trigger *trigger);
+
+#define GT_RANGE_END_WORDS "none, stop, stop-shutdown, repeat, repeat:N or repeat-shutdown:N"
+bool gt_parse_range_end(const char *text, uint64_t *ranges);
+
+/* Sets the last three members, whose texts point into `text`. */
+#define GT_RANGE_NAME_WORDS "RANGE, RANGE@DOMAIN or RANGE@*"
+bool gt_parse_range_name(const char *text, struct gt_capture *capture);
+
+#endif

@@ -1,0 +1,178 @@
+#include "formats/trace/buffer.h"
+
+enum {
+    ROW_HEADER_BYTES = 3
+};
+
+static size_t largest_size(const struct gt_record *records, size_t count) {
+    size_t bytes = 0;
+    for (const struct gt_record *record = records; record < records + count; record++) {
+        const struct gt_layout *layout = &gt_layouts[record->type];
+        bytes += ROW_HEADER_BYTES + layout->numbers * GT_VARINT_MAX_BYTES;
+        for (unsigned text = 0; __builtin_expect(text < layout->texts, 0); text++) {
+            bytes += GT_VARINT_MAX_BYTES + gt_record_text(record, text).size;
+        }
+    }
+    return bytes;
+}
+
+/* gt_varint_put without its loop, for the times and ids in every call. It stores eight bytes. */
+static inline uint8_t *put_number(uint8_t *out, uint64_t value) {
+    if (__builtin_expect(value < 0x80, 1)) {
+        *out = (uint8_t)value;
+        return out + 1;
+    }
+    if (__builtin_expect(value >> 56 != 0, 0)) {
+        return gt_varint_put(out, value);
+    }
+    value = (value & UINT64_C(0x00fffffff0000000)) << 4 | (value & UINT64_C(0x000000000fffffff));
+    value = (value & UINT64_C(0x0fffc0000fffc000)) << 2 | (value & UINT64_C(0x00003fff00003fff));
+    value = (value & UINT64_C(0x3f803f803f803f80)) << 1 | (value & UINT64_C(0x007f007f007f007f));
+    unsigned last = (63U - (unsigned)__builtin_clzll(value)) / 8;
+    value |= UINT64_C(0x8080808080808080) >> (64 - 8 * last);
+    memcpy(out, &value, sizeof value);
+    return out + last + 1;
+}
+
+static uint8_t *put_row(uint8_t *out, const struct gt_record *record) {
+    const struct gt_layout *layout = &gt_layouts[record->type];
+    *out++ = (uint8_t)record->type;
+    *out++ = (uint8_t)layout->numbers;
+    *out++ = (uint8_t)layout->texts;
+    for (unsigned i = 0; i < layout->numbers; i++) {
+        out = put_number(out, record->numbers[i]);
+    }
+    for (unsigned i = 0; i < layout->texts; i++) {
+        out = gt_text_put(out, gt_record_text(record, i));
+    }
+    return out;
+}
+
+static bool can_be_packed(const struct gt_record *records, size_t count) {
+    return count == 3 && records[0].type == GT_REC_CALL && records[1].type == GT_REC_WORK &&
+           records[2].type == GT_REC_LAUNCH && records[1].work.call == records[0].call.id &&
+           records[2].launch.call == records[0].call.id &&
+           gt_packed_fits(&records[0].call, &records[1].work, &records[2].launch);
+}
+
+bool gt_buffer_append(struct gt_buffer *buffer, uint64_t order_ns, const struct gt_record *records,
+                      size_t count) {
+    if (can_be_packed(records, count)) {
+        return gt_buffer_append_packed(buffer, order_ns, &records[0].call, &records[1].work,
+                                       &records[2].launch);
+    }
+    struct gt_buffer_room room = gt_buffer_reserve(buffer, largest_size(records, count));
+    if (!room.rows) {
+        return false;
+    }
+    uint8_t *out = room.rows;
+    for (size_t i = 0; i < count; i++) {
+        out = put_row(out, &records[i]);
+    }
+    gt_buffer_commit(buffer, room, order_ns, (size_t)(out - room.rows));
+    return true;
+}
+
+bool gt_buffer_get_open_call(const struct gt_buffer *buffer, struct gt_rec_open_call *call) {
+    call->id = atomic_load(&buffer->open_id);
+    call->thread = atomic_load(&buffer->open_thread);
+    call->function = atomic_load(&buffer->open_function);
+    call->start_ns = atomic_load(&buffer->open_start_ns);
+    return call->id && call->id == atomic_load(&buffer->open_id);
+}
+
+/* Returns 0 where the writer went back to the start. */
+static uint32_t size_at(const struct gt_buffer *buffer, uint64_t offset) {
+    uint32_t size = 0;
+    if (buffer->capacity - offset >= GT_ENTRY_HEADER_BYTES) {
+        memcpy(&size, buffer->data + offset, sizeof size);
+    }
+    return size;
+}
+
+bool gt_buffer_peek(struct gt_buffer_view *view) {
+    if (view->position >= view->head) {
+        return false;
+    }
+    const struct gt_buffer *buffer = view->buffer;
+    uint64_t offset = view->position % buffer->capacity;
+    uint64_t skipped = 0;
+    uint32_t size = size_at(buffer, offset);
+    if (!size) {
+        skipped = buffer->capacity - offset;
+        offset = 0;
+        size = size_at(buffer, offset);
+    }
+    if (size < GT_ENTRY_HEADER_BYTES || size > buffer->capacity - offset ||
+        skipped + size > view->head - view->position) {
+        return false;
+    }
+    const uint8_t *entry = buffer->data + offset;
+    memcpy(&view->order_ns, entry + sizeof size, sizeof view->order_ns);
+    view->rows = (struct gt_cursor){entry + GT_ENTRY_HEADER_BYTES, entry + size};
+    view->next_position = view->position + skipped + size;
+    return true;
+}
+
+/* A newer writer's extra fields are dropped, and those that an older one lacked are zero. */
+static bool get_fields(struct gt_cursor *rows, unsigned numbers, unsigned texts,
+                       struct gt_record *record) {
+    const struct gt_layout *layout = &gt_layouts[record->type];
+    struct gt_cursor in = *rows;
+    for (unsigned i = 0; i < numbers; i++) {
+        uint64_t value;
+        if (in.at < in.end && *in.at < 0x80) {
+            value = *in.at++;
+        } else if (!gt_varint_get(&in, &value)) {
+            return false;
+        }
+        if (i < layout->numbers) {
+            record->numbers[i] = value;
+        }
+    }
+    for (unsigned i = numbers; i < layout->numbers; i++) {
+        record->numbers[i] = 0;
+    }
+    *rows = in;
+    for (unsigned i = 0; i < texts || i < layout->texts; i++) {
+        struct gt_text text = {"", 0};
+        if (i < texts && !gt_text_get(rows, &text)) {
+            return false;
+        }
+        if (i < layout->texts) {
+            gt_record_set_text(record, i, text);
+        }
+    }
+    return true;
+}
+
+/* A damaged entry may begin with a later tag. The bytes before it are then its header's, and are
+ * not read. */
+static bool get_packed(struct gt_cursor *rows, struct gt_record *record) {
+    unsigned tag = *rows->at;
+    size_t left = sizeof(struct gt_packed) - (tag - GT_PACKED_CALL);
+    if ((size_t)(rows->end - rows->at) < left) {
+        return false;
+    }
+    gt_packed_get((const struct gt_packed *)(rows->at + left) - 1, tag, record);
+    rows->at += tag == GT_PACKED_LAUNCH ? left : 1;
+    return true;
+}
+
+bool gt_buffer_next_record(struct gt_cursor *rows, struct gt_record *record) {
+    while (rows->end - rows->at >= ROW_HEADER_BYTES) {
+        if (*rows->at >= GT_PACKED_CALL) {
+            return get_packed(rows, record);
+        }
+        const uint8_t *header = rows->at;
+        rows->at += ROW_HEADER_BYTES;
+        record->type = gt_record_type_known(header[0]) ? header[0] : 0;
+        if (!get_fields(rows, header[1], header[2], record)) {
+            return false;
+        }
+        if (record->type) {
+            return true;
+        }
+    }
+    return false;
+}

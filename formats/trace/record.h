@@ -1,0 +1,100 @@
+/* A record in memory, and the table that describes each type to the coders. */
+#ifndef GT_FORMATS_TRACE_RECORD_H
+#define GT_FORMATS_TRACE_RECORD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "formats/trace/schema.h"
+
+enum {
+    GT_MAX_NUMBERS = 24,
+    GT_MAX_TEXTS = 3,
+    GT_MAX_TEXT_BYTES = 64 << 10,
+};
+
+/* Bytes that someone else owns: any values, and no terminator. */
+struct gt_text {
+    const char *data;
+    size_t size;
+};
+
+#define GT_SCHEMA_NOTHING(...)
+
+#define GT_SCHEMA_ENUM(number, TYPE, member, role) GT_REC_##TYPE = (number),
+enum gt_record_type {
+    GT_RECORD_TYPES(GT_SCHEMA_ENUM) GT_REC_LIMIT
+};
+
+#define GT_SCHEMA_NUMBER(name, coding) uint64_t name;
+#define GT_SCHEMA_TEXT(name) struct gt_text name;
+#define GT_SCHEMA_STRUCT(number, TYPE, member, role)       \
+    struct gt_rec_##member {                               \
+        GT_FIELDS_##TYPE(GT_SCHEMA_NUMBER, GT_SCHEMA_TEXT) \
+    };
+GT_RECORD_TYPES(GT_SCHEMA_STRUCT)
+
+/* Only the member that `type` names holds anything. */
+#define GT_SCHEMA_MEMBER(number, TYPE, member, role) struct gt_rec_##member member;
+struct gt_record {
+    enum gt_record_type type;
+    union {
+        uint64_t numbers[GT_MAX_NUMBERS];
+        GT_RECORD_TYPES(GT_SCHEMA_MEMBER)
+    };
+};
+
+enum gt_coding {
+    GT_CODING_PLAIN,
+    GT_CODING_DELTA,
+    GT_CODING_REF,
+};
+
+/* Standing records and definitions have their id as field 0. Every segment restates all standing
+ * records, and the definitions that it uses. */
+enum gt_role {
+    GT_ROLE_STANDING,
+    GT_ROLE_DEFINITION,
+    GT_ROLE_EVENT,
+};
+
+struct gt_layout {
+    const char *name;
+    enum gt_role role;
+    unsigned numbers, texts;
+    unsigned char codings[GT_MAX_NUMBERS];
+    const char *fields[GT_MAX_NUMBERS + GT_MAX_TEXTS];
+};
+
+/* Indexed by type. Entry 0 is empty. */
+extern const struct gt_layout gt_layouts[GT_REC_LIMIT];
+
+static inline bool gt_record_type_known(uint64_t type) {
+    return type > 0 && type < GT_REC_LIMIT;
+}
+
+struct gt_text gt_record_text(const struct gt_record *record, unsigned index);
+void gt_record_set_text(struct gt_record *record, unsigned index, struct gt_text text);
+
+/* A C string as a text, cut to the format's limit. NULL gives an empty one. */
+struct gt_text gt_text_of(const char *string);
+
+bool gt_text_equal(struct gt_text a, struct gt_text b);
+
+/* FNV-1a. Pass GT_HASH_START, or an earlier result to hash several pieces as one. */
+#define GT_HASH_START UINT64_C(0xcbf29ce484222325)
+uint64_t gt_hash_bytes(uint64_t hash, const void *bytes, size_t size);
+
+static inline bool gt_is_host_memory(uint64_t kind) {
+    return kind == GT_MEMORY_PAGEABLE || kind == GT_MEMORY_PINNED;
+}
+
+/* What pairs an ALLOC with its FREE. Handles and address ranges may equal a pointer. */
+static inline uint64_t gt_allocation_key(uint64_t kind, uint64_t address) {
+    bool pointer = kind != GT_MEMORY_ARRAY && kind <= GT_MEMORY_REGISTERED;
+    uint64_t family = kind == GT_MEMORY_PHYSICAL_HOST ? GT_MEMORY_PHYSICAL : kind;
+    return pointer ? address : address ^ (family << 60);
+}
+
+#endif

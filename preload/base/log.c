@@ -1,0 +1,96 @@
+#include "preload/base/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "preload/base/config.h"
+#include "preload/base/os.h"
+
+static struct stat first_stderr;
+static bool had_stderr;
+
+void gt_say_prepare(void) {
+    had_stderr = fstat(STDERR_FILENO, &first_stderr) == 0;
+}
+
+/* If the program closed standard error, descriptor 2 may now be one of its data files. */
+static bool stderr_unchanged(void) {
+    struct stat now;
+    return had_stderr && fstat(STDERR_FILENO, &now) == 0 && now.st_dev == first_stderr.st_dev &&
+           now.st_ino == first_stderr.st_ino;
+}
+
+/* A closed pipe or a file-size limit raises a signal that would kill the program. */
+static void write_without_signals(int fd, const char *text, size_t size) {
+    sigset_t raised;
+    sigset_t before;
+    sigset_t pending;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &before);
+    sigpending(&pending);
+    if (write(fd, text, size) < 0 && (errno == EPIPE || errno == EFBIG)) {
+        int number = errno == EPIPE ? SIGPIPE : SIGXFSZ;
+        sigemptyset(&raised);
+        sigaddset(&raised, number);
+        if (!sigismember(&pending, number)) {
+            sigtimedwait(&raised, NULL, &(struct timespec){0});
+        }
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* Covers C0 controls, and C1 controls in UTF-8. */
+static void disarm(char *text) {
+    for (unsigned char *at = (unsigned char *)text; *at; at++) {
+        if (*at == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) {
+            *at++ = '?';
+            *at = '?';
+        } else if (*at < ' ' || *at == 0x7f) {
+            *at = '?';
+        }
+    }
+}
+
+GT_COLD void gt_say(const char *format, ...) {
+    char line[2 * PATH_MAX] = "gtrace: ";
+    size_t length = strlen(line);
+    int cancel_state;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    va_end(arguments);
+    disarm(line);
+    length = strlen(line);
+    line[length++] = '\n';
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (stderr_unchanged()) {
+        write_without_signals(STDERR_FILENO, line, length);
+    }
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+void gt_say_to_launcher(enum gt_run_event event, const char *text) {
+    char entry[PATH_MAX + 32];
+    int cancel_state;
+    if (!*gt_config_launcher_file()) {
+        return;
+    }
+    snprintf(entry, sizeof entry, "%c%ld %s", (char)event, (long)getpid(), text);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int fd =
+        open(gt_config_launcher_file(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd >= 0) {
+        write_without_signals(fd, entry, strlen(entry) + 1);
+        close(fd);
+    }
+    pthread_setcancelstate(cancel_state, NULL);
+}

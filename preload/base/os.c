@@ -1,0 +1,81 @@
+#include "preload/base/os.h"
+
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+GT_THREAD_LOCAL unsigned gt_depth;
+
+static struct timespec timespec_of(uint64_t ns) {
+    return (struct timespec){(time_t)(ns / GT_SECOND), (long)(ns % GT_SECOND)};
+}
+
+void gt_lock(struct gt_lock *lock) {
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&lock->mutex);
+    lock->cancel_state = cancel_state;
+}
+
+bool gt_lock_within(struct gt_lock *lock, uint64_t timeout_ns) {
+    struct timespec deadline = timespec_of(gt_clock_ns(CLOCK_REALTIME) + timeout_ns);
+    if (pthread_mutex_timedlock(&lock->mutex, &deadline)) {
+        return false;
+    }
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &lock->cancel_state);
+    return true;
+}
+
+void gt_unlock(struct gt_lock *lock) {
+    int cancel_state = lock->cancel_state;
+    pthread_mutex_unlock(&lock->mutex);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+void gt_latch_take(struct gt_latch *latch) {
+    while (atomic_exchange_explicit(&latch->taken, true, memory_order_acquire)) {
+        gt_sleep_ns(GT_US);
+    }
+}
+
+void gt_latch_give(struct gt_latch *latch) {
+    atomic_store_explicit(&latch->taken, false, memory_order_release);
+}
+
+void gt_bell_ring(struct gt_bell *bell) {
+    if (!atomic_load(&bell->rung) && !atomic_exchange(&bell->rung, 1)) {
+        syscall(SYS_futex, &bell->rung, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+    }
+}
+
+void gt_bell_wait(struct gt_bell *bell, uint64_t timeout_ns) {
+    struct timespec timeout = timespec_of(timeout_ns);
+    syscall(SYS_futex, &bell->rung, FUTEX_WAIT_PRIVATE, 0, &timeout, NULL, 0);
+    atomic_store(&bell->rung, 0);
+}
+
+void gt_sleep_ns(uint64_t duration_ns) {
+    struct timespec duration = timespec_of(duration_ns);
+    syscall(SYS_nanosleep, &duration, NULL);
+}
+
+int gt_start_thread(void *(*body)(void *)) {
+    sigset_t all;
+    sigset_t before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&thread, NULL, body, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!error) {
+        pthread_detach(thread);
+    }
+    return error;
+}
+
+void gt_become_background(const char *name) {
+    gt_depth = 1;
+    prctl(PR_SET_NAME, name);
+}

@@ -1,0 +1,71 @@
+#include "preload/base/run_id.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "formats/trace/record.h"
+#include "preload/base/config.h"
+
+/* Positions in /proc/PID/stat, counted from the state, which follows the name. */
+enum {
+    PARENT_FIELD = 1,
+    START_TIME_FIELD = 19,
+    MAX_GENERATIONS = 64,
+};
+
+static FILE *open_proc(uint64_t pid, const char *name) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%llu/%s", (unsigned long long)pid, name);
+    return fopen(path, "re");
+}
+
+static uint64_t stat_field(uint64_t pid, int field) {
+    char line[1024] = "";
+    FILE *file = open_proc(pid, "stat");
+    if (file) {
+        line[fread(line, 1, sizeof line - 1, file)] = '\0';
+        fclose(file);
+    }
+    const char *at = strrchr(line, ')');
+    for (int i = 0; at && i <= field; i++) {
+        at = strchr(at + 1, ' ');
+    }
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+static bool started_with_library(uint64_t pid) {
+    static const char prefix[] = "LD_PRELOAD=";
+    char *entry = NULL;
+    size_t capacity = 0;
+    bool found = false;
+    FILE *file = open_proc(pid, "environ");
+    if (!file) {
+        return false;
+    }
+    while (!found && getdelim(&entry, &capacity, '\0', file) > 0) {
+        found = strncmp(entry, prefix, strlen(prefix)) == 0 && strstr(entry, "libgtrace");
+    }
+    free(entry);
+    fclose(file);
+    return found;
+}
+
+uint64_t gt_run_id(void) {
+    if (*gt_config_launcher_file()) {
+        return gt_hash_bytes(GT_HASH_START, gt_config_launcher_file(),
+                             strlen(gt_config_launcher_file()));
+    }
+    uint64_t root = (uint64_t)getpid();
+    for (int i = 0; i < MAX_GENERATIONS; i++) {
+        uint64_t parent = stat_field(root, PARENT_FIELD);
+        if (!parent || !started_with_library(parent)) {
+            break;
+        }
+        root = parent;
+    }
+    uint64_t identity[] = {root, stat_field(root, START_TIME_FIELD)};
+    uint64_t hash = gt_hash_bytes(GT_HASH_START, gt_config.host, strlen(gt_config.host));
+    return gt_hash_bytes(hash, identity, sizeof identity);
+}

@@ -1,0 +1,147 @@
+#include "preload/base/safe_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    HIGH_DESCRIPTOR = 1000,
+    SPARE_DESCRIPTORS = 8,
+};
+
+/* The program should get the descriptor numbers that it would get untraced. A number that it will
+ * hardly reach also cannot be closed and reused between our check and our write. */
+static int move_out_of_the_way(int fd) {
+    struct rlimit limit;
+    int lowest = HIGH_DESCRIPTOR;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+        limit.rlim_cur < HIGH_DESCRIPTOR + SPARE_DESCRIPTORS) {
+        lowest = (int)limit.rlim_cur - SPARE_DESCRIPTORS;
+    }
+    int moved = lowest > fd ? fcntl(fd, F_DUPFD_CLOEXEC, lowest) : -1;
+    if (moved < 0) {
+        return fd;
+    }
+    close(fd);
+    return moved;
+}
+
+static bool is_ours(const struct gt_file *file, const struct stat *found) {
+    return found->st_dev == file->device && found->st_ino == file->inode;
+}
+
+static bool descriptor_is_ours(const struct gt_file *file, int fd) {
+    struct stat found;
+    return fstat(fd, &found) == 0 && is_ours(file, &found);
+}
+
+int gt_file_adopt(struct gt_file *file, int fd) {
+    struct stat found;
+    if (fstat(fd, &found)) {
+        int error = errno;
+        close(fd);
+        return error;
+    }
+    file->fd = move_out_of_the_way(fd);
+    file->device = found.st_dev;
+    file->inode = found.st_ino;
+    file->end = 0;
+    file->open = true;
+    return 0;
+}
+
+bool gt_file_is_in_place(const struct gt_file *file) {
+    struct stat found;
+    return lstat(file->path, &found) == 0 && is_ours(file, &found);
+}
+
+int gt_file_verify(struct gt_file *file) {
+    if (!file->open) {
+        return EBADF;
+    }
+    if (descriptor_is_ours(file, file->fd)) {
+        return 0;
+    }
+    int fd = open(file->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0) {
+        return errno;
+    }
+    fd = move_out_of_the_way(fd);
+    if (!descriptor_is_ours(file, fd)) {
+        close(fd);
+        return ESTALE;
+    }
+    /* The lock that shows the trace as live went with the old descriptor, unless it is mapped. */
+    flock(fd, LOCK_EX | LOCK_NB);
+    file->fd = fd;
+    return 0;
+}
+
+/* Going past RLIMIT_FSIZE raises SIGXFSZ. */
+static int prepare(struct gt_file *file, uint64_t end) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur) {
+        return EFBIG;
+    }
+    return gt_file_verify(file);
+}
+
+int gt_file_write(struct gt_file *file, const void *data, uint64_t bytes, uint64_t offset) {
+    for (uint64_t done = 0, retries = 0; done < bytes;) {
+        int error = prepare(file, offset + bytes);
+        if (error) {
+            return error;
+        }
+        ssize_t written =
+            pwrite(file->fd, (const char *)data + done, bytes - done, (off_t)(offset + done));
+        if (written > 0) {
+            done += (uint64_t)written;
+        } else if (written == 0 || (errno != EINTR && (errno != EBADF || retries++ > 2))) {
+            return written ? errno : EIO;
+        }
+    }
+    return 0;
+}
+
+int gt_file_write_label(struct gt_file *file, struct gt_label label, uint32_t held_bytes,
+                        uint64_t offset) {
+    gt_label_seal(&label, held_bytes);
+    return gt_file_write(file, &label, sizeof label, offset);
+}
+
+void gt_file_trim(struct gt_file *file) {
+    /* Should this fail, readers skip the remains, and the next chunk goes over them. */
+    while (prepare(file, file->end) == 0 && ftruncate(file->fd, (off_t)file->end) &&
+           errno == EINTR) {
+    }
+}
+
+int gt_file_append(struct gt_file *file, const void *data, uint64_t bytes) {
+    int error = gt_file_write(file, data, bytes, file->end);
+    if (error) {
+        gt_file_trim(file);
+    } else {
+        file->end += bytes;
+    }
+    return error;
+}
+
+int gt_file_allocate(struct gt_file *file, uint64_t end) {
+    int error;
+    do {
+        error = prepare(file, end);
+        error =
+            error ? error : posix_fallocate(file->fd, (off_t)file->end, (off_t)(end - file->end));
+    } while (error == EINTR);
+    return error;
+}
+
+void gt_file_close(struct gt_file *file) {
+    if (file->open && descriptor_is_ours(file, file->fd)) {
+        close(file->fd);
+    }
+    file->open = false;
+}

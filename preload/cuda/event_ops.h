@@ -1,0 +1,9 @@
+/* CUDA's events, as the timer uses them. */
+#ifndef GT_PRELOAD_CUDA_EVENT_OPS_H
+#define GT_PRELOAD_CUDA_EVENT_OPS_H
+
+#include "preload/timing/events/event_ops.h"
+
+extern const struct gt_vendor_ops gt_cu_ops;
+
+#endif

@@ -1,0 +1,143 @@
+#include "preload/cuda/graph/execs.h"
+
+#include <stdlib.h>
+
+#include "preload/base/config.h"
+#include "preload/cuda/contexts.h"
+#include "preload/cuda/event_ops.h"
+
+static struct gt_lock table_lock;
+static struct gt_idmap by_handle;
+static uint64_t swept_for_context;
+
+static bool context_has_ended(const struct gt_cu_exec *exec) {
+    return exec->context && exec->context->id != exec->context_id;
+}
+
+struct gt_cu_exec *gt_cu_exec_lock(CUgraphExec handle) {
+    gt_lock(&table_lock);
+    struct gt_cu_exec *exec = gt_idmap_get(&by_handle, (uintptr_t)handle);
+    gt_unlock(&table_lock);
+    if (!exec) {
+        return NULL;
+    }
+    gt_lock(&exec->lock);
+    if (context_has_ended(exec)) {
+        /* The shadow and `last_launch` went with it. */
+        gt_cu_exec_drop_shadow(exec);
+        exec->last_launched = 0;
+    }
+    return exec;
+}
+
+bool gt_cu_exec_enter(const struct gt_cu_exec *exec, int *saved) {
+    return exec->context && !context_has_ended(exec) &&
+           gt_cu_ops.enter(exec->context->handle, saved);
+}
+
+uint64_t gt_cu_exec_plan(struct gt_cu_exec *exec) {
+    if (!exec->plan_is_current) {
+        struct gt_cu_plan *old = exec->plan;
+        bool unsure = exec->lost_track ||
+                      (exec->instantiate_flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
+        exec->plan = gt_cu_plan_take(&exec->outline, exec->shadow, unsure ? GT_PLAN_INCOMPLETE : 0);
+        exec->plan_is_current = exec->plan != NULL;
+        gt_cu_plan_give(old);
+    }
+    return exec->plan ? exec->plan->id : 0;
+}
+
+void gt_cu_exec_drop_shadow(struct gt_cu_exec *exec) {
+    int saved;
+    if (!exec->shadow) {
+        return;
+    }
+    bool entered = gt_cu_exec_enter(exec, &saved);
+    gt_cu_shadow_free(exec->shadow, entered);
+    exec->shadow = NULL;
+    exec->plan_is_current = false;
+    if (entered) {
+        gt_cu_ops.leave(saved);
+    }
+}
+
+/* For one that is no longer in the table. A launch that the driver has accepted may still hold its
+ * lock. Takes NULL. */
+static void release(struct gt_cu_exec *exec) {
+    if (!exec) {
+        return;
+    }
+    gt_lock(&exec->lock);
+    gt_cu_exec_drop_shadow(exec);
+    if (exec->last_launch && !context_has_ended(exec)) {
+        gt_cu_ops.destroy_event(exec->last_launch);
+    }
+    gt_cu_plan_give(exec->plan);
+    gt_cu_outline_free(&exec->outline);
+    gt_idmap_clear(&exec->indexes, NULL);
+    gt_unlock(&exec->lock);
+    free(exec);
+}
+
+static bool release_if_context_ended(void *value, void *user) {
+    (void)user;
+    bool ended = context_has_ended(value);
+    if (ended) {
+        release(value);
+    }
+    return ended;
+}
+
+void gt_cu_exec_end(CUgraphExec handle) {
+    gt_lock(&table_lock);
+    struct gt_cu_exec *exec = gt_idmap_take(&by_handle, (uintptr_t)handle);
+    gt_unlock(&table_lock);
+    release(exec);
+}
+
+/* Executables die with their context, unseen. They are looked for when another context appears. */
+static bool enrol(CUgraphExec handle, struct gt_cu_exec *exec) {
+    gt_lock(&table_lock);
+    if (swept_for_context < exec->context_id) {
+        swept_for_context = exec->context_id;
+        gt_idmap_remove_if(&by_handle, release_if_context_ended, NULL);
+    }
+    bool done = gt_idmap_put(&by_handle, (uintptr_t)handle, exec);
+    gt_unlock(&table_lock);
+    return done;
+}
+
+/* A kernel can launch the program's own executable, and ask which one it is running in. */
+static void add_shadow(struct gt_cu_exec *exec, CUgraph graph) {
+    CUevent event;
+    int saved;
+    if ((exec->instantiate_flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) ||
+        !gt_cu_exec_enter(exec, &saved)) {
+        return;
+    }
+    if (gt_cu.create_event(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
+        exec->last_launch = event;
+        exec->shadow = gt_cu_shadow_new(graph, &exec->outline, exec->instantiate_flags);
+        exec->shadow_number = 1;
+    }
+    gt_cu_ops.leave(saved);
+}
+
+void gt_cu_exec_made(struct gt_hook_call *c, CUgraphExec handle, CUgraph graph, uint64_t flags) {
+    gt_cu_exec_end(handle); /* its last owner may have gone with a context */
+    struct gt_cu_exec *exec = calloc(1, sizeof *exec);
+    if (!exec) {
+        return;
+    }
+    exec->context = gt_cu_context_current();
+    exec->context_id = exec->context ? exec->context->id : 0;
+    exec->instantiate_flags = flags;
+    bool known = gt_cu_outline_read(&exec->outline, graph,
+                                    (struct gt_cu_reader){c->scope.thread, exec->context});
+    if (known && gt_config.times_nodes) {
+        add_shadow(exec, graph);
+    }
+    if (!known || !enrol(handle, exec)) {
+        release(exec);
+    }
+}

@@ -1,0 +1,293 @@
+#include "preload/cuda/graph/outline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/util/idmap.h"
+#include "preload/cuda/graph/work.h"
+
+/* A node while its graph is being put in order. */
+struct vertex {
+    CUgraphNode handle;
+    size_t first_edge, edge_count, edges_followed;
+    struct vertex *entered_from;
+    size_t index; /* in the outline, once it is there */
+    bool entered, has_dependents;
+};
+
+/* One graph, without those inside it. */
+struct level {
+    struct vertex *vertices;
+    size_t count;
+    struct gt_idmap by_handle;
+    CUgraphNode *sources; /* of each vertex's edges in turn */
+    CUgraphEdgeData *data;
+    size_t edge_count;
+};
+
+struct reading {
+    struct gt_cu_outline *outline;
+    struct gt_cu_reader reader;
+    size_t node_room, edge_room;
+    size_t nodes_promised, edges_promised;
+};
+
+static bool read_graph(struct reading *reading, CUgraph graph);
+
+static bool list_dependencies(CUgraphNode node, CUgraphNode *sources, CUgraphEdgeData *data,
+                              size_t *count) {
+    return (gt_cu_graph.dependencies_v2
+                ? gt_cu_graph.dependencies_v2(node, sources, data, count)
+                : gt_cu_graph.dependencies(node, sources, count)) == CUDA_SUCCESS;
+}
+
+static bool list_vertices(struct level *level, CUgraph graph) {
+    size_t count = 0;
+    if (gt_cu_graph.nodes(graph, NULL, &count) != CUDA_SUCCESS) {
+        return false;
+    }
+    CUgraphNode *handles = calloc(count + 1, sizeof(CUgraphNode));
+    level->vertices = calloc(count + 1, sizeof *level->vertices);
+    bool whole = handles && level->vertices &&
+                 (!count || gt_cu_graph.nodes(graph, handles, &count) == CUDA_SUCCESS);
+    for (; whole && level->count < count; level->count++) {
+        struct vertex *vertex = &level->vertices[level->count];
+        vertex->handle = handles[level->count];
+        vertex->first_edge = level->edge_count;
+        whole = gt_idmap_put(&level->by_handle, (uintptr_t)vertex->handle, vertex) &&
+                list_dependencies(vertex->handle, NULL, NULL, &vertex->edge_count);
+        level->edge_count += vertex->edge_count;
+    }
+    free(handles);
+    return whole;
+}
+
+static struct vertex *source_of(const struct level *level, size_t edge) {
+    return gt_idmap_get(&level->by_handle, (uintptr_t)level->sources[edge]);
+}
+
+static bool list_edges(struct level *level) {
+    level->sources = calloc(level->edge_count + 1, sizeof(CUgraphNode));
+    level->data = calloc(level->edge_count + 1, sizeof *level->data);
+    bool whole = level->sources && level->data;
+    for (size_t i = 0; whole && i < level->count; i++) {
+        const struct vertex *vertex = &level->vertices[i];
+        size_t count = vertex->edge_count;
+        whole = !count || list_dependencies(vertex->handle, level->sources + vertex->first_edge,
+                                            level->data + vertex->first_edge, &count);
+    }
+    for (size_t edge = 0; whole && edge < level->edge_count; edge++) {
+        struct vertex *source = source_of(level, edge);
+        whole = source != NULL;
+        if (source) {
+            source->has_dependents = true;
+        }
+    }
+    return whole;
+}
+
+/* Returns NULL, and leaves the array as it is, when out of memory. */
+static void *grown(void *array, size_t *room, size_t needed, size_t item_bytes) {
+    if (array && needed <= *room) {
+        return array;
+    }
+    *room = needed > 2 * *room ? needed : 2 * *room;
+    return reallocarray(array, *room + 1, item_bytes);
+}
+
+static bool make_room(struct reading *reading, const struct level *level) {
+    struct gt_cu_outline *outline = reading->outline;
+    reading->nodes_promised += level->count;
+    reading->edges_promised += level->edge_count;
+    struct gt_cu_node *nodes =
+        grown(outline->nodes, &reading->node_room, reading->nodes_promised, sizeof *nodes);
+    outline->nodes = nodes ? nodes : outline->nodes;
+    struct gt_cu_edge *edges =
+        grown(outline->edges, &reading->edge_room, reading->edges_promised, sizeof *edges);
+    outline->edges = edges ? edges : outline->edges;
+    return nodes && edges;
+}
+
+/* By number, because the driver may be newer than the headers. The value begins with an int. */
+static bool is_device_updatable(CUgraphNode node) {
+    const CUkernelNodeAttrID device_updatable = 13;
+    CUkernelNodeAttrValue value = {0};
+    int updatable = 0;
+    if (gt_cu_graph.kernel_attribute(node, device_updatable, &value) == CUDA_SUCCESS) {
+        memcpy(&updatable, &value, sizeof updatable);
+    }
+    return updatable != 0;
+}
+
+static void note_unknown(struct gt_cu_outline *outline) {
+    outline->plan_flags |= GT_PLAN_INCOMPLETE;
+    outline->unique = true;
+}
+
+static void read_kernel(struct reading *reading, struct gt_cu_node *node) {
+    const struct gt_context *context = reading->reader.context;
+    union {
+        CUDA_KERNEL_NODE_PARAMS_v1 v1;
+        CUDA_KERNEL_NODE_PARAMS_v2 v2;
+    } params = {.v2 = {0}};
+    if ((gt_cu_graph.kernel_v2 ? gt_cu_graph.kernel_v2(node->handle, &params.v2)
+                               : gt_cu_graph.kernel(node->handle, &params.v1)) == CUDA_SUCCESS) {
+        node->work = gt_cu_work_of_kernel(reading->reader, &params, params.v2.kern);
+    }
+    if (!node->work.kernel || is_device_updatable(node->handle)) {
+        note_unknown(reading->outline);
+    }
+    /* Our events belong to one context. */
+    reading->outline->unique |= params.v2.ctx && (!context || params.v2.ctx != context->handle);
+}
+
+static void read_transfer(struct gt_cu_outline *outline, struct gt_cu_node *node) {
+    CUDA_MEMCPY3D copy;
+    CUDA_MEMSET_NODE_PARAMS fill;
+    if (node->type == CU_GRAPH_NODE_TYPE_MEMCPY &&
+        gt_cu_graph.copy(node->handle, &copy) == CUDA_SUCCESS) {
+        node->work = gt_cu_work_of_copy(outline, &copy);
+    } else if (node->type == CU_GRAPH_NODE_TYPE_MEMSET &&
+               gt_cu_graph.fill(node->handle, &fill) == CUDA_SUCCESS) {
+        node->work = gt_cu_work_of_fill(&fill);
+    } else {
+        note_unknown(outline);
+    }
+}
+
+/* May move the outline's nodes. */
+static bool read_contents(struct reading *reading, struct gt_cu_node *node) {
+    struct gt_cu_outline *outline = reading->outline;
+    CUgraph child;
+    switch ((unsigned)node->type) { /* the headers' enumeration may lack some */
+    case CU_GRAPH_NODE_TYPE_GRAPH:
+        return gt_cu_graph.child(node->handle, &child) == CUDA_SUCCESS &&
+               read_graph(reading, child);
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+        read_kernel(reading, node);
+        break;
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+    case CU_GRAPH_NODE_TYPE_MEMSET:
+        read_transfer(outline, node);
+        break;
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+        outline->plan_flags |= GT_PLAN_CONDITIONAL;
+        outline->unique = true;
+        break;
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+    case CU_GRAPH_NODE_TYPE_MEM_FREE:
+        outline->allocates = outline->unique = true;
+        break;
+    case CU_GRAPH_NODE_TYPE_HOST:
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
+    case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
+        outline->waits = true;
+        break;
+    case CU_GRAPH_NODE_TYPE_EMPTY:
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
+        break;
+    default:
+        note_unknown(outline);
+    }
+    return true;
+}
+
+/* A dependent launch is allowed to overlap, never promised to. Any other edge that does not wait
+ * for its source's end is there so that two things run at once. */
+static bool may_become_plain(CUgraphEdgeData data, CUgraphNodeType to) {
+    return memcmp(&data, &(CUgraphEdgeData){0}, sizeof data) == 0 ||
+           (data.type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC && to == CU_GRAPH_NODE_TYPE_KERNEL &&
+            data.from_port <= CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC && !data.to_port);
+}
+
+static bool append(struct reading *reading, const struct level *level, struct vertex *vertex) {
+    struct gt_cu_outline *outline = reading->outline;
+    vertex->index = outline->count++;
+    struct gt_cu_node *node = &outline->nodes[vertex->index];
+    *node = (struct gt_cu_node){.handle = vertex->handle,
+                                .first_edge = outline->edge_count,
+                                .edge_count = vertex->edge_count};
+    if (gt_cu_graph.type(node->handle, &node->type) != CUDA_SUCCESS) {
+        return false;
+    }
+    for (size_t edge = vertex->first_edge; edge < vertex->first_edge + vertex->edge_count; edge++) {
+        outline->edges[outline->edge_count++] =
+            (struct gt_cu_edge){source_of(level, edge)->index, level->data[edge]};
+        outline->unique |= !may_become_plain(level->data[edge], node->type);
+    }
+    bool whole = read_contents(reading, node);
+    outline->nodes[vertex->index].end = outline->count;
+    return whole;
+}
+
+/* Depth first, without recursion: a chain may be longer than any stack. */
+static bool append_with_ancestors(struct reading *reading, const struct level *level,
+                                  struct vertex *vertex) {
+    while (vertex) {
+        if (vertex->edges_followed == vertex->edge_count) {
+            if (!append(reading, level, vertex)) {
+                return false;
+            }
+            vertex = vertex->entered_from;
+            continue;
+        }
+        struct vertex *source = source_of(level, vertex->first_edge + vertex->edges_followed++);
+        if (!source->entered) {
+            source->entered = true;
+            source->entered_from = vertex;
+            vertex = source;
+        }
+    }
+    return true;
+}
+
+static bool read_graph(struct reading *reading, CUgraph graph) {
+    struct level level = {0};
+    size_t sinks = 0;
+    bool whole = list_vertices(&level, graph) && list_edges(&level) && make_room(reading, &level);
+    for (size_t i = 0; whole && i < level.count; i++) {
+        if (!level.vertices[i].has_dependents) {
+            sinks++;
+            whole = append_with_ancestors(reading, &level, &level.vertices[i]);
+        }
+    }
+    reading->outline->several_sinks |= sinks > 1;
+    gt_idmap_clear(&level.by_handle, NULL);
+    free(level.vertices);
+    free(level.sources);
+    free(level.data);
+    return whole;
+}
+
+bool gt_cu_outline_read(struct gt_cu_outline *outline, CUgraph graph, struct gt_cu_reader reader) {
+    *outline = (struct gt_cu_outline){0};
+    if (gt_cu_graph.can_read &&
+        read_graph(&(struct reading){.outline = outline, .reader = reader}, graph)) {
+        return true;
+    }
+    gt_cu_outline_free(outline);
+    return false;
+}
+
+void gt_cu_outline_free(struct gt_cu_outline *outline) {
+    free(outline->nodes);
+    free(outline->edges);
+    *outline = (struct gt_cu_outline){0};
+}
+
+bool gt_cu_outline_matches(const struct gt_cu_outline *whole, size_t first, size_t end,
+                           const struct gt_cu_outline *part) {
+    bool same = part->count == end - first;
+    for (size_t i = 0; same && i < part->count; i++) {
+        const struct gt_cu_node *a = &whole->nodes[first + i];
+        const struct gt_cu_node *b = &part->nodes[i];
+        same = a->type == b->type && a->edge_count == b->edge_count && a->end == first + b->end;
+        for (size_t edge = 0; same && edge < a->edge_count; edge++) {
+            same = whole->edges[a->first_edge + edge].from ==
+                   first + part->edges[b->first_edge + edge].from;
+        }
+    }
+    return same;
+}

@@ -1,0 +1,124 @@
+#include "preload/cuda/graph/plans.h"
+
+#include <stdlib.h>
+
+#include "formats/util/idmap.h"
+
+enum {
+    /* A plan is restated within one frame, and should not fill a segment by itself. */
+    MAX_NODES = 100000,
+    /* A program that updates or rebuilds a graph at every step soon comes back to the same plan. */
+    IDLE_PLANS = 16,
+    IDLE_NODES = 32768,
+};
+
+static struct gt_lock lock;
+static struct gt_idmap by_content;
+static struct gt_cu_plan *idle; /* newest first */
+
+static bool runs(const struct gt_cu_node *node) {
+    return !node->disabled && (node->work.kernel || node->work.bytes);
+}
+
+static struct gt_rec_node marked(const struct gt_cu_outline *outline,
+                                 const struct gt_cu_shadow *shadow, size_t index) {
+    struct gt_rec_node node = outline->nodes[index].work;
+    if (shadow) {
+        node.start_mark = shadow->twins[index].start_mark;
+        node.end_mark = shadow->twins[index].end_mark;
+    }
+    return node;
+}
+
+/* Counts the nodes into `plan`, and returns a hash of all that it would say. */
+static uint64_t survey(const struct gt_cu_outline *outline, const struct gt_cu_shadow *shadow,
+                       struct gt_rec_plan *plan) {
+    uint64_t content = GT_HASH_START;
+    for (size_t i = 0; i < outline->count; i++) {
+        if (!runs(&outline->nodes[i])) {
+            continue;
+        }
+        if (plan->nodes == MAX_NODES) {
+            plan->flags |= GT_PLAN_INCOMPLETE;
+        } else {
+            struct gt_rec_node node = marked(outline, shadow, i);
+            content = gt_hash_bytes(content, &node, sizeof node);
+            plan->nodes++;
+        }
+    }
+    return gt_hash_bytes(content, plan, sizeof *plan);
+}
+
+static uint64_t define(const struct gt_cu_outline *outline, const struct gt_cu_shadow *shadow,
+                       struct gt_rec_plan plan) {
+    uint64_t id = gt_define(&(struct gt_record){GT_REC_PLAN, .plan = plan});
+    for (size_t i = 0, left = plan.nodes; left; i++) {
+        if (runs(&outline->nodes[i])) {
+            struct gt_record record = {GT_REC_NODE, .node = marked(outline, shadow, i)};
+            record.node.plan = id;
+            gt_define(&record);
+            left--;
+        }
+    }
+    return id;
+}
+
+static void leave_idle(const struct gt_cu_plan *plan) {
+    struct gt_cu_plan **link = &idle;
+    while (*link != plan) {
+        link = &(*link)->next_idle;
+    }
+    *link = plan->next_idle;
+}
+
+struct gt_cu_plan *gt_cu_plan_take(const struct gt_cu_outline *outline,
+                                   const struct gt_cu_shadow *shadow, uint64_t more_flags) {
+    struct gt_rec_plan record = {.marks = shadow ? shadow->mark_count : 0,
+                                 .flags = outline->plan_flags | more_flags};
+    uint64_t content = survey(outline, shadow, &record);
+    gt_lock(&lock);
+    struct gt_cu_plan *plan = gt_idmap_get(&by_content, content);
+    if (plan) {
+        if (!plan->users++) {
+            leave_idle(plan);
+        }
+    } else if ((plan = malloc(sizeof *plan)) && gt_idmap_put(&by_content, content, plan)) {
+        *plan =
+            (struct gt_cu_plan){define(outline, shadow, record), content, record.nodes, 1, NULL};
+    } else {
+        free(plan);
+        plan = NULL;
+    }
+    gt_unlock(&lock);
+    return plan;
+}
+
+static void retire_excess(void) {
+    size_t plans = 0;
+    uint64_t nodes = 0;
+    for (struct gt_cu_plan **link = &idle, *plan; (plan = *link);) {
+        if (plans < IDLE_PLANS && nodes + plan->nodes <= IDLE_NODES) {
+            plans++;
+            nodes += plan->nodes;
+            link = &plan->next_idle;
+        } else {
+            *link = plan->next_idle;
+            gt_retire(plan->id);
+            gt_idmap_take(&by_content, plan->content);
+            free(plan);
+        }
+    }
+}
+
+void gt_cu_plan_give(struct gt_cu_plan *plan) {
+    if (!plan) {
+        return;
+    }
+    gt_lock(&lock);
+    if (!--plan->users) {
+        plan->next_idle = idle;
+        idle = plan;
+        retire_excess();
+    }
+    gt_unlock(&lock);
+}

@@ -1,0 +1,158 @@
+#include "preload/cuda/graph/updates.h"
+
+#include <string.h>
+
+#include "preload/cuda/event_ops.h"
+
+static void lose_track(struct gt_cu_exec *exec) {
+    exec->plan_is_current &= exec->lost_track;
+    exec->lost_track = true;
+    gt_cu_exec_drop_shadow(exec);
+}
+
+static void set_work(struct gt_cu_exec *exec, size_t index, const struct gt_rec_node *work) {
+    struct gt_rec_node *old = &exec->outline.nodes[index].work;
+    if (memcmp(old, work, sizeof *old) != 0) {
+        *old = *work;
+        exec->plan_is_current = false;
+    }
+}
+
+static bool find_node(struct gt_cu_exec *exec, CUgraphNode node, size_t *index) {
+    for (size_t i = exec->indexes.count; i < exec->outline.count; i++) {
+        if (!gt_idmap_put(&exec->indexes, (uintptr_t)exec->outline.nodes[i].handle,
+                          (void *)(i + 1))) {
+            return false;
+        }
+    }
+    *index = (uintptr_t)gt_idmap_get(&exec->indexes, (uintptr_t)node) - 1;
+    return *index < exec->outline.count;
+}
+
+bool gt_cu_change_begin(struct gt_cu_change *change, struct gt_hook_call *c, CUgraphExec handle,
+                        CUgraphNode node) {
+    struct gt_cu_exec *exec = gt_cu_exec_lock(handle);
+    if (!exec) {
+        return false;
+    }
+    *change = (struct gt_cu_change){.exec = exec, .reader = {c->scope.thread, exec->context}};
+    bool found = find_node(exec, node, &change->index);
+    /* The nodes of a conditional's body are not in the plan, and it has no shadow. */
+    if (found ? exec->pairing_unsure : !(exec->outline.plan_flags & GT_PLAN_CONDITIONAL)) {
+        lose_track(exec);
+    }
+    if (!found) {
+        gt_unlock(&exec->lock);
+    } else if (exec->shadow && gt_cu_exec_enter(exec, &change->saved)) {
+        change->shadow = exec->shadow->exec;
+        change->twin = exec->shadow->twins[change->index].node;
+    }
+    return found;
+}
+
+static void finish(struct gt_cu_change *change, bool repeated) {
+    if (change->shadow) {
+        gt_cu_ops.leave(change->saved);
+    }
+    if (!repeated) {
+        gt_cu_exec_drop_shadow(change->exec);
+    }
+    gt_unlock(&change->exec->lock);
+}
+
+void gt_cu_change_end(struct gt_cu_change *change, struct gt_rec_node work, bool repeated) {
+    set_work(change->exec, change->index, &work);
+    finish(change, repeated);
+}
+
+void gt_cu_update_enabled(struct gt_hook_call *c, CUgraphExec handle, CUgraphNode node,
+                          bool enabled) {
+    struct gt_cu_change change;
+    if (gt_cu_change_begin(&change, c, handle, node)) {
+        bool *disabled = &change.exec->outline.nodes[change.index].disabled;
+        change.exec->plan_is_current &= *disabled == !enabled;
+        *disabled = !enabled;
+        finish(&change, change.shadow && gt_cu_graph.set_enabled(change.shadow, change.twin,
+                                                                 enabled) == CUDA_SUCCESS);
+    }
+}
+
+/* Takes the work of `from`, which matches the nodes from `first` on. They keep their handles, and
+ * those that are disabled stay so, which `from` is told. */
+static void take_work(struct gt_cu_exec *exec, size_t first, struct gt_cu_outline *from) {
+    bool any_disabled = false;
+    for (size_t i = 0; i < from->count; i++) {
+        const struct gt_cu_node *node = &exec->outline.nodes[first + i];
+        exec->pairing_unsure |= from->several_sinks && node->handle != from->nodes[i].handle;
+        any_disabled |= from->nodes[i].disabled = node->disabled;
+        set_work(exec, first + i, &from->nodes[i].work);
+    }
+    exec->plan_is_current &= !(from->plan_flags & ~exec->outline.plan_flags);
+    exec->outline.plan_flags |= from->plan_flags;
+    if (any_disabled && exec->pairing_unsure) {
+        lose_track(exec);
+    }
+}
+
+void gt_cu_update_child(struct gt_hook_call *c, CUgraphExec handle, CUgraphNode node,
+                        CUgraph graph) {
+    struct gt_cu_change change;
+    struct gt_cu_outline child;
+    if (!gt_cu_change_begin(&change, c, handle, node)) {
+        return;
+    }
+    struct gt_cu_exec *exec = change.exec;
+    size_t first = change.index + 1;
+    if (gt_cu_outline_read(&child, graph, change.reader) &&
+        gt_cu_outline_matches(&exec->outline, first, exec->outline.nodes[change.index].end,
+                              &child)) {
+        take_work(exec, first, &child);
+    } else {
+        lose_track(exec);
+    }
+    bool repeated = change.shadow && exec->shadow &&
+                    gt_cu_shadow_set_child(exec->shadow, change.index, graph, &child);
+    gt_cu_outline_free(&child);
+    finish(&change, repeated);
+}
+
+/* A new one costs more than an update of the old, but runs exactly what `graph` says, however the
+ * driver would have paired the nodes, and lets go of the old graph's user objects. */
+static void replace_shadow(struct gt_cu_exec *exec, CUgraph graph,
+                           const struct gt_cu_outline *outline) {
+    struct gt_cu_shadow *shadow = NULL;
+    bool plan_was_current = exec->plan_is_current;
+    int saved;
+    gt_cu_exec_drop_shadow(exec);
+    if (gt_cu_exec_enter(exec, &saved)) {
+        shadow = gt_cu_shadow_new(graph, outline, exec->instantiate_flags);
+        gt_cu_ops.leave(saved);
+    }
+    exec->shadow = shadow;
+    exec->shadow_number++;
+    exec->plan_is_current = plan_was_current && shadow;
+}
+
+void gt_cu_update_whole(struct gt_hook_call *c, CUgraphExec handle, CUgraph graph) {
+    struct gt_cu_exec *exec = gt_cu_exec_lock(handle);
+    struct gt_cu_outline outline;
+    if (!exec) {
+        return;
+    }
+    if (gt_cu_outline_read(&outline, graph,
+                           (struct gt_cu_reader){c->scope.thread, exec->context}) &&
+        gt_cu_outline_matches(&exec->outline, 0, exec->outline.count, &outline)) {
+        take_work(exec, 0, &outline);
+        if (exec->shadow) {
+            replace_shadow(exec, graph, &outline);
+        }
+        gt_cu_outline_free(&outline);
+    } else {
+        lose_track(exec);
+        gt_cu_outline_free(&exec->outline);
+        gt_idmap_clear(&exec->indexes, NULL);
+        exec->outline = outline;
+        exec->plan_is_current = false;
+    }
+    gt_unlock(&exec->lock);
+}

@@ -1,0 +1,21 @@
+/* A graph node's parameters, as a plan states them. They must be ones that the driver accepted. */
+#ifndef GT_PRELOAD_CUDA_GRAPH_WORK_H
+#define GT_PRELOAD_CUDA_GRAPH_WORK_H
+
+#include "preload/cuda/graph/outline.h"
+
+/* `params` is any variant of CUDA_KERNEL_NODE_PARAMS, and `kernel` its `kern` if it has one. */
+struct gt_rec_node gt_cu_work_of_kernel(struct gt_cu_reader reader, const void *params,
+                                        CUkernel kernel);
+struct gt_rec_node gt_cu_work_of_copy(const struct gt_cu_outline *outline,
+                                      const CUDA_MEMCPY3D *params);
+
+/* `params` is any variant of CUDA_MEMSET_NODE_PARAMS. */
+struct gt_rec_node gt_cu_work_of_fill(const void *params);
+
+/* All zeros for a type that is none of those. */
+struct gt_rec_node gt_cu_work_of_any(struct gt_cu_reader reader,
+                                     const struct gt_cu_outline *outline,
+                                     const CUgraphNodeParams *params);
+
+#endif

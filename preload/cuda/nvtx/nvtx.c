@@ -1,0 +1,238 @@
+/* NVTX's functions. Each library has its own copy of NVTX, which at its first call loads what
+ * NVTX_INJECTION64_PATH names and has that fill in its function pointers. */
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "preload/cuda/nvtx/abi.h"
+#include "preload/cuda/streams.h"
+#include "preload/process/annotation_api.h"
+
+/* Room for a wide string as UTF-8. */
+struct utf8 {
+    char bytes[4096];
+};
+
+static _Atomic uint64_t last_range;
+
+/* By hand, because wcstombs follows the traced program's locale. */
+static struct gt_text narrow(const wchar_t *wide, struct utf8 *room) {
+    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
+    size_t size = 0;
+    for (; wide && *wide && size + sizeof leads <= sizeof room->bytes; wide++) {
+        uint32_t code = (uint32_t)*wide;
+        code = code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0xfffd : code;
+        unsigned more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+        room->bytes[size++] = (char)(leads[more] | code >> 6 * more);
+        while (more--) {
+            room->bytes[size++] = (char)(0x80 | (code >> 6 * more & 0x3f));
+        }
+    }
+    return (struct gt_text){room->bytes, size};
+}
+
+static struct gt_text text_of(int32_t type, const void *message, struct utf8 *room) {
+    if (type == GT_NVTX_REGISTERED && message) {
+        return ((const struct gt_string *)message)->text;
+    }
+    return type == GT_NVTX_WIDE ? narrow(message, room)
+                                : gt_text_of(type == GT_NVTX_NARROW ? message : NULL);
+}
+
+static struct gt_domain *or_default(struct gt_domain *domain) {
+    return domain ? domain : &gt_nvtx_default_domain;
+}
+
+static struct gt_annotation *plain(struct gt_annotation *out, struct gt_text text) {
+    *out = (struct gt_annotation){&gt_nvtx_default_domain, .record.text = text};
+    return out;
+}
+
+/* Programs often leave the version and size at 0, and NVIDIA's tools accept that. */
+static struct gt_annotation *described(struct gt_annotation *out, struct gt_domain *domain,
+                                       const struct gt_nvtx_event *event, struct utf8 *room) {
+    bool whole = event && (!event->size || event->size >= sizeof *event);
+    plain(out, whole ? text_of(event->message_type, event->message, room) : gt_text_of(NULL));
+    out->domain = or_default(domain);
+    if (!whole) {
+        return out;
+    }
+    out->record.category = event->category;
+    out->record.color_plus_1 =
+        event->color_type == GT_NVTX_COLOR_ARGB ? (uint64_t)event->color + 1 : 0;
+    if (event->payload_type > GT_PAYLOAD_NONE && event->payload_type <= GT_PAYLOAD_FLOAT) {
+        out->record.payload_kind = (uint64_t)event->payload_type;
+        out->record.payload =
+            event->payload_type >= GT_PAYLOAD_UINT32 ? (uint32_t)event->payload : event->payload;
+    }
+    return out;
+}
+
+static uint64_t start(struct gt_annotation *annotation) {
+    annotation->record.range = ++last_range;
+    gt_annotate_start(annotation);
+    return annotation->record.range;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type, and a keyword or nothing */
+#define FORMS(Result, Name, returns, function)                                                    \
+    static Result Domain##Name##Ex(struct gt_domain *domain, const struct gt_nvtx_event *event) { \
+        struct gt_annotation annotation;                                                          \
+        struct utf8 room;                                                                         \
+        returns function(described(&annotation, domain, event, &room));                           \
+    }                                                                                             \
+    static Result Name##Ex(const struct gt_nvtx_event *event) {                                   \
+        returns Domain##Name##Ex(NULL, event);                                                    \
+    }                                                                                             \
+    static Result Name##A(const char *text) {                                                     \
+        struct gt_annotation annotation;                                                          \
+        returns function(plain(&annotation, gt_text_of(text)));                                   \
+    }                                                                                             \
+    static Result Name##W(const wchar_t *text) {                                                  \
+        returns Name##Ex(&(struct gt_nvtx_event){.message_type = GT_NVTX_WIDE, .message = text}); \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+FORMS(void, Mark, , gt_annotate_mark)
+FORMS(uint64_t, RangeStart, return, start)
+FORMS(int, RangePush, return, gt_annotate_push)
+
+static void DomainRangeEnd(struct gt_domain *domain, uint64_t range) {
+    gt_annotate_end(or_default(domain), range);
+}
+
+static void RangeEnd(uint64_t range) {
+    DomainRangeEnd(NULL, range);
+}
+
+static int DomainRangePop(struct gt_domain *domain) {
+    return gt_annotate_pop(or_default(domain));
+}
+
+static int RangePop(void) {
+    return DomainRangePop(NULL);
+}
+
+static void DomainNameCategoryA(struct gt_domain *domain, uint32_t category, const char *name) {
+    gt_annotate_name_category(or_default(domain), category, gt_text_of(name));
+}
+
+static void DomainNameCategoryW(struct gt_domain *domain, uint32_t category, const wchar_t *name) {
+    struct utf8 room;
+    gt_annotate_name_category(or_default(domain), category, narrow(name, &room));
+}
+
+static void NameCategoryA(uint32_t category, const char *name) {
+    DomainNameCategoryA(NULL, category, name);
+}
+
+static void NameCategoryW(uint32_t category, const wchar_t *name) {
+    DomainNameCategoryW(NULL, category, name);
+}
+
+static uint64_t own_tid(void) {
+    return (uint64_t)syscall(SYS_gettid);
+}
+
+/* Many programs pass pthread_self(), cut to 32 bits, where NVTX asks for the tid. */
+static void name_thread(uint32_t tid, struct gt_text name) {
+    gt_annotate_name_thread(tid == (uint32_t)pthread_self() ? own_tid() : tid, name);
+}
+
+static void NameOsThreadA(uint32_t tid, const char *name) {
+    name_thread(tid, gt_text_of(name));
+}
+
+static void NameOsThreadW(uint32_t tid, const wchar_t *name) {
+    struct utf8 room;
+    name_thread(tid, narrow(name, &room));
+}
+
+static void NameCuStreamA(const void *stream, const char *name) {
+    gt_annotate_name_stream(gt_cu_stream_named, stream, gt_text_of(name));
+}
+
+static void NameCuStreamW(const void *stream, const wchar_t *name) {
+    struct utf8 room;
+    gt_annotate_name_stream(gt_cu_stream_named, stream, narrow(name, &room));
+}
+
+#define NameCudaStreamA NameCuStreamA
+#define NameCudaStreamW NameCuStreamW
+
+/* The handle is good only for nvtxDomainResourceDestroy, which does nothing here. */
+static const void *DomainResourceCreate(struct gt_domain *domain,
+                                        const struct gt_nvtx_resource *resource) {
+    struct utf8 room;
+    int32_t type = resource ? resource->type : 0;
+    if (type == GT_NVTX_DRIVER_STREAM || type == GT_NVTX_RUNTIME_STREAM) {
+        gt_annotate_name_stream(gt_cu_stream_named, (void *)(uintptr_t)resource->identifier,
+                                text_of(resource->message_type, resource->message, &room));
+    } else if (type == GT_NVTX_NATIVE_THREAD ||
+               (type == GT_NVTX_POSIX_THREAD && resource->identifier == pthread_self())) {
+        name_thread((uint32_t)resource->identifier,
+                    text_of(resource->message_type, resource->message, &room));
+    }
+    return or_default(domain);
+}
+
+static const struct gt_string *register_string(struct gt_text text) {
+    int saved_errno = errno;
+    const struct gt_string *string = gt_string_of(text);
+    errno = saved_errno;
+    return string;
+}
+
+static const struct gt_string *DomainRegisterStringA(struct gt_domain *domain, const char *text) {
+    (void)domain;
+    return register_string(gt_text_of(text));
+}
+
+static const struct gt_string *DomainRegisterStringW(struct gt_domain *domain,
+                                                     const wchar_t *text) {
+    struct utf8 room;
+    (void)domain;
+    return register_string(narrow(text, &room));
+}
+
+static struct gt_domain *create_domain(struct gt_text name) {
+    int saved_errno = errno;
+    struct gt_domain *domain = gt_domain_named(name);
+    errno = saved_errno;
+    return domain;
+}
+
+static struct gt_domain *DomainCreateA(const char *name) {
+    return create_domain(gt_text_of(name));
+}
+
+static struct gt_domain *DomainCreateW(const wchar_t *name) {
+    struct utf8 room;
+    return create_domain(narrow(name, &room));
+}
+
+GT_EXPORT int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id));
+
+/* What is left unset, NVTX makes a no-op. Returns 0 for a failure. */
+int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id)) {
+#define ROW(module, slot, Name) {GT_NVTX_##module, slot, (gt_nvtx_function *)(Name)},
+    static const struct {
+        enum gt_nvtx_module module;
+        unsigned slot;
+        gt_nvtx_function *function;
+    } rows[] = {GT_NVTX_FUNCTIONS(ROW)};
+    const struct gt_nvtx_callbacks *callbacks = get_table(GT_NVTX_CALLBACKS_TABLE);
+    if (!callbacks || callbacks->size < sizeof *callbacks) {
+        return 0;
+    }
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+        gt_nvtx_function ***slots = NULL;
+        unsigned count = 0;
+        if (callbacks->get_slots(rows[i].module, &slots, &count) && rows[i].slot < count &&
+            slots[rows[i].slot]) {
+            *slots[rows[i].slot] = rows[i].function;
+        }
+    }
+    return 1;
+}

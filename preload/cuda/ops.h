@@ -1,9 +1,0 @@
-/* CUDA's events, as the timer uses them. */
-#ifndef GT_PRELOAD_CUDA_OPS_H
-#define GT_PRELOAD_CUDA_OPS_H
-
-#include "preload/core/vendor.h"
-
-extern const struct gt_vendor_ops gt_cu_ops;
-
-#endif

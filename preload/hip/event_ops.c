@@ -1,0 +1,91 @@
+#include "preload/hip/event_ops.h"
+
+#include "preload/hip/captures.h"
+#include "preload/hip/devices.h"
+#include "preload/hip/errors.h"
+
+/* `saved` is the device to go back to, or -1. */
+static bool enter(void *context, int *saved) {
+    if (!context || !gt_hip_ok(gt_hip.current_device(saved))) {
+        return false;
+    }
+    if (*saved == gt_hip_ordinal_of(context)) {
+        *saved = -1;
+        return true;
+    }
+    return gt_hip_ok(gt_hip.set_device(gt_hip_ordinal_of(context)));
+}
+
+static void leave(int saved) {
+    if (saved >= 0) {
+        gt_hip_ok(gt_hip.set_device(saved));
+    }
+}
+
+static void *create_stream(void) {
+    hipStream_t stream;
+    return gt_hip_ok(gt_hip.create_stream(&stream, hipStreamNonBlocking)) ? stream : NULL;
+}
+
+/* A plain event also flushes the caches to the host, which would count as the work's time. */
+static void *create_event(void) {
+    hipEvent_t event;
+    return gt_hip_ok(gt_hip.create_event(&event, hipEventReleaseToDevice)) ? event : NULL;
+}
+
+static void destroy_event(void *event) {
+    gt_hip_ok(gt_hip.destroy_event(event));
+}
+
+static bool record(void *event, void *stream) {
+    return gt_hip_ok(gt_hip.record_event(event, stream));
+}
+
+static enum gt_progress query(void *event, uint64_t *result) {
+    hipError_t answer = gt_hip.query_event(event);
+    if (gt_hip_ok(answer) || answer == hipErrorNotReady) {
+        return answer == hipSuccess ? GT_DONE : GT_PENDING;
+    }
+    *result = gt_api_result_id(&gt_hip_api, answer);
+    return GT_BROKEN;
+}
+
+static bool elapsed(void *from, void *to, float *milliseconds) {
+    return gt_hip_ok(gt_hip.elapsed(milliseconds, from, to));
+}
+
+/* AMD GPUs share no machine code, so there is no kernel of ours to load. The least work is the
+ * runtime's own kernel filling one word, and a callback holds the stream for a given time. */
+static void *load_spin(void **word) {
+    return gt_hip_ok(gt_hip.allocate(word, sizeof(uint32_t))) ? *word : NULL;
+}
+
+static void hold_stream(hipStream_t stream, hipError_t status, void *duration_ns) {
+    (void)stream;
+    (void)status;
+    gt_sleep_ns((uintptr_t)duration_ns);
+}
+
+static bool launch_spin(void *word, void *stream, uint64_t duration_ns) {
+    return gt_hip_ok(duration_ns ? gt_hip.add_callback(stream, hold_stream, (void *)duration_ns, 0)
+                                 : gt_hip.fill(word, 0, 1, stream));
+}
+
+static void unload_spin(void *word) {
+    gt_hip_ok(gt_hip.release(word));
+}
+
+const struct gt_vendor_ops gt_hip_ops = {
+    .enter = enter,
+    .leave = leave,
+    .may_poll = gt_hip_captures_none,
+    .create_stream = create_stream,
+    .create_event = create_event,
+    .destroy_event = destroy_event,
+    .record = record,
+    .query = query,
+    .elapsed = elapsed,
+    .load_spin = load_spin,
+    .launch_spin = launch_spin,
+    .unload_spin = unload_spin,
+};

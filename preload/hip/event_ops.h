@@ -1,0 +1,9 @@
+/* HIP's events, as the timer uses them. */
+#ifndef GT_PRELOAD_HIP_EVENT_OPS_H
+#define GT_PRELOAD_HIP_EVENT_OPS_H
+
+#include "preload/timing/events/event_ops.h"
+
+extern const struct gt_vendor_ops gt_hip_ops;
+
+#endif

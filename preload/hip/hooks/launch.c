@@ -1,0 +1,189 @@
+/* Kernels, graphs, and the modules that kernels come from. */
+#include "preload/hip/devices.h"
+#include "preload/hip/errors.h"
+#include "preload/hip/hook.h"
+#include "preload/process/lifecycle.h"
+
+/* hipLaunchConfig_t and HIP_LAUNCH_CONFIG, from HIP 7, as far as they are read. */
+struct config {
+    dim3 grid, block;
+    size_t shared_bytes;
+    hipStream_t stream;
+};
+
+struct module_config {
+    dim3 grid, block;
+    unsigned shared_bytes;
+    hipStream_t stream;
+};
+
+/* hipFunctionLaunchParams, from HIP 5.5. */
+struct module_launch {
+    hipFunction_t function;
+    struct module_config config;
+    void **params;
+};
+
+/* A kernel that the compiler's start-up code registered, by the address that stands for it. */
+static const char *describe_registered(void *handle, unsigned device,
+                                       struct gt_rec_kernel *kernel) {
+    hipFuncAttributes attributes;
+    kernel->target = gt_text_of(gt_hip_target(device));
+    if (gt_hip_ok(gt_hip.registered_attributes(&attributes, handle))) {
+        kernel->registers = (uint64_t)attributes.numRegs;
+        kernel->static_shared_bytes = attributes.sharedSizeBytes;
+        kernel->local_bytes = attributes.localSizeBytes;
+    }
+    return gt_hip.registered_name(handle, NULL);
+}
+
+static uint64_t attribute(hipFunction_t function, hipFunction_attribute which) {
+    int value = 0;
+    return gt_hip_ok(gt_hip.function_attribute(&value, which, function)) && value > 0
+               ? (uint64_t)value
+               : 0;
+}
+
+static const char *describe_function(void *handle, unsigned device, struct gt_rec_kernel *kernel) {
+    kernel->target = gt_text_of(gt_hip_target(device));
+    kernel->registers = attribute(handle, HIP_FUNC_ATTRIBUTE_NUM_REGS);
+    kernel->static_shared_bytes = attribute(handle, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    kernel->local_bytes = attribute(handle, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+    return gt_hip.function_name(handle);
+}
+
+static struct gt_rec_launch shape(dim3 grid, dim3 block, uint64_t shared_bytes, uint64_t flags) {
+    return gt_launch_shape(grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, flags);
+}
+
+static unsigned blocks(unsigned threads, unsigned block) {
+    return block ? threads / block + (threads % block != 0) : 0;
+}
+
+/* One call's work is on one stream in a trace, so these launches are only noted as unseen. */
+static void add_launch_on_many(struct gt_hook_call *c, const hipLaunchParams *list,
+                               const struct module_launch *module_list, size_t count) {
+    gt_api_note_unseen(c->entry->name, 0);
+    for (size_t i = 0; i < count; i++) {
+        gt_hook_add_wait(c, list ? list[i].stream : module_list[i].config.stream, GT_WAIT_OTHER, 0);
+    }
+}
+
+/* A plugin is going, and another may get its addresses. The real function returns nothing, which
+ * the caller expects. */
+static int unregister(struct gt_entry *entry, struct gt_route route, void *modules) {
+    void (*real)(void *) = gt_hook_pass(entry, route);
+    if (gt_phase == GT_PHASE_RECORDING) {
+        gt_kernels_forget(NULL);
+    }
+    if (real) {
+        real(modules);
+    }
+    gt_hook_passed();
+    return 0;
+}
+
+/* clang-format off */
+#define SIZES unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
+#define QUEUES(shape, stream) (c->launch = (shape), gt_hook_queue_launch(c, f, stream))
+#define LAUNCHES(describe, shape) QUEUES(shape, stream), gt_hook_add_launch(c, f, describe)
+#define CONFIGURED(describe)                                                                       \
+    p ? QUEUES(shape(p->grid, p->block, p->shared_bytes, 0), p->stream) : NOTHING,                 \
+    gt_hook_add_launch(c, f, describe)
+
+GT_HIP_HOOK_SPT(LaunchKernel, LAUNCH,
+    (const void *f, dim3 grid, dim3 block, void **params, size_t shared, hipStream_t stream),
+    (f, grid, block, params, shared, stream),
+    LAUNCHES(describe_registered, shape(grid, block, shared, 0)))
+GT_HIP_HOOK_SPT(LaunchCooperativeKernel, LAUNCH,
+    (const void *f, dim3 grid, dim3 block, void **params, unsigned shared, hipStream_t stream),
+    (f, grid, block, params, shared, stream),
+    LAUNCHES(describe_registered, shape(grid, block, shared, GT_LAUNCH_COOPERATIVE)))
+GT_HIP_HOOK(ExtLaunchKernel, LAUNCH,
+    (const void *f, dim3 grid, dim3 block, void **params, size_t shared, hipStream_t stream,
+     hipEvent_t start, hipEvent_t stop, int flags),
+    (f, grid, block, params, shared, stream, start, stop, flags),
+    LAUNCHES(describe_registered, shape(grid, block, shared, 0)))
+GT_HIP_HOOK_LATER(LaunchKernelExC, LAUNCH, (const struct config *p, const void *f, void **params),
+    (p, f, params), CONFIGURED(describe_registered))
+
+GT_HIP_HOOK(ModuleLaunchKernel, LAUNCH,
+    (hipFunction_t f, SIZES, unsigned shared, hipStream_t stream, void **params, void **extra),
+    (f, gx, gy, gz, bx, by, bz, shared, stream, params, extra),
+    LAUNCHES(describe_function, gt_launch_shape(gx, gy, gz, bx, by, bz, shared, 0)))
+GT_HIP_HOOK_LATER(ModuleLaunchCooperativeKernel, LAUNCH,
+    (hipFunction_t f, SIZES, unsigned shared, hipStream_t stream, void **params),
+    (f, gx, gy, gz, bx, by, bz, shared, stream, params),
+    LAUNCHES(describe_function,
+             gt_launch_shape(gx, gy, gz, bx, by, bz, shared, GT_LAUNCH_COOPERATIVE)))
+GT_HIP_HOOK_LATER(DrvLaunchKernelEx, LAUNCH,
+    (const struct module_config *p, hipFunction_t f, void **params, void **extra),
+    (p, f, params, extra), CONFIGURED(describe_function))
+
+/* These count the grid in threads. Before HIP 6.1 they have only their C++ names. */
+#define IN_THREADS hipFunction_t f, SIZES, size_t shared, hipStream_t stream, void **params, \
+    void **extra, hipEvent_t start, hipEvent_t stop
+#define THREADS_ARGS f, gx, gy, gz, bx, by, bz, shared, stream, params, extra, start, stop
+#define BY_THREADS(symbol, Name, params, args)                                                     \
+GT_HIP_DEFINE(symbol, Name, GT_HIP_UNCHECKED, false, LAUNCH, params, args,                         \
+    LAUNCHES(describe_function, gt_launch_shape(blocks(gx, bx), blocks(gy, by), blocks(gz, bz),    \
+                                                bx, by, bz, shared, 0)))
+BY_THREADS(hipExtModuleLaunchKernel,
+    ExtModuleLaunchKernel, (IN_THREADS, uint32_t flags), (THREADS_ARGS, flags))
+BY_THREADS(_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j,
+    ExtModuleLaunchKernel, (IN_THREADS, uint32_t flags), (THREADS_ARGS, flags))
+BY_THREADS(hipHccModuleLaunchKernel, HccModuleLaunchKernel, (IN_THREADS), (THREADS_ARGS))
+BY_THREADS(_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_,
+    HccModuleLaunchKernel, (IN_THREADS), (THREADS_ARGS))
+
+GT_HIP_HOOK(LaunchCooperativeKernelMultiDevice, LAUNCH,
+    (hipLaunchParams *list, int count, unsigned flags), (list, count, flags),
+    NOTHING, add_launch_on_many(c, list, NULL, list ? count : 0))
+GT_HIP_HOOK(ExtLaunchMultiKernelMultiDevice, LAUNCH,
+    (hipLaunchParams *list, int count, unsigned flags), (list, count, flags),
+    NOTHING, add_launch_on_many(c, list, NULL, list ? count : 0))
+GT_HIP_HOOK_LATER(ModuleLaunchCooperativeKernelMultiDevice, LAUNCH,
+    (struct module_launch *list, unsigned count, unsigned flags), (list, count, flags),
+    NOTHING, add_launch_on_many(c, NULL, list, list ? count : 0))
+
+GT_HIP_HOOK_SPT(GraphLaunch, GRAPH, (hipGraphExec_t graph, hipStream_t stream), (graph, stream),
+    gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
+    gt_hook_add_graph(c, graph, 0, GT_NODES_NOT_ASKED))
+GT_HIP_HOOK_LATER(GraphUpload, WAIT, (hipGraphExec_t graph, hipStream_t stream), (graph, stream),
+    NOTHING, WAITS(OTHER, graph))
+GT_HIP_HOOK(GraphInstantiate, LIFE,
+    (hipGraphExec_t *out, hipGraph_t graph, hipGraphNode_t *bad, char *log, size_t log_bytes),
+    (out, graph, bad, log, log_bytes), NOTHING, MADE(GRAPH, *out))
+GT_HIP_HOOK(GraphInstantiateWithFlags, LIFE,
+    (hipGraphExec_t *out, hipGraph_t graph, unsigned long long flags), (out, graph, flags),
+    NOTHING, MADE(GRAPH, *out))
+GT_HIP_HOOK_LATER(GraphInstantiateWithParams, LIFE,
+    (hipGraphExec_t *out, hipGraph_t graph, void *params), (out, graph, params),
+    NOTHING, MADE(GRAPH, *out))
+GT_HIP_HOOK(GraphExecDestroy, LIFE, (hipGraphExec_t graph), (graph), NOTHING, ENDED(GRAPH, graph))
+GT_HIP_HOOK(GraphDestroy, OTHER, (hipGraph_t graph), (graph), NOTHING, NOTHING)
+
+GT_HIP_HOOK(ModuleLoad, LIFE, (hipModule_t *out, const char *path), (out, path),
+    NOTHING, MADE(MODULE, *out))
+GT_HIP_HOOK(ModuleLoadData, LIFE, (hipModule_t *out, const void *image), (out, image),
+    NOTHING, MADE(MODULE, *out))
+GT_HIP_HOOK(ModuleLoadDataEx, LIFE,
+    (hipModule_t *out, const void *image, unsigned count, hipJitOption *options, void **values),
+    (out, image, count, options, values), NOTHING, MADE(MODULE, *out))
+GT_HIP_HOOK(ModuleUnload, LIFE, (hipModule_t module), (module),
+    gt_kernels_forget(module), ENDED(MODULE, module))
+GT_HIP_HOOK(ModuleGetFunction, OTHER, (hipFunction_t *out, hipModule_t module, const char *name),
+    (out, module, name), NOTHING, NOTHING)
+
+#define LIBRARY_LOADER(Name)                                                                       \
+GT_HIP_HOOK_LATER(Name, LIFE,                                                                      \
+    (void **out, const void *source, void *jit, void **jit_values, unsigned jit_count,             \
+     void *options, void **values, unsigned count),                                                \
+    (out, source, jit, jit_values, jit_count, options, values, count), NOTHING, MADE(MODULE, *out))
+LIBRARY_LOADER(LibraryLoadData)
+LIBRARY_LOADER(LibraryLoadFromFile)
+GT_HIP_HOOK_LATER(LibraryUnload, LIFE, (void *library), (library),
+    gt_kernels_forget(library), ENDED(MODULE, library))
+
+GT_HIP_DELEGATE(int, __hipUnregisterFatBinary, (void *modules), unregister, (modules))
+/* clang-format on */

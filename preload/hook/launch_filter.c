@@ -1,0 +1,100 @@
+#include "preload/hook/launch_filter.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "formats/counters/pattern.h"
+#include "formats/counters/sections.h"
+#include "formats/settings/settings.h"
+#include "formats/util/demangle.h"
+#include "formats/util/idmap.h"
+#include "preload/base/config.h"
+#include "preload/base/log.h"
+#include "preload/hook/replay.h"
+
+enum verdict {
+    UNKNOWN,
+    PASSED_OVER,
+    MATCHES,
+};
+
+static pthread_once_t settings_read = PTHREAD_ONCE_INIT;
+static struct gt_launch_filter filter;
+static unsigned sections;
+static _Atomic uint64_t match_count;
+static struct gt_lock lock;
+static struct gt_idmap verdicts; /* by definition */
+
+static void refuse(const char *variable, const char *value, const char *cause) {
+    char text[1024];
+    snprintf(text, sizeof text, "%s=%.600s is wrong (%s)", variable, value, cause);
+    gt_replay_give_up(text);
+}
+
+static void read_sections(const char *list) {
+    for (const char *word = list; *word;) {
+        size_t length = strcspn(word, ",");
+        unsigned named = gt_section_named(word, length) | gt_set_named(word, length);
+        if (!named) {
+            refuse(GT_ENV_SECTIONS, list, "see gtrace metrics --list-sections and --list-sets");
+        }
+        sections |= named;
+        word += length + (word[length] == ',');
+    }
+}
+
+static void read_settings(void) {
+    const struct gt_counter_settings *given = &gt_config.counters;
+    char why[GT_PATTERN_TEXT_BYTES];
+    read_sections(given->sections);
+    if (*given->kernel && !gt_launch_filter_set_name(&filter, given->kernel, why)) {
+        refuse(GT_ENV_KERNEL, given->kernel, why);
+    }
+    if (*given->name_base && !gt_parse_name_base(given->name_base, &filter.base)) {
+        refuse(GT_ENV_NAME_BASE, given->name_base, "it takes " GT_NAME_BASE_WORDS);
+    }
+    if (*given->skip && !gt_parse_count(given->skip, &filter.skip)) {
+        refuse(GT_ENV_SKIP, given->skip, "it takes a number");
+    }
+    if (*given->count && !gt_parse_count(given->count, &filter.count)) {
+        refuse(GT_ENV_COUNT, given->count, "it takes a number");
+    }
+}
+
+static enum verdict judge(const char *name) {
+    static _Atomic bool said;
+    if (!gt_launch_filter_matches(&filter, name)) {
+        return PASSED_OVER;
+    }
+    bool is_collective = gt_is_collective(name);
+    if (is_collective && !atomic_exchange(&said, true)) {
+        gt_say(
+            "NCCL's kernels are not measured: replayed, they would wait forever for their peers");
+    }
+    return is_collective ? PASSED_OVER : MATCHES;
+}
+
+bool gt_choice_takes(uint64_t id, const void *kernel, const char *(*name_of)(void *kernel)) {
+    pthread_once(&settings_read, read_settings);
+    gt_lock(&lock);
+    enum verdict verdict = id ? (enum verdict)(uintptr_t)gt_idmap_get(&verdicts, id) : UNKNOWN;
+    gt_unlock(&lock);
+    if (verdict == UNKNOWN) {
+        const char *name = name_of((void *)kernel);
+        verdict = judge(name ? name : "");
+        gt_lock(&lock);
+        if (id) {
+            gt_idmap_put(&verdicts, id, (void *)(uintptr_t)verdict);
+        }
+        gt_unlock(&lock);
+    }
+    return verdict == MATCHES && gt_launch_filter_takes(&filter, match_count++);
+}
+
+unsigned gt_choice_sections(void) {
+    return sections;
+}
+
+bool gt_choice_is_all(uint64_t taken_count) {
+    return taken_count == filter.count;
+}

@@ -1,0 +1,52 @@
+#include "preload/output/allocations.h"
+
+#include <stdlib.h>
+
+bool gt_allocations_add(struct gt_idmap *table, const struct gt_rec_alloc *record,
+                        uint64_t made_ns) {
+    uint64_t key = gt_allocation_key(record->kind, record->address);
+    struct gt_allocation *allocation = malloc(sizeof *allocation);
+    free(gt_idmap_take(table, key));
+    if (!allocation || !gt_idmap_put(table, key, allocation)) {
+        free(allocation);
+        return false;
+    }
+    *allocation = (struct gt_allocation){made_ns, *record};
+    allocation->record.call = 0;
+    allocation->record.stream = 0;
+    return true;
+}
+
+/* One call may unmap several neighbouring mappings. */
+bool gt_allocations_remove(struct gt_idmap *table, const struct gt_rec_free *record,
+                           uint64_t began_ns) {
+    uint64_t done = 0;
+    do {
+        uint64_t key = gt_allocation_key(record->kind, record->address + done);
+        struct gt_allocation *allocation = gt_idmap_get(table, key);
+        /* Another thread may have been given the address again before this call returned. */
+        if (!allocation || allocation->made_ns > began_ns) {
+            return false;
+        }
+        done += allocation->record.bytes;
+        free(gt_idmap_take(table, key));
+    } while (done < record->bytes);
+    return true;
+}
+
+bool gt_allocations_ends_context(const struct gt_record *record) {
+    return record->type == GT_REC_LIFE && record->life.object == GT_OBJECT_CONTEXT &&
+           record->life.ended && record->life.definition;
+}
+
+static bool free_if_in_context(void *value, void *context) {
+    bool doomed = ((struct gt_allocation *)value)->record.context == *(const uint64_t *)context;
+    if (doomed) {
+        free(value);
+    }
+    return doomed;
+}
+
+void gt_allocations_end_context(struct gt_idmap *table, uint64_t context) {
+    gt_idmap_remove_if(table, free_if_in_context, &context);
+}

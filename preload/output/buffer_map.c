@@ -1,0 +1,105 @@
+#include "preload/output/buffer_map.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* A list of the safe ones, since there is no list of all the others. A network file system can
+ * stall or fail a store at any time, and a copy-on-write one needs new blocks for every store;
+ * either failure arrives as SIGBUS. */
+bool gt_mapping_is_safe(int fd) {
+    static const uint32_t safe[] = {
+        EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,  TMPFS_MAGIC,
+        RAMFS_MAGIC,      F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC,
+    };
+    struct statfs system;
+    if (fstatfs(fd, &system)) {
+        return false;
+    }
+    for (size_t i = 0; i < sizeof safe / sizeof *safe; i++) {
+        if ((uint32_t)system.f_type == safe[i]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool gt_mapping_create_local(struct gt_file *file, uint64_t trace) {
+    const char *const directories[] = {secure_getenv("TMPDIR"), "/dev/shm", "/tmp"};
+    for (size_t i = 0; i < sizeof directories / sizeof *directories; i++) {
+        if (!directories[i] || *directories[i] != '/') {
+            continue;
+        }
+        snprintf(file->path, sizeof file->path, "%s/gtrace-%016" PRIx64 ".buffers", directories[i],
+                 trace);
+        int fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (fd < 0) {
+            continue;
+        }
+        if (gt_file_adopt(file, fd) == 0 && gt_mapping_is_safe(file->fd)) {
+            return true;
+        }
+        gt_file_close(file);
+        unlink(file->path);
+    }
+    return false;
+}
+
+static void *map(void *address, int flags, int fd, uint64_t offset) {
+    void *memory = mmap(address, GT_BUFFER_BYTES, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static struct gt_buffer *initialise(struct gt_buffer *buffer, uint64_t id,
+                                    enum gt_buffer_role role) {
+    if (buffer) {
+        buffer->id = id;
+        buffer->role = role;
+        buffer->capacity = GT_BUFFER_BYTES - sizeof *buffer;
+    }
+    return buffer;
+}
+
+/* The chunk is padding until the buffer is ready, so the file is valid at every step. */
+struct gt_buffer *gt_mapping_in_file(struct gt_file *file, uint64_t id, enum gt_buffer_role role) {
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t start = (file->end + sizeof(struct gt_label) + page - 1) / page * page;
+    uint64_t end = start + GT_BUFFER_BYTES;
+    uint32_t held = (uint32_t)(end - file->end - sizeof(struct gt_label));
+    struct gt_label label = {.tag = GT_TAG_PAD, .status = {0}};
+    struct gt_buffer *buffer = NULL;
+
+    int error = gt_file_write_label(file, label, held, file->end);
+    error = error ? error : gt_file_allocate(file, end);
+    if (!error) {
+        buffer = initialise(map(NULL, MAP_SHARED, file->fd, start), id, role);
+        label.tag = GT_TAG_BUFFER;
+        label.buffer.offset = start - file->end;
+        error = buffer ? gt_file_write_label(file, label, held, file->end) : errno;
+    }
+    if (!error) {
+        file->end = end;
+        return buffer;
+    }
+    if (buffer) {
+        munmap(buffer, GT_BUFFER_BYTES);
+    }
+    gt_file_trim(file);
+    errno = error;
+    return NULL;
+}
+
+struct gt_buffer *gt_mapping_in_memory(uint64_t id, enum gt_buffer_role role) {
+    return initialise(map(NULL, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), id, role);
+}
+
+/* Replaced, not unmapped: the forking thread may be inside a hook, and come back to it. */
+void gt_mapping_abandon(struct gt_buffer *buffer) {
+    initialise(map(buffer, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0), 0, GT_BUFFER_CALLS);
+}

@@ -1,0 +1,147 @@
+#include "preload/output/queue.h"
+
+#include <stdlib.h>
+
+#include "preload/output/buffer_map.h"
+#include "preload/output/trace_file.h"
+
+#define FULL_WAIT_NS GT_SECOND
+
+enum {
+    MAX_EXTRA_BUFFERS = 32
+};
+
+struct gt_bell gt_writer_bell;
+uint64_t gt_last_foreign_id;
+
+static _Atomic(struct gt_queue *) newest;
+static struct gt_queue *definitions;
+static struct gt_lock definitions_lock;
+static uint64_t last_id;
+static unsigned extra_buffers;
+
+bool gt_queue_start(void) {
+    definitions = gt_queue_new(GT_BUFFER_DEFINITIONS);
+    return definitions != NULL;
+}
+
+struct gt_queue *gt_queue_new(enum gt_buffer_role role) {
+    struct gt_queue *queue = calloc(1, sizeof *queue);
+    if (!queue || !(queue->buffer = gt_store_add_buffer(role, &queue->in_file))) {
+        free(queue);
+        return NULL;
+    }
+    queue->older = atomic_load(&newest);
+    while (!atomic_compare_exchange_weak(&newest, &queue->older, queue)) {
+    }
+    return queue;
+}
+
+struct gt_queue *gt_queue_newest(void) {
+    return atomic_load(&newest);
+}
+
+GT_COLD static bool put_when_room(struct gt_queue *queue, uint64_t order_ns,
+                                  const struct gt_record *records, size_t count) {
+    if (queue->stuck_at == queue->buffer->tail + 1) {
+        return false;
+    }
+    /* By naps, not by the clock, so that time spent stopped in a debugger does not count. */
+    for (uint64_t waited = 0, nap = 100 * GT_US; waited < FULL_WAIT_NS; waited += nap) {
+        gt_bell_ring(&gt_writer_bell);
+        nap += nap / 8;
+        gt_sleep_ns(nap);
+        if (gt_buffer_append(queue->buffer, order_ns, records, count)) {
+            return true;
+        }
+    }
+    queue->stuck_at = queue->buffer->tail + 1;
+    return false;
+}
+
+static bool wake_writer_after(const struct gt_buffer *buffer, bool appended) {
+    if (appended && GT_PEEK(buffer->head) - GT_PEEK(buffer->tail) > buffer->capacity / 2) {
+        gt_bell_ring(&gt_writer_bell);
+    }
+    return appended;
+}
+
+bool gt_queue_try_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
+                      size_t count) {
+    struct gt_buffer *buffer = queue->buffer;
+    return wake_writer_after(buffer, gt_buffer_append(buffer, order_ns, records, count));
+}
+
+bool gt_queue_try_put_launch(struct gt_queue *queue, uint64_t order_ns,
+                             const struct gt_rec_call *call, const struct gt_rec_work *work,
+                             const struct gt_rec_launch *launch) {
+    struct gt_buffer *buffer = queue->buffer;
+    return gt_packed_fits(call, work, launch) &&
+           wake_writer_after(buffer, gt_buffer_append_packed(buffer, order_ns, call, work, launch));
+}
+
+bool gt_queue_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
+                  size_t count) {
+    return gt_queue_try_put(queue, order_ns, records, count) ||
+           put_when_room(queue, order_ns, records, count);
+}
+
+void gt_queue_count_loss(void) {
+    struct gt_queue *any = gt_queue_newest();
+    if (any) {
+        any->buffer->lost++;
+    }
+}
+
+/* A lost definition would leave every later use of it nameless, long after the disk has room
+ * again. So while the writer is stuck, they go on in further buffers. With the lock held. */
+static void put_definition(const struct gt_record *record) {
+    if (!definitions || gt_queue_put(definitions, last_id, record, 1)) {
+        return;
+    }
+    struct gt_queue *more =
+        extra_buffers < MAX_EXTRA_BUFFERS ? gt_queue_new(GT_BUFFER_DEFINITIONS) : NULL;
+    if (more) {
+        extra_buffers++;
+        definitions = more;
+    }
+    if ((!more || !gt_queue_put(more, last_id, record, 1)) && record->type != GT_REC_RETIRE) {
+        gt_queue_count_loss();
+    }
+}
+
+GT_COLD uint64_t gt_define(struct gt_record *record) {
+    gt_lock(&definitions_lock);
+    uint64_t id = record->numbers[0] = ++last_id;
+    put_definition(record);
+    gt_unlock(&definitions_lock);
+    return id;
+}
+
+GT_COLD uint64_t gt_define_once(_Atomic uint64_t *id, struct gt_record *record) {
+    gt_lock(&definitions_lock);
+    if (!gt_is_defined(*id)) {
+        record->numbers[0] = ++last_id;
+        put_definition(record);
+        *id = last_id;
+    }
+    gt_unlock(&definitions_lock);
+    return *id;
+}
+
+void gt_retire(uint64_t id) {
+    gt_lock(&definitions_lock);
+    if (gt_is_defined(id)) {
+        put_definition(&(struct gt_record){GT_REC_RETIRE, .retire = {id}});
+    }
+    gt_unlock(&definitions_lock);
+}
+
+void gt_queue_forget(void) {
+    for (struct gt_queue *queue = atomic_exchange(&newest, NULL); queue; queue = queue->older) {
+        gt_mapping_abandon(queue->buffer);
+    }
+    definitions = NULL;
+    definitions_lock = (struct gt_lock){0};
+    gt_last_foreign_id = last_id;
+}

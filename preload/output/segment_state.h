@@ -1,0 +1,31 @@
+/* What the writer remembers so that each segment can stand alone: the definitions in force and,
+ * under a size limit, the allocations that are still live. */
+#ifndef GT_PRELOAD_OUTPUT_SEGMENT_STATE_H
+#define GT_PRELOAD_OUTPUT_SEGMENT_STATE_H
+
+#include "formats/trace/encoder.h"
+#include "formats/util/idmap.h"
+
+/* Set the first two; the rest starts as zeros. */
+struct gt_ledger {
+    struct gt_encoder *encoder;
+    bool limited;
+    uint64_t segment; /* from 1 */
+    uint64_t pass;
+    struct gt_idmap definitions, allocations;
+    size_t retired;
+    uint64_t call_start_ns, call_end_ns, call_stack; /* of the newest call */
+    size_t next_restated, nodes_to_restate;
+};
+
+/* Encodes the record, after any definition that it needs and this segment lacks. */
+void gt_ledger_put(struct gt_ledger *ledger, const struct gt_record *record);
+
+/* Call gt_ledger_restate until it returns false before putting anything more. */
+void gt_ledger_begin_segment(struct gt_ledger *ledger);
+bool gt_ledger_restate(struct gt_ledger *ledger);
+
+/* After each complete pass over the buffers. */
+void gt_ledger_end_pass(struct gt_ledger *ledger);
+
+#endif

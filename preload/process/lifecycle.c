@@ -1,0 +1,235 @@
+#include "preload/process/lifecycle.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "preload/base/clock_identity.h"
+#include "preload/base/config.h"
+#include "preload/base/dl_guard.h"
+#include "preload/base/log.h"
+#include "preload/output/queue.h"
+#include "preload/output/trace_file.h"
+#include "preload/output/writer.h"
+#include "preload/record/call_record.h"
+#include "preload/record/names.h"
+#include "preload/record/pending_allocations.h"
+#include "preload/record/pending_records.h"
+#include "preload/record/window.h"
+#include "preload/stack/stacks.h"
+#include "preload/stack/unwinder.h"
+#include "preload/timing/events/poller.h"
+
+_Atomic enum gt_phase gt_phase;
+
+static struct gt_lock start_lock;
+static pthread_once_t prepared = PTHREAD_ONCE_INIT;
+static _Atomic pid_t recording_pid;
+static bool inherited;
+static _Atomic bool awaits_annotation;
+
+/* A child made by vfork or a raw clone shares our state, but not our pid. */
+static bool is_recording(void) {
+    enum gt_phase phase = gt_phase;
+    return (phase == GT_PHASE_RECORDING || phase == GT_PHASE_ANNOTATING) &&
+           recording_pid == getpid();
+}
+
+/* As one word for a shell. A word that does not fit is cut short. */
+static void quote(const char *text, char *word, size_t capacity) {
+    static const char apostrophe[] = "'\\''";
+    bool plain = !strpbrk(text, " \t\"$&'()*;<>?[\\]`{|}~#!");
+    char *at = stpcpy(word, plain ? "" : "'");
+    for (; *text && at + sizeof apostrophe < word + capacity; text++) {
+        at = *text == '\'' ? stpcpy(at, apostrophe) : mempcpy(at, text, 1);
+    }
+    stpcpy(at, plain ? "" : "'");
+}
+
+static void explain_empty_trace(void) {
+    const char *complaint = gt_window_complaint();
+    if (complaint && *gt_config_launcher_file()) {
+        gt_say_to_launcher(GT_RUN_NO_WINDOW, complaint);
+    } else if (complaint && gt_config.rank_plus_1 <= 1) {
+        gt_say("nothing was recorded in this process: %s", complaint);
+    }
+}
+
+static void announce(void) {
+    char word[PATH_MAX];
+    const char *path = gt_store_path();
+    size_t directory = strlen(gt_config.directory);
+    explain_empty_trace();
+    if (gt_config.quiet) {
+        return;
+    }
+    if (strncmp(path, gt_config.directory, directory) == 0 && path[directory] == '/' &&
+        path[directory + 1] != '-' && path[directory + 1] != '/') {
+        path += directory + 1;
+    }
+    quote(path, word, sizeof word);
+    gt_say("wrote %s; next: gtrace stats %s", path, word);
+}
+
+void gt_lifecycle_end(enum gt_ending ending, unsigned code) {
+    if (!is_recording()) {
+        return;
+    }
+    int saved_errno = errno;
+    if (ending != GT_ENDING_NONE && gt_phase == GT_PHASE_RECORDING) {
+        gt_poller_drain_all(ending == GT_ENDING_EXIT);
+    }
+    if (ending != GT_ENDING_EXIT) {
+        gt_writer_flush(ending, code);
+    } else if (atomic_exchange(&gt_phase, GT_PHASE_OVER) != GT_PHASE_OVER) {
+        gt_writer_flush(ending, code & 0xff);
+    }
+    errno = saved_errno;
+}
+
+void gt_lifecycle_exec_failed(void) {
+    gt_lifecycle_end(GT_ENDING_NONE, 0);
+}
+
+static void drain_before_driver(int status, void *unused) {
+    (void)status;
+    (void)unused;
+    if (is_recording() && gt_phase == GT_PHASE_RECORDING) {
+        gt_poller_drain_all(true);
+        gt_poller_await_stop();
+    }
+}
+
+/* Registered at load, so it runs last, after destructors that may still free GPU memory. */
+static void close_at_exit(int status, void *unused) {
+    (void)unused;
+    if (is_recording() && !gt_depth) {
+        gt_depth++;
+        gt_window_poll(gt_now_ns());
+        gt_depth--;
+    }
+    gt_lifecycle_end(GT_ENDING_EXIT, (unsigned)status);
+}
+
+/* The child has the parent's buffers and perhaps its locks, but none of our threads. */
+static void forget_in_child(void) {
+    int saved_errno = errno;
+    inherited |= gt_phase != GT_PHASE_DORMANT;
+    gt_phase = gt_poller_was_started() ? GT_PHASE_OVER : GT_PHASE_DORMANT;
+    awaits_annotation = inherited && gt_config.traces_forks && gt_config.annotates;
+    start_lock = (struct gt_lock){0};
+    gt_config_set_origin();
+    gt_queue_forget();
+    gt_store_forget();
+    gt_scope_forget();
+    gt_stacks_forget();
+    gt_annotators_forget(inherited);
+    gt_backlog_forget();
+    gt_window_forget();
+    if (gt_journal_forget()) {
+        gt_names_forget();
+    }
+    errno = saved_errno;
+}
+
+static void prepare(void) {
+    gt_config_prepare();
+    gt_say_prepare();
+    gt_window_prepare();
+    gt_objects_prepare();
+    pthread_atfork(NULL, NULL, forget_in_child);
+    on_exit(close_at_exit, NULL);
+}
+
+__attribute__((constructor)) void gt_lifecycle_prepare(void) {
+    int saved_errno = errno;
+    pthread_once(&prepared, prepare);
+    errno = saved_errno;
+}
+
+static size_t read_command(char *command, size_t capacity) {
+    size_t size = 0;
+    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        size = strnlen(program_invocation_name, capacity);
+        memcpy(command, program_invocation_name, size);
+        return size;
+    }
+    for (ssize_t got; size < capacity && (got = read(fd, command + size, capacity - size)) > 0;) {
+        size += (size_t)got;
+    }
+    close(fd);
+    return size;
+}
+
+static void define_process(void) {
+    static char command[GT_MAX_TEXT_BYTES / 4];
+    gt_define(&(struct gt_record){GT_REC_PROCESS,
+                                  .process = {
+                                      .pid = (uint64_t)getpid(),
+                                      .parent_pid = (uint64_t)getppid(),
+                                      .rank_plus_1 = gt_config.rank_plus_1,
+                                      .origin_ns = gt_config.origin_ns,
+                                      .origin_unix_ns = gt_config.origin_unix_ns,
+                                      .max_bytes = gt_config.max_bytes,
+                                      .timing_mode = gt_config.mode,
+                                      .clock = gt_clock_identity(),
+                                      .backtrace = gt_config.backtrace,
+                                      .command = {command, read_command(command, sizeof command)},
+                                      .host = gt_text_of(gt_config.host),
+                                      .writer = gt_text_of("gtrace " GT_VERSION),
+                                  }});
+}
+
+static bool begin(void) {
+    gt_lifecycle_prepare();
+    awaits_annotation = false;
+    gt_config_read();
+    if (!gt_store_open()) {
+        return false;
+    }
+    int error = gt_queue_start() ? gt_writer_start(announce) : ENOMEM;
+    if (error) {
+        gt_say("cannot start recording: %s; the program runs on untraced", strerror(error));
+        return false;
+    }
+    define_process();
+    gt_window_go_live();
+    recording_pid = getpid();
+    return true;
+}
+
+bool gt_lifecycle_start(void) {
+    gt_lock(&start_lock);
+    if (gt_phase == GT_PHASE_DORMANT) {
+        gt_phase = begin() ? GT_PHASE_RECORDING : GT_PHASE_OVER;
+    }
+    gt_unlock(&start_lock);
+    if (gt_phase == GT_PHASE_RECORDING && gt_config.backtrace != GT_BACKTRACE_NONE) {
+        gt_unwinder_prepare();
+    }
+    return gt_phase == GT_PHASE_RECORDING;
+}
+
+GT_COLD void gt_lifecycle_annotated(void) {
+    gt_lifecycle_prepare();
+    if (awaits_annotation) {
+        gt_lock(&start_lock);
+        if (awaits_annotation) {
+            gt_phase = GT_PHASE_DORMANT;
+            gt_phase = begin() ? GT_PHASE_ANNOTATING : GT_PHASE_OVER;
+        }
+        gt_unlock(&start_lock);
+    }
+}
+
+bool gt_lifecycle_inherited(void) {
+    return inherited;
+}
+
+void gt_lifecycle_driver_started(_Atomic bool *registered) {
+    if (!*registered && !atomic_exchange(registered, true)) {
+        on_exit(drain_before_driver, NULL);
+    }
+}

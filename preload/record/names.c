@@ -1,0 +1,97 @@
+#include "preload/record/names.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "formats/util/hash.h"
+#include "formats/util/idmap.h"
+#include "preload/gpu/stream.h"
+#include "preload/record/pending_records.h"
+
+enum {
+    MOST_NAMES = 1 << 14,
+    LONGEST_NAME = 1 << 10,
+};
+
+struct name {
+    struct gt_domain *domain;
+    pid_t given_in;
+    struct gt_rec_name record;
+    char text[];
+};
+
+static struct gt_idmap names;
+
+static uint64_t slot_of(enum gt_named named, uint64_t key, const struct gt_domain *domain) {
+    return gt_mix(gt_mix(key, named), (uintptr_t)domain);
+}
+
+static struct gt_text cut(struct gt_text text) {
+    return (struct gt_text){text.data, text.size < LONGEST_NAME ? text.size : LONGEST_NAME};
+}
+
+static void define(struct name *name) {
+    struct gt_record record = {GT_REC_NAME, .name = name->record};
+    record.name.domain = name->domain ? gt_domain_id(name->domain) : 0;
+    name->record.id = gt_define(&record);
+}
+
+static void drop(uint64_t slot) {
+    struct name *name = gt_idmap_take(&names, slot);
+    if (name) {
+        gt_retire(name->record.id);
+        free(name);
+    }
+}
+
+void gt_names_set(enum gt_named named, uint64_t key, struct gt_domain *domain,
+                  struct gt_text text) {
+    uint64_t slot = slot_of(named, key, domain);
+    struct name *name = gt_idmap_get(&names, slot);
+    text = cut(text);
+    if (name ? gt_text_equal(name->record.text, text) : names.count >= MOST_NAMES) {
+        return;
+    }
+    drop(slot);
+    name = malloc(sizeof *name + text.size);
+    if (!name || !gt_idmap_put(&names, slot, name)) {
+        free(name);
+        return;
+    }
+    *name = (struct name){domain, getpid(), {0, named, key, 0, {name->text, text.size}}};
+    memcpy(name->text, text.data, text.size);
+    if (gt_journal_is_live) {
+        define(name);
+    }
+}
+
+void gt_names_end_thread(uint64_t tid) {
+    drop(slot_of(GT_NAMED_THREAD, tid, NULL));
+}
+
+/* The stream keeps its name's id, and retires it with its own. */
+void gt_names_set_stream(struct gt_stream *stream, struct gt_text text) {
+    text = cut(text);
+    uint64_t hash = gt_hash_bytes(stream->number, text.data, text.size);
+    if (hash != stream->name_hash) {
+        stream->name_hash = hash;
+        uint64_t id = gt_define(&(struct gt_record){
+            GT_REC_NAME, .name = {0, GT_NAMED_STREAM, stream->number, 0, text}});
+        gt_retire(atomic_exchange(&stream->name_id, id));
+    }
+}
+
+/* A parent's threads are not this process's, but its categories are. */
+void gt_names_go_live(void) {
+    pid_t pid = getpid();
+    for (size_t i = 0; i < names.capacity; i++) {
+        struct name *name = names.slots[i].value;
+        if (name && (name->domain || name->given_in == pid)) {
+            define(name);
+        }
+    }
+}
+
+void gt_names_forget(void) {
+    names = (struct gt_idmap){0};
+}

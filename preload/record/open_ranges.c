@@ -1,0 +1,279 @@
+#include "preload/record/open_ranges.h"
+
+#include <stdlib.h>
+
+#include "formats/util/idmap.h"
+#include "preload/record/names.h"
+#include "preload/record/pending_records.h"
+
+/* Programs do forget to end ranges. Those beyond these limits are recorded, but never restated. */
+enum {
+    MOST_PUSHED = 1 << 10,
+    MOST_STARTED = 1 << 16,
+};
+
+/* One thread's, in one domain. */
+struct gt_range_stack {
+    struct gt_range_stack *next;
+    struct gt_domain *domain;
+    size_t depth, room;
+    struct gt_open_range *ranges;
+};
+
+struct started_range {
+    struct gt_open_range range;
+    struct gt_identity thread; /* a copy, since the range may outlive it */
+};
+
+static GT_THREAD_LOCAL struct gt_annotator *own;
+static pthread_once_t key_made = PTHREAD_ONCE_INIT;
+static pthread_key_t key;
+static bool has_key;
+static struct gt_annotator *newest;
+static struct gt_idmap started;
+
+static void free_stack(struct gt_range_stack *stack) {
+    for (size_t i = 0; i < stack->room; i++) {
+        free(stack->ranges[i].text);
+    }
+    free(stack->ranges);
+    free(stack);
+}
+
+static void on_thread_exit(void *value) {
+    struct gt_annotator *self = value;
+    gt_depth++;
+    own = NULL;
+    gt_scope_share_identity(NULL);
+    gt_journal_lock();
+    *(self->newer ? &self->newer->older : &newest) = self->older;
+    if (self->older) {
+        self->older->newer = self->newer;
+    }
+    gt_names_end_thread(self->identity.tid);
+    gt_journal_unlock();
+    gt_retire(self->identity.id);
+    for (struct gt_range_stack *stack; (stack = self->stacks);) {
+        self->stacks = stack->next;
+        free_stack(stack);
+    }
+    free(self);
+    gt_depth--;
+}
+
+static void make_key(void) {
+    has_key = pthread_key_create(&key, on_thread_exit) == 0;
+}
+
+GT_COLD static void make_own(void) {
+    if (!(own = calloc(1, sizeof *own))) {
+        return;
+    }
+    gt_scope_share_identity(&own->identity);
+    pthread_once(&key_made, make_key);
+    if (has_key) {
+        pthread_setspecific(key, own);
+    }
+    gt_journal_lock();
+    own->older = newest;
+    if (newest) {
+        newest->newer = own;
+    }
+    newest = own;
+    gt_journal_unlock();
+}
+
+struct gt_annotator *gt_annotator_own(void) {
+    if (!own) {
+        make_own();
+    }
+    return own;
+}
+
+static bool keep(struct gt_open_range *range, const struct gt_annotation *annotation) {
+    struct gt_text text = annotation->record.text;
+    if (text.size >= range->text_room) {
+        free(range->text);
+        range->text = malloc(2 * text.size + 1);
+        range->text_room = range->text ? 2 * text.size + 1 : 0;
+    }
+    range->is_trigger = false;
+    range->known = range->text;
+    if (range->known) {
+        range->annotation = *annotation;
+        range->annotation.record.text.data = memcpy(range->text, text.data, text.size);
+    }
+    return range->known;
+}
+
+static struct gt_range_stack *find_stack(struct gt_annotator *self, struct gt_domain *domain) {
+    struct gt_range_stack *stack = self->stacks;
+    while (stack && stack->domain != domain) {
+        stack = stack->next;
+    }
+    if (!stack && (stack = calloc(1, sizeof *stack))) {
+        stack->domain = domain;
+        stack->next = self->stacks;
+        self->stacks = stack;
+    }
+    return stack;
+}
+
+GT_COLD static void grow(struct gt_range_stack *stack) {
+    size_t room = stack->room ? 2 * stack->room : 8;
+    struct gt_open_range *ranges =
+        room <= MOST_PUSHED ? reallocarray(stack->ranges, room, sizeof *ranges) : NULL;
+    if (ranges) {
+        memset(ranges + stack->room, 0, (room - stack->room) * sizeof *ranges);
+        stack->ranges = ranges;
+        stack->room = room;
+    }
+}
+
+struct gt_open_range *gt_annotator_push(struct gt_annotator *self, struct gt_annotation *push) {
+    struct gt_range_stack *stack = find_stack(self, push->domain);
+    if (!stack) {
+        push->record.range = GT_NO_DEPTH;
+        return NULL;
+    }
+    size_t depth = push->record.range = stack->depth++;
+    if (depth == stack->room) {
+        grow(stack);
+    }
+    return depth < stack->room && keep(&stack->ranges[depth], push) ? &stack->ranges[depth] : NULL;
+}
+
+struct gt_open_range *gt_annotator_pop(struct gt_annotator *self, struct gt_annotation *pop) {
+    struct gt_range_stack *stack = find_stack(self, pop->domain);
+    if (!stack || !stack->depth) {
+        pop->record.range = GT_NO_DEPTH;
+        return NULL;
+    }
+    size_t depth = pop->record.range = --stack->depth;
+    return depth < stack->room ? &stack->ranges[depth] : NULL;
+}
+
+/* Each vendor's library gives out its own ids. */
+static uint64_t key_of(const struct gt_annotation *annotation) {
+    return annotation->record.range << 1 | (annotation->domain->vendor == GT_VENDOR_HIP);
+}
+
+static void free_started(struct started_range *kept) {
+    if (kept) {
+        free(kept->range.text);
+        free(kept);
+    }
+}
+
+struct gt_open_range *gt_annotator_start(const struct gt_annotator *self,
+                                         const struct gt_annotation *start) {
+    free_started(gt_idmap_take(&started, key_of(start)));
+    struct started_range *kept = started.count < MOST_STARTED ? calloc(1, sizeof *kept) : NULL;
+    if (!kept || !keep(&kept->range, start) || !gt_idmap_put(&started, key_of(start), kept)) {
+        free_started(kept);
+        return NULL;
+    }
+    gt_identity_copy(&kept->thread, &self->identity);
+    return &kept->range;
+}
+
+bool gt_annotator_end(struct gt_annotation *end) {
+    struct started_range *kept = gt_idmap_take(&started, key_of(end));
+    bool is_trigger = kept && kept->range.is_trigger;
+    if (kept) {
+        end->domain = kept->range.annotation.domain;
+    }
+    free_started(kept);
+    return is_trigger;
+}
+
+void gt_annotators_hold(void) {
+    for (struct gt_annotator *annotator = newest; annotator; annotator = annotator->older) {
+        gt_latch_take(&annotator->latch);
+    }
+}
+
+void gt_annotators_release(void) {
+    for (struct gt_annotator *annotator = newest; annotator; annotator = annotator->older) {
+        gt_latch_give(&annotator->latch);
+    }
+}
+
+struct listed {
+    const struct gt_annotation *annotation;
+    const struct gt_identity *thread;
+};
+
+/* Returns how many there are. `list` may be NULL. */
+static size_t list_open(struct listed *list) {
+    size_t count = 0;
+    for (struct gt_annotator *annotator = newest; annotator; annotator = annotator->older) {
+        for (const struct gt_range_stack *stack = annotator->stacks; stack; stack = stack->next) {
+            for (size_t i = 0; i < stack->depth && i < stack->room; i++) {
+                if (list && stack->ranges[i].known) {
+                    list[count] =
+                        (struct listed){&stack->ranges[i].annotation, &annotator->identity};
+                }
+                count += stack->ranges[i].known;
+            }
+        }
+    }
+    for (size_t i = 0; i < started.capacity; i++) {
+        const struct started_range *kept = started.slots[i].value;
+        if (list && kept) {
+            list[count] = (struct listed){&kept->range.annotation, &kept->thread};
+        }
+        count += kept != NULL;
+    }
+    return count;
+}
+
+static int by_age(const void *a, const void *b) {
+    const struct gt_rec_annotation *first = &((const struct listed *)a)->annotation->record;
+    const struct gt_rec_annotation *second = &((const struct listed *)b)->annotation->record;
+    if (first->host_ns != second->host_ns) {
+        return first->host_ns > second->host_ns ? 1 : -1;
+    }
+    return (first->range > second->range) - (first->range < second->range);
+}
+
+void gt_annotators_restate(uint64_t earliest_ns) {
+    struct listed *list = calloc(list_open(NULL) + 1, sizeof *list);
+    if (!list) {
+        return;
+    }
+    size_t count = list_open(list);
+    qsort(list, count, sizeof *list, by_age);
+    for (size_t i = 0; i < count; i++) {
+        struct gt_annotation annotation = *list[i].annotation;
+        if (annotation.record.host_ns < earliest_ns) {
+            annotation.record.host_ns = earliest_ns;
+        }
+        gt_journal_put_annotation(&annotation, list[i].thread);
+    }
+    free(list);
+}
+
+struct gt_identity *gt_annotators_find(uint64_t tid) {
+    struct gt_annotator *annotator = newest;
+    while (annotator && annotator->identity.tid != tid) {
+        annotator = annotator->older;
+    }
+    return annotator ? &annotator->identity : NULL;
+}
+
+void gt_annotators_forget(bool parent_has_them) {
+    started = (struct gt_idmap){0};
+    newest = own;
+    if (own) {
+        own->older = own->newer = NULL;
+        gt_latch_give(&own->latch);
+        gt_scope_share_identity(&own->identity);
+    }
+    for (struct gt_range_stack *stack = own && parent_has_them ? own->stacks : NULL; stack;
+         stack = stack->next) {
+        for (size_t i = 0; i < stack->room; i++) {
+            stack->ranges[i].known = false;
+        }
+    }
+}

@@ -1,0 +1,60 @@
+#include "preload/record/pending_allocations.h"
+
+#include <stdlib.h>
+
+#include "preload/output/allocations.h"
+#include "preload/record/pending_records.h"
+#include "preload/record/window.h"
+
+static struct gt_idmap waiting;
+
+static bool concerns_memory(const struct gt_record *record) {
+    return record->type == GT_REC_ALLOC || record->type == GT_REC_FREE ||
+           gt_allocations_ends_context(record);
+}
+
+/* Returns whether the trace needs the record now. It has nothing to undo before it first opens. */
+static bool absorb(const struct gt_record *record, uint64_t start_ns, uint64_t end_ns) {
+    if (gt_window.open_until_ns) {
+        return true;
+    }
+    if (record->type == GT_REC_ALLOC) {
+        return !gt_allocations_add(&waiting, &record->alloc, end_ns);
+    }
+    if (record->type == GT_REC_FREE) {
+        return !gt_allocations_remove(&waiting, &record->free, start_ns) && gt_window.opened_ns;
+    }
+    gt_allocations_end_context(&waiting, record->life.definition);
+    return gt_window.opened_ns;
+}
+
+void gt_backlog_add(const struct gt_record *records, size_t count, uint64_t start_ns,
+                    uint64_t end_ns) {
+    for (size_t i = 0; i < count && !gt_window.is_over; i++) {
+        if (!concerns_memory(&records[i])) {
+            continue;
+        }
+        struct gt_record record = records[i];
+        record.numbers[0] = 0; /* its call */
+        gt_journal_lock();
+        if (absorb(&record, start_ns, end_ns)) {
+            gt_journal_put(&record, end_ns);
+        }
+        gt_journal_unlock();
+    }
+}
+
+void gt_backlog_flush(uint64_t order_ns) {
+    for (size_t i = 0; i < waiting.capacity; i++) {
+        const struct gt_allocation *allocation = waiting.slots[i].value;
+        if (allocation) {
+            gt_journal_put(&(struct gt_record){GT_REC_ALLOC, .alloc = allocation->record},
+                           order_ns);
+        }
+    }
+    gt_idmap_clear(&waiting, free);
+}
+
+void gt_backlog_forget(void) {
+    waiting = (struct gt_idmap){0};
+}

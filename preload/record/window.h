@@ -1,0 +1,42 @@
+/* When the trace takes calls and annotations: always, unless a delay, a duration or a capture range
+ * was asked for. No timer runs. The first call after a change was due makes it, dated as it was
+ * due, and until then there was nothing to record differently. */
+#ifndef GT_PRELOAD_RECORD_WINDOW_H
+#define GT_PRELOAD_RECORD_WINDOW_H
+
+#include "preload/record/open_ranges.h"
+
+/* These change only while the annotators are held. */
+extern struct gt_window {
+    _Alignas(GT_LINE_BYTES) _Atomic uint64_t open_until_ns; /* 0 while it is closed */
+    _Atomic uint64_t due_ns;                                /* of the next change */
+    _Atomic uint64_t opened_ns;                             /* 0 if it never has, or need not */
+    _Atomic bool is_over;                                   /* it will not open again */
+} gt_window;
+
+/* At load, after the settings. */
+void gt_window_prepare(void);
+
+/* Makes the changes that are due, and returns whether it is open at that time. */
+bool gt_window_poll(uint64_t now_ns);
+
+/* Whether the capture range is one that has this push's or start's name. */
+bool gt_window_awaits(const struct gt_annotation *annotation);
+
+/* With the journal's lock. The first returns false if no capture range can begin now. */
+bool gt_window_begin_range(void);
+void gt_window_end_range(void);
+
+/* With the journal's lock, before the trace has begun. */
+void gt_window_make_room(void);
+
+/* As the trace begins. */
+void gt_window_go_live(void);
+
+/* At the end: what to tell a user whose window never opened, or NULL. */
+const char *gt_window_complaint(void);
+
+/* In the child of a fork, whose trace will have to state the window anew. Async-signal-safe. */
+void gt_window_forget(void);
+
+#endif

@@ -1,0 +1,269 @@
+#include "preload/timing/events/calibrate.h"
+
+#include <stdlib.h>
+
+#include "preload/base/config.h"
+#include "preload/base/os.h"
+
+#define GIVE_UP_NS (200 * GT_MS)
+/* On a GPU that others share, samples are slow to come, and fewer have to do. */
+#define HURRY_NS (20 * GT_MS)
+/* Keeps the stream busy while the samples are queued behind it. */
+#define FIRST_PLUG_NS (500 * GT_US)
+#define LONGEST_PLUG_NS (8 * GT_MS)
+/* Real launches on an idle stream come after a pause, and are slower for it. */
+#define PAUSE_NS (30 * GT_US)
+#define WIDEST_ANCHOR_NS (50 * GT_US)
+#define LARGEST_PLAUSIBLE_NS ((int64_t)(100 * GT_US))
+
+enum {
+    SAMPLES = 15,
+    /* Readings against the host's clock share their anchor's error, so they take several. */
+    IDLE_SAMPLES = 48,
+    SAMPLES_AN_ANCHOR = 6,
+    IDLE_ATTEMPTS = 3,
+    EVENTS = 2 * SAMPLES + 2,
+};
+
+struct bench {
+    struct gt_anchors *anchors;
+    const struct gt_vendor_ops *ops;
+    struct gt_gates *gates;
+    void *kernel;
+    void *events[EVENTS];
+    uint64_t hurry_ns, deadline_ns;
+    int64_t offset_ns;
+    uint64_t anchors_taken, total_width_ns;
+    bool failed;
+};
+
+static void launch(struct bench *bench, uint64_t duration_ns) {
+    bench->failed = bench->failed ||
+                    !bench->ops->launch_spin(bench->kernel, bench->anchors->stream, duration_ns);
+}
+
+static void record(struct bench *bench, int event) {
+    bench->failed =
+        bench->failed || !bench->ops->record(bench->events[event], bench->anchors->stream);
+}
+
+static bool is_pending(struct bench *bench, int event) {
+    uint64_t result;
+    enum gt_progress progress =
+        bench->failed ? GT_BROKEN : bench->ops->query(bench->events[event], &result);
+    bench->failed = progress == GT_BROKEN || gt_now_ns() > bench->deadline_ns;
+    return progress == GT_PENDING && !bench->failed;
+}
+
+static void await(struct bench *bench, int event) {
+    while (is_pending(bench, event)) {
+    }
+}
+
+static int64_t read_event(struct bench *bench, int event) {
+    int64_t gpu_ns = 0;
+    bench->failed =
+        bench->failed || !gt_anchors_read(bench->anchors, &bench->events[event], &gpu_ns);
+    return gpu_ns;
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Anything else means that another process had the GPU, or another thread the CPU. */
+static bool is_plausible(int64_t reading_ns) {
+    return reading_ns >= 0 && reading_ns <= LARGEST_PLAUSIBLE_NS;
+}
+
+/* The mean of the middle three fifths of the plausible samples, which is finer than the GPU clock's
+ * tick; 0 if too few are plausible. */
+static uint64_t typical(int64_t *samples, size_t taken) {
+    size_t count = 0;
+    int64_t total = 0;
+    for (size_t i = 0; i < taken; i++) {
+        if (is_plausible(samples[i])) {
+            samples[count++] = samples[i];
+        }
+    }
+    if (!count || count < taken / 3) {
+        return 0;
+    }
+    qsort(samples, count, sizeof *samples, ascending);
+    for (size_t i = count / 5; i < count - count / 5; i++) {
+        total += samples[i];
+    }
+    return (uint64_t)total / (count - count / 5 * 2);
+}
+
+static uint64_t typical_step(struct bench *bench, int first_event) {
+    int64_t steps[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++) {
+        steps[i] = read_event(bench, first_event + i + 1) - read_event(bench, first_event + i);
+    }
+    return typical(steps, SAMPLES);
+}
+
+/* Returns false if the plug ran out before everything was queued. */
+static bool measure_busy(struct bench *bench, uint64_t plug_ns,
+                         struct gt_rec_calibration *readings) {
+    int event = 0;
+    launch(bench, plug_ns);
+    record(bench, event++);
+    for (int i = 0; i < SAMPLES; i++) {
+        launch(bench, bench->ops->spin_ns);
+        record(bench, event++);
+    }
+    for (int i = 0; i < SAMPLES; i++) {
+        record(bench, event++);
+    }
+    for (int i = 0; i < SAMPLES; i++) {
+        launch(bench, bench->ops->spin_ns);
+    }
+    record(bench, event);
+    bool queued_in_time = is_pending(bench, 0);
+    await(bench, event);
+    if (queued_in_time) {
+        readings->busy_ns = typical_step(bench, 0);
+        readings->event_busy_ns = typical_step(bench, SAMPLES);
+        int64_t unmarked_ns = (read_event(bench, event) - read_event(bench, event - 1)) / SAMPLES;
+        readings->unmarked_ns = is_plausible(unmarked_ns) ? (uint64_t)unmarked_ns : 0;
+    }
+    return queued_in_time;
+}
+
+static void take_anchor(struct bench *bench) {
+    struct gt_rec_anchor anchor = {0};
+    uint64_t result;
+    enum gt_progress progress = GT_PENDING;
+    while (!bench->failed && (progress == GT_PENDING || anchor.width_ns > WIDEST_ANCHOR_NS)) {
+        progress = gt_anchors_take(bench->anchors, &anchor, &result);
+        bench->failed = progress == GT_BROKEN || gt_now_ns() > bench->deadline_ns;
+    }
+    bench->offset_ns = (int64_t)(anchor.host_ns - anchor.gpu_ns);
+    bench->anchors_taken++;
+    bench->total_width_ns += anchor.width_ns;
+}
+
+static void pause_briefly(void) {
+    for (uint64_t until = gt_now_ns() + PAUSE_NS; gt_now_ns() < until;) {
+    }
+}
+
+/* From a host stamp to the event recorded right after it. */
+static int64_t sample_event(struct bench *bench) {
+    int64_t stamp_ns = (int64_t)gt_now_ns();
+    record(bench, 0);
+    await(bench, 0);
+    return read_event(bench, 0) + bench->offset_ns - stamp_ns;
+}
+
+static int64_t sample_launch(struct bench *bench) {
+    launch(bench, bench->ops->spin_ns);
+    return sample_event(bench);
+}
+
+static int64_t sample_gated(struct bench *bench) {
+    struct gt_gate gate = gt_gate_shut(bench->gates, bench->anchors->stream, 0);
+    record(bench, 0);
+    launch(bench, bench->ops->spin_ns);
+    record(bench, 1);
+    bool held = gt_gate_open(&gate);
+    await(bench, 1);
+    return held ? read_event(bench, 1) - read_event(bench, 0) : -1;
+}
+
+/* From the event before a launch that blocks to its return. */
+static int64_t sample_blocking(struct bench *bench) {
+    record(bench, 0);
+    launch(bench, bench->ops->spin_ns);
+    int64_t stamp_ns = (int64_t)gt_now_ns();
+    await(bench, 0);
+    return stamp_ns - read_event(bench, 0) - bench->offset_ns;
+}
+
+static uint64_t measure_idle(struct bench *bench, int64_t (*sample)(struct bench *), size_t count) {
+    int64_t samples[IDLE_SAMPLES];
+    uint64_t reading_ns = 0;
+    for (int attempt = 0; attempt < IDLE_ATTEMPTS && !reading_ns && !bench->failed; attempt++) {
+        size_t taken = 0;
+        for (; taken < count && (taken < SAMPLES || gt_now_ns() < bench->hurry_ns); taken++) {
+            if (taken % SAMPLES_AN_ANCHOR == 0) {
+                take_anchor(bench);
+            }
+            pause_briefly();
+            samples[taken] = sample(bench);
+        }
+        reading_ns = typical(samples, taken);
+    }
+    return reading_ns;
+}
+
+static uint64_t measure_nodes(struct bench *bench) {
+    if (bench->failed ||
+        !bench->ops->launch_spin_graph(bench->kernel, bench->anchors->stream, bench->ops->spin_ns,
+                                       bench->events, SAMPLES + 1)) {
+        return 0;
+    }
+    await(bench, SAMPLES);
+    return typical_step(bench, 0);
+}
+
+/* Returns whether it has the readings that are needed. */
+static bool measure_launches(struct bench *bench, struct gt_rec_calibration *readings) {
+    if (bench->ops->launches_block && bench->ops->launches_block()) {
+        readings->blocking_ns = measure_idle(bench, sample_blocking, IDLE_SAMPLES);
+        return readings->blocking_ns;
+    }
+    for (uint64_t plug_ns = FIRST_PLUG_NS;
+         !bench->failed && !measure_busy(bench, plug_ns, readings); plug_ns *= 4) {
+        bench->failed |= plug_ns >= LONGEST_PLUG_NS;
+    }
+    readings->idle_ns = measure_idle(bench, sample_launch, IDLE_SAMPLES);
+    readings->gated_ns = bench->gates ? measure_idle(bench, sample_gated, IDLE_SAMPLES) : 0;
+    return readings->busy_ns && readings->idle_ns;
+}
+
+static void measure(struct bench *bench, struct gt_rec_calibration *readings) {
+    /* The first launch loads the kernel, and the first use of an event sets it up. */
+    launch(bench, bench->ops->spin_ns);
+    bench->hurry_ns = gt_now_ns() + HURRY_NS;
+    bench->deadline_ns = gt_now_ns() + GIVE_UP_NS;
+    for (int i = 0; i < EVENTS; i++) {
+        record(bench, i);
+    }
+    await(bench, EVENTS - 1);
+    take_anchor(bench);
+    readings->spin_ns = bench->ops->spin_ns;
+    bool has_launches = measure_launches(bench, readings);
+    readings->event_idle_ns = measure_idle(bench, sample_event, SAMPLES);
+    readings->anchor_width_ns = bench->total_width_ns / bench->anchors_taken;
+    readings->measured = !bench->failed && has_launches && readings->event_idle_ns;
+    if (gt_config.times_nodes && bench->ops->launch_spin_graph) {
+        readings->node_ns = measure_nodes(bench);
+    }
+}
+
+void gt_calibrate(struct gt_anchors *anchors, struct gt_gates *gates,
+                  struct gt_rec_calibration *readings) {
+    struct bench bench = {.anchors = anchors, .ops = anchors->ops, .gates = gates};
+    void *module = NULL;
+    *readings = (struct gt_rec_calibration){.start_ns = gt_now_ns()};
+    bench.kernel = bench.ops->load_spin(&module);
+    bench.failed = !bench.kernel;
+    for (int i = 0; i < EVENTS && !bench.failed; i++) {
+        bench.failed = !(bench.events[i] = bench.ops->create_event());
+    }
+    if (!bench.failed) {
+        measure(&bench, readings);
+    }
+    for (int i = 0; i < EVENTS && bench.events[i]; i++) {
+        bench.ops->destroy_event(bench.events[i]);
+    }
+    /* After giving up, the kernel may still be queued, and unloading would wait for it. */
+    if (module && gt_now_ns() <= bench.deadline_ns) {
+        bench.ops->unload_spin(module);
+    }
+    readings->duration_ns = gt_now_ns() - readings->start_ns;
+}

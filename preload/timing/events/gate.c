@@ -1,0 +1,96 @@
+#include "preload/timing/events/gate.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "preload/base/os.h"
+
+#define WATCH_NS (2 * GT_MS)
+
+enum {
+    WORDS = 64
+};
+
+/* The stream waits until `open` reaches its value. The counts wrap, as the driver allows for. */
+struct gt_gate_word {
+    _Alignas(64) _Atomic uint32_t open;
+    _Atomic uint32_t shut;
+    uint32_t shut_at_last_watch;
+};
+
+struct gt_gates {
+    /* Our own pages, only lent to the driver, so that they outlive the context for the watchdog. */
+    struct gt_gate_word *words;
+    uint64_t device_address;
+    const struct gt_vendor_ops *ops;
+    struct gt_gates *older;
+};
+
+static _Atomic(struct gt_gates *) newest;
+
+static bool open_up_to(struct gt_gate_word *word, uint32_t value) {
+    for (uint32_t open = word->open; (int32_t)(value - open) > 0;) {
+        if (atomic_compare_exchange_weak(&word->open, &open, value)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void *watch(void *unused) {
+    gt_become_background("gtrace-watchdog");
+    for (;;) {
+        for (struct gt_gates *gates = newest; gates; gates = gates->older) {
+            for (struct gt_gate_word *word = gates->words; word < gates->words + WORDS; word++) {
+                open_up_to(word, word->shut_at_last_watch);
+                word->shut_at_last_watch = word->shut;
+            }
+        }
+        gt_sleep_ns(WATCH_NS);
+    }
+    return unused;
+}
+
+static struct gt_gates *make(void) {
+    struct gt_gates *gates = calloc(1, sizeof *gates);
+    void *words = gates ? mmap(NULL, WORDS * sizeof *gates->words, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                        : MAP_FAILED;
+    if (words == MAP_FAILED) {
+        free(gates);
+        return NULL;
+    }
+    /* After a fork, a store would otherwise go to a copy of the page that the GPU does not see. */
+    madvise(words, WORDS * sizeof *gates->words, MADV_DONTFORK);
+    gates->words = words;
+    gates->older = newest;
+    newest = gates;
+    return gates;
+}
+
+bool gt_gates_prepare(struct gt_gates **gates, const struct gt_vendor_ops *ops) {
+    static bool watched;
+    if (!ops->share_memory || !(watched = watched || gt_start_thread(watch) == 0) ||
+        (!*gates && !(*gates = make()))) {
+        return false;
+    }
+    (*gates)->ops = ops;
+    return ops->share_memory((*gates)->words, WORDS * sizeof(struct gt_gate_word),
+                             &(*gates)->device_address);
+}
+
+struct gt_gate gt_gate_shut(struct gt_gates *gates, void *stream, uint64_t number) {
+    struct gt_gate gate = {&gates->words[number % WORDS], 0};
+    gate.value = ++gate.word->shut;
+    if (!gates->ops->wait_for_word(
+            stream, gates->device_address + number % WORDS * sizeof *gate.word, gate.value)) {
+        gate.word = NULL;
+    }
+    return gate;
+}
+
+bool gt_gate_open(struct gt_gate *gate) {
+    bool held = gate->word && open_up_to(gate->word, gate->value);
+    gate->word = NULL;
+    return held;
+}

@@ -1,0 +1,62 @@
+#include "preload/timing/events/mark_pool.h"
+
+#include <stddef.h>
+
+#include "preload/base/os.h"
+
+/* The count makes an exchange fail if the first mark was taken and given back meanwhile. */
+static uint64_t successor(uint64_t spare, uint32_t first) {
+    return ((spare >> 32) + 1) << 32 | first;
+}
+
+struct gt_mark *gt_pool_take(struct gt_pool *pool) {
+    for (uint64_t spare = pool->spare; (uint32_t)spare;) {
+        struct gt_mark *mark = &pool->marks[(uint32_t)spare - 1];
+        uint32_t next = mark->next_spare;
+        if (atomic_compare_exchange_weak(&pool->spare, &spare, successor(spare, next))) {
+            __builtin_prefetch(&pool->marks[next ? next - 1 : 0], 1);
+            return mark;
+        }
+    }
+    for (uint32_t used = pool->used; used < GT_POOL_MARKS;) {
+        if (atomic_compare_exchange_weak(&pool->used, &used, used + 1)) {
+            pool->marks[used].event = NULL;
+            return &pool->marks[used];
+        }
+    }
+    return NULL;
+}
+
+static uint32_t index_plus_1(const struct gt_pool *pool, const struct gt_mark *mark) {
+    return (uint32_t)(mark - pool->marks) + 1;
+}
+
+void gt_pool_gather(struct gt_pool *pool, struct gt_mark_batch *batch, struct gt_mark *mark) {
+    if (batch->last) {
+        GT_POKE(batch->last->next_spare, index_plus_1(pool, mark));
+    } else {
+        batch->first = mark;
+    }
+    batch->last = mark;
+    batch->count++;
+}
+
+void gt_pool_give_batch(struct gt_pool *pool, struct gt_mark_batch *batch) {
+    uint64_t spare = pool->spare;
+    while (batch->last) {
+        GT_POKE(batch->last->next_spare, (uint32_t)spare);
+        if (atomic_compare_exchange_weak(&pool->spare, &spare,
+                                         successor(spare, index_plus_1(pool, batch->first)))) {
+            *batch = (struct gt_mark_batch){0};
+        }
+    }
+}
+
+void gt_pool_give(struct gt_pool *pool, struct gt_mark *mark) {
+    gt_pool_give_batch(pool, &(struct gt_mark_batch){mark, mark, 1});
+}
+
+void gt_pool_reset(struct gt_pool *pool) {
+    pool->spare = 0;
+    pool->used = 0;
+}

@@ -1,5 +1,0 @@
-# Never sanitized: a sanitizer maps memory before instrumented code can run.
-TEST_PROGRAMS += $(BUILD)/tests/bad_disk.so
-$(BUILD)/tests/bad_disk.so: tests/disk/bad_disk.c
-	@mkdir -p $(@D)
-	$(CC) -shared $(GT_CPPFLAGS) $(CPPFLAGS) $(GT_CFLAGS) -fno-sanitize=all $(LDFLAGS) -o $@ $<

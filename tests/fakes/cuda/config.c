@@ -1,0 +1,65 @@
+// The simulator's knobs.
+#include "tests/fakes/cuda/internal.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#ifndef SIM_DEFAULT_VERSION
+#define SIM_DEFAULT_VERSION SIM_HEADER_VERSION
+#endif
+
+static struct sim_config config;
+
+static double number(const char *name, double fallback, double least, double most) {
+    const char *text = getenv(name);
+    if (!text || !*text) {
+        return fallback;
+    }
+    char *end;
+    double value = strtod(text, &end);
+    if (*end || !(value >= least && value <= most)) {
+        fprintf(stderr, "simulated driver: ignoring %s=%s: expected a number from %g to %g\n", name,
+                text, least, most);
+        return fallback;
+    }
+    return value;
+}
+
+// Absolute, because the program may change directory.
+static void read_log_path(void) {
+    const char *path = getenv("GTSIM_LOG");
+    char directory[2048] = "";
+    if (!path || !*path) {
+        return;
+    }
+    bool relative = path[0] != '/' && getcwd(directory, sizeof directory);
+    snprintf(config.log_path, sizeof config.log_path, "%s%s%s", relative ? directory : "",
+             relative ? "/" : "", path);
+}
+
+static void read_config(void) {
+    int saved_errno = errno;
+    config.devices = (int)number("GTSIM_DEVICES", 1, 0, SIM_MAX_DEVICES);
+    config.driver_version = (int)number("GTSIM_DRIVER_VERSION", SIM_DEFAULT_VERSION, 2000, 99990);
+    config.kernel_ns = (int64_t)number("GTSIM_KERNEL_NS", 3000, 0, 1e15);
+    config.load_ns = (int64_t)(number("GTSIM_LOAD_US", 0, 0, 1e12) * 1000);
+    config.drift_ppm = number("GTSIM_DRIFT_PPM", 6, -1e5, 1e5);
+    config.private_entry = number("GTSIM_PRIVATE_ENTRY", 0, 0, 1) != 0;
+    config.no_binary = number("GTSIM_NO_BINARY", 0, 0, 1) != 0;
+    config.no_jit = number("GTSIM_NO_JIT", 0, 0, 1) != 0;
+    config.no_event_nodes = number("GTSIM_NO_EVENT_NODES", 0, 0, 1) != 0;
+    const char *connections = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+    config.one_connection = connections && strtol(connections, NULL, 10) == 1;
+    const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+    config.launch_blocking = blocking && blocking[0] == '1';
+    read_log_path();
+    errno = saved_errno;
+}
+
+const struct sim_config *sim_config(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_config);
+    return &config;
+}

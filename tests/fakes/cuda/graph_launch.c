@@ -1,0 +1,131 @@
+// Running a graph. A chain of nodes stays on one stream, and each further branch gets a hidden one.
+#include "tests/fakes/cuda/graph.h"
+
+#include <stdlib.h>
+
+enum {
+    EVENT_NODE_QUEUE_LIMIT = 1024,
+    FULL_QUEUE_PAUSE_NS = 200000,
+};
+
+static CUresult run_graph(struct sim_graph *graph, struct sim_stream *stream);
+
+static CUresult run_node(const struct sim_node *node) {
+    struct sim_op op = node->op;
+    if (node->disabled || (!node->child && op.kind == SIM_OP_NOTHING) ||
+        op.kind == SIM_OP_GRAPH_MEMORY) {
+        return CUDA_SUCCESS;
+    }
+    if (node->child) {
+        return run_graph(node->child, node->lane);
+    }
+    if (op.kind == SIM_OP_EVENT || op.kind == SIM_OP_WAIT) {
+        return sim_event_replay(node->lane, &op);
+    }
+    if (op.kind == SIM_OP_KERNEL) {
+        op.kernel.dependent = node->edge_count == 1 &&
+                              node->edges[0].data.type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+    }
+    return sim_stream_submit(node->lane, &op);
+}
+
+// A node hands its lane on to the first of its dependents, and the graph hands `spare` to its first
+// root. Every other lane begins behind `start`.
+static CUresult enter_lane(struct sim_node *node, struct sim_stream **spare,
+                           struct sim_context *context, struct sim_item *start) {
+    struct sim_node **nodes = node->graph->nodes;
+    struct sim_stream **from = node->edge_count ? &nodes[node->edges[0].from]->lane : spare;
+    size_t edge = *from ? 1 : 0;
+    CUresult result = CUDA_SUCCESS;
+    node->lane = *from;
+    *from = NULL;
+    if (!node->lane) {
+        result = sim_stream_create(context, (CUstream *)&node->lane, CU_STREAM_NON_BLOCKING, 0);
+        result = result ? result : sim_timeline_push_wait(node->lane, start);
+    }
+    for (; !result && edge < node->edge_count; edge++) {
+        result = sim_timeline_push_wait(node->lane, nodes[node->edges[edge].from]->last);
+    }
+    return result;
+}
+
+static bool has_branches(const struct sim_graph *graph) {
+    size_t roots = 0;
+    for (size_t i = 0; i < graph->count; i++) {
+        roots += !graph->nodes[i]->edge_count;
+        if (roots > 1 || graph->nodes[i]->dependents > 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static CUresult run_graph(struct sim_graph *graph, struct sim_stream *stream) {
+    struct sim_node **order = sim_graph_order(graph);
+    struct sim_stream *spare = stream;
+    CUresult result = order ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+    // Only a call's first item waits for the call to return, so all lanes must be behind that one.
+    if (!result && has_branches(graph)) {
+        result = sim_stream_submit(stream, &(struct sim_op){.kind = SIM_OP_EVENT});
+    }
+    struct sim_item *start = stream->tail;
+    for (size_t i = 0; !result && i < graph->count; i++) {
+        struct sim_node *node = order[i];
+        result = enter_lane(node, &spare, stream->object.context, start);
+        result = result ? result : run_node(node);
+        node->last = node->lane ? node->lane->tail : NULL;
+    }
+    for (size_t i = 0; i < graph->count; i++) {
+        struct sim_stream *lane = graph->nodes[i]->lane;
+        graph->nodes[i]->lane = NULL;
+        if (lane && lane != stream) {
+            result = result ? result : sim_timeline_push_wait(stream, lane->tail);
+            sim_stream_close(lane);
+        }
+    }
+    free(order);
+    return result;
+}
+
+// The real driver queues a graph with event nodes piece by piece, and its queue is this short.
+static CUresult await_room(CUstream handle, struct sim_stream **stream) {
+    CUresult result = CUDA_SUCCESS;
+    while (!result && (*stream)->depth > EVENT_NODE_QUEUE_LIMIT) {
+        result = sim_pause(FULL_QUEUE_PAUSE_NS);
+        result = result ? result : sim_stream_find(handle, stream);
+    }
+    return result;
+}
+
+static CUresult launch(CUgraphExec handle, CUstream stream_handle, bool upload_only) {
+    struct sim_stream *stream;
+    CUresult result = sim_stream_for_work(stream_handle, &stream);
+    if (result) {
+        return result;
+    }
+    struct sim_executable *executable = sim_executable_find(handle);
+    if (!executable) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (stream->capture) {
+        return sim_capture_fail(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    }
+    if (upload_only) {
+        return CUDA_SUCCESS;
+    }
+    bool records = sim_graph_has(executable->graph, CU_GRAPH_NODE_TYPE_EVENT_RECORD);
+    if (records && sim_config()->no_event_nodes) {
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    result = sim_stream_wait_for(stream, executable->last);
+    result = result ? result : run_graph(executable->graph, stream);
+    sim_item_drop(executable->last);
+    executable->last = stream->tail ? sim_item_hold(stream->tail) : NULL;
+    result = !result && records ? await_room(stream_handle, &stream) : result;
+    return !result && sim_config()->launch_blocking ? sim_stream_drain(stream) : result;
+}
+
+SIM_API_PTSZ(cuGraphUpload, (CUgraphExec executable, CUstream stream),
+             launch(executable, stream, true))
+SIM_API_PTSZ(cuGraphLaunch, (CUgraphExec executable, CUstream stream),
+             launch(executable, stream, false))

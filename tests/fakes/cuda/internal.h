@@ -1,0 +1,426 @@
+// Shared by the simulator's files. One lock guards all of its state: the SIM_API macros take it,
+// and every function here expects it to be held unless its comment says otherwise. A function that
+// "may wait" drops the lock meanwhile, so objects found before the call must be found again.
+#ifndef GT_TESTS_FAKES_CUDA_INTERNAL_H
+#define GT_TESTS_FAKES_CUDA_INTERNAL_H
+
+// Declares the old variants too, and stops cuda.h from renaming functions.
+#define __CUDA_API_VERSION_INTERNAL
+#include <cuda.h>
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if CUDA_VERSION < 13000
+#error "The simulator needs CUDA 13's headers. `make test` fetches them if CUDA_INCLUDE is not set."
+#endif
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and parameter lists.
+#define SIM_DEFINE(name, params, prologue, call)    \
+    CUresult name params;                           \
+    CUresult name params {                          \
+        prologue;                                   \
+        CUresult entered = sim_enter(__func__);     \
+        return entered ? entered : sim_leave(call); \
+    }
+
+// An entry point that forwards to `call` under the lock.
+#define SIM_API(name, params, call) SIM_DEFINE(name, params, , call)
+
+// The same with its _ptsz twin, for an entry point with a parameter named `stream`.
+#define SIM_API_PTSZ(name, params, call) \
+    SIM_DEFINE(name, params, , call)     \
+    SIM_DEFINE(name##_ptsz, params, stream = stream ? stream : CU_STREAM_PER_THREAD, call)
+
+// The same with its _ptds twin, for one with no such parameter: `stream` is the default stream.
+#define SIM_API_PTDS(name, params, call)                               \
+    SIM_DEFINE(name, params, CUstream stream = CU_STREAM_LEGACY, call) \
+    SIM_DEFINE(name##_ptds, params, CUstream stream = CU_STREAM_PER_THREAD, call)
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define SIM_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define SIM_NEVER INT64_MAX
+
+enum {
+    SIM_HEADER_VERSION = 13000,
+    SIM_MAX_DEVICES = 16,
+    SIM_MULTIPROCESSORS = 132,
+    SIM_THREADS_PER_MULTIPROCESSOR = 2048,
+    SIM_BLOCKS_PER_MULTIPROCESSOR = 32,
+    SIM_THREADS_PER_BLOCK = 1024,
+    SIM_SHARED_BYTES = 48 * 1024,
+    SIM_SHARED_OPT_IN_BYTES = 227 * 1024,
+    SIM_HIGHEST_PRIORITY = -5,
+};
+#define SIM_DEVICE_BYTES ((size_t)80 << 30)
+
+// config.c: the environment, read once. Needs no lock.
+
+struct sim_config {
+    int devices;
+    int driver_version;
+    int64_t kernel_ns;
+    int64_t load_ns;
+    double drift_ppm;
+    bool private_entry;
+    bool no_jit, no_binary;
+    bool no_event_nodes;
+    bool launch_blocking;
+    bool one_connection;
+    char log_path[4096]; // absolute, or empty
+};
+
+const struct sim_config *sim_config(void);
+
+// driver.c
+
+extern pthread_mutex_t sim_lock;
+extern _Thread_local bool sim_in_host_function;
+
+int64_t sim_now_ns(void);
+CUresult sim_enter(const char *call); // takes the lock, on success only
+CUresult sim_leave(CUresult result);  // drops it and returns `result`
+CUresult sim_pause(int64_t ns);       // waits (0 only yields); fails once the driver has shut down
+bool sim_start_thread(void *(*run)(void *));
+uint64_t sim_next_id(void);
+
+// log.c
+
+void sim_log_work(const char *kind, const char *name, size_t bytes, int64_t start_ns,
+                  int64_t end_ns);
+void sim_log_misuse(const char *call, const char *reason);
+void sim_log_flush(void);
+
+// pool.c: the objects behind handles. A slot is never unmapped, so any pointer can be checked
+// without being followed, and the slot freed last is the next one used, as with a real heap.
+
+struct sim_object {
+    bool live;   // its handle is valid
+    uint64_t id; // never repeats, unlike the address
+    struct sim_context *context;
+    struct sim_object *next_free;
+};
+
+struct sim_pool {
+    size_t slot_bytes;
+    size_t used;
+    char *chunks[24]; // each twice the size of the one before
+    struct sim_object *free;
+};
+
+void *sim_pool_new(struct sim_pool *pool, struct sim_context *context);
+void sim_pool_free(struct sim_pool *pool, struct sim_object *object);
+void *sim_pool_at(const struct sim_pool *pool, size_t index);
+void *sim_pool_slot(const struct sim_pool *pool, const void *handle); // live or not
+void *sim_pool_find(const struct sim_pool *pool, const void *handle); // live only
+
+// device.c
+
+CUresult sim_device_check(CUdevice device);
+
+// context.c
+
+struct sim_context {
+    struct sim_object object;
+    CUdevice device;
+    unsigned flags;
+    int references;
+    bool primary;
+    bool active;    // a primary context keeps its handle while it is released or reset
+    CUresult error; // sticky
+    CUgreenCtx green;
+    struct sim_stream *legacy;
+    struct sim_item *timing_event; // the latest, with one connection
+    size_t limits[CU_LIMIT_MAX];
+    CUfunc_cache cache_config;
+    uint32_t peers; // a bit for each device
+};
+
+CUresult sim_context_current(struct sim_context **context);
+CUresult sim_context_find(CUcontext handle, struct sim_context **context);
+CUresult sim_context_new(CUdevice device, unsigned flags, struct sim_context **context);
+void sim_context_destroy(struct sim_context *context);    // may wait
+struct sim_context *sim_primary_context(CUdevice device); // NULL if never retained
+
+// memory.c
+
+enum sim_memory_kind {
+    SIM_PAGEABLE,
+    SIM_PINNED,
+    SIM_DEVICE,
+    SIM_MANAGED,
+    SIM_ARRAY,
+};
+
+enum sim_origin {
+    SIM_FROM_ALLOC,
+    SIM_FROM_REGISTER, // the program's own bytes
+    SIM_FROM_MAP,      // the virtual-memory API owns the bytes
+    SIM_FROM_MODULE,
+};
+
+struct sim_allocation {
+    char *base;
+    size_t bytes;
+    enum sim_memory_kind kind;
+    enum sim_origin origin;
+    struct sim_context *context; // NULL if it outlives every context
+    CUdevice device;
+    uint64_t id;
+    unsigned flags;
+    void *owner;       // its memory pool, module or physical handle
+    bool inaccessible; // mapped, with no access granted yet
+    bool freeing;      // a stream-ordered free is queued
+};
+
+// A record stays valid only until the next allocation or release.
+struct sim_allocation *sim_memory_find(const void *address);
+bool sim_memory_covers(const void *address, size_t bytes);
+CUresult sim_memory_insert(struct sim_allocation record);
+CUresult sim_memory_allocate(struct sim_allocation record, char **base);
+void sim_memory_release(struct sim_allocation *allocation);
+void sim_memory_release_all(const void *context_or_owner);
+size_t sim_memory_owned_bytes(const void *owner);
+bool sim_memory_charge(CUdevice device, size_t bytes);
+void sim_memory_refund(CUdevice device, size_t bytes);
+
+// array.c
+
+struct sim_array {
+    struct sim_object object;
+    CUDA_ARRAY3D_DESCRIPTOR descriptor;
+    char *base;
+    size_t element_bytes;
+    size_t row_bytes;
+    size_t rows;
+    size_t layers;
+};
+
+struct sim_array *sim_array_find(CUarray handle);
+void sim_arrays_kill(const struct sim_context *context);
+
+// operation.c: what a stream can be asked to do. An operation is a plain value, so that a graph
+// can keep a copy of it.
+
+enum sim_op_kind {
+    SIM_OP_NOTHING,
+    SIM_OP_KERNEL,
+    SIM_OP_COPY,
+    SIM_OP_MEMSET,
+    SIM_OP_PREFETCH,
+    SIM_OP_FREE,
+    SIM_OP_GRAPH_MEMORY, // a captured allocation or, with a range, a free
+    SIM_OP_EVENT,
+    SIM_OP_WAIT, // for an item of another stream
+    SIM_OP_HOST,
+    SIM_OP_WAIT_VALUE,
+    SIM_OP_WRITE_VALUE,
+};
+
+struct sim_side {
+    char *base;
+    size_t pitch;
+    size_t layer_pitch;
+    enum sim_memory_kind kind;
+    CUdevice device;
+};
+
+struct sim_box {
+    struct sim_side to;
+    struct sim_side from;
+    size_t width; // in bytes
+    size_t height;
+    size_t depth;
+    uint32_t pattern; // of a memset
+    unsigned pattern_bytes;
+};
+
+struct sim_vector_add {
+    const float *a;
+    const float *b;
+    float *c;
+    unsigned n;
+};
+
+struct sim_shape {
+    CUfunction function;
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned shared_bytes;
+};
+
+struct sim_op {
+    enum sim_op_kind kind;
+    const char *name; // lives as long as the process
+    int64_t duration_ns;
+    union {
+        struct sim_box box;
+        struct {
+            struct sim_shape shape;
+            bool dependent; // may overlap the kernel before it
+            bool faults;
+            struct sim_vector_add add; // n is 0 for any other kernel
+        } kernel;
+        struct {
+            char *base;
+            size_t bytes;
+            uint64_t id;
+        } range;
+        struct {
+            CUhostFn function;
+            CUstreamCallback callback;
+            CUstream stream;
+            void *data;
+        } host;
+        struct {
+            void *address;
+            uint64_t value;
+            unsigned bytes;
+            unsigned comparison;
+            bool internal; // a semaphore's counter, which is no allocation
+        } value;
+        struct {
+            CUevent handle;
+            uint64_t id;
+        } event; // only in graphs
+    };
+};
+
+size_t sim_box_span(const struct sim_box *box, const struct sim_side *side); // SIZE_MAX: overflow
+void sim_box_copy(const struct sim_box *box);
+bool sim_op_wait_is_over(const struct sim_op *op);
+CUresult sim_op_execute(const struct sim_op *op, int64_t start_ns, int64_t end_ns);
+
+// timeline.c
+
+struct sim_item {
+    struct sim_op op;
+    struct sim_item *next;
+    struct sim_item *after; // what a SIM_OP_WAIT waits for
+    void *staging;          // freed when the item is done
+    uint64_t id;
+    _Atomic int64_t submit_ns; // 0 until the submitting call returns
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t opened_ns; // when a value wait was first seen to be over, if it was looked at early
+    int references;
+    CUresult result;
+    bool done;
+    bool handed_over;   // to the host-function thread
+    bool host_finished; // and end_ns is set
+};
+
+struct sim_stream {
+    struct sim_object object;
+    unsigned flags;
+    int priority;
+    struct sim_item *head;
+    struct sim_item *tail;
+    size_t depth;
+    int64_t last_end_ns;
+    int64_t last_kernel_start_ns;    // 0 unless the last item that ended was a kernel
+    uint64_t awaited_timing_event;   // an item's id
+    uint64_t tail_awaited_by_legacy; // the id of the last item that the legacy stream waits for
+    struct sim_stream *next_busy;
+    struct sim_capture *capture;
+    size_t capture_tip; // its last node in the capture, counted from 1
+};
+
+bool sim_timeline_start(void);
+void sim_timeline_advance(void);
+void sim_timeline_changed(void);
+struct sim_item *sim_timeline_push(struct sim_stream *stream, const struct sim_op *op);
+CUresult sim_timeline_push_wait(struct sim_stream *stream, struct sim_item *after);
+void sim_timeline_stamp(void); // called just after the lock is dropped
+struct sim_stream *sim_timeline_busy_streams(void);
+CUresult sim_timeline_await(struct sim_item *item);               // may wait
+CUresult sim_timeline_await_context(struct sim_context *context); // may wait
+void sim_timeline_settle(const struct sim_context *context);      // may wait
+void sim_timeline_discard(const struct sim_context *context);
+struct sim_item *sim_item_hold(struct sim_item *item);
+void sim_item_drop(struct sim_item *item);
+
+// host_function.c
+
+void sim_host_functions_wake(void);
+CUresult sim_host_make_op(CUhostFn function, void *data, struct sim_op *op);
+
+// memset.c
+
+CUresult sim_memset_make_op(const CUDA_MEMSET_NODE_PARAMS_v2 *params, struct sim_op *op);
+
+// stream.c
+
+CUresult sim_stream_create(struct sim_context *context, CUstream *handle, unsigned flags,
+                           int priority);
+CUresult sim_stream_find(CUstream handle, struct sim_stream **stream);
+CUresult sim_stream_inspect(const char *call, CUstream handle, struct sim_stream **stream);
+CUresult sim_stream_for_work(CUstream handle, struct sim_stream **stream); // may wait
+CUresult sim_stream_submit(struct sim_stream *stream, const struct sim_op *op);
+CUresult sim_stream_wait_for(struct sim_stream *stream, struct sim_item *item);
+CUresult sim_stream_drain(struct sim_stream *stream); // may wait
+bool sim_stream_is_legacy(const struct sim_stream *stream);
+bool sim_stream_is_blocking(const struct sim_stream *stream);
+void sim_stream_close(struct sim_stream *stream);
+void sim_stream_went_idle(struct sim_stream *stream);
+void sim_streams_kill(const struct sim_context *context);
+
+// event.c
+
+CUresult sim_event_make_op(enum sim_op_kind kind, CUevent handle, struct sim_op *op);
+CUresult sim_event_replay(struct sim_stream *stream, const struct sim_op *op);
+void sim_events_kill(struct sim_context *context);
+
+// capture.c
+
+CUresult sim_capture_add(struct sim_stream *stream, const struct sim_op *op);
+CUresult sim_capture_join(struct sim_stream *stream, uint64_t capture_id, size_t tip);
+uint64_t sim_capture_id(const struct sim_capture *capture);
+CUresult sim_capture_fail(struct sim_capture *capture, CUresult error);
+CUresult sim_capture_fail_by_id(uint64_t capture_id, CUresult error);
+CUresult sim_capture_check_unsafe_call(void);
+CUresult sim_capture_check_legacy(const struct sim_stream *stream);
+CUresult sim_capture_check_context(const struct sim_context *context);
+void sim_capture_leave(struct sim_stream *stream);
+
+// graph_exec.c
+
+void sim_graphs_kill(const struct sim_context *context);
+
+// module.c
+
+struct sim_function {
+    struct sim_object object; // a CUkernel has no context
+    struct sim_module *module;
+    struct sim_name *entry;
+    struct sim_function *next_namesake;
+    const char *name;  // outlives the function
+    char *public_name; // does not, so that a caller who keeps it is caught by ASan
+    bool is_kernel;
+    bool loaded;
+    int attributes[CU_FUNC_ATTRIBUTE_MAX];
+    int barriers;
+    CUfunc_cache cache_config;
+};
+
+struct sim_function *sim_function_find(const void *function_or_kernel);
+void sim_modules_kill(const struct sim_context *context);
+
+// launch.c
+
+CUresult sim_kernel_make_op(const CUDA_KERNEL_NODE_PARAMS_v3 *params, struct sim_op *op);
+
+// These take the lock themselves.
+struct gt_sim_future_launch;
+CUresult sim_future_launch(const struct gt_sim_future_launch *launch);
+CUresult sim_future_launch_ptsz(const struct gt_sim_future_launch *launch);
+
+// private_entry.c. Needs no lock.
+
+typedef void (*sim_entry)(void);
+sim_entry sim_private_entry(sim_entry exported);
+
+#endif

@@ -1,0 +1,338 @@
+// The streams' queues and the model of time. Every start and end is calculated from submit times
+// and durations. Whichever thread next holds the lock retires the items whose end has passed, so
+// how late that happens changes no timestamp.
+#include "tests/fakes/cuda/internal.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+enum {
+    WORK_AFTER_SUBMIT_NS = 6000,
+    WORK_AFTER_PREVIOUS_NS = 2000,
+    EVENT_AFTER_SUBMIT_NS = 4000,
+    EVENT_AFTER_PREVIOUS_NS = 1000,
+};
+
+enum {
+    VALUE_POLL_NS = 1000,
+    GATE_TICK_NS = 10000, // while the newest value wait is young and not over
+    YOUNG_GATE_NS = 2000000,
+    SHORTEST_TICK_NS = 200000,
+    LONGEST_TICK_NS = 1000000,
+    IDLE_TICKS = 20,        // before the ticker sleeps for good: waking it costs a system call
+    SLEEP_SLACK_NS = 80000, // by which the kernel may overshoot a sleep
+    ALREADY_SUBMITTED = 1,  // a submit time so early that it delays nothing
+};
+
+static struct sim_stream *busy_streams;
+static int64_t next_due_ns = SIM_NEVER; // nothing can change before this
+static pthread_cond_t ticker_wanted = PTHREAD_COND_INITIALIZER;
+static _Thread_local struct sim_item *unstamped;
+static struct sim_item *newest_gate; // a value wait, until it is seen to be over
+static int64_t newest_gate_ns;
+
+static int64_t later(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static int64_t earlier(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+struct sim_item *sim_item_hold(struct sim_item *item) {
+    item->references++;
+    return item;
+}
+
+void sim_item_drop(struct sim_item *item) {
+    if (item && --item->references == 0) {
+        free(item);
+    }
+}
+
+struct sim_stream *sim_timeline_busy_streams(void) {
+    return busy_streams;
+}
+
+void sim_timeline_changed(void) {
+    next_due_ns = 0;
+    pthread_cond_signal(&ticker_wanted);
+}
+
+struct sim_item *sim_timeline_push(struct sim_stream *stream, const struct sim_op *op) {
+    struct sim_item *item = malloc(sizeof *item);
+    if (!item) {
+        return NULL;
+    }
+    // Only a call's first item waits for the stamp: the others are behind it.
+    bool first = !unstamped && op->kind != SIM_OP_WAIT;
+    *item = (struct sim_item){
+        .op = *op,
+        .id = sim_next_id(),
+        .submit_ns = first ? 0 : ALREADY_SUBMITTED,
+        .references = 1,
+    };
+    if (first) {
+        unstamped = item;
+    }
+    if (op->kind == SIM_OP_WAIT_VALUE) {
+        newest_gate = item;
+        newest_gate_ns = sim_now_ns();
+    }
+    if (stream->tail) {
+        stream->tail->next = item;
+    } else {
+        stream->head = item;
+        stream->next_busy = busy_streams;
+        busy_streams = stream;
+        sim_timeline_changed();
+    }
+    stream->tail = item;
+    stream->depth++;
+    return item;
+}
+
+CUresult sim_timeline_push_wait(struct sim_stream *stream, struct sim_item *after) {
+    if (!after || after->done) {
+        return CUDA_SUCCESS;
+    }
+    struct sim_item *item = sim_timeline_push(stream, &(struct sim_op){.kind = SIM_OP_WAIT});
+    if (!item) {
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    item->after = sim_item_hold(after);
+    return CUDA_SUCCESS;
+}
+
+// Comes after the unlock, which may enter the kernel, so that the stamp is as close as it can be to
+// the call's return. Nobody frees an item that has no stamp.
+void sim_timeline_stamp(void) {
+    struct sim_item *item = unstamped;
+    if (item) {
+        unstamped = NULL;
+        atomic_store_explicit(&item->submit_ns, sim_now_ns(), memory_order_release);
+    }
+}
+
+// Calculates the times of a stream's first item. Returns its end, or, where that is not known yet,
+// the time after `now_ns` at which to look again.
+static int64_t schedule(struct sim_stream *stream, struct sim_item *item, int64_t now_ns) {
+    int64_t submit_ns = item->submit_ns;
+    int64_t previous_ns = stream->last_end_ns;
+    CUresult error = stream->object.context->error;
+    if (!submit_ns) {
+        return now_ns + 1;
+    }
+    if (error && item->op.kind != SIM_OP_HOST) {
+        return item->end_ns = now_ns;
+    }
+    if (item->op.kind == SIM_OP_WAIT) {
+        return item->end_ns =
+                   item->after->done ? later(previous_ns, item->after->end_ns) : SIM_NEVER;
+    }
+    if (item->op.kind == SIM_OP_EVENT) {
+        return item->end_ns =
+                   later(previous_ns + EVENT_AFTER_PREVIOUS_NS, submit_ns + EVENT_AFTER_SUBMIT_NS);
+    }
+    bool overlaps =
+        item->op.kind == SIM_OP_KERNEL && item->op.kernel.dependent && stream->last_kernel_start_ns;
+    int64_t follows_ns = overlaps ? stream->last_kernel_start_ns : previous_ns;
+    item->start_ns = later(follows_ns + WORK_AFTER_PREVIOUS_NS, submit_ns + WORK_AFTER_SUBMIT_NS);
+    if (item->op.kind != SIM_OP_HOST && item->op.kind != SIM_OP_WAIT_VALUE) {
+        int64_t duration_ns = earlier(item->op.duration_ns, SIM_NEVER - item->start_ns);
+        return item->end_ns = later(previous_ns, item->start_ns + duration_ns);
+    }
+    if (now_ns < item->start_ns) {
+        return item->start_ns;
+    }
+    if (item->op.kind == SIM_OP_WAIT_VALUE) {
+        int64_t opened_ns = item->opened_ns ? later(item->start_ns, item->opened_ns) : now_ns;
+        bool over = sim_op_wait_is_over(&item->op);
+        item->opened_ns = over ? item->opened_ns : 0;
+        item->end_ns = over ? opened_ns : SIM_NEVER;
+        return earlier(item->end_ns, now_ns + VALUE_POLL_NS);
+    }
+    if (!item->handed_over) {
+        item->handed_over = true;
+        item->result = error;
+        sim_host_functions_wake();
+    }
+    return item->host_finished ? item->end_ns : SIM_NEVER;
+}
+
+static void pop(struct sim_stream *stream, CUresult result) {
+    struct sim_item *item = stream->head;
+    stream->head = item->next;
+    if (!stream->head) {
+        stream->tail = NULL;
+    }
+    stream->depth--;
+    stream->last_end_ns = item->end_ns;
+    stream->last_kernel_start_ns = item->op.kind == SIM_OP_KERNEL ? item->start_ns : 0;
+    newest_gate = newest_gate == item ? NULL : newest_gate;
+    item->done = true;
+    item->result = result;
+    free(item->staging);
+    sim_item_drop(item->after);
+    sim_item_drop(item);
+}
+
+// Returns whether another stream may have been freed to go on.
+static bool retire_due_items(struct sim_stream *stream, int64_t now_ns) {
+    struct sim_context *context = stream->object.context;
+    bool others_affected = false;
+    while (stream->head) {
+        struct sim_item *item = stream->head;
+        int64_t due_ns = schedule(stream, item, now_ns);
+        if (due_ns > now_ns) {
+            next_due_ns = earlier(next_due_ns, due_ns);
+            break;
+        }
+        if (!context->error) {
+            context->error = sim_op_execute(&item->op, item->start_ns, item->end_ns);
+        }
+        others_affected |= item->references > 1 || context->error;
+        pop(stream, context->error);
+    }
+    return others_affected;
+}
+
+static void unlist_idle_streams(void) {
+    for (struct sim_stream **link = &busy_streams; *link;) {
+        struct sim_stream *stream = *link;
+        if (stream->head) {
+            link = &stream->next_busy;
+        } else {
+            *link = stream->next_busy;
+            sim_stream_went_idle(stream);
+        }
+    }
+}
+
+// A wait that is opened long before its stream reaches it must not end whenever that is noticed.
+static void look_at_gate(void) {
+    if (newest_gate && sim_op_wait_is_over(&newest_gate->op)) {
+        newest_gate->opened_ns = sim_now_ns();
+        newest_gate = NULL;
+    }
+}
+
+void sim_timeline_advance(void) {
+    look_at_gate();
+    int64_t now_ns = next_due_ns == SIM_NEVER ? 0 : sim_now_ns();
+    if (now_ns < next_due_ns) {
+        return;
+    }
+    for (bool again = true; again;) {
+        again = false;
+        next_due_ns = SIM_NEVER;
+        for (struct sim_stream *stream = busy_streams; stream; stream = stream->next_busy) {
+            again |= retire_due_items(stream, now_ns);
+        }
+    }
+    unlist_idle_streams();
+}
+
+// Keeps work moving while the program makes no call: it may be watching memory, or be killed.
+static void *tick(void *unused) {
+    pthread_mutex_lock(&sim_lock);
+    int idle_ticks = 0;
+    int64_t pause_ns;
+    do {
+        sim_log_flush();
+        idle_ticks = next_due_ns == SIM_NEVER ? idle_ticks + 1 : 0;
+        if (idle_ticks > IDLE_TICKS) {
+            pthread_cond_wait(&ticker_wanted, &sim_lock);
+            idle_ticks = 0;
+        }
+        pause_ns = later(SHORTEST_TICK_NS, earlier(next_due_ns - sim_now_ns(), LONGEST_TICK_NS));
+        if (newest_gate && sim_now_ns() - newest_gate_ns < YOUNG_GATE_NS) {
+            pause_ns = GATE_TICK_NS;
+        }
+    } while (sim_pause(pause_ns) == CUDA_SUCCESS);
+    pthread_mutex_unlock(&sim_lock);
+    return unused;
+}
+
+bool sim_timeline_start(void) {
+    return sim_start_thread(tick);
+}
+
+// Spins while a wait is young and something is about to end, so that short waits end on time.
+static CUresult pause_for_progress(int64_t began_ns) {
+    int64_t now_ns = sim_now_ns();
+    int64_t gap_ns = earlier(next_due_ns - now_ns - SLEEP_SLACK_NS, SHORTEST_TICK_NS);
+    return sim_pause(now_ns - began_ns > LONGEST_TICK_NS ? later(gap_ns, 1) : gap_ns);
+}
+
+CUresult sim_timeline_await(struct sim_item *item) {
+    if (!item) {
+        sim_log_flush();
+        return CUDA_SUCCESS;
+    }
+    int64_t began_ns = sim_now_ns();
+    CUresult result = CUDA_SUCCESS;
+    sim_item_hold(item);
+    while (!result && !item->done) {
+        result = pause_for_progress(began_ns);
+    }
+    result = result ? result : item->result;
+    sim_item_drop(item);
+    sim_log_flush();
+    return result;
+}
+
+static bool has_work_before(const struct sim_context *context, uint64_t id) {
+    for (struct sim_stream *stream = busy_streams; stream; stream = stream->next_busy) {
+        if (stream->object.context == context && stream->head->id < id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+CUresult sim_timeline_await_context(struct sim_context *context) {
+    int64_t began_ns = sim_now_ns();
+    uint64_t context_id = context->object.id;
+    uint64_t limit = sim_next_id();
+    CUresult result = CUDA_SUCCESS;
+    while (!result && has_work_before(context, limit)) {
+        result = pause_for_progress(began_ns);
+    }
+    sim_log_flush();
+    if (!result && (context->object.id != context_id || !context->active)) {
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    }
+    return result ? result : context->error;
+}
+
+static bool has_work_that_ends(const struct sim_context *context) {
+    for (struct sim_stream *stream = busy_streams; stream; stream = stream->next_busy) {
+        if (stream->object.context == context && stream->head->end_ns != SIM_NEVER) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Waits until all that is left is stuck behind an endless kernel or a wait.
+void sim_timeline_settle(const struct sim_context *context) {
+    int64_t began_ns = sim_now_ns();
+    while (has_work_that_ends(context) && pause_for_progress(began_ns) == CUDA_SUCCESS) {
+    }
+    sim_log_flush();
+}
+
+void sim_timeline_discard(const struct sim_context *context) {
+    for (struct sim_stream *stream = busy_streams; stream; stream = stream->next_busy) {
+        while (stream->object.context == context && stream->head) {
+            while (!stream->head->submit_ns) {
+                sched_yield(); // its thread is between the unlock and the stamp
+            }
+            stream->head->end_ns = sim_now_ns();
+            pop(stream, CUDA_ERROR_CONTEXT_IS_DESTROYED);
+        }
+    }
+    unlist_idle_streams();
+    sim_timeline_changed();
+}

@@ -1,0 +1,165 @@
+"""What the end-to-end and GPU tests share: the build, running programs and reading reports."""
+
+import contextlib
+import csv
+import io
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any, Mapping, Optional, Sequence, Union
+
+import emulator
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("GTRACE_TEST_BUILD") or ROOT / "build").resolve()
+GTRACE = BUILD / "gtrace"
+LIBRARY = BUILD / "libgtrace.so"
+SIMULATOR = {"LD_LIBRARY_PATH": str(BUILD / "sim")}
+TIMEOUT_S = 60.0
+
+Word = Union[str, Path, int]
+Variables = Optional[Mapping[str, Word]]
+Row = dict[str, str]
+Record = dict[str, Any]
+
+DUMP_FIELD = re.compile(r' (\w+)=(?:(\d+)|("(?:[^"\\]|\\.)*"))')
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|:\d+:\d+: runtime error: ")
+
+
+def find_sanitizer() -> tuple[str, str]:
+    """The sanitizer that the library was built with, and the path of its runtime."""
+    listing = subprocess.run(["ldd", LIBRARY], capture_output=True, text=True).stdout
+    found = re.search(r"lib(asan|tsan)\.so\S* => (\S+)", listing)
+    return (found[1], found[2]) if found else ("", "")
+
+
+# "asan" (which comes with UBSan), "tsan" or "". A sanitizer's runtime has to be loaded first.
+SANITIZER, SANITIZER_RUNTIME = find_sanitizer()
+PRELOAD = f"{SANITIZER_RUNTIME}:{LIBRARY}" if SANITIZER else str(LIBRARY)
+
+
+def environment(extra: Variables = None) -> dict[str, str]:
+    """This process's variables and `extra`, less any gtrace settings of whoever runs the tests."""
+    variables = {name: value for name, value in os.environ.items()
+                 if not name.startswith("GTRACE_")}
+    variables.update({name: str(value) for name, value in (extra or {}).items()})
+    return variables
+
+
+def describe(result: "subprocess.CompletedProcess[str]") -> str:
+    """A finished command as a failure message."""
+    return (f"{shlex.join(result.args)}\nexit status: {result.returncode}\n"
+            f"--- stdout\n{result.stdout[-3000:]}\n--- stderr\n{result.stderr[-3000:]}")
+
+
+def kill_group(process: "subprocess.Popen[str]") -> None:
+    """Ends a process that was started in a session of its own, with all its children."""
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def run(command: Sequence[Word], *, env: Variables = None, cwd: Optional[Path] = None,
+        stdin: str = "", status: Optional[int] = 0,
+        timeout_s: float = TIMEOUT_S) -> "subprocess.CompletedProcess[str]":
+    """Runs a command with `env` added to the environment, and returns its output.
+
+    Fails the test on a timeout, or on an exit status other than `status` (None accepts any;
+    death by a signal is minus its number).
+    """
+    words, variables = emulator.adapt([str(word) for word in command], environment(env), cwd)
+    # Files rather than pipes: a child that outlives the command cannot hold up the test.
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        process = subprocess.Popen(words, env=variables, cwd=cwd, stdin=subprocess.PIPE,
+                                   stdout=stdout, stderr=stderr, encoding="utf-8",
+                                   start_new_session=True)
+        timed_out = False
+        try:
+            process.communicate(stdin, timeout=timeout_s)
+        except subprocess.TimeoutExpired:
+            timed_out = True
+        finally:
+            if process.poll() is None:
+                kill_group(process)
+        stdout.seek(0)
+        stderr.seek(0)
+        result = subprocess.CompletedProcess(words, process.returncode,
+                                             stdout.read().decode(errors="backslashreplace"),
+                                             stderr.read().decode(errors="backslashreplace"))
+    if timed_out:
+        raise AssertionError(f"still running after {timeout_s:g} s: {describe(result)}")
+    # GCC's UBSan ignores log_path beside ASan, so run.py's search for reports would miss it.
+    if SANITIZER and SANITIZER_REPORT.search(result.stderr):
+        raise AssertionError(f"a sanitizer reported an error: {describe(result)}")
+    if status is not None and result.returncode != status:
+        raise AssertionError(f"expected exit status {status}: {describe(result)}")
+    return result
+
+
+def parse_csv(text: str) -> list[Row]:
+    """The rows of a CSV table, each keyed by the header."""
+    return list(csv.DictReader(io.StringIO(text, newline="")))
+
+
+def report(trace: Path, name: str, output_format: str = "csv") -> list[Row]:
+    """The rows of one `gtrace stats` report, such as cuda_api_sum."""
+    return parse_csv(run([GTRACE, "stats", "-r", name, "-f", output_format, trace]).stdout)
+
+
+def api_counts(trace: Path) -> dict[str, int]:
+    """How often the trace shows each API function being called."""
+    return {row["Name"]: int(row["Num Calls"]) for row in report(trace, "cuda_api_sum")}
+
+
+def kernel_counts(trace: Path) -> dict[str, int]:
+    """How often the trace shows each kernel, by its mangled name, being launched."""
+    return {row["Name"]: int(row["Instances"])
+            for row in report(trace, "cuda_gpu_kern_sum:mangled")}
+
+
+def dump(trace: Path) -> list[Record]:
+    """The trace's raw records, each with its "type". The last, "file", is the state of the file."""
+    return [{"type": line.partition(" ")[0],
+             **{name: int(number) if number else json.loads(text)
+                for name, number, text in DUMP_FIELD.findall(line)}}
+            for line in run([GTRACE, "dump", trace]).stdout.split("\n") if line]
+
+
+def traces_in(directory: Path) -> list[Path]:
+    return sorted(directory.rglob("*.gtrace"))
+
+
+def make_directory(name: str, cleanups: contextlib.ExitStack) -> Path:
+    """A new empty directory: under $GTRACE_TEST_KEEP if that is set, else gone with `cleanups`."""
+    keep = os.environ.get("GTRACE_TEST_KEEP")
+    if not keep:
+        return Path(cleanups.enter_context(tempfile.TemporaryDirectory(prefix=f"gtrace-{name}-")))
+    parent = Path(keep).resolve()
+    parent.mkdir(parents=True, exist_ok=True)
+    try:
+        (parent / name).mkdir()
+        return parent / name
+    except FileExistsError:
+        return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=parent))
+
+
+class TestCase(unittest.TestCase):
+    """A test with an empty directory of its own, `self.directory`."""
+
+    maxDiff = None
+
+    def setUp(self) -> None:
+        cleanups = contextlib.ExitStack()
+        self.addCleanup(cleanups.close)
+        self.directory = make_directory(self.id().rpartition(".")[2], cleanups)
+
+    def need(self, command: Sequence[Word], reason: str) -> None:
+        """Skips the test if the command fails here."""
+        if run(command, status=None).returncode:
+            self.skipTest(reason)

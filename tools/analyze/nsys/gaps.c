@@ -1,0 +1,215 @@
+/* nsys's rules that list when a GPU did nothing, or little, between its first operation and its
+ * last. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "tools/analyze/nsys/rules.h"
+#include "tools/base/sorter.h"
+#include "tools/base/struct_map.h"
+
+enum {
+    RUN_ROWS = 1 << 17
+};
+
+#define PLACE                                                                           \
+    {"Duration", GT_COLUMN_TIME}, {"Start", GT_COLUMN_TIME}, {"PID", GT_COLUMN_NUMBER}, \
+        {"Device ID", GT_COLUMN_NUMBER}, {                                              \
+        "Context ID", GT_COLUMN_NUMBER                                                  \
+    }
+
+static const struct gt_column gap_columns[] = {{"Row#", GT_COLUMN_NUMBER}, PLACE, {0}};
+static const struct gt_column use_columns[] = {
+    {"Row#", GT_COLUMN_NUMBER}, {"In-Use (%)", GT_COLUMN_NUMBER}, PLACE, {0}};
+
+/* One process on one GPU. */
+struct user {
+    struct {
+        uint64_t pid, gpu;
+    } key;
+    uint64_t context;
+    uint64_t first_ns, last_ns;
+    uint64_t busy_until_ns;
+    double *busy_ns; /* by chunk */
+};
+
+/* An operation; or a stretch to list, with its percentage in use. */
+struct span {
+    uint64_t start_ns, end_ns;
+    struct user *user;
+    double percent;
+};
+
+struct state {
+    struct gt_limits limits;
+    const struct gt_member *member;
+    struct gt_keyed users;
+    struct gt_sorter *ops, *found;
+};
+
+static void *create(struct gt_naming naming, struct gt_spill *spill) {
+    (void)naming;
+    struct state *self = gt_alloc(sizeof *self);
+    self->users = (struct gt_keyed)GT_KEYED(struct user);
+    self->ops = gt_sorter_new(spill, sizeof(struct span), RUN_ROWS);
+    self->found = gt_sorter_new(spill, sizeof(struct span), RUN_ROWS);
+    return self;
+}
+
+static void destroy(void *state) {
+    struct state *self = state;
+    for (size_t i = 0; i < self->users.count; i++) {
+        free(((struct user *)self->users.items[i])->busy_ns);
+    }
+    gt_keyed_free(&self->users);
+    gt_sorter_free(self->ops);
+    gt_sorter_free(self->found);
+    free(self);
+}
+
+static void limit(void *self, const struct gt_limits *limits) {
+    ((struct state *)self)->limits = *limits;
+}
+
+static void begin_trace(void *self, const struct gt_member *member) {
+    ((struct state *)self)->member = member;
+}
+
+static void add_op(void *state, const struct gt_op *op) {
+    struct state *self = state;
+    if (!gt_op_has_span(op)) {
+        return;
+    }
+    const uint64_t key[] = {self->member->number, op->stream->context->device->number};
+    struct span span = {gt_member_time(self->member, op->start_ns),
+                        gt_member_time(self->member, op->end_ns), gt_keyed_find(&self->users, key),
+                        0};
+    struct user *user = span.user;
+    if (!user->last_ns || span.start_ns < user->first_ns) {
+        user->first_ns = span.start_ns;
+        user->context = op->stream->context->number;
+    }
+    user->last_ns = span.end_ns > user->last_ns ? span.end_ns : user->last_ns;
+    *(struct span *)gt_sorter_add(self->ops) = span;
+}
+
+static int by_start(const void *left, const void *right) {
+    const struct span *a = left;
+    const struct span *b = right;
+    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+static int worst_first(const void *left, const void *right) {
+    const struct span *a = left;
+    const struct span *b = right;
+    if (a->percent != b->percent) {
+        return a->percent < b->percent ? -1 : 1;
+    }
+    if (a->end_ns - a->start_ns != b->end_ns - b->start_ns) {
+        return a->end_ns - a->start_ns > b->end_ns - b->start_ns ? -1 : 1;
+    }
+    return by_start(a, b);
+}
+
+static void print_found(struct state *self, struct gt_table *table,
+                        const struct gt_column *columns) {
+    if (!gt_sorter_sort(self->found, worst_first, NULL, NULL)) {
+        return;
+    }
+    gt_table_begin(table, columns);
+    const struct span *span;
+    for (uint64_t count = 0;
+         count < (uint64_t)self->limits.rows && (span = gt_sorter_next(self->found)); count++) {
+        gt_table_integer(table, count + 1);
+        if (columns == use_columns) {
+            gt_table_real(table, span->percent);
+        }
+        gt_table_integer(table, span->end_ns - span->start_ns);
+        gt_table_integer(table, span->start_ns);
+        gt_table_integer(table, span->user->key.pid);
+        gt_table_integer(table, span->user->key.gpu);
+        gt_table_integer(table, span->user->context);
+    }
+    gt_table_end(table);
+}
+
+static void print_gaps(void *state, struct gt_table *table) {
+    struct state *self = state;
+    bool sorted = gt_sorter_sort(self->ops, by_start, NULL, NULL);
+    for (const struct span *op; sorted && (op = gt_sorter_next(self->ops));) {
+        struct user *user = op->user;
+        if (user->busy_until_ns && op->start_ns > user->busy_until_ns &&
+            op->start_ns - user->busy_until_ns >= (uint64_t)self->limits.gap_ms * 1000000) {
+            *(struct span *)gt_sorter_add(self->found) =
+                (struct span){user->busy_until_ns, op->start_ns, user, 0};
+        }
+        user->busy_until_ns = op->end_ns > user->busy_until_ns ? op->end_ns : user->busy_until_ns;
+    }
+    print_found(self, table, gap_columns);
+}
+
+static uint64_t chunk_ns(const struct state *self, const struct user *user) {
+    uint64_t chunks = (uint64_t)self->limits.chunks;
+    return user->last_ns > user->first_ns ? (user->last_ns - user->first_ns + chunks - 1) / chunks
+                                          : 1;
+}
+
+static void spread(const struct state *self, const struct span *op) {
+    struct user *user = op->user;
+    uint64_t size_ns = chunk_ns(self, user);
+    if (!user->busy_ns) {
+        user->busy_ns = gt_alloc((size_t)self->limits.chunks * sizeof *user->busy_ns);
+    }
+    for (uint64_t at_ns = op->start_ns, next_ns; at_ns < op->end_ns; at_ns = next_ns) {
+        uint64_t chunk = (at_ns - user->first_ns) / size_ns;
+        next_ns = user->first_ns + (chunk + 1) * size_ns;
+        user->busy_ns[chunk] += (double)((next_ns < op->end_ns ? next_ns : op->end_ns) - at_ns);
+    }
+}
+
+/* Neighbours that are little used are one row. */
+static void find_quiet_chunks(struct state *self, struct user *user) {
+    uint64_t size_ns = chunk_ns(self, user);
+    struct span run = {user->first_ns, user->first_ns, user, 0};
+    double run_busy_ns = 0;
+    for (size_t chunk = 0; user->busy_ns && run.end_ns < user->last_ns; chunk++) {
+        uint64_t end_ns =
+            run.end_ns + size_ns < user->last_ns ? run.end_ns + size_ns : user->last_ns;
+        bool is_quiet = 100 * user->busy_ns[chunk] <
+                        (double)self->limits.threshold * (double)(end_ns - run.end_ns);
+        if (is_quiet) {
+            run.end_ns = end_ns;
+            run_busy_ns += user->busy_ns[chunk];
+        }
+        if ((!is_quiet || end_ns == user->last_ns) && run.end_ns > run.start_ns) {
+            run.percent = round(1000 * run_busy_ns / (double)(run.end_ns - run.start_ns)) / 10;
+            *(struct span *)gt_sorter_add(self->found) = run;
+        }
+        if (!is_quiet) {
+            run.start_ns = run.end_ns = end_ns;
+            run_busy_ns = 0;
+        }
+    }
+}
+
+static void print_use(void *state, struct gt_table *table) {
+    struct state *self = state;
+    bool sorted = gt_sorter_sort(self->ops, by_start, NULL, NULL);
+    for (const struct span *op; sorted && (op = gt_sorter_next(self->ops));) {
+        spread(self, op);
+    }
+    for (size_t i = 0; i < self->users.count; i++) {
+        find_quiet_chunks(self, self->users.items[i]);
+    }
+    print_found(self, table, use_columns);
+}
+
+#define RULE(...)                                                                   \
+    {                                                                               \
+        .create = create, .limit = limit, .begin_trace = begin_trace, .op = add_op, \
+        .destroy = destroy, __VA_ARGS__                                             \
+    }
+
+const struct gt_report gt_gpu_gaps =
+    RULE(.name = "gpu_gaps", .title = "GPU Gaps", .print = print_gaps);
+const struct gt_report gt_gpu_time_util =
+    RULE(.name = "gpu_time_util", .title = "GPU Time Utilization", .print = print_use);

@@ -1,0 +1,184 @@
+/* bank-conflicts, and each measured kernel's bound. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/counters/sections.h"
+#include "tools/analyze/rule.h"
+#include "tools/base/demangle.h"
+#include "tools/symbols/layers.h"
+
+static const struct gt_rule rule;
+
+const struct gt_fault gt_bank_conflicts = {
+    .id = "bank-conflicts",
+    .rule = &rule,
+    .cost = GT_COSTS_GPU_TIME,
+    .is_exact = true,
+    .remedy = "Have a warp's threads touch consecutive 4-byte words of shared memory, or pad each "
+              "row by one element, as in tile[32][33].",
+};
+
+/* Of the accesses to shared memory. The counter also counts the odd clash with other traffic. */
+static const double least_conflict_share = 0.25;
+/* Of the kernel's time. */
+static const double least_cost = 0.1;
+
+struct source {
+    const struct gt_kernel *kernel;
+    uint64_t timed_ns; /* of its other launches */
+    uint64_t launches, ns;
+
+    struct gt_bound bound; /* its percentages are sums, weighted by time */
+
+    struct gt_tab gain;
+    uint64_t checked_ns, worst_gain_ns;
+    double conflicts, wavefronts;
+    const struct gt_site *site;
+};
+
+struct state {
+    struct gt_idmap sources;
+    uint64_t kernel_ns;
+};
+
+static struct source *source_of(struct state *self, const struct gt_kernel *kernel) {
+    struct source *source = gt_item_for(&self->sources, kernel->index + 1, sizeof *source);
+    source->kernel = kernel;
+    return source;
+}
+
+static void add_op(void *state, struct gt_subject *subject, const struct gt_op *op) {
+    struct state *self = state;
+    (void)subject;
+    if (op->kernel && gt_op_has_span(op)) {
+        source_of(self, op->kernel)->timed_ns += op->end_ns - op->start_ns;
+        self->kernel_ns += op->end_ns - op->start_ns;
+    }
+}
+
+static double percent_of(const struct gt_measurement *measurement, const char *name) {
+    double percent = gt_measurement_number(measurement, name);
+    return percent >= 0 && percent <= 1000 ? percent : NAN;
+}
+
+static void add_throughputs(struct gt_bound *sum, const struct gt_measurement *measurement,
+                            uint64_t ns) {
+    double compute = percent_of(measurement, GT_METRIC_COMPUTE);
+    double memory = percent_of(measurement, GT_METRIC_MEMORY);
+    if (!isnan(compute + memory)) {
+        sum->launches++;
+        sum->ns += ns;
+        sum->compute += compute * (double)ns;
+        sum->memory += memory * (double)ns;
+        sum->dram += percent_of(measurement, GT_METRIC_DRAM) * (double)ns;
+        sum->l2 += percent_of(measurement, GT_METRIC_L2) * (double)ns;
+    }
+}
+
+/* Each conflict holds its multiprocessor's shared memory for a cycle. Without them, the kernel
+ * would still need its DRAM and its arithmetic. */
+static void add_conflicts(struct source *source, struct gt_subject *subject,
+                          const struct gt_measurement *measurement, uint64_t ns) {
+    const struct gt_op *launch = measurement->launch;
+    double conflicts = gt_measurement_number(measurement, GT_METRIC_LOAD_CONFLICTS) +
+                       gt_measurement_number(measurement, GT_METRIC_STORE_CONFLICTS);
+    double wavefronts = gt_measurement_number(measurement, GT_METRIC_WAVEFRONTS);
+    double cycles = gt_measurement_number(measurement, GT_METRIC_ACTIVE_CYCLES);
+    if (!(conflicts >= 0 && wavefronts >= 0 && cycles > 0)) {
+        return;
+    }
+    double needed =
+        fmax(percent_of(measurement, GT_METRIC_COMPUTE), percent_of(measurement, GT_METRIC_DRAM));
+    double cost = fmin(conflicts / cycles, isnan(needed) ? 1 : 1 - needed / 100);
+    source->checked_ns += ns;
+    if (cost < least_cost || conflicts < least_conflict_share * wavefronts) {
+        return;
+    }
+    uint64_t gain_ns = (uint64_t)(cost * (double)ns);
+    source->conflicts += conflicts;
+    source->wavefronts += fmax(wavefronts, conflicts);
+    source->gain.count++;
+    source->gain.ns += gain_ns;
+    if (gain_ns >= source->worst_gain_ns) {
+        source->worst_gain_ns = gain_ns;
+        source->site = gt_sites_find(subject->sites, launch->call.place, launch->kernel);
+    }
+}
+
+static void add_measurement(void *state, struct gt_subject *subject,
+                            const struct gt_measurement *measurement) {
+    struct state *self = state;
+    double duration_ns = gt_measurement_number(measurement, GT_METRIC_DURATION);
+    if (!(duration_ns >= 1 && duration_ns < 1e15)) {
+        return;
+    }
+    uint64_t ns = (uint64_t)duration_ns;
+    struct source *source = source_of(self, measurement->launch->kernel);
+    source->launches++;
+    source->ns += ns;
+    self->kernel_ns += ns;
+    add_throughputs(&source->bound, measurement, ns);
+    add_conflicts(source, subject, measurement, ns);
+}
+
+static void report_bound(struct gt_subject *subject, const struct source *source) {
+    const struct gt_bound *sum = &source->bound;
+    double ns = (double)sum->ns;
+    gt_bounds_add(subject->bounds,
+                  (struct gt_bound){subject->trace->member, gt_demangle_full(source->kernel->name),
+                                    sum->launches, sum->ns, sum->compute / ns, sum->memory / ns,
+                                    sum->dram / ns, sum->l2 / ns});
+}
+
+/* Its other launches are taken to be like those that were measured. */
+static void report_conflicts(struct gt_subject *subject, const struct source *source) {
+    const char *mangled = source->kernel->name;
+    double cost = (double)source->gain.ns / (double)source->checked_ns;
+    double gain_ns = fmin(cost * ((double)source->ns + (double)source->timed_ns), 1e18);
+    char *name = gt_demangle_scoped(mangled);
+    gt_report_finding(subject,
+                      (struct gt_finding){&gt_bank_conflicts, source->site, source->gain.count,
+                                          .gain_ns = (uint64_t)gain_ns},
+                      gt_hash_bytes(GT_HASH_START, mangled, strlen(mangled)),
+                      "%s has %.0f bank conflicts in %" PRIu64 " measured launch%s: %.0f%% of its "
+                      "passes through shared memory are repeats, which take about %.0f%% of its "
+                      "time.",
+                      name, source->conflicts, source->gain.count,
+                      source->gain.count == 1 ? "" : "es",
+                      100 * source->conflicts / source->wavefronts, 100 * cost);
+    free(name);
+}
+
+static void finish(void *state, struct gt_subject *subject) {
+    struct state *self = state;
+    bool lacks_bound = false;
+    bool lacks_conflicts = false;
+    size_t position = 0;
+    if (subject->trace->untimed_by_cause[GT_UNTIMED_REPLAYED]) {
+        subject->working_ns = subject->gpus_working_ns = self->kernel_ns;
+    }
+    for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
+        lacks_bound |= source->launches && !source->bound.ns;
+        lacks_conflicts |= source->launches && !source->checked_ns;
+        if (source->bound.ns) {
+            report_bound(subject, source);
+        }
+        if (source->gain.count && !gt_is_library_kernel(source->kernel->name)) {
+            report_conflicts(subject, source);
+        }
+    }
+    if (lacks_bound || lacks_conflicts) {
+        gt_notes_say(subject->notes, subject->trace->member->path,
+                     lacks_bound
+                         ? "it lacks the counters that show a kernel's bound; read them with "
+                           "--set detailed"
+                         : "it lacks the counters that show bank conflicts; read them with "
+                           "--set detailed");
+    }
+    gt_idmap_clear(&self->sources, free);
+}
+
+static const struct gt_rule rule = {sizeof(struct state), .op = add_op,
+                                    .measurement = add_measurement, .finish = finish};

@@ -1,0 +1,229 @@
+/* low-occupancy, small-grid and local-memory: the program's own kernels, judged by their shapes and
+ * resources. Only the time in which one had its GPU to itself counts, since others fill the room
+ * that it leaves. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "formats/util/hash.h"
+#include "tools/analyze/rule.h"
+#include "tools/model/launch_figures.h"
+
+static const struct gt_rule rule;
+
+const struct gt_fault gt_low_occupancy = {
+    .id = "low-occupancy",
+    .rule = &rule,
+    .cost = GT_COSTS_GPU_TIME,
+    .remedy = "Use blocks of 128 to 256 threads, and less of what limits them: smaller tiles in "
+              "shared memory, or fewer registers with __launch_bounds__.",
+};
+
+const struct gt_fault gt_small_grid = {
+    .id = "small-grid",
+    .rule = &rule,
+    .cost = GT_COSTS_GPU_TIME,
+    .remedy = "Spread the work over several blocks for each multiprocessor, or run independent "
+              "launches on streams of their own.",
+};
+
+const struct gt_fault gt_local_memory = {
+    .id = "local-memory",
+    .rule = &rule,
+    .cost = GT_COSTS_GPU_TIME,
+    .remedy = "Index a thread's arrays only with constants, by unrolling their loops, or move them "
+              "to shared memory; if registers spill, allow more or keep fewer values alive.",
+};
+
+enum {
+    /* A kernel takes about this long however well it fills the GPU. */
+    FLOOR_NS = 10 * 1000,
+    /* Smaller frames come with printf and the maths library, and are seldom touched. */
+    LEAST_LOCAL_BYTES = 128,
+    USUAL_BYTES_A_NS = 1000,
+};
+
+/* Shares of the threads that a multiprocessor holds. Tiled kernels run at the first by design. */
+static const double low_share = 0.25;
+static const double enough_share = 0.5;
+
+/* The launches of one kernel from one site that have one fault. */
+struct source {
+    const struct gt_fault *fault;
+    const struct gt_site *site;
+    struct gt_tab gain;
+    uint64_t ns, worst_gain_ns;
+    struct gt_op worst;
+};
+
+struct gpu {
+    uint64_t busy_until_ns;
+    struct gt_event newest; /* `kernel` is NULL unless it waits to be judged */
+    uint64_t alone_from_ns;
+};
+
+struct state {
+    struct gt_idmap gpus, sources;
+};
+
+/* Each of these three gives the share of a kernel's time that its fault costs, or 0. A figure that
+ * is not known fails their comparisons. */
+static double idle_multiprocessors(const struct gt_launch_figures *figures) {
+    double used = figures->values[GT_FIGURE_GRID_SIZE] / figures->values[GT_FIGURE_SMS];
+    return used <= 0.5 ? 1 - used : 0;
+}
+
+/* Threads rather than warps, so that a block of a few threads is seen. With no more blocks than
+ * already fit, more room would stay empty. */
+static double missing_threads(const struct gt_launch_figures *figures,
+                              const struct gt_rec_device *gpu) {
+    const double *values = figures->values;
+    double lanes = values[GT_FIGURE_ACTIVE_WARPS] * (double)gpu->warp_threads;
+    double share = values[GT_FIGURE_OCCUPANCY] / 100 * values[GT_FIGURE_ACTIVE_BLOCKS] *
+                   values[GT_FIGURE_BLOCK_SIZE] / lanes;
+    return share < low_share && values[GT_FIGURE_WAVES] > 1
+               ? 1 - fmax(share / enough_share, 1 / values[GT_FIGURE_WAVES])
+               : 0;
+}
+
+/* As if each byte were written and read once. Caches may hide that, so it is held to a half. */
+static double local_traffic(const struct gt_launch_figures *figures,
+                            const struct gt_rec_device *gpu, uint64_t ns) {
+    double bytes_a_ns = 2 * (double)gpu->memory_clock_khz / 1e6 * (double)gpu->memory_bus_bits / 8;
+    double bytes = 2 * figures->values[GT_FIGURE_LOCAL] * figures->values[GT_FIGURE_THREADS];
+    return figures->values[GT_FIGURE_LOCAL] >= LEAST_LOCAL_BYTES && bytes > 0
+               ? fmin(0.5, bytes / (bytes_a_ns > 0 ? bytes_a_ns : USUAL_BYTES_A_NS) / (double)ns)
+               : 0;
+}
+
+static void charge(struct state *self, const struct gt_event *event, const struct gt_op *launch,
+                   const struct gt_fault *fault, double gain_ns) {
+    if (gain_ns < 1) {
+        return;
+    }
+    uint64_t key = gt_mix(gt_mix((uintptr_t)fault, event->site->index), (uintptr_t)event->kernel);
+    struct source *source = gt_item_for(&self->sources, key, sizeof *source);
+    source->fault = fault;
+    source->site = event->site;
+    source->ns += gt_event_ns(event);
+    gt_tab_add(&source->gain, event, (uint64_t)gain_ns);
+    if ((uint64_t)gain_ns > source->worst_gain_ns) {
+        source->worst_gain_ns = (uint64_t)gain_ns;
+        source->worst = *launch;
+    }
+}
+
+static void judge(struct state *self, const struct gpu *gpu, uint64_t next_start_ns) {
+    const struct gt_event *event = &gpu->newest;
+    uint64_t alone_ns = gt_less(gt_least(event->end_ns, next_start_ns), gpu->alone_from_ns);
+    if (!event->kernel || alone_ns <= FLOOR_NS) {
+        return;
+    }
+    const struct gt_op launch = {.kernel = event->kernel,
+                                 .stream = event->stream,
+                                 .grid = {event->blocks, 1, 1},
+                                 .block = {event->block_threads, 1, 1},
+                                 .dynamic_shared_bytes = event->dynamic_shared_bytes};
+    const struct gt_launch_figures figures = gt_launch_figures_of(&launch);
+    const struct gt_rec_device *device = event->stream->context->device->properties;
+    double ns = (double)(alone_ns - FLOOR_NS);
+    charge(self, event, &launch, &gt_small_grid, ns * idle_multiprocessors(&figures));
+    charge(self, event, &launch, &gt_low_occupancy, ns * missing_threads(&figures, device));
+    charge(self, event, &launch, &gt_local_memory,
+           ns * local_traffic(&figures, device, gt_event_ns(event)));
+}
+
+static void add_op(void *state, struct gt_subject *subject, const struct gt_event *op,
+                   struct gt_gap *gap) {
+    struct state *self = state;
+    (void)gap;
+    if (op->kind != GT_EVENT_KERNEL && op->kind != GT_EVENT_COLLECTIVE) {
+        return;
+    }
+    struct gpu *gpu = gt_item_for(&self->gpus, op->stream->context->device->number, sizeof *gpu);
+    judge(self, gpu, op->start_ns);
+    gpu->newest.kernel = NULL;
+    if (op->kind == GT_EVENT_KERNEL && gt_event_ns(op) > FLOOR_NS) {
+        gpu->newest = *op;
+        gpu->newest.site = gt_site_of_op(subject, op);
+        gpu->alone_from_ns = gt_most(op->start_ns, gpu->busy_until_ns);
+    }
+    gpu->busy_until_ns = gt_most(gpu->busy_until_ns, op->end_ns);
+}
+
+static void describe_occupancy(struct gt_builder *text, const struct gt_op *launch,
+                               const struct gt_launch_figures *figures) {
+    char limiters[GT_OCCUPANCY_TEXT_BYTES];
+    char threshold[GT_OCCUPANCY_TEXT_BYTES];
+    const double *values = figures->values;
+    gt_builder_printf(text,
+                      "A multiprocessor holds %.0f of its %.0f-thread blocks, an occupancy of "
+                      "%.1f%%, limited by %s",
+                      values[GT_FIGURE_ACTIVE_BLOCKS], values[GT_FIGURE_BLOCK_SIZE],
+                      values[GT_FIGURE_OCCUPANCY],
+                      gt_sm_limiters_text(&figures->occupancy, limiters));
+    uint64_t warp_threads = launch->stream->context->device->properties->warp_threads;
+    if (launch->block[0] < warp_threads) {
+        gt_builder_printf(text,
+                          "; such a block leaves %" PRIu64 " of a warp's %" PRIu64 " threads idle",
+                          warp_threads - launch->block[0], warp_threads);
+    }
+    if (*gt_launch_threshold_text(launch, threshold)) {
+        gt_builder_printf(text, "; %s", threshold);
+    }
+}
+
+static void report(struct gt_subject *subject, const struct source *source) {
+    const struct gt_op *launch = &source->worst;
+    const struct gt_launch_figures figures = gt_launch_figures_of(launch);
+    const double *values = figures.values;
+    struct gt_builder name = {0};
+    struct gt_builder cause = {0};
+    gt_add_function_name(&name, launch->kernel->name);
+    if (source->fault == &gt_low_occupancy) {
+        describe_occupancy(&cause, launch, &figures);
+    } else if (source->fault == &gt_small_grid) {
+        gt_builder_printf(&cause, "Its grid has work for %.0f of the GPU's %.0f multiprocessors",
+                          values[GT_FIGURE_GRID_SIZE], values[GT_FIGURE_SMS]);
+    } else {
+        gt_builder_printf(
+            &cause, "Each of its %.0f threads keeps %s in local memory, beside %.0f registers",
+            values[GT_FIGURE_THREADS], gt_size_of(launch->kernel->local_bytes).text,
+            values[GT_FIGURE_REGISTERS]);
+    }
+    const struct gt_text mangled = gt_text_of(launch->kernel->name);
+    gt_report_finding(subject,
+                      (struct gt_finding){source->fault, source->site, source->gain.count, 0,
+                                          source->gain.ns, .example = source->gain.example},
+                      gt_hash_bytes(GT_HASH_START, mangled.data, mangled.size),
+                      "%s takes %s in %" PRIu64 " launch%s. %s.", gt_builder_text(&name),
+                      gt_duration_of(source->ns).text, source->gain.count,
+                      source->gain.count == 1 ? "" : "es", gt_builder_text(&cause));
+    gt_builder_free(&name);
+    gt_builder_free(&cause);
+}
+
+/* Libraries tune their kernels, and their callers cannot change them. Only a stack that leads
+ * straight to the program shows that a kernel is its own. */
+static bool is_own(const struct source *source) {
+    return source->site->is_in_code && source->site->is_direct &&
+           !gt_is_library_kernel(source->worst.kernel->name);
+}
+
+static void finish(void *state, struct gt_subject *subject) {
+    struct state *self = state;
+    size_t position = 0;
+    for (const struct gpu *gpu; (gpu = gt_next_item(&self->gpus, &position));) {
+        judge(self, gpu, UINT64_MAX);
+    }
+    position = 0;
+    for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
+        if (is_own(source)) {
+            report(subject, source);
+        }
+    }
+    gt_idmap_clear(&self->gpus, free);
+    gt_idmap_clear(&self->sources, free);
+}
+
+static const struct gt_rule rule = {sizeof(struct state), .op_starts = add_op, .finish = finish};

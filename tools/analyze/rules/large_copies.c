@@ -1,0 +1,243 @@
+/* round-trip, pageable-copy and no-overlap: large copies that no kernel hides. A copy that need not
+ * happen at all is not also blamed for being slow. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "formats/util/hash.h"
+#include "tools/analyze/rule.h"
+#include "tools/query/namer.h"
+
+static const struct gt_rule rule;
+
+const struct gt_fault gt_pageable_copy = {
+    .id = "pageable-copy",
+    .rule = &rule,
+    .cost = GT_COSTS_PROCESS_TIME,
+    .remedy = "Allocate the host buffer once with cudaMallocHost, or pin it with cudaHostRegister.",
+    .in_python = "Pin the host tensors, as with DataLoader(pin_memory=True), and copy with "
+                 "non_blocking=True.",
+};
+
+const struct gt_fault gt_no_overlap = {
+    .id = "no-overlap",
+    .rule = &rule,
+    .cost = GT_COSTS_PROCESS_TIME,
+    .remedy = "Copy the next piece with cudaMemcpyAsync on another stream while the kernels work "
+              "on this one.",
+    .in_python =
+        "Copy the next batch on another torch.cuda.Stream while the kernels work on this one.",
+};
+
+const struct gt_fault gt_round_trip = {
+    .id = "round-trip",
+    .rule = &rule,
+    .cost = GT_COSTS_PROCESS_TIME,
+    .remedy = "Keep the buffer on the GPU, and do there what the host does to it.",
+    .in_python = "Keep the tensor on the GPU, and do there what the host does to it.",
+};
+
+enum {
+    RATED_BYTES = 1 << 20, /* a smaller copy does not reach the link's rate */
+    LATENCY_NS = 2000,
+    MOST_RETURNED = 1 << 12,
+};
+
+/* What pinning costs, about. */
+static const double pinning_ns_a_byte = 0.3;
+
+struct source {
+    const struct gt_site *site;
+    enum gt_direction direction;
+    enum gt_memory_kind host_kind;
+    const struct gt_device *device;
+    struct gt_tab exposed;
+    uint64_t bytes, ns;
+    struct gt_rounds rounds;
+    uint64_t round_bytes, most_round_bytes;
+    uint64_t first_kernel_ns, last_kernel_ns; /* the subject's, at its first copy and its last */
+    uint64_t last_host_address;
+    uint64_t independent, repeats; /* of its copies; a repeat uses the buffer of the one before */
+
+    struct gt_tab trips; /* that its copies end */
+    struct source *return_source;
+    uint64_t trip_bytes;
+    bool is_needless;
+};
+
+/* The newest copy to a place on the host. */
+struct returned {
+    struct source *source;
+    uint64_t bytes, device_address, exposed_ns;
+};
+
+struct state {
+    struct gt_idmap sources, returned;
+    uint64_t pinned_bytes[2], pinned_ns[2]; /* to the device, and to the host */
+    uint64_t last_launches[2];              /* plus 1, at the newest copy each way */
+};
+
+static bool goes_to_host(enum gt_direction direction) {
+    return direction == GT_COPY_DEVICE_TO_HOST || direction == GT_COPY_ARRAY_TO_HOST;
+}
+
+/* A framework's allocator gives the tensor that comes back another place on the device. */
+static void follow_trip(struct state *self, const struct gt_subject *subject,
+                        const struct gt_event *copy, struct source *source, uint64_t exposed_ns) {
+    if (goes_to_host(copy->direction)) {
+        if (self->returned.count >= MOST_RETURNED) {
+            gt_idmap_clear(&self->returned, free);
+        }
+        struct returned *returned =
+            gt_item_for(&self->returned, copy->host_address, sizeof *returned);
+        *returned = (struct returned){source, copy->bytes, copy->device_address, exposed_ns};
+        return;
+    }
+    struct returned *returned = gt_idmap_take(&self->returned, copy->host_address);
+    if (returned && copy->host_address && returned->bytes == copy->bytes &&
+        (returned->device_address == copy->device_address || subject->sites->is_python)) {
+        gt_tab_add(&source->trips, copy, exposed_ns + returned->exposed_ns);
+        source->trip_bytes += 2 * copy->bytes;
+        source->return_source = returned->source;
+    }
+    free(returned);
+}
+
+static void add_copy(void *state, struct gt_subject *subject, const struct gt_event *copy,
+                     const struct gt_overlap *overlap) {
+    struct state *self = state;
+    if (copy->kind != GT_EVENT_COPY || !copy->host_kind || copy->bytes < GT_SMALL_COPY_BYTES) {
+        return;
+    }
+    bool to_host = goes_to_host(copy->direction);
+    uint64_t exposed_ns = gt_less(gt_event_ns(copy), overlap->kernel_ns);
+    struct source *source = gt_item_for(
+        &self->sources, gt_mix(gt_mix(copy->site->index, copy->direction), copy->host_kind),
+        sizeof *source);
+    if (!source->site) {
+        *source =
+            (struct source){copy->site, copy->direction, copy->host_kind,
+                            copy->stream->context->device, .first_kernel_ns = subject->kernel_ns};
+    }
+    /* What the kernels need may be hidden in what the host made of their last results. That is
+     * unlikely only if each copy is of another piece, or nothing goes the other way. */
+    source->independent += copy->host_address != source->last_host_address ||
+                           self->last_launches[!to_host] <= source->rounds.launches;
+    bool repeats = copy->host_address && copy->host_address == source->last_host_address;
+    source->repeats += repeats;
+    source->round_bytes =
+        copy->bytes +
+        (gt_rounds_add(&source->rounds, subject) || repeats ? 0 : source->round_bytes);
+    source->most_round_bytes = source->round_bytes > source->most_round_bytes
+                                   ? source->round_bytes
+                                   : source->most_round_bytes;
+    source->last_host_address = copy->host_address;
+    source->last_kernel_ns = subject->kernel_ns;
+    source->bytes += copy->bytes;
+    source->ns += gt_event_ns(copy);
+    gt_tab_add(&source->exposed, copy, exposed_ns);
+    follow_trip(self, subject, copy, source, exposed_ns);
+    self->last_launches[to_host] = subject->launches + 1;
+    if (copy->host_kind == GT_MEMORY_PINNED && copy->bytes >= RATED_BYTES) {
+        self->pinned_bytes[to_host] += copy->bytes;
+        self->pinned_ns[to_host] += gt_event_ns(copy);
+    }
+}
+
+static void report_trips(struct gt_subject *subject, struct source *source) {
+    const struct gt_tab *trips = &source->trips;
+    if (trips->count >= GT_LOOP_ROUNDS &&
+        gt_report_finding(subject,
+                          (struct gt_finding){&gt_round_trip, source->site, trips->count,
+                                              source->trip_bytes, trips->ns,
+                                              .example = trips->example},
+                          source->host_kind,
+                          "A buffer of %s is copied back to the GPU %" PRIu64
+                          " times, each time after coming from it at %s.",
+                          gt_size_of(source->trip_bytes / 2 / trips->count).text, trips->count,
+                          source->return_source->site->text)) {
+        source->is_needless = 2 * trips->count > source->exposed.count;
+        source->return_source->is_needless |=
+            2 * trips->count > source->return_source->exposed.count;
+    }
+}
+
+/* In bytes a nanosecond: as this run's pinned copies went, or as PCIe of the GPU's time does. */
+static double pinned_rate(const struct state *self, const struct source *source,
+                          bool *is_measured) {
+    size_t way = goes_to_host(source->direction);
+    way = self->pinned_ns[way] ? way : !way;
+    if ((*is_measured = self->pinned_ns[way] > 0)) {
+        return (double)self->pinned_bytes[way] / (double)self->pinned_ns[way];
+    }
+    uint64_t generation = source->device->properties->arch_major;
+    return source->device->vendor == GT_VENDOR_HIP || generation == 8 ? 24
+           : generation > 8                                           ? 48
+                                                                      : 12;
+}
+
+/* Returns the exposed time that would be left. One buffer can serve every round, but has to be
+ * pinned first, so copies that happen once gain nothing. */
+static uint64_t report_pageable(const struct state *self, struct gt_subject *subject,
+                                const struct source *source) {
+    bool is_measured;
+    double rate = pinned_rate(self, source, &is_measured);
+    const struct gt_tab *exposed = &source->exposed;
+    double pinned_ns = (double)source->bytes / rate + (double)exposed->count * LATENCY_NS;
+    if (source->host_kind != GT_MEMORY_PAGEABLE || pinned_ns >= (double)source->ns) {
+        return exposed->ns;
+    }
+    uint64_t left_ns = (uint64_t)((double)exposed->ns * (pinned_ns / (double)source->ns));
+    double pinning_ns = pinning_ns_a_byte * (double)source->most_round_bytes;
+    if (gt_most(source->rounds.count, source->repeats + 1) >= GT_LOOP_ROUNDS &&
+        pinning_ns < (double)exposed->ns) {
+        gt_report_finding(
+            subject,
+            (struct gt_finding){&gt_pageable_copy, source->site, exposed->count, source->bytes,
+                                gt_less(exposed->ns, left_ns + (uint64_t)pinning_ns),
+                                .example = exposed->example},
+            source->direction,
+            "%" PRIu64
+            " %s copies of pageable memory move %s at %.1f GB/s; pinned ones %s %.0f GB/s.",
+            exposed->count, gt_direction_name(source->direction), gt_size_of(source->bytes).text,
+            (double)source->bytes / (double)source->ns,
+            is_measured ? "in this run reach" : "usually reach about", rate);
+    }
+    return left_ns;
+}
+
+static void report_serial(struct gt_subject *subject, const struct source *source,
+                          uint64_t exposed_ns) {
+    uint64_t kernel_ns = source->last_kernel_ns - source->first_kernel_ns;
+    uint64_t hidden_ns = source->ns - source->exposed.ns;
+    if (source->rounds.count >= GT_LOOP_ROUNDS && 2 * source->independent > source->exposed.count &&
+        hidden_ns < gt_least(source->ns, kernel_ns) / 4) {
+        gt_report_finding(
+            subject,
+            (struct gt_finding){&gt_no_overlap, source->site, source->exposed.count, source->bytes,
+                                gt_least(exposed_ns, kernel_ns - hidden_ns),
+                                .example = source->exposed.example},
+            gt_mix(source->direction, source->host_kind),
+            "%" PRIu64
+            " %s copies take %s while no kernel runs, and the kernels between them take %s.",
+            source->exposed.count, gt_direction_name(source->direction),
+            gt_duration_of(source->exposed.ns).text, gt_duration_of(kernel_ns).text);
+    }
+}
+
+static void finish(void *state, struct gt_subject *subject) {
+    struct state *self = state;
+    size_t position = 0;
+    for (struct source *source; (source = gt_next_item(&self->sources, &position));) {
+        report_trips(subject, source);
+    }
+    position = 0;
+    for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
+        if (!source->is_needless) {
+            report_serial(subject, source, report_pageable(self, subject, source));
+        }
+    }
+    gt_idmap_clear(&self->sources, free);
+    gt_idmap_clear(&self->returned, free);
+}
+
+static const struct gt_rule rule = {sizeof(struct state), .ends = add_copy, .finish = finish};

@@ -1,0 +1,88 @@
+/* small-copies: several small copies in a row, where one would do. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "formats/util/hash.h"
+#include "tools/analyze/rule.h"
+#include "tools/query/namer.h"
+
+static const struct gt_rule rule;
+
+const struct gt_fault gt_small_copies = {
+    .id = "small-copies",
+    .rule = &rule,
+    .cost = GT_COSTS_PROCESS_TIME,
+    .remedy = "Gather the pieces in one pinned buffer, and copy that once.",
+    .in_python = "Stack the pieces into one tensor and copy that, or make them on the GPU.",
+};
+
+enum {
+    /* In a longer gap, the host does more than ask for the next copy. */
+    LONGEST_GAP_NS = 30 * 1000,
+    /* About what gathering and one large copy cost. */
+    BYTES_A_NS = 8,
+};
+
+struct source {
+    const struct gt_site *site;
+    enum gt_direction direction;
+    struct gt_tab followers; /* those that come directly after another */
+    struct gt_rounds rounds;
+    uint64_t count, bytes, adjacent;
+};
+
+struct state {
+    struct gt_idmap sources;
+    struct gt_event previous; /* operation */
+};
+
+static bool is_small_transfer(const struct gt_event *op) {
+    return op->kind == GT_EVENT_COPY && op->host_kind && op->bytes < GT_SMALL_COPY_BYTES;
+}
+
+static void add_op(void *state, struct gt_subject *subject, const struct gt_event *op,
+                   struct gt_gap *gap) {
+    struct state *self = state;
+    const struct gt_event *previous = &self->previous;
+    if (is_small_transfer(op)) {
+        struct source *source =
+            gt_item_for(&self->sources, gt_mix(op->site->index, op->direction), sizeof *source);
+        source->site = op->site;
+        source->direction = op->direction;
+        source->count++;
+        source->bytes += op->bytes;
+        gt_rounds_add(&source->rounds, subject);
+        if (is_small_transfer(previous) && previous->direction == op->direction &&
+            previous->call_id != op->call_id) {
+            uint64_t gap_ns = gt_least(gap->ns, LONGEST_GAP_NS);
+            gt_tab_add(&source->followers, op,
+                       gt_less(gap_ns + gt_event_ns(op), gap->own_ns + op->bytes / BYTES_A_NS));
+            source->adjacent += op->host_address == previous->host_address + previous->bytes &&
+                                op->device_address == previous->device_address + previous->bytes;
+            gap->left_ns = gt_less(gap->left_ns, gap_ns);
+        }
+    }
+    self->previous = *op;
+}
+
+/* Loading a model is such a run too, but happens once, and its pieces lie apart. */
+static void finish(void *state, struct gt_subject *subject) {
+    struct state *self = state;
+    size_t position = 0;
+    for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
+        if (source->rounds.count >= GT_LOOP_ROUNDS || source->adjacent > source->count / 2) {
+            gt_report_finding(
+                subject,
+                (struct gt_finding){&gt_small_copies, source->site, source->count, source->bytes,
+                                    source->followers.ns, .example = source->followers.example},
+                source->direction,
+                "%" PRIu64 " %s copies average %s, and %" PRIu64
+                " of them come directly after another.",
+                source->count, gt_direction_name(source->direction),
+                gt_size_of(source->bytes / source->count).text, source->followers.count);
+        }
+    }
+    gt_idmap_clear(&self->sources, free);
+}
+
+static const struct gt_rule rule = {sizeof(struct state), .op_starts = add_op, .finish = finish};

@@ -1,0 +1,137 @@
+#include "tools/export/html/blocks.h"
+
+#include "formats/trace/varint.h"
+#include "tools/base/numbers.h"
+#include "tools/base/text.h"
+
+enum {
+    BLOCK_BYTES = 1 << 20,
+    DICTIONARY_BYTES = 8 << 20,
+    ENTRY_BYTES = 64, /* what an entry costs beyond its key */
+    EVENT_NUMBERS = 5,
+};
+
+/* JavaScript's numbers are exact to 2^53, and a zigzag difference takes one bit more. */
+#define MOST_EXACT ((UINT64_C(1) << 52) - 1)
+
+void gt_html_add_text(struct gt_builder *json, const char *text) {
+    struct gt_builder safe = {0};
+    gt_text_add_safe(&safe, text);
+    gt_builder_put(json, "\"");
+    for (const char *rest = gt_builder_text(&safe); *rest;) {
+        size_t plain = strcspn(rest, "\"\\<");
+        gt_builder_add(json, rest, plain);
+        rest += plain;
+        if (*rest) {
+            gt_builder_printf(json, "\\u%04x", (unsigned)*rest++);
+        }
+    }
+    gt_builder_put(json, "\"");
+    gt_builder_free(&safe);
+}
+
+static struct gt_builder *look_up(struct gt_html_dictionary *dictionary, const char *key,
+                                  uint64_t *number) {
+    if (dictionary->bytes > DICTIONARY_BYTES) {
+        dictionary->forgotten += dictionary->keys.count;
+        dictionary->bytes = 0;
+        gt_names_free(&dictionary->keys);
+    }
+    size_t known = dictionary->keys.count;
+    *number = dictionary->forgotten + gt_names_add(&dictionary->keys, key)->index;
+    if (dictionary->keys.count == known) {
+        return NULL;
+    }
+    dictionary->bytes += strlen(key) + ENTRY_BYTES;
+    gt_builder_put(&dictionary->unwritten, dictionary->unwritten.size ? "," : "");
+    return &dictionary->unwritten;
+}
+
+uint64_t gt_html_name(struct gt_html_blocks *blocks, const char *text) {
+    uint64_t number;
+    struct gt_builder *json = look_up(&blocks->names, text, &number);
+    if (json) {
+        gt_html_add_text(json, text);
+    }
+    return number;
+}
+
+struct gt_builder *gt_html_type(struct gt_html_blocks *blocks, const uint64_t *key, size_t count,
+                                uint64_t *type) {
+    /* Only the varint of 0 has a zero byte, so with a sign for that the key is a C string. */
+    uint8_t text[GT_HTML_MOST_KEY_NUMBERS * (GT_VARINT_MAX_BYTES + 1) + 1];
+    uint8_t *end = text;
+    for (size_t i = 0; i < count; i++) {
+        *end++ = key[i] ? '+' : '0';
+        end = key[i] ? gt_varint_put(end, key[i]) : end;
+    }
+    *end = '\0';
+    return look_up(&blocks->types, (const char *)text, type);
+}
+
+/* Without padding, which atob does not need. */
+static void add_base64(struct gt_builder *out, const struct gt_builder *bytes) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    char *next = gt_builder_extend(out, (bytes->size * 8 + 5) / 6);
+    uint32_t bits = 0;
+    unsigned held = 0;
+    for (size_t i = 0; i < bytes->size; i++) {
+        bits = bits << 8 | (uint8_t)bytes->data[i];
+        for (held += 8; held >= 6; held -= 6) {
+            *next++ = digits[bits >> (held - 6) & 63];
+        }
+    }
+    if (held) {
+        *next = digits[bits << (6 - held) & 63];
+    }
+}
+
+void gt_html_end_block(struct gt_html_blocks *blocks, const char *member, const char *json) {
+    struct gt_builder *block = &blocks->block;
+    gt_builder_printf(
+        block, "<script type=\"application/json\">{\"names\":[%s],\"types\":[%s],\"events\":\"",
+        gt_builder_text(&blocks->names.unwritten), gt_builder_text(&blocks->types.unwritten));
+    add_base64(block, &blocks->events);
+    gt_builder_put(block, "\"");
+    if (member) {
+        gt_builder_printf(block, ",\"%s\":%s", member, json);
+    }
+    gt_builder_put(block, "}</script>\n");
+    gt_export_write(blocks->export, block);
+    gt_builder_clear(&blocks->names.unwritten);
+    gt_builder_clear(&blocks->types.unwritten);
+    gt_builder_clear(&blocks->events);
+}
+
+void gt_html_event(struct gt_html_blocks *blocks, struct gt_html_series *series, uint64_t type,
+                   uint64_t start_ns, uint64_t duration_ns, uint64_t value) {
+    start_ns = gt_least(start_ns, MOST_EXACT);
+    value = gt_least(value, MOST_EXACT);
+    uint8_t event[EVENT_NUMBERS * GT_VARINT_MAX_BYTES];
+    uint8_t *end = gt_varint_put(event, series->number);
+    end = gt_varint_put(end, type);
+    end = gt_varint_put(end, gt_zigzag(start_ns - series->start_ns));
+    end = gt_varint_put(end, gt_least(duration_ns, MOST_EXACT));
+    end = gt_varint_put(end, gt_zigzag(value - series->value));
+    gt_builder_add(&blocks->events, (const char *)event, (size_t)(end - event));
+    series->start_ns = start_ns;
+    series->value = value;
+    series->count++;
+    blocks->event_count++;
+    if (blocks->events.size + blocks->names.unwritten.size + blocks->types.unwritten.size >=
+        BLOCK_BYTES) {
+        gt_html_end_block(blocks, NULL, NULL);
+    }
+}
+
+static void free_dictionary(struct gt_html_dictionary *dictionary) {
+    gt_names_free(&dictionary->keys);
+    gt_builder_free(&dictionary->unwritten);
+}
+
+void gt_html_blocks_free(struct gt_html_blocks *blocks) {
+    free_dictionary(&blocks->names);
+    free_dictionary(&blocks->types);
+    gt_builder_free(&blocks->events);
+    gt_builder_free(&blocks->block);
+}

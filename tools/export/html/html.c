@@ -1,0 +1,152 @@
+/* One file for a browser: the page from page/, and after it the job's events. */
+#include <inttypes.h>
+
+#include "tools/analyze/analysis.h"
+#include "tools/export/export.h"
+#include "tools/export/html/process.h"
+#include "tools/export/html/types.h"
+#include "tools/model/projector.h"
+
+/* page/page.mk makes the file, and tells the assembler where it is. */
+__asm__(".pushsection .rodata\n.global gt_html_page\n.hidden gt_html_page\ngt_html_page:\n"
+        ".incbin \"page.html\"\n.byte 0\n.popsection");
+extern const char gt_html_page[];
+
+struct writer {
+    struct gt_html_blocks blocks;
+    struct gt_html_typer typer;
+    struct gt_html_process process;
+    struct gt_projector *projector;
+    const struct gt_member *member;
+    struct gt_analysis analysis;
+};
+
+static void add_event(struct writer *writer, enum gt_html_role role, const void *owner,
+                      uint64_t type, uint64_t start_ns, uint64_t end_ns, uint64_t value) {
+    gt_html_event(&writer->blocks, gt_html_track(&writer->process, role, owner), type,
+                  gt_member_time(writer->member, start_ns),
+                  end_ns > start_ns ? end_ns - start_ns : 0, value);
+}
+
+static void add_any_call(struct writer *writer, const struct gt_call *call, bool is_open) {
+    add_event(writer, GT_HTML_CALLS, call->thread, gt_html_call_type(&writer->typer, call, is_open),
+              call->start_ns, call->end_ns, call->id);
+}
+
+static void add_call(void *writer, const struct gt_call *call) {
+    add_any_call(writer, call, false);
+}
+
+static void add_op(void *user, const struct gt_op *op) {
+    struct writer *writer = user;
+    if (op->quality == GT_IN_GRAPH && !op->repeats) {
+        return;
+    }
+    enum gt_html_role role = gt_op_has_span(op)           ? GT_HTML_OPS
+                             : op->quality == GT_IN_GRAPH ? GT_HTML_IN_GRAPH
+                                                          : GT_HTML_UNTIMED;
+    add_event(writer, role, op->stream, gt_html_op_type(&writer->typer, op), op->start_ns,
+              op->end_ns, op->call.id);
+    if (gt_op_has_span(op)) {
+        gt_projector_add_op(writer->projector, op);
+    }
+}
+
+static void add_range(void *user, const struct gt_range *range) {
+    static const enum gt_html_role roles[] = {[GT_RANGE_PUSH_POP] = GT_HTML_RANGES,
+                                              [GT_RANGE_START_END] = GT_HTML_SPANS,
+                                              [GT_RANGE_MARK] = GT_HTML_MARKS};
+    struct writer *writer = user;
+    add_event(writer, roles[range->style], range->thread, gt_html_range_type(&writer->typer, range),
+              range->start_ns, range->end_ns, range->id);
+    gt_projector_add_range(writer->projector, range);
+}
+
+static void add_projections(void *user, const struct gt_nested *nested) {
+    struct writer *writer = user;
+    for (size_t i = 0; i < nested->stream_count; i++) {
+        const struct gt_projection *projection = &nested->by_stream[i];
+        if (projection->calls) {
+            add_event(writer, GT_HTML_PROJECTIONS, projection->stream,
+                      gt_html_range_type(&writer->typer, &nested->range), projection->start_ns,
+                      projection->end_ns, nested->range.id);
+        }
+    }
+}
+
+static void add_memory(void *user, const struct gt_memory_use *use) {
+    static const enum gt_html_role roles[] = {[GT_POOL_DEVICE] = GT_HTML_DEVICE_MEMORY,
+                                              [GT_POOL_MANAGED] = GT_HTML_MANAGED_MEMORY,
+                                              [GT_POOL_PINNED] = GT_HTML_PINNED_MEMORY};
+    struct writer *writer = user;
+    add_event(writer, roles[use->pool], use->device, gt_html_memory_type(&writer->typer),
+              use->time_ns, use->time_ns, use->bytes);
+}
+
+static bool add_member(struct writer *writer, struct gt_export *export, struct gt_member *member,
+                       struct gt_error *error) {
+    const struct gt_visitor visitor = {
+        .call = add_call, .op = add_op, .range = add_range, .memory = add_memory, .user = writer};
+    writer->member = member;
+    struct gt_trace *trace = gt_export_read(export, member, &visitor, error);
+    if (!trace) {
+        return false;
+    }
+    for (size_t i = 0; i < trace->open_call_count; i++) {
+        add_any_call(writer, &trace->open_calls[i], true);
+    }
+    gt_projector_finish(writer->projector,
+                        &(struct gt_projector_visitor){.range = add_projections, .user = writer});
+    struct gt_builder json = {0};
+    gt_html_process_describe(&writer->process, trace, &json);
+    gt_html_end_block(&writer->blocks, "process", gt_builder_text(&json));
+    gt_builder_free(&json);
+    gt_html_process_free(&writer->process);
+    gt_namer_end_trace(&writer->typer.namer);
+    gt_trace_free(trace);
+    return gt_export_check(export, error);
+}
+
+/* By this block the page also knows that the file is whole. */
+static void add_job(struct writer *writer, const struct gt_job *job) {
+    struct gt_builder json = {0};
+    gt_builder_printf(&json,
+                      "{\"events\":%" PRIu64 ",\"startedMs\":%" PRIu64
+                      ",\"usesWallClock\":%s,\"analysis\":",
+                      writer->blocks.event_count, job->origin_unix_ns / 1000000,
+                      job->uses_wall_clock ? "true" : "false");
+    gt_analysis_finish(&writer->analysis);
+    gt_analysis_add_json(&writer->analysis, &json, "");
+    gt_builder_put(&json, "}");
+    gt_html_end_block(&writer->blocks, "job", gt_builder_text(&json));
+    gt_builder_free(&json);
+}
+
+static bool write_page(struct gt_export *export, struct gt_error *error) {
+    struct writer writer = {.blocks.export = export, .typer.blocks = &writer.blocks};
+    gt_builder_put(&writer.blocks.block, gt_html_page);
+    export->after_reading = 0.5;
+    bool ok = true;
+    for (size_t i = 0; ok && i < export->job.count; i++) {
+        writer.projector = gt_projector_new(&export->spill);
+        ok = add_member(&writer, export, &export->job.members[i], error);
+        gt_projector_free(writer.projector);
+        gt_spill_free(&export->spill);
+        ok = ok && gt_analysis_add(&writer.analysis, &export->job.members[i], error);
+    }
+    if (ok) {
+        add_job(&writer, &export->job);
+    }
+    gt_html_process_free(&writer.process);
+    gt_namer_free(&writer.typer.namer);
+    gt_analysis_free(&writer.analysis);
+    gt_html_blocks_free(&writer.blocks);
+    return ok;
+}
+
+const struct gt_exporter gt_export_html = {
+    .name = "html",
+    .extension = ".html",
+    .summary = "a timeline and summaries in one file, for any browser",
+    .write = write_page,
+};

@@ -1,0 +1,20 @@
+/* Turns calls, operations and ranges into the page's types, which page/trace.js describes. Each
+ * function returns the number of one. */
+#ifndef GT_TOOLS_EXPORT_HTML_TYPES_H
+#define GT_TOOLS_EXPORT_HTML_TYPES_H
+
+#include "tools/export/html/blocks.h"
+#include "tools/query/namer.h"
+
+/* Set `blocks`, and zero the rest. Free the namer. */
+struct gt_html_typer {
+    struct gt_html_blocks *blocks;
+    struct gt_namer namer;
+};
+
+uint64_t gt_html_call_type(struct gt_html_typer *typer, const struct gt_call *call, bool is_open);
+uint64_t gt_html_op_type(struct gt_html_typer *typer, const struct gt_op *op);
+uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *range);
+uint64_t gt_html_memory_type(struct gt_html_typer *typer);
+
+#endif

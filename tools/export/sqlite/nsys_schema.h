@@ -1,0 +1,59 @@
+/* The tables of nsys's SQLite export that a trace has data for, and three of our own. */
+#ifndef GT_TOOLS_EXPORT_SQLITE_NSYS_SCHEMA_H
+#define GT_TOOLS_EXPORT_SQLITE_NSYS_SCHEMA_H
+
+#include "tools/base/names.h"
+#include "tools/export/sqlite/database.h"
+
+enum gt_nsys_table {
+    GT_NSYS_STRINGS,
+    GT_NSYS_KERNELS,
+    GT_NSYS_COPIES,
+    GT_NSYS_FILLS,
+    GT_NSYS_GRAPHS,
+    GT_NSYS_CALLS,
+    GT_NSYS_SYNCS,
+    GT_NSYS_NVTX,
+    GT_NSYS_THREADS,
+    GT_NSYS_PROCESSES,
+    GT_NSYS_GPUS,
+    GT_NSYS_DEVICES,
+    GT_NSYS_CONTEXTS,
+    GT_NSYS_STREAMS,
+    GT_NSYS_STREAM_NAMES,
+    GT_NSYS_START_TIME,
+    GT_NSYS_DETAILS,
+    GT_NSYS_METADATA,
+    GT_NSYS_ENUM_DIRECTION,
+    GT_NSYS_ENUM_MEMORY,
+    GT_NSYS_ENUM_LAUNCH,
+    GT_NSYS_ENUM_SYNC,
+    GT_NSYS_ENUM_STREAM,
+    GT_NSYS_ENUM_EVENT_CLASS,
+    GT_NSYS_ENUM_EVENT_TYPE,
+    GT_NSYS_OTHER_OPS,
+    GT_NSYS_OPEN_CALLS,
+    GT_NSYS_TRACES,
+    GT_NSYS_TABLE_COUNT,
+};
+
+enum gt_nsys_event_type {
+    GT_NSYS_CATEGORY = 33,
+    GT_NSYS_MARK = 34,
+    GT_NSYS_PUSH_POP = 59,
+    GT_NSYS_START_END = 60,
+    GT_NSYS_DOMAIN = 75,
+};
+
+/* With the rows that are always the same. */
+struct gt_database *gt_nsys_open(const char *path, const char *name, bool with_empty_tables);
+
+/* Adds the paths of the traces that an export was made from; none if it is not one of ours. */
+void gt_nsys_list_traces(const char *path, struct gt_names *traces);
+
+/* nsys packs a machine, a process and a thread into one number. Ours are all on machine 0. */
+static inline uint64_t gt_nsys_global_id(uint64_t pid, uint64_t tid) {
+    return UINT64_C(1) << 48 | pid << 24 | (tid & 0xffffff);
+}
+
+#endif

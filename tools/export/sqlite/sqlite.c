@@ -1,0 +1,256 @@
+/* A job's events as rows of nsys's SQLite export. */
+
+#include "tools/export/export.h"
+#include "tools/export/labels.h"
+#include "tools/export/sqlite/nsys_schema.h"
+#include "tools/export/sqlite/nsys_targets.h"
+
+#define INTEGER gt_integer_cell
+#define TEXT gt_text_cell
+#define NONE ((struct gt_cell){0})
+#define NO_ID UINT32_MAX /* CUPTI's, where a column may not be NULL */
+
+struct sqlite {
+    struct gt_database *database;
+    struct gt_dictionary dictionary; /* StringIds */
+    /* A range's rowid is its id, which nsys's reports print. The other NVTX rows count down. */
+    uint64_t spare_rowid;
+
+    const struct gt_member *member;
+    uint64_t kernel_count;
+    struct gt_idmap graphs, events; /* from a handle to its number */
+};
+
+static struct gt_cell time_of(const struct sqlite *sqlite, uint64_t ns) {
+    return INTEGER(gt_member_time(sqlite->member, ns));
+}
+
+static struct gt_cell id_of(const struct sqlite *sqlite, const struct gt_thread *thread) {
+    return INTEGER(gt_nsys_global_id(sqlite->member->number, thread ? thread->tid : 0));
+}
+
+static struct gt_cell number_of(struct gt_idmap *numbers, uint64_t handle) {
+    uintptr_t number = (uintptr_t)gt_idmap_get(numbers, handle);
+    if (!number) {
+        number = numbers->count + 1;
+        gt_put(numbers, handle, (void *)number);
+    }
+    return INTEGER(number);
+}
+
+static struct gt_cell name_of(struct sqlite *sqlite, const struct gt_call *call) {
+    return INTEGER(gt_dictionary_function(&sqlite->dictionary, call->function)->index);
+}
+
+static void add_call(void *user, const struct gt_call *call) {
+    struct sqlite *sqlite = user;
+    GT_INSERT(sqlite->database, GT_NSYS_CALLS, time_of(sqlite, call->start_ns),
+              time_of(sqlite, call->end_ns), INTEGER(gt_is_driver_function(call->function)),
+              id_of(sqlite, call->thread), INTEGER(call->id), name_of(sqlite, call),
+              INTEGER(call->result ? call->result->code : 0));
+}
+
+static struct gt_cell green_id_of(const struct gt_context *context) {
+    return context && context->kind == GT_CONTEXT_GREEN ? INTEGER(context->number) : NONE;
+}
+
+/* The cells that the rows of all operations begin with. */
+#define PLACE(sqlite, op)                                                                          \
+    gt_cell_if(gt_op_has_span(op), time_of(sqlite, (op)->start_ns)),                               \
+        gt_cell_if(gt_op_has_span(op), time_of(sqlite, (op)->end_ns)),                             \
+        INTEGER((op)->stream->context->device->number), INTEGER((op)->stream->context->number),    \
+        green_id_of((op)->stream->context), INTEGER((op)->stream->number), INTEGER((op)->call.id), \
+        id_of(sqlite, NULL)
+
+static void add_kernel(struct sqlite *sqlite, const struct gt_op *op) {
+    const struct gt_kernel *kernel = op->kernel;
+    struct gt_kernel_names names = gt_dictionary_kernel(&sqlite->dictionary, kernel);
+    sqlite->kernel_count++;
+    GT_INSERT(sqlite->database, GT_NSYS_KERNELS, PLACE(sqlite, op), INTEGER(names.full->index),
+              INTEGER(names.base->index), INTEGER(names.mangled->index),
+              INTEGER(op->is_cooperative ? 2 : 1), INTEGER(kernel->registers), INTEGER(op->grid[0]),
+              INTEGER(op->grid[1]), INTEGER(op->grid[2]), INTEGER(op->block[0]),
+              INTEGER(op->block[1]), INTEGER(op->block[2]), INTEGER(kernel->static_shared_bytes),
+              INTEGER(op->dynamic_shared_bytes), INTEGER(kernel->local_bytes), INTEGER(0),
+              INTEGER(sqlite->kernel_count));
+}
+
+static struct gt_cell memory_of(enum gt_memory_kind kind) {
+    bool is_known = kind >= GT_MEMORY_PAGEABLE && kind <= GT_MEMORY_MANAGED;
+    return INTEGER(is_known ? kind - GT_MEMORY_PAGEABLE : 7);
+}
+
+static void add_copy(struct sqlite *sqlite, const struct gt_op *op) {
+    struct gt_cell device = gt_cell_if(op->direction == GT_COPY_DEVICE_TO_DEVICE,
+                                       INTEGER(op->stream->context->device->number));
+    GT_INSERT(sqlite->database, GT_NSYS_COPIES, PLACE(sqlite, op), INTEGER(op->bytes),
+              INTEGER(op->direction), memory_of(op->from_kind), memory_of(op->to_kind), device,
+              device, INTEGER(1));
+}
+
+static struct gt_cell index_of(const struct gt_name *name) {
+    return name ? INTEGER(name->index) : NONE;
+}
+
+/* nsys's tables need a start and an end, and have no place for a prefetch. */
+static void add_other_op(struct sqlite *sqlite, const struct gt_op *op) {
+    static const char *const kinds[] = {
+        [GT_OP_KERNEL] = "kernel",     [GT_OP_COPY] = "memcpy", [GT_OP_FILL] = "memset",
+        [GT_OP_PREFETCH] = "prefetch", [GT_OP_GRAPH] = "graph",
+    };
+    struct gt_kernel_names names = {0};
+    if (op->kernel) {
+        names = gt_dictionary_kernel(&sqlite->dictionary, op->kernel);
+    }
+    GT_INSERT(sqlite->database, GT_NSYS_OTHER_OPS, PLACE(sqlite, op), TEXT(kinds[op->kind]),
+              TEXT(gt_quality_word(op->quality)), index_of(names.full), index_of(names.base),
+              index_of(names.mangled), gt_cell_if(op->kind == GT_OP_COPY, INTEGER(op->direction)),
+              gt_cell_if(op->kind != GT_OP_KERNEL && op->kind != GT_OP_GRAPH, INTEGER(op->bytes)),
+              gt_cell_if(op->quality == GT_INFERRED, INTEGER(op->inferred_ns)),
+              INTEGER(gt_op_runs(op)));
+}
+
+static void add_op(void *user, const struct gt_op *op) {
+    struct sqlite *sqlite = user;
+    if (!gt_op_has_span(op) || op->kind == GT_OP_PREFETCH) {
+        add_other_op(sqlite, op);
+    } else if (op->kind == GT_OP_KERNEL) {
+        add_kernel(sqlite, op);
+    } else if (op->kind == GT_OP_COPY) {
+        add_copy(sqlite, op);
+    } else if (op->kind == GT_OP_FILL) {
+        GT_INSERT(sqlite->database, GT_NSYS_FILLS, PLACE(sqlite, op), INTEGER(op->fill_value),
+                  INTEGER(op->bytes), memory_of(op->to_kind));
+    } else {
+        struct gt_cell graph = number_of(&sqlite->graphs, op->graph_handle);
+        GT_INSERT(sqlite->database, GT_NSYS_GRAPHS, PLACE(sqlite, op), graph, graph);
+    }
+}
+
+static void add_sync(void *user, const struct gt_sync *sync) {
+    struct sqlite *sqlite = user;
+    const struct gt_context *context = sync->context;
+    struct gt_cell event = sync->event ? number_of(&sqlite->events, sync->event) : INTEGER(NO_ID);
+    GT_INSERT(sqlite->database, GT_NSYS_SYNCS, time_of(sqlite, sync->call->start_ns),
+              time_of(sqlite, sync->call->end_ns),
+              INTEGER(context ? context->device->number : NO_ID),
+              INTEGER(context ? context->number : NO_ID), green_id_of(context),
+              INTEGER(sync->stream ? sync->stream->number : NO_ID), INTEGER(sync->call->id),
+              id_of(sqlite, NULL), INTEGER(sync->kind), event);
+}
+
+static struct gt_cell domain_of(const struct gt_domain *domain) {
+    return INTEGER(*domain->name ? domain->index + 1 : 0);
+}
+
+/* Each kind has a column of its own. */
+static struct gt_cell payload_of(const struct gt_range *range, enum gt_payload_kind kind) {
+    if (range->payload_kind != kind) {
+        return NONE;
+    }
+    struct gt_payload payload = gt_payload_of(range);
+    return payload.kind == GT_REAL_NUMBER ? (struct gt_cell){GT_CELL_REAL, .real = payload.real}
+                                          : INTEGER(payload.bits);
+}
+
+static void add_range(void *user, const struct gt_range *range) {
+    static const enum gt_nsys_event_type types[] = {
+        [GT_RANGE_PUSH_POP] = GT_NSYS_PUSH_POP,
+        [GT_RANGE_START_END] = GT_NSYS_START_END,
+        [GT_RANGE_MARK] = GT_NSYS_MARK,
+    };
+    struct sqlite *sqlite = user;
+    GT_INSERT(sqlite->database, GT_NSYS_NVTX, INTEGER(range->id), time_of(sqlite, range->start_ns),
+              gt_cell_if(range->style != GT_RANGE_MARK, time_of(sqlite, range->end_ns)),
+              INTEGER(types[range->style]),
+              gt_cell_if(range->style == GT_RANGE_START_END, INTEGER(range->id)),
+              gt_cell_if(range->category, INTEGER(range->category)),
+              gt_cell_if(range->color >= 0, INTEGER((uint64_t)range->color)), TEXT(range->text),
+              id_of(sqlite, range->thread),
+              gt_cell_if(range->end_thread != range->thread, id_of(sqlite, range->end_thread)),
+              domain_of(range->domain), payload_of(range, GT_PAYLOAD_UINT64),
+              payload_of(range, GT_PAYLOAD_INT64), payload_of(range, GT_PAYLOAD_DOUBLE),
+              payload_of(range, GT_PAYLOAD_UINT32), payload_of(range, GT_PAYLOAD_INT32),
+              payload_of(range, GT_PAYLOAD_FLOAT));
+}
+
+/* When and where it was named is not recorded, so it stands at the start of the main thread. */
+static void add_nvtx_name(struct sqlite *sqlite, enum gt_nsys_event_type type,
+                          const struct gt_domain *domain, struct gt_cell category,
+                          const char *name) {
+    const struct gt_member *member = sqlite->member;
+    sqlite->spare_rowid--;
+    GT_INSERT(sqlite->database, GT_NSYS_NVTX, INTEGER(sqlite->spare_rowid),
+              INTEGER(member->start_ns), NONE, INTEGER(type), NONE, category, NONE, TEXT(name),
+              INTEGER(gt_nsys_global_id(member->number, member->pid)), NONE, domain_of(domain),
+              NONE, NONE, NONE, NONE, NONE, NONE);
+}
+
+static void end_trace(struct sqlite *sqlite, const struct gt_trace *trace) {
+    for (size_t i = 0; i < trace->domain_count; i++) {
+        if (*trace->domains[i]->name) {
+            add_nvtx_name(sqlite, GT_NSYS_DOMAIN, trace->domains[i], NONE, trace->domains[i]->name);
+        }
+    }
+    for (size_t i = 0; i < trace->category_count; i++) {
+        const struct gt_category *category = &trace->categories[i];
+        add_nvtx_name(sqlite, GT_NSYS_CATEGORY, category->domain, INTEGER(category->number),
+                      category->name);
+    }
+    for (size_t i = 0; i < trace->open_call_count; i++) {
+        const struct gt_call *call = &trace->open_calls[i];
+        GT_INSERT(sqlite->database, GT_NSYS_OPEN_CALLS, time_of(sqlite, call->start_ns),
+                  time_of(sqlite, call->end_ns), id_of(sqlite, call->thread), INTEGER(call->id),
+                  name_of(sqlite, call));
+    }
+}
+
+static bool write_member(struct sqlite *sqlite, struct gt_nsys_targets *targets,
+                         struct gt_export *export, struct gt_member *member,
+                         struct gt_error *error) {
+    const struct gt_visitor visitor = {
+        .call = add_call, .op = add_op, .range = add_range, .sync = add_sync, .user = sqlite};
+    sqlite->member = member;
+    sqlite->kernel_count = 0;
+    struct gt_trace *trace = gt_export_read(export, member, &visitor, error);
+    if (trace) {
+        end_trace(sqlite, trace);
+        gt_nsys_add_targets(targets, trace);
+    }
+    bool ok = trace && gt_database_check(sqlite->database, error);
+    gt_trace_free(trace);
+    gt_dictionary_end_trace(&sqlite->dictionary);
+    gt_idmap_clear(&sqlite->graphs, NULL);
+    gt_idmap_clear(&sqlite->events, NULL);
+    return ok;
+}
+
+static bool write_sqlite(struct gt_export *export, struct gt_error *error) {
+    struct sqlite sqlite = {
+        .database = gt_nsys_open(export->draft, export->path, export->with_empty_tables)};
+    struct gt_nsys_targets targets = {.database = sqlite.database,
+                                      .dictionary = &sqlite.dictionary};
+    bool ok = gt_database_check(sqlite.database, error);
+    for (size_t i = 0; ok && i < export->job.count; i++) {
+        ok = write_member(&sqlite, &targets, export, &export->job.members[i], error);
+    }
+    gt_nsys_end_targets(&targets, &export->job);
+    for (size_t i = 0; ok && i < sqlite.dictionary.names.count; i++) {
+        GT_INSERT(sqlite.database, GT_NSYS_STRINGS, INTEGER(i),
+                  TEXT(sqlite.dictionary.names.items[i]->text));
+    }
+    ok = ok && gt_database_commit(sqlite.database, error);
+    gt_database_close(sqlite.database);
+    gt_dictionary_free(&sqlite.dictionary);
+    return ok;
+}
+
+const struct gt_exporter gt_export_sqlite = {
+    .name = "sqlite",
+    .extension = ".sqlite",
+    .summary = "a database in nsys's schema",
+    .without_span =
+        "such work is in the table GTRACE_OTHER_OPERATIONS, and in none of nsys's reports",
+    .needs_file = true,
+    .write = write_sqlite,
+};

@@ -1,0 +1,23 @@
+/* Gives a row the name, category and arguments that PyTorch's profiler would. */
+#ifndef GT_TOOLS_EXPORT_VIEWERS_DESCRIBE_H
+#define GT_TOOLS_EXPORT_VIEWERS_DESCRIBE_H
+
+#include "tools/export/dictionary.h"
+#include "tools/export/viewers/gather.h"
+
+/* Set `spill`, and zero the rest. */
+struct gt_describer {
+    struct gt_spill *spill;
+    struct gt_dictionary dictionary;
+    size_t range_name_bytes; /* that the dictionary holds */
+    struct gt_builder raw, name, text;
+    char color[12];
+};
+
+/* Fills in all but the arrows. The slice is valid until the next call, and while the row is. */
+void gt_describe(struct gt_describer *describer, const struct gt_trace *trace,
+                 const struct gt_row *row, struct gt_slice *slice);
+
+void gt_describer_free(struct gt_describer *describer);
+
+#endif

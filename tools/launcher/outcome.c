@@ -1,0 +1,112 @@
+#include "tools/launcher/outcome.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/settings/settings.h"
+#include "tools/base/alloc.h"
+#include "tools/base/text.h"
+#include "tools/cli/inputs.h"
+#include "tools/launcher/backends.h"
+
+enum {
+    MOST_LISTED = 4
+};
+
+static void explain_no_call(const char *name) {
+    if (gt_backend_any_installed()) {
+        gt_note("nothing was traced: %s made no GPU call that gtrace could see (a process that "
+                "loses LD_PRELOAD is not traced)",
+                name);
+    } else {
+        gt_note("nothing was traced: no GPU call was seen, and no driver is installed (neither "
+                "libcuda.so.1 nor libamdhip64.so can be loaded)");
+    }
+    for (const struct gt_backend *backend = gt_backends; backend->name; backend++) {
+        if (!gt_backend_built(backend)) {
+            gt_backend_note_missing(backend);
+        }
+    }
+}
+
+static void explain_silence(const char *name, const struct gt_program *program) {
+    if (program->is_static) {
+        gt_note("nothing was traced: %s is statically linked, so no library can be preloaded into "
+                "it; link it without -static",
+                name);
+    } else if (program->privileged) {
+        gt_note("nothing was traced: %s is setuid, setgid or has capabilities, so the loader "
+                "ignores LD_PRELOAD; trace a plain copy of it",
+                name);
+    } else {
+        explain_no_call(name);
+    }
+}
+
+void gt_outcome_explain(const struct gt_runlog *log, const char *name,
+                        const struct gt_program *program) {
+    for (size_t i = 0; i < log->init_failures.count; i++) {
+        gt_note("the driver failed to start: %s", log->init_failures.items[i]->text);
+    }
+    for (size_t i = 0; i < log->write_failures.count; i++) {
+        gt_note("%s could not write its trace: %s",
+                log->traces.count ? "a process" : "nothing was traced: the program",
+                log->write_failures.items[i]->text);
+    }
+    for (size_t i = 0; i < log->missed_windows.count; i++) {
+        gt_note("nothing was recorded in %s: %s",
+                log->traces.count > 1 ? "a process" : "the program",
+                log->missed_windows.items[i]->text);
+    }
+    if (!log->traces.count && !log->write_failures.count && !log->init_failures.count) {
+        explain_silence(name, program);
+    }
+}
+
+static bool is_quiet(void) {
+    const char *text = getenv(GT_ENV_QUIET);
+    bool quiet = false;
+    return (text && gt_parse_switch(text, &quiet) && quiet) || gt_rank() > 0;
+}
+
+/* Adds the directory that holds these traces and no others, if there is one. */
+static bool add_directory(struct gt_builder *out, const struct gt_names *traces) {
+    const char *first = traces->items[0]->text;
+    const char *slash = strrchr(first, '/');
+    char *directory =
+        slash ? gt_copy_text(first, (size_t)(slash - first) + 1) : gt_copy_text(".", 1);
+    struct gt_inputs inputs = {0};
+    struct gt_error ignored;
+    bool exact = gt_inputs_add(&inputs, directory, &ignored) && inputs.paths.count == traces->count;
+    for (size_t i = 0; exact && i < traces->count; i++) {
+        exact = gt_inputs_add(&inputs, traces->items[i]->text, &ignored) &&
+                inputs.paths.count == traces->count;
+    }
+    if (exact) {
+        gt_text_add_shell(out, directory);
+    }
+    gt_inputs_free(&inputs);
+    free(directory);
+    return exact;
+}
+
+void gt_outcome_announce(const struct gt_names *traces, const char *next) {
+    if (!traces->count || is_quiet()) {
+        return;
+    }
+    struct gt_builder operands = {0};
+    if (traces->count <= MOST_LISTED || !add_directory(&operands, traces)) {
+        for (size_t i = 0; i < traces->count; i++) {
+            gt_builder_put(&operands, i ? " " : "");
+            gt_text_add_shell(&operands, traces->items[i]->text);
+        }
+    }
+    if (traces->count == 1) {
+        gt_note("wrote %s; next: gtrace %s %s", traces->items[0]->text, next,
+                gt_builder_text(&operands));
+    } else {
+        gt_note("wrote %zu traces; next: gtrace %s %s", traces->count, next,
+                gt_builder_text(&operands));
+    }
+    gt_builder_free(&operands);
+}

@@ -1,0 +1,105 @@
+#include "tools/launcher/preload.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/base/alloc.h"
+#include "tools/base/builder.h"
+
+#define LIBRARY_NAME "libgtrace.so"
+
+static bool find_library(char library[PATH_MAX], struct gt_error *error) {
+    static const char *const places[] = {"", "/../lib"};
+    char directory[PATH_MAX];
+    char *slash = realpath("/proc/self/exe", directory) ? strrchr(directory, '/') : NULL;
+    if (!slash) {
+        return gt_fail(error, GT_ERROR_FILE,
+                       "cannot find gtrace's own directory: /proc/self/exe: %s", strerror(errno));
+    }
+    *slash = '\0';
+    bool found = false;
+    for (size_t i = 0; !found && i < sizeof places / sizeof *places; i++) {
+        struct gt_builder path = {0};
+        gt_builder_printf(&path, "%s%s/" LIBRARY_NAME, directory, places[i]);
+        found = realpath(gt_builder_text(&path), library) && access(library, R_OK) == 0;
+        gt_builder_free(&path);
+    }
+    return found || gt_fail(error, GT_ERROR_FILE,
+                            "cannot find " LIBRARY_NAME " in %s or %s/../lib; put it in either",
+                            directory, directory);
+}
+
+/* The new LD_PRELOAD, which the caller frees: AddressSanitizer, which refuses any place but the
+ * first; then `library`; then the rest of `existing`. `asan` is used only if `existing` has none.
+ */
+static char *preload_list(const char *existing, const char *asan, const char *library) {
+    struct gt_builder list = {0};
+    struct gt_builder others = {0};
+    char *copy = gt_copy_text(existing, strlen(existing));
+    for (char *rest = copy; rest;) {
+        const char *entry = strsep(&rest, " :");
+        if (gt_program_is_asan(entry)) {
+            gt_builder_printf(&list, "%s:", entry);
+        } else if (*entry && strcmp(basename(entry), LIBRARY_NAME) != 0) {
+            /* A second copy of the library would trace the first one's calls. */
+            gt_builder_printf(&others, ":%s", entry);
+        }
+    }
+    if (!list.size && *asan) {
+        gt_builder_printf(&list, "%s:", asan);
+    }
+    gt_builder_printf(&list, "%s%s", library, gt_builder_text(&others));
+    gt_builder_free(&others);
+    free(copy);
+    return gt_builder_take(&list);
+}
+
+/* A sanitized program that a script starts cannot be seen from here, and would refuse to run behind
+ * any preload. The user's own options come later, and so win. */
+static bool allow_asan_second(void) {
+    const char *existing = getenv("ASAN_OPTIONS");
+    struct gt_builder options = {0};
+    gt_builder_printf(&options, "verify_asan_link_order=0%s%s", existing ? ":" : "",
+                      existing ? existing : "");
+    bool ok = setenv("ASAN_OPTIONS", gt_builder_text(&options), 1) == 0;
+    gt_builder_free(&options);
+    return ok;
+}
+
+/* The link is to its directory, because a packaged library finds libunwind there. */
+static bool rename_by_link(char library[PATH_MAX], const char *link, struct gt_error *error) {
+    char *name = strrchr(library, '/');
+    *name++ = '\0';
+    if (symlink(library, link) != 0) {
+        return gt_fail(error, GT_ERROR_FILE, "cannot link %s to %s: %s", link, library,
+                       strerror(errno));
+    }
+    struct gt_builder path = {0};
+    gt_builder_printf(&path, "%s/%s", link, name);
+    snprintf(library, PATH_MAX, "%s", gt_builder_text(&path));
+    gt_builder_free(&path);
+    return true;
+}
+
+bool gt_preload_set(const struct gt_program *program, const struct gt_scratch *scratch,
+                    struct gt_error *error) {
+    char library[PATH_MAX] = "";
+    if (!find_library(library, error)) {
+        return false;
+    }
+    if (strpbrk(library, GT_UNPRELOADABLE) && !rename_by_link(library, scratch->link, error)) {
+        return false;
+    }
+    /* The library needs the sanitizer too, if it was built with it. */
+    struct gt_program own = gt_program_inspect(library);
+    const char *existing = getenv("LD_PRELOAD");
+    char *list =
+        preload_list(existing ? existing : "", *program->asan ? program->asan : own.asan, library);
+    bool ok = (setenv("LD_PRELOAD", list, 1) == 0 && allow_asan_second()) ||
+              gt_fail(error, GT_ERROR_FILE, "cannot set the environment: %s", strerror(errno));
+    free(list);
+    return ok;
+}

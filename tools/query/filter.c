@@ -1,0 +1,228 @@
+#include "tools/query/filter.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/alloc.h"
+#include "tools/base/demangle.h"
+
+enum verdict {
+    UNJUDGED,
+    KEPT,
+    DROPPED,
+};
+
+struct instance {
+    uint64_t id, start_ns, end_ns, only_tid;
+};
+
+struct search {
+    struct gt_filter *filter;
+    struct instance *earliest;
+    size_t count, capacity;
+    uint64_t instances;
+};
+
+/* What follows the last slash is part of the name unless it is a number. */
+void gt_filter_set_range(struct gt_filter *filter, const char *text) {
+    free(filter->range);
+    filter->has_period = true;
+    const char *slash = strrchr(text, '/');
+    bool has_index = slash && slash[1] && !slash[1 + strspn(slash + 1, "0123456789")];
+    filter->range = gt_copy_text(text, has_index ? (size_t)(slash - text) : strlen(text));
+    filter->range_index = has_index ? strtoull(slash + 1, NULL, 10) : 0;
+}
+
+static bool parse_pattern(struct gt_filter *filter, const char *pattern, struct gt_error *error) {
+    int failure = regcomp(&filter->regex, pattern, REG_EXTENDED | REG_NOSUB);
+    if (failure) {
+        char cause[128];
+        regerror(failure, &filter->regex, cause, sizeof cause);
+        return gt_fail(error, GT_ERROR_USAGE, "-k takes a regular expression, and '%s' is none: %s",
+                       pattern, cause);
+    }
+    filter->pattern = pattern;
+    return true;
+}
+
+bool gt_filter_parse(struct gt_filter *filter, const char *time, const char *range,
+                     const char *pattern, struct gt_error *error) {
+    *filter = (struct gt_filter){.has_period = time || range, .given_range = range};
+    if (range) {
+        gt_filter_set_range(filter, range);
+    }
+    return (!time || gt_period_parse("--filter-time", time, &filter->period, error)) &&
+           (!pattern || parse_pattern(filter, pattern, error));
+}
+
+void gt_filter_free(struct gt_filter *filter) {
+    if (filter->pattern) {
+        regfree(&filter->regex);
+    }
+    free(filter->range);
+    free(filter->other_domain);
+    free(filter->verdicts);
+}
+
+void gt_filter_add_to_path(const struct gt_filter *filter, struct gt_builder *path) {
+    if (filter->given_range) {
+        gt_builder_put(path, "_nvtx=");
+        for (const char *at = filter->given_range; *at; at++) {
+            gt_builder_add(path, strchr("/\\:", *at) ? "-" : at, 1);
+        }
+    } else if (filter->has_period) {
+        gt_builder_printf(path, "_start=%" PRId64 "_end=%" PRId64, filter->period.start_ns,
+                          filter->period.end_ns);
+    }
+}
+
+static int by_start(const void *left, const void *right) {
+    const struct instance *a = left;
+    const struct instance *b = right;
+    if (a->start_ns != b->start_ns) {
+        return a->start_ns < b->start_ns ? -1 : 1;
+    }
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static bool is_wanted(struct gt_filter *filter, const struct gt_range *range) {
+    const char *domain = range->domain->name;
+    size_t length = strlen(range->text);
+    if (range->style == GT_RANGE_MARK || strncmp(filter->range, range->text, length) != 0) {
+        return false;
+    }
+    const char *rest = filter->range + length;
+    if (*domain && !*rest && !filter->other_domain) {
+        filter->other_domain = gt_copy_text(domain, strlen(domain));
+    }
+    return *domain ? *rest == '@' && strcmp(rest + 1, domain) == 0 : !*rest;
+}
+
+static void consider(void *user, const struct gt_range *range) {
+    struct search *search = user;
+    if (!is_wanted(search->filter, range)) {
+        return;
+    }
+    if (search->count / 2 > search->filter->range_index) {
+        qsort(search->earliest, search->count, sizeof *search->earliest, by_start);
+        search->count = search->filter->range_index + 1;
+    }
+    search->earliest = gt_reserve(search->earliest, &search->capacity, search->count + 1,
+                                  sizeof *search->earliest);
+    /* As in nsys, a range of the main thread stands for the whole process. */
+    const struct gt_thread *thread = range->thread;
+    bool is_main = thread->tid == search->filter->member->pid;
+    search->earliest[search->count++] =
+        (struct instance){range->id, range->start_ns, range->end_ns, is_main ? 0 : thread->tid};
+    search->instances++;
+}
+
+static bool find_range(struct gt_filter *filter, struct gt_member *member, struct gt_error *error) {
+    struct search search = {.filter = filter};
+    struct gt_trace *trace =
+        gt_trace_read(member, &(struct gt_visitor){.range = consider, .user = &search}, error);
+    bool ok = trace != NULL;
+    gt_trace_free(trace);
+    filter->lacks_range = search.count <= filter->range_index;
+    if (!filter->lacks_range) {
+        qsort(search.earliest, search.count, sizeof *search.earliest, by_start);
+        const struct instance *found = &search.earliest[filter->range_index];
+        filter->period = (struct gt_period){(int64_t)gt_member_time(member, found->start_ns),
+                                            (int64_t)gt_member_time(member, found->end_ns)};
+        filter->only_tid = found->only_tid;
+    }
+    if (search.instances > filter->most_instances) {
+        filter->most_instances = search.instances;
+    }
+    free(search.earliest);
+    return ok;
+}
+
+bool gt_filter_begin_trace(struct gt_filter *filter, struct gt_member *member,
+                           struct gt_error *error) {
+    free(filter->verdicts);
+    filter->verdicts = NULL;
+    filter->verdict_capacity = 0;
+    filter->member = member;
+    filter->kept_graph = filter->dropped_graph = false;
+    filter->unplaced_ops = 0;
+    return !filter->range || find_range(filter, member, error);
+}
+
+bool gt_filter_check(const struct gt_filter *filter, struct gt_error *error) {
+    if (!filter->range || filter->most_instances > filter->range_index) {
+        return true;
+    }
+    if (filter->most_instances) {
+        return gt_fail(error, GT_ERROR_FILE,
+                       "--filter-nvtx: the range '%s' has no instance %" PRIu64
+                       "; they count from 0 to %" PRIu64,
+                       filter->range, filter->range_index, filter->most_instances - 1);
+    }
+    if (filter->other_domain) {
+        return gt_fail(error, GT_ERROR_FILE,
+                       "--filter-nvtx: the default domain has no range '%s'; try '%s@%s'",
+                       filter->range, filter->range, filter->other_domain);
+    }
+    return gt_fail(error, GT_ERROR_FILE,
+                   "--filter-nvtx: no range '%s' was traced; -r nvtx_sum lists those that were",
+                   filter->range);
+}
+
+static bool overlaps(const struct gt_filter *filter, uint64_t start_ns, uint64_t end_ns) {
+    return !filter->has_period ||
+           (!filter->lacks_range &&
+            (int64_t)gt_member_time(filter->member, end_ns) >= filter->period.start_ns &&
+            (int64_t)gt_member_time(filter->member, start_ns) < filter->period.end_ns);
+}
+
+static bool keeps_thread(const struct gt_filter *filter, const struct gt_thread *thread) {
+    return !filter->only_tid || thread->tid == filter->only_tid;
+}
+
+bool gt_filter_keeps_call(const struct gt_filter *filter, const struct gt_call *call) {
+    return overlaps(filter, call->start_ns, call->end_ns) && keeps_thread(filter, call->thread);
+}
+
+bool gt_filter_keeps_range(const struct gt_filter *filter, const struct gt_range *range) {
+    return overlaps(filter, range->start_ns, range->end_ns) && keeps_thread(filter, range->thread);
+}
+
+bool gt_filter_keeps_op(struct gt_filter *filter, const struct gt_op *op) {
+    /* These come last, and each stands for all the launches of its graph. */
+    if (op->quality == GT_IN_GRAPH) {
+        filter->unplaced_ops += filter->kept_graph && filter->dropped_graph ? op->repeats : 0;
+        return !filter->dropped_graph;
+    }
+    bool kept = overlaps(filter, op->start_ns, op->end_ns);
+    if (op->kind == GT_OP_GRAPH) {
+        *(kept ? &filter->kept_graph : &filter->dropped_graph) = true;
+    }
+    return kept;
+}
+
+static bool matches(const struct gt_filter *filter, const char *mangled) {
+    char *full = gt_demangle_full(mangled);
+    char *base = gt_demangle_base(mangled);
+    bool found = regexec(&filter->regex, full, 0, NULL, 0) == 0 ||
+                 regexec(&filter->regex, base, 0, NULL, 0) == 0 ||
+                 regexec(&filter->regex, mangled, 0, NULL, 0) == 0;
+    free(full);
+    free(base);
+    return found;
+}
+
+bool gt_filter_keeps_kernel(struct gt_filter *filter, const struct gt_kernel *kernel) {
+    if (!filter->pattern) {
+        return true;
+    }
+    filter->verdicts =
+        gt_reserve(filter->verdicts, &filter->verdict_capacity, kernel->index + 1, 1);
+    uint8_t *verdict = &filter->verdicts[kernel->index];
+    if (*verdict == UNJUDGED) {
+        *verdict = matches(filter, kernel->name) ? KEPT : DROPPED;
+        filter->matched |= *verdict == KEPT;
+    }
+    return *verdict == KEPT;
+}

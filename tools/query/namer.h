@@ -1,0 +1,83 @@
+/* What reports call operations and functions. A kernel is demangled once a trace, and things that
+ * get the same name share one gt_name, across traces too. */
+#ifndef GT_TOOLS_QUERY_NAMER_H
+#define GT_TOOLS_QUERY_NAMER_H
+
+#include "tools/base/builder.h"
+#include "tools/base/names.h"
+#include "tools/model/trace.h"
+
+enum gt_kernel_naming {
+    GT_NAMING_DEMANGLED,
+    GT_NAMING_BASE,
+    GT_NAMING_MANGLED,
+};
+
+struct gt_naming {
+    enum gt_kernel_naming kernels;
+    bool nvprof; /* HtoD rather than Host-to-Device */
+};
+
+struct gt_name_cache {
+    const struct gt_name **by_index;
+    size_t capacity;
+};
+
+/* Set `naming`, and zero the rest. */
+struct gt_namer {
+    struct gt_naming naming;
+    struct gt_names names;
+    struct gt_name_cache kernels, functions, others;
+    struct gt_builder scratch;
+};
+
+static inline enum gt_vendor gt_op_vendor(const struct gt_op *op) {
+    return op->stream->context->device->vendor;
+}
+
+/* A damaged trace may name no vendor, or any number. These two take all but HIP for CUDA. */
+static inline const char *gt_vendor_name(enum gt_vendor vendor) {
+    return vendor == GT_VENDOR_HIP ? "HIP" : "CUDA";
+}
+
+/* Host-to-Device and so on. */
+const char *gt_direction_name(enum gt_direction direction);
+
+/* Pageable, Pinned, Device and so on. */
+const char *gt_memory_name(unsigned kind);
+
+/* A place in an array that has one for each vendor at every index. */
+static inline size_t gt_vendor_slot(size_t index, enum gt_vendor vendor) {
+    return 2 * index + (vendor == GT_VENDOR_HIP);
+}
+
+/* For the two below, when their cache has no answer. */
+const struct gt_name *gt_namer_find_op(struct gt_namer *namer, const struct gt_op *op);
+const struct gt_name *gt_namer_find_call(struct gt_namer *namer, const struct gt_call *call);
+
+static inline const struct gt_name *gt_name_cached(const struct gt_name_cache *cache,
+                                                   size_t index) {
+    return index < cache->capacity ? cache->by_index[index] : NULL;
+}
+
+static inline const struct gt_name *gt_namer_op(struct gt_namer *namer, const struct gt_op *op) {
+    const struct gt_name *name =
+        op->kind == GT_OP_KERNEL ? gt_name_cached(&namer->kernels, op->kernel->index) : NULL;
+    return name ? name : gt_namer_find_op(namer, op);
+}
+
+static inline const struct gt_name *gt_namer_call(struct gt_namer *namer,
+                                                  const struct gt_call *call) {
+    const struct gt_name *name = gt_name_cached(&namer->functions, call->function->index);
+    return name ? name : gt_namer_find_call(namer, call);
+}
+
+/* DOMAIN:TEXT */
+const struct gt_name *gt_namer_range(struct gt_namer *namer, const struct gt_range *range);
+
+/* Each trace numbers its kernels and functions afresh. */
+void gt_namer_end_trace(struct gt_namer *namer);
+
+void gt_namer_free(struct gt_namer *namer);
+
+#endif

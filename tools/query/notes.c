@@ -1,0 +1,311 @@
+#include "tools/query/notes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/alloc.h"
+#include "tools/base/numbers.h"
+#include "tools/base/text.h"
+
+/* What the traces have to say of one kind. */
+struct gt_note_source {
+    const char *first_path;
+    char *first_text;
+    size_t traces;
+    bool differ;
+    uint64_t count; /* 0 unless it counts things */
+    const char *adjective, *noun;
+    char *explanation;
+};
+
+struct writer {
+    struct gt_notes *notes;
+    const char *path;
+};
+
+static const char *const untimed_causes[GT_TIMING_COUNT] = {
+    [GT_TIMED] = "their readings are missing from the trace",
+    [GT_UNTIMED_OFF] = "timing was off",
+    [GT_UNTIMED_POOL] = "too many were in flight for the pool of events",
+    [GT_UNTIMED_REFUSED] = "the driver refused an event",
+    [GT_UNTIMED_CLOSING] = "their context or process was closing",
+    [GT_UNTIMED_UNSAMPLED] = "none like them was among the samples",
+    [GT_UNTIMED_ONE_QUEUE] = "with CUDA_DEVICE_MAX_CONNECTIONS=1, events would have kept streams "
+                             "from overlapping; --timing=all times them regardless",
+    [GT_UNTIMED_CHAIN] = "their chain of dependent launches ended unexpectedly; --timing=all times "
+                         "each launch, but ends their overlap",
+    [GT_UNTIMED_REPLAYED] = "replayed to read hardware counters, which `gtrace metrics -i` prints; "
+                            "such calls are left out, but ranges include them",
+};
+
+static struct gt_note_source *add(const struct writer *writer, const char *kind, char *text) {
+    struct gt_notes *notes = writer->notes;
+    size_t index = gt_names_add(&notes->kinds, kind)->index;
+    notes->sources =
+        gt_reserve(notes->sources, &notes->capacity, index + 1, sizeof *notes->sources);
+    struct gt_note_source *source = &notes->sources[index];
+    if (source->traces++ == 0) {
+        source->first_path = writer->path;
+        source->first_text = text;
+    } else {
+        source->differ |= strcmp(text, source->first_text) != 0;
+        free(text);
+    }
+    return source;
+}
+
+__attribute__((format(printf, 2, 3))) static void say(const struct writer *writer,
+                                                      const char *format, ...) {
+    struct gt_builder text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    gt_builder_vprintf(&text, format, arguments);
+    va_end(arguments);
+    add(writer, format, gt_builder_take(&text));
+}
+
+static char *counted(uint64_t count, const char *adjective, const char *noun,
+                     const char *explanation) {
+    struct gt_builder text = {0};
+    gt_builder_printf(&text, "%" PRIu64 " %s %s%s: %s", count, adjective, noun,
+                      count == 1 ? "" : "s", explanation);
+    return gt_builder_take(&text);
+}
+
+static void say_count(const struct writer *writer, uint64_t count, const char *adjective,
+                      const char *noun, const char *explanation) {
+    if (!count) {
+        return;
+    }
+    char *kind = counted(0, adjective, noun, explanation);
+    struct gt_note_source *source = add(writer, kind, counted(count, adjective, noun, explanation));
+    if (!source->explanation) {
+        source->adjective = adjective;
+        source->noun = noun;
+        source->explanation = gt_copy_text(explanation, strlen(explanation));
+    }
+    source->count = gt_capped_sum(source->count, count);
+    free(kind);
+}
+
+static void note_file(const struct writer *writer, const struct gt_trace *trace) {
+    const struct gt_file_state *file = &trace->file;
+    if (file->running) {
+        say(writer, "the process is still running; this is its trace so far");
+    }
+    if (file->cut) {
+        say(writer, "the file is cut short; what came after the cut is missing");
+    }
+    say_count(writer, file->damaged_chunks, "damaged", "chunk",
+              "skipped, with the records in them");
+    if (file->buffers_missing) {
+        say(writer, "the newest records are missing: their buffers lay in another file, on host %s",
+            trace->host);
+    }
+    if (file->first_frame && trace->max_bytes) {
+        say(writer, "an older part was dropped to stay within the max-size of %" PRIu64 " bytes",
+            trace->max_bytes);
+    } else if (file->first_frame) {
+        say(writer, "an older part of the trace is missing");
+    }
+    say_count(writer, file->has_status ? file->status.lost : 0, "lost", "call",
+              "not recorded, and in no count");
+}
+
+static void note_timing(const struct writer *writer, const struct gt_trace *trace) {
+    for (size_t cause = 0; cause < GT_TIMING_COUNT; cause++) {
+        say_count(writer, trace->untimed_by_cause[cause], "untimed", "operation",
+                  untimed_causes[cause]);
+    }
+    say_count(writer, trace->ops_by_quality[GT_UNFINISHED], "unfinished", "operation",
+              "counted, but never seen to finish");
+    say_count(writer, trace->ops_by_quality[GT_ESTIMATED], "estimated", "duration",
+              "a thread was interrupted, a stream or the GPU was shared, or a span was cut to fit "
+              "its call and its wait");
+    say_count(writer, trace->ops_by_quality[GT_GROUPED] - trace->chained_ops, "grouped",
+              "operation", "each has a share of a span that covers several");
+    say_count(writer, trace->chained_ops, "grouped", "kernel",
+              "to keep their overlap, each chain of dependent launches is one span, which they "
+              "share; --timing=all times each, but ends the overlap");
+    say_count(writer, trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED], "unsampled", "operation",
+              "totals and averages are estimates, from the timed ones like them");
+    say_count(writer, trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED] ? trace->outlying_samples : 0,
+              "outlying", "sample",
+              "far longer than those like them, so counted once and left out of the estimates; if "
+              "the work really varies so, use --timing=events");
+    say_count(
+        writer, trace->inferred_by_cause[GT_UNTIMED_CHAIN], "inferred", "duration",
+        "a chain of dependent launches ended unexpectedly, so totals count what those kernels "
+        "took before; --timing=all times each, but ends their overlap");
+    if (trace->uncalibrated) {
+        say(writer, "default calibration: short operations may be off by a few microseconds");
+    }
+}
+
+/* The events' overhead varies by a fifth or so. Above this share, that is 5% of the kernels. */
+static void note_short_kernels(const struct writer *writer, const struct gt_trace *trace) {
+    static const double large_share = 0.25;
+    enum {
+        FEWEST_KERNELS = 10
+    };
+    if (trace->kernels.count >= FEWEST_KERNELS &&
+        trace->kernels.corrections_ns > large_share * trace->kernels.total_ns) {
+        double to_mean_us = 1 / (1000 * (double)trace->kernels.count);
+        const char *remedy = "--timing=precise narrows the error";
+        if (trace->mode == GT_MODE_PRECISE || trace->kernels.ungatable > trace->kernels.count / 2) {
+            remedy = "for exact ones, use the vendor's profiler";
+        }
+        say(writer,
+            "short kernels: they average %.1f us, after %.1f us of the events' own time was taken "
+            "off, so their times are rough; %s",
+            trace->kernels.total_ns * to_mean_us, trace->kernels.corrections_ns * to_mean_us,
+            remedy);
+    }
+}
+
+static void note_graphs(const struct writer *writer, const struct gt_trace *trace) {
+    static const char *const causes[GT_NODE_TIMING_COUNT] = {
+        [GT_NODES_TIMED] = "their nodes' readings are missing from the trace",
+        [GT_NODES_UNSUPPORTED] = "they cannot take events between their nodes, as with conditional "
+                                 "or allocation nodes",
+        [GT_NODES_UNTIMED] = "a long graph is first tried whole, or the stream's queue or the pool "
+                             "of events was full",
+    };
+    bool asked = !trace->whole_graphs_by_cause[GT_NODES_NOT_ASKED] || trace->mode == GT_MODE_OFF;
+    say_count(writer, trace->ops_by_quality[GT_IN_GRAPH], "in-graph", "operation",
+              asked ? "counted, but without times of their own"
+                    : "counted, but timed only as whole graph launches; --cuda-graph-trace=node "
+                      "times each");
+    for (size_t cause = GT_NODES_TIMED; cause < GT_NODE_TIMING_COUNT; cause++) {
+        say_count(writer, trace->whole_graphs_by_cause[cause], "one-span", "graph run",
+                  causes[cause]);
+    }
+    say_count(writer, trace->conditional_graphs, "conditional", "graph run",
+              "what the conditional nodes ran is in no count");
+    say_count(writer, trace->opaque_graphs, "opaque", "graph run",
+              "some or all of the work inside is in no count");
+}
+
+static void note_ranges(const struct writer *writer, const struct gt_trace *trace) {
+    say_count(writer, trace->windows, "capture", "window",
+              "what the program did at other times is in no count");
+    say_count(writer, trace->unended_ranges, "unended", "range",
+              "counted up to the end of the trace, or to the pop of a range around");
+    say_count(writer, trace->unmatched_ends, "unmatched", "range end",
+              "the start is not in the trace, so there is no such range in any count");
+}
+
+static void note_unseen(const struct writer *writer, const struct gt_trace *trace) {
+    enum {
+        MOST_NAMED = 8
+    };
+    struct gt_builder names = {0};
+    size_t count = 0;
+    bool used_hsa = false;
+    gt_builder_put(&names, "calls went untraced through ");
+    for (size_t i = 0; i < trace->unseen_count; i++) {
+        const struct gt_unseen *unseen = &trace->unseen[i];
+        if (strncmp(unseen->name, "hsa_", strlen("hsa_")) == 0) {
+            used_hsa = true;
+        } else if (++count <= MOST_NAMED) {
+            gt_builder_printf(&names, "%s%s", count > 1 ? ", " : "", unseen->name);
+            if (unseen->version) {
+                gt_builder_printf(&names, " (version %" PRIu64 ")", unseen->version);
+            }
+        }
+    }
+    if (count > MOST_NAMED) {
+        gt_builder_put(&names, " and others, which gtrace dump lists");
+    }
+    if (used_hsa) {
+        say(writer, "the process used AMD's HSA runtime directly, as OpenMP offload does; "
+                    "that GPU work was not traced, and is missing from every report");
+    }
+    say_count(writer, count, "unseen", "entry point", gt_builder_text(&names));
+    gt_builder_free(&names);
+}
+
+void gt_notes_add(struct gt_notes *notes, const struct gt_trace *trace) {
+    const struct writer writer = {notes, trace->member->path};
+    note_file(&writer, trace);
+    note_timing(&writer, trace);
+    note_short_kernels(&writer, trace);
+    note_graphs(&writer, trace);
+    note_ranges(&writer, trace);
+    note_unseen(&writer, trace);
+    if (gt_trace_is_simulated(trace)) {
+        say(&writer, "the device is simulated; these are no real GPU's times");
+    }
+}
+
+void gt_notes_add_file(struct gt_notes *notes, const struct gt_trace *trace) {
+    const struct writer writer = {notes, trace->member->path};
+    note_file(&writer, trace);
+    if (gt_trace_is_simulated(trace)) {
+        say(&writer, "the device is simulated; these are no real GPU's figures");
+    }
+}
+
+void gt_notes_say(struct gt_notes *notes, const char *path, const char *text) {
+    add(&(struct writer){notes, path}, text, gt_copy_text(text, strlen(text)));
+}
+
+void gt_notes_add_filter(struct gt_notes *notes, const struct gt_filter *filter) {
+    const struct writer writer = {notes, filter->member->path};
+    if (filter->lacks_range) {
+        say(&writer, "left out, since it has no instance %" PRIu64 " of the range '%s'",
+            filter->range_index, filter->range);
+    }
+    say_count(
+        &writer, filter->unplaced_ops, "unplaced", "in-graph operation",
+        "left out, since they have no times to filter by; --cuda-graph-trace=node times each");
+}
+
+const char *gt_notes_first_text(const struct gt_notes *notes, size_t kind) {
+    return notes->sources[kind].first_text;
+}
+
+static void print_note(const struct gt_note_source *source, FILE *file) {
+    if (source->traces == 1) {
+        gt_text_line(file, "gtrace: %s: %s", source->first_path, source->first_text);
+        return;
+    }
+    char *sum = source->differ && source->count
+                    ? counted(source->count, source->adjective, source->noun, source->explanation)
+                    : NULL;
+    const char *scope = sum ? "in all" : source->differ ? "much as in the first" : "each";
+    gt_text_line(file, "gtrace: %s and %zu more, %s: %s", source->first_path, source->traces - 1,
+                 scope, sum ? sum : source->first_text);
+    free(sum);
+}
+
+void gt_notes_print(const struct gt_notes *notes, FILE *file) {
+    for (size_t i = 0; i < notes->kinds.count; i++) {
+        print_note(&notes->sources[i], file);
+    }
+}
+
+void gt_notes_print_advice(const struct gt_names *advice) {
+    for (size_t i = 0; i < advice->count; i++) {
+        gt_note("%s", advice->items[i]->text);
+    }
+}
+
+void gt_notes_print_job(const struct gt_job *job, FILE *file) {
+    if (job->uses_wall_clock) {
+        gt_text_line(file, "gtrace: the traces share no clock, and are lined up by their wall "
+                           "clocks: durations hold, but times of different hosts or boots agree "
+                           "only as well as those clocks did");
+    }
+}
+
+void gt_notes_free(struct gt_notes *notes) {
+    for (size_t i = 0; i < notes->kinds.count; i++) {
+        free(notes->sources[i].first_text);
+        free(notes->sources[i].explanation);
+    }
+    gt_names_free(&notes->kinds);
+    free(notes->sources);
+    *notes = (struct gt_notes){0};
+}

@@ -1,0 +1,158 @@
+#include "tools/query/postmortem.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/base/duration.h"
+#include "tools/base/text.h"
+#include "tools/query/namer.h"
+
+enum {
+    MOST_IDLE_STREAMS = 8
+};
+
+bool gt_postmortem_wanted(const struct gt_trace *trace) {
+    const struct gt_file_state *file = &trace->file;
+    if (file->running || trace->fault) {
+        return true;
+    }
+    if (!file->has_status) {
+        return trace->open_call_count > 0;
+    }
+    /* A watchdog or a signal handler ends a hang with an exit, while a thread is still stuck. */
+    if (trace->open_call_count && (file->status.code || trace->ops_by_quality[GT_UNFINISHED])) {
+        return true;
+    }
+    return file->status.ending == GT_ENDING_NONE || file->status.ending == GT_ENDING_SIGNAL;
+}
+
+static struct gt_short_text between(uint64_t from_ns, uint64_t to_ns) {
+    return gt_duration_of(to_ns > from_ns ? to_ns - from_ns : 0);
+}
+
+static void add_ending(struct gt_builder *out, const struct gt_file_state *file) {
+    const struct gt_status *status = &file->status;
+    if (file->running) {
+        gt_builder_put(out, "is still running");
+    } else if (!file->has_status) {
+        gt_builder_put(out, "left no readable record of its end");
+    } else if (status->ending == GT_ENDING_SIGNAL) {
+        gt_builder_printf(out, "was killed by signal %" PRIu32 " (%s)", status->code,
+                          strsignal((int)status->code));
+    } else if (status->ending == GT_ENDING_EXIT) {
+        gt_builder_printf(out, "exited with status %" PRIu32, status->code);
+    } else if (status->ending == GT_ENDING_EXEC) {
+        gt_builder_put(out, "went on to run another program");
+    } else {
+        gt_builder_put(out,
+                       "has no recorded exit: it was killed or crashed, or this is a copy made "
+                       "while it ran");
+    }
+}
+
+static void print_process(FILE *file, const struct gt_trace *trace) {
+    struct gt_builder line = {0};
+    gt_builder_printf(&line, "Process %" PRIu64, trace->pid);
+    if (trace->rank >= 0) {
+        gt_builder_printf(&line, " (rank %" PRId64 ")", trace->rank);
+    }
+    gt_builder_printf(&line, " on %s ", trace->host);
+    add_ending(&line, &trace->file);
+    gt_text_line(file, "%s. It was last seen %s after its start.", gt_builder_text(&line),
+                 between(trace->origin_ns, trace->last_ns).text);
+    gt_text_line(file, "Command: %s", trace->command);
+    gt_builder_free(&line);
+}
+
+static void print_errors(FILE *file, const struct gt_trace *trace) {
+    const struct gt_call *call = &trace->first_error;
+    if (trace->fault) {
+        gt_text_line(file,
+                     "GPU fault: %s (%" PRIu64 "), in any of the operations not seen to finish",
+                     trace->fault->name, trace->fault->code);
+    }
+    if (trace->file.first_frame) {
+        gt_text_line(file,
+                     "Errors and unfinished work from before the part that was kept are unknown.");
+    }
+    if (!call->result) {
+        gt_text_line(file, "No call returned an error.");
+        return;
+    }
+    gt_text_line(file, "First error: %s returned %s (%" PRIu64 ") in thread %" PRIu64 " at %s",
+                 call->function->name, call->result->name, call->result->code, call->thread->tid,
+                 between(trace->origin_ns, call->end_ns).text);
+}
+
+static void print_threads(FILE *file, const struct gt_trace *trace) {
+    const char *verb = trace->file.running ? "has been" : "was";
+    if (!trace->open_call_count) {
+        gt_text_line(file, "No thread %s in a GPU call.", trace->file.running ? "is" : "was");
+    }
+    for (size_t i = 0; i < trace->open_call_count; i++) {
+        const struct gt_call *call = &trace->open_calls[i];
+        gt_text_line(file, "Thread %" PRIu64 " (%s) %s in %s for %s", call->thread->tid,
+                     call->thread->name, verb, call->function->name,
+                     between(call->start_ns, call->end_ns).text);
+    }
+}
+
+static void print_op(FILE *file, const char *label, const struct gt_op *op,
+                     const struct gt_trace *trace, struct gt_namer *namer) {
+    gt_text_line(file, "  %s: %s, queued by %s (call %" PRIu64 ") at %s", label,
+                 gt_namer_op(namer, op)->text, op->call.function->name, op->call.id,
+                 between(trace->origin_ns, op->call.start_ns).text);
+}
+
+static void print_stream(FILE *file, const struct gt_stream_end *end, const struct gt_trace *trace,
+                         struct gt_namer *namer) {
+    const struct gt_context *context = end->stream->context;
+    gt_text_line(file, "Stream %" PRIu64 " (%sdevice %" PRIu64 ", context %" PRIu64 "):",
+                 end->stream->number, context->device->vendor == GT_VENDOR_HIP ? "HIP " : "",
+                 context->device->ordinal, context->number);
+    if (end->has_finished) {
+        print_op(file, "last finished", &end->finished, trace, namer);
+    } else {
+        gt_text_line(file, "  nothing was seen to finish");
+    }
+    if (!end->has_open) {
+        gt_text_line(file, "  nothing was left to run");
+        return;
+    }
+    print_op(file,
+             end->open.quality == GT_UNTIMED ? "unknown whether finished (not timed)"
+                                             : "first not finished",
+             &end->open, trace, namer);
+    if (end->open_count > 1) {
+        gt_text_line(file, "  %" PRIu64 " more queued behind it", end->open_count - 1);
+    }
+}
+
+static void print_streams(FILE *file, const struct gt_trace *trace) {
+    struct gt_namer namer = {.naming.nvprof = true};
+    size_t idle = 0;
+    for (size_t i = 0; i < trace->stream_end_count; i++) {
+        const struct gt_stream_end *end = &trace->stream_ends[i];
+        if (end->has_open || (end->has_finished && ++idle <= MOST_IDLE_STREAMS)) {
+            print_stream(file, end, trace, &namer);
+        }
+    }
+    if (idle > MOST_IDLE_STREAMS) {
+        gt_text_line(file, "Other streams with nothing left to run: %zu", idle - MOST_IDLE_STREAMS);
+    }
+    gt_namer_free(&namer);
+}
+
+void gt_postmortem_print(FILE *file, const char *path, const struct gt_trace *trace) {
+    fputc('\n', file);
+    gt_text_line(file, "======== Post-mortem of %s:", path);
+    print_process(file, trace);
+    if (trace->ends_outside_window) {
+        gt_text_line(file,
+                     "Recording had stopped, so its later calls, errors and GPU work are unknown.");
+        return;
+    }
+    print_errors(file, trace);
+    print_threads(file, trace);
+    print_streams(file, trace);
+}

@@ -1,0 +1,182 @@
+/* Each pool's peak, churn and leftovers, and then the same by the site that allocated. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/numbers.h"
+#include "tools/base/struct_map.h"
+#include "tools/report/report.h"
+#include "tools/symbols/sites.h"
+
+static const struct gt_column columns[] = {
+    {"Memory", GT_COLUMN_TEXT},
+    {"At Peak", GT_COLUMN_MEMORY},
+    {"Peak Start", GT_COLUMN_TIME},
+    {"Allocations", GT_COLUMN_NUMBER},
+    {"Frees", GT_COLUMN_NUMBER},
+    {"Allocated", GT_COLUMN_MEMORY},
+    {"Call Time", GT_COLUMN_TIME},
+    {"Never Freed", GT_COLUMN_NUMBER},
+    {"Never Freed Size", GT_COLUMN_MEMORY},
+    {"Site", GT_COLUMN_TEXT},
+    {0},
+};
+
+struct key {
+    const struct gt_site *site; /* NULL for the whole pool */
+    uint64_t pool, gpu;
+};
+
+struct row {
+    struct key key;
+    uint64_t peak_bytes, peak_ns;
+    uint64_t allocations, frees, allocated_bytes, freed_bytes, call_ns;
+};
+
+/* A row in the trace being read. A site learns what it held at the peak only when it next changes,
+ * so that a new peak need not visit them all. */
+struct holder {
+    struct key key;
+    struct holder *whole;
+    uint64_t bytes, peak_bytes, peak_ns;
+    uint64_t peaks; /* the pool's, when it last changed */
+};
+
+struct memory {
+    struct gt_sites sites;
+    struct gt_keyed rows, holders;
+};
+
+static void *create(struct gt_naming naming, struct gt_spill *spill) {
+    (void)naming;
+    (void)spill;
+    struct memory *self = gt_alloc(sizeof *self);
+    self->rows = (struct gt_keyed)GT_KEYED(struct row);
+    self->holders = (struct gt_keyed)GT_KEYED(struct holder);
+    return self;
+}
+
+static void destroy(void *state) {
+    struct memory *self = state;
+    gt_sites_free(&self->sites);
+    gt_keyed_free(&self->rows);
+    gt_keyed_free(&self->holders);
+    free(self);
+}
+
+static void begin_trace(void *state, const struct gt_member *member) {
+    gt_sites_begin_trace(&((struct memory *)state)->sites, member);
+}
+
+static void count(struct row *row, const struct gt_memory_use *use) {
+    if (use->change == GT_ALLOCATED) {
+        row->allocations++;
+        row->allocated_bytes += use->changed_bytes;
+    } else if (use->change == GT_FREED) {
+        row->frees++;
+        row->freed_bytes += use->changed_bytes;
+    }
+    row->call_ns += use->call ? use->call->end_ns - use->call->start_ns : 0;
+}
+
+static void catch_up(struct holder *holder) {
+    if (holder->peaks != holder->whole->peaks) {
+        holder->peaks = holder->whole->peaks;
+        holder->peak_bytes = holder->bytes;
+    }
+}
+
+static void add_use(void *state, const struct gt_memory_use *use) {
+    struct memory *self = state;
+    struct key key = {NULL, use->pool, use->device ? use->device->number : 0};
+    struct holder *whole = gt_keyed_find(&self->holders, &key);
+    count(gt_keyed_find(&self->rows, &key), use);
+    key.site = gt_sites_find(&self->sites, use->origin, NULL);
+    struct holder *holder = gt_keyed_find(&self->holders, &key);
+    count(gt_keyed_find(&self->rows, &key), use);
+
+    holder->whole = whole->whole = whole;
+    catch_up(holder);
+    holder->bytes += use->change == GT_ALLOCATED ? use->changed_bytes : -use->changed_bytes;
+    if (use->bytes > whole->peak_bytes) {
+        whole->peak_bytes = use->bytes;
+        whole->peak_ns = use->time_ns;
+        whole->peaks++;
+    }
+}
+
+/* Processes that share a pool add their peaks, and it keeps the time of the first one's. */
+static void end_trace(void *state, const struct gt_trace *trace) {
+    struct memory *self = state;
+    for (size_t i = 0; i < self->holders.count; i++) {
+        struct holder *holder = self->holders.items[i];
+        struct row *row = gt_keyed_find(&self->rows, &holder->key);
+        catch_up(holder);
+        if (!row->peak_bytes) {
+            row->peak_ns = gt_member_time(trace->member, holder->peak_ns);
+        }
+        row->peak_bytes += holder->peak_bytes;
+    }
+    gt_keyed_free(&self->holders);
+    self->holders = (struct gt_keyed)GT_KEYED(struct holder);
+}
+
+static int by_peak(const void *left, const void *right) {
+    const struct row *a = *(struct row *const *)left;
+    const struct row *b = *(struct row *const *)right;
+    const int orders[] = {gt_order(!b->key.site, !a->key.site), gt_order(a->key.pool, b->key.pool),
+                          gt_order(a->key.gpu, b->key.gpu), gt_order(b->peak_bytes, a->peak_bytes),
+                          gt_order(b->allocated_bytes, a->allocated_bytes)};
+    for (size_t i = 0; i < sizeof orders / sizeof *orders; i++) {
+        if (orders[i]) {
+            return orders[i];
+        }
+    }
+    return a->key.site ? strcmp(a->key.site->text, b->key.site->text) : 0;
+}
+
+static void print_row(const struct row *row, struct gt_table *table) {
+    if (row->key.pool == GT_POOL_DEVICE) {
+        gt_table_printf(table, "Device %" PRIu64, row->key.gpu);
+    } else {
+        gt_table_text(table, row->key.pool == GT_POOL_PINNED ? "Pinned" : "Managed");
+    }
+    gt_table_integer(table, row->peak_bytes);
+    if (row->key.site) {
+        gt_table_skip(table, 1);
+    } else {
+        gt_table_integer(table, row->peak_ns);
+    }
+    gt_table_integer(table, row->allocations);
+    gt_table_integer(table, row->frees);
+    gt_table_integer(table, row->allocated_bytes);
+    gt_table_integer(table, row->call_ns);
+    gt_table_integer(table, row->allocations - row->frees);
+    gt_table_integer(table, row->allocated_bytes - row->freed_bytes);
+    gt_table_text(table, row->key.site ? row->key.site->text : "all");
+}
+
+static void print(void *state, struct gt_table *table) {
+    struct memory *self = state;
+    gt_keyed_sort(&self->rows, by_peak);
+    gt_table_begin(table, columns);
+    for (size_t i = 0; i < self->rows.count; i++) {
+        const struct row *row = self->rows.items[i];
+        print_row(row, table);
+        gt_table_advise(table, row->key.site ? row->key.site->advice : NULL);
+    }
+    gt_table_end(table);
+}
+
+const struct gt_report gt_memory = {
+    .name = "memory",
+    .title = "Memory",
+    .row = "GPU's, managed and pinned memory; and then for each call site that allocates in one",
+    .wants_places = true,
+    .create = create,
+    .begin_trace = begin_trace,
+    .memory = add_use,
+    .end_trace = end_trace,
+    .print = print,
+    .destroy = destroy,
+};

@@ -1,0 +1,212 @@
+/* Copies by direction, kind of memory and size, and then the same by call site. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/struct_map.h"
+#include "tools/query/time_order.h"
+#include "tools/report/report.h"
+
+static const struct gt_column columns[] = {
+    {"Direction", GT_COLUMN_TEXT},
+    {"Memory", GT_COLUMN_TEXT},
+    {"Size", GT_COLUMN_TEXT},
+    {"Count", GT_COLUMN_NUMBER},
+    {"Bytes", GT_COLUMN_MEMORY},
+    {"GPU Time", GT_COLUMN_TIME},
+    {"Bandwidth", GT_COLUMN_THROUGHPUT},
+    {"Host Blocked", GT_COLUMN_TIME},
+    {"Hidden (%)", GT_COLUMN_NUMBER},
+    {"Site", GT_COLUMN_TEXT},
+    {0},
+};
+
+static const struct {
+    uint64_t below_bytes;
+    const char *name;
+} sizes[] = {{4 << 10, "< 4 KiB"},
+             {64 << 10, "4-64 KiB"},
+             {1 << 20, "64 KiB-1 MiB"},
+             {16 << 20, "1-16 MiB"},
+             {UINT64_MAX, ">= 16 MiB"}};
+
+struct key {
+    const struct gt_site *site; /* NULL for all together */
+    uint64_t direction, host_kind, size;
+};
+
+struct row {
+    struct key key;
+    uint64_t count, bytes;
+    uint64_t timed_bytes, gpu_ns; /* inferred times too */
+    uint64_t spanned_ns, hidden_ns, blocked_ns;
+};
+
+struct transfers {
+    struct gt_spill *spill;
+    struct gt_sites sites;
+    struct gt_playback *playback;
+    struct gt_keyed rows;
+    uint64_t last_call; /* a batch's copies share theirs */
+};
+
+static void *create(struct gt_naming naming, struct gt_spill *spill) {
+    (void)naming;
+    struct transfers *self = gt_alloc(sizeof *self);
+    self->spill = spill;
+    self->rows = (struct gt_keyed)GT_KEYED(struct row);
+    return self;
+}
+
+static void destroy(void *state) {
+    struct transfers *self = state;
+    gt_playback_free(self->playback);
+    gt_sites_free(&self->sites);
+    gt_keyed_free(&self->rows);
+    free(self);
+}
+
+static void begin_trace(void *state, const struct gt_member *member) {
+    struct transfers *self = state;
+    gt_sites_begin_trace(&self->sites, member);
+    self->playback = gt_playback_new(self->spill, &self->sites);
+    self->last_call = 0;
+}
+
+static struct row *row_of(struct transfers *self, const struct gt_site *site, unsigned direction,
+                          unsigned host_kind, uint64_t bytes) {
+    struct key key = {site, direction, host_kind, 0};
+    while (key.size + 1 < sizeof sizes / sizeof *sizes && bytes >= sizes[key.size].below_bytes) {
+        key.size++;
+    }
+    return gt_keyed_find(&self->rows, &key);
+}
+
+static void add_call(void *state, const struct gt_call *call) {
+    if (call->function->kind == GT_CALL_SYNC) {
+        gt_playback_add_call(((struct transfers *)state)->playback, call);
+    }
+}
+
+static void add_op(void *state, const struct gt_op *op) {
+    struct transfers *self = state;
+    gt_playback_add_op(self->playback, op, false);
+    if (op->kind != GT_OP_COPY || !gt_op_runs(op)) {
+        return;
+    }
+    struct row *row = row_of(self, gt_sites_find(&self->sites, op->call.place, NULL), op->direction,
+                             gt_op_host_kind(op), op->bytes);
+    row->count += gt_op_runs(op);
+    row->bytes += op->bytes * gt_op_runs(op);
+    if (gt_op_has_time(op)) {
+        row->timed_bytes += op->bytes;
+        row->gpu_ns += gt_op_ns(op);
+    }
+    if (op->held_call && op->call.id != self->last_call) {
+        row->blocked_ns += op->call.end_ns - op->call.start_ns;
+    }
+    self->last_call = op->call.id;
+}
+
+static void end_copy(void *state, const struct gt_event *event, const struct gt_overlap *overlap) {
+    if (event->kind != GT_EVENT_COPY) {
+        return;
+    }
+    struct row *row = row_of(state, event->site, event->direction, event->host_kind, event->bytes);
+    uint64_t after_call_ns =
+        event->end_ns > event->call_end_ns ? event->end_ns - event->call_end_ns : 0;
+    row->spanned_ns += gt_event_ns(event);
+    row->hidden_ns += overlap->kernel_ns;
+    row->blocked_ns += overlap->sync_ns < after_call_ns ? overlap->sync_ns : after_call_ns;
+}
+
+static void end_trace(void *state, const struct gt_trace *trace) {
+    struct transfers *self = state;
+    (void)trace;
+    gt_playback_play(self->playback, &(struct gt_playback_visitor){.end = end_copy, .user = self});
+    gt_playback_free(self->playback);
+    self->playback = NULL;
+}
+
+static void add_totals(struct transfers *self) {
+    for (size_t i = 0, count = self->rows.count; i < count; i++) {
+        const struct row *row = self->rows.items[i];
+        struct key key = row->key;
+        key.site = NULL;
+        struct row *total = gt_keyed_find(&self->rows, &key);
+        total->count += row->count;
+        total->bytes += row->bytes;
+        total->timed_bytes += row->timed_bytes;
+        total->gpu_ns += row->gpu_ns;
+        total->spanned_ns += row->spanned_ns;
+        total->hidden_ns += row->hidden_ns;
+        total->blocked_ns += row->blocked_ns;
+    }
+}
+
+static int by_time(const void *left, const void *right) {
+    const struct row *a = *(struct row *const *)left;
+    const struct row *b = *(struct row *const *)right;
+    if (!a->key.site != !b->key.site) {
+        return a->key.site ? 1 : -1;
+    }
+    if (a->gpu_ns != b->gpu_ns || a->bytes != b->bytes) {
+        return (a->gpu_ns != b->gpu_ns ? a->gpu_ns > b->gpu_ns : a->bytes > b->bytes) ? -1 : 1;
+    }
+    int order = a->key.site ? strcmp(a->key.site->text, b->key.site->text) : 0;
+    return order ? order
+                 : memcmp(&a->key.direction, &b->key.direction, 3 * sizeof a->key.direction);
+}
+
+static void print_row(const struct row *row, struct gt_table *table) {
+    gt_table_text(table, gt_direction_name(row->key.direction));
+    gt_table_text(table,
+                  gt_memory_name(row->key.host_kind ? row->key.host_kind
+                                 : row->key.direction == GT_COPY_HOST_TO_HOST || !row->key.direction
+                                     ? GT_MEMORY_UNKNOWN
+                                     : GT_MEMORY_DEVICE));
+    gt_table_text(table, sizes[row->key.size].name);
+    gt_table_integer(table, row->count);
+    gt_table_integer(table, row->bytes);
+    if (row->gpu_ns) {
+        gt_table_integer(table, row->gpu_ns);
+        gt_table_real(table, 1e9 * (double)row->timed_bytes / (double)row->gpu_ns);
+    } else {
+        gt_table_skip(table, 2);
+    }
+    gt_table_integer(table, row->blocked_ns);
+    /* Where most work has no span, nothing shows what overlapped. */
+    if (row->spanned_ns && row->spanned_ns >= row->gpu_ns / 2) {
+        gt_table_real(table, 100 * (double)row->hidden_ns / (double)row->spanned_ns);
+    } else {
+        gt_table_skip(table, 1);
+    }
+    gt_table_text(table, row->key.site ? row->key.site->text : "all");
+}
+
+static void print(void *state, struct gt_table *table) {
+    struct transfers *self = state;
+    add_totals(self);
+    gt_keyed_sort(&self->rows, by_time);
+    gt_table_begin(table, columns);
+    for (size_t i = 0; i < self->rows.count; i++) {
+        const struct row *row = self->rows.items[i];
+        print_row(row, table);
+        gt_table_advise(table, row->key.site ? row->key.site->advice : NULL);
+    }
+    gt_table_end(table);
+}
+
+const struct gt_report gt_transfers = {
+    .name = "transfers",
+    .title = "Transfers",
+    .row =
+        "direction, kind of memory and size of copy; and then for each of those at each call site",
+    .wants_places = true,
+    .create = create,
+    .begin_trace = begin_trace,
+    .call = add_call,
+    .op = add_op,
+    .end_trace = end_trace,
+    .print = print,
+    .destroy = destroy,
+};

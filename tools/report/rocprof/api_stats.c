@@ -1,0 +1,13 @@
+#include "tools/report/rocprof/rocprof.h"
+
+const struct gt_report gt_rocprof_api_stats = {
+    .name = "rocprof_api_stats",
+    .title = "rocprofv3 API Statistics",
+    .row = "API function",
+    .csv_by_default = true,
+    .create = gt_rocprof_create_stats,
+    .call = gt_tally_call_time,
+    .end_trace = gt_tally_end_trace,
+    .print = gt_rocprof_print_stats,
+    .destroy = gt_tally_destroy,
+};
