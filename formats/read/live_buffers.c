@@ -23,7 +23,7 @@ static void free_view(void *value) {
 static struct gt_buffer_view *copy_buffer(const struct gt_scan *scan) {
     struct gt_buffer before;
     struct gt_buffer after;
-    uint64_t chunk_bytes = gt_label_chunk_bytes(&scan->label);
+    uint64_t chunk_bytes = gt_chunk_bytes(&scan->label);
     uint64_t inset = scan->label.buffer.offset;
     uint64_t offset = scan->offset + inset;
     if (inset > chunk_bytes || chunk_bytes - inset < sizeof before ||
@@ -51,7 +51,7 @@ static struct gt_buffer_view *copy_buffer(const struct gt_scan *scan) {
     return view;
 }
 
-static void keep(struct gt_rescue *rescue, struct gt_buffer_view *view) {
+static void keep(struct gt_live_buffers *rescue, struct gt_buffer_view *view) {
     if (!view || gt_idmap_get(&rescue->views, view->buffer->id) ||
         !gt_idmap_put(&rescue->views, view->buffer->id, view)) {
         rescue->damaged++;
@@ -69,7 +69,7 @@ static uint64_t role_of(const struct gt_scan *scan) {
 }
 
 /* Against the order of draining, so that whatever a copied record refers to is copied too. */
-static void copy_buffers(struct gt_rescue *rescue, int fd) {
+static void copy_buffers(struct gt_live_buffers *rescue, int fd) {
     for (int role = GT_BUFFER_READINGS; role >= GT_BUFFER_DEFINITIONS; role--) {
         struct gt_scan scan;
         bool any = false;
@@ -87,27 +87,28 @@ static void copy_buffers(struct gt_rescue *rescue, int fd) {
 }
 
 /* The path comes from the trace, so nothing but a regular file with the trace's id is read. */
-static int open_linked(int fd, const struct gt_label *link, uint64_t offset, uint64_t trace) {
+static int open_linked(int fd, const struct gt_chunk_header *link, uint64_t offset,
+                       uint64_t trace) {
     char path[PATH_MAX] = {0};
     struct stat file;
-    struct gt_label label;
-    uint64_t length = gt_label_chunk_bytes(link) - sizeof *link;
+    struct gt_chunk_header label;
+    uint64_t length = gt_chunk_bytes(link) - sizeof *link;
     if (length >= sizeof path || !gt_read_at(fd, path, length, offset + sizeof *link) ||
         lstat(path, &file) || !S_ISREG(file.st_mode)) {
         return -1;
     }
     int linked = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
     if (linked >= 0 &&
-        (!gt_label_read(linked, 0, GT_TAG_FILE, &label) || label.file.trace != trace)) {
+        (!gt_chunk_header_read(linked, 0, GT_TAG_FILE, &label) || label.file.trace != trace)) {
         close(linked);
         return -1;
     }
     return linked;
 }
 
-void gt_rescue_copy(struct gt_rescue *rescue, int fd, uint64_t trace) {
-    struct gt_label link;
-    if (!gt_label_read(fd, GT_HEADER_BYTES, GT_TAG_LINK, &link)) {
+void gt_live_buffers_copy(struct gt_live_buffers *rescue, int fd, uint64_t trace) {
+    struct gt_chunk_header link;
+    if (!gt_chunk_header_read(fd, GT_HEADER_BYTES, GT_TAG_LINK, &link)) {
         copy_buffers(rescue, fd);
         return;
     }
@@ -119,14 +120,14 @@ void gt_rescue_copy(struct gt_rescue *rescue, int fd, uint64_t trace) {
     }
 }
 
-void gt_rescue_drop(struct gt_rescue *rescue, const struct gt_rec_drained *drained) {
+void gt_live_buffers_drop(struct gt_live_buffers *rescue, const struct gt_rec_drained *drained) {
     struct gt_buffer_view *view = gt_idmap_get(&rescue->views, drained->buffer);
     if (view && drained->position > view->position) {
         view->position = drained->position;
     }
 }
 
-static bool start_merge(struct gt_rescue *rescue) {
+static bool start_merge(struct gt_live_buffers *rescue) {
     size_t count = 0;
     rescue->heap = calloc(rescue->views.count + 1, sizeof(struct gt_buffer_view *));
     if (!rescue->heap) {
@@ -142,7 +143,7 @@ static bool start_merge(struct gt_rescue *rescue) {
     return true;
 }
 
-bool gt_rescue_next(struct gt_rescue *rescue, struct gt_record *record) {
+bool gt_live_buffers_next(struct gt_live_buffers *rescue, struct gt_record *record) {
     if (!rescue->heap && !start_merge(rescue)) {
         return false;
     }
@@ -165,7 +166,7 @@ bool gt_rescue_next(struct gt_rescue *rescue, struct gt_record *record) {
     return false;
 }
 
-void gt_rescue_free(struct gt_rescue *rescue) {
+void gt_live_buffers_free(struct gt_live_buffers *rescue) {
     gt_idmap_clear(&rescue->views, free_view);
     free(rescue->heap);
 }

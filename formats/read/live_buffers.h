@@ -9,7 +9,7 @@
 #include "formats/util/idmap.h"
 
 /* All zeros holds nothing. */
-struct gt_rescue {
+struct gt_live_buffers {
     struct gt_idmap views; /* by buffer id */
     uint64_t lost, damaged;
     bool missing; /* a linked file could not be read */
@@ -21,13 +21,13 @@ struct gt_rescue {
 };
 
 /* `trace` is the id in the file's first label. */
-void gt_rescue_copy(struct gt_rescue *rescue, int fd, uint64_t trace);
+void gt_live_buffers_copy(struct gt_live_buffers *rescue, int fd, uint64_t trace);
 
-void gt_rescue_drop(struct gt_rescue *rescue, const struct gt_rec_drained *drained);
+void gt_live_buffers_drop(struct gt_live_buffers *rescue, const struct gt_rec_drained *drained);
 
 /* After all frames: the buffers' records, then the calls in flight. */
-bool gt_rescue_next(struct gt_rescue *rescue, struct gt_record *record);
+bool gt_live_buffers_next(struct gt_live_buffers *rescue, struct gt_record *record);
 
-void gt_rescue_free(struct gt_rescue *rescue);
+void gt_live_buffers_free(struct gt_live_buffers *rescue);
 
 #endif

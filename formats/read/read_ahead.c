@@ -26,7 +26,7 @@ struct batch {
     size_t bytes;
 };
 
-struct gt_ahead {
+struct gt_read_ahead {
     const char *at, *end;         /* the user's place, in batch number `used` */
     char apart[CACHE_LINE_BYTES]; /* that changes with every record, so it has a line to itself */
     bool (*source)(void *user, struct gt_record *record);
@@ -50,7 +50,7 @@ static size_t keep_texts(struct gt_record *record, size_t bytes) {
 }
 
 /* Returns whether the source may have more. */
-static bool fill(const struct gt_ahead *ahead, struct batch *batch) {
+static bool fill(const struct gt_read_ahead *ahead, struct batch *batch) {
     bool more = true;
     size_t bytes = 0;
     while (bytes < FULL_BYTES) {
@@ -71,7 +71,7 @@ static bool fill(const struct gt_ahead *ahead, struct batch *batch) {
 }
 
 static void *fill_batches(void *state) {
-    struct gt_ahead *ahead = state;
+    struct gt_read_ahead *ahead = state;
     pthread_mutex_lock(&ahead->lock);
     while (!ahead->ended && !ahead->stopping) {
         if (ahead->filled - ahead->used == BATCHES) {
@@ -90,12 +90,13 @@ static void *fill_batches(void *state) {
     return NULL;
 }
 
-struct gt_ahead *gt_ahead_start(bool (*source)(void *user, struct gt_record *record), void *user) {
-    struct gt_ahead *ahead = malloc(sizeof *ahead);
+struct gt_read_ahead *gt_read_ahead_start(bool (*source)(void *user, struct gt_record *record),
+                                          void *user) {
+    struct gt_read_ahead *ahead = malloc(sizeof *ahead);
     if (!ahead) {
         return NULL;
     }
-    memset(ahead, 0, offsetof(struct gt_ahead, batches));
+    memset(ahead, 0, offsetof(struct gt_read_ahead, batches));
     ahead->source = source;
     ahead->user = user;
     pthread_mutex_init(&ahead->lock, NULL);
@@ -107,7 +108,8 @@ struct gt_ahead *gt_ahead_start(bool (*source)(void *user, struct gt_record *rec
     return ahead;
 }
 
-__attribute__((noinline)) static const struct gt_record *next_in_new_batch(struct gt_ahead *ahead) {
+__attribute__((noinline)) static const struct gt_record *
+next_in_new_batch(struct gt_read_ahead *ahead) {
     pthread_mutex_lock(&ahead->lock);
     ahead->used += ahead->at != NULL;
     /* Waking the thread is dear, so it is left until it has several batches to fill. */
@@ -122,10 +124,10 @@ __attribute__((noinline)) static const struct gt_record *next_in_new_batch(struc
     pthread_mutex_unlock(&ahead->lock);
     ahead->at = batch ? batch->entries : NULL;
     ahead->end = batch ? batch->entries + batch->bytes : NULL;
-    return batch ? gt_ahead_next(ahead) : NULL;
+    return batch ? gt_read_ahead_next(ahead) : NULL;
 }
 
-const struct gt_record *gt_ahead_next(struct gt_ahead *ahead) {
+const struct gt_record *gt_read_ahead_next(struct gt_read_ahead *ahead) {
     const char *entry = ahead->at;
     if (entry == ahead->end) {
         return next_in_new_batch(ahead);
@@ -137,7 +139,7 @@ const struct gt_record *gt_ahead_next(struct gt_ahead *ahead) {
     return (const struct gt_record *)entry;
 }
 
-void gt_ahead_stop(struct gt_ahead *ahead) {
+void gt_read_ahead_stop(struct gt_read_ahead *ahead) {
     if (!ahead) {
         return;
     }

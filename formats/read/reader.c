@@ -25,11 +25,12 @@ struct frame {
 };
 
 struct gt_reader {
-    struct gt_ahead *ahead;  /* if there is one, everything else is its thread's until the end */
+    struct gt_read_ahead
+        *ahead;              /* if there is one, everything else is its thread's until the end */
     struct gt_record record; /* the newest, where there is no thread */
     int fd;
     struct gt_file_state state;
-    struct gt_rescue rescue;
+    struct gt_live_buffers rescue;
     struct gt_decoder *decoder;
     struct frame *frames; /* by number: under a size limit, newer ones reuse the room of older */
     size_t frame_count, next_frame;
@@ -66,10 +67,10 @@ static bool has_suffix(const char *text, const char *suffix) {
 /* Says why a file without a valid first label cannot be read, or returns true if its frames can:
  * damage there should cost no more than anywhere else. */
 static bool salvageable(int fd, const char *path, char *error, size_t error_size) {
-    static const uint32_t magic = GT_LABEL_MAGIC;
-    char start[sizeof(struct gt_label)];
-    struct gt_label status;
-    if (gt_label_read(fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &status)) {
+    static const uint32_t magic = GT_CHUNK_MAGIC;
+    char start[sizeof(struct gt_chunk_header)];
+    struct gt_chunk_header status;
+    if (gt_chunk_header_read(fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &status)) {
         return true;
     }
     ssize_t got = pread(fd, start, sizeof start, 0);
@@ -138,12 +139,12 @@ static bool being_written(int fd) {
 }
 
 static void read_status(struct gt_reader *reader) {
-    struct gt_label label;
+    struct gt_chunk_header label;
     reader->state.running = being_written(reader->fd);
     /* A live writer may be rewriting it. */
     for (int try = 0; try < 3 && !reader->state.has_status; try++) {
         reader->state.has_status =
-            gt_label_read(reader->fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &label);
+            gt_chunk_header_read(reader->fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &label);
     }
     if (reader->state.has_status) {
         reader->state.status = label.status;
@@ -152,7 +153,7 @@ static void read_status(struct gt_reader *reader) {
 
 static bool open_file(struct gt_reader *reader, const char *path, char *error, size_t error_size) {
     struct stat file;
-    struct gt_label header = {0};
+    struct gt_chunk_header header = {0};
     reader->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (reader->fd < 0 || fstat(reader->fd, &file)) {
         snprintf(error, error_size, "%s", strerror(errno));
@@ -164,7 +165,7 @@ static bool open_file(struct gt_reader *reader, const char *path, char *error, s
                                        : "not a regular file; save the trace to one first");
         return false;
     }
-    if (!gt_label_read(reader->fd, 0, GT_TAG_FILE, &header)) {
+    if (!gt_chunk_header_read(reader->fd, 0, GT_TAG_FILE, &header)) {
         if (!salvageable(reader->fd, path, error, error_size)) {
             return false;
         }
@@ -179,7 +180,7 @@ static bool open_file(struct gt_reader *reader, const char *path, char *error, s
         return false;
     }
     read_status(reader);
-    gt_rescue_copy(&reader->rescue, reader->fd, header.file.trace);
+    gt_live_buffers_copy(&reader->rescue, reader->fd, header.file.trace);
     reader->decoder = gt_decoder_new();
     if (!reader->decoder || !list_frames(reader)) {
         snprintf(error, error_size, "out of memory");
@@ -206,14 +207,14 @@ struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_siz
         return NULL;
     }
     if (reader->frame_count >= READ_AHEAD_FRAMES && has_second_cpu()) {
-        reader->ahead = gt_ahead_start(read_record, reader);
+        reader->ahead = gt_read_ahead_start(read_record, reader);
     }
     return reader;
 }
 
 /* The label is read again because a live writer under a size limit may have reused the room. */
 static void load_frame(struct gt_reader *reader, const struct frame *frame) {
-    struct gt_label label;
+    struct gt_chunk_header label;
     if (frame->number < reader->next_number) {
         return;
     }
@@ -221,7 +222,7 @@ static void load_frame(struct gt_reader *reader, const struct frame *frame) {
     reader->next_number = frame->number + 1;
     bool read =
         gt_read_at(reader->fd, reader->compressed, frame->bytes, frame->offset + sizeof label);
-    bool replaced = !gt_label_read(reader->fd, frame->offset, GT_TAG_FRAME, &label) ||
+    bool replaced = !gt_chunk_header_read(reader->fd, frame->offset, GT_TAG_FRAME, &label) ||
                     label.frame.number != frame->number;
     reader->loaded =
         read && !replaced && gt_decoder_load(reader->decoder, reader->compressed, frame->bytes);
@@ -234,7 +235,7 @@ static inline bool next_decoded(struct gt_reader *reader, struct gt_record *reco
         return false;
     }
     if (record->type == GT_REC_DRAINED) {
-        gt_rescue_drop(&reader->rescue, &record->drained);
+        gt_live_buffers_drop(&reader->rescue, &record->drained);
     }
     return true;
 }
@@ -283,7 +284,7 @@ __attribute__((noinline)) static bool next_anywhere(struct gt_reader *reader,
     if (reader->finished) {
         return false;
     }
-    if (next_in_frames(reader, record) || gt_rescue_next(&reader->rescue, record)) {
+    if (next_in_frames(reader, record) || gt_live_buffers_next(&reader->rescue, record)) {
         return true;
     }
     finish(reader);
@@ -301,7 +302,7 @@ __attribute__((noinline)) static const struct gt_record *next_here(struct gt_rea
 }
 
 const struct gt_record *gt_reader_next(struct gt_reader *reader) {
-    return reader->ahead ? gt_ahead_next(reader->ahead) : next_here(reader);
+    return reader->ahead ? gt_read_ahead_next(reader->ahead) : next_here(reader);
 }
 
 uint64_t gt_reader_alive_ns(const struct gt_reader *reader) {
@@ -313,11 +314,11 @@ const struct gt_file_state *gt_reader_state(const struct gt_reader *reader) {
 }
 
 void gt_reader_close(struct gt_reader *reader) {
-    gt_ahead_stop(reader->ahead);
+    gt_read_ahead_stop(reader->ahead);
     if (reader->fd >= 0) {
         close(reader->fd);
     }
-    gt_rescue_free(&reader->rescue);
+    gt_live_buffers_free(&reader->rescue);
     gt_decoder_free(reader->decoder);
     free(reader->frames);
     free(reader->compressed);

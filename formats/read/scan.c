@@ -12,9 +12,9 @@ void gt_scan_start(struct gt_scan *scan, int fd) {
 
 /* The offset of the first valid label from `offset` on, or the file's size. */
 static uint64_t search(const struct gt_scan *scan, uint64_t offset) {
-    static const uint32_t magic = GT_LABEL_MAGIC;
+    static const uint32_t magic = GT_CHUNK_MAGIC;
     char block[1 << 16];
-    struct gt_label label;
+    struct gt_chunk_header label;
     while (offset + sizeof label <= scan->size) {
         size_t bytes = scan->size - offset < sizeof block ? scan->size - offset : sizeof block;
         if (!gt_read_at(scan->fd, block, bytes, offset)) {
@@ -26,7 +26,7 @@ static uint64_t search(const struct gt_scan *scan, uint64_t offset) {
              (at = memmem(at, (size_t)(last - at) + sizeof magic, &magic, sizeof magic));
              at++) {
             memcpy(&label, at, sizeof label);
-            if (gt_label_valid(&label)) {
+            if (gt_chunk_header_valid(&label)) {
                 return offset + (uint64_t)(at - block);
             }
         }
@@ -44,18 +44,18 @@ bool gt_scan_next(struct gt_scan *scan) {
             break;
         }
         if (!gt_read_at(scan->fd, &scan->label, sizeof scan->label, scan->offset) ||
-            !gt_label_valid(&scan->label)) {
+            !gt_chunk_header_valid(&scan->label)) {
             scan->damaged++;
             scan->next_offset = search(scan, scan->offset + 1);
             continue;
         }
-        if (gt_label_chunk_bytes(&scan->label) > left) {
+        if (gt_chunk_bytes(&scan->label) > left) {
             /* Unused space holds nothing to miss. */
             scan->cut = scan->label.tag != GT_TAG_PAD;
             scan->cut_in_frame = scan->label.tag == GT_TAG_FRAME;
             break;
         }
-        scan->next_offset += gt_label_chunk_bytes(&scan->label);
+        scan->next_offset += gt_chunk_bytes(&scan->label);
         return true;
     }
     return false;

@@ -11,7 +11,7 @@ struct gt_scan {
     bool cut;         /* the file ended inside a chunk */
     bool cut_in_frame;
     /* The chunk found by gt_scan_next: */
-    struct gt_label label;
+    struct gt_chunk_header label;
     uint64_t offset;
 };
 

@@ -83,7 +83,7 @@ bool gt_parse_range_end(const char *text, uint64_t *ranges) {
     return !*text;
 }
 
-bool gt_parse_range_name(const char *text, struct gt_capture *capture) {
+bool gt_parse_range_name(const char *text, struct gt_window_settings *capture) {
     const char *at = strrchr(text, '@');
     capture->range = (struct gt_text){text, at ? (size_t)(at - text) : strlen(text)};
     capture->domain = gt_text_of(at ? at + 1 : NULL);

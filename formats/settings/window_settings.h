@@ -10,7 +10,7 @@ enum gt_trigger {
     GT_TRIGGER_RANGE,
 };
 
-struct gt_capture {
+struct gt_window_settings {
     uint64_t delay_ns, duration_ns; /* 0 for none */
     enum gt_trigger trigger;
     uint64_t ranges; /* how many are recorded; 0 if the first never ends */
@@ -29,6 +29,6 @@ bool gt_parse_range_end(const char *text, uint64_t *ranges);
 
 /* Sets the last three members, whose texts point into `text`. */
 #define GT_RANGE_NAME_WORDS "RANGE, RANGE@DOMAIN or RANGE@*"
-bool gt_parse_range_name(const char *text, struct gt_capture *capture);
+bool gt_parse_range_name(const char *text, struct gt_window_settings *capture);
 
 #endif

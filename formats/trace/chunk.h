@@ -11,8 +11,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 
 enum {
     GT_FORMAT_VERSION = 1,
-    GT_LABEL_MAGIC = 0x184d2a57,
-    GT_LABEL_SKIP_HEADER_BYTES = 8, /* magic and size, which `size` does not count */
+    GT_CHUNK_MAGIC = 0x184d2a57,
+    GT_CHUNK_SKIP_HEADER_BYTES = 8, /* magic and size, which `size` does not count */
     GT_MAX_FRAME_BYTES = 16 << 20,  /* compressed or not */
     GT_MAX_EXPANSION = 1000,        /* of frames, by decompression; most expand about ten times */
 };
@@ -42,7 +42,7 @@ struct gt_status {
     uint32_t code; /* exit status or signal number */
 };
 
-struct gt_label {
+struct gt_chunk_header {
     uint32_t magic, size, tag, check;
     union {
         struct {
@@ -60,21 +60,21 @@ struct gt_label {
     };
 };
 
-_Static_assert(sizeof(struct gt_label) == 48, "the label's size is part of the format");
+_Static_assert(sizeof(struct gt_chunk_header) == 48, "the label's size is part of the format");
 
-#define GT_STATUS_OFFSET sizeof(struct gt_label)
-#define GT_HEADER_BYTES (2 * sizeof(struct gt_label))
+#define GT_STATUS_OFFSET sizeof(struct gt_chunk_header)
+#define GT_HEADER_BYTES (2 * sizeof(struct gt_chunk_header))
 
 /* Fills in everything but the tag and the union. `held_bytes` lie inside the skippable frame,
  * after the label. Async-signal-safe. */
-void gt_label_seal(struct gt_label *label, uint32_t held_bytes);
+void gt_chunk_header_seal(struct gt_chunk_header *label, uint32_t held_bytes);
 
-bool gt_label_valid(const struct gt_label *label);
+bool gt_chunk_header_valid(const struct gt_chunk_header *label);
 
 /* From a valid label to the next one. */
-uint64_t gt_label_chunk_bytes(const struct gt_label *label);
+uint64_t gt_chunk_bytes(const struct gt_chunk_header *label);
 
 /* Reads a valid label with this tag at this offset. */
-bool gt_label_read(int fd, uint64_t offset, enum gt_tag tag, struct gt_label *label);
+bool gt_chunk_header_read(int fd, uint64_t offset, enum gt_tag tag, struct gt_chunk_header *label);
 
 #endif

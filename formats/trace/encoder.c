@@ -143,10 +143,10 @@ static void feed(struct gt_encoder *encoder, ZSTD_outBuffer *out, const struct c
 static size_t compress_columns(struct gt_encoder *encoder) {
     static const struct column nothing;
     size_t bound = ZSTD_compressBound(encoder->bytes) + (size_t)COLUMNS * BLOCK_OVERHEAD_BYTES;
-    if (!reserve(encoder, &encoder->chunk, sizeof(struct gt_label) + bound)) {
+    if (!reserve(encoder, &encoder->chunk, sizeof(struct gt_chunk_header) + bound)) {
         return 0;
     }
-    ZSTD_outBuffer out = {encoder->chunk.data + sizeof(struct gt_label), bound, 0};
+    ZSTD_outBuffer out = {encoder->chunk.data + sizeof(struct gt_chunk_header), bound, 0};
     ZSTD_CCtx_reset(encoder->zstd, ZSTD_reset_session_only);
     ZSTD_CCtx_setPledgedSrcSize(encoder->zstd, encoder->bytes);
     feed(encoder, &out, &encoder->directory, ZSTD_e_continue);
@@ -168,7 +168,7 @@ static void add_ballast(struct gt_encoder *encoder) {
     size_t bytes = 2 * (encoder->bytes / GT_MAX_EXPANSION);
     if (reserve(encoder, column, bytes)) {
         for (size_t i = 0; i < bytes; i++) {
-            column->data[i] = (uint8_t)gt_mix(gt_mix(0, i), 0);
+            column->data[i] = (uint8_t)gt_hash_mix(gt_hash_mix(0, i), 0);
         }
         advance(encoder, column, column->data + bytes);
     }
@@ -187,11 +187,11 @@ bool gt_encoder_finish(struct gt_encoder *encoder, uint64_t number, uint64_t seg
     }
     bool done = !encoder->failed;
     if (done) {
-        struct gt_label label = {.tag = GT_TAG_FRAME, .status = {0}};
+        struct gt_chunk_header label = {.tag = GT_TAG_FRAME, .status = {0}};
         label.frame.number = number;
         label.frame.segment = segment;
         label.frame.bytes = bytes;
-        gt_label_seal(&label, 0);
+        gt_chunk_header_seal(&label, 0);
         memcpy(encoder->chunk.data, &label, sizeof label);
         *chunk = (struct gt_text){(const char *)encoder->chunk.data, sizeof label + bytes};
     }

@@ -205,7 +205,7 @@ enum gt_backtrace {
 };
 
 /* Whether an end mark follows the work, and if not, why. */
-enum gt_timing {
+enum gt_timing_status {
     GT_TIMED,
     GT_UNTIMED_OFF,
     GT_UNTIMED_POOL,

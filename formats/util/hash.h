@@ -5,13 +5,13 @@
 
 #include <stdint.h>
 
-static inline uint64_t gt_mix(uint64_t hash, uint64_t value) {
+static inline uint64_t gt_hash_mix(uint64_t hash, uint64_t value) {
     hash = (hash * UINT64_C(0xd6e8feb86659fd93) + value + 1) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 32;
 }
 
 /* Keeps a part of each of the last three keys. */
-static inline uint64_t gt_mix_history(uint64_t history, uint64_t key) {
+static inline uint64_t gt_hash_mix_history(uint64_t history, uint64_t key) {
     return (history << 20 | key >> 44) & ((UINT64_C(1) << 60) - 1);
 }
 

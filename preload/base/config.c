@@ -67,7 +67,7 @@ static void expect(enum variable variable, bool parsed, const char *words) {
 /* These cannot wait for the first GPU call, since annotations come before it. */
 static void read_capture(void) {
     char(*values)[PATH_MAX] = values_at_load;
-    struct gt_capture *capture = &gt_config.capture;
+    struct gt_window_settings *capture = &gt_config.capture;
     capture->ranges = 1;
     expect(DELAY, gt_parse_seconds(values[DELAY], &capture->delay_ns), GT_SECONDS_WORDS);
     expect(DURATION, gt_parse_seconds(values[DURATION], &capture->duration_ns), GT_SECONDS_WORDS);
@@ -114,7 +114,7 @@ const char *gt_config_launcher_file(void) {
 static bool read_switch(enum variable variable) {
     bool value = false;
     if (*value_of(variable) && !gt_parse_switch(value_of(variable), &value)) {
-        gt_say("%s=%s is neither on (1, true) nor off (0, false); taking it as off",
+        gt_log("%s=%s is neither on (1, true) nor off (0, false); taking it as off",
                names[variable], value_of(variable));
     }
     return value;
@@ -124,9 +124,9 @@ static uint64_t read_max_size(void) {
     const char *text = value_of(MAX_SIZE);
     uint64_t bytes = 0;
     if (*text && !gt_parse_size(text, &bytes)) {
-        gt_say("%s=%s is not a size such as 64M; the trace has no limit", names[MAX_SIZE], text);
+        gt_log("%s=%s is not a size such as 64M; the trace has no limit", names[MAX_SIZE], text);
     } else if (bytes && bytes < GT_MIN_MAX_SIZE_BYTES) {
-        gt_say("%s=%s is too small; using %d KiB", names[MAX_SIZE], text,
+        gt_log("%s=%s is too small; using %d KiB", names[MAX_SIZE], text,
                GT_MIN_MAX_SIZE_BYTES >> 10);
         bytes = GT_MIN_MAX_SIZE_BYTES;
     }
@@ -137,11 +137,11 @@ static void read_timing(void) {
     gt_config.mode = GT_MODE_EVENTS;
     gt_config.times_nodes = false;
     if (*value_of(TIMING) && !gt_parse_timing(value_of(TIMING), &gt_config.mode)) {
-        gt_say("%s=%s is not " GT_TIMING_WORDS "; using events", names[TIMING], value_of(TIMING));
+        gt_log("%s=%s is not " GT_TIMING_WORDS "; using events", names[TIMING], value_of(TIMING));
     }
     if (*value_of(GRAPH_TRACE) &&
         !gt_parse_graph_trace(value_of(GRAPH_TRACE), &gt_config.times_nodes)) {
-        gt_say("%s=%s is neither graph nor node; using graph", names[GRAPH_TRACE],
+        gt_log("%s=%s is neither graph nor node; using graph", names[GRAPH_TRACE],
                value_of(GRAPH_TRACE));
     }
     gt_config.times_nodes &= gt_config.mode != GT_MODE_OFF;
@@ -150,7 +150,7 @@ static void read_timing(void) {
 static void read_backtrace(void) {
     gt_config.backtrace = GT_BACKTRACE_AUTO;
     if (*value_of(BACKTRACE) && !gt_parse_backtrace(value_of(BACKTRACE), &gt_config.backtrace)) {
-        gt_say("%s=%s is not " GT_BACKTRACE_WORDS "; using auto", names[BACKTRACE],
+        gt_log("%s=%s is not " GT_BACKTRACE_WORDS "; using auto", names[BACKTRACE],
                value_of(BACKTRACE));
     }
 }
@@ -182,7 +182,7 @@ static void name_unknown_variables(void) {
             known = strlen(names[i]) == length && strncmp(*entry, names[i], length) == 0;
         }
         if (!known) {
-            gt_say("%.*s is not one of gtrace's variables", (int)length, *entry);
+            gt_log("%.*s is not one of gtrace's variables", (int)length, *entry);
         }
     }
 }
@@ -205,7 +205,7 @@ void gt_config_read(void) {
     gt_config.quiet |= gt_config.rank_plus_1 > 1 || *value_of(RUN);
     for (int i = 0; i < VARIABLES; i++) {
         if (expected[i]) {
-            gt_say("%s=%s is not %s; ignoring it", names[i], values_at_load[i], expected[i]);
+            gt_log("%s=%s is not %s; ignoring it", names[i], values_at_load[i], expected[i]);
         }
     }
     name_unknown_variables();

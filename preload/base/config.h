@@ -19,7 +19,7 @@ struct gt_config {
     uint64_t loaded_unix_ns;
     uint64_t origin_ns, origin_unix_ns; /* or from the fork */
     uint64_t run_age_ns;                /* at the load */
-    struct gt_capture capture;
+    struct gt_window_settings capture;
     bool annotates, traces_forks;
     /* From the first GPU call: */
     char output[PATH_MAX];

@@ -20,7 +20,7 @@ static void await_none(_Atomic int *count) {
     errno = saved_errno;
 }
 
-void gt_objects_enter(void) {
+void gt_dl_guard_enter(void) {
     visitors++;
     for (uint64_t until_ns = 0; forks > 0 && (!until_ns || gt_now_ns() < until_ns); visitors++) {
         until_ns = until_ns ? until_ns : gt_now_ns() + patience_ns;
@@ -29,15 +29,15 @@ void gt_objects_enter(void) {
     }
 }
 
-void gt_objects_leave(void) {
+void gt_dl_guard_leave(void) {
     visitors--;
 }
 
-int gt_objects_visit(int (*visit)(struct dl_phdr_info *object, size_t size, void *user),
-                     void *user) {
-    gt_objects_enter();
+int gt_dl_guard_visit(int (*visit)(struct dl_phdr_info *object, size_t size, void *user),
+                      void *user) {
+    gt_dl_guard_enter();
     int result = dl_iterate_phdr(visit, user);
-    gt_objects_leave();
+    gt_dl_guard_leave();
     return result;
 }
 
@@ -56,6 +56,6 @@ static void in_child(void) {
     visitors = forks = 0;
 }
 
-void gt_objects_prepare(void) {
+void gt_dl_guard_prepare(void) {
     pthread_atfork(before_fork, in_parent, in_child);
 }

@@ -6,14 +6,14 @@
 #include <link.h>
 
 /* Once, at load. */
-void gt_objects_prepare(void);
+void gt_dl_guard_prepare(void);
 
 /* Around anything that calls dl_iterate_phdr. They do not nest. */
-void gt_objects_enter(void);
-void gt_objects_leave(void);
+void gt_dl_guard_enter(void);
+void gt_dl_guard_leave(void);
 
 /* dl_iterate_phdr between those two. */
-int gt_objects_visit(int (*visit)(struct dl_phdr_info *object, size_t size, void *user),
-                     void *user);
+int gt_dl_guard_visit(int (*visit)(struct dl_phdr_info *object, size_t size, void *user),
+                      void *user);
 
 #endif

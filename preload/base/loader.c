@@ -65,7 +65,7 @@ static int match(struct dl_phdr_info *object, size_t size, void *user) {
 void *gt_loader_pin(const char *file_prefix) {
     struct search search;
     search.prefix = file_prefix;
-    return gt_objects_visit(match, &search) ? reopen(search.path) : NULL;
+    return gt_dl_guard_visit(match, &search) ? reopen(search.path) : NULL;
 }
 
 struct survey {
@@ -94,7 +94,7 @@ unsigned gt_loader_survey(const char *file_prefix, const void *address, uintptr_
     const uintptr_t page_bytes = 4096;
     uintptr_t page = (uintptr_t)address / page_bytes * page_bytes;
     struct survey survey = {file_prefix, (uintptr_t)address, page, page + page_bytes, 0};
-    gt_objects_visit(survey_object, &survey);
+    gt_dl_guard_visit(survey_object, &survey);
     *start = survey.start;
     *end = survey.end;
     return survey.count;
@@ -135,5 +135,5 @@ static int stop_at_either(struct dl_phdr_info *object, size_t size, void *user) 
 
 bool gt_loader_loaded_before(const void *earlier, const void *later) {
     struct order order = {object_at(earlier), object_at(later)};
-    return order.earlier && order.later && gt_objects_visit(stop_at_either, &order) > 0;
+    return order.earlier && order.later && gt_dl_guard_visit(stop_at_either, &order) > 0;
 }

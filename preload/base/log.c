@@ -16,7 +16,7 @@
 static struct stat first_stderr;
 static bool had_stderr;
 
-void gt_say_prepare(void) {
+void gt_log_prepare(void) {
     had_stderr = fstat(STDERR_FILENO, &first_stderr) == 0;
 }
 
@@ -60,7 +60,7 @@ static void disarm(char *text) {
     }
 }
 
-GT_COLD void gt_say(const char *format, ...) {
+GT_COLD void gt_log(const char *format, ...) {
     char line[2 * PATH_MAX] = "gtrace: ";
     size_t length = strlen(line);
     int cancel_state;
@@ -78,7 +78,7 @@ GT_COLD void gt_say(const char *format, ...) {
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-void gt_say_to_launcher(enum gt_run_event event, const char *text) {
+void gt_log_to_launcher(enum gt_run_event event, const char *text) {
     char entry[PATH_MAX + 32];
     int cancel_state;
     if (!*gt_config_launcher_file()) {

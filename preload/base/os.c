@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-GT_THREAD_LOCAL unsigned gt_depth;
+GT_THREAD_LOCAL unsigned gt_reentry_depth;
 
 static struct timespec timespec_of(uint64_t ns) {
     return (struct timespec){(time_t)(ns / GT_SECOND), (long)(ns % GT_SECOND)};
@@ -34,23 +34,23 @@ void gt_unlock(struct gt_lock *lock) {
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-void gt_latch_take(struct gt_latch *latch) {
+void gt_spinlock_acquire(struct gt_spinlock *latch) {
     while (atomic_exchange_explicit(&latch->taken, true, memory_order_acquire)) {
         gt_sleep_ns(GT_US);
     }
 }
 
-void gt_latch_give(struct gt_latch *latch) {
+void gt_spinlock_release(struct gt_spinlock *latch) {
     atomic_store_explicit(&latch->taken, false, memory_order_release);
 }
 
-void gt_bell_ring(struct gt_bell *bell) {
+void gt_wakeup_post(struct gt_wakeup *bell) {
     if (!atomic_load(&bell->rung) && !atomic_exchange(&bell->rung, 1)) {
         syscall(SYS_futex, &bell->rung, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
     }
 }
 
-void gt_bell_wait(struct gt_bell *bell, uint64_t timeout_ns) {
+void gt_wakeup_wait(struct gt_wakeup *bell, uint64_t timeout_ns) {
     struct timespec timeout = timespec_of(timeout_ns);
     syscall(SYS_futex, &bell->rung, FUTEX_WAIT_PRIVATE, 0, &timeout, NULL, 0);
     atomic_store(&bell->rung, 0);
@@ -76,6 +76,6 @@ int gt_start_thread(void *(*body)(void *)) {
 }
 
 void gt_become_background(const char *name) {
-    gt_depth = 1;
+    gt_reentry_depth = 1;
     prctl(PR_SET_NAME, name);
 }

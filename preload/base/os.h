@@ -16,15 +16,16 @@
 #define GT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* What keeps one thread's stores off another's cache lines, which are fetched in pairs. */
-#define GT_LINE_BYTES 128
+#define GT_CACHE_LINE_BYTES 128
 
 #define GT_US UINT64_C(1000)
 #define GT_MS (1000 * GT_US)
 #define GT_SECOND (1000 * GT_MS)
 
 /* For atomics that order nothing else, on paths where a fence would show in the overhead. */
-#define GT_PEEK(object) atomic_load_explicit(&(object), memory_order_relaxed)
-#define GT_POKE(object, value) atomic_store_explicit(&(object), value, memory_order_relaxed)
+#define GT_LOAD_RELAXED(object) atomic_load_explicit(&(object), memory_order_relaxed)
+#define GT_STORE_RELAXED(object, value) \
+    atomic_store_explicit(&(object), value, memory_order_relaxed)
 
 static inline uint64_t gt_clock_ns(clockid_t clock) {
     struct timespec now;
@@ -38,7 +39,7 @@ static inline uint64_t gt_now_ns(void) {
 
 /* Above 0 while a thread runs our code. Hooks reached meanwhile, from the driver, from another
  * interposer or from a signal handler, only forward. */
-extern GT_THREAD_LOCAL unsigned gt_depth;
+extern GT_THREAD_LOCAL unsigned gt_reentry_depth;
 
 /* Holds off cancellation while it is held. All zeros is unlocked. */
 struct gt_lock {
@@ -51,20 +52,20 @@ bool gt_lock_within(struct gt_lock *lock, uint64_t timeout_ns);
 void gt_unlock(struct gt_lock *lock);
 
 /* A lock for what one thread uses all the time and others almost never. All zeros is free. */
-struct gt_latch {
+struct gt_spinlock {
     _Atomic bool taken;
 };
 
-void gt_latch_take(struct gt_latch *latch);
-void gt_latch_give(struct gt_latch *latch);
+void gt_spinlock_acquire(struct gt_spinlock *latch);
+void gt_spinlock_release(struct gt_spinlock *latch);
 
 /* Wakes one of our threads from its nap. Ringing, and gt_sleep_ns, are async-signal-safe. */
-struct gt_bell {
+struct gt_wakeup {
     _Atomic uint32_t rung;
 };
 
-void gt_bell_ring(struct gt_bell *bell);
-void gt_bell_wait(struct gt_bell *bell, uint64_t timeout_ns);
+void gt_wakeup_post(struct gt_wakeup *bell);
+void gt_wakeup_wait(struct gt_wakeup *bell, uint64_t timeout_ns);
 void gt_sleep_ns(uint64_t duration_ns);
 
 /* Detached, with every signal blocked. Returns 0 or an errno value. */

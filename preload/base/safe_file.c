@@ -29,16 +29,16 @@ static int move_out_of_the_way(int fd) {
     return moved;
 }
 
-static bool is_ours(const struct gt_file *file, const struct stat *found) {
+static bool is_ours(const struct gt_safe_file *file, const struct stat *found) {
     return found->st_dev == file->device && found->st_ino == file->inode;
 }
 
-static bool descriptor_is_ours(const struct gt_file *file, int fd) {
+static bool descriptor_is_ours(const struct gt_safe_file *file, int fd) {
     struct stat found;
     return fstat(fd, &found) == 0 && is_ours(file, &found);
 }
 
-int gt_file_adopt(struct gt_file *file, int fd) {
+int gt_safe_file_adopt(struct gt_safe_file *file, int fd) {
     struct stat found;
     if (fstat(fd, &found)) {
         int error = errno;
@@ -53,12 +53,12 @@ int gt_file_adopt(struct gt_file *file, int fd) {
     return 0;
 }
 
-bool gt_file_is_in_place(const struct gt_file *file) {
+bool gt_safe_file_is_in_place(const struct gt_safe_file *file) {
     struct stat found;
     return lstat(file->path, &found) == 0 && is_ours(file, &found);
 }
 
-int gt_file_verify(struct gt_file *file) {
+int gt_safe_file_verify(struct gt_safe_file *file) {
     if (!file->open) {
         return EBADF;
     }
@@ -81,15 +81,16 @@ int gt_file_verify(struct gt_file *file) {
 }
 
 /* Going past RLIMIT_FSIZE raises SIGXFSZ. */
-static int prepare(struct gt_file *file, uint64_t end) {
+static int prepare(struct gt_safe_file *file, uint64_t end) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur) {
         return EFBIG;
     }
-    return gt_file_verify(file);
+    return gt_safe_file_verify(file);
 }
 
-int gt_file_write(struct gt_file *file, const void *data, uint64_t bytes, uint64_t offset) {
+int gt_safe_file_write(struct gt_safe_file *file, const void *data, uint64_t bytes,
+                       uint64_t offset) {
     for (uint64_t done = 0, retries = 0; done < bytes;) {
         int error = prepare(file, offset + bytes);
         if (error) {
@@ -106,30 +107,30 @@ int gt_file_write(struct gt_file *file, const void *data, uint64_t bytes, uint64
     return 0;
 }
 
-int gt_file_write_label(struct gt_file *file, struct gt_label label, uint32_t held_bytes,
-                        uint64_t offset) {
-    gt_label_seal(&label, held_bytes);
-    return gt_file_write(file, &label, sizeof label, offset);
+int gt_safe_file_write_header(struct gt_safe_file *file, struct gt_chunk_header label,
+                              uint32_t held_bytes, uint64_t offset) {
+    gt_chunk_header_seal(&label, held_bytes);
+    return gt_safe_file_write(file, &label, sizeof label, offset);
 }
 
-void gt_file_trim(struct gt_file *file) {
+void gt_safe_file_trim(struct gt_safe_file *file) {
     /* Should this fail, readers skip the remains, and the next chunk goes over them. */
     while (prepare(file, file->end) == 0 && ftruncate(file->fd, (off_t)file->end) &&
            errno == EINTR) {
     }
 }
 
-int gt_file_append(struct gt_file *file, const void *data, uint64_t bytes) {
-    int error = gt_file_write(file, data, bytes, file->end);
+int gt_safe_file_append(struct gt_safe_file *file, const void *data, uint64_t bytes) {
+    int error = gt_safe_file_write(file, data, bytes, file->end);
     if (error) {
-        gt_file_trim(file);
+        gt_safe_file_trim(file);
     } else {
         file->end += bytes;
     }
     return error;
 }
 
-int gt_file_allocate(struct gt_file *file, uint64_t end) {
+int gt_safe_file_allocate(struct gt_safe_file *file, uint64_t end) {
     int error;
     do {
         error = prepare(file, end);
@@ -139,7 +140,7 @@ int gt_file_allocate(struct gt_file *file, uint64_t end) {
     return error;
 }
 
-void gt_file_close(struct gt_file *file) {
+void gt_safe_file_close(struct gt_safe_file *file) {
     if (file->open && descriptor_is_ours(file, file->fd)) {
         close(file->fd);
     }

@@ -101,7 +101,8 @@ static CUresult get_address(struct gt_entry *entry, struct gt_route route, const
     } else if (real) {
         result = ((PFN_cuGetProcAddress_v12000)real)(name, found, version, flags, status);
     }
-    if (result == CUDA_SUCCESS && gt_depth == 1 && gt_cu_api.bound && name && found && *found) {
+    if (result == CUDA_SUCCESS && gt_reentry_depth == 1 && gt_cu_api.bound && name && found &&
+        *found) {
         int saved_errno = errno;
         *found = hook_for(name, version, flags, *found);
         errno = saved_errno;

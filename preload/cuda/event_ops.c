@@ -118,7 +118,7 @@ static bool wait_for_word(void *stream, uint64_t device_address, uint32_t value)
            CUDA_SUCCESS;
 }
 
-const struct gt_vendor_ops gt_cu_ops = {
+const struct gt_event_ops gt_cu_ops = {
     .enter = enter,
     .leave = leave,
     .create_stream = create_stream,

@@ -26,7 +26,7 @@ __attribute__((constructor)) static void claim(void) {
 
 void gt_cu_nvtx_path_explain(void) {
     if (atomic_exchange(&taken, false)) {
-        gt_say(GT_ENV_NVTX " names another tool, which gets the NVTX annotations; unset it to "
+        gt_log(GT_ENV_NVTX " names another tool, which gets the NVTX annotations; unset it to "
                            "record them");
     }
 }

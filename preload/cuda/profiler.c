@@ -66,12 +66,12 @@ static bool load_cupti(void) {
         return false;
     }
     gt_cu.version(&version);
-    gt_objects_enter();
+    gt_dl_guard_enter();
     bool found = gt_cupti_open(&cupti,
                                (struct gt_cupti_search){gt_config.counters.cupti,
                                                         (unsigned)version / 1000, gt_loader_find},
                                why);
-    gt_objects_leave();
+    gt_dl_guard_leave();
     if (!found) {
         gt_replay_give_up(why);
     }

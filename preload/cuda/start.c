@@ -30,21 +30,21 @@ static uint64_t own_tid(void) {
 }
 
 static void record_past(struct init_call *call) {
-    struct gt_scope scope;
+    struct gt_call_record call_record;
     struct gt_entry *entry = atomic_exchange(&call->entry, NULL);
-    if (!entry || call->start_ns < gt_window.opened_ns || !gt_scope_open(&scope)) {
+    if (!entry || call->start_ns < gt_window.opened_ns || !gt_call_record_open(&call_record)) {
         return;
     }
-    gt_scope_announce(&scope, gt_cu_function_id(entry, NULL));
-    struct gt_rec_call *record = &scope.records[0].call;
+    gt_call_record_announce(&call_record, gt_cu_function_id(entry, NULL));
+    struct gt_rec_call *record = &call_record.records[0].call;
     if (call->tid != own_tid()) {
         record->thread = gt_define(
             &(struct gt_record){GT_REC_THREAD, .thread = {0, call->tid, gt_text_of(NULL)}});
     }
     record->start_ns = call->start_ns;
     record->duration_ns = call->end_ns - call->start_ns;
-    scope.end_ns = call->end_ns;
-    gt_scope_commit(&scope);
+    call_record.end_ns = call->end_ns;
+    gt_call_record_commit(&call_record);
 }
 
 static bool begin(void) {
@@ -78,7 +78,7 @@ static void keep_init(struct gt_hook_call *c) {
     uint64_t end_ns = gt_now_ns();
     if (c->result != CUDA_SUCCESS) {
         if (!gt_lifecycle_inherited()) {
-            gt_say_to_launcher(GT_RUN_INIT_FAILED, gt_cu_result_name(c->result));
+            gt_log_to_launcher(GT_RUN_INIT_FAILED, gt_cu_result_name(c->result));
         }
         return;
     }
@@ -87,7 +87,7 @@ static void keep_init(struct gt_hook_call *c) {
     unsigned index = kept_count++;
     struct init_call *call = index < MAX_KEPT ? &kept[index] : &spare;
     call->tid = own_tid();
-    call->start_ns = c->scope.start_ns;
+    call->start_ns = c->record.start_ns;
     call->end_ns = end_ns;
     call->entry = c->entry;
     /* Another thread may have begun the trace meanwhile. */
@@ -105,7 +105,7 @@ GT_COLD static bool admit_first(struct gt_hook_call *c) {
         if (!running) {
             gt_cu_contexts_are_all_new();
         }
-        c->scope.start_ns = gt_now_ns();
+        c->record.start_ns = gt_now_ns();
         c->finally = keep_init;
         return false;
     }

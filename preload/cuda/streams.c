@@ -15,7 +15,7 @@ struct gt_stream *gt_cu_stream_known(struct gt_hook_call *c, void *handle) {
         return NULL;
     }
     if (handle == CU_STREAM_PER_THREAD || (!handle && c->entry->per_thread)) {
-        return gt_stream_own(context, CU_STREAM_PER_THREAD, c->scope.thread);
+        return gt_stream_own(context, CU_STREAM_PER_THREAD, c->record.thread);
     }
     return gt_stream_legacy(context, CU_STREAM_LEGACY);
 }
@@ -47,7 +47,7 @@ struct gt_stream *gt_cu_stream_named(const void *handle) {
     if (!context || handle != CU_STREAM_PER_THREAD) {
         return context ? gt_stream_legacy(context, CU_STREAM_LEGACY) : NULL;
     }
-    struct gt_thread *thread = gt_scope_thread();
+    struct gt_thread *thread = gt_thread_current();
     return thread ? gt_stream_own(context, CU_STREAM_PER_THREAD, thread) : NULL;
 }
 

@@ -31,8 +31,8 @@ struct gt_context *gt_context_find(const void *handle) {
 
 /* By calloc, so that its pool takes no memory until it is used, and a leak checker sees into it. */
 static struct gt_context *new_context(void) {
-    char *memory = calloc(1, sizeof(struct gt_context) + GT_LINE_BYTES);
-    return memory ? (void *)(memory + -(uintptr_t)memory % GT_LINE_BYTES) : NULL;
+    char *memory = calloc(1, sizeof(struct gt_context) + GT_CACHE_LINE_BYTES);
+    return memory ? (void *)(memory + -(uintptr_t)memory % GT_CACHE_LINE_BYTES) : NULL;
 }
 
 static struct gt_context *unused_context(void) {
@@ -54,12 +54,12 @@ static void prepare_gates(struct gt_context *context) {
     context->gated = !blocks && gt_gates_prepare(&context->gates, context->ops);
     if (!context->gated && !said) {
         said = true;
-        gt_say("precise timing is not possible %s; timing as with --timing=all",
+        gt_log("precise timing is not possible %s; timing as with --timing=all",
                blocks ? "while launches block" : "with this driver");
     }
 }
 
-static enum gt_timing prepare_timing(struct gt_context *context, void *handle, bool fresh) {
+static enum gt_timing_status prepare_timing(struct gt_context *context, void *handle, bool fresh) {
     struct gt_record record = {.type = GT_REC_CALIBRATION};
     int saved;
     if (gt_config.mode == GT_MODE_OFF) {
@@ -85,7 +85,7 @@ static enum gt_timing prepare_timing(struct gt_context *context, void *handle, b
 }
 
 struct gt_context *gt_context_adopt(void *handle, enum gt_context_kind kind,
-                                    struct gt_device *device, const struct gt_vendor_ops *ops,
+                                    struct gt_device *device, const struct gt_event_ops *ops,
                                     bool fresh) {
     if (!gt_lock_within(&adoption_lock, ADOPTION_WAIT_NS)) {
         return NULL;
@@ -102,8 +102,8 @@ struct gt_context *gt_context_adopt(void *handle, enum gt_context_kind kind,
         context->anchors = (struct gt_anchors){0};
         context->gated = false;
         context->has_one_queue = ops->has_one_queue && ops->has_one_queue();
-        gt_traffic_reset(&context->traffic);
-        gt_pool_reset(&context->pool);
+        gt_single_queue_reset(&context->traffic);
+        gt_mark_pool_reset(&context->pool);
         context->timing = prepare_timing(context, handle, fresh);
         context->id = gt_define(&(struct gt_record){
             GT_REC_CONTEXT, .context = {0, device->id, device->calibration, ++last_number, kind}});

@@ -21,12 +21,12 @@ struct gt_context {
     _Atomic uint64_t id;
     enum gt_context_kind kind;
     struct gt_device *device;
-    const struct gt_vendor_ops *ops;
+    const struct gt_event_ops *ops;
     struct gt_context *older;
-    _Atomic enum gt_timing timing; /* GT_TIMED, or why nothing here is */
+    _Atomic enum gt_timing_status timing; /* GT_TIMED, or why nothing here is */
     bool gated, has_one_queue;
     struct gt_gates *gates;
-    struct gt_traffic traffic;
+    struct gt_single_queue traffic;
 
     /* The legacy stream and the blocking streams wait for each other. These count their work. */
     _Atomic uint64_t legacy_work, blocking_work;
@@ -34,9 +34,9 @@ struct gt_context {
     _Atomic(struct gt_stream *) legacy_stream;
 
     /* Between the hooks and the poller: */
-    _Alignas(GT_LINE_BYTES) _Atomic(struct gt_mark *) submitted; /* newest first */
+    _Alignas(GT_CACHE_LINE_BYTES) _Atomic(struct gt_mark *) submitted; /* newest first */
     _Atomic uint64_t submitted_count;
-    _Alignas(GT_LINE_BYTES) _Atomic uint64_t
+    _Alignas(GT_CACHE_LINE_BYTES) _Atomic uint64_t
         settled_count;      /* recorded, with an anchor after them; or given up */
     _Atomic bool refused;   /* an event was, perhaps for a fault that no mark will show */
     _Atomic unsigned holds; /* the poller keeps out while there are any */
@@ -46,7 +46,7 @@ struct gt_context {
     uint64_t read_count, anchored_ns;
     struct gt_anchors anchors;
 
-    _Alignas(GT_LINE_BYTES) struct gt_pool pool;
+    _Alignas(GT_CACHE_LINE_BYTES) struct gt_mark_pool pool;
 };
 
 /* Every context there has been room for, live or ended, follows from this one. */
@@ -58,7 +58,7 @@ struct gt_context *gt_context_find(const void *handle);
 /* Returns the known context, or makes it known. `fresh` says that the program has queued nothing
  * there, so that the device can be calibrated. NULL if the context cannot be used. */
 struct gt_context *gt_context_adopt(void *handle, enum gt_context_kind kind,
-                                    struct gt_device *device, const struct gt_vendor_ops *ops,
+                                    struct gt_device *device, const struct gt_event_ops *ops,
                                     bool fresh);
 
 /* For a vendor whose events outlive their context, just before its end, while the caller holds it

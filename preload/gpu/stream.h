@@ -32,7 +32,7 @@ struct gt_stream {
     _Atomic uint64_t visits;
     /* How often something else was queued. Of two threads' counts one may be lost. */
     _Atomic uint32_t passed_over;
-    struct gt_turn turn;
+    struct gt_stream_lock turn;
     struct gt_sampler sampler;
     struct gt_chain chain;
     struct gt_mark_note last_mark;
@@ -46,7 +46,7 @@ struct gt_stream {
 };
 
 /* Grows whenever something is queued elsewhere that this stream implicitly waits for. */
-static inline uint64_t gt_stream_work_elsewhere(const struct gt_stream *stream) {
+static inline uint64_t gt_stream_implicit_waits(const struct gt_stream *stream) {
     const struct gt_context *context = stream->context;
     if (stream->kind == GT_STREAM_NON_BLOCKING) {
         return context->barriers;

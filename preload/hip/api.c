@@ -90,7 +90,8 @@ static void substitute(const char *name, void **found) {
 }
 
 static hipError_t resolved(hipError_t result, const char *name, void **found) {
-    if (result == hipSuccess && gt_depth == 1 && gt_hip_api.bound && name && found && *found) {
+    if (result == hipSuccess && gt_reentry_depth == 1 && gt_hip_api.bound && name && found &&
+        *found) {
         substitute(name, found);
     }
     gt_hook_passed();

@@ -75,7 +75,7 @@ static void unload_spin(void *word) {
     gt_hip_ok(gt_hip.release(word));
 }
 
-const struct gt_vendor_ops gt_hip_ops = {
+const struct gt_event_ops gt_hip_ops = {
     .enter = enter,
     .leave = leave,
     .may_poll = gt_hip_captures_none,

@@ -4,6 +4,6 @@
 
 #include "preload/timing/events/event_ops.h"
 
-extern const struct gt_vendor_ops gt_hip_ops;
+extern const struct gt_event_ops gt_hip_ops;
 
 #endif

@@ -33,7 +33,7 @@ static void note_direct_use(const char *name) {
     static _Atomic bool said;
     if (!atomic_exchange(&said, true) && gt_api_begin_trace()) {
         gt_api_note_unseen(name, 0);
-        gt_say(
+        gt_log(
             "this process uses AMD's HSA runtime directly, as OpenMP offload does; that GPU work "
             "is not traced");
     }
@@ -50,7 +50,7 @@ static int create_queue(struct gt_entry *entry, struct gt_route route, const voi
     int (*real)(QUEUE_PARAMS) = gt_hook_pass(entry, route);
     int status = real ? real(QUEUE_ARGS) : HSA_STATUS_ERROR;
     int saved_errno = errno;
-    if (!status && gt_depth == 1 && !is_in_hip(caller)) {
+    if (!status && gt_reentry_depth == 1 && !is_in_hip(caller)) {
         note_direct_use(entry->name);
     }
     errno = saved_errno;

@@ -27,8 +27,8 @@ enum {
     NO_TARGET = -1
 };
 
-/* Each of these begins with gt_depth raised, so that a library which passes the call to the other
- * does not have it counted twice. `real` is NULL if no library has the function. */
+/* Each of these begins with gt_reentry_depth raised, so that a library which passes the call to the
+ * other does not have it counted twice. `real` is NULL if no library has the function. */
 
 static void mark(void (*real)(const char *), const char *text) {
     if (real) {
@@ -100,7 +100,7 @@ static int name_stream(int (*real)(const char *, const void *), const char *name
  * sent it or, if neither is in the global scope, to the first that has the function. */
 static void *pass_linked(_Atomic(void *) *target, struct gt_entry *first, struct gt_entry *second) {
     int saved_errno = errno;
-    gt_depth++;
+    gt_reentry_depth++;
     if (!*target) {
         bool has_first = gt_resolve_bind(first->api) && first->in_library;
         gt_resolve_bind(second->api);

@@ -12,14 +12,14 @@
 /* A vendor's test for captures serves only its own streams. */
 GT_COLD static void close_chain(struct gt_hook_call *c) {
     if (c->entry->api->has_chains) {
-        gt_closing_before_wait(&c->scope, &c->entry->api->captures, c->entry->api->is_captured);
+        gt_closing_before_wait(&c->record, &c->entry->api->captures, c->entry->api->is_captured);
     }
 }
 
 GT_COLD void gt_hook_add_stack(struct gt_hook_call *c) {
-    gt_scope_add_stack(&c->scope);
-    if (c->scope.records[0].call.stack) {
-        c->scope.start_ns = gt_now_ns();
+    gt_call_record_add_stack(&c->record);
+    if (c->record.records[0].call.stack) {
+        c->record.start_ns = gt_now_ns();
     }
 }
 
@@ -50,22 +50,22 @@ static bool wants_stack(struct gt_hook_call *c) {
     };
     enum gt_call_kind kind = c->entry->kind;
     return ((kind == GT_CALL_LAUNCH || kind == GT_CALL_GRAPH) &&
-            is_sampled(c->scope.thread, c->scope.start_ns)) ||
+            is_sampled(c->record.thread, c->record.start_ns)) ||
            KINDS >> kind & 1 || gt_config.backtrace == GT_BACKTRACE_ALL;
 }
 
 GT_HOT void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struct gt_route route,
                            const void *frame) {
     struct gt_api *api = entry->api;
-    c->scope.saved_errno = errno;
+    c->record.saved_errno = errno;
     c->entry = entry;
     c->finally = NULL;
     c->claim = GT_CLAIM_NONE;
-    gt_depth++;
+    gt_reentry_depth++;
     bool foreign;
     void *real = gt_resolve_target(entry, route, &foreign);
-    c->recording = real && !foreign && gt_depth == 1 && gt_phase != GT_PHASE_OVER &&
-                   gt_resolve_usable(api) && api->admit(c) && gt_scope_open(&c->scope);
+    c->recording = real && !foreign && gt_reentry_depth == 1 && gt_phase != GT_PHASE_OVER &&
+                   gt_resolve_usable(api) && api->admit(c) && gt_call_record_open(&c->record);
     if (c->recording) {
         c->work = GT_HOOK_NO_WORK;
         c->request = (struct gt_work_request){0};
@@ -77,14 +77,14 @@ GT_HOT void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struc
         if (gt_config.reads_counters) {
             gt_replay_enter(c);
         }
-        gt_scope_announce(&c->scope, api->function_id(entry, frame));
+        gt_call_record_announce(&c->record, api->function_id(entry, frame));
         if (wants_stack(c)) {
             gt_hook_add_stack(c);
         }
         if (api->entered) {
             api->entered();
         }
-        if (c->scope.thread->chain_stream && (entry->kind == GT_CALL_SYNC || c->scope.muted)) {
+        if (c->record.thread->chain_stream && (entry->kind == GT_CALL_SYNC || c->record.muted)) {
             close_chain(c);
         }
     }
@@ -94,16 +94,16 @@ GT_HOT void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struc
 void gt_hook_forward(struct gt_hook_call *c) {
     /* Only an event or a wait since the first stamp takes long enough to matter. */
     if (c->recording && (c->held || c->locked || c->timer.took_time)) {
-        c->scope.start_ns = gt_now_ns();
+        c->record.start_ns = gt_now_ns();
     }
-    errno = c->scope.saved_errno;
+    errno = c->record.saved_errno;
 }
 
 struct gt_stream *gt_hook_prepare(struct gt_hook_call *c, void *stream, uint64_t flags,
                                   uint64_t operations) {
     const struct gt_api *api = c->entry->api;
     struct gt_stream *known = operations ? api->known_stream(c, stream) : NULL;
-    if (!operations || (known && GT_PEEK(api->captures) && api->is_captured(known))) {
+    if (!operations || (known && GT_LOAD_RELAXED(api->captures) && api->is_captured(known))) {
         return NULL;
     }
     c->work = known ? GT_HOOK_WORK_ON_KNOWN_STREAM : GT_HOOK_WORK_ON_NEW_STREAM;
@@ -116,21 +116,21 @@ struct gt_stream *gt_hook_prepare(struct gt_hook_call *c, void *stream, uint64_t
     return known;
 }
 
-static enum gt_timing choose(struct gt_hook_call *c, struct gt_stream *stream) {
+static enum gt_timing_status choose(struct gt_hook_call *c, struct gt_stream *stream) {
     if (gt_config.mode == GT_MODE_SAMPLED) {
-        c->request.key = gt_mix(c->request.key, c->entry->kind);
+        c->request.key = gt_hash_mix(c->request.key, c->entry->kind);
     }
-    return gt_timer_choose(stream, &c->scope, &c->request);
+    return gt_timer_choose(stream, &c->record, &c->request);
 }
 
 void gt_hook_begin(struct gt_hook_call *c, struct gt_stream *stream) {
-    enum gt_timing timing = choose(c, stream);
+    enum gt_timing_status timing = choose(c, stream);
     /* An event would ruin even a capture that began out of our sight. */
     if (timing == GT_TIMED && c->entry->api->is_captured(stream)) {
         c->work = GT_HOOK_NO_WORK;
         return;
     }
-    gt_timer_begin(&c->timer, stream, timing, &c->scope, &c->request);
+    gt_timer_begin(&c->timer, stream, timing, &c->record, &c->request);
 }
 
 void gt_hook_queue(struct gt_hook_call *c, void *stream, uint64_t flags, uint64_t operations) {
@@ -141,38 +141,38 @@ void gt_hook_queue(struct gt_hook_call *c, void *stream, uint64_t flags, uint64_
 }
 
 static void add_work(struct gt_hook_call *c) {
-    struct gt_rec_work work = gt_timer_queued(&c->timer, &c->scope, c->operations);
-    gt_scope_add(&c->scope, GT_REC_WORK)->work = work;
+    struct gt_rec_work work = gt_timer_queued(&c->timer, &c->record, c->operations);
+    gt_call_record_add(&c->record, GT_REC_WORK)->work = work;
 }
 
 GT_COLD static void add_work_on_new_stream(struct gt_hook_call *c) {
     struct gt_stream *stream = c->entry->api->valid_stream(c, c->stream);
     if (!stream) {
-        gt_scope_add(&c->scope, GT_REC_WORK)->work = (struct gt_rec_work){
-            c->scope.id, 0, c->operations, GT_UNTIMED_REFUSED, c->request.flags, 0};
+        gt_call_record_add(&c->record, GT_REC_WORK)->work = (struct gt_rec_work){
+            c->record.id, 0, c->operations, GT_UNTIMED_REFUSED, c->request.flags, 0};
     } else if (c->entry->api->is_captured(stream)) {
         c->work = GT_HOOK_NO_WORK;
     } else {
         c->request.late = true;
-        gt_timer_begin(&c->timer, stream, choose(c, stream), &c->scope, &c->request);
+        gt_timer_begin(&c->timer, stream, choose(c, stream), &c->record, &c->request);
         add_work(c);
     }
 }
 
 GT_COLD static void add_failure(struct gt_hook_call *c, int result) {
-    gt_scope_set_result(&c->scope, gt_api_result_id(c->entry->api, result));
+    gt_call_record_set_result(&c->record, gt_api_result_id(c->entry->api, result));
     if (c->entry->api->meaning_of(result) != GT_MEANS_ANSWER) {
-        gt_scope_add_stack(&c->scope);
+        gt_call_record_add_stack(&c->record);
     }
 }
 
 GT_HOT bool gt_hook_returned(struct gt_hook_call *c, int result) {
     c->result = result;
     if (!c->recording) {
-        c->scope.saved_errno = errno;
+        c->record.saved_errno = errno;
         return false;
     }
-    gt_scope_stop(&c->scope);
+    gt_call_record_stop(&c->record);
     if (result) {
         add_failure(c, result);
     } else if (c->work == GT_HOOK_WORK_ON_KNOWN_STREAM) {
@@ -188,9 +188,9 @@ GT_HOT int gt_hook_leave(struct gt_hook_call *c) {
         gt_replay_end(c);
     }
     if (c->recording) {
-        gt_scope_commit(&c->scope);
+        gt_call_record_commit(&c->record);
         if (c->timer.stream) {
-            gt_timer_end(&c->timer, &c->scope);
+            gt_timer_end(&c->timer, &c->record);
         }
     }
     if (c->finally) {
@@ -199,14 +199,14 @@ GT_HOT int gt_hook_leave(struct gt_hook_call *c) {
     if (c->claim) {
         gt_replay_leave(c);
     }
-    gt_depth--;
-    errno = c->scope.saved_errno;
+    gt_reentry_depth--;
+    errno = c->record.saved_errno;
     return c->result;
 }
 
 void *gt_hook_pass(struct gt_entry *entry, struct gt_route route) {
     int saved_errno = errno;
-    gt_depth++;
+    gt_reentry_depth++;
     bool foreign;
     void *real = gt_resolve_target(entry, route, &foreign);
     errno = saved_errno;
@@ -214,7 +214,7 @@ void *gt_hook_pass(struct gt_entry *entry, struct gt_route route) {
 }
 
 void gt_hook_passed(void) {
-    gt_depth--;
+    gt_reentry_depth--;
 }
 
 /* Whatever it answers: AMD's runtime has the functions, but calls them unsupported. */
@@ -227,5 +227,5 @@ int gt_hook_switch_profiler(struct gt_entry *entry, struct gt_route route, bool 
 }
 
 struct gt_record *gt_hook_add_operation(struct gt_hook_call *c, enum gt_record_type type) {
-    return c->work == GT_HOOK_NO_WORK ? NULL : gt_scope_add(&c->scope, type);
+    return c->work == GT_HOOK_NO_WORK ? NULL : gt_call_record_add(&c->record, type);
 }

@@ -42,7 +42,7 @@ struct gt_hook_call {
     size_t held_count;
     struct gt_lock *locked;
 
-    struct gt_scope scope;
+    struct gt_call_record record;
 };
 
 /* Returns the function to forward to. */

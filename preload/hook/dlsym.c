@@ -30,13 +30,13 @@ __attribute__((used)) struct verdict gt_dlsym_decide(void *handle, const char *n
                                                      const void *caller) {
     struct verdict verdict = {NULL, gt_loader_real_dlsym()};
     for (const struct gt_backend *const *backend = gt_backends; name && *backend; backend++) {
-        if (!gt_depth && starts_with(name, (*backend)->prefix)) {
+        if (!gt_reentry_depth && starts_with(name, (*backend)->prefix)) {
             int saved_errno = errno;
-            gt_depth++;
+            gt_reentry_depth++;
             if (gt_resolve_look_up((*backend)->api, handle, name, caller, &verdict.answer)) {
                 verdict.jump = NULL;
             }
-            gt_depth--;
+            gt_reentry_depth--;
             errno = saved_errno;
         }
     }
@@ -46,11 +46,11 @@ __attribute__((used)) struct verdict gt_dlsym_decide(void *handle, const char *n
 /* A library that the program links is bound now, while no dlerror of the program's is pending. */
 __attribute__((constructor)) static void bind_linked(void) {
     int saved_errno = errno;
-    gt_depth++;
+    gt_reentry_depth++;
     for (const struct gt_backend *const *backend = gt_backends; *backend; backend++) {
         gt_resolve_bind((*backend)->api);
     }
-    gt_depth--;
+    gt_reentry_depth--;
     errno = saved_errno;
 }
 

@@ -29,7 +29,7 @@ bool gt_copy_is_within_device(const struct gt_rec_copy *copy) {
 void gt_hook_queue_copy(struct gt_hook_call *c, struct gt_place to, struct gt_place from,
                         uint64_t bytes, void *stream, bool blocking_call) {
     c->copy = gt_copy_between(to, from, bytes);
-    c->request.key = gt_mix(gt_mix(bytes, to.kind), from.kind);
+    c->request.key = gt_hash_mix(gt_hash_mix(bytes, to.kind), from.kind);
     if (blocking_call || !on_device(from.kind) || !on_device(to.kind)) {
         gt_hook_add_stack(c);
     }
@@ -47,7 +47,7 @@ void gt_hook_add_copy(struct gt_hook_call *c) {
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_COPY);
     if (record) {
         record->copy = c->copy;
-        record->copy.call = c->scope.id;
+        record->copy.call = c->record.id;
     }
 }
 
@@ -55,7 +55,7 @@ void gt_hook_add_fill(struct gt_hook_call *c, uint64_t value) {
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_FILL);
     if (record) {
         record->fill =
-            (struct gt_rec_fill){c->scope.id, c->copy.bytes, c->copy.to_kind, c->copy.to, value};
+            (struct gt_rec_fill){c->record.id, c->copy.bytes, c->copy.to_kind, c->copy.to, value};
     }
 }
 
@@ -67,7 +67,7 @@ void gt_hook_queue_batch(struct gt_hook_call *c, struct gt_batch batch, void *st
         struct gt_rec_copy copy = batch.copy_at(&batch, i, false);
         flags |= c->entry->api->copy_flags(&copy, false) & GT_WORK_STARTS_IN_CALL;
         operations += copy.bytes > 0;
-        c->request.key = gt_mix(c->request.key, copy.bytes);
+        c->request.key = gt_hash_mix(c->request.key, copy.bytes);
     }
     gt_hook_queue(c, stream, flags, operations);
 }
@@ -84,7 +84,7 @@ void gt_hook_add_batch(struct gt_hook_call *c, struct gt_batch batch) {
 void gt_hook_add_prefetch(struct gt_hook_call *c, uint64_t address, uint64_t bytes, int device) {
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_PREFETCH);
     if (record) {
-        record->prefetch = (struct gt_rec_prefetch){c->scope.id, bytes, address,
+        record->prefetch = (struct gt_rec_prefetch){c->record.id, bytes, address,
                                                     device >= 0 ? (uint64_t)device + 1 : 0};
     }
 }
@@ -93,7 +93,7 @@ void gt_hook_add_graph(struct gt_hook_call *c, const void *graph, uint64_t plan,
                        enum gt_node_timing node_timing) {
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_GRAPH);
     if (record) {
-        record->graph = (struct gt_rec_graph){c->scope.id, (uintptr_t)graph, plan, node_timing};
+        record->graph = (struct gt_rec_graph){c->record.id, (uintptr_t)graph, plan, node_timing};
     }
 }
 
@@ -111,8 +111,8 @@ static uint64_t id_of_stream(struct gt_hook_call *c, void *stream) {
 void gt_hook_add_alloc(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_t address,
                        uint64_t bytes, const struct gt_context *context) {
     if (address) {
-        gt_scope_add(&c->scope, GT_REC_ALLOC)->alloc =
-            (struct gt_rec_alloc){c->scope.id,
+        gt_call_record_add(&c->record, GT_REC_ALLOC)->alloc =
+            (struct gt_rec_alloc){c->record.id,
                                   kind,
                                   address,
                                   bytes,
@@ -126,8 +126,8 @@ void gt_hook_add_alloc(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_
 void gt_hook_add_free(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_t address,
                       uint64_t bytes) {
     if (address) {
-        gt_scope_add(&c->scope, GT_REC_FREE)->free =
-            (struct gt_rec_free){c->scope.id, kind, address, bytes, 0};
+        gt_call_record_add(&c->record, GT_REC_FREE)->free =
+            (struct gt_rec_free){c->record.id, kind, address, bytes, 0};
     }
 }
 
@@ -138,8 +138,8 @@ void gt_hook_add_ordered_alloc(struct gt_hook_call *c, struct gt_place place, ui
     if (live && place.address) {
         bool special = place.kind == GT_MEMORY_PINNED || place.kind == GT_MEMORY_MANAGED;
         gt_timer_note_other(live, true);
-        gt_scope_add(&c->scope, GT_REC_ALLOC)->alloc = (struct gt_rec_alloc){
-            c->scope.id,
+        gt_call_record_add(&c->record, GT_REC_ALLOC)->alloc = (struct gt_rec_alloc){
+            c->record.id,
             special ? place.kind : GT_MEMORY_DEVICE,
             place.address,
             bytes,
@@ -154,8 +154,8 @@ void gt_hook_add_ordered_free(struct gt_hook_call *c, uint64_t address, void *st
     struct gt_stream *live = live_stream(c, stream);
     if (live && address) {
         gt_timer_note_other(live, false);
-        gt_scope_add(&c->scope, GT_REC_FREE)->free =
-            (struct gt_rec_free){c->scope.id, GT_MEMORY_DEVICE, address, 0, live->id};
+        gt_call_record_add(&c->record, GT_REC_FREE)->free =
+            (struct gt_rec_free){c->record.id, GT_MEMORY_DEVICE, address, 0, live->id};
     }
 }
 
@@ -180,8 +180,8 @@ void gt_hook_add_wait(struct gt_hook_call *c, void *stream, enum gt_wait_kind ki
     struct gt_stream *live = live_stream(c, stream);
     if (live) {
         gt_timer_note_other(live, true);
-        gt_scope_add(&c->scope, GT_REC_WAIT)->wait =
-            (struct gt_rec_wait){c->scope.id, live->id, kind, handle};
+        gt_call_record_add(&c->record, GT_REC_WAIT)->wait =
+            (struct gt_rec_wait){c->record.id, live->id, kind, handle};
     }
 }
 
@@ -189,20 +189,20 @@ void gt_hook_add_signal(struct gt_hook_call *c, void *stream, const void *event)
     struct gt_stream *live = live_stream(c, stream);
     if (live) {
         gt_timer_note_other(live, false);
-        gt_scope_add(&c->scope, GT_REC_SIGNAL)->signal =
-            (struct gt_rec_signal){c->scope.id, live->id, (uintptr_t)event};
+        gt_call_record_add(&c->record, GT_REC_SIGNAL)->signal =
+            (struct gt_rec_signal){c->record.id, live->id, (uintptr_t)event};
     }
 }
 
 static void add_sync(struct gt_hook_call *c, uint64_t context, uint64_t stream, const void *event) {
-    gt_scope_add(&c->scope, GT_REC_SYNC)->sync =
-        (struct gt_rec_sync){c->scope.id, context, stream, (uintptr_t)event};
+    gt_call_record_add(&c->record, GT_REC_SYNC)->sync =
+        (struct gt_rec_sync){c->record.id, context, stream, (uintptr_t)event};
 }
 
 void gt_hook_add_stream_sync(struct gt_hook_call *c, void *stream) {
     struct gt_stream *valid = c->entry->api->valid_stream(c, stream);
     if (valid) {
-        gt_traffic_note_idle(&valid->context->traffic, valid->id);
+        gt_single_queue_note_idle(&valid->context->traffic, valid->id);
     }
     add_sync(c, 0, valid ? valid->id : 0, NULL);
 }
@@ -213,15 +213,15 @@ void gt_hook_add_event_sync(struct gt_hook_call *c, const void *event) {
 
 void gt_hook_add_context_sync(struct gt_hook_call *c, struct gt_context *context) {
     if (context) {
-        gt_traffic_note_idle(&context->traffic, 0);
+        gt_single_queue_note_idle(&context->traffic, 0);
     }
     add_sync(c, context ? context->id : 0, 0, NULL);
 }
 
 void gt_hook_add_life(struct gt_hook_call *c, enum gt_object object, bool ended, const void *handle,
                       uint64_t definition) {
-    gt_scope_add(&c->scope, GT_REC_LIFE)->life =
-        (struct gt_rec_life){c->scope.id, object, ended, (uintptr_t)handle, definition};
+    gt_call_record_add(&c->record, GT_REC_LIFE)->life =
+        (struct gt_rec_life){c->record.id, object, ended, (uintptr_t)handle, definition};
 }
 
 void gt_hook_add_stream(struct gt_hook_call *c, void *stream) {

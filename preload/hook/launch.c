@@ -7,8 +7,8 @@
 #include "preload/hook/replay.h"
 
 static uint64_t key_of(const struct gt_rec_launch *launch) {
-    return gt_mix(
-        gt_mix(launch->kernel, launch->grid_x ^ launch->grid_y << 32 ^ launch->grid_z << 48),
+    return gt_hash_mix(
+        gt_hash_mix(launch->kernel, launch->grid_x ^ launch->grid_y << 32 ^ launch->grid_z << 48),
         launch->block_x ^ launch->block_y << 11 ^ launch->block_z << 22 ^
             launch->dynamic_shared_bytes << 32);
 }
@@ -19,7 +19,7 @@ GT_HOT void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle, voi
     if (!known) {
         return;
     }
-    c->launch.kernel = gt_kernels_id(c->scope.thread, known->context, handle, NULL);
+    c->launch.kernel = gt_kernels_id(c->record.thread, known->context, handle, NULL);
     if (c->claim && gt_replay_begin(c, known, handle)) {
         return;
     }
@@ -39,11 +39,11 @@ GT_HOT void gt_hook_add_launch(struct gt_hook_call *c, const void *handle,
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_LAUNCH);
     if (record) {
         record->launch = c->launch;
-        record->launch.call = c->scope.id;
+        record->launch.call = c->record.id;
         if (!record->launch.kernel) {
-            gt_scope_add_stack(&c->scope);
+            gt_call_record_add_stack(&c->record);
             record->launch.kernel =
-                gt_kernels_id(c->scope.thread, c->timer.stream ? c->timer.stream->context : NULL,
+                gt_kernels_id(c->record.thread, c->timer.stream ? c->timer.stream->context : NULL,
                               handle, describe);
         }
     }
@@ -74,10 +74,10 @@ GT_HOT int gt_launch_leave(struct gt_hook_call *c, int result, const void *handl
         c->claim) {
         return leave_by_steps(c, result, handle, describe);
     }
-    gt_scope_stop(&c->scope);
-    gt_scope_commit_launch(&c->scope, gt_timer_queued(&c->timer, &c->scope, 1), &c->launch);
-    gt_timer_end(&c->timer, &c->scope);
-    gt_depth--;
-    errno = c->scope.saved_errno;
+    gt_call_record_stop(&c->record);
+    gt_call_record_commit_launch(&c->record, gt_timer_queued(&c->timer, &c->record, 1), &c->launch);
+    gt_timer_end(&c->timer, &c->record);
+    gt_reentry_depth--;
+    errno = c->record.saved_errno;
     return 0;
 }

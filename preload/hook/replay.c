@@ -8,7 +8,7 @@
 
 #include "preload/base/config.h"
 #include "preload/base/log.h"
-#include "preload/hook/launch_filter.h"
+#include "preload/hook/replay_filter.h"
 #include "preload/timing/events/poller.h"
 
 enum {
@@ -35,14 +35,14 @@ static int cancel_state, run_fd = -1;
 static struct gt_context *held;
 
 void gt_replay_complain(const char *text) {
-    gt_say("%s", text);
-    gt_say_to_launcher(GT_RUN_UNMEASURED, "");
+    gt_log("%s", text);
+    gt_log_to_launcher(GT_RUN_UNMEASURED, "");
 }
 
 void gt_replay_give_up(const char *cause) {
     if (!atomic_exchange(&is_over, true)) {
-        gt_say("cannot read hardware counters: %s. The timeline is still recorded", cause);
-        gt_say_to_launcher(GT_RUN_UNMEASURED, "");
+        gt_log("cannot read hardware counters: %s. The timeline is still recorded", cause);
+        gt_log_to_launcher(GT_RUN_UNMEASURED, "");
     }
 }
 
@@ -127,7 +127,7 @@ static void let_go(void) {
 }
 
 static void count_done(void) {
-    if (gt_choice_is_all(++done_count)) {
+    if (gt_replay_filter_is_all(++done_count)) {
         is_over = true;
     }
 }
@@ -137,7 +137,7 @@ static bool is_capturing(const struct gt_api *api) {
     static _Atomic bool said;
     bool captures = api->captures > 0;
     if (captures && !atomic_exchange(&said, true)) {
-        gt_say("launches are not measured while a graph is being captured");
+        gt_log("launches are not measured while a graph is being captured");
     }
     return captures;
 }
@@ -158,7 +158,7 @@ static bool start(const struct gt_api *api, struct gt_context *context, const vo
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     gt_poller_hold(held = context, false, 0);
     take_turn_in_run();
-    if (!api->profiler->start(context, gt_choice_sections(), kernel)) {
+    if (!api->profiler->start(context, gt_replay_filter_sections(), kernel)) {
         let_go();
         return false;
     }
@@ -167,34 +167,35 @@ static bool start(const struct gt_api *api, struct gt_context *context, const vo
 
 GT_COLD bool gt_replay_begin(struct gt_hook_call *c, struct gt_stream *stream, const void *kernel) {
     const struct gt_api *api = c->entry->api;
-    if (!kernel || c->scope.muted || is_capturing(api) || api->is_captured(stream) ||
-        !gt_choice_takes(c->launch.kernel, kernel, api->profiler->name_of)) {
+    if (!kernel || c->record.muted || is_capturing(api) || api->is_captured(stream) ||
+        !gt_replay_filter_takes(c->launch.kernel, kernel, api->profiler->name_of)) {
         return false;
     }
     if (!take_gpu_alone(c) || !start(api, stream->context, kernel)) {
         if (c->claim) {
             count_done();
         }
-        c->scope.start_ns = gt_now_ns();
+        c->record.start_ns = gt_now_ns();
         return false;
     }
     c->claim = GT_CLAIM_ALONE;
     c->request.flags = GT_WORK_STARTS_IN_CALL | GT_WORK_ENDS_IN_CALL;
-    gt_timer_begin(&c->timer, stream, GT_UNTIMED_REPLAYED, &c->scope, &c->request);
+    gt_timer_begin(&c->timer, stream, GT_UNTIMED_REPLAYED, &c->record, &c->request);
     return true;
 }
 
 static void put(const struct gt_hook_call *c, const struct gt_record *record) {
-    if (!gt_queue_put(c->scope.thread->queue, c->scope.end_ns, record, 1)) {
+    if (!gt_queue_put(c->record.thread->queue, c->record.end_ns, record, 1)) {
         gt_queue_count_loss();
     }
 }
 
 /* They come before the call, so that a reader knows by then to leave its time out. */
 static void put_counts(const struct gt_hook_call *c, const struct gt_counts *counts) {
-    uint64_t call = c->scope.id;
-    put(c, &(struct gt_record){GT_REC_REPLAY, .replay = {call, counts->passes, gt_choice_sections(),
-                                                         counts->count}});
+    uint64_t call = c->record.id;
+    put(c,
+        &(struct gt_record){GT_REC_REPLAY, .replay = {call, counts->passes,
+                                                      gt_replay_filter_sections(), counts->count}});
     for (size_t i = 0; i < counts->count; i++) {
         struct gt_record record = {GT_REC_VALUE, .value = {call, counts->metrics[i], 0}};
         memcpy(&record.value.bits, &counts->values[i], sizeof record.value.bits);
@@ -205,10 +206,10 @@ static void put_counts(const struct gt_hook_call *c, const struct gt_counts *cou
 GT_COLD void gt_replay_end(struct gt_hook_call *c) {
     struct gt_counts counts = c->entry->api->profiler->stop(held, !c->result);
     if (!c->result) {
-        int program_errno = c->scope.saved_errno;
-        gt_scope_stop(&c->scope);
-        c->scope.saved_errno = program_errno;
-        gt_scope_add_stack(&c->scope);
+        int program_errno = c->record.saved_errno;
+        gt_call_record_stop(&c->record);
+        c->record.saved_errno = program_errno;
+        gt_call_record_add_stack(&c->record);
         put_counts(c, &counts);
     }
     count_done();

@@ -24,7 +24,7 @@ GT_COLD bool gt_resolve_bind(struct gt_api *api) {
 
 bool gt_resolve_usable(struct gt_api *api) {
     if (api->bound && api->missing && !atomic_exchange(&api->said_missing, true)) {
-        gt_say("%s is too old: it lacks %s. Its calls are not traced", api->library, api->missing);
+        gt_log("%s is too old: it lacks %s. Its calls are not traced", api->library, api->missing);
     }
     return api->bound && !api->missing;
 }
@@ -75,7 +75,7 @@ void *gt_resolve_target(struct gt_entry *entry, struct gt_route route, bool *for
     }
     /* What was queried may be another interposer's hook, which calls back what dlsym gave it. */
     void *queried = entry->queried;
-    return queried && (gt_depth == 1 || !in_library) ? queried : in_library;
+    return queried && (gt_reentry_depth == 1 || !in_library) ? queried : in_library;
 }
 
 /* Sets `later_variant` if the name is instead one like cuLaunchKernel_v9. */

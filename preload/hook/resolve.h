@@ -1,5 +1,5 @@
 /* Puts the hooks in the program's way, whether it links a library or looks into it, and finds what
- * they forward to. Everything here runs with gt_depth raised. */
+ * they forward to. Everything here runs with gt_reentry_depth raised. */
 #ifndef GT_PRELOAD_HOOK_RESOLVE_H
 #define GT_PRELOAD_HOOK_RESOLVE_H
 

@@ -13,7 +13,7 @@
 /* A list of the safe ones, since there is no list of all the others. A network file system can
  * stall or fail a store at any time, and a copy-on-write one needs new blocks for every store;
  * either failure arrives as SIGBUS. */
-bool gt_mapping_is_safe(int fd) {
+bool gt_buffer_map_is_safe(int fd) {
     static const uint32_t safe[] = {
         EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,  TMPFS_MAGIC,
         RAMFS_MAGIC,      F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC,
@@ -30,7 +30,7 @@ bool gt_mapping_is_safe(int fd) {
     return false;
 }
 
-bool gt_mapping_create_local(struct gt_file *file, uint64_t trace) {
+bool gt_buffer_map_create_local(struct gt_safe_file *file, uint64_t trace) {
     const char *const directories[] = {secure_getenv("TMPDIR"), "/dev/shm", "/tmp"};
     for (size_t i = 0; i < sizeof directories / sizeof *directories; i++) {
         if (!directories[i] || *directories[i] != '/') {
@@ -42,10 +42,10 @@ bool gt_mapping_create_local(struct gt_file *file, uint64_t trace) {
         if (fd < 0) {
             continue;
         }
-        if (gt_file_adopt(file, fd) == 0 && gt_mapping_is_safe(file->fd)) {
+        if (gt_safe_file_adopt(file, fd) == 0 && gt_buffer_map_is_safe(file->fd)) {
             return true;
         }
-        gt_file_close(file);
+        gt_safe_file_close(file);
         unlink(file->path);
     }
     return false;
@@ -67,21 +67,22 @@ static struct gt_buffer *initialise(struct gt_buffer *buffer, uint64_t id,
 }
 
 /* The chunk is padding until the buffer is ready, so the file is valid at every step. */
-struct gt_buffer *gt_mapping_in_file(struct gt_file *file, uint64_t id, enum gt_buffer_role role) {
+struct gt_buffer *gt_buffer_map_in_file(struct gt_safe_file *file, uint64_t id,
+                                        enum gt_buffer_role role) {
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t start = (file->end + sizeof(struct gt_label) + page - 1) / page * page;
+    uint64_t start = (file->end + sizeof(struct gt_chunk_header) + page - 1) / page * page;
     uint64_t end = start + GT_BUFFER_BYTES;
-    uint32_t held = (uint32_t)(end - file->end - sizeof(struct gt_label));
-    struct gt_label label = {.tag = GT_TAG_PAD, .status = {0}};
+    uint32_t held = (uint32_t)(end - file->end - sizeof(struct gt_chunk_header));
+    struct gt_chunk_header label = {.tag = GT_TAG_PAD, .status = {0}};
     struct gt_buffer *buffer = NULL;
 
-    int error = gt_file_write_label(file, label, held, file->end);
-    error = error ? error : gt_file_allocate(file, end);
+    int error = gt_safe_file_write_header(file, label, held, file->end);
+    error = error ? error : gt_safe_file_allocate(file, end);
     if (!error) {
         buffer = initialise(map(NULL, MAP_SHARED, file->fd, start), id, role);
         label.tag = GT_TAG_BUFFER;
         label.buffer.offset = start - file->end;
-        error = buffer ? gt_file_write_label(file, label, held, file->end) : errno;
+        error = buffer ? gt_safe_file_write_header(file, label, held, file->end) : errno;
     }
     if (!error) {
         file->end = end;
@@ -90,16 +91,16 @@ struct gt_buffer *gt_mapping_in_file(struct gt_file *file, uint64_t id, enum gt_
     if (buffer) {
         munmap(buffer, GT_BUFFER_BYTES);
     }
-    gt_file_trim(file);
+    gt_safe_file_trim(file);
     errno = error;
     return NULL;
 }
 
-struct gt_buffer *gt_mapping_in_memory(uint64_t id, enum gt_buffer_role role) {
+struct gt_buffer *gt_buffer_map_in_memory(uint64_t id, enum gt_buffer_role role) {
     return initialise(map(NULL, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), id, role);
 }
 
 /* Replaced, not unmapped: the forking thread may be inside a hook, and come back to it. */
-void gt_mapping_abandon(struct gt_buffer *buffer) {
+void gt_buffer_map_abandon(struct gt_buffer *buffer) {
     initialise(map(buffer, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0), 0, GT_BUFFER_CALLS);
 }

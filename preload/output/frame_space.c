@@ -7,7 +7,7 @@
 #include "formats/util/read_at.h"
 
 enum {
-    LABEL_BYTES = sizeof(struct gt_label),
+    LABEL_BYTES = sizeof(struct gt_chunk_header),
     MAX_SPARE_BYTES = 1 << 30, /* a label's size has 32 bits */
     COPY_BYTES = 256 << 10,
 };
@@ -31,12 +31,13 @@ static void remove_at(struct gt_extents *list, size_t index) {
             (list->count - index) * sizeof *list->items);
 }
 
-static int write_pad(struct gt_file *file, uint64_t offset, uint64_t bytes) {
-    return gt_file_write_label(file, (struct gt_label){.tag = GT_TAG_PAD, .status = {0}},
-                               (uint32_t)(bytes - LABEL_BYTES), offset);
+static int write_pad(struct gt_safe_file *file, uint64_t offset, uint64_t bytes) {
+    return gt_safe_file_write_header(file,
+                                     (struct gt_chunk_header){.tag = GT_TAG_PAD, .status = {0}},
+                                     (uint32_t)(bytes - LABEL_BYTES), offset);
 }
 
-static int drop_oldest_extent(struct gt_space *space, struct gt_file *file) {
+static int drop_oldest_extent(struct gt_frame_space *space, struct gt_safe_file *file) {
     struct gt_extent freed = space->kept.items[0];
     int error = make_room(&space->spare) ? write_pad(file, freed.offset, freed.bytes) : ENOMEM;
     if (error) {
@@ -60,8 +61,8 @@ static int drop_oldest_extent(struct gt_space *space, struct gt_file *file) {
 }
 
 /* The segment before the current one always stays: a new one has nothing but what it restates. */
-static int drop_old_segments(struct gt_space *space, struct gt_file *file, uint64_t bytes,
-                             uint64_t current) {
+static int drop_old_segments(struct gt_frame_space *space, struct gt_safe_file *file,
+                             uint64_t bytes, uint64_t current) {
     const struct gt_extents *kept = &space->kept;
     while (space->kept_bytes + bytes > space->max_bytes && kept->count &&
            kept->items[0].segment + 1 < current) {
@@ -77,16 +78,16 @@ static int drop_old_segments(struct gt_space *space, struct gt_file *file, uint6
 }
 
 /* The label goes last: until then the old PAD label hides the half-written frame. */
-static int overwrite(struct gt_file *file, struct gt_extent room, struct gt_text chunk) {
-    int error = gt_file_write(file, chunk.data + LABEL_BYTES, chunk.size - LABEL_BYTES,
-                              room.offset + LABEL_BYTES);
+static int overwrite(struct gt_safe_file *file, struct gt_extent room, struct gt_text chunk) {
+    int error = gt_safe_file_write(file, chunk.data + LABEL_BYTES, chunk.size - LABEL_BYTES,
+                                   room.offset + LABEL_BYTES);
     if (!error && room.bytes > chunk.size) {
         error = write_pad(file, room.offset + chunk.size, room.bytes - chunk.size);
     }
-    return error ? error : gt_file_write(file, chunk.data, LABEL_BYTES, room.offset);
+    return error ? error : gt_safe_file_write(file, chunk.data, LABEL_BYTES, room.offset);
 }
 
-static int place(struct gt_space *space, struct gt_file *file, struct gt_text chunk,
+static int place(struct gt_frame_space *space, struct gt_safe_file *file, struct gt_text chunk,
                  uint64_t *offset) {
     for (size_t i = 0; i < space->spare.count; i++) {
         struct gt_extent *room = &space->spare.items[i];
@@ -105,11 +106,11 @@ static int place(struct gt_space *space, struct gt_file *file, struct gt_text ch
         return error;
     }
     *offset = file->end;
-    return gt_file_append(file, chunk.data, chunk.size);
+    return gt_safe_file_append(file, chunk.data, chunk.size);
 }
 
-int gt_space_put(struct gt_space *space, struct gt_file *file, struct gt_text chunk,
-                 uint64_t segment) {
+int gt_frame_space_put(struct gt_frame_space *space, struct gt_safe_file *file,
+                       struct gt_text chunk, uint64_t segment) {
     uint64_t offset = 0;
     int error = make_room(&space->kept) ? 0 : ENOMEM;
     if (!error && space->max_bytes) {
@@ -132,7 +133,8 @@ int gt_space_put(struct gt_space *space, struct gt_file *file, struct gt_text ch
     return 0;
 }
 
-int gt_space_copy(const struct gt_space *space, struct gt_file *from, struct gt_file *to) {
+int gt_frame_space_copy(const struct gt_frame_space *space, struct gt_safe_file *from,
+                        struct gt_safe_file *to) {
     char *block = malloc(COPY_BYTES);
     int error = block ? 0 : ENOMEM;
     for (size_t i = 0; i < space->kept.count && !error; i++) {
@@ -140,8 +142,8 @@ int gt_space_copy(const struct gt_space *space, struct gt_file *from, struct gt_
         while (left.bytes && !error) {
             uint64_t bytes = left.bytes < COPY_BYTES ? left.bytes : COPY_BYTES;
             bool read =
-                gt_file_verify(from) == 0 && gt_read_at(from->fd, block, bytes, left.offset);
-            error = read ? gt_file_append(to, block, bytes) : EIO;
+                gt_safe_file_verify(from) == 0 && gt_read_at(from->fd, block, bytes, left.offset);
+            error = read ? gt_safe_file_append(to, block, bytes) : EIO;
             left.offset += bytes;
             left.bytes -= bytes;
         }

@@ -17,7 +17,7 @@ struct gt_extents {
 };
 
 /* All zeros, but for the limit, is empty. */
-struct gt_space {
+struct gt_frame_space {
     uint64_t max_bytes;      /* for the frames together; 0 for no limit */
     struct gt_extents kept;  /* oldest first */
     struct gt_extents spare; /* each is one PAD chunk */
@@ -26,10 +26,11 @@ struct gt_space {
 
 /* Writes a frame's chunk, first dropping the oldest segments if the limit asks for it. Returns 0
  * or an errno value. */
-int gt_space_put(struct gt_space *space, struct gt_file *file, struct gt_text chunk,
-                 uint64_t segment);
+int gt_frame_space_put(struct gt_frame_space *space, struct gt_safe_file *file,
+                       struct gt_text chunk, uint64_t segment);
 
 /* Appends the kept frames, in order, to another file. */
-int gt_space_copy(const struct gt_space *space, struct gt_file *from, struct gt_file *to);
+int gt_frame_space_copy(const struct gt_frame_space *space, struct gt_safe_file *from,
+                        struct gt_safe_file *to);
 
 #endif

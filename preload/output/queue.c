@@ -11,7 +11,7 @@ enum {
     MAX_EXTRA_BUFFERS = 32
 };
 
-struct gt_bell gt_writer_bell;
+struct gt_wakeup gt_writer_wakeup;
 uint64_t gt_last_foreign_id;
 
 static _Atomic(struct gt_queue *) newest;
@@ -27,7 +27,7 @@ bool gt_queue_start(void) {
 
 struct gt_queue *gt_queue_new(enum gt_buffer_role role) {
     struct gt_queue *queue = calloc(1, sizeof *queue);
-    if (!queue || !(queue->buffer = gt_store_add_buffer(role, &queue->in_file))) {
+    if (!queue || !(queue->buffer = gt_trace_file_add_buffer(role, &queue->in_file))) {
         free(queue);
         return NULL;
     }
@@ -48,7 +48,7 @@ GT_COLD static bool put_when_room(struct gt_queue *queue, uint64_t order_ns,
     }
     /* By naps, not by the clock, so that time spent stopped in a debugger does not count. */
     for (uint64_t waited = 0, nap = 100 * GT_US; waited < FULL_WAIT_NS; waited += nap) {
-        gt_bell_ring(&gt_writer_bell);
+        gt_wakeup_post(&gt_writer_wakeup);
         nap += nap / 8;
         gt_sleep_ns(nap);
         if (gt_buffer_append(queue->buffer, order_ns, records, count)) {
@@ -60,8 +60,9 @@ GT_COLD static bool put_when_room(struct gt_queue *queue, uint64_t order_ns,
 }
 
 static bool wake_writer_after(const struct gt_buffer *buffer, bool appended) {
-    if (appended && GT_PEEK(buffer->head) - GT_PEEK(buffer->tail) > buffer->capacity / 2) {
-        gt_bell_ring(&gt_writer_bell);
+    if (appended &&
+        GT_LOAD_RELAXED(buffer->head) - GT_LOAD_RELAXED(buffer->tail) > buffer->capacity / 2) {
+        gt_wakeup_post(&gt_writer_wakeup);
     }
     return appended;
 }
@@ -137,9 +138,9 @@ void gt_retire(uint64_t id) {
     gt_unlock(&definitions_lock);
 }
 
-void gt_queue_forget(void) {
+void gt_queue_reset_after_fork(void) {
     for (struct gt_queue *queue = atomic_exchange(&newest, NULL); queue; queue = queue->older) {
-        gt_mapping_abandon(queue->buffer);
+        gt_buffer_map_abandon(queue->buffer);
     }
     definitions = NULL;
     definitions_lock = (struct gt_lock){0};

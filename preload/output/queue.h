@@ -17,7 +17,7 @@ struct gt_queue {
     uint64_t stated_open_call;
 };
 
-extern struct gt_bell gt_writer_bell;
+extern struct gt_wakeup gt_writer_wakeup;
 
 /* Makes the queue for definitions. */
 bool gt_queue_start(void);
@@ -59,6 +59,6 @@ static inline bool gt_is_defined(uint64_t id) {
 }
 
 /* In the child of a fork. Async-signal-safe. */
-void gt_queue_forget(void);
+void gt_queue_reset_after_fork(void);
 
 #endif

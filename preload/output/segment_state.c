@@ -14,10 +14,10 @@ struct definition {
     char texts[];
 };
 
-static void encode(struct gt_ledger *ledger, const struct gt_record *record);
+static void encode(struct gt_segment_state *ledger, const struct gt_record *record);
 
 /* Returns whether this segment lacked it. */
-static bool state_alone(struct gt_ledger *ledger, struct definition *definition) {
+static bool state_alone(struct gt_segment_state *ledger, struct definition *definition) {
     bool lacking = definition && definition->segment != ledger->segment;
     if (lacking) {
         definition->segment = ledger->segment;
@@ -26,12 +26,13 @@ static bool state_alone(struct gt_ledger *ledger, struct definition *definition)
     return lacking;
 }
 
-static void state_node(struct gt_ledger *ledger, const struct definition *plan, size_t index) {
+static void state_node(struct gt_segment_state *ledger, const struct definition *plan,
+                       size_t index) {
     encode(ledger, &(struct gt_record){GT_REC_NODE, .node = plan->nodes[index]});
 }
 
 /* Nothing refers to a node, so it comes with its plan. */
-static void state(struct gt_ledger *ledger, struct definition *definition) {
+static void state(struct gt_segment_state *ledger, struct definition *definition) {
     if (state_alone(ledger, definition)) {
         for (size_t i = 0; i < definition->node_count; i++) {
             state_node(ledger, definition, i);
@@ -39,7 +40,7 @@ static void state(struct gt_ledger *ledger, struct definition *definition) {
     }
 }
 
-static void encode(struct gt_ledger *ledger, const struct gt_record *record) {
+static void encode(struct gt_segment_state *ledger, const struct gt_record *record) {
     const struct gt_layout *layout = &gt_layouts[record->type];
     for (unsigned i = 0; i < layout->numbers; i++) {
         if (layout->codings[i] == GT_CODING_REF && record->numbers[i]) {
@@ -50,7 +51,8 @@ static void encode(struct gt_ledger *ledger, const struct gt_record *record) {
 }
 
 /* Returns NULL when out of memory. */
-static struct definition *remember(struct gt_ledger *ledger, const struct gt_record *record) {
+static struct definition *remember(struct gt_segment_state *ledger,
+                                   const struct gt_record *record) {
     unsigned texts = gt_layouts[record->type].texts;
     struct definition *definition = gt_idmap_get(&ledger->definitions, record->numbers[0]);
     size_t bytes = sizeof *definition;
@@ -89,7 +91,7 @@ static void remember_node(struct definition *plan, const struct gt_rec_node *nod
 }
 
 /* After a frame that could not be written, the same records come again. */
-static void put_node(struct gt_ledger *ledger, const struct gt_record *record) {
+static void put_node(struct gt_segment_state *ledger, const struct gt_record *record) {
     struct definition *plan = gt_idmap_get(&ledger->definitions, record->node.plan);
     if (plan && plan->node_count && record->node.id <= plan->nodes[plan->node_count - 1].id) {
         state(ledger, plan);
@@ -102,7 +104,7 @@ static void put_node(struct gt_ledger *ledger, const struct gt_record *record) {
 }
 
 /* What has no call is from outside a window, and in order. */
-static void track_allocations(struct gt_ledger *ledger, const struct gt_record *record) {
+static void track_allocations(struct gt_segment_state *ledger, const struct gt_record *record) {
     if (record->type == GT_REC_CALL) {
         ledger->call_start_ns = record->call.start_ns;
         ledger->call_end_ns = record->call.start_ns + record->call.duration_ns;
@@ -119,7 +121,7 @@ static void track_allocations(struct gt_ledger *ledger, const struct gt_record *
     }
 }
 
-void gt_ledger_put(struct gt_ledger *ledger, const struct gt_record *record) {
+void gt_segment_state_put(struct gt_segment_state *ledger, const struct gt_record *record) {
     struct definition *definition;
     if (record->type == GT_REC_RETIRE) {
         definition = gt_idmap_get(&ledger->definitions, record->retire.id);
@@ -140,7 +142,7 @@ void gt_ledger_put(struct gt_ledger *ledger, const struct gt_record *record) {
     }
 }
 
-void gt_ledger_begin_segment(struct gt_ledger *ledger) {
+void gt_segment_state_begin_segment(struct gt_segment_state *ledger) {
     ledger->segment++;
     ledger->next_restated = 0;
     ledger->nodes_to_restate = 0;
@@ -148,7 +150,7 @@ void gt_ledger_begin_segment(struct gt_ledger *ledger) {
 
 /* Under a limit all definitions are restated, used or not: the records that a kill leaves in the
  * buffers may need any of them. */
-bool gt_ledger_restate(struct gt_ledger *ledger) {
+bool gt_segment_state_restate(struct gt_segment_state *ledger) {
     if (ledger->nodes_to_restate) {
         /* One at a time, so that a frame can end among them. */
         const struct definition *plan = ledger->definitions.slots[ledger->next_restated - 1].value;
@@ -179,7 +181,7 @@ bool gt_ledger_restate(struct gt_ledger *ledger) {
 /* The last call that uses a definition may be committed just after it is retired, and so come a
  * pass or two later. Should one come later still, an earlier segment has its definition. */
 static bool free_if_long_retired(void *value, void *user) {
-    struct gt_ledger *ledger = user;
+    struct gt_segment_state *ledger = user;
     struct definition *definition = value;
     bool doomed = definition->retired_pass && definition->retired_pass + 1 < ledger->pass;
     if (doomed) {
@@ -190,7 +192,7 @@ static bool free_if_long_retired(void *value, void *user) {
     return doomed;
 }
 
-void gt_ledger_end_pass(struct gt_ledger *ledger) {
+void gt_segment_state_end_pass(struct gt_segment_state *ledger) {
     ledger->pass++;
     if (ledger->retired) {
         gt_idmap_remove_if(&ledger->definitions, free_if_long_retired, ledger);

@@ -7,7 +7,7 @@
 #include "formats/util/idmap.h"
 
 /* Set the first two; the rest starts as zeros. */
-struct gt_ledger {
+struct gt_segment_state {
     struct gt_encoder *encoder;
     bool limited;
     uint64_t segment; /* from 1 */
@@ -19,13 +19,13 @@ struct gt_ledger {
 };
 
 /* Encodes the record, after any definition that it needs and this segment lacks. */
-void gt_ledger_put(struct gt_ledger *ledger, const struct gt_record *record);
+void gt_segment_state_put(struct gt_segment_state *ledger, const struct gt_record *record);
 
-/* Call gt_ledger_restate until it returns false before putting anything more. */
-void gt_ledger_begin_segment(struct gt_ledger *ledger);
-bool gt_ledger_restate(struct gt_ledger *ledger);
+/* Call gt_segment_state_restate until it returns false before putting anything more. */
+void gt_segment_state_begin_segment(struct gt_segment_state *ledger);
+bool gt_segment_state_restate(struct gt_segment_state *ledger);
 
 /* After each complete pass over the buffers. */
-void gt_ledger_end_pass(struct gt_ledger *ledger);
+void gt_segment_state_end_pass(struct gt_segment_state *ledger);
 
 #endif

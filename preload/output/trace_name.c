@@ -26,7 +26,7 @@ static bool build_path(unsigned try, char path[PATH_MAX], bool *numbered) {
     char suffix[16] = "";
     struct gt_name_values values = {gt_config.host, getpid(), try, false};
     if (!gt_expand_name(gt_config.output, &values, name, sizeof name, error, sizeof error)) {
-        gt_say("%s=%s: %s; using the default name", GT_ENV_OUTPUT, gt_config.output, error);
+        gt_log("%s=%s: %s; using the default name", GT_ENV_OUTPUT, gt_config.output, error);
         *gt_config.output = *name = '\0';
         values.used_number = false;
     }
@@ -74,7 +74,7 @@ static bool is_named(const struct stat *opened, const char *path) {
 static bool remove_if_earlier(const char *path, uint64_t run, uint64_t *its_run) {
     struct stat opened;
     struct stat named;
-    struct gt_label header;
+    struct gt_chunk_header header;
     if (lstat(path, &named) || !S_ISREG(named.st_mode)) {
         return false;
     }
@@ -83,7 +83,7 @@ static bool remove_if_earlier(const char *path, uint64_t run, uint64_t *its_run)
         return false;
     }
     bool idle = flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
-    uint64_t found = gt_label_read(fd, 0, GT_TAG_FILE, &header) ? header.file.run : 0;
+    uint64_t found = gt_chunk_header_read(fd, 0, GT_TAG_FILE, &header) ? header.file.run : 0;
     bool removed = idle && found != run && (!*its_run || found == *its_run) &&
                    fstat(fd, &opened) == 0 &&
                    (uint64_t)opened.st_mtim.tv_sec * GT_SECOND + (uint64_t)opened.st_mtim.tv_nsec <
@@ -124,7 +124,7 @@ static void remove_suffixed(unsigned first_try, uint64_t run, uint64_t earlier_r
     }
 }
 
-int gt_output_create(uint64_t run, char path[PATH_MAX]) {
+int gt_trace_name_create(uint64_t run, char path[PATH_MAX]) {
     for (unsigned try = 1; try <= MAX_TRIES; try++) {
         bool numbered;
         uint64_t earlier_run = 0;

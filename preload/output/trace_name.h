@@ -7,6 +7,6 @@
 
 /* Returns a new, empty file that this process has locked, or -1 with errno set. Either way `path`
  * is the absolute name that was tried last. */
-int gt_output_create(uint64_t run, char path[PATH_MAX]);
+int gt_trace_name_create(uint64_t run, char path[PATH_MAX]);
 
 #endif

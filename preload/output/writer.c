@@ -26,7 +26,7 @@ enum {
 };
 
 static struct writer {
-    struct gt_ledger ledger;
+    struct gt_segment_state ledger;
     struct gt_status status;
     struct gt_buffer_view **views;
     size_t view_capacity;
@@ -52,7 +52,7 @@ static bool write_frame(void) {
         return true;
     }
     if (!gt_encoder_finish(self.ledger.encoder, self.status.frames, self.ledger.segment, &chunk) ||
-        !gt_store_put_frame(chunk, self.ledger.segment)) {
+        !gt_trace_file_put_frame(chunk, self.ledger.segment)) {
         /* The records are still in the buffers, but what this frame defined is gone. */
         self.needs_segment = true;
         return false;
@@ -71,8 +71,8 @@ static bool frame_is_full(void) {
 }
 
 static bool begin_segment(void) {
-    gt_ledger_begin_segment(&self.ledger);
-    while (gt_ledger_restate(&self.ledger)) {
+    gt_segment_state_begin_segment(&self.ledger);
+    while (gt_segment_state_restate(&self.ledger)) {
         if (frame_is_full() && !write_frame()) {
             return false;
         }
@@ -93,7 +93,7 @@ static bool put(const struct gt_record *record) {
     if (self.needs_segment && !begin_segment()) {
         return false;
     }
-    gt_ledger_put(&self.ledger, record);
+    gt_segment_state_put(&self.ledger, record);
     return true;
 }
 
@@ -161,20 +161,20 @@ static bool drain(bool last) {
         }
         gt_merge_next(&merge, &rows);
         while (gt_buffer_next_record(&rows, &record)) {
-            gt_ledger_put(&self.ledger, &record);
+            gt_segment_state_put(&self.ledger, &record);
         }
         if (frame_is_full() && !write_frame()) {
             return false;
         }
     }
-    if ((last || !gt_store_holds_buffers()) &&
+    if ((last || !gt_trace_file_holds_buffers()) &&
         !put_open_calls(last ? began_ns : began_ns - UNSAFE_TICK_NS)) {
         return false;
     }
     if (!write_frame()) {
         return false;
     }
-    gt_ledger_end_pass(&self.ledger);
+    gt_segment_state_end_pass(&self.ledger);
     return true;
 }
 
@@ -212,7 +212,7 @@ static uint64_t count_stranded(void) {
 static void put_status(uint64_t stranded) {
     self.status.lost = count_lost() + stranded;
     self.status.alive_ns = gt_now_ns();
-    gt_store_put_status(&self.status);
+    gt_trace_file_put_status(&self.status);
 }
 
 /* Returns whether the trace is now closed. */
@@ -225,11 +225,11 @@ static bool answer(unsigned request) {
     put_status(ending && !drained ? count_stranded() : 0);
     self.flushed = request;
     if (drained && self.status.ending == GT_ENDING_EXIT) {
-        gt_store_compact(&self.status);
+        gt_trace_file_compact(&self.status);
     } else if (drained && ending) {
-        gt_store_unlink_buffers();
+        gt_trace_file_unlink_buffers();
     } else if (!ending) {
-        gt_store_relink_buffers();
+        gt_trace_file_relink_buffers();
     }
     bool closed = self.status.ending == GT_ENDING_EXIT;
     if (closed) {
@@ -244,8 +244,8 @@ static void *write_until_closed(void *unused) {
     uint64_t retry_ns = 0;
     gt_become_background("gtrace-writer");
     for (;;) {
-        bool safe = gt_store_holds_buffers();
-        gt_bell_wait(&gt_writer_bell, safe ? SAFE_TICK_NS : UNSAFE_TICK_NS);
+        bool safe = gt_trace_file_holds_buffers();
+        gt_wakeup_wait(&gt_writer_wakeup, safe ? SAFE_TICK_NS : UNSAFE_TICK_NS);
         unsigned request = self.asked;
         uint64_t now = gt_now_ns();
         if (request != self.finished) {
@@ -284,7 +284,7 @@ static bool reaches(const _Atomic unsigned *counter, unsigned request, uint64_t 
         if (gt_now_ns() > deadline) {
             return false;
         }
-        gt_bell_ring(&gt_writer_bell);
+        gt_wakeup_post(&gt_writer_wakeup);
         gt_sleep_ns(100 * GT_US);
     }
     return true;

@@ -10,38 +10,38 @@
 #include "preload/record/window.h"
 
 struct visit {
-    struct gt_annotator *self;
+    struct gt_thread_ranges *self;
     int saved_errno;
     bool locked; /* it has the journal's lock */
 };
 
 static bool enter(struct visit *visit) {
-    if (gt_depth) {
+    if (gt_reentry_depth) {
         return false;
     }
-    gt_depth++;
+    gt_reentry_depth++;
     visit->saved_errno = errno;
     visit->locked = false;
-    if (GT_PEEK(gt_phase) != GT_PHASE_RECORDING) {
+    if (GT_LOAD_RELAXED(gt_phase) != GT_PHASE_RECORDING) {
         gt_lifecycle_annotated();
     }
-    if (!(visit->self = gt_annotator_own())) {
+    if (!(visit->self = gt_open_ranges_own())) {
         errno = visit->saved_errno;
-        gt_depth--;
+        gt_reentry_depth--;
     }
     return visit->self;
 }
 
 static void lock(struct visit *visit) {
     if (!visit->locked) {
-        gt_journal_lock();
+        gt_pending_records_lock();
         visit->locked = true;
     }
 }
 
 static void unlock(struct visit *visit) {
     if (visit->locked) {
-        gt_journal_unlock();
+        gt_pending_records_unlock();
         visit->locked = false;
     }
 }
@@ -49,7 +49,7 @@ static void unlock(struct visit *visit) {
 static void leave(struct visit *visit) {
     unlock(visit);
     errno = visit->saved_errno;
-    gt_depth--;
+    gt_reentry_depth--;
 }
 
 /* Takes the latch, so that the annotation falls wholly on one side of any change of the window. */
@@ -57,23 +57,24 @@ static void stamp(struct visit *visit, struct gt_annotation *annotation,
                   enum gt_annotation_kind kind) {
     annotation->record.kind = kind;
     for (;;) {
-        if (!gt_journal_is_live || kind == GT_ANNOTATION_START || kind == GT_ANNOTATION_END) {
+        if (!gt_pending_records_is_live || kind == GT_ANNOTATION_START ||
+            kind == GT_ANNOTATION_END) {
             lock(visit);
             gt_window_make_room();
         }
-        gt_latch_take(&visit->self->latch);
+        gt_spinlock_acquire(&visit->self->latch);
         annotation->record.host_ns = gt_now_ns();
-        if (annotation->record.host_ns < GT_PEEK(gt_window.due_ns)) {
+        if (annotation->record.host_ns < GT_LOAD_RELAXED(gt_window.due_ns)) {
             return;
         }
-        gt_latch_give(&visit->self->latch);
+        gt_spinlock_release(&visit->self->latch);
         unlock(visit);
         gt_window_poll(annotation->record.host_ns);
     }
 }
 
 static void put_in_own_buffer(const struct gt_annotation *annotation) {
-    struct gt_thread *thread = gt_scope_thread();
+    struct gt_thread *thread = gt_thread_current();
     if (!thread) {
         return;
     }
@@ -89,15 +90,15 @@ static void put_in_own_buffer(const struct gt_annotation *annotation) {
 
 /* Gives the latch back. */
 static void record(const struct visit *visit, const struct gt_annotation *annotation) {
-    if (GT_PEEK(gt_window.open_until_ns) && gt_config.annotates &&
-        GT_PEEK(gt_phase) != GT_PHASE_OVER && annotation->record.range != GT_NO_DEPTH) {
-        if (GT_PEEK(gt_journal_is_live)) {
+    if (GT_LOAD_RELAXED(gt_window.open_until_ns) && gt_config.annotates &&
+        GT_LOAD_RELAXED(gt_phase) != GT_PHASE_OVER && annotation->record.range != GT_NO_DEPTH) {
+        if (GT_LOAD_RELAXED(gt_pending_records_is_live)) {
             put_in_own_buffer(annotation);
         } else {
-            gt_journal_put_annotation(annotation, &visit->self->identity);
+            gt_pending_records_put_annotation(annotation, &visit->self->identity);
         }
     }
-    gt_latch_give(&visit->self->latch);
+    gt_spinlock_release(&visit->self->latch);
 }
 
 /* A window that this opens restates the range, so it is recorded once either way. */
@@ -127,7 +128,7 @@ GT_HOT int gt_annotate_push(struct gt_annotation *push) {
         return GT_ANNOTATE_UNTRACKED;
     }
     stamp(&visit, push, GT_ANNOTATION_PUSH);
-    struct gt_open_range *range = gt_annotator_push(visit.self, push);
+    struct gt_open_range *range = gt_open_ranges_push(visit.self, push);
     record(&visit, push);
     begin_capture_if_awaited(&visit, range);
     leave(&visit);
@@ -141,7 +142,7 @@ GT_HOT int gt_annotate_pop(struct gt_domain *domain) {
         return GT_ANNOTATE_UNTRACKED;
     }
     stamp(&visit, &pop, GT_ANNOTATION_POP);
-    const struct gt_open_range *range = gt_annotator_pop(visit.self, &pop);
+    const struct gt_open_range *range = gt_open_ranges_pop(visit.self, &pop);
     record(&visit, &pop);
     if (range && range->is_trigger) {
         lock(&visit);
@@ -155,7 +156,7 @@ void gt_annotate_start(struct gt_annotation *start) {
     struct visit visit;
     if (enter(&visit)) {
         stamp(&visit, start, GT_ANNOTATION_START);
-        struct gt_open_range *range = gt_annotator_start(visit.self, start);
+        struct gt_open_range *range = gt_open_ranges_start(visit.self, start);
         record(&visit, start);
         begin_capture_if_awaited(&visit, range);
         leave(&visit);
@@ -167,7 +168,7 @@ void gt_annotate_end(struct gt_domain *domain, uint64_t range) {
     struct gt_annotation end = {domain, .record = {.range = range, .text = {"", 0}}};
     if (enter(&visit)) {
         stamp(&visit, &end, GT_ANNOTATION_END);
-        bool is_trigger = gt_annotator_end(&end);
+        bool is_trigger = gt_open_ranges_end(&end);
         record(&visit, &end);
         if (is_trigger) {
             gt_window_end_range();

@@ -50,15 +50,15 @@ static void quote(const char *text, char *word, size_t capacity) {
 static void explain_empty_trace(void) {
     const char *complaint = gt_window_complaint();
     if (complaint && *gt_config_launcher_file()) {
-        gt_say_to_launcher(GT_RUN_NO_WINDOW, complaint);
+        gt_log_to_launcher(GT_RUN_NO_WINDOW, complaint);
     } else if (complaint && gt_config.rank_plus_1 <= 1) {
-        gt_say("nothing was recorded in this process: %s", complaint);
+        gt_log("nothing was recorded in this process: %s", complaint);
     }
 }
 
 static void announce(void) {
     char word[PATH_MAX];
-    const char *path = gt_store_path();
+    const char *path = gt_trace_file_path();
     size_t directory = strlen(gt_config.directory);
     explain_empty_trace();
     if (gt_config.quiet) {
@@ -69,7 +69,7 @@ static void announce(void) {
         path += directory + 1;
     }
     quote(path, word, sizeof word);
-    gt_say("wrote %s; next: gtrace stats %s", path, word);
+    gt_log("wrote %s; next: gtrace stats %s", path, word);
 }
 
 void gt_lifecycle_end(enum gt_ending ending, unsigned code) {
@@ -104,10 +104,10 @@ static void drain_before_driver(int status, void *unused) {
 /* Registered at load, so it runs last, after destructors that may still free GPU memory. */
 static void close_at_exit(int status, void *unused) {
     (void)unused;
-    if (is_recording() && !gt_depth) {
-        gt_depth++;
+    if (is_recording() && !gt_reentry_depth) {
+        gt_reentry_depth++;
         gt_window_poll(gt_now_ns());
-        gt_depth--;
+        gt_reentry_depth--;
     }
     gt_lifecycle_end(GT_ENDING_EXIT, (unsigned)status);
 }
@@ -120,24 +120,24 @@ static void forget_in_child(void) {
     awaits_annotation = inherited && gt_config.traces_forks && gt_config.annotates;
     start_lock = (struct gt_lock){0};
     gt_config_set_origin();
-    gt_queue_forget();
-    gt_store_forget();
-    gt_scope_forget();
-    gt_stacks_forget();
-    gt_annotators_forget(inherited);
-    gt_backlog_forget();
-    gt_window_forget();
-    if (gt_journal_forget()) {
-        gt_names_forget();
+    gt_queue_reset_after_fork();
+    gt_trace_file_reset_after_fork();
+    gt_call_record_reset_after_fork();
+    gt_stacks_reset_after_fork();
+    gt_open_ranges_reset_after_fork(inherited);
+    gt_pending_allocations_reset_after_fork();
+    gt_window_reset_after_fork();
+    if (gt_pending_records_reset_after_fork()) {
+        gt_names_reset_after_fork();
     }
     errno = saved_errno;
 }
 
 static void prepare(void) {
     gt_config_prepare();
-    gt_say_prepare();
+    gt_log_prepare();
     gt_window_prepare();
-    gt_objects_prepare();
+    gt_dl_guard_prepare();
     pthread_atfork(NULL, NULL, forget_in_child);
     on_exit(close_at_exit, NULL);
 }
@@ -186,12 +186,12 @@ static bool begin(void) {
     gt_lifecycle_prepare();
     awaits_annotation = false;
     gt_config_read();
-    if (!gt_store_open()) {
+    if (!gt_trace_file_open()) {
         return false;
     }
     int error = gt_queue_start() ? gt_writer_start(announce) : ENOMEM;
     if (error) {
-        gt_say("cannot start recording: %s; the program runs on untraced", strerror(error));
+        gt_log("cannot start recording: %s; the program runs on untraced", strerror(error));
         return false;
     }
     define_process();

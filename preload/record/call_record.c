@@ -34,13 +34,13 @@ static void on_thread_exit(void *value) {
     if (thread != own) {
         return; /* from before a fork */
     }
-    gt_depth++;
+    gt_reentry_depth++;
     own = NULL;
     gt_buffer_close_call(thread->queue->buffer); /* it may have been cancelled inside one */
     gt_stream_end_own(thread);
     gt_retire(thread->id);
     make_spare(thread);
-    gt_depth--;
+    gt_reentry_depth--;
 }
 
 static void make_key(void) {
@@ -72,7 +72,7 @@ uint64_t gt_identity_id(struct gt_identity *identity) {
 void gt_identity_copy(struct gt_identity *to, const struct gt_identity *from) {
     to->tid = from->tid;
     memcpy(to->name, from->name, sizeof to->name);
-    GT_POKE(to->id, from->id);
+    GT_STORE_RELAXED(to->id, from->id);
 }
 
 static struct gt_identity *identify(struct gt_identity *identity, uint64_t id) {
@@ -81,7 +81,7 @@ static struct gt_identity *identify(struct gt_identity *identity, uint64_t id) {
     return identity;
 }
 
-void gt_scope_share_identity(struct gt_identity *identity) {
+void gt_identity_share(struct gt_identity *identity) {
     shared_identity = identity ? identify(identity, own ? own->id : 0) : NULL;
 }
 
@@ -99,7 +99,7 @@ GT_COLD static bool adopt_thread(void) {
     return true;
 }
 
-struct gt_thread *gt_scope_thread(void) {
+struct gt_thread *gt_thread_current(void) {
     if (!own && !adopt_thread()) {
         gt_queue_count_loss();
         return NULL;
@@ -107,98 +107,98 @@ struct gt_thread *gt_scope_thread(void) {
     return own;
 }
 
-bool gt_scope_open(struct gt_scope *scope) {
-    if (!(scope->thread = gt_scope_thread())) {
+bool gt_call_record_open(struct gt_call_record *call) {
+    if (!(call->thread = gt_thread_current())) {
         return false;
     }
-    scope->lost = scope->muted = false;
-    scope->count = 1;
+    call->lost = call->muted = false;
+    call->count = 1;
     return true;
 }
 
-GT_COLD static bool mute_unless_open(struct gt_scope *scope) {
-    return scope->muted = !gt_window_poll(scope->start_ns);
+GT_COLD static bool mute_unless_open(struct gt_call_record *call) {
+    return call->muted = !gt_window_poll(call->start_ns);
 }
 
-void gt_scope_announce(struct gt_scope *scope, uint64_t function) {
-    scope->id = atomic_fetch_add_explicit(&last_call, 1, memory_order_relaxed) + 1;
-    scope->start_ns = gt_now_ns();
-    scope->records[0].type = GT_REC_CALL;
-    scope->records[0].call =
-        (struct gt_rec_call){.id = scope->id, .thread = scope->thread->id, .function = function};
-    if (scope->start_ns >= GT_PEEK(gt_window.open_until_ns) && mute_unless_open(scope)) {
+void gt_call_record_announce(struct gt_call_record *call, uint64_t function) {
+    call->id = atomic_fetch_add_explicit(&last_call, 1, memory_order_relaxed) + 1;
+    call->start_ns = gt_now_ns();
+    call->records[0].type = GT_REC_CALL;
+    call->records[0].call =
+        (struct gt_rec_call){.id = call->id, .thread = call->thread->id, .function = function};
+    if (call->start_ns >= GT_LOAD_RELAXED(gt_window.open_until_ns) && mute_unless_open(call)) {
         return;
     }
     gt_buffer_open_call(
-        scope->thread->queue->buffer,
-        &(struct gt_rec_open_call){scope->id, scope->thread->id, function, scope->start_ns});
+        call->thread->queue->buffer,
+        &(struct gt_rec_open_call){call->id, call->thread->id, function, call->start_ns});
 }
 
-GT_COLD void gt_scope_add_stack(struct gt_scope *scope) {
-    struct gt_rec_call *call = &scope->records[0].call;
-    if (gt_config.backtrace != GT_BACKTRACE_NONE && !scope->muted && !call->stack) {
-        call->stack = gt_stacks_take();
+GT_COLD void gt_call_record_add_stack(struct gt_call_record *call) {
+    struct gt_rec_call *first = &call->records[0].call;
+    if (gt_config.backtrace != GT_BACKTRACE_NONE && !call->muted && !first->stack) {
+        first->stack = gt_stacks_take();
     }
 }
 
-void gt_scope_stop(struct gt_scope *scope) {
-    scope->saved_errno = errno;
-    scope->end_ns = gt_now_ns();
-    scope->records[0].call.start_ns = scope->start_ns;
-    scope->records[0].call.duration_ns = scope->end_ns - scope->start_ns;
+void gt_call_record_stop(struct gt_call_record *call) {
+    call->saved_errno = errno;
+    call->end_ns = gt_now_ns();
+    call->records[0].call.start_ns = call->start_ns;
+    call->records[0].call.duration_ns = call->end_ns - call->start_ns;
 }
 
-void gt_scope_set_result(struct gt_scope *scope, uint64_t result) {
-    scope->records[0].call.result = result;
+void gt_call_record_set_result(struct gt_call_record *call, uint64_t result) {
+    call->records[0].call.result = result;
 }
 
-static void put_records(struct gt_scope *scope) {
-    struct gt_queue *queue = scope->thread->queue;
-    if (scope->muted) {
-        gt_backlog_add(scope->records, scope->count, scope->start_ns, scope->end_ns);
-    } else if (!scope->lost && !gt_queue_put(queue, scope->end_ns, scope->records, scope->count)) {
-        scope->lost = true;
+static void put_records(struct gt_call_record *call) {
+    struct gt_queue *queue = call->thread->queue;
+    if (call->muted) {
+        gt_pending_allocations_add(call->records, call->count, call->start_ns, call->end_ns);
+    } else if (!call->lost && !gt_queue_put(queue, call->end_ns, call->records, call->count)) {
+        call->lost = true;
         queue->buffer->lost++;
     }
-    scope->count = 0;
+    call->count = 0;
 }
 
-struct gt_record *gt_scope_add(struct gt_scope *scope, enum gt_record_type type) {
-    if (scope->count == GT_SCOPE_RECORDS) {
-        put_records(scope);
+struct gt_record *gt_call_record_add(struct gt_call_record *call, enum gt_record_type type) {
+    if (call->count == GT_RECORDS_PER_CALL) {
+        put_records(call);
     }
-    struct gt_record *record = &scope->records[scope->count++];
+    struct gt_record *record = &call->records[call->count++];
     record->type = type;
     return record;
 }
 
-bool gt_scope_commit(struct gt_scope *scope) {
-    put_records(scope);
-    gt_buffer_close_call(scope->thread->queue->buffer);
-    return !scope->lost;
+bool gt_call_record_commit(struct gt_call_record *call) {
+    put_records(call);
+    gt_buffer_close_call(call->thread->queue->buffer);
+    return !call->lost;
 }
 
-GT_COLD static void commit_launch_as_rows(struct gt_scope *scope, struct gt_rec_work work,
+GT_COLD static void commit_launch_as_rows(struct gt_call_record *call, struct gt_rec_work work,
                                           const struct gt_rec_launch *launch) {
-    gt_scope_add(scope, GT_REC_WORK)->work = work;
-    struct gt_record *record = gt_scope_add(scope, GT_REC_LAUNCH);
+    gt_call_record_add(call, GT_REC_WORK)->work = work;
+    struct gt_record *record = gt_call_record_add(call, GT_REC_LAUNCH);
     record->launch = *launch;
-    record->launch.call = scope->id;
-    gt_scope_commit(scope);
+    record->launch.call = call->id;
+    gt_call_record_commit(call);
 }
 
-void gt_scope_commit_launch(struct gt_scope *scope, struct gt_rec_work work,
-                            const struct gt_rec_launch *launch) {
-    struct gt_queue *queue = scope->thread->queue;
-    if (!scope->muted &&
-        gt_queue_try_put_launch(queue, scope->end_ns, &scope->records[0].call, &work, launch)) {
+void gt_call_record_commit_launch(struct gt_call_record *call, struct gt_rec_work work,
+                                  const struct gt_rec_launch *launch) {
+    struct gt_queue *queue = call->thread->queue;
+    if (!call->muted &&
+        gt_queue_try_put_launch(queue, call->end_ns, &call->records[0].call, &work, launch)) {
         gt_buffer_close_call(queue->buffer);
     } else {
-        commit_launch_as_rows(scope, work, launch);
+        commit_launch_as_rows(call, work, launch);
     }
 }
 
-void gt_scope_forget(void) {
+void gt_call_record_reset_after_fork(void) {
     own = NULL;
     spare = NULL;
     spare_lock = (struct gt_lock){0};

@@ -6,7 +6,7 @@
 #include "preload/output/queue.h"
 
 enum {
-    GT_SCOPE_RECORDS = 4,
+    GT_RECORDS_PER_CALL = 4,
     GT_THREAD_CACHE_SLOTS = 256,
 };
 
@@ -23,7 +23,7 @@ void gt_identity_copy(struct gt_identity *to, const struct gt_identity *from);
 
 /* Fills it in for the calling thread, whose calls have the same id until this is given NULL.
  * Async-signal-safe. */
-void gt_scope_share_identity(struct gt_identity *identity);
+void gt_identity_share(struct gt_identity *identity);
 
 /* Passes to another thread, with its buffer, when its own ends. */
 struct gt_thread {
@@ -42,45 +42,46 @@ struct gt_thread {
     } cache[GT_THREAD_CACHE_SLOTS];
 };
 
-struct gt_scope {
+struct gt_call_record {
     struct gt_thread *thread;
     uint64_t id, start_ns, end_ns;
     int saved_errno;
     bool lost;
     bool muted; /* it began outside the window, so it is followed but not recorded */
     size_t count;
-    struct gt_record records[GT_SCOPE_RECORDS]; /* the first is the call */
+    struct gt_record records[GT_RECORDS_PER_CALL]; /* the first is the call */
 };
 
-/* With gt_depth raised. NULL, and a loss is counted, if the calling thread can have no buffer. */
-struct gt_thread *gt_scope_thread(void);
+/* With gt_reentry_depth raised. NULL, and a loss is counted, if the calling thread can have no
+ * buffer. */
+struct gt_thread *gt_thread_current(void);
 
-/* With gt_depth raised. Returns false if the call cannot be recorded. */
-bool gt_scope_open(struct gt_scope *scope);
+/* With gt_reentry_depth raised. Returns false if the call cannot be recorded. */
+bool gt_call_record_open(struct gt_call_record *call);
 
 /* From here on, a reader of the trace sees the call as in flight. */
-void gt_scope_announce(struct gt_scope *scope, uint64_t function);
+void gt_call_record_announce(struct gt_call_record *call, uint64_t function);
 
 /* Gives the call its stack, unless stacks are off or it has one. It may change errno. */
-void gt_scope_add_stack(struct gt_scope *scope);
+void gt_call_record_add_stack(struct gt_call_record *call);
 
 /* Just after the real call. */
-void gt_scope_stop(struct gt_scope *scope);
+void gt_call_record_stop(struct gt_call_record *call);
 
-/* Must come before any gt_scope_add. */
-void gt_scope_set_result(struct gt_scope *scope, uint64_t result);
+/* Must come before any gt_call_record_add. */
+void gt_call_record_set_result(struct gt_call_record *call, uint64_t result);
 
 /* Returns room for a record of what the call did. The caller sets every field. */
-struct gt_record *gt_scope_add(struct gt_scope *scope, enum gt_record_type type);
+struct gt_record *gt_call_record_add(struct gt_call_record *call, enum gt_record_type type);
 
 /* Returns false if any of the call's records was lost. */
-bool gt_scope_commit(struct gt_scope *scope);
+bool gt_call_record_commit(struct gt_call_record *call);
 
 /* In its place, for a call that launched one kernel and has added nothing. */
-void gt_scope_commit_launch(struct gt_scope *scope, struct gt_rec_work work,
-                            const struct gt_rec_launch *launch);
+void gt_call_record_commit_launch(struct gt_call_record *call, struct gt_rec_work work,
+                                  const struct gt_rec_launch *launch);
 
 /* In the child of a fork. Async-signal-safe. */
-void gt_scope_forget(void);
+void gt_call_record_reset_after_fork(void);
 
 #endif

@@ -23,7 +23,7 @@ struct name {
 static struct gt_idmap names;
 
 static uint64_t slot_of(enum gt_named named, uint64_t key, const struct gt_domain *domain) {
-    return gt_mix(gt_mix(key, named), (uintptr_t)domain);
+    return gt_hash_mix(gt_hash_mix(key, named), (uintptr_t)domain);
 }
 
 static struct gt_text cut(struct gt_text text) {
@@ -60,7 +60,7 @@ void gt_names_set(enum gt_named named, uint64_t key, struct gt_domain *domain,
     }
     *name = (struct name){domain, getpid(), {0, named, key, 0, {name->text, text.size}}};
     memcpy(name->text, text.data, text.size);
-    if (gt_journal_is_live) {
+    if (gt_pending_records_is_live) {
         define(name);
     }
 }
@@ -92,6 +92,6 @@ void gt_names_go_live(void) {
     }
 }
 
-void gt_names_forget(void) {
+void gt_names_reset_after_fork(void) {
     names = (struct gt_idmap){0};
 }

@@ -16,6 +16,6 @@ void gt_names_set_stream(struct gt_stream *stream, struct gt_text text);
 void gt_names_go_live(void);
 
 /* In the child of a fork whose table may be half changed. Async-signal-safe. */
-void gt_names_forget(void);
+void gt_names_reset_after_fork(void);
 
 #endif

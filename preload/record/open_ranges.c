@@ -25,11 +25,11 @@ struct started_range {
     struct gt_identity thread; /* a copy, since the range may outlive it */
 };
 
-static GT_THREAD_LOCAL struct gt_annotator *own;
+static GT_THREAD_LOCAL struct gt_thread_ranges *own;
 static pthread_once_t key_made = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
 static bool has_key;
-static struct gt_annotator *newest;
+static struct gt_thread_ranges *newest;
 static struct gt_idmap started;
 
 static void free_stack(struct gt_range_stack *stack) {
@@ -41,24 +41,24 @@ static void free_stack(struct gt_range_stack *stack) {
 }
 
 static void on_thread_exit(void *value) {
-    struct gt_annotator *self = value;
-    gt_depth++;
+    struct gt_thread_ranges *self = value;
+    gt_reentry_depth++;
     own = NULL;
-    gt_scope_share_identity(NULL);
-    gt_journal_lock();
+    gt_identity_share(NULL);
+    gt_pending_records_lock();
     *(self->newer ? &self->newer->older : &newest) = self->older;
     if (self->older) {
         self->older->newer = self->newer;
     }
     gt_names_end_thread(self->identity.tid);
-    gt_journal_unlock();
+    gt_pending_records_unlock();
     gt_retire(self->identity.id);
     for (struct gt_range_stack *stack; (stack = self->stacks);) {
         self->stacks = stack->next;
         free_stack(stack);
     }
     free(self);
-    gt_depth--;
+    gt_reentry_depth--;
 }
 
 static void make_key(void) {
@@ -69,21 +69,21 @@ GT_COLD static void make_own(void) {
     if (!(own = calloc(1, sizeof *own))) {
         return;
     }
-    gt_scope_share_identity(&own->identity);
+    gt_identity_share(&own->identity);
     pthread_once(&key_made, make_key);
     if (has_key) {
         pthread_setspecific(key, own);
     }
-    gt_journal_lock();
+    gt_pending_records_lock();
     own->older = newest;
     if (newest) {
         newest->newer = own;
     }
     newest = own;
-    gt_journal_unlock();
+    gt_pending_records_unlock();
 }
 
-struct gt_annotator *gt_annotator_own(void) {
+struct gt_thread_ranges *gt_open_ranges_own(void) {
     if (!own) {
         make_own();
     }
@@ -106,7 +106,7 @@ static bool keep(struct gt_open_range *range, const struct gt_annotation *annota
     return range->known;
 }
 
-static struct gt_range_stack *find_stack(struct gt_annotator *self, struct gt_domain *domain) {
+static struct gt_range_stack *find_stack(struct gt_thread_ranges *self, struct gt_domain *domain) {
     struct gt_range_stack *stack = self->stacks;
     while (stack && stack->domain != domain) {
         stack = stack->next;
@@ -130,7 +130,8 @@ GT_COLD static void grow(struct gt_range_stack *stack) {
     }
 }
 
-struct gt_open_range *gt_annotator_push(struct gt_annotator *self, struct gt_annotation *push) {
+struct gt_open_range *gt_open_ranges_push(struct gt_thread_ranges *self,
+                                          struct gt_annotation *push) {
     struct gt_range_stack *stack = find_stack(self, push->domain);
     if (!stack) {
         push->record.range = GT_NO_DEPTH;
@@ -143,7 +144,7 @@ struct gt_open_range *gt_annotator_push(struct gt_annotator *self, struct gt_ann
     return depth < stack->room && keep(&stack->ranges[depth], push) ? &stack->ranges[depth] : NULL;
 }
 
-struct gt_open_range *gt_annotator_pop(struct gt_annotator *self, struct gt_annotation *pop) {
+struct gt_open_range *gt_open_ranges_pop(struct gt_thread_ranges *self, struct gt_annotation *pop) {
     struct gt_range_stack *stack = find_stack(self, pop->domain);
     if (!stack || !stack->depth) {
         pop->record.range = GT_NO_DEPTH;
@@ -165,8 +166,8 @@ static void free_started(struct started_range *kept) {
     }
 }
 
-struct gt_open_range *gt_annotator_start(const struct gt_annotator *self,
-                                         const struct gt_annotation *start) {
+struct gt_open_range *gt_open_ranges_start(const struct gt_thread_ranges *self,
+                                           const struct gt_annotation *start) {
     free_started(gt_idmap_take(&started, key_of(start)));
     struct started_range *kept = started.count < MOST_STARTED ? calloc(1, sizeof *kept) : NULL;
     if (!kept || !keep(&kept->range, start) || !gt_idmap_put(&started, key_of(start), kept)) {
@@ -177,7 +178,7 @@ struct gt_open_range *gt_annotator_start(const struct gt_annotator *self,
     return &kept->range;
 }
 
-bool gt_annotator_end(struct gt_annotation *end) {
+bool gt_open_ranges_end(struct gt_annotation *end) {
     struct started_range *kept = gt_idmap_take(&started, key_of(end));
     bool is_trigger = kept && kept->range.is_trigger;
     if (kept) {
@@ -187,15 +188,15 @@ bool gt_annotator_end(struct gt_annotation *end) {
     return is_trigger;
 }
 
-void gt_annotators_hold(void) {
-    for (struct gt_annotator *annotator = newest; annotator; annotator = annotator->older) {
-        gt_latch_take(&annotator->latch);
+void gt_open_ranges_hold(void) {
+    for (struct gt_thread_ranges *annotator = newest; annotator; annotator = annotator->older) {
+        gt_spinlock_acquire(&annotator->latch);
     }
 }
 
-void gt_annotators_release(void) {
-    for (struct gt_annotator *annotator = newest; annotator; annotator = annotator->older) {
-        gt_latch_give(&annotator->latch);
+void gt_open_ranges_release(void) {
+    for (struct gt_thread_ranges *annotator = newest; annotator; annotator = annotator->older) {
+        gt_spinlock_release(&annotator->latch);
     }
 }
 
@@ -207,7 +208,7 @@ struct listed {
 /* Returns how many there are. `list` may be NULL. */
 static size_t list_open(struct listed *list) {
     size_t count = 0;
-    for (struct gt_annotator *annotator = newest; annotator; annotator = annotator->older) {
+    for (struct gt_thread_ranges *annotator = newest; annotator; annotator = annotator->older) {
         for (const struct gt_range_stack *stack = annotator->stacks; stack; stack = stack->next) {
             for (size_t i = 0; i < stack->depth && i < stack->room; i++) {
                 if (list && stack->ranges[i].known) {
@@ -237,7 +238,7 @@ static int by_age(const void *a, const void *b) {
     return (first->range > second->range) - (first->range < second->range);
 }
 
-void gt_annotators_restate(uint64_t earliest_ns) {
+void gt_open_ranges_restate(uint64_t earliest_ns) {
     struct listed *list = calloc(list_open(NULL) + 1, sizeof *list);
     if (!list) {
         return;
@@ -249,26 +250,26 @@ void gt_annotators_restate(uint64_t earliest_ns) {
         if (annotation.record.host_ns < earliest_ns) {
             annotation.record.host_ns = earliest_ns;
         }
-        gt_journal_put_annotation(&annotation, list[i].thread);
+        gt_pending_records_put_annotation(&annotation, list[i].thread);
     }
     free(list);
 }
 
-struct gt_identity *gt_annotators_find(uint64_t tid) {
-    struct gt_annotator *annotator = newest;
+struct gt_identity *gt_open_ranges_find(uint64_t tid) {
+    struct gt_thread_ranges *annotator = newest;
     while (annotator && annotator->identity.tid != tid) {
         annotator = annotator->older;
     }
     return annotator ? &annotator->identity : NULL;
 }
 
-void gt_annotators_forget(bool parent_has_them) {
+void gt_open_ranges_reset_after_fork(bool parent_has_them) {
     started = (struct gt_idmap){0};
     newest = own;
     if (own) {
         own->older = own->newer = NULL;
-        gt_latch_give(&own->latch);
-        gt_scope_share_identity(&own->identity);
+        gt_spinlock_release(&own->latch);
+        gt_identity_share(&own->identity);
     }
     for (struct gt_range_stack *stack = own && parent_has_them ? own->stacks : NULL; stack;
          stack = stack->next) {

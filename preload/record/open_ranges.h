@@ -20,21 +20,22 @@ struct gt_open_range {
     bool is_trigger; /* it began the capture range */
 };
 
-struct gt_annotator {
+struct gt_thread_ranges {
     /* For `stacks`. Its thread holds it from taking an annotation's time to recording it. */
-    struct gt_latch latch;
+    struct gt_spinlock latch;
     struct gt_identity identity;
     struct gt_range_stack *stacks;
-    struct gt_annotator *older, *newer;
+    struct gt_thread_ranges *older, *newer;
 };
 
 /* The calling thread's, which this may make. NULL when out of memory. */
-struct gt_annotator *gt_annotator_own(void);
+struct gt_thread_ranges *gt_open_ranges_own(void);
 
 /* With its latch. These set the record's `range` to the depth, and return the range, or NULL if it
  * could not be kept. It is valid until the thread's next push. */
-struct gt_open_range *gt_annotator_push(struct gt_annotator *self, struct gt_annotation *push);
-struct gt_open_range *gt_annotator_pop(struct gt_annotator *self, struct gt_annotation *pop);
+struct gt_open_range *gt_open_ranges_push(struct gt_thread_ranges *self,
+                                          struct gt_annotation *push);
+struct gt_open_range *gt_open_ranges_pop(struct gt_thread_ranges *self, struct gt_annotation *pop);
 
 /* The `range` of a pop with nothing to end, or of a push for which there is no memory. */
 #define GT_NO_DEPTH UINT64_MAX
@@ -42,24 +43,24 @@ struct gt_open_range *gt_annotator_pop(struct gt_annotator *self, struct gt_anno
 /* All that follows needs the journal's lock. */
 
 /* Returns NULL if it cannot be kept. */
-struct gt_open_range *gt_annotator_start(const struct gt_annotator *self,
-                                         const struct gt_annotation *start);
+struct gt_open_range *gt_open_ranges_start(const struct gt_thread_ranges *self,
+                                           const struct gt_annotation *start);
 
 /* Gives the end its start's domain. Returns whether that range began the capture range. */
-bool gt_annotator_end(struct gt_annotation *end);
+bool gt_open_ranges_end(struct gt_annotation *end);
 
 /* Between these two no thread annotates. */
-void gt_annotators_hold(void);
-void gt_annotators_release(void);
+void gt_open_ranges_hold(void);
+void gt_open_ranges_release(void);
 
 /* Meanwhile: puts each open range in the journal, oldest first, as begun no earlier than this. */
-void gt_annotators_restate(uint64_t earliest_ns);
+void gt_open_ranges_restate(uint64_t earliest_ns);
 
 /* The identity of that thread, if it annotates and has not ended. */
-struct gt_identity *gt_annotators_find(uint64_t tid);
+struct gt_identity *gt_open_ranges_find(uint64_t tid);
 
 /* In the child of a fork, which keeps only the forking thread's pushes; or only their depth, if its
  * parent's trace has them. Async-signal-safe. */
-void gt_annotators_forget(bool parent_has_them);
+void gt_open_ranges_reset_after_fork(bool parent_has_them);
 
 #endif

@@ -28,33 +28,33 @@ static bool absorb(const struct gt_record *record, uint64_t start_ns, uint64_t e
     return gt_window.opened_ns;
 }
 
-void gt_backlog_add(const struct gt_record *records, size_t count, uint64_t start_ns,
-                    uint64_t end_ns) {
+void gt_pending_allocations_add(const struct gt_record *records, size_t count, uint64_t start_ns,
+                                uint64_t end_ns) {
     for (size_t i = 0; i < count && !gt_window.is_over; i++) {
         if (!concerns_memory(&records[i])) {
             continue;
         }
         struct gt_record record = records[i];
         record.numbers[0] = 0; /* its call */
-        gt_journal_lock();
+        gt_pending_records_lock();
         if (absorb(&record, start_ns, end_ns)) {
-            gt_journal_put(&record, end_ns);
+            gt_pending_records_put(&record, end_ns);
         }
-        gt_journal_unlock();
+        gt_pending_records_unlock();
     }
 }
 
-void gt_backlog_flush(uint64_t order_ns) {
+void gt_pending_allocations_flush(uint64_t order_ns) {
     for (size_t i = 0; i < waiting.capacity; i++) {
         const struct gt_allocation *allocation = waiting.slots[i].value;
         if (allocation) {
-            gt_journal_put(&(struct gt_record){GT_REC_ALLOC, .alloc = allocation->record},
-                           order_ns);
+            gt_pending_records_put(&(struct gt_record){GT_REC_ALLOC, .alloc = allocation->record},
+                                   order_ns);
         }
     }
     gt_idmap_clear(&waiting, free);
 }
 
-void gt_backlog_forget(void) {
+void gt_pending_allocations_reset_after_fork(void) {
     waiting = (struct gt_idmap){0};
 }

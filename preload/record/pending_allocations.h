@@ -6,13 +6,13 @@
 #include "formats/trace/record.h"
 
 /* The records of a call that began outside the window. Most are dropped. */
-void gt_backlog_add(const struct gt_record *records, size_t count, uint64_t start_ns,
-                    uint64_t end_ns);
+void gt_pending_allocations_add(const struct gt_record *records, size_t count, uint64_t start_ns,
+                                uint64_t end_ns);
 
 /* With the journal's lock, as the window opens. */
-void gt_backlog_flush(uint64_t order_ns);
+void gt_pending_allocations_flush(uint64_t order_ns);
 
 /* In the child of a fork. Async-signal-safe. */
-void gt_backlog_forget(void);
+void gt_pending_allocations_reset_after_fork(void);
 
 #endif

@@ -19,7 +19,7 @@ struct waiting {
     char text[];
 };
 
-_Atomic bool gt_journal_is_live;
+_Atomic bool gt_pending_records_is_live;
 
 static struct journal {
     struct gt_lock lock;
@@ -30,12 +30,12 @@ static struct journal {
     bool dropped;
 } self;
 
-void gt_journal_lock(void) {
+void gt_pending_records_lock(void) {
     gt_lock(&self.lock);
-    GT_POKE(self.locked, true);
+    GT_STORE_RELAXED(self.locked, true);
 }
 
-void gt_journal_unlock(void) {
+void gt_pending_records_unlock(void) {
     atomic_store_explicit(&self.locked, false, memory_order_release);
     gt_unlock(&self.lock);
 }
@@ -63,11 +63,11 @@ static struct waiting *keep(const struct gt_record *record, uint64_t order_ns, s
     return entry;
 }
 
-void gt_journal_put(const struct gt_record *record, uint64_t order_ns) {
+void gt_pending_records_put(const struct gt_record *record, uint64_t order_ns) {
     if (gt_phase == GT_PHASE_OVER) {
         return;
     }
-    if (gt_journal_is_live) {
+    if (gt_pending_records_is_live) {
         put_live(record, order_ns);
     } else {
         keep(record, order_ns, 0);
@@ -76,7 +76,7 @@ void gt_journal_put(const struct gt_record *record, uint64_t order_ns) {
 
 /* A thread that has ended is defined for the occasion, and noted in `ended` if that is not NULL. */
 static uint64_t thread_id(const struct gt_identity *thread, struct gt_idmap *ended) {
-    struct gt_identity *living = gt_annotators_find(thread->tid);
+    struct gt_identity *living = gt_open_ranges_find(thread->tid);
     if (living) {
         return gt_identity_id(living);
     }
@@ -92,15 +92,15 @@ static uint64_t thread_id(const struct gt_identity *thread, struct gt_idmap *end
     return id;
 }
 
-void gt_journal_put_annotation(const struct gt_annotation *annotation,
-                               const struct gt_identity *thread) {
+void gt_pending_records_put_annotation(const struct gt_annotation *annotation,
+                                       const struct gt_identity *thread) {
     struct gt_record record = {GT_REC_ANNOTATION, .annotation = annotation->record};
     struct gt_text text = annotation->record.text;
     struct waiting *entry;
     if (gt_phase == GT_PHASE_OVER) {
         return;
     }
-    if (gt_journal_is_live) {
+    if (gt_pending_records_is_live) {
         record.annotation.thread = thread_id(thread, NULL);
         record.annotation.domain = gt_domain_id(annotation->domain);
         put_live(&record, record.annotation.host_ns);
@@ -111,7 +111,7 @@ void gt_journal_put_annotation(const struct gt_annotation *annotation,
     }
 }
 
-bool gt_journal_is_full(void) {
+bool gt_pending_records_is_full(void) {
     return self.bytes > MOST_WAITING_BYTES + 2 * self.restated_bytes;
 }
 
@@ -123,14 +123,14 @@ static void free_waiting(void) {
     self.bytes = 0;
 }
 
-void gt_journal_start_over(void (*restate)(void)) {
+void gt_pending_records_start_over(void (*restate)(void)) {
     self.dropped |= self.first != NULL;
     free_waiting();
     restate();
     self.restated_bytes = self.bytes;
 }
 
-void gt_journal_go_live(void) {
+void gt_pending_records_go_live(void) {
     struct gt_idmap ended = {0};
     for (struct waiting *entry = self.first; entry; entry = entry->next) {
         if (entry->domain) {
@@ -141,16 +141,16 @@ void gt_journal_go_live(void) {
     }
     gt_idmap_clear(&ended, NULL);
     free_waiting();
-    gt_journal_is_live = true;
+    gt_pending_records_is_live = true;
     if (self.dropped) {
-        gt_say("too many annotations came before the first GPU call; the trace has the newest, and "
+        gt_log("too many annotations came before the first GPU call; the trace has the newest, and "
                "the ranges that are still open");
     }
 }
 
-bool gt_journal_forget(void) {
+bool gt_pending_records_reset_after_fork(void) {
     bool was_locked = self.locked;
     memset(&self, 0, sizeof self);
-    gt_journal_is_live = false;
+    gt_pending_records_is_live = false;
     return was_locked;
 }

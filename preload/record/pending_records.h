@@ -7,28 +7,29 @@
 
 /* Also guards the annotators' list, started ranges, names and the window. It comes before an
  * annotator's latch. */
-void gt_journal_lock(void);
-void gt_journal_unlock(void);
+void gt_pending_records_lock(void);
+void gt_pending_records_unlock(void);
 
 /* Whether the trace has begun. It changes only while the annotators are held. */
-extern _Atomic bool gt_journal_is_live;
+extern _Atomic bool gt_pending_records_is_live;
 
 /* These need the lock. */
-void gt_journal_put(const struct gt_record *record, uint64_t order_ns); /* one without texts */
-void gt_journal_put_annotation(const struct gt_annotation *annotation,
-                               const struct gt_identity *thread);
+void gt_pending_records_put(const struct gt_record *record,
+                            uint64_t order_ns); /* one without texts */
+void gt_pending_records_put_annotation(const struct gt_annotation *annotation,
+                                       const struct gt_identity *thread);
 
 /* Whether too much is waiting for the trace to begin. */
-bool gt_journal_is_full(void);
+bool gt_pending_records_is_full(void);
 
 /* Drops all that is waiting, and has `restate` put back what is still in force. */
-void gt_journal_start_over(void (*restate)(void));
+void gt_pending_records_start_over(void (*restate)(void));
 
 /* With the annotators held too: moves what has waited into the trace. */
-void gt_journal_go_live(void);
+void gt_pending_records_go_live(void);
 
 /* In the child of a fork. Returns whether a thread had the lock, so that what it guards may be
  * half changed. Async-signal-safe. */
-bool gt_journal_forget(void);
+bool gt_pending_records_reset_after_fork(void);
 
 #endif

@@ -18,12 +18,12 @@ static struct {
 } self;
 
 static bool is_limited(void) {
-    const struct gt_capture *capture = &gt_config.capture;
+    const struct gt_window_settings *capture = &gt_config.capture;
     return capture->delay_ns || capture->duration_ns || capture->trigger != GT_TRIGGER_NONE;
 }
 
 void gt_window_prepare(void) {
-    const struct gt_capture *capture = &gt_config.capture;
+    const struct gt_window_settings *capture = &gt_config.capture;
     if (!is_limited()) {
         return;
     }
@@ -41,7 +41,7 @@ void gt_window_prepare(void) {
 }
 
 static void put_change(bool opened, uint64_t at_ns) {
-    gt_journal_put(&(struct gt_record){GT_REC_WINDOW, .window = {opened, at_ns}}, at_ns);
+    gt_pending_records_put(&(struct gt_record){GT_REC_WINDOW, .window = {opened, at_ns}}, at_ns);
 }
 
 static void state_open(void) {
@@ -51,7 +51,7 @@ static void state_open(void) {
         put_change(true, from_ns);
     }
     if (gt_config.annotates) {
-        gt_annotators_restate(from_ns);
+        gt_open_ranges_restate(from_ns);
     }
 }
 
@@ -69,7 +69,7 @@ static void open_at(uint64_t at_ns) {
     }
     gt_window.opened_ns = at_ns;
     state_open();
-    gt_backlog_flush(at_ns);
+    gt_pending_allocations_flush(at_ns);
     gt_window.due_ns = gt_window.open_until_ns = self.last_ns;
 }
 
@@ -84,10 +84,10 @@ static void close_at(uint64_t at_ns, bool for_good) {
 
 /* Returns the time, which no annotation that is yet to be recorded precedes. */
 static uint64_t hold_and_catch_up(void) {
-    gt_annotators_hold();
+    gt_open_ranges_hold();
     uint64_t now_ns = gt_now_ns();
-    if (self.inherited || gt_journal_is_full()) {
-        gt_journal_start_over(restate);
+    if (self.inherited || gt_pending_records_is_full()) {
+        gt_pending_records_start_over(restate);
     }
     if (now_ns >= gt_window.due_ns && gt_window.due_ns < self.last_ns) {
         if (self.in_range && !gt_window.open_until_ns) {
@@ -102,10 +102,10 @@ static uint64_t hold_and_catch_up(void) {
 }
 
 GT_COLD static void catch_up(void) {
-    gt_journal_lock();
+    gt_pending_records_lock();
     hold_and_catch_up();
-    gt_annotators_release();
-    gt_journal_unlock();
+    gt_open_ranges_release();
+    gt_pending_records_unlock();
 }
 
 bool gt_window_poll(uint64_t now_ns) {
@@ -123,41 +123,41 @@ bool gt_window_begin_range(void) {
         self.ranges_begun++;
         open_at(now_ns);
     }
-    gt_annotators_release();
+    gt_open_ranges_release();
     return begins;
 }
 
 void gt_window_end_range(void) {
-    const struct gt_capture *capture = &gt_config.capture;
+    const struct gt_window_settings *capture = &gt_config.capture;
     uint64_t now_ns = hold_and_catch_up();
     if (self.in_range && capture->ranges && !gt_window.is_over) {
         self.in_range = false;
         close_at(now_ns, self.ranges_begun >= capture->ranges);
     }
-    gt_annotators_release();
+    gt_open_ranges_release();
 }
 
 bool gt_window_awaits(const struct gt_annotation *annotation) {
-    const struct gt_capture *capture = &gt_config.capture;
+    const struct gt_window_settings *capture = &gt_config.capture;
     return capture->trigger == GT_TRIGGER_RANGE &&
            gt_text_equal(annotation->record.text, capture->range) &&
            (capture->in_any_domain || gt_text_equal(annotation->domain->name, capture->domain));
 }
 
 void gt_window_make_room(void) {
-    if (self.inherited || gt_journal_is_full()) {
+    if (self.inherited || gt_pending_records_is_full()) {
         hold_and_catch_up();
-        gt_annotators_release();
+        gt_open_ranges_release();
     }
 }
 
 void gt_window_go_live(void) {
-    gt_journal_lock();
+    gt_pending_records_lock();
     hold_and_catch_up();
-    gt_journal_go_live();
+    gt_pending_records_go_live();
     gt_names_go_live();
-    gt_annotators_release();
-    gt_journal_unlock();
+    gt_open_ranges_release();
+    gt_pending_records_unlock();
 }
 
 const char *gt_window_complaint(void) {
@@ -175,6 +175,6 @@ const char *gt_window_complaint(void) {
     }
 }
 
-void gt_window_forget(void) {
+void gt_window_reset_after_fork(void) {
     self.inherited = true;
 }

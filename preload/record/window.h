@@ -8,10 +8,10 @@
 
 /* These change only while the annotators are held. */
 extern struct gt_window {
-    _Alignas(GT_LINE_BYTES) _Atomic uint64_t open_until_ns; /* 0 while it is closed */
-    _Atomic uint64_t due_ns;                                /* of the next change */
-    _Atomic uint64_t opened_ns;                             /* 0 if it never has, or need not */
-    _Atomic bool is_over;                                   /* it will not open again */
+    _Alignas(GT_CACHE_LINE_BYTES) _Atomic uint64_t open_until_ns; /* 0 while it is closed */
+    _Atomic uint64_t due_ns;                                      /* of the next change */
+    _Atomic uint64_t opened_ns; /* 0 if it never has, or need not */
+    _Atomic bool is_over;       /* it will not open again */
 } gt_window;
 
 /* At load, after the settings. */
@@ -37,6 +37,6 @@ void gt_window_go_live(void);
 const char *gt_window_complaint(void);
 
 /* In the child of a fork, whose trace will have to state the window anew. Async-signal-safe. */
-void gt_window_forget(void);
+void gt_window_reset_after_fork(void);
 
 #endif

@@ -131,6 +131,6 @@ uint64_t gt_module_id(const struct gt_module *module) {
     return id;
 }
 
-void gt_modules_forget(void) {
+void gt_modules_reset_after_fork(void) {
     ids = (struct gt_idmap){0};
 }

@@ -21,6 +21,6 @@ void gt_modules_find(const uintptr_t *addresses, struct gt_module *modules, size
 uint64_t gt_module_id(const struct gt_module *module);
 
 /* In the child of a fork. Async-signal-safe. */
-void gt_modules_forget(void);
+void gt_modules_reset_after_fork(void);
 
 #endif

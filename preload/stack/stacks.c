@@ -30,7 +30,7 @@ static size_t most_frames(void) {
 
 /* With the lock. Returns 0 if there are too many. */
 static uint64_t frame_id(uint64_t caller, uint64_t module, uint64_t offset) {
-    uint64_t key = gt_mix(gt_mix(gt_mix(0, caller), module), offset);
+    uint64_t key = gt_hash_mix(gt_hash_mix(gt_hash_mix(0, caller), module), offset);
     uint64_t id = (uintptr_t)gt_idmap_get(&self.frames, key);
     if (!id && self.frames.count < most_frames()) {
         id = gt_define(&(struct gt_record){GT_REC_FRAME, .frame = {0, caller, module, offset}});
@@ -81,26 +81,26 @@ __attribute__((noinline)) uint64_t gt_stacks_take(void) {
     uintptr_t addresses[MOST_DEPTH];
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    gt_objects_enter();
+    gt_dl_guard_enter();
     uint64_t unloads = gt_modules_unloads();
-    if (GT_PEEK(flushed) != unloads && atomic_exchange(&flushed, unloads) != unloads) {
+    if (GT_LOAD_RELAXED(flushed) != unloads && atomic_exchange(&flushed, unloads) != unloads) {
         gt_unwinder_flush();
     }
     size_t count = gt_unwinder_walk(addresses, MOST_DEPTH);
     uint64_t hash = unloads;
     for (size_t i = 0; i < count; i++) {
-        hash = gt_mix(hash, addresses[i]);
+        hash = gt_hash_mix(hash, addresses[i]);
     }
     gt_lock(&self.lock);
     uint64_t known = (uintptr_t)gt_idmap_get(&self.by_addresses, hash);
     gt_unlock(&self.lock);
     uint64_t id = known ? known - 1 : count ? learn(addresses, count, hash) : 0;
-    gt_objects_leave();
+    gt_dl_guard_leave();
     pthread_setcancelstate(cancel_state, NULL);
     return id;
 }
 
-void gt_stacks_forget(void) {
+void gt_stacks_reset_after_fork(void) {
     self = (__typeof__(self)){0};
-    gt_modules_forget();
+    gt_modules_reset_after_fork();
 }

@@ -9,6 +9,6 @@
 uint64_t gt_stacks_take(void);
 
 /* In the child of a fork. Async-signal-safe. */
-void gt_stacks_forget(void);
+void gt_stacks_reset_after_fork(void);
 
 #endif

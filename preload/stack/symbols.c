@@ -86,7 +86,7 @@ void gt_symbols_find(uintptr_t address, struct gt_symbol *symbol) {
     struct object object = {.address = address};
     Dl_info info;
     *symbol = (struct gt_symbol){0};
-    if (!gt_objects_visit(find_object, &object)) {
+    if (!gt_dl_guard_visit(find_object, &object)) {
         return;
     }
     symbol->object = object.identity;

@@ -32,7 +32,7 @@ static const bool libunwind_serves = true;
 #endif
 
 static _Atomic bool tried;
-static struct gt_bell opened;
+static struct gt_wakeup opened;
 static _Atomic(__typeof__(&unw_backtrace)) backtrace;
 static __typeof__(&unw_flush_cache) flush_cache;
 static unw_addr_space_t *space;
@@ -112,7 +112,7 @@ static void open_library(void) {
 static void *open_in_background(void *unused) {
     gt_become_background("gtrace-open");
     open_library();
-    gt_bell_ring(&opened);
+    gt_wakeup_post(&opened);
     return unused;
 }
 
@@ -121,7 +121,7 @@ static void *open_in_background(void *unused) {
 void gt_unwinder_prepare(void) {
     if (libunwind_serves && !atomic_exchange(&tried, true) &&
         gt_start_thread(open_in_background) == 0) {
-        gt_bell_wait(&opened, 50 * GT_MS);
+        gt_wakeup_wait(&opened, 50 * GT_MS);
     }
 }
 

@@ -20,24 +20,24 @@ static _Atomic uint16_t counts[KINDS];
 static _Atomic uint64_t spent_until_ns;
 
 static bool take_from_budget(uint64_t now_ns) {
-    uint64_t spent_ns = GT_PEEK(spent_until_ns);
+    uint64_t spent_ns = GT_LOAD_RELAXED(spent_until_ns);
     if (spent_ns + SAVED_UP_NS < now_ns) {
         spent_ns = now_ns - SAVED_UP_NS;
     }
     if (spent_ns > now_ns) {
         return false;
     }
-    GT_POKE(spent_until_ns, spent_ns + SAMPLE_PERIOD_NS);
+    GT_STORE_RELAXED(spent_until_ns, spent_ns + SAMPLE_PERIOD_NS);
     return true;
 }
 
 bool gt_sampler_wants(struct gt_sampler *sampler, uint64_t key, uint64_t now_ns) {
-    uint64_t history = GT_PEEK(sampler->history);
-    GT_POKE(sampler->history, gt_mix_history(history, key));
-    _Atomic uint16_t *slot = &counts[gt_mix(history, key) % KINDS];
-    uint32_t count = GT_PEEK(*slot);
+    uint64_t history = GT_LOAD_RELAXED(sampler->history);
+    GT_STORE_RELAXED(sampler->history, gt_hash_mix_history(history, key));
+    _Atomic uint16_t *slot = &counts[gt_hash_mix(history, key) % KINDS];
+    uint32_t count = GT_LOAD_RELAXED(*slot);
     if (count < ALWAYS * RAREST) {
-        GT_POKE(*slot, (uint16_t)++count);
+        GT_STORE_RELAXED(*slot, (uint16_t)++count);
     }
-    return (gt_mix(now_ns, key) >> 32) * count >> 32 < ALWAYS && take_from_budget(now_ns);
+    return (gt_hash_mix(now_ns, key) >> 32) * count >> 32 < ALWAYS && take_from_budget(now_ns);
 }

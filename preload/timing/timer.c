@@ -27,18 +27,18 @@ static void record(struct gt_timer *timer, struct gt_mark *mark) {
 static void count_work(struct gt_stream *stream) {
     struct gt_context *context = stream->context;
     if (stream->kind == GT_STREAM_LEGACY) {
-        GT_POKE(context->legacy_work, GT_PEEK(context->legacy_work) + 1);
+        GT_STORE_RELAXED(context->legacy_work, GT_LOAD_RELAXED(context->legacy_work) + 1);
     } else if (stream->kind != GT_STREAM_NON_BLOCKING) {
-        GT_POKE(context->blocking_work, GT_PEEK(context->blocking_work) + 1);
+        GT_STORE_RELAXED(context->blocking_work, GT_LOAD_RELAXED(context->blocking_work) + 1);
     }
 }
 
 /* Returns whether to leave out the event after this work. */
 static bool follow_chain(struct gt_timer *timer, const struct gt_work_request *request) {
     struct gt_stream *stream = timer->stream;
-    uint64_t open = GT_PEEK(stream->open_call);
+    uint64_t open = GT_LOAD_RELAXED(stream->open_call);
     bool plain = !request->late && !request->flags;
-    bool follows = request->dependent && plain && GT_PEEK(stream->chain.kernel) &&
+    bool follows = request->dependent && plain && GT_LOAD_RELAXED(stream->chain.kernel) &&
                    !stream->unmarked && timer->seen_work == stream->seen_work;
     if (open && follows) {
         timer->flags |= GT_WORK_JOINS_CHAIN;
@@ -48,15 +48,15 @@ static bool follow_chain(struct gt_timer *timer, const struct gt_work_request *r
     }
     timer->follows_mark = follows && !open;
     timer->may_chain = request->dependent;
-    return gt_chain_advance(&stream->chain,
-                            plain && request->kernel ? gt_mix(0, (uintptr_t)request->kernel) : 0,
-                            follows);
+    return gt_chain_advance(
+        &stream->chain, plain && request->kernel ? gt_hash_mix(0, (uintptr_t)request->kernel) : 0,
+        follows);
 }
 
 /* Whoever sees the call must see its event. */
 static void note_mark(struct gt_mark_note *note, struct gt_mark *mark, void *event, uint64_t call) {
-    GT_POKE(note->mark, mark);
-    GT_POKE(note->event, event);
+    GT_STORE_RELAXED(note->mark, mark);
+    GT_STORE_RELAXED(note->event, event);
     atomic_store_explicit(&note->call, call, memory_order_release);
 }
 
@@ -85,30 +85,31 @@ static bool is_backed_up(struct gt_stream *stream) {
 }
 
 static void pass_over(struct gt_stream *stream) {
-    GT_POKE(stream->passed_over, GT_PEEK(stream->passed_over) + 1);
+    GT_STORE_RELAXED(stream->passed_over, GT_LOAD_RELAXED(stream->passed_over) + 1);
 }
 
-enum gt_timing gt_timer_choose(struct gt_stream *stream, const struct gt_scope *scope,
-                               const struct gt_work_request *request) {
+enum gt_timing_status gt_timer_choose(struct gt_stream *stream,
+                                      const struct gt_call_record *call_record,
+                                      const struct gt_work_request *request) {
     struct gt_context *context = stream->context;
-    enum gt_timing timing = context->timing;
+    enum gt_timing_status timing = context->timing;
     if (timing != GT_TIMED) {
         return timing;
     }
-    if (scope->muted) {
+    if (call_record->muted) {
         pass_over(stream);
         return GT_UNTIMED_OFF;
     }
     if (gt_config.mode == GT_MODE_SAMPLED) {
-        if (gt_sampler_wants(&stream->sampler, request->key, scope->start_ns) || request->loads ||
-            request->is_wanted) {
+        if (gt_sampler_wants(&stream->sampler, request->key, call_record->start_ns) ||
+            request->loads || request->is_wanted) {
             return GT_TIMED;
         }
         pass_over(stream);
         return GT_UNTIMED_UNSAMPLED;
     }
     if (context->has_one_queue && gt_config.mode == GT_MODE_EVENTS &&
-        !gt_traffic_admits(&context->traffic, stream->id)) {
+        !gt_single_queue_admits(&context->traffic, stream->id)) {
         pass_over(stream);
         return GT_UNTIMED_ONE_QUEUE;
     }
@@ -139,27 +140,29 @@ static void mark_start(struct gt_timer *timer, const struct gt_work_request *req
 }
 
 __attribute__((noinline)) static void begin_timed(struct gt_timer *timer,
-                                                  const struct gt_scope *scope,
+                                                  const struct gt_call_record *call_record,
                                                   const struct gt_work_request *request) {
     struct gt_stream *stream = timer->stream;
-    timer->took_time = gt_turn_take(&stream->turn, scope->id);
+    timer->took_time = gt_stream_lock_acquire(&stream->turn, call_record->id);
     timer->visiting = true;
     timer->visits = atomic_fetch_add(&stream->visits, ONE_VISIT + 1);
-    timer->seen_work = gt_stream_work_elsewhere(stream);
+    timer->seen_work = gt_stream_implicit_waits(stream);
     if (gt_config.mode == GT_MODE_EVENTS && follow_chain(timer, request)) {
         timer->timing = GT_UNTIMED_CHAIN;
     } else if (!(timer->last = take_mark(timer))) {
-        gt_turn_give(&stream->turn, scope->id); /* the call may block, and has no event to guard */
+        gt_stream_lock_release(&stream->turn,
+                               call_record->id); /* the call may block, and has no event to guard */
         return;
     }
     mark_start(timer, request);
     if (request->may_block) {
-        gt_turn_give(&stream->turn, scope->id);
+        gt_stream_lock_release(&stream->turn, call_record->id);
     }
 }
 
-void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, enum gt_timing timing,
-                    const struct gt_scope *scope, const struct gt_work_request *request) {
+void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, enum gt_timing_status timing,
+                    const struct gt_call_record *call_record,
+                    const struct gt_work_request *request) {
     /* Member by member, since GCC clears the whole with `rep stos`, which is slow to start. */
     timer->start = timer->last = timer->nodes = NULL;
     timer->gate.word = NULL;
@@ -169,7 +172,7 @@ void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, enum gt_ti
     timer->flags = request->flags;
     timer->timing = timing;
     if (timing == GT_TIMED) {
-        begin_timed(timer, scope, request);
+        begin_timed(timer, call_record, request);
     }
 }
 
@@ -193,12 +196,12 @@ bool gt_timer_take_nodes(struct gt_timer *timer, size_t count) {
 void gt_timer_drop_nodes(struct gt_timer *timer) {
     for (struct gt_mark *mark; (mark = timer->nodes);) {
         timer->nodes = mark->next;
-        gt_pool_give(&timer->stream->context->pool, mark);
+        gt_mark_pool_give(&timer->stream->context->pool, mark);
     }
 }
 
 /* Returns how long the event took, if the thread was held up. */
-static uint64_t mark_end(struct gt_timer *timer, const struct gt_scope *scope) {
+static uint64_t mark_end(struct gt_timer *timer, const struct gt_call_record *call_record) {
     struct gt_stream *stream = timer->stream;
     uint64_t stall_ns = 0;
     if (timer->timing == GT_TIMED && !(timer->flags & GT_WORK_ENDS_IN_CALL)) {
@@ -206,54 +209,54 @@ static uint64_t mark_end(struct gt_timer *timer, const struct gt_scope *scope) {
         if (gt_gate_open(&timer->gate)) {
             timer->flags |= GT_WORK_GATED;
         } else {
-            stall_ns = gt_now_ns() - scope->end_ns;
+            stall_ns = gt_now_ns() - call_record->end_ns;
         }
     }
     /* The turn does not cover long calls, nor the streams that this one waits for. */
     if ((uint32_t)timer->visits || stream->visits >> 32 != (uint32_t)(timer->visits >> 32) + 1U ||
-        gt_stream_work_elsewhere(stream) != timer->seen_work) {
+        gt_stream_implicit_waits(stream) != timer->seen_work) {
         timer->flags |= GT_WORK_SHARED_STREAM;
     }
     return stall_ns > STALL_NS ? stall_ns : 0;
 }
 
-struct gt_rec_work gt_timer_queued(struct gt_timer *timer, const struct gt_scope *scope,
+struct gt_rec_work gt_timer_queued(struct gt_timer *timer, const struct gt_call_record *call_record,
                                    uint64_t operations) {
     struct gt_stream *stream = timer->stream;
-    uint64_t stall_ns = timer->visiting ? mark_end(timer, scope) : 0;
+    uint64_t stall_ns = timer->visiting ? mark_end(timer, call_record) : 0;
     if (timer->flags & GT_WORK_ENDS_IN_CALL) {
-        gt_traffic_note_idle(&stream->context->traffic, stream->id);
+        gt_single_queue_note_idle(&stream->context->traffic, stream->id);
     }
     count_work(stream);
     timer->queued = true;
-    return (struct gt_rec_work){scope->id,     stream->id,   operations,
-                                timer->timing, timer->flags, stall_ns};
+    return (struct gt_rec_work){call_record->id, stream->id,   operations,
+                                timer->timing,   timer->flags, stall_ns};
 }
 
-static void submit(struct gt_timer *timer, const struct gt_scope *scope) {
+static void submit(struct gt_timer *timer, const struct gt_call_record *call_record) {
     struct gt_stream *stream = timer->stream;
-    GT_POKE(stream->seen_work, timer->seen_work);
-    GT_POKE(stream->open_call, timer->last ? 0 : scope->id);
+    GT_STORE_RELAXED(stream->seen_work, timer->seen_work);
+    GT_STORE_RELAXED(stream->open_call, timer->last ? 0 : call_record->id);
     if (timer->start) {
-        gt_marks_submit(stream, timer->start, GT_MARK_START, scope->id);
+        gt_marks_submit(stream, timer->start, GT_MARK_START, call_record->id);
     }
     for (struct gt_mark *mark; (mark = timer->nodes);) {
         timer->nodes = mark->next;
-        gt_marks_submit(stream, mark, GT_MARK_NODE, scope->id);
+        gt_marks_submit(stream, mark, GT_MARK_NODE, call_record->id);
     }
     if (timer->follows_mark) {
         /* By now the launch has had about the time that it takes to reach the GPU. */
         gt_chain_note_overlap(&stream->chain, is_pending(stream->context, &stream->last_mark));
     }
     if (timer->last) {
-        note_mark(&stream->last_mark, timer->last, timer->last->event, scope->id);
+        note_mark(&stream->last_mark, timer->last, timer->last->event, call_record->id);
         gt_marks_submit(stream, timer->last,
                         timer->flags & GT_WORK_ENDS_IN_CALL ? GT_MARK_START_ONLY : GT_MARK_END,
-                        scope->id);
+                        call_record->id);
     }
     if (!timer->last || timer->may_chain) {
-        scope->thread->chain_stream = stream;
-        scope->thread->chain_call = scope->id;
+        call_record->thread->chain_stream = stream;
+        call_record->thread->chain_call = call_record->id;
     }
 }
 
@@ -261,28 +264,28 @@ static void give_back(struct gt_timer *timer) {
     gt_gate_open(&timer->gate);
     gt_timer_drop_nodes(timer);
     if (timer->start) {
-        gt_pool_give(&timer->stream->context->pool, timer->start);
+        gt_mark_pool_give(&timer->stream->context->pool, timer->start);
     }
     if (timer->last) {
-        gt_pool_give(&timer->stream->context->pool, timer->last);
+        gt_mark_pool_give(&timer->stream->context->pool, timer->last);
     }
 }
 
-void gt_timer_end(struct gt_timer *timer, const struct gt_scope *scope) {
+void gt_timer_end(struct gt_timer *timer, const struct gt_call_record *call_record) {
     struct gt_stream *stream = timer->stream;
-    bool marked = timer->queued && !scope->lost &&
+    bool marked = timer->queued && !call_record->lost &&
                   (timer->timing == GT_TIMED || timer->timing == GT_UNTIMED_CHAIN);
     if (!marked) {
-        GT_POKE(stream->unmarked, true);
+        GT_STORE_RELAXED(stream->unmarked, true);
     }
     if (timer->visiting) {
         if (marked) {
-            submit(timer, scope);
+            submit(timer, call_record);
         } else {
             give_back(timer);
         }
         stream->visits--;
-        gt_turn_give(&stream->turn, scope->id);
+        gt_stream_lock_release(&stream->turn, call_record->id);
     }
 }
 

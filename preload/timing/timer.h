@@ -25,19 +25,21 @@ struct gt_timer {
     struct gt_gate gate;
     uint64_t flags; /* gt_work_flag */
     uint64_t visits, seen_work;
-    enum gt_timing timing;
+    enum gt_timing_status timing;
     bool visiting, queued;
     bool may_chain, follows_mark; /* a dependent launch, and one that has an event before it */
     bool took_time; /* its beginning did, so the call starts later than it was stamped */
 };
 
 /* Before the call: whether to time it, and if not, why. */
-enum gt_timing gt_timer_choose(struct gt_stream *stream, const struct gt_scope *scope,
-                               const struct gt_work_request *request);
+enum gt_timing_status gt_timer_choose(struct gt_stream *stream,
+                                      const struct gt_call_record *call_record,
+                                      const struct gt_work_request *request);
 
 /* Then, on a stream that is not being captured. */
-void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, enum gt_timing timing,
-                    const struct gt_scope *scope, const struct gt_work_request *request);
+void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, enum gt_timing_status timing,
+                    const struct gt_call_record *call_record,
+                    const struct gt_work_request *request);
 
 /* Next, for a graph that will record events of ours itself: fills `timer->nodes`. Returns false,
  * with none taken, if the launch is not timed or the pool lacks that many. */
@@ -48,11 +50,11 @@ void gt_timer_drop_nodes(struct gt_timer *timer);
 
 /* As soon as the call has returned with success. Gives the WORK record, which `operations` records
  * must follow. */
-struct gt_rec_work gt_timer_queued(struct gt_timer *timer, const struct gt_scope *scope,
+struct gt_rec_work gt_timer_queued(struct gt_timer *timer, const struct gt_call_record *call_record,
                                    uint64_t operations);
 
 /* After the scope is committed, whether or not the call succeeded. */
-void gt_timer_end(struct gt_timer *timer, const struct gt_scope *scope);
+void gt_timer_end(struct gt_timer *timer, const struct gt_call_record *call_record);
 
 /* The program queued something that is not timed. If it `takes_time`, the next work on that stream
  * cannot count from the previous mark. */

@@ -261,14 +261,14 @@ static void add_step(struct run *run, uint64_t step, uint64_t most_launches) {
 }
 
 static void write_header(struct run *run) {
-    struct gt_label labels[] = {
+    struct gt_chunk_header labels[] = {
         {.tag = GT_TAG_FILE, .status = {0}},
         {.tag = GT_TAG_STATUS, .status = {run->frames, 0, run->now_ns, GT_ENDING_EXIT, 0}},
     };
     labels[0].file.version = GT_FORMAT_VERSION;
     labels[0].file.trace = CRAFT_TRACE_ID;
-    gt_label_seal(&labels[0], 0);
-    gt_label_seal(&labels[1], 0);
+    gt_chunk_header_seal(&labels[0], 0);
+    gt_chunk_header_seal(&labels[1], 0);
     craft_need(fseek(run->file, 0, SEEK_SET) == 0 &&
                fwrite(labels, sizeof labels, 1, run->file) == 1);
 }

@@ -100,7 +100,7 @@ static void add_buffer_bytes(struct gt_cursor in) {
 static void add_label(struct gt_cursor in) {
     static const uint32_t tags[] = {GT_TAG_FILE,   GT_TAG_STATUS, GT_TAG_FRAME, GT_TAG_PAD,
                                     GT_TAG_BUFFER, GT_TAG_LINK,   0x12345678};
-    struct gt_label label = {.tag = tags[take_number(&in) % COUNT(tags)], .status = {0}};
+    struct gt_chunk_header label = {.tag = tags[take_number(&in) % COUNT(tags)], .status = {0}};
     uint64_t held_bytes = take_number(&in);
     label.frame.number = take_number(&in);
     label.frame.segment = take_number(&in);
@@ -281,7 +281,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!craft.encoder) {
         craft_open(&craft);
     }
-    if (size && *data == (GT_LABEL_MAGIC & 0xff)) {
+    if (size && *data == (GT_CHUNK_MAGIC & 0xff)) {
         craft_cut(&craft, 0);
         craft_bytes(&craft, data, size);
     } else {

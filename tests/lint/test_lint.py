@@ -105,7 +105,7 @@ class Linkage(harness.TestCase):
         self.assertEqual(self.faults(self.HOOKS, status=0), [])
 
     def test_any_other_export_fails(self):
-        names = ("gt_say", "ZSTD_compress", "cplus_demangle_v3", "_Unwind_Backtrace", "unw_step",
+        names = ("gt_log", "ZSTD_compress", "cplus_demangle_v3", "_Unwind_Backtrace", "unw_step",
                  "cudaMalloc", "cuptiSubscribe", "execute")
         source = "".join(f"void {name}(void) {{}}\n" for name in names)
         source += "int gt_state; __attribute__((weak)) void gt_weak(void) {}"

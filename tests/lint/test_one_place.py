@@ -44,7 +44,7 @@ RULE_FILE = """
 
 static const struct gt_rule rule;
 
-const struct gt_fault gt_trial = {
+const struct gt_finding_kind gt_trial = {
     .id = "trial",
     .rule = &rule,
     .cost = GT_COSTS_NO_TIME,
@@ -124,7 +124,7 @@ class OnePlace(harness.TestCase):
 
     def test_a_rule_is_one_file_and_one_row(self):
         (self.tree / "tools/analyze/rule_trial.c").write_text(RULE_FILE)
-        self.add_row("tools/analyze/finding.c", "#define FAULTS(X)", "X(gt_trial)")
+        self.add_row("tools/analyze/finding.c", "#define FINDING_KINDS(X)", "X(gt_trial)")
         gtrace = self.make("gtrace")
         analysis = json.loads(harness.run([gtrace, "analyze", "-f", "json", EXAMPLE]).stdout)
         self.assertEqual([(finding["count"], finding["remedy"]) for finding in analysis["findings"]

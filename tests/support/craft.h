@@ -66,26 +66,27 @@ static inline void craft_bytes(struct craft *craft, const void *data, size_t siz
     craft->size += size;
 }
 
-static inline void craft_label(struct craft *craft, struct gt_label label, size_t held_bytes) {
-    gt_label_seal(&label, (uint32_t)held_bytes);
+static inline void craft_label(struct craft *craft, struct gt_chunk_header label,
+                               size_t held_bytes) {
+    gt_chunk_header_seal(&label, (uint32_t)held_bytes);
     craft_bytes(craft, &label, sizeof label);
 }
 
 static inline void craft_status(struct craft *craft, struct gt_status status) {
-    struct gt_label label = {.tag = GT_TAG_STATUS, .status = status};
-    gt_label_seal(&label, 0);
+    struct gt_chunk_header label = {.tag = GT_TAG_STATUS, .status = status};
+    gt_chunk_header_seal(&label, 0);
     craft_patch(craft, GT_STATUS_OFFSET, &label, sizeof label);
 }
 
 /* Starts the file again, as that of a process which has said nothing of its end. */
 static inline void craft_header(struct craft *craft, uint64_t version) {
-    struct gt_label label = {.tag = GT_TAG_FILE, .status = {0}};
+    struct gt_chunk_header label = {.tag = GT_TAG_FILE, .status = {0}};
     label.file.version = version;
     label.file.trace = CRAFT_TRACE_ID;
     craft_cut(craft, 0);
     craft->frames = 0;
     craft_label(craft, label, 0);
-    craft_label(craft, (struct gt_label){.tag = GT_TAG_STATUS, .status = {0}}, 0);
+    craft_label(craft, (struct gt_chunk_header){.tag = GT_TAG_STATUS, .status = {0}}, 0);
 }
 
 /* Of the records given to `craft->encoder` since the last frame. */
@@ -96,7 +97,7 @@ static inline void craft_frame(struct craft *craft) {
 }
 
 static inline void craft_frame_label(struct craft *craft, size_t zstd_bytes) {
-    struct gt_label label = {.tag = GT_TAG_FRAME, .status = {0}};
+    struct gt_chunk_header label = {.tag = GT_TAG_FRAME, .status = {0}};
     label.frame.number = craft->frames++;
     label.frame.bytes = zstd_bytes;
     craft_label(craft, label, 0);
@@ -125,7 +126,7 @@ static inline struct gt_buffer *craft_new_buffer(uint64_t id, uint64_t role, siz
 /* `data_bytes` is apart from the buffer's capacity so that the two can disagree. */
 static inline void craft_buffer(struct craft *craft, const struct gt_buffer *buffer,
                                 size_t data_bytes) {
-    struct gt_label label = {.tag = GT_TAG_BUFFER, .status = {0}};
+    struct gt_chunk_header label = {.tag = GT_TAG_BUFFER, .status = {0}};
     label.buffer.offset = sizeof label;
     craft_label(craft, label, sizeof *buffer + data_bytes);
     craft_bytes(craft, buffer, sizeof *buffer + data_bytes);

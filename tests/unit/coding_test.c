@@ -96,14 +96,14 @@ static void frames_round_trip(void **state) {
             gt_encoder_add(encoder, &record);
         }
         struct gt_text chunk;
-        struct gt_label label;
+        struct gt_chunk_header label;
         assert_true(gt_encoder_finish(encoder, start, 3, &chunk));
         assert_int_equal(gt_encoder_bytes(encoder), 0);
         memcpy(&label, chunk.data, sizeof label);
-        assert_true(gt_label_valid(&label));
+        assert_true(gt_chunk_header_valid(&label));
         assert_int_equal(label.frame.number, start);
         assert_int_equal(label.frame.segment, 3);
-        assert_int_equal(gt_label_chunk_bytes(&label), chunk.size);
+        assert_int_equal(gt_chunk_bytes(&label), chunk.size);
 
         struct gt_decoder *decoder = gt_decoder_new();
         struct gt_record found;
@@ -143,8 +143,8 @@ static void constant_columns_round_trip_in_one_decoder(void **state) {
         struct gt_text chunk;
         struct gt_record found;
         assert_true(gt_encoder_finish(encoder, frame, 1, &chunk));
-        assert_true(gt_decoder_load(decoder, chunk.data + sizeof(struct gt_label),
-                                    chunk.size - sizeof(struct gt_label)));
+        assert_true(gt_decoder_load(decoder, chunk.data + sizeof(struct gt_chunk_header),
+                                    chunk.size - sizeof(struct gt_chunk_header)));
         for (uint64_t row = 0; row < rows; row++) {
             assert_true(gt_decoder_next(decoder, &found));
             assert_same(&found, steady_launch(frame, row, rows));
@@ -183,51 +183,51 @@ static void records_taken_ahead_come_whole_and_in_order(void **state) {
     for (size_t i = 0; i < COUNT(counts); i++) {
         uint64_t seed = source.seed = i;
         source.left = counts[i];
-        struct gt_ahead *ahead = gt_ahead_start(give_record, &source);
+        struct gt_read_ahead *ahead = gt_read_ahead_start(give_record, &source);
         assert_non_null(ahead);
         for (uint64_t left = counts[i]; left; left--) {
-            const struct gt_record *found = gt_ahead_next(ahead);
+            const struct gt_record *found = gt_read_ahead_next(ahead);
             assert_non_null(found);
             assert_same(found, random_record(&seed, GT_MAX_TEXT_BYTES));
         }
-        assert_null(gt_ahead_next(ahead));
-        assert_null(gt_ahead_next(ahead));
-        gt_ahead_stop(ahead);
+        assert_null(gt_read_ahead_next(ahead));
+        assert_null(gt_read_ahead_next(ahead));
+        gt_read_ahead_stop(ahead);
     }
 }
 
 static void an_endless_source_is_not_taken_far_ahead_and_can_be_stopped(void **state) {
     (void)state;
     static struct source source = {.left = UINT64_MAX};
-    struct gt_ahead *ahead = gt_ahead_start(give_record, &source);
+    struct gt_read_ahead *ahead = gt_read_ahead_start(give_record, &source);
     assert_non_null(ahead);
     for (int i = 0; i < 5000; i++) {
-        assert_non_null(gt_ahead_next(ahead));
+        assert_non_null(gt_read_ahead_next(ahead));
     }
-    gt_ahead_stop(ahead);
+    gt_read_ahead_stop(ahead);
     assert_in_range(UINT64_MAX - source.left, 5000, 20000);
 }
 
 static void every_bit_of_a_label_is_checked(void **state) {
     (void)state;
-    struct gt_label label = {.tag = GT_TAG_STATUS, .status = {1, 2, 3, GT_ENDING_EXIT, 4}};
-    gt_label_seal(&label, 100);
-    assert_true(gt_label_valid(&label));
-    assert_int_equal(gt_label_chunk_bytes(&label), 148);
+    struct gt_chunk_header label = {.tag = GT_TAG_STATUS, .status = {1, 2, 3, GT_ENDING_EXIT, 4}};
+    gt_chunk_header_seal(&label, 100);
+    assert_true(gt_chunk_header_valid(&label));
+    assert_int_equal(gt_chunk_bytes(&label), 148);
     for (size_t bit = 0; bit < 8 * sizeof label; bit++) {
-        struct gt_label damaged = label;
+        struct gt_chunk_header damaged = label;
         ((uint8_t *)&damaged)[bit / 8] ^= 1U << bit % 8;
-        assert_false(gt_label_valid(&damaged));
+        assert_false(gt_chunk_header_valid(&damaged));
     }
 }
 
 static void a_label_may_not_announce_a_frame_over_the_limit(void **state) {
     (void)state;
     for (uint64_t bytes = GT_MAX_FRAME_BYTES; bytes <= GT_MAX_FRAME_BYTES + 1; bytes++) {
-        struct gt_label label = {.tag = GT_TAG_FRAME, .status = {0}};
+        struct gt_chunk_header label = {.tag = GT_TAG_FRAME, .status = {0}};
         label.frame.bytes = bytes;
-        gt_label_seal(&label, 0);
-        assert_int_equal(gt_label_valid(&label), bytes == GT_MAX_FRAME_BYTES);
+        gt_chunk_header_seal(&label, 0);
+        assert_int_equal(gt_chunk_header_valid(&label), bytes == GT_MAX_FRAME_BYTES);
     }
 }
 

@@ -69,7 +69,7 @@ static inline void call(uint64_t id, uint64_t result) {
     PUT(CALL, call, id, THREAD, FUNCTION, MS(id), CALL_NS, result);
 }
 
-static inline void launch(uint64_t id, enum id stream, enum gt_timing timing) {
+static inline void launch(uint64_t id, enum id stream, enum gt_timing_status timing) {
     call(id, 0);
     PUT(WORK, work, id, stream, 1, .timing = timing);
     PUT(LAUNCH, launch, id, .kernel = KERNEL);

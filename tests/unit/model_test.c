@@ -234,7 +234,7 @@ static void the_command_is_quoted_for_a_shell(void **state) {
     assert_int_equal(trace->rank, 2);
 }
 
-static void launch_in_chain(uint64_t id, enum gt_timing timing, uint64_t flags) {
+static void launch_in_chain(uint64_t id, enum gt_timing_status timing, uint64_t flags) {
     call(id, 0);
     PUT(WORK, work, id, STREAM, 1, timing, .flags = flags);
     PUT(LAUNCH, launch, id, KERNEL, .flags = GT_LAUNCH_DEPENDENT);

@@ -123,7 +123,7 @@ static void a_cut_at_any_byte_gives_the_whole_frames_and_says_so(void **state) {
     for (uint64_t whole = FRAMES; craft.size;) {
         craft_cut(&craft, craft.size - 1);
         whole -= whole && craft.size < edges[whole];
-        if (craft.size < sizeof(struct gt_label)) {
+        if (craft.size < sizeof(struct gt_chunk_header)) {
             assert_refused(craft.size ? "cut or damaged within its header" : "empty");
             continue;
         }
@@ -149,7 +149,7 @@ static void damage_to_any_bit_costs_only_its_frame_and_is_reported(void **state)
         if (offset < edges[0]) {
             assert_int_equal(found.calls, all);
             assert_int_equal(found.file.damaged_chunks, 1);
-        } else if (found.calls != all || offset < edges[frame] + sizeof(struct gt_label)) {
+        } else if (found.calls != all || offset < edges[frame] + sizeof(struct gt_chunk_header)) {
             assert_int_equal(all - found.calls,
                              calls_between(frame * CALLS_A_FRAME, (frame + 1) * CALLS_A_FRAME));
             assert_int_equal(found.file.damaged_chunks, 1);
@@ -200,7 +200,7 @@ static void unknown_chunks_types_and_fields_are_skipped(void **state) {
     };
     /* clang-format on */
     craft_header(&craft, GT_FORMAT_VERSION);
-    craft_label(&craft, (struct gt_label){.tag = 0x77656e67, .status = {0}}, 3);
+    craft_label(&craft, (struct gt_chunk_header){.tag = 0x77656e67, .status = {0}}, 3);
     craft_bytes(&craft, "new", 3);
     craft_stored_frame(&craft, content, sizeof content);
     struct found found = read_all();
@@ -342,7 +342,7 @@ static void a_kill_at_any_byte_of_a_frame_loses_and_repeats_nothing(void **state
         assert_int_equal(found.file.damaged_chunks, 0);
         /* Half a label does not say what it was to be. */
         assert_int_equal(found.file.cut,
-                         craft.size > start && craft.size < start + sizeof(struct gt_label));
+                         craft.size > start && craft.size < start + sizeof(struct gt_chunk_header));
     }
 }
 
@@ -371,13 +371,13 @@ static void a_link_is_followed_only_to_this_traces_buffers(void **state) {
     craft_header(&linked, GT_FORMAT_VERSION);
     add_buffer(&linked, buffer_of_calls(1, 2, 5, 1));
     craft_header(&craft, GT_FORMAT_VERSION);
-    craft_label(&craft, (struct gt_label){.tag = GT_TAG_LINK, .status = {0}}, strlen(path));
+    craft_label(&craft, (struct gt_chunk_header){.tag = GT_TAG_LINK, .status = {0}}, strlen(path));
     craft_bytes(&craft, path, strlen(path));
     add_frame(0, 2);
     struct found own = read_all();
 
-    struct gt_label other = {.tag = GT_TAG_FILE, .file = {1, 0, CRAFT_TRACE_ID + 1}};
-    gt_label_seal(&other, 0);
+    struct gt_chunk_header other = {.tag = GT_TAG_FILE, .file = {1, 0, CRAFT_TRACE_ID + 1}};
+    gt_chunk_header_seal(&other, 0);
     craft_patch(&linked, 0, &other, sizeof other);
     struct found foreign = read_all();
     unlink(path);

@@ -11,10 +11,10 @@ struct stretch {
 
 struct reading {
     struct gt_subject subject;
-    const struct gt_rule *rules[GT_MOST_FAULTS];
-    void *states[GT_MOST_FAULTS];
+    const struct gt_rule *rules[GT_MAX_FINDING_KINDS];
+    void *states[GT_MAX_FINDING_KINDS];
     size_t rule_count;
-    struct gt_playback *playback;
+    struct gt_time_order *playback;
     struct gt_warmup warmup;
     struct gt_usages usages;
     uint64_t first_call_ns, steady_ns;
@@ -29,7 +29,7 @@ struct reading {
     }
 
 static void begin_rules(struct reading *reading) {
-    for (const struct gt_fault *const *fault = gt_faults; *fault; fault++) {
+    for (const struct gt_finding_kind *const *fault = gt_finding_kinds; *fault; fault++) {
         size_t i = 0;
         while (i < reading->rule_count && reading->rules[i] != (*fault)->rule) {
             i++;
@@ -47,13 +47,13 @@ static void read_call(void *user, const struct gt_call *call) {
     reading->subject.vendor = call->function->vendor;
     reading->subject.launches +=
         call->function->kind == GT_CALL_LAUNCH || call->function->kind == GT_CALL_GRAPH;
-    gt_playback_add_call(reading->playback, call);
+    gt_time_order_add_call(reading->playback, call);
     FOR_EACH_RULE(reading, call, call)
 }
 
 static void read_op(void *user, const struct gt_op *op) {
     struct reading *reading = user;
-    gt_playback_add_op(reading->playback, op, gt_warmup_add(&reading->warmup, op));
+    gt_time_order_add_op(reading->playback, op, gt_warmup_add(&reading->warmup, op));
     FOR_EACH_RULE(reading, op, op)
 }
 
@@ -64,12 +64,12 @@ static void read_measurement(void *user, const struct gt_measurement *measuremen
 
 static void read_memory(void *user, const struct gt_memory_use *use) {
     struct reading *reading = user;
-    gt_playback_add_memory(reading->playback, use);
+    gt_time_order_add_memory(reading->playback, use);
     FOR_EACH_RULE(reading, memory, use)
 }
 
 static void read_window(void *reading, bool opened, uint64_t time_ns) {
-    gt_playback_add_window(((struct reading *)reading)->playback, opened, time_ns);
+    gt_time_order_add_window(((struct reading *)reading)->playback, opened, time_ns);
 }
 
 static void start_op(struct reading *reading, const struct gt_event *op, struct gt_gap *gap) {
@@ -143,7 +143,7 @@ static void playback(struct reading *reading, struct gt_analysis *analysis,
     reading->usages =
         (struct gt_usages){trace->file.first_frame ? reading->first_call_ns : trace->origin_ns,
                            subject->warm.time_ns, is_python, .gpus = NULL};
-    gt_playback_play(reading->playback, &(struct gt_playback_visitor){start, end, reading});
+    gt_time_order_play(reading->playback, &(struct gt_time_order_visitor){start, end, reading});
     find_working_time(reading);
     for (size_t i = 0; i < reading->usages.gpu_count; i++) {
         analysis->usages = gt_reserve(analysis->usages, &analysis->usage_capacity,
@@ -182,7 +182,7 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                                           .findings = &analysis->findings,
                                           .bounds = &analysis->bounds,
                                           .notes = &analysis->notes},
-                              .playback = gt_playback_new(&spill, &analysis->sites)};
+                              .playback = gt_time_order_new(&spill, &analysis->sites)};
     const struct gt_visitor visitor = {.call = read_call,
                                        .op = read_op,
                                        .memory = read_memory,
@@ -203,7 +203,7 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
     gt_idmap_clear(&reading.subject.kernel_sites, NULL);
     gt_usages_free(&reading.usages);
     gt_warmup_free(&reading.warmup);
-    gt_playback_free(reading.playback);
+    gt_time_order_free(reading.playback);
     gt_spill_free(&spill);
     gt_trace_free(trace);
     return ok;

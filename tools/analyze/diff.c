@@ -59,7 +59,7 @@ struct shape {
 struct gt_diff {
     struct gt_spill spill;
     struct gt_namer namer;
-    struct gt_keyed rows;
+    struct gt_struct_map rows;
     struct gt_idmap shapes;
     enum gt_side side;
     struct row totals[CALL]; /* by category, and without names */
@@ -69,7 +69,7 @@ struct gt_diff *gt_diff_new(void) {
     struct gt_diff *diff = gt_alloc(sizeof *diff);
     diff->spill.memory_bytes = GT_SPILL_MEMORY_BYTES;
     diff->totals[MEMORY].key.category = MEMORY;
-    diff->rows = (struct gt_keyed)GT_KEYED(struct row);
+    diff->rows = (struct gt_struct_map)GT_STRUCT_MAP(struct row);
     return diff;
 }
 
@@ -79,7 +79,7 @@ void gt_diff_free(struct gt_diff *diff) {
         gt_group_free(&row->sides[GT_BEFORE].group);
         gt_group_free(&row->sides[GT_AFTER].group);
     }
-    gt_keyed_free(&diff->rows);
+    gt_struct_map_free(&diff->rows);
     gt_namer_free(&diff->namer);
     gt_spill_free(&diff->spill);
     free(diff);
@@ -88,12 +88,12 @@ void gt_diff_free(struct gt_diff *diff) {
 static struct side *side_of(struct gt_diff *diff, const struct gt_name *name,
                             enum category category) {
     const uint64_t key[] = {(uintptr_t)name, category};
-    return &((struct row *)gt_keyed_find(&diff->rows, key))->sides[diff->side];
+    return &((struct row *)gt_struct_map_find(&diff->rows, key))->sides[diff->side];
 }
 
 static void add_time(struct gt_diff *diff, struct side *side, uint64_t size, double ns,
                      struct allowance allowance) {
-    uint64_t key = gt_mix((uintptr_t)side, diff->shapes.count < MOST_SHAPES ? size : 0);
+    uint64_t key = gt_hash_mix((uintptr_t)side, diff->shapes.count < MOST_SHAPES ? size : 0);
     struct shape *shape = gt_idmap_get(&diff->shapes, key);
     double allowed_ns = allowance.share * ns + allowance.each_ns;
     if (!shape) {
@@ -132,7 +132,8 @@ static void add_op(void *user, const struct gt_op *op) {
     gt_group_add_op_time(&side->group, op, &diff->spill);
     if (gt_op_has_span(op)) {
         add_time(diff, side,
-                 gt_mix(gt_mix(op->bytes, op->grid[0]), (uint64_t)op->grid[1] << 32 | op->grid[2]),
+                 gt_hash_mix(gt_hash_mix(op->bytes, op->grid[0]),
+                             (uint64_t)op->grid[1] << 32 | op->grid[2]),
                  (double)(op->end_ns - op->start_ns), allowance);
     } else if (op->quality == GT_INFERRED) {
         side->allowance_ns += 2 * (allowance.share * (double)op->inferred_ns + allowance.each_ns);
@@ -276,9 +277,9 @@ static void print_row(const struct row *row, struct gt_table *table) {
         gt_table_integer(table, row->sides[side].group.count);
     }
     for (int side = GT_BEFORE; side <= GT_AFTER; side++) {
-        const struct gt_sample *sample = gt_group_spread(&row->sides[side].group);
+        const struct gt_distribution *sample = gt_group_spread(&row->sides[side].group);
         if (row->key.name && sample->count) {
-            gt_table_real(table, medians[side] = gt_sample_median(sample));
+            gt_table_real(table, medians[side] = gt_distribution_median(sample));
         } else {
             gt_table_skip(table, 1);
         }
@@ -305,7 +306,7 @@ bool gt_diff_print(struct gt_diff *diff, struct gt_table *table, struct gt_error
         {"Name", GT_COLUMN_TEXT},
         {0},
     };
-    gt_keyed_sort(&diff->rows, by_change);
+    gt_struct_map_sort(&diff->rows, by_change);
     gt_table_begin(table, columns);
     print_row(&diff->totals[KERNEL], table);
     print_row(&diff->totals[MEMORY], table);

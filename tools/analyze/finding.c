@@ -7,35 +7,37 @@
 #include "tools/base/list.h"
 
 /* In this order their rules may claim a gap, and findings that gain the same are listed. */
-#define FAULTS(X)       \
-    X(gt_pageable_copy) \
-    X(gt_small_copies)  \
-    X(gt_no_overlap)    \
-    X(gt_round_trip)    \
-    X(gt_sync_in_loop)  \
-    X(gt_alloc_in_loop) \
-    X(gt_launch_bound)  \
-    X(gt_gpu_idle)      \
-    X(gt_api_error)     \
-    X(gt_leak)          \
-    X(gt_low_occupancy) \
-    X(gt_small_grid)    \
-    X(gt_local_memory)  \
+#define FINDING_KINDS(X) \
+    X(gt_pageable_copy)  \
+    X(gt_small_copies)   \
+    X(gt_no_overlap)     \
+    X(gt_round_trip)     \
+    X(gt_sync_in_loop)   \
+    X(gt_alloc_in_loop)  \
+    X(gt_launch_bound)   \
+    X(gt_gpu_idle)       \
+    X(gt_api_error)      \
+    X(gt_leak)           \
+    X(gt_low_occupancy)  \
+    X(gt_small_grid)     \
+    X(gt_local_memory)   \
     X(gt_bank_conflicts)
 
-GT_DEFINE_LIST(struct gt_fault, gt_faults, FAULTS);
+GT_DEFINE_LIST(struct gt_finding_kind, gt_finding_kinds, FINDING_KINDS);
 
-_Static_assert(sizeof gt_faults / sizeof(void *) - 1 <= GT_MOST_FAULTS, "each has a bit");
+_Static_assert(sizeof gt_finding_kinds / sizeof(void *) - 1 <= GT_MAX_FINDING_KINDS,
+               "each has a bit");
 
-static size_t index_of(const struct gt_fault *fault) {
+static size_t index_of(const struct gt_finding_kind *fault) {
     size_t index = 0;
-    while (gt_faults[index] != fault) {
+    while (gt_finding_kinds[index] != fault) {
         index++;
     }
     return index;
 }
 
-char *gt_fault_remedy(const struct gt_fault *fault, enum gt_vendor vendor, bool is_python) {
+char *gt_finding_kind_remedy(const struct gt_finding_kind *fault, enum gt_vendor vendor,
+                             bool is_python) {
     static const char *const in_hip[][2] = {{" cudaMallocHost", " hipHostMalloc"},
                                             {" cuda", " hip"}};
     const char *text = is_python && fault->in_python ? fault->in_python : fault->remedy;
@@ -73,7 +75,7 @@ static int by_size(const void *left, const void *right) {
 }
 
 void gt_findings_add(struct gt_findings *findings, struct gt_finding finding, uint64_t variant) {
-    uint64_t key = gt_mix(gt_mix((uintptr_t)finding.fault, finding.site->index), variant);
+    uint64_t key = gt_hash_mix(gt_hash_mix((uintptr_t)finding.fault, finding.site->index), variant);
     size_t place = (uintptr_t)gt_idmap_get(&findings->places, key);
     if (findings->unwanted >> index_of(finding.fault) & 1) {
         free_finding(&finding);

@@ -11,7 +11,7 @@ enum gt_cost {
 };
 
 /* A kind of finding. Its rule's file defines it, and it has a row in finding.c. */
-struct gt_fault {
+struct gt_finding_kind {
     const char *id;             /* part of the interface */
     const struct gt_rule *rule; /* several may share one */
     enum gt_cost cost;
@@ -21,14 +21,15 @@ struct gt_fault {
 };
 
 enum {
-    GT_MOST_FAULTS = 64
+    GT_MAX_FINDING_KINDS = 64
 };
 
 /* It ends with NULL. */
-extern const struct gt_fault *const gt_faults[];
+extern const struct gt_finding_kind *const gt_finding_kinds[];
 
 /* The caller frees it. */
-char *gt_fault_remedy(const struct gt_fault *fault, enum gt_vendor vendor, bool is_python);
+char *gt_finding_kind_remedy(const struct gt_finding_kind *fault, enum gt_vendor vendor,
+                             bool is_python);
 
 /* One instance to look at, in its trace's time. */
 struct gt_example {
@@ -36,7 +37,7 @@ struct gt_example {
 };
 
 struct gt_finding {
-    const struct gt_fault *fault;
+    const struct gt_finding_kind *fault;
     const struct gt_site *site;
     uint64_t count, bytes;
     uint64_t gain_ns; /* 0 for a fault that costs no time */
@@ -54,7 +55,7 @@ struct gt_findings {
     struct gt_finding *items;
     size_t count, capacity;
     struct gt_idmap places; /* an index plus 1, by fault and site */
-    uint64_t unwanted;      /* a bit for each of gt_faults */
+    uint64_t unwanted;      /* a bit for each of gt_finding_kinds */
 };
 
 /* It takes the finding's texts. `variant` keeps apart those of one fault and site. */

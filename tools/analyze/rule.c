@@ -8,7 +8,7 @@ static const uint64_t least_gain_ns = 1000000;
 
 bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, uint64_t variant,
                        const char *format, ...) {
-    const struct gt_fault *fault = finding.fault;
+    const struct gt_finding_kind *fault = finding.fault;
     if (fault->cost == GT_COSTS_GPU_TIME && subject->gpus_working_ns > subject->working_ns) {
         finding.gain_ns = (uint64_t)((double)finding.gain_ns * (double)subject->working_ns /
                                      (double)subject->gpus_working_ns);
@@ -25,8 +25,8 @@ bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, ui
     gt_builder_vprintf(&evidence, format, arguments);
     va_end(arguments);
     finding.evidence = gt_builder_take(&evidence);
-    finding.remedy = gt_fault_remedy(fault, subject->vendor,
-                                     subject->sites->is_python && !finding.site->is_in_code);
+    finding.remedy = gt_finding_kind_remedy(fault, subject->vendor,
+                                            subject->sites->is_python && !finding.site->is_in_code);
     finding.member = subject->trace->member;
     gt_findings_add(subject->findings, finding, variant);
     return true;

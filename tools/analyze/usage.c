@@ -15,7 +15,7 @@ enum {
 
 struct gt_gpu_state {
     const struct gt_device *device;
-    struct gt_meter kernels, with_collectives, all;
+    struct gt_span_union kernels, with_collectives, all;
     uint64_t idle_ns[GT_USE_COUNT];
     uint64_t idle_from_ns;
     uint64_t closed_ns; /* how much time was outside the windows by then */
@@ -95,9 +95,9 @@ static size_t gpu_of(struct gt_usages *usages, const struct gt_event *event) {
 
 static struct gt_pair *pair_of(struct gt_usages *usages, struct gt_gpu_state *gpu,
                                const struct gt_event *event) {
-    uint64_t key = gt_mix((uintptr_t)event->kernel,
-                          event->kind == GT_EVENT_COPY ? event->direction : event->shape);
-    uint64_t both = gt_mix(gpu->last_key, key);
+    uint64_t key = gt_hash_mix((uintptr_t)event->kernel,
+                               event->kind == GT_EVENT_COPY ? event->direction : event->shape);
+    uint64_t both = gt_hash_mix(gpu->last_key, key);
     struct gt_pair *pair = gt_idmap_get(&usages->pairs, both);
     if (!pair && usages->pairs.count < MOST_PAIRS) {
         gt_put(&usages->pairs, both, pair = gt_alloc(sizeof *pair));
@@ -169,13 +169,13 @@ static void add_op(struct gt_usages *usages, const struct gt_event *event, struc
         pair->count++;
     }
     if (event->kind == GT_EVENT_KERNEL) {
-        gt_meter_add(&gpu->kernels, event->start_ns, event->end_ns);
+        gt_span_union_add(&gpu->kernels, event->start_ns, event->end_ns);
     }
     if (event->kind <= GT_EVENT_COLLECTIVE) {
-        gt_meter_add(&gpu->with_collectives, event->start_ns, event->end_ns);
+        gt_span_union_add(&gpu->with_collectives, event->start_ns, event->end_ns);
         gpu->had_kernel = true;
     }
-    gt_meter_add(&gpu->all, event->start_ns, event->end_ns);
+    gt_span_union_add(&gpu->all, event->start_ns, event->end_ns);
     gpu->idle_from_ns = gpu->all.until_ns;
     gpu->closed_ns = closed_by(usages, gpu->idle_from_ns);
     gpu->is_blind = false;

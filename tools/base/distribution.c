@@ -20,7 +20,7 @@ struct spilled_block {
     uint8_t bytes[BLOCK_BYTES];
 };
 
-static void make_room(struct gt_sample *sample) {
+static void make_room(struct gt_distribution *sample) {
     if (sample->capacity < BLOCK_BYTES) {
         sample->block = gt_reserve(sample->block, &sample->capacity,
                                    sample->capacity ? 2 * sample->capacity : FIRST_BLOCK_BYTES, 1);
@@ -33,7 +33,7 @@ static void make_room(struct gt_sample *sample) {
     sample->size = 0;
 }
 
-static inline void note(struct gt_sample *sample, uint64_t value, uint64_t repeats) {
+static inline void note(struct gt_distribution *sample, uint64_t value, uint64_t repeats) {
     uint64_t sum;
     sample->min = value < sample->min ? value : sample->min;
     sample->max = value > sample->max ? value : sample->max;
@@ -44,15 +44,15 @@ static inline void note(struct gt_sample *sample, uint64_t value, uint64_t repea
     sample->count += repeats;
 }
 
-static inline void keep(struct gt_sample *sample, uint64_t number) {
+static inline void keep(struct gt_distribution *sample, uint64_t number) {
     sample->size = (size_t)(gt_varint_put(sample->block + sample->size, number) - sample->block);
 }
 
-static inline bool lacks_room(const struct gt_sample *sample) {
+static inline bool lacks_room(const struct gt_distribution *sample) {
     return sample->spill && sample->size + ENTRY_BYTES > sample->capacity;
 }
 
-void gt_sample_add_repeats(struct gt_sample *sample, uint64_t value, uint64_t repeats) {
+void gt_distribution_add_repeats(struct gt_distribution *sample, uint64_t value, uint64_t repeats) {
     repeats = gt_capped_sum(sample->count, repeats) - sample->count;
     if (!repeats) {
         return;
@@ -69,9 +69,9 @@ void gt_sample_add_repeats(struct gt_sample *sample, uint64_t value, uint64_t re
     }
 }
 
-void gt_sample_add(struct gt_sample *sample, uint64_t value) {
+void gt_distribution_add(struct gt_distribution *sample, uint64_t value) {
     if (!value || !sample->count || sample->count == UINT64_MAX || lacks_room(sample)) {
-        gt_sample_add_repeats(sample, value, 1);
+        gt_distribution_add_repeats(sample, value, 1);
         return;
     }
     note(sample, value, 1);
@@ -100,7 +100,7 @@ static void count_block(struct gt_cursor in, struct histogram histogram) {
     }
 }
 
-static void count_values(const struct gt_sample *sample, struct histogram histogram) {
+static void count_values(const struct gt_distribution *sample, struct histogram histogram) {
     struct spilled_block block = {.previous_offset = sample->last_offset};
     count_block((struct gt_cursor){sample->block, sample->block + sample->size}, histogram);
     for (uint64_t left = sample->spilled_blocks;
@@ -112,7 +112,7 @@ static void count_values(const struct gt_sample *sample, struct histogram histog
 
 /* No more than half of the values can be over twice as far above the least as the mean is. That
  * leaves out the long tail, and so one pass mostly finds the median. */
-static uint64_t span_of_lower_half(const struct gt_sample *sample) {
+static uint64_t span_of_lower_half(const struct gt_distribution *sample) {
     uint64_t span = sample->max - sample->min;
     if (sample->total == UINT64_MAX) {
         return span;
@@ -123,7 +123,7 @@ static uint64_t span_of_lower_half(const struct gt_sample *sample) {
 
 /* The value that sorting would put at `*rank`, which is at most half the count. Each pass narrows
  * the range to one bucket. Leaves in `*rank` how many equal values come before that one. */
-static uint64_t value_at(const struct gt_sample *sample, uint64_t *rank) {
+static uint64_t value_at(const struct gt_distribution *sample, uint64_t *rank) {
     uint64_t buckets = sample->count < MOST_BUCKETS / 16 ? 16 * sample->count : MOST_BUCKETS;
     struct histogram histogram = {.low = sample->min, .span = span_of_lower_half(sample)};
     while (histogram.span) {
@@ -147,7 +147,7 @@ static uint64_t value_at(const struct gt_sample *sample, uint64_t *rank) {
     return histogram.low;
 }
 
-double gt_sample_median(const struct gt_sample *sample) {
+double gt_distribution_median(const struct gt_distribution *sample) {
     uint64_t rank = sample->count / 2;
     double upper = (double)value_at(sample, &rank);
     if (sample->count % 2 || rank) {
@@ -158,7 +158,7 @@ double gt_sample_median(const struct gt_sample *sample) {
 }
 
 /* Taken about the mean's whole part, in integers, so that nothing cancels in floating point. */
-double gt_sample_deviation(const struct gt_sample *sample) {
+double gt_distribution_deviation(const struct gt_distribution *sample) {
     uint64_t whole = sample->total / sample->count;
     uint64_t rest = sample->total % sample->count;
     unsigned __int128 about_whole =
@@ -167,7 +167,7 @@ double gt_sample_deviation(const struct gt_sample *sample) {
     return sample->count > 1 && squares > 0 ? sqrt(squares / (double)(sample->count - 1)) : 0;
 }
 
-void gt_sample_free(struct gt_sample *sample) {
+void gt_distribution_free(struct gt_distribution *sample) {
     free(sample->block);
-    *sample = (struct gt_sample){0};
+    *sample = (struct gt_distribution){0};
 }

@@ -7,7 +7,7 @@
 
 /* Set `spill`, and zero the rest. Without one, no values are kept, and there is no median. If it
  * fails, the median is wrong. */
-struct gt_sample {
+struct gt_distribution {
     unsigned __int128 squares; /* cannot overflow unless the total does */
     struct gt_spill *spill;
     uint64_t count, total; /* each stops at UINT64_MAX */
@@ -17,15 +17,15 @@ struct gt_sample {
     uint64_t spilled_blocks, last_offset;
 };
 
-void gt_sample_add(struct gt_sample *sample, uint64_t value);
+void gt_distribution_add(struct gt_distribution *sample, uint64_t value);
 
 /* Takes no more time or room for many repeats than for one. */
-void gt_sample_add_repeats(struct gt_sample *sample, uint64_t value, uint64_t repeats);
+void gt_distribution_add_repeats(struct gt_distribution *sample, uint64_t value, uint64_t repeats);
 
 /* These two need at least one value. The deviation is the sample form (n - 1). */
-double gt_sample_median(const struct gt_sample *sample);
-double gt_sample_deviation(const struct gt_sample *sample);
+double gt_distribution_median(const struct gt_distribution *sample);
+double gt_distribution_deviation(const struct gt_distribution *sample);
 
-void gt_sample_free(struct gt_sample *sample);
+void gt_distribution_free(struct gt_distribution *sample);
 
 #endif

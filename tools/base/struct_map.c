@@ -6,12 +6,12 @@
 #include "formats/util/hash.h"
 #include "tools/base/alloc.h"
 
-void *gt_keyed_find(struct gt_keyed *keyed, const void *key) {
+void *gt_struct_map_find(struct gt_struct_map *keyed, const void *key) {
     uint64_t hash = 0;
     for (size_t at = 0; at < keyed->key_bytes; at += sizeof hash) {
         uint64_t word;
         memcpy(&word, (const char *)key + at, sizeof word);
-        hash = gt_mix(hash, word);
+        hash = gt_hash_mix(hash, word);
     }
     void *item;
     for (; (item = gt_idmap_get(&keyed->by_hash, hash)); hash++) {
@@ -25,13 +25,13 @@ void *gt_keyed_find(struct gt_keyed *keyed, const void *key) {
     return keyed->items[keyed->count++] = item;
 }
 
-void gt_keyed_sort(struct gt_keyed *keyed, int (*compare)(const void *, const void *)) {
+void gt_struct_map_sort(struct gt_struct_map *keyed, int (*compare)(const void *, const void *)) {
     if (keyed->count) {
         qsort(keyed->items, keyed->count, sizeof *keyed->items, compare);
     }
 }
 
-void gt_keyed_free(struct gt_keyed *keyed) {
+void gt_struct_map_free(struct gt_struct_map *keyed) {
     gt_idmap_clear(&keyed->by_hash, free);
     free(keyed->items);
 }

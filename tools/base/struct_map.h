@@ -4,22 +4,23 @@
 
 #include "formats/util/idmap.h"
 
-struct gt_keyed {
+struct gt_struct_map {
     size_t key_bytes, item_bytes;
     void **items; /* in the order of their arrival */
     size_t count, capacity;
     struct gt_idmap by_hash;
 };
 
-#define GT_KEYED(Item) \
+#define GT_STRUCT_MAP(Item) \
     { .key_bytes = sizeof((Item *)0)->key, .item_bytes = sizeof(Item) }
 
 /* A new item is zeroed but for its key. Items never move. */
-void *gt_keyed_find(struct gt_keyed *keyed, const void *key) __attribute__((returns_nonnull));
+void *gt_struct_map_find(struct gt_struct_map *keyed, const void *key)
+    __attribute__((returns_nonnull));
 
 /* `compare` gets pointers to two of `items`. */
-void gt_keyed_sort(struct gt_keyed *keyed, int (*compare)(const void *, const void *));
+void gt_struct_map_sort(struct gt_struct_map *keyed, int (*compare)(const void *, const void *));
 
-void gt_keyed_free(struct gt_keyed *keyed);
+void gt_struct_map_free(struct gt_struct_map *keyed);
 
 #endif

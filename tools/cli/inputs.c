@@ -138,8 +138,8 @@ bool gt_inputs_add(struct gt_inputs *inputs, const char *name, struct gt_error *
     return gt_fail(error, GT_ERROR_FILE, "%s: %s", name, strerror(failure ? failure : ENOENT));
 }
 
-bool gt_inputs_add_all(struct gt_inputs *inputs, const char *command, const struct gt_words *names,
-                       struct gt_error *error) {
+bool gt_inputs_add_all(struct gt_inputs *inputs, const char *command,
+                       const struct gt_string_list *names, struct gt_error *error) {
     for (size_t i = 0; i < names->count; i++) {
         if (!gt_inputs_add(inputs, names->items[i], error)) {
             return false;

@@ -16,8 +16,8 @@ struct gt_inputs {
 bool gt_inputs_add(struct gt_inputs *inputs, const char *name, struct gt_error *error);
 
 /* A command's operands, of which there must be at least one. */
-bool gt_inputs_add_all(struct gt_inputs *inputs, const char *command, const struct gt_words *names,
-                       struct gt_error *error);
+bool gt_inputs_add_all(struct gt_inputs *inputs, const char *command,
+                       const struct gt_string_list *names, struct gt_error *error);
 
 void gt_inputs_free(struct gt_inputs *inputs);
 

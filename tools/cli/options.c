@@ -14,17 +14,17 @@ struct parser {
     struct gt_error *error;
 };
 
-void gt_words_add(struct gt_words *words, const char *text, size_t size) {
+void gt_string_list_add(struct gt_string_list *words, const char *text, size_t size) {
     words->items = gt_reserve(words->items, &words->capacity, words->count + 1, sizeof(char *));
     words->items[words->count++] = gt_copy_text(text, size);
 }
 
-void gt_words_free(struct gt_words *words) {
+void gt_string_list_free(struct gt_string_list *words) {
     for (size_t i = 0; i < words->count; i++) {
         free(words->items[i]);
     }
     free(words->items);
-    *words = (struct gt_words){0};
+    *words = (struct gt_string_list){0};
 }
 
 static bool is_option(const char *argument) {
@@ -91,20 +91,20 @@ static bool take_option(struct parser *parser, bool program_follows) {
     }
     do {
         size_t size = strcspn(value, ",");
-        gt_words_add(option->list, value, size);
+        gt_string_list_add(option->list, value, size);
         value += size;
     } while (*value++);
     return true;
 }
 
 bool gt_options_parse(const char *command, const struct gt_option *options, char **arguments,
-                      struct gt_words *operands, struct gt_error *error) {
+                      struct gt_string_list *operands, struct gt_error *error) {
     struct parser parser = {command, options, arguments, error};
     bool options_ended = false;
     while (*parser.next) {
         const char *argument = *parser.next;
         if (options_ended || !is_option(argument)) {
-            gt_words_add(operands, argument, strlen(argument));
+            gt_string_list_add(operands, argument, strlen(argument));
             parser.next++;
         } else if (strcmp(argument, "--") == 0) {
             options_ended = true;

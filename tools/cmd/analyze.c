@@ -12,9 +12,9 @@ static void print_help(void) {
           "  -f, --format text|json\n"
           "  -r, --rule ID,...   look only for these:\n",
           stdout);
-    for (size_t fault = 0; gt_faults[fault]; fault++) {
-        printf("%s%s%s", fault % 4 ? " " : "                      ", gt_faults[fault]->id,
-               fault % 4 == 3 || !gt_faults[fault + 1] ? "\n" : "");
+    for (size_t fault = 0; gt_finding_kinds[fault]; fault++) {
+        printf("%s%s%s", fault % 4 ? " " : "                      ", gt_finding_kinds[fault]->id,
+               fault % 4 == 3 || !gt_finding_kinds[fault + 1] ? "\n" : "");
     }
     fputs("\nOr nsys's rules, with the -f, -o, -q, --timeunit, --force-overwrite and --filter-*\n"
           "of gtrace stats. Another format, or -o, without -r gives them all.\n",
@@ -33,12 +33,12 @@ static void print_help(void) {
 }
 
 /* A bit for each fault that the words name. */
-static uint64_t faults_named(const struct gt_words *words, size_t *count) {
+static uint64_t faults_named(const struct gt_string_list *words, size_t *count) {
     uint64_t faults = 0;
     *count = 0;
     for (size_t i = 0; i < words->count; i++) {
-        for (size_t fault = 0; gt_faults[fault]; fault++) {
-            if (strcmp(words->items[i], gt_faults[fault]->id) == 0) {
+        for (size_t fault = 0; gt_finding_kinds[fault]; fault++) {
+            if (strcmp(words->items[i], gt_finding_kinds[fault]->id) == 0) {
                 faults |= UINT64_C(1) << fault;
                 ++*count;
             }

@@ -26,7 +26,7 @@ static const char help_text[] =
 struct choices {
     bool help;
     const char *fail_above, *format, *time_unit;
-    struct gt_words operands;
+    struct gt_string_list operands;
 };
 
 static bool parse_share(const char *text, double *share, struct gt_error *error) {
@@ -96,7 +96,7 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
     } else if (ok) {
         ok = act(&choices, program_exit, error);
     }
-    gt_words_free(&choices.operands);
+    gt_string_list_free(&choices.operands);
     return ok;
 }
 

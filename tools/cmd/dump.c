@@ -65,7 +65,7 @@ static void print_path(const char *path) {
     gt_builder_free(&line);
 }
 
-static bool dump(const struct gt_words *operands, struct gt_error *error) {
+static bool dump(const struct gt_string_list *operands, struct gt_error *error) {
     struct gt_inputs inputs = {0};
     bool ok = gt_inputs_add_all(&inputs, "dump", operands, error);
     for (size_t i = 0; ok && i < inputs.paths.count; i++) {
@@ -82,14 +82,14 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
     (void)program_exit;
     bool help = false;
     const struct gt_option options[] = {{"help", 'h', .on = &help}, {0}};
-    struct gt_words operands = {0};
+    struct gt_string_list operands = {0};
     bool ok = gt_options_parse("dump", options, arguments, &operands, error);
     if (ok && help) {
         fputs(help_text, stdout);
     } else if (ok) {
         ok = dump(&operands, error);
     }
-    gt_words_free(&operands);
+    gt_string_list_free(&operands);
     return ok;
 }
 

@@ -10,7 +10,7 @@
 struct choices {
     bool help, force, quiet, lazy;
     const char *type, *output;
-    struct gt_words operands;
+    struct gt_string_list operands;
 };
 
 static void print_help(void) {
@@ -92,7 +92,7 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
     } else if (ok) {
         ok = export_operands(&choices, error);
     }
-    gt_words_free(&choices.operands);
+    gt_string_list_free(&choices.operands);
     return ok;
 }
 

@@ -36,7 +36,7 @@ static const char help_text[] =
 struct choices {
     bool help;
     const char *pattern, *block, *dynamic_shared, *format;
-    struct gt_words archs, operands;
+    struct gt_string_list archs, operands;
 };
 
 static bool parse_block(const char *text, uint64_t *threads, struct gt_error *error) {
@@ -135,8 +135,8 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
     }
     gt_wanted_free(&inspection.wanted);
     gt_extraction_free(&inspection.extraction);
-    gt_words_free(&choices.archs);
-    gt_words_free(&choices.operands);
+    gt_string_list_free(&choices.archs);
+    gt_string_list_free(&choices.operands);
     return ok;
 }
 

@@ -189,7 +189,7 @@ static bool parse(struct gt_metrics_choices *choices, const struct gt_option *op
     if (!choices->program || !choices->import) {
         return choices->program != NULL;
     }
-    gt_words_add(&choices->imports, choices->import, strlen(choices->import));
+    gt_string_list_add(&choices->imports, choices->import, strlen(choices->import));
     return gt_options_parse("metrics", options, choices->program, &choices->imports, error) &&
            (!choices->recording.output ||
             gt_fail(error, GT_ERROR_USAGE, "--export is for a run, and cannot go with --import"));
@@ -197,7 +197,7 @@ static bool parse(struct gt_metrics_choices *choices, const struct gt_option *op
 
 bool gt_metrics_choose(struct gt_metrics_choices *choices, char **arguments,
                        struct gt_error *error) {
-    choices->recording = gt_recording_inherit();
+    choices->recording = gt_record_options_inherit();
     const struct gt_option own[] = {
         {"help", 'h', .on = &choices->help},
         {"metrics", 0, .list = &choices->metrics},
@@ -235,7 +235,7 @@ bool gt_metrics_choose(struct gt_metrics_choices *choices, char **arguments,
     ok = ok && choose_launches(choices, error) && choose_metrics(choices, &unsupported, error) &&
          choose_page(choices, &unsupported, error) && choose_query(choices, error) &&
          gt_logfile_choose(&choices->log, choices->log_file, error) &&
-         gt_recording_check(&choices->recording, &unsupported, error);
+         gt_record_options_check(&choices->recording, &unsupported, error);
     if (ok) {
         gt_unsupported_note(&unsupported);
     }
@@ -248,10 +248,10 @@ void gt_metrics_choices_free(struct gt_metrics_choices *choices) {
     gt_view_free(&choices->view);
     gt_launch_filter_free(&choices->filter);
     gt_builder_free(&choices->output);
-    gt_recording_free(&choices->recording);
-    gt_words_free(&choices->imports);
-    gt_words_free(&choices->chips);
-    gt_words_free(&choices->set_words);
-    gt_words_free(&choices->section_words);
-    gt_words_free(&choices->metrics);
+    gt_record_options_free(&choices->recording);
+    gt_string_list_free(&choices->imports);
+    gt_string_list_free(&choices->chips);
+    gt_string_list_free(&choices->set_words);
+    gt_string_list_free(&choices->section_words);
+    gt_string_list_free(&choices->metrics);
 }

@@ -11,12 +11,12 @@ struct gt_metrics_choices {
     /* As they were given; NULL if they were not: */
     const char *kernel, *name_base, *skip, *count, *targets, *from_start;
     const char *page_name, *units, *printed_name_base, *log_file, *import, *query_mode;
-    struct gt_words metrics, section_words, set_words, chips;
+    struct gt_string_list metrics, section_words, set_words, chips;
     bool help, lists_sets, lists_sections, lists_metrics, lists_chips, queries;
 
-    char **program;          /* its command line, which may be empty */
-    struct gt_words imports; /* then it is */
-    struct gt_recording recording;
+    char **program;                /* its command line, which may be empty */
+    struct gt_string_list imports; /* then it is */
+    struct gt_record_options recording;
     struct gt_builder output;
     unsigned sections; /* those to measure; `view` has those that were named */
     bool is_for_children;

@@ -18,7 +18,7 @@ struct variant {
 /* What to do with the traces. */
 struct afterwards {
     bool stats;
-    struct gt_words exports;
+    struct gt_string_list exports;
 };
 
 static void print_help(const struct variant *variant) {
@@ -72,7 +72,7 @@ static void print_summary(const struct gt_names *traces) {
     fflush(stdout);
 }
 
-static bool check_exports(const struct gt_words *types, struct gt_unsupported *unsupported,
+static bool check_exports(const struct gt_string_list *types, struct gt_unsupported *unsupported,
                           struct gt_error *error) {
     for (size_t i = 0; i < types->count; i++) {
         const char *type = types->items[i];
@@ -86,8 +86,9 @@ static bool check_exports(const struct gt_words *types, struct gt_unsupported *u
 }
 
 /* Each is one file for the whole run, named after its first trace. */
-static bool export_traces(const struct gt_recording *recording, const struct afterwards *afterwards,
-                          const struct gt_names *traces, struct gt_error *error) {
+static bool export_traces(const struct gt_record_options *recording,
+                          const struct afterwards *afterwards, const struct gt_names *traces,
+                          struct gt_error *error) {
     bool ok = true;
     for (size_t i = 0; ok && traces->count && i < afterwards->exports.count; i++) {
         const struct gt_exporter *exporter = gt_exporter_find(afterwards->exports.items[i], error);
@@ -107,7 +108,7 @@ static bool export_traces(const struct gt_recording *recording, const struct aft
     return ok;
 }
 
-static bool record(const struct gt_recording *recording, const struct afterwards *afterwards,
+static bool record(const struct gt_record_options *recording, const struct afterwards *afterwards,
                    char **arguments, struct gt_exit *program_exit, struct gt_error *error) {
     const struct gt_program program = gt_program_inspect(arguments[0]);
     struct gt_runlog log = {0};
@@ -126,7 +127,7 @@ static bool record(const struct gt_recording *recording, const struct afterwards
 
 static bool run(const struct variant *variant, char **arguments, struct gt_exit *program_exit,
                 struct gt_error *error) {
-    struct gt_recording recording = gt_recording_inherit();
+    struct gt_record_options recording = gt_record_options_inherit();
     const char *inherited_output = getenv(GT_ENV_OUTPUT);
     recording.output = inherited_output && *inherited_output ? NULL : variant->default_output;
     bool help = false;
@@ -161,14 +162,14 @@ static bool run(const struct variant *variant, char **arguments, struct gt_exit 
     } else if (ok && !*program) {
         ok = gt_fail(error, GT_ERROR_USAGE, "%s needs a program to run; see gtrace %s --help",
                      variant->name, variant->name);
-    } else if (ok && (ok = gt_recording_check(&recording, &unsupported, error) &&
+    } else if (ok && (ok = gt_record_options_check(&recording, &unsupported, error) &&
                            check_exports(&afterwards.exports, &unsupported, error))) {
         gt_unsupported_note(&unsupported);
         ok = record(&recording, &afterwards, program, program_exit, error);
     }
     gt_unsupported_free(&unsupported);
-    gt_words_free(&afterwards.exports);
-    gt_recording_free(&recording);
+    gt_string_list_free(&afterwards.exports);
+    gt_record_options_free(&recording);
     return ok;
 }
 

@@ -20,10 +20,10 @@ bool gt_stats_find_traces(struct gt_stats_choices *choices, struct gt_error *err
 void gt_stats_choices_free(struct gt_stats_choices *choices) {
     gt_filter_free(choices->run.filter);
     gt_inputs_free(&choices->inputs);
-    gt_words_free(&choices->reports);
-    gt_words_free(&choices->formats);
-    gt_words_free(&choices->outputs);
-    gt_words_free(&choices->operands);
+    gt_string_list_free(&choices->reports);
+    gt_string_list_free(&choices->formats);
+    gt_string_list_free(&choices->outputs);
+    gt_string_list_free(&choices->operands);
 }
 
 static void note_ignored(const struct general *general) {
@@ -48,7 +48,7 @@ static bool print_reports(const struct general *general, struct gt_stats_choices
                        gt_stats_nvprof_option(choices));
     }
     if (general->imported) {
-        gt_words_add(&choices->operands, general->imported, strlen(general->imported));
+        gt_string_list_add(&choices->operands, general->imported, strlen(general->imported));
     }
     note_ignored(general);
     return gt_filter_parse(choices->run.filter, general->filter_time, general->filter_range,

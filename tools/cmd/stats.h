@@ -13,13 +13,13 @@ struct gt_nvprof_choices {
 
 struct gt_stats_choices {
     const char *command;
-    struct gt_words operands;
+    struct gt_string_list operands;
     struct gt_inputs inputs;
     struct gt_run_options run;
     bool csv, quiet;
 
     /* nsys's */
-    struct gt_words reports, formats, outputs;
+    struct gt_string_list reports, formats, outputs;
     const char *time_unit;
     bool force;
     const struct gt_report *const *rules; /* which -r names in place of reports; or NULL */

@@ -13,14 +13,15 @@ static void add_defaults(struct gt_stats_choices *choices) {
     const struct gt_report *const *all = choices->rules ? choices->rules : gt_reports;
     for (size_t i = 0; all[i]; i++) {
         if (choices->rules || all[i]->by_default) {
-            gt_words_add(&choices->reports, all[i]->name, strlen(all[i]->name));
+            gt_string_list_add(&choices->reports, all[i]->name, strlen(all[i]->name));
         }
     }
 }
 
 /* As in nsys, the lists pair up with the reports by position. An item that is blank or missing
  * repeats the one before it. */
-static const char *item_for(const struct gt_words *list, size_t index, const char *otherwise) {
+static const char *item_for(const struct gt_string_list *list, size_t index,
+                            const char *otherwise) {
     for (size_t i = index < list->count ? index + 1 : list->count; i > 0; i--) {
         if (*list->items[i - 1]) {
             return list->items[i - 1];

@@ -21,10 +21,10 @@ static bool inherited_switch(const char *variable) {
     return text && gt_parse_switch(text, &on) && on;
 }
 
-struct gt_recording gt_recording_inherit(void) {
-    return (struct gt_recording){.force = inherited_switch(GT_ENV_FORCE),
-                                 .quiet = inherited_switch(GT_ENV_QUIET),
-                                 .traces_forks = inherited_switch(GT_ENV_TRACE_FORK)};
+struct gt_record_options gt_record_options_inherit(void) {
+    return (struct gt_record_options){.force = inherited_switch(GT_ENV_FORCE),
+                                      .quiet = inherited_switch(GT_ENV_QUIET),
+                                      .traces_forks = inherited_switch(GT_ENV_TRACE_FORK)};
 }
 
 static bool is_among(const char *name, const char *const *names) {
@@ -34,7 +34,7 @@ static bool is_among(const char *name, const char *const *names) {
     return *names != NULL;
 }
 
-static void note_missing_backends(const struct gt_words *apis) {
+static void note_missing_backends(const struct gt_string_list *apis) {
     for (const struct gt_backend *backend = gt_backends; backend->name; backend++) {
         bool wanted = false;
         for (size_t i = 0; i < apis->count; i++) {
@@ -47,7 +47,7 @@ static void note_missing_backends(const struct gt_words *apis) {
     }
 }
 
-static bool check_apis(const struct gt_words *apis, struct gt_unsupported *unsupported,
+static bool check_apis(const struct gt_string_list *apis, struct gt_unsupported *unsupported,
                        struct gt_error *error) {
     struct gt_builder ignored = {0};
     bool ok = true;
@@ -113,7 +113,7 @@ static bool refuse(const char *option, const char *words, const char *value,
     return gt_fail(error, GT_ERROR_USAGE, "--%s takes %s, not '%s'", option, words, value);
 }
 
-static bool check_modes(const struct gt_recording *recording, struct gt_error *error) {
+static bool check_modes(const struct gt_record_options *recording, struct gt_error *error) {
     enum gt_timing_mode mode;
     enum gt_backtrace backtrace;
     bool by_node;
@@ -127,8 +127,9 @@ static bool check_modes(const struct gt_recording *recording, struct gt_error *e
            refuse("cuda-graph-trace", "graph or node", recording->graph_trace, error);
 }
 
-static bool check_capture_values(const struct gt_recording *recording, struct gt_error *error) {
-    struct gt_capture capture = {0};
+static bool check_capture_values(const struct gt_record_options *recording,
+                                 struct gt_error *error) {
+    struct gt_window_settings capture = {0};
     if (recording->delay && !gt_parse_seconds(recording->delay, &capture.delay_ns)) {
         return refuse("delay", GT_SECONDS_WORDS, recording->delay, error);
     }
@@ -158,7 +159,7 @@ static enum gt_trigger trigger_of(const char *given) {
     return trigger;
 }
 
-static bool check_capture(const struct gt_recording *recording, struct gt_error *error) {
+static bool check_capture(const struct gt_record_options *recording, struct gt_error *error) {
     if (!check_capture_values(recording, error)) {
         return false;
     }
@@ -178,13 +179,13 @@ static bool is_assignment(const char *word) {
     return length && word[length] == '=';
 }
 
-static bool check_variables(const struct gt_words *words, struct gt_error *error) {
+static bool check_variables(const struct gt_string_list *words, struct gt_error *error) {
     return !words->count || is_assignment(words->items[0]) ||
            refuse("env-var", "NAME=VALUE,...", words->items[0], error);
 }
 
-bool gt_recording_check(const struct gt_recording *recording, struct gt_unsupported *unsupported,
-                        struct gt_error *error) {
+bool gt_record_options_check(const struct gt_record_options *recording,
+                             struct gt_unsupported *unsupported, struct gt_error *error) {
     return check_modes(recording, error) && check_capture(recording, error) &&
            check_variables(&recording->variables, error) &&
            (!recording->output || check_output(recording->output, error)) &&
@@ -206,7 +207,7 @@ static bool set(const char *name, const char *value, struct gt_error *error) {
            gt_fail(error, GT_ERROR_FILE, "cannot set %s: %s", name, strerror(errno));
 }
 
-static bool set_apis(const struct gt_words *apis, struct gt_error *error) {
+static bool set_apis(const struct gt_string_list *apis, struct gt_error *error) {
     struct gt_builder list = {0};
     for (size_t i = 0; i < apis->count; i++) {
         gt_builder_printf(&list, "%s%s", i ? "," : "", apis->items[i]);
@@ -217,7 +218,7 @@ static bool set_apis(const struct gt_words *apis, struct gt_error *error) {
 }
 
 /* A word that is no assignment was split off a value, as in CUDA_VISIBLE_DEVICES=0,1. */
-static bool set_variables(const struct gt_words *words, struct gt_error *error) {
+static bool set_variables(const struct gt_string_list *words, struct gt_error *error) {
     bool ok = true;
     for (size_t i = 0; ok && i < words->count;) {
         struct gt_builder text = {0};
@@ -240,8 +241,8 @@ static bool claim_nvtx(struct gt_error *error) {
     return !wanted || gt_nvtx_is_taken(getenv(GT_ENV_NVTX)) || set(GT_ENV_NVTX, GT_SONAME, error);
 }
 
-bool gt_recording_export(const struct gt_recording *recording, const char *log_path,
-                         const char *directory, struct gt_error *error) {
+bool gt_record_options_export(const struct gt_record_options *recording, const char *log_path,
+                              const char *directory, struct gt_error *error) {
     char start[32];
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -275,7 +276,7 @@ bool gt_recording_export(const struct gt_recording *recording, const char *log_p
            claim_nvtx(error);
 }
 
-void gt_recording_free(struct gt_recording *recording) {
-    gt_words_free(&recording->apis);
-    gt_words_free(&recording->variables);
+void gt_record_options_free(struct gt_record_options *recording) {
+    gt_string_list_free(&recording->apis);
+    gt_string_list_free(&recording->variables);
 }

@@ -5,18 +5,18 @@
 #include "tools/cli/unsupported.h"
 
 /* NULL where an option was not given, which leaves its variable as inherited. */
-struct gt_recording {
+struct gt_record_options {
     const char *output, *max_size, *timing, *graph_trace, *backtrace;
     const char *delay, *duration, *capture_range, *capture_range_end, *nvtx_capture;
     bool force, quiet, traces_forks; /* these start as their variables say */
-    struct gt_words apis, variables;
+    struct gt_string_list apis, variables;
 };
 
-struct gt_recording gt_recording_inherit(void);
-bool gt_recording_check(const struct gt_recording *recording, struct gt_unsupported *unsupported,
-                        struct gt_error *error);
-bool gt_recording_export(const struct gt_recording *recording, const char *log_path,
-                         const char *directory, struct gt_error *error);
-void gt_recording_free(struct gt_recording *recording);
+struct gt_record_options gt_record_options_inherit(void);
+bool gt_record_options_check(const struct gt_record_options *recording,
+                             struct gt_unsupported *unsupported, struct gt_error *error);
+bool gt_record_options_export(const struct gt_record_options *recording, const char *log_path,
+                              const char *directory, struct gt_error *error);
+void gt_record_options_free(struct gt_record_options *recording);
 
 #endif

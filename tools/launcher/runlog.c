@@ -65,13 +65,13 @@ void gt_runlog_store_signal(const struct gt_runlog *log, int signal_number) {
     if (fd < 0) {
         return;
     }
-    struct gt_label label;
+    struct gt_chunk_header label;
     bool failed = false;
-    if (gt_label_read(fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &label) &&
+    if (gt_chunk_header_read(fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &label) &&
         label.status.ending == GT_ENDING_NONE) {
         label.status.ending = GT_ENDING_SIGNAL;
         label.status.code = (uint32_t)signal_number;
-        gt_label_seal(&label, (uint32_t)(gt_label_chunk_bytes(&label) - sizeof label));
+        gt_chunk_header_seal(&label, (uint32_t)(gt_chunk_bytes(&label) - sizeof label));
         failed = pwrite(fd, &label, sizeof label, GT_STATUS_OFFSET) != (ssize_t)sizeof label;
     }
     close(fd); /* before any note: with stderr closed, this is descriptor 2 */

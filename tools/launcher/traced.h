@@ -8,7 +8,7 @@
 #include "tools/launcher/runlog.h"
 
 /* Returns once it has ended, with what became of its processes in `log`. */
-bool gt_run_traced(const struct gt_recording *recording, char **arguments,
+bool gt_run_traced(const struct gt_record_options *recording, char **arguments,
                    const struct gt_program *program, struct gt_runlog *log,
                    struct gt_exit *program_exit, struct gt_error *error);
 

@@ -35,7 +35,7 @@ struct gt_context_entry {
 struct gt_stream_entry {
     struct gt_stream stream;
     struct gt_context_entry *context;
-    struct gt_lane *lane; /* the timeline's; NULL until the stream has work */
+    struct gt_stream_work *lane; /* the timeline's; NULL until the stream has work */
     struct gt_stream_entry *next_unwaited;
 };
 

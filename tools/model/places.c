@@ -21,7 +21,7 @@ struct item {
 
 struct gt_places *gt_places_new(void) {
     struct gt_places *places = gt_alloc(sizeof *places);
-    places->places = (struct gt_keyed)GT_KEYED(struct item);
+    places->places = (struct gt_struct_map)GT_STRUCT_MAP(struct item);
     return places;
 }
 
@@ -37,7 +37,7 @@ void gt_places_free(struct gt_places *places) {
         gt_idmap_clear(&places->modules, free_module);
         gt_idmap_clear(&places->frames, free);
         gt_names_free(&places->paths);
-        gt_keyed_free(&places->places);
+        gt_struct_map_free(&places->places);
         gt_builder_free(&places->scratch);
         free(places);
     }
@@ -90,7 +90,7 @@ const struct gt_place *gt_places_find(struct gt_places *places, uint64_t stack,
                                       const char *ranges) {
     const struct key key = {stack ? gt_idmap_get(&places->frames, stack) : NULL, ranges};
     size_t known = places->places.count;
-    struct item *item = gt_keyed_find(&places->places, &key);
+    struct item *item = gt_struct_map_find(&places->places, &key);
     if (places->places.count > known) {
         item->place = (struct gt_place){key.stack, ranges};
     }

@@ -9,7 +9,7 @@
 struct gt_places {
     struct gt_idmap modules, frames;
     struct gt_names paths;
-    struct gt_keyed places;
+    struct gt_struct_map places;
     struct gt_builder scratch;
 };
 

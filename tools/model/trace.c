@@ -210,7 +210,7 @@ static void add(struct reading *reading, const struct gt_record *record) {
         gt_ranges_add(&reading->ranges, &record->annotation, time_of(record->annotation.host_ns));
         break;
     case GT_REC_NAME:
-        gt_given_add(trace->given_names, trace->definitions, &record->name);
+        gt_user_names_add(trace->given_names, trace->definitions, &record->name);
         break;
     case GT_REC_WINDOW:
         add_window(reading, &record->window);
@@ -287,7 +287,7 @@ struct gt_trace *gt_trace_read(struct gt_member *member, const struct gt_visitor
     gt_measuring_free(&reading.measuring);
     gt_places_free(places);
     gt_definitions_list(trace->definitions, trace);
-    gt_given_apply(trace->given_names, trace);
+    gt_user_names_apply(trace->given_names, trace);
     if (member->index + 1 < member->job->count) {
         member[1].first_range_id = member->first_range_id + trace->range_count;
     }
@@ -302,7 +302,7 @@ void gt_trace_free(struct gt_trace *trace) {
         free(trace->unseen[i].name);
     }
     gt_definitions_free(trace->definitions);
-    gt_given_free(trace->given_names);
+    gt_user_names_free(trace->given_names);
     free(trace->given_names);
     free((void *)trace->devices);
     free((void *)trace->contexts);

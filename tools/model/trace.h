@@ -343,7 +343,7 @@ struct gt_trace {
 
     /* Private: */
     struct gt_definitions *definitions;
-    struct gt_given_names *given_names;
+    struct gt_user_names *given_names;
 };
 
 /* Returns NULL, before anything is visited, if the file is no readable trace. A job's members are

@@ -10,8 +10,8 @@ struct given {
     char text[];
 };
 
-void gt_given_add(struct gt_given_names *names, struct gt_definitions *definitions,
-                  const struct gt_rec_name *record) {
+void gt_user_names_add(struct gt_user_names *names, struct gt_definitions *definitions,
+                       const struct gt_rec_name *record) {
     struct gt_idmap *map = record->named == GT_NAMED_THREAD     ? &names->threads
                            : record->named == GT_NAMED_STREAM   ? &names->streams
                            : record->named == GT_NAMED_CATEGORY ? &names->categories
@@ -31,7 +31,7 @@ void gt_given_add(struct gt_given_names *names, struct gt_definitions *definitio
     free(earlier);
 }
 
-void gt_given_apply(const struct gt_given_names *names, struct gt_trace *trace) {
+void gt_user_names_apply(const struct gt_user_names *names, struct gt_trace *trace) {
     size_t position = 0;
     for (struct gt_thread *thread;
          (thread = gt_definitions_next(trace->definitions, GT_REC_THREAD, &position));) {
@@ -53,7 +53,7 @@ void gt_given_apply(const struct gt_given_names *names, struct gt_trace *trace) 
     }
 }
 
-void gt_given_free(struct gt_given_names *names) {
+void gt_user_names_free(struct gt_user_names *names) {
     gt_idmap_clear(&names->threads, free);
     gt_idmap_clear(&names->streams, free);
     gt_idmap_clear(&names->categories, free);

@@ -5,16 +5,16 @@
 #include "tools/model/definitions.h"
 
 /* The newest for each. All zeros is empty. */
-struct gt_given_names {
+struct gt_user_names {
     struct gt_idmap threads, streams, categories;
 };
 
-void gt_given_add(struct gt_given_names *names, struct gt_definitions *definitions,
-                  const struct gt_rec_name *record);
+void gt_user_names_add(struct gt_user_names *names, struct gt_definitions *definitions,
+                       const struct gt_rec_name *record);
 
 /* Once the trace's lists are made. It points to the names from then on. */
-void gt_given_apply(const struct gt_given_names *names, struct gt_trace *trace);
+void gt_user_names_apply(const struct gt_user_names *names, struct gt_trace *trace);
 
-void gt_given_free(struct gt_given_names *names);
+void gt_user_names_free(struct gt_user_names *names);
 
 #endif

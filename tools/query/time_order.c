@@ -17,14 +17,14 @@ struct running {
     struct gt_overlap before;
 };
 
-struct gt_playback {
+struct gt_time_order {
     struct gt_sites *sites;
     struct gt_sorter *sorter;
     struct gt_event *newest;
 
-    const struct gt_playback_visitor *visitor;
-    struct gt_idmap kernels; /* a gt_meter for each device */
-    struct gt_meter busy, syncs;
+    const struct gt_time_order_visitor *visitor;
+    struct gt_idmap kernels; /* a gt_span_union for each device */
+    struct gt_span_union busy, syncs;
     uint64_t copies;      /* that are running */
     uint64_t dealt_ns;    /* of the waits' time */
     double share_ns;      /* what a copy that always ran would have got of that */
@@ -32,15 +32,15 @@ struct gt_playback {
     size_t count, capacity;
 };
 
-struct gt_playback *gt_playback_new(struct gt_spill *spill, struct gt_sites *sites) {
-    struct gt_playback *playback = gt_alloc(sizeof *playback);
+struct gt_time_order *gt_time_order_new(struct gt_spill *spill, struct gt_sites *sites) {
+    struct gt_time_order *playback = gt_alloc(sizeof *playback);
     playback->sites = sites;
     playback->sorter =
         gt_sorter_new(spill, sizeof(struct gt_event), RUN_BYTES / sizeof(struct gt_event));
     return playback;
 }
 
-void gt_playback_free(struct gt_playback *playback) {
+void gt_time_order_free(struct gt_time_order *playback) {
     if (playback) {
         gt_sorter_free(playback->sorter);
         gt_idmap_clear(&playback->kernels, free);
@@ -49,7 +49,7 @@ void gt_playback_free(struct gt_playback *playback) {
     }
 }
 
-static struct gt_event *add(struct gt_playback *playback, enum gt_event_kind kind,
+static struct gt_event *add(struct gt_time_order *playback, enum gt_event_kind kind,
                             const struct gt_call *call, const struct gt_kernel *kernel) {
     struct gt_event *event = playback->newest = gt_sorter_add(playback->sorter);
     event->kind = (uint8_t)kind;
@@ -68,7 +68,7 @@ static bool loads(const struct gt_function *function) {
            !strstr(function->name, "Graph");
 }
 
-void gt_playback_add_call(struct gt_playback *playback, const struct gt_call *call) {
+void gt_time_order_add_call(struct gt_time_order *playback, const struct gt_call *call) {
     switch (call->function->kind) {
     case GT_CALL_COPY:
         add(playback, GT_EVENT_COPY_CALL, call, NULL);
@@ -92,7 +92,7 @@ void gt_playback_add_call(struct gt_playback *playback, const struct gt_call *ca
     }
 }
 
-void gt_playback_add_memory(struct gt_playback *playback, const struct gt_memory_use *use) {
+void gt_time_order_add_memory(struct gt_time_order *playback, const struct gt_memory_use *use) {
     struct gt_event *event = playback->newest;
     if (use->call && event && gt_event_is_call(event) && event->call_id == use->call->id) {
         event->bytes = use->changed_bytes;
@@ -115,7 +115,7 @@ static uint32_t volume(const uint32_t shape[3]) {
     return product < UINT32_MAX ? (uint32_t)product : UINT32_MAX;
 }
 
-void gt_playback_add_op(struct gt_playback *playback, const struct gt_op *op, bool is_first) {
+void gt_time_order_add_op(struct gt_time_order *playback, const struct gt_op *op, bool is_first) {
     if (op->quality == GT_IN_GRAPH) {
         return;
     }
@@ -127,7 +127,7 @@ void gt_playback_add_op(struct gt_playback *playback, const struct gt_op *op, bo
     event->held_call = op->held_call;
     if (op->kernel || op->kind == GT_OP_GRAPH) {
         event->kernel = op->kernel;
-        event->shape = gt_mix(gt_mix(op->grid[0], op->grid[1]), op->grid[2]);
+        event->shape = gt_hash_mix(gt_hash_mix(op->grid[0], op->grid[1]), op->grid[2]);
         event->blocks = volume(op->grid);
         event->block_threads = volume(op->block);
         event->dynamic_shared_bytes = op->dynamic_shared_bytes;
@@ -141,7 +141,7 @@ void gt_playback_add_op(struct gt_playback *playback, const struct gt_op *op, bo
     event->device_address = to_host ? op->from_address : op->to_address;
 }
 
-void gt_playback_add_window(struct gt_playback *playback, bool opened, uint64_t time_ns) {
+void gt_time_order_add_window(struct gt_time_order *playback, bool opened, uint64_t time_ns) {
     struct gt_event *event = playback->newest = gt_sorter_add(playback->sorter);
     event->kind = opened ? GT_EVENT_WINDOW_OPENS : GT_EVENT_WINDOW_CLOSES;
     event->start_ns = event->end_ns = time_ns;
@@ -157,28 +157,29 @@ static int by_start(const void *left, const void *right) {
                               : (a->call_id > b->call_id) - (a->call_id < b->call_id);
 }
 
-static struct gt_meter *kernels_of(struct gt_playback *playback, const struct gt_event *event) {
+static struct gt_span_union *kernels_of(struct gt_time_order *playback,
+                                        const struct gt_event *event) {
     uint64_t key = (uintptr_t)event->stream->context->device;
-    return gt_item_for(&playback->kernels, key, sizeof(struct gt_meter));
+    return gt_item_for(&playback->kernels, key, sizeof(struct gt_span_union));
 }
 
-static struct gt_overlap read_meters(struct gt_playback *playback, const struct gt_event *event,
+static struct gt_overlap read_meters(struct gt_time_order *playback, const struct gt_event *event,
                                      uint64_t time_ns) {
     return (struct gt_overlap){
-        event->stream ? gt_meter_before(kernels_of(playback, event), time_ns) : 0,
-        gt_meter_before(&playback->busy, time_ns), (uint64_t)playback->share_ns};
+        event->stream ? gt_span_union_before(kernels_of(playback, event), time_ns) : 0,
+        gt_span_union_before(&playback->busy, time_ns), (uint64_t)playback->share_ns};
 }
 
 /* Before a copy starts or ends. */
-static void deal_waits(struct gt_playback *playback, uint64_t time_ns) {
-    uint64_t waited_ns = gt_meter_before(&playback->syncs, time_ns);
+static void deal_waits(struct gt_time_order *playback, uint64_t time_ns) {
+    uint64_t waited_ns = gt_span_union_before(&playback->syncs, time_ns);
     if (playback->copies && waited_ns > playback->dealt_ns) {
         playback->share_ns += (double)(waited_ns - playback->dealt_ns) / (double)playback->copies;
     }
     playback->dealt_ns = waited_ns;
 }
 
-static void push(struct gt_playback *playback, const struct gt_event *event) {
+static void push(struct gt_time_order *playback, const struct gt_event *event) {
     playback->heap = gt_reserve(playback->heap, &playback->capacity, playback->count + 1,
                                 sizeof *playback->heap);
     if (event->kind == GT_EVENT_COPY) {
@@ -192,7 +193,7 @@ static void push(struct gt_playback *playback, const struct gt_event *event) {
     playback->heap[at] = (struct running){*event, read_meters(playback, event, event->start_ns)};
 }
 
-static void pop(struct gt_playback *playback) {
+static void pop(struct gt_time_order *playback) {
     struct running *heap = playback->heap;
     const struct running *last = &heap[--playback->count];
     size_t at = 0;
@@ -207,7 +208,7 @@ static void pop(struct gt_playback *playback) {
     heap[at] = *last;
 }
 
-static void end_until(struct gt_playback *playback, uint64_t time_ns) {
+static void end_until(struct gt_time_order *playback, uint64_t time_ns) {
     for (; playback->count && playback->heap->event.end_ns <= time_ns; pop(playback)) {
         const struct running *first = playback->heap;
         if (first->event.kind == GT_EVENT_COPY) {
@@ -222,7 +223,8 @@ static void end_until(struct gt_playback *playback, uint64_t time_ns) {
     }
 }
 
-void gt_playback_play(struct gt_playback *playback, const struct gt_playback_visitor *visitor) {
+void gt_time_order_play(struct gt_time_order *playback,
+                        const struct gt_time_order_visitor *visitor) {
     playback->visitor = visitor;
     if (!gt_sorter_sort(playback->sorter, by_start, NULL, NULL)) {
         return;
@@ -233,12 +235,12 @@ void gt_playback_play(struct gt_playback *playback, const struct gt_playback_vis
             visitor->start(visitor->user, event);
         }
         if (event->kind == GT_EVENT_KERNEL || event->kind == GT_EVENT_COLLECTIVE) {
-            gt_meter_add(kernels_of(playback, event), event->start_ns, event->end_ns);
+            gt_span_union_add(kernels_of(playback, event), event->start_ns, event->end_ns);
         } else if (event->kind == GT_EVENT_SYNC_CALL) {
-            gt_meter_add(&playback->syncs, event->start_ns, event->end_ns);
+            gt_span_union_add(&playback->syncs, event->start_ns, event->end_ns);
         }
         if (gt_event_has_span(event)) {
-            gt_meter_add(&playback->busy, event->start_ns, event->end_ns);
+            gt_span_union_add(&playback->busy, event->start_ns, event->end_ns);
         }
         if (visitor->end && (event->kind == GT_EVENT_COPY || gt_event_is_call(event))) {
             push(playback, event);

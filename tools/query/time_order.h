@@ -72,23 +72,24 @@ struct gt_overlap {
 };
 
 /* Either may be NULL. */
-struct gt_playback_visitor {
+struct gt_time_order_visitor {
     void (*start)(void *user, const struct gt_event *event);
     /* For copies and calls, before any start that is not earlier than their end. */
     void (*end)(void *user, const struct gt_event *event, const struct gt_overlap *overlap);
     void *user;
 };
 
-struct gt_playback *gt_playback_new(struct gt_spill *spill, struct gt_sites *sites);
-void gt_playback_free(struct gt_playback *playback);
+struct gt_time_order *gt_time_order_new(struct gt_spill *spill, struct gt_sites *sites);
+void gt_time_order_free(struct gt_time_order *playback);
 
 /* From a visitor that wants places. */
-void gt_playback_add_call(struct gt_playback *playback, const struct gt_call *call);
-void gt_playback_add_op(struct gt_playback *playback, const struct gt_op *op, bool is_first);
-void gt_playback_add_memory(struct gt_playback *playback, const struct gt_memory_use *use);
-void gt_playback_add_window(struct gt_playback *playback, bool opened, uint64_t time_ns);
+void gt_time_order_add_call(struct gt_time_order *playback, const struct gt_call *call);
+void gt_time_order_add_op(struct gt_time_order *playback, const struct gt_op *op, bool is_first);
+void gt_time_order_add_memory(struct gt_time_order *playback, const struct gt_memory_use *use);
+void gt_time_order_add_window(struct gt_time_order *playback, bool opened, uint64_t time_ns);
 
 /* Once, before the trace is freed. The caller checks the spill for errors. */
-void gt_playback_play(struct gt_playback *playback, const struct gt_playback_visitor *visitor);
+void gt_time_order_play(struct gt_time_order *playback,
+                        const struct gt_time_order_visitor *visitor);
 
 #endif

@@ -21,7 +21,7 @@ struct gt_by_range {
     void *state;
     struct gt_projector *projector;
     struct gt_names texts;
-    struct gt_keyed kernels;
+    struct gt_struct_map kernels;
     size_t earlier_kernels; /* those of other traces */
 };
 
@@ -29,7 +29,7 @@ struct gt_by_range *gt_by_range_new(struct gt_spill *spill,
                                     void (*op)(void *state, const struct gt_op *op), void *state) {
     struct gt_by_range *self = gt_alloc(sizeof *self);
     *self = (struct gt_by_range){op, state, gt_projector_new(spill),
-                                 .kernels = GT_KEYED(struct renamed)};
+                                 .kernels = GT_STRUCT_MAP(struct renamed)};
     return self;
 }
 
@@ -37,7 +37,7 @@ void gt_by_range_free(struct gt_by_range *by_range) {
     if (by_range) {
         gt_projector_free(by_range->projector);
         gt_names_free(&by_range->texts);
-        gt_keyed_free(&by_range->kernels);
+        gt_struct_map_free(&by_range->kernels);
         free(by_range);
     }
 }
@@ -47,7 +47,7 @@ static void pass_on(void *by_range, const struct gt_op *op, const struct gt_nest
     struct gt_by_range *self = by_range;
     const struct key key = {
         op->kernel, count ? gt_names_add(&self->texts, ranges[count - 1]->range.text) : NULL};
-    struct renamed *renamed = gt_keyed_find(&self->kernels, &key);
+    struct renamed *renamed = gt_struct_map_find(&self->kernels, &key);
     if (!renamed->kernel.name) {
         renamed->kernel = *op->kernel;
         renamed->kernel.index = self->kernels.count - 1 - self->earlier_kernels;

@@ -6,7 +6,7 @@
 #include "tools/report/by_range.h"
 
 /* A report that watches calls, operations or ranges. A list of them ends with a NULL state. */
-struct gt_watcher {
+struct gt_report_visitor {
     void (*call)(void *state, const struct gt_call *call);
     void (*op)(void *state, const struct gt_op *op);
     void (*range)(void *state, const struct gt_range *range);
@@ -16,32 +16,32 @@ struct gt_watcher {
 };
 
 static void visit_call(void *user, const struct gt_call *call) {
-    struct gt_feed *feed = user;
+    struct gt_dispatch *feed = user;
     if (call->function->vendor == GT_VENDOR_HIP) {
         feed->called_hip = true;
     } else {
         feed->called_cuda = true;
     }
-    for (const struct gt_watcher *watcher = feed->call_watchers; watcher->state; watcher++) {
+    for (const struct gt_report_visitor *watcher = feed->call_watchers; watcher->state; watcher++) {
         watcher->call(watcher->state, call);
     }
 }
 
 static void sift_call(void *user, const struct gt_call *call) {
-    if (gt_filter_keeps_call(((struct gt_feed *)user)->filter, call)) {
+    if (gt_filter_keeps_call(((struct gt_dispatch *)user)->filter, call)) {
         visit_call(user, call);
     }
 }
 
 static void visit_op(void *user, const struct gt_op *op) {
-    struct gt_feed *feed = user;
-    for (const struct gt_watcher *watcher = feed->op_watchers; watcher->state; watcher++) {
+    struct gt_dispatch *feed = user;
+    for (const struct gt_report_visitor *watcher = feed->op_watchers; watcher->state; watcher++) {
         watcher->op(watcher->state, op);
     }
 }
 
 static void sift_op(void *user, const struct gt_op *op) {
-    struct gt_feed *feed = user;
+    struct gt_dispatch *feed = user;
     bool in_period = !feed->filter->has_period || gt_filter_keeps_op(feed->filter, op);
     if (feed->onlooker.op) {
         feed->onlooker.op(feed->onlooker.user, op, in_period);
@@ -49,7 +49,7 @@ static void sift_op(void *user, const struct gt_op *op) {
     if (!in_period || (op->kernel && !gt_filter_keeps_kernel(feed->filter, op->kernel))) {
         return;
     }
-    for (const struct gt_watcher *watcher = feed->op_watchers; watcher->state; watcher++) {
+    for (const struct gt_report_visitor *watcher = feed->op_watchers; watcher->state; watcher++) {
         if (op->kernel || !watcher->kernels_only) {
             watcher->op(watcher->state, op);
         }
@@ -57,9 +57,10 @@ static void sift_op(void *user, const struct gt_op *op) {
 }
 
 static void sift_range(void *user, const struct gt_range *range) {
-    const struct gt_feed *feed = user;
+    const struct gt_dispatch *feed = user;
     bool kept = gt_filter_keeps_range(feed->filter, range);
-    for (const struct gt_watcher *watcher = feed->range_watchers; watcher->state; watcher++) {
+    for (const struct gt_report_visitor *watcher = feed->range_watchers; watcher->state;
+         watcher++) {
         if (kept || watcher->all_ranges) {
             watcher->range(watcher->state, range);
         }
@@ -67,7 +68,7 @@ static void sift_range(void *user, const struct gt_range *range) {
 }
 
 static void visit_memory(void *user, const struct gt_memory_use *use) {
-    const struct gt_feed *feed = user;
+    const struct gt_dispatch *feed = user;
     for (size_t i = 0; i < feed->count; i++) {
         if (feed->requests[i].report->memory) {
             feed->requests[i].report->memory(feed->states[i], use);
@@ -75,15 +76,15 @@ static void visit_memory(void *user, const struct gt_memory_use *use) {
     }
 }
 
-static void list_watchers(struct gt_feed *feed) {
-    struct gt_watcher *calls = feed->call_watchers;
-    struct gt_watcher *ops = feed->op_watchers;
-    struct gt_watcher *ranges = feed->range_watchers;
+static void list_watchers(struct gt_dispatch *feed) {
+    struct gt_report_visitor *calls = feed->call_watchers;
+    struct gt_report_visitor *ops = feed->op_watchers;
+    struct gt_report_visitor *ranges = feed->range_watchers;
     for (size_t i = 0; i < feed->count; i++) {
         const struct gt_report *report = feed->requests[i].report;
-        struct gt_watcher watcher = {report->call, report->op, report->range, feed->states[i],
-                                     .kernels_only =
-                                         feed->filter->pattern && report->names_kernels};
+        struct gt_report_visitor watcher = {
+            report->call, report->op, report->range, feed->states[i],
+            .kernels_only = feed->filter->pattern && report->names_kernels};
         if (watcher.call) {
             *calls++ = watcher;
         }
@@ -103,7 +104,7 @@ static void list_watchers(struct gt_feed *feed) {
     }
 }
 
-static void create(struct gt_feed *feed, size_t index) {
+static void create(struct gt_dispatch *feed, size_t index) {
     const struct gt_request *request = &feed->requests[index];
     void *state = feed->states[index] = request->report->create(request->naming, feed->spill);
     if (request->report->limit) {
@@ -113,24 +114,24 @@ static void create(struct gt_feed *feed, size_t index) {
         request->by_range ? gt_by_range_new(feed->spill, request->report->op, state) : NULL;
 }
 
-static void destroy(struct gt_feed *feed, size_t index) {
+static void destroy(struct gt_dispatch *feed, size_t index) {
     feed->requests[index].report->destroy(feed->states[index]);
     gt_by_range_free(feed->by_ranges[index]);
 }
 
-void gt_feed_begin(struct gt_feed *feed) {
+void gt_dispatch_begin(struct gt_dispatch *feed) {
     feed->states = gt_alloc((feed->count + 1) * sizeof(void *));
     feed->by_ranges = gt_alloc((feed->count + 1) * sizeof(struct gt_by_range *));
-    feed->call_watchers = gt_alloc((feed->count + 1) * sizeof(struct gt_watcher));
-    feed->op_watchers = gt_alloc((feed->count + 1) * sizeof(struct gt_watcher));
-    feed->range_watchers = gt_alloc((2 * feed->count + 1) * sizeof(struct gt_watcher));
+    feed->call_watchers = gt_alloc((feed->count + 1) * sizeof(struct gt_report_visitor));
+    feed->op_watchers = gt_alloc((feed->count + 1) * sizeof(struct gt_report_visitor));
+    feed->range_watchers = gt_alloc((2 * feed->count + 1) * sizeof(struct gt_report_visitor));
     for (size_t i = 0; i < feed->count; i++) {
         create(feed, i);
     }
 }
 
-struct gt_trace *gt_feed_read(struct gt_feed *feed, struct gt_member *member,
-                              struct gt_error *error) {
+struct gt_trace *gt_dispatch_read(struct gt_dispatch *feed, struct gt_member *member,
+                                  struct gt_error *error) {
     struct gt_visitor visitor = {
         .call = feed->filter->has_period ? sift_call : visit_call,
         .op = gt_filter_is_set(feed->filter) || feed->onlooker.op ? sift_op : visit_op,
@@ -161,12 +162,12 @@ struct gt_trace *gt_feed_read(struct gt_feed *feed, struct gt_member *member,
     return trace;
 }
 
-void gt_feed_restart(struct gt_feed *feed, size_t index) {
+void gt_dispatch_restart(struct gt_dispatch *feed, size_t index) {
     destroy(feed, index);
     create(feed, index);
 }
 
-void gt_feed_free(struct gt_feed *feed) {
+void gt_dispatch_free(struct gt_dispatch *feed) {
     for (size_t i = 0; i < feed->count; i++) {
         destroy(feed, i);
     }

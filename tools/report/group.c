@@ -3,8 +3,8 @@
 #include <string.h>
 
 void gt_group_free(struct gt_group *group) {
-    gt_sample_free(&group->measured);
-    gt_sample_free(&group->inferred);
+    gt_distribution_free(&group->measured);
+    gt_distribution_free(&group->inferred);
 }
 
 uint64_t gt_group_valued(const struct gt_group *group) {
@@ -20,7 +20,7 @@ double gt_group_mean(const struct gt_group *group) {
     return count ? (double)gt_group_total(group) / (double)count : 0;
 }
 
-const struct gt_sample *gt_group_spread(const struct gt_group *group) {
+const struct gt_distribution *gt_group_spread(const struct gt_group *group) {
     return group->measured.count ? &group->measured : &group->inferred;
 }
 
@@ -47,16 +47,16 @@ void gt_group_print_total(const struct gt_group *group, struct gt_table *table) 
 }
 
 void gt_group_print_spread(const struct gt_group *group, struct gt_table *table) {
-    const struct gt_sample *sample = gt_group_spread(group);
+    const struct gt_distribution *sample = gt_group_spread(group);
     if (!sample->count) {
         gt_table_skip(table, 5);
         return;
     }
     gt_table_real(table, gt_group_mean(group));
-    gt_table_real(table, gt_sample_median(sample));
+    gt_table_real(table, gt_distribution_median(sample));
     gt_table_integer(table, sample->min);
     gt_table_integer(table, sample->max);
-    gt_table_real(table, gt_sample_deviation(sample));
+    gt_table_real(table, gt_distribution_deviation(sample));
 }
 
 void gt_group_print_times(const struct gt_group *group, double sum, struct gt_table *table) {

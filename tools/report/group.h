@@ -10,14 +10,14 @@ struct gt_group {
     const struct gt_name *name;
     const char *category; /* nsys's, in a tally */
     uint64_t count;       /* includes operations without a time, which the samples lack */
-    struct gt_sample measured, inferred;
+    struct gt_distribution measured, inferred;
 };
 
 /* A NULL spill means no median. */
 static inline void gt_group_add(struct gt_group *group, uint64_t value, struct gt_spill *spill) {
     group->count = gt_capped_sum(group->count, 1);
     group->measured.spill = spill;
-    gt_sample_add(&group->measured, value);
+    gt_distribution_add(&group->measured, value);
 }
 
 static inline void gt_group_add_op_time(struct gt_group *group, const struct gt_op *op,
@@ -30,7 +30,7 @@ static inline void gt_group_add_op_time(struct gt_group *group, const struct gt_
     if (op->quality == GT_INFERRED) {
         /* With anything measured, only their count and total will be asked for. */
         group->inferred.spill = group->measured.count ? NULL : spill;
-        gt_sample_add(&group->inferred, op->inferred_ns);
+        gt_distribution_add(&group->inferred, op->inferred_ns);
     }
 }
 
@@ -45,7 +45,7 @@ double gt_group_mean(const struct gt_group *group);
 
 /* Where the extremes, the median and the deviation come from. Inferred values have no spread of
  * their own, so they serve only if nothing was measured. */
-const struct gt_sample *gt_group_spread(const struct gt_group *group);
+const struct gt_distribution *gt_group_spread(const struct gt_group *group);
 
 double gt_group_percent(const struct gt_group *group, double sum);
 

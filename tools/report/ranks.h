@@ -15,7 +15,7 @@ struct gt_rank {
     uint64_t collective_ns, other_ns; /* of the GPU */
 };
 
-/* Fits a gt_onlooker. */
+/* Fits a gt_op_visitor. */
 void gt_rank_add_op(void *rank, const struct gt_op *op, bool in_period);
 
 /* The numbers of a trace's GPUs, with blanks between them; or each with its name and UUID. */

@@ -17,7 +17,7 @@ struct run {
     const struct gt_request *requests;
     size_t request_count;
     struct gt_rank *ranks; /* one a member */
-    struct gt_feed feed;
+    struct gt_dispatch feed;
     struct gt_spill spill;
     struct gt_notes notes;
     struct gt_names advice;
@@ -28,8 +28,8 @@ struct run {
 static bool read_trace(struct run *run, struct gt_member *member, struct gt_error *error) {
     struct gt_rank *rank = &run->ranks[member->index];
     bool compares = run->job.count > 1 || run->options.per_rank;
-    run->feed.onlooker = (struct gt_onlooker){compares ? gt_rank_add_op : NULL, rank};
-    if (!(rank->trace = gt_feed_read(&run->feed, member, error))) {
+    run->feed.onlooker = (struct gt_op_visitor){compares ? gt_rank_add_op : NULL, rank};
+    if (!(rank->trace = gt_dispatch_read(&run->feed, member, error))) {
         return false;
     }
     gt_notes_add(&run->notes, rank->trace);
@@ -49,7 +49,8 @@ static void note_empty(const struct run *run, const char *subject) {
             gt_filter_is_set(run->options.filter) ? "passed the filter" : "was traced");
 }
 
-static void print_part(struct gt_feed *feed, const struct gt_trace *trace, struct gt_table *table) {
+static void print_part(struct gt_dispatch *feed, const struct gt_trace *trace,
+                       struct gt_table *table) {
     const struct gt_member *member = trace->member;
     struct gt_builder rank = {0};
     struct gt_builder gpus = {0};
@@ -75,21 +76,21 @@ static void print_part(struct gt_feed *feed, const struct gt_trace *trace, struc
 /* Each report reads the traces again, so that memory holds the rows of one process only. */
 static bool print_parts(struct run *run, size_t index, struct gt_table *table,
                         struct gt_error *error) {
-    struct gt_feed feed = {&run->requests[index], 1, run->options.filter, .spill = &run->spill};
+    struct gt_dispatch feed = {&run->requests[index], 1, run->options.filter, .spill = &run->spill};
     bool ok = true;
-    gt_feed_begin(&feed);
+    gt_dispatch_begin(&feed);
     for (size_t i = 0; ok && i < run->job.count; i++) {
-        struct gt_trace *trace = gt_feed_read(&feed, &run->job.members[i], error);
+        struct gt_trace *trace = gt_dispatch_read(&feed, &run->job.members[i], error);
         if ((ok = trace && gt_spill_check(&run->spill, error))) {
             print_part(&feed, trace, table);
             ok = gt_spill_check(&run->spill, error);
         }
-        gt_feed_restart(&feed, 0);
+        gt_dispatch_restart(&feed, 0);
         gt_spill_free(&run->spill);
         gt_trace_free(trace);
     }
     gt_table_close(table);
-    gt_feed_free(&feed);
+    gt_dispatch_free(&feed);
     return ok;
 }
 
@@ -181,7 +182,7 @@ static void print_findings(const struct run *run) {
 }
 
 static void free_run(struct run *run) {
-    gt_feed_free(&run->feed);
+    gt_dispatch_free(&run->feed);
     for (size_t i = 0; i < run->job.count; i++) {
         gt_trace_free(run->ranks[i].trace);
     }
@@ -206,7 +207,7 @@ bool gt_run_reports(const struct gt_names *paths, const struct gt_request *reque
                  .spill = &run.spill},
         .spill.memory_bytes = GT_SPILL_MEMORY_BYTES,
     };
-    gt_feed_begin(&run.feed);
+    gt_dispatch_begin(&run.feed);
     bool ok = gt_job_open(&run.job, paths, error);
     for (size_t i = 0; ok && i < paths->count; i++) {
         ok = read_trace(&run, &run.job.members[i], error);

@@ -5,7 +5,7 @@
 #include "tools/base/alloc.h"
 
 struct gt_summary *gt_summary_create(struct gt_naming naming, struct gt_spill *spill,
-                                     struct gt_keyed rows, size_t groups) {
+                                     struct gt_struct_map rows, size_t groups) {
     struct gt_summary *summary = gt_alloc(sizeof *summary);
     *summary = (struct gt_summary){{.naming = naming}, spill, rows, groups, .projector = NULL};
     return summary;
@@ -50,7 +50,7 @@ void gt_summary_destroy(void *summary) {
     for (size_t i = 0; i < self->rows.count * self->groups; i++) {
         gt_group_free(groups_of(self, self->rows.items[i / self->groups]) + i % self->groups);
     }
-    gt_keyed_free(&self->rows);
+    gt_struct_map_free(&self->rows);
     gt_projector_free(self->projector);
     gt_namer_free(&self->namer);
     free(self);

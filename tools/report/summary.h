@@ -10,7 +10,7 @@
 struct gt_summary {
     struct gt_namer namer;
     struct gt_spill *spill;
-    struct gt_keyed rows;
+    struct gt_struct_map rows;
     size_t groups;                  /* in a row */
     struct gt_projector *projector; /* NULL until gt_summary_project */
     struct gt_projector_visitor projected;
@@ -18,7 +18,7 @@ struct gt_summary {
 };
 
 struct gt_summary *gt_summary_create(struct gt_naming naming, struct gt_spill *spill,
-                                     struct gt_keyed rows, size_t groups);
+                                     struct gt_struct_map rows, size_t groups);
 
 /* Its ranges and operations are then nested, and go to the visitor, with the summary as `user`. */
 struct gt_summary *gt_summary_project(struct gt_summary *summary,

@@ -72,7 +72,7 @@ void gt_tally_op_bytes(struct gt_tally *tally, const struct gt_op *op) {
         struct gt_group *group = group_of_op(tally, op);
         group->count = gt_capped_sum(group->count, op->repeats);
         group->measured.spill = tally->spill;
-        gt_sample_add_repeats(&group->measured, op->bytes, op->repeats);
+        gt_distribution_add_repeats(&group->measured, op->bytes, op->repeats);
     }
 }
 

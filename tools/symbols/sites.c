@@ -154,7 +154,7 @@ static struct gt_site *intern(struct gt_sites *sites, const struct gt_site *foun
 const struct gt_site *gt_sites_find(struct gt_sites *sites, const struct gt_place *place,
                                     const struct gt_kernel *kernel) {
     kernel = place->stack ? kernel : NULL;
-    uint64_t key = gt_mix(gt_mix(0, (uintptr_t)place), (uintptr_t)kernel);
+    uint64_t key = gt_hash_mix(gt_hash_mix(0, (uintptr_t)place), (uintptr_t)kernel);
     struct gt_site *site = gt_idmap_get(&sites->by_place, key);
     if (!site) {
         struct gt_site found = {0};

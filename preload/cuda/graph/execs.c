@@ -133,7 +133,7 @@ void gt_cu_exec_made(struct gt_hook_call *c, CUgraphExec handle, CUgraph graph, 
     exec->context_id = exec->context ? exec->context->id : 0;
     exec->instantiate_flags = flags;
     bool known = gt_cu_outline_read(&exec->outline, graph,
-                                    (struct gt_cu_reader){c->scope.thread, exec->context});
+                                    (struct gt_cu_reader){c->record.thread, exec->context});
     if (known && gt_config.times_nodes) {
         add_shadow(exec, graph);
     }

@@ -21,8 +21,8 @@ static void add_array(struct gt_hook_call *c, const void *array, uint64_t elemen
 static void add_physical(struct gt_hook_call *c, uint64_t handle, uint64_t bytes,
                          CUmemLocation location) {
     bool on_device = location.type == CU_MEM_LOCATION_TYPE_DEVICE;
-    gt_scope_add(&c->scope, GT_REC_ALLOC)->alloc =
-        (struct gt_rec_alloc){.call = c->scope.id,
+    gt_call_record_add(&c->record, GT_REC_ALLOC)->alloc =
+        (struct gt_rec_alloc){.call = c->record.id,
                               .kind = on_device ? GT_MEMORY_PHYSICAL : GT_MEMORY_PHYSICAL_HOST,
                               .address = handle,
                               .bytes = bytes,

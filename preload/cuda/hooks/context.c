@@ -12,8 +12,8 @@ static void add_barrier(struct gt_hook_call *c, CUcontext handle, CUevent event)
     if (context) {
         context->barriers++;
     }
-    gt_scope_add(&c->scope, GT_REC_WAIT)->wait =
-        (struct gt_rec_wait){c->scope.id, 0, GT_WAIT_EVENT, (uintptr_t)event};
+    gt_call_record_add(&c->record, GT_REC_WAIT)->wait =
+        (struct gt_rec_wait){c->record.id, 0, GT_WAIT_EVENT, (uintptr_t)event};
 }
 
 /* clang-format off */

@@ -13,7 +13,7 @@ enum {
     HELD_UP_TRIALS = 2,
 };
 
-bool gt_anchors_open(struct gt_anchors *anchors, const struct gt_vendor_ops *ops) {
+bool gt_anchors_open(struct gt_anchors *anchors, const struct gt_event_ops *ops) {
     *anchors = (struct gt_anchors){.ops = ops};
     return (anchors->stream = ops->create_stream()) && (anchors->base = ops->create_event()) &&
            (anchors->best = ops->create_event()) && (anchors->trial = ops->create_event());

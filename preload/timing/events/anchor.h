@@ -10,7 +10,7 @@
 
 /* Used by one thread at a time, inside the context. */
 struct gt_anchors {
-    const struct gt_vendor_ops *ops;
+    const struct gt_event_ops *ops;
     void *stream;
     void *base, *best, *trial; /* events */
     bool has_base;
@@ -18,7 +18,7 @@ struct gt_anchors {
     uint64_t trial_started_ns; /* not 0 while a trial is held up behind other work */
 };
 
-bool gt_anchors_open(struct gt_anchors *anchors, const struct gt_vendor_ops *ops);
+bool gt_anchors_open(struct gt_anchors *anchors, const struct gt_event_ops *ops);
 
 /* Takes tens of microseconds on a free GPU. GT_PENDING means to try again later. Leaves `context`
  * unset. */

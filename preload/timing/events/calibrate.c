@@ -27,7 +27,7 @@ enum {
 
 struct bench {
     struct gt_anchors *anchors;
-    const struct gt_vendor_ops *ops;
+    const struct gt_event_ops *ops;
     struct gt_gates *gates;
     void *kernel;
     void *events[EVENTS];

@@ -29,13 +29,13 @@ static _Atomic bool any_overlapped;
 static struct gt_lock closing_lock;
 
 static uint64_t recall(uint64_t key) {
-    uint64_t slot = GT_PEEK(slots[key % SLOTS]);
+    uint64_t slot = GT_LOAD_RELAXED(slots[key % SLOTS]);
     return (slot ^ key) > FACTS ? 0 : slot & FACTS;
 }
 
 static void remember(uint64_t key, uint64_t facts, uint64_t replaced) {
     uint64_t kept = recall(key) & ~replaced;
-    GT_POKE(slots[key % SLOTS], (key & ~(uint64_t)FACTS) | kept | facts);
+    GT_STORE_RELAXED(slots[key % SLOTS], (key & ~(uint64_t)FACTS) | kept | facts);
 }
 
 static bool goes_on(uint64_t kernel, uint64_t place) {
@@ -59,39 +59,39 @@ static bool is_due_for_probe(uint64_t place) {
 }
 
 static void begin(struct gt_chain *chain, uint64_t previous, uint64_t kernel) {
-    uint64_t place = gt_mix(previous, kernel);
-    GT_POKE(chain->place, place);
-    GT_POKE(chain->length, 1);
-    GT_POKE(chain->probing,
-            !GT_PEEK(any_overlapped) || !(recall(kernel) & GOES_ON) || is_due_for_probe(place));
+    uint64_t place = gt_hash_mix(previous, kernel);
+    GT_STORE_RELAXED(chain->place, place);
+    GT_STORE_RELAXED(chain->length, 1);
+    GT_STORE_RELAXED(chain->probing, !GT_LOAD_RELAXED(any_overlapped) ||
+                                         !(recall(kernel) & GOES_ON) || is_due_for_probe(place));
 }
 
 bool gt_chain_advance(struct gt_chain *chain, uint64_t kernel, bool follows) {
-    uint64_t previous = GT_PEEK(chain->kernel);
-    uint64_t place = GT_PEEK(chain->place);
-    bool any = GT_PEEK(any_overlapped);
-    GT_POKE(chain->kernel, kernel);
+    uint64_t previous = GT_LOAD_RELAXED(chain->kernel);
+    uint64_t place = GT_LOAD_RELAXED(chain->place);
+    bool any = GT_LOAD_RELAXED(any_overlapped);
+    GT_STORE_RELAXED(chain->kernel, kernel);
     if (follows) {
-        GT_POKE(chain->previous_kernel, previous);
-        GT_POKE(chain->previous_place, place);
-        GT_POKE(chain->place, gt_mix(place, kernel));
-        GT_POKE(chain->length, GT_PEEK(chain->length) + 1);
+        GT_STORE_RELAXED(chain->previous_kernel, previous);
+        GT_STORE_RELAXED(chain->previous_place, place);
+        GT_STORE_RELAXED(chain->place, gt_hash_mix(place, kernel));
+        GT_STORE_RELAXED(chain->length, GT_LOAD_RELAXED(chain->length) + 1);
     } else {
         if (any && previous) {
             learn(previous, place, false);
         }
         begin(chain, previous, kernel);
     }
-    uint32_t length = GT_PEEK(chain->length);
-    return any && kernel && goes_on(kernel, GT_PEEK(chain->place)) && length % LONGEST_SPAN &&
-           !(GT_PEEK(chain->probing) && length <= LONGEST_PROBE);
+    uint32_t length = GT_LOAD_RELAXED(chain->length);
+    return any && kernel && goes_on(kernel, GT_LOAD_RELAXED(chain->place)) &&
+           length % LONGEST_SPAN && !(GT_LOAD_RELAXED(chain->probing) && length <= LONGEST_PROBE);
 }
 
 void gt_chain_note_overlap(struct gt_chain *chain, bool overlapped) {
-    uint64_t previous = GT_PEEK(chain->previous_kernel);
-    learn(previous, GT_PEEK(chain->previous_place), overlapped);
+    uint64_t previous = GT_LOAD_RELAXED(chain->previous_kernel);
+    learn(previous, GT_LOAD_RELAXED(chain->previous_place), overlapped);
     if (!overlapped) {
-        begin(chain, previous, GT_PEEK(chain->kernel));
+        begin(chain, previous, GT_LOAD_RELAXED(chain->kernel));
     }
 }
 

@@ -14,9 +14,9 @@ static bool is_busy(const struct gt_stream *stream) {
 }
 
 void gt_closing_end_chain(struct gt_stream *stream, uint64_t call) {
-    enum gt_timing timing;
+    enum gt_timing_status timing;
     struct gt_mark *mark = !stream->unmarked &&
-                                   gt_stream_work_elsewhere(stream) == stream->seen_work &&
+                                   gt_stream_implicit_waits(stream) == stream->seen_work &&
                                    is_busy(stream)
                                ? gt_marks_take(stream->context, &timing)
                                : NULL;
@@ -25,7 +25,7 @@ void gt_closing_end_chain(struct gt_stream *stream, uint64_t call) {
     } else {
         stream->unmarked = true;
         if (mark) {
-            gt_pool_give(&stream->context->pool, mark);
+            gt_mark_pool_give(&stream->context->pool, mark);
         }
     }
     stream->open_call = 0;
@@ -47,13 +47,13 @@ static void close_in_context(struct gt_stream *stream, uint64_t call, const _Ato
 }
 
 /* Calls' ids are never reused, so a stream that has ended since cannot have this one open. */
-void gt_closing_before_wait(const struct gt_scope *scope, const _Atomic long *captures,
+void gt_closing_before_wait(const struct gt_call_record *call_record, const _Atomic long *captures,
                             gt_capture_test *is_captured) {
-    struct gt_stream *stream = scope->thread->chain_stream;
-    uint64_t call = scope->thread->chain_call;
-    scope->thread->chain_stream = NULL;
+    struct gt_stream *stream = call_record->thread->chain_stream;
+    uint64_t call = call_record->thread->chain_call;
+    call_record->thread->chain_stream = NULL;
     /* A thread that has the turn is queueing more there, and sees to the chain itself. */
-    if (!gt_turn_try(&stream->turn, scope->id)) {
+    if (!gt_stream_lock_try(&stream->turn, call_record->id)) {
         return;
     }
     if (stream->open_call == call && gt_chain_begin_closing()) {
@@ -68,5 +68,5 @@ void gt_closing_before_wait(const struct gt_scope *scope, const _Atomic long *ca
     if (!stream->open_call) {
         gt_chain_advance(&stream->chain, 0, false);
     }
-    gt_turn_give(&stream->turn, scope->id);
+    gt_stream_lock_release(&stream->turn, call_record->id);
 }

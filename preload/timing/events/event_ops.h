@@ -12,7 +12,7 @@ enum gt_progress {
     GT_BROKEN, /* nothing more will finish in this context */
 };
 
-struct gt_vendor_ops {
+struct gt_event_ops {
     /* Makes the context current, and lets this thread poll during the program's captures. `saved`
      * is for `leave`, which undoes both. Everything but `record` and `wait_for_word` needs this. */
     bool (*enter)(void *context, int *saved);

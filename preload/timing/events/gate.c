@@ -22,7 +22,7 @@ struct gt_gates {
     /* Our own pages, only lent to the driver, so that they outlive the context for the watchdog. */
     struct gt_gate_word *words;
     uint64_t device_address;
-    const struct gt_vendor_ops *ops;
+    const struct gt_event_ops *ops;
     struct gt_gates *older;
 };
 
@@ -68,7 +68,7 @@ static struct gt_gates *make(void) {
     return gates;
 }
 
-bool gt_gates_prepare(struct gt_gates **gates, const struct gt_vendor_ops *ops) {
+bool gt_gates_prepare(struct gt_gates **gates, const struct gt_event_ops *ops) {
     static bool watched;
     if (!ops->share_memory || !(watched = watched || gt_start_thread(watch) == 0) ||
         (!*gates && !(*gates = make()))) {

@@ -17,7 +17,7 @@ struct gt_gate {
 
 /* Inside a new context; calls must not overlap. `*gates` is NULL or an ended context's, and is
  * never freed. Returns false if there can be no gates. */
-bool gt_gates_prepare(struct gt_gates **gates, const struct gt_vendor_ops *ops);
+bool gt_gates_prepare(struct gt_gates **gates, const struct gt_event_ops *ops);
 
 /* Streams whose numbers collide share a word, and may open each other's gates early. */
 struct gt_gate gt_gate_shut(struct gt_gates *gates, void *stream, uint64_t number);

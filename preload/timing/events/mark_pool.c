@@ -9,7 +9,7 @@ static uint64_t successor(uint64_t spare, uint32_t first) {
     return ((spare >> 32) + 1) << 32 | first;
 }
 
-struct gt_mark *gt_pool_take(struct gt_pool *pool) {
+struct gt_mark *gt_mark_pool_take(struct gt_mark_pool *pool) {
     for (uint64_t spare = pool->spare; (uint32_t)spare;) {
         struct gt_mark *mark = &pool->marks[(uint32_t)spare - 1];
         uint32_t next = mark->next_spare;
@@ -27,13 +27,14 @@ struct gt_mark *gt_pool_take(struct gt_pool *pool) {
     return NULL;
 }
 
-static uint32_t index_plus_1(const struct gt_pool *pool, const struct gt_mark *mark) {
+static uint32_t index_plus_1(const struct gt_mark_pool *pool, const struct gt_mark *mark) {
     return (uint32_t)(mark - pool->marks) + 1;
 }
 
-void gt_pool_gather(struct gt_pool *pool, struct gt_mark_batch *batch, struct gt_mark *mark) {
+void gt_mark_pool_gather(struct gt_mark_pool *pool, struct gt_mark_batch *batch,
+                         struct gt_mark *mark) {
     if (batch->last) {
-        GT_POKE(batch->last->next_spare, index_plus_1(pool, mark));
+        GT_STORE_RELAXED(batch->last->next_spare, index_plus_1(pool, mark));
     } else {
         batch->first = mark;
     }
@@ -41,10 +42,10 @@ void gt_pool_gather(struct gt_pool *pool, struct gt_mark_batch *batch, struct gt
     batch->count++;
 }
 
-void gt_pool_give_batch(struct gt_pool *pool, struct gt_mark_batch *batch) {
+void gt_mark_pool_give_batch(struct gt_mark_pool *pool, struct gt_mark_batch *batch) {
     uint64_t spare = pool->spare;
     while (batch->last) {
-        GT_POKE(batch->last->next_spare, (uint32_t)spare);
+        GT_STORE_RELAXED(batch->last->next_spare, (uint32_t)spare);
         if (atomic_compare_exchange_weak(&pool->spare, &spare,
                                          successor(spare, index_plus_1(pool, batch->first)))) {
             *batch = (struct gt_mark_batch){0};
@@ -52,11 +53,11 @@ void gt_pool_give_batch(struct gt_pool *pool, struct gt_mark_batch *batch) {
     }
 }
 
-void gt_pool_give(struct gt_pool *pool, struct gt_mark *mark) {
-    gt_pool_give_batch(pool, &(struct gt_mark_batch){mark, mark, 1});
+void gt_mark_pool_give(struct gt_mark_pool *pool, struct gt_mark *mark) {
+    gt_mark_pool_give_batch(pool, &(struct gt_mark_batch){mark, mark, 1});
 }
 
-void gt_pool_reset(struct gt_pool *pool) {
+void gt_mark_pool_reset(struct gt_mark_pool *pool) {
     pool->spare = 0;
     pool->used = 0;
 }

@@ -21,15 +21,15 @@ struct gt_mark {
 };
 
 /* Lock-free, for any thread. All zeros is a full pool. */
-struct gt_pool {
+struct gt_mark_pool {
     _Atomic uint64_t spare; /* a count of changes, then the first one's index plus 1 */
     _Atomic uint32_t used;  /* marks beyond this have never been taken */
     struct gt_mark marks[GT_POOL_MARKS];
 };
 
 /* NULL if all are out. */
-struct gt_mark *gt_pool_take(struct gt_pool *pool);
-void gt_pool_give(struct gt_pool *pool, struct gt_mark *mark);
+struct gt_mark *gt_mark_pool_take(struct gt_mark_pool *pool);
+void gt_mark_pool_give(struct gt_mark_pool *pool, struct gt_mark *mark);
 
 /* Marks to give back in one step, which disturbs the threads that take them less. */
 struct gt_mark_batch {
@@ -37,10 +37,11 @@ struct gt_mark_batch {
     unsigned count;
 };
 
-void gt_pool_gather(struct gt_pool *pool, struct gt_mark_batch *batch, struct gt_mark *mark);
-void gt_pool_give_batch(struct gt_pool *pool, struct gt_mark_batch *batch);
+void gt_mark_pool_gather(struct gt_mark_pool *pool, struct gt_mark_batch *batch,
+                         struct gt_mark *mark);
+void gt_mark_pool_give_batch(struct gt_mark_pool *pool, struct gt_mark_batch *batch);
 
 /* For a pool that nobody is using, whose events have died with their context. */
-void gt_pool_reset(struct gt_pool *pool);
+void gt_mark_pool_reset(struct gt_mark_pool *pool);
 
 #endif

@@ -1,7 +1,7 @@
 #include "preload/timing/events/marks.h"
 
-struct gt_mark *gt_marks_take(struct gt_context *context, enum gt_timing *timing) {
-    struct gt_mark *mark = gt_pool_take(&context->pool);
+struct gt_mark *gt_marks_take(struct gt_context *context, enum gt_timing_status *timing) {
+    struct gt_mark *mark = gt_mark_pool_take(&context->pool);
     int saved;
     if (mark && !mark->event && context->ops->enter(context->handle, &saved)) {
         mark->event = context->ops->create_event();
@@ -12,7 +12,7 @@ struct gt_mark *gt_marks_take(struct gt_context *context, enum gt_timing *timing
     }
     *timing = mark ? GT_UNTIMED_REFUSED : GT_UNTIMED_POOL;
     if (mark) {
-        gt_pool_give(&context->pool, mark);
+        gt_mark_pool_give(&context->pool, mark);
     }
     return NULL;
 }
@@ -29,7 +29,7 @@ void gt_marks_submit(struct gt_stream *stream, struct gt_mark *mark, enum gt_mar
                      uint64_t call) {
     struct gt_context *context = stream->context;
     mark->role = role;
-    GT_POKE(mark->call, call);
+    GT_STORE_RELAXED(mark->call, call);
     mark->stream = stream->id;
     context->submitted_count++;
     mark->next = context->submitted;

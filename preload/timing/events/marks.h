@@ -5,7 +5,7 @@
 #include "preload/gpu/stream.h"
 
 /* Returns NULL with the cause in `timing`. */
-struct gt_mark *gt_marks_take(struct gt_context *context, enum gt_timing *timing);
+struct gt_mark *gt_marks_take(struct gt_context *context, enum gt_timing_status *timing);
 
 bool gt_marks_record(struct gt_stream *stream, struct gt_mark *mark);
 

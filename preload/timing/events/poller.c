@@ -20,7 +20,7 @@ enum {
 };
 
 static struct gt_queue *queue;
-static struct gt_bell bell;
+static struct gt_wakeup bell;
 static struct gt_idmap waiting_streams;
 static _Atomic(struct gt_context *) visiting;
 static _Atomic unsigned drainers;
@@ -32,7 +32,7 @@ static bool put(const struct gt_record *record) {
     if (gt_queue_try_put(queue, 0, record, 1)) {
         return true;
     }
-    gt_bell_ring(&gt_writer_bell);
+    gt_wakeup_post(&gt_writer_wakeup);
     return false;
 }
 
@@ -160,9 +160,9 @@ static bool read_marks_into(struct gt_context *context, struct gt_mark_batch *re
         if (progress == GT_DONE) {
             *link = mark->next;
             context->read_count++;
-            gt_pool_gather(&context->pool, read, mark);
+            gt_mark_pool_gather(&context->pool, read, mark);
             if (read->count == LARGEST_BATCH) {
-                gt_pool_give_batch(&context->pool, read);
+                gt_mark_pool_give_batch(&context->pool, read);
             }
         } else if (gt_idmap_put(&waiting_streams, mark->stream, mark)) {
             last_kept = mark;
@@ -178,7 +178,7 @@ static bool read_marks_into(struct gt_context *context, struct gt_mark_batch *re
 static bool read_marks(struct gt_context *context) {
     struct gt_mark_batch read = {0};
     bool works = read_marks_into(context, &read);
-    gt_pool_give_batch(&context->pool, &read);
+    gt_mark_pool_give_batch(&context->pool, &read);
     return works;
 }
 
@@ -226,7 +226,7 @@ static void *poll_until_stopped(void *unused) {
             busy |= !context->holds && !stopped && poll_context(context);
             visiting = NULL;
         }
-        gt_bell_wait(&bell, drainers ? URGENT_TICK_NS : busy ? BUSY_TICK_NS : IDLE_TICK_NS);
+        gt_wakeup_wait(&bell, drainers ? URGENT_TICK_NS : busy ? BUSY_TICK_NS : IDLE_TICK_NS);
     }
     return unused;
 }
@@ -237,7 +237,7 @@ bool gt_poller_start(void) {
         started = queue && gt_start_thread(poll_until_stopped) == 0;
         if (!started) {
             stopped = true;
-            gt_say("cannot start a thread; GPU work will be recorded but not timed");
+            gt_log("cannot start a thread; GPU work will be recorded but not timed");
         }
     }
     return !stopped;
@@ -252,7 +252,7 @@ static void drain(struct gt_context *context, uint64_t deadline_ns) {
     drainers++;
     while (context->handle && context->settled_count < submitted && !stopped &&
            gt_now_ns() < deadline_ns) {
-        gt_bell_ring(&bell);
+        gt_wakeup_post(&bell);
         gt_sleep_ns(URGENT_TICK_NS);
     }
     drainers--;
@@ -295,7 +295,7 @@ void gt_poller_drain_all(bool stop) {
     drainers--;
     if (stop) {
         stopped = true;
-        gt_bell_ring(&bell);
+        gt_wakeup_post(&bell);
     }
 }
 

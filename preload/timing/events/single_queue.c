@@ -10,33 +10,33 @@ enum {
     MOST_PATIENCE = 16384,
 };
 
-void gt_traffic_reset(struct gt_traffic *traffic) {
+void gt_single_queue_reset(struct gt_single_queue *traffic) {
     traffic->stream = 0;
     traffic->patience = 0;
     traffic->calm_needed = 0;
 }
 
-bool gt_traffic_admits(struct gt_traffic *traffic, uint64_t stream) {
-    uint64_t previous = GT_PEEK(traffic->stream);
-    uint32_t needed = GT_PEEK(traffic->calm_needed);
-    GT_POKE(traffic->stream, stream);
+bool gt_single_queue_admits(struct gt_single_queue *traffic, uint64_t stream) {
+    uint64_t previous = GT_LOAD_RELAXED(traffic->stream);
+    uint32_t needed = GT_LOAD_RELAXED(traffic->calm_needed);
+    GT_STORE_RELAXED(traffic->stream, stream);
     if (previous && previous != stream) {
-        uint32_t patience = GT_PEEK(traffic->patience);
+        uint32_t patience = GT_LOAD_RELAXED(traffic->patience);
         if (!needed && patience < MOST_PATIENCE) {
             patience = patience ? patience * PATIENCE_GROWTH : FIRST_PATIENCE;
-            GT_POKE(traffic->patience, patience);
+            GT_STORE_RELAXED(traffic->patience, patience);
         }
-        GT_POKE(traffic->calm_needed, patience);
+        GT_STORE_RELAXED(traffic->calm_needed, patience);
         return false;
     }
     if (needed) {
-        GT_POKE(traffic->calm_needed, needed - 1);
+        GT_STORE_RELAXED(traffic->calm_needed, needed - 1);
     }
     return needed <= 1;
 }
 
-void gt_traffic_note_idle(struct gt_traffic *traffic, uint64_t stream) {
-    if (!stream || stream == GT_PEEK(traffic->stream)) {
-        GT_POKE(traffic->stream, 0);
+void gt_single_queue_note_idle(struct gt_single_queue *traffic, uint64_t stream) {
+    if (!stream || stream == GT_LOAD_RELAXED(traffic->stream)) {
+        GT_STORE_RELAXED(traffic->stream, 0);
     }
 }

@@ -8,17 +8,17 @@
 #include <stdint.h>
 
 /* One context's. All zeros has seen no work. Threads that race only shift when timing resumes. */
-struct gt_traffic {
+struct gt_single_queue {
     _Atomic uint64_t stream; /* of the newest work, unless that is known to be over */
     _Atomic uint32_t patience, calm_needed;
 };
 
-void gt_traffic_reset(struct gt_traffic *traffic);
+void gt_single_queue_reset(struct gt_single_queue *traffic);
 
 /* For each piece of work. Returns whether it may be timed. */
-bool gt_traffic_admits(struct gt_traffic *traffic, uint64_t stream);
+bool gt_single_queue_admits(struct gt_single_queue *traffic, uint64_t stream);
 
 /* That stream's work is over; 0 stands for every stream. */
-void gt_traffic_note_idle(struct gt_traffic *traffic, uint64_t stream);
+void gt_single_queue_note_idle(struct gt_single_queue *traffic, uint64_t stream);
 
 #endif

@@ -9,16 +9,17 @@
 /* Longer than the scheduler keeps a runnable holder off its processor. */
 #define LONGEST_WAIT_NS (20 * GT_MS)
 
-bool gt_turn_try(struct gt_turn *turn, uint64_t call) {
+bool gt_stream_lock_try(struct gt_stream_lock *turn, uint64_t call) {
     uint64_t nobody = 0;
-    return !GT_PEEK(turn->call) && atomic_compare_exchange_strong(&turn->call, &nobody, call);
+    return !GT_LOAD_RELAXED(turn->call) &&
+           atomic_compare_exchange_strong(&turn->call, &nobody, call);
 }
 
-bool gt_turn_take(struct gt_turn *turn, uint64_t call) {
-    if (gt_turn_try(turn, call)) {
+bool gt_stream_lock_acquire(struct gt_stream_lock *turn, uint64_t call) {
+    if (gt_stream_lock_try(turn, call)) {
         return false;
     }
-    for (uint64_t began_ns = gt_now_ns(); !gt_turn_try(turn, call);) {
+    for (uint64_t began_ns = gt_now_ns(); !gt_stream_lock_try(turn, call);) {
         uint64_t waited_ns = gt_now_ns() - began_ns;
         if (waited_ns > LONGEST_WAIT_NS) {
             turn->call = call;
@@ -33,6 +34,6 @@ bool gt_turn_take(struct gt_turn *turn, uint64_t call) {
     return true;
 }
 
-void gt_turn_give(struct gt_turn *turn, uint64_t call) {
+void gt_stream_lock_release(struct gt_stream_lock *turn, uint64_t call) {
     atomic_compare_exchange_strong(&turn->call, &call, 0);
 }

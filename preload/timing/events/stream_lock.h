@@ -8,14 +8,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct gt_turn {
+struct gt_stream_lock {
     _Atomic uint64_t call; /* that has it, or 0 */
 };
 
-bool gt_turn_try(struct gt_turn *turn, uint64_t call);
+bool gt_stream_lock_try(struct gt_stream_lock *turn, uint64_t call);
 
 /* Returns whether it had to wait. */
-bool gt_turn_take(struct gt_turn *turn, uint64_t call);
-void gt_turn_give(struct gt_turn *turn, uint64_t call);
+bool gt_stream_lock_acquire(struct gt_stream_lock *turn, uint64_t call);
+void gt_stream_lock_release(struct gt_stream_lock *turn, uint64_t call);
 
 #endif

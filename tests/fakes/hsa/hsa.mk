@@ -37,6 +37,7 @@ HIP_COMPAT := $(BUILD)/obj/tests/hsa/libhip-compat.a
 HIP_COMPAT_OBJECTS := $(call objects,$(wildcard tests/fakes/hsa/compat/*.c))
 $(HIP_COMPAT_OBJECTS): GT_CFLAGS += -fno-sanitize=all
 $(HIP_COMPAT): $(HIP_COMPAT_OBJECTS)
+	@mkdir -p $(@D)
 	$(AR) rcs $@ $^
 
 $(HIP_TEST_PROGRAMS) $(HSA_SELFTEST): $(BUILD)/%: $(HIP_OBJECT_DIR)/%.o $(HIP_COMPAT)

@@ -42,14 +42,14 @@ struct span {
 struct state {
     struct gt_limits limits;
     const struct gt_member *member;
-    struct gt_keyed users;
+    struct gt_struct_map users;
     struct gt_sorter *ops, *found;
 };
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {
     (void)naming;
     struct state *self = gt_alloc(sizeof *self);
-    self->users = (struct gt_keyed)GT_KEYED(struct user);
+    self->users = (struct gt_struct_map)GT_STRUCT_MAP(struct user);
     self->ops = gt_sorter_new(spill, sizeof(struct span), RUN_ROWS);
     self->found = gt_sorter_new(spill, sizeof(struct span), RUN_ROWS);
     return self;
@@ -60,7 +60,7 @@ static void destroy(void *state) {
     for (size_t i = 0; i < self->users.count; i++) {
         free(((struct user *)self->users.items[i])->busy_ns);
     }
-    gt_keyed_free(&self->users);
+    gt_struct_map_free(&self->users);
     gt_sorter_free(self->ops);
     gt_sorter_free(self->found);
     free(self);
@@ -81,8 +81,8 @@ static void add_op(void *state, const struct gt_op *op) {
     }
     const uint64_t key[] = {self->member->number, op->stream->context->device->number};
     struct span span = {gt_member_time(self->member, op->start_ns),
-                        gt_member_time(self->member, op->end_ns), gt_keyed_find(&self->users, key),
-                        0};
+                        gt_member_time(self->member, op->end_ns),
+                        gt_struct_map_find(&self->users, key), 0};
     struct user *user = span.user;
     if (!user->last_ns || span.start_ns < user->first_ns) {
         user->first_ns = span.start_ns;

@@ -6,7 +6,7 @@
 
 static const struct gt_rule rule;
 
-const struct gt_fault gt_alloc_in_loop = {
+const struct gt_finding_kind gt_alloc_in_loop = {
     .id = "alloc-in-loop",
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,

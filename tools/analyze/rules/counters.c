@@ -11,7 +11,7 @@
 
 static const struct gt_rule rule;
 
-const struct gt_fault gt_bank_conflicts = {
+const struct gt_finding_kind gt_bank_conflicts = {
     .id = "bank-conflicts",
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,

@@ -8,7 +8,7 @@
 
 static const struct gt_rule rule;
 
-const struct gt_fault gt_api_error = {
+const struct gt_finding_kind gt_api_error = {
     .id = "api-error",
     .rule = &rule,
     .cost = GT_COSTS_NO_TIME,
@@ -40,8 +40,9 @@ static void add_call(void *state, struct gt_subject *subject, const struct gt_ca
         return;
     }
     const struct gt_site *site = gt_sites_find(subject->sites, call->place, NULL);
-    struct source *source = gt_item_for(
-        &self->sources, gt_mix(variant_of(call->function, result), site->index), sizeof *source);
+    struct source *source =
+        gt_item_for(&self->sources, gt_hash_mix(variant_of(call->function, result), site->index),
+                    sizeof *source);
     if (!source->count) {
         *source = (struct source){
             site, call->function, result, 0, {call->id, call->start_ns, call->end_ns}};

@@ -7,7 +7,7 @@
 
 static const struct gt_rule rule;
 
-const struct gt_fault gt_gpu_idle = {
+const struct gt_finding_kind gt_gpu_idle = {
     .id = "gpu-idle",
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,

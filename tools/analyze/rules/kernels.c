@@ -11,7 +11,7 @@
 
 static const struct gt_rule rule;
 
-const struct gt_fault gt_low_occupancy = {
+const struct gt_finding_kind gt_low_occupancy = {
     .id = "low-occupancy",
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,
@@ -19,7 +19,7 @@ const struct gt_fault gt_low_occupancy = {
               "shared memory, or fewer registers with __launch_bounds__.",
 };
 
-const struct gt_fault gt_small_grid = {
+const struct gt_finding_kind gt_small_grid = {
     .id = "small-grid",
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,
@@ -27,7 +27,7 @@ const struct gt_fault gt_small_grid = {
               "launches on streams of their own.",
 };
 
-const struct gt_fault gt_local_memory = {
+const struct gt_finding_kind gt_local_memory = {
     .id = "local-memory",
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,
@@ -49,7 +49,7 @@ static const double enough_share = 0.5;
 
 /* The launches of one kernel from one site that have one fault. */
 struct source {
-    const struct gt_fault *fault;
+    const struct gt_finding_kind *fault;
     const struct gt_site *site;
     struct gt_tab gain;
     uint64_t ns, worst_gain_ns;
@@ -97,11 +97,12 @@ static double local_traffic(const struct gt_launch_figures *figures,
 }
 
 static void charge(struct state *self, const struct gt_event *event, const struct gt_op *launch,
-                   const struct gt_fault *fault, double gain_ns) {
+                   const struct gt_finding_kind *fault, double gain_ns) {
     if (gain_ns < 1) {
         return;
     }
-    uint64_t key = gt_mix(gt_mix((uintptr_t)fault, event->site->index), (uintptr_t)event->kernel);
+    uint64_t key =
+        gt_hash_mix(gt_hash_mix((uintptr_t)fault, event->site->index), (uintptr_t)event->kernel);
     struct source *source = gt_item_for(&self->sources, key, sizeof *source);
     source->fault = fault;
     source->site = event->site;

@@ -9,7 +9,7 @@
 
 static const struct gt_rule rule;
 
-const struct gt_fault gt_pageable_copy = {
+const struct gt_finding_kind gt_pageable_copy = {
     .id = "pageable-copy",
     .rule = &rule,
     .cost = GT_COSTS_PROCESS_TIME,
@@ -18,7 +18,7 @@ const struct gt_fault gt_pageable_copy = {
                  "non_blocking=True.",
 };
 
-const struct gt_fault gt_no_overlap = {
+const struct gt_finding_kind gt_no_overlap = {
     .id = "no-overlap",
     .rule = &rule,
     .cost = GT_COSTS_PROCESS_TIME,
@@ -28,7 +28,7 @@ const struct gt_fault gt_no_overlap = {
         "Copy the next batch on another torch.cuda.Stream while the kernels work on this one.",
 };
 
-const struct gt_fault gt_round_trip = {
+const struct gt_finding_kind gt_round_trip = {
     .id = "round-trip",
     .rule = &rule,
     .cost = GT_COSTS_PROCESS_TIME,
@@ -110,9 +110,10 @@ static void add_copy(void *state, struct gt_subject *subject, const struct gt_ev
     }
     bool to_host = goes_to_host(copy->direction);
     uint64_t exposed_ns = gt_less(gt_event_ns(copy), overlap->kernel_ns);
-    struct source *source = gt_item_for(
-        &self->sources, gt_mix(gt_mix(copy->site->index, copy->direction), copy->host_kind),
-        sizeof *source);
+    struct source *source =
+        gt_item_for(&self->sources,
+                    gt_hash_mix(gt_hash_mix(copy->site->index, copy->direction), copy->host_kind),
+                    sizeof *source);
     if (!source->site) {
         *source =
             (struct source){copy->site, copy->direction, copy->host_kind,
@@ -216,7 +217,7 @@ static void report_serial(struct gt_subject *subject, const struct source *sourc
             (struct gt_finding){&gt_no_overlap, source->site, source->exposed.count, source->bytes,
                                 gt_least(exposed_ns, kernel_ns - hidden_ns),
                                 .example = source->exposed.example},
-            gt_mix(source->direction, source->host_kind),
+            gt_hash_mix(source->direction, source->host_kind),
             "%" PRIu64
             " %s copies take %s while no kernel runs, and the kernels between them take %s.",
             source->exposed.count, gt_direction_name(source->direction),

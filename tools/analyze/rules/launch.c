@@ -8,7 +8,7 @@
 
 static const struct gt_rule rule;
 
-const struct gt_fault gt_launch_bound = {
+const struct gt_finding_kind gt_launch_bound = {
     .id = "launch-bound",
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,

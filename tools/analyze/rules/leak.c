@@ -7,7 +7,7 @@
 
 static const struct gt_rule rule;
 
-const struct gt_fault gt_leak = {
+const struct gt_finding_kind gt_leak = {
     .id = "leak",
     .rule = &rule,
     .cost = GT_COSTS_NO_TIME,

@@ -8,7 +8,7 @@
 
 static const struct gt_rule rule;
 
-const struct gt_fault gt_small_copies = {
+const struct gt_finding_kind gt_small_copies = {
     .id = "small-copies",
     .rule = &rule,
     .cost = GT_COSTS_PROCESS_TIME,
@@ -45,8 +45,8 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_even
     struct state *self = state;
     const struct gt_event *previous = &self->previous;
     if (is_small_transfer(op)) {
-        struct source *source =
-            gt_item_for(&self->sources, gt_mix(op->site->index, op->direction), sizeof *source);
+        struct source *source = gt_item_for(
+            &self->sources, gt_hash_mix(op->site->index, op->direction), sizeof *source);
         source->site = op->site;
         source->direction = op->direction;
         source->count++;

@@ -7,7 +7,7 @@
 
 static const struct gt_rule rule;
 
-const struct gt_fault gt_sync_in_loop = {
+const struct gt_finding_kind gt_sync_in_loop = {
     .id = "sync-in-loop",
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,

@@ -83,7 +83,7 @@ static void add_op(void *user, const struct gt_op *op) {
         return;
     }
     const struct gt_name *name = gt_namer_op(&self->namer, op);
-    uint64_t key = gt_mix(gt_mix(0, (uintptr_t)op->call.place), name->index);
+    uint64_t key = gt_hash_mix(gt_hash_mix(0, (uintptr_t)op->call.place), name->index);
     const struct gt_name *line = gt_idmap_get(&self->known, key);
     if (!line) {
         line = make_line(self, op, name->text);

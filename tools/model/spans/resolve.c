@@ -4,7 +4,8 @@
 
 #include "tools/base/alloc.h"
 
-static inline void hand_on(struct gt_settler *settler, struct gt_op *op, enum gt_quality quality) {
+static inline void hand_on(struct gt_span_resolver *settler, struct gt_op *op,
+                           enum gt_quality quality) {
     op->quality = quality;
     settler->trace->ops_by_quality[quality] += gt_op_runs(op);
     if (settler->visitor->op) {
@@ -12,22 +13,22 @@ static inline void hand_on(struct gt_settler *settler, struct gt_op *op, enum gt
     }
 }
 
-static void release(struct gt_settler *settler, struct gt_work *work) {
+static void release(struct gt_span_resolver *settler, struct gt_work *work) {
     if (settler->newest == work) {
         settler->newest = NULL;
     }
-    gt_lane_remove(work->stream->lane, work);
+    gt_stream_work_remove(work->stream->lane, work);
     gt_works_recycle(&settler->works, work);
 }
 
-static void note_unlisted_nodes(struct gt_settler *settler, const struct gt_plan *plan) {
+static void note_unlisted_nodes(struct gt_span_resolver *settler, const struct gt_plan *plan) {
     settler->trace->conditional_graphs += plan && plan->flags & GT_PLAN_CONDITIONAL;
     settler->trace->opaque_graphs +=
         !plan || plan->flags & GT_PLAN_INCOMPLETE || plan->count != plan->expected_nodes;
 }
 
 /* For work whose own operations were handed on. A graph's nodes then count without times. */
-static inline void release_whole(struct gt_settler *settler, struct gt_work *work) {
+static inline void release_whole(struct gt_span_resolver *settler, struct gt_work *work) {
     struct gt_plan *plan = work->graph ? work->graph->plan : NULL;
     if (work->graph) {
         note_unlisted_nodes(settler, plan);
@@ -59,10 +60,11 @@ static double total_weight(const struct gt_work *work) {
 }
 
 bool gt_work_is_over(const struct gt_work *work) {
-    return work->deadline_ns || work->has_end_mark || gt_lane_has_passed(work->stream->lane, work);
+    return work->deadline_ns || work->has_end_mark ||
+           gt_stream_work_has_passed(work->stream->lane, work);
 }
 
-static void release_untimed(struct gt_settler *settler, struct gt_work *work, bool over) {
+static void release_untimed(struct gt_span_resolver *settler, struct gt_work *work, bool over) {
     bool by_choice = work->timing == GT_UNTIMED_UNSAMPLED || work->timing == GT_UNTIMED_CHAIN;
     uint64_t typical_ns = by_choice ? gt_typical_ns(&settler->typical, &work->likeness) : 0;
     double total = total_weight(work);
@@ -75,9 +77,9 @@ static void release_untimed(struct gt_settler *settler, struct gt_work *work, bo
         hand_on(settler, op, typical_ns ? GT_INFERRED : GT_UNTIMED);
         op->quality = GT_UNTIMED;
         if (over) {
-            gt_lane_note_finished(work->stream->lane, op);
+            gt_stream_work_note_finished(work->stream->lane, op);
         } else {
-            gt_lane_note_untimed(work->stream->lane, work, op);
+            gt_stream_work_note_untimed(work->stream->lane, work, op);
         }
     }
     (typical_ns ? settler->trace->inferred_by_cause
@@ -85,26 +87,27 @@ static void release_untimed(struct gt_settler *settler, struct gt_work *work, bo
     release_whole(settler, work);
 }
 
-void gt_settle_untimed(struct gt_settler *settler, struct gt_work *work) {
+void gt_span_resolve_untimed(struct gt_span_resolver *settler, struct gt_work *work) {
     release_untimed(settler, work, gt_work_is_over(work));
 }
 
-void gt_settle_unfinished(struct gt_settler *settler, struct gt_work *work) {
+void gt_span_resolve_unfinished(struct gt_span_resolver *settler, struct gt_work *work) {
     for (struct gt_op *op = work->ops; op < work->ops + work->op_count; op++) {
         hand_on(settler, op, GT_UNFINISHED);
     }
     release_whole(settler, work);
 }
 
-static inline void release_op(struct gt_settler *settler, const struct gt_work *work,
+static inline void release_op(struct gt_span_resolver *settler, const struct gt_work *work,
                               struct gt_op *op, struct gt_span span, enum gt_quality quality) {
     op->start_ns = (uint64_t)span.start_ns;
     op->end_ns = (uint64_t)span.end_ns;
     hand_on(settler, op, span.doubtful ? GT_ESTIMATED : quality);
-    gt_lane_note_finished(work->stream->lane, op);
+    gt_stream_work_note_finished(work->stream->lane, op);
 }
 
-static void release_shared(struct gt_settler *settler, struct gt_work *work, struct gt_span whole) {
+static void release_shared(struct gt_span_resolver *settler, struct gt_work *work,
+                           struct gt_span whole) {
     double total = total_weight(work);
     double done = 0;
     struct gt_span part = {.end_ns = whole.start_ns, .doubtful = whole.doubtful};
@@ -118,7 +121,7 @@ static void release_shared(struct gt_settler *settler, struct gt_work *work, str
     release_whole(settler, work);
 }
 
-static inline void note_correction(struct gt_settler *settler, const struct gt_work *work,
+static inline void note_correction(struct gt_span_resolver *settler, const struct gt_work *work,
                                    const struct gt_op *op, struct gt_span span) {
     if (op->kind == GT_OP_KERNEL) {
         settler->trace->kernels.count++;
@@ -129,7 +132,7 @@ static inline void note_correction(struct gt_settler *settler, const struct gt_w
     }
 }
 
-__attribute__((noinline)) static void release_nodes(struct gt_settler *settler,
+__attribute__((noinline)) static void release_nodes(struct gt_span_resolver *settler,
                                                     struct gt_work *work, struct gt_span whole,
                                                     const struct gt_readings *readings) {
     const struct gt_context_entry *context = work->stream->context;
@@ -152,12 +155,13 @@ __attribute__((noinline)) static void release_nodes(struct gt_settler *settler,
     work->single.start_ns = (uint64_t)whole.start_ns;
     work->single.end_ns = (uint64_t)whole.end_ns;
     work->single.quality = GT_MEASURED;
-    gt_lane_note_finished(work->stream->lane, &work->single);
+    gt_stream_work_note_finished(work->stream->lane, &work->single);
     release(settler, work);
 }
 
 /* What each member took when timed alone, or else the mean of the others. Returns their sum. */
-static double weigh_chain(struct gt_settler *settler, const struct gt_work *first, size_t length) {
+static double weigh_chain(struct gt_span_resolver *settler, const struct gt_work *first,
+                          size_t length) {
     double known_total = 0;
     size_t known = 0;
     double *weights = settler->weights =
@@ -185,7 +189,7 @@ static int64_t earliest_start(const struct gt_work *work, struct gt_span chain) 
 
 /* The members follow each other in proportion to their weights, and none starts before its launch
  * could have arrived: time that the stream spent waiting for the host is nobody's. */
-__attribute__((noinline)) static void release_chain(struct gt_settler *settler,
+__attribute__((noinline)) static void release_chain(struct gt_span_resolver *settler,
                                                     struct gt_work *first, size_t length,
                                                     struct gt_span chain) {
     double left = weigh_chain(settler, first, length);
@@ -221,7 +225,7 @@ static bool is_open_link(const struct gt_work *work) {
 
 static struct gt_readings readings_of(const struct gt_work *first, const struct gt_work *last) {
     const struct gt_clock *clock = &last->stream->context->clock;
-    const struct gt_lane *lane = last->stream->lane;
+    const struct gt_stream_work *lane = last->stream->lane;
     return (struct gt_readings){
         .flags = first->flags | last->flags,
         .is_copy = last->op_count && last->ops[0].kind == GT_OP_COPY,
@@ -239,8 +243,8 @@ static struct gt_readings readings_of(const struct gt_work *first, const struct 
     };
 }
 
-static void release_alone(struct gt_settler *settler, struct gt_work *work, struct gt_span span,
-                          const struct gt_readings *readings) {
+static void release_alone(struct gt_span_resolver *settler, struct gt_work *work,
+                          struct gt_span span, const struct gt_readings *readings) {
     struct gt_graph_launch *graph = work->graph;
     if (graph && graph->plan && graph->node_timing == GT_NODES_TIMED &&
         work->gaps_at_call == work->gaps_at_mark && gt_plan_fits(graph->plan, graph->mark_count)) {
@@ -262,10 +266,10 @@ static void release_alone(struct gt_settler *settler, struct gt_work *work, stru
 }
 
 /* Returns false, having released nothing, if the readings do not bound the work. */
-static bool release_measured(struct gt_settler *settler, struct gt_work *first,
+static bool release_measured(struct gt_span_resolver *settler, struct gt_work *first,
                              struct gt_work *last, size_t length) {
     struct gt_context_entry *context = last->stream->context;
-    struct gt_lane *lane = last->stream->lane;
+    struct gt_stream_work *lane = last->stream->lane;
     if (!context->clock.count) {
         return false;
     }
@@ -292,7 +296,7 @@ static bool release_measured(struct gt_settler *settler, struct gt_work *first,
     return true;
 }
 
-void gt_settle_marked(struct gt_settler *settler, struct gt_work *work) {
+void gt_span_resolve_marked(struct gt_span_resolver *settler, struct gt_work *work) {
     struct gt_work *first = work;
     size_t length = 1;
     for (; first->flags & GT_WORK_JOINS_CHAIN && is_open_link(first->previous); length++) {
@@ -312,7 +316,7 @@ void gt_settle_marked(struct gt_settler *settler, struct gt_work *work) {
     }
 }
 
-void gt_settler_finish(struct gt_settler *settler) {
+void gt_span_resolver_finish(struct gt_span_resolver *settler) {
     for (struct gt_plan *plan = settler->first_launched; plan; plan = plan->next_launched) {
         for (size_t i = 0; i < plan->count; i++) {
             struct gt_op op = *plan->nodes[i].op;

@@ -3,10 +3,10 @@
 #ifndef GT_TOOLS_MODEL_SPANS_RESOLVE_H
 #define GT_TOOLS_MODEL_SPANS_RESOLVE_H
 
-#include "tools/model/spans/work_queue.h"
+#include "tools/model/spans/stream_work.h"
 
 /* Set the first two; the rest starts as zeros. */
-struct gt_settler {
+struct gt_span_resolver {
     struct gt_trace *trace;
     const struct gt_visitor *visitor;
     struct gt_works works;
@@ -20,17 +20,17 @@ struct gt_settler {
 
 /* For work with its end mark. The chain that it ends, and any before it that was never ended, go
  * with it. */
-void gt_settle_marked(struct gt_settler *settler, struct gt_work *work);
+void gt_span_resolve_marked(struct gt_span_resolver *settler, struct gt_work *work);
 
 /* For work that will get no mark. Where that was by choice, its time is inferred. */
-void gt_settle_untimed(struct gt_settler *settler, struct gt_work *work);
+void gt_span_resolve_untimed(struct gt_span_resolver *settler, struct gt_work *work);
 
-void gt_settle_unfinished(struct gt_settler *settler, struct gt_work *work);
+void gt_span_resolve_unfinished(struct gt_span_resolver *settler, struct gt_work *work);
 
 /* Whether a call waited for the work, or later work on its stream has finished. */
 bool gt_work_is_over(const struct gt_work *work);
 
 /* Hands on what ran inside graphs that were one span, and frees the settler's memory. */
-void gt_settler_finish(struct gt_settler *settler);
+void gt_span_resolver_finish(struct gt_span_resolver *settler);
 
 #endif

@@ -16,15 +16,15 @@ enum {
 
 /* Where the program last recorded one of its own events. */
 struct signal {
-    struct gt_lane *lane;
+    struct gt_stream_work *lane;
     uint64_t queued_ns;
 };
 
 struct gt_timeline {
     struct gt_trace *trace;
-    struct gt_settler settler;
+    struct gt_span_resolver settler;
     struct gt_idmap signals; /* by event */
-    struct gt_lane *newest_lane;
+    struct gt_stream_work *newest_lane;
     uint64_t gaps;
     size_t unsampled; /* in the queues of all contexts */
 };
@@ -36,7 +36,7 @@ struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visi
     return timeline;
 }
 
-static inline struct gt_lane *lane_of(struct gt_timeline *timeline, uint64_t stream_id) {
+static inline struct gt_stream_work *lane_of(struct gt_timeline *timeline, uint64_t stream_id) {
     struct gt_stream_entry *stream = gt_definitions_stream(timeline->trace->definitions, stream_id);
     if (!stream->lane) {
         stream->lane = gt_alloc(sizeof *stream->lane);
@@ -57,7 +57,7 @@ static void settle_unsampled(struct gt_timeline *timeline, struct gt_context_ent
             (gt_work_call(work)->id < before_call &&
              gt_typical_ns(&timeline->settler.typical, &work->likeness)))) {
         timeline->unsampled--;
-        gt_settle_untimed(&timeline->settler, gt_work_dequeue(&context->unsampled));
+        gt_span_resolve_untimed(&timeline->settler, gt_work_dequeue(&context->unsampled));
     }
 }
 
@@ -67,7 +67,7 @@ static inline void settle_marked(struct gt_timeline *timeline, struct gt_context
     while ((work = context->marked.first) &&
            (all || gt_clock_covers(&context->clock, work->end_mark_gpu_ns))) {
         uint64_t call = gt_work_call(work)->id;
-        gt_settle_marked(&timeline->settler, gt_work_dequeue(&context->marked));
+        gt_span_resolve_marked(&timeline->settler, gt_work_dequeue(&context->marked));
         if (context->unsampled.first) {
             settle_unsampled(timeline, context, call);
         }
@@ -85,11 +85,11 @@ static bool follows(const struct gt_call *call, uint64_t id) {
 
 void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work *record,
                           const struct gt_call *call) {
-    struct gt_settler *settler = &timeline->settler;
+    struct gt_span_resolver *settler = &timeline->settler;
     if (!follows(call, record->call) || gt_works_find(&settler->works, call->id)) {
         return;
     }
-    struct gt_lane *lane = lane_of(timeline, record->stream);
+    struct gt_stream_work *lane = lane_of(timeline, record->stream);
     struct gt_work *work = gt_works_make(&settler->works, call,
                                          may_get_marks(record->timing) || record->operations > 1);
     work->stream = lane->stream;
@@ -99,9 +99,9 @@ void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work
     work->expected_ops = record->operations;
     work->gaps_at_call = timeline->gaps;
     settler->newest = work;
-    gt_lane_push(lane, work);
+    gt_stream_work_push(lane, work);
     if (work->flags & GT_WORK_ENDS_IN_CALL) {
-        gt_lane_wait(lane, call->start_ns, call->end_ns);
+        gt_stream_work_wait(lane, call->start_ns, call->end_ns);
         work->deadline_ns = call->end_ns;
         if (lane->first_unwaited == work) {
             lane->first_unwaited = NULL;
@@ -118,7 +118,7 @@ static void describe_graph(struct gt_timeline *timeline, struct gt_work *work,
 }
 
 static void complete(struct gt_timeline *timeline, struct gt_work *work) {
-    struct gt_settler *settler = &timeline->settler;
+    struct gt_span_resolver *settler = &timeline->settler;
     if (settler->wants_typical) {
         work->likeness =
             gt_likeness_of(work->ops, work->op_count, work->graph ? work->graph->plan : NULL,
@@ -129,13 +129,13 @@ static void complete(struct gt_timeline *timeline, struct gt_work *work) {
         timeline->unsampled++;
         settle_unsampled(timeline, work->stream->context, 0);
     } else if (!may_get_marks(work->timing)) {
-        gt_settle_untimed(settler, work);
+        gt_span_resolve_untimed(settler, work);
     }
 }
 
 /* Of a batch too large for one entry, the rest may come after another thread's calls. */
 void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_record *record) {
-    struct gt_settler *settler = &timeline->settler;
+    struct gt_span_resolver *settler = &timeline->settler;
     struct gt_work *work =
         settler->newest && gt_work_call(settler->newest)->id == record->numbers[0]
             ? settler->newest
@@ -209,14 +209,15 @@ static void add_signal(struct gt_timeline *timeline, const struct gt_rec_signal 
 static void add_sync(struct gt_timeline *timeline, const struct gt_rec_sync *sync,
                      const struct gt_call *call) {
     if (sync->stream) {
-        gt_lane_wait(lane_of(timeline, sync->stream), call->start_ns, call->end_ns);
+        gt_stream_work_wait(lane_of(timeline, sync->stream), call->start_ns, call->end_ns);
     } else if (sync->context) {
-        gt_lane_wait_context(gt_definitions_context(timeline->trace->definitions, sync->context),
-                             call->start_ns, call->end_ns);
+        gt_stream_work_wait_context(
+            gt_definitions_context(timeline->trace->definitions, sync->context), call->start_ns,
+            call->end_ns);
     } else {
         const struct signal *signal = gt_idmap_get(&timeline->signals, sync->event);
         if (signal && signal->queued_ns <= call->start_ns) {
-            gt_lane_wait(signal->lane, signal->queued_ns, call->end_ns);
+            gt_stream_work_wait(signal->lane, signal->queued_ns, call->end_ns);
         }
     }
 }
@@ -248,12 +249,12 @@ void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record 
 
 /* Work without a mark is over all the same if a call waited for it or later work finished. What
  * lies behind unfinished work has not run, so no time is inferred for it. */
-static struct gt_stream_end close_lane(struct gt_timeline *timeline, struct gt_lane *lane) {
+static struct gt_stream_end close_lane(struct gt_timeline *timeline, struct gt_stream_work *lane) {
     struct gt_stream_end end = {.stream = &lane->stream->stream};
     for (struct gt_work *work = lane->first, *next; work; work = next) {
         next = work->next;
         if (gt_work_is_over(work) || (work->timing != GT_TIMED && !end.open_count)) {
-            gt_settle_untimed(&timeline->settler, work);
+            gt_span_resolve_untimed(&timeline->settler, work);
             continue;
         }
         if (!end.open_count && work->op_count) {
@@ -261,7 +262,7 @@ static struct gt_stream_end close_lane(struct gt_timeline *timeline, struct gt_l
             end.open.quality = GT_UNFINISHED;
         }
         end.open_count += work->op_count;
-        gt_settle_unfinished(&timeline->settler, work);
+        gt_span_resolve_unfinished(&timeline->settler, work);
     }
     if (lane->unknown.count &&
         (!end.open_count || lane->unknown.first.call.end_ns < end.open.call.end_ns)) {
@@ -282,11 +283,11 @@ static int by_stream(const void *a, const void *b) {
 void gt_timeline_finish(struct gt_timeline *timeline) {
     struct gt_trace *trace = timeline->trace;
     size_t capacity = 0;
-    for (struct gt_lane *lane = timeline->newest_lane; lane; lane = lane->older) {
+    for (struct gt_stream_work *lane = timeline->newest_lane; lane; lane = lane->older) {
         settle_marked(timeline, lane->stream->context, true);
     }
     while (timeline->newest_lane) {
-        struct gt_lane *lane = timeline->newest_lane;
+        struct gt_stream_work *lane = timeline->newest_lane;
         struct gt_stream_end end = close_lane(timeline, lane);
         if (end.has_finished || end.has_open) {
             trace->stream_ends =
@@ -299,7 +300,7 @@ void gt_timeline_finish(struct gt_timeline *timeline) {
     if (trace->stream_end_count) {
         qsort(trace->stream_ends, trace->stream_end_count, sizeof *trace->stream_ends, by_stream);
     }
-    gt_settler_finish(&timeline->settler);
+    gt_span_resolver_finish(&timeline->settler);
     gt_idmap_clear(&timeline->signals, free);
     free(timeline);
 }

@@ -36,16 +36,17 @@ struct gt_likeness gt_likeness_of(const struct gt_op *ops, size_t count, const v
     uint64_t exact = (uintptr_t)graph;
     uint64_t rough = 0;
     for (const struct gt_op *op = ops; op < ops + count; op++) {
-        uint64_t what = gt_mix(gt_mix((uintptr_t)op->kernel, op->kind),
-                               op->direction | op->from_kind << 8 | op->to_kind << 16);
-        rough = gt_mix(gt_mix(rough, what), op->bytes ? (uint64_t)__builtin_clzll(op->bytes) : 0);
-        exact = gt_mix(gt_mix(exact, what), op->bytes ^ op->dynamic_shared_bytes);
+        uint64_t what = gt_hash_mix(gt_hash_mix((uintptr_t)op->kernel, op->kind),
+                                    op->direction | op->from_kind << 8 | op->to_kind << 16);
+        rough = gt_hash_mix(gt_hash_mix(rough, what),
+                            op->bytes ? (uint64_t)__builtin_clzll(op->bytes) : 0);
+        exact = gt_hash_mix(gt_hash_mix(exact, what), op->bytes ^ op->dynamic_shared_bytes);
         for (size_t i = 0; i < 3; i++) {
-            exact = gt_mix(exact, (uint64_t)op->grid[i] << 32 | op->block[i]);
+            exact = gt_hash_mix(exact, (uint64_t)op->grid[i] << 32 | op->block[i]);
         }
     }
-    struct gt_likeness likeness = {{gt_mix(*history, exact), exact, rough}};
-    *history = gt_mix_history(*history, exact);
+    struct gt_likeness likeness = {{gt_hash_mix(*history, exact), exact, rough}};
+    *history = gt_hash_mix_history(*history, exact);
     return likeness;
 }
 

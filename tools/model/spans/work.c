@@ -13,7 +13,7 @@ enum {
 /* Calls are numbered in turn and their marks come in turn, so runs of them stay neighbours, which
  * spares a cache miss for each. */
 static struct gt_work **bucket_of(const struct gt_works *works, uint64_t call) {
-    return &works->buckets[(gt_mix(0, call / NEIGHBOURS) + call) & (works->bucket_count - 1)];
+    return &works->buckets[(gt_hash_mix(0, call / NEIGHBOURS) + call) & (works->bucket_count - 1)];
 }
 
 static void link_in(struct gt_works *works, struct gt_work *work) {

@@ -44,23 +44,23 @@ struct holder {
 
 struct memory {
     struct gt_sites sites;
-    struct gt_keyed rows, holders;
+    struct gt_struct_map rows, holders;
 };
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {
     (void)naming;
     (void)spill;
     struct memory *self = gt_alloc(sizeof *self);
-    self->rows = (struct gt_keyed)GT_KEYED(struct row);
-    self->holders = (struct gt_keyed)GT_KEYED(struct holder);
+    self->rows = (struct gt_struct_map)GT_STRUCT_MAP(struct row);
+    self->holders = (struct gt_struct_map)GT_STRUCT_MAP(struct holder);
     return self;
 }
 
 static void destroy(void *state) {
     struct memory *self = state;
     gt_sites_free(&self->sites);
-    gt_keyed_free(&self->rows);
-    gt_keyed_free(&self->holders);
+    gt_struct_map_free(&self->rows);
+    gt_struct_map_free(&self->holders);
     free(self);
 }
 
@@ -89,11 +89,11 @@ static void catch_up(struct holder *holder) {
 static void add_use(void *state, const struct gt_memory_use *use) {
     struct memory *self = state;
     struct key key = {NULL, use->pool, use->device ? use->device->number : 0};
-    struct holder *whole = gt_keyed_find(&self->holders, &key);
-    count(gt_keyed_find(&self->rows, &key), use);
+    struct holder *whole = gt_struct_map_find(&self->holders, &key);
+    count(gt_struct_map_find(&self->rows, &key), use);
     key.site = gt_sites_find(&self->sites, use->origin, NULL);
-    struct holder *holder = gt_keyed_find(&self->holders, &key);
-    count(gt_keyed_find(&self->rows, &key), use);
+    struct holder *holder = gt_struct_map_find(&self->holders, &key);
+    count(gt_struct_map_find(&self->rows, &key), use);
 
     holder->whole = whole->whole = whole;
     catch_up(holder);
@@ -110,15 +110,15 @@ static void end_trace(void *state, const struct gt_trace *trace) {
     struct memory *self = state;
     for (size_t i = 0; i < self->holders.count; i++) {
         struct holder *holder = self->holders.items[i];
-        struct row *row = gt_keyed_find(&self->rows, &holder->key);
+        struct row *row = gt_struct_map_find(&self->rows, &holder->key);
         catch_up(holder);
         if (!row->peak_bytes) {
             row->peak_ns = gt_member_time(trace->member, holder->peak_ns);
         }
         row->peak_bytes += holder->peak_bytes;
     }
-    gt_keyed_free(&self->holders);
-    self->holders = (struct gt_keyed)GT_KEYED(struct holder);
+    gt_struct_map_free(&self->holders);
+    self->holders = (struct gt_struct_map)GT_STRUCT_MAP(struct holder);
 }
 
 static int by_peak(const void *left, const void *right) {
@@ -158,7 +158,7 @@ static void print_row(const struct row *row, struct gt_table *table) {
 
 static void print(void *state, struct gt_table *table) {
     struct memory *self = state;
-    gt_keyed_sort(&self->rows, by_peak);
+    gt_struct_map_sort(&self->rows, by_peak);
     gt_table_begin(table, columns);
     for (size_t i = 0; i < self->rows.count; i++) {
         const struct row *row = self->rows.items[i];

@@ -51,7 +51,7 @@ struct recent {
 struct shapes {
     struct gt_namer namer;
     struct gt_names texts;
-    struct gt_keyed setups, recent;
+    struct gt_struct_map setups, recent;
     struct gt_sorter *by_shape, *by_time;
     bool is_sorted;
 };
@@ -59,8 +59,8 @@ struct shapes {
 void *gt_shapes_create(struct gt_naming naming, struct gt_spill *spill) {
     struct shapes *self = gt_alloc(sizeof *self);
     *self = (struct shapes){.namer.naming = naming,
-                            .setups = GT_KEYED(struct setup),
-                            .recent = GT_KEYED(struct recent),
+                            .setups = GT_STRUCT_MAP(struct setup),
+                            .recent = GT_STRUCT_MAP(struct recent),
                             .by_shape = gt_sorter_new(spill, sizeof(struct row), RUN_ROWS),
                             .by_time = gt_sorter_new(spill, sizeof(struct row), RUN_ROWS)};
     return self;
@@ -70,8 +70,8 @@ void gt_shapes_destroy(void *shapes) {
     struct shapes *self = shapes;
     gt_sorter_free(self->by_shape);
     gt_sorter_free(self->by_time);
-    gt_keyed_free(&self->recent);
-    gt_keyed_free(&self->setups);
+    gt_struct_map_free(&self->recent);
+    gt_struct_map_free(&self->setups);
     gt_names_free(&self->texts);
     gt_namer_free(&self->namer);
     free(self);
@@ -95,7 +95,7 @@ static const struct setup *setup_of(struct shapes *self, const struct gt_op *op)
         .most_blocks = kernel->most_blocks,
         .cluster_blocks = kernel->cluster_blocks,
     };
-    struct setup *setup = gt_keyed_find(&self->setups, &key);
+    struct setup *setup = gt_struct_map_find(&self->setups, &key);
     if (!setup->number) {
         *setup = (struct setup){key, self->setups.count, kernel, op->stream};
     }
@@ -107,8 +107,8 @@ static void flush(struct shapes *self) {
         *(struct row *)gt_sorter_add(self->by_shape) =
             ((struct recent *)self->recent.items[i])->row;
     }
-    gt_keyed_free(&self->recent);
-    self->recent = (struct gt_keyed)GT_KEYED(struct recent);
+    gt_struct_map_free(&self->recent);
+    self->recent = (struct gt_struct_map)GT_STRUCT_MAP(struct recent);
 }
 
 static void add_up(struct row *row, uint64_t count, uint64_t ns, bool has_time) {
@@ -131,7 +131,7 @@ void gt_shapes_add_op(void *shapes, const struct gt_op *op) {
         {.dynamic_shared_bytes = op->dynamic_shared_bytes, .cluster_blocks = op->cluster_blocks}};
     memcpy(key.sizes.grid, op->grid, sizeof op->grid);
     memcpy(key.sizes.block, op->block, sizeof op->block);
-    struct row *row = &((struct recent *)gt_keyed_find(&self->recent, &key))->row;
+    struct row *row = &((struct recent *)gt_struct_map_find(&self->recent, &key))->row;
     if (!row->setup) {
         *row = (struct row){setup_of(self, op), .sizes = key.sizes};
     }

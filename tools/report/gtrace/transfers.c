@@ -44,8 +44,8 @@ struct row {
 struct transfers {
     struct gt_spill *spill;
     struct gt_sites sites;
-    struct gt_playback *playback;
-    struct gt_keyed rows;
+    struct gt_time_order *playback;
+    struct gt_struct_map rows;
     uint64_t last_call; /* a batch's copies share theirs */
 };
 
@@ -53,22 +53,22 @@ static void *create(struct gt_naming naming, struct gt_spill *spill) {
     (void)naming;
     struct transfers *self = gt_alloc(sizeof *self);
     self->spill = spill;
-    self->rows = (struct gt_keyed)GT_KEYED(struct row);
+    self->rows = (struct gt_struct_map)GT_STRUCT_MAP(struct row);
     return self;
 }
 
 static void destroy(void *state) {
     struct transfers *self = state;
-    gt_playback_free(self->playback);
+    gt_time_order_free(self->playback);
     gt_sites_free(&self->sites);
-    gt_keyed_free(&self->rows);
+    gt_struct_map_free(&self->rows);
     free(self);
 }
 
 static void begin_trace(void *state, const struct gt_member *member) {
     struct transfers *self = state;
     gt_sites_begin_trace(&self->sites, member);
-    self->playback = gt_playback_new(self->spill, &self->sites);
+    self->playback = gt_time_order_new(self->spill, &self->sites);
     self->last_call = 0;
 }
 
@@ -78,18 +78,18 @@ static struct row *row_of(struct transfers *self, const struct gt_site *site, un
     while (key.size + 1 < sizeof sizes / sizeof *sizes && bytes >= sizes[key.size].below_bytes) {
         key.size++;
     }
-    return gt_keyed_find(&self->rows, &key);
+    return gt_struct_map_find(&self->rows, &key);
 }
 
 static void add_call(void *state, const struct gt_call *call) {
     if (call->function->kind == GT_CALL_SYNC) {
-        gt_playback_add_call(((struct transfers *)state)->playback, call);
+        gt_time_order_add_call(((struct transfers *)state)->playback, call);
     }
 }
 
 static void add_op(void *state, const struct gt_op *op) {
     struct transfers *self = state;
-    gt_playback_add_op(self->playback, op, false);
+    gt_time_order_add_op(self->playback, op, false);
     if (op->kind != GT_OP_COPY || !gt_op_runs(op)) {
         return;
     }
@@ -122,8 +122,9 @@ static void end_copy(void *state, const struct gt_event *event, const struct gt_
 static void end_trace(void *state, const struct gt_trace *trace) {
     struct transfers *self = state;
     (void)trace;
-    gt_playback_play(self->playback, &(struct gt_playback_visitor){.end = end_copy, .user = self});
-    gt_playback_free(self->playback);
+    gt_time_order_play(self->playback,
+                       &(struct gt_time_order_visitor){.end = end_copy, .user = self});
+    gt_time_order_free(self->playback);
     self->playback = NULL;
 }
 
@@ -132,7 +133,7 @@ static void add_totals(struct transfers *self) {
         const struct row *row = self->rows.items[i];
         struct key key = row->key;
         key.site = NULL;
-        struct row *total = gt_keyed_find(&self->rows, &key);
+        struct row *total = gt_struct_map_find(&self->rows, &key);
         total->count += row->count;
         total->bytes += row->bytes;
         total->timed_bytes += row->timed_bytes;
@@ -186,7 +187,7 @@ static void print_row(const struct row *row, struct gt_table *table) {
 static void print(void *state, struct gt_table *table) {
     struct transfers *self = state;
     add_totals(self);
-    gt_keyed_sort(&self->rows, by_time);
+    gt_struct_map_sort(&self->rows, by_time);
     gt_table_begin(table, columns);
     for (size_t i = 0; i < self->rows.count; i++) {
         const struct row *row = self->rows.items[i];

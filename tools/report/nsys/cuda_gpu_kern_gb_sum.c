@@ -21,7 +21,7 @@ struct row {
 };
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {
-    return gt_summary_create(naming, spill, (struct gt_keyed)GT_KEYED(struct row), 1);
+    return gt_summary_create(naming, spill, (struct gt_struct_map)GT_STRUCT_MAP(struct row), 1);
 }
 
 static void add_op(void *state, const struct gt_op *op) {
@@ -30,7 +30,7 @@ static void add_op(void *state, const struct gt_op *op) {
         struct key key = {gt_namer_op(&summary->namer, op), .vendor = gt_op_vendor(op)};
         memcpy(key.grid, op->grid, sizeof key.grid);
         memcpy(key.block, op->block, sizeof key.block);
-        struct row *row = gt_keyed_find(&summary->rows, &key);
+        struct row *row = gt_struct_map_find(&summary->rows, &key);
         row->time.name = key.name;
         gt_group_add_op_time(&row->time, op, summary->spill);
     }

@@ -24,7 +24,7 @@ struct row {
 };
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {
-    return gt_summary_create(naming, spill, (struct gt_keyed)GT_KEYED(struct row), PARTS);
+    return gt_summary_create(naming, spill, (struct gt_struct_map)GT_STRUCT_MAP(struct row), PARTS);
 }
 
 static void add_op(void *state, const struct gt_op *op) {
@@ -36,7 +36,7 @@ static void add_op(void *state, const struct gt_op *op) {
     const struct key key = {call->thread->pid, call->thread->tid,
                             op->stream->context->device->number,
                             gt_namer_call(&summary->namer, call), gt_namer_op(&summary->namer, op)};
-    struct gt_group *parts = ((struct row *)gt_keyed_find(&summary->rows, &key))->parts;
+    struct gt_group *parts = ((struct row *)gt_struct_map_find(&summary->rows, &key))->parts;
     if (op->is_replayed) {
         parts[CALL].count++;
     } else {
@@ -70,7 +70,7 @@ static void print_queue(const struct row *row, struct gt_table *table) {
 
 static void print(void *state, struct gt_table *table) {
     struct gt_summary *summary = state;
-    gt_keyed_sort(&summary->rows, by_mean);
+    gt_struct_map_sort(&summary->rows, by_mean);
     gt_table_begin(table, columns);
     for (size_t i = 0; i < summary->rows.count; i++) {
         const struct row *row = summary->rows.items[i];

@@ -31,7 +31,7 @@ static void add_nested(void *state, const struct gt_nested *nested) {
         return;
     }
     const struct key key = {gt_namer_range(&summary->namer, &nested->range), nested->range.style};
-    struct row *row = gt_keyed_find(&summary->rows, &key);
+    struct row *row = gt_struct_map_find(&summary->rows, &key);
     row->projected.name = key.name;
     gt_group_add(&row->projected, projection->end_ns - projection->start_ns, summary->spill);
     row->range_ns = gt_capped_sum(row->range_ns, nested->range.end_ns - nested->range.start_ns);
@@ -42,7 +42,7 @@ static void add_nested(void *state, const struct gt_nested *nested) {
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {
     return gt_summary_project(
-        gt_summary_create(naming, spill, (struct gt_keyed)GT_KEYED(struct row), 1),
+        gt_summary_create(naming, spill, (struct gt_struct_map)GT_STRUCT_MAP(struct row), 1),
         (struct gt_projector_visitor){.range = add_nested});
 }
 

@@ -26,7 +26,7 @@ static struct row *row_of(struct gt_summary *summary, const struct gt_op *op,
     const struct key key = {range ? gt_namer_range(&summary->namer, range) : NULL,
                             range ? range->style : 0, op->call.thread->pid, op->call.thread->tid,
                             gt_namer_op(&summary->namer, op)};
-    struct row *row = gt_keyed_find(&summary->rows, &key);
+    struct row *row = gt_struct_map_find(&summary->rows, &key);
     row->time.name = key.kernel;
     return row;
 }
@@ -58,7 +58,7 @@ static void add_op(void *state, const struct gt_op *op, const struct gt_nested *
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {
     return gt_summary_project(
-        gt_summary_create(naming, spill, (struct gt_keyed)GT_KEYED(struct row), 1),
+        gt_summary_create(naming, spill, (struct gt_struct_map)GT_STRUCT_MAP(struct row), 1),
         (struct gt_projector_visitor){.op = add_op});
 }
 
@@ -83,7 +83,7 @@ static int by_range(const void *left, const void *right) {
 
 static void print(void *state, struct gt_table *table) {
     struct gt_summary *summary = state;
-    gt_keyed_sort(&summary->rows, by_range);
+    gt_struct_map_sort(&summary->rows, by_range);
     gt_table_begin(table, columns);
     for (size_t i = 0; i < summary->rows.count; i++) {
         const struct row *row = summary->rows.items[i];

@@ -11,14 +11,14 @@ struct row {
 };
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {
-    return gt_summary_create(naming, spill, (struct gt_keyed)GT_KEYED(struct row), 1);
+    return gt_summary_create(naming, spill, (struct gt_struct_map)GT_STRUCT_MAP(struct row), 1);
 }
 
 static void add_range(void *state, const struct gt_range *range) {
     struct gt_summary *summary = state;
     if (range->style != GT_RANGE_MARK) {
         const struct key key = {gt_namer_range(&summary->namer, range), range->style};
-        struct row *row = gt_keyed_find(&summary->rows, &key);
+        struct row *row = gt_struct_map_find(&summary->rows, &key);
         row->time.name = key.name;
         gt_group_add(&row->time, range->end_ns - range->start_ns, summary->spill);
     }

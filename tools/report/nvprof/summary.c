@@ -136,7 +136,7 @@ static double time_ns(const struct gt_group *group, enum time_column column) {
     if (column == MEAN) {
         return gt_group_mean(group);
     }
-    const struct gt_sample *sample = gt_group_spread(group);
+    const struct gt_distribution *sample = gt_group_spread(group);
     return (double)(column == TOTAL ? gt_group_total(group)
                     : column == MIN ? sample->min
                                     : sample->max);

@@ -24,7 +24,7 @@ static void print_percent(struct gt_table *table, double percent) {
 }
 
 static void print_group(const struct gt_group *group, double sum, struct gt_table *table) {
-    const struct gt_sample *sample = gt_group_spread(group);
+    const struct gt_distribution *sample = gt_group_spread(group);
     gt_table_text(table, group->name->text);
     gt_table_integer(table, group->count);
     if (!sample->count) {
@@ -36,7 +36,7 @@ static void print_group(const struct gt_group *group, double sum, struct gt_tabl
     print_percent(table, gt_group_percent(group, sum));
     gt_table_integer(table, sample->min);
     gt_table_integer(table, sample->max);
-    print_time(table, gt_sample_deviation(sample));
+    print_time(table, gt_distribution_deviation(sample));
 }
 
 /* There is no median among the columns, so no value is kept. */

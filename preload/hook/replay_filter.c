@@ -1,4 +1,4 @@
-#include "preload/hook/launch_filter.h"
+#include "preload/hook/replay_filter.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -68,13 +68,13 @@ static enum verdict judge(const char *name) {
     }
     bool is_collective = gt_is_collective(name);
     if (is_collective && !atomic_exchange(&said, true)) {
-        gt_say(
+        gt_log(
             "NCCL's kernels are not measured: replayed, they would wait forever for their peers");
     }
     return is_collective ? PASSED_OVER : MATCHES;
 }
 
-bool gt_choice_takes(uint64_t id, const void *kernel, const char *(*name_of)(void *kernel)) {
+bool gt_replay_filter_takes(uint64_t id, const void *kernel, const char *(*name_of)(void *kernel)) {
     pthread_once(&settings_read, read_settings);
     gt_lock(&lock);
     enum verdict verdict = id ? (enum verdict)(uintptr_t)gt_idmap_get(&verdicts, id) : UNKNOWN;
@@ -91,10 +91,10 @@ bool gt_choice_takes(uint64_t id, const void *kernel, const char *(*name_of)(voi
     return verdict == MATCHES && gt_launch_filter_takes(&filter, match_count++);
 }
 
-unsigned gt_choice_sections(void) {
+unsigned gt_replay_filter_sections(void) {
     return sections;
 }
 
-bool gt_choice_is_all(uint64_t taken_count) {
+bool gt_replay_filter_is_all(uint64_t taken_count) {
     return taken_count == filter.count;
 }

@@ -4,7 +4,7 @@
 
 #include "tools/model/spans/work.h"
 
-struct gt_lane {
+struct gt_stream_work {
     struct gt_stream_entry *stream;
     struct gt_work *first, *last; /* in the order of their calls */
     struct gt_work *first_unwaited;
@@ -16,22 +16,25 @@ struct gt_lane {
     struct gt_op finished;
     struct gt_unknown unknown;      /* those that follow no work on the lane */
     uint64_t untimed_ns, waited_ns; /* when the newest untimed work was queued, and a wait began */
-    struct gt_lane *older;
+    struct gt_stream_work *older;
 };
 
-void gt_lane_push(struct gt_lane *lane, struct gt_work *work);
-void gt_lane_remove(struct gt_lane *lane, struct gt_work *work);
+void gt_stream_work_push(struct gt_stream_work *lane, struct gt_work *work);
+void gt_stream_work_remove(struct gt_stream_work *lane, struct gt_work *work);
 
-void gt_lane_note_finished(struct gt_lane *lane, const struct gt_op *op);
-void gt_lane_note_untimed(struct gt_lane *lane, const struct gt_work *work, const struct gt_op *op);
+void gt_stream_work_note_finished(struct gt_stream_work *lane, const struct gt_op *op);
+void gt_stream_work_note_untimed(struct gt_stream_work *lane, const struct gt_work *work,
+                                 const struct gt_op *op);
 
 /* Whether later work on its stream has finished. */
-static inline bool gt_lane_has_passed(const struct gt_lane *lane, const struct gt_work *work) {
+static inline bool gt_stream_work_has_passed(const struct gt_stream_work *lane,
+                                             const struct gt_work *work) {
     return lane->has_finished && lane->finished.call.end_ns > gt_work_call(work)->end_ns;
 }
 
 /* All that was queued by `queued_ns` was over at `over_ns`. */
-void gt_lane_wait(struct gt_lane *lane, uint64_t queued_ns, uint64_t over_ns);
-void gt_lane_wait_context(struct gt_context_entry *context, uint64_t queued_ns, uint64_t over_ns);
+void gt_stream_work_wait(struct gt_stream_work *lane, uint64_t queued_ns, uint64_t over_ns);
+void gt_stream_work_wait_context(struct gt_context_entry *context, uint64_t queued_ns,
+                                 uint64_t over_ns);
 
 #endif

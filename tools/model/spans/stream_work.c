@@ -1,10 +1,10 @@
-#include "tools/model/spans/work_queue.h"
+#include "tools/model/spans/stream_work.h"
 
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
 
-static void list_unwaited(struct gt_lane *lane) {
+static void list_unwaited(struct gt_stream_work *lane) {
     if (!lane->listed) {
         lane->listed = true;
         lane->stream->next_unwaited = lane->stream->context->first_unwaited;
@@ -12,7 +12,7 @@ static void list_unwaited(struct gt_lane *lane) {
     }
 }
 
-void gt_lane_push(struct gt_lane *lane, struct gt_work *work) {
+void gt_stream_work_push(struct gt_stream_work *lane, struct gt_work *work) {
     work->previous = lane->last;
     *(lane->last ? &lane->last->next : &lane->first) = work;
     lane->last = work;
@@ -22,7 +22,7 @@ void gt_lane_push(struct gt_lane *lane, struct gt_work *work) {
     list_unwaited(lane);
 }
 
-void gt_lane_note_finished(struct gt_lane *lane, const struct gt_op *op) {
+void gt_stream_work_note_finished(struct gt_stream_work *lane, const struct gt_op *op) {
     struct gt_unknown *unknown = &lane->unknown;
     if (!lane->has_finished || op->call.end_ns >= lane->finished.call.end_ns) {
         lane->has_finished = true;
@@ -38,15 +38,15 @@ void gt_lane_note_finished(struct gt_lane *lane, const struct gt_op *op) {
 
 /* Only the two ends of a run of operations are kept. So runs stay apart for as long as there is
  * work between them that may yet finish, and show the one before it to be over. */
-static void add_unknown(struct gt_lane *lane, struct gt_work *after, uint64_t count,
+static void add_unknown(struct gt_stream_work *lane, struct gt_work *after, uint64_t count,
                         const struct gt_op *first, const struct gt_op *last) {
     if (last->call.end_ns <= lane->waited_ns ||
         (lane->has_finished && last->call.end_ns < lane->finished.call.end_ns)) {
-        gt_lane_note_finished(lane, last);
+        gt_stream_work_note_finished(lane, last);
         return;
     }
     struct gt_unknown *run = &lane->unknown;
-    if (after && !gt_lane_has_passed(lane, after)) {
+    if (after && !gt_stream_work_has_passed(lane, after)) {
         run = after->followers = after->followers ? after->followers : gt_alloc(sizeof *run);
     }
     if (!run->count) {
@@ -56,14 +56,14 @@ static void add_unknown(struct gt_lane *lane, struct gt_work *after, uint64_t co
     run->count += count;
 }
 
-void gt_lane_note_untimed(struct gt_lane *lane, const struct gt_work *work,
-                          const struct gt_op *op) {
+void gt_stream_work_note_untimed(struct gt_stream_work *lane, const struct gt_work *work,
+                                 const struct gt_op *op) {
     add_unknown(lane, work->previous, 1, op, op);
     lane->untimed_ns = op->call.end_ns > lane->untimed_ns ? op->call.end_ns : lane->untimed_ns;
     list_unwaited(lane);
 }
 
-void gt_lane_remove(struct gt_lane *lane, struct gt_work *work) {
+void gt_stream_work_remove(struct gt_stream_work *lane, struct gt_work *work) {
     struct gt_unknown *followers = work->followers;
     if (followers) {
         add_unknown(lane, work->previous, followers->count, &followers->first, &followers->last);
@@ -76,21 +76,22 @@ void gt_lane_remove(struct gt_lane *lane, struct gt_work *work) {
     }
 }
 
-void gt_lane_wait(struct gt_lane *lane, uint64_t queued_ns, uint64_t over_ns) {
+void gt_stream_work_wait(struct gt_stream_work *lane, uint64_t queued_ns, uint64_t over_ns) {
     for (; lane->first_unwaited && gt_work_call(lane->first_unwaited)->end_ns <= queued_ns;
          lane->first_unwaited = lane->first_unwaited->next) {
         lane->first_unwaited->deadline_ns = over_ns;
     }
     lane->waited_ns = queued_ns > lane->waited_ns ? queued_ns : lane->waited_ns;
     if (lane->unknown.count && lane->unknown.last.call.end_ns <= queued_ns) {
-        gt_lane_note_finished(lane, &lane->unknown.last);
+        gt_stream_work_note_finished(lane, &lane->unknown.last);
     }
 }
 
-void gt_lane_wait_context(struct gt_context_entry *context, uint64_t queued_ns, uint64_t over_ns) {
+void gt_stream_work_wait_context(struct gt_context_entry *context, uint64_t queued_ns,
+                                 uint64_t over_ns) {
     for (struct gt_stream_entry **link = &context->first_unwaited; *link;) {
-        struct gt_lane *lane = (*link)->lane;
-        gt_lane_wait(lane, queued_ns, over_ns);
+        struct gt_stream_work *lane = (*link)->lane;
+        gt_stream_work_wait(lane, queued_ns, over_ns);
         lane->listed = lane->first_unwaited || lane->untimed_ns > lane->waited_ns;
         if (lane->listed) {
             link = &(*link)->next_unwaited;
