@@ -4,6 +4,7 @@
 #include "tests/support/craft.h"
 #include "tools/analyze/analysis.h"
 #include "tools/metrics/show.h"
+#include "tools/model/load/read_trace.h"
 #include "tools/model/projector.h"
 
 #define REQUIRE(condition) require((condition), #condition)

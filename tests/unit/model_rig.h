@@ -10,6 +10,7 @@
 #include <cmocka.h>
 
 #include "tests/support/craft.h"
+#include "tools/model/load/read_trace.h"
 #include "tools/model/trace.h"
 
 #define PUT(TYPE, member, ...) \

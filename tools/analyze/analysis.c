@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/analyze/rule.h"
+#include "tools/model/load/read_trace.h"
 
 /* From a first operation to a last. All zeros is none. */
 struct stretch {

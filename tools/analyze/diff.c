@@ -10,6 +10,7 @@
 #include "tools/base/duration.h"
 #include "tools/base/struct_map.h"
 #include "tools/base/text.h"
+#include "tools/model/load/read_trace.h"
 #include "tools/report/group.h"
 
 enum {

@@ -7,6 +7,7 @@
 
 #include "tools/base/text.h"
 #include "tools/export/draft.h"
+#include "tools/model/load/read_trace.h"
 
 enum {
     EVENTS_BETWEEN_READINGS = 4096,

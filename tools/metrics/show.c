@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
+#include "tools/model/load/read_trace.h"
 #include "tools/query/notes.h"
 
 enum {

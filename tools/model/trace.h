@@ -346,12 +346,6 @@ struct gt_trace {
     struct gt_user_names *given_names;
 };
 
-/* Returns NULL, before anything is visited, if the file is no readable trace. A job's members are
- * read in their order, any number of times. The job must outlive the trace. */
-struct gt_trace *gt_trace_read(struct gt_member *member, const struct gt_visitor *visitor,
-                               struct gt_error *error);
-void gt_trace_free(struct gt_trace *trace);
-
 bool gt_trace_is_simulated(const struct gt_trace *trace);
 
 #endif

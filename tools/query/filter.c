@@ -6,6 +6,7 @@
 
 #include "tools/base/alloc.h"
 #include "tools/base/demangle.h"
+#include "tools/model/load/read_trace.h"
 
 enum verdict {
     UNJUDGED,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
+#include "tools/model/load/read_trace.h"
 #include "tools/report/by_range.h"
 
 /* A report that watches calls, operations or ranges. A list of them ends with a NULL state. */

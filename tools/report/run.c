@@ -7,6 +7,7 @@
 #include "tools/base/outfile.h"
 #include "tools/base/terminal.h"
 #include "tools/base/text.h"
+#include "tools/model/load/read_trace.h"
 #include "tools/query/notes.h"
 #include "tools/report/dispatch.h"
 #include "tools/report/ranks.h"

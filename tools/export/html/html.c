@@ -5,6 +5,7 @@
 #include "tools/export/export.h"
 #include "tools/export/html/process.h"
 #include "tools/export/html/types.h"
+#include "tools/model/load/read_trace.h"
 #include "tools/model/projector.h"
 
 /* page/page.mk makes the file, and tells the assembler where it is. */

@@ -4,6 +4,7 @@
 #include "tools/export/labels.h"
 #include "tools/export/sqlite/nsys_schema.h"
 #include "tools/export/sqlite/nsys_targets.h"
+#include "tools/model/load/read_trace.h"
 
 #define INTEGER gt_integer_cell
 #define TEXT gt_text_cell

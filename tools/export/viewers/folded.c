@@ -7,6 +7,7 @@
 #include "tools/base/numbers.h"
 #include "tools/base/text.h"
 #include "tools/export/export.h"
+#include "tools/model/load/read_trace.h"
 #include "tools/query/namer.h"
 #include "tools/symbols/sites.h"
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "tools/base/numbers.h"
+#include "tools/model/load/read_trace.h"
 #include "tools/model/projector.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "tools/model/places.h"
+#include "tools/model/load/places.h"
 
 #include <stdlib.h>
 #include <string.h>

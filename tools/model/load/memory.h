@@ -1,9 +1,9 @@
 /* Follows allocations and frees, to tell a visitor how much is in use. */
-#ifndef GT_TOOLS_MODEL_MEMORY_H
-#define GT_TOOLS_MODEL_MEMORY_H
+#ifndef GT_TOOLS_MODEL_LOAD_MEMORY_H
+#define GT_TOOLS_MODEL_LOAD_MEMORY_H
 
 #include "tools/model/definitions.h"
-#include "tools/model/places.h"
+#include "tools/model/load/places.h"
 
 /* Set the first three, and zero the rest. */
 struct gt_memory {

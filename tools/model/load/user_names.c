@@ -1,4 +1,4 @@
-#include "tools/model/user_names.h"
+#include "tools/model/load/user_names.h"
 
 #include <stdlib.h>
 

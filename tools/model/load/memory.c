@@ -1,4 +1,4 @@
-#include "tools/model/memory.h"
+#include "tools/model/load/memory.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* The names that a program gave to its threads, streams and categories. */
-#ifndef GT_TOOLS_MODEL_USER_NAMES_H
-#define GT_TOOLS_MODEL_USER_NAMES_H
+#ifndef GT_TOOLS_MODEL_LOAD_USER_NAMES_H
+#define GT_TOOLS_MODEL_LOAD_USER_NAMES_H
 
 #include "tools/model/definitions.h"
 

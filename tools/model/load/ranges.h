@@ -1,9 +1,9 @@
 /* Pairs the two ends of each range. It holds only those that are open. */
-#ifndef GT_TOOLS_MODEL_RANGES_H
-#define GT_TOOLS_MODEL_RANGES_H
+#ifndef GT_TOOLS_MODEL_LOAD_RANGES_H
+#define GT_TOOLS_MODEL_LOAD_RANGES_H
 
 #include "tools/model/definitions.h"
-#include "tools/model/places.h"
+#include "tools/model/load/places.h"
 
 /* Set the first three, and zero the rest. */
 struct gt_ranges {

@@ -1,6 +1,6 @@
 /* Where calls were made: their stacks, and the ranges that their threads were in. */
-#ifndef GT_TOOLS_MODEL_PLACES_H
-#define GT_TOOLS_MODEL_PLACES_H
+#ifndef GT_TOOLS_MODEL_LOAD_PLACES_H
+#define GT_TOOLS_MODEL_LOAD_PLACES_H
 
 #include "tools/base/builder.h"
 #include "tools/base/struct_map.h"

@@ -1,4 +1,4 @@
-#include "tools/model/ranges.h"
+#include "tools/model/load/ranges.h"
 
 #include <stdlib.h>
 

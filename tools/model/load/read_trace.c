@@ -1,0 +1,319 @@
+#include "tools/model/load/read_trace.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/alloc.h"
+#include "tools/base/numbers.h"
+#include "tools/base/text.h"
+#include "tools/model/load/memory.h"
+#include "tools/model/load/ranges.h"
+#include "tools/model/load/user_names.h"
+#include "tools/model/measurement.h"
+#include "tools/model/spans/timeline.h"
+
+struct reading {
+    struct gt_trace *trace;
+    const struct gt_visitor *visitor;
+    struct gt_timeline *timeline;
+    struct gt_places *places; /* NULL unless they are wanted */
+    struct gt_ranges ranges;
+    struct gt_memory memory;
+    struct gt_measuring measuring;
+    struct gt_call call; /* the newest */
+    struct gt_idmap unseen_ids;
+    size_t unseen_capacity;
+};
+
+/* Each argument ends with a NUL, except perhaps the last of a very long command. */
+static char *quote_command(struct gt_text command) {
+    char *arguments = gt_copy_text(command.data, command.size);
+    struct gt_builder line = {0};
+    for (size_t at = 0; at < command.size; at += strlen(arguments + at) + 1) {
+        gt_builder_put(&line, at ? " " : "");
+        gt_text_add_shell(&line, arguments + at);
+    }
+    free(arguments);
+    return gt_builder_take(&line);
+}
+
+static uint64_t time_of(uint64_t field) {
+    return field < GT_MAX_TIME_NS ? field : GT_MAX_TIME_NS;
+}
+
+static void add_process(struct gt_trace *trace, const struct gt_rec_process *process) {
+    if (trace->command) {
+        return;
+    }
+    trace->command = quote_command(process->command);
+    trace->host = gt_copy_text(process->host.data, process->host.size);
+    trace->pid = process->pid;
+    trace->rank = (int64_t)(process->rank_plus_1 & INT64_MAX) - 1;
+    trace->origin_ns = time_of(process->origin_ns);
+    trace->max_bytes = process->max_bytes;
+    trace->backtrace =
+        process->backtrace <= GT_BACKTRACE_ALL ? process->backtrace : GT_BACKTRACE_AUTO;
+    trace->mode = process->timing_mode <= GT_MODE_SAMPLED ? process->timing_mode : GT_MODE_EVENTS;
+}
+
+static void add_unseen(struct reading *reading, const struct gt_rec_unseen *unseen) {
+    struct gt_trace *trace = reading->trace;
+    if (gt_idmap_get(&reading->unseen_ids, unseen->id)) {
+        return;
+    }
+    gt_put(&reading->unseen_ids, unseen->id, trace);
+    trace->unseen = gt_reserve(trace->unseen, &reading->unseen_capacity, trace->unseen_count + 1,
+                               sizeof *trace->unseen);
+    trace->unseen[trace->unseen_count++] =
+        (struct gt_unseen){gt_copy_text(unseen->name.data, unseen->name.size), unseen->version};
+}
+
+static void note_fault(struct gt_trace *trace, const struct gt_result *result) {
+    if (!trace->fault && result && result->meaning == GT_MEANS_FAULT) {
+        trace->fault = result;
+    }
+}
+
+static void note_time(struct gt_trace *trace, uint64_t time_ns) {
+    if (time_ns > trace->last_ns) {
+        trace->last_ns = time_ns;
+    }
+}
+
+static void add_call(struct reading *reading, const struct gt_rec_call *record) {
+    struct gt_trace *trace = reading->trace;
+    struct gt_thread_entry *thread = gt_definitions_thread(trace->definitions, record->thread);
+    struct gt_call *call = &reading->call;
+    *call = (struct gt_call){
+        .id = record->id,
+        .function = gt_definitions_function(trace->definitions, record->function),
+        .thread = &thread->thread,
+        .result = gt_definitions_result(trace->definitions, record->result),
+        .start_ns = time_of(record->start_ns),
+        .end_ns = time_of(time_of(record->start_ns) + time_of(record->duration_ns)),
+        .place =
+            reading->places ? gt_places_find(reading->places, record->stack, thread->path) : NULL,
+        .may_be_in_range = thread->open_ranges > 0,
+    };
+    thread->last_call = call->id;
+    note_time(trace, call->end_ns);
+    note_fault(trace, call->result);
+    if (call->result && call->result->meaning != GT_MEANS_ANSWER && !trace->first_error.result) {
+        trace->first_error = *call;
+    }
+    if (reading->visitor->call && !gt_measuring_is_of(&reading->measuring, call->id)) {
+        reading->visitor->call(reading->visitor->user, call);
+    }
+}
+
+static void add_open_call(struct gt_trace *trace, const struct gt_rec_open_call *record) {
+    struct gt_thread_entry *thread = gt_definitions_thread(trace->definitions, record->thread);
+    if (record->id > thread->open.id) {
+        thread->open = (struct gt_call){
+            .id = record->id,
+            .function = gt_definitions_function(trace->definitions, record->function),
+            .thread = &thread->thread,
+            .start_ns = time_of(record->start_ns),
+        };
+        note_time(trace, thread->open.start_ns);
+    }
+}
+
+static void add_window(struct reading *reading, const struct gt_rec_window *record) {
+    note_time(reading->trace, time_of(record->host_ns));
+    reading->trace->windows += record->opened != 0;
+    reading->trace->ends_outside_window = !record->opened;
+    if (reading->visitor->window) {
+        reading->visitor->window(reading->visitor->user, record->opened, time_of(record->host_ns));
+    }
+    if (!record->opened) {
+        gt_ranges_end_all(&reading->ranges, time_of(record->host_ns), false);
+    }
+}
+
+/* A query that finds the work over has a SYNC record too, but has waited for nothing. */
+static void visit_sync(const struct reading *reading, const struct gt_record *record) {
+    struct gt_definitions *definitions = reading->trace->definitions;
+    struct gt_sync sync = {GT_SYNC_STREAM_WAIT, &reading->call, .event = record->wait.handle};
+    uint64_t stream = record->wait.stream;
+    if (record->type == GT_REC_WAIT ? record->wait.kind != GT_WAIT_EVENT
+                                    : sync.call->function->kind != GT_CALL_SYNC) {
+        return;
+    }
+    if (record->type == GT_REC_SYNC) {
+        stream = record->sync.stream;
+        sync.event = record->sync.event;
+        sync.kind = stream ? GT_SYNC_STREAM : sync.event ? GT_SYNC_EVENT : GT_SYNC_CONTEXT;
+        sync.context = record->sync.context
+                           ? &gt_definitions_context(definitions, record->sync.context)->context
+                           : NULL;
+    }
+    if (stream) {
+        sync.stream = &gt_definitions_stream(definitions, stream)->stream;
+        sync.context = sync.stream->context;
+    }
+    reading->visitor->sync(reading->visitor->user, &sync);
+}
+
+static void add_detail(struct reading *reading, const struct gt_record *record) {
+    enum gt_record_type type = record->type;
+    bool has_call = reading->call.function && reading->call.id == record->numbers[0];
+    gt_timeline_add_other(reading->timeline, record, &reading->call);
+    if (reading->visitor->sync && has_call && (type == GT_REC_SYNC || type == GT_REC_WAIT)) {
+        visit_sync(reading, record);
+    }
+    if (reading->visitor->memory &&
+        (type == GT_REC_ALLOC || type == GT_REC_FREE || type == GT_REC_LIFE)) {
+        gt_memory_add(&reading->memory, record, has_call ? &reading->call : NULL);
+    }
+}
+
+static void add(struct reading *reading, const struct gt_record *record) {
+    struct gt_trace *trace = reading->trace;
+    if (reading->measuring.replay.call || record->type == GT_REC_REPLAY) {
+        gt_measuring_add(&reading->measuring, record, &reading->call);
+    }
+    switch (record->type) {
+    case GT_REC_REPLAY:
+    case GT_REC_VALUE:
+        break;
+    case GT_REC_PROCESS:
+        add_process(trace, &record->process);
+        break;
+    case GT_REC_UNSEEN:
+        add_unseen(reading, &record->unseen);
+        break;
+    case GT_REC_CALL:
+        add_call(reading, &record->call);
+        break;
+    case GT_REC_OPEN_CALL:
+        add_open_call(trace, &record->open_call);
+        break;
+    case GT_REC_FAULT:
+        note_fault(trace, gt_definitions_result(trace->definitions, record->fault.result));
+        break;
+    case GT_REC_WORK:
+        gt_timeline_add_work(reading->timeline, &record->work, &reading->call);
+        break;
+    case GT_REC_LAUNCH:
+    case GT_REC_COPY:
+    case GT_REC_FILL:
+    case GT_REC_PREFETCH:
+    case GT_REC_GRAPH:
+        gt_timeline_add_operation(reading->timeline, record);
+        break;
+    case GT_REC_MARK:
+        gt_timeline_add_mark(reading->timeline, &record->mark);
+        break;
+    case GT_REC_ANNOTATION:
+        note_time(trace, time_of(record->annotation.host_ns));
+        gt_ranges_add(&reading->ranges, &record->annotation, time_of(record->annotation.host_ns));
+        break;
+    case GT_REC_NAME:
+        gt_user_names_add(trace->given_names, trace->definitions, &record->name);
+        break;
+    case GT_REC_WINDOW:
+        add_window(reading, &record->window);
+        break;
+    case GT_REC_MODULE:
+    case GT_REC_FRAME:
+        if (reading->places) {
+            gt_places_define(reading->places, record);
+        }
+        break;
+    default:
+        if (gt_layouts[record->type].role == GT_ROLE_DEFINITION) {
+            gt_definitions_add(trace->definitions, record);
+        } else {
+            add_detail(reading, record);
+        }
+    }
+}
+
+static int by_id(const void *a, const void *b) {
+    return gt_order(((const struct gt_call *)a)->id, ((const struct gt_call *)b)->id);
+}
+
+static void list_open_calls(struct gt_trace *trace) {
+    size_t capacity = 0;
+    size_t position = 0;
+    struct gt_thread_entry *thread;
+    while ((thread = gt_definitions_next(trace->definitions, GT_REC_THREAD, &position))) {
+        if (thread->open.id > thread->last_call) {
+            thread->open.end_ns = trace->last_ns;
+            trace->open_calls = gt_reserve(trace->open_calls, &capacity, trace->open_call_count + 1,
+                                           sizeof thread->open);
+            trace->open_calls[trace->open_call_count++] = thread->open;
+        }
+    }
+    if (trace->open_call_count) {
+        qsort(trace->open_calls, trace->open_call_count, sizeof *trace->open_calls, by_id);
+    }
+}
+
+struct gt_trace *gt_trace_read(struct gt_member *member, const struct gt_visitor *visitor,
+                               struct gt_error *error) {
+    char cause[256];
+    struct gt_reader *reader = gt_reader_open(member->path, cause, sizeof cause);
+    if (!reader) {
+        gt_fail(error, GT_ERROR_FILE, "%s: %s", member->path, cause);
+        return NULL;
+    }
+    struct gt_trace *trace = gt_alloc(sizeof *trace);
+    trace->definitions = gt_definitions_new(member);
+    trace->member = member;
+    trace->given_names = gt_alloc(sizeof *trace->given_names);
+    struct gt_places *places = visitor->wants_places ? gt_places_new() : NULL;
+    struct reading reading = {trace,
+                              visitor,
+                              gt_timeline_new(trace, visitor),
+                              places,
+                              .ranges = {trace, visitor, places, .newest = NULL},
+                              .memory = {trace, visitor, places, .pools = {0}},
+                              .measuring = {trace, visitor, .values = NULL}};
+    for (const struct gt_record *record; (record = gt_reader_next(reader));) {
+        add(&reading, record);
+    }
+    trace->file = *gt_reader_state(reader);
+    gt_reader_close(reader);
+    gt_timeline_finish(reading.timeline);
+    gt_idmap_clear(&reading.unseen_ids, NULL);
+
+    add_process(trace, &(struct gt_rec_process){.command = gt_text_of(NULL)});
+    note_time(trace, time_of(trace->file.status.alive_ns));
+    list_open_calls(trace);
+    gt_ranges_end_all(&reading.ranges, trace->last_ns, true);
+    gt_memory_free(&reading.memory);
+    gt_measuring_free(&reading.measuring);
+    gt_places_free(places);
+    gt_definitions_list(trace->definitions, trace);
+    gt_user_names_apply(trace->given_names, trace);
+    if (member->index + 1 < member->job->count) {
+        member[1].first_range_id = member->first_range_id + trace->range_count;
+    }
+    return trace;
+}
+
+void gt_trace_free(struct gt_trace *trace) {
+    if (!trace) {
+        return;
+    }
+    for (size_t i = 0; i < trace->unseen_count; i++) {
+        free(trace->unseen[i].name);
+    }
+    gt_definitions_free(trace->definitions);
+    gt_user_names_free(trace->given_names);
+    free(trace->given_names);
+    free((void *)trace->devices);
+    free((void *)trace->contexts);
+    free((void *)trace->streams);
+    free((void *)trace->threads);
+    free((void *)trace->domains);
+    free(trace->categories);
+    free(trace->unseen);
+    free(trace->open_calls);
+    free(trace->stream_ends);
+    free(trace->command);
+    free(trace->host);
+    free(trace);
+}
