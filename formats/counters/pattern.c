@@ -1,7 +1,6 @@
 #include "formats/counters/pattern.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -11,38 +10,6 @@
 const char *gt_regex_in(const char *text) {
     size_t length = strlen(GT_REGEX_PREFIX);
     return strncmp(text, GT_REGEX_PREFIX, length) == 0 ? text + length : NULL;
-}
-
-/* POSIX would take \d for the letter. The result is at most three times as long. */
-static void spell_out_digits(char *out, const char *text) {
-    for (bool in_brackets = false; *text; text++) {
-        if (*text == '\\' && text[1] == 'd') {
-            out = stpcpy(out, in_brackets ? "0-9" : "[0-9]");
-            text++;
-        } else if (*text == '\\' && text[1]) {
-            *out++ = *text++;
-            *out++ = *text;
-        } else {
-            in_brackets = *text == '[' || (in_brackets && *text != ']');
-            *out++ = *text;
-        }
-    }
-    *out = '\0';
-}
-
-bool gt_regex_compile(regex_t *regex, const char *text, char why[GT_PATTERN_TEXT_BYTES]) {
-    char *plain = malloc(3 * strlen(text) + 1);
-    if (!plain) {
-        snprintf(why, GT_PATTERN_TEXT_BYTES, "out of memory");
-        return false;
-    }
-    spell_out_digits(plain, text);
-    int result = regcomp(regex, plain, REG_EXTENDED | REG_NOSUB);
-    if (result) {
-        regerror(result, regex, why, GT_PATTERN_TEXT_BYTES);
-    }
-    free(plain);
-    return !result;
 }
 
 bool gt_parse_name_base(const char *text, enum gt_name_base *base) {

@@ -2,26 +2,16 @@
 #ifndef GT_FORMATS_COUNTERS_PATTERN_H
 #define GT_FORMATS_COUNTERS_PATTERN_H
 
-#include <regex.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#define GT_REGEX_PREFIX "regex:"
+#include "formats/util/regex.h"
 
-enum {
-    GT_PATTERN_TEXT_BYTES = 256
-};
+#define GT_REGEX_PREFIX "regex:"
 
 /* What follows GT_REGEX_PREFIX, or NULL if `text` does not begin with it. */
 const char *gt_regex_in(const char *text);
-
-/* POSIX's extended kind, with Perl's \d too. Returns false with the cause in `why`. */
-bool gt_regex_compile(regex_t *regex, const char *text, char why[GT_PATTERN_TEXT_BYTES]);
-
-static inline bool gt_regex_matches(const regex_t *regex, const char *text) {
-    return regexec(regex, text, 0, NULL, 0) == 0;
-}
 
 enum gt_name_base {
     GT_NAME_FUNCTION,

@@ -7,10 +7,8 @@
 #include "tools/base/demangle.h"
 
 bool gt_wanted_set_pattern(struct gt_wanted *wanted, const char *pattern, struct gt_error *error) {
-    int fault = regcomp(&wanted->regex, pattern, REG_EXTENDED | REG_NOSUB);
-    if (fault) {
-        char cause[100];
-        regerror(fault, &wanted->regex, cause, sizeof cause);
+    char cause[GT_PATTERN_TEXT_BYTES];
+    if (!gt_regex_compile(&wanted->regex, pattern, cause)) {
         return gt_fail(error, GT_ERROR_USAGE, "'%s' is no regular expression: %s", pattern, cause);
     }
     wanted->pattern = pattern;
@@ -44,16 +42,13 @@ bool gt_wants_arch(const struct gt_wanted *wanted, const char *arch) {
     return !wanted->arch_count;
 }
 
-static bool matches(const struct gt_wanted *wanted, const char *name) {
-    return regexec(&wanted->regex, name, 0, NULL, 0) == 0;
-}
-
 bool gt_wants_kernel(const struct gt_wanted *wanted, const char *mangled, const char *demangled) {
-    if (!wanted->pattern || matches(wanted, demangled) || matches(wanted, mangled)) {
+    if (!wanted->pattern || gt_regex_matches(&wanted->regex, demangled) ||
+        gt_regex_matches(&wanted->regex, mangled)) {
         return true;
     }
     char *base = gt_demangle_base(mangled);
-    bool found = matches(wanted, base);
+    bool found = gt_regex_matches(&wanted->regex, base);
     free(base);
     return found;
 }

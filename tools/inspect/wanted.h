@@ -2,8 +2,7 @@
 #ifndef GT_TOOLS_INSPECT_WANTED_H
 #define GT_TOOLS_INSPECT_WANTED_H
 
-#include <regex.h>
-
+#include "formats/util/regex.h"
 #include "tools/base/error.h"
 
 /* All zeros wants everything. */

@@ -36,10 +36,8 @@ void gt_filter_set_range(struct gt_filter *filter, const char *text) {
 }
 
 static bool parse_pattern(struct gt_filter *filter, const char *pattern, struct gt_error *error) {
-    int failure = regcomp(&filter->regex, pattern, REG_EXTENDED | REG_NOSUB);
-    if (failure) {
-        char cause[128];
-        regerror(failure, &filter->regex, cause, sizeof cause);
+    char cause[GT_PATTERN_TEXT_BYTES];
+    if (!gt_regex_compile(&filter->regex, pattern, cause)) {
         return gt_fail(error, GT_ERROR_USAGE, "-k takes a regular expression, and '%s' is none: %s",
                        pattern, cause);
     }
@@ -206,9 +204,8 @@ bool gt_filter_keeps_op(struct gt_filter *filter, const struct gt_op *op) {
 static bool matches(const struct gt_filter *filter, const char *mangled) {
     char *full = gt_demangle_full(mangled);
     char *base = gt_demangle_base(mangled);
-    bool found = regexec(&filter->regex, full, 0, NULL, 0) == 0 ||
-                 regexec(&filter->regex, base, 0, NULL, 0) == 0 ||
-                 regexec(&filter->regex, mangled, 0, NULL, 0) == 0;
+    bool found = gt_regex_matches(&filter->regex, full) || gt_regex_matches(&filter->regex, base) ||
+                 gt_regex_matches(&filter->regex, mangled);
     free(full);
     free(base);
     return found;

@@ -2,8 +2,7 @@
 #ifndef GT_TOOLS_QUERY_FILTER_H
 #define GT_TOOLS_QUERY_FILTER_H
 
-#include <regex.h>
-
+#include "formats/util/regex.h"
 #include "tools/base/builder.h"
 #include "tools/base/period.h"
 #include "tools/model/trace.h"
