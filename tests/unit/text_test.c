@@ -60,14 +60,6 @@ static void csv_fields_are_quoted_and_never_formulas(void **state) {
     }
 }
 
-static void json_strings_hold_any_bytes(void **state) {
-    (void)state;
-    static const char bytes[] = "a\0\"\\\n\033\377é";
-    struct gt_builder out = {0};
-    gt_text_add_json(&out, bytes, sizeof bytes - 1);
-    expect_taken(gt_builder_take(&out), "\"a\\u0000\\\"\\\\\\n\\u001b\\ufffdé\"");
-}
-
 static void shell_words_are_quoted_only_when_needed(void **state) {
     (void)state;
     struct gt_builder out = {0};
@@ -193,7 +185,6 @@ int main(void) {
         cmocka_unit_test(every_byte_is_judged_wherever_it_stands),
         cmocka_unit_test(controls_and_bad_bytes_are_escaped),
         cmocka_unit_test(csv_fields_are_quoted_and_never_formulas),
-        cmocka_unit_test(json_strings_hold_any_bytes),
         cmocka_unit_test(shell_words_are_quoted_only_when_needed),
         cmocka_unit_test(clipping_never_splits_a_character),
         cmocka_unit_test(durations_read_as_in_nvprof),

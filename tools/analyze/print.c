@@ -1,9 +1,9 @@
 /* An analysis as text and as JSON. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "tools/analyze/analysis.h"
 #include "tools/base/duration.h"
+#include "tools/base/json.h"
 #include "tools/base/shorten.h"
 #include "tools/base/text.h"
 
@@ -16,18 +16,18 @@ enum {
 static const struct {
     const char *key, *heading, *words;
 } uses[GT_USE_COUNT] = {
-    [GT_USE_KERNELS] = {"kernels", "Kernels", "kernels"},
-    [GT_USE_COMMUNICATION] = {"communication", "Comm.",
+    [GT_USE_KERNELS] = {"kernels_ns", "Kernels", "kernels"},
+    [GT_USE_COMMUNICATION] = {"communication_ns", "Comm.",
                               "communication kernels, with no other kernel"},
-    [GT_USE_COPIES] = {"copies", "Copies", "copies and memsets, with no kernel"},
-    [GT_USE_STARTUP] = {"startup", "Start-up", "start-up"},
-    [GT_USE_HOST] = {"host_busy", "Host", "host busy between launches"},
-    [GT_USE_IN_COPY] = {"host_in_copy", "In copy", "host blocked in a copy"},
-    [GT_USE_IN_ALLOC] = {"host_in_alloc", "In alloc", "host blocked in an allocation or free"},
-    [GT_USE_IN_SYNC] = {"host_in_sync", "In sync", "host blocked in a synchronisation"},
-    [GT_USE_QUEUED] = {"queued", "Queued", "between queued work, gtrace's events included"},
-    [GT_USE_AFTER] = {"after", "After", "after the last work"},
-    [GT_USE_UNTIMED] = {"unknown", "Unknown", "unknown, beside work that was not timed"},
+    [GT_USE_COPIES] = {"copies_ns", "Copies", "copies and memsets, with no kernel"},
+    [GT_USE_STARTUP] = {"startup_ns", "Start-up", "start-up"},
+    [GT_USE_HOST] = {"host_busy_ns", "Host", "host busy between launches"},
+    [GT_USE_IN_COPY] = {"host_in_copy_ns", "In copy", "host blocked in a copy"},
+    [GT_USE_IN_ALLOC] = {"host_in_alloc_ns", "In alloc", "host blocked in an allocation or free"},
+    [GT_USE_IN_SYNC] = {"host_in_sync_ns", "In sync", "host blocked in a synchronisation"},
+    [GT_USE_QUEUED] = {"queued_ns", "Queued", "between queued work, gtrace's events included"},
+    [GT_USE_AFTER] = {"after_ns", "After", "after the last work"},
+    [GT_USE_UNTIMED] = {"unknown_ns", "Unknown", "unknown, beside work that was not timed"},
 };
 
 static uint64_t sum_of(const struct gt_usage *usage, enum gt_use first, enum gt_use last) {
@@ -162,91 +162,100 @@ void gt_analysis_print(const struct gt_analysis *analysis, FILE *file) {
     }
 }
 
-static void add_text(struct gt_builder *out, const char *key, const char *text) {
-    struct gt_builder safe = {0};
-    struct gt_builder json = {0};
-    gt_text_add_safe(&safe, text ? text : "");
-    gt_text_add_json(&json, gt_builder_text(&safe), safe.size);
-    gt_builder_printf(out, "\"%s\": ", key);
-    for (const char *at = text ? json.data : "null"; *at; at++) {
-        gt_builder_add(out, *at == '<' ? "\\u003c" : at, *at == '<' ? strlen("\\u003c") : 1);
+static void add_nonzero_or_null(struct gt_json *json, const char *key, uint64_t number) {
+    if (number) {
+        gt_json_unsigned(json, key, number);
+    } else {
+        gt_json_null(json, key);
     }
-    gt_builder_put(out, ", ");
-    gt_builder_free(&safe);
-    gt_builder_free(&json);
 }
 
-/* 0 is null. */
-static void add_count(struct gt_builder *out, const char *key, uint64_t number, const char *after) {
-    gt_builder_printf(out, number ? "\"%s\": %" PRIu64 : "\"%s\": null%.0" PRIu64, key, number);
-    gt_builder_put(out, after);
-}
-
-static void add_usage(struct gt_builder *out, const struct gt_usage *usage) {
-    gt_builder_printf(out, "{\"gpu\": %" PRIu64 ", ", usage->gpu);
-    add_text(out, "name", usage->name);
-    add_text(out, "process", usage->member->label);
-    gt_builder_printf(out, "\"wall_ns\": %" PRIu64 ", \"idle_ns\": %" PRIu64, wall_ns(usage),
-                      idle_ns(usage));
-    for (enum gt_use use = GT_USE_KERNELS; use < GT_USE_COUNT; use++) {
-        gt_builder_printf(out, ", %s\"%s_ns\": %" PRIu64 "%s",
-                          use == GT_USE_STARTUP ? "\"idle\": {" : "", uses[use].key, usage->ns[use],
-                          use == GT_USE_AFTER ? "}" : "");
+static void add_uses(struct gt_json *json, const struct gt_usage *usage, enum gt_use first,
+                     enum gt_use last) {
+    for (enum gt_use use = first; use <= last; use++) {
+        gt_json_unsigned(json, uses[use].key, usage->ns[use]);
     }
-    gt_builder_put(out, "}");
 }
 
-static void add_finding(struct gt_builder *out, const struct gt_finding *finding) {
+static void add_usage(struct gt_json *json, const struct gt_usage *usage) {
+    gt_json_begin_object(json, NULL);
+    gt_json_unsigned(json, "gpu", usage->gpu);
+    gt_json_name(json, "name", usage->name);
+    gt_json_name(json, "process", usage->member->label);
+    gt_json_unsigned(json, "wall_ns", wall_ns(usage));
+    gt_json_unsigned(json, "idle_ns", idle_ns(usage));
+    add_uses(json, usage, GT_USE_KERNELS, GT_USE_COPIES);
+    gt_json_begin_object(json, "idle");
+    add_uses(json, usage, GT_USE_STARTUP, GT_USE_AFTER);
+    gt_json_end(json);
+    add_uses(json, usage, GT_USE_UNTIMED, GT_USE_UNTIMED);
+    gt_json_end(json);
+}
+
+static void add_finding(struct gt_json *json, const struct gt_finding *finding) {
     const struct gt_member *member = finding->member;
-    gt_builder_put(out, "{");
-    add_text(out, "id", finding->fault->id);
-    add_count(out, "gain_ns", finding->gain_ns, ", ");
-    gt_builder_printf(out, "\"share\": %.4f, \"count\": %" PRIu64 ", ", finding->share,
-                      finding->count);
-    add_count(out, "bytes", finding->bytes, ", ");
-    add_text(out, "site", finding->site->text);
-    add_text(out, "file", finding->site->file);
-    add_count(out, "line", finding->site->line, ", ");
-    add_text(out, "function", finding->site->function);
-    add_text(out, "evidence", finding->evidence);
-    add_text(out, "remedy", finding->remedy);
-    add_text(out, "process", member->label);
-    gt_builder_printf(out,
-                      "\"processes\": %zu, \"example\": {\"trace\": %zu, \"call\": %" PRIu64
-                      ", \"start_ns\": %" PRIu64 ", \"end_ns\": %" PRIu64 "}}",
-                      finding->processes, member->index, finding->example.call_id,
-                      gt_member_time(member, finding->example.start_ns),
-                      gt_member_time(member, finding->example.end_ns));
+    gt_json_begin_object(json, NULL);
+    gt_json_string(json, "id", finding->fault->id);
+    add_nonzero_or_null(json, "gain_ns", finding->gain_ns);
+    gt_json_rounded(json, "share", finding->share, 4);
+    gt_json_unsigned(json, "count", finding->count);
+    add_nonzero_or_null(json, "bytes", finding->bytes);
+    gt_json_name(json, "site", finding->site->text);
+    gt_json_name(json, "file", finding->site->file);
+    add_nonzero_or_null(json, "line", finding->site->line);
+    gt_json_name(json, "function", finding->site->function);
+    gt_json_name(json, "evidence", finding->evidence);
+    gt_json_name(json, "remedy", finding->remedy);
+    gt_json_name(json, "process", member->label);
+    gt_json_unsigned(json, "processes", finding->processes);
+    gt_json_begin_object(json, "example");
+    gt_json_unsigned(json, "trace", member->index);
+    gt_json_unsigned(json, "call", finding->example.call_id);
+    gt_json_unsigned(json, "start_ns", gt_member_time(member, finding->example.start_ns));
+    gt_json_unsigned(json, "end_ns", gt_member_time(member, finding->example.end_ns));
+    gt_json_end(json);
+    gt_json_end(json);
 }
 
-static void add_bound(struct gt_builder *out, const struct gt_bound *bound) {
-    gt_builder_put(out, "{");
-    add_text(out, "kernel", bound->kernel);
-    add_text(out, "process", bound->member->label);
-    add_text(out, "bound", gt_verdict_of(bound).id);
-    add_text(out, "advice", gt_verdict_of(bound).advice);
-    gt_builder_printf(out,
-                      "\"launches\": %" PRIu64 ", \"time_ns\": %" PRIu64
-                      ", \"memory_percent\": %.2f, \"compute_percent\": %.2f}",
-                      bound->launches, bound->ns, bound->memory, bound->compute);
+static void add_bound(struct gt_json *json, const struct gt_bound *bound) {
+    const struct gt_verdict verdict = gt_verdict_of(bound);
+    gt_json_begin_object(json, NULL);
+    gt_json_name(json, "kernel", bound->kernel);
+    gt_json_name(json, "process", bound->member->label);
+    gt_json_string(json, "bound", verdict.id);
+    gt_json_string(json, "advice", verdict.advice);
+    gt_json_unsigned(json, "launches", bound->launches);
+    gt_json_unsigned(json, "time_ns", bound->ns);
+    gt_json_rounded(json, "memory_percent", bound->memory, 2);
+    gt_json_rounded(json, "compute_percent", bound->compute, 2);
+    gt_json_end(json);
 }
 
 void gt_analysis_add_json(const struct gt_analysis *analysis, struct gt_builder *out,
                           const char *newline) {
-    gt_builder_put(out, "{\"gpus\": [");
+    struct gt_json json = {.spaced = true, .escapes_tags = true};
+    gt_json_begin_object(&json, NULL);
+    gt_json_begin_array(&json, "gpus");
     for (size_t i = 0; i < analysis->usage_count; i++) {
-        gt_builder_printf(out, "%s%s", i ? "," : "", newline);
-        add_usage(out, &analysis->usages[i]);
+        gt_json_break(&json, newline);
+        add_usage(&json, &analysis->usages[i]);
     }
-    gt_builder_printf(out, "],%s\"kernels\": [", newline);
+    gt_json_end(&json);
+    gt_json_break(&json, newline);
+    gt_json_begin_array(&json, "kernels");
     for (size_t i = 0; i < analysis->bounds.count; i++) {
-        gt_builder_printf(out, "%s%s", i ? "," : "", newline);
-        add_bound(out, &analysis->bounds.items[i]);
+        gt_json_break(&json, newline);
+        add_bound(&json, &analysis->bounds.items[i]);
     }
-    gt_builder_printf(out, "],%s\"findings\": [", newline);
+    gt_json_end(&json);
+    gt_json_break(&json, newline);
+    gt_json_begin_array(&json, "findings");
     for (size_t i = 0; i < analysis->findings.count; i++) {
-        gt_builder_printf(out, "%s%s", i ? "," : "", newline);
-        add_finding(out, &analysis->findings.items[i]);
+        gt_json_break(&json, newline);
+        add_finding(&json, &analysis->findings.items[i]);
     }
-    gt_builder_put(out, "]}");
+    gt_json_end(&json);
+    gt_json_end(&json);
+    gt_builder_add(out, json.text.data, json.text.size);
+    gt_json_free(&json);
 }

@@ -7,8 +7,7 @@ static bool continues(char byte) {
     return ((unsigned char)byte & 0xc0) == 0x80;
 }
 
-/* Returns the character's length, or 0 where the bytes are not well-formed UTF-8. */
-static size_t decode(const char *bytes, size_t size, uint32_t *character) {
+size_t gt_text_decode(const char *bytes, size_t size, uint32_t *character) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     unsigned char lead = (unsigned char)*bytes;
     if (lead < 0x80) {
@@ -31,8 +30,7 @@ static size_t decode(const char *bytes, size_t size, uint32_t *character) {
     return value < least[length] || value > 0x10ffff || surrogate ? 0 : length;
 }
 
-/* C0 and C1 controls, line and paragraph separators, and marks that reorder text. */
-static bool is_control(uint32_t character) {
+bool gt_text_is_control(uint32_t character) {
     return character < 0x20 || (character >= 0x7f && character <= 0x9f) || character == 0x61c ||
            character == 0x200e || character == 0x200f ||
            (character >= 0x2028 && character <= 0x202e) ||
@@ -70,8 +68,8 @@ void gt_text_add_safe(struct gt_builder *out, const char *text) {
     text = skip_printable(text, end);
     while (text < end) {
         uint32_t character = 0;
-        size_t length = decode(text, (size_t)(end - text), &character);
-        if (length && !is_control(character)) {
+        size_t length = gt_text_decode(text, (size_t)(end - text), &character);
+        if (length && !gt_text_is_control(character)) {
             text += length;
             continue;
         }
@@ -116,26 +114,6 @@ void gt_text_add_csv(struct gt_builder *out, const char *safe, bool always_quote
 
 void gt_text_add_tsv(struct gt_builder *out, const char *safe) {
     add_field(out, safe, strchr(safe, '"'));
-}
-
-void gt_text_add_json(struct gt_builder *out, const char *bytes, size_t size) {
-    gt_builder_put(out, "\"");
-    for (size_t at = 0; at < size;) {
-        uint32_t character = 0;
-        size_t length = decode(bytes + at, size - at, &character);
-        if (!length) {
-            gt_builder_put(out, "\\ufffd");
-        } else if (short_escape(character)) {
-            gt_builder_put(out, short_escape(character));
-        } else if (is_control(character)) {
-            gt_builder_printf(out, "\\u%04" PRIx32, character);
-        } else {
-            gt_builder_put(out, character == '"' || character == '\\' ? "\\" : "");
-            gt_builder_add(out, bytes + at, length);
-        }
-        at += length ? length : 1;
-    }
-    gt_builder_put(out, "\"");
 }
 
 void gt_text_add_shell(struct gt_builder *out, const char *text) {

@@ -3,9 +3,17 @@
 #define GT_TOOLS_BASE_TEXT_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "tools/base/builder.h"
+
+/* Decodes the first character of `bytes`, of which there must be at least one. Returns its length
+ * in bytes, or 0 if the bytes are not well-formed UTF-8. */
+size_t gt_text_decode(const char *bytes, size_t size, uint32_t *character);
+
+/* True for C0 and C1 controls, line and paragraph separators, and bidirectional controls. */
+bool gt_text_is_control(uint32_t character);
 
 /* Adds valid UTF-8 on one line: control characters and bad bytes become \n, \x1b, \u202e, \xff. */
 void gt_text_add_safe(struct gt_builder *out, const char *text);
@@ -16,9 +24,6 @@ void gt_text_add_csv(struct gt_builder *out, const char *safe, bool always_quote
 
 /* The same between tabs, of which safe text has none. */
 void gt_text_add_tsv(struct gt_builder *out, const char *safe);
-
-/* Adds a JSON string. A bad byte becomes U+FFFD. */
-void gt_text_add_json(struct gt_builder *out, const char *bytes, size_t size);
 
 /* Adds one word that a POSIX shell reads back as `text`. */
 void gt_text_add_shell(struct gt_builder *out, const char *text);

@@ -1,8 +1,9 @@
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "formats/read/reader.h"
-#include "tools/base/text.h"
+#include "tools/base/json.h"
 #include "tools/cli/command.h"
 #include "tools/cli/inputs.h"
 #include "tools/cli/options.h"
@@ -25,7 +26,7 @@ static void print_record(const struct gt_record *record, struct gt_builder *line
     for (unsigned i = 0; i < layout->texts; i++) {
         struct gt_text text = gt_record_text(record, i);
         gt_builder_printf(line, " %s=", layout->fields[layout->numbers + i]);
-        gt_text_add_json(line, text.data, text.size);
+        gt_json_quote(line, text.data, text.size);
     }
     puts(gt_builder_text(line));
 }
@@ -60,7 +61,7 @@ static bool dump_file(const char *path, struct gt_error *error) {
 
 static void print_path(const char *path) {
     struct gt_builder line = {0};
-    gt_text_add_json(&line, path, strlen(path));
+    gt_json_quote(&line, path, strlen(path));
     printf("trace path=%s\n", gt_builder_text(&line));
     gt_builder_free(&line);
 }

@@ -1,53 +1,69 @@
-/* An array of objects, keyed by the headings. A cell without a value is null. */
+/* The json format: an array with one object for each row, whose keys are the column headings. An
+ * empty cell is null. */
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
-#include "tools/base/text.h"
+#include "tools/base/json.h"
 #include "tools/table/table.h"
 
-static void keep_keys(struct gt_table *table) {
-    struct gt_builder *keys = table->state = gt_alloc(table->column_count * sizeof *keys);
+struct json_table {
+    struct gt_json json;
+    char *headings[GT_MAX_COLUMNS];
+};
+
+static void begin(struct gt_table *table) {
+    struct json_table *state = table->state = gt_alloc(sizeof *state);
     for (size_t i = 0; i < table->column_count; i++) {
-        gt_builder_put(&keys[i], i ? ",\n    " : "\n    ");
-        gt_text_add_json(&keys[i], table->cells[i].data, table->cells[i].size);
-        gt_builder_put(&keys[i], ": ");
+        state->headings[i] = gt_copy_text(gt_builder_text(&table->cells[i]), table->cells[i].size);
     }
+    state->json.spaced = true;
+    gt_json_begin_array(&state->json, NULL);
+}
+
+static void flush(struct gt_json *json, FILE *file) {
+    fwrite(json->text.data, 1, json->text.size, file);
+    gt_builder_clear(&json->text);
 }
 
 static void write_row(struct gt_table *table) {
-    const struct gt_builder *keys = table->state;
-    struct gt_builder *line = &table->line;
-    gt_builder_clear(line);
-    gt_builder_put(line, table->row_count ? ",\n  {" : "[\n  {");
+    struct json_table *state = table->state;
+    struct gt_json *json = &state->json;
+    gt_json_break(json, "\n  ");
+    gt_json_begin_object(json, NULL);
     for (size_t i = 0; i < table->column_count; i++) {
         const struct gt_builder *cell = &table->cells[i];
-        gt_builder_add(line, keys[i].data, keys[i].size);
+        gt_json_break(json, "\n    ");
         if (!cell->size) {
-            gt_builder_put(line, "null");
+            gt_json_null(json, state->headings[i]);
         } else if (table->columns[i].kind == GT_COLUMN_TEXT) {
-            gt_text_add_json(line, cell->data, cell->size);
+            gt_json_string(json, state->headings[i], cell->data);
         } else {
-            gt_builder_add(line, cell->data, cell->size);
+            gt_builder_add(gt_json_raw(json, state->headings[i]), cell->data, cell->size);
         }
     }
-    gt_builder_put(line, "\n  }");
-    fwrite(line->data, 1, line->size, table->file);
+    gt_json_break(json, "\n  ");
+    gt_json_end(json);
+    flush(json, table->file);
 }
 
 static void end(struct gt_table *table) {
-    struct gt_builder *keys = table->state;
-    fputs(table->row_count ? "\n]\n" : "[]\n", table->file);
+    struct json_table *state = table->state;
+    gt_json_break(&state->json, table->row_count ? "\n" : "");
+    gt_json_end(&state->json);
+    flush(&state->json, table->file);
+    fputc('\n', table->file);
     for (size_t i = 0; i < table->column_count; i++) {
-        gt_builder_free(&keys[i]);
+        free(state->headings[i]);
     }
-    free(keys);
+    gt_json_free(&state->json);
+    free(state);
 }
 
 const struct gt_format gt_format_json = {
     .name = "json",
     .extension = "json",
     .separator = "\n",
-    .header = keep_keys,
+    .header = begin,
     .row = write_row,
     .end = end,
 };

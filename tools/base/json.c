@@ -1,0 +1,188 @@
+#include "tools/base/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "tools/base/text.h"
+
+static inline void add_char(struct gt_builder *out, char byte) {
+    *gt_builder_extend(out, 1) = byte;
+}
+
+/* Returns the end of the run of ASCII characters, from `at`, that never need an escape. */
+static const char *skip_plain(const char *at, const char *end) {
+    /* Kernel names are long, so test 8 bytes at a time. Each term sets a byte's top bit if that
+     * byte is below a space, above "~", or equal to the character in the term. */
+    const uint64_t ones = UINT64_MAX / 0xff;
+    for (uint64_t word; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        uint64_t special = (word - ' ' * ones) | (word + ones) | ((word ^ '"' * ones) - ones) |
+                           ((word ^ '\\' * ones) - ones) | ((word ^ '<' * ones) - ones);
+        if (special & 0x80 * ones) {
+            break;
+        }
+    }
+    while (at < end && *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\' && *at != '<') {
+        at++;
+    }
+    return at;
+}
+
+static void add_quoted(struct gt_builder *out, const char *bytes, size_t size, bool escapes_tags) {
+    static const char with_letter[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
+    const char *end = bytes + size;
+    const char *unwritten = bytes;
+    add_char(out, '"');
+    for (const char *at = bytes; (at = skip_plain(at, end)) < end;) {
+        uint32_t character = 0;
+        size_t length = gt_text_decode(at, (size_t)(end - at), &character);
+        const char *named = memchr(with_letter, *at, sizeof with_letter - 1);
+        if (length && !named && !gt_text_is_control(character) && !(*at == '<' && escapes_tags)) {
+            at += length;
+            continue;
+        }
+        gt_builder_add(out, unwritten, (size_t)(at - unwritten));
+        if (named) {
+            gt_builder_printf(out, "\\%c", letters[named - with_letter]);
+        } else {
+            gt_builder_printf(out, "\\u%04" PRIx32, length ? character : 0xfffd);
+        }
+        at += length ? length : 1;
+        unwritten = at;
+    }
+    gt_builder_add(out, unwritten, (size_t)(end - unwritten));
+    add_char(out, '"');
+}
+
+void gt_json_quote(struct gt_builder *out, const char *bytes, size_t size) {
+    add_quoted(out, bytes, size, false);
+}
+
+static void add_line_break(struct gt_json *json) {
+    if (json->line_break) {
+        gt_builder_put(&json->text, json->line_break);
+        json->line_break = NULL;
+    }
+}
+
+struct gt_builder *gt_json_raw(struct gt_json *json, const char *key) {
+    struct gt_builder *out = &json->text;
+    if (json->needs_comma) {
+        add_char(out, ',');
+        if (json->spaced && !json->line_break) {
+            add_char(out, ' ');
+        }
+    }
+    json->needs_comma = true;
+    add_line_break(json);
+    if (key) {
+        add_quoted(out, key, strlen(key), json->escapes_tags);
+        add_char(out, ':');
+        if (json->spaced) {
+            add_char(out, ' ');
+        }
+    }
+    return out;
+}
+
+static void begin(struct gt_json *json, const char *key, bool is_array) {
+    add_char(gt_json_raw(json, key), is_array ? '[' : '{');
+    json->open_arrays = json->open_arrays << 1 | is_array;
+    json->needs_comma = false;
+}
+
+void gt_json_begin_object(struct gt_json *json, const char *key) {
+    begin(json, key, false);
+}
+
+void gt_json_begin_array(struct gt_json *json, const char *key) {
+    begin(json, key, true);
+}
+
+void gt_json_end(struct gt_json *json) {
+    add_line_break(json);
+    add_char(&json->text, json->open_arrays & 1 ? ']' : '}');
+    json->open_arrays >>= 1;
+    json->needs_comma = true;
+}
+
+void gt_json_null(struct gt_json *json, const char *key) {
+    gt_builder_put(gt_json_raw(json, key), "null");
+}
+
+void gt_json_bool(struct gt_json *json, const char *key, bool value) {
+    gt_builder_put(gt_json_raw(json, key), value ? "true" : "false");
+}
+
+void gt_json_fixed(struct gt_json *json, const char *key, uint64_t units, unsigned decimals) {
+    char digits[sizeof "1.8446744073709551615"];
+    char *const end = digits + sizeof digits;
+    char *first = end;
+    if (decimals) {
+        for (; decimals; decimals--, units /= 10) {
+            *--first = (char)('0' + units % 10);
+        }
+        *--first = '.';
+    }
+    do {
+        *--first = (char)('0' + units % 10);
+        units /= 10;
+    } while (units);
+    gt_builder_add(gt_json_raw(json, key), first, (size_t)(end - first));
+}
+
+void gt_json_unsigned(struct gt_json *json, const char *key, uint64_t value) {
+    gt_json_fixed(json, key, value, 0);
+}
+
+void gt_json_signed(struct gt_json *json, const char *key, int64_t value) {
+    gt_builder_printf(gt_json_raw(json, key), "%" PRId64, value);
+}
+
+void gt_json_real(struct gt_json *json, const char *key, double value) {
+    if (isfinite(value)) {
+        gt_builder_printf(gt_json_raw(json, key), "%.17g", value);
+    } else {
+        gt_json_string(json, key, isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+    }
+}
+
+void gt_json_rounded(struct gt_json *json, const char *key, double value, int decimals) {
+    if (isfinite(value)) {
+        gt_builder_printf(gt_json_raw(json, key), "%.*f", decimals, value);
+    } else {
+        gt_json_real(json, key, value);
+    }
+}
+
+void gt_json_string(struct gt_json *json, const char *key, const char *text) {
+    add_quoted(gt_json_raw(json, key), text, strlen(text), json->escapes_tags);
+}
+
+void gt_json_name(struct gt_json *json, const char *key, const char *name) {
+    if (!name) {
+        gt_json_null(json, key);
+        return;
+    }
+    gt_builder_clear(&json->scratch);
+    gt_text_add_safe(&json->scratch, name);
+    gt_json_string(json, key, gt_builder_text(&json->scratch));
+}
+
+void gt_json_move_items(struct gt_json *json, struct gt_json *items) {
+    if (items->text.size) {
+        gt_builder_add(gt_json_raw(json, NULL), items->text.data, items->text.size);
+    }
+    gt_json_clear(items);
+}
+
+void gt_json_clear(struct gt_json *json) {
+    gt_builder_clear(&json->text);
+    json->needs_comma = false;
+}
+
+void gt_json_free(struct gt_json *json) {
+    gt_builder_free(&json->text);
+    gt_builder_free(&json->scratch);
+}
