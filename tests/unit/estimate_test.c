@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "tools/model/estimate.h"
+#include "tools/model/spans/estimate.h"
 
 enum {
     US = 1000,

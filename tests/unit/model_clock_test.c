@@ -1,6 +1,6 @@
 /* How the model maps the GPU's clock to the host's. */
 #include "tests/unit/model_rig.h"
-#include "tools/model/clock.h"
+#include "tools/model/spans/clock.h"
 
 static void the_clock_follows_drift_and_distrusts_a_wide_anchor(void **state) {
     (void)state;

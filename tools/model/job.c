@@ -6,7 +6,7 @@
 
 #include "formats/read/reader.h"
 #include "tools/base/builder.h"
-#include "tools/model/clock.h"
+#include "tools/model/times.h"
 
 enum {
     /* Above any pid that Linux gives, and within the 24 bits that nsys has for one. */

@@ -24,29 +24,12 @@ struct gt_measurement {
     size_t count;
 };
 
+/* Sorts values by their metric's name, the order that the look-ups below need. */
+void gt_values_sort(struct gt_value *values, size_t count);
+
 /* NULL, and NAN, if it has no such metric. */
 const struct gt_value *gt_measurement_find(const struct gt_measurement *measurement,
                                            const char *name);
 double gt_measurement_number(const struct gt_measurement *measurement, const char *name);
-
-/* Gathers the records of one at a time, since a process replays one launch at a time. Set the first
- * two, and zero the rest. */
-struct gt_measuring {
-    struct gt_trace *trace;
-    const struct gt_visitor *visitor;
-    struct gt_rec_replay replay; /* its call is 0 between them */
-    struct gt_value *values;
-    size_t count, capacity;
-    uint64_t stream;
-};
-
-static inline bool gt_measuring_is_of(const struct gt_measuring *measuring, uint64_t call) {
-    return call == measuring->replay.call && call;
-}
-
-/* For a REPLAY, and then for every record until `replay.call` is 0 again. */
-void gt_measuring_add(struct gt_measuring *measuring, const struct gt_record *record,
-                      const struct gt_call *call);
-void gt_measuring_free(struct gt_measuring *measuring);
 
 #endif

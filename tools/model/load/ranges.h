@@ -2,8 +2,8 @@
 #ifndef GT_TOOLS_MODEL_LOAD_RANGES_H
 #define GT_TOOLS_MODEL_LOAD_RANGES_H
 
-#include "tools/model/definitions.h"
 #include "tools/model/load/places.h"
+#include "tools/model/spans/definitions.h"
 
 /* Set the first three, and zero the rest. */
 struct gt_ranges {

@@ -6,10 +6,10 @@
 #include "tools/base/alloc.h"
 #include "tools/base/numbers.h"
 #include "tools/base/text.h"
+#include "tools/model/load/measuring.h"
 #include "tools/model/load/memory.h"
 #include "tools/model/load/ranges.h"
 #include "tools/model/load/user_names.h"
-#include "tools/model/measurement.h"
 #include "tools/model/spans/timeline.h"
 
 struct reading {

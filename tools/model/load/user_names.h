@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_MODEL_LOAD_USER_NAMES_H
 #define GT_TOOLS_MODEL_LOAD_USER_NAMES_H
 
-#include "tools/model/definitions.h"
+#include "tools/model/spans/definitions.h"
 
 /* The newest for each. All zeros is empty. */
 struct gt_user_names {

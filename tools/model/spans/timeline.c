@@ -4,7 +4,7 @@
 
 #include "tools/base/alloc.h"
 #include "tools/base/numbers.h"
-#include "tools/model/operation.h"
+#include "tools/model/spans/operation.h"
 #include "tools/model/spans/resolve.h"
 
 enum {
@@ -149,7 +149,10 @@ void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_rec
         work->ops[0] = work->single;
     }
     struct gt_op *op = &work->ops[work->op_count++];
-    gt_operation_of(timeline->trace->definitions, record, op);
+    gt_operation_of(record, op);
+    if (record->type == GT_REC_LAUNCH) {
+        op->kernel = gt_definitions_kernel(timeline->trace->definitions, record->launch.kernel);
+    }
     if (op != &work->single) {
         op->call = *gt_work_call(work);
     }

@@ -3,7 +3,7 @@
 #ifndef GT_TOOLS_MODEL_SPANS_TIMELINE_H
 #define GT_TOOLS_MODEL_SPANS_TIMELINE_H
 
-#include "tools/model/definitions.h"
+#include "tools/model/spans/definitions.h"
 
 struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visitor *visitor);
 

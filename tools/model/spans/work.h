@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_MODEL_SPANS_WORK_H
 #define GT_TOOLS_MODEL_SPANS_WORK_H
 
-#include "tools/model/definitions.h"
+#include "tools/model/spans/definitions.h"
 #include "tools/model/spans/typical.h"
 
 /* What only a graph launch has. */

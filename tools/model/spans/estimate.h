@@ -1,6 +1,6 @@
 /* From the readings around one piece of GPU work to its span. docs/accuracy.md has the method. */
-#ifndef GT_TOOLS_MODEL_ESTIMATE_H
-#define GT_TOOLS_MODEL_ESTIMATE_H
+#ifndef GT_TOOLS_MODEL_SPANS_ESTIMATE_H
+#define GT_TOOLS_MODEL_SPANS_ESTIMATE_H
 
 #include "formats/trace/record.h"
 

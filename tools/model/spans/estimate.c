@@ -1,4 +1,4 @@
-#include "tools/model/estimate.h"
+#include "tools/model/spans/estimate.h"
 
 enum {
     /* What CUPTI counts of a kernel beyond what the kernel can time itself. */

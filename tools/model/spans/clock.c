@@ -1,4 +1,4 @@
-#include "tools/model/clock.h"
+#include "tools/model/spans/clock.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "tools/model/plan.h"
+#include "tools/model/spans/plan.h"
 
 #include "tools/base/alloc.h"
 

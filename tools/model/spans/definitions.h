@@ -1,13 +1,13 @@
 /* The things that a trace defines, by id. A reference to one that is missing, because its frame
  * was damaged, gets a stand-in, so that no look-up fails. */
-#ifndef GT_TOOLS_MODEL_DEFINITIONS_H
-#define GT_TOOLS_MODEL_DEFINITIONS_H
+#ifndef GT_TOOLS_MODEL_SPANS_DEFINITIONS_H
+#define GT_TOOLS_MODEL_SPANS_DEFINITIONS_H
 
 #include "formats/util/idmap.h"
-#include "tools/model/clock.h"
-#include "tools/model/estimate.h"
 #include "tools/model/measurement.h"
-#include "tools/model/plan.h"
+#include "tools/model/spans/clock.h"
+#include "tools/model/spans/estimate.h"
+#include "tools/model/spans/plan.h"
 
 struct gt_thread_entry {
     struct gt_thread thread;

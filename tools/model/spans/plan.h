@@ -1,6 +1,6 @@
 /* What is inside the graphs that a trace launches. */
-#ifndef GT_TOOLS_MODEL_PLAN_H
-#define GT_TOOLS_MODEL_PLAN_H
+#ifndef GT_TOOLS_MODEL_SPANS_PLAN_H
+#define GT_TOOLS_MODEL_SPANS_PLAN_H
 
 #include "formats/util/idmap.h"
 #include "tools/model/trace.h"

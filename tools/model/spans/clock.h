@@ -1,8 +1,9 @@
 /* Maps one context's event times to the host's clock, through the anchors of the trace. */
-#ifndef GT_TOOLS_MODEL_CLOCK_H
-#define GT_TOOLS_MODEL_CLOCK_H
+#ifndef GT_TOOLS_MODEL_SPANS_CLOCK_H
+#define GT_TOOLS_MODEL_SPANS_CLOCK_H
 
 #include "formats/trace/record.h"
+#include "tools/model/times.h"
 
 struct gt_clock_point {
     int64_t gpu_ns, offset_ns;
@@ -25,14 +26,6 @@ struct gt_clock {
     bool is_open;
     uint64_t early_widths_ns[GT_CLOCK_EARLY_POINTS];
 };
-
-/* Times beyond this come only from damaged files. Below it, sums of a few cannot overflow. */
-#define GT_MAX_TIME_NS (INT64_C(1) << 59)
-
-static inline int64_t gt_time_of(uint64_t field) {
-    int64_t time = (int64_t)field;
-    return time > GT_MAX_TIME_NS ? GT_MAX_TIME_NS : time < -GT_MAX_TIME_NS ? -GT_MAX_TIME_NS : time;
-}
 
 void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor);
 

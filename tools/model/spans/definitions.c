@@ -1,4 +1,4 @@
-#include "tools/model/definitions.h"
+#include "tools/model/spans/definitions.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "formats/trace/varint.h"
 #include "formats/util/demangle.h"
 #include "tools/base/alloc.h"
-#include "tools/model/operation.h"
+#include "tools/model/spans/operation.h"
 
 struct entry {
     union {
@@ -246,8 +246,13 @@ struct gt_plan *gt_definitions_plan(struct gt_definitions *definitions, uint64_t
 static void add_node(struct gt_definitions *definitions, const struct gt_rec_node *node) {
     struct gt_plan *plan = gt_definitions_plan(definitions, node->plan);
     struct gt_op op = {0};
-    if (plan && plan->count < plan->expected_nodes &&
-        gt_operation_of_node(definitions, node, &op)) {
+    if (!plan || plan->count >= plan->expected_nodes) {
+        return;
+    }
+    if (node->kind == GT_NODE_KERNEL) {
+        op.kernel = gt_definitions_kernel(definitions, node->kernel);
+    }
+    if (gt_operation_of_node(node, &op)) {
         gt_plan_add(plan, &definitions->node_ops, node, &op);
     }
 }

@@ -1,4 +1,4 @@
-#include "tools/model/operation.h"
+#include "tools/model/spans/operation.h"
 
 enum side {
     HOST,
@@ -33,13 +33,11 @@ static enum gt_direction direction_of(const struct gt_rec_copy *copy, const stru
     return directions[side_of(op->from_kind)][side_of(op->to_kind)];
 }
 
-void gt_operation_of(struct gt_definitions *definitions, const struct gt_record *record,
-                     struct gt_op *op) {
+void gt_operation_of(const struct gt_record *record, struct gt_op *op) {
     const struct gt_rec_launch *launch = &record->launch;
     switch (record->type) {
     case GT_REC_LAUNCH:
         op->kind = GT_OP_KERNEL;
-        op->kernel = gt_definitions_kernel(definitions, launch->kernel);
         op->grid[0] = (uint32_t)launch->grid_x;
         op->grid[1] = (uint32_t)launch->grid_y;
         op->grid[2] = (uint32_t)launch->grid_z;
@@ -75,8 +73,7 @@ void gt_operation_of(struct gt_definitions *definitions, const struct gt_record 
     }
 }
 
-bool gt_operation_of_node(struct gt_definitions *definitions, const struct gt_rec_node *node,
-                          struct gt_op *op) {
+bool gt_operation_of_node(const struct gt_rec_node *node, struct gt_op *op) {
     struct gt_record record;
     switch (node->kind) {
     case GT_NODE_KERNEL:
@@ -97,6 +94,6 @@ bool gt_operation_of_node(struct gt_definitions *definitions, const struct gt_re
     default:
         return false;
     }
-    gt_operation_of(definitions, &record, op);
+    gt_operation_of(&record, op);
     return true;
 }

@@ -1,0 +1,27 @@
+/* Builds a gt_measurement from the records of a replayed launch. */
+#ifndef GT_TOOLS_MODEL_LOAD_MEASURING_H
+#define GT_TOOLS_MODEL_LOAD_MEASURING_H
+
+#include "tools/model/measurement.h"
+
+/* Gathers the records of one at a time, since a process replays one launch at a time. Set the first
+ * two, and zero the rest. */
+struct gt_measuring {
+    struct gt_trace *trace;
+    const struct gt_visitor *visitor;
+    struct gt_rec_replay replay; /* its call is 0 between them */
+    struct gt_value *values;
+    size_t count, capacity;
+    uint64_t stream;
+};
+
+static inline bool gt_measuring_is_of(const struct gt_measuring *measuring, uint64_t call) {
+    return call == measuring->replay.call && call;
+}
+
+/* For a REPLAY, and then for every record until `replay.call` is 0 again. */
+void gt_measuring_add(struct gt_measuring *measuring, const struct gt_record *record,
+                      const struct gt_call *call);
+void gt_measuring_free(struct gt_measuring *measuring);
+
+#endif
