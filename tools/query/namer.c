@@ -63,27 +63,28 @@ static const struct gt_name *kernel_name(struct gt_namer *namer, const struct gt
     const struct gt_name **slot = slot_of(&namer->kernels, kernel->index);
     if (!*slot) {
         enum gt_kernel_naming naming = namer->naming.kernels;
-        char *own = naming == GT_NAMING_MANGLED ? NULL
-                    : naming == GT_NAMING_BASE  ? gt_demangle_base(kernel->name)
-                                                : gt_demangle_full(kernel->name);
+        char *demangled = naming == GT_NAMING_MANGLED ? NULL
+                          : naming == GT_NAMING_BASE  ? gt_demangle_base(kernel->name)
+                                                      : gt_demangle_full(kernel->name);
         struct gt_builder text = {0};
         if (kernel->range) {
             gt_builder_printf(&text, "%s/", kernel->range);
         }
-        gt_builder_put(&text, own ? own : kernel->name);
+        gt_builder_put(&text, demangled ? demangled : kernel->name);
         *slot = gt_names_add(&namer->names, gt_builder_text(&text));
         gt_builder_free(&text);
-        free(own);
+        free(demangled);
     }
     return *slot;
 }
 
+/* Returns a name such as "[CUDA memset]". `index` selects its entry in the cache. */
 static const struct gt_name *bracketed(struct gt_namer *namer, enum gt_vendor vendor, size_t index,
-                                       const char *words) {
+                                       const char *description) {
     const struct gt_name **slot = slot_of(&namer->others, gt_vendor_slot(index, vendor));
     if (!*slot) {
         struct gt_builder text = {0};
-        gt_builder_printf(&text, "[%s %s]", gt_vendor_name(vendor), words);
+        gt_builder_printf(&text, "[%s %s]", gt_vendor_name(vendor), description);
         *slot = gt_names_add(&namer->names, gt_builder_text(&text));
         gt_builder_free(&text);
     }
@@ -115,19 +116,19 @@ const struct gt_name *gt_namer_range(struct gt_namer *namer, const struct gt_ran
     return gt_names_add(&namer->names, gt_builder_text(&namer->scratch));
 }
 
-static void empty(struct gt_name_cache *cache) {
+static void clear_cache(struct gt_name_cache *cache) {
     free(cache->by_index);
     *cache = (struct gt_name_cache){0};
 }
 
 void gt_namer_end_trace(struct gt_namer *namer) {
-    empty(&namer->kernels);
-    empty(&namer->functions);
+    clear_cache(&namer->kernels);
+    clear_cache(&namer->functions);
 }
 
 void gt_namer_free(struct gt_namer *namer) {
     gt_namer_end_trace(namer);
-    empty(&namer->others);
+    clear_cache(&namer->others);
     gt_names_free(&namer->names);
     gt_builder_free(&namer->scratch);
 }

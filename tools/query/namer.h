@@ -1,5 +1,7 @@
-/* What reports call operations and functions. A kernel is demangled once a trace, and things that
- * get the same name share one gt_name, across traces too. */
+/*
+ * Gives operations, functions and ranges the names that reports show. Each kernel is demangled only
+ * once in a trace. Equal names share one gt_name, even across traces, so they compare by pointer.
+ */
 #ifndef GT_TOOLS_QUERY_NAMER_H
 #define GT_TOOLS_QUERY_NAMER_H
 
@@ -15,7 +17,7 @@ enum gt_kernel_naming {
 
 struct gt_naming {
     enum gt_kernel_naming kernels;
-    bool nvprof; /* HtoD rather than Host-to-Device */
+    bool nvprof; /* use nvprof's names for copies: HtoD, not Host-to-Device */
 };
 
 struct gt_name_cache {
@@ -35,23 +37,26 @@ static inline enum gt_vendor gt_op_vendor(const struct gt_op *op) {
     return op->stream->context->device->vendor;
 }
 
-/* A damaged trace may name no vendor, or any number. These two take all but HIP for CUDA. */
+/*
+ * A damaged trace may hold any number for a vendor. gt_vendor_name and gt_vendor_slot treat every
+ * value but HIP's as CUDA.
+ */
 static inline const char *gt_vendor_name(enum gt_vendor vendor) {
     return vendor == GT_VENDOR_HIP ? "HIP" : "CUDA";
 }
 
-/* Host-to-Device and so on. */
+/* Returns "Host-to-Device", "Device-to-Host" and so on. */
 const char *gt_direction_name(enum gt_direction direction);
 
-/* Pageable, Pinned, Device and so on. */
+/* Returns "Pageable", "Pinned", "Device" and so on, for a gt_memory_kind. */
 const char *gt_memory_name(unsigned kind);
 
-/* A place in an array that has one for each vendor at every index. */
+/* Returns the position in an array that has two entries for each index, CUDA's and then HIP's. */
 static inline size_t gt_vendor_slot(size_t index, enum gt_vendor vendor) {
     return 2 * index + (vendor == GT_VENDOR_HIP);
 }
 
-/* For the two below, when their cache has no answer. */
+/* The slow paths of gt_namer_op and gt_namer_call, for a name that is not in the cache. */
 const struct gt_name *gt_namer_find_op(struct gt_namer *namer, const struct gt_op *op);
 const struct gt_name *gt_namer_find_call(struct gt_namer *namer, const struct gt_call *call);
 
@@ -72,10 +77,12 @@ static inline const struct gt_name *gt_namer_call(struct gt_namer *namer,
     return name ? name : gt_namer_find_call(namer, call);
 }
 
-/* DOMAIN:TEXT */
+/* Returns the range's name, in the form DOMAIN:TEXT. */
 const struct gt_name *gt_namer_range(struct gt_namer *namer, const struct gt_range *range);
 
-/* Each trace numbers its kernels and functions afresh. */
+/*
+ * Empties the caches. Call it after each trace, since each numbers its kernels and functions anew.
+ */
 void gt_namer_end_trace(struct gt_namer *namer);
 
 void gt_namer_free(struct gt_namer *namer);

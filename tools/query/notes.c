@@ -8,18 +8,18 @@
 #include "tools/base/numbers.h"
 #include "tools/base/text.h"
 
-/* What the traces have to say of one kind. */
+/* All the notes of one kind, merged across traces. */
 struct gt_note_source {
     const char *first_path;
     char *first_text;
     size_t traces;
     bool differ;
-    uint64_t count; /* 0 unless it counts things */
+    uint64_t count; /* the sum over the traces, for a note that has a count; otherwise 0 */
     const char *adjective, *noun;
     char *explanation;
 };
 
-struct writer {
+struct target {
     struct gt_notes *notes;
     const char *path;
 };
@@ -39,14 +39,16 @@ static const char *const untimed_causes[GT_TIMING_COUNT] = {
                             "such calls are left out, but ranges include them",
 };
 
-static struct gt_note_source *add(const struct writer *writer, const char *kind, char *text) {
-    struct gt_notes *notes = writer->notes;
+/* Adds a note, and takes ownership of `text`. Notes with the same `kind` string are merged. */
+static struct gt_note_source *merge_note(const struct target *target, const char *kind,
+                                         char *text) {
+    struct gt_notes *notes = target->notes;
     size_t index = gt_names_add(&notes->kinds, kind)->index;
     notes->sources =
         gt_reserve(notes->sources, &notes->capacity, index + 1, sizeof *notes->sources);
     struct gt_note_source *source = &notes->sources[index];
     if (source->traces++ == 0) {
-        source->first_path = writer->path;
+        source->first_path = target->path;
         source->first_text = text;
     } else {
         source->differ |= strcmp(text, source->first_text) != 0;
@@ -55,31 +57,34 @@ static struct gt_note_source *add(const struct writer *writer, const char *kind,
     return source;
 }
 
-__attribute__((format(printf, 2, 3))) static void say(const struct writer *writer,
-                                                      const char *format, ...) {
+/* Adds a note whose kind is its format string. */
+__attribute__((format(printf, 2, 3))) static void add_note(const struct target *target,
+                                                           const char *format, ...) {
     struct gt_builder text = {0};
     va_list arguments;
     va_start(arguments, format);
     gt_builder_vprintf(&text, format, arguments);
     va_end(arguments);
-    add(writer, format, gt_builder_take(&text));
+    merge_note(target, format, gt_builder_take(&text));
 }
 
-static char *counted(uint64_t count, const char *adjective, const char *noun,
-                     const char *explanation) {
+static char *format_count(uint64_t count, const char *adjective, const char *noun,
+                          const char *explanation) {
     struct gt_builder text = {0};
     gt_builder_printf(&text, "%" PRIu64 " %s %s%s: %s", count, adjective, noun,
                       count == 1 ? "" : "s", explanation);
     return gt_builder_take(&text);
 }
 
-static void say_count(const struct writer *writer, uint64_t count, const char *adjective,
-                      const char *noun, const char *explanation) {
+/* Adds the note "COUNT ADJECTIVE NOUNs: EXPLANATION", unless `count` is 0. */
+static void add_count_note(const struct target *target, uint64_t count, const char *adjective,
+                           const char *noun, const char *explanation) {
     if (!count) {
         return;
     }
-    char *kind = counted(0, adjective, noun, explanation);
-    struct gt_note_source *source = add(writer, kind, counted(count, adjective, noun, explanation));
+    char *kind = format_count(0, adjective, noun, explanation);
+    struct gt_note_source *source =
+        merge_note(target, kind, format_count(count, adjective, noun, explanation));
     if (!source->explanation) {
         source->adjective = adjective;
         source->noun = noun;
@@ -89,62 +94,71 @@ static void say_count(const struct writer *writer, uint64_t count, const char *a
     free(kind);
 }
 
-static void note_file(const struct writer *writer, const struct gt_trace *trace) {
+static void note_file(const struct target *target, const struct gt_trace *trace) {
     const struct gt_file_state *file = &trace->file;
     if (file->running) {
-        say(writer, "the process is still running; this is its trace so far");
+        add_note(target, "the process is still running; this is its trace so far");
     }
     if (file->cut) {
-        say(writer, "the file is cut short; what came after the cut is missing");
+        add_note(target, "the file is cut short; what came after the cut is missing");
     }
-    say_count(writer, file->damaged_chunks, "damaged", "chunk",
-              "skipped, with the records in them");
+    add_count_note(target, file->damaged_chunks, "damaged", "chunk",
+                   "skipped, with the records in them");
     if (file->buffers_missing) {
-        say(writer, "the newest records are missing: their buffers lay in another file, on host %s",
-            trace->host);
+        add_note(target,
+                 "the newest records are missing: their buffers lay in another file, on host %s",
+                 trace->host);
     }
     if (file->first_frame && trace->max_bytes) {
-        say(writer, "an older part was dropped to stay within the max-size of %" PRIu64 " bytes",
-            trace->max_bytes);
+        add_note(target,
+                 "an older part was dropped to stay within the max-size of %" PRIu64 " bytes",
+                 trace->max_bytes);
     } else if (file->first_frame) {
-        say(writer, "an older part of the trace is missing");
+        add_note(target, "an older part of the trace is missing");
     }
-    say_count(writer, file->has_status ? file->status.lost : 0, "lost", "call",
-              "not recorded, and in no count");
+    add_count_note(target, file->has_status ? file->status.lost : 0, "lost", "call",
+                   "not recorded, and in no count");
 }
 
-static void note_timing(const struct writer *writer, const struct gt_trace *trace) {
+static void note_timing(const struct target *target, const struct gt_trace *trace) {
     for (size_t cause = 0; cause < GT_TIMING_COUNT; cause++) {
-        say_count(writer, trace->untimed_by_cause[cause], "untimed", "operation",
-                  untimed_causes[cause]);
+        add_count_note(target, trace->untimed_by_cause[cause], "untimed", "operation",
+                       untimed_causes[cause]);
     }
-    say_count(writer, trace->ops_by_quality[GT_UNFINISHED], "unfinished", "operation",
-              "counted, but never seen to finish");
-    say_count(writer, trace->ops_by_quality[GT_ESTIMATED], "estimated", "duration",
-              "a thread was interrupted, a stream or the GPU was shared, or a span was cut to fit "
-              "its call and its wait");
-    say_count(writer, trace->ops_by_quality[GT_GROUPED] - trace->chained_ops, "grouped",
-              "operation", "each has a share of a span that covers several");
-    say_count(writer, trace->chained_ops, "grouped", "kernel",
-              "to keep their overlap, each chain of dependent launches is one span, which they "
-              "share; --timing=all times each, but ends the overlap");
-    say_count(writer, trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED], "unsampled", "operation",
-              "totals and averages are estimates, from the timed ones like them");
-    say_count(writer, trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED] ? trace->outlying_samples : 0,
-              "outlying", "sample",
-              "far longer than those like them, so counted once and left out of the estimates; if "
-              "the work really varies so, use --timing=events");
-    say_count(
-        writer, trace->inferred_by_cause[GT_UNTIMED_CHAIN], "inferred", "duration",
+    add_count_note(target, trace->ops_by_quality[GT_UNFINISHED], "unfinished", "operation",
+                   "counted, but never seen to finish");
+    add_count_note(
+        target, trace->ops_by_quality[GT_ESTIMATED], "estimated", "duration",
+        "a thread was interrupted, a stream or the GPU was shared, or a span was cut to fit "
+        "its call and its wait");
+    add_count_note(target, trace->ops_by_quality[GT_GROUPED] - trace->chained_ops, "grouped",
+                   "operation", "each has a share of a span that covers several");
+    add_count_note(
+        target, trace->chained_ops, "grouped", "kernel",
+        "to keep their overlap, each chain of dependent launches is one span, which they "
+        "share; --timing=all times each, but ends the overlap");
+    add_count_note(target, trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED], "unsampled", "operation",
+                   "totals and averages are estimates, from the timed ones like them");
+    add_count_note(
+        target, trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED] ? trace->outlying_samples : 0,
+        "outlying", "sample",
+        "far longer than those like them, so counted once and left out of the estimates; if "
+        "the work really varies so, use --timing=events");
+    add_count_note(
+        target, trace->inferred_by_cause[GT_UNTIMED_CHAIN], "inferred", "duration",
         "a chain of dependent launches ended unexpectedly, so totals count what those kernels "
         "took before; --timing=all times each, but ends their overlap");
     if (trace->uncalibrated) {
-        say(writer, "default calibration: short operations may be off by a few microseconds");
+        add_note(target, "default calibration: short operations may be off by a few microseconds");
     }
 }
 
-/* The events' overhead varies by a fifth or so. Above this share, that is 5% of the kernels. */
-static void note_short_kernels(const struct writer *writer, const struct gt_trace *trace) {
+/*
+ * Warns when the kernels are so short that the correction for the events' overhead dominates. That
+ * overhead varies by about 20%, so once it exceeds a quarter of the kernels' time, the error in
+ * that time may exceed 5%.
+ */
+static void note_short_kernels(const struct target *target, const struct gt_trace *trace) {
     static const double large_share = 0.25;
     enum {
         FEWEST_KERNELS = 10
@@ -156,7 +170,8 @@ static void note_short_kernels(const struct writer *writer, const struct gt_trac
         if (trace->mode == GT_MODE_PRECISE || trace->kernels.ungatable > trace->kernels.count / 2) {
             remedy = "for exact ones, use the vendor's profiler";
         }
-        say(writer,
+        add_note(
+            target,
             "short kernels: they average %.1f us, after %.1f us of the events' own time was taken "
             "off, so their times are rough; %s",
             trace->kernels.total_ns * to_mean_us, trace->kernels.corrections_ns * to_mean_us,
@@ -164,7 +179,7 @@ static void note_short_kernels(const struct writer *writer, const struct gt_trac
     }
 }
 
-static void note_graphs(const struct writer *writer, const struct gt_trace *trace) {
+static void note_graphs(const struct target *target, const struct gt_trace *trace) {
     static const char *const causes[GT_NODE_TIMING_COUNT] = {
         [GT_NODES_TIMED] = "their nodes' readings are missing from the trace",
         [GT_NODES_UNSUPPORTED] = "they cannot take events between their nodes, as with conditional "
@@ -173,30 +188,31 @@ static void note_graphs(const struct writer *writer, const struct gt_trace *trac
                              "of events was full",
     };
     bool asked = !trace->whole_graphs_by_cause[GT_NODES_NOT_ASKED] || trace->mode == GT_MODE_OFF;
-    say_count(writer, trace->ops_by_quality[GT_IN_GRAPH], "in-graph", "operation",
-              asked ? "counted, but without times of their own"
-                    : "counted, but timed only as whole graph launches; --cuda-graph-trace=node "
-                      "times each");
+    add_count_note(target, trace->ops_by_quality[GT_IN_GRAPH], "in-graph", "operation",
+                   asked
+                       ? "counted, but without times of their own"
+                       : "counted, but timed only as whole graph launches; --cuda-graph-trace=node "
+                         "times each");
     for (size_t cause = GT_NODES_TIMED; cause < GT_NODE_TIMING_COUNT; cause++) {
-        say_count(writer, trace->whole_graphs_by_cause[cause], "one-span", "graph run",
-                  causes[cause]);
+        add_count_note(target, trace->whole_graphs_by_cause[cause], "one-span", "graph run",
+                       causes[cause]);
     }
-    say_count(writer, trace->conditional_graphs, "conditional", "graph run",
-              "what the conditional nodes ran is in no count");
-    say_count(writer, trace->opaque_graphs, "opaque", "graph run",
-              "some or all of the work inside is in no count");
+    add_count_note(target, trace->conditional_graphs, "conditional", "graph run",
+                   "what the conditional nodes ran is in no count");
+    add_count_note(target, trace->opaque_graphs, "opaque", "graph run",
+                   "some or all of the work inside is in no count");
 }
 
-static void note_ranges(const struct writer *writer, const struct gt_trace *trace) {
-    say_count(writer, trace->windows, "capture", "window",
-              "what the program did at other times is in no count");
-    say_count(writer, trace->unended_ranges, "unended", "range",
-              "counted up to the end of the trace, or to the pop of a range around");
-    say_count(writer, trace->unmatched_ends, "unmatched", "range end",
-              "the start is not in the trace, so there is no such range in any count");
+static void note_ranges(const struct target *target, const struct gt_trace *trace) {
+    add_count_note(target, trace->windows, "capture", "window",
+                   "what the program did at other times is in no count");
+    add_count_note(target, trace->unended_ranges, "unended", "range",
+                   "counted up to the end of the trace, or to the pop of a range around");
+    add_count_note(target, trace->unmatched_ends, "unmatched", "range end",
+                   "the start is not in the trace, so there is no such range in any count");
 }
 
-static void note_unseen(const struct writer *writer, const struct gt_trace *trace) {
+static void note_unseen(const struct target *target, const struct gt_trace *trace) {
     enum {
         MOST_NAMED = 8
     };
@@ -219,46 +235,46 @@ static void note_unseen(const struct writer *writer, const struct gt_trace *trac
         gt_builder_put(&names, " and others, which gtrace dump lists");
     }
     if (used_hsa) {
-        say(writer, "the process used AMD's HSA runtime directly, as OpenMP offload does; "
-                    "that GPU work was not traced, and is missing from every report");
+        add_note(target, "the process used AMD's HSA runtime directly, as OpenMP offload does; "
+                         "that GPU work was not traced, and is missing from every report");
     }
-    say_count(writer, count, "unseen", "entry point", gt_builder_text(&names));
+    add_count_note(target, count, "unseen", "entry point", gt_builder_text(&names));
     gt_builder_free(&names);
 }
 
 void gt_notes_add(struct gt_notes *notes, const struct gt_trace *trace) {
-    const struct writer writer = {notes, trace->member->path};
-    note_file(&writer, trace);
-    note_timing(&writer, trace);
-    note_short_kernels(&writer, trace);
-    note_graphs(&writer, trace);
-    note_ranges(&writer, trace);
-    note_unseen(&writer, trace);
+    const struct target target = {notes, trace->member->path};
+    note_file(&target, trace);
+    note_timing(&target, trace);
+    note_short_kernels(&target, trace);
+    note_graphs(&target, trace);
+    note_ranges(&target, trace);
+    note_unseen(&target, trace);
     if (gt_trace_is_simulated(trace)) {
-        say(&writer, "the device is simulated; these are no real GPU's times");
+        add_note(&target, "the device is simulated; these are no real GPU's times");
     }
 }
 
 void gt_notes_add_file(struct gt_notes *notes, const struct gt_trace *trace) {
-    const struct writer writer = {notes, trace->member->path};
-    note_file(&writer, trace);
+    const struct target target = {notes, trace->member->path};
+    note_file(&target, trace);
     if (gt_trace_is_simulated(trace)) {
-        say(&writer, "the device is simulated; these are no real GPU's figures");
+        add_note(&target, "the device is simulated; these are no real GPU's figures");
     }
 }
 
 void gt_notes_say(struct gt_notes *notes, const char *path, const char *text) {
-    add(&(struct writer){notes, path}, text, gt_copy_text(text, strlen(text)));
+    merge_note(&(struct target){notes, path}, text, gt_copy_text(text, strlen(text)));
 }
 
 void gt_notes_add_filter(struct gt_notes *notes, const struct gt_filter *filter) {
-    const struct writer writer = {notes, filter->member->path};
+    const struct target target = {notes, filter->member->path};
     if (filter->lacks_range) {
-        say(&writer, "left out, since it has no instance %" PRIu64 " of the range '%s'",
-            filter->range_index, filter->range);
+        add_note(&target, "left out, since it has no instance %" PRIu64 " of the range '%s'",
+                 filter->range_index, filter->range);
     }
-    say_count(
-        &writer, filter->unplaced_ops, "unplaced", "in-graph operation",
+    add_count_note(
+        &target, filter->unplaced_ops, "unplaced", "in-graph operation",
         "left out, since they have no times to filter by; --cuda-graph-trace=node times each");
 }
 
@@ -271,12 +287,12 @@ static void print_note(const struct gt_note_source *source, FILE *file) {
         gt_text_line(file, "gtrace: %s: %s", source->first_path, source->first_text);
         return;
     }
-    char *sum = source->differ && source->count
-                    ? counted(source->count, source->adjective, source->noun, source->explanation)
-                    : NULL;
-    const char *scope = sum ? "in all" : source->differ ? "much as in the first" : "each";
+    char *sum = source->differ && source->count ? format_count(source->count, source->adjective,
+                                                               source->noun, source->explanation)
+                                                : NULL;
+    const char *qualifier = sum ? "in all" : source->differ ? "much as in the first" : "each";
     gt_text_line(file, "gtrace: %s and %zu more, %s: %s", source->first_path, source->traces - 1,
-                 scope, sum ? sum : source->first_text);
+                 qualifier, sum ? sum : source->first_text);
     free(sum);
 }
 

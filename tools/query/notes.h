@@ -1,4 +1,7 @@
-/* What a reader must know before trusting a report's figures. */
+/*
+ * Notes: the warnings that follow a report and say how far its figures can be trusted, such as "3
+ * untimed operations" or "the file is cut short".
+ */
 #ifndef GT_TOOLS_QUERY_NOTES_H
 #define GT_TOOLS_QUERY_NOTES_H
 
@@ -8,26 +11,33 @@
 #include "tools/model/trace.h"
 #include "tools/query/filter.h"
 
-/* All zeros is an empty one. The notes of one kind are one line, however many traces have one. */
+/*
+ * A zeroed structure has no notes. Notes of the same kind are merged into one line, however many
+ * traces have them.
+ */
 struct gt_notes {
     struct gt_names kinds;
-    struct gt_note_source *sources; /* by their kind's index */
+    struct gt_note_source *sources; /* indexed like `kinds` */
     size_t capacity;
 };
 
-/* The paths of all that they are given must outlive the notes. */
+/*
+ * Adds every note that applies to a trace. Here and below, the trace's path must outlive `notes`.
+ */
 void gt_notes_add(struct gt_notes *notes, const struct gt_trace *trace);
 
-/* Only those on what the file lacks, for output that has no times. */
+/*
+ * Adds only the notes on what the file lacks, and on a simulated device. For output without times.
+ */
 void gt_notes_add_file(struct gt_notes *notes, const struct gt_trace *trace);
 
-/* One of the caller's own. */
+/* Adds a note with the caller's own text, which is copied. */
 void gt_notes_say(struct gt_notes *notes, const char *path, const char *text);
 
-/* What the filter did to the trace that it saw last. */
+/* Adds notes on what the filter left out of the trace that was read last. */
 void gt_notes_add_filter(struct gt_notes *notes, const struct gt_filter *filter);
 
-/* What the first trace to have one of the `kinds` said. */
+/* Returns the text of the first note of a kind. `kind` is an index in `kinds`. */
 const char *gt_notes_first_text(const struct gt_notes *notes, size_t kind);
 
 void gt_notes_print(const struct gt_notes *notes, FILE *file);

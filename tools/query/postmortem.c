@@ -19,7 +19,10 @@ bool gt_postmortem_wanted(const struct gt_trace *trace) {
     if (!file->has_status) {
         return trace->open_call_count > 0;
     }
-    /* A watchdog or a signal handler ends a hang with an exit, while a thread is still stuck. */
+    /*
+     * A hang can also end in an exit, by a watchdog or a signal handler, while a thread is still
+     * stuck in a call.
+     */
     if (trace->open_call_count && (file->status.code || trace->ops_by_quality[GT_UNFINISHED])) {
         return true;
     }

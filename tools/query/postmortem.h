@@ -1,4 +1,7 @@
-/* Where a process stood when it died or faulted, or where it stands now. */
+/*
+ * The post-mortem of one process: how it ended, its first error, the call that each thread was in,
+ * and how far each stream had got. For a process that is still running, it shows the present state.
+ */
 #ifndef GT_TOOLS_QUERY_POSTMORTEM_H
 #define GT_TOOLS_QUERY_POSTMORTEM_H
 
@@ -6,6 +9,9 @@
 
 #include "tools/model/trace.h"
 
+/*
+ * Tells whether the process is still running, had a GPU fault, was killed, or seems to have hung.
+ */
 bool gt_postmortem_wanted(const struct gt_trace *trace);
 void gt_postmortem_print(FILE *file, const char *path, const struct gt_trace *trace);
 

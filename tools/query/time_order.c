@@ -11,7 +11,10 @@ enum {
     RUN_BYTES = 8 << 20
 };
 
-/* An event that has started, and the meters' readings then. */
+/*
+ * An event that has started but not ended, and the running totals of overlap at its start. Its own
+ * overlap is how much those totals have grown by its end.
+ */
 struct running {
     struct gt_event event;
     struct gt_overlap before;
@@ -23,68 +26,71 @@ struct gt_time_order {
     struct gt_event *newest;
 
     const struct gt_time_order_visitor *visitor;
-    struct gt_idmap kernels; /* a gt_span_union for each device */
+    struct gt_idmap kernels; /* maps each device to the gt_span_union of its kernels */
     struct gt_span_union busy, syncs;
-    uint64_t copies;      /* that are running */
-    uint64_t dealt_ns;    /* of the waits' time */
-    double share_ns;      /* what a copy that always ran would have got of that */
-    struct running *heap; /* the one that ends first is first */
+    uint64_t copies;      /* the number of copies in progress */
+    uint64_t divided_ns;  /* how much of `syncs` has been divided among copies so far */
+    double share_ns;      /* the share of that for a copy that had been running all along */
+    struct running *heap; /* a binary min-heap, by end time */
     size_t count, capacity;
 };
 
 struct gt_time_order *gt_time_order_new(struct gt_spill *spill, struct gt_sites *sites) {
-    struct gt_time_order *playback = gt_alloc(sizeof *playback);
-    playback->sites = sites;
-    playback->sorter =
+    struct gt_time_order *order = gt_alloc(sizeof *order);
+    order->sites = sites;
+    order->sorter =
         gt_sorter_new(spill, sizeof(struct gt_event), RUN_BYTES / sizeof(struct gt_event));
-    return playback;
+    return order;
 }
 
-void gt_time_order_free(struct gt_time_order *playback) {
-    if (playback) {
-        gt_sorter_free(playback->sorter);
-        gt_idmap_clear(&playback->kernels, free);
-        free(playback->heap);
-        free(playback);
+void gt_time_order_free(struct gt_time_order *order) {
+    if (order) {
+        gt_sorter_free(order->sorter);
+        gt_idmap_clear(&order->kernels, free);
+        free(order->heap);
+        free(order);
     }
 }
 
-static struct gt_event *add(struct gt_time_order *playback, enum gt_event_kind kind,
+static struct gt_event *add(struct gt_time_order *order, enum gt_event_kind kind,
                             const struct gt_call *call, const struct gt_kernel *kernel) {
-    struct gt_event *event = playback->newest = gt_sorter_add(playback->sorter);
+    struct gt_event *event = order->newest = gt_sorter_add(order->sorter);
     event->kind = (uint8_t)kind;
     event->start_ns = event->call_start_ns = call->start_ns;
     event->end_ns = event->call_end_ns = call->end_ns;
     event->call_id = call->id;
     event->thread = (uint32_t)call->thread->index;
     event->function = call->function;
-    event->site = gt_sites_find(playback->sites, call->place, kernel);
+    event->site = gt_sites_find(order->sites, call->place, kernel);
     return event;
 }
 
-/* Streams and events come and go at any time, and are quickly made. */
-static bool loads(const struct gt_function *function) {
+/*
+ * Tells whether a GT_CALL_LIFE function is a slow one, which manages a context or loads code.
+ * Streams, events and graphs are cheap to create, and programs create them at any time.
+ */
+static bool is_load_call(const struct gt_function *function) {
     return !strstr(function->name, "Event") && !strstr(function->name, "Stream") &&
            !strstr(function->name, "Graph");
 }
 
-void gt_time_order_add_call(struct gt_time_order *playback, const struct gt_call *call) {
+void gt_time_order_add_call(struct gt_time_order *order, const struct gt_call *call) {
     switch (call->function->kind) {
     case GT_CALL_COPY:
-        add(playback, GT_EVENT_COPY_CALL, call, NULL);
+        add(order, GT_EVENT_COPY_CALL, call, NULL);
         break;
     case GT_CALL_ALLOC:
-        add(playback, GT_EVENT_ALLOC_CALL, call, NULL);
+        add(order, GT_EVENT_ALLOC_CALL, call, NULL);
         break;
     case GT_CALL_FREE:
-        add(playback, GT_EVENT_FREE_CALL, call, NULL);
+        add(order, GT_EVENT_FREE_CALL, call, NULL);
         break;
     case GT_CALL_SYNC:
-        add(playback, GT_EVENT_SYNC_CALL, call, NULL);
+        add(order, GT_EVENT_SYNC_CALL, call, NULL);
         break;
     case GT_CALL_LIFE:
-        if (loads(call->function)) {
-            add(playback, GT_EVENT_LOAD_CALL, call, NULL);
+        if (is_load_call(call->function)) {
+            add(order, GT_EVENT_LOAD_CALL, call, NULL);
         }
         break;
     default:
@@ -92,11 +98,14 @@ void gt_time_order_add_call(struct gt_time_order *playback, const struct gt_call
     }
 }
 
-void gt_time_order_add_memory(struct gt_time_order *playback, const struct gt_memory_use *use) {
-    struct gt_event *event = playback->newest;
+/*
+ * Gives the call that was added last the size and the site of the allocation that it made or freed.
+ */
+void gt_time_order_add_memory(struct gt_time_order *order, const struct gt_memory_use *use) {
+    struct gt_event *event = order->newest;
     if (use->call && event && gt_event_is_call(event) && event->call_id == use->call->id) {
         event->bytes = use->changed_bytes;
-        event->site = gt_sites_find(playback->sites, use->origin, NULL);
+        event->site = gt_sites_find(order->sites, use->origin, NULL);
     }
 }
 
@@ -115,11 +124,11 @@ static uint32_t volume(const uint32_t shape[3]) {
     return product < UINT32_MAX ? (uint32_t)product : UINT32_MAX;
 }
 
-void gt_time_order_add_op(struct gt_time_order *playback, const struct gt_op *op, bool is_first) {
+void gt_time_order_add_op(struct gt_time_order *order, const struct gt_op *op, bool is_first) {
     if (op->quality == GT_IN_GRAPH) {
         return;
     }
-    struct gt_event *event = add(playback, kind_of(op), &op->call, op->kernel);
+    struct gt_event *event = add(order, kind_of(op), &op->call, op->kernel);
     event->start_ns = op->start_ns;
     event->end_ns = op->end_ns;
     event->stream = op->stream;
@@ -141,8 +150,8 @@ void gt_time_order_add_op(struct gt_time_order *playback, const struct gt_op *op
     event->device_address = to_host ? op->from_address : op->to_address;
 }
 
-void gt_time_order_add_window(struct gt_time_order *playback, bool opened, uint64_t time_ns) {
-    struct gt_event *event = playback->newest = gt_sorter_add(playback->sorter);
+void gt_time_order_add_window(struct gt_time_order *order, bool opened, uint64_t time_ns) {
+    struct gt_event *event = order->newest = gt_sorter_add(order->sorter);
     event->kind = opened ? GT_EVENT_WINDOW_OPENS : GT_EVENT_WINDOW_CLOSES;
     event->start_ns = event->end_ns = time_ns;
 }
@@ -157,49 +166,53 @@ static int by_start(const void *left, const void *right) {
                               : (a->call_id > b->call_id) - (a->call_id < b->call_id);
 }
 
-static struct gt_span_union *kernels_of(struct gt_time_order *playback,
-                                        const struct gt_event *event) {
+static struct gt_span_union *kernels_of(struct gt_time_order *order, const struct gt_event *event) {
     uint64_t key = (uintptr_t)event->stream->context->device;
-    return gt_item_for(&playback->kernels, key, sizeof(struct gt_span_union));
+    return gt_item_for(&order->kernels, key, sizeof(struct gt_span_union));
 }
 
-static struct gt_overlap read_meters(struct gt_time_order *playback, const struct gt_event *event,
-                                     uint64_t time_ns) {
+static struct gt_overlap totals_at(struct gt_time_order *order, const struct gt_event *event,
+                                   uint64_t time_ns) {
     return (struct gt_overlap){
-        event->stream ? gt_span_union_before(kernels_of(playback, event), time_ns) : 0,
-        gt_span_union_before(&playback->busy, time_ns), (uint64_t)playback->share_ns};
+        .kernel_ns = event->stream ? gt_span_union_before(kernels_of(order, event), time_ns) : 0,
+        .busy_ns = gt_span_union_before(&order->busy, time_ns),
+        .sync_ns = (uint64_t)order->share_ns,
+    };
 }
 
-/* Before a copy starts or ends. */
-static void deal_waits(struct gt_time_order *playback, uint64_t time_ns) {
-    uint64_t waited_ns = gt_span_union_before(&playback->syncs, time_ns);
-    if (playback->copies && waited_ns > playback->dealt_ns) {
-        playback->share_ns += (double)(waited_ns - playback->dealt_ns) / (double)playback->copies;
+/*
+ * Divides the synchronizing time since the last call equally among the copies in progress. Call it
+ * before their number changes.
+ */
+static void share_sync_time(struct gt_time_order *order, uint64_t time_ns) {
+    uint64_t waited_ns = gt_span_union_before(&order->syncs, time_ns);
+    if (order->copies && waited_ns > order->divided_ns) {
+        order->share_ns += (double)(waited_ns - order->divided_ns) / (double)order->copies;
     }
-    playback->dealt_ns = waited_ns;
+    order->divided_ns = waited_ns;
 }
 
-static void push(struct gt_time_order *playback, const struct gt_event *event) {
-    playback->heap = gt_reserve(playback->heap, &playback->capacity, playback->count + 1,
-                                sizeof *playback->heap);
+static void heap_push(struct gt_time_order *order, const struct gt_event *event) {
+    order->heap = gt_reserve(order->heap, &order->capacity, order->count + 1, sizeof *order->heap);
     if (event->kind == GT_EVENT_COPY) {
-        deal_waits(playback, event->start_ns);
-        playback->copies++;
+        share_sync_time(order, event->start_ns);
+        order->copies++;
     }
-    size_t at = playback->count++;
-    for (; at && playback->heap[(at - 1) / 2].event.end_ns > event->end_ns; at = (at - 1) / 2) {
-        playback->heap[at] = playback->heap[(at - 1) / 2];
+    size_t at = order->count++;
+    for (; at && order->heap[(at - 1) / 2].event.end_ns > event->end_ns; at = (at - 1) / 2) {
+        order->heap[at] = order->heap[(at - 1) / 2];
     }
-    playback->heap[at] = (struct running){*event, read_meters(playback, event, event->start_ns)};
+    order->heap[at] = (struct running){*event, totals_at(order, event, event->start_ns)};
 }
 
-static void pop(struct gt_time_order *playback) {
-    struct running *heap = playback->heap;
-    const struct running *last = &heap[--playback->count];
+static void heap_pop(struct gt_time_order *order) {
+    struct running *heap = order->heap;
+    const struct running *last = &heap[--order->count];
     size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < playback->count; at = child) {
-        child +=
-            child + 1 < playback->count && heap[child + 1].event.end_ns < heap[child].event.end_ns;
+    for (size_t child; (child = 2 * at + 1) < order->count; at = child) {
+        if (child + 1 < order->count && heap[child + 1].event.end_ns < heap[child].event.end_ns) {
+            child++;
+        }
         if (last->event.end_ns <= heap[child].event.end_ns) {
             break;
         }
@@ -208,43 +221,45 @@ static void pop(struct gt_time_order *playback) {
     heap[at] = *last;
 }
 
-static void end_until(struct gt_time_order *playback, uint64_t time_ns) {
-    for (; playback->count && playback->heap->event.end_ns <= time_ns; pop(playback)) {
-        const struct running *first = playback->heap;
+/* Calls the visitor's `end` for every running event that ends at or before `time_ns`. */
+static void end_until(struct gt_time_order *order, uint64_t time_ns) {
+    for (; order->count && order->heap->event.end_ns <= time_ns; heap_pop(order)) {
+        const struct running *first = order->heap;
         if (first->event.kind == GT_EVENT_COPY) {
-            deal_waits(playback, first->event.end_ns);
-            playback->copies--;
+            share_sync_time(order, first->event.end_ns);
+            order->copies--;
         }
-        struct gt_overlap now = read_meters(playback, &first->event, first->event.end_ns);
-        playback->visitor->end(playback->visitor->user, &first->event,
-                               &(struct gt_overlap){now.kernel_ns - first->before.kernel_ns,
-                                                    now.busy_ns - first->before.busy_ns,
-                                                    now.sync_ns - first->before.sync_ns});
+        struct gt_overlap now = totals_at(order, &first->event, first->event.end_ns);
+        const struct gt_overlap overlap = {
+            .kernel_ns = now.kernel_ns - first->before.kernel_ns,
+            .busy_ns = now.busy_ns - first->before.busy_ns,
+            .sync_ns = now.sync_ns - first->before.sync_ns,
+        };
+        order->visitor->end(order->visitor->user, &first->event, &overlap);
     }
 }
 
-void gt_time_order_play(struct gt_time_order *playback,
-                        const struct gt_time_order_visitor *visitor) {
-    playback->visitor = visitor;
-    if (!gt_sorter_sort(playback->sorter, by_start, NULL, NULL)) {
+void gt_time_order_play(struct gt_time_order *order, const struct gt_time_order_visitor *visitor) {
+    order->visitor = visitor;
+    if (!gt_sorter_sort(order->sorter, by_start, NULL, NULL)) {
         return;
     }
-    for (const struct gt_event *event; (event = gt_sorter_next(playback->sorter));) {
-        end_until(playback, event->start_ns);
+    for (const struct gt_event *event; (event = gt_sorter_next(order->sorter));) {
+        end_until(order, event->start_ns);
         if (visitor->start) {
             visitor->start(visitor->user, event);
         }
         if (event->kind == GT_EVENT_KERNEL || event->kind == GT_EVENT_COLLECTIVE) {
-            gt_span_union_add(kernels_of(playback, event), event->start_ns, event->end_ns);
+            gt_span_union_add(kernels_of(order, event), event->start_ns, event->end_ns);
         } else if (event->kind == GT_EVENT_SYNC_CALL) {
-            gt_span_union_add(&playback->syncs, event->start_ns, event->end_ns);
+            gt_span_union_add(&order->syncs, event->start_ns, event->end_ns);
         }
         if (gt_event_has_span(event)) {
-            gt_span_union_add(&playback->busy, event->start_ns, event->end_ns);
+            gt_span_union_add(&order->busy, event->start_ns, event->end_ns);
         }
         if (visitor->end && (event->kind == GT_EVENT_COPY || gt_event_is_call(event))) {
-            push(playback, event);
+            heap_push(order, event);
         }
     }
-    end_until(playback, UINT64_MAX);
+    end_until(order, UINT64_MAX);
 }

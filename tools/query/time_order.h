@@ -1,12 +1,16 @@
-/* Plays one trace back in the order of time: its GPU work, and the calls that can hold a thread up.
- * It keeps what it is given in a spill until the trace has been read. */
+/*
+ * Sorts one trace's GPU operations, and the calls that can block a thread, into time order, and
+ * works out what overlapped what. The trace does not deliver them in that order, so they are kept
+ * in a spill until it has been read. A gt_event here is one such call or operation, not a CUDA
+ * event.
+ */
 #ifndef GT_TOOLS_QUERY_TIME_ORDER_H
 #define GT_TOOLS_QUERY_TIME_ORDER_H
 
 #include "tools/base/spill.h"
 #include "tools/symbols/sites.h"
 
-/* Events that start together come in this order. */
+/* Events with the same start time are visited in this order. */
 enum gt_event_kind {
     GT_EVENT_WINDOW_OPENS,
     /* Calls: */
@@ -14,42 +18,42 @@ enum gt_event_kind {
     GT_EVENT_ALLOC_CALL,
     GT_EVENT_FREE_CALL,
     GT_EVENT_SYNC_CALL,
-    GT_EVENT_LOAD_CALL, /* it made a context, or loaded code */
+    GT_EVENT_LOAD_CALL, /* a call that manages a context or loads code */
     /* Operations: */
     GT_EVENT_UNTIMED,
-    GT_EVENT_KERNEL, /* or a whole graph launch */
+    GT_EVENT_KERNEL, /* also a whole graph launch */
     GT_EVENT_COLLECTIVE,
     GT_EVENT_COPY,
-    GT_EVENT_FILL, /* or a prefetch */
+    GT_EVENT_FILL, /* a memset or a prefetch */
     GT_EVENT_WINDOW_CLOSES,
 };
 
 struct gt_event {
     uint64_t start_ns, end_ns;
     uint64_t call_id, call_start_ns, call_end_ns;
-    const struct gt_site *site;     /* for a free, that of the allocation */
-    const struct gt_stream *stream; /* an operation's */
+    const struct gt_site *site;     /* for a free, the site of the allocation */
+    const struct gt_stream *stream; /* NULL unless the event is an operation */
     union {
-        const struct gt_kernel *kernel;     /* a kernel's; NULL for a graph launch */
-        const struct gt_function *function; /* for any other, its call's */
+        const struct gt_kernel *kernel;     /* for a kernel; NULL for a graph launch */
+        const struct gt_function *function; /* for any other call or operation */
     };
     union {
         uint64_t bytes;
-        uint64_t shape; /* a hash of a kernel's */
+        uint64_t shape; /* for a kernel, a hash of its grid */
     };
     union {
         struct {
-            uint64_t host_address, device_address; /* of a copy between the two */
+            uint64_t host_address, device_address; /* for a copy between host and device */
         };
         struct {
-            uint32_t blocks, block_threads; /* a kernel's; no more than fits */
+            uint32_t blocks, block_threads; /* for a kernel; capped at UINT32_MAX */
             uint64_t dynamic_shared_bytes;
         };
     };
-    uint32_t thread; /* its index */
+    uint32_t thread; /* gt_thread.index */
     uint8_t kind, direction, host_kind;
-    bool is_first : 1;  /* launch of its kernel */
-    bool held_call : 1; /* as in gt_op */
+    bool is_first : 1;  /* this is the first launch of its kernel */
+    bool held_call : 1; /* see gt_op.held_call */
 };
 
 static inline bool gt_event_is_call(const struct gt_event *event) {
@@ -64,32 +68,38 @@ static inline uint64_t gt_event_ns(const struct gt_event *event) {
     return event->end_ns - event->start_ns;
 }
 
-/* How much of an event's time something else took too. */
+/* How much of an event's duration overlapped with other activity. */
 struct gt_overlap {
-    uint64_t kernel_ns; /* a kernel on its GPU; for copies only */
-    uint64_t busy_ns;   /* any operation of the process */
-    uint64_t sync_ns;   /* any thread's wait, shared among the copies that ran; for those only */
+    uint64_t kernel_ns; /* with kernels on the same GPU; for copies only */
+    uint64_t busy_ns;   /* with any GPU operation of the process */
+    /*
+     * For copies only: with any thread's synchronizing call. That time is divided equally among the
+     * copies that were running.
+     */
+    uint64_t sync_ns;
 };
 
-/* Either may be NULL. */
+/* `start` is called for every event, in order of start time. Either callback may be NULL. */
 struct gt_time_order_visitor {
     void (*start)(void *user, const struct gt_event *event);
-    /* For copies and calls, before any start that is not earlier than their end. */
+    /* Called for copies and calls only, before the `start` of any event at or after their end. */
     void (*end)(void *user, const struct gt_event *event, const struct gt_overlap *overlap);
     void *user;
 };
 
 struct gt_time_order *gt_time_order_new(struct gt_spill *spill, struct gt_sites *sites);
-void gt_time_order_free(struct gt_time_order *playback);
+void gt_time_order_free(struct gt_time_order *order);
 
-/* From a visitor that wants places. */
-void gt_time_order_add_call(struct gt_time_order *playback, const struct gt_call *call);
-void gt_time_order_add_op(struct gt_time_order *playback, const struct gt_op *op, bool is_first);
-void gt_time_order_add_memory(struct gt_time_order *playback, const struct gt_memory_use *use);
-void gt_time_order_add_window(struct gt_time_order *playback, bool opened, uint64_t time_ns);
+/* Call these from a gt_visitor that has `wants_places` set. */
+void gt_time_order_add_call(struct gt_time_order *order, const struct gt_call *call);
+void gt_time_order_add_op(struct gt_time_order *order, const struct gt_op *op, bool is_first);
+void gt_time_order_add_memory(struct gt_time_order *order, const struct gt_memory_use *use);
+void gt_time_order_add_window(struct gt_time_order *order, bool opened, uint64_t time_ns);
 
-/* Once, before the trace is freed. The caller checks the spill for errors. */
-void gt_time_order_play(struct gt_time_order *playback,
-                        const struct gt_time_order_visitor *visitor);
+/*
+ * Visits all the events. Call it once, before the trace is freed, and then check the spill for
+ * errors.
+ */
+void gt_time_order_play(struct gt_time_order *order, const struct gt_time_order_visitor *visitor);
 
 #endif

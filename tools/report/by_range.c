@@ -11,6 +11,7 @@ struct key {
     const struct gt_name *range;
 };
 
+/* A copy of a kernel that stands for its launches inside ranges of one name. */
 struct renamed {
     struct key key;
     struct gt_kernel kernel;
@@ -22,13 +23,15 @@ struct gt_by_range {
     struct gt_projector *projector;
     struct gt_names texts;
     struct gt_struct_map kernels;
-    size_t earlier_kernels; /* those of other traces */
+    size_t earlier_kernels; /* how many of `kernels` belong to earlier traces */
 };
 
 struct gt_by_range *gt_by_range_new(struct gt_spill *spill,
                                     void (*op)(void *state, const struct gt_op *op), void *state) {
     struct gt_by_range *self = gt_alloc(sizeof *self);
-    *self = (struct gt_by_range){op, state, gt_projector_new(spill),
+    *self = (struct gt_by_range){.op = op,
+                                 .state = state,
+                                 .projector = gt_projector_new(spill),
                                  .kernels = GT_STRUCT_MAP(struct renamed)};
     return self;
 }
@@ -42,8 +45,8 @@ void gt_by_range_free(struct gt_by_range *by_range) {
     }
 }
 
-static void pass_on(void *by_range, const struct gt_op *op, const struct gt_nested *const *ranges,
-                    size_t count) {
+static void forward_renamed(void *by_range, const struct gt_op *op,
+                            const struct gt_nested *const *ranges, size_t count) {
     struct gt_by_range *self = by_range;
     const struct key key = {
         op->kernel, count ? gt_names_add(&self->texts, ranges[count - 1]->range.text) : NULL};
@@ -63,7 +66,7 @@ void gt_by_range_add_op(void *by_range, const struct gt_op *op) {
     if (!op->kernel) {
         self->op(self->state, op);
     } else if (!gt_projector_add_op(self->projector, op)) {
-        pass_on(self, op, NULL, 0);
+        forward_renamed(self, op, NULL, 0);
     }
 }
 
@@ -73,6 +76,6 @@ void gt_by_range_add_range(void *by_range, const struct gt_range *range) {
 
 void gt_by_range_end_trace(struct gt_by_range *by_range) {
     gt_projector_finish(by_range->projector,
-                        &(struct gt_projector_visitor){.op = pass_on, .user = by_range});
+                        &(struct gt_projector_visitor){.op = forward_renamed, .user = by_range});
     by_range->earlier_kernels = by_range->kernels.count;
 }

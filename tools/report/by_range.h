@@ -1,12 +1,18 @@
-/* For :nvtx-name. It passes operations on, each kernel as one that is named after the innermost
- * range around its launch. Those inside ranges wait until the trace has been read. */
+/*
+ * Implements a report's :nvtx-name argument. It sits between the trace and the report's `op`
+ * callback, and names each kernel after the innermost range around its launch ("range/kernel").
+ * Kernels that may be inside a range are held back until the whole trace has been read.
+ */
 #ifndef GT_TOOLS_REPORT_BY_RANGE_H
 #define GT_TOOLS_REPORT_BY_RANGE_H
 
 #include "tools/base/spill.h"
 #include "tools/model/trace.h"
 
-/* The kernels that it makes live as long as it does. */
+/*
+ * Operations are passed on to `op`, with `state`. Their renamed gt_kernels live until
+ * gt_by_range_free.
+ */
 struct gt_by_range *gt_by_range_new(struct gt_spill *spill,
                                     void (*op)(void *state, const struct gt_op *op), void *state);
 void gt_by_range_free(struct gt_by_range *by_range);

@@ -1,4 +1,4 @@
-/* Cells that several of nsys's reports spell alike. */
+/* Table cells that several reports format in the same way. */
 #ifndef GT_TOOLS_REPORT_CELLS_H
 #define GT_TOOLS_REPORT_CELLS_H
 
@@ -15,6 +15,7 @@ static inline void gt_cell_style(struct gt_table *table, uint64_t style) {
     gt_table_text(table, style == GT_RANGE_PUSH_POP ? "PushPop" : "StartEnd");
 }
 
+/* Fills the next cell with `value`, or leaves it empty if the value is not known. */
 static inline void gt_cell_if(struct gt_table *table, bool known, uint64_t value) {
     if (known) {
         gt_table_integer(table, value);

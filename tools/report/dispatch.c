@@ -6,175 +6,192 @@
 #include "tools/model/load/read_trace.h"
 #include "tools/report/by_range.h"
 
-/* A report that watches calls, operations or ranges. A list of them ends with a NULL state. */
+/*
+ * One report's callbacks and state. Calls, operations and ranges each have an array of these, which
+ * holds only the reports that want them and ends with a NULL `state`.
+ */
 struct gt_report_visitor {
     void (*call)(void *state, const struct gt_call *call);
     void (*op)(void *state, const struct gt_op *op);
     void (*range)(void *state, const struct gt_range *range);
     void *state;
-    bool kernels_only; /* -k leaves it no other operations */
-    bool all_ranges;   /* they only name kernels, which may run long after them */
+    /* -k was given and the report names kernels, so it gets no copies or memsets. */
+    bool kernels_only;
+    /*
+     * Gets even the ranges that the time filter drops. :nvtx-name needs them, since a kernel may
+     * run long after the range that names it has ended.
+     */
+    bool all_ranges;
 };
 
 static void visit_call(void *user, const struct gt_call *call) {
-    struct gt_dispatch *feed = user;
+    struct gt_dispatch *dispatch = user;
     if (call->function->vendor == GT_VENDOR_HIP) {
-        feed->called_hip = true;
+        dispatch->called_hip = true;
     } else {
-        feed->called_cuda = true;
+        dispatch->called_cuda = true;
     }
-    for (const struct gt_report_visitor *watcher = feed->call_watchers; watcher->state; watcher++) {
-        watcher->call(watcher->state, call);
+    for (const struct gt_report_visitor *visitor = dispatch->call_visitors; visitor->state;
+         visitor++) {
+        visitor->call(visitor->state, call);
     }
 }
 
-static void sift_call(void *user, const struct gt_call *call) {
+static void filter_call(void *user, const struct gt_call *call) {
     if (gt_filter_keeps_call(((struct gt_dispatch *)user)->filter, call)) {
         visit_call(user, call);
     }
 }
 
 static void visit_op(void *user, const struct gt_op *op) {
-    struct gt_dispatch *feed = user;
-    for (const struct gt_report_visitor *watcher = feed->op_watchers; watcher->state; watcher++) {
-        watcher->op(watcher->state, op);
+    struct gt_dispatch *dispatch = user;
+    for (const struct gt_report_visitor *visitor = dispatch->op_visitors; visitor->state;
+         visitor++) {
+        visitor->op(visitor->state, op);
     }
 }
 
-static void sift_op(void *user, const struct gt_op *op) {
-    struct gt_dispatch *feed = user;
-    bool in_period = !feed->filter->has_period || gt_filter_keeps_op(feed->filter, op);
-    if (feed->onlooker.op) {
-        feed->onlooker.op(feed->onlooker.user, op, in_period);
+static void filter_op(void *user, const struct gt_op *op) {
+    struct gt_dispatch *dispatch = user;
+    bool in_period = !dispatch->filter->has_period || gt_filter_keeps_op(dispatch->filter, op);
+    if (dispatch->op_visitor.op) {
+        dispatch->op_visitor.op(dispatch->op_visitor.user, op, in_period);
     }
-    if (!in_period || (op->kernel && !gt_filter_keeps_kernel(feed->filter, op->kernel))) {
+    if (!in_period || (op->kernel && !gt_filter_keeps_kernel(dispatch->filter, op->kernel))) {
         return;
     }
-    for (const struct gt_report_visitor *watcher = feed->op_watchers; watcher->state; watcher++) {
-        if (op->kernel || !watcher->kernels_only) {
-            watcher->op(watcher->state, op);
+    for (const struct gt_report_visitor *visitor = dispatch->op_visitors; visitor->state;
+         visitor++) {
+        if (op->kernel || !visitor->kernels_only) {
+            visitor->op(visitor->state, op);
         }
     }
 }
 
-static void sift_range(void *user, const struct gt_range *range) {
-    const struct gt_dispatch *feed = user;
-    bool kept = gt_filter_keeps_range(feed->filter, range);
-    for (const struct gt_report_visitor *watcher = feed->range_watchers; watcher->state;
-         watcher++) {
-        if (kept || watcher->all_ranges) {
-            watcher->range(watcher->state, range);
+static void filter_range(void *user, const struct gt_range *range) {
+    const struct gt_dispatch *dispatch = user;
+    bool kept = gt_filter_keeps_range(dispatch->filter, range);
+    for (const struct gt_report_visitor *visitor = dispatch->range_visitors; visitor->state;
+         visitor++) {
+        if (kept || visitor->all_ranges) {
+            visitor->range(visitor->state, range);
         }
     }
 }
 
 static void visit_memory(void *user, const struct gt_memory_use *use) {
-    const struct gt_dispatch *feed = user;
-    for (size_t i = 0; i < feed->count; i++) {
-        if (feed->requests[i].report->memory) {
-            feed->requests[i].report->memory(feed->states[i], use);
+    const struct gt_dispatch *dispatch = user;
+    for (size_t i = 0; i < dispatch->count; i++) {
+        if (dispatch->requests[i].report->memory) {
+            dispatch->requests[i].report->memory(dispatch->states[i], use);
         }
     }
 }
 
-static void list_watchers(struct gt_dispatch *feed) {
-    struct gt_report_visitor *calls = feed->call_watchers;
-    struct gt_report_visitor *ops = feed->op_watchers;
-    struct gt_report_visitor *ranges = feed->range_watchers;
-    for (size_t i = 0; i < feed->count; i++) {
-        const struct gt_report *report = feed->requests[i].report;
-        struct gt_report_visitor watcher = {
-            report->call, report->op, report->range, feed->states[i],
-            .kernels_only = feed->filter->pattern && report->names_kernels};
-        if (watcher.call) {
-            *calls++ = watcher;
+static void list_visitors(struct gt_dispatch *dispatch) {
+    struct gt_report_visitor *calls = dispatch->call_visitors;
+    struct gt_report_visitor *ops = dispatch->op_visitors;
+    struct gt_report_visitor *ranges = dispatch->range_visitors;
+    for (size_t i = 0; i < dispatch->count; i++) {
+        const struct gt_report *report = dispatch->requests[i].report;
+        struct gt_report_visitor visitor = {.call = report->call,
+                                            .op = report->op,
+                                            .range = report->range,
+                                            .state = dispatch->states[i],
+                                            .kernels_only =
+                                                dispatch->filter->pattern && report->names_kernels};
+        if (visitor.call) {
+            *calls++ = visitor;
         }
-        if (watcher.range) {
-            *ranges++ = watcher;
+        if (visitor.range) {
+            *ranges++ = visitor;
         }
-        if (feed->by_ranges[i]) {
-            watcher.op = gt_by_range_add_op;
-            watcher.range = gt_by_range_add_range;
-            watcher.state = feed->by_ranges[i];
-            watcher.all_ranges = true;
-            *ranges++ = watcher;
+        /* For :nvtx-name, operations reach the report by way of a gt_by_range. */
+        if (dispatch->by_ranges[i]) {
+            visitor.op = gt_by_range_add_op;
+            visitor.range = gt_by_range_add_range;
+            visitor.state = dispatch->by_ranges[i];
+            visitor.all_ranges = true;
+            *ranges++ = visitor;
         }
-        if (watcher.op) {
-            *ops++ = watcher;
+        if (visitor.op) {
+            *ops++ = visitor;
         }
     }
 }
 
-static void create(struct gt_dispatch *feed, size_t index) {
-    const struct gt_request *request = &feed->requests[index];
-    void *state = feed->states[index] = request->report->create(request->naming, feed->spill);
+static void create(struct gt_dispatch *dispatch, size_t index) {
+    const struct gt_request *request = &dispatch->requests[index];
+    void *state = dispatch->states[index] =
+        request->report->create(request->naming, dispatch->spill);
     if (request->report->limit) {
         request->report->limit(state, &request->limits);
     }
-    feed->by_ranges[index] =
-        request->by_range ? gt_by_range_new(feed->spill, request->report->op, state) : NULL;
+    dispatch->by_ranges[index] =
+        request->by_range ? gt_by_range_new(dispatch->spill, request->report->op, state) : NULL;
 }
 
-static void destroy(struct gt_dispatch *feed, size_t index) {
-    feed->requests[index].report->destroy(feed->states[index]);
-    gt_by_range_free(feed->by_ranges[index]);
+static void destroy(struct gt_dispatch *dispatch, size_t index) {
+    dispatch->requests[index].report->destroy(dispatch->states[index]);
+    gt_by_range_free(dispatch->by_ranges[index]);
 }
 
-void gt_dispatch_begin(struct gt_dispatch *feed) {
-    feed->states = gt_alloc((feed->count + 1) * sizeof(void *));
-    feed->by_ranges = gt_alloc((feed->count + 1) * sizeof(struct gt_by_range *));
-    feed->call_watchers = gt_alloc((feed->count + 1) * sizeof(struct gt_report_visitor));
-    feed->op_watchers = gt_alloc((feed->count + 1) * sizeof(struct gt_report_visitor));
-    feed->range_watchers = gt_alloc((2 * feed->count + 1) * sizeof(struct gt_report_visitor));
-    for (size_t i = 0; i < feed->count; i++) {
-        create(feed, i);
+void gt_dispatch_begin(struct gt_dispatch *dispatch) {
+    dispatch->states = gt_alloc((dispatch->count + 1) * sizeof(void *));
+    dispatch->by_ranges = gt_alloc((dispatch->count + 1) * sizeof(struct gt_by_range *));
+    dispatch->call_visitors = gt_alloc((dispatch->count + 1) * sizeof(struct gt_report_visitor));
+    dispatch->op_visitors = gt_alloc((dispatch->count + 1) * sizeof(struct gt_report_visitor));
+    dispatch->range_visitors =
+        gt_alloc((2 * dispatch->count + 1) * sizeof(struct gt_report_visitor));
+    for (size_t i = 0; i < dispatch->count; i++) {
+        create(dispatch, i);
     }
 }
 
-struct gt_trace *gt_dispatch_read(struct gt_dispatch *feed, struct gt_member *member,
+struct gt_trace *gt_dispatch_read(struct gt_dispatch *dispatch, struct gt_member *member,
                                   struct gt_error *error) {
-    struct gt_visitor visitor = {
-        .call = feed->filter->has_period ? sift_call : visit_call,
-        .op = gt_filter_is_set(feed->filter) || feed->onlooker.op ? sift_op : visit_op,
-        .range = sift_range,
-        .user = feed,
+    struct gt_visitor trace_visitor = {
+        .call = dispatch->filter->has_period ? filter_call : visit_call,
+        .op = gt_filter_is_set(dispatch->filter) || dispatch->op_visitor.op ? filter_op : visit_op,
+        .range = filter_range,
+        .user = dispatch,
     };
-    list_watchers(feed);
-    if (!gt_filter_begin_trace(feed->filter, member, error)) {
+    list_visitors(dispatch);
+    if (!gt_filter_begin_trace(dispatch->filter, member, error)) {
         return NULL;
     }
-    for (size_t i = 0; i < feed->count; i++) {
-        const struct gt_report *report = feed->requests[i].report;
-        visitor.wants_places |= report->wants_places;
-        visitor.memory = report->memory ? visit_memory : visitor.memory;
+    for (size_t i = 0; i < dispatch->count; i++) {
+        const struct gt_report *report = dispatch->requests[i].report;
+        trace_visitor.wants_places |= report->wants_places;
+        trace_visitor.memory = report->memory ? visit_memory : trace_visitor.memory;
         if (report->begin_trace) {
-            report->begin_trace(feed->states[i], member);
+            report->begin_trace(dispatch->states[i], member);
         }
     }
-    struct gt_trace *trace = gt_trace_read(member, &visitor, error);
-    for (size_t i = 0; trace && i < feed->count; i++) {
-        if (feed->by_ranges[i]) {
-            gt_by_range_end_trace(feed->by_ranges[i]);
+    struct gt_trace *trace = gt_trace_read(member, &trace_visitor, error);
+    for (size_t i = 0; trace && i < dispatch->count; i++) {
+        if (dispatch->by_ranges[i]) {
+            gt_by_range_end_trace(dispatch->by_ranges[i]);
         }
-        if (feed->requests[i].report->end_trace) {
-            feed->requests[i].report->end_trace(feed->states[i], trace);
+        if (dispatch->requests[i].report->end_trace) {
+            dispatch->requests[i].report->end_trace(dispatch->states[i], trace);
         }
     }
     return trace;
 }
 
-void gt_dispatch_restart(struct gt_dispatch *feed, size_t index) {
-    destroy(feed, index);
-    create(feed, index);
+void gt_dispatch_restart(struct gt_dispatch *dispatch, size_t index) {
+    destroy(dispatch, index);
+    create(dispatch, index);
 }
 
-void gt_dispatch_free(struct gt_dispatch *feed) {
-    for (size_t i = 0; i < feed->count; i++) {
-        destroy(feed, i);
+void gt_dispatch_free(struct gt_dispatch *dispatch) {
+    for (size_t i = 0; i < dispatch->count; i++) {
+        destroy(dispatch, i);
     }
-    free(feed->call_watchers);
-    free(feed->op_watchers);
-    free(feed->range_watchers);
-    free(feed->by_ranges);
-    free(feed->states);
+    free(dispatch->call_visitors);
+    free(dispatch->op_visitors);
+    free(dispatch->range_visitors);
+    free(dispatch->by_ranges);
+    free(dispatch->states);
 }

@@ -1,40 +1,49 @@
-/* Reads a job's traces, through a filter, into the states of the reports that were asked for. */
+/*
+ * Reads a trace, applies the user's filter, and passes what remains to the callbacks of every
+ * requested report. One pass over the trace serves all the reports.
+ */
 #ifndef GT_TOOLS_REPORT_DISPATCH_H
 #define GT_TOOLS_REPORT_DISPATCH_H
 
 #include "tools/report/request.h"
 
-/* Sees operations beside the reports. */
+/*
+ * An extra callback that gets every operation, even one that the filter drops. `in_period` tells
+ * whether the operation passed the time filter.
+ */
 struct gt_op_visitor {
     void (*op)(void *user, const struct gt_op *op, bool in_period);
     void *user;
 };
 
-/* Set the first five, and zero the rest. */
+/* Set the members down to `op_visitor`, zero the rest, and call gt_dispatch_begin. */
 struct gt_dispatch {
     const struct gt_request *requests;
     size_t count;
     struct gt_filter *filter;
     struct gt_spill *spill;
-    struct gt_op_visitor onlooker; /* its `op` may be NULL */
+    struct gt_op_visitor op_visitor; /* its `op` may be NULL */
 
-    void **states; /* one a request */
+    void **states; /* each request's state, from its report's `create` */
     bool called_cuda, called_hip;
 
     /* Private: */
-    struct gt_by_range **by_ranges; /* one a request, or NULL */
-    struct gt_report_visitor *call_watchers, *op_watchers, *range_watchers;
+    struct gt_by_range **by_ranges; /* for each request: NULL unless it has :nvtx-name */
+    struct gt_report_visitor *call_visitors, *op_visitors, *range_visitors;
 };
 
-void gt_dispatch_begin(struct gt_dispatch *feed);
+void gt_dispatch_begin(struct gt_dispatch *dispatch);
 
-/* The trace must outlive the states that saw it. Returns NULL on failure. */
-struct gt_trace *gt_dispatch_read(struct gt_dispatch *feed, struct gt_member *member,
+/*
+ * Reads one member's trace into the reports. Returns NULL on failure. The caller frees the trace,
+ * but only after the reports have printed, since their states point into it.
+ */
+struct gt_trace *gt_dispatch_read(struct gt_dispatch *dispatch, struct gt_member *member,
                                   struct gt_error *error);
 
-/* Gives one report a new, empty state. */
-void gt_dispatch_restart(struct gt_dispatch *feed, size_t index);
+/* Replaces the state of request `index` with an empty one. */
+void gt_dispatch_restart(struct gt_dispatch *dispatch, size_t index);
 
-void gt_dispatch_free(struct gt_dispatch *feed);
+void gt_dispatch_free(struct gt_dispatch *dispatch);
 
 #endif

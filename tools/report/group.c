@@ -47,16 +47,16 @@ void gt_group_print_total(const struct gt_group *group, struct gt_table *table) 
 }
 
 void gt_group_print_spread(const struct gt_group *group, struct gt_table *table) {
-    const struct gt_distribution *sample = gt_group_spread(group);
-    if (!sample->count) {
+    const struct gt_distribution *distribution = gt_group_spread(group);
+    if (!distribution->count) {
         gt_table_skip(table, 5);
         return;
     }
     gt_table_real(table, gt_group_mean(group));
-    gt_table_real(table, gt_distribution_median(sample));
-    gt_table_integer(table, sample->min);
-    gt_table_integer(table, sample->max);
-    gt_table_real(table, gt_distribution_deviation(sample));
+    gt_table_real(table, gt_distribution_median(distribution));
+    gt_table_integer(table, distribution->min);
+    gt_table_integer(table, distribution->max);
+    gt_table_real(table, gt_distribution_deviation(distribution));
 }
 
 void gt_group_print_times(const struct gt_group *group, double sum, struct gt_table *table) {

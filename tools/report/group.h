@@ -1,19 +1,22 @@
-/* The values behind one row of a summary. */
+/*
+ * A group: the durations or sizes behind one row of a summary, and the cells that show their
+ * statistics.
+ */
 #ifndef GT_TOOLS_REPORT_GROUP_H
 #define GT_TOOLS_REPORT_GROUP_H
 
 #include "tools/base/distribution.h"
 #include "tools/report/report.h"
 
-/* All zeros is an empty one. */
+/* A zeroed structure is an empty group. */
 struct gt_group {
     const struct gt_name *name;
-    const char *category; /* nsys's, in a tally */
-    uint64_t count;       /* includes operations without a time, which the samples lack */
+    const char *category; /* the text of nsys's Category column; set only by a tally */
+    uint64_t count;       /* also counts untimed operations, which are in neither distribution */
     struct gt_distribution measured, inferred;
 };
 
-/* A NULL spill means no median. */
+/* Adds a measured value. With a NULL spill the values are not kept, so there is no median. */
 static inline void gt_group_add(struct gt_group *group, uint64_t value, struct gt_spill *spill) {
     group->count = gt_capped_sum(group->count, 1);
     group->measured.spill = spill;
@@ -28,7 +31,7 @@ static inline void gt_group_add_op_time(struct gt_group *group, const struct gt_
     }
     group->count = gt_capped_sum(group->count, gt_op_runs(op));
     if (op->quality == GT_INFERRED) {
-        /* With anything measured, only their count and total will be asked for. */
+        /* Once a value is measured, inferred values need not be kept: see gt_group_spread. */
         group->inferred.spill = group->measured.count ? NULL : spill;
         gt_distribution_add(&group->inferred, op->inferred_ns);
     }
@@ -36,35 +39,45 @@ static inline void gt_group_add_op_time(struct gt_group *group, const struct gt_
 
 void gt_group_free(struct gt_group *group);
 
-/* How many of the group's operations have a value, measured or inferred, and their total. */
+/* These return the number of values, measured or inferred, and their sum. */
 uint64_t gt_group_valued(const struct gt_group *group);
 uint64_t gt_group_total(const struct gt_group *group);
 
-/* 0 if none has a value. */
+/* Returns 0 if the group has no values. */
 double gt_group_mean(const struct gt_group *group);
 
-/* Where the extremes, the median and the deviation come from. Inferred values have no spread of
- * their own, so they serve only if nothing was measured. */
+/*
+ * Returns the distribution that gives the minimum, maximum, median and standard deviation. Inferred
+ * values are averages, with no real spread, so they are used only if nothing was measured.
+ */
 const struct gt_distribution *gt_group_spread(const struct gt_group *group);
 
 double gt_group_percent(const struct gt_group *group, double sum);
 
-/* For qsort: the larger total first, then the larger count, then by name. */
+/*
+ * Orders groups by descending total, then by descending count, then by name. Returns what strcmp
+ * would.
+ */
 int gt_group_order(const struct gt_group *a, const struct gt_group *b);
 
-/* Cells that stay empty if it has no values: one; then five, which are the mean, the median, the
- * minimum, the maximum and the deviation. */
+/*
+ * gt_group_print_total fills one cell. gt_group_print_spread fills five: the mean, median, minimum,
+ * maximum and standard deviation. The cells stay empty if the group has no values.
+ */
 void gt_group_print_total(const struct gt_group *group, struct gt_table *table);
 void gt_group_print_spread(const struct gt_group *group, struct gt_table *table);
 
-/* Those five, with a word before each heading. */
-#define GT_SPREAD_COLUMNS(word)                                                               \
-    {word "Avg", GT_COLUMN_TIME}, {word "Med", GT_COLUMN_TIME}, {word "Min", GT_COLUMN_TIME}, \
-        {word "Max", GT_COLUMN_TIME}, {                                                       \
-        word "StdDev", GT_COLUMN_TIME                                                         \
+/* The columns that gt_group_print_spread fills, with `prefix` before each heading. */
+#define GT_SPREAD_COLUMNS(prefix)                                         \
+    {prefix "Avg", GT_COLUMN_TIME}, {prefix "Med", GT_COLUMN_TIME},       \
+        {prefix "Min", GT_COLUMN_TIME}, {prefix "Max", GT_COLUMN_TIME}, { \
+        prefix "StdDev", GT_COLUMN_TIME                                   \
     }
 
-/* The eight cells that begin most of nsys's summaries. */
+/*
+ * Fills the eight cells that start most of nsys's summaries, whose columns are GT_TIMES_COLUMNS.
+ * `sum` is the total that counts as 100%.
+ */
 void gt_group_print_times(const struct gt_group *group, double sum, struct gt_table *table);
 
 #define GT_TIMES_COLUMNS(count_title)                               \

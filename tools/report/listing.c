@@ -19,8 +19,10 @@ struct gt_listing *gt_listing_create(struct gt_naming naming, struct gt_spill *s
 
 void *gt_listing_add(struct gt_listing *listing, uint64_t start_ns, uint64_t call_id) {
     struct gt_moment *moment = gt_sorter_add(listing->sorter);
-    *moment =
-        (struct gt_moment){start_ns, call_id, (uint32_t)listing->trace_count, listing->arrivals++};
+    *moment = (struct gt_moment){.start_ns = start_ns,
+                                 .call_id = call_id,
+                                 .trace = (uint32_t)listing->trace_count,
+                                 .arrival = listing->arrivals++};
     return moment;
 }
 
@@ -29,7 +31,11 @@ void *gt_listing_add_call(struct gt_listing *listing, const struct gt_call *call
 }
 
 void *gt_listing_add_op(struct gt_listing *listing, const struct gt_op *op) {
-    *(gt_op_vendor(op) == GT_VENDOR_HIP ? &listing->has_hip_ops : &listing->has_cuda_ops) = true;
+    if (gt_op_vendor(op) == GT_VENDOR_HIP) {
+        listing->has_hip_ops = true;
+    } else {
+        listing->has_cuda_ops = true;
+    }
     return gt_listing_add(listing, op->start_ns, op->call.id);
 }
 
@@ -41,7 +47,7 @@ void gt_listing_end_trace(void *listing, const struct gt_trace *trace) {
     gt_namer_end_trace(&self->namer);
 }
 
-static void count_from_origin(void *row, void *user) {
+static void convert_to_job_time(void *row, void *user) {
     const struct gt_listing *listing = user;
     struct gt_moment *moment = row;
     moment->start_ns = gt_member_time(listing->traces[moment->trace]->member, moment->start_ns);
@@ -68,7 +74,7 @@ static int by_call(const void *left, const void *right) {
 }
 
 bool gt_listing_sort_by_start(struct gt_listing *listing) {
-    return gt_sorter_sort(listing->sorter, by_start, count_from_origin, listing);
+    return gt_sorter_sort(listing->sorter, by_start, convert_to_job_time, listing);
 }
 
 bool gt_listing_sort_by_call(struct gt_listing *listing) {

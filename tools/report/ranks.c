@@ -7,7 +7,10 @@
 #include "tools/base/numbers.h"
 #include "tools/base/text.h"
 
-/* A lead below this share of the usual rank's GPU time is no cause for a search. */
+/*
+ * A rank is called a straggler only if it waits less than a typical rank does by more than this
+ * fraction of the typical rank's GPU time.
+ */
 static const double notable_share = 0.02;
 
 void gt_rank_add_op(void *user, const struct gt_op *op, bool in_period) {
@@ -61,8 +64,12 @@ static int by_wait(const void *left, const void *right) {
     return a->trace->member->index < b->trace->member->index ? -1 : 1;
 }
 
-/* `ranks` are those that have timed collectives, the one that waits least first. Those that wait
- * less than halfway to the longest wait are slow too, and the others' median is the measure. */
+/*
+ * `ranks` holds the ranks with timed collectives, sorted by their time in collectives. The first
+ * waits least, so it is the candidate. Ranks whose wait is below the midpoint of the shortest and
+ * the longest count as slow too. The median of the remaining ranks is the typical one, with which
+ * the candidate is compared.
+ */
 static void print_straggler(FILE *file, const struct gt_rank *ranks, size_t count) {
     const struct gt_rank *least = &ranks[0];
     uint64_t halfway_ns = least->collective_ns / 2 + ranks[count - 1].collective_ns / 2;
@@ -70,11 +77,11 @@ static void print_straggler(FILE *file, const struct gt_rank *ranks, size_t coun
     while (slow + 1 < count && ranks[slow].collective_ns < halfway_ns) {
         slow++;
     }
-    const struct gt_rank *usual = &ranks[(slow + count - 1) / 2];
-    uint64_t lead_ns = usual->collective_ns - least->collective_ns;
+    const struct gt_rank *typical = &ranks[(slow + count - 1) / 2];
+    uint64_t lead_ns = typical->collective_ns - least->collective_ns;
     const char *label = least->trace->member->label;
     if ((double)lead_ns <=
-        notable_share * ((double)usual->collective_ns + (double)usual->other_ns)) {
+        notable_share * ((double)typical->collective_ns + (double)typical->other_ns)) {
         gt_text_line(file,
                      "No straggler stands out: %s waits least in collectives, but by only %s.",
                      label, gt_duration_of(lead_ns).text);
@@ -82,12 +89,13 @@ static void print_straggler(FILE *file, const struct gt_rank *ranks, size_t coun
     }
     gt_text_line(file, "The straggler is %s: it waits least in collectives, %s against %s for %s.",
                  label, gt_duration_of(least->collective_ns).text,
-                 gt_duration_of(usual->collective_ns).text, usual->trace->member->label);
+                 gt_duration_of(typical->collective_ns).text, typical->trace->member->label);
     if (slow > 1) {
         gt_text_line(file, "%zu of the %zu wait little, as it does; next is %s.", slow, count,
                      ranks[1].trace->member->label);
     }
-    uint64_t extra_ns = least->other_ns > usual->other_ns ? least->other_ns - usual->other_ns : 0;
+    uint64_t extra_ns =
+        least->other_ns > typical->other_ns ? least->other_ns - typical->other_ns : 0;
     if (extra_ns >= lead_ns / 2) {
         gt_text_line(file, "Its other GPU work takes %s longer: compare their tables.",
                      gt_duration_of(extra_ns).text);
@@ -97,6 +105,7 @@ static void print_straggler(FILE *file, const struct gt_rank *ranks, size_t coun
     }
 }
 
+/* Scales every rank's times to the smallest number of timed collectives, so that they compare. */
 static void scale_to_fewest(struct gt_rank *ranks, size_t count) {
     uint64_t fewest = UINT64_MAX;
     for (size_t i = 0; i < count; i++) {

@@ -1,4 +1,7 @@
-/* Compares the processes of a job by their collectives, which are NCCL's and RCCL's kernels. */
+/*
+ * Compares the processes (ranks) of a job by their collectives, which are the kernels of NCCL and
+ * RCCL. A slow rank makes the others wait inside their collectives, and that shows which it is.
+ */
 #ifndef GT_TOOLS_REPORT_RANKS_H
 #define GT_TOOLS_REPORT_RANKS_H
 
@@ -7,24 +10,30 @@
 #include "tools/base/builder.h"
 #include "tools/model/trace.h"
 
-/* All zeros is one that has done nothing. */
+/* The totals of one process. A zeroed structure has counted nothing. */
 struct gt_rank {
     struct gt_trace *trace;
-    uint64_t ops, all_collectives, unfinished_collectives; /* whatever the filter */
+    uint64_t ops, all_collectives, unfinished_collectives; /* these ignore the time filter */
     uint64_t collectives, timed_collectives;
-    uint64_t collective_ns, other_ns; /* of the GPU */
+    uint64_t collective_ns, other_ns; /* GPU time in collectives, and in all other operations */
 };
 
-/* Fits a gt_op_visitor. */
+/* Adds an operation to a gt_rank. This is the callback of a gt_op_visitor. */
 void gt_rank_add_op(void *rank, const struct gt_op *op, bool in_period);
 
-/* The numbers of a trace's GPUs, with blanks between them; or each with its name and UUID. */
+/*
+ * Appends the numbers of a trace's GPUs, separated by spaces. With `in_full`, each is followed by
+ * its name and UUID, and they are separated by commas.
+ */
 void gt_rank_add_gpus(struct gt_builder *out, const struct gt_trace *trace, bool in_full);
 
-/* A table of them, and which one the others wait for. */
+/* Prints a table of the ranks, and names the straggler that the others wait for. */
 void gt_ranks_print(FILE *file, const struct gt_rank *ranks, size_t count);
 
-/* The post-mortems that are wanted. Several processes are first grouped by where they stand. */
+/*
+ * Prints the post-mortems of the processes that need one (see gt_postmortem_wanted). Several ranks
+ * are first grouped by their last state.
+ */
 void gt_ranks_print_postmortems(FILE *file, const struct gt_rank *ranks, size_t count);
 
 #endif

@@ -1,4 +1,7 @@
-/* Groups the processes of a job that hung or died by where they stand. */
+/*
+ * The post-mortem of a job of several processes that hung or died. It groups the ranks by their
+ * last state, and names the group that differs from the rest, which is the likely cause.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -17,20 +20,29 @@ struct group {
     const struct gt_rank *first;
     size_t size;
     bool in_collective, faulted;
-    bool is_outnumbered; /* by the ranks on the other side of `in_collective` */
+    /*
+     * The group is in the minority: it waits in a collective while most ranks do not, or the
+     * reverse.
+     */
+    bool is_outnumbered;
 };
 
 struct grouping {
     const struct gt_rank *ranks;
     size_t count;
-    bool by_count; /* no trace lacks a part */
+    bool by_count; /* the ranks' numbers of collectives can be compared: no trace is partial */
     struct gt_names states;
-    size_t *state_of;     /* by rank: its state's index, or SIZE_MAX if it is left out */
-    struct group *groups; /* the largest first */
+    /* For each process, its index in `states`; SIZE_MAX if it is not a rank. */
+    size_t *state_of;
+    struct group *groups; /* one for each state; in by_size order once they are sorted */
     size_t members;
 };
 
-/* A collective if there is one, since other streams mostly wait for it; or else the oldest. */
+/*
+ * Returns the unfinished operation that best describes where a process is stuck, or NULL. A
+ * collective is preferred, since other streams are usually waiting for it. Among equals, the one
+ * that was queued first is chosen.
+ */
 static const struct gt_op *unfinished_op(const struct gt_trace *trace) {
     const struct gt_op *found = NULL;
     bool found_collective = false;
@@ -47,11 +59,15 @@ static const struct gt_op *unfinished_op(const struct gt_trace *trace) {
     return found;
 }
 
-/* Ranks that wait together may have queued different numbers, by how far their hosts ran ahead. */
-static uint64_t collectives_of(const struct gt_rank *rank) {
+/*
+ * Counts only collectives that finished. Ranks that are stuck in the same collective may have
+ * queued different numbers of them, depending on how far each host thread ran ahead.
+ */
+static uint64_t finished_collectives(const struct gt_rank *rank) {
     return rank->all_collectives - rank->unfinished_collectives;
 }
 
+/* Describes a rank's last state. Ranks with the same description form a group. */
 static void add_state(struct gt_builder *out, const struct gt_rank *rank, bool by_count) {
     const struct gt_trace *trace = rank->trace;
     const struct gt_op *op = unfinished_op(trace);
@@ -69,8 +85,8 @@ static void add_state(struct gt_builder *out, const struct gt_rank *rank, bool b
         gt_builder_printf(out, "%s not finished", gt_namer_op(&namer, op)->text);
     }
     if (by_count) {
-        gt_builder_printf(out, ", after %" PRIu64 " collective%s", collectives_of(rank),
-                          collectives_of(rank) == 1 ? "" : "s");
+        gt_builder_printf(out, ", after %" PRIu64 " collective%s", finished_collectives(rank),
+                          finished_collectives(rank) == 1 ? "" : "s");
     }
     gt_namer_free(&namer);
 }
@@ -81,7 +97,10 @@ static bool is_partial(const struct gt_trace *trace) {
            file->status.lost || trace->windows;
 }
 
-/* Of groups of one size, the one that the others would be waiting for comes last. */
+/*
+ * Orders groups so that the likely cause comes last: a group with a GPU fault, else one in the
+ * minority, else the smallest, else the one that finished the fewest collectives.
+ */
 static int by_size(const void *left, const void *right) {
     const struct group *a = left;
     const struct group *b = right;
@@ -94,14 +113,19 @@ static int by_size(const void *left, const void *right) {
     if (a->size != b->size) {
         return a->size > b->size ? -1 : 1;
     }
-    if (collectives_of(a->first) != collectives_of(b->first)) {
-        return collectives_of(a->first) > collectives_of(b->first) ? -1 : 1;
+    if (finished_collectives(a->first) != finished_collectives(b->first)) {
+        return finished_collectives(a->first) > finished_collectives(b->first) ? -1 : 1;
     }
     return a->first < b->first ? -1 : 1;
 }
 
-/* A rank's helpers, such as its data loaders, inherit its number but do less on the GPU. Without
- * numbers, only collectives show that the processes are ranks at all. */
+/*
+ * Tells whether a process takes part in the comparison. A rank's helper processes, such as data
+ * loaders, inherit its rank number. So among processes with one number, those that ran collectives
+ * count, or failing that the one with the most GPU operations. A process without a rank number
+ * counts only if it used the GPU and the job ran collectives. A process that ended outside the
+ * recording window never counts, since its last state is unknown.
+ */
 static bool is_rank(const struct grouping *grouping, size_t index, bool any_collective) {
     const struct gt_rank *self = &grouping->ranks[index];
     const struct gt_rank *other = self;
@@ -126,9 +150,10 @@ static void sort_groups(struct grouping *grouping) {
     for (size_t i = 0; i < grouping->states.count; i++) {
         waiting += grouping->groups[i].in_collective ? grouping->groups[i].size : 0;
     }
+    bool waiting_is_minority = 2 * waiting < grouping->members;
     for (size_t i = 0; i < grouping->states.count; i++) {
         grouping->groups[i].is_outnumbered =
-            grouping->groups[i].in_collective == (2 * waiting < grouping->members);
+            grouping->groups[i].in_collective == waiting_is_minority;
     }
     qsort(grouping->groups, grouping->states.count, sizeof *grouping->groups, by_size);
 }
@@ -149,15 +174,14 @@ static void make_groups(struct grouping *grouping) {
         struct gt_builder text = {0};
         add_state(&text, rank, any_collective && grouping->by_count);
         const struct gt_name *state = gt_names_add(&grouping->states, gt_builder_text(&text));
-        struct group *group = &grouping->groups[grouping->state_of[i] = state->index];
+        grouping->state_of[i] = state->index;
+        struct group *group = &grouping->groups[state->index];
         const struct gt_op *op = unfinished_op(rank->trace);
         if (!group->size) {
-            *group = (struct group){state,
-                                    rank,
-                                    0,
-                                    op && op->kernel && op->kernel->is_collective,
-                                    rank->trace->fault != NULL,
-                                    false};
+            *group = (struct group){.state = state,
+                                    .first = rank,
+                                    .in_collective = op && op->kernel && op->kernel->is_collective,
+                                    .faulted = rank->trace->fault != NULL};
         }
         group->size++;
         grouping->members++;
@@ -167,7 +191,8 @@ static void make_groups(struct grouping *grouping) {
     sort_groups(grouping);
 }
 
-static bool continues(const struct grouping *grouping, size_t index, size_t state) {
+/* Tells whether the next process has the same state and the next rank number, as in "ranks 0-3". */
+static bool extends_rank_range(const struct grouping *grouping, size_t index, size_t state) {
     return index + 1 < grouping->count && grouping->state_of[index + 1] == state &&
            grouping->ranks[index].trace->rank >= 0 &&
            grouping->ranks[index + 1].trace->rank == grouping->ranks[index].trace->rank + 1;
@@ -185,7 +210,7 @@ static void add_members(struct gt_builder *out, const struct grouping *grouping,
             gt_builder_put(out, " and others");
             return;
         }
-        while (continues(grouping, i, group->state->index)) {
+        while (extends_rank_range(grouping, i, group->state->index)) {
             i++;
         }
         gt_builder_put(out, named > 1 ? ", " : "");
@@ -212,7 +237,7 @@ static void print_verdict(FILE *file, const struct grouping *grouping) {
     } else if (!last->faulted && last->size == first->size &&
                last->in_collective == first->in_collective &&
                (!grouping->by_count ||
-                collectives_of(last->first) == collectives_of(first->first))) {
+                finished_collectives(last->first) == finished_collectives(first->first))) {
         gt_text_line(file, "No group is smaller or further behind than the others.");
     } else {
         gt_text_line(file, "The odd one%s out: %s", last->size > 1 ? "s" : "",
@@ -245,6 +270,10 @@ static bool print_one(FILE *file, const struct gt_trace *trace) {
     return wanted;
 }
 
+/*
+ * Prints at most MOST_IN_DETAIL of the `wanted` post-mortems. If there are more, each group's first
+ * rank stands for the group, starting with the likely cause.
+ */
 static void print_details(FILE *file, const struct grouping *grouping, size_t wanted) {
     size_t printed = 0;
     if (wanted > MOST_IN_DETAIL && grouping->members > 1) {
@@ -271,7 +300,9 @@ void gt_ranks_print_postmortems(FILE *file, const struct gt_rank *ranks, size_t 
     if (!wanted) {
         return;
     }
-    struct grouping grouping = {ranks, count, .state_of = gt_alloc(count * sizeof(size_t)),
+    struct grouping grouping = {.ranks = ranks,
+                                .count = count,
+                                .state_of = gt_alloc(count * sizeof(size_t)),
                                 .groups = gt_alloc(count * sizeof(struct group))};
     make_groups(&grouping);
     if (grouping.members > 1) {

@@ -4,7 +4,9 @@
 
 #include "tools/base/list.h"
 
-/* In the order in which they are listed, and printed by default. */
+/*
+ * Every named report, in the order in which the help lists them and the default ones are printed.
+ */
 #define REPORTS(X)              \
     X(gt_nvtx_sum)              \
     X(gt_cuda_api_sum)          \
@@ -34,20 +36,20 @@
 
 GT_DEFINE_LIST(struct gt_report, gt_reports, REPORTS);
 
-/* NULL if the text does not begin so. */
-static const char *after(const char *prefix, const char *text) {
+/* Returns the rest of `text` after `prefix`, or NULL if it does not start with `prefix`. */
+static const char *skip_prefix(const char *prefix, const char *text) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
 void gt_report_add_name(struct gt_builder *out, const struct gt_report *report,
                         enum gt_vendor spelling) {
-    const char *rest = spelling == GT_VENDOR_HIP ? after("cuda_", report->name) : NULL;
+    const char *rest = spelling == GT_VENDOR_HIP ? skip_prefix("cuda_", report->name) : NULL;
     gt_builder_printf(out, "%s%s", rest ? "hip_" : "", rest ? rest : report->name);
 }
 
 void gt_report_add_title(struct gt_builder *out, const struct gt_report *report,
                          enum gt_vendor spelling) {
-    const char *rest = spelling == GT_VENDOR_HIP ? after("CUDA ", report->title) : NULL;
+    const char *rest = spelling == GT_VENDOR_HIP ? skip_prefix("CUDA ", report->title) : NULL;
     gt_builder_printf(out, "%s%s", rest ? "HIP " : "", rest ? rest : report->title);
 }
 

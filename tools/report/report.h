@@ -1,5 +1,31 @@
-/* A report watches traces go by, then prints. To add one, write its file and give it a row in
- * report.c. */
+/*
+ * The interface of a report: one table that `gtrace stats` can print.
+ *
+ * To add a report:
+ *   1. Write a file that defines a `const struct gt_report`. It goes in the subfolder of the tool
+ *      whose table it copies (nsys/, nvprof/, rocprof/), or else in gtrace/. The Makefile finds it.
+ *      nsys/cuda_gpu_kern_sum.c is a short example.
+ *   2. Add its variable to REPORTS in report.c. `-r NAME`, `--help-reports` and the shell's
+ *      completion follow from that list.
+ *
+ * A report is a set of callbacks that share a state. They are called in this order:
+ *   create
+ *   limit
+ *   for each trace: begin_trace; any number of call, op, range and memory; end_trace
+ *   print
+ *   destroy
+ * With --per-rank, each trace gets a fresh state and a `print` of its own. `print` must also work
+ * when no trace was read, because that is how --help-reports gets the column headings.
+ *
+ * tools/model/trace.h describes the calls, operations and ranges, and the order in which they
+ * arrive. A report sees only those that pass the user's filters. tools/table/table.h takes the
+ * rows, in nanoseconds and bytes, and writes them in the units and format that the user chose.
+ *
+ * Most reports take their state, and most of their callbacks, from one of these:
+ *   tally.h    one row for each name (nsys/cuda_api_sum.c)
+ *   summary.h  one row for each key of several fields (nsys/cuda_gpu_kern_gb_sum.c)
+ *   listing.h  one row for each call or operation, sorted by time (nsys/cuda_api_trace.c)
+ */
 #ifndef GT_TOOLS_REPORT_REPORT_H
 #define GT_TOOLS_REPORT_REPORT_H
 
@@ -8,49 +34,72 @@
 #include "tools/query/namer.h"
 #include "tools/table/table.h"
 
-/* The arguments of nsys's rules. */
+/*
+ * The arguments of nsys's analysis rules (:rows=, :gap=, :threshold=, :chunks=). Those rules are
+ * reports too, in tools/analyze/nsys/.
+ */
 struct gt_limits {
-    int64_t rows; /* -1 for all */
+    int64_t rows; /* the most rows to print; -1 for all */
     int64_t gap_ms, threshold, chunks;
 };
 
 struct gt_report {
-    const char *name, *title; /* those that begin with cuda_ and CUDA have a HIP spelling too */
-    const char *row;          /* for the help, after "One row for each" */
-    const char *old_name;     /* nsys's before 2023, or NULL */
-    bool names_kernels;       /* it takes :base and :mangled */
-    bool names_by_range;      /* and :nvtx-name */
-    bool by_default;          /* nsys prints it when no report is named */
+    /*
+     * `name` is what -r takes, and `title` heads the table. For HIP, a leading "cuda_" in the name
+     * becomes "hip_", and a leading "CUDA " in the title becomes "HIP ".
+     */
+    const char *name, *title;
+    const char *row;      /* ends the help's sentence "One row for each ..." */
+    const char *old_name; /* the report's name in nsys before 2023, or NULL */
+    bool names_kernels;   /* takes :base and :mangled; with -k, `op` gets only kernels */
+    bool names_by_range;  /* takes :nvtx-name, which puts its range before a kernel's name */
+    bool by_default;      /* printed when nsys's tables are wanted but none is named */
+    /* The table is CSV unless the user chooses a format. */
     bool csv_by_default;
+    /* The callbacks need each call's stack and open ranges (gt_call.place). */
     bool wants_places;
 
-    /* Returns the state that the other functions get. All but the last two of those may be NULL.
-     * Every trace outlives `print`, so the state may point into them. What grows with a trace's
-     * length goes to the spill, and the caller checks that for errors. */
+    /*
+     * Returns the state that the other callbacks receive. `create`, `print` and `destroy` are
+     * required; the rest may be NULL.
+     *
+     * A callback's argument is valid only during the call, but the functions, kernels, threads and
+     * streams that it points to live until after `print`, so the state may point to them. Data that
+     * grows with the length of a trace belongs in `spill`, which the caller checks for errors.
+     */
     void *(*create)(struct gt_naming naming, struct gt_spill *spill);
+    /* Receives the arguments of an analysis rule. Other reports leave it NULL. */
     void (*limit)(void *state, const struct gt_limits *limits);
     void (*begin_trace)(void *state, const struct gt_member *member);
     void (*call)(void *state, const struct gt_call *call);
     void (*op)(void *state, const struct gt_op *op);
     void (*range)(void *state, const struct gt_range *range);
-    void (*memory)(void *state, const struct gt_memory_use *use); /* whatever the filter */
+    /* Receives every allocation and free, whatever the filters. */
+    void (*memory)(void *state, const struct gt_memory_use *use);
     void (*end_trace)(void *state, const struct gt_trace *trace);
+    /* Calls gt_table_begin, fills the cells row by row, and calls gt_table_end. */
     void (*print)(void *state, struct gt_table *table);
     void (*destroy)(void *state);
 };
 
-/* What `-r` can name, ending with NULL. */
+/* All the reports that -r can name. The list ends with NULL. */
 extern const struct gt_report *const gt_reports[];
 
-/* These have no names, and layouts of their own. The first is printed if nothing is asked for. */
+/*
+ * nvprof's tables. They have no name or title, and write their own layout to the table's file.
+ * gt_nvprof_summary is what `gtrace stats` prints by default.
+ */
 extern const struct gt_report gt_nvprof_summary, gt_nvprof_gpu_summary, gt_nvprof_api_summary,
     gt_nvprof_summary_per_gpu, gt_nvprof_gpu_trace, gt_nvprof_api_trace, gt_nvprof_whole_trace;
 
-/* By its name in the vendor's spelling, or its old one. A wrong one is an error of usage. */
+/*
+ * Finds a report by its name in the given vendor's spelling, or by its old name. If there is none,
+ * returns NULL and sets a usage error that lists the names.
+ */
 const struct gt_report *gt_report_find(const char *name, enum gt_vendor spelling,
                                        struct gt_error *error);
 
-/* Each adds the report's own text, in the vendor's spelling if it has one. */
+/* These append the report's name or title to `out`, in the given vendor's spelling. */
 void gt_report_add_name(struct gt_builder *out, const struct gt_report *report,
                         enum gt_vendor spelling);
 void gt_report_add_title(struct gt_builder *out, const struct gt_report *report,

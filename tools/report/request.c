@@ -23,11 +23,14 @@ static bool parse_argument(const char *name, const char *argument, struct gt_req
         request->by_range = true;
         return true;
     }
+    const char *accepted = "none";
+    if (report->names_by_range) {
+        accepted = ":nvtx-name, and :base or :mangled";
+    } else if (report->names_kernels) {
+        accepted = ":base or :mangled";
+    }
     return gt_fail(error, GT_ERROR_USAGE, "unknown argument '%s' for %s, which takes %s", argument,
-                   name,
-                   report->names_by_range  ? ":nvtx-name, and :base or :mangled"
-                   : report->names_kernels ? ":base or :mangled"
-                                           : "none");
+                   name, accepted);
 }
 
 bool gt_request_parse(const char *text, struct gt_request *request, struct gt_error *error) {
@@ -52,6 +55,7 @@ char *gt_request_path(const struct gt_request *request, const struct gt_filter *
     struct gt_builder path = {0};
     gt_builder_printf(&path, "%s_", base);
     if (request->typed) {
+        /* In a file name, ':' becomes '_' and '/' becomes '-'. */
         for (const char *at = request->typed; *at; at++) {
             gt_builder_add(&path, *at == ':' ? "_" : *at == '/' ? "-" : at, 1);
         }

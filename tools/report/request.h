@@ -1,4 +1,7 @@
-/* What the user asked of one report: its arguments, its style and its file. */
+/*
+ * A request: one report that the user asked for, with its arguments, its format and its output
+ * file.
+ */
 #ifndef GT_TOOLS_REPORT_REQUEST_H
 #define GT_TOOLS_REPORT_REQUEST_H
 
@@ -10,16 +13,23 @@ struct gt_request {
     struct gt_naming naming;
     bool by_range, by_old_name;
     struct gt_limits limits;
-    const char *typed; /* a rule with its arguments, which name its file; or NULL */
+    /*
+     * For an analysis rule, the text as the user typed it, which names the output file; otherwise
+     * NULL.
+     */
+    const char *typed;
     struct gt_style style;
-    enum gt_vendor spelling; /* of the name and title; 0 leaves it to the traces */
+    enum gt_vendor spelling; /* for the name and title; 0 chooses by the traces' vendor */
     char *path;              /* NULL for stdout */
 };
 
-/* REPORT[:nvtx-name][:base|:mangled]. Leaves the style alone. */
+/* Parses REPORT[:nvtx-name][:base|:mangled] into `request`. Does not touch its `style`. */
 bool gt_request_parse(const char *text, struct gt_request *request, struct gt_error *error);
 
-/* BASE_REPORT[_FILTER][_ARGUMENT].EXTENSION, as nsys names it. The caller frees it. */
+/*
+ * Returns the name that nsys would give the output file: BASE_REPORT[_FILTER][_ARGUMENT].EXTENSION.
+ * The caller frees it.
+ */
 char *gt_request_path(const struct gt_request *request, const struct gt_filter *filter,
                       const char *base);
 

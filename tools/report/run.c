@@ -17,20 +17,21 @@ struct run {
     struct gt_job job;
     const struct gt_request *requests;
     size_t request_count;
-    struct gt_rank *ranks; /* one a member */
-    struct gt_dispatch feed;
+    struct gt_rank *ranks; /* one for each member of the job */
+    struct gt_dispatch dispatch;
     struct gt_spill spill;
     struct gt_notes notes;
     struct gt_names advice;
-    bool printed;  /* a table on the console */
-    bool has_rows; /* any report */
+    bool printed;  /* a table has been printed on the console */
+    bool has_rows; /* some report had a row */
 };
 
 static bool read_trace(struct run *run, struct gt_member *member, struct gt_error *error) {
     struct gt_rank *rank = &run->ranks[member->index];
-    bool compares = run->job.count > 1 || run->options.per_rank;
-    run->feed.onlooker = (struct gt_op_visitor){compares ? gt_rank_add_op : NULL, rank};
-    if (!(rank->trace = gt_dispatch_read(&run->feed, member, error))) {
+    bool compares_ranks = run->job.count > 1 || run->options.per_rank;
+    run->dispatch.op_visitor =
+        (struct gt_op_visitor){.op = compares_ranks ? gt_rank_add_op : NULL, .user = rank};
+    if (!(rank->trace = gt_dispatch_read(&run->dispatch, member, error))) {
         return false;
     }
     gt_notes_add(&run->notes, rank->trace);
@@ -38,11 +39,14 @@ static bool read_trace(struct run *run, struct gt_member *member, struct gt_erro
     return gt_spill_check(&run->spill, error);
 }
 
+/*
+ * Unless the user's own spelling decides, a report is spelled for HIP only if all calls were HIP's.
+ */
 static enum gt_vendor spelling_of(const struct run *run, const struct gt_request *request) {
     if (request->spelling) {
         return request->spelling;
     }
-    return run->feed.called_hip && !run->feed.called_cuda ? GT_VENDOR_HIP : GT_VENDOR_CUDA;
+    return run->dispatch.called_hip && !run->dispatch.called_cuda ? GT_VENDOR_HIP : GT_VENDOR_CUDA;
 }
 
 static void note_empty(const struct run *run, const char *subject) {
@@ -50,7 +54,8 @@ static void note_empty(const struct run *run, const char *subject) {
             gt_filter_is_set(run->options.filter) ? "passed the filter" : "was traced");
 }
 
-static void print_part(struct gt_dispatch *feed, const struct gt_trace *trace,
+/* Prints one trace's rows of a --per-rank table, labelled with its rank, host and GPUs. */
+static void print_part(struct gt_dispatch *dispatch, const struct gt_trace *trace,
                        struct gt_table *table) {
     const struct gt_member *member = trace->member;
     struct gt_builder rank = {0};
@@ -64,34 +69,44 @@ static void print_part(struct gt_dispatch *feed, const struct gt_trace *trace,
     gt_rank_add_gpus(&gpus, trace, false);
     gt_builder_printf(&description, "%s%s", member->label, gpus.size ? ", GPU " : "");
     gt_rank_add_gpus(&description, trace, true);
-    table->part = &(struct gt_part){rank.data, member->host, gt_builder_text(&gpus),
-                                    description.data, member->index + 1 == member->job->count};
-    feed->requests->report->print(feed->states[0], table);
+    table->part = &(struct gt_part){.rank = rank.data,
+                                    .host = member->host,
+                                    .gpus = gt_builder_text(&gpus),
+                                    .description = description.data,
+                                    .is_last = member->index + 1 == member->job->count};
+    dispatch->requests->report->print(dispatch->states[0], table);
     table->part = NULL;
-    table->follows_another |= !feed->requests->report->name;
+    table->follows_another |= !dispatch->requests->report->name;
     gt_builder_free(&rank);
     gt_builder_free(&gpus);
     gt_builder_free(&description);
 }
 
-/* Each report reads the traces again, so that memory holds the rows of one process only. */
+/*
+ * Prints one report for --per-rank. It reads the traces again, one at a time, so that only one
+ * process's rows are in memory.
+ */
 static bool print_parts(struct run *run, size_t index, struct gt_table *table,
                         struct gt_error *error) {
-    struct gt_dispatch feed = {&run->requests[index], 1, run->options.filter, .spill = &run->spill};
+    struct gt_dispatch dispatch = {.requests = &run->requests[index],
+                                   .count = 1,
+                                   .filter = run->options.filter,
+                                   .spill = &run->spill};
     bool ok = true;
-    gt_dispatch_begin(&feed);
+    gt_dispatch_begin(&dispatch);
     for (size_t i = 0; ok && i < run->job.count; i++) {
-        struct gt_trace *trace = gt_dispatch_read(&feed, &run->job.members[i], error);
-        if ((ok = trace && gt_spill_check(&run->spill, error))) {
-            print_part(&feed, trace, table);
+        struct gt_trace *trace = gt_dispatch_read(&dispatch, &run->job.members[i], error);
+        ok = trace && gt_spill_check(&run->spill, error);
+        if (ok) {
+            print_part(&dispatch, trace, table);
             ok = gt_spill_check(&run->spill, error);
         }
-        gt_dispatch_restart(&feed, 0);
+        gt_dispatch_restart(&dispatch, 0);
         gt_spill_free(&run->spill);
         gt_trace_free(trace);
     }
     gt_table_close(table);
-    gt_dispatch_free(&feed);
+    gt_dispatch_free(&dispatch);
     return ok;
 }
 
@@ -116,11 +131,11 @@ static bool print_report(struct run *run, size_t index, FILE *file, struct gt_er
     };
     table.style.line_width = gt_terminal_width(file);
     if (!run->options.per_rank) {
-        report->print(run->feed.states[index], &table);
+        report->print(run->dispatch.states[index], &table);
     }
     bool ok = run->options.per_rank ? print_parts(run, index, &table, error)
                                     : gt_spill_check(&run->spill, error);
-    fflush(file); /* so that notes follow it where both streams share a file */
+    fflush(file); /* keeps the notes after the table if stdout and stderr are one file */
     run->printed |= on_console && (table.row_count || !table.hidden_if_empty);
     run->has_rows |= table.row_count > 0;
     if (ok && report->name && !table.row_count && !run->options.unasked) {
@@ -146,8 +161,9 @@ static bool write_report(struct run *run, size_t index, struct gt_error *error) 
 
 static bool print_reports(struct run *run, struct gt_error *error) {
     for (size_t i = 0; i < run->request_count; i++) {
-        if (run->requests[i].path ? !write_report(run, i, error)
-                                  : !print_report(run, i, run->options.console, error)) {
+        bool ok = run->requests[i].path ? write_report(run, i, error)
+                                        : print_report(run, i, run->options.console, error);
+        if (!ok) {
             return false;
         }
     }
@@ -168,14 +184,17 @@ static void print_notes(const struct run *run) {
     gt_notes_print_job(&run->job, stderr);
 }
 
-/* Only nvprof's text is for people alone; after any other, the console must stay a table. */
+/*
+ * Chooses where the comparison of ranks and the post-mortems go. They may follow nvprof's text
+ * layout, which only people read. Scripts parse every other format, so there they go to stderr.
+ */
 static FILE *prose_file(const struct run *run) {
     const struct gt_request *first = &run->requests[0];
     bool text = !first->report->name && first->style.format != &gt_format_csv;
     return text ? run->options.console : stderr;
 }
 
-static void print_findings(const struct run *run) {
+static void print_ranks_and_postmortems(const struct run *run) {
     if (run->options.per_rank) {
         gt_ranks_print(prose_file(run), run->ranks, run->job.count);
     }
@@ -183,7 +202,7 @@ static void print_findings(const struct run *run) {
 }
 
 static void free_run(struct run *run) {
-    gt_dispatch_free(&run->feed);
+    gt_dispatch_free(&run->dispatch);
     for (size_t i = 0; i < run->job.count; i++) {
         gt_trace_free(run->ranks[i].trace);
     }
@@ -204,11 +223,13 @@ bool gt_run_reports(const struct gt_names *paths, const struct gt_request *reque
         .requests = requests,
         .request_count = request_count,
         .ranks = gt_alloc(paths->count * sizeof(struct gt_rank)),
-        .feed = {requests, options.per_rank ? 0 : request_count, options.filter,
-                 .spill = &run.spill},
+        .dispatch = {.requests = requests,
+                     .count = options.per_rank ? 0 : request_count,
+                     .filter = options.filter,
+                     .spill = &run.spill},
         .spill.memory_bytes = GT_SPILL_MEMORY_BYTES,
     };
-    gt_dispatch_begin(&run.feed);
+    gt_dispatch_begin(&run.dispatch);
     bool ok = gt_job_open(&run.job, paths, error);
     for (size_t i = 0; ok && i < paths->count; i++) {
         ok = read_trace(&run, &run.job.members[i], error);
@@ -216,7 +237,7 @@ bool gt_run_reports(const struct gt_names *paths, const struct gt_request *reque
     ok = ok && gt_filter_check(options.filter, error) && print_reports(&run, error);
     if (ok) {
         print_notes(&run);
-        print_findings(&run);
+        print_ranks_and_postmortems(&run);
     }
     free_run(&run);
     return ok;

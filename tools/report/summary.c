@@ -7,7 +7,8 @@
 struct gt_summary *gt_summary_create(struct gt_naming naming, struct gt_spill *spill,
                                      struct gt_struct_map rows, size_t groups) {
     struct gt_summary *summary = gt_alloc(sizeof *summary);
-    *summary = (struct gt_summary){{.naming = naming}, spill, rows, groups, .projector = NULL};
+    *summary =
+        (struct gt_summary){.namer.naming = naming, .spill = spill, .rows = rows, .groups = groups};
     return summary;
 }
 
@@ -39,6 +40,7 @@ void gt_summary_end_trace(void *summary, const struct gt_trace *trace) {
     gt_namer_end_trace(&self->namer);
 }
 
+/* Returns a row's first group, which follows the key and its padding. */
 static struct gt_group *groups_of(const struct gt_summary *summary, void *row) {
     size_t alignment = _Alignof(struct gt_group);
     return (void *)((char *)row +
@@ -47,8 +49,11 @@ static struct gt_group *groups_of(const struct gt_summary *summary, void *row) {
 
 void gt_summary_destroy(void *summary) {
     struct gt_summary *self = summary;
-    for (size_t i = 0; i < self->rows.count * self->groups; i++) {
-        gt_group_free(groups_of(self, self->rows.items[i / self->groups]) + i % self->groups);
+    for (size_t row = 0; row < self->rows.count; row++) {
+        struct gt_group *groups = groups_of(self, self->rows.items[row]);
+        for (size_t i = 0; i < self->groups; i++) {
+            gt_group_free(&groups[i]);
+        }
     }
     gt_struct_map_free(&self->rows);
     gt_projector_free(self->projector);

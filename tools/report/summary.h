@@ -1,4 +1,7 @@
-/* What the summaries share whose rows are told apart by more than a name. */
+/*
+ * The state of a summary report whose rows have a key of several fields, such as a kernel's name,
+ * grid and block. For rows that have only a name, see tally.h.
+ */
 #ifndef GT_TOOLS_REPORT_SUMMARY_H
 #define GT_TOOLS_REPORT_SUMMARY_H
 
@@ -6,31 +9,42 @@
 #include "tools/model/projector.h"
 #include "tools/report/group.h"
 
-/* A row is its key, then its groups, then anything else. */
+/*
+ * The report defines its own row structure. That must start with a member named `key`, followed at
+ * once by `groups` members of type gt_group. Any other members come after those.
+ */
 struct gt_summary {
     struct gt_namer namer;
     struct gt_spill *spill;
     struct gt_struct_map rows;
-    size_t groups;                  /* in a row */
-    struct gt_projector *projector; /* NULL until gt_summary_project */
+    size_t groups;                  /* the number of gt_groups in each row */
+    struct gt_projector *projector; /* NULL unless gt_summary_project was called */
     struct gt_projector_visitor projected;
-    uint64_t op_visits; /* for that visitor to count */
+    uint64_t op_visits; /* a counter for the `projected` visitor's own use */
 };
 
 struct gt_summary *gt_summary_create(struct gt_naming naming, struct gt_spill *spill,
                                      struct gt_struct_map rows, size_t groups);
 
-/* Its ranges and operations are then nested, and go to the visitor, with the summary as `user`. */
+/*
+ * Makes the summary match operations with the ranges that they were launched in. The results go to
+ * `visitor`, whose `user` is set to the summary. Returns the summary.
+ */
 struct gt_summary *gt_summary_project(struct gt_summary *summary,
                                       struct gt_projector_visitor visitor);
 
-/* These fit a gt_report whose whole state is one summary. The first two need a projector. */
+/*
+ * These can be the callbacks of a gt_report whose state is a summary. The first two need
+ * gt_summary_project to have been called.
+ */
 void gt_summary_add_op(void *summary, const struct gt_op *op);
 void gt_summary_add_range(void *summary, const struct gt_range *range);
 void gt_summary_end_trace(void *summary, const struct gt_trace *trace);
 void gt_summary_destroy(void *summary);
 
-/* Sorts as gt_group_order does their first groups, and returns the sum of those groups' totals. */
+/*
+ * Sorts the rows by their first group, in gt_group_order. Returns the sum of those groups' totals.
+ */
 double gt_summary_sort(struct gt_summary *summary);
 
 #endif

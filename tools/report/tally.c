@@ -22,29 +22,29 @@ void gt_tally_destroy(void *tally) {
         gt_group_free(&self->groups[i]);
     }
     free(self->groups);
-    free(self->places);
+    free(self->slots);
     gt_namer_free(&self->namer);
     free(self);
 }
 
+/* Not inlined, so that group_of, which runs for every call and operation, stays small. */
 __attribute__((noinline)) static void add_group(struct gt_tally *tally, const struct gt_name *name,
                                                 enum gt_vendor vendor, const char *category) {
-    tally->places =
-        gt_reserve(tally->places, &tally->place_capacity,
-                   gt_vendor_slot(name->index, GT_VENDOR_HIP) + 1, sizeof *tally->places);
+    tally->slots = gt_reserve(tally->slots, &tally->slot_capacity,
+                              gt_vendor_slot(name->index, GT_VENDOR_HIP) + 1, sizeof *tally->slots);
     tally->groups =
         gt_reserve(tally->groups, &tally->capacity, tally->count + 1, sizeof *tally->groups);
     tally->groups[tally->count++] = (struct gt_group){.name = name, .category = category};
-    tally->places[gt_vendor_slot(name->index, vendor)] = tally->count;
+    tally->slots[gt_vendor_slot(name->index, vendor)] = tally->count;
 }
 
 static inline struct gt_group *group_of(struct gt_tally *tally, const struct gt_name *name,
                                         enum gt_vendor vendor, const char *category) {
     size_t slot = gt_vendor_slot(name->index, vendor);
-    if (slot >= tally->place_capacity || !tally->places[slot]) {
+    if (slot >= tally->slot_capacity || !tally->slots[slot]) {
         add_group(tally, name, vendor, category);
     }
-    return &tally->groups[tally->places[slot] - 1];
+    return &tally->groups[tally->slots[slot] - 1];
 }
 
 static inline struct gt_group *group_of_op(struct gt_tally *tally, const struct gt_op *op) {
@@ -76,7 +76,8 @@ void gt_tally_op_bytes(struct gt_tally *tally, const struct gt_op *op) {
     }
 }
 
-static void add_vendor(struct gt_tally *tally, struct gt_group *group, enum gt_vendor vendor) {
+static void append_vendor_to_name(struct gt_tally *tally, struct gt_group *group,
+                                  enum gt_vendor vendor) {
     struct gt_builder text = {0};
     gt_builder_printf(&text, "%s [%s]", group->name->text, gt_vendor_name(vendor));
     group->name = gt_names_add(&tally->namer.names, gt_builder_text(&text));
@@ -84,12 +85,12 @@ static void add_vendor(struct gt_tally *tally, struct gt_group *group, enum gt_v
 }
 
 static void tell_vendors_apart(struct gt_tally *tally) {
-    for (size_t i = 0; gt_vendor_slot(i, GT_VENDOR_HIP) < tally->place_capacity; i++) {
-        size_t cuda = tally->places[gt_vendor_slot(i, GT_VENDOR_CUDA)];
-        size_t hip = tally->places[gt_vendor_slot(i, GT_VENDOR_HIP)];
+    for (size_t i = 0; gt_vendor_slot(i, GT_VENDOR_HIP) < tally->slot_capacity; i++) {
+        size_t cuda = tally->slots[gt_vendor_slot(i, GT_VENDOR_CUDA)];
+        size_t hip = tally->slots[gt_vendor_slot(i, GT_VENDOR_HIP)];
         if (cuda && hip) {
-            add_vendor(tally, &tally->groups[cuda - 1], GT_VENDOR_CUDA);
-            add_vendor(tally, &tally->groups[hip - 1], GT_VENDOR_HIP);
+            append_vendor_to_name(tally, &tally->groups[cuda - 1], GT_VENDOR_CUDA);
+            append_vendor_to_name(tally, &tally->groups[hip - 1], GT_VENDOR_HIP);
         }
     }
 }

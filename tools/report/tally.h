@@ -1,4 +1,7 @@
-/* What the summaries share: values grouped by name and vendor. */
+/*
+ * A tally: the state of a summary report that has one row for each name. It groups durations or
+ * sizes by the name of the function or operation, and keeps CUDA's and HIP's apart.
+ */
 #ifndef GT_TOOLS_REPORT_TALLY_H
 #define GT_TOOLS_REPORT_TALLY_H
 
@@ -9,28 +12,40 @@ struct gt_tally {
     struct gt_spill *spill;
     struct gt_group *groups;
     size_t count, capacity;
-    size_t *places; /* by gt_vendor_slot of a name's index: its group's index plus 1, or 0 */
-    size_t place_capacity;
+    /*
+     * Maps gt_vendor_slot(name->index, vendor) to 1 + the index in `groups`, or to 0 for no group.
+     */
+    size_t *slots;
+    size_t slot_capacity;
 };
 
-/* These four fit a gt_report whose whole state is one tally. A NULL spill means no medians. */
+/*
+ * These four can be the callbacks of a gt_report whose state is a tally. With a NULL spill the
+ * values are not kept, so there are no medians.
+ */
 void *gt_tally_create(struct gt_naming naming, struct gt_spill *spill);
 void gt_tally_call_time(void *tally, const struct gt_call *call);
 void gt_tally_end_trace(void *tally, const struct gt_trace *trace);
 void gt_tally_destroy(void *tally);
 
+/* These add an operation's duration, or its size, to the group of its name. */
 void gt_tally_op_time(struct gt_tally *tally, const struct gt_op *op);
 void gt_tally_op_bytes(struct gt_tally *tally, const struct gt_op *op);
 
-/* Largest total first. A name that both vendors have gets " [CUDA]" or " [HIP]" after it. Nothing
- * may be added afterwards. Returns the sum of the totals. */
+/*
+ * Sorts the groups, largest total first, and returns the sum of their totals. A name that both
+ * vendors use gets " [CUDA]" or " [HIP]" appended. Nothing may be added to the tally afterwards.
+ */
 double gt_tally_sort(struct gt_tally *tally);
 
-/* Prints a whole summary of times, whose two headings that vary are given. */
+/*
+ * Sorts the tally and prints it as one of nsys's time summaries. The two titles head the column of
+ * counts and the column of names.
+ */
 void gt_tally_print_times(struct gt_tally *tally, struct gt_table *table, const char *count_title,
                           const char *name_title);
 
-/* The same with each row's category. It fits a gt_report. */
+/* Like gt_tally_print_times, with a Category column. It can be the `print` of a gt_report. */
 void gt_tally_print_categories(void *tally, struct gt_table *table);
 
 static inline bool gt_op_moves_memory(const struct gt_op *op) {

@@ -1,11 +1,17 @@
-/* launch_stats and occupancy: the same rows, with the figures of one of ncu's sections each. */
+/*
+ * The launch_stats and occupancy reports. Both have one row for each kernel and launch shape. They
+ * show the figures of ncu's LaunchStats and Occupancy sections that need no hardware counter.
+ */
 #include <math.h>
 
 #include "tools/model/launch_figures.h"
 #include "tools/report/cells.h"
 #include "tools/report/gtrace/shapes.h"
 
-/* Headings are shorter than ncu's labels, since these stand side by side. A list ends with NULL. */
+/*
+ * A column of figures. The headings are shorter than ncu's labels, because here they stand side by
+ * side. A list of columns ends with a NULL title.
+ */
 struct figure_column {
     const char *title;
     enum gt_figure figure;
@@ -69,7 +75,7 @@ static void add_limiters(struct gt_table *table, const struct gt_shape *shape,
 
 struct layout {
     const struct figure_column *figures;
-    const char *texts[3]; /* the headings of what add_texts fills, and NULL */
+    const char *texts[3]; /* the headings of the cells that add_texts fills; ends with NULL */
     void (*add_texts)(struct gt_table *table, const struct gt_shape *shape,
                       const struct gt_launch_figures *figures);
 };
@@ -98,13 +104,13 @@ static void begin(struct gt_table *table, const struct layout *layout) {
 static void add_figure(struct gt_table *table, const struct gt_launch_figures *figures,
                        enum gt_figure figure) {
     double value = figures->values[figure];
-    int places = gt_figure_names[figure].places;
+    int decimals = gt_figure_names[figure].places;
     if (isnan(value)) {
         gt_table_skip(table, 1);
-    } else if (!places && value < 0x1p63) {
+    } else if (!decimals && value < 0x1p63) {
         gt_table_integer(table, (uint64_t)value);
     } else {
-        gt_table_printf(table, "%.*f", places, value);
+        gt_table_printf(table, "%.*f", decimals, value);
     }
 }
 

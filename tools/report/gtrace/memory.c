@@ -1,4 +1,8 @@
-/* Each pool's peak, churn and leftovers, and then the same by the site that allocated. */
+/*
+ * The memory report: peak use, allocations, frees and what was never freed. It has one row for each
+ * pool (each GPU's memory, managed and pinned), and then one for each site that allocated in a
+ * pool.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +27,7 @@ static const struct gt_column columns[] = {
 };
 
 struct key {
-    const struct gt_site *site; /* NULL for the whole pool */
+    const struct gt_site *site; /* NULL in the row for a whole pool */
     uint64_t pool, gpu;
 };
 
@@ -33,18 +37,23 @@ struct row {
     uint64_t allocations, frees, allocated_bytes, freed_bytes, call_ns;
 };
 
-/* A row in the trace being read. A site learns what it held at the peak only when it next changes,
- * so that a new peak need not visit them all. */
-struct holder {
+/*
+ * The use of memory by one pool, or one site in a pool, within the trace being read.
+ *
+ * A site's `peak_bytes` is what it held when its pool peaked. That is brought up to date lazily,
+ * just before the site next changes, so that a new peak need not visit every site.
+ */
+struct usage {
     struct key key;
-    struct holder *whole;
+    struct usage *pool_usage; /* a pool's points to itself */
     uint64_t bytes, peak_bytes, peak_ns;
-    uint64_t peaks; /* the pool's, when it last changed */
+    /* A pool counts its peaks here. A site keeps the count as of its last update. */
+    uint64_t peak_count;
 };
 
 struct memory {
     struct gt_sites sites;
-    struct gt_struct_map rows, holders;
+    struct gt_struct_map rows, usages;
 };
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {
@@ -52,7 +61,7 @@ static void *create(struct gt_naming naming, struct gt_spill *spill) {
     (void)spill;
     struct memory *self = gt_alloc(sizeof *self);
     self->rows = (struct gt_struct_map)GT_STRUCT_MAP(struct row);
-    self->holders = (struct gt_struct_map)GT_STRUCT_MAP(struct holder);
+    self->usages = (struct gt_struct_map)GT_STRUCT_MAP(struct usage);
     return self;
 }
 
@@ -60,7 +69,7 @@ static void destroy(void *state) {
     struct memory *self = state;
     gt_sites_free(&self->sites);
     gt_struct_map_free(&self->rows);
-    gt_struct_map_free(&self->holders);
+    gt_struct_map_free(&self->usages);
     free(self);
 }
 
@@ -79,46 +88,51 @@ static void count(struct row *row, const struct gt_memory_use *use) {
     row->call_ns += use->call ? use->call->end_ns - use->call->start_ns : 0;
 }
 
-static void catch_up(struct holder *holder) {
-    if (holder->peaks != holder->whole->peaks) {
-        holder->peaks = holder->whole->peaks;
-        holder->peak_bytes = holder->bytes;
+/* If the pool has peaked since this site last changed, the site held its present bytes then. */
+static void update_peak(struct usage *usage) {
+    if (usage->peak_count != usage->pool_usage->peak_count) {
+        usage->peak_count = usage->pool_usage->peak_count;
+        usage->peak_bytes = usage->bytes;
     }
 }
 
 static void add_use(void *state, const struct gt_memory_use *use) {
     struct memory *self = state;
     struct key key = {NULL, use->pool, use->device ? use->device->number : 0};
-    struct holder *whole = gt_struct_map_find(&self->holders, &key);
+    struct usage *pool_usage = gt_struct_map_find(&self->usages, &key);
     count(gt_struct_map_find(&self->rows, &key), use);
     key.site = gt_sites_find(&self->sites, use->origin, NULL);
-    struct holder *holder = gt_struct_map_find(&self->holders, &key);
+    struct usage *usage = gt_struct_map_find(&self->usages, &key);
     count(gt_struct_map_find(&self->rows, &key), use);
 
-    holder->whole = whole->whole = whole;
-    catch_up(holder);
-    holder->bytes += use->change == GT_ALLOCATED ? use->changed_bytes : -use->changed_bytes;
-    if (use->bytes > whole->peak_bytes) {
-        whole->peak_bytes = use->bytes;
-        whole->peak_ns = use->time_ns;
-        whole->peaks++;
+    usage->pool_usage = pool_usage;
+    pool_usage->pool_usage = pool_usage;
+    update_peak(usage);
+    usage->bytes += use->change == GT_ALLOCATED ? use->changed_bytes : -use->changed_bytes;
+    if (use->bytes > pool_usage->peak_bytes) {
+        pool_usage->peak_bytes = use->bytes;
+        pool_usage->peak_ns = use->time_ns;
+        pool_usage->peak_count++;
     }
 }
 
-/* Processes that share a pool add their peaks, and it keeps the time of the first one's. */
+/*
+ * Adds this trace's peaks to the rows. Where processes share a pool, their peaks are added up, and
+ * the row shows the time of the first process's peak.
+ */
 static void end_trace(void *state, const struct gt_trace *trace) {
     struct memory *self = state;
-    for (size_t i = 0; i < self->holders.count; i++) {
-        struct holder *holder = self->holders.items[i];
-        struct row *row = gt_struct_map_find(&self->rows, &holder->key);
-        catch_up(holder);
+    for (size_t i = 0; i < self->usages.count; i++) {
+        struct usage *usage = self->usages.items[i];
+        struct row *row = gt_struct_map_find(&self->rows, &usage->key);
+        update_peak(usage);
         if (!row->peak_bytes) {
-            row->peak_ns = gt_member_time(trace->member, holder->peak_ns);
+            row->peak_ns = gt_member_time(trace->member, usage->peak_ns);
         }
-        row->peak_bytes += holder->peak_bytes;
+        row->peak_bytes += usage->peak_bytes;
     }
-    gt_struct_map_free(&self->holders);
-    self->holders = (struct gt_struct_map)GT_STRUCT_MAP(struct holder);
+    gt_struct_map_free(&self->usages);
+    self->usages = (struct gt_struct_map)GT_STRUCT_MAP(struct usage);
 }
 
 static int by_peak(const void *left, const void *right) {

@@ -13,7 +13,10 @@ enum {
     RUN_ROWS = 1 << 16,
 };
 
-/* A kernel on a kind of GPU. Ranks that are alike share one, and the first stands for all. */
+/*
+ * A kernel on one model of GPU. Processes that ran the same kernel on the same model share one
+ * setup, which points to the first process's kernel and stream.
+ */
 struct setup {
     struct setup_key {
         const struct gt_name *name, *gpu, *target;
@@ -21,7 +24,7 @@ struct setup {
         uint64_t registers, static_shared_bytes, local_bytes;
         uint64_t carveout_plus_1, cache_config_plus_1, most_blocks, cluster_blocks;
     } key;
-    size_t number; /* from 1 */
+    size_t number; /* counts from 1, in order of first use */
     const struct gt_kernel *kernel;
     const struct gt_stream *stream;
 };
@@ -47,7 +50,11 @@ struct recent {
     struct row row;
 };
 
-/* Rows gather in `recent`, go to `by_shape` in batches, and are merged from there to `by_time`. */
+/*
+ * Launches are first totalled in the hash table `recent`. When that is full, and after each trace,
+ * its rows move to the sorter `by_shape`. gt_shapes_sort merges the rows of equal shape from there
+ * into the sorter `by_time`.
+ */
 struct shapes {
     struct gt_namer namer;
     struct gt_names texts;
@@ -97,7 +104,8 @@ static const struct setup *setup_of(struct shapes *self, const struct gt_op *op)
     };
     struct setup *setup = gt_struct_map_find(&self->setups, &key);
     if (!setup->number) {
-        *setup = (struct setup){key, self->setups.count, kernel, op->stream};
+        *setup = (struct setup){
+            .key = key, .number = self->setups.count, .kernel = kernel, .stream = op->stream};
     }
     return setup;
 }

@@ -1,4 +1,7 @@
-/* Counts launches by kernel, kind of GPU and shape. Any number of shapes takes bounded memory. */
+/*
+ * Totals kernel launches by kernel, GPU model and launch shape (grid, block, cluster and dynamic
+ * shared memory). Memory use is bounded, however many different shapes there are.
+ */
 #ifndef GT_TOOLS_REPORT_GTRACE_SHAPES_H
 #define GT_TOOLS_REPORT_GTRACE_SHAPES_H
 
@@ -6,21 +9,24 @@
 
 struct gt_shape {
     const char *name;
-    struct gt_op launch; /* only its kernel, stream and shape */
+    struct gt_op launch; /* only its kind, kernel, stream and shape are set */
     uint64_t count, total_ns;
     bool has_time;
 };
 
-/* These fit a gt_report. */
+/* These can be the callbacks of a gt_report. */
 void *gt_shapes_create(struct gt_naming naming, struct gt_spill *spill);
 void gt_shapes_add_op(void *shapes, const struct gt_op *op);
 void gt_shapes_end_trace(void *shapes, const struct gt_trace *trace);
 void gt_shapes_destroy(void *shapes);
 
-/* Once, after the last trace: the longest total first. Returns the sum of the totals. */
+/*
+ * Sorts the shapes, longest total time first, and returns the sum of the totals. Call it once,
+ * after the last trace.
+ */
 double gt_shapes_sort(void *shapes);
 
-/* Returns false after the last. */
+/* Fills in the next shape in sorted order. Returns false when there are no more. */
 bool gt_shapes_next(void *shapes, struct gt_shape *shape);
 
 #endif

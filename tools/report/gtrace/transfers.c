@@ -1,4 +1,8 @@
-/* Copies by direction, kind of memory and size, and then the same by call site. */
+/*
+ * The transfers report: copies grouped by direction, kind of host memory and size, with their
+ * bandwidth, the time that they blocked the host, and the share that overlapped kernels. The totals
+ * come first, and then the same rows for each site.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,23 +34,23 @@ static const struct {
              {UINT64_MAX, ">= 16 MiB"}};
 
 struct key {
-    const struct gt_site *site; /* NULL for all together */
+    const struct gt_site *site; /* NULL in a row that totals all sites */
     uint64_t direction, host_kind, size;
 };
 
 struct row {
     struct key key;
     uint64_t count, bytes;
-    uint64_t timed_bytes, gpu_ns; /* inferred times too */
+    uint64_t timed_bytes, gpu_ns; /* of the copies that have a time, measured or inferred */
     uint64_t spanned_ns, hidden_ns, blocked_ns;
 };
 
 struct transfers {
     struct gt_spill *spill;
     struct gt_sites sites;
-    struct gt_time_order *playback;
+    struct gt_time_order *time_order;
     struct gt_struct_map rows;
-    uint64_t last_call; /* a batch's copies share theirs */
+    uint64_t last_call; /* counts a call's blocked time once, even if it queued a batch of copies */
 };
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {
@@ -59,7 +63,7 @@ static void *create(struct gt_naming naming, struct gt_spill *spill) {
 
 static void destroy(void *state) {
     struct transfers *self = state;
-    gt_time_order_free(self->playback);
+    gt_time_order_free(self->time_order);
     gt_sites_free(&self->sites);
     gt_struct_map_free(&self->rows);
     free(self);
@@ -68,7 +72,7 @@ static void destroy(void *state) {
 static void begin_trace(void *state, const struct gt_member *member) {
     struct transfers *self = state;
     gt_sites_begin_trace(&self->sites, member);
-    self->playback = gt_time_order_new(self->spill, &self->sites);
+    self->time_order = gt_time_order_new(self->spill, &self->sites);
     self->last_call = 0;
 }
 
@@ -83,13 +87,13 @@ static struct row *row_of(struct transfers *self, const struct gt_site *site, un
 
 static void add_call(void *state, const struct gt_call *call) {
     if (call->function->kind == GT_CALL_SYNC) {
-        gt_time_order_add_call(((struct transfers *)state)->playback, call);
+        gt_time_order_add_call(((struct transfers *)state)->time_order, call);
     }
 }
 
 static void add_op(void *state, const struct gt_op *op) {
     struct transfers *self = state;
-    gt_time_order_add_op(self->playback, op, false);
+    gt_time_order_add_op(self->time_order, op, false);
     if (op->kind != GT_OP_COPY || !gt_op_runs(op)) {
         return;
     }
@@ -122,10 +126,10 @@ static void end_copy(void *state, const struct gt_event *event, const struct gt_
 static void end_trace(void *state, const struct gt_trace *trace) {
     struct transfers *self = state;
     (void)trace;
-    gt_time_order_play(self->playback,
+    gt_time_order_play(self->time_order,
                        &(struct gt_time_order_visitor){.end = end_copy, .user = self});
-    gt_time_order_free(self->playback);
-    self->playback = NULL;
+    gt_time_order_free(self->time_order);
+    self->time_order = NULL;
 }
 
 static void add_totals(struct transfers *self) {
@@ -150,21 +154,28 @@ static int by_time(const void *left, const void *right) {
     if (!a->key.site != !b->key.site) {
         return a->key.site ? 1 : -1;
     }
-    if (a->gpu_ns != b->gpu_ns || a->bytes != b->bytes) {
-        return (a->gpu_ns != b->gpu_ns ? a->gpu_ns > b->gpu_ns : a->bytes > b->bytes) ? -1 : 1;
+    if (a->gpu_ns != b->gpu_ns) {
+        return a->gpu_ns > b->gpu_ns ? -1 : 1;
+    }
+    if (a->bytes != b->bytes) {
+        return a->bytes > b->bytes ? -1 : 1;
     }
     int order = a->key.site ? strcmp(a->key.site->text, b->key.site->text) : 0;
     return order ? order
                  : memcmp(&a->key.direction, &b->key.direction, 3 * sizeof a->key.direction);
 }
 
+static unsigned memory_kind_of(const struct key *key) {
+    if (key->host_kind) {
+        return (unsigned)key->host_kind;
+    }
+    bool is_on_device = key->direction != GT_COPY_HOST_TO_HOST && key->direction != GT_COPY_UNKNOWN;
+    return is_on_device ? GT_MEMORY_DEVICE : GT_MEMORY_UNKNOWN;
+}
+
 static void print_row(const struct row *row, struct gt_table *table) {
     gt_table_text(table, gt_direction_name(row->key.direction));
-    gt_table_text(table,
-                  gt_memory_name(row->key.host_kind ? row->key.host_kind
-                                 : row->key.direction == GT_COPY_HOST_TO_HOST || !row->key.direction
-                                     ? GT_MEMORY_UNKNOWN
-                                     : GT_MEMORY_DEVICE));
+    gt_table_text(table, gt_memory_name(memory_kind_of(&row->key)));
     gt_table_text(table, sizes[row->key.size].name);
     gt_table_integer(table, row->count);
     gt_table_integer(table, row->bytes);
@@ -175,7 +186,10 @@ static void print_row(const struct row *row, struct gt_table *table) {
         gt_table_skip(table, 2);
     }
     gt_table_integer(table, row->blocked_ns);
-    /* Where most work has no span, nothing shows what overlapped. */
+    /*
+     * Overlap is known only for copies that have a span, so it is shown only if those make up at
+     * least half of the time.
+     */
     if (row->spanned_ns && row->spanned_ns >= row->gpu_ns / 2) {
         gt_table_real(table, 100 * (double)row->hidden_ns / (double)row->spanned_ns);
     } else {

@@ -1,3 +1,7 @@
+/*
+ * nsys's cuda_api_gpu_sum: the times of API functions, kernels and memory operations in one table,
+ * with one row for each name.
+ */
 #include "tools/report/tally.h"
 
 static void add_op(void *tally, const struct gt_op *op) {

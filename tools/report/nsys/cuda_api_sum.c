@@ -1,3 +1,4 @@
+/* nsys's cuda_api_sum: the time spent in each API function. */
 #include "tools/report/tally.h"
 
 static void print(void *tally, struct gt_table *table) {

@@ -1,3 +1,4 @@
+/* nsys's cuda_api_trace: one row for each API call, in order of start time. */
 #include "tools/report/listing.h"
 
 static const struct gt_column columns[] = {
@@ -36,7 +37,7 @@ static void print_row(const void *item, struct gt_table *table) {
     gt_table_integer(table, row->moment.call_id);
     gt_table_integer(table, row->thread->pid);
     gt_table_integer(table, row->thread->tid);
-    gt_table_skip(table, 1); /* priorities are not recorded */
+    gt_table_skip(table, 1); /* T-Pri: thread priorities are not recorded */
     gt_table_text(table, row->thread->name);
 }
 

@@ -1,3 +1,4 @@
+/* nsys's cuda_gpu_kern_gb_sum: GPU time for each combination of kernel name, grid and block. */
 #include <string.h>
 
 #include "tools/report/cells.h"

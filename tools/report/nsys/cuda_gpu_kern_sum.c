@@ -1,3 +1,4 @@
+/* nsys's cuda_gpu_kern_sum: GPU time for each kernel name. */
 #include "tools/report/tally.h"
 
 static void add_op(void *tally, const struct gt_op *op) {

@@ -1,3 +1,4 @@
+/* nsys's cuda_gpu_mem_size_sum: the sizes of copies (by direction), memsets and prefetches. */
 #include "tools/report/tally.h"
 
 static const struct gt_column columns[] = {

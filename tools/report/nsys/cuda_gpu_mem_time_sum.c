@@ -1,3 +1,4 @@
+/* nsys's cuda_gpu_mem_time_sum: the GPU time of copies (by direction), memsets and prefetches. */
 #include "tools/report/tally.h"
 
 static void add_op(void *tally, const struct gt_op *op) {

@@ -1,3 +1,6 @@
+/*
+ * nsys's cuda_gpu_sum: the GPU time of kernels and memory operations, with one row for each name.
+ */
 #include "tools/report/tally.h"
 
 static void add_op(void *tally, const struct gt_op *op) {

@@ -1,3 +1,4 @@
+/* nsys's cuda_gpu_trace: one row for each GPU operation, in order of start time. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -23,11 +24,13 @@ enum {
     MEMORY_CELLS = 4,
 };
 
-/* Half the size of a gt_op, since every one is kept for sorting. */
+/*
+ * Holds only what is printed, in half the size of a gt_op, because every row is kept for sorting.
+ */
 struct row {
     struct gt_moment moment;
     uint64_t duration_ns;
-    uint64_t bytes; /* of dynamic shared memory, for a kernel */
+    uint64_t bytes; /* the bytes moved; for a kernel, its dynamic shared memory */
     const struct gt_name *name;
     const struct gt_stream *stream;
     const struct gt_kernel *kernel;
@@ -59,8 +62,11 @@ static void add_op(void *state, const struct gt_op *op) {
     row->has_span = gt_op_has_span(op);
 }
 
-/* nsys counts only whole repeats in a second, and scripts compare its figures with ours. Past one
- * second that would give 0. */
+/*
+ * Computes throughput as nsys does, since scripts compare the two: the size times the whole number
+ * of such copies that fit in a second. For a copy longer than a second that would give 0, so there
+ * the number is not rounded down.
+ */
 static double bytes_per_second(const struct row *row) {
     double repeats = 1e9 / (double)row->duration_ns;
     return (double)row->bytes * (repeats >= 1 ? floor(repeats) : repeats);
@@ -88,7 +94,7 @@ static void print_memory(const struct row *row, struct gt_table *table) {
     if (row->kind == GT_OP_COPY) {
         gt_table_text(table, gt_memory_name(row->from_kind));
         gt_table_text(table, gt_memory_name(row->to_kind));
-    } else { /* nsys shows a memset's memory as its source */
+    } else { /* nsys puts a memset's kind of memory in the source column */
         gt_table_text(table, row->kind == GT_OP_FILL ? gt_memory_name(row->to_kind) : "");
         gt_table_skip(table, 1);
     }

@@ -1,3 +1,7 @@
+/*
+ * nsys's cuda_kern_exec_sum: how long launches spent in the API call, in the queue and on the GPU.
+ * It has one row for each thread, GPU, launch function and kernel name.
+ */
 #include "tools/report/summary.h"
 
 static const struct gt_column columns[] = {
@@ -8,9 +12,9 @@ static const struct gt_column columns[] = {
 };
 
 enum part {
-    TOTAL, /* from the call's start until it and the kernel have ended */
+    TOTAL, /* from the call's start until both the call and the kernel have ended */
     CALL,
-    QUEUE, /* from its return to the kernel's start, if that is later */
+    QUEUE, /* from the call's return to the kernel's start, if the kernel started later */
     KERNEL,
     PARTS
 };
@@ -58,7 +62,9 @@ static int by_mean(const void *a, const void *b) {
     return (first < second) - (first > second);
 }
 
-/* If no kernel waited, nsys leaves the queue's figures empty but for a deviation of 0. */
+/*
+ * If no kernel waited in the queue, nsys leaves the queue's cells empty, but prints a StdDev of 0.
+ */
 static void print_queue(const struct row *row, struct gt_table *table) {
     if (row->parts[QUEUE].count || !row->parts[TOTAL].count) {
         gt_group_print_spread(&row->parts[QUEUE], table);

@@ -1,3 +1,7 @@
+/*
+ * nsys's cuda_kern_exec_trace: one row for each kernel launch, with its time in the API call, in
+ * the queue and on the GPU.
+ */
 #include <string.h>
 
 #include "tools/report/cells.h"
@@ -23,7 +27,8 @@ static const struct gt_column columns[] = {
 
 struct row {
     struct gt_moment moment;
-    uint64_t returned_ns, began_ns, ended_ns; /* from the call's start */
+    /* The call's return and the kernel's start and end, all relative to the call's start. */
+    uint64_t returned_ns, began_ns, ended_ns;
     const struct gt_thread *thread;
     const struct gt_function *function;
     const struct gt_name *name;

@@ -1,3 +1,8 @@
+/*
+ * nsys's nvtx_gpu_proj_sum: the projected time of ranges, with one row for each name and style. A
+ * range's projection runs from the start of the first GPU operation launched inside it to the end
+ * of the last.
+ */
 #include "tools/report/cells.h"
 #include "tools/report/summary.h"
 

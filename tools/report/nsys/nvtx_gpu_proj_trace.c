@@ -1,3 +1,7 @@
+/*
+ * nsys's nvtx_gpu_proj_trace: one row for each range that launched GPU work, with its projection:
+ * the time from the start of its first GPU operation to the end of its last.
+ */
 #include "tools/report/cells.h"
 #include "tools/report/nsys/range_listing.h"
 
@@ -11,7 +15,7 @@ static const struct gt_column columns[] = {
     {"PID", GT_COLUMN_NUMBER},
     {"TID", GT_COLUMN_NUMBER},
     {"NumGPUOps", GT_COLUMN_NUMBER},
-    GT_RANGE_PLACE_COLUMNS,
+    GT_RANGE_NESTING_COLUMNS,
     {0},
 };
 
@@ -31,7 +35,7 @@ static void print_row(const struct gt_range_row *row, const char *name, const ch
     gt_table_integer(table, row->thread->pid);
     gt_table_integer(table, row->thread->tid);
     gt_table_integer(table, row->calls);
-    gt_range_row_print_place(row, stack, table);
+    gt_range_row_print_nesting(row, stack, table);
 }
 
 static void print(void *listing, struct gt_table *table) {

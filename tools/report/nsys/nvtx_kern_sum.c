@@ -1,3 +1,7 @@
+/*
+ * nsys's nvtx_kern_sum: the GPU time of the kernels launched inside ranges. It has one row for each
+ * range name, thread and kernel name.
+ */
 #include <string.h>
 
 #include "tools/report/cells.h"
@@ -13,7 +17,7 @@ static const struct gt_column columns[] = {
 
 struct row {
     struct key {
-        const struct gt_name *range; /* NULL for kernels that are in none */
+        const struct gt_name *range; /* NULL for kernels launched outside any range */
         uint64_t style, pid, tid;
         const struct gt_name *kernel;
     } key;
@@ -43,12 +47,17 @@ static void add_op(void *state, const struct gt_op *op, const struct gt_nested *
     summary->op_visits++;
     for (size_t i = 0; i < count; i++) {
         struct row *row = row_of(summary, op, &ranges[i]->range);
-        /* Launches come in order, so a range that is new to a row began after all its others. */
+        /*
+         * Counts each instance of a range once. Launches arrive in order, so an instance that this
+         * row has not seen has a higher id than all those that it has.
+         */
         if (ranges[i]->range.id > row->last_range) {
             row->last_range = ranges[i]->range.id;
             row->ranges++;
         }
-        /* A kernel counts once, even inside two ranges of one name. */
+        /*
+         * A launch counts once in a row, even if it is inside two nested ranges of the same name.
+         */
         if (row->last_visit != summary->op_visits) {
             row->last_visit = summary->op_visits;
             gt_group_add_op_time(&row->time, op, summary->spill);

@@ -1,3 +1,4 @@
+/* nsys's nvtx_pushpop_trace: one row for each push/pop range, with its parent and nesting level. */
 #include "tools/report/nsys/range_listing.h"
 
 static const struct gt_column columns[] = {
@@ -9,7 +10,7 @@ static const struct gt_column columns[] = {
     {"Name", GT_COLUMN_TEXT},
     {"PID", GT_COLUMN_NUMBER},
     {"TID", GT_COLUMN_NUMBER},
-    GT_RANGE_PLACE_COLUMNS,
+    GT_RANGE_NESTING_COLUMNS,
     {"NameTree", GT_COLUMN_TEXT},
     {0},
 };
@@ -32,13 +33,15 @@ static void print_row(const struct gt_range_row *row, const char *name, const ch
     gt_table_integer(table, row->end_ns);
     gt_table_integer(table, row->duration_ns);
     gt_table_integer(table, row->children_ns);
-    /* Children from two domains may overlap. */
+    /*
+     * Children in different domains may overlap, so their total may exceed the parent's duration.
+     */
     gt_table_integer(table,
                      row->duration_ns > row->children_ns ? row->duration_ns - row->children_ns : 0);
     gt_table_text(table, name);
     gt_table_integer(table, row->thread->pid);
     gt_table_integer(table, row->thread->tid);
-    gt_range_row_print_place(row, stack, table);
+    gt_range_row_print_nesting(row, stack, table);
     gt_builder_repeat(&tree, '-',
                       2 * (row->level < GT_DEEPEST_STACK ? row->level : GT_DEEPEST_STACK));
     gt_builder_put(&tree, name);

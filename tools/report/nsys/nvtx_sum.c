@@ -1,4 +1,7 @@
-/* The summary of ranges, and the same for each style alone. */
+/*
+ * nsys's nvtx_sum: the host time of ranges, with one row for each name and style. Also
+ * nvtx_pushpop_sum and nvtx_startend_sum, which show one style each.
+ */
 #include "tools/report/cells.h"
 #include "tools/report/summary.h"
 

@@ -22,6 +22,7 @@ void gt_range_listing_add_range(void *listing, const struct gt_range *range) {
     gt_projector_add_range(((struct gt_range_listing *)listing)->projector, range);
 }
 
+/* Appends the ids of the range and its parents, outermost first, as in ":1:4:7". */
 static void add_stack(struct gt_builder *out, const struct gt_nested *nested) {
     uint64_t ids[GT_DEEPEST_STACK];
     size_t count = 0;
@@ -33,7 +34,10 @@ static void add_stack(struct gt_builder *out, const struct gt_nested *nested) {
     }
 }
 
-/* Of two that start together, nsys lists the shorter range first, but the longer projection. */
+/*
+ * The second sort key is the duration. Of two rows that start together, nsys lists the shorter
+ * range first, but the longer projection first, so a projection's duration is inverted.
+ */
 static struct gt_range_row *add_row(struct gt_range_listing *self, const struct gt_nested *nested) {
     bool projected = self->lists_projections;
     uint64_t start_ns = projected ? nested->projection.start_ns : nested->range.start_ns;
@@ -104,8 +108,8 @@ void gt_range_listing_print(struct gt_range_listing *listing, struct gt_table *t
     gt_table_end(table);
 }
 
-void gt_range_row_print_place(const struct gt_range_row *row, const char *stack,
-                              struct gt_table *table) {
+void gt_range_row_print_nesting(const struct gt_range_row *row, const char *stack,
+                                struct gt_table *table) {
     gt_table_integer(table, row->level);
     gt_table_integer(table, row->children);
     gt_table_integer(table, row->id);

@@ -9,7 +9,7 @@ enum {
     NUMBER_WIDTH = 8
 };
 
-/* Each ends with a NULL name. */
+/* Each list of units is in ascending order, and ends with a NULL name. */
 static const struct gt_unit time_units[] = {
     {"ns", 1, 0}, {"us", 1e3, 0}, {"ms", 1e6, 0}, {"s", 1e9, 0}, {0}};
 static const struct gt_unit size_units[] = {{"B", 1, 0},       {"KB", 0x1p10, 0}, {"MB", 0x1p20, 0},
@@ -31,7 +31,7 @@ bool gt_nvprof_has_units(const struct gt_table *table) {
     return gt_nvprof_is_csv(table) || table->style.time_unit || table->style.units_by_column;
 }
 
-static const struct gt_unit *fitting(const struct gt_unit *unit, double most) {
+static const struct gt_unit *largest_fitting_unit(const struct gt_unit *unit, double most) {
     while (unit[1].name && most >= unit[1].size) {
         unit++;
     }
@@ -42,19 +42,22 @@ const struct gt_unit *gt_nvprof_time_unit(const struct gt_table *table, double m
     if (table->style.time_unit || !gt_nvprof_has_units(table)) {
         return table->style.time_unit;
     }
-    return fitting(time_units, most_ns);
+    return largest_fitting_unit(time_units, most_ns);
 }
 
 const struct gt_unit *gt_nvprof_size_unit(const struct gt_table *table, double most_bytes) {
-    return gt_nvprof_has_units(table) ? fitting(size_units, most_bytes) : NULL;
+    return gt_nvprof_has_units(table) ? largest_fitting_unit(size_units, most_bytes) : NULL;
 }
 
-/* With as many decimals as fit. A whole number that does not fit makes its column wider. */
-static struct gt_short_text in_width(double value, int width) {
+/*
+ * Formats `value` with as many decimals as fit in `width`. If even the whole part does not fit, the
+ * text is longer than `width`. Very small and very large values get an exponent.
+ */
+static struct gt_short_text format_in_width(double value, int width) {
     struct gt_short_text out;
     bool has_digits = value == 0 || (value >= 1e-4 && value < 1e20);
-    for (int places = width - 2; has_digits; places--) {
-        if (snprintf(out.text, sizeof out.text, "%.*f", places, value) <= width || !places) {
+    for (int decimals = width - 2; has_digits; decimals--) {
+        if (snprintf(out.text, sizeof out.text, "%.*f", decimals, value) <= width || !decimals) {
             return out;
         }
     }
@@ -64,22 +67,22 @@ static struct gt_short_text in_width(double value, int width) {
 
 struct gt_short_text gt_nvprof_time(double ns, const struct gt_unit *unit) {
     if (unit) {
-        return in_width(ns / unit->size, NUMBER_WIDTH);
+        return format_in_width(ns / unit->size, NUMBER_WIDTH);
     }
     return gt_duration_of(ns < 0x1p64 ? (uint64_t)ns : UINT64_MAX);
 }
 
 struct gt_short_text gt_nvprof_size(double bytes, const struct gt_unit *unit, const char *suffix) {
     if (unit) {
-        return in_width(bytes / unit->size, NUMBER_WIDTH);
+        return format_in_width(bytes / unit->size, NUMBER_WIDTH);
     }
     struct gt_short_text out;
-    unit = fitting(size_units, bytes);
+    unit = largest_fitting_unit(size_units, bytes);
     if (unit == size_units) {
         snprintf(out.text, sizeof out.text, "%.0fB%s", bytes, suffix);
     } else {
         snprintf(out.text, sizeof out.text, "%.12s%s%s",
-                 in_width(bytes / unit->size, NUMBER_WIDTH - 2).text, unit->name, suffix);
+                 format_in_width(bytes / unit->size, NUMBER_WIDTH - 2).text, unit->name, suffix);
     }
     return out;
 }

@@ -1,4 +1,7 @@
-/* What nvprof's layouts share: its units and number formats, and names that fit a terminal. */
+/*
+ * What nvprof's summary and trace tables share: its units, its number formats, and the shortening
+ * of names to fit a terminal.
+ */
 #ifndef GT_TOOLS_REPORT_NVPROF_NVPROF_H
 #define GT_TOOLS_REPORT_NVPROF_NVPROF_H
 
@@ -10,38 +13,56 @@ static inline bool gt_nvprof_is_csv(const struct gt_table *table) {
     return table->style.format == &gt_format_csv;
 }
 
-/* What -u takes: s, ms, us, ns, col or auto. */
+/* Parses the argument of -u: s, ms, us, ns, col or auto. */
 bool gt_nvprof_unit_parse(const char *text, struct gt_style *style, struct gt_error *error);
 
-/* Whether a row of units follows the headings. Otherwise each value has its own unit. */
+/*
+ * Tells whether a row of units follows the headings. If not, each value is printed with its own
+ * unit.
+ */
 bool gt_nvprof_has_units(const struct gt_table *table);
 
-/* A column's unit: the chosen one, or the largest in which `most` is at least 1. NULL if the table
- * has no row of units. Sizes go by powers of 1024. */
+/*
+ * These choose a column's unit: the one that the user asked for, or else the largest in which the
+ * column's greatest value is at least 1. They return NULL if the table has no row of units. Units
+ * of size are powers of 1024.
+ */
 const struct gt_unit *gt_nvprof_time_unit(const struct gt_table *table, double most_ns);
 const struct gt_unit *gt_nvprof_size_unit(const struct gt_table *table, double most_bytes);
 
-/* For the text layout, in eight characters. A NULL unit picks one, and prints it. */
+/*
+ * These format a value for the text layout, in about eight characters. If `unit` is NULL, they
+ * choose a unit and append its name.
+ */
 struct gt_short_text gt_nvprof_time(double ns, const struct gt_unit *unit);
 struct gt_short_text gt_nvprof_size(double bytes, const struct gt_unit *unit, const char *suffix);
 
-/* The names that end a table's lines. */
+/*
+ * Formats the names in a table's last column. Pass every name to gt_nvprof_names_expect before
+ * printing any, so that different names stay distinct when they are shortened.
+ */
 struct gt_nvprof_names {
     struct gt_shortener shortener;
     struct gt_builder safe, field;
     bool quoted;
 };
 
-/* `taken` is the width of the rest of a line. */
+/* `taken` is the width of a line without its name. */
 struct gt_nvprof_names gt_nvprof_names_of(const struct gt_table *table, size_t taken);
 void gt_nvprof_names_expect(struct gt_nvprof_names *names, const char *name);
 
-/* Safe, and quoted or shortened as the table needs. It is valid until the next call. */
+/*
+ * Returns `name` made safe to print, and quoted for CSV or shortened for a terminal. The result is
+ * valid until the next call.
+ */
 const char *gt_nvprof_name(struct gt_nvprof_names *names, const char *name);
 
 void gt_nvprof_names_free(struct gt_nvprof_names *names);
 
-/* Begins a table, with its title or nvprof's own. CSV has a title only if it is one of several. */
+/*
+ * Prints the "Profiling result" line that starts a table. CSV gets one only with --per-rank, where
+ * it says whose table follows.
+ */
 void gt_nvprof_begin(const struct gt_table *table);
 
 #endif

@@ -1,4 +1,8 @@
-/* nvprof's summaries, as text or as its own kind of CSV. */
+/*
+ * nvprof's summary, the default output of `gtrace stats`: the times of GPU activities and of API
+ * calls, by name. It is printed as text or in nvprof's own CSV layout. The variants show only one
+ * of the two sections, or a section for each GPU.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,8 +26,8 @@ enum {
 
 struct section {
     const char *type;
-    const struct gt_device *device; /* NULL unless it is one GPU's */
-    struct gt_tally *tally;         /* NULL if it is not wanted */
+    const struct gt_device *device; /* NULL unless the section is for a single GPU */
+    struct gt_tally *tally;         /* NULL if this report leaves the section out */
     double sum_ns;
 };
 
@@ -34,7 +38,7 @@ struct summary {
     size_t gpu_count, gpu_capacity;
 };
 
-/* One or two sections under one header. */
+/* How to print one or two sections that share a header, and so share their units. */
 struct layout {
     struct gt_table *table;
     const struct section *sections[2];
@@ -77,7 +81,7 @@ static void add_op(void *summary, const struct gt_op *op) {
     gt_tally_op_time(((struct summary *)summary)->gpu.tally, op);
 }
 
-/* The sections stay in the order of their GPUs' numbers. */
+/* Finds the section of the operation's GPU by binary search, and inserts it if it is missing. */
 static void add_op_by_gpu(void *state, const struct gt_op *op) {
     struct summary *summary = state;
     const struct gt_device *device = op->stream->context->device;
@@ -95,8 +99,9 @@ static void add_op_by_gpu(void *state, const struct gt_op *op) {
                                    sizeof *summary->gpus);
         memmove(&summary->gpus[at + 1], &summary->gpus[at],
                 (summary->gpu_count++ - at) * sizeof *summary->gpus);
-        summary->gpus[at] =
-            (struct section){summary->gpu.type, device, gt_tally_create(summary->naming, NULL), 0};
+        summary->gpus[at] = (struct section){.type = summary->gpu.type,
+                                             .device = device,
+                                             .tally = gt_tally_create(summary->naming, NULL)};
     }
     gt_tally_op_time(summary->gpus[at].tally, op);
 }
@@ -113,13 +118,13 @@ static void for_each_section(struct summary *summary, void (*visit)(struct secti
     }
 }
 
-static void forget_trace(struct section *section) {
+static void end_section_trace(struct section *section) {
     gt_tally_end_trace(section->tally, NULL);
 }
 
 static void end_trace(void *summary, const struct gt_trace *trace) {
     (void)trace;
-    for_each_section(summary, forget_trace);
+    for_each_section(summary, end_section_trace);
 }
 
 static void free_section(struct section *section) {
@@ -136,13 +141,15 @@ static double time_ns(const struct gt_group *group, enum time_column column) {
     if (column == MEAN) {
         return gt_group_mean(group);
     }
-    const struct gt_distribution *sample = gt_group_spread(group);
+    const struct gt_distribution *distribution = gt_group_spread(group);
     return (double)(column == TOTAL ? gt_group_total(group)
-                    : column == MIN ? sample->min
-                                    : sample->max);
+                    : column == MIN ? distribution->min
+                                    : distribution->max);
 }
 
-/* A time leaves one character of its column free for the mark of an inferred one. */
+/*
+ * A time fills eight characters of its column's nine. The ninth is for the "~" of an inferred time.
+ */
 static void print_text_row(struct layout *layout, const char *type, const struct gt_group *group,
                            double sum_ns) {
     struct gt_short_text percent = {"-"};
@@ -192,8 +199,11 @@ static void print_header(const struct layout *layout) {
     }
 }
 
-/* Returns whether it has any rows. */
-static bool survey(struct layout *layout) {
+/*
+ * Scans the rows to choose each column's unit and to collect the names. Returns whether there are
+ * any rows.
+ */
+static bool measure_columns(struct layout *layout) {
     double most_ns[TIME_COUNT] = {0};
     size_t rows = 0;
     for (size_t i = 0; i < layout->count; i++) {
@@ -213,10 +223,10 @@ static bool survey(struct layout *layout) {
     return rows > 0;
 }
 
-/* Either may be one that is not wanted. */
+/* `second` may be NULL. A section without a tally is skipped. */
 static void print_sections(struct gt_table *table, const struct section *first,
                            const struct section *second) {
-    struct layout layout = {table, .names = gt_nvprof_names_of(table, WIDTH_BEFORE_NAME)};
+    struct layout layout = {.table = table, .names = gt_nvprof_names_of(table, WIDTH_BEFORE_NAME)};
     bool csv = gt_nvprof_is_csv(table);
     if (first->tally) {
         layout.sections[layout.count++] = first;
@@ -224,14 +234,18 @@ static void print_sections(struct gt_table *table, const struct section *first,
     if (second && second->tally) {
         layout.sections[layout.count++] = second;
     }
-    if (survey(&layout) || csv) {
+    if (measure_columns(&layout) || csv) {
         print_header(&layout);
     }
     for (size_t i = 0; i < layout.count; i++) {
         const struct section *section = layout.sections[i];
         for (size_t row = 0; row < section->tally->count; row++) {
-            (csv ? print_csv_row : print_text_row)(&layout, csv || !row ? section->type : "",
-                                                   &section->tally->groups[row], section->sum_ns);
+            const struct gt_group *group = &section->tally->groups[row];
+            if (csv) {
+                print_csv_row(&layout, section->type, group, section->sum_ns);
+            } else {
+                print_text_row(&layout, row == 0 ? section->type : "", group, section->sum_ns);
+            }
         }
     }
     gt_nvprof_names_free(&layout.names);

@@ -1,4 +1,7 @@
-/* nvprof's GPU trace, its API trace, and the two in one table; as text or as its own kind of CSV.
+/*
+ * nvprof's --print-gpu-trace and --print-api-trace, alone or merged into one table: a row for each
+ * operation or call, in order of start time. They are printed as text or in nvprof's own CSV
+ * layout.
  */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -30,7 +33,7 @@ enum column {
 static const struct {
     const char *text, *csv;
     int width;
-    const char *blank; /* in CSV */
+    const char *blank; /* an empty cell in CSV, where a shape takes three fields */
 } columns[COLUMN_COUNT] = {
     {"Start", "\"Start\"", 8, ""},
     {"Duration", "\"Duration\"", 9, ""},
@@ -57,20 +60,24 @@ static const char legend[] =
 
 enum {
     DEVICE_CHARACTERS = 15,
-    ID_WIDTH = 12, /* for " [112]" and the like after a name */
+    ID_WIDTH = 12, /* room for a correlation id after a name, as in " [112]" */
 };
 
 struct row {
     struct gt_moment moment;
     uint64_t duration_ns;
-    uint64_t bytes; /* of dynamic shared memory, for a kernel */
+    uint64_t bytes; /* the bytes moved; for a kernel, its dynamic shared memory */
     const struct gt_name *name;
     const struct gt_stream *stream;
     const struct gt_kernel *kernel;
     uint32_t grid[3], block[3];
     enum {
         CALL,
-        LAUNCHED, /* it follows a call, and names its kernel */
+        /*
+         * A row that is not printed. It sorts just after a launch's CALL row, and supplies the
+         * kernel's name for that row.
+         */
+        LAUNCHED,
         OPERATION,
     } role;
     uint8_t kind, from_kind, to_kind;
@@ -80,8 +87,8 @@ struct row {
 struct trace {
     struct gt_listing *listing;
     bool with_ops, with_calls;
-    double most[COLUMN_COUNT];
-    uint64_t last_start_ns; /* in the trace being read */
+    double maxima[COLUMN_COUNT];
+    uint64_t last_start_ns; /* the latest start so far in the trace being read */
 
     struct gt_table *table;
     const struct gt_unit *units[COLUMN_COUNT];
@@ -119,7 +126,7 @@ static bool moves_bytes(const struct row *row) {
     return row->role == OPERATION && row->kind != GT_OP_KERNEL && row->kind != GT_OP_GRAPH;
 }
 
-/* Negative where the row has none. */
+/* Returns the row's number for a column, or -1 if it has none. */
 static double value_of(const struct row *row, enum column column) {
     switch (column) {
     case START:
@@ -141,10 +148,11 @@ static double value_of(const struct row *row, enum column column) {
     }
 }
 
-static void notice(struct trace *self, const struct row *row) {
+/* Tracks each column's greatest value, from which its unit is chosen. */
+static void update_maxima(struct trace *self, const struct row *row) {
     for (int column = DURATION; column <= THROUGHPUT; column++) {
         double value = value_of(row, column);
-        self->most[column] = value > self->most[column] ? value : self->most[column];
+        self->maxima[column] = value > self->maxima[column] ? value : self->maxima[column];
     }
     if (row->moment.start_ns > self->last_start_ns) {
         self->last_start_ns = row->moment.start_ns;
@@ -157,7 +165,7 @@ static void add_call(void *state, const struct gt_call *call) {
     row->duration_ns = call->end_ns - call->start_ns;
     row->name = gt_namer_call(&self->listing->namer, call);
     row->has_time = true;
-    notice(self, row);
+    update_maxima(self, row);
 }
 
 static void add_op(void *state, const struct gt_op *op) {
@@ -185,14 +193,14 @@ static void add_op(void *state, const struct gt_op *op) {
         row->from_kind = (uint8_t)(op->kind == GT_OP_FILL ? op->to_kind : op->from_kind);
         row->to_kind = (uint8_t)op->to_kind;
         row->has_time = gt_op_has_span(op);
-        notice(self, row);
+        update_maxima(self, row);
     }
 }
 
 static void end_trace(void *state, const struct gt_trace *trace) {
     struct trace *self = state;
     double last_ns = (double)gt_member_time(trace->member, self->last_start_ns);
-    self->most[START] = last_ns > self->most[START] ? last_ns : self->most[START];
+    self->maxima[START] = last_ns > self->maxima[START] ? last_ns : self->maxima[START];
     self->last_start_ns = 0;
     gt_listing_end_trace(self->listing, trace);
 }
@@ -201,7 +209,10 @@ static size_t column_count(const struct trace *self) {
     return self->with_ops ? COLUMN_COUNT : GRID;
 }
 
-/* Empties the cells. An empty one is `absent` in text. */
+/*
+ * Writes the cells as one line, followed by `ending`, and clears them. In the text layout an empty
+ * cell is shown as `absent`.
+ */
 static void write_line(struct trace *self, const char *absent, const char *ending) {
     bool csv = gt_nvprof_is_csv(self->table);
     gt_builder_clear(&self->line);
@@ -294,7 +305,10 @@ static void fill_operation(struct trace *self, const struct row *row) {
     gt_builder_printf(&cells[STREAM], "%s%" PRIu64 "%s", quote, row->stream->number, quote);
 }
 
-/* `launched` is the kernel of a call, or NULL. */
+/*
+ * If the row is a call that launched a kernel, `launched` is the kernel's name. Otherwise it is
+ * NULL.
+ */
 static void write_row(struct trace *self, const struct row *row, const struct gt_name *launched) {
     struct gt_builder ending = {0};
     uint64_t id = row->moment.call_id;
@@ -339,9 +353,9 @@ static void lay_out(struct trace *self) {
     for (size_t column = 0; column < column_count(self); column++) {
         taken += (size_t)columns[column].width + 1;
         if (column <= DURATION) {
-            self->units[column] = gt_nvprof_time_unit(self->table, self->most[column]);
+            self->units[column] = gt_nvprof_time_unit(self->table, self->maxima[column]);
         } else if (column >= STATIC_SHARED && column <= THROUGHPUT) {
-            self->units[column] = gt_nvprof_size_unit(self->table, self->most[column]);
+            self->units[column] = gt_nvprof_size_unit(self->table, self->maxima[column]);
         }
     }
     self->names = gt_nvprof_names_of(self->table, taken);

@@ -1,3 +1,6 @@
+/*
+ * rocprof_api_stats: the time spent in each API function, in the columns of rocprofv3's statistics.
+ */
 #include "tools/report/rocprof/rocprof.h"
 
 const struct gt_report gt_rocprof_api_stats = {

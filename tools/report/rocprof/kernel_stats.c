@@ -1,3 +1,4 @@
+/* rocprof_kernel_stats: GPU time for each kernel name, in the columns of rocprofv3's statistics. */
 #include "tools/report/rocprof/rocprof.h"
 
 static void add_op(void *tally, const struct gt_op *op) {

@@ -1,3 +1,6 @@
+/*
+ * rocprof_kernel_trace: one row for each kernel launch, in the columns of rocprofv3's kernel trace.
+ */
 #include <inttypes.h>
 #include <string.h>
 
@@ -62,7 +65,7 @@ static void add_op(void *state, const struct gt_op *op) {
 
 static void print_resources(const struct row *row, struct gt_table *table) {
     const struct gt_kernel *kernel = row->kernel;
-    /* All zeros is what a trace holds for a kernel whose attributes could not be read. */
+    /* The trace holds zeros for all three if the kernel's attributes could not be read. */
     if (kernel->registers || kernel->static_shared_bytes || kernel->local_bytes) {
         gt_table_integer(table, kernel->static_shared_bytes + row->dynamic_shared_bytes);
         gt_table_integer(table, kernel->local_bytes);
@@ -99,7 +102,7 @@ static void print_row(const struct row *row, uint64_t dispatch, const char *agen
     }
 }
 
-/* Each vendor numbers its devices from 0. */
+/* Each vendor numbers its devices from 0, so with `mixed` vendors the vendor's name is added. */
 static void name_agent(struct gt_builder *agent, const struct gt_device *device, bool mixed) {
     gt_builder_clear(agent);
     gt_builder_printf(agent, "Agent %" PRIu64, device->ordinal);
@@ -108,7 +111,10 @@ static void name_agent(struct gt_builder *agent, const struct gt_device *device,
     }
 }
 
-/* Absolute times of different hosts cannot be compared, so each trace's rows stay together. */
+/*
+ * The timestamps are absolute, and those of different hosts cannot be compared. So the rows are
+ * sorted by trace and call, not by time.
+ */
 static void print(void *state, struct gt_table *table) {
     struct gt_listing *listing = state;
     const struct gt_device *device = NULL;

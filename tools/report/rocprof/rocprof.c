@@ -12,34 +12,38 @@ static const struct gt_column columns[] = {
     {0},
 };
 
-/* rocprofv3 turns to scientific notation at this value and below, and so for 0 too. */
-static const double small = 0.01;
+/* rocprofv3 uses scientific notation for this value and all below it, including 0. */
+static const double scientific_limit = 0.01;
 
 static void print_time(struct gt_table *table, double ns) {
-    gt_table_printf(table, ns > small ? "%.6f" : "%.8e", ns);
+    gt_table_printf(table, ns > scientific_limit ? "%.6f" : "%.8e", ns);
 }
 
 static void print_percent(struct gt_table *table, double percent) {
-    gt_table_printf(table, percent >= 1 ? "%.2f" : percent > small ? "%.4f" : "%.3e", percent);
+    gt_table_printf(table,
+                    percent >= 1                 ? "%.2f"
+                    : percent > scientific_limit ? "%.4f"
+                                                 : "%.3e",
+                    percent);
 }
 
 static void print_group(const struct gt_group *group, double sum, struct gt_table *table) {
-    const struct gt_distribution *sample = gt_group_spread(group);
+    const struct gt_distribution *distribution = gt_group_spread(group);
     gt_table_text(table, group->name->text);
     gt_table_integer(table, group->count);
-    if (!sample->count) {
+    if (!distribution->count) {
         gt_table_skip(table, 6);
         return;
     }
     gt_table_integer(table, gt_group_total(group));
     print_time(table, gt_group_mean(group));
     print_percent(table, gt_group_percent(group, sum));
-    gt_table_integer(table, sample->min);
-    gt_table_integer(table, sample->max);
-    print_time(table, gt_distribution_deviation(sample));
+    gt_table_integer(table, distribution->min);
+    gt_table_integer(table, distribution->max);
+    print_time(table, gt_distribution_deviation(distribution));
 }
 
-/* There is no median among the columns, so no value is kept. */
+/* The table has no median, so the tally gets no spill and keeps no values. */
 void *gt_rocprof_create_stats(struct gt_naming naming, struct gt_spill *spill) {
     (void)spill;
     return gt_tally_create(naming, NULL);

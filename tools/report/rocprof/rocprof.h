@@ -1,10 +1,10 @@
-/* What rocprofv3's statistics share. */
+/* The table of statistics that rocprof_api_stats and rocprof_kernel_stats both print. */
 #ifndef GT_TOOLS_REPORT_ROCPROF_ROCPROF_H
 #define GT_TOOLS_REPORT_ROCPROF_ROCPROF_H
 
 #include "tools/report/tally.h"
 
-/* These two fit a gt_report whose whole state is one tally of times. */
+/* These can be the `create` and `print` of a gt_report whose state is a tally of times. */
 void *gt_rocprof_create_stats(struct gt_naming naming, struct gt_spill *spill);
 void gt_rocprof_print_stats(void *state, struct gt_table *table);
 
