@@ -1,3 +1,7 @@
+/*
+ * The entry point of the gtrace tool. It runs a command, prints its error, and sets the exit
+ * status.
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -91,7 +95,7 @@ int main(int argc, char **argv) {
         gt_note("%s", error.message);
     }
     if (program_exit.signal) {
-        gt_child_die_alike(program_exit.signal);
+        gt_child_die_by_signal(program_exit.signal);
     }
     if (ok || program_exit.status) {
         return program_exit.status;

@@ -1,17 +1,26 @@
-/* A command is one file here and one row in main.c. */
+/*
+ * The interface of a gtrace command. To add one, define a gt_command in a file of tools/cmd/,
+ * declare it below, and add it to `commands` in tools/main.c.
+ */
 #ifndef GT_TOOLS_CLI_COMMAND_H
 #define GT_TOOLS_CLI_COMMAND_H
 
 #include "tools/base/error.h"
 
-/* How a program that a command ran came to its end, for main to pass on. All zeros is success. */
+/*
+ * The exit status or signal that main must end with, usually that of the traced program. A zeroed
+ * structure means success.
+ */
 struct gt_exit {
     int status, signal;
 };
 
 struct gt_command {
     const char *name, *summary;
-    /* `arguments` follow the command's name and end with NULL. */
+    /*
+     * `arguments` are those after the command's name, and end with NULL. On failure, sets `error`
+     * and returns false; main prints the message.
+     */
     bool (*run)(char **arguments, struct gt_exit *program_exit, struct gt_error *error);
 };
 

@@ -27,7 +27,7 @@ static bool add_file(struct gt_inputs *inputs, const char *path) {
     return true;
 }
 
-/* Hidden files are left out, as by the shell's *.gtrace. */
+/* The filter for scandir. It skips hidden files, as the shell's *.gtrace would. */
 static int is_trace(const struct dirent *entry) {
     const char *suffix = strrchr(entry->d_name, '.');
     return entry->d_name[0] != '.' && suffix && strcmp(suffix, GT_TRACE_SUFFIX) == 0;
@@ -68,7 +68,9 @@ static bool begins_as_program(const char *path) {
     return program;
 }
 
-/* A script that profiles with -o NAME goes on to read the file that its profiler would have made.
+/*
+ * Adds NAME.gtrace for a missing NAME.nsys-rep or the like. A script written for nsys or nvprof
+ * records with -o NAME, and then reads the file that its profiler would have written.
  */
 static bool add_in_place_of(struct gt_inputs *inputs, const char *name) {
     static const char *const suffixes[] = {".nsys-rep", ".qdrep", ".sqlite", ".nvvp", ".nvprof"};
@@ -85,7 +87,10 @@ static bool add_in_place_of(struct gt_inputs *inputs, const char *name) {
     return found;
 }
 
-/* By the path that it had then, or beside the export. */
+/*
+ * Adds a trace that an export was made from. It is looked for beside the export, and then at the
+ * path that the export recorded.
+ */
 static bool add_exported(struct gt_inputs *inputs, const char *export, const char *trace,
                          struct gt_error *error) {
     const char *slash = strrchr(export, '/');
@@ -98,7 +103,10 @@ static bool add_exported(struct gt_inputs *inputs, const char *export, const cha
                             export, trace);
 }
 
-/* Scripts give nsys its SQLite export in place of the report. Returns false if it is none of ours.
+/*
+ * Scripts pass nsys an SQLite export in place of a report, so an export stands for the traces that
+ * it was made from. Returns false if `name` is not an export by gtrace. Otherwise `*ok` tells
+ * whether all its traces were found.
  */
 static bool add_if_export(struct gt_inputs *inputs, const char *name, bool *ok,
                           struct gt_error *error) {
@@ -125,7 +133,7 @@ bool gt_inputs_add(struct gt_inputs *inputs, const char *name, struct gt_error *
     if (!failure && S_ISREG(status.st_mode) && add_if_export(inputs, name, &ok, error)) {
         return ok;
     }
-    /* After `record -o app ./app`, the name app means the trace, not the program. */
+    /* After `gtrace record -o app ./app`, the name "app" means app.gtrace and not the program. */
     struct gt_builder suffixed = {0};
     gt_builder_printf(&suffixed, "%s" GT_TRACE_SUFFIX, name);
     bool found = (!begins_as_program(name) && add_file(inputs, name)) ||

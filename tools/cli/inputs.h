@@ -1,4 +1,4 @@
-/* Turns what the user named into the paths of traces. */
+/* Turns a command's operands into the paths of trace files. */
 #ifndef GT_TOOLS_CLI_INPUTS_H
 #define GT_TOOLS_CLI_INPUTS_H
 
@@ -6,16 +6,20 @@
 #include "tools/base/names.h"
 #include "tools/cli/options.h"
 
-/* All zeros is an empty one. */
+/* A zeroed structure has no inputs. */
 struct gt_inputs {
     struct gt_names paths;
-    struct gt_names files; /* their identities, so that a file named twice is counted once */
+    struct gt_names files; /* each file's device and inode, so that one named twice is read once */
 };
 
-/* Adds a file, the same with .gtrace added, or the *.gtrace files of a directory. */
+/*
+ * Adds the traces that `name` stands for. It may be a trace, a trace's name without .gtrace, a
+ * directory of traces, an SQLite export made by gtrace, or NAME.nsys-rep and the like for
+ * NAME.gtrace.
+ */
 bool gt_inputs_add(struct gt_inputs *inputs, const char *name, struct gt_error *error);
 
-/* A command's operands, of which there must be at least one. */
+/* Adds all of a command's operands. It is a usage error if there are none. */
 bool gt_inputs_add_all(struct gt_inputs *inputs, const char *command,
                        const struct gt_string_list *names, struct gt_error *error);
 

@@ -26,7 +26,7 @@ static bool expand(const char *pattern, char path[PATH_MAX], struct gt_error *er
     return true;
 }
 
-/* Early, so that a long run is not made for nothing. */
+/* Checks the directory before the program runs, so that a long run does not end in this error. */
 static bool check_directory(const char *path, struct gt_error *error) {
     char copy[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path);

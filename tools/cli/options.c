@@ -14,24 +14,27 @@ struct parser {
     struct gt_error *error;
 };
 
-void gt_string_list_add(struct gt_string_list *words, const char *text, size_t size) {
-    words->items = gt_reserve(words->items, &words->capacity, words->count + 1, sizeof(char *));
-    words->items[words->count++] = gt_copy_text(text, size);
+void gt_string_list_add(struct gt_string_list *list, const char *text, size_t size) {
+    list->items = gt_reserve(list->items, &list->capacity, list->count + 1, sizeof(char *));
+    list->items[list->count++] = gt_copy_text(text, size);
 }
 
-void gt_string_list_free(struct gt_string_list *words) {
-    for (size_t i = 0; i < words->count; i++) {
-        free(words->items[i]);
+void gt_string_list_free(struct gt_string_list *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->items[i]);
     }
-    free(words->items);
-    *words = (struct gt_string_list){0};
+    free(list->items);
+    *list = (struct gt_string_list){0};
 }
 
 static bool is_option(const char *argument) {
     return argument[0] == '-' && argument[1];
 }
 
-/* `*attached` is the value in --name=VALUE, -n=VALUE or -nVALUE, or NULL. */
+/*
+ * Returns the option that `argument` names, or NULL. Sets `*attached` to the VALUE of --name=VALUE,
+ * -n=VALUE or -nVALUE, or to NULL if there is none.
+ */
 static const struct gt_option *find(const struct gt_option *options, const char *argument,
                                     const char **attached) {
     for (const struct gt_option *option = options; option->name; option++) {
@@ -42,7 +45,8 @@ static const struct gt_option *find(const struct gt_option *options, const char 
         } else if (argument[1] == '-' && strncmp(argument + 2, option->name, length) == 0) {
             rest = argument + 2 + length;
         }
-        if (rest && (!*rest || *rest == '=' || (argument[1] != '-' && !option->on))) {
+        bool value_may_adjoin = argument[1] != '-' && !option->on;
+        if (rest && (!*rest || *rest == '=' || value_may_adjoin)) {
             *attached = *rest ? rest + (*rest == '=') : NULL;
             return option;
         }
@@ -53,7 +57,10 @@ static const struct gt_option *find(const struct gt_option *options, const char 
 static bool take_switch(struct parser *parser, const struct gt_option *option, const char *value,
                         bool program_follows) {
     const char *word = *parser->next;
-    /* true and false are programs too: as the last word, it is the one to run. */
+    /*
+     * `true` and `false` are also programs. If a program must follow and this is the last argument,
+     * it is that program.
+     */
     if (!value && word && (strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0) &&
         (!program_follows || parser->next[1])) {
         value = *parser->next++;

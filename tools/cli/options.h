@@ -1,5 +1,7 @@
-/* Command lines as nsys reads them, which getopt cannot: a switch is bare, or has =VALUE, or is
- * followed by the word true or false. */
+/*
+ * The command-line parser. It accepts nsys's syntax, which getopt cannot: a switch may be written
+ * as --flag, --flag=true or --flag true.
+ */
 #ifndef GT_TOOLS_CLI_OPTIONS_H
 #define GT_TOOLS_CLI_OPTIONS_H
 
@@ -7,31 +9,40 @@
 
 #include "tools/base/error.h"
 
-/* All zeros is an empty one. It owns copies of its words. */
+/* A growable list that owns copies of its strings. A zeroed structure is an empty list. */
 struct gt_string_list {
     char **items;
     size_t count, capacity;
 };
 
-/* Set one of `on`, `value` and `list`. A table of options ends with a NULL name. */
+/*
+ * One option. Set exactly one of `on` (for a switch), `value` and `list` to where the result goes.
+ * A table of options ends with a NULL name.
+ */
 struct gt_option {
     const char *name;
-    char letter;      /* or 0 */
-    bool may_be_bare; /* `value` is then empty */
+    char letter;      /* the short form, or 0 */
+    bool may_be_bare; /* the value may be left out, and `*value` is then "" */
     bool *on;
-    const char **value;          /* the last one given wins */
+    const char **value;          /* if the option is repeated, the last value wins */
     struct gt_string_list *list; /* split at commas; repeating the option adds to it */
 };
 
-/* For options mixed with operands, which are added to `operands`. */
+/*
+ * Parses options that may be mixed with operands, and adds the operands to `operands`. `arguments`
+ * ends with NULL. `command` is used only in error messages.
+ */
 bool gt_options_parse(const char *command, const struct gt_option *options, char **arguments,
                       struct gt_string_list *operands, struct gt_error *error);
 
-/* For options before a program's own command line. Returns where that begins, or NULL on error. */
+/*
+ * Parses the options that come before another program's command line. Returns the start of that
+ * command line, or NULL on error.
+ */
 char **gt_options_parse_leading(const char *command, const struct gt_option *options,
                                 char **arguments, struct gt_error *error);
 
-void gt_string_list_add(struct gt_string_list *words, const char *text, size_t size);
-void gt_string_list_free(struct gt_string_list *words);
+void gt_string_list_add(struct gt_string_list *list, const char *text, size_t size);
+void gt_string_list_free(struct gt_string_list *list);
 
 #endif

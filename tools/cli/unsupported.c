@@ -6,15 +6,15 @@
 #include "formats/settings/settings.h"
 #include "tools/base/text.h"
 
-/* A table of them ends with a NULL name. */
+/* An option that is accepted and ignored. A table of them ends with a NULL name. */
 struct ignored {
     const char *name;
     char letter;
     bool is_switch;
-    const char *anyway; /* the value that gtrace's own behaviour amounts to */
+    const char *actual; /* the value that matches what gtrace does, and so needs no note; or NULL */
 };
 
-static const struct ignored of_nsys[GT_UNSUPPORTED_OPTIONS + 1] = {
+static const struct ignored nsys_options[GT_UNSUPPORTED_OPTIONS + 1] = {
     {"sample", 's', false, NULL},
     {"cpuctxsw", 0, false, NULL},
     {"sampling-frequency", 0, false, NULL},
@@ -49,7 +49,7 @@ static const struct ignored of_nsys[GT_UNSUPPORTED_OPTIONS + 1] = {
     {"show-output", 'w', true, "true"},
 };
 
-static const struct ignored of_ncu[GT_UNSUPPORTED_OPTIONS + 1] = {
+static const struct ignored ncu_options[GT_UNSUPPORTED_OPTIONS + 1] = {
     {"import-source", 0, false, "no"},
     {"import-sass", 0, false, "no"},
     {"source-folders", 0, false, NULL},
@@ -97,7 +97,7 @@ static const struct ignored of_ncu[GT_UNSUPPORTED_OPTIONS + 1] = {
     {"sampling-interval", 0, false, NULL},
 };
 
-/* Now or in earlier versions. */
+/* The APIs that current or earlier versions of nsys can trace, and gtrace cannot. */
 static const char apis[] =
     "osrt cublas cublas-verbose cudnn cudla cudla-verbose cusolver cusolver-verbose cusparse "
     "cusparse-verbose gds mpi nccl none nvmedia nvvideo openacc opengl opengl-annotations openmp "
@@ -138,14 +138,14 @@ bool gt_unsupported_is_set(const char *name) {
 }
 
 void gt_unsupported_options(struct gt_unsupported *unsupported, struct gt_option *rows) {
-    const struct ignored *options = unsupported->is_ncu ? of_ncu : of_nsys;
+    const struct ignored *options = unsupported->is_ncu ? ncu_options : nsys_options;
     for (size_t i = 0; options[i].name; i++) {
         rows[i] = (struct gt_option){.name = options[i].name, .letter = options[i].letter};
         if (options[i].is_switch) {
-            unsupported->given[i].on = strcmp(options[i].anyway, "true") == 0;
-            rows[i].on = &unsupported->given[i].on;
+            unsupported->values[i].on = strcmp(options[i].actual, "true") == 0;
+            rows[i].on = &unsupported->values[i].on;
         } else {
-            rows[i].value = &unsupported->given[i].value;
+            rows[i].value = &unsupported->values[i].value;
         }
     }
 }
@@ -163,12 +163,12 @@ static bool mean_the_same(const char *a, const char *b) {
 }
 
 void gt_unsupported_note(struct gt_unsupported *unsupported) {
-    const struct ignored *options = unsupported->is_ncu ? of_ncu : of_nsys;
+    const struct ignored *options = unsupported->is_ncu ? ncu_options : nsys_options;
     for (size_t i = 0; options[i].name; i++) {
-        const char *value = !options[i].is_switch      ? unsupported->given[i].value
-                            : unsupported->given[i].on ? "true"
-                                                       : "false";
-        if (value && (!options[i].anyway || !mean_the_same(value, options[i].anyway))) {
+        const char *value = !options[i].is_switch       ? unsupported->values[i].value
+                            : unsupported->values[i].on ? "true"
+                                                        : "false";
+        if (value && (!options[i].actual || !mean_the_same(value, options[i].actual))) {
             gt_unsupported_add(unsupported, options[i].name, value);
         }
     }

@@ -1,5 +1,7 @@
-/* What nsys's and ncu's command lines ask for and gtrace does not do. It is accepted, so that
- * scripts keep working, and named in one note. */
+/*
+ * The options and values of nsys and ncu that ask for something gtrace does not do. They are
+ * accepted, so that existing scripts keep working, and one note lists those that were ignored.
+ */
 #ifndef GT_TOOLS_CLI_UNSUPPORTED_H
 #define GT_TOOLS_CLI_UNSUPPORTED_H
 
@@ -7,30 +9,38 @@
 #include "tools/cli/options.h"
 
 enum {
-    GT_UNSUPPORTED_OPTIONS = 48 /* at most */
+    GT_UNSUPPORTED_OPTIONS = 48 /* the most that either tool's table may hold */
 };
 
-/* Set `is_ncu`, and zero the rest. */
+/* Set `is_ncu` to choose ncu's options and not nsys's, and zero the rest. */
 struct gt_unsupported {
     bool is_ncu;
     struct {
         const char *value;
         bool on;
-    } given[GT_UNSUPPORTED_OPTIONS];
+    } values[GT_UNSUPPORTED_OPTIONS];
     struct gt_builder ignored;
 };
 
-/* Fills in up to GT_UNSUPPORTED_OPTIONS rows of a table, which point into `unsupported`. */
+/*
+ * Writes up to GT_UNSUPPORTED_OPTIONS rows of an option table. Parsing with them stores the values
+ * in `unsupported`.
+ */
 void gt_unsupported_options(struct gt_unsupported *unsupported, struct gt_option *rows);
 
+/*
+ * These tell whether a value is one that nsys (-t, --export) or ncu (--section, --set) accepts and
+ * gtrace ignores.
+ */
 bool gt_unsupported_is_api(const char *name);
 bool gt_unsupported_is_export(const char *type);
 bool gt_unsupported_is_section(const char *name);
 bool gt_unsupported_is_set(const char *name);
 
-/* For the note. `value` may be NULL. */
+/* Adds an ignored option to the note. `value` may be NULL. */
 void gt_unsupported_add(struct gt_unsupported *unsupported, const char *option, const char *value);
 
+/* Prints the note, if anything was ignored. Call it after the options have been parsed. */
 void gt_unsupported_note(struct gt_unsupported *unsupported);
 void gt_unsupported_free(struct gt_unsupported *unsupported);
 

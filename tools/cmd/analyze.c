@@ -1,3 +1,7 @@
+/*
+ * `gtrace analyze`: prints gtrace's own findings, or else runs nsys's analysis rules, which are
+ * reports and take the same path as those of `gtrace stats`.
+ */
 #include <string.h>
 #include <strings.h>
 
@@ -12,9 +16,9 @@ static void print_help(void) {
           "  -f, --format text|json\n"
           "  -r, --rule ID,...   look only for these:\n",
           stdout);
-    for (size_t fault = 0; gt_finding_kinds[fault]; fault++) {
-        printf("%s%s%s", fault % 4 ? " " : "                      ", gt_finding_kinds[fault]->id,
-               fault % 4 == 3 || !gt_finding_kinds[fault + 1] ? "\n" : "");
+    for (size_t kind = 0; gt_finding_kinds[kind]; kind++) {
+        printf("%s%s%s", kind % 4 ? " " : "                      ", gt_finding_kinds[kind]->id,
+               kind % 4 == 3 || !gt_finding_kinds[kind + 1] ? "\n" : "");
     }
     fputs("\nOr nsys's rules, with the -f, -o, -q, --timeunit, --force-overwrite and --filter-*\n"
           "of gtrace stats. Another format, or -o, without -r gives them all.\n",
@@ -32,19 +36,22 @@ static void print_help(void) {
         stdout);
 }
 
-/* A bit for each fault that the words name. */
-static uint64_t faults_named(const struct gt_string_list *words, size_t *count) {
-    uint64_t faults = 0;
+/*
+ * Returns a mask with bit i set if `names` has the id of gt_finding_kinds[i]. `*count` is set to
+ * the number of names that matched.
+ */
+static uint64_t finding_kinds_named(const struct gt_string_list *names, size_t *count) {
+    uint64_t kinds = 0;
     *count = 0;
-    for (size_t i = 0; i < words->count; i++) {
-        for (size_t fault = 0; gt_finding_kinds[fault]; fault++) {
-            if (strcmp(words->items[i], gt_finding_kinds[fault]->id) == 0) {
-                faults |= UINT64_C(1) << fault;
+    for (size_t i = 0; i < names->count; i++) {
+        for (size_t kind = 0; gt_finding_kinds[kind]; kind++) {
+            if (strcmp(names->items[i], gt_finding_kinds[kind]->id) == 0) {
+                kinds |= UINT64_C(1) << kind;
                 ++*count;
             }
         }
     }
-    return faults;
+    return kinds;
 }
 
 static void print_analysis(const struct gt_analysis *analysis, const struct gt_job *job,
@@ -89,18 +96,18 @@ static bool analyze(const struct gt_names *paths, uint64_t wanted, bool as_json,
 
 static bool act(struct gt_stats_choices *choices, const char *time, const char *range,
                 struct gt_error *error) {
-    size_t own_rules;
-    uint64_t wanted = faults_named(&choices->reports, &own_rules);
+    size_t finding_count;
+    uint64_t wanted = finding_kinds_named(&choices->reports, &finding_count);
     const char *format = choices->formats.count ? choices->formats.items[0] : "text";
     bool as_json = strcasecmp(format, "json") == 0;
     bool is_plain = choices->formats.count <= 1 && !choices->outputs.count &&
                     (as_json || strcasecmp(format, "text") == 0);
-    if (own_rules && (own_rules < choices->reports.count || !is_plain)) {
+    if (finding_count && (finding_count < choices->reports.count || !is_plain)) {
         return gt_fail(
             error, GT_ERROR_USAGE,
             "findings are printed as text or json on stdout, and apart from nsys's rules");
     }
-    if (own_rules < choices->reports.count || !is_plain) {
+    if (finding_count < choices->reports.count || !is_plain) {
         choices->rules = gt_nsys_rules;
         return gt_filter_parse(choices->run.filter, time, range, NULL, error) &&
                gt_stats_as_nsys(choices, error);

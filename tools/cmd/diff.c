@@ -1,3 +1,4 @@
+/* `gtrace diff`: compares two runs. tools/analyze/diff.c does the comparison. */
 #include "tools/analyze/diff.h"
 
 #include <math.h>

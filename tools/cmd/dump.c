@@ -1,3 +1,4 @@
+/* `gtrace dump`: prints a trace's raw records, one on each line, without building the model. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* `gtrace export`: chooses an exporter and an output file. tools/export/ does the writing. */
 #include "tools/export/export.h"
 
 #include <stdlib.h>

@@ -1,3 +1,6 @@
+/*
+ * `gtrace inspect`: parses the options. tools/inspect/ reads the binaries and prints their kernels.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -39,6 +42,7 @@ struct choices {
     struct gt_string_list archs, operands;
 };
 
+/* Parses X, XxY or XxYxZ, where commas may stand for the x, into a number of threads. */
 static bool parse_block(const char *text, uint64_t *threads, struct gt_error *error) {
     const char *at = text;
     *threads = 1;

@@ -1,4 +1,7 @@
-/* `gtrace metrics`. */
+/*
+ * `gtrace metrics`: runs a program with hardware counters turned on and prints them, or prints
+ * those in an earlier trace (-i), or lists what can be measured.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -56,8 +59,12 @@ static void print_help(void) {
         stdout);
 }
 
-/* Every one is set, so that none is inherited. */
-static bool ask_library(const struct gt_metrics_choices *choices, struct gt_error *error) {
+/*
+ * Tells the library what to measure, through the environment. Each variable is either set or
+ * removed, so that no inherited value takes effect.
+ */
+static bool set_library_variables(const struct gt_metrics_choices *choices,
+                                  struct gt_error *error) {
     struct gt_builder metrics = {0};
     struct gt_builder sections = {0};
     char parent[24];
@@ -90,25 +97,32 @@ static bool ask_library(const struct gt_metrics_choices *choices, struct gt_erro
     return ok;
 }
 
-/* The program's own lines would spoil the table. */
+/*
+ * When CSV goes to a stdout that is a file or a pipe, the program's stdout is redirected to stderr,
+ * so that its lines do not end up in the table.
+ */
 static bool run_program(struct gt_metrics_choices *choices, const struct gt_program *program,
                         struct gt_runlog *log, struct gt_exit *program_exit,
                         struct gt_error *error) {
     bool diverts = choices->page.is_csv && choices->log.file == stdout && !isatty(STDOUT_FILENO);
-    int kept = diverts ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
-    if (kept >= 0) {
+    int saved_stdout = diverts ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+    if (saved_stdout >= 0) {
         dup2(STDERR_FILENO, STDOUT_FILENO);
     }
-    bool ok = ask_library(choices, error) && gt_run_traced(&choices->recording, choices->program,
-                                                           program, log, program_exit, error);
-    if (kept >= 0) {
-        dup2(kept, STDOUT_FILENO);
-        close(kept);
+    bool ok = set_library_variables(choices, error) &&
+              gt_run_traced(&choices->record_options, choices->program, program, log, program_exit,
+                            error);
+    if (saved_stdout >= 0) {
+        dup2(saved_stdout, STDOUT_FILENO);
+        close(saved_stdout);
     }
     return ok;
 }
 
-/* The log is opened only now, so that the program inherits nothing of it. */
+/*
+ * Prints the measurements. The log file is opened only after the run, so that the program does not
+ * inherit its descriptor.
+ */
 static bool show(struct gt_metrics_choices *choices, struct gt_showing *showing,
                  const struct gt_names *traces, struct gt_error *error) {
     bool ok = gt_logfile_open(&choices->log, traces, error);
@@ -138,7 +152,7 @@ static void explain_gaps(const struct gt_metrics_choices *choices, const struct 
 static bool measure(struct gt_metrics_choices *choices, struct gt_exit *program_exit,
                     struct gt_error *error) {
     const struct gt_program program = gt_program_inspect(choices->program[0]);
-    bool prints = !choices->recording.output || choices->page_name || choices->page.is_csv ||
+    bool prints = !choices->record_options.output || choices->page_name || choices->page.is_csv ||
                   choices->log_file;
     const struct gt_launch_filter all = {.base = choices->filter.base};
     struct gt_showing showing = {prints ? &choices->page : NULL, &(struct gt_view){0}, &all,

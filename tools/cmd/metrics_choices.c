@@ -6,13 +6,16 @@
 #include "formats/counters/sections.h"
 #include "formats/settings/settings.h"
 
-/* Gives the place of a value among words that end with NULL. The first is the default. */
-static bool pick(const char *option, const char *value, const char *const *words, unsigned *place,
+/*
+ * Sets `*index` to the position of `value` in `words`, which ends with NULL. A NULL `value` picks
+ * the first word. Any other value that is not in the list is a usage error.
+ */
+static bool pick(const char *option, const char *value, const char *const *words, unsigned *index,
                  struct gt_error *error) {
-    for (*place = 0; value && words[*place] && strcasecmp(value, words[*place]) != 0;) {
-        ++*place;
+    for (*index = 0; value && words[*index] && strcasecmp(value, words[*index]) != 0;) {
+        ++*index;
     }
-    if (words[*place]) {
+    if (words[*index]) {
         return true;
     }
     struct gt_builder list = {0};
@@ -55,8 +58,8 @@ static bool choose_launches(struct gt_metrics_choices *choices, struct gt_error 
                        choices->from_start);
     }
     if (!from_start) {
-        choices->recording.capture_range = "cudaProfilerApi";
-        choices->recording.capture_range_end = "repeat";
+        choices->record_options.capture_range = "cudaProfilerApi";
+        choices->record_options.capture_range_end = "repeat";
     }
     if (!pick("target-processes", choices->targets, WORDS("all", "application-only"), &targets,
               error)) {
@@ -105,7 +108,10 @@ static bool add_set(unsigned *sections, const char *word, struct gt_unsupported 
            gt_fail(error, GT_ERROR_USAGE, "unknown set '%s'; see gtrace metrics --list-sets", word);
 }
 
-/* ncu's other prefixes, such as group: and breakdown:, have a colon too. */
+/*
+ * Adds one item of --metrics. An item with a prefix other than regex:, such as ncu's group: and
+ * breakdown:, is ignored with a note.
+ */
 static bool add_metric(struct gt_view *view, char *word, struct gt_unsupported *unsupported,
                        struct gt_error *error) {
     word += strspn(word, " \t\n");
@@ -170,19 +176,19 @@ static bool choose_query(struct gt_metrics_choices *choices, struct gt_error *er
                "--query-metrics-mode=suffix needs base names, as with --metrics sm__throughput");
 }
 
-/* ncu's %i is the first free number. */
+/* Rewrites ncu's %i in the output name as gtrace's %n. Both mean the first free number. */
 static void respell_output(struct gt_metrics_choices *choices) {
-    for (const char *at = choices->recording.output; at && *at; at++) {
+    for (const char *at = choices->record_options.output; at && *at; at++) {
         gt_builder_add(&choices->output, at, 1);
         if (*at == '%' && at[1]) {
             at++;
             gt_builder_add(&choices->output, *at == 'i' ? "n" : at, 1);
         }
     }
-    choices->recording.output = choices->output.data;
+    choices->record_options.output = choices->output.data;
 }
 
-/* With -i, what follows the options is more traces, and perhaps more options. */
+/* With -i there is no program, so the remaining arguments are more traces and options. */
 static bool parse(struct gt_metrics_choices *choices, const struct gt_option *options,
                   char **arguments, struct gt_error *error) {
     choices->program = gt_options_parse_leading("metrics", options, arguments, error);
@@ -191,13 +197,13 @@ static bool parse(struct gt_metrics_choices *choices, const struct gt_option *op
     }
     gt_string_list_add(&choices->imports, choices->import, strlen(choices->import));
     return gt_options_parse("metrics", options, choices->program, &choices->imports, error) &&
-           (!choices->recording.output ||
+           (!choices->record_options.output ||
             gt_fail(error, GT_ERROR_USAGE, "--export is for a run, and cannot go with --import"));
 }
 
 bool gt_metrics_choose(struct gt_metrics_choices *choices, char **arguments,
                        struct gt_error *error) {
-    choices->recording = gt_record_options_inherit();
+    choices->record_options = gt_record_options_inherit();
     const struct gt_option own[] = {
         {"help", 'h', .on = &choices->help},
         {"metrics", 0, .list = &choices->metrics},
@@ -214,9 +220,9 @@ bool gt_metrics_choose(struct gt_metrics_choices *choices, char **arguments,
         {"print-units", 0, .value = &choices->units},
         {"print-kernel-base", 0, .value = &choices->printed_name_base},
         {"log-file", 0, .value = &choices->log_file},
-        {"export", 'o', .value = &choices->recording.output},
-        {"force-overwrite", 'f', .on = &choices->recording.force},
-        {"quiet", 'q', .on = &choices->recording.quiet},
+        {"export", 'o', .value = &choices->record_options.output},
+        {"force-overwrite", 'f', .on = &choices->record_options.force},
+        {"quiet", 'q', .on = &choices->record_options.quiet},
         {"import", 'i', .value = &choices->import},
         {"list-sets", 0, .on = &choices->lists_sets},
         {"list-sections", 0, .on = &choices->lists_sections},
@@ -235,7 +241,7 @@ bool gt_metrics_choose(struct gt_metrics_choices *choices, char **arguments,
     ok = ok && choose_launches(choices, error) && choose_metrics(choices, &unsupported, error) &&
          choose_page(choices, &unsupported, error) && choose_query(choices, error) &&
          gt_logfile_choose(&choices->log, choices->log_file, error) &&
-         gt_record_options_check(&choices->recording, &unsupported, error);
+         gt_record_options_check(&choices->record_options, &unsupported, error);
     if (ok) {
         gt_unsupported_note(&unsupported);
     }
@@ -248,7 +254,7 @@ void gt_metrics_choices_free(struct gt_metrics_choices *choices) {
     gt_view_free(&choices->view);
     gt_launch_filter_free(&choices->filter);
     gt_builder_free(&choices->output);
-    gt_record_options_free(&choices->recording);
+    gt_record_options_free(&choices->record_options);
     gt_string_list_free(&choices->imports);
     gt_string_list_free(&choices->chips);
     gt_string_list_free(&choices->set_words);

@@ -1,4 +1,4 @@
-/* The options of `gtrace metrics`, and what they come to. */
+/* The options of `gtrace metrics`, and the settings that follow from them. */
 #ifndef GT_TOOLS_CMD_METRICS_CHOICES_H
 #define GT_TOOLS_CMD_METRICS_CHOICES_H
 
@@ -8,17 +8,18 @@
 #include "tools/metrics/query.h"
 
 struct gt_metrics_choices {
-    /* As they were given; NULL if they were not: */
+    /* The options as the user typed them. A string is NULL if its option was not given. */
     const char *kernel, *name_base, *skip, *count, *targets, *from_start;
     const char *page_name, *units, *printed_name_base, *log_file, *import, *query_mode;
     struct gt_string_list metrics, section_words, set_words, chips;
     bool help, lists_sets, lists_sections, lists_metrics, lists_chips, queries;
 
-    char **program;                /* its command line, which may be empty */
-    struct gt_string_list imports; /* then it is */
-    struct gt_record_options recording;
+    char **program;                /* the command line to run; may be empty */
+    struct gt_string_list imports; /* the traces to print with -i; `program` is then unused */
+    struct gt_record_options record_options;
     struct gt_builder output;
-    unsigned sections; /* those to measure; `view` has those that were named */
+    /* A mask of the sections to measure; `view` has only those that the user named. */
+    unsigned sections;
     bool is_for_children;
     struct gt_launch_filter filter;
     struct gt_view view;
@@ -27,7 +28,10 @@ struct gt_metrics_choices {
     struct gt_query query;
 };
 
-/* `choices` starts as all zeros, and is freed either way. Names what it ignores in a note. */
+/*
+ * Parses and checks the options, and prints a note about any that are ignored. `choices` must start
+ * zeroed, and must be freed even after a failure.
+ */
 bool gt_metrics_choose(struct gt_metrics_choices *choices, char **arguments,
                        struct gt_error *error);
 void gt_metrics_choices_free(struct gt_metrics_choices *choices);

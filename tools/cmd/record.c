@@ -1,4 +1,7 @@
-/* `gtrace record`, and `gtrace profile`, which differs only in its default name. */
+/*
+ * `gtrace record`: runs a program under the tracer, and then summarizes or exports its traces if
+ * asked to. `gtrace profile` is the same command with nsys's default name for the trace.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,11 +14,11 @@
 
 struct variant {
     const char *name;
-    const char *default_output; /* NULL leaves it to the library */
+    const char *default_output; /* NULL lets the library choose the name */
     const char *default_in_words;
 };
 
-/* What to do with the traces. */
+/* What to do with the traces after the program has ended. */
 struct afterwards {
     bool stats;
     struct gt_string_list exports;
@@ -62,7 +65,7 @@ static void print_help(const struct variant *variant) {
            name, variant->default_in_words, name, name, name, name);
 }
 
-/* A trace that cannot be read is no reason to change the program's exit status. */
+/* For --stats. A failure is only a note, so that it does not change the program's exit status. */
 static void print_summary(const struct gt_names *traces) {
     const struct gt_request summary = {&gt_nvprof_summary, .style.format = &gt_format_column};
     struct gt_error error;
@@ -85,8 +88,8 @@ static bool check_exports(const struct gt_string_list *types, struct gt_unsuppor
     return true;
 }
 
-/* Each is one file for the whole run, named after its first trace. */
-static bool export_traces(const struct gt_record_options *recording,
+/* For --export. Each type gives one file for the whole run, named after the first trace. */
+static bool export_traces(const struct gt_record_options *record_options,
                           const struct afterwards *afterwards, const struct gt_names *traces,
                           struct gt_error *error) {
     bool ok = true;
@@ -96,11 +99,13 @@ static bool export_traces(const struct gt_record_options *recording,
             continue;
         }
         char *path = gt_exporter_path(exporter, traces->items[0]->text);
-        const struct gt_export_request request = {exporter, path, recording->force,
-                                                  .hides_progress = recording->quiet,
+        const struct gt_export_request request = {.exporter = exporter,
+                                                  .path = path,
+                                                  .replace = record_options->force,
+                                                  .hides_progress = record_options->quiet,
                                                   .hides_notes = afterwards->stats || i > 0};
         ok = gt_export_traces(traces, &request, error);
-        if (ok && !recording->quiet && gt_rank() <= 0) {
+        if (ok && !record_options->quiet && gt_rank() <= 0) {
             gt_note("exported %s", path);
         }
         free(path);
@@ -108,16 +113,17 @@ static bool export_traces(const struct gt_record_options *recording,
     return ok;
 }
 
-static bool record(const struct gt_record_options *recording, const struct afterwards *afterwards,
-                   char **arguments, struct gt_exit *program_exit, struct gt_error *error) {
+static bool record(const struct gt_record_options *record_options,
+                   const struct afterwards *afterwards, char **arguments,
+                   struct gt_exit *program_exit, struct gt_error *error) {
     const struct gt_program program = gt_program_inspect(arguments[0]);
     struct gt_runlog log = {0};
-    bool ok = gt_run_traced(recording, arguments, &program, &log, program_exit, error);
+    bool ok = gt_run_traced(record_options, arguments, &program, &log, program_exit, error);
     if (ok) {
         if (afterwards->stats && log.traces.count) {
             print_summary(&log.traces);
         }
-        ok = export_traces(recording, afterwards, &log.traces, error);
+        ok = export_traces(record_options, afterwards, &log.traces, error);
         gt_outcome_explain(&log, arguments[0], &program);
         gt_outcome_announce(&log.traces, "stats");
     }
@@ -127,33 +133,34 @@ static bool record(const struct gt_record_options *recording, const struct after
 
 static bool run(const struct variant *variant, char **arguments, struct gt_exit *program_exit,
                 struct gt_error *error) {
-    struct gt_record_options recording = gt_record_options_inherit();
+    struct gt_record_options record_options = gt_record_options_inherit();
     const char *inherited_output = getenv(GT_ENV_OUTPUT);
-    recording.output = inherited_output && *inherited_output ? NULL : variant->default_output;
+    record_options.output = inherited_output && *inherited_output ? NULL : variant->default_output;
     bool help = false;
     struct afterwards afterwards = {0};
     const struct gt_option own[] = {
         {"help", 'h', .on = &help},
-        {"output", 'o', .value = &recording.output},
-        {"force-overwrite", 'f', .on = &recording.force},
+        {"output", 'o', .value = &record_options.output},
+        {"force-overwrite", 'f', .on = &record_options.force},
         {"stats", 0, .on = &afterwards.stats},
         {"export", 0, .list = &afterwards.exports},
-        {"max-size", 0, .value = &recording.max_size},
-        {"timing", 0, .value = &recording.timing},
-        {"cuda-graph-trace", 0, .value = &recording.graph_trace},
-        {"backtrace", 'b', .value = &recording.backtrace},
-        {"trace", 't', .list = &recording.apis},
-        {"quiet", 'q', .on = &recording.quiet},
-        {"delay", 'y', .value = &recording.delay},
-        {"duration", 'd', .value = &recording.duration},
-        {"capture-range", 'c', .value = &recording.capture_range},
-        {"capture-range-end", 0, .value = &recording.capture_range_end},
-        {"nvtx-capture", 'p', .value = &recording.nvtx_capture},
-        {"trace-fork-before-exec", 0, .on = &recording.traces_forks},
-        {"env-var", 'e', .list = &recording.variables},
+        {"max-size", 0, .value = &record_options.max_size},
+        {"timing", 0, .value = &record_options.timing},
+        {"cuda-graph-trace", 0, .value = &record_options.graph_trace},
+        {"backtrace", 'b', .value = &record_options.backtrace},
+        {"trace", 't', .list = &record_options.apis},
+        {"quiet", 'q', .on = &record_options.quiet},
+        {"delay", 'y', .value = &record_options.delay},
+        {"duration", 'd', .value = &record_options.duration},
+        {"capture-range", 'c', .value = &record_options.capture_range},
+        {"capture-range-end", 0, .value = &record_options.capture_range_end},
+        {"nvtx-capture", 'p', .value = &record_options.nvtx_capture},
+        {"trace-fork-before-exec", 0, .on = &record_options.traces_forks},
+        {"env-var", 'e', .list = &record_options.variables},
     };
     struct gt_unsupported unsupported = {0};
     struct gt_option options[GT_UNSUPPORTED_OPTIONS + sizeof own / sizeof *own + 1] = {{0}};
+    /* The table is gtrace's own options, followed by those of nsys that it ignores. */
     gt_unsupported_options(&unsupported, mempcpy(options, own, sizeof own));
     char **program = gt_options_parse_leading(variant->name, options, arguments, error);
     bool ok = program != NULL;
@@ -162,14 +169,17 @@ static bool run(const struct variant *variant, char **arguments, struct gt_exit 
     } else if (ok && !*program) {
         ok = gt_fail(error, GT_ERROR_USAGE, "%s needs a program to run; see gtrace %s --help",
                      variant->name, variant->name);
-    } else if (ok && (ok = gt_record_options_check(&recording, &unsupported, error) &&
-                           check_exports(&afterwards.exports, &unsupported, error))) {
-        gt_unsupported_note(&unsupported);
-        ok = record(&recording, &afterwards, program, program_exit, error);
+    } else if (ok) {
+        ok = gt_record_options_check(&record_options, &unsupported, error) &&
+             check_exports(&afterwards.exports, &unsupported, error);
+        if (ok) {
+            gt_unsupported_note(&unsupported);
+            ok = record(&record_options, &afterwards, program, program_exit, error);
+        }
     }
     gt_unsupported_free(&unsupported);
     gt_string_list_free(&afterwards.exports);
-    gt_record_options_free(&recording);
+    gt_record_options_free(&record_options);
     return ok;
 }
 

@@ -1,3 +1,4 @@
+/* `gtrace stats`: parses the options, and hands over to stats_nvprof.c or stats_nsys.c. */
 #include "tools/cmd/stats.h"
 
 #include <string.h>
@@ -5,7 +6,7 @@
 #include "tools/base/text.h"
 #include "tools/cli/command.h"
 
-/* The options that are settled here. */
+/* The options that this file handles itself, whichever layout is chosen. */
 struct general {
     bool help, force_export;
     const char *help_reports, *help_formats;

@@ -1,4 +1,4 @@
-/* What the parts of `gtrace stats` share, with each other and with nsys's rules. */
+/* What the files of `gtrace stats` share. `gtrace analyze` uses it too, to run nsys's rules. */
 #ifndef GT_TOOLS_CMD_STATS_H
 #define GT_TOOLS_CMD_STATS_H
 
@@ -18,29 +18,33 @@ struct gt_stats_choices {
     struct gt_run_options run;
     bool csv, quiet;
 
-    /* nsys's */
+    /* The options of nsys's layouts. */
     struct gt_string_list reports, formats, outputs;
     const char *time_unit;
     bool force;
-    const struct gt_report *const *rules; /* which -r names in place of reports; or NULL */
+    /* For `gtrace analyze`, the rules that -r chooses from. NULL for `gtrace stats`. */
+    const struct gt_report *const *rules;
 
     struct gt_nvprof_choices nvprof;
 };
 
 void gt_stats_choices_free(struct gt_stats_choices *choices);
 
-/* Fills `inputs`, with at least one. Bad usage is to be found first. */
+/*
+ * Resolves the operands into `inputs`, and fails if there is no trace. Call it after checking the
+ * options, so that a usage error is reported before a missing file.
+ */
 bool gt_stats_find_traces(struct gt_stats_choices *choices, struct gt_error *error);
 
 bool gt_stats_as_nsys(struct gt_stats_choices *choices, struct gt_error *error);
 bool gt_stats_as_nvprof(struct gt_stats_choices *choices, struct gt_error *error);
 
-/* One of nvprof's own options that was given, or NULL. */
+/* Returns the name of one of the nvprof options that were given, or NULL if none was. */
 const char *gt_stats_nvprof_option(const struct gt_stats_choices *choices);
 
 void gt_stats_help(void);
 
-/* Each takes a name, ALL, or an empty text for a list. */
+/* For these, `name` is one report or format, or "ALL", or "" for a list. */
 bool gt_stats_help_reports(const char *name, struct gt_error *error);
 bool gt_stats_help_formats(const char *name, struct gt_error *error);
 

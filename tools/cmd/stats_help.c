@@ -1,3 +1,4 @@
+/* The help of `gtrace stats`: --help, --help-reports and --help-formats. */
 #include <string.h>
 #include <strings.h>
 
@@ -78,7 +79,7 @@ static void print_synopsis(const char *indent, const struct gt_report *report) {
            report->names_kernels ? "[:base|:mangled]" : "", report->title);
 }
 
-/* The report itself knows them best. */
+/* Gets the headings from the report itself, by printing its empty table as CSV. */
 static void print_headings(const struct gt_report *report) {
     struct gt_spill spill = {0};
     struct gt_table table = {.file = stdout, .style.format = &gt_format_csv};

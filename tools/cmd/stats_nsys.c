@@ -1,4 +1,6 @@
-/* What -r, -f and -o ask for: nsys's and rocprofv3's reports, and their files. */
+/*
+ * Turns -r, -f and -o into requests for named reports, chooses their output files, and runs them.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,8 +20,10 @@ static void add_defaults(struct gt_stats_choices *choices) {
     }
 }
 
-/* As in nsys, the lists pair up with the reports by position. An item that is blank or missing
- * repeats the one before it. */
+/*
+ * Returns the item of a -r, -f or -o list for report `index`. As in nsys, the lists are matched by
+ * position, and a blank or missing item repeats the one before it.
+ */
 static const char *item_for(const struct gt_string_list *list, size_t index,
                             const char *otherwise) {
     for (size_t i = index < list->count ? index + 1 : list->count; i > 0; i--) {
@@ -61,8 +65,9 @@ static bool fill_requests(const struct gt_stats_choices *choices, struct gt_requ
     for (size_t i = 0; i < count; i++) {
         struct gt_request *request = &requests[i];
         const char *text = item_for(&choices->reports, i, "");
-        if (!(choices->rules ? gt_nsys_rule_parse(text, request, choices->run.filter, error)
-                             : gt_request_parse(text, request, error)) ||
+        bool parsed = choices->rules ? gt_nsys_rule_parse(text, request, choices->run.filter, error)
+                                     : gt_request_parse(text, request, error);
+        if (!parsed ||
             !gt_style_parse(format_of(choices, i, request->report), &request->style, error)) {
             return false;
         }
@@ -87,7 +92,9 @@ static char *path_of(const struct gt_request *request, const struct gt_filter *f
     return path;
 }
 
-/* Every file is checked before a trace is read, so that a refusal costs nothing. */
+/*
+ * Names and checks all the output files before any trace is read, so that a failure comes at once.
+ */
 static bool choose_files(const struct gt_stats_choices *choices, const char *first_trace,
                          struct gt_request *requests, size_t count, struct gt_error *error) {
     for (size_t i = 0; i < count; i++) {
@@ -114,7 +121,10 @@ static bool choose_files(const struct gt_stats_choices *choices, const char *fir
     return true;
 }
 
-/* On stdout only if no report is, which has to stay a table. */
+/*
+ * Prints the names of the files that were written. They go to stderr if a report went to stdout, so
+ * that stdout holds nothing but tables.
+ */
 static void list_files(const struct gt_request *requests, size_t count) {
     FILE *file = stdout;
     for (size_t i = 0; i < count; i++) {

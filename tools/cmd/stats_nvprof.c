@@ -1,4 +1,7 @@
-/* What nvprof's options ask for. */
+/*
+ * Turns nvprof's options (--print-gpu-trace and the like) into requests for its tables, and runs
+ * them.
+ */
 
 #include "formats/settings/settings.h"
 #include "tools/cli/logfile.h"
@@ -10,56 +13,58 @@ enum {
 };
 
 const char *gt_stats_nvprof_option(const struct gt_stats_choices *choices) {
-    const struct gt_nvprof_choices *own = &choices->nvprof;
-    return own->gpu_trace     ? "--print-gpu-trace"
-           : own->api_trace   ? "--print-api-trace"
-           : own->per_gpu     ? "--print-summary-per-gpu"
-           : own->summary     ? "--print-summary"
-           : own->gpu_summary ? "--print-gpu-summary"
-           : own->api_summary ? "--print-api-summary"
-           : own->unit        ? "-u"
-           : own->log_file    ? "--log-file"
-           : own->demangling  ? "--demangling"
-                              : NULL;
+    const struct gt_nvprof_choices *nvprof = &choices->nvprof;
+    return nvprof->gpu_trace     ? "--print-gpu-trace"
+           : nvprof->api_trace   ? "--print-api-trace"
+           : nvprof->per_gpu     ? "--print-summary-per-gpu"
+           : nvprof->summary     ? "--print-summary"
+           : nvprof->gpu_summary ? "--print-gpu-summary"
+           : nvprof->api_summary ? "--print-api-summary"
+           : nvprof->unit        ? "-u"
+           : nvprof->log_file    ? "--log-file"
+           : nvprof->demangling  ? "--demangling"
+                                 : NULL;
 }
 
-/* NULL if only a trace was asked for. */
-static const struct gt_report *summary_of(const struct gt_nvprof_choices *own) {
-    if (own->per_gpu) {
+/* Returns the summary to print, or NULL if the user asked only for a trace table. */
+static const struct gt_report *summary_of(const struct gt_nvprof_choices *nvprof) {
+    if (nvprof->per_gpu) {
         return &gt_nvprof_summary_per_gpu;
     }
-    if (!own->summary && own->gpu_summary != own->api_summary) {
-        return own->gpu_summary ? &gt_nvprof_gpu_summary : &gt_nvprof_api_summary;
+    if (!nvprof->summary && nvprof->gpu_summary != nvprof->api_summary) {
+        return nvprof->gpu_summary ? &gt_nvprof_gpu_summary : &gt_nvprof_api_summary;
     }
-    bool asked = own->summary || own->gpu_summary;
-    return asked || !(own->gpu_trace || own->api_trace) ? &gt_nvprof_summary : NULL;
+    bool asked = nvprof->summary || nvprof->gpu_summary;
+    return asked || !(nvprof->gpu_trace || nvprof->api_trace) ? &gt_nvprof_summary : NULL;
 }
 
-static const struct gt_report *trace_of(const struct gt_nvprof_choices *own) {
-    if (own->gpu_trace) {
-        return own->api_trace ? &gt_nvprof_whole_trace : &gt_nvprof_gpu_trace;
+static const struct gt_report *trace_of(const struct gt_nvprof_choices *nvprof) {
+    if (nvprof->gpu_trace) {
+        return nvprof->api_trace ? &gt_nvprof_whole_trace : &gt_nvprof_gpu_trace;
     }
-    return own->api_trace ? &gt_nvprof_api_trace : NULL;
+    return nvprof->api_trace ? &gt_nvprof_api_trace : NULL;
 }
 
-/* Returns how many there are, or 0 on failure. */
+/* Returns the number of requests, which is 1 or 2, or 0 on failure. */
 static size_t fill_requests(const struct gt_stats_choices *choices, struct gt_request *requests,
                             struct gt_error *error) {
-    const struct gt_nvprof_choices *own = &choices->nvprof;
+    const struct gt_nvprof_choices *nvprof = &choices->nvprof;
     struct gt_request common = {.style.format = choices->csv ? &gt_format_csv : &gt_format_column};
     bool demangles = true;
-    if (own->demangling && !gt_parse_switch(own->demangling, &demangles)) {
-        return gt_fail(error, GT_ERROR_USAGE, "--demangling takes on or off, not '%s'",
-                       own->demangling);
+    if (nvprof->demangling && !gt_parse_switch(nvprof->demangling, &demangles)) {
+        gt_fail(error, GT_ERROR_USAGE, "--demangling takes on or off, not '%s'",
+                nvprof->demangling);
+        return 0;
     }
-    if (own->unit && !gt_nvprof_unit_parse(own->unit, &common.style, error)) {
+    if (nvprof->unit && !gt_nvprof_unit_parse(nvprof->unit, &common.style, error)) {
         return 0;
     }
     common.naming.kernels = demangles ? GT_NAMING_DEMANGLED : GT_NAMING_MANGLED;
-    const struct gt_report *const reports[MOST_REQUESTS] = {summary_of(own), trace_of(own)};
+    const struct gt_report *const reports[MOST_REQUESTS] = {summary_of(nvprof), trace_of(nvprof)};
     size_t count = 0;
     for (size_t i = 0; i < MOST_REQUESTS; i++) {
-        if ((common.report = reports[i])) {
+        if (reports[i]) {
+            common.report = reports[i];
             requests[count++] = common;
         }
     }

@@ -8,7 +8,7 @@
 #include "tools/base/text.h"
 
 static const char *const cuda_libraries[] = {"libcuda.so.1", NULL};
-/* ROCm's own directory is often known only to the programs that were linked there. */
+/* /opt/rocm/lib is often not on the loader's path, and programs find it through their RUNPATH. */
 static const char *const hip_libraries[] = {
     "libamdhip64.so.7",
     "libamdhip64.so.6",
@@ -34,7 +34,7 @@ void gt_backend_note_missing(const struct gt_backend *backend) {
             backend->title, backend->title, backend->title);
 }
 
-/* Only the loader knows everywhere that it looks. */
+/* Tries dlopen, because only the loader knows its whole search path. */
 static bool any_loads(void) {
     for (const struct gt_backend *backend = gt_backends; backend->name; backend++) {
         for (const char *const *library = backend->libraries; *library; library++) {
@@ -47,11 +47,14 @@ static bool any_loads(void) {
 }
 
 bool gt_backend_any_installed(void) {
-    /* With AMD's kernel driver, a program may bring its own runtime, as PyTorch does. */
+    /* AMD's kernel driver is enough, since a program may bring its own runtime, as PyTorch does. */
     if (access("/dev/kfd", F_OK) == 0) {
         return true;
     }
-    /* In a child, so that no library's constructor or destructor can change our exit status. */
+    /*
+     * Load the libraries in a child, so that their constructors and destructors cannot change
+     * gtrace's exit status.
+     */
     pid_t pid = fork();
     if (pid == 0) {
         _exit(any_loads() ? 0 : 1);

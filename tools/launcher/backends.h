@@ -1,4 +1,7 @@
-/* The vendors' back ends: which this build has, and which this machine could use. */
+/*
+ * The vendors' back ends (CUDA and HIP): which of them this build has, and whether this machine has
+ * a driver for any. This serves to explain why nothing was traced.
+ */
 #ifndef GT_TOOLS_LAUNCHER_BACKENDS_H
 #define GT_TOOLS_LAUNCHER_BACKENDS_H
 
@@ -6,18 +9,20 @@
 
 struct gt_backend {
     const char *name, *title;
-    const char *const *libraries; /* any of them means that it is installed; ends with NULL */
+    const char *const *libraries; /* it is installed if any of these loads; ends with NULL */
 };
 
-/* All that a build can have, ending with a NULL name. */
+/* Every back end that exists, built or not. The list ends with a NULL name. */
 extern const struct gt_backend gt_backends[];
 
 bool gt_backend_built(const struct gt_backend *backend);
 
-/* Says that this build lacks it, and what to do. */
+/* Prints a note that this build lacks the back end, and how to get it. */
 void gt_backend_note_missing(const struct gt_backend *backend);
 
-/* Whether any vendor's driver or runtime is on this machine, whatever the build has. */
+/*
+ * Tells whether any vendor's driver or runtime is on this machine, whichever back ends were built.
+ */
 bool gt_backend_any_installed(void);
 
 #endif

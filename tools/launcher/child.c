@@ -15,20 +15,22 @@ enum {
 
 void gt_child_hold_signals(struct gt_child *child) {
     sigfillset(&child->held);
-    /* The terminal sends these to the whole group, which must then stop as one. */
+    /*
+     * The terminal sends these to the whole process group, and gtrace must stop with the program.
+     */
     sigdelset(&child->held, SIGTTIN);
     sigdelset(&child->held, SIGTTOU);
     sigprocmask(SIG_BLOCK, &child->held, &child->inherited_mask);
 }
 
 void gt_child_release_signals(const struct gt_child *child) {
-    /* A closed pipe must not replace the program's exit status with our own death. */
+    /* If our output is a closed pipe, SIGPIPE must not replace the program's exit status. */
     signal(SIGPIPE, SIG_IGN);
     sigprocmask(SIG_SETMASK, &child->inherited_mask, NULL);
 }
 
-/* Lets a signal that is held take its course in this process. */
-static void suffer(int signal_number) {
+/* Delivers a blocked signal to this process, by unblocking it for a moment. */
+static void raise_unblocked(int signal_number) {
     sigset_t only;
     sigset_t before;
     sigemptyset(&only);
@@ -38,20 +40,23 @@ static void suffer(int signal_number) {
     sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
-void gt_child_die_alike(int signal_number) {
-    /* Unlike a core limit of 0, this also holds where dumps are piped to a collector. */
+void gt_child_die_by_signal(int signal_number) {
+    /* Unlike an RLIMIT_CORE of 0, this also prevents core dumps that are piped to a collector. */
     prctl(PR_SET_DUMPABLE, 0);
     signal(signal_number, SIG_DFL);
-    suffer(signal_number);
+    raise_unblocked(signal_number);
 }
 
-/* Whether the program has this signal already, or sent it. */
-static bool reached(pid_t pid, const siginfo_t *info) {
+/* Tells whether a signal needs no forwarding, because the program got it too or sent it itself. */
+static bool program_has_signal(pid_t pid, const siginfo_t *info) {
     if (info->si_code != SI_KERNEL) {
         return info->si_pid == pid;
     }
     int number = info->si_signo;
-    /* A hang-up goes to the session's leader alone; the others go to the foreground group. */
+    /*
+     * The terminal sends these signals to the whole foreground process group. The exception is a
+     * SIGHUP when gtrace is the session leader, which goes to the leader alone.
+     */
     bool to_group = number == SIGINT || number == SIGQUIT || number == SIGTSTP ||
                     number == SIGWINCH || (number == SIGHUP && getsid(0) != getpid());
     return to_group && getpgid(pid) == getpgrp();
@@ -62,20 +67,26 @@ static int wait_forwarding(const struct gt_child *child) {
     while (waitpid(child->pid, &status, WNOHANG) == 0) {
         siginfo_t info;
         int number = sigwaitinfo(&child->held, &info);
-        if (number > 0 && number != SIGCHLD && !reached(child->pid, &info)) {
+        if (number > 0 && number != SIGCHLD && !program_has_signal(child->pid, &info)) {
             kill(child->pid, number);
         }
         if (number == SIGTSTP) {
-            suffer(SIGTSTP);
+            raise_unblocked(SIGTSTP);
         }
     }
     return status;
 }
 
-/* Writes errno to `report` if the program cannot be run. */
-static _Noreturn void become(const struct gt_child *child, char **arguments, pid_t parent,
-                             const struct sigaction *inherited_action, int report) {
-    /* SIGKILL cannot be forwarded, and must not leave the program behind, holding the GPU. */
+/*
+ * Runs in the forked child, and executes the program. If that fails, writes errno to the pipe
+ * `report`.
+ */
+static _Noreturn void exec_program(const struct gt_child *child, char **arguments, pid_t parent,
+                                   const struct sigaction *inherited_action, int report) {
+    /*
+     * Die if gtrace dies. SIGKILL cannot be forwarded, and the program must not stay behind and
+     * hold the GPU.
+     */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) {
         raise(SIGKILL);
@@ -93,13 +104,13 @@ static int start(struct gt_child *child, char **arguments) {
     if (pipe2(report, O_CLOEXEC) != 0) {
         return errno;
     }
-    /* With SIGCHLD ignored, as it may be inherited, there would be no status to wait for. */
+    /* SIGCHLD may be inherited as ignored, and then waitpid could not get the exit status. */
     struct sigaction inherited_action;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
     pid_t parent = getpid();
     child->pid = fork();
     if (child->pid == 0) {
-        become(child, arguments, parent, &inherited_action, report[1]);
+        exec_program(child, arguments, parent, &inherited_action, report[1]);
     }
     int failure = child->pid < 0 ? errno : 0;
     close(report[1]);

@@ -29,7 +29,7 @@ static void explain_no_call(const char *name) {
     }
 }
 
-static void explain_silence(const char *name, const struct gt_program *program) {
+static void explain_no_trace(const char *name, const struct gt_program *program) {
     if (program->is_static) {
         gt_note("nothing was traced: %s is statically linked, so no library can be preloaded into "
                 "it; link it without -static",
@@ -59,7 +59,7 @@ void gt_outcome_explain(const struct gt_runlog *log, const char *name,
                 log->missed_windows.items[i]->text);
     }
     if (!log->traces.count && !log->write_failures.count && !log->init_failures.count) {
-        explain_silence(name, program);
+        explain_no_trace(name, program);
     }
 }
 
@@ -69,7 +69,7 @@ static bool is_quiet(void) {
     return (text && gt_parse_switch(text, &quiet) && quiet) || gt_rank() > 0;
 }
 
-/* Adds the directory that holds these traces and no others, if there is one. */
+/* If one directory holds exactly these traces, appends its name and returns true. */
 static bool add_directory(struct gt_builder *out, const struct gt_names *traces) {
     const char *first = traces->items[0]->text;
     const char *slash = strrchr(first, '/');

@@ -1,15 +1,21 @@
-/* What `gtrace record` says once the program has ended. */
+/* The messages that gtrace prints after the traced program has ended. */
 #ifndef GT_TOOLS_LAUNCHER_OUTCOME_H
 #define GT_TOOLS_LAUNCHER_OUTCOME_H
 
 #include "tools/launcher/program.h"
 #include "tools/launcher/runlog.h"
 
-/* Says what went wrong, and why nothing was traced if that is so. */
+/*
+ * Prints the failures in the run log. If there is neither a trace nor a failure, gives the likely
+ * reason.
+ */
 void gt_outcome_explain(const struct gt_runlog *log, const char *name,
                         const struct gt_program *program);
 
-/* Names the traces and the `next` command, unless GTRACE_QUIET is on or this is a rank above 0. */
+/*
+ * Lists the traces, and suggests `next` as the gtrace command to run on them. Prints nothing if
+ * GTRACE_QUIET is on, or if this process is a rank above 0.
+ */
 void gt_outcome_announce(const struct gt_names *traces, const char *next);
 
 #endif

@@ -12,7 +12,7 @@
 #define LIBRARY_NAME "libgtrace.so"
 
 static bool find_library(char library[PATH_MAX], struct gt_error *error) {
-    static const char *const places[] = {"", "/../lib"};
+    static const char *const subdirectories[] = {"", "/../lib"};
     char directory[PATH_MAX];
     char *slash = realpath("/proc/self/exe", directory) ? strrchr(directory, '/') : NULL;
     if (!slash) {
@@ -21,9 +21,9 @@ static bool find_library(char library[PATH_MAX], struct gt_error *error) {
     }
     *slash = '\0';
     bool found = false;
-    for (size_t i = 0; !found && i < sizeof places / sizeof *places; i++) {
+    for (size_t i = 0; !found && i < sizeof subdirectories / sizeof *subdirectories; i++) {
         struct gt_builder path = {0};
-        gt_builder_printf(&path, "%s%s/" LIBRARY_NAME, directory, places[i]);
+        gt_builder_printf(&path, "%s%s/" LIBRARY_NAME, directory, subdirectories[i]);
         found = realpath(gt_builder_text(&path), library) && access(library, R_OK) == 0;
         gt_builder_free(&path);
     }
@@ -32,8 +32,10 @@ static bool find_library(char library[PATH_MAX], struct gt_error *error) {
                             directory, directory);
 }
 
-/* The new LD_PRELOAD, which the caller frees: AddressSanitizer, which refuses any place but the
- * first; then `library`; then the rest of `existing`. `asan` is used only if `existing` has none.
+/*
+ * Builds the value for LD_PRELOAD, which the caller frees. AddressSanitizer's runtime comes first,
+ * as it insists on that; then `library`; then the rest of `existing`. `asan` is the runtime to add
+ * if `existing` has none, and may be empty.
  */
 static char *preload_list(const char *existing, const char *asan, const char *library) {
     struct gt_builder list = {0};
@@ -44,7 +46,7 @@ static char *preload_list(const char *existing, const char *asan, const char *li
         if (gt_program_is_asan(entry)) {
             gt_builder_printf(&list, "%s:", entry);
         } else if (*entry && strcmp(basename(entry), LIBRARY_NAME) != 0) {
-            /* A second copy of the library would trace the first one's calls. */
+            /* Any other libgtrace.so is dropped: one copy would trace the other's calls. */
             gt_builder_printf(&others, ":%s", entry);
         }
     }
@@ -57,8 +59,11 @@ static char *preload_list(const char *existing, const char *asan, const char *li
     return gt_builder_take(&list);
 }
 
-/* A sanitized program that a script starts cannot be seen from here, and would refuse to run behind
- * any preload. The user's own options come later, and so win. */
+/*
+ * Turns off AddressSanitizer's check that it is the first library loaded. If the program is a
+ * script, we cannot see that it starts a sanitized program, which would then refuse to run. The
+ * user's own ASAN_OPTIONS come after ours, and so take precedence.
+ */
 static bool allow_asan_second(void) {
     const char *existing = getenv("ASAN_OPTIONS");
     struct gt_builder options = {0};
@@ -69,7 +74,11 @@ static bool allow_asan_second(void) {
     return ok;
 }
 
-/* The link is to its directory, because a packaged library finds libunwind there. */
+/*
+ * Replaces `library`, whose path LD_PRELOAD cannot hold, with a path through a symlink. The link
+ * points to the directory and not the file, because a packaged library looks for libunwind beside
+ * itself.
+ */
 static bool rename_by_link(char library[PATH_MAX], const char *link, struct gt_error *error) {
     char *name = strrchr(library, '/');
     *name++ = '\0';
@@ -93,11 +102,11 @@ bool gt_preload_set(const struct gt_program *program, const struct gt_scratch *s
     if (strpbrk(library, GT_UNPRELOADABLE) && !rename_by_link(library, scratch->link, error)) {
         return false;
     }
-    /* The library needs the sanitizer too, if it was built with it. */
-    struct gt_program own = gt_program_inspect(library);
+    /* A libgtrace.so that was built with AddressSanitizer needs that runtime first too. */
+    struct gt_program library_info = gt_program_inspect(library);
     const char *existing = getenv("LD_PRELOAD");
-    char *list =
-        preload_list(existing ? existing : "", *program->asan ? program->asan : own.asan, library);
+    char *list = preload_list(existing ? existing : "",
+                              *program->asan ? program->asan : library_info.asan, library);
     bool ok = (setenv("LD_PRELOAD", list, 1) == 0 && allow_asan_second()) ||
               gt_fail(error, GT_ERROR_FILE, "cannot set the environment: %s", strerror(errno));
     free(list);

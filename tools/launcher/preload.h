@@ -1,4 +1,4 @@
-/* Finds the library and puts it in LD_PRELOAD. */
+/* Finds libgtrace.so, beside the gtrace executable or in ../lib, and adds it to LD_PRELOAD. */
 #ifndef GT_TOOLS_LAUNCHER_PRELOAD_H
 #define GT_TOOLS_LAUNCHER_PRELOAD_H
 

@@ -69,7 +69,9 @@ static const Elf64_Phdr *find_segment(const struct elf *elf, uint32_t type) {
     return NULL;
 }
 
-/* Leaves `name` empty if the address is not in the file. */
+/*
+ * Reads the string at a virtual address. Leaves `name` empty if no ELF segment holds the address.
+ */
 static void read_name(const struct elf *elf, uint64_t address, char name[NAME_MAX + 1]) {
     ssize_t size = 0;
     for (size_t i = 0; i < elf->segment_count; i++) {
@@ -93,7 +95,10 @@ static void read_dynamic(const struct elf *elf, struct gt_program *program) {
     uint64_t strings = 0;
     for (size_t i = 0; i < count; i++) {
         strings = entries[i].d_tag == DT_STRTAB ? entries[i].d_un.d_ptr : strings;
-        /* The loader itself has no interpreter either, but it has a name. */
+        /*
+         * ld.so has no PT_INTERP either, yet it can preload. Its DT_SONAME tells it from a static
+         * program.
+         */
         program->is_static = program->is_static && entries[i].d_tag != DT_SONAME;
     }
     for (size_t i = 0; i < count; i++) {

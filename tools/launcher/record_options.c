@@ -71,7 +71,10 @@ static bool check_apis(const struct gt_string_list *apis, struct gt_unsupported 
     return ok;
 }
 
-/* A launcher may set a variable for its ranks alone, so each %q{VAR} is taken on trust. */
+/*
+ * Appends `pattern` without its %q{VAR} parts. Those cannot be checked here, because a launcher
+ * such as torchrun may set the variable only for its ranks.
+ */
 static void add_without_variables(struct gt_builder *out, const char *pattern) {
     while (*pattern) {
         const char *end = strncmp(pattern, "%q{", 3) == 0 ? strchr(pattern, '}') : NULL;
@@ -108,92 +111,94 @@ static bool check_max_size(const char *text, struct gt_error *error) {
                    GT_MIN_MAX_SIZE_BYTES >> 10);
 }
 
-static bool refuse(const char *option, const char *words, const char *value,
+static bool refuse(const char *option, const char *accepted, const char *value,
                    struct gt_error *error) {
-    return gt_fail(error, GT_ERROR_USAGE, "--%s takes %s, not '%s'", option, words, value);
+    return gt_fail(error, GT_ERROR_USAGE, "--%s takes %s, not '%s'", option, accepted, value);
 }
 
-static bool check_modes(const struct gt_record_options *recording, struct gt_error *error) {
+static bool check_modes(const struct gt_record_options *options, struct gt_error *error) {
     enum gt_timing_mode mode;
     enum gt_backtrace backtrace;
     bool by_node;
-    if (recording->backtrace && !gt_parse_backtrace(recording->backtrace, &backtrace)) {
-        return refuse("backtrace", GT_BACKTRACE_WORDS, recording->backtrace, error);
+    if (options->backtrace && !gt_parse_backtrace(options->backtrace, &backtrace)) {
+        return refuse("backtrace", GT_BACKTRACE_WORDS, options->backtrace, error);
     }
-    if (recording->timing && !gt_parse_timing(recording->timing, &mode)) {
-        return refuse("timing", GT_TIMING_WORDS, recording->timing, error);
+    if (options->timing && !gt_parse_timing(options->timing, &mode)) {
+        return refuse("timing", GT_TIMING_WORDS, options->timing, error);
     }
-    return !recording->graph_trace || gt_parse_graph_trace(recording->graph_trace, &by_node) ||
-           refuse("cuda-graph-trace", "graph or node", recording->graph_trace, error);
+    return !options->graph_trace || gt_parse_graph_trace(options->graph_trace, &by_node) ||
+           refuse("cuda-graph-trace", "graph or node", options->graph_trace, error);
 }
 
-static bool check_capture_values(const struct gt_record_options *recording,
-                                 struct gt_error *error) {
-    struct gt_window_settings capture = {0};
-    if (recording->delay && !gt_parse_seconds(recording->delay, &capture.delay_ns)) {
-        return refuse("delay", GT_SECONDS_WORDS, recording->delay, error);
+static bool check_window_values(const struct gt_record_options *options, struct gt_error *error) {
+    struct gt_window_settings window = {0};
+    if (options->delay && !gt_parse_seconds(options->delay, &window.delay_ns)) {
+        return refuse("delay", GT_SECONDS_WORDS, options->delay, error);
     }
-    if (recording->duration && !gt_parse_seconds(recording->duration, &capture.duration_ns)) {
-        return refuse("duration", GT_SECONDS_WORDS, recording->duration, error);
+    if (options->duration && !gt_parse_seconds(options->duration, &window.duration_ns)) {
+        return refuse("duration", GT_SECONDS_WORDS, options->duration, error);
     }
-    if (recording->capture_range && !gt_parse_trigger(recording->capture_range, &capture.trigger)) {
-        return refuse("capture-range", GT_TRIGGER_WORDS, recording->capture_range, error);
+    if (options->capture_range && !gt_parse_trigger(options->capture_range, &window.trigger)) {
+        return refuse("capture-range", GT_TRIGGER_WORDS, options->capture_range, error);
     }
-    if (recording->capture_range_end &&
-        !gt_parse_range_end(recording->capture_range_end, &capture.ranges)) {
-        return refuse("capture-range-end", GT_RANGE_END_WORDS, recording->capture_range_end, error);
+    if (options->capture_range_end &&
+        !gt_parse_range_end(options->capture_range_end, &window.ranges)) {
+        return refuse("capture-range-end", GT_RANGE_END_WORDS, options->capture_range_end, error);
     }
-    return !recording->nvtx_capture || gt_parse_range_name(recording->nvtx_capture, &capture) ||
-           refuse("nvtx-capture", GT_RANGE_NAME_WORDS, recording->nvtx_capture, error);
+    return !options->nvtx_capture || gt_parse_range_name(options->nvtx_capture, &window) ||
+           refuse("nvtx-capture", GT_RANGE_NAME_WORDS, options->nvtx_capture, error);
 }
 
-/* Never NULL. */
-static const char *given_or_inherited(const char *given, const char *variable) {
-    const char *value = given ? given : getenv(variable);
+/* Returns the option's value, or else the variable's, or else "". */
+static const char *option_or_variable(const char *option, const char *variable) {
+    const char *value = option ? option : getenv(variable);
     return value ? value : "";
 }
 
-static enum gt_trigger trigger_of(const char *given) {
+static enum gt_trigger trigger_of(const char *option) {
     enum gt_trigger trigger = GT_TRIGGER_NONE;
-    gt_parse_trigger(given_or_inherited(given, GT_ENV_CAPTURE_RANGE), &trigger);
+    gt_parse_trigger(option_or_variable(option, GT_ENV_CAPTURE_RANGE), &trigger);
     return trigger;
 }
 
-static bool check_capture(const struct gt_record_options *recording, struct gt_error *error) {
-    if (!check_capture_values(recording, error)) {
+static bool check_window(const struct gt_record_options *options, struct gt_error *error) {
+    if (!check_window_values(options, error)) {
         return false;
     }
-    bool by_range = trigger_of(recording->capture_range) == GT_TRIGGER_RANGE;
-    if (recording->nvtx_capture && !by_range) {
+    bool by_range = trigger_of(options->capture_range) == GT_TRIGGER_RANGE;
+    if (options->nvtx_capture && !by_range) {
         gt_note("--nvtx-capture does nothing without --capture-range=nvtx");
     }
-    return !recording->capture_range || !by_range ||
-           *given_or_inherited(recording->nvtx_capture, GT_ENV_NVTX_CAPTURE) ||
+    return !options->capture_range || !by_range ||
+           *option_or_variable(options->nvtx_capture, GT_ENV_NVTX_CAPTURE) ||
            gt_fail(error, GT_ERROR_USAGE,
                    "--capture-range=%s needs the range's name: add -p " GT_RANGE_NAME_WORDS,
-                   recording->capture_range);
+                   options->capture_range);
 }
 
-static bool is_assignment(const char *word) {
-    size_t length = strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
-    return length && word[length] == '=';
+static bool is_assignment(const char *item) {
+    size_t length = strspn(item, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
+    return length && item[length] == '=';
 }
 
-static bool check_variables(const struct gt_string_list *words, struct gt_error *error) {
-    return !words->count || is_assignment(words->items[0]) ||
-           refuse("env-var", "NAME=VALUE,...", words->items[0], error);
+static bool check_variables(const struct gt_string_list *items, struct gt_error *error) {
+    return !items->count || is_assignment(items->items[0]) ||
+           refuse("env-var", "NAME=VALUE,...", items->items[0], error);
 }
 
-bool gt_record_options_check(const struct gt_record_options *recording,
+bool gt_record_options_check(const struct gt_record_options *options,
                              struct gt_unsupported *unsupported, struct gt_error *error) {
-    return check_modes(recording, error) && check_capture(recording, error) &&
-           check_variables(&recording->variables, error) &&
-           (!recording->output || check_output(recording->output, error)) &&
-           (!recording->max_size || check_max_size(recording->max_size, error)) &&
-           check_apis(&recording->apis, unsupported, error);
+    return check_modes(options, error) && check_window(options, error) &&
+           check_variables(&options->variables, error) &&
+           (!options->output || check_output(options->output, error)) &&
+           (!options->max_size || check_max_size(options->max_size, error)) &&
+           check_apis(&options->apis, unsupported, error);
 }
 
-/* NULL if the variable says so already. A wrong value then stays, for the library to name. */
+/*
+ * Returns the value to give a switch's variable, or NULL if it need not change. An invalid
+ * inherited value is thus left for the library to warn about.
+ */
 static const char *changed_switch(const char *variable, bool on) {
     if (on == inherited_switch(variable)) {
         return NULL;
@@ -201,8 +206,8 @@ static const char *changed_switch(const char *variable, bool on) {
     return on ? "1" : "0";
 }
 
-/* A NULL value leaves the variable alone. */
-static bool set(const char *name, const char *value, struct gt_error *error) {
+/* Sets an environment variable, unless `value` is NULL. */
+static bool set_variable(const char *name, const char *value, struct gt_error *error) {
     return !value || setenv(name, value, 1) == 0 ||
            gt_fail(error, GT_ERROR_FILE, "cannot set %s: %s", name, strerror(errno));
 }
@@ -212,36 +217,44 @@ static bool set_apis(const struct gt_string_list *apis, struct gt_error *error) 
     for (size_t i = 0; i < apis->count; i++) {
         gt_builder_printf(&list, "%s%s", i ? "," : "", apis->items[i]);
     }
-    bool ok = set(GT_ENV_TRACE, list.data, error);
+    bool ok = set_variable(GT_ENV_TRACE, list.data, error);
     gt_builder_free(&list);
     return ok;
 }
 
-/* A word that is no assignment was split off a value, as in CUDA_VISIBLE_DEVICES=0,1. */
-static bool set_variables(const struct gt_string_list *words, struct gt_error *error) {
+/*
+ * Sets the variables of --env-var. The list was split at commas, so an item that is not NAME=VALUE
+ * continues the value before it, as in CUDA_VISIBLE_DEVICES=0,1.
+ */
+static bool set_user_variables(const struct gt_string_list *items, struct gt_error *error) {
     bool ok = true;
-    for (size_t i = 0; ok && i < words->count;) {
+    for (size_t i = 0; ok && i < items->count;) {
         struct gt_builder text = {0};
-        gt_builder_put(&text, words->items[i++]);
-        for (; i < words->count && !is_assignment(words->items[i]); i++) {
-            gt_builder_printf(&text, ",%s", words->items[i]);
+        gt_builder_put(&text, items->items[i++]);
+        for (; i < items->count && !is_assignment(items->items[i]); i++) {
+            gt_builder_printf(&text, ",%s", items->items[i]);
         }
         char *value = gt_builder_take(&text);
         char *name = strsep(&value, "=");
-        ok = set(name, value, error);
+        ok = set_variable(name, value, error);
         free(name);
     }
     return ok;
 }
 
-/* The library does this too, but only after the constructors of those that the program links. */
+/*
+ * Makes libgtrace.so NVTX's injection library, if annotations are wanted and no other tool has that
+ * role. The library sets the variable too, but only after the constructors of the program's own
+ * libraries have run, and those may already use NVTX.
+ */
 static bool claim_nvtx(struct gt_error *error) {
-    const char *apis = given_or_inherited(NULL, GT_ENV_TRACE);
+    const char *apis = option_or_variable(NULL, GT_ENV_TRACE);
     bool wanted = !*apis || gt_lists_annotation_api(apis) || trigger_of(NULL) == GT_TRIGGER_RANGE;
-    return !wanted || gt_nvtx_is_taken(getenv(GT_ENV_NVTX)) || set(GT_ENV_NVTX, GT_SONAME, error);
+    return !wanted || gt_nvtx_is_taken(getenv(GT_ENV_NVTX)) ||
+           set_variable(GT_ENV_NVTX, GT_SONAME, error);
 }
 
-bool gt_record_options_export(const struct gt_record_options *recording, const char *log_path,
+bool gt_record_options_export(const struct gt_record_options *options, const char *log_path,
                               const char *directory, struct gt_error *error) {
     char start[32];
     struct timespec now;
@@ -253,30 +266,30 @@ bool gt_record_options_export(const struct gt_record_options *recording, const c
         {GT_ENV_RUN, log_path},
         {GT_ENV_DIRECTORY, directory},
         {GT_ENV_START, start},
-        {GT_ENV_OUTPUT, recording->output},
-        {GT_ENV_MAX_SIZE, recording->max_size},
-        {GT_ENV_TIMING, recording->timing},
-        {GT_ENV_GRAPH_TRACE, recording->graph_trace},
-        {GT_ENV_BACKTRACE, recording->backtrace},
-        {GT_ENV_DELAY, recording->delay},
-        {GT_ENV_DURATION, recording->duration},
-        {GT_ENV_CAPTURE_RANGE, recording->capture_range},
-        {GT_ENV_CAPTURE_RANGE_END, recording->capture_range_end},
-        {GT_ENV_NVTX_CAPTURE, recording->nvtx_capture},
-        {GT_ENV_FORCE, changed_switch(GT_ENV_FORCE, recording->force)},
-        {GT_ENV_QUIET, changed_switch(GT_ENV_QUIET, recording->quiet)},
-        {GT_ENV_TRACE_FORK, changed_switch(GT_ENV_TRACE_FORK, recording->traces_forks)},
+        {GT_ENV_OUTPUT, options->output},
+        {GT_ENV_MAX_SIZE, options->max_size},
+        {GT_ENV_TIMING, options->timing},
+        {GT_ENV_GRAPH_TRACE, options->graph_trace},
+        {GT_ENV_BACKTRACE, options->backtrace},
+        {GT_ENV_DELAY, options->delay},
+        {GT_ENV_DURATION, options->duration},
+        {GT_ENV_CAPTURE_RANGE, options->capture_range},
+        {GT_ENV_CAPTURE_RANGE_END, options->capture_range_end},
+        {GT_ENV_NVTX_CAPTURE, options->nvtx_capture},
+        {GT_ENV_FORCE, changed_switch(GT_ENV_FORCE, options->force)},
+        {GT_ENV_QUIET, changed_switch(GT_ENV_QUIET, options->quiet)},
+        {GT_ENV_TRACE_FORK, changed_switch(GT_ENV_TRACE_FORK, options->traces_forks)},
     };
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
-        if (!set(variables[i].name, variables[i].value, error)) {
+        if (!set_variable(variables[i].name, variables[i].value, error)) {
             return false;
         }
     }
-    return set_apis(&recording->apis, error) && set_variables(&recording->variables, error) &&
+    return set_apis(&options->apis, error) && set_user_variables(&options->variables, error) &&
            claim_nvtx(error);
 }
 
-void gt_record_options_free(struct gt_record_options *recording) {
-    gt_string_list_free(&recording->apis);
-    gt_string_list_free(&recording->variables);
+void gt_record_options_free(struct gt_record_options *options) {
+    gt_string_list_free(&options->apis);
+    gt_string_list_free(&options->variables);
 }

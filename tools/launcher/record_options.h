@@ -1,22 +1,29 @@
-/* The options of `gtrace record`: checked here, then handed to the library as variables. */
+/*
+ * The options of `gtrace record` that the library acts on. They are checked here, and then passed
+ * to the library as GTRACE_* environment variables.
+ */
 #ifndef GT_TOOLS_LAUNCHER_RECORD_OPTIONS_H
 #define GT_TOOLS_LAUNCHER_RECORD_OPTIONS_H
 
 #include "tools/cli/unsupported.h"
 
-/* NULL where an option was not given, which leaves its variable as inherited. */
+/* A string is NULL if its option was not given. Its variable then keeps the inherited value. */
 struct gt_record_options {
     const char *output, *max_size, *timing, *graph_trace, *backtrace;
     const char *delay, *duration, *capture_range, *capture_range_end, *nvtx_capture;
-    bool force, quiet, traces_forks; /* these start as their variables say */
+    bool force, quiet, traces_forks; /* their defaults come from the inherited variables */
     struct gt_string_list apis, variables;
 };
 
 struct gt_record_options gt_record_options_inherit(void);
-bool gt_record_options_check(const struct gt_record_options *recording,
+bool gt_record_options_check(const struct gt_record_options *options,
                              struct gt_unsupported *unsupported, struct gt_error *error);
-bool gt_record_options_export(const struct gt_record_options *recording, const char *log_path,
+/*
+ * Sets the variables in this process's environment, for the program to inherit. `log_path` is the
+ * run log, and `directory` is the current directory.
+ */
+bool gt_record_options_export(const struct gt_record_options *options, const char *log_path,
                               const char *directory, struct gt_error *error);
-void gt_record_options_free(struct gt_record_options *recording);
+void gt_record_options_free(struct gt_record_options *options);
 
 #endif

@@ -10,15 +10,17 @@
 #include "formats/trace/chunk.h"
 #include "tools/base/text.h"
 
-static const char *shortened(const char *path, const char *directory) {
+static const char *relative_path(const char *path, const char *directory) {
     size_t length = strlen(directory);
     if (strncmp(path, directory, length) != 0 || path[length] != '/') {
         return path;
     }
     const char *inside = path + length + strspn(path + length, "/");
-    return *inside == '-' ? path : inside; /* it must not read as an option */
+    /* A path that starts with '-' would be taken for an option. */
+    return *inside == '-' ? path : inside;
 }
 
+/* An entry is one letter for its kind, the pid, a space, and the text. */
 static void add_entry(struct gt_runlog *log, const char *entry, pid_t child,
                       const char *directory) {
     char *text = NULL;
@@ -27,7 +29,7 @@ static void add_entry(struct gt_runlog *log, const char *entry, pid_t child,
         return;
     }
     if (*entry == GT_RUN_TRACE) {
-        const char *path = gt_names_add(&log->traces, shortened(text, directory))->text;
+        const char *path = gt_names_add(&log->traces, relative_path(text, directory))->text;
         log->child_trace = pid == child ? path : log->child_trace;
     } else if (*entry == GT_RUN_NO_TRACE) {
         gt_names_add(&log->write_failures, text);
@@ -65,16 +67,16 @@ void gt_runlog_store_signal(const struct gt_runlog *log, int signal_number) {
     if (fd < 0) {
         return;
     }
-    struct gt_chunk_header label;
+    struct gt_chunk_header header;
     bool failed = false;
-    if (gt_chunk_header_read(fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &label) &&
-        label.status.ending == GT_ENDING_NONE) {
-        label.status.ending = GT_ENDING_SIGNAL;
-        label.status.code = (uint32_t)signal_number;
-        gt_chunk_header_seal(&label, (uint32_t)(gt_chunk_bytes(&label) - sizeof label));
-        failed = pwrite(fd, &label, sizeof label, GT_STATUS_OFFSET) != (ssize_t)sizeof label;
+    if (gt_chunk_header_read(fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &header) &&
+        header.status.ending == GT_ENDING_NONE) {
+        header.status.ending = GT_ENDING_SIGNAL;
+        header.status.code = (uint32_t)signal_number;
+        gt_chunk_header_seal(&header, (uint32_t)(gt_chunk_bytes(&header) - sizeof header));
+        failed = pwrite(fd, &header, sizeof header, GT_STATUS_OFFSET) != (ssize_t)sizeof header;
     }
-    close(fd); /* before any note: with stderr closed, this is descriptor 2 */
+    close(fd); /* Close before printing a note: if stderr was closed, `fd` may be descriptor 2. */
     if (failed) {
         gt_note("%s: cannot store the signal that ended the program", log->child_trace);
     }

@@ -1,4 +1,7 @@
-/* What became of a run's processes, as they wrote it to the file that GTRACE_RUN names. */
+/*
+ * Reads the run log, the file that GTRACE_RUN names. Each traced process appends to it the path of
+ * its trace, or the reason why it has none.
+ */
 #ifndef GT_TOOLS_LAUNCHER_RUNLOG_H
 #define GT_TOOLS_LAUNCHER_RUNLOG_H
 
@@ -6,18 +9,24 @@
 
 #include "tools/base/names.h"
 
-/* All zeros is an empty one. Processes that say the same thing share an entry. */
+/* A zeroed structure is an empty log. Identical messages from several processes are kept once. */
 struct gt_runlog {
     struct gt_names traces;
     struct gt_names write_failures, init_failures, missed_windows;
-    const char *child_trace; /* the last one of the direct child, or NULL */
-    bool lacks_counters;     /* a process could not read all that it was asked to */
+    const char *child_trace; /* the last trace that gtrace's direct child wrote, or NULL */
+    bool lacks_counters;     /* some process could not read all the requested hardware counters */
 };
 
-/* Paths inside `directory` are given relative to it, which must be the current one. */
+/*
+ * Reads the log at `path`. `directory` must be the current directory; the paths of traces inside it
+ * are made relative.
+ */
 void gt_runlog_read(struct gt_runlog *log, const char *path, pid_t child, const char *directory);
 
-/* Stores in the child's trace the signal that ended it, which the child could not do itself. */
+/*
+ * Writes the signal that killed the child into the status chunk of its trace. The library installs
+ * no signal handler, so the child could not record that itself.
+ */
 void gt_runlog_store_signal(const struct gt_runlog *log, int signal_number);
 
 void gt_runlog_free(struct gt_runlog *log);

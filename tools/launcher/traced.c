@@ -7,7 +7,7 @@
 #include "tools/launcher/child.h"
 #include "tools/launcher/preload.h"
 
-bool gt_run_traced(const struct gt_record_options *recording, char **arguments,
+bool gt_run_traced(const struct gt_record_options *options, char **arguments,
                    const struct gt_program *program, struct gt_runlog *log,
                    struct gt_exit *program_exit, struct gt_error *error) {
     char directory[PATH_MAX];
@@ -20,7 +20,7 @@ bool gt_run_traced(const struct gt_record_options *recording, char **arguments,
     gt_child_hold_signals(&child);
     bool ok = gt_scratch_create(&scratch, error);
     if (ok) {
-        ok = gt_record_options_export(recording, scratch.log, directory, error) &&
+        ok = gt_record_options_export(options, scratch.log, directory, error) &&
              gt_preload_set(program, &scratch, error) &&
              gt_child_run(&child, arguments, program_exit, error);
         if (ok) {

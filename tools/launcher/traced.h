@@ -1,4 +1,6 @@
-/* Runs a program with the library preloaded. */
+/*
+ * Runs a program with libgtrace.so preloaded. `gtrace record` and `gtrace metrics` both start here.
+ */
 #ifndef GT_TOOLS_LAUNCHER_TRACED_H
 #define GT_TOOLS_LAUNCHER_TRACED_H
 
@@ -7,8 +9,12 @@
 #include "tools/launcher/record_options.h"
 #include "tools/launcher/runlog.h"
 
-/* Returns once it has ended, with what became of its processes in `log`. */
-bool gt_run_traced(const struct gt_record_options *recording, char **arguments,
+/*
+ * Returns when the program has ended. `log` then lists the traces that its processes wrote and the
+ * failures that they reported, and `program_exit` says how it ended. Returns false only if the
+ * program could not be started.
+ */
+bool gt_run_traced(const struct gt_record_options *options, char **arguments,
                    const struct gt_program *program, struct gt_runlog *log,
                    struct gt_exit *program_exit, struct gt_error *error);
 
