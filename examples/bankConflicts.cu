@@ -1,6 +1,6 @@
 // Times one warp's loads from shared memory at several strides, and from global memory, in clocks.
-// Shared memory has 32 banks of 4-byte words. Threads that want different words of one bank take
-// turns, so a stride of 2 takes two turns, and a column of a 32-wide tile takes 32.
+// Shared memory has 32 banks of 4-byte words. Loads of different words in one bank are serialized,
+// so a stride of 2 takes two passes, and a column of a 32-wide tile takes 32.
 //
 //   gtrace metrics --set detailed -o banks ./bankConflicts && gtrace analyze banks
 #include <numeric>
@@ -14,11 +14,11 @@ constexpr int LOADS = 20000;
 constexpr int GLOBAL_LOADS = 2000;
 
 struct Outcome {
-    float clocks; // of one load
+    float clocks; // clock cycles for one load
     int places[WARP];
 };
 
-// Each word holds its own index. So every load waits for the one before, and stays where it is.
+// Each word holds its own index, so every load depends on the last and reads the same word again.
 template <typename Load>
 __device__ void timeLoads(Load load, int count, int place, Outcome *outcome) {
     const long long start = clock64();
@@ -48,17 +48,17 @@ __global__ void stride2(Outcome *outcome) {
     timeShared(2, outcome);
 }
 
-// Down a column of tile[32][32].
+// The stride of reading down a column of tile[32][32]: all threads hit the same bank.
 __global__ void stride32(Outcome *outcome) {
     timeShared(WARP, outcome);
 }
 
-// The fix: down a column of tile[32][33], whose rows each begin one bank further on.
+// The fix: in tile[32][33] each row starts one bank later, so a column has no conflicts.
 __global__ void padded(Outcome *outcome) {
     timeShared(WARP + 1, outcome);
 }
 
-// Past the L1 cache, which is the same hardware as shared memory.
+// Loads from global memory. __ldcg bypasses L1, which is the same hardware as shared memory.
 __global__ void globalLoads(const int *words, Outcome *outcome) {
     timeLoads([=](int place) { return __ldcg(words + place); }, GLOBAL_LOADS, threadIdx.x, outcome);
 }

@@ -1,4 +1,4 @@
-// Times an arithmetic kernel with the program's own events, to set beside what gtrace reports.
+// Times an arithmetic kernel with the program's own events, to compare with what gtrace reports.
 // Usage: eventTiming [float|double]
 #include <cmath>
 #include <cstring>
@@ -68,7 +68,7 @@ template <typename Real> static int run(const char *precision) {
     CHECK(cudaEventDestroy(stop));
     CHECK(cudaFree(deviceValues));
 
-    // The host would need minutes for all the elements, so it checks a sample.
+    // The host would need minutes for all the elements, so it checks only 16 of them.
     bool correct = true;
     for (int i = COUNT - 1; i >= 0; i -= COUNT / 16) {
         correct = correct && values[i] == recurrence<Real>(i, ITERATIONS);

@@ -1,6 +1,6 @@
 // Usage: faults FAULT slow|fixed
-// Each function has a fault that `gtrace analyze` finds on the line with its name, and the same
-// work without it. docs/tuning.md walks through them.
+// Each FAULT is a mistake that `gtrace analyze` reports, at the line whose comment names it.
+// `slow` makes the mistake, and `fixed` does the same work without it. See docs/tuning.md.
 #include <chrono>
 #include <cstring>
 #include <numeric>
@@ -92,7 +92,7 @@ static void noOverlap(bool fixed) {
     CHECK(cudaFreeHost(input));
 }
 
-// The host sets one boundary value, which a memset does as well.
+// The grid goes to the host and back only to set one boundary value. A memset can do that.
 static void roundTrip(bool fixed) {
     float *grid;
     CHECK(cudaMallocHost(&grid, BYTES));
@@ -165,7 +165,7 @@ static void launchBound(bool fixed) {
     CHECK(cudaStreamDestroy(stream));
 }
 
-// The sum is the same at every step.
+// The host computes the same sum at every step, while the GPU waits. Once is enough.
 static void gpuIdle(bool fixed) {
     const std::vector<float> weights(1 << 20, 1);
     const volatile float *first = weights.data();

@@ -1,6 +1,6 @@
 // Usage: kernelFaults FAULT slow|fixed
-// Each function launches a kernel with a fault that `gtrace analyze` finds on the line with its
-// name, or does the same work without it. docs/kernels.md explains them.
+// Each FAULT is a mistake that `gtrace analyze` reports, at the line whose comment names it.
+// `slow` makes the mistake, and `fixed` does the same work without it. See docs/kernels.md.
 #include <chrono>
 #include <cstring>
 
@@ -20,7 +20,7 @@ __global__ void reverseTiles(float *values) {
     values[at] = tile[blockDim.x - 1 - threadIdx.x];
 }
 
-// Asking for all the shared memory that a block may have leaves room for few blocks.
+// A block that asks for the most shared memory allowed leaves room for few others on its SM.
 static void lowOccupancy(bool fixed) {
     constexpr int TILE = 64;
     const size_t shared = fixed ? TILE * sizeof(float) : 48 << 10;
@@ -34,13 +34,13 @@ __global__ void scale(float *values) {
     }
 }
 
-// The loop is right for any grid, but one block runs on one multiprocessor.
+// The kernel works with any grid, but a block runs on one SM, so 16 blocks leave most SMs idle.
 static void smallGrid(bool fixed) {
     scale<<<fixed ? COUNT / THREADS : 16, THREADS>>>(device); // small-grid
     CHECK(cudaGetLastError());
 }
 
-// Registers have no addresses, so the array stays in them only if its loops are fully unrolled.
+// Registers cannot be indexed, so the array stays in them only if its loops are fully unrolled.
 template <int UNROLL> __device__ void subtractMean(float *values) {
     constexpr int STRIDE = COUNT / WINDOW;
     float *column = values + blockIdx.x * THREADS + threadIdx.x;

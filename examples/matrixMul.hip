@@ -30,7 +30,7 @@ __global__ void matrixMul(const float *a, const float *b, float *c, int size) {
     c[row * size + column] = sum;
 }
 
-// Compares C w with A (B w), which involves every element at a fraction of the product's cost.
+// Checks that C w = A (B w) for a vector w. That covers every element without computing A B.
 static bool isProduct(const std::vector<float> &a, const std::vector<float> &b,
                       const std::vector<float> &c) {
     const auto times = [](const std::vector<float> &matrix, const std::vector<double> &vector) {

@@ -1,5 +1,5 @@
-// Smooths a line of values on two streams, and says what it is doing with NVTX: nested ranges, a
-// range that another thread ends, marks, a domain, a registered string, and names.
+// Smooths a line of values on two streams, and annotates the work with NVTX: nested ranges, a
+// range that another thread ends, markers, a domain, a registered string, and named resources.
 #include <cmath>
 #include <thread>
 

@@ -9,7 +9,7 @@ Batch = tuple[torch.Tensor, torch.Tensor]
 
 
 def fetch(images: torch.Tensor, stream: torch.cuda.Stream) -> Batch:
-    """The images are pinned. The labels are not, as happens."""
+    """The images are pinned. The labels are left pageable, a common oversight."""
     with nvtx.range("fetch"), torch.cuda.stream(stream):
         return images.cuda(non_blocking=True), torch.randint(1000, (len(images),)).cuda()
 
