@@ -111,7 +111,7 @@ static void quoted_strings_hold_any_bytes(void **state) {
 }
 
 /* Strings are scanned 8 bytes at a time, so each character is tried at every offset. */
-static void keys_and_strings_are_escaped_at_every_offset(void **state) {
+static void strings_are_escaped_at_every_offset(void **state) {
     (void)state;
     static const char *const cases[][2] = {
         {"\"", "\\\""},      {"\\", "\\\\"},          {"<", "\\u003c"},
@@ -124,13 +124,12 @@ static void keys_and_strings_are_escaped_at_every_offset(void **state) {
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         for (int before = 0; before <= PADDING; before++) {
-            char text[32], escaped[32], expected[80];
+            char text[32], expected[40];
             int after = PADDING - before;
             snprintf(text, sizeof text, "%*s%s%*s", before, "", cases[i][0], after, "");
-            snprintf(escaped, sizeof escaped, "%*s%s%*s", before, "", cases[i][1], after, "");
-            snprintf(expected, sizeof expected, "\"%s\":\"%s\"", escaped, escaped);
+            snprintf(expected, sizeof expected, "\"%*s%s%*s\"", before, "", cases[i][1], after, "");
             struct gt_json json = {.escapes_tags = true};
-            gt_json_string(&json, text, text);
+            gt_json_string(&json, NULL, text);
             expect_and_free(&json, expected);
         }
     }
@@ -154,7 +153,7 @@ int main(void) {
         cmocka_unit_test(integers_and_fixed_point_numbers_are_exact),
         cmocka_unit_test(reals_that_are_not_finite_become_strings),
         cmocka_unit_test(quoted_strings_hold_any_bytes),
-        cmocka_unit_test(keys_and_strings_are_escaped_at_every_offset),
+        cmocka_unit_test(strings_are_escaped_at_every_offset),
         cmocka_unit_test(names_are_written_as_they_are_displayed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

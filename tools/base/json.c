@@ -10,20 +10,36 @@ static inline void add_char(struct gt_builder *out, char byte) {
     *gt_builder_extend(out, 1) = byte;
 }
 
-/* Returns the end of the run of ASCII characters, from `at`, that never need an escape. */
-static const char *skip_plain(const char *at, const char *end) {
-    /* Kernel names are long, so test 8 bytes at a time. Each term sets a byte's top bit if that
-     * byte is below a space, above "~", or equal to the character in the term. */
+/* Does what memcpy does. Most keys and values are so short that a call would cost more than the
+ * copy. */
+static inline void copy_short(char *to, const char *from, size_t size) {
+    if (size > 8) {
+        memcpy(to, from, size);
+    } else if (size >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + size - 4, from + size - 4, 4);
+    } else if (size) {
+        to[0] = from[0];
+        to[size / 2] = from[size / 2];
+        to[size - 1] = from[size - 1];
+    }
+}
+
+/* Returns the end of the run of ASCII characters, from `at`, that need no escape. */
+static inline const char *skip_plain(const char *at, const char *end, bool escapes_tags) {
+    const char tag = escapes_tags ? '<' : '"';
+    /* Kernel names are long, so test 8 bytes at a time. The terms set a byte's top bit if that byte
+     * is below a space, is above "~", or equals one of the three characters. */
     const uint64_t ones = UINT64_MAX / 0xff;
     for (uint64_t word; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
         memcpy(&word, at, sizeof word);
         uint64_t special = (word - ' ' * ones) | (word + ones) | ((word ^ '"' * ones) - ones) |
-                           ((word ^ '\\' * ones) - ones) | ((word ^ '<' * ones) - ones);
+                           ((word ^ '\\' * ones) - ones) | ((word ^ (uint64_t)tag * ones) - ones);
         if (special & 0x80 * ones) {
             break;
         }
     }
-    while (at < end && *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\' && *at != '<') {
+    while (at < end && *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\' && *at != tag) {
         at++;
     }
     return at;
@@ -34,7 +50,7 @@ static void add_quoted(struct gt_builder *out, const char *bytes, size_t size, b
     const char *end = bytes + size;
     const char *unwritten = bytes;
     add_char(out, '"');
-    for (const char *at = bytes; (at = skip_plain(at, end)) < end;) {
+    for (const char *at = bytes; (at = skip_plain(at, end, escapes_tags)) < end;) {
         uint32_t character = 0;
         size_t length = gt_text_decode(at, (size_t)(end - at), &character);
         const char *named = memchr(with_letter, *at, sizeof with_letter - 1);
@@ -59,35 +75,52 @@ void gt_json_quote(struct gt_builder *out, const char *bytes, size_t size) {
     add_quoted(out, bytes, size, false);
 }
 
-static void add_line_break(struct gt_json *json) {
+/* Writes the comma, if one is due, and the whitespace that follows it. */
+__attribute__((noinline)) static void add_separator(struct gt_json *json) {
+    if (json->needs_comma) {
+        gt_builder_put(&json->text, json->line_break ? "," : ", ");
+        json->needs_comma = false;
+    }
     if (json->line_break) {
         gt_builder_put(&json->text, json->line_break);
         json->line_break = NULL;
     }
 }
 
-struct gt_builder *gt_json_raw(struct gt_json *json, const char *key) {
-    struct gt_builder *out = &json->text;
-    if (json->needs_comma) {
-        add_char(out, ',');
-        if (json->spaced && !json->line_break) {
-            add_char(out, ' ');
-        }
+/* Writes the comma, whitespace and key that go before a value, and returns room for `size` bytes of
+ * the value. An export spends much of its time here, so the text is extended only once. */
+__attribute__((always_inline)) static inline char *extend(struct gt_json *json, const char *key,
+                                                          size_t size) {
+    if (json->line_break || json->spaced) {
+        add_separator(json);
     }
+    size_t comma_size = json->needs_comma;
     json->needs_comma = true;
-    add_line_break(json);
-    if (key) {
-        add_quoted(out, key, strlen(key), json->escapes_tags);
-        add_char(out, ':');
-        if (json->spaced) {
-            add_char(out, ' ');
-        }
+    size_t key_size = key ? strlen(key) : 0;
+    size_t member_size = key ? key_size + strlen("\"\":") + json->spaced : 0;
+    char *at = gt_builder_extend(&json->text, comma_size + member_size + size);
+    if (comma_size) {
+        *at++ = ',';
     }
-    return out;
+    if (key) {
+        at[0] = '"';
+        at[key_size + 1] = '"';
+        at[key_size + 2] = ':';
+        if (json->spaced) {
+            at[member_size - 1] = ' ';
+        }
+        copy_short(at + 1, key, key_size);
+    }
+    return at + member_size;
+}
+
+struct gt_builder *gt_json_raw(struct gt_json *json, const char *key) {
+    extend(json, key, 0);
+    return &json->text;
 }
 
 static void begin(struct gt_json *json, const char *key, bool is_array) {
-    add_char(gt_json_raw(json, key), is_array ? '[' : '{');
+    *extend(json, key, 1) = is_array ? '[' : '{';
     json->open_arrays = json->open_arrays << 1 | is_array;
     json->needs_comma = false;
 }
@@ -101,7 +134,10 @@ void gt_json_begin_array(struct gt_json *json, const char *key) {
 }
 
 void gt_json_end(struct gt_json *json) {
-    add_line_break(json);
+    if (json->line_break) {
+        json->needs_comma = false;
+        add_separator(json);
+    }
     add_char(&json->text, json->open_arrays & 1 ? ']' : '}');
     json->open_arrays >>= 1;
     json->needs_comma = true;
@@ -125,14 +161,16 @@ void gt_json_fixed(struct gt_json *json, const char *key, uint64_t units, unsign
         }
         *--first = '.';
     }
-    do {
+    for (; units >= 10; units /= 10) {
         *--first = (char)('0' + units % 10);
-        units /= 10;
-    } while (units);
-    gt_builder_add(gt_json_raw(json, key), first, (size_t)(end - first));
+    }
+    *--first = (char)('0' + units);
+    size_t size = (size_t)(end - first);
+    copy_short(extend(json, key, size), first, size);
 }
 
-void gt_json_unsigned(struct gt_json *json, const char *key, uint64_t value) {
+__attribute__((flatten)) void gt_json_unsigned(struct gt_json *json, const char *key,
+                                               uint64_t value) {
     gt_json_fixed(json, key, value, 0);
 }
 
@@ -157,7 +195,14 @@ void gt_json_rounded(struct gt_json *json, const char *key, double value, int de
 }
 
 void gt_json_string(struct gt_json *json, const char *key, const char *text) {
-    add_quoted(gt_json_raw(json, key), text, strlen(text), json->escapes_tags);
+    size_t size = strlen(text);
+    if (skip_plain(text, text + size, json->escapes_tags) == text + size) {
+        char *room = extend(json, key, size + 2);
+        room[0] = room[size + 1] = '"';
+        copy_short(room + 1, text, size);
+    } else {
+        add_quoted(gt_json_raw(json, key), text, size, json->escapes_tags);
+    }
 }
 
 void gt_json_name(struct gt_json *json, const char *key, const char *name) {

@@ -2,7 +2,8 @@
  * write out and empty between any two calls.
  *
  * Every function that adds a value takes a `key`: the member's name inside an object, and NULL
- * anywhere else. Objects and arrays may nest 64 deep. */
+ * anywhere else. Keys are copied without escaping, for speed, so they must be gtrace's own words
+ * and never names from a trace. Objects and arrays may nest 64 deep. */
 #ifndef GT_TOOLS_BASE_JSON_H
 #define GT_TOOLS_BASE_JSON_H
 

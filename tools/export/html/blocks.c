@@ -2,7 +2,6 @@
 
 #include "formats/trace/varint.h"
 #include "tools/base/numbers.h"
-#include "tools/base/text.h"
 
 enum {
     BLOCK_BYTES = 1 << 20,
@@ -14,24 +13,14 @@ enum {
 /* JavaScript's numbers are exact to 2^53, and a zigzag difference takes one bit more. */
 #define MOST_EXACT ((UINT64_C(1) << 52) - 1)
 
-void gt_html_add_text(struct gt_builder *json, const char *text) {
-    struct gt_builder safe = {0};
-    gt_text_add_safe(&safe, text);
-    gt_builder_put(json, "\"");
-    for (const char *rest = gt_builder_text(&safe); *rest;) {
-        size_t plain = strcspn(rest, "\"\\<");
-        gt_builder_add(json, rest, plain);
-        rest += plain;
-        if (*rest) {
-            gt_builder_printf(json, "\\u%04x", (unsigned)*rest++);
-        }
-    }
-    gt_builder_put(json, "\"");
-    gt_builder_free(&safe);
+void gt_html_blocks_init(struct gt_html_blocks *blocks, struct gt_export *export) {
+    const struct gt_json empty = {.escapes_tags = true};
+    *blocks = (struct gt_html_blocks){
+        .export = export, .names.unwritten = empty, .types.unwritten = empty, .block = empty};
 }
 
-static struct gt_builder *look_up(struct gt_html_dictionary *dictionary, const char *key,
-                                  uint64_t *number) {
+static struct gt_json *look_up(struct gt_html_dictionary *dictionary, const char *key,
+                               uint64_t *number) {
     if (dictionary->bytes > DICTIONARY_BYTES) {
         dictionary->forgotten += dictionary->keys.count;
         dictionary->bytes = 0;
@@ -43,21 +32,20 @@ static struct gt_builder *look_up(struct gt_html_dictionary *dictionary, const c
         return NULL;
     }
     dictionary->bytes += strlen(key) + ENTRY_BYTES;
-    gt_builder_put(&dictionary->unwritten, dictionary->unwritten.size ? "," : "");
     return &dictionary->unwritten;
 }
 
 uint64_t gt_html_name(struct gt_html_blocks *blocks, const char *text) {
     uint64_t number;
-    struct gt_builder *json = look_up(&blocks->names, text, &number);
+    struct gt_json *json = look_up(&blocks->names, text, &number);
     if (json) {
-        gt_html_add_text(json, text);
+        gt_json_name(json, NULL, text);
     }
     return number;
 }
 
-struct gt_builder *gt_html_type(struct gt_html_blocks *blocks, const uint64_t *key, size_t count,
-                                uint64_t *type) {
+struct gt_json *gt_html_type(struct gt_html_blocks *blocks, const uint64_t *key, size_t count,
+                             uint64_t *type) {
     /* Only the varint of 0 has a zero byte, so with a sign for that the key is a C string. */
     uint8_t text[GT_HTML_MOST_KEY_NUMBERS * (GT_VARINT_MAX_BYTES + 1) + 1];
     uint8_t *end = text;
@@ -70,8 +58,9 @@ struct gt_builder *gt_html_type(struct gt_html_blocks *blocks, const uint64_t *k
 }
 
 /* Without padding, which atob does not need. */
-static void add_base64(struct gt_builder *out, const struct gt_builder *bytes) {
+static void add_base64_string(struct gt_builder *out, const struct gt_builder *bytes) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    gt_builder_put(out, "\"");
     char *next = gt_builder_extend(out, (bytes->size * 8 + 5) / 6);
     uint32_t bits = 0;
     unsigned held = 0;
@@ -84,23 +73,30 @@ static void add_base64(struct gt_builder *out, const struct gt_builder *bytes) {
     if (held) {
         *next = digits[bits << (6 - held) & 63];
     }
+    gt_builder_put(out, "\"");
 }
 
-void gt_html_end_block(struct gt_html_blocks *blocks, const char *member, const char *json) {
-    struct gt_builder *block = &blocks->block;
-    gt_builder_printf(
-        block, "<script type=\"application/json\">{\"names\":[%s],\"types\":[%s],\"events\":\"",
-        gt_builder_text(&blocks->names.unwritten), gt_builder_text(&blocks->types.unwritten));
-    add_base64(block, &blocks->events);
-    gt_builder_put(block, "\"");
-    if (member) {
-        gt_builder_printf(block, ",\"%s\":%s", member, json);
-    }
-    gt_builder_put(block, "}</script>\n");
-    gt_export_write(blocks->export, block);
-    gt_builder_clear(&blocks->names.unwritten);
-    gt_builder_clear(&blocks->types.unwritten);
+struct gt_json *gt_html_begin_block(struct gt_html_blocks *blocks) {
+    struct gt_json *json = &blocks->block;
+    gt_builder_put(&json->text, "<script type=\"application/json\">");
+    gt_json_begin_object(json, NULL);
+    gt_json_begin_array(json, "names");
+    gt_json_move_items(json, &blocks->names.unwritten);
+    gt_json_end(json);
+    gt_json_begin_array(json, "types");
+    gt_json_move_items(json, &blocks->types.unwritten);
+    gt_json_end(json);
+    add_base64_string(gt_json_raw(json, "events"), &blocks->events);
     gt_builder_clear(&blocks->events);
+    return json;
+}
+
+void gt_html_end_block(struct gt_html_blocks *blocks) {
+    struct gt_json *json = &blocks->block;
+    gt_json_end(json);
+    gt_builder_put(&json->text, "</script>\n");
+    gt_export_write(blocks->export, &json->text);
+    gt_json_clear(json);
 }
 
 void gt_html_event(struct gt_html_blocks *blocks, struct gt_html_series *series, uint64_t type,
@@ -118,20 +114,22 @@ void gt_html_event(struct gt_html_blocks *blocks, struct gt_html_series *series,
     series->value = value;
     series->count++;
     blocks->event_count++;
-    if (blocks->events.size + blocks->names.unwritten.size + blocks->types.unwritten.size >=
-        BLOCK_BYTES) {
-        gt_html_end_block(blocks, NULL, NULL);
+    size_t unwritten_bytes =
+        blocks->events.size + blocks->names.unwritten.text.size + blocks->types.unwritten.text.size;
+    if (unwritten_bytes >= BLOCK_BYTES) {
+        gt_html_begin_block(blocks);
+        gt_html_end_block(blocks);
     }
 }
 
 static void free_dictionary(struct gt_html_dictionary *dictionary) {
     gt_names_free(&dictionary->keys);
-    gt_builder_free(&dictionary->unwritten);
+    gt_json_free(&dictionary->unwritten);
 }
 
 void gt_html_blocks_free(struct gt_html_blocks *blocks) {
     free_dictionary(&blocks->names);
     free_dictionary(&blocks->types);
     gt_builder_free(&blocks->events);
-    gt_builder_free(&blocks->block);
+    gt_json_free(&blocks->block);
 }

@@ -9,6 +9,7 @@
 #ifndef GT_TOOLS_EXPORT_HTML_BLOCKS_H
 #define GT_TOOLS_EXPORT_HTML_BLOCKS_H
 
+#include "tools/base/json.h"
 #include "tools/export/export.h"
 
 enum {
@@ -21,14 +22,14 @@ struct gt_html_dictionary {
     struct gt_names keys;
     uint64_t forgotten;
     size_t bytes;
-    struct gt_builder unwritten; /* the new entries, as JSON */
+    struct gt_json unwritten; /* The entries added since the last block. */
 };
 
-/* Set `export`, and zero the rest. */
 struct gt_html_blocks {
     struct gt_export *export;
     struct gt_html_dictionary names, types;
-    struct gt_builder events, block;
+    struct gt_builder events; /* The varints of the events since the last block. */
+    struct gt_json block;
     uint64_t event_count;
 };
 
@@ -38,21 +39,22 @@ struct gt_html_series {
     uint64_t start_ns, value;
 };
 
-/* A JSON string that is safe to show and can stand inside a script element. */
-void gt_html_add_text(struct gt_builder *json, const char *text);
+void gt_html_blocks_init(struct gt_html_blocks *blocks, struct gt_export *export);
 
 uint64_t gt_html_name(struct gt_html_blocks *blocks, const char *text);
 
 /* Finds the type that the numbers in `key` stand for. If it is new, returns where the caller must
  * add its JSON object, and otherwise NULL. */
-struct gt_builder *gt_html_type(struct gt_html_blocks *blocks, const uint64_t *key, size_t count,
-                                uint64_t *type);
+struct gt_json *gt_html_type(struct gt_html_blocks *blocks, const uint64_t *key, size_t count,
+                             uint64_t *type);
 
 void gt_html_event(struct gt_html_blocks *blocks, struct gt_html_series *series, uint64_t type,
                    uint64_t start_ns, uint64_t duration_ns, uint64_t value);
 
-/* Ends a block, with one more member that holds `json` unless `member` is NULL. */
-void gt_html_end_block(struct gt_html_blocks *blocks, const char *member, const char *json);
+/* Begins a block with the names, types and events added since the last one. The caller may add
+ * members to the returned object, and then calls gt_html_end_block to write the block out. */
+struct gt_json *gt_html_begin_block(struct gt_html_blocks *blocks);
+void gt_html_end_block(struct gt_html_blocks *blocks);
 
 void gt_html_blocks_free(struct gt_html_blocks *blocks);
 

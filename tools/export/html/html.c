@@ -1,6 +1,4 @@
 /* One file for a browser: the page from page/, and after it the job's events. */
-#include <inttypes.h>
-
 #include "tools/analyze/analysis.h"
 #include "tools/export/export.h"
 #include "tools/export/html/process.h"
@@ -98,10 +96,8 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
     }
     gt_projector_finish(writer->projector,
                         &(struct gt_projector_visitor){.range = add_projections, .user = writer});
-    struct gt_builder json = {0};
-    gt_html_process_describe(&writer->process, trace, &json);
-    gt_html_end_block(&writer->blocks, "process", gt_builder_text(&json));
-    gt_builder_free(&json);
+    gt_html_process_describe(&writer->process, trace, gt_html_begin_block(&writer->blocks));
+    gt_html_end_block(&writer->blocks);
     gt_html_process_free(&writer->process);
     gt_namer_end_trace(&writer->typer.namer);
     gt_trace_free(trace);
@@ -110,22 +106,21 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
 
 /* By this block the page also knows that the file is whole. */
 static void add_job(struct writer *writer, const struct gt_job *job) {
-    struct gt_builder json = {0};
-    gt_builder_printf(&json,
-                      "{\"events\":%" PRIu64 ",\"startedMs\":%" PRIu64
-                      ",\"usesWallClock\":%s,\"analysis\":",
-                      writer->blocks.event_count, job->origin_unix_ns / 1000000,
-                      job->uses_wall_clock ? "true" : "false");
+    struct gt_json *json = gt_html_begin_block(&writer->blocks);
+    gt_json_begin_object(json, "job");
+    gt_json_unsigned(json, "events", writer->blocks.event_count);
+    gt_json_unsigned(json, "startedMs", job->origin_unix_ns / 1000000);
+    gt_json_bool(json, "usesWallClock", job->uses_wall_clock);
     gt_analysis_finish(&writer->analysis);
-    gt_analysis_add_json(&writer->analysis, &json, "");
-    gt_builder_put(&json, "}");
-    gt_html_end_block(&writer->blocks, "job", gt_builder_text(&json));
-    gt_builder_free(&json);
+    gt_analysis_add_json(&writer->analysis, gt_json_raw(json, "analysis"), "");
+    gt_json_end(json);
+    gt_html_end_block(&writer->blocks);
 }
 
 static bool write_page(struct gt_export *export, struct gt_error *error) {
-    struct writer writer = {.blocks.export = export, .typer.blocks = &writer.blocks};
-    gt_builder_put(&writer.blocks.block, gt_html_page);
+    struct writer writer = {.typer.blocks = &writer.blocks};
+    gt_html_blocks_init(&writer.blocks, export);
+    gt_builder_put(&writer.blocks.block.text, gt_html_page);
     export->after_reading = 0.5;
     bool ok = true;
     for (size_t i = 0; ok && i < export->job.count; i++) {

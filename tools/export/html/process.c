@@ -1,6 +1,5 @@
 #include "tools/export/html/process.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,19 +27,29 @@ struct gt_html_series *gt_html_track(struct gt_html_process *process, enum gt_ht
     return &track->series;
 }
 
-static void add_text(struct gt_builder *json, const char *member, const char *text) {
-    gt_builder_printf(json, ",\"%s\":", member);
-    gt_html_add_text(json, text ? text : "");
+/* The page expects a string even where the trace has no name. */
+static void add_text(struct gt_json *json, const char *key, const char *text) {
+    gt_json_name(json, key, text ? text : "");
 }
 
-static void add_gpu(struct gt_builder *json, const struct gt_device *device) {
-    gt_builder_printf(json, ",\"gpu\":{\"number\":%" PRIu64, device->number);
+static void add_gpu(struct gt_json *json, const struct gt_device *device) {
+    gt_json_begin_object(json, "gpu");
+    gt_json_unsigned(json, "number", device->number);
     add_text(json, "name", device->name);
     add_text(json, "uuid", device->uuid);
-    gt_builder_put(json, "}");
+    gt_json_end(json);
 }
 
-static void add_track(struct gt_builder *json, const struct gt_html_track *track) {
+static void add_owner(struct gt_json *json, const char *key, size_t index, uint64_t number,
+                      const char *name) {
+    gt_json_begin_object(json, key);
+    gt_json_unsigned(json, "index", index);
+    gt_json_unsigned(json, "number", number);
+    add_text(json, "name", name);
+    gt_json_end(json);
+}
+
+static void add_track(struct gt_json *json, const struct gt_html_track *track) {
     static const char *const roles[GT_HTML_ROLE_COUNT] = {
         [GT_HTML_MARKS] = "marks",
         [GT_HTML_SPANS] = "spans",
@@ -54,48 +63,43 @@ static void add_track(struct gt_builder *json, const struct gt_html_track *track
         [GT_HTML_MANAGED_MEMORY] = "managed",
         [GT_HTML_PINNED_MEMORY] = "pinned",
     };
-    gt_builder_printf(json, "{\"role\":\"%s\",\"count\":%" PRIu64, roles[track->role],
-                      track->series.count);
+    gt_json_begin_object(json, NULL);
+    gt_json_string(json, "role", roles[track->role]);
+    gt_json_unsigned(json, "count", track->series.count);
     if (track->role <= GT_HTML_CALLS) {
         const struct gt_thread *thread = track->owner;
-        gt_builder_printf(json, ",\"thread\":{\"index\":%zu,\"number\":%" PRIu64, thread->index,
-                          thread->tid);
-        add_text(json, "name", thread->name);
-        gt_builder_put(json, "}");
+        add_owner(json, "thread", thread->index, thread->tid, thread->name);
     } else if (track->role <= GT_HTML_IN_GRAPH) {
         const struct gt_stream *stream = track->owner;
-        gt_builder_printf(json, ",\"stream\":{\"index\":%zu,\"number\":%" PRIu64, stream->index,
-                          stream->number);
-        add_text(json, "name", stream->name);
-        gt_builder_put(json, "}");
+        add_owner(json, "stream", stream->index, stream->number, stream->name);
         add_gpu(json, stream->context->device);
     } else if (track->owner) {
         add_gpu(json, track->owner);
     }
-    gt_builder_put(json, "}");
+    gt_json_end(json);
 }
 
-static void add_categories(struct gt_builder *json, const struct gt_trace *trace) {
-    gt_builder_put(json, ",\"categories\":[");
+static void add_categories(struct gt_json *json, const struct gt_trace *trace) {
+    gt_json_begin_array(json, "categories");
     for (size_t i = 0; i < trace->category_count; i++) {
         const struct gt_category *category = &trace->categories[i];
-        gt_builder_printf(json, "%s{\"number\":%" PRIu64, i ? "," : "", category->number);
+        gt_json_begin_object(json, NULL);
+        gt_json_unsigned(json, "number", category->number);
         add_text(json, "domain", category->domain->name);
         add_text(json, "name", category->name);
-        gt_builder_put(json, "}");
+        gt_json_end(json);
     }
-    gt_builder_put(json, "]");
+    gt_json_end(json);
 }
 
-static void add_notes(struct gt_builder *json, const struct gt_trace *trace) {
+static void add_notes(struct gt_json *json, const struct gt_trace *trace) {
     struct gt_notes notes = {0};
     gt_notes_add(&notes, trace);
-    gt_builder_put(json, ",\"notes\":[");
+    gt_json_begin_array(json, "notes");
     for (size_t i = 0; i < notes.kinds.count; i++) {
-        gt_builder_put(json, i ? "," : "");
-        gt_html_add_text(json, gt_notes_first_text(&notes, i));
+        gt_json_name(json, NULL, gt_notes_first_text(&notes, i));
     }
-    gt_builder_put(json, "]");
+    gt_json_end(json);
     gt_notes_free(&notes);
 }
 
@@ -105,7 +109,7 @@ static const char *file_of(const struct gt_trace *trace) {
     return slash ? slash + 1 : trace->member->path;
 }
 
-static void add_postmortem(struct gt_builder *json, const struct gt_trace *trace) {
+static void add_postmortem(struct gt_json *json, const struct gt_trace *trace) {
     char *text = NULL;
     size_t size = 0;
     FILE *file = gt_postmortem_wanted(trace) ? open_memstream(&text, &size) : NULL;
@@ -113,22 +117,20 @@ static void add_postmortem(struct gt_builder *json, const struct gt_trace *trace
         gt_postmortem_print(file, file_of(trace), trace);
         fclose(file);
     }
-    gt_builder_put(json, ",\"postmortem\":[");
-    const char *separator = "";
+    gt_json_begin_array(json, "postmortem");
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         if (*line) {
-            gt_builder_put(json, separator);
-            gt_html_add_text(json, line);
-            separator = ",";
+            gt_json_name(json, NULL, line);
         }
     }
-    gt_builder_put(json, "]");
+    gt_json_end(json);
     free(text);
 }
 
 void gt_html_process_describe(const struct gt_html_process *process, const struct gt_trace *trace,
-                              struct gt_builder *json) {
-    gt_builder_printf(json, "{\"pid\":%" PRIu64, trace->pid);
+                              struct gt_json *json) {
+    gt_json_begin_object(json, "process");
+    gt_json_unsigned(json, "pid", trace->pid);
     add_text(json, "label", trace->member->label);
     add_text(json, "host", trace->host);
     add_text(json, "command", trace->command);
@@ -136,12 +138,12 @@ void gt_html_process_describe(const struct gt_html_process *process, const struc
     add_categories(json, trace);
     add_notes(json, trace);
     add_postmortem(json, trace);
-    gt_builder_put(json, ",\"tracks\":[");
+    gt_json_begin_array(json, "tracks");
     for (size_t i = 0; i < process->count; i++) {
-        gt_builder_put(json, i ? "," : "");
         add_track(json, process->tracks[i]);
     }
-    gt_builder_put(json, "]}");
+    gt_json_end(json);
+    gt_json_end(json);
 }
 
 void gt_html_process_free(struct gt_html_process *process) {

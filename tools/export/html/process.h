@@ -36,7 +36,7 @@ struct gt_html_series *gt_html_track(struct gt_html_process *process, enum gt_ht
 
 /* Adds its JSON object, which page/trace.js describes. */
 void gt_html_process_describe(const struct gt_html_process *process, const struct gt_trace *trace,
-                              struct gt_builder *json);
+                              struct gt_json *json);
 
 /* It is then empty. */
 void gt_html_process_free(struct gt_html_process *process);

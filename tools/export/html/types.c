@@ -16,25 +16,23 @@ enum family {
     MEMORY,
 };
 
-static void add_word(struct gt_builder *json, const char *member, const char *word) {
+/* Types are many, so an empty text and a false flag are left out. */
+static void add_word(struct gt_json *json, const char *key, const char *word) {
     if (word && *word) {
-        gt_builder_printf(json, ",\"%s\":", member);
-        gt_html_add_text(json, word);
+        gt_json_name(json, key, word);
     }
 }
 
-static void add_number(struct gt_builder *json, const char *member, uint64_t number) {
-    gt_builder_printf(json, ",\"%s\":%" PRIu64, member, number);
-}
-
-static void add_flag(struct gt_builder *json, const char *member, bool is_set) {
+static void add_flag(struct gt_json *json, const char *key, bool is_set) {
     if (is_set) {
-        gt_builder_printf(json, ",\"%s\":true", member);
+        gt_json_bool(json, key, true);
     }
 }
 
-static void begin_type(struct gt_builder *json, const char *kind, uint64_t name) {
-    gt_builder_printf(json, "{\"kind\":\"%s\",\"name\":%" PRIu64, kind, name);
+static void begin_type(struct gt_json *json, const char *kind, uint64_t name) {
+    gt_json_begin_object(json, NULL);
+    gt_json_string(json, "kind", kind);
+    gt_json_unsigned(json, "name", name);
 }
 
 uint64_t gt_html_call_type(struct gt_html_typer *typer, const struct gt_call *call, bool is_open) {
@@ -49,7 +47,7 @@ uint64_t gt_html_call_type(struct gt_html_typer *typer, const struct gt_call *ca
     bool failed = call->result && call->result->meaning != GT_MEANS_ANSWER;
     const uint64_t key[] = {CALL, name, function->kind, function->vendor, result, failed, is_open};
     uint64_t type;
-    struct gt_builder *json = gt_html_type(typer->blocks, key, COUNT(key), &type);
+    struct gt_json *json = gt_html_type(typer->blocks, key, COUNT(key), &type);
     if (json) {
         begin_type(json, "call", name);
         add_word(json, "vendor", gt_vendor_name(function->vendor));
@@ -57,21 +55,24 @@ uint64_t gt_html_call_type(struct gt_html_typer *typer, const struct gt_call *ca
         add_word(json, "result", call->result ? call->result->name : NULL);
         add_flag(json, "failed", failed);
         add_flag(json, "open", is_open);
-        gt_builder_put(json, "}");
+        gt_json_end(json);
     }
     return type;
 }
 
-static void add_shape(struct gt_builder *json, const char *member, const uint32_t shape[3]) {
-    gt_builder_printf(json, ",\"%s\":[%" PRIu32 ",%" PRIu32 ",%" PRIu32 "]", member, shape[0],
-                      shape[1], shape[2]);
+static void add_shape(struct gt_json *json, const char *key, const uint32_t shape[3]) {
+    gt_json_begin_array(json, key);
+    for (size_t i = 0; i < 3; i++) {
+        gt_json_unsigned(json, NULL, shape[i]);
+    }
+    gt_json_end(json);
 }
 
 static uint64_t shared_bytes_of(const struct gt_op *op) {
     return op->kernel ? op->kernel->static_shared_bytes + op->dynamic_shared_bytes : 0;
 }
 
-static void describe_op(struct gt_builder *json, const struct gt_op *op, uint64_t name) {
+static void describe_op(struct gt_json *json, const struct gt_op *op, uint64_t name) {
     static const char *const kinds[] = {
         [GT_OP_KERNEL] = "kernel",     [GT_OP_COPY] = "copy",   [GT_OP_FILL] = "fill",
         [GT_OP_PREFETCH] = "prefetch", [GT_OP_GRAPH] = "graph",
@@ -85,21 +86,21 @@ static void describe_op(struct gt_builder *json, const struct gt_op *op, uint64_
     add_word(json, "vendor", gt_vendor_name(gt_op_vendor(op)));
     add_word(json, "quality", op->quality == GT_MEASURED ? NULL : gt_quality_word(op->quality));
     if (op->quality == GT_INFERRED) {
-        add_number(json, "inferred", op->inferred_ns);
+        gt_json_unsigned(json, "inferred", op->inferred_ns);
     } else if (op->quality == GT_IN_GRAPH) {
-        add_number(json, "repeats", op->repeats);
+        gt_json_unsigned(json, "repeats", op->repeats);
     }
     if (op->kernel) {
         add_shape(json, "grid", op->grid);
         add_shape(json, "block", op->block);
-        add_number(json, "registers", op->kernel->registers);
-        add_number(json, "shared", shared_bytes_of(op));
+        gt_json_unsigned(json, "registers", op->kernel->registers);
+        gt_json_unsigned(json, "shared", shared_bytes_of(op));
     } else if (op->kind != GT_OP_GRAPH) {
-        add_number(json, "bytes", op->bytes);
+        gt_json_unsigned(json, "bytes", op->bytes);
         add_word(json, "from", WORD(memories, op->from_kind));
         add_word(json, "to", WORD(memories, op->to_kind));
     }
-    gt_builder_put(json, "}");
+    gt_json_end(json);
 }
 
 uint64_t gt_html_op_type(struct gt_html_typer *typer, const struct gt_op *op) {
@@ -125,7 +126,7 @@ uint64_t gt_html_op_type(struct gt_html_typer *typer, const struct gt_op *op) {
                             shared_bytes_of(op)};
     _Static_assert(COUNT(key) <= GT_HTML_MOST_KEY_NUMBERS, "the longest key fits");
     uint64_t type;
-    struct gt_builder *json = gt_html_type(typer->blocks, key, COUNT(key), &type);
+    struct gt_json *json = gt_html_type(typer->blocks, key, COUNT(key), &type);
     if (json) {
         describe_op(json, op, gt_html_name(typer->blocks, name->text));
     }
@@ -133,7 +134,7 @@ uint64_t gt_html_op_type(struct gt_html_typer *typer, const struct gt_op *op) {
 }
 
 /* As text, since JavaScript's numbers hold neither 64 bits nor, in JSON, a NaN. */
-static void add_payload(struct gt_builder *json, const struct gt_range *range) {
+static void add_payload(struct gt_json *json, const struct gt_range *range) {
     struct gt_payload payload = gt_payload_of(range);
     char text[32] = "";
     if (payload.kind == GT_UNSIGNED_NUMBER) {
@@ -160,24 +161,24 @@ uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *
                             range->payload_kind,
                             range->payload};
     uint64_t type;
-    struct gt_builder *json = gt_html_type(typer->blocks, key, COUNT(key), &type);
+    struct gt_json *json = gt_html_type(typer->blocks, key, COUNT(key), &type);
     /* PyTorch's ranges have their sequence numbers in their names, so there can be millions. */
     if (json && range->style == GT_RANGE_PUSH_POP && !*domain && !range->never_ended &&
         !range->category && range->color < 0 && !range->payload_kind) {
-        gt_builder_printf(json, "%" PRIu64, name);
+        gt_json_unsigned(json, NULL, name);
     } else if (json) {
         begin_type(json, range->style == GT_RANGE_MARK ? "mark" : "range", name);
         add_word(json, "domain", domain);
         add_flag(json, "startEnd", range->style == GT_RANGE_START_END);
         add_flag(json, "open", range->never_ended);
         if (range->category) {
-            add_number(json, "category", range->category);
+            gt_json_unsigned(json, "category", range->category);
         }
         if (range->color >= 0) {
-            add_number(json, "color", (uint64_t)range->color & 0xffffff);
+            gt_json_unsigned(json, "color", (uint64_t)range->color & 0xffffff);
         }
         add_payload(json, range);
-        gt_builder_put(json, "}");
+        gt_json_end(json);
     }
     return type;
 }
@@ -185,10 +186,10 @@ uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *
 uint64_t gt_html_memory_type(struct gt_html_typer *typer) {
     const uint64_t key[] = {MEMORY};
     uint64_t type;
-    struct gt_builder *json = gt_html_type(typer->blocks, key, COUNT(key), &type);
+    struct gt_json *json = gt_html_type(typer->blocks, key, COUNT(key), &type);
     if (json) {
         begin_type(json, "memory", gt_html_name(typer->blocks, "Memory in use"));
-        gt_builder_put(json, "}");
+        gt_json_end(json);
     }
     return type;
 }
