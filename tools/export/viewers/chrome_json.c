@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "tools/base/json.h"
-#include "tools/export/viewers/slices.h"
+#include "tools/export/viewers/write_slices.h"
 
 enum {
     FLUSH_BYTES = 256 << 10,

@@ -3,7 +3,8 @@
 #define GT_TOOLS_EXPORT_VIEWERS_GATHER_H
 
 #include "tools/base/sorter.h"
-#include "tools/export/viewers/slices.h"
+#include "tools/export/export.h"
+#include "tools/export/viewers/slice.h"
 
 /* In the order that they take when their times are equal. */
 enum gt_row_kind {

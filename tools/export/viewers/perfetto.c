@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/export/viewers/protobuf.h"
-#include "tools/export/viewers/slices.h"
+#include "tools/export/viewers/write_slices.h"
 
 /* The numbers of fields and values in Perfetto's messages. */
 enum {

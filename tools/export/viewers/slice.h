@@ -2,13 +2,10 @@
  * arrows from calls to their work. The perfetto and json exports only spell these out.
  *
  * Times are the job's, and every text is safe. Categories and arguments have PyTorch's names. */
-#ifndef GT_TOOLS_EXPORT_VIEWERS_SLICES_H
-#define GT_TOOLS_EXPORT_VIEWERS_SLICES_H
+#ifndef GT_TOOLS_EXPORT_VIEWERS_SLICE_H
+#define GT_TOOLS_EXPORT_VIEWERS_SLICE_H
 
-#include "tools/export/export.h"
-
-#define GT_SLICES_WITHOUT_SPAN \
-    "such work is on no stream, but is a point in its call, or part of its graph launch"
+#include "tools/model/trace.h"
 
 enum gt_track_kind {
     GT_TRACK_THREAD,        /* its calls, pushed ranges and marks */
@@ -111,8 +108,5 @@ struct gt_slice_writer {
     void (*end_process)(void *user, const struct gt_trace *trace); /* may be NULL */
     void *user;
 };
-
-bool gt_slices_write(struct gt_export *export, const struct gt_slice_writer *writer,
-                     struct gt_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-#include "tools/export/viewers/slices.h"
+#include "tools/export/viewers/write_slices.h"
 
 #include <stdlib.h>
 
