@@ -1,4 +1,4 @@
-/* A text that grows. */
+/* A string builder: a NUL-terminated string that grows as text is appended. */
 #ifndef GT_TOOLS_BASE_BUILDER_H
 #define GT_TOOLS_BASE_BUILDER_H
 
@@ -7,13 +7,13 @@
 
 #include "tools/base/alloc.h"
 
-/* All zeros is an empty one. */
+/* All zeros is an empty builder. */
 struct gt_builder {
     char *data;
     size_t size, capacity;
 };
 
-/* Makes the text longer, and returns where the caller must put the new bytes. */
+/* Makes the string `size` bytes longer, and returns where the caller must write those bytes. */
 static inline char *gt_builder_extend(struct gt_builder *builder, size_t size) {
     if (!builder->data || builder->size + size >= builder->capacity) {
         builder->data = gt_reserve(builder->data, &builder->capacity, builder->size + size + 1, 1);
@@ -32,15 +32,15 @@ void gt_builder_printf(struct gt_builder *builder, const char *format, ...)
 void gt_builder_vprintf(struct gt_builder *builder, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
-/* Terminated, and valid until the builder changes. */
+/* Returns the string, which is never NULL and is valid until the builder changes. */
 static inline const char *gt_builder_text(const struct gt_builder *builder) {
     return builder->data ? builder->data : "";
 }
 
-/* Hands the text to the caller, who frees it, and leaves the builder empty. */
+/* Returns the string, which the caller frees, and leaves the builder empty. */
 char *gt_builder_take(struct gt_builder *builder) __attribute__((returns_nonnull));
 
-/* Keeps the room for the next text. */
+/* Empties the builder, but keeps its memory for reuse. */
 static inline void gt_builder_clear(struct gt_builder *builder) {
     builder->size = 0;
     if (builder->data) {

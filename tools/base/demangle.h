@@ -1,4 +1,5 @@
-/* formats/util/demangle.h for the tool, which exits when memory is short. */
+/* Wraps formats/util/demangle.h so that running out of memory exits the tool. The caller frees each
+ * result. */
 #ifndef GT_TOOLS_BASE_DEMANGLE_H
 #define GT_TOOLS_BASE_DEMANGLE_H
 

@@ -16,7 +16,8 @@ struct gt_short_text gt_duration_of(uint64_t ns) {
         snprintf(out.text, sizeof out.text, "%uns", (unsigned)ns);
         return out;
     }
-    /* The finest form that fits. Trying each in turn also handles 999.996us rounding up. */
+    /* Use the most precise form that fits in WIDTH. Trying each in turn also handles values that
+     * round up to another digit, such as 999.996us. */
     for (size_t i = 0; i < sizeof scales / sizeof *scales; i++) {
         for (int places = scales[i].most_places; places >= scales[i].least_places; places--) {
             if (snprintf(out.text, sizeof out.text, "%.*f%s", places,

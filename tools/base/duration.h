@@ -1,4 +1,4 @@
-/* Durations as nvprof writes them: 886ns, 12.513us, 4.8682ms, 1.72898s. */
+/* Formats durations as nvprof does: 886ns, 12.513us, 4.8682ms, 1.72898s. */
 #ifndef GT_TOOLS_BASE_DURATION_H
 #define GT_TOOLS_BASE_DURATION_H
 

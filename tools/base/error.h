@@ -1,4 +1,5 @@
-/* Errors travel upward as text; main prints them and chooses the exit status. */
+/* Functions return errors to their callers as text. Only main prints them and chooses the exit
+ * status. */
 #ifndef GT_TOOLS_BASE_ERROR_H
 #define GT_TOOLS_BASE_ERROR_H
 
@@ -14,7 +15,7 @@ struct gt_error {
     char message[4608];
 };
 
-/* Always returns false, so that a caller can `return gt_fail(...)`. */
+/* Fills in `error`. Always returns false, so that a caller can `return gt_fail(...)`. */
 bool gt_fail(struct gt_error *error, enum gt_error_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

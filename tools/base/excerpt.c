@@ -8,18 +8,18 @@
 #include "tools/base/text.h"
 
 enum {
-    MOST_BEFORE = 8, /* characters of a word before the one that differs */
+    MOST_BEFORE = 8, /* most characters of a word to keep before the one that differs */
     MOST_AFTER = 9,
     MOST_FORKS = 32,
 };
 
-/* Places count characters, not bytes. */
+/* Positions in this file count characters, not bytes. */
 struct excerpt {
     const char *text;
-    size_t *offsets; /* of each character, and of the end */
+    size_t *offsets; /* the byte offset of each character, and of the end */
     bool *kept;
     size_t length;
-    size_t width, used; /* a gap uses one */
+    size_t width, used; /* the ellipsis of each gap counts as one character */
 };
 
 static bool is_gap(const struct excerpt *self, size_t at) {
@@ -34,7 +34,8 @@ static size_t gaps_within(const struct excerpt *self, size_t from, size_t to) {
     return gaps;
 }
 
-/* Keeps the whole stretch, or nothing if there is no room. */
+/* Keeps the characters from `from` up to `to`. Returns false, and keeps none, if they do not
+ * fit. */
 static bool keep(struct excerpt *self, size_t from, size_t to) {
     to = to < self->length ? to : self->length;
     size_t used = self->used + (from && is_gap(self, from - 1)) + is_gap(self, to);
@@ -71,7 +72,9 @@ static size_t word_end(const struct excerpt *self, size_t at, size_t most) {
     return to;
 }
 
-/* The places where rivals part from the text, in order: the first ones, and the last. */
+/* Lists the forks in ascending order, and returns their count. A fork is a position where some
+ * rival first differs from the text. If there are more than MOST_FORKS, the first ones and the very
+ * last are listed. */
 static size_t find_forks(const struct excerpt *self, const char *const *rivals, size_t rival_count,
                          size_t forks[MOST_FORKS]) {
     bool *parts = gt_alloc(self->offsets[self->length] + 1);
@@ -93,7 +96,8 @@ static size_t find_forks(const struct excerpt *self, const char *const *rivals, 
     return count;
 }
 
-/* The last fork comes first, since only it sets the text apart from its nearest rival. */
+/* Keeps the word around each fork, or a few characters if the word does not fit. The last fork goes
+ * first, because only it distinguishes the text from its closest rival. */
 static void keep_forks(struct excerpt *self, const size_t *forks, size_t count) {
     for (size_t i = 0; i < count; i++) {
         size_t at = forks[(i + count - 1) % count];
@@ -103,13 +107,15 @@ static void keep_forks(struct excerpt *self, const size_t *forks, size_t count) 
     }
 }
 
-/* Each part grows to the right by a word in turn, and the last room goes by characters. */
+/* Uses up the remaining width. The kept parts take turns to grow to the right, first by words and
+ * then by single characters. Any width that is still left extends them to the left. */
 static void fill(struct excerpt *self, size_t head) {
-    for (size_t most = MOST_BEFORE + MOST_AFTER; most; most = most > 1) {
+    static const size_t growth[] = {MOST_BEFORE + MOST_AFTER, 1};
+    for (size_t pass = 0; pass < sizeof growth / sizeof *growth; pass++) {
         for (bool grew = true; grew;) {
             grew = false;
             for (size_t at = head + 1; at < self->length; at++) {
-                size_t to = word_end(self, at, most);
+                size_t to = word_end(self, at, growth[pass]);
                 if (self->kept[at - 1] && !self->kept[at] && keep(self, at, to)) {
                     grew = true;
                     at = to;
@@ -143,7 +149,13 @@ void gt_excerpt_add(struct gt_builder *out, const char *text, size_t head,
         return;
     }
     struct excerpt self = {
-        text, gt_alloc((length + 1) * sizeof(size_t)), gt_alloc(length), length, width, .used = 1};
+        .text = text,
+        .offsets = gt_alloc((length + 1) * sizeof(size_t)),
+        .kept = gt_alloc(length),
+        .length = length,
+        .width = width,
+        .used = 1,
+    };
     for (size_t at = 0; at < length; at++) {
         self.offsets[at + 1] = self.offsets[at] + gt_text_prefix_bytes(text + self.offsets[at], 1);
     }

@@ -1,11 +1,13 @@
-/* The parts of a text that tell it from others like it, with an ellipsis for each gap. */
+/* Shortens a text to the parts that distinguish it from similar texts, its rivals. An ellipsis
+ * replaces each stretch that is left out. */
 #ifndef GT_TOOLS_BASE_EXCERPT_H
 #define GT_TOOLS_BASE_EXCERPT_H
 
 #include "tools/base/builder.h"
 
-/* Adds at most `width` characters, at least 1, of a safe text: first from the byte at `head`, and
- * then the words where it parts from its rivals. */
+/* Appends an excerpt of `text`, of at most `width` characters; `width` must be at least 1. The text
+ * must be safe (see text.h). The excerpt keeps first the name that starts at byte `head`, and then
+ * the words where the text first differs from each rival. */
 void gt_excerpt_add(struct gt_builder *out, const char *text, size_t head,
                     const char *const *rivals, size_t rival_count, size_t width);
 

@@ -10,7 +10,7 @@ const struct gt_name *gt_names_add(struct gt_names *names, const char *text) {
     size_t size = strlen(text);
     uint64_t key = gt_hash_bytes(GT_HASH_START, text, size);
     struct gt_name *name;
-    /* Texts whose hashes collide take the following keys. */
+    /* If two strings have the same hash, the later one takes the next free key. */
     for (; (name = gt_idmap_get(&names->by_hash, key)); key++) {
         if (strcmp(name->text, text) == 0) {
             return name;

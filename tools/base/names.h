@@ -1,4 +1,4 @@
-/* A set of texts, numbered in the order of their first arrival. */
+/* A set of interned strings, numbered from 0 in the order in which they were first added. */
 #ifndef GT_TOOLS_BASE_NAMES_H
 #define GT_TOOLS_BASE_NAMES_H
 
@@ -16,14 +16,15 @@ struct gt_names {
     struct gt_idmap by_hash;
 };
 
-/* Equal texts give the same pointer, which lives as long as the set. */
+/* Adds `text` unless it is already in the set. Equal strings give the same pointer, which lives as
+ * long as the set. */
 const struct gt_name *gt_names_add(struct gt_names *names, const char *text)
     __attribute__((returns_nonnull));
 
-/* Puts `items` in the order of their texts. Each keeps its index. */
+/* Sorts `items` by text. Each name keeps its `index`, which then differs from its position. */
 void gt_names_sort(struct gt_names *names);
 
-/* With commas between them. The caller frees it. */
+/* Returns all the strings, separated by commas. The caller frees the result. */
 char *gt_names_joined(const struct gt_names *names) __attribute__((returns_nonnull));
 
 void gt_names_free(struct gt_names *names);

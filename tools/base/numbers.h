@@ -1,4 +1,4 @@
-/* Arithmetic on times and counts that cannot wrap round. */
+/* Arithmetic on unsigned times and counts that does not wrap around. */
 #ifndef GT_TOOLS_BASE_NUMBERS_H
 #define GT_TOOLS_BASE_NUMBERS_H
 
@@ -12,7 +12,7 @@ static inline uint64_t gt_most(uint64_t a, uint64_t b) {
     return a > b ? a : b;
 }
 
-/* `a` less `b`, or 0. */
+/* Returns `a - b`, or 0 if that would be negative. */
 static inline uint64_t gt_less(uint64_t a, uint64_t b) {
     return a > b ? a - b : 0;
 }
@@ -21,12 +21,12 @@ static inline uint64_t gt_capped_sum(uint64_t a, uint64_t b) {
     return b > UINT64_MAX - a ? UINT64_MAX : a + b;
 }
 
-/* Rounded up. */
+/* Returns `value / step`, rounded up. */
 static inline uint64_t gt_steps_in(uint64_t value, uint64_t step) {
     return value / step + (value % step != 0);
 }
 
-/* For qsort: the smaller first. */
+/* A three-way comparison for qsort, in ascending order. */
 static inline int gt_order(uint64_t a, uint64_t b) {
     return (a > b) - (a < b);
 }

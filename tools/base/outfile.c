@@ -41,14 +41,15 @@ static bool fail(const struct gt_outfile *out, int cause, struct gt_error *error
 
 bool gt_outfile_open(struct gt_outfile *out, const char *path, struct gt_error *error) {
     const char *slash = strrchr(path, '/');
-    signal(SIGXFSZ, SIG_IGN); /* so that a file-size limit fails the write, and we can clean up */
+    /* A file-size limit must fail the write, not kill the tool, so that the file is removed. */
+    signal(SIGXFSZ, SIG_IGN);
     *out = (struct gt_outfile){.path = path};
     gt_builder_printf(&out->draft, "%.*s.gtrace-XXXXXX", slash ? (int)(slash + 1 - path) : 0, path);
     int fd = mkstemp(out->draft.data);
     mode_t mask = umask(0);
     umask(mask);
     if (fd >= 0 && (out->file = fdopen(fd, "w"))) {
-        fchmod(fd, 0666 & ~mask); /* some file systems have no modes */
+        fchmod(fd, 0666 & ~mask); /* may fail, since some file systems have no modes */
         return true;
     }
     fail(out, errno, error);
@@ -61,7 +62,7 @@ bool gt_outfile_open(struct gt_outfile *out, const char *path, struct gt_error *
 }
 
 bool gt_outfile_commit(struct gt_outfile *out, struct gt_error *error) {
-    /* A write that failed earlier has left its cause in errno, unless this flush renews it. */
+    /* After a failed write, errno holds its cause, or that of this flush if the flush fails too. */
     bool written = fflush(out->file) == 0 && !ferror(out->file);
     int cause = errno;
     bool done = fclose(out->file) == 0 && written && rename(out->draft.data, out->path) == 0;

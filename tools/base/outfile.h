@@ -1,4 +1,5 @@
-/* A file that appears whole or not at all. */
+/* An output file that appears complete or not at all: it is written under a temporary name, and
+ * then renamed. */
 #ifndef GT_TOOLS_BASE_OUTFILE_H
 #define GT_TOOLS_BASE_OUTFILE_H
 
@@ -11,21 +12,22 @@
 struct gt_outfile {
     FILE *file;
     const char *path;
-    struct gt_builder draft; /* its path meanwhile */
+    struct gt_builder draft; /* the temporary path */
 };
 
-/* Before the work begins: fails if something is there and may not be replaced. Only a regular file
- * ever may. */
+/* Call this before doing the work. Fails if `path` exists, unless it is a regular file and
+ * `replace` is set. */
 bool gt_outfile_check(const char *path, bool replace, struct gt_error *error);
 
-/* Fails if it is one of the traces that are being read. */
+/* Fails if `path` is the same file as one of the `traces` that are being read. */
 bool gt_outfile_check_apart(const struct gt_names *traces, const char *path,
                             struct gt_error *error);
 
-/* `path` must outlive it. */
+/* Creates the temporary file, in the directory of `path`. `path` must outlive `out`. */
 bool gt_outfile_open(struct gt_outfile *out, const char *path, struct gt_error *error);
 
-/* Each ends it. */
+/* Either one closes the file and frees `out`'s memory. Commit renames the file into place, or
+ * removes it on failure. Discard removes it. */
 bool gt_outfile_commit(struct gt_outfile *out, struct gt_error *error);
 void gt_outfile_discard(struct gt_outfile *out);
 

@@ -23,7 +23,7 @@ static double unit_ns(const char *text, size_t length) {
     return 0;
 }
 
-/* An empty text leaves the time alone. */
+/* Parses the characters from `text` up to `end`. If there are none, leaves `*ns` unchanged. */
 static bool parse_time(const char *text, const char *end, int64_t *ns) {
     long double sum = 0;
     for (const char *at = text; at < end;) {
@@ -34,7 +34,7 @@ static bool parse_time(const char *text, const char *end, int64_t *ns) {
         while (isalpha((unsigned char)unit[length])) {
             length++;
         }
-        /* strtold would also take blanks, hexadecimal and "inf". */
+        /* The strspn rejects blanks, hexadecimal and "inf", which strtold accepts. */
         if (!size || strspn(at, "0123456789+-.eE") < size || unit_ns(unit, length) == 0) {
             return false;
         }

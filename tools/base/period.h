@@ -1,4 +1,4 @@
-/* A stretch of time as nsys's options spell it: 1.5s/2s500ms, 100us/ or /1e9. */
+/* Parses a time interval as nsys's options write it: 1.5s/2s500ms, 100us/ or /1e9. */
 #ifndef GT_TOOLS_BASE_PERIOD_H
 #define GT_TOOLS_BASE_PERIOD_H
 
@@ -10,7 +10,8 @@ struct gt_period {
     int64_t start_ns, end_ns;
 };
 
-/* [START]/[END], each a sum of numbers with units. `option` is for the error. */
+/* Parses [START]/[END], where each side is a sum of numbers with units. A missing side is INT64_MIN
+ * or INT64_MAX. `option` is the option's name, for the error message. */
 bool gt_period_parse(const char *option, const char *text, struct gt_period *period,
                      struct gt_error *error);
 

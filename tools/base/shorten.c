@@ -8,14 +8,15 @@
 #include "tools/base/excerpt.h"
 #include "tools/base/text.h"
 
-/* Keeps the time linear in a table of a million different names. */
+/* A name is compared with at most this many others, so that the time stays linear in a table of a
+ * million different names. */
 enum {
     MOST_RIVALS = 1024
 };
 
 struct gt_long_name {
     const struct gt_name *core;  /* the name without its return type, scopes and parameters */
-    const struct gt_name *shown; /* NULL until it is asked for */
+    const struct gt_name *shown; /* the shortened name; NULL until it is needed */
 };
 
 static bool fits(const char *text, size_t width) {
@@ -40,12 +41,14 @@ static void drop_last_word(struct gt_builder *out) {
         size--;
     }
     if (size == out->size) {
-        gt_builder_put(out, "::"); /* it follows a template or a function, which stays */
+        gt_builder_put(out, "::"); /* the scope is a template or a function, and is kept */
     } else {
         out->data[out->size = size] = '\0';
     }
 }
 
+/* Appends the name without its parameters, a `void` return type or anonymous namespaces. Other
+ * scopes are kept only if `with_scopes` is set. */
 static void add_plain(struct gt_builder *out, const char *name, bool with_scopes) {
     static const char unnamed[] = "(anonymous namespace)::";
     const char *end = name + size_without_parameters(name);
@@ -68,7 +71,8 @@ static size_t *uses_of(size_t **uses, size_t *capacity, const struct gt_name *na
     return &(*uses)[name->index];
 }
 
-/* A text that is taken gets a number, which counts the names that would have looked so. */
+/* Claims `text` as the shortened form of one name. Returns NULL if another name already has it.
+ * `*uses` becomes the number of claims so far, which the caller can use as a suffix. */
 static const struct gt_name *claim(struct gt_shortener *self, const char *text, size_t *uses) {
     const struct gt_name *shown = gt_names_add(&self->shown, text);
     *uses = ++*uses_of(&self->shown_uses, &self->shown_capacity, shown);
@@ -99,7 +103,8 @@ void gt_shortener_expect(struct gt_shortener *shortener, const char *name) {
     }
 }
 
-/* Overloads and namesakes differ only in what the core leaves out. */
+/* Whether the excerpt must come from the whole name. Overloads, and equal names in different
+ * scopes, differ only in what the core leaves out. */
 static bool needs_whole(const struct gt_shortener *self, size_t index) {
     const struct gt_name *core = self->entries[index].core;
     return self->core_uses[core->index] > 1 || !*core->text;

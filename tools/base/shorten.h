@@ -1,5 +1,5 @@
-/* Fits long names, above all C++ ones, into a width, so that different names still look different.
- * Texts must be safe ones. */
+/* Shortens long names, above all C++ ones, to a width, so that different names still look
+ * different. The names must be safe text (see text.h). */
 #ifndef GT_TOOLS_BASE_SHORTEN_H
 #define GT_TOOLS_BASE_SHORTEN_H
 
@@ -9,17 +9,18 @@
 struct gt_shortener {
     size_t width;
     struct gt_names names, cores, shown;
-    struct gt_long_name *entries; /* by their names' index */
+    struct gt_long_name *entries; /* indexed like `names` */
     size_t *core_uses, *shown_uses;
     size_t capacity, core_capacity, shown_capacity;
 };
 
-/* Tells it of a name to come. Each is shortened around where it differs from those known by then.
- */
+/* Announces a name that will be shortened later. A name is shortened around the places where it
+ * differs from the names known at that time, so announce them all first. */
 void gt_shortener_expect(struct gt_shortener *shortener, const char *name);
 
-/* The same name always gives the same text, and no other does. It is `name`, or lives as long as
- * the shortener. Only a width too small for a number is ever exceeded. */
+/* Returns the shortened name. The same name always gives the same result, and different names never
+ * do. The result is `name` itself, or lives as long as the shortener. It exceeds the width only if
+ * the width is too small for a suffix such as " #2". */
 const char *gt_shortener_fit(struct gt_shortener *shortener, const char *name);
 
 void gt_shortener_free(struct gt_shortener *shortener);

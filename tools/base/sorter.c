@@ -6,9 +6,9 @@
 #include "tools/base/alloc.h"
 
 struct run {
-    uint64_t offset; /* in the spill, of the rows not yet read back */
+    uint64_t offset; /* the spill offset of the rows not yet read back */
     size_t left;
-    char *window; /* its share of the sorter's rows, while merging */
+    char *window; /* while merging, this run's part of the sorter's `rows` buffer */
     const char *at, *end;
 };
 
@@ -17,11 +17,11 @@ struct gt_sorter {
     size_t row_bytes, run_rows;
     char *rows;
     size_t count, capacity;
-    struct run *runs; /* while merging, a heap with the least row first */
+    struct run *runs; /* while merging, a min-heap ordered by each run's next row */
     size_t run_count, run_capacity;
     size_t window_rows;
     int (*compare)(const void *, const void *);
-    bool gave_row; /* the first run's, which the next call steps past */
+    bool gave_row; /* the first run's row was returned, so the next call must step past it */
 };
 
 struct gt_sorter *gt_sorter_new(struct gt_spill *spill, size_t row_bytes, size_t run_rows) {

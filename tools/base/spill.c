@@ -16,7 +16,7 @@ static const char *directory(void) {
     return named && *named ? named : "/tmp";
 }
 
-/* The functions that return an int return an errno, or 0. */
+/* make_file and write_file return 0, or the errno of their failure. */
 static int make_file(struct gt_spill *spill) {
     struct gt_builder path = {0};
     gt_builder_printf(&path, "%s/gtrace-XXXXXX", directory());
@@ -29,7 +29,7 @@ static int make_file(struct gt_spill *spill) {
 
 static int write_file(int fd, uint64_t offset, const char *bytes, size_t size) {
     struct rlimit limit;
-    /* Writing past the limit would be SIGXFSZ. */
+    /* A write past the file-size limit would raise SIGXFSZ. */
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur) {
         return EFBIG;
     }
@@ -52,7 +52,7 @@ static size_t part_in_memory(const struct gt_spill *spill, uint64_t offset, size
 void gt_spill_rewrite(struct gt_spill *spill, uint64_t offset, const void *bytes, size_t size) {
     size_t first = part_in_memory(spill, offset, size);
     if (first) {
-        /* Its pages cost nothing until they are written. */
+        /* The whole buffer is allocated at once; its pages use no memory until they are written. */
         spill->memory = spill->memory ? spill->memory : gt_alloc(spill->memory_bytes);
         memcpy(spill->memory + offset, bytes, first);
     }

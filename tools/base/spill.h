@@ -1,5 +1,5 @@
-/* Room for data that grows with a trace. The first bytes stay in memory, and the rest go to one
- * file without a name under $TMPDIR, which is made when first needed. */
+/* A spill stores data that grows with the size of a trace. The first `memory_bytes` stay in memory.
+ * The rest go to an unlinked temporary file under $TMPDIR, which is created when first needed. */
 #ifndef GT_TOOLS_BASE_SPILL_H
 #define GT_TOOLS_BASE_SPILL_H
 
@@ -20,17 +20,18 @@ struct gt_spill {
     uint64_t size;
     bool has_file;
     int fd;
-    int failure; /* the first errno; from then on nothing is written, and reads fail */
+    int failure; /* the errno of the first failure; after it, writes are lost and reads fail */
 };
 
 /* Returns the offset of the new bytes. */
 uint64_t gt_spill_append(struct gt_spill *spill, const void *bytes, size_t size);
 
-/* These two are for bytes that have been appended. */
+/* Both work only on bytes that have already been appended. The read returns false if the spill has
+ * failed. */
 void gt_spill_rewrite(struct gt_spill *spill, uint64_t offset, const void *bytes, size_t size);
 bool gt_spill_read(struct gt_spill *spill, uint64_t offset, void *bytes, size_t size);
 
-/* Fails if anything has, so far. Whatever was computed from the data is then wrong. */
+/* Fails if any write or read has failed so far. Results computed from the data are then wrong. */
 bool gt_spill_check(const struct gt_spill *spill, struct gt_error *error);
 
 void gt_spill_free(struct gt_spill *spill);

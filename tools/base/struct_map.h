@@ -1,4 +1,5 @@
-/* Items that are found by their first member, `key`: a structure of 64-bit words. */
+/* A hash table of items whose key is a struct. The key must be the item's first member, named
+ * `key`, and consist of 64-bit words. */
 #ifndef GT_TOOLS_BASE_STRUCT_MAP_H
 #define GT_TOOLS_BASE_STRUCT_MAP_H
 
@@ -6,7 +7,7 @@
 
 struct gt_struct_map {
     size_t key_bytes, item_bytes;
-    void **items; /* in the order of their arrival */
+    void **items; /* in the order in which they were added, unless sorted */
     size_t count, capacity;
     struct gt_idmap by_hash;
 };
@@ -14,13 +15,15 @@ struct gt_struct_map {
 #define GT_STRUCT_MAP(Item) \
     { .key_bytes = sizeof((Item *)0)->key, .item_bytes = sizeof(Item) }
 
-/* A new item is zeroed but for its key. Items never move. */
-void *gt_struct_map_find(struct gt_struct_map *keyed, const void *key)
+/* Returns the item with this key. If there is none, adds one that is zeroed except for its key.
+ * Items never move in memory. */
+void *gt_struct_map_find(struct gt_struct_map *map, const void *key)
     __attribute__((returns_nonnull));
 
-/* `compare` gets pointers to two of `items`. */
-void gt_struct_map_sort(struct gt_struct_map *keyed, int (*compare)(const void *, const void *));
+/* Sorts `items`. As with qsort, `compare` gets pointers to two elements, which are themselves
+ * pointers to items. */
+void gt_struct_map_sort(struct gt_struct_map *map, int (*compare)(const void *, const void *));
 
-void gt_struct_map_free(struct gt_struct_map *keyed);
+void gt_struct_map_free(struct gt_struct_map *map);
 
 #endif

@@ -1,4 +1,4 @@
-/* How much of a line a reader can see. */
+/* Finds the terminal's width, and how much of a line is left for names. */
 #ifndef GT_TOOLS_BASE_TERMINAL_H
 #define GT_TOOLS_BASE_TERMINAL_H
 
@@ -8,11 +8,13 @@ enum {
     GT_LEAST_NAME_WIDTH = 22
 };
 
-/* In characters: $COLUMNS, or else the terminal's own. 0 if the file is no terminal. */
+/* Returns the width in characters: $COLUMNS if set, or else the terminal's own. Returns 0 if `file`
+ * is not a terminal. */
 size_t gt_terminal_width(FILE *file);
 
-/* What is left of a line for names, after `taken`. Where that is less than `least`, the line wraps
- * whatever we do, so the next one is used too. 0 if the width is. */
+/* Returns the characters left for a name after `taken` are used. If fewer than `least` are left,
+ * the line must wrap anyway, so the rest of the line that it wraps onto counts too. Returns 0 if
+ * `width` is 0. */
 size_t gt_terminal_room(size_t width, size_t taken, size_t least);
 
 #endif

@@ -50,7 +50,7 @@ static const char *short_escape(uint32_t character) {
     }
 }
 
-/* Steps over printable ASCII eight bytes at a time, so it may stop a little early. */
+/* Skips printable ASCII, eight bytes at a time, so it may stop up to seven bytes early. */
 static const char *skip_printable(const char *text, const char *end) {
     const uint64_t each = UINT64_MAX / 0xff;
     for (uint64_t bytes; end - text >= (ptrdiff_t)sizeof bytes; text += sizeof bytes) {
@@ -144,7 +144,8 @@ size_t gt_text_prefix_bytes(const char *safe, size_t characters) {
     return bytes;
 }
 
-/* One write, so that the lines of several ranks do not mix on an unbuffered stream. */
+/* The line goes out in one write, so that the lines of several ranks do not mix on an unbuffered
+ * stream. */
 __attribute__((format(printf, 3, 0))) static void
 write_line(FILE *file, const char *prefix, const char *format, va_list arguments) {
     struct gt_builder raw = {0};

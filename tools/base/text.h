@@ -1,4 +1,6 @@
-/* Names are the traced program's own bytes. These functions keep them text wherever they go. */
+/* Escapes and quotes text for terminals, CSV and shells. A name from a traced program may hold any
+ * bytes. "Safe" text, here and in the rest of the tool, is valid UTF-8 without control
+ * characters. */
 #ifndef GT_TOOLS_BASE_TEXT_H
 #define GT_TOOLS_BASE_TEXT_H
 
@@ -15,28 +17,30 @@ size_t gt_text_decode(const char *bytes, size_t size, uint32_t *character);
 /* True for C0 and C1 controls, line and paragraph separators, and bidirectional controls. */
 bool gt_text_is_control(uint32_t character);
 
-/* Adds valid UTF-8 on one line: control characters and bad bytes become \n, \x1b, \u202e, \xff. */
+/* Appends `text` as safe text. Control characters and invalid bytes become escapes such as \n,
+ * \x1b, \u202e and \xff. */
 void gt_text_add_safe(struct gt_builder *out, const char *text);
 
-/* Adds a CSV field from text that is already safe. An apostrophe goes before anything that a
- * spreadsheet would take for a formula. */
+/* Appends safe text as a CSV field. A field that a spreadsheet would take for a formula gets an
+ * apostrophe in front. */
 void gt_text_add_csv(struct gt_builder *out, const char *safe, bool always_quoted);
 
-/* The same between tabs, of which safe text has none. */
+/* Does the same for a tab-separated field. Safe text has no tabs, so only quotes need quoting. */
 void gt_text_add_tsv(struct gt_builder *out, const char *safe);
 
-/* Adds one word that a POSIX shell reads back as `text`. */
+/* Appends `text`, quoted if necessary so that a POSIX shell reads it back as one word. */
 void gt_text_add_shell(struct gt_builder *out, const char *text);
 
+/* Returns the number of characters in the first `size` bytes. */
 size_t gt_text_characters(const char *safe, size_t size);
 
-/* How many bytes the first `characters` take. */
+/* Returns how many bytes the first `characters` characters take. */
 size_t gt_text_prefix_bytes(const char *safe, size_t characters);
 
-/* Writes one line, made safe as a whole. */
+/* Formats one line, makes it safe, and writes it with a newline. */
 void gt_text_line(FILE *file, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* The same on stderr, after "gtrace: ". */
+/* Does the same on stderr, with the prefix "gtrace: ". */
 void gt_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

@@ -9,7 +9,8 @@
 #include "tools/model/times.h"
 
 enum {
-    /* Above any pid that Linux gives, and within the 24 bits that nsys has for one. */
+    /* Replacement pids start above any pid that Linux assigns, and fit in the 24 bits that nsys has
+     * for a pid. */
     FIRST_SPARE_NUMBER = 5000000,
     NUMBER_LIMIT = 1 << 24,
 };
@@ -50,14 +51,16 @@ static int by_rank(const void *left, const void *right) {
     const struct gt_member *a = left;
     const struct gt_member *b = right;
     if (a->rank != b->rank) {
+        /* The casts put members without a rank (-1) last. */
         return (uint64_t)a->rank < (uint64_t)b->rank ? -1 : 1;
     }
     return (a->index > b->index) - (a->index < b->index);
 }
 
-/* Processes that share a monotonic clock are lined up exactly, from the first of them. Only such
- * groups meet by the wall clock, which differs between hosts and may be set at any time. */
-static void place_in_time(struct gt_job *job) {
+/* Sets each member's `start_ns`. Processes that share a monotonic clock form a group, and are
+ * aligned exactly with the group's first process. The wall clock is used only to align the groups,
+ * because it differs between hosts and may be set at any time. */
+static void align_clocks(struct gt_job *job) {
     struct gt_idmap firsts = {0};
     const struct gt_member *end = job->members + job->count;
     for (struct gt_member *member = job->members; member < end; member++) {
@@ -71,7 +74,7 @@ static void place_in_time(struct gt_job *job) {
         const struct gt_member *first =
             member->clock ? gt_idmap_get(&firsts, member->clock) : member;
         member->start_ns = first->origin_unix_ns + (member->origin_ns - first->origin_ns);
-        /* A trace cut before its first frame has no origin. */
+        /* A trace that was cut before its first data frame has no origin. */
         groups += first == member && member->start_ns;
         if (member->start_ns && (!job->origin_unix_ns || member->start_ns < job->origin_unix_ns)) {
             job->origin_unix_ns = member->start_ns;
@@ -85,8 +88,9 @@ static void place_in_time(struct gt_job *job) {
     gt_idmap_clear(&firsts, NULL);
 }
 
-/* Hosts and containers repeat pids. */
-static void give_numbers(struct gt_job *job) {
+/* Gives each member a unique number. Pids will not do, since they repeat across hosts and
+ * containers. */
+static void assign_numbers(struct gt_job *job) {
     struct gt_idmap taken = {0};
     uint64_t spare = FIRST_SPARE_NUMBER;
     for (size_t i = 0; i < job->count; i++) {
@@ -105,7 +109,7 @@ static bool shares_rank(const struct gt_member *member) {
            (member->index + 1 < member->job->count && member[1].rank == member->rank);
 }
 
-static char *label_of(const struct gt_member *member, struct gt_names *given) {
+static char *label_of(const struct gt_member *member, struct gt_names *labels) {
     struct gt_builder label = {0};
     if (member->rank < 0) {
         gt_builder_printf(&label, "%s %" PRIu64, member->program, member->pid);
@@ -118,24 +122,24 @@ static char *label_of(const struct gt_member *member, struct gt_names *given) {
     if (member->job->has_many_hosts && *member->host) {
         gt_builder_printf(&label, " on %s", member->host);
     }
-    size_t known = given->count;
-    if (gt_names_add(given, gt_builder_text(&label))->index < known) {
+    size_t known = labels->count;
+    if (gt_names_add(labels, gt_builder_text(&label))->index < known) {
         gt_builder_printf(&label, " in %s", member->path);
     }
     return gt_builder_take(&label);
 }
 
-static void give_labels(struct gt_job *job) {
-    struct gt_names given = {0};
+static void assign_labels(struct gt_job *job) {
+    struct gt_names labels = {0};
     const char *host = "";
     for (size_t i = 0; i < job->count; i++) {
         host = *host ? host : job->members[i].host;
         job->has_many_hosts |= *job->members[i].host && strcmp(job->members[i].host, host) != 0;
     }
     for (size_t i = 0; i < job->count; i++) {
-        job->members[i].label = label_of(&job->members[i], &given);
+        job->members[i].label = label_of(&job->members[i], &labels);
     }
-    gt_names_free(&given);
+    gt_names_free(&labels);
 }
 
 bool gt_job_open(struct gt_job *job, const struct gt_names *paths, struct gt_error *error) {
@@ -151,9 +155,9 @@ bool gt_job_open(struct gt_job *job, const struct gt_names *paths, struct gt_err
     for (size_t i = 0; i < job->count; i++) {
         job->members[i].index = i;
     }
-    place_in_time(job);
-    give_numbers(job);
-    give_labels(job);
+    align_clocks(job);
+    assign_numbers(job);
+    assign_labels(job);
     return true;
 }
 
@@ -173,8 +177,8 @@ void gt_job_free(struct gt_job *job) {
     gt_idmap_clear(&job->gpu_numbers, NULL);
 }
 
-/* Without a UUID, nothing shows that two processes mean the same GPU but its place on their host.
- */
+/* Returns the key that identifies a GPU across processes: its vendor and UUID. A GPU without a UUID
+ * is identified by its ordinal and host. */
 static const struct gt_name *key_of(const struct gt_member *member,
                                     const struct gt_rec_device *device, const char *uuid) {
     struct gt_builder key = {0};

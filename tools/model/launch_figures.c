@@ -6,7 +6,7 @@
 
 static const struct {
     const char *name;
-    uint64_t carveout_plus_1; /* that it stands for */
+    uint64_t carveout_plus_1; /* the carve-out preference that it is equivalent to */
 } cache_configs[GT_CACHE_CONFIG_COUNT] = {
     [GT_CACHE_PREFER_NONE] = {"CachePreferNone", 0},
     [GT_CACHE_PREFER_SHARED] = {"CachePreferShared", 100 + 1},
@@ -18,7 +18,7 @@ static bool has_cache_config(const struct gt_kernel *kernel) {
     return kernel->cache_config_plus_1 && kernel->cache_config_plus_1 <= GT_CACHE_CONFIG_COUNT;
 }
 
-/* In doubles, so that no trace's figures can overflow. */
+/* Multiplies in doubles, so that no values in a trace can overflow. */
 static double volume(const uint32_t shape[3]) {
     return (double)shape[0] * shape[1] * shape[2];
 }
@@ -33,29 +33,32 @@ static uint64_t shared_bytes(const struct gt_op *launch) {
     return sum < launch->dynamic_shared_bytes ? UINT64_MAX : sum;
 }
 
-static void take(uint32_t *limit, uint64_t reported) {
+static void override_limit(uint32_t *limit, uint64_t reported) {
     *limit = reported && reported <= INT32_MAX ? (uint32_t)reported : *limit;
 }
 
-/* A model that is newer than the table allocates as the first of its generation does. */
+/* Takes the limits from the table, and overrides them with those that the device reported. A GPU
+ * that is not in the table is assumed to allocate like version x.0 of its generation. */
 static bool limits_of(const struct gt_rec_device *gpu, struct gt_sm_limits *limits) {
     if (!gt_sm_limits_of(gpu->arch_major, gpu->arch_minor, limits) &&
         !(gpu->processor_threads && gt_sm_limits_of(gpu->arch_major, 0, limits))) {
         return false;
     }
-    take(&limits->warps, gpu->processor_threads / GT_WARP_THREADS);
-    take(&limits->blocks, gpu->processor_blocks);
-    take(&limits->registers, gpu->processor_registers);
-    take(&limits->shared_bytes, gpu->processor_shared_bytes);
-    take(&limits->block_threads, gpu->block_threads);
-    take(&limits->block_registers, gpu->block_registers);
-    take(&limits->block_shared_bytes, gpu->block_shared_optin_bytes);
-    take(&limits->reserved_shared_bytes, gpu->block_shared_reserved_bytes);
+    override_limit(&limits->warps, gpu->processor_threads / GT_WARP_THREADS);
+    override_limit(&limits->blocks, gpu->processor_blocks);
+    override_limit(&limits->registers, gpu->processor_registers);
+    override_limit(&limits->shared_bytes, gpu->processor_shared_bytes);
+    override_limit(&limits->block_threads, gpu->block_threads);
+    override_limit(&limits->block_registers, gpu->block_registers);
+    override_limit(&limits->block_shared_bytes, gpu->block_shared_optin_bytes);
+    override_limit(&limits->reserved_shared_bytes, gpu->block_shared_reserved_bytes);
     return true;
 }
 
-/* The driver does not tell a kernel's barriers. They show where it fits fewer of the smallest
- * blocks than all else allows, and are then counted as one a block, out of that many. */
+/* The driver does not report how many barriers a kernel uses, but it does report how many
+ * one-thread blocks fit (`most_blocks`). If that is fewer than the other limits allow, barriers
+ * must be the cause. They are then modelled as one barrier a block, out of `most_blocks`
+ * barriers. */
 static void add_barriers(const struct gt_kernel *kernel, struct gt_sm_limits *limits,
                          struct gt_block_needs *needs) {
     struct gt_block_needs smallest = *needs;
@@ -69,9 +72,10 @@ static void add_barriers(const struct gt_kernel *kernel, struct gt_sm_limits *li
     }
 }
 
-/* No registers stand for attributes that could not be read. */
-static bool on_nvidia(const struct gt_op *launch, struct gt_sm_limits *limits,
-                      struct gt_block_needs *needs) {
+/* Fills in the inputs of NVIDIA's occupancy calculation. Returns false for HIP, for an unknown GPU,
+ * and for a kernel with 0 registers, which means that its attributes could not be read. */
+static bool nvidia_inputs_of(const struct gt_op *launch, struct gt_sm_limits *limits,
+                             struct gt_block_needs *needs) {
     const struct gt_kernel *kernel = launch->kernel;
     const struct gt_device *device = launch->stream->context->device;
     if (device->vendor == GT_VENDOR_HIP || !kernel->registers ||
@@ -92,7 +96,8 @@ static bool on_nvidia(const struct gt_op *launch, struct gt_sm_limits *limits,
     return true;
 }
 
-/* For a trace that names no target: one with the same resources, where the numbers settle it. */
+/* For a trace that names no AMD target, returns a target with the same resources as the GPU, or ""
+ * if the GPU's properties do not determine one. */
 static const char *target_like(const struct gt_rec_device *gpu) {
     switch (gpu->arch_major) {
     case 8:
@@ -114,7 +119,8 @@ static bool find_occupancy(const struct gt_op *launch, struct gt_sm_occupancy *o
     if (device->vendor != GT_VENDOR_HIP) {
         struct gt_sm_limits limits;
         struct gt_block_needs needs;
-        return on_nvidia(launch, &limits, &needs) && gt_sm_occupancy_of(&limits, &needs, occupancy);
+        return nvidia_inputs_of(launch, &limits, &needs) &&
+               gt_sm_occupancy_of(&limits, &needs, occupancy);
     }
     const struct gt_wave_needs needs = {.workgroup_threads = block_threads(launch),
                                         .wave_threads = device->properties->warp_threads,
@@ -175,10 +181,10 @@ struct gt_launch_figures gt_launch_figures_of(const struct gt_op *launch) {
     values[GT_FIGURE_DRIVER_SHARED] =
         value_if(context->device->vendor != GT_VENDOR_HIP && gpu->arch_major,
                  gpu->block_shared_reserved_bytes);
-    /* A green context has only some of them, and a trace does not say how many. */
+    /* A green context has only some of the GPU's SMs, and the trace does not say how many. */
     values[GT_FIGURE_SMS] =
         value_if(gpu->processors && context->kind != GT_CONTEXT_GREEN, gpu->processors);
-    /* It ran, so where no block seems to fit, the model is not that of this GPU. */
+    /* The kernel did run. If no block seems to fit, the calculation is wrong for this GPU. */
     figures.has_occupancy = find_occupancy(launch, &figures.occupancy) && figures.occupancy.blocks;
     if (figures.has_occupancy) {
         add_occupancy(&figures.occupancy, values);
@@ -191,9 +197,10 @@ const char *gt_launch_threshold_text(const struct gt_op *launch,
     struct gt_sm_limits limits;
     struct gt_block_needs needs;
     struct gt_sm_threshold next = {0};
-    if (gt_launch_figures_of(launch).has_occupancy && on_nvidia(launch, &limits, &needs)) {
+    if (gt_launch_figures_of(launch).has_occupancy && nvidia_inputs_of(launch, &limits, &needs)) {
         next = gt_sm_threshold_of(&limits, &needs);
     }
-    /* How many barriers it would have to give up is not known. */
+    /* Give no advice that involves barriers, because the kernel's real number of them is
+     * unknown. */
     return gt_sm_threshold_text(next.fewer_barriers ? &(struct gt_sm_threshold){0} : &next, text);
 }

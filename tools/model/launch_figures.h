@@ -1,5 +1,5 @@
-/* What follows from a launch's GPU, kernel and shape alone: the figures of ncu's LaunchStats and
- * Occupancy sections that need no counter. */
+/* The figures that follow from a launch's GPU, kernel and shape alone: those of ncu's LaunchStats
+ * and Occupancy sections that need no hardware counter. */
 #ifndef GT_TOOLS_MODEL_LAUNCH_FIGURES_H
 #define GT_TOOLS_MODEL_LAUNCH_FIGURES_H
 
@@ -8,16 +8,17 @@
 #include "tools/occupancy/nvidia.h"
 
 struct gt_launch_figures {
-    double values[GT_FIGURE_COUNT]; /* NAN for what is not known, and for a limit that is none */
+    double values[GT_FIGURE_COUNT]; /* NAN if unknown, or for a limit that does not apply */
     const char *cache_config;       /* "CachePreferNone" and so on, or NULL */
     bool has_occupancy;
     struct gt_sm_occupancy occupancy;
 };
 
-/* Both take an operation that is a kernel, and read only its kernel, shape and context. */
+/* In both functions, `launch` must be a kernel. Only its kernel, shape and context are read. */
 struct gt_launch_figures gt_launch_figures_of(const struct gt_op *launch);
 
-/* "8 fewer registers give one more block", or empty. It returns `text`. */
+/* Writes advice such as "8 fewer registers give one more block", or an empty string if there is
+ * none. Returns `text`. */
 const char *gt_launch_threshold_text(const struct gt_op *launch,
                                      char text[GT_OCCUPANCY_TEXT_BYTES]);
 

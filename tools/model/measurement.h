@@ -1,4 +1,4 @@
-/* The hardware counters of a launch that was replayed to read them. */
+/* A measurement: the hardware counters of a kernel launch that was replayed to read them. */
 #ifndef GT_TOOLS_MODEL_MEASUREMENT_H
 #define GT_TOOLS_MODEL_MEASUREMENT_H
 
@@ -6,9 +6,9 @@
 #include "tools/model/trace.h"
 
 struct gt_metric {
-    char *name, *unit; /* CUPTI's */
+    char *name, *unit; /* as CUPTI spells them */
     enum gt_metric_wish wish;
-    enum gt_figure figure; /* GT_FIGURE_COUNT for a counter */
+    enum gt_figure figure; /* the launch figure that it names; GT_FIGURE_COUNT for a real counter */
 };
 
 struct gt_value {
@@ -16,18 +16,18 @@ struct gt_value {
     double number; /* NAN if it is not known */
 };
 
-/* It lives only for the visit. */
+/* A measurement is valid only during the visitor's call. */
 struct gt_measurement {
     const struct gt_op *launch;
-    unsigned sections;
-    const struct gt_value *values; /* by name; none if reading them failed */
+    unsigned sections;             /* bit 1 << gt_section_id for each section that was asked for */
+    const struct gt_value *values; /* sorted by name; empty if reading the counters failed */
     size_t count;
 };
 
 /* Sorts values by their metric's name, the order that the look-ups below need. */
 void gt_values_sort(struct gt_value *values, size_t count);
 
-/* NULL, and NAN, if it has no such metric. */
+/* Look up a metric by name. If it is missing, the first returns NULL and the second NAN. */
 const struct gt_value *gt_measurement_find(const struct gt_measurement *measurement,
                                            const char *name);
 double gt_measurement_number(const struct gt_measurement *measurement, const char *name);

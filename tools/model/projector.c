@@ -9,11 +9,13 @@
 
 enum {
     RUN_BYTES = 8 << 20,
-    /* A program that never pops would make every step look at every range. */
+    /* Only this many of the newest open ranges are searched. Otherwise, in a program that never
+     * pops its ranges, every row would be compared with every range. */
     MOST_OPEN = 4096,
 };
 
-/* A range, or an operation at its call's time. */
+/* One row for the sorter: a range, or an operation. An operation's `start_ns` is that of its
+ * call. */
 struct row {
     uint64_t start_ns, arrival;
     uint32_t thread;
@@ -39,7 +41,7 @@ struct gt_projector {
     struct gt_sorter *sorter; /* NULL until it has a row */
     uint64_t arrivals;
     const struct gt_projector_visitor *visitor;
-    struct open **open; /* by start */
+    struct open **open; /* the open ranges, in the order of their starts */
     size_t open_count, open_capacity;
     const struct gt_nested *holders[MOST_OPEN];
 };
@@ -92,15 +94,15 @@ bool gt_projector_add_op(struct gt_projector *projector, const struct gt_op *op)
     return true;
 }
 
-/* Whatever holds a row comes before it. */
+/* Sorts rows by thread and start, so that a range comes before every row that it contains. */
 static int outer_first(const void *left, const void *right) {
     const struct row *a = left;
     const struct row *b = right;
-    int by_place = a->thread != b->thread       ? gt_order(a->thread, b->thread)
-                   : a->start_ns != b->start_ns ? gt_order(a->start_ns, b->start_ns)
-                                                : gt_order(a->is_op, b->is_op);
-    if (by_place) {
-        return by_place;
+    int by_position = a->thread != b->thread       ? gt_order(a->thread, b->thread)
+                      : a->start_ns != b->start_ns ? gt_order(a->start_ns, b->start_ns)
+                                                   : gt_order(a->is_op, b->is_op);
+    if (by_position) {
+        return by_position;
     }
     if (a->is_op) {
         return a->op.call.id != b->op.call.id ? gt_order(a->op.call.id, b->op.call.id)
@@ -127,24 +129,25 @@ static void close_range(const struct gt_projector *projector, struct open *open)
     free(open);
 }
 
-/* From the innermost, so that children go before their parents. */
+/* Closes the ranges that end before `time_ns`. It goes from the newest, so that children are
+ * visited before their parents. */
 static void close_before(struct gt_projector *projector, uint64_t time_ns) {
     struct open **end = projector->open + projector->open_count;
     struct open **kept = end;
-    size_t unseen = projector->open_count;
-    while (unseen && end - kept < MOST_OPEN) {
-        struct open *open = projector->open[--unseen];
+    size_t unchecked = projector->open_count;
+    while (unchecked && end - kept < MOST_OPEN) {
+        struct open *open = projector->open[--unchecked];
         if (open->nested.range.end_ns < time_ns) {
             close_range(projector, open);
         } else {
             *--kept = open;
         }
     }
-    projector->open_count = unseen + (size_t)(end - kept);
-    memmove(projector->open + unseen, kept, (size_t)(end - kept) * sizeof(struct open *));
+    projector->open_count = unchecked + (size_t)(end - kept);
+    memmove(projector->open + unchecked, kept, (size_t)(end - kept) * sizeof(struct open *));
 }
 
-static size_t first_in_sight(const struct gt_projector *projector) {
+static size_t first_searched(const struct gt_projector *projector) {
     return projector->open_count > MOST_OPEN ? projector->open_count - MOST_OPEN : 0;
 }
 
@@ -156,7 +159,7 @@ static void open_range(struct gt_projector *projector, const struct row *row) {
     open->nested.range = row->range;
     open->nested.range.text = text;
     open->nested.name = open->name;
-    for (size_t i = first_in_sight(projector); i < projector->open_count; i++) {
+    for (size_t i = first_searched(projector); i < projector->open_count; i++) {
         struct open *outer = projector->open[i];
         if (outer->nested.range.end_ns >= row->range.end_ns &&
             (!open->parent || length_of(outer) <= length_of(open->parent))) {
@@ -183,6 +186,7 @@ static void widen(struct gt_projection *projection, const struct gt_op *op) {
     projection->last_call = op->call.id;
 }
 
+/* Adds the operation to the range's projection on its stream, and to that on all streams. */
 static void project(struct open *open, const struct gt_op *op) {
     struct gt_nested *nested = &open->nested;
     size_t at = nested->stream_count;
@@ -201,7 +205,7 @@ static void project(struct open *open, const struct gt_op *op) {
 
 static void visit_op(struct gt_projector *projector, const struct gt_op *op) {
     size_t count = 0;
-    for (size_t i = first_in_sight(projector); i < projector->open_count; i++) {
+    for (size_t i = first_searched(projector); i < projector->open_count; i++) {
         struct open *open = projector->open[i];
         if (open->nested.range.end_ns >= op->call.end_ns) {
             projector->holders[count++] = &open->nested;

@@ -4,9 +4,11 @@
 
 #include <stdint.h>
 
-/* Times beyond this come only from damaged files. Below it, sums of a few cannot overflow. */
+/* Only a damaged file has times beyond this limit. The sum of a few times within it cannot
+ * overflow. */
 #define GT_MAX_TIME_NS (INT64_C(1) << 59)
 
+/* Reads a record's field as a signed time, clamped to the limit. */
 static inline int64_t gt_time_of(uint64_t field) {
     int64_t time = (int64_t)field;
     return time > GT_MAX_TIME_NS ? GT_MAX_TIME_NS : time < -GT_MAX_TIME_NS ? -GT_MAX_TIME_NS : time;

@@ -1,8 +1,10 @@
-/* A trace as reports see it: calls, and GPU operations with their spans.
+/* The model of a trace that reports use: API calls, GPU operations with their spans, and ranges.
+ * load/read_trace.h reads a file into it.
  *
- * Calls and operations stream past a visitor and are not kept. What they point to lives until
- * gt_trace_free, and no pointer is NULL unless it says so. Times are nanoseconds on the traced
- * host's CLOCK_MONOTONIC_RAW. Names are the program's own bytes: make them safe before printing. */
+ * Calls and operations are passed to a visitor one by one, and are not kept. The definitions that
+ * they point to live until gt_trace_free. A pointer is never NULL unless its comment says so. Times
+ * are nanoseconds of the traced host's CLOCK_MONOTONIC_RAW. Names hold whatever bytes the program
+ * used, so escape them (tools/base/text.h) before printing. */
 #ifndef GT_TOOLS_MODEL_TRACE_H
 #define GT_TOOLS_MODEL_TRACE_H
 
@@ -10,21 +12,22 @@
 #include "tools/model/job.h"
 
 struct gt_function {
-    size_t index; /* dense among one trace's functions; two of them may share a name */
+    size_t index; /* numbers the trace's functions from 0; two functions may have the same name */
     char *name;
     enum gt_call_kind kind;
     enum gt_vendor vendor;
 };
 
 struct gt_kernel {
-    size_t index; /* dense among one trace's kernels; two of them may share a name */
+    size_t index; /* numbers the trace's kernels from 0; two kernels may have the same name */
     char *name;   /* mangled */
     uint64_t registers, static_shared_bytes, local_bytes;
-    const char *range;  /* NULL, except in a copy that stands for its launches in one */
-    bool is_collective; /* NCCL's, RCCL's or MSCCL's */
-    /* As in its record: */
+    /* NULL, except in a copy of the kernel that stands for its launches inside this range. */
+    const char *range;
+    bool is_collective; /* a kernel of NCCL, RCCL or MSCCL */
+    /* These are the fields of the KERNEL record; see docs/format.md. */
     uint64_t carveout_plus_1, cache_config_plus_1, most_blocks, cluster_blocks;
-    const char *target; /* NULL if it is not known */
+    const char *target; /* NULL if unknown */
 };
 
 struct gt_result {
@@ -35,16 +38,17 @@ struct gt_result {
 
 struct gt_thread {
     uint64_t tid;
-    char *name; /* the program may change it until the trace has been read */
+    char *name; /* final only once the whole trace is read, as the program may rename the thread */
     uint64_t pid;
-    size_t index; /* dense among one trace's threads; a reused tid has another */
+    size_t index; /* numbers the trace's threads from 0; a reused tid gets a new index */
 };
 
 struct gt_device {
     uint64_t ordinal;
     char *name, *uuid;
     enum gt_vendor vendor;
-    uint64_t number; /* one for each GPU of a job, by its UUID; the ordinal if that was free */
+    /* Identifies the GPU within the job, by its UUID; the ordinal if that was free. */
+    uint64_t number;
     const struct gt_rec_device *properties;
 };
 
@@ -52,19 +56,20 @@ struct gt_context {
     uint64_t number;
     enum gt_context_kind kind;
     const struct gt_device *device;
-    uint64_t event_ns; /* what one of gtrace's events adds to a busy stream */
+    uint64_t event_ns; /* the time that one of gtrace's marks adds to a busy stream */
 };
 
 struct gt_stream {
     uint64_t number;
     const struct gt_context *context;
-    const char *name; /* NULL if it has none; the program may change it, as a thread's */
+    const char *name; /* NULL if unnamed; set only once the whole trace is read */
     enum gt_stream_kind kind;
     int64_t priority;
-    size_t index; /* dense among one trace's streams */
+    size_t index; /* numbers the trace's streams from 0 */
 };
 
-/* A program or library. Without a build id, its size and time tell one build from the next. */
+/* An executable or shared library. If it has no build id, its size and modification time identify
+ * the build. */
 struct gt_module {
     char *path, *build_id;
     uint64_t file_bytes, modified_unix_ns;
@@ -72,14 +77,14 @@ struct gt_module {
 
 struct gt_frame {
     const struct gt_frame *caller;  /* NULL for the outermost */
-    const struct gt_module *module; /* NULL for code that is in none */
-    uint64_t offset;                /* of the return address */
+    const struct gt_module *module; /* NULL for code outside any module, such as JIT code */
+    uint64_t offset;                /* the return address, less the module's load bias */
 };
 
-/* Where a call was made. It and its frames live only while the trace is being read. */
+/* Where a call was made. A place and its frames live only while the trace is being read. */
 struct gt_place {
-    const struct gt_frame *stack; /* the innermost; NULL if it has none */
-    const char *ranges;           /* those that its thread had pushed, as "step/log", or NULL */
+    const struct gt_frame *stack; /* the innermost frame; NULL if the call has no stack */
+    const char *ranges;           /* the thread's open push/pop ranges, as "step/log", or NULL */
 };
 
 struct gt_call {
@@ -89,7 +94,7 @@ struct gt_call {
     const struct gt_result *result; /* NULL for success */
     uint64_t start_ns, end_ns;
     const struct gt_place *place; /* NULL unless the visitor wants places */
-    bool may_be_in_range;         /* its thread had begun one that had not ended */
+    bool may_be_in_range;         /* the thread had an open range */
 };
 
 enum gt_op_kind {
@@ -116,17 +121,20 @@ enum gt_direction {
     GT_DIRECTION_COUNT,
 };
 
+/* How much is known about an operation's time. spans/timeline.h says when each quality is given.
+ * The qualities before GT_UNTIMED have a span. */
 enum gt_quality {
     GT_MEASURED,
-    GT_GROUPED,    /* its share of a span that covers several operations */
-    GT_ESTIMATED,  /* a thread was interrupted, or two queued on one stream at once */
+    GT_GROUPED,    /* its span is a share of one that covers several operations */
+    GT_ESTIMATED,  /* its readings were disturbed, as when a thread was interrupted */
     GT_UNTIMED,    /* it has no span */
     GT_UNFINISHED, /* it was never seen to finish, and has no span */
-    GT_INFERRED,   /* it has no span, but `inferred_ns` from the timed ones like it */
-    GT_IN_GRAPH,   /* it stands for `repeats` runs inside graph launches that are one span each */
+    GT_INFERRED,   /* it has no span, but has `inferred_ns` from similar timed operations */
+    GT_IN_GRAPH,   /* a graph node that ran `repeats` times, in launches not timed node by node */
     GT_QUALITY_COUNT,
 };
 
+/* One kernel, copy, memset (a "fill"), prefetch or graph launch. */
 struct gt_op {
     enum gt_op_kind kind;
     enum gt_quality quality;
@@ -141,10 +149,10 @@ struct gt_op {
     enum gt_memory_kind from_kind, to_kind; /* copies; a fill has only `to_kind` */
     enum gt_direction direction;            /* copies */
     bool is_cooperative;                    /* kernels */
-    bool is_blocking_call;                  /* its function is not an asynchronous form */
-    bool held_call;         /* its call may have waited for it, or for earlier work */
-    bool is_replayed;       /* to read counters, so its call's time is not the program's either */
-    uint8_t cluster_blocks; /* kernels; 0 if the launch gave none */
+    bool is_blocking_call;                  /* the call was not one of the asynchronous forms */
+    bool held_call;   /* the call may have waited for this operation, or for earlier work */
+    bool is_replayed; /* replayed to read counters, so even the call's time is not the program's */
+    uint8_t cluster_blocks;         /* kernels; 0 if the launch gave none */
     const struct gt_kernel *kernel; /* NULL unless it is a kernel */
     uint32_t grid[3], block[3];
     union {
@@ -159,7 +167,7 @@ static inline bool gt_op_has_span(const struct gt_op *op) {
     return op->quality < GT_UNTIMED;
 }
 
-/* Its span's length, or what is inferred; 0 if it has neither. */
+/* Returns the length of the operation's span, or its inferred duration, or 0 if it has neither. */
 static inline uint64_t gt_op_ns(const struct gt_op *op) {
     return op->quality == GT_INFERRED ? op->inferred_ns : op->end_ns - op->start_ns;
 }
@@ -172,7 +180,8 @@ static inline uint64_t gt_op_runs(const struct gt_op *op) {
     return op->quality == GT_IN_GRAPH ? op->repeats : 1;
 }
 
-/* The kind of memory on the host's side of a copy between host and device, or else 0. */
+/* For a copy between host and device, returns the kind of the host's memory. For any other
+ * operation, returns GT_MEMORY_UNKNOWN. */
 static inline enum gt_memory_kind gt_op_host_kind(const struct gt_op *op) {
     if (op->kind != GT_OP_COPY ||
         gt_is_host_memory(op->from_kind) == gt_is_host_memory(op->to_kind)) {
@@ -181,27 +190,27 @@ static inline enum gt_memory_kind gt_op_host_kind(const struct gt_op *op) {
     return gt_is_host_memory(op->from_kind) ? op->from_kind : op->to_kind;
 }
 
-/* NVTX's or ROCTx's. */
+/* An NVTX or ROCTx domain. */
 struct gt_domain {
-    size_t index; /* dense among one trace's domains */
-    char *name;   /* empty for the default one */
+    size_t index; /* numbers the trace's domains from 0 */
+    char *name;   /* empty for the default domain */
     enum gt_vendor vendor;
 };
 
 enum gt_range_style {
     GT_RANGE_PUSH_POP,
     GT_RANGE_START_END,
-    GT_RANGE_MARK, /* an instant */
+    GT_RANGE_MARK, /* a marker: an instant, with no length */
 };
 
 struct gt_range {
-    uint64_t id; /* from 1, in the order of their starts; one for each of a job */
+    uint64_t id; /* unique within the job; counts from 1, in the order of the ranges' starts */
     enum gt_range_style style;
     bool never_ended; /* `end_ns` is the trace's `last_ns` */
     uint64_t start_ns, end_ns;
     const struct gt_thread *thread, *end_thread;
     const struct gt_domain *domain;
-    const char *text; /* lives only for the visit */
+    const char *text; /* valid only during the visitor's call */
     uint64_t category;
     int64_t color; /* ARGB, or -1 */
     enum gt_payload_kind payload_kind;
@@ -217,9 +226,9 @@ struct gt_sync {
         GT_SYNC_CONTEXT,
     } kind;
     const struct gt_call *call;
-    const struct gt_context *context; /* NULL if it is not known */
-    const struct gt_stream *stream;   /* NULL if it is not known, or there is none */
-    uint64_t event;                   /* its handle, or 0 */
+    const struct gt_context *context; /* NULL if unknown */
+    const struct gt_stream *stream;   /* NULL if unknown, or if the wait was not for a stream */
+    uint64_t event;                   /* the event's handle, or 0 */
 };
 
 enum gt_pool_kind {
@@ -228,29 +237,32 @@ enum gt_pool_kind {
     GT_POOL_PINNED, /* registered host memory too */
 };
 
-/* The memory that a process has allocated and not freed, each time that it changes. */
+/* How much memory of one pool the process has allocated and not freed. The visitor gets this after
+ * each change. */
 struct gt_memory_use {
-    uint64_t time_ns; /* never less than the one before */
+    uint64_t time_ns; /* never decreases from one change to the next */
     enum gt_pool_kind pool;
-    const struct gt_device *device; /* NULL unless the pool is a device's */
+    const struct gt_device *device; /* NULL unless the pool is GT_POOL_DEVICE */
     uint64_t bytes;
 
-    /* The allocation that came or went: */
+    /* The rest describes the allocation that was made or released. */
     enum {
         GT_ALLOCATED,
         GT_FREED,
-        GT_ABANDONED, /* it went with its context */
+        GT_ABANDONED, /* released because its context was destroyed */
     } change;
     uint64_t changed_bytes;
-    const struct gt_place *origin; /* of the call that made it, if the visitor wants places */
-    const struct gt_call *call;    /* that made this change; NULL if it was not recorded */
+    /* Where it was allocated; NULL unless the visitor wants places. */
+    const struct gt_place *origin;
+    const struct gt_call *call; /* the call that made this change; NULL if it was not recorded */
 };
 
 struct gt_measurement;
 
-/* Calls come in the order of their return, and ranges in that of their end. Operations come later,
- * in no order across streams. A launch that was replayed is an untimed operation and a measurement,
- * but no call. Any function may be NULL. */
+/* The callbacks that gt_trace_read calls. Any of them may be NULL. Calls are visited in the order
+ * in which they returned, and ranges in the order in which they ended. An operation is visited some
+ * time after its call, and there is no order between streams. A launch that was replayed to read
+ * counters is visited as an untimed operation and as a measurement, but not as a call. */
 struct gt_visitor {
     void (*call)(void *user, const struct gt_call *call);
     void (*op)(void *user, const struct gt_op *op);
@@ -270,24 +282,25 @@ struct gt_category {
     const char *name;
 };
 
-/* Where a stream stood when the trace ended. */
+/* The state of a stream when the trace ended. */
 struct gt_stream_end {
     const struct gt_stream *stream;
     bool has_finished, has_open;
     struct gt_op finished; /* the last operation seen to finish */
-    struct gt_op open;     /* the first one after it: GT_UNFINISHED, or GT_UNTIMED if unknown */
+    /* The next operation: GT_UNFINISHED, or GT_UNTIMED if it may have finished. */
+    struct gt_op open;
     uint64_t open_count;
 };
 
-/* An entry point that the library did not know well enough to trace. */
+/* A driver or runtime entry point that the library did not know well enough to trace. */
 struct gt_unseen {
     char *name;
     uint64_t version;
 };
 
-/* What is known once the whole trace has been read. */
+/* The summary of a trace, which is complete once the whole trace has been read. */
 struct gt_trace {
-    const struct gt_member *member; /* its place in a job */
+    const struct gt_member *member; /* this trace's entry in its job */
     struct gt_file_state file;
     char *command; /* quoted as for a shell */
     char *host;
@@ -298,25 +311,28 @@ struct gt_trace {
     uint64_t max_bytes; /* the --max-size it ran under, or 0 */
 
     uint64_t ops_by_quality[GT_QUALITY_COUNT];
-    uint64_t untimed_by_cause[GT_TIMING_COUNT]; /* [GT_TIMED]: their readings are missing */
-    bool uncalibrated;                          /* some spans rest on default constants */
+    uint64_t untimed_by_cause[GT_TIMING_COUNT]; /* [GT_TIMED] counts those with missing readings */
+    bool uncalibrated; /* some spans were estimated with default constants */
     enum gt_timing_mode mode;
     enum gt_backtrace backtrace;
     uint64_t inferred_by_cause[GT_TIMING_COUNT];
-    uint64_t outlying_samples; /* timed work that no inferred time rests on */
-    uint64_t chained_ops;      /* those of the grouped ones that are dependent launches */
-    /* Graph launches that are one span each. [GT_NODES_TIMED]: readings are missing. */
+    uint64_t outlying_samples; /* samples that were left out of inferred durations as outliers */
+    uint64_t chained_ops;      /* the GT_GROUPED operations that are members of chains */
+    /* Graph launches that were not timed node by node, by the reason. [GT_NODES_TIMED] counts those
+     * with missing readings. */
     uint64_t whole_graphs_by_cause[GT_NODE_TIMING_COUNT];
-    /* Launches of graphs with work that is in no count. */
+    /* Launches of graphs that ran work which no count includes: the bodies of conditional nodes, or
+     * other work that the trace does not list. */
     uint64_t conditional_graphs, opaque_graphs;
-    /* The kernels that have spans of their own, and what was taken off their readings. */
+    /* Totals over the kernels that have spans of their own. `corrections_ns` is the calibrated
+     * overhead that was subtracted from their readings. */
     struct {
         uint64_t count;
-        uint64_t ungatable; /* in graphs, launched blocking, or HIP's */
+        uint64_t ungatable; /* those that no gate can time: in graphs, blocking, or on HIP */
         double total_ns, corrections_ns;
     } kernels;
 
-    /* What it defined. Threads, streams and domains are at their index. */
+    /* The trace's definitions. A thread, stream or domain is found at its `index`. */
     const struct gt_device **devices;
     const struct gt_context **contexts;
     const struct gt_stream **streams;
@@ -325,25 +341,25 @@ struct gt_trace {
     struct gt_category *categories;
     size_t device_count, context_count, stream_count, thread_count, domain_count, category_count;
 
-    uint64_t windows; /* times that recording began, if it did not cover the whole run */
+    uint64_t windows; /* the number of recording windows; 0 if the whole run was recorded */
     bool ends_outside_window;
-    uint64_t range_count;    /* marks too */
-    uint64_t unended_ranges; /* among them */
-    uint64_t unmatched_ends; /* pops and ends of ranges whose starts it lacks */
+    uint64_t range_count;    /* includes markers */
+    uint64_t unended_ranges; /* ranges that never ended; included in `range_count` */
+    uint64_t unmatched_ends; /* pops and ends whose range has no start in the trace */
 
     struct gt_unseen *unseen;
     size_t unseen_count;
 
-    struct gt_call *open_calls; /* never returned; `end_ns` is `last_ns` */
+    struct gt_call *open_calls; /* calls that never returned; their `end_ns` is `last_ns` */
     size_t open_call_count;
     struct gt_call first_error;        /* `result` is NULL if no call failed */
     const struct gt_result *fault;     /* NULL if the GPU did not fault */
-    struct gt_stream_end *stream_ends; /* by stream number */
+    struct gt_stream_end *stream_ends; /* sorted by stream number */
     size_t stream_end_count;
 
-    /* Private: */
+    /* Only tools/model uses these. */
     struct gt_definitions *definitions;
-    struct gt_user_names *given_names;
+    struct gt_user_names *user_names;
 };
 
 bool gt_trace_is_simulated(const struct gt_trace *trace);

@@ -9,15 +9,16 @@ enum {
     KIB = 1024
 };
 
-/* What the SIMDs that share a workgroup hold: those of a compute unit, or from gfx10 on of two. */
+/* The resources of the group of SIMDs that one workgroup runs on: one compute unit, or two from
+ * gfx10 on. */
 struct unit {
-    uint32_t slots, vgprs, vgpr_step; /* of each SIMD */
+    uint32_t slots, vgprs, vgpr_step; /* for each SIMD; VGPRs are allocated in steps */
     uint32_t wave_threads, simds, lds_bytes, barriers;
     bool shares_sgprs;
 };
 
 static const struct family {
-    const char *targets; /* each between spaces */
+    const char *targets; /* every name has a space before and after it */
     struct unit unit;
 } families[] = {
     {" gfx801 gfx802 gfx803 gfx805 gfx810 gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90c ",
@@ -29,7 +30,7 @@ static const struct family {
     {" gfx1100 gfx1101 gfx1151 gfx1200 gfx1201 ", {16, 1536, 24, 32, 4, 128 * KIB, 32, false}},
 };
 
-/* The most SGPRs with which 10, 9 and 8 waves fit. With more, 7 do. */
+/* The most SGPRs that a wave may use for 10, 9 and 8 waves to fit. With more SGPRs, 7 waves fit. */
 static const uint64_t sgpr_steps[] = {80, 88, 100};
 
 static const struct unit *find_unit(const char *target) {
@@ -63,7 +64,7 @@ static bool unit_for(const char *target, const struct gt_wave_needs *needs, stru
     return !needs->wave_threads || needs->wave_threads == unit->wave_threads;
 }
 
-/* The compiler never reports none. */
+/* LLVM never reports an occupancy of 0 waves. */
 static uint32_t at_least_one(uint64_t waves) {
     return waves ? (uint32_t)gt_least(waves, GT_NO_LIMIT) : 1;
 }
@@ -78,15 +79,16 @@ static uint32_t by_sgprs(uint64_t sgprs) {
 
 static void count_waves(const struct unit *unit, const struct gt_wave_needs *needs,
                         struct gt_waves *waves) {
-    uint64_t each = gt_steps_in(needs->workgroup_threads, unit->wave_threads);
+    uint64_t group_waves = gt_steps_in(needs->workgroup_threads, unit->wave_threads);
     uint64_t slots = (uint64_t)unit->slots * unit->simds;
-    uint64_t groups = each == 1 ? slots : gt_least(slots / each, unit->barriers);
+    uint64_t groups = group_waves == 1 ? slots : gt_least(slots / group_waves, unit->barriers);
     uint64_t vgpr_steps = gt_steps_in(needs->vgprs ? needs->vgprs : 1, unit->vgpr_step);
     *waves = (struct gt_waves){
         .limits =
             {
                 [GT_WAVE_LIMIT_SLOTS] = unit->slots,
-                [GT_WAVE_LIMIT_WORKGROUP] = at_least_one(gt_steps_in(groups * each, unit->simds)),
+                [GT_WAVE_LIMIT_WORKGROUP] =
+                    at_least_one(gt_steps_in(groups * group_waves, unit->simds)),
                 [GT_WAVE_LIMIT_VGPRS] = at_least_one(unit->vgprs / unit->vgpr_step / vgpr_steps),
                 [GT_WAVE_LIMIT_SGPRS] = unit->shares_sgprs ? by_sgprs(needs->sgprs) : GT_NO_LIMIT,
                 [GT_WAVE_LIMIT_LDS] = GT_NO_LIMIT,
@@ -94,7 +96,7 @@ static void count_waves(const struct unit *unit, const struct gt_wave_needs *nee
         .waves = GT_NO_LIMIT,
     };
     if (needs->lds_bytes) {
-        uint64_t in_lds = unit->lds_bytes / needs->lds_bytes * gt_least(each, slots);
+        uint64_t in_lds = unit->lds_bytes / needs->lds_bytes * gt_least(group_waves, slots);
         waves->limits[GT_WAVE_LIMIT_LDS] = at_least_one(gt_steps_in(in_lds, unit->simds));
     }
     for (unsigned limit = 0; limit < GT_WAVE_LIMIT_COUNT; limit++) {
@@ -107,28 +109,30 @@ static void count_waves(const struct unit *unit, const struct gt_wave_needs *nee
     waves->percent = 100.0 * waves->waves / unit->slots;
 }
 
+/* Fills in the savings that would let more waves fit, and `more_waves`. */
 static void find_threshold(const struct unit *unit, const struct gt_wave_needs *needs,
                            struct gt_waves *waves) {
     if (waves->limiters & (1U << GT_WAVE_LIMIT_SLOTS | 1U << GT_WAVE_LIMIT_WORKGROUP)) {
         return;
     }
-    struct gt_wave_needs less = *needs;
+    struct gt_wave_needs reduced = *needs;
     uint64_t wanted = waves->waves + 1;
     if (waves->limiters & 1U << GT_WAVE_LIMIT_VGPRS) {
-        less.vgprs = unit->vgprs / wanted / unit->vgpr_step * unit->vgpr_step;
+        reduced.vgprs = unit->vgprs / wanted / unit->vgpr_step * unit->vgpr_step;
     }
     if (waves->limiters & 1U << GT_WAVE_LIMIT_SGPRS) {
-        less.sgprs = sgpr_steps[10 - wanted];
+        reduced.sgprs = sgpr_steps[10 - wanted];
     }
     if (waves->limiters & 1U << GT_WAVE_LIMIT_LDS) {
-        uint64_t each = gt_steps_in(needs->workgroup_threads, unit->wave_threads);
-        less.lds_bytes = unit->lds_bytes / ((uint64_t)waves->waves * unit->simds / each + 1);
+        uint64_t group_waves = gt_steps_in(needs->workgroup_threads, unit->wave_threads);
+        reduced.lds_bytes =
+            unit->lds_bytes / ((uint64_t)waves->waves * unit->simds / group_waves + 1);
     }
     struct gt_waves after;
-    count_waves(unit, &less, &after);
-    waves->fewer_vgprs = needs->vgprs - less.vgprs;
-    waves->fewer_sgprs = needs->sgprs - less.sgprs;
-    waves->fewer_lds_bytes = needs->lds_bytes - less.lds_bytes;
+    count_waves(unit, &reduced, &after);
+    waves->fewer_vgprs = needs->vgprs - reduced.vgprs;
+    waves->fewer_sgprs = needs->sgprs - reduced.sgprs;
+    waves->fewer_lds_bytes = needs->lds_bytes - reduced.lds_bytes;
     waves->more_waves = after.waves - waves->waves;
 }
 
@@ -150,7 +154,7 @@ bool gt_workgroups_of(const char *target, const struct gt_wave_needs *needs,
         return false;
     }
     count_waves(&unit, needs, &waves);
-    uint64_t each = gt_steps_in(needs->workgroup_threads, unit.wave_threads);
+    uint64_t group_waves = gt_steps_in(needs->workgroup_threads, unit.wave_threads);
     uint32_t slots = unit.slots * unit.simds;
     uint64_t by_registers =
         gt_least(waves.limits[GT_WAVE_LIMIT_VGPRS],
@@ -158,16 +162,16 @@ bool gt_workgroups_of(const char *target, const struct gt_wave_needs *needs,
     *occupancy = (struct gt_sm_occupancy){
         .limits =
             {
-                [GT_LIMIT_WARPS] = (uint32_t)(slots / each),
+                [GT_LIMIT_WARPS] = (uint32_t)(slots / group_waves),
                 [GT_LIMIT_BLOCKS] = slots,
-                [GT_LIMIT_REGISTERS] = (uint32_t)(by_registers * unit.simds / each),
+                [GT_LIMIT_REGISTERS] = (uint32_t)(by_registers * unit.simds / group_waves),
                 [GT_LIMIT_SHARED] =
                     needs->lds_bytes ? (uint32_t)(unit.lds_bytes / needs->lds_bytes) : GT_NO_LIMIT,
-                [GT_LIMIT_BARRIERS] = each == 1 ? GT_NO_LIMIT : unit.barriers,
+                [GT_LIMIT_BARRIERS] = group_waves == 1 ? GT_NO_LIMIT : unit.barriers,
             },
         .carveout_bytes = unit.lds_bytes,
     };
-    gt_sm_occupancy_settle(occupancy, each, slots);
+    gt_sm_occupancy_complete(occupancy, group_waves, slots);
     return true;
 }
 

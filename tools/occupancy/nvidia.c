@@ -4,8 +4,9 @@
 #include "tools/occupancy/advice_text.h"
 
 enum {
-    REGISTER_STEP = 8, /* of each thread */
-    /* A launch is checked as if its block's warps came in fours, whatever the GPU. */
+    REGISTER_STEP = 8, /* a thread's registers are allocated in multiples of this */
+    /* When a launch's registers are checked against the limit for a block, the block's warps are
+     * rounded up to a multiple of this, on every GPU. */
     CHECKED_FILES = 4,
 };
 
@@ -25,23 +26,26 @@ static uint32_t by_registers(const struct gt_sm_limits *limits,
     if (needs->registers > limits->thread_registers) {
         return 0;
     }
-    uint64_t of_warp =
+    uint64_t warp_registers =
         gt_steps_in(needs->registers, REGISTER_STEP) * REGISTER_STEP * GT_WARP_THREADS;
     uint64_t warps = warps_of(needs);
-    if (gt_steps_in(warps, CHECKED_FILES) > limits->block_registers / CHECKED_FILES / of_warp) {
+    if (gt_steps_in(warps, CHECKED_FILES) >
+        limits->block_registers / CHECKED_FILES / warp_registers) {
         return 0;
     }
-    uint64_t warps_in_file = limits->registers / limits->register_files / of_warp;
+    uint64_t warps_in_file = limits->registers / limits->register_files / warp_registers;
     return (uint32_t)(warps_in_file * limits->register_files / warps);
 }
 
-/* For a block that the GPU accepts. */
+/* The shared memory that a block really takes: its own plus the driver's, rounded up to the
+ * allocation step. `bytes` must be within the GPU's limit for a block. */
 static uint64_t taken_shared_bytes(const struct gt_sm_limits *limits, uint64_t bytes) {
     return gt_steps_in(bytes + limits->reserved_shared_bytes, limits->shared_step_bytes) *
            limits->shared_step_bytes;
 }
 
-/* A preference holds only as far as one block still fits. */
+/* The size of the SM's shared memory while the kernel runs. A preferred carve-out is raised if one
+ * block would not fit in it. */
 static uint32_t carveout_bytes(const struct gt_sm_limits *limits,
                                const struct gt_block_needs *needs) {
     if (!needs->prefers_carveout || needs->carveout_percent >= 100 ||
@@ -66,8 +70,8 @@ static uint32_t by_barriers(const struct gt_sm_limits *limits, const struct gt_b
                                                : GT_NO_LIMIT;
 }
 
-void gt_sm_occupancy_settle(struct gt_sm_occupancy *occupancy, uint64_t block_warps,
-                            uint32_t most_warps) {
+void gt_sm_occupancy_complete(struct gt_sm_occupancy *occupancy, uint64_t block_warps,
+                              uint32_t most_warps) {
     occupancy->blocks = GT_NO_LIMIT;
     for (unsigned limit = 0; limit < GT_LIMIT_COUNT; limit++) {
         if (occupancy->limits[limit] < occupancy->blocks) {
@@ -96,15 +100,15 @@ bool gt_sm_occupancy_of(const struct gt_sm_limits *limits, const struct gt_block
             },
         .carveout_bytes = carveout_bytes(limits, needs),
     };
-    gt_sm_occupancy_settle(occupancy, warps_of(needs), limits->warps);
+    gt_sm_occupancy_complete(occupancy, warps_of(needs), limits->warps);
     return true;
 }
 
 typedef uint32_t limit_function(const struct gt_sm_limits *, const struct gt_block_needs *);
 
-/* Lowers `amount`, a member of `needs`, until `limit` allows more than `blocks`, or to 0. It goes
- * by multiples of `step` from `most` down, since less shared memory may mean a smaller carve-out
- * and no more blocks. */
+/* Lowers `*amount`, which is a field of `needs`, until `limit` allows more than `blocks` blocks or
+ * the amount is 0. It tries every multiple of `step` from `most` down, and cannot bisect: less
+ * shared memory may select a smaller carve-out, in which no more blocks fit. */
 static void lower(const struct gt_sm_limits *limits, struct gt_block_needs *needs,
                   limit_function *limit, uint32_t blocks, uint64_t *amount, uint64_t step,
                   uint64_t most) {
@@ -121,25 +125,27 @@ struct gt_sm_threshold gt_sm_threshold_of(const struct gt_sm_limits *limits,
         before.limiters & (1U << GT_LIMIT_WARPS | 1U << GT_LIMIT_BLOCKS)) {
         return (struct gt_sm_threshold){0};
     }
-    struct gt_block_needs less = *needs;
+    struct gt_block_needs reduced = *needs;
     if (before.limiters & 1U << GT_LIMIT_SHARED) {
-        less.prefers_carveout = false;
-        less.prefers_carveout =
-            needs->prefers_carveout && by_shared(limits, &less) <= before.blocks;
+        /* Drop the carve-out preference only if that alone lets more blocks fit in shared
+         * memory. */
+        reduced.prefers_carveout = false;
+        reduced.prefers_carveout =
+            needs->prefers_carveout && by_shared(limits, &reduced) <= before.blocks;
     }
-    lower(limits, &less, by_registers, before.blocks, &less.registers, REGISTER_STEP,
+    lower(limits, &reduced, by_registers, before.blocks, &reduced.registers, REGISTER_STEP,
           limits->thread_registers);
-    lower(limits, &less, by_shared, before.blocks, &less.shared_bytes, limits->shared_step_bytes,
-          limits->block_shared_bytes);
-    lower(limits, &less, by_barriers, before.blocks, &less.barriers, 1, limits->barriers);
-    if (!gt_sm_occupancy_of(limits, &less, &after) || after.blocks <= before.blocks) {
+    lower(limits, &reduced, by_shared, before.blocks, &reduced.shared_bytes,
+          limits->shared_step_bytes, limits->block_shared_bytes);
+    lower(limits, &reduced, by_barriers, before.blocks, &reduced.barriers, 1, limits->barriers);
+    if (!gt_sm_occupancy_of(limits, &reduced, &after) || after.blocks <= before.blocks) {
         return (struct gt_sm_threshold){0};
     }
     return (struct gt_sm_threshold){
-        .fewer_registers = needs->registers - less.registers,
-        .fewer_shared_bytes = needs->shared_bytes - less.shared_bytes,
-        .fewer_barriers = needs->barriers - less.barriers,
-        .drops_carveout = needs->prefers_carveout && !less.prefers_carveout,
+        .fewer_registers = needs->registers - reduced.registers,
+        .fewer_shared_bytes = needs->shared_bytes - reduced.shared_bytes,
+        .fewer_barriers = needs->barriers - reduced.barriers,
+        .drops_carveout = needs->prefers_carveout && !reduced.prefers_carveout,
         .more_blocks = after.blocks - before.blocks,
     };
 }

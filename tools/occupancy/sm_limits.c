@@ -61,7 +61,8 @@ bool gt_sm_limits_of(uint64_t major, uint64_t minor, struct gt_sm_limits *limits
     return false;
 }
 
-/* Every architecture has those of these sizes that lie between its least and its whole. */
+/* An architecture offers its full shared memory, and each of these sizes that lies between its
+ * smallest carve-out and that full size. */
 uint32_t gt_sm_carveout_bytes(const struct gt_sm_limits *limits, uint64_t bytes) {
     static const uint32_t sizes_kib[] = {0, 8, 16, 32, 64, 100, 132, 164, 196};
     for (size_t i = 0; limits->has_carveout && i < sizeof sizes_kib / sizeof *sizes_kib; i++) {

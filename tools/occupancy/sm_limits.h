@@ -1,4 +1,4 @@
-/* What one multiprocessor of each NVIDIA architecture holds. */
+/* The resources of one multiprocessor (SM) of each NVIDIA architecture. */
 #ifndef GT_TOOLS_OCCUPANCY_SM_LIMITS_H
 #define GT_TOOLS_OCCUPANCY_SM_LIMITS_H
 
@@ -10,24 +10,25 @@ enum {
 };
 
 struct gt_sm_limits {
-    /* A device reports these itself, so a caller that has one may put its figures here. */
+    /* A device reports this first group itself, so a caller may override the table's values. */
     uint32_t warps, blocks, registers, shared_bytes;
     uint32_t block_threads, block_registers;
     uint32_t block_shared_bytes;    /* the most that a kernel can opt in to */
-    uint32_t reserved_shared_bytes; /* what the driver adds to each block's */
+    uint32_t reserved_shared_bytes; /* what the driver adds to each block's shared memory */
 
     uint32_t thread_registers;
-    uint32_t register_files; /* a warp takes all its registers from one */
+    uint32_t register_files; /* a warp takes all its registers from one file */
     uint32_t shared_step_bytes;
-    uint32_t barriers; /* 0 where they limit nothing */
+    uint32_t barriers; /* 0 if barriers do not limit occupancy */
     bool has_carveout; /* shared memory is a part of the L1 cache, in one of a few sizes */
     uint32_t least_carveout_bytes;
 };
 
-/* By compute capability. Returns false for one that it does not know. */
+/* Looks up the limits by compute capability. Returns false for one that is not in the table. */
 bool gt_sm_limits_of(uint64_t major, uint64_t minor, struct gt_sm_limits *limits);
 
-/* The smallest size of a multiprocessor's shared memory that holds `bytes`, or else its largest. */
+/* Returns the smallest size of an SM's shared memory that holds `bytes`, or the largest size if
+ * none does. */
 uint32_t gt_sm_carveout_bytes(const struct gt_sm_limits *limits, uint64_t bytes);
 
 #endif

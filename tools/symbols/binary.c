@@ -19,10 +19,11 @@ struct gt_binary {
     const struct gt_elfutils *dw;
     Dwfl *session;
     Dwfl_Module *module;
-    struct gt_idmap located; /* by offset */
+    struct gt_idmap located; /* a cache of gt_locations, by return offset */
 };
 
-/* The function around an address, and those inlined into it; the outermost first. */
+/* The function that contains an address, followed by those inlined into it there, outermost
+ * first. */
 struct scopes {
     Dwarf_Die items[MOST_INLINED];
     size_t count;
@@ -57,7 +58,7 @@ static void try_file(struct gt_binary *binary, const struct gt_module *module, c
     }
     callbacks.find_debuginfo = dw->dwfl_standard_find_debuginfo;
     binary->session = dw->dwfl_begin(&callbacks);
-    /* With no bias, its addresses are the trace's offsets. */
+    /* Loaded with a bias of 0, the file's addresses equal the offsets in the trace. */
     binary->module =
         binary->session ? dw->dwfl_report_elf(binary->session, path, path, -1, 0, true) : NULL;
     if (binary->module && dw->dwfl_report_end(binary->session, NULL, NULL) == 0 &&
@@ -78,11 +79,14 @@ struct gt_binary *gt_binary_open(const struct gt_module *module, const char *tra
         return binary;
     }
     try_file(binary, module, module->path);
-    const int directories[] = {(int)(basename(trace_path) - trace_path), 0};
-    for (size_t i = 0; i < 4; i++) {
+    /* The trace's directory, and then the current directory, as prefixes of `trace_path`. */
+    const int directory_lengths[] = {(int)(basename(trace_path) - trace_path), 0};
+    for (size_t i = 0; i < sizeof directory_lengths / sizeof *directory_lengths; i++) {
         struct gt_builder path = {0};
-        gt_builder_printf(&path, "%.*s%s%s", directories[i / 2], trace_path, basename(module->path),
-                          i % 2 ? ".debug" : "");
+        gt_builder_printf(&path, "%.*s%s", directory_lengths[i], trace_path,
+                          basename(module->path));
+        try_file(binary, module, gt_builder_text(&path));
+        gt_builder_put(&path, ".debug");
         try_file(binary, module, gt_builder_text(&path));
         gt_builder_free(&path);
     }
@@ -101,8 +105,10 @@ enum gt_binary_state gt_binary_state(const struct gt_binary *binary) {
     return binary->state;
 }
 
-/* Clang leaves out the index from addresses to units, and the index takes a gap for the unit before
- * it. `address` becomes the unit's own. */
+/* Returns the compilation unit that contains `*address`, or NULL, and converts `*address` to the
+ * DWARF's own addresses. The address index (.debug_aranges) is not enough: Clang omits it, and a
+ * look-up in a gap between units returns the unit before the gap. If the index fails, every unit is
+ * checked. */
 static Dwarf_Die *unit_at(const struct gt_binary *binary, Dwarf_Addr *address) {
     const struct gt_elfutils *dw = binary->dw;
     Dwarf_Addr bias = 0;
@@ -117,7 +123,10 @@ static Dwarf_Die *unit_at(const struct gt_binary *binary, Dwarf_Addr *address) {
     return unit;
 }
 
-/* A lambda's function may stand inside one that does not hold its code. */
+/* Appends the functions under `parent` that contain `address` to `scopes`, and returns whether it
+ * found any. Until the first is found it also searches inside other functions, because a lambda's
+ * DWARF entry may be nested in a function whose address range does not contain the lambda's
+ * code. */
 static bool find_scopes(const struct gt_elfutils *dw, Dwarf_Die *parent, Dwarf_Addr address,
                         struct scopes *scopes, int depth) {
     Dwarf_Die child;
@@ -151,6 +160,7 @@ static const char *name_of(const struct gt_elfutils *dw, Dwarf_Die *function) {
     return name;
 }
 
+/* Returns the file and line from which an inlined function was called. */
 static struct gt_location call_of(const struct gt_elfutils *dw, Dwarf_Die *unit,
                                   Dwarf_Die *inlined) {
     Dwarf_Attribute attribute;
@@ -178,7 +188,7 @@ static size_t locate(const struct gt_binary *binary, Dwarf_Addr address, struct 
     if (row && dw->dwarf_lineno(row, &line) == 0 && line > 0) {
         out[0] = (struct gt_location){NULL, dw->dwarf_linesrc(row, NULL, NULL), (unsigned)line};
     }
-    /* With -gsplit-dwarf, the functions are in a file of their own. */
+    /* With -gsplit-dwarf, this unit is a skeleton, and the functions are in a .dwo file. */
     Dwarf_Die split;
     uint8_t type = 0;
     if (unit && dw->dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&

@@ -1,4 +1,5 @@
-/* A module's file on this machine, and the functions and lines in it. */
+/* Finds a traced module's ELF file on this machine, and looks up functions and source lines in
+ * it. */
 #ifndef GT_TOOLS_SYMBOLS_BINARY_H
 #define GT_TOOLS_SYMBOLS_BINARY_H
 
@@ -11,27 +12,31 @@ enum gt_binary_state {
     GT_BINARY_NO_LIBDW,
 };
 
-/* The texts live as long as the binary. */
+/* The strings live until the binary is closed. */
 struct gt_location {
-    const char *function; /* mangled if it can be; NULL if it is not known */
-    const char *file;     /* NULL without a line */
+    const char *function; /* the mangled name if there is one; NULL if unknown */
+    const char *file;     /* NULL if the line is unknown */
     unsigned line;
 };
 
-/* The function that was inlined deepest comes first. There is always at least one. */
+/* The source locations of one address, from the most deeply inlined function outward. There is
+ * always at least one, though it may be empty. */
 struct gt_locations {
     size_t count;
     struct gt_location items[];
 };
 
-/* It is at the module's path, or under its name, with or without .debug, beside the trace or in the
- * current directory. Only the very build that ran will do. */
+/* Looks for the file at the module's recorded path, then beside the trace, then in the current
+ * directory. In the last two it tries the module's base name with and without ".debug". Only the
+ * exact build that was traced is accepted. Never returns NULL: gt_binary_state gives the
+ * outcome. */
 struct gt_binary *gt_binary_open(const struct gt_module *module, const char *trace_path);
 void gt_binary_close(struct gt_binary *binary);
 
 enum gt_binary_state gt_binary_state(const struct gt_binary *binary);
 
-/* Of the call that returns to this offset. */
+/* Returns the locations of the call instruction that returns to this offset. The binary owns
+ * them. */
 const struct gt_locations *gt_binary_locate(struct gt_binary *binary, uint64_t return_offset);
 
 #endif

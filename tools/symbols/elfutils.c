@@ -8,7 +8,7 @@ const struct gt_elfutils *gt_elfutils(void) {
     static bool tried, found;
     if (!tried) {
         tried = true;
-        /* Or libdw would ask that server for every library that lacks its debugging information. */
+        /* Otherwise libdw would ask a debuginfod server about every library without debug info. */
         unsetenv("DEBUGINFOD_URLS");
         void *library = dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
         found = library != NULL;

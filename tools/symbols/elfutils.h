@@ -1,4 +1,5 @@
-/* libdw, which is opened when first needed so that the tool also runs where it is missing. */
+/* The functions of elfutils' libdw. The library is opened with dlopen when first needed, so that
+ * the tool also runs where it is not installed. */
 #ifndef GT_TOOLS_SYMBOLS_ELFUTILS_H
 #define GT_TOOLS_SYMBOLS_ELFUTILS_H
 
@@ -19,7 +20,7 @@ struct gt_elfutils {
     GT_ELFUTILS_FUNCTIONS(GT_ELFUTILS_MEMBER)
 };
 
-/* NULL if it is missing. */
+/* Returns NULL if libdw, or any of these functions, is missing. */
 const struct gt_elfutils *gt_elfutils(void);
 
 #endif

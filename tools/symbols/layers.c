@@ -6,7 +6,7 @@
 
 #include "tools/base/demangle.h"
 
-/* Each list is of words between blanks. */
+/* Each list is a string of words, separated by spaces. */
 static const char runtime_modules[] = "libgtrace. libcuda. libcudart libamdhip libhsa libnvidia-";
 static const char wrapper_modules[] = "libc. libc- libc++ libstdc++ libpthread libdl. libgcc "
                                       "ld-linux linux-vdso libasan libtsan libffi. "
@@ -42,18 +42,19 @@ static const char kernel_starts[] =
 static const char kernel_words[] =
     "cublas cudnn cufft curand cusolver cusparse cutlass cutensor _xmma_ rocblas miopen MIOpen";
 
-enum place {
+enum match_mode {
     WHOLE,
     START,
     ANYWHERE,
 };
 
-static bool matches(const char *text, size_t size, const char *words, enum place place) {
+static bool matches(const char *text, size_t size, const char *words, enum match_mode match_mode) {
     for (size_t length; *words; words += length + (words[length] == ' ')) {
         length = strcspn(words, " ");
-        if (place == ANYWHERE ? memmem(text, size, words, length) != NULL
-                              : (place == START ? size >= length : size == length) &&
-                                    memcmp(text, words, length) == 0) {
+        bool size_fits = match_mode == WHOLE ? size == length : size >= length;
+        bool found = match_mode == ANYWHERE ? memmem(text, size, words, length) != NULL
+                                            : size_fits && memcmp(text, words, length) == 0;
+        if (found) {
             return true;
         }
     }
@@ -82,7 +83,7 @@ enum gt_code gt_code_of_module(const char *path) {
                                                 : GT_CODE_OWN;
 }
 
-/* Whether the outermost namespace of a mangled name is one of these. */
+/* Whether the outermost namespace of the mangled `name` is in the list `scopes`. */
 static bool is_in_scope(const char *name, const char *scopes) {
     if (strncmp(name, "_Z", 2) != 0) {
         return false;
@@ -103,7 +104,8 @@ static enum gt_code code_of_scope(const char *name) {
                                                : GT_CODE_OWN;
 }
 
-/* Without its parameters, since a program's own kernels take those libraries' types. */
+/* The name is matched without its parameters, because a program's own kernels may take parameters
+ * of a library's types. */
 bool gt_is_library_kernel(const char *name) {
     char *scoped = gt_demangle_scoped(name);
     bool found = is_in_scope(name, kernel_scopes) || starts_with(scoped, kernel_starts) ||
@@ -112,7 +114,7 @@ bool gt_is_library_kernel(const char *name) {
     return found;
 }
 
-/* cudaMalloc, __cudaLaunchKernel, hipFree and libcudart_static_1f25. */
+/* Matches names such as cudaMalloc, __cudaLaunchKernel, hipFree and libcudart_static_1f25. */
 static bool is_runtime_function(const char *name) {
     const char *start = name + strspn(name, "_");
     size_t prefix = starts_with(start, "cuda")  ? strlen("cuda")
@@ -124,7 +126,8 @@ static bool is_runtime_function(const char *name) {
 enum gt_code gt_code_at(const struct gt_location *location) {
     const char *function = location->function ? location->function : "";
     const char *file = location->file ? location->file : "";
-    /* A program's own helper may be named as the runtime's functions are, but it has lines. */
+    /* A program's own helper may be named like a runtime function. So that kind of name counts only
+     * for code without source lines, as the runtime's is. */
     if (strstr(function, "__device_stub_") || contains(file, runtime_files) ||
         (!*file && is_runtime_function(function))) {
         return GT_CODE_RUNTIME;
@@ -132,10 +135,11 @@ enum gt_code gt_code_at(const struct gt_location *location) {
     if (contains(file, library_files) || (!*file && starts_with(function, library_functions))) {
         return GT_CODE_LIBRARY;
     }
-    /* Programs have namespaces called cuda too, so lines decide where there are any. */
-    return contains(file, wrapper_files) ||
-                   (!*file && starts_with(function, "_ZN4cuda _ZNK4cuda")) ||
-                   strcmp(function, "_start") == 0
-               ? GT_CODE_WRAPPER
-               : code_of_scope(function);
+    /* The namespace `cuda` may be libcu++'s or the program's own, so it counts only if there is no
+     * source file to decide by. */
+    bool is_libcudacxx = !*file && starts_with(function, "_ZN4cuda _ZNK4cuda");
+    if (is_libcudacxx || contains(file, wrapper_files) || strcmp(function, "_start") == 0) {
+        return GT_CODE_WRAPPER;
+    }
+    return code_of_scope(function);
 }

@@ -1,4 +1,4 @@
-/* Which code stands between a program's own and the GPU. */
+/* Classifies code as the program's own, or as one of the layers between the program and the GPU. */
 #ifndef GT_TOOLS_SYMBOLS_LAYERS_H
 #define GT_TOOLS_SYMBOLS_LAYERS_H
 
@@ -7,18 +7,20 @@
 enum gt_code {
     GT_CODE_OWN,
     GT_CODE_RUNTIME, /* the driver, the runtime, and the stubs that launch a kernel */
-    GT_CODE_WRAPPER, /* it acts for its caller, as Thrust and the C++ library do */
-    GT_CODE_LIBRARY, /* it has memory and plans of its own, as cuBLAS, MPI and PyTorch do */
+    GT_CODE_WRAPPER, /* only acts for its caller, as Thrust and the C++ library do */
+    GT_CODE_LIBRARY, /* manages memory and work itself, as cuBLAS, MPI and PyTorch do */
     GT_CODE_PYTHON,  /* the interpreter, and installed packages */
 };
 
-/* By its path alone, so that most files need not be opened. */
+/* Classifies a module by its path alone, so that most files need not be opened. */
 enum gt_code gt_code_of_module(const char *path);
 
-/* For a module that is the program's own. */
+/* Classifies a location inside one of the program's own modules, which may contain a static runtime
+ * and code from libraries' headers. */
 enum gt_code gt_code_at(const struct gt_location *location);
 
-/* By its mangled name, for libraries that are headers or were linked in without their names. */
+/* Whether a kernel comes from a known library, judged by its mangled name. This also works for
+ * libraries that are only headers, or that were linked into the program without their symbols. */
 bool gt_is_library_kernel(const char *name);
 
 #endif

@@ -9,7 +9,7 @@
 
 enum {
     MOST_OFFSETS = 6,
-    POOL_STEPS = 3,
+    POOL_STEPS = 3, /* how many steps, from the site outward, are checked for a pool's name */
 };
 
 static const char python_advice[] =
@@ -51,11 +51,12 @@ char *gt_step_advice(const struct gt_step *step) {
     return gt_builder_take(&text);
 }
 
-static const char *kept(struct gt_sites *sites, const char *text) {
+static const char *intern_text(struct gt_sites *sites, const char *text) {
     return text ? gt_names_add(&sites->words, text)->text : NULL;
 }
 
-/* Without names, a static runtime's frames cannot be told from the program's, so all are given. */
+/* Appends the step's module and offset. If the step has no function name, the frames of a static
+ * runtime cannot be told from the program's, so its callers in the same module are listed too. */
 static void add_offsets(struct gt_builder *text, const struct gt_step *step) {
     const struct gt_frame *frame = step->frame;
     gt_builder_put(text, basename(frame->module->path));
@@ -72,12 +73,12 @@ static void describe_step(struct gt_sites *sites, const struct gt_step *step, st
     char *advice = gt_step_advice(step);
     if (step->location.function) {
         gt_add_function_name(text, step->location.function);
-        site->function = kept(sites, gt_builder_text(text));
+        site->function = intern_text(sites, gt_builder_text(text));
         gt_builder_clear(text);
     }
     site->is_in_code = true;
-    site->advice = kept(sites, advice);
-    site->file = kept(sites, file && strncmp(file, "./", 2) == 0 ? file + 2 : file);
+    site->advice = intern_text(sites, advice);
+    site->file = intern_text(sites, file && strncmp(file, "./", 2) == 0 ? file + 2 : file);
     site->line = step->location.line;
     if (file) {
         gt_builder_printf(text, "%s:%u", site->file, site->line);
@@ -96,7 +97,8 @@ static bool names_a_pool(const struct gt_step *step) {
            (strcasestr(name, "pool") || strcasestr(name, "cach") || strcasestr(name, "arena"));
 }
 
-/* In a Python process, only an extension with lines is code that its user wrote. */
+/* Fills in `site` and its `text` from the innermost step that is the program's own. In a Python
+ * process, a step counts as the user's code only if it has a source line. */
 static void describe(struct gt_sites *sites, const struct gt_place *place,
                      const struct gt_kernel *kernel, struct gt_site *site,
                      struct gt_builder *text) {

@@ -1,37 +1,39 @@
-/* From a call's place to the one line of the program that its author would change. */
+/* Chooses the site of a call: the one line of the user's code, out of the call's stack, that its
+ * author would change. Without such a line, the site names the call's range or library. */
 #ifndef GT_TOOLS_SYMBOLS_SITES_H
 #define GT_TOOLS_SYMBOLS_SITES_H
 
 #include "tools/base/builder.h"
 #include "tools/symbols/walk.h"
 
-/* Places with the same text share one, across traces too. It lives as long as its gt_sites. */
+/* All places whose site has the same text share one gt_site, even across traces. It lives as long
+ * as its gt_sites. */
 struct gt_site {
     size_t index;
     const char *text; /* "solver.cu:42 (step)", "solver+0x1a2b (step)" or "range step/log" */
-    const char *file, *function; /* each NULL if it is not known */
+    const char *file, *function; /* each NULL if unknown */
     unsigned line;
-    const char *advice; /* how to get a better one, or NULL */
-    bool is_in_code;    /* it comes from a stack */
+    const char *advice; /* what the user can do to get a more exact site, or NULL */
+    bool is_in_code;    /* the site is a frame of the call's stack */
     bool lacks_stack;
-    bool is_direct; /* no library with memory of its own made the call on its behalf */
-    bool is_pool;   /* by the name of a function near the call */
+    bool is_direct; /* only wrappers and the runtime lie between the site and the call */
+    bool is_pool;   /* a function near the call has "pool", "cach" or "arena" in its name */
 };
 
-/* All zeros is a new one. */
+/* The sites found so far. All zeros is empty. */
 struct gt_sites {
     struct gt_walker walker;
     struct gt_names texts, words;
-    struct gt_site **items; /* by their text's index */
+    struct gt_site **items; /* indexed like `texts` */
     size_t capacity;
 
-    /* Of the trace being read. */
+    /* The state of the trace that is being read. */
     const struct gt_member *member;
     struct gt_idmap by_place;
     bool is_python;
 };
 
-/* Before each trace is read, by a visitor that wants places. */
+/* Call this before reading each trace. The trace's visitor must set `wants_places`. */
 void gt_sites_begin_trace(struct gt_sites *sites, const struct gt_member *member);
 
 /* `kernel` is what the call launched, or NULL. */
@@ -41,10 +43,11 @@ const struct gt_site *gt_sites_find(struct gt_sites *sites, const struct gt_plac
 
 void gt_sites_free(struct gt_sites *sites);
 
-/* Adds a function's name for people: with its scopes, but no parameters or template arguments. */
+/* Appends a function's demangled name, with its scopes but no parameters or template arguments. */
 void gt_add_function_name(struct gt_builder *out, const char *function);
 
-/* What to tell the user about a step that has no line, or NULL. The caller frees it. */
+/* Returns advice on how to get a source line for the step, or NULL if it has one. The caller frees
+ * the string. */
 char *gt_step_advice(const struct gt_step *step);
 
 #endif

@@ -22,7 +22,8 @@ static struct gt_binary *binary_of(struct gt_walker *walker, const struct gt_mod
     return walker->binaries[index];
 }
 
-/* Returns the new count. Code that is in no module was made at run time, by some library. */
+/* Appends the steps of one frame, one for each function inlined there, and returns the new count.
+ * Code outside any module was generated at run time, and counts as a library's. */
 static size_t add_frame(struct gt_walker *walker, const char *trace_path,
                         const struct gt_frame *frame, struct gt_step *steps, size_t count) {
     enum gt_code code = frame->module ? gt_code_of_module(frame->module->path) : GT_CODE_LIBRARY;
@@ -42,19 +43,20 @@ static size_t add_frame(struct gt_walker *walker, const char *trace_path,
     return count;
 }
 
-/* nvcc gives each kernel a host function of the same name, whose line is the kernel's own. */
-static bool stands_for(const struct gt_step *step, const struct gt_kernel *kernel) {
+/* Whether the step is the host function that nvcc generates for `kernel`. That function has the
+ * kernel's name and line, so it does not show where the kernel was launched. */
+static bool is_host_function_of(const struct gt_step *step, const struct gt_kernel *kernel) {
     if (!kernel || !step->location.function) {
         return false;
     }
-    /* A function that is inlined and not exported may have only its plain name. */
+    /* A function that is inlined and not exported may have only an unmangled name. */
     bool is_mangled = strncmp(step->location.function, "_Z", 2) == 0;
     char *own = gt_demangle_scoped(step->location.function);
-    char *kernels = (is_mangled ? gt_demangle_scoped : gt_demangle_base)(kernel->name);
+    char *kernel_name = (is_mangled ? gt_demangle_scoped : gt_demangle_base)(kernel->name);
     size_t length = is_mangled ? strlen(own) : strcspn(own, "<.");
-    bool same = strlen(kernels) == length && strncmp(own, kernels, length) == 0;
+    bool same = strlen(kernel_name) == length && strncmp(own, kernel_name, length) == 0;
     free(own);
-    free(kernels);
+    free(kernel_name);
     return same;
 }
 
@@ -64,14 +66,19 @@ size_t gt_walk(struct gt_walker *walker, const char *trace_path, const struct gt
     for (; stack && count < GT_MOST_STEPS; stack = stack->caller) {
         count = add_frame(walker, trace_path, stack, steps, count);
     }
-    /* A static runtime's own functions may have no names, but its public ones do. */
+    /* Drop the innermost steps up to the last one of the runtime. Look past unnamed steps: in a
+     * statically linked runtime, only the public functions may have names. */
     size_t first = 0;
-    for (size_t i = 0; i < count && (steps[i].code == GT_CODE_RUNTIME ||
-                                     (steps[i].code == GT_CODE_OWN && !steps[i].location.function));
-         i++) {
-        first = steps[i].code == GT_CODE_RUNTIME ? i + 1 : first;
+    for (size_t i = 0; i < count; i++) {
+        if (steps[i].code == GT_CODE_RUNTIME) {
+            first = i + 1;
+        } else if (steps[i].code != GT_CODE_OWN || steps[i].location.function) {
+            break;
+        }
     }
-    first += first < count && stands_for(&steps[first], kernel);
+    if (first < count && is_host_function_of(&steps[first], kernel)) {
+        first++;
+    }
     memmove(steps, steps + first, (count - first) * sizeof *steps);
     return count - first;
 }

@@ -1,4 +1,5 @@
-/* A stack as functions and lines, without the frames of the GPU's runtime. */
+/* Turns a recorded stack into functions and source lines, and drops the innermost frames that
+ * belong to the GPU's runtime. */
 #ifndef GT_TOOLS_SYMBOLS_WALK_H
 #define GT_TOOLS_SYMBOLS_WALK_H
 
@@ -16,12 +17,13 @@ struct gt_step {
     enum gt_binary_state state;
 };
 
-/* All zeros is a new one. It keeps each build open, whatever trace it came from. */
+/* A cache of open binaries, shared by all the traces that use the same build. All zeros is
+ * empty. */
 struct gt_walker {
     struct gt_names keys;
-    struct gt_binary **binaries; /* by their key's index */
+    struct gt_binary **binaries; /* indexed like `keys` */
     size_t capacity;
-    bool names_libraries; /* otherwise only the program's own modules are opened */
+    bool names_libraries; /* also look up frames in libraries, not only in the program's modules */
 };
 
 /* Fills `steps`, the innermost first, and returns how many there are. `kernel` is what the call

@@ -10,7 +10,7 @@
 #include "tools/model/spans/operation.h"
 
 enum {
-    /* Several times all that any chip has. */
+    /* Limits the memory that a damaged trace can take. No chip has nearly this many metrics. */
     MOST_VALUES = 1 << 20
 };
 
@@ -37,6 +37,7 @@ static void visit(struct gt_measuring *measuring, const struct gt_record *record
                                &gt_definitions_stream(definitions, measuring->stream)->stream};
     launch.kernel = gt_definitions_kernel(definitions, record->launch.kernel);
     gt_operation_of(record, &launch);
+    /* The trace stores NaN for the metrics that follow from the launch alone. */
     const struct gt_launch_figures figures = gt_launch_figures_of(&launch);
     for (size_t i = 0; i < measuring->count; i++) {
         struct gt_value *value = &measuring->values[i];
@@ -46,10 +47,11 @@ static void visit(struct gt_measuring *measuring, const struct gt_record *record
     }
     gt_values_sort(measuring->values, measuring->count);
     unsigned sections = measuring->replay.sections & ((1U << GT_SECTION_COUNT) - 1);
-    measuring->visitor->measurement(measuring->visitor->user,
-                                    &(struct gt_measurement){&launch, sections,
-
-                                                             measuring->values, measuring->count});
+    const struct gt_measurement measurement = {.launch = &launch,
+                                               .sections = sections,
+                                               .values = measuring->values,
+                                               .count = measuring->count};
+    measuring->visitor->measurement(measuring->visitor->user, &measurement);
 }
 
 void gt_measuring_add(struct gt_measuring *measuring, const struct gt_record *record,

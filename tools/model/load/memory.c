@@ -11,8 +11,8 @@ struct allocation {
     const struct gt_place *origin;
 };
 
-static void tell(const struct gt_memory *memory, const struct allocation *allocation, int change,
-                 const struct gt_call *call) {
+static void visit_change(const struct gt_memory *memory, const struct allocation *allocation,
+                         int change, const struct gt_call *call) {
     struct gt_memory_use *pool = allocation->pool;
     pool->change = change;
     pool->changed_bytes = allocation->bytes;
@@ -22,6 +22,8 @@ static void tell(const struct gt_memory *memory, const struct allocation *alloca
     memory->visitor->memory(memory->visitor->user, pool);
 }
 
+/* Returns the device that the record names by ordinal. If there is no such device, returns that of
+ * the record's context or stream, or NULL. */
 static const struct gt_device *device_of(struct gt_definitions *definitions,
                                          const struct gt_rec_alloc *record) {
     const struct gt_device *owner =
@@ -29,17 +31,22 @@ static const struct gt_device *device_of(struct gt_definitions *definitions,
         : record->stream
             ? gt_definitions_stream(definitions, record->stream)->stream.context->device
             : NULL;
-    const struct gt_device *device = owner;
-    for (size_t position = 0; !device || device->ordinal + 1 != record->device_plus_1 ||
-                              (owner && device->vendor != owner->vendor);) {
-        if (!(device = gt_definitions_next(definitions, GT_REC_DEVICE, &position))) {
-            return owner;
+    if (owner && owner->ordinal + 1 == record->device_plus_1) {
+        return owner;
+    }
+    size_t position = 0;
+    const struct gt_device *device;
+    while ((device = gt_definitions_next(definitions, GT_REC_DEVICE, &position))) {
+        if (device->ordinal + 1 == record->device_plus_1 &&
+            (!owner || device->vendor == owner->vendor)) {
+            return device;
         }
     }
-    return device;
+    return owner;
 }
 
-/* NULL for a range of addresses, which takes no memory, and for a device that has no context. */
+/* Returns the pool that an allocation counts in. Returns NULL for a reserved or mapped address
+ * range, which takes no memory, and for a device that has no context. */
 static struct gt_memory_use *pool_of(struct gt_memory *memory, const struct gt_rec_alloc *record) {
     struct gt_memory_use kind = {.pool = GT_POOL_DEVICE};
     if (record->kind == GT_MEMORY_MANAGED) {
@@ -65,11 +72,12 @@ static struct gt_memory_use *pool_of(struct gt_memory *memory, const struct gt_r
 static void release(const struct gt_memory *memory, struct allocation *allocation, int change,
                     const struct gt_call *call) {
     allocation->pool->bytes -= allocation->bytes;
-    tell(memory, allocation, change, call);
+    visit_change(memory, allocation, change, call);
     free(allocation);
 }
 
-/* Under --max-size, each segment states the live allocations again. */
+/* Under --max-size, each segment repeats the live allocations, without their calls. A repeat of an
+ * allocation that is already known is ignored. */
 static void add_alloc(struct gt_memory *memory, const struct gt_rec_alloc *record,
                       const struct gt_call *call) {
     uint64_t key = gt_allocation_key(record->kind, record->address);
@@ -82,17 +90,23 @@ static void add_alloc(struct gt_memory *memory, const struct gt_rec_alloc *recor
         release(memory, earlier, GT_FREED, NULL);
     }
     struct allocation *allocation = gt_alloc(sizeof *allocation);
-    *allocation = (struct allocation){pool, record->bytes, record->context, call ? call->end_ns : 0,
-                                      call ? call->place : NULL};
+    *allocation = (struct allocation){
+        .pool = pool,
+        .bytes = record->bytes,
+        .context = record->context,
+        .made_ns = call ? call->end_ns : 0,
+        .origin = call ? call->place : NULL,
+    };
     if (!call && memory->places) {
         allocation->origin = gt_places_find(memory->places, record->stack, NULL);
     }
     gt_put(&memory->allocations, key, allocation);
     pool->bytes += record->bytes;
-    tell(memory, allocation, GT_ALLOCATED, call);
+    visit_change(memory, allocation, GT_ALLOCATED, call);
 }
 
-/* Another thread may have been given the address again before this call returned. */
+/* Another thread may have allocated the same address again before the freeing call returned. An
+ * allocation that was made after that call began is therefore left alone. */
 static void add_free(struct gt_memory *memory, const struct gt_rec_free *record,
                      const struct gt_call *call) {
     uint64_t key = gt_allocation_key(record->kind, record->address);

@@ -1,20 +1,21 @@
-/* Follows allocations and frees, to tell a visitor how much is in use. */
+/* Tracks the live allocations, and tells the visitor how much memory is in use after each
+ * change. */
 #ifndef GT_TOOLS_MODEL_LOAD_MEMORY_H
 #define GT_TOOLS_MODEL_LOAD_MEMORY_H
 
 #include "tools/model/load/places.h"
 #include "tools/model/spans/definitions.h"
 
-/* Set the first three, and zero the rest. */
+/* Set `trace`, `visitor` and `places`, and zero the rest. */
 struct gt_memory {
     struct gt_trace *trace;
     const struct gt_visitor *visitor;
-    struct gt_places *places; /* or NULL */
+    struct gt_places *places; /* NULL unless the visitor wants places */
     struct gt_idmap allocations;
-    struct gt_idmap pools; /* gt_memory_use, by its device or else its kind */
+    struct gt_idmap pools; /* a gt_memory_use for each device, and for each other kind of pool */
 };
 
-/* For ALLOC, FREE and LIFE. `call` is the record's own, or NULL. */
+/* Adds an ALLOC, FREE or LIFE record. `call` is the record's call, or NULL if it has none. */
 void gt_memory_add(struct gt_memory *memory, const struct gt_record *record,
                    const struct gt_call *call);
 

@@ -43,15 +43,19 @@ void gt_places_free(struct gt_places *places) {
     }
 }
 
-/* A frame's caller must be there before it, so a stack has no cycle. */
+/* A frame is linked only to a caller that is already defined, so not even a damaged trace can give
+ * a stack a cycle. */
 void gt_places_define(struct gt_places *places, const struct gt_record *record) {
     uint64_t id = record->numbers[0];
     if (id && record->type == GT_REC_MODULE && !gt_idmap_get(&places->modules, id)) {
-        const struct gt_rec_module *given = &record->module;
+        const struct gt_rec_module *source = &record->module;
         struct gt_module *module = gt_alloc(sizeof *module);
-        *module = (struct gt_module){gt_copy_text(given->path.data, given->path.size),
-                                     gt_copy_text(given->build_id.data, given->build_id.size),
-                                     given->file_bytes, given->modified_unix_ns};
+        *module = (struct gt_module){
+            .path = gt_copy_text(source->path.data, source->path.size),
+            .build_id = gt_copy_text(source->build_id.data, source->build_id.size),
+            .file_bytes = source->file_bytes,
+            .modified_unix_ns = source->modified_unix_ns,
+        };
         gt_put(&places->modules, id, module);
     } else if (id && record->type == GT_REC_FRAME && !gt_idmap_get(&places->frames, id)) {
         struct gt_frame *frame = gt_alloc(sizeof *frame);
@@ -62,7 +66,8 @@ void gt_places_define(struct gt_places *places, const struct gt_record *record) 
     }
 }
 
-/* "aten::mm, seq = 7, op_id = 9" and "step 12" lose their ends. */
+/* Returns the length of a range's name without the part that varies between instances: "aten::mm,
+ * seq = 7, op_id = 9" becomes "aten::mm", and "step 12" becomes "step". */
 static size_t stem_length(const char *text) {
     const char *equals = strstr(text, " = ");
     const char *comma = equals ? memrchr(text, ',', (size_t)(equals - text)) : NULL;
@@ -71,7 +76,8 @@ static size_t stem_length(const char *text) {
     while (stem && text[stem - 1] >= '0' && text[stem - 1] <= '9') {
         stem--;
     }
-    length = stem > 1 && stem < length && strchr(" #", text[stem - 1]) ? stem - 1 : length;
+    bool ends_in_number = stem > 1 && stem < length && strchr(" #", text[stem - 1]);
+    length = ends_in_number ? stem - 1 : length;
     return length < LONGEST_NAME ? length : LONGEST_NAME;
 }
 

@@ -1,4 +1,5 @@
-/* Where calls were made: their stacks, and the ranges that their threads were in. */
+/* Interns places. A place is where a call was made: its stack, and the ranges open on its
+ * thread. */
 #ifndef GT_TOOLS_MODEL_LOAD_PLACES_H
 #define GT_TOOLS_MODEL_LOAD_PLACES_H
 
@@ -16,14 +17,16 @@ struct gt_places {
 struct gt_places *gt_places_new(void);
 void gt_places_free(struct gt_places *places);
 
-/* For MODULE and FRAME. */
+/* Adds a MODULE or FRAME record. */
 void gt_places_define(struct gt_places *places, const struct gt_record *record);
 
-/* The path of a range that is pushed inside `outer`, which may be NULL. Numbers that would make
- * each instance different are left out. */
+/* Returns the path, such as "step/log", of a range named `text` that is pushed inside the path
+ * `outer`, which may be NULL. Numbers at the end of the name are dropped, so that all instances of
+ * a range share a path. Returns `outer` if that is too long, or there are too many paths. */
 const char *gt_places_path(struct gt_places *places, const char *outer, const char *text);
 
-/* `stack` is a frame's id or 0, and `ranges` a path or NULL. */
+/* Returns the one gt_place for this stack and path. `stack` is the id of the innermost frame, or 0.
+ * `ranges` is a result of gt_places_path, or NULL. */
 const struct gt_place *gt_places_find(struct gt_places *places, uint64_t stack, const char *ranges);
 
 #endif

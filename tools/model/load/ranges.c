@@ -9,7 +9,7 @@ struct gt_open_range {
     struct gt_thread_entry *thread;
     uint64_t depth;
     const char *outer_path;
-    struct gt_open_range *below; /* on its stack */
+    struct gt_open_range *below; /* the next range down in its push/pop stack */
     struct gt_open_range *older, *newer;
     char text[];
 };
@@ -55,20 +55,24 @@ static void end(struct gt_ranges *ranges, struct gt_open_range *open, uint64_t t
     if (open->range.style == GT_RANGE_PUSH_POP) {
         open->thread->path = --open->thread->pushed_ranges ? open->outer_path : NULL;
     }
-    *(open->newer ? &open->newer->older : &ranges->newest) = open->older;
+    if (open->newer) {
+        open->newer->older = open->older;
+    } else {
+        ranges->newest = open->older;
+    }
     if (open->older) {
         open->older->newer = open->newer;
     }
     free(open);
 }
 
-/* A range that is still there when its depth comes again has lost its pop. */
+/* A push or pop carries its depth. Any other range that is still open at that depth or deeper has
+ * lost its pop, and is ended here with `never_ended` set. */
 static void push_or_pop(struct gt_ranges *ranges, const struct gt_rec_annotation *record,
                         uint64_t time_ns) {
     struct gt_definitions *definitions = ranges->trace->definitions;
-    uint64_t key = (uint64_t)gt_definitions_thread(definitions, record->thread)->thread.index
-                       << 32 |
-                   gt_definitions_domain(definitions, record->domain)->index;
+    uint64_t thread_index = gt_definitions_thread(definitions, record->thread)->thread.index;
+    uint64_t key = thread_index << 32 | gt_definitions_domain(definitions, record->domain)->index;
     struct gt_open_range *top = gt_idmap_take(&ranges->stacks, key);
     bool popped = false;
     while (top && top->depth >= record->range) {
@@ -97,7 +101,7 @@ static void push_or_pop(struct gt_ranges *ranges, const struct gt_rec_annotation
 static void start_or_end(struct gt_ranges *ranges, const struct gt_rec_annotation *record,
                          uint64_t time_ns) {
     struct gt_definitions *definitions = ranges->trace->definitions;
-    /* NVTX and ROCTx each count their own. */
+    /* NVTX and ROCTx number their ranges separately, so the key includes the vendor. */
     uint64_t key = record->range << 1 |
                    (gt_definitions_domain(definitions, record->domain)->vendor == GT_VENDOR_HIP);
     struct gt_open_range *open = gt_idmap_take(&ranges->started, key);

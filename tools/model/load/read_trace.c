@@ -16,16 +16,17 @@ struct reading {
     struct gt_trace *trace;
     const struct gt_visitor *visitor;
     struct gt_timeline *timeline;
-    struct gt_places *places; /* NULL unless they are wanted */
+    struct gt_places *places; /* NULL unless the visitor wants places */
     struct gt_ranges ranges;
     struct gt_memory memory;
     struct gt_measuring measuring;
-    struct gt_call call; /* the newest */
+    struct gt_call call; /* the last CALL record */
     struct gt_idmap unseen_ids;
     size_t unseen_capacity;
 };
 
-/* Each argument ends with a NUL, except perhaps the last of a very long command. */
+/* Returns the command, quoted for a shell. In the record each argument ends with a NUL, except the
+ * last one of a command that was truncated. */
 static char *quote_command(struct gt_text command) {
     char *arguments = gt_copy_text(command.data, command.size);
     struct gt_builder line = {0};
@@ -131,13 +132,15 @@ static void add_window(struct reading *reading, const struct gt_rec_window *reco
     }
 }
 
-/* A query that finds the work over has a SYNC record too, but has waited for nothing. */
+/* Visits a SYNC or WAIT record, if the call waited for the GPU or made a stream wait for an event.
+ * A query that finds the work finished also has a SYNC record, but it did not wait. */
 static void visit_sync(const struct reading *reading, const struct gt_record *record) {
     struct gt_definitions *definitions = reading->trace->definitions;
     struct gt_sync sync = {GT_SYNC_STREAM_WAIT, &reading->call, .event = record->wait.handle};
     uint64_t stream = record->wait.stream;
-    if (record->type == GT_REC_WAIT ? record->wait.kind != GT_WAIT_EVENT
-                                    : sync.call->function->kind != GT_CALL_SYNC) {
+    bool waited = record->type == GT_REC_WAIT ? record->wait.kind == GT_WAIT_EVENT
+                                              : sync.call->function->kind == GT_CALL_SYNC;
+    if (!waited) {
         return;
     }
     if (record->type == GT_REC_SYNC) {
@@ -210,7 +213,7 @@ static void add(struct reading *reading, const struct gt_record *record) {
         gt_ranges_add(&reading->ranges, &record->annotation, time_of(record->annotation.host_ns));
         break;
     case GT_REC_NAME:
-        gt_user_names_add(trace->given_names, trace->definitions, &record->name);
+        gt_user_names_add(trace->user_names, trace->definitions, &record->name);
         break;
     case GT_REC_WINDOW:
         add_window(reading, &record->window);
@@ -262,15 +265,17 @@ struct gt_trace *gt_trace_read(struct gt_member *member, const struct gt_visitor
     struct gt_trace *trace = gt_alloc(sizeof *trace);
     trace->definitions = gt_definitions_new(member);
     trace->member = member;
-    trace->given_names = gt_alloc(sizeof *trace->given_names);
+    trace->user_names = gt_alloc(sizeof *trace->user_names);
     struct gt_places *places = visitor->wants_places ? gt_places_new() : NULL;
-    struct reading reading = {trace,
-                              visitor,
-                              gt_timeline_new(trace, visitor),
-                              places,
-                              .ranges = {trace, visitor, places, .newest = NULL},
-                              .memory = {trace, visitor, places, .pools = {0}},
-                              .measuring = {trace, visitor, .values = NULL}};
+    struct reading reading = {
+        .trace = trace,
+        .visitor = visitor,
+        .timeline = gt_timeline_new(trace, visitor),
+        .places = places,
+        .ranges = {.trace = trace, .visitor = visitor, .places = places},
+        .memory = {.trace = trace, .visitor = visitor, .places = places},
+        .measuring = {.trace = trace, .visitor = visitor},
+    };
     for (const struct gt_record *record; (record = gt_reader_next(reader));) {
         add(&reading, record);
     }
@@ -279,6 +284,7 @@ struct gt_trace *gt_trace_read(struct gt_member *member, const struct gt_visitor
     gt_timeline_finish(reading.timeline);
     gt_idmap_clear(&reading.unseen_ids, NULL);
 
+    /* Fills in empty values if the trace had no PROCESS record. */
     add_process(trace, &(struct gt_rec_process){.command = gt_text_of(NULL)});
     note_time(trace, time_of(trace->file.status.alive_ns));
     list_open_calls(trace);
@@ -287,7 +293,7 @@ struct gt_trace *gt_trace_read(struct gt_member *member, const struct gt_visitor
     gt_measuring_free(&reading.measuring);
     gt_places_free(places);
     gt_definitions_list(trace->definitions, trace);
-    gt_user_names_apply(trace->given_names, trace);
+    gt_user_names_apply(trace->user_names, trace);
     if (member->index + 1 < member->job->count) {
         member[1].first_range_id = member->first_range_id + trace->range_count;
     }
@@ -302,8 +308,8 @@ void gt_trace_free(struct gt_trace *trace) {
         free(trace->unseen[i].name);
     }
     gt_definitions_free(trace->definitions);
-    gt_user_names_free(trace->given_names);
-    free(trace->given_names);
+    gt_user_names_free(trace->user_names);
+    free(trace->user_names);
     free((void *)trace->devices);
     free((void *)trace->contexts);
     free((void *)trace->streams);

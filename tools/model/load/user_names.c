@@ -4,7 +4,7 @@
 
 #include "tools/base/alloc.h"
 
-struct given {
+struct user_name {
     uint64_t id;
     struct gt_category category;
     char text[];
@@ -19,15 +19,15 @@ void gt_user_names_add(struct gt_user_names *names, struct gt_definitions *defin
     const struct gt_domain *domain =
         map == &names->categories ? gt_definitions_domain(definitions, record->domain) : NULL;
     uint64_t key = record->key ^ (domain ? (uint64_t)domain->index << 32 : 0);
-    struct given *earlier = map ? gt_idmap_get(map, key) : NULL;
+    struct user_name *earlier = map ? gt_idmap_get(map, key) : NULL;
     if (!map || (earlier && earlier->id >= record->id)) {
         return;
     }
-    struct given *given = gt_alloc(sizeof *given + record->text.size + 1);
-    given->id = record->id;
-    given->category = (struct gt_category){domain, record->key, given->text};
-    gt_name_fill(given->text, record->text);
-    gt_put(map, key, given);
+    struct user_name *user_name = gt_alloc(sizeof *user_name + record->text.size + 1);
+    user_name->id = record->id;
+    user_name->category = (struct gt_category){domain, record->key, user_name->text};
+    gt_name_fill(user_name->text, record->text);
+    gt_put(map, key, user_name);
     free(earlier);
 }
 
@@ -35,21 +35,22 @@ void gt_user_names_apply(const struct gt_user_names *names, struct gt_trace *tra
     size_t position = 0;
     for (struct gt_thread *thread;
          (thread = gt_definitions_next(trace->definitions, GT_REC_THREAD, &position));) {
-        struct given *given = gt_idmap_get(&names->threads, thread->tid);
-        thread->name = given ? given->text : thread->name;
+        struct user_name *user_name = gt_idmap_get(&names->threads, thread->tid);
+        thread->name = user_name ? user_name->text : thread->name;
     }
     position = 0;
     for (struct gt_stream *stream;
          (stream = gt_definitions_next(trace->definitions, GT_REC_STREAM, &position));) {
-        const struct given *given = gt_idmap_get(&names->streams, stream->number);
-        stream->name = given ? given->text : NULL;
+        const struct user_name *user_name = gt_idmap_get(&names->streams, stream->number);
+        stream->name = user_name ? user_name->text : NULL;
     }
     size_t capacity = 0;
     position = 0;
-    for (const struct given *given; (given = gt_next_item(&names->categories, &position));) {
+    for (const struct user_name *user_name;
+         (user_name = gt_next_item(&names->categories, &position));) {
         trace->categories = gt_reserve(trace->categories, &capacity, trace->category_count + 1,
                                        sizeof *trace->categories);
-        trace->categories[trace->category_count++] = given->category;
+        trace->categories[trace->category_count++] = user_name->category;
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "tools/model/spans/definitions.h"
 
-/* The newest for each. All zeros is empty. */
+/* Hash tables of the latest name of each thread, stream and category. All zeros is empty. */
 struct gt_user_names {
     struct gt_idmap threads, streams, categories;
 };
@@ -12,7 +12,8 @@ struct gt_user_names {
 void gt_user_names_add(struct gt_user_names *names, struct gt_definitions *definitions,
                        const struct gt_rec_name *record);
 
-/* Once the trace's lists are made. It points to the names from then on. */
+/* Names the trace's threads and streams, and fills in its `categories`. Call it once the whole
+ * trace has been read. The trace then points into `names`, which must live as long as the trace. */
 void gt_user_names_apply(const struct gt_user_names *names, struct gt_trace *trace);
 
 void gt_user_names_free(struct gt_user_names *names);

@@ -5,14 +5,17 @@
 #include "tools/base/alloc.h"
 
 enum {
-    /* An anchor this much wider than the narrowest was held up, and only bounds the offset. */
+    /* An anchor that exceeds the narrowest width by more than this was delayed. */
     SHARP_SLACK_NS = 3000,
-    /* Over less time than this, the anchors' own error hides the drift. */
+    /* The drift is used only when measured over this long. Over less, the anchors' error hides
+     * it. */
     DRIFT_BASELINE_NS = 500 * 1000 * 1000,
 };
 
+/* A larger drift between the clocks is taken for an error, and ignored. */
 static const double largest_drift = 1e-3;
 
+/* Returns the offset at `gpu_ns`, predicted from the point `from` and the clocks' drift. */
 static int64_t extrapolate(const struct gt_clock *clock, struct gt_clock_point from,
                            int64_t gpu_ns) {
     int64_t baseline = clock->last_sharp.gpu_ns - clock->first_sharp.gpu_ns;
@@ -27,7 +30,8 @@ static int64_t extrapolate(const struct gt_clock *clock, struct gt_clock_point f
     return from.offset_ns + (int64_t)(drift * (double)(gpu_ns - from.gpu_ns));
 }
 
-/* For an anchor that only bounds the offset. */
+/* A delayed anchor's true offset lies up to `width_ns` below `*offset_ns`. Moves `*offset_ns` to
+ * the value in that interval that is nearest to `expected_ns`. */
 static void pull_towards(int64_t *offset_ns, uint64_t width_ns, int64_t expected_ns) {
     int64_t lowest_ns = *offset_ns - (int64_t)width_ns;
     if (expected_ns < *offset_ns) {
@@ -43,9 +47,6 @@ static void correct_early_points(struct gt_clock *clock, int64_t offset_ns) {
     }
 }
 
-/* The event happened within `width_ns` before `host_ns`. The constants were calibrated with anchors
- * taken at `host_ns`, and one that is wider than those is, on average, later by half the
- * difference. */
 void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
     struct gt_clock_point point = {.gpu_ns = gt_time_of(anchor->gpu_ns)};
     uint64_t width = anchor->width_ns < GT_MAX_TIME_NS ? anchor->width_ns : GT_MAX_TIME_NS;
@@ -53,11 +54,14 @@ void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
     if (clock->count && point.gpu_ns <= clock->points[clock->count - 1].gpu_ns) {
         return;
     }
+    /* The timing constants were calibrated with anchors of the usual width, dated at `host_ns`. In
+     * a wider anchor, `host_ns` is on average later by half the difference in width. */
     if (clock->usual_width_ns && width < clock->usual_width_ns + SHARP_SLACK_NS) {
         point.offset_ns -= ((int64_t)width - (int64_t)clock->usual_width_ns) / 2;
     }
+    /* This is the first anchor, or it is so narrow that all the earlier ones were delayed. */
     if (!clock->has_sharp || width + SHARP_SLACK_NS < clock->narrowest_ns) {
-        if (clock->is_open) {
+        if (clock->is_provisional) {
             correct_early_points(clock, point.offset_ns);
         }
         clock->has_sharp = true;
@@ -74,8 +78,8 @@ void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
     }
     uint64_t sharp_ns =
         clock->usual_width_ns ? clock->usual_width_ns + SHARP_SLACK_NS : GT_CLOCK_BLURRED_NS;
-    clock->is_open = clock->count < GT_CLOCK_EARLY_POINTS && clock->narrowest_ns > sharp_ns;
-    if (clock->is_open) {
+    clock->is_provisional = clock->count < GT_CLOCK_EARLY_POINTS && clock->narrowest_ns > sharp_ns;
+    if (clock->is_provisional) {
         clock->early_widths_ns[clock->count] = width;
     }
     clock->points = gt_reserve(clock->points, &clock->capacity, clock->count + 1, sizeof point);
@@ -91,10 +95,15 @@ int64_t gt_clock_to_host(const struct gt_clock *clock, int64_t gpu_ns) {
     if (gpu_ns <= points[0].gpu_ns) {
         return gpu_ns + extrapolate(clock, points[0], gpu_ns);
     }
+    /* Binary search for the two anchors around the time. They are usually the last two. */
     size_t low = points[high - 1].gpu_ns <= gpu_ns ? high - 1 : 0;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
-        *(points[middle].gpu_ns <= gpu_ns ? &low : &high) = middle;
+        if (points[middle].gpu_ns <= gpu_ns) {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
     double share =
         (double)(gpu_ns - points[low].gpu_ns) / (double)(points[high].gpu_ns - points[low].gpu_ns);

@@ -1,45 +1,55 @@
-/* Maps one context's event times to the host's clock, through the anchors of the trace. */
+/* Converts one context's GPU times to the host's clock, by interpolating between the trace's
+ * anchors.
+ *
+ * An anchor says that a GPU time fell within `width_ns` before a host time. An anchor that is about
+ * as narrow as the narrowest so far is called sharp, and gives the offset between the clocks. A
+ * wider anchor was delayed, for example by another process on the GPU, and only bounds the
+ * offset. */
 #ifndef GT_TOOLS_MODEL_SPANS_CLOCK_H
 #define GT_TOOLS_MODEL_SPANS_CLOCK_H
 
 #include "formats/trace/record.h"
 #include "tools/model/times.h"
 
+/* At GPU time `gpu_ns`, the host's clock read `gpu_ns + offset_ns`. */
 struct gt_clock_point {
     int64_t gpu_ns, offset_ns;
 };
 
 enum {
-    GT_CLOCK_BLURRED_NS = 50 * 1000,
-    GT_CLOCK_EARLY_POINTS = 16,
+    GT_CLOCK_BLURRED_NS = 50 * 1000, /* an anchor wider than this counts as delayed */
+    GT_CLOCK_EARLY_POINTS = 16,      /* how many of the first anchors a later one can correct */
 };
 
-/* All zeros has no anchors. */
+/* All zeros is a clock without anchors. */
 struct gt_clock {
-    struct gt_clock_point *points; /* by GPU time */
+    struct gt_clock_point *points; /* one for each anchor, sorted by GPU time */
     size_t count, capacity;
-    uint64_t usual_width_ns; /* of the calibration's anchors, or 0 */
+    uint64_t usual_width_ns; /* the width of an anchor during calibration, or 0 if unknown */
     uint64_t narrowest_ns;
-    struct gt_clock_point first_sharp, last_sharp;
+    struct gt_clock_point first_sharp, last_sharp; /* the drift is measured between these */
     bool has_sharp;
-    /* While the first few anchors are all held up, a sharp one may yet correct them. */
-    bool is_open;
+    /* Set while there are only a few anchors and all were delayed, so that a sharp anchor may still
+     * correct them. `early_widths_ns` is how much further each of their offsets may be lowered. */
+    bool is_provisional;
     uint64_t early_widths_ns[GT_CLOCK_EARLY_POINTS];
 };
 
 void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor);
 
-/* Whether an anchor follows this time, so that later anchors will not change its mapping. */
+/* Whether `gpu_ns` lies at or before the last anchor, and the anchors are not provisional. The time
+ * can then be converted without waiting for more anchors. */
 static inline bool gt_clock_covers(const struct gt_clock *clock, int64_t gpu_ns) {
-    return clock->count && !clock->is_open && gpu_ns <= clock->points[clock->count - 1].gpu_ns;
+    return clock->count && !clock->is_provisional &&
+           gpu_ns <= clock->points[clock->count - 1].gpu_ns;
 }
 
-/* Whether every anchor so far was held up, as when another process has the GPU. */
+/* Whether every anchor so far was delayed, as happens when another process is using the GPU. */
 static inline bool gt_clock_is_blurred(const struct gt_clock *clock) {
     return clock->narrowest_ns > GT_CLOCK_BLURRED_NS;
 }
 
-/* The clock must have an anchor. */
+/* The clock must have at least one anchor. Times outside the anchors are extrapolated. */
 int64_t gt_clock_to_host(const struct gt_clock *clock, int64_t gpu_ns);
 
 void gt_clock_free(struct gt_clock *clock);

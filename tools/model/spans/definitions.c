@@ -40,12 +40,13 @@ struct gt_definitions {
     struct recent {
         uint64_t id;
         struct entry *entry;
-    } recent[RECENT_ENTRIES]; /* by the id's low bits */
+    } recent[RECENT_ENTRIES]; /* a direct-mapped cache in front of `entries`, by id */
     struct gt_member *member;
     struct gt_idmap entries[GT_REC_LIMIT];
     struct gt_idmap node_ops;
     size_t made[GT_REC_LIMIT];
-    struct entry *newest; /* replaced stand-ins too: operations may still point to them */
+    /* List of all entries, even replaced stand-ins, which may still be in use. */
+    struct entry *newest;
 };
 
 struct gt_definitions *gt_definitions_new(struct gt_member *member) {
@@ -86,6 +87,7 @@ void gt_name_fill(char *name, struct gt_text text) {
     }
 }
 
+/* Returns a copy of `text` that the entry owns, in place of the text that was in `slot`. */
 static char *keep_text(struct entry *entry, unsigned slot, struct gt_text text) {
     static const char unknown[] = "(unknown)";
     if (entry->stand_in) {
@@ -128,50 +130,64 @@ static void fill_device(struct gt_definitions *definitions, struct entry *entry,
     kept->name = gt_text_of(keep_text(entry, 0, record->name));
     kept->uuid = gt_text_of(keep_text(entry, 1, record->uuid));
     kept->bus_id = gt_text_of(keep_text(entry, 2, record->bus_id));
-    entry->device = (struct gt_device){record->ordinal,
-                                       entry->texts[0],
-                                       entry->texts[1],
-                                       vendor_of(record->vendor),
-                                       gt_member_add_gpu(definitions->member, kept),
-                                       kept};
+    entry->device = (struct gt_device){
+        .ordinal = record->ordinal,
+        .name = entry->texts[0],
+        .uuid = entry->texts[1],
+        .vendor = vendor_of(record->vendor),
+        .number = gt_member_add_gpu(definitions->member, kept),
+        .properties = kept,
+    };
 }
 
-/* Leaves alone the state that the timeline keeps in threads, contexts and streams. */
+/* Fills an entry from its record. It may run again on a stand-in, so it must not touch the state
+ * that is kept in the entries of threads, contexts and streams. */
 static void fill(struct gt_definitions *definitions, struct entry *entry,
                  const struct gt_record *record) {
     size_t index = entry->index;
     switch (entry->type) {
     case GT_REC_FUNCTION:
-        entry->function =
-            (struct gt_function){index, keep_text(entry, 0, record->function.name),
-                                 at_most(record->function.kind, GT_CALL_LIFE, GT_CALL_OTHER),
-                                 vendor_of(record->function.vendor)};
+        entry->function = (struct gt_function){
+            .index = index,
+            .name = keep_text(entry, 0, record->function.name),
+            .kind = at_most(record->function.kind, GT_CALL_LIFE, GT_CALL_OTHER),
+            .vendor = vendor_of(record->function.vendor),
+        };
         break;
     case GT_REC_RESULT:
         entry->result = (struct gt_result){
-            record->result.code, at_most(record->result.meaning, GT_MEANS_FAULT, GT_MEANS_ERROR),
-            keep_text(entry, 0, record->result.name)};
+            .code = record->result.code,
+            .meaning = at_most(record->result.meaning, GT_MEANS_FAULT, GT_MEANS_ERROR),
+            .name = keep_text(entry, 0, record->result.name),
+        };
         break;
     case GT_REC_THREAD:
-        entry->thread.thread =
-            (struct gt_thread){record->thread.tid, keep_text(entry, 0, record->thread.name),
-                               definitions->member->number, index};
+        entry->thread.thread = (struct gt_thread){
+            .tid = record->thread.tid,
+            .name = keep_text(entry, 0, record->thread.name),
+            .pid = definitions->member->number,
+            .index = index,
+        };
         break;
     case GT_REC_DEVICE:
         fill_device(definitions, entry, &record->device);
         break;
     case GT_REC_DOMAIN:
-        entry->domain = (struct gt_domain){index, keep_text(entry, 0, record->domain.name),
-                                           vendor_of(record->domain.vendor)};
+        entry->domain = (struct gt_domain){
+            .index = index,
+            .name = keep_text(entry, 0, record->domain.name),
+            .vendor = vendor_of(record->domain.vendor),
+        };
         break;
     case GT_REC_CALIBRATION:
         entry->calibration = record->calibration;
         break;
     case GT_REC_CONTEXT:
         entry->context.context = (struct gt_context){
-            record->context.number,
-            at_most(record->context.kind, GT_CONTEXT_GREEN, GT_CONTEXT_CREATED),
-            &find(definitions, GT_REC_DEVICE, record->context.device)->device, 0};
+            .number = record->context.number,
+            .kind = at_most(record->context.kind, GT_CONTEXT_GREEN, GT_CONTEXT_CREATED),
+            .device = &find(definitions, GT_REC_DEVICE, record->context.device)->device,
+        };
         entry->context.constants = gt_constants_of(
             &find(definitions, GT_REC_CALIBRATION, record->context.calibration)->calibration,
             entry->context.context.device->vendor);
@@ -181,20 +197,22 @@ static void fill(struct gt_definitions *definitions, struct entry *entry,
     case GT_REC_STREAM:
         entry->stream.context = gt_definitions_context(definitions, record->stream.context);
         entry->stream.stream = (struct gt_stream){
-            record->stream.number,
-            &entry->stream.context->context,
-            NULL,
-            at_most(record->stream.kind, GT_STREAM_NON_BLOCKING, GT_STREAM_BLOCKING),
-            (int64_t)gt_unzigzag(record->stream.priority),
-            index};
+            .number = record->stream.number,
+            .context = &entry->stream.context->context,
+            .kind = at_most(record->stream.kind, GT_STREAM_NON_BLOCKING, GT_STREAM_BLOCKING),
+            .priority = (int64_t)gt_unzigzag(record->stream.priority),
+            .index = index,
+        };
         break;
     case GT_REC_PLAN:
         gt_plan_define(&entry->plan, &record->plan);
         break;
     case GT_REC_METRIC:
         entry->metric = (struct gt_metric){
-            keep_text(entry, 0, record->metric.name), keep_text(entry, 1, record->metric.unit),
-            at_most(record->metric.wish, GT_METRIC_BY_NAME, GT_METRIC_BY_NAME), GT_FIGURE_COUNT};
+            .name = keep_text(entry, 0, record->metric.name),
+            .unit = keep_text(entry, 1, record->metric.unit),
+            .wish = at_most(record->metric.wish, GT_METRIC_BY_NAME, GT_METRIC_BY_NAME),
+        };
         entry->metric.figure = gt_figure_of_metric(entry->metric.name);
         break;
     default:
@@ -269,8 +287,9 @@ void gt_definitions_add(struct gt_definitions *definitions, const struct gt_reco
     if (entry && !entry->stand_in) {
         return;
     }
-    /* Reports have counted under a stand-in function's or kernel's index, so those get a new one,
-     * and a stream's pending work stays with its stand-in's context. */
+    /* The real definition of a stand-in has arrived. A context or thread is filled in where it is.
+     * Other types get a new entry: reports have already counted under a stand-in function's or
+     * kernel's index, and a stream's pending work must stay with the stand-in's context. */
     if (entry && (record->type == GT_REC_CONTEXT || record->type == GT_REC_THREAD)) {
         entry->stand_in = false;
         fill(definitions, entry, record);
@@ -304,6 +323,7 @@ struct gt_stream_entry *gt_definitions_stream(struct gt_definitions *definitions
 }
 
 const struct gt_domain *gt_definitions_domain(struct gt_definitions *definitions, uint64_t id) {
+    /* Id 0 is the default domain, which has no record and an empty name. */
     if (!id && !gt_idmap_get(&definitions->entries[GT_REC_DOMAIN], 0)) {
         make(definitions, &(struct gt_record){GT_REC_DOMAIN, .domain = {0}}, false);
     }
@@ -319,7 +339,8 @@ void *gt_definitions_next(const struct gt_definitions *definitions, enum gt_reco
     return gt_next_item(&definitions->entries[type], position);
 }
 
-/* Each entry begins with what it defines. */
+/* Returns an array of the entries of one type, by index. Each entry starts with the public struct
+ * that it defines, so the pointers serve as pointers to that struct. */
 static void *list_of(const struct gt_definitions *definitions, enum gt_record_type type,
                      size_t *count) {
     *count = definitions->made[type];

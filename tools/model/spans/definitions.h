@@ -1,5 +1,9 @@
-/* The things that a trace defines, by id. A reference to one that is missing, because its frame
- * was damaged, gets a stand-in, so that no look-up fails. */
+/* The definitions of one trace (functions, kernels, threads, contexts, streams and so on), looked
+ * up by id. The entries of threads, contexts and streams also hold the state that is kept for them
+ * while the trace is read.
+ *
+ * A definition may be missing because its data frame was damaged. A look-up then makes a stand-in
+ * named "(unknown)", so it never returns NULL unless its comment says so. */
 #ifndef GT_TOOLS_MODEL_SPANS_DEFINITIONS_H
 #define GT_TOOLS_MODEL_SPANS_DEFINITIONS_H
 
@@ -11,12 +15,13 @@
 
 struct gt_thread_entry {
     struct gt_thread thread;
-    uint64_t last_call;  /* the newest that returned */
-    struct gt_call open; /* in flight if its id is above `last_call` */
+    uint64_t last_call;  /* the id of the thread's last call that returned */
+    struct gt_call open; /* its last OPEN_CALL; still in flight if the id is above `last_call` */
     uint64_t open_ranges, pushed_ranges;
-    const char *path; /* of the pushed ones, if places are wanted */
+    const char *path; /* its open push/pop ranges, as "step/log"; set only if places are wanted */
 };
 
+/* A FIFO queue of work; work.h has its functions. */
 struct gt_work_queue {
     struct gt_work *first, *last;
     size_t count;
@@ -26,23 +31,25 @@ struct gt_context_entry {
     struct gt_context context;
     struct gt_constants constants;
     struct gt_clock clock;
-    /* The timeline's: */
-    struct gt_work_queue marked;            /* finished, and waiting for an anchor */
-    struct gt_work_queue unsampled;         /* waiting for the samples before them */
-    struct gt_stream_entry *first_unwaited; /* streams with work that no call has waited for */
+    /* The rest belongs to the timeline. */
+    struct gt_work_queue marked;    /* work that has its end mark, and waits for an anchor */
+    struct gt_work_queue unsampled; /* work that waits for samples to infer its duration from */
+    /* List of the streams with work that no call has waited for. */
+    struct gt_stream_entry *first_unwaited;
 };
 
 struct gt_stream_entry {
     struct gt_stream stream;
     struct gt_context_entry *context;
-    struct gt_stream_work *lane; /* the timeline's; NULL until the stream has work */
+    struct gt_stream_work *pending; /* owned by the timeline; NULL until it first uses the stream */
     struct gt_stream_entry *next_unwaited;
 };
 
 struct gt_definitions *gt_definitions_new(struct gt_member *member);
 void gt_definitions_free(struct gt_definitions *definitions);
 
-/* A definition restated by a later segment is ignored, unless only its stand-in was there. */
+/* Adds a definition's record. Later segments repeat definitions, and a repeat is ignored unless the
+ * id has only a stand-in or an incomplete plan. */
 void gt_definitions_add(struct gt_definitions *definitions, const struct gt_record *record);
 
 const struct gt_function *gt_definitions_function(struct gt_definitions *definitions, uint64_t id);
@@ -53,20 +60,22 @@ struct gt_context_entry *gt_definitions_context(struct gt_definitions *definitio
 struct gt_stream_entry *gt_definitions_stream(struct gt_definitions *definitions, uint64_t id);
 const struct gt_domain *gt_definitions_domain(struct gt_definitions *definitions, uint64_t id);
 
-/* NULL if it is missing. */
+/* Returns NULL if the plan is missing. */
 struct gt_plan *gt_definitions_plan(struct gt_definitions *definitions, uint64_t id);
 
-/* NULL for id 0, which is success. */
+/* Returns NULL for id 0, which means success. */
 const struct gt_result *gt_definitions_result(struct gt_definitions *definitions, uint64_t id);
 
-/* Steps through the entries of one type. Start `*position` at 0; NULL follows the last. */
+/* Iterates over the definitions of one type, in no particular order. Start with `*position` at 0.
+ * Returns NULL after the last. */
 void *gt_definitions_next(const struct gt_definitions *definitions, enum gt_record_type type,
                           size_t *position);
 
-/* Makes the trace's lists of what it defined. */
+/* Allocates and fills the trace's `devices`, `contexts`, `streams`, `threads` and `domains`. */
 void gt_definitions_list(const struct gt_definitions *definitions, struct gt_trace *trace);
 
-/* Copies a name into zeroed room. A NUL inside it would hide the rest, and becomes a `?`. */
+/* Copies `text` to `name`, which must be zeroed and one byte longer. A NUL byte in the text would
+ * hide the rest, so it becomes '?'. */
 void gt_name_fill(char *name, struct gt_text text);
 
 #endif

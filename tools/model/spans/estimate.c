@@ -1,10 +1,10 @@
 #include "tools/model/spans/estimate.h"
 
 enum {
-    /* What CUPTI counts of a kernel beyond what the kernel can time itself. */
+    /* How much longer CUPTI reports a kernel to be than the kernel's own clock readings show. */
     CUDA_FLOOR_NS = 550,
     EVENT_JITTER_NS = 1500,
-    LARGEST_READING_NS = 1000 * 1000,
+    LARGEST_READING_NS = 1000 * 1000, /* a calibration with a larger reading is not used */
 };
 
 static int64_t later(int64_t a, int64_t b) {
@@ -15,43 +15,55 @@ static int64_t earlier(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-/* `otherwise` serves if the reading was not taken. */
-static int64_t beyond(uint64_t reading_ns, int64_t sample_ns, int64_t otherwise) {
-    return reading_ns ? later(0, (int64_t)reading_ns - sample_ns) : otherwise;
+/* Returns by how much a calibration reading exceeds the duration of the work that it timed, or
+ * `otherwise` if the reading was not taken. */
+static int64_t overhead_of(uint64_t reading_ns, int64_t probe_ns, int64_t otherwise) {
+    return reading_ns ? later(0, (int64_t)reading_ns - probe_ns) : otherwise;
 }
 
 struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration,
                                     enum gt_vendor vendor) {
-    static const struct gt_constants cuda_defaults = {false, CUDA_FLOOR_NS, 3000, 6000, 6000,
-                                                      2250,  2500,          3000, 0,    0};
+    static const struct gt_constants cuda_defaults = {
+        .floor_ns = CUDA_FLOOR_NS,
+        .busy_ns = 3000,
+        .idle_ns = 6000,
+        .event_idle_ns = 6000,
+        .gated_ns = 2250,
+        .node_ns = 2500,
+        .blocking_ns = 3000,
+    };
     const struct gt_rec_calibration *c = calibration;
     if (!c->measured ||
         (c->spin_ns | c->busy_ns | c->idle_ns | c->event_idle_ns | c->unmarked_ns | c->gated_ns |
          c->node_ns | c->blocking_ns | c->anchor_width_ns) > LARGEST_READING_NS) {
         return vendor == GT_VENDOR_CUDA ? cuda_defaults : (struct gt_constants){.floor_ns = 1};
     }
-    /* Without a kernel that times itself, the sample work lasts what it adds to a busy stream. */
+    /* `probe_ns` is the duration of the work that calibration timed. On CUDA that is a kernel which
+     * times itself (`spin_ns`). Otherwise it is taken to last as long as it occupies a busy
+     * stream. */
     int64_t floor_ns = c->spin_ns ? CUDA_FLOOR_NS : later(1, (int64_t)c->unmarked_ns);
-    int64_t sample_ns = (int64_t)c->spin_ns + floor_ns;
-    int64_t busy_ns = beyond(c->busy_ns, sample_ns, cuda_defaults.busy_ns);
+    int64_t probe_ns = (int64_t)c->spin_ns + floor_ns;
+    int64_t busy_ns = overhead_of(c->busy_ns, probe_ns, cuda_defaults.busy_ns);
     return (struct gt_constants){
         .measured = true,
         .floor_ns = floor_ns,
         .busy_ns = busy_ns,
-        .idle_ns = (int64_t)(c->idle_ns ? c->idle_ns - sample_ns : c->event_idle_ns),
+        .idle_ns = (int64_t)(c->idle_ns ? c->idle_ns - probe_ns : c->event_idle_ns),
         .event_idle_ns = (int64_t)c->event_idle_ns,
-        .gated_ns = beyond(c->gated_ns, sample_ns, busy_ns),
-        .node_ns = beyond(c->node_ns, sample_ns, busy_ns),
-        .blocking_ns = beyond(c->blocking_ns, sample_ns, busy_ns),
+        .gated_ns = overhead_of(c->gated_ns, probe_ns, busy_ns),
+        .node_ns = overhead_of(c->node_ns, probe_ns, busy_ns),
+        .blocking_ns = overhead_of(c->blocking_ns, probe_ns, busy_ns),
         .anchor_width_ns = (int64_t)c->anchor_width_ns,
-        /* Neither delay shows how it divides, so the middle of each is taken. */
+        /* An unknown part of the anchor's width and of the busy overhead falls after the work's
+         * end, so half of each is taken. */
         .lag_ns =
             ((int64_t)(c->anchor_width_ns ? c->anchor_width_ns : c->event_idle_ns) + busy_ns) / 2,
     };
 }
 
-/* Takes the events' lag off a span, and keeps it between its call and its wait, and after the one
- * before it. Where there is room, it is moved and not shortened. */
+/* Moves a span earlier by the marks' lag, and then fits it after the start of its call, after the
+ * previous span, and before its deadline. The span keeps its duration if there is room. If it loses
+ * more than a tenth, and more than the marks' jitter, it becomes doubtful. */
 static struct gt_span fit(struct gt_span span, const struct gt_readings *r, int64_t previous_end_ns,
                           const struct gt_constants *constants) {
     int64_t duration = later(span.end_ns - span.start_ns, constants->floor_ns);
@@ -63,11 +75,14 @@ static struct gt_span fit(struct gt_span span, const struct gt_readings *r, int6
     }
     span.start_ns = later(later(end - duration, earlier(earliest, end - 1)), r->call_start_ns);
     span.end_ns = later(end, span.start_ns);
-    span.doubtful |=
-        duration - (span.end_ns - span.start_ns) > later(duration / 10, EVENT_JITTER_NS);
+    int64_t lost_ns = duration - (span.end_ns - span.start_ns);
+    span.doubtful |= lost_ns > later(duration / 10, EVENT_JITTER_NS);
     return span;
 }
 
+/* Work starts when the stream is free and the launch has arrived: at the later of the last mark
+ * before it and its call's return, each plus its overhead. The return is no bound for work that has
+ * a start mark and either may start during the call or is behind a gate. */
 static struct gt_span estimate_start(const struct gt_readings *r,
                                      const struct gt_constants *constants) {
     int64_t last_mark = later(r->previous_mark_ns, r->start_mark_ns);
@@ -76,8 +91,8 @@ static struct gt_span estimate_start(const struct gt_readings *r,
                                             : blocking_launch        ? constants->blocking_ns
                                                                      : constants->busy_ns};
     span.start_ns = last_mark ? last_mark + span.correction_ns : r->call_start_ns;
-    if ((!(r->flags & (GT_WORK_STARTS_IN_CALL | GT_WORK_GATED)) || !r->start_mark_ns) &&
-        r->call_end_ns + constants->idle_ns > span.start_ns) {
+    bool ignores_return = (r->flags & (GT_WORK_STARTS_IN_CALL | GT_WORK_GATED)) && r->start_mark_ns;
+    if (!ignores_return && r->call_end_ns + constants->idle_ns > span.start_ns) {
         span.correction_ns = constants->idle_ns;
         span.start_ns = r->call_end_ns + constants->idle_ns;
     }
@@ -89,7 +104,8 @@ struct gt_span gt_estimate_span(const struct gt_readings *readings,
     const struct gt_readings *r = readings;
     struct gt_span span = estimate_start(r, constants);
     span.end_ns = r->end_mark_ns;
-    /* A staged copy whose event came as soon as one can was over when its call returned. */
+    /* The driver stages a pageable copy during the call. If the end mark came as soon after the
+     * return as it would on an idle stream, the copy had finished by the return. */
     bool found_idle = r->is_copy && (r->flags & GT_WORK_STARTS_IN_CALL) &&
                       span.end_ns <= r->call_end_ns + constants->event_idle_ns + EVENT_JITTER_NS;
     if (r->flags & GT_WORK_ENDS_IN_CALL) {
@@ -98,9 +114,10 @@ struct gt_span gt_estimate_span(const struct gt_readings *readings,
         span.end_ns = earlier(span.end_ns, r->call_end_ns);
     }
 
-    /* A thread held up between the call and its event leaves the event late, unless the work
-     * outlasted the delay. Then all that is known is that the work was over by the event, and
-     * that work which began in the call most likely lasted until its return. */
+    /* If the thread stalled between the call and recording the end mark, the mark is late, unless
+     * the work outlasted the stall. A late mark shows only that the work had finished by then. Work
+     * that began during the call, and a chain, most likely lasted until the last call returned.
+     * Other work gets the shortest possible span. */
     int64_t returned = later(r->call_end_ns, r->last_call_end_ns);
     bool late_mark =
         r->stall_ns && span.end_ns <= returned + r->stall_ns + 2 * constants->event_idle_ns;
@@ -115,7 +132,8 @@ struct gt_span gt_estimate_span(const struct gt_readings *readings,
 
 struct gt_span gt_estimate_node(const struct gt_readings *launch, int64_t start_mark_ns,
                                 int64_t end_mark_ns, const struct gt_constants *constants) {
-    struct gt_span span = {start_mark_ns + constants->node_ns, end_mark_ns, constants->node_ns,
-                           false};
+    struct gt_span span = {.start_ns = start_mark_ns + constants->node_ns,
+                           .end_ns = end_mark_ns,
+                           .correction_ns = constants->node_ns};
     return fit(span, launch, 0, constants);
 }

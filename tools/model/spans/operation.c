@@ -77,15 +77,22 @@ bool gt_operation_of_node(const struct gt_rec_node *node, struct gt_op *op) {
     struct gt_record record;
     switch (node->kind) {
     case GT_NODE_KERNEL:
-        record = (struct gt_record){
-            GT_REC_LAUNCH, .launch = {0, node->kernel, node->grid_x, node->grid_y, node->grid_z,
-                                      node->block_x, node->block_y, node->block_z,
-                                      .dynamic_shared_bytes = node->dynamic_shared_bytes}};
+        record = (struct gt_record){GT_REC_LAUNCH,
+                                    .launch = {.grid_x = node->grid_x,
+                                               .grid_y = node->grid_y,
+                                               .grid_z = node->grid_z,
+                                               .block_x = node->block_x,
+                                               .block_y = node->block_y,
+                                               .block_z = node->block_z,
+                                               .dynamic_shared_bytes = node->dynamic_shared_bytes}};
         break;
     case GT_NODE_COPY:
-        record = (struct gt_record){GT_REC_COPY,
-                                    .copy = {0, node->bytes, node->from_kind, node->to_kind, 0, 0,
-                                             node->from_device_plus_1, node->to_device_plus_1}};
+        record =
+            (struct gt_record){GT_REC_COPY, .copy = {.bytes = node->bytes,
+                                                     .from_kind = node->from_kind,
+                                                     .to_kind = node->to_kind,
+                                                     .from_device_plus_1 = node->from_device_plus_1,
+                                                     .to_device_plus_1 = node->to_device_plus_1}};
         break;
     case GT_NODE_FILL:
         record =

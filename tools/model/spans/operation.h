@@ -1,14 +1,15 @@
-/* What one operation record says, as a gt_op without its call, stream or span. */
+/* Copies what a record says about an operation into a gt_op. The caller sets the call, stream, span
+ * and `kernel`; fields that the record says nothing about are left unchanged. */
 #ifndef GT_TOOLS_MODEL_SPANS_OPERATION_H
 #define GT_TOOLS_MODEL_SPANS_OPERATION_H
 
 #include "tools/model/trace.h"
 
-/* `record` is a LAUNCH, COPY, FILL, PREFETCH or GRAPH. Here and below, what the record says nothing
- * of is left as it is in `op`. */
+/* `record` is a LAUNCH, COPY, FILL, PREFETCH or GRAPH record. */
 void gt_operation_of(const struct gt_record *record, struct gt_op *op);
 
-/* Returns false for a kind of node that a later gtrace added. */
+/* Does the same for a graph's node. Returns false for a kind of node that this version does not
+ * know. */
 bool gt_operation_of_node(const struct gt_rec_node *node, struct gt_op *op);
 
 #endif

@@ -13,6 +13,8 @@ void gt_plan_define(struct gt_plan *plan, const struct gt_rec_plan *record) {
     plan->last_node = 0;
 }
 
+/* Returns the shared copy of `op`. The key is a hash of the node's record, without the fields that
+ * say where the node is. */
 static const struct gt_op *share(struct gt_idmap *shared, struct gt_rec_node node,
                                  const struct gt_op *op) {
     node.id = node.plan = node.start_mark = node.end_mark = 0;
@@ -38,8 +40,9 @@ void gt_plan_add(struct gt_plan *plan, struct gt_idmap *shared, const struct gt_
     }
     plan->last_node = record->id;
     plan->nodes = gt_reserve(plan->nodes, &plan->capacity, plan->count + 1, sizeof *plan->nodes);
-    plan->nodes[plan->count++] = (struct gt_node){
-        share(shared, *record, op), mark_of(record->start_mark), mark_of(record->end_mark)};
+    plan->nodes[plan->count++] = (struct gt_node){.op = share(shared, *record, op),
+                                                  .start_mark = mark_of(record->start_mark),
+                                                  .end_mark = mark_of(record->end_mark)};
 }
 
 bool gt_plan_fits(const struct gt_plan *plan, size_t marks) {

@@ -1,4 +1,5 @@
-/* What is inside the graphs that a trace launches. */
+/* A plan lists the kernels, copies and memsets of a graph that the trace launches. It is built from
+ * a PLAN record and the NODE records that follow. */
 #ifndef GT_TOOLS_MODEL_SPANS_PLAN_H
 #define GT_TOOLS_MODEL_SPANS_PLAN_H
 
@@ -6,32 +7,36 @@
 #include "tools/model/trace.h"
 
 struct gt_node {
-    const struct gt_op *op; /* without a call, stream or span */
-    uint32_t start_mark, end_mark;
+    const struct gt_op *op;        /* has no call, stream or span; shared between plans */
+    uint32_t start_mark, end_mark; /* indexes into the node marks of a launch */
 };
 
 struct gt_plan {
-    uint64_t flags; /* gt_plan_flag */
+    uint64_t flags; /* enum gt_plan_flag */
     uint64_t expected_nodes, marks;
     struct gt_node *nodes;
     size_t count, capacity;
-    uint64_t last_node; /* its id */
-    /* Launches whose nodes got no spans of their own, and the newest of them: */
+    uint64_t last_node; /* the id of the last NODE record that was added */
+    /* The number of launches whose nodes got no spans of their own, the call and stream of the last
+     * such launch, and the link in the resolver's list of plans that have any. */
     uint64_t whole_launches;
     struct gt_call call;
     const struct gt_stream *stream;
     struct gt_plan *next_launched;
 };
 
-/* For its definition, and each restatement, which its nodes follow. */
+/* Handles a PLAN record, which later segments may repeat. A complete plan is left alone. An
+ * incomplete plan is emptied, to be filled again by the NODE records that follow. */
 void gt_plan_define(struct gt_plan *plan, const struct gt_rec_plan *record);
 
-/* A program that updates a graph has many plans with mostly the same nodes. `shared` owns one copy
- * of each operation. */
+/* Appends a node, unless the plan is full or the record is a repeat. `op` is copied into the hash
+ * table `shared`, which owns one copy of each distinct operation: a program that updates a graph
+ * has many plans with mostly the same nodes. */
 void gt_plan_add(struct gt_plan *plan, struct gt_idmap *shared, const struct gt_rec_node *record,
                  const struct gt_op *op);
 
-/* Whether every node is known, and has its marks among that many. */
+/* Whether a launch with `marks` node marks can be timed node by node: the plan is complete, expects
+ * that many marks, and refers to no others. */
 bool gt_plan_fits(const struct gt_plan *plan, size_t marks);
 
 #endif

@@ -4,48 +4,53 @@
 
 #include "tools/base/alloc.h"
 
-static inline void hand_on(struct gt_span_resolver *settler, struct gt_op *op,
-                           enum gt_quality quality) {
+/* Counts the operation under its quality, and passes it to the visitor. */
+static inline void emit(struct gt_span_resolver *resolver, struct gt_op *op,
+                        enum gt_quality quality) {
     op->quality = quality;
-    settler->trace->ops_by_quality[quality] += gt_op_runs(op);
-    if (settler->visitor->op) {
-        settler->visitor->op(settler->visitor->user, op);
+    resolver->trace->ops_by_quality[quality] += gt_op_runs(op);
+    if (resolver->visitor->op) {
+        resolver->visitor->op(resolver->visitor->user, op);
     }
 }
 
-static void release(struct gt_span_resolver *settler, struct gt_work *work) {
-    if (settler->newest == work) {
-        settler->newest = NULL;
+static void recycle(struct gt_span_resolver *resolver, struct gt_work *work) {
+    if (resolver->newest == work) {
+        resolver->newest = NULL;
     }
-    gt_stream_work_remove(work->stream->lane, work);
-    gt_works_recycle(&settler->works, work);
+    gt_stream_work_remove(work->stream->pending, work);
+    gt_works_recycle(&resolver->works, work);
 }
 
-static void note_unlisted_nodes(struct gt_span_resolver *settler, const struct gt_plan *plan) {
-    settler->trace->conditional_graphs += plan && plan->flags & GT_PLAN_CONDITIONAL;
-    settler->trace->opaque_graphs +=
+/* Counts a graph launch that ran work which its plan does not list. */
+static void note_unlisted_nodes(struct gt_span_resolver *resolver, const struct gt_plan *plan) {
+    resolver->trace->conditional_graphs += plan && plan->flags & GT_PLAN_CONDITIONAL;
+    resolver->trace->opaque_graphs +=
         !plan || plan->flags & GT_PLAN_INCOMPLETE || plan->count != plan->expected_nodes;
 }
 
-/* For work whose own operations were handed on. A graph's nodes then count without times. */
-static inline void release_whole(struct gt_span_resolver *settler, struct gt_work *work) {
+/* Recycles work whose own operations have been emitted. If the work is a graph launch, its nodes
+ * got no spans, so the launch is counted in its plan for gt_span_resolver_finish to report. */
+static inline void count_graph_and_recycle(struct gt_span_resolver *resolver,
+                                           struct gt_work *work) {
     struct gt_plan *plan = work->graph ? work->graph->plan : NULL;
     if (work->graph) {
-        note_unlisted_nodes(settler, plan);
-        settler->trace->whole_graphs_by_cause[work->graph->node_timing]++;
+        note_unlisted_nodes(resolver, plan);
+        resolver->trace->whole_graphs_by_cause[work->graph->node_timing]++;
     }
     if (plan) {
         if (!plan->whole_launches++) {
-            plan->next_launched = settler->first_launched;
-            settler->first_launched = plan;
+            plan->next_launched = resolver->first_launched;
+            resolver->first_launched = plan;
         }
         plan->call = *gt_work_call(work);
         plan->stream = &work->stream->stream;
     }
-    release(settler, work);
+    recycle(resolver, work);
 }
 
-/* Several operations share a time by their bytes. Returns the part that is over with this one. */
+/* Splits `whole_ns` among a batch of operations in proportion to their bytes plus one. Adds the
+ * weight of `op` to `*done`, and returns the time from the batch's start to the end of `op`. */
 static uint64_t share_up_to(const struct gt_op *op, double *done, double total, uint64_t whole_ns) {
     *done += (double)op->bytes + 1;
     return *done >= total ? whole_ns : (uint64_t)((double)whole_ns * (*done / total));
@@ -61,52 +66,58 @@ static double total_weight(const struct gt_work *work) {
 
 bool gt_work_is_over(const struct gt_work *work) {
     return work->deadline_ns || work->has_end_mark ||
-           gt_stream_work_has_passed(work->stream->lane, work);
+           gt_stream_work_has_passed(work->stream->pending, work);
 }
 
-static void release_untimed(struct gt_span_resolver *settler, struct gt_work *work, bool over) {
+/* Emits the work's operations as GT_INFERRED or GT_UNTIMED. `over` says that the work is known to
+ * have finished. */
+static void resolve_without_span(struct gt_span_resolver *resolver, struct gt_work *work,
+                                 bool over) {
     bool by_choice = work->timing == GT_UNTIMED_UNSAMPLED || work->timing == GT_UNTIMED_CHAIN;
-    uint64_t typical_ns = by_choice ? gt_typical_ns(&settler->typical, &work->likeness) : 0;
+    uint64_t typical_ns = by_choice ? gt_typical_ns(&resolver->typical, &work->likeness) : 0;
     double total = total_weight(work);
     double done = 0;
-    uint64_t given_ns = 0;
+    uint64_t assigned_ns = 0;
     for (struct gt_op *op = work->ops; op < work->ops + work->op_count; op++) {
-        op->inferred_ns = share_up_to(op, &done, total, typical_ns) - given_ns;
-        given_ns += op->inferred_ns;
+        op->inferred_ns = share_up_to(op, &done, total, typical_ns) - assigned_ns;
+        assigned_ns += op->inferred_ns;
         op->is_replayed = work->timing == GT_UNTIMED_REPLAYED;
-        hand_on(settler, op, typical_ns ? GT_INFERRED : GT_UNTIMED);
+        emit(resolver, op, typical_ns ? GT_INFERRED : GT_UNTIMED);
+        /* The copy that is kept for the stream's end is always GT_UNTIMED, even if inferred. */
         op->quality = GT_UNTIMED;
         if (over) {
-            gt_stream_work_note_finished(work->stream->lane, op);
+            gt_stream_work_note_finished(work->stream->pending, op);
         } else {
-            gt_stream_work_note_untimed(work->stream->lane, work, op);
+            gt_stream_work_note_untimed(work->stream->pending, work, op);
         }
     }
-    (typical_ns ? settler->trace->inferred_by_cause
-                : settler->trace->untimed_by_cause)[work->timing] += work->op_count;
-    release_whole(settler, work);
+    uint64_t *by_cause =
+        typical_ns ? resolver->trace->inferred_by_cause : resolver->trace->untimed_by_cause;
+    by_cause[work->timing] += work->op_count;
+    count_graph_and_recycle(resolver, work);
 }
 
-void gt_span_resolve_untimed(struct gt_span_resolver *settler, struct gt_work *work) {
-    release_untimed(settler, work, gt_work_is_over(work));
+void gt_span_resolve_untimed(struct gt_span_resolver *resolver, struct gt_work *work) {
+    resolve_without_span(resolver, work, gt_work_is_over(work));
 }
 
-void gt_span_resolve_unfinished(struct gt_span_resolver *settler, struct gt_work *work) {
+void gt_span_resolve_unfinished(struct gt_span_resolver *resolver, struct gt_work *work) {
     for (struct gt_op *op = work->ops; op < work->ops + work->op_count; op++) {
-        hand_on(settler, op, GT_UNFINISHED);
+        emit(resolver, op, GT_UNFINISHED);
     }
-    release_whole(settler, work);
+    count_graph_and_recycle(resolver, work);
 }
 
-static inline void release_op(struct gt_span_resolver *settler, const struct gt_work *work,
-                              struct gt_op *op, struct gt_span span, enum gt_quality quality) {
+static inline void emit_with_span(struct gt_span_resolver *resolver, const struct gt_work *work,
+                                  struct gt_op *op, struct gt_span span, enum gt_quality quality) {
     op->start_ns = (uint64_t)span.start_ns;
     op->end_ns = (uint64_t)span.end_ns;
-    hand_on(settler, op, span.doubtful ? GT_ESTIMATED : quality);
-    gt_stream_work_note_finished(work->stream->lane, op);
+    emit(resolver, op, span.doubtful ? GT_ESTIMATED : quality);
+    gt_stream_work_note_finished(work->stream->pending, op);
 }
 
-static void release_shared(struct gt_span_resolver *settler, struct gt_work *work,
+/* Divides a span among the work's operations, back to back, and emits them as GT_GROUPED. */
+static void resolve_shared(struct gt_span_resolver *resolver, struct gt_work *work,
                            struct gt_span whole) {
     double total = total_weight(work);
     double done = 0;
@@ -116,23 +127,27 @@ static void release_shared(struct gt_span_resolver *settler, struct gt_work *wor
         part.end_ns =
             whole.start_ns +
             (int64_t)share_up_to(op, &done, total, (uint64_t)(whole.end_ns - whole.start_ns));
-        release_op(settler, work, op, part, GT_GROUPED);
+        emit_with_span(resolver, work, op, part, GT_GROUPED);
     }
-    release_whole(settler, work);
+    count_graph_and_recycle(resolver, work);
 }
 
-static inline void note_correction(struct gt_span_resolver *settler, const struct gt_work *work,
+/* Adds a kernel to the totals from which reports judge how much kernel time rests on
+ * calibration. */
+static inline void note_correction(struct gt_span_resolver *resolver, const struct gt_work *work,
                                    const struct gt_op *op, struct gt_span span) {
     if (op->kind == GT_OP_KERNEL) {
-        settler->trace->kernels.count++;
-        settler->trace->kernels.ungatable += work->flags & GT_WORK_STARTS_IN_CALL ||
-                                             op->stream->context->device->vendor != GT_VENDOR_CUDA;
-        settler->trace->kernels.total_ns += (double)(span.end_ns - span.start_ns);
-        settler->trace->kernels.corrections_ns += (double)span.correction_ns;
+        resolver->trace->kernels.count++;
+        resolver->trace->kernels.ungatable += work->flags & GT_WORK_STARTS_IN_CALL ||
+                                              op->stream->context->device->vendor != GT_VENDOR_CUDA;
+        resolver->trace->kernels.total_ns += (double)(span.end_ns - span.start_ns);
+        resolver->trace->kernels.corrections_ns += (double)span.correction_ns;
     }
 }
 
-__attribute__((noinline)) static void release_nodes(struct gt_span_resolver *settler,
+/* Emits each node of a graph launch with a span from its own two marks. The launch itself, whose
+ * span is `whole`, is not emitted, but it is noted as the stream's last finished operation. */
+__attribute__((noinline)) static void resolve_nodes(struct gt_span_resolver *resolver,
                                                     struct gt_work *work, struct gt_span whole,
                                                     const struct gt_readings *readings) {
     const struct gt_context_entry *context = work->stream->context;
@@ -148,26 +163,27 @@ __attribute__((noinline)) static void release_nodes(struct gt_span_resolver *set
         op.stream = &work->stream->stream;
         op.start_ns = (uint64_t)span.start_ns;
         op.end_ns = (uint64_t)span.end_ns;
-        note_correction(settler, work, &op, span);
-        hand_on(settler, &op, span.doubtful ? GT_ESTIMATED : GT_MEASURED);
+        note_correction(resolver, work, &op, span);
+        emit(resolver, &op, span.doubtful ? GT_ESTIMATED : GT_MEASURED);
     }
-    note_unlisted_nodes(settler, plan);
+    note_unlisted_nodes(resolver, plan);
     work->single.start_ns = (uint64_t)whole.start_ns;
     work->single.end_ns = (uint64_t)whole.end_ns;
     work->single.quality = GT_MEASURED;
-    gt_stream_work_note_finished(work->stream->lane, &work->single);
-    release(settler, work);
+    gt_stream_work_note_finished(work->stream->pending, &work->single);
+    recycle(resolver, work);
 }
 
-/* What each member took when timed alone, or else the mean of the others. Returns their sum. */
-static double weigh_chain(struct gt_span_resolver *settler, const struct gt_work *first,
+/* Sets `resolver->weights` to the duration of each chain member when it was timed alone. A member
+ * that was never timed gets the mean of the others. Returns the sum of the weights. */
+static double weigh_chain(struct gt_span_resolver *resolver, const struct gt_work *first,
                           size_t length) {
     double known_total = 0;
     size_t known = 0;
-    double *weights = settler->weights =
-        gt_reserve(settler->weights, &settler->weight_capacity, length, sizeof *weights);
+    double *weights = resolver->weights =
+        gt_reserve(resolver->weights, &resolver->weight_capacity, length, sizeof *weights);
     for (size_t i = 0; i < length; i++, first = first->next) {
-        weights[i] = (double)gt_typical_ns(&settler->typical, &first->likeness);
+        weights[i] = (double)gt_typical_ns(&resolver->typical, &first->likeness);
         known_total += weights[i];
         known += weights[i] > 0;
     }
@@ -178,6 +194,8 @@ static double weigh_chain(struct gt_span_resolver *settler, const struct gt_work
     return mean * (double)length;
 }
 
+/* The earliest time at which a chain member's launch could have reached the GPU, clamped to the
+ * chain's span. */
 static int64_t earliest_start(const struct gt_work *work, struct gt_span chain) {
     const struct gt_constants *constants = &work->stream->context->constants;
     int64_t delay_ns = constants->idle_ns - constants->lag_ns;
@@ -187,45 +205,57 @@ static int64_t earliest_start(const struct gt_work *work, struct gt_span chain) 
                                      : ready_ns;
 }
 
-/* The members follow each other in proportion to their weights, and none starts before its launch
- * could have arrived: time that the stream spent waiting for the host is nobody's. */
-__attribute__((noinline)) static void release_chain(struct gt_span_resolver *settler,
+/* Divides a chain's span among its `length` members, which start at `first`. The members run one
+ * after another, with durations in proportion to their weights. No member starts before its launch
+ * could have reached the GPU, so time that the stream spent waiting for the host goes to no
+ * member. */
+__attribute__((noinline)) static void resolve_chain(struct gt_span_resolver *resolver,
                                                     struct gt_work *first, size_t length,
                                                     struct gt_span chain) {
-    double left = weigh_chain(settler, first, length);
-    double scale = (double)(chain.end_ns - chain.start_ns) / left;
+    /* `scale` is nanoseconds for each unit of weight. It is lowered until every member and those
+     * after it fit between that member's earliest start and the chain's end. */
+    double remaining_weight = weigh_chain(resolver, first, length);
+    double scale = (double)(chain.end_ns - chain.start_ns) / remaining_weight;
     const struct gt_work *member = first;
-    for (size_t i = 0; i < length; left -= settler->weights[i++], member = member->next) {
+    for (size_t i = 0; i < length; i++, member = member->next) {
         double room_ns = (double)(chain.end_ns - earliest_start(member, chain));
-        scale = i && room_ns < scale * left ? room_ns / left : scale;
+        if (i > 0 && room_ns < scale * remaining_weight) {
+            scale = room_ns / remaining_weight;
+        }
+        remaining_weight -= resolver->weights[i];
     }
     struct gt_span span = {.end_ns = chain.start_ns, .doubtful = chain.doubtful};
     for (size_t i = 0; i < length; i++) {
         struct gt_work *next = first->next;
         int64_t earliest_ns = i ? earliest_start(first, chain) : chain.start_ns;
         span.start_ns = span.end_ns > earliest_ns ? span.end_ns : earliest_ns;
-        span.end_ns = span.start_ns + (int64_t)(scale * settler->weights[i]);
-        span.end_ns = i + 1 == length || span.end_ns > chain.end_ns ? chain.end_ns : span.end_ns;
-        /* With the clocks far apart, the whole chain may seem over before this launch. */
+        span.end_ns = span.start_ns + (int64_t)(scale * resolver->weights[i]);
+        if (i + 1 == length || span.end_ns > chain.end_ns) {
+            span.end_ns = chain.end_ns;
+        }
+        /* If the GPU's clock is badly aligned with the host's, the whole chain may seem to end
+         * before this member was launched. The member then gets the shortest possible span. */
         int64_t called_ns = (int64_t)gt_work_call(first)->start_ns;
         if (span.start_ns < called_ns || span.start_ns > span.end_ns) {
             span.start_ns = span.start_ns > called_ns ? span.start_ns : called_ns;
             span.end_ns = span.start_ns + first->stream->context->constants.floor_ns;
             span.doubtful = true;
         }
-        settler->trace->chained_ops += span.doubtful ? 0 : first->op_count;
-        release_shared(settler, first, span);
+        resolver->trace->chained_ops += span.doubtful ? 0 : first->op_count;
+        resolve_shared(resolver, first, span);
         first = next;
     }
 }
 
-static bool is_open_link(const struct gt_work *work) {
+static bool is_unmarked_chain_member(const struct gt_work *work) {
     return work && work->timing == GT_UNTIMED_CHAIN && !work->has_end_mark;
 }
 
+/* Collects the readings around the work from `first` to `last`, converted to the host's clock. The
+ * two are the same work unless they are the ends of a chain. */
 static struct gt_readings readings_of(const struct gt_work *first, const struct gt_work *last) {
     const struct gt_clock *clock = &last->stream->context->clock;
-    const struct gt_stream_work *lane = last->stream->lane;
+    const struct gt_stream_work *pending = last->stream->pending;
     return (struct gt_readings){
         .flags = first->flags | last->flags,
         .is_copy = last->op_count && last->ops[0].kind == GT_OP_COPY,
@@ -234,100 +264,109 @@ static struct gt_readings readings_of(const struct gt_work *first, const struct 
         .call_end_ns = (int64_t)gt_work_call(first)->end_ns,
         .last_call_end_ns = (int64_t)gt_work_call(last)->end_ns,
         .stall_ns = gt_time_of(last->stall_ns),
-        .previous_mark_ns = lane->last_mark_ns,
+        .previous_mark_ns = pending->last_mark_ns,
         .start_mark_ns =
             first->has_start_mark ? gt_clock_to_host(clock, first->start_mark_gpu_ns) : 0,
         .end_mark_ns = gt_clock_to_host(clock, last->end_mark_gpu_ns),
-        .previous_end_ns = lane->last_end_ns,
+        .previous_end_ns = pending->last_end_ns,
         .deadline_ns = (int64_t)last->deadline_ns,
     };
 }
 
-static void release_alone(struct gt_span_resolver *settler, struct gt_work *work,
-                          struct gt_span span, const struct gt_readings *readings) {
+/* Resolves measured work that is not a chain. A graph launch is resolved node by node if its plan
+ * and all its node marks are present. */
+static void resolve_unchained(struct gt_span_resolver *resolver, struct gt_work *work,
+                              struct gt_span span, const struct gt_readings *readings) {
     struct gt_graph_launch *graph = work->graph;
     if (graph && graph->plan && graph->node_timing == GT_NODES_TIMED &&
         work->gaps_at_call == work->gaps_at_mark && gt_plan_fits(graph->plan, graph->mark_count)) {
-        release_nodes(settler, work, span, readings);
+        resolve_nodes(resolver, work, span, readings);
         return;
     }
-    if (settler->wants_typical) {
-        settler->trace->outlying_samples +=
-            gt_typical_add(&settler->typical, &work->likeness,
+    if (resolver->tracks_durations) {
+        resolver->trace->outlying_samples +=
+            gt_typical_add(&resolver->typical, &work->likeness,
                            (uint64_t)(span.end_ns - span.start_ns), span.doubtful);
     }
     if (work->op_count != 1) {
-        release_shared(settler, work, span);
+        resolve_shared(resolver, work, span);
         return;
     }
-    note_correction(settler, work, work->ops, span);
-    release_op(settler, work, work->ops, span, GT_MEASURED);
-    release_whole(settler, work);
+    note_correction(resolver, work, work->ops, span);
+    emit_with_span(resolver, work, work->ops, span, GT_MEASURED);
+    count_graph_and_recycle(resolver, work);
 }
 
-/* Returns false, having released nothing, if the readings do not bound the work. */
-static bool release_measured(struct gt_span_resolver *settler, struct gt_work *first,
+/* Estimates one span for the `length` pieces of work from `first` to `last`, and resolves them.
+ * Returns false, and resolves nothing, if the context has no anchor or the work's start is
+ * unknown. */
+static bool resolve_measured(struct gt_span_resolver *resolver, struct gt_work *first,
                              struct gt_work *last, size_t length) {
     struct gt_context_entry *context = last->stream->context;
-    struct gt_stream_work *lane = last->stream->lane;
+    struct gt_stream_work *pending = last->stream->pending;
     if (!context->clock.count) {
         return false;
     }
     struct gt_readings readings = readings_of(first, last);
-    /* After a gap, the mark before this one, or its call, may be among the missing records. */
-    bool bounded = !(first->flags & GT_WORK_JOINS_CHAIN) &&
-                   first->gaps_at_call == last->gaps_at_call &&
-                   (first->has_start_mark || lane->gaps == last->gaps_at_call + last->gaps_at_mark);
-    lane->gaps = last->gaps_at_call + last->gaps_at_mark;
-    if (readings.end_mark_ns > lane->last_mark_ns) {
-        lane->last_mark_ns = readings.end_mark_ns;
+    /* The start is unknown if the chain's first member is missing, or if a gap in the trace falls
+     * between the chain's calls. Without a start mark, the start also depends on the stream's
+     * previous end mark, and a gap since then may hide a later mark or its call. */
+    uint64_t gaps = last->gaps_at_call + last->gaps_at_mark;
+    bool has_all_members =
+        !(first->flags & GT_WORK_JOINS_CHAIN) && first->gaps_at_call == last->gaps_at_call;
+    bool start_is_known = has_all_members && (first->has_start_mark || pending->gaps == gaps);
+    pending->gaps = gaps;
+    if (readings.end_mark_ns > pending->last_mark_ns) {
+        pending->last_mark_ns = readings.end_mark_ns;
     }
-    if (!bounded) {
+    if (!start_is_known) {
         return false;
     }
     struct gt_span span = gt_estimate_span(&readings, &context->constants);
-    lane->last_end_ns = gt_time_of((uint64_t)span.end_ns);
-    settler->trace->uncalibrated |= !context->constants.measured;
+    pending->last_end_ns = gt_time_of((uint64_t)span.end_ns);
+    resolver->trace->uncalibrated |= !context->constants.measured;
     if (length > 1) {
-        release_chain(settler, first, length, span);
+        resolve_chain(resolver, first, length, span);
     } else {
-        release_alone(settler, last, span, &readings);
+        resolve_unchained(resolver, last, span, &readings);
     }
     return true;
 }
 
-void gt_span_resolve_marked(struct gt_span_resolver *settler, struct gt_work *work) {
+void gt_span_resolve_marked(struct gt_span_resolver *resolver, struct gt_work *work) {
     struct gt_work *first = work;
     size_t length = 1;
-    for (; first->flags & GT_WORK_JOINS_CHAIN && is_open_link(first->previous); length++) {
+    for (; first->flags & GT_WORK_JOINS_CHAIN && is_unmarked_chain_member(first->previous);
+         length++) {
         first = first->previous;
     }
-    while (is_open_link(first->previous)) {
-        release_untimed(settler, first->previous, true);
+    /* Members before `first` belong to an earlier chain that never got an end mark. */
+    while (is_unmarked_chain_member(first->previous)) {
+        resolve_without_span(resolver, first->previous, true);
     }
-    if (release_measured(settler, first, work, length)) {
+    if (resolve_measured(resolver, first, work, length)) {
         return;
     }
     while (length--) {
         struct gt_work *next = first->next;
-        first->timing = GT_TIMED; /* its readings are missing */
-        release_untimed(settler, first, true);
+        first->timing = GT_TIMED; /* so that it is counted as work whose readings are missing */
+        resolve_without_span(resolver, first, true);
         first = next;
     }
 }
 
-void gt_span_resolver_finish(struct gt_span_resolver *settler) {
-    for (struct gt_plan *plan = settler->first_launched; plan; plan = plan->next_launched) {
+void gt_span_resolver_finish(struct gt_span_resolver *resolver) {
+    for (struct gt_plan *plan = resolver->first_launched; plan; plan = plan->next_launched) {
         for (size_t i = 0; i < plan->count; i++) {
             struct gt_op op = *plan->nodes[i].op;
             op.call = plan->call;
             op.stream = plan->stream;
             op.start_ns = op.end_ns = plan->call.end_ns;
             op.repeats = plan->whole_launches;
-            hand_on(settler, &op, GT_IN_GRAPH);
+            emit(resolver, &op, GT_IN_GRAPH);
         }
     }
-    gt_works_free(&settler->works);
-    gt_typical_free(&settler->typical);
-    free(settler->weights);
+    gt_works_free(&resolver->works);
+    gt_typical_free(&resolver->typical);
+    free(resolver->weights);
 }

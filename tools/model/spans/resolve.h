@@ -1,36 +1,41 @@
-/* Gives work its span, or its reason for having none, and hands on its operations. Each function
- * also takes the work off its lane and recycles it. */
+/* The last step for pending work: gives it a span, or a reason for having none, and passes its
+ * operations to the visitor. timeline.c decides when. Each gt_span_resolve_* function also removes
+ * the work from its stream and recycles it, so the caller must not use the work afterwards. */
 #ifndef GT_TOOLS_MODEL_SPANS_RESOLVE_H
 #define GT_TOOLS_MODEL_SPANS_RESOLVE_H
 
 #include "tools/model/spans/stream_work.h"
 
-/* Set the first two; the rest starts as zeros. */
+/* Set `trace` and `visitor`, and zero the rest. */
 struct gt_span_resolver {
     struct gt_trace *trace;
     const struct gt_visitor *visitor;
     struct gt_works works;
     struct gt_typical typical;
-    bool wants_typical;
-    struct gt_plan *first_launched;
-    struct gt_work *newest; /* NULL once it is recycled */
-    double *weights;
+    bool tracks_durations; /* whether work gets a likeness, and `typical` is kept up to date */
+    struct gt_plan *first_launched; /* list of the plans whose `whole_launches` is above 0 */
+    struct gt_work *newest; /* the work of the last WORK record; NULL once that is recycled */
+    double *weights;        /* scratch array: the weight of each member of a chain */
     size_t weight_capacity;
 };
 
-/* For work with its end mark. The chain that it ends, and any before it that was never ended, go
- * with it. */
-void gt_span_resolve_marked(struct gt_span_resolver *settler, struct gt_work *work);
+/* Resolves work whose end mark has arrived. If the work ends a chain, the whole chain is resolved.
+ * So is an earlier chain directly before it that never got an end mark. */
+void gt_span_resolve_marked(struct gt_span_resolver *resolver, struct gt_work *work);
 
-/* For work that will get no mark. Where that was by choice, its time is inferred. */
-void gt_span_resolve_untimed(struct gt_span_resolver *settler, struct gt_work *work);
+/* Resolves work that will get no mark. If the library left the mark out by choice (sampling, or a
+ * chain), the duration is inferred from similar work. */
+void gt_span_resolve_untimed(struct gt_span_resolver *resolver, struct gt_work *work);
 
-void gt_span_resolve_unfinished(struct gt_span_resolver *settler, struct gt_work *work);
+/* Resolves work that had not finished when the trace ended. */
+void gt_span_resolve_unfinished(struct gt_span_resolver *resolver, struct gt_work *work);
 
-/* Whether a call waited for the work, or later work on its stream has finished. */
+/* Whether the work is known to have finished: it has its end mark, a call waited for it, or later
+ * work on its stream has finished. */
 bool gt_work_is_over(const struct gt_work *work);
 
-/* Hands on what ran inside graphs that were one span, and frees the settler's memory. */
-void gt_span_resolver_finish(struct gt_span_resolver *settler);
+/* Passes the GT_IN_GRAPH operations to the visitor, and frees the resolver's memory. All work must
+ * have been resolved. */
+void gt_span_resolver_finish(struct gt_span_resolver *resolver);
 
 #endif

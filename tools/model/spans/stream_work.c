@@ -4,50 +4,62 @@
 
 #include "tools/base/alloc.h"
 
-static void list_unwaited(struct gt_stream_work *lane) {
-    if (!lane->listed) {
-        lane->listed = true;
-        lane->stream->next_unwaited = lane->stream->context->first_unwaited;
-        lane->stream->context->first_unwaited = lane->stream;
+/* Puts the stream on its context's list of the streams that a wait for the whole context must
+ * visit. */
+static void list_unwaited(struct gt_stream_work *pending) {
+    if (!pending->listed) {
+        pending->listed = true;
+        pending->stream->next_unwaited = pending->stream->context->first_unwaited;
+        pending->stream->context->first_unwaited = pending->stream;
     }
 }
 
-void gt_stream_work_push(struct gt_stream_work *lane, struct gt_work *work) {
-    work->previous = lane->last;
-    *(lane->last ? &lane->last->next : &lane->first) = work;
-    lane->last = work;
-    if (!lane->first_unwaited) {
-        lane->first_unwaited = work;
+void gt_stream_work_push(struct gt_stream_work *pending, struct gt_work *work) {
+    work->previous = pending->last;
+    if (pending->last) {
+        pending->last->next = work;
+    } else {
+        pending->first = work;
     }
-    list_unwaited(lane);
+    pending->last = work;
+    if (!pending->first_unwaited) {
+        pending->first_unwaited = work;
+    }
+    list_unwaited(pending);
 }
 
-void gt_stream_work_note_finished(struct gt_stream_work *lane, const struct gt_op *op) {
-    struct gt_unknown *unknown = &lane->unknown;
-    if (!lane->has_finished || op->call.end_ns >= lane->finished.call.end_ns) {
-        lane->has_finished = true;
-        lane->finished = *op;
+void gt_stream_work_note_finished(struct gt_stream_work *pending, const struct gt_op *op) {
+    struct gt_untimed_run *untimed_run = &pending->untimed_run;
+    if (!pending->has_finished || op->call.end_ns >= pending->finished.call.end_ns) {
+        pending->has_finished = true;
+        pending->finished = *op;
     }
-    if (unknown->count && op->call.end_ns >= unknown->last.call.end_ns) {
-        unknown->count = 0;
-    } else if (unknown->count && op->call.end_ns >= unknown->first.call.end_ns) {
-        unknown->first = unknown->last;
-        unknown->count = 1;
+    if (untimed_run->count && op->call.end_ns >= untimed_run->last.call.end_ns) {
+        untimed_run->count = 0;
+    } else if (untimed_run->count && op->call.end_ns >= untimed_run->first.call.end_ns) {
+        /* `op` falls inside the run. Only the run's last operation is sure to come after it. */
+        untimed_run->first = untimed_run->last;
+        untimed_run->count = 1;
     }
 }
 
-/* Only the two ends of a run of operations are kept. So runs stay apart for as long as there is
- * work between them that may yet finish, and show the one before it to be over. */
-static void add_unknown(struct gt_stream_work *lane, struct gt_work *after, uint64_t count,
+/* Adds `count` untimed operations, from `first` to `last`, that were queued after the pending work
+ * `after` (or NULL). A run keeps only its two ends, so it cannot be split later. Runs are therefore
+ * kept apart while pending work lies between them: if that work finishes, the run before it has
+ * finished too. */
+static void add_untimed(struct gt_stream_work *pending, struct gt_work *after, uint64_t count,
                         const struct gt_op *first, const struct gt_op *last) {
-    if (last->call.end_ns <= lane->waited_ns ||
-        (lane->has_finished && last->call.end_ns < lane->finished.call.end_ns)) {
-        gt_stream_work_note_finished(lane, last);
+    if (last->call.end_ns <= pending->waited_ns ||
+        (pending->has_finished && last->call.end_ns < pending->finished.call.end_ns)) {
+        gt_stream_work_note_finished(pending, last);
         return;
     }
-    struct gt_unknown *run = &lane->unknown;
-    if (after && !gt_stream_work_has_passed(lane, after)) {
-        run = after->followers = after->followers ? after->followers : gt_alloc(sizeof *run);
+    struct gt_untimed_run *run = &pending->untimed_run;
+    if (after && !gt_stream_work_has_passed(pending, after)) {
+        if (!after->followers) {
+            after->followers = gt_alloc(sizeof *run);
+        }
+        run = after->followers;
     }
     if (!run->count) {
         run->first = *first;
@@ -56,44 +68,53 @@ static void add_unknown(struct gt_stream_work *lane, struct gt_work *after, uint
     run->count += count;
 }
 
-void gt_stream_work_note_untimed(struct gt_stream_work *lane, const struct gt_work *work,
+void gt_stream_work_note_untimed(struct gt_stream_work *pending, const struct gt_work *work,
                                  const struct gt_op *op) {
-    add_unknown(lane, work->previous, 1, op, op);
-    lane->untimed_ns = op->call.end_ns > lane->untimed_ns ? op->call.end_ns : lane->untimed_ns;
-    list_unwaited(lane);
+    add_untimed(pending, work->previous, 1, op, op);
+    pending->untimed_ns =
+        op->call.end_ns > pending->untimed_ns ? op->call.end_ns : pending->untimed_ns;
+    list_unwaited(pending);
 }
 
-void gt_stream_work_remove(struct gt_stream_work *lane, struct gt_work *work) {
-    struct gt_unknown *followers = work->followers;
+void gt_stream_work_remove(struct gt_stream_work *pending, struct gt_work *work) {
+    struct gt_untimed_run *followers = work->followers;
     if (followers) {
-        add_unknown(lane, work->previous, followers->count, &followers->first, &followers->last);
+        add_untimed(pending, work->previous, followers->count, &followers->first, &followers->last);
         free(followers);
     }
-    *(work->previous ? &work->previous->next : &lane->first) = work->next;
-    *(work->next ? &work->next->previous : &lane->last) = work->previous;
-    if (lane->first_unwaited == work) {
-        lane->first_unwaited = work->next;
+    if (work->previous) {
+        work->previous->next = work->next;
+    } else {
+        pending->first = work->next;
+    }
+    if (work->next) {
+        work->next->previous = work->previous;
+    } else {
+        pending->last = work->previous;
+    }
+    if (pending->first_unwaited == work) {
+        pending->first_unwaited = work->next;
     }
 }
 
-void gt_stream_work_wait(struct gt_stream_work *lane, uint64_t queued_ns, uint64_t over_ns) {
-    for (; lane->first_unwaited && gt_work_call(lane->first_unwaited)->end_ns <= queued_ns;
-         lane->first_unwaited = lane->first_unwaited->next) {
-        lane->first_unwaited->deadline_ns = over_ns;
+void gt_stream_work_wait(struct gt_stream_work *pending, uint64_t queued_ns, uint64_t over_ns) {
+    for (; pending->first_unwaited && gt_work_call(pending->first_unwaited)->end_ns <= queued_ns;
+         pending->first_unwaited = pending->first_unwaited->next) {
+        pending->first_unwaited->deadline_ns = over_ns;
     }
-    lane->waited_ns = queued_ns > lane->waited_ns ? queued_ns : lane->waited_ns;
-    if (lane->unknown.count && lane->unknown.last.call.end_ns <= queued_ns) {
-        gt_stream_work_note_finished(lane, &lane->unknown.last);
+    pending->waited_ns = queued_ns > pending->waited_ns ? queued_ns : pending->waited_ns;
+    if (pending->untimed_run.count && pending->untimed_run.last.call.end_ns <= queued_ns) {
+        gt_stream_work_note_finished(pending, &pending->untimed_run.last);
     }
 }
 
 void gt_stream_work_wait_context(struct gt_context_entry *context, uint64_t queued_ns,
                                  uint64_t over_ns) {
     for (struct gt_stream_entry **link = &context->first_unwaited; *link;) {
-        struct gt_stream_work *lane = (*link)->lane;
-        gt_stream_work_wait(lane, queued_ns, over_ns);
-        lane->listed = lane->first_unwaited || lane->untimed_ns > lane->waited_ns;
-        if (lane->listed) {
+        struct gt_stream_work *pending = (*link)->pending;
+        gt_stream_work_wait(pending, queued_ns, over_ns);
+        pending->listed = pending->first_unwaited || pending->untimed_ns > pending->waited_ns;
+        if (pending->listed) {
             link = &(*link)->next_unwaited;
         } else {
             *link = (*link)->next_unwaited;

@@ -1,39 +1,46 @@
-/* One stream's work that has not been handed on, and what is known to have finished there. */
-#ifndef GT_TOOLS_MODEL_SPANS_WORK_QUEUE_H
-#define GT_TOOLS_MODEL_SPANS_WORK_QUEUE_H
+/* A stream's pending work, which is the work that has not been resolved yet, and what is known to
+ * have finished on the stream. Pending work gets its deadlines here. What has finished becomes the
+ * stream's gt_stream_end, which post-mortems show. */
+#ifndef GT_TOOLS_MODEL_SPANS_STREAM_WORK_H
+#define GT_TOOLS_MODEL_SPANS_STREAM_WORK_H
 
 #include "tools/model/spans/work.h"
 
 struct gt_stream_work {
     struct gt_stream_entry *stream;
-    struct gt_work *first, *last; /* in the order of their calls */
-    struct gt_work *first_unwaited;
-    bool listed; /* among its context's unwaited streams */
-    int64_t last_mark_ns, last_end_ns;
-    uint64_t gaps;    /* of the work that `last_mark_ns` ended */
+    struct gt_work *first, *last;   /* the pending work, in the order of the calls */
+    struct gt_work *first_unwaited; /* the first that no call has waited for, or NULL */
+    bool listed;                    /* the stream is in its context's `first_unwaited` list */
+    int64_t last_mark_ns;           /* the latest end mark of resolved work, on the host's clock */
+    int64_t last_end_ns;            /* the end of the last span */
+    uint64_t gaps;    /* `gaps_at_call` plus `gaps_at_mark` of the last marked work resolved */
     uint64_t history; /* for gt_likeness_of */
     bool has_finished;
-    struct gt_op finished;
-    struct gt_unknown unknown;      /* those that follow no work on the lane */
-    uint64_t untimed_ns, waited_ns; /* when the newest untimed work was queued, and a wait began */
-    struct gt_stream_work *older;
+    struct gt_op finished; /* the last queued operation that is known to have finished */
+    struct gt_untimed_run untimed_run; /* those that are not the `followers` of any pending work */
+    uint64_t untimed_ns;               /* when the newest untimed work was queued */
+    uint64_t waited_ns;           /* a call has waited for all work that was queued by this time */
+    struct gt_stream_work *older; /* next in the timeline's list of streams */
 };
 
-void gt_stream_work_push(struct gt_stream_work *lane, struct gt_work *work);
-void gt_stream_work_remove(struct gt_stream_work *lane, struct gt_work *work);
+void gt_stream_work_push(struct gt_stream_work *pending, struct gt_work *work);
+void gt_stream_work_remove(struct gt_stream_work *pending, struct gt_work *work);
 
-void gt_stream_work_note_finished(struct gt_stream_work *lane, const struct gt_op *op);
-void gt_stream_work_note_untimed(struct gt_stream_work *lane, const struct gt_work *work,
+/* Notes that `op` has finished, and so has everything queued before it on the stream. */
+void gt_stream_work_note_finished(struct gt_stream_work *pending, const struct gt_op *op);
+/* Notes that `op`, of the pending `work`, has no span and is not known to have finished. */
+void gt_stream_work_note_untimed(struct gt_stream_work *pending, const struct gt_work *work,
                                  const struct gt_op *op);
 
-/* Whether later work on its stream has finished. */
-static inline bool gt_stream_work_has_passed(const struct gt_stream_work *lane,
+/* Whether an operation that was queued after `work` on its stream is known to have finished. */
+static inline bool gt_stream_work_has_passed(const struct gt_stream_work *pending,
                                              const struct gt_work *work) {
-    return lane->has_finished && lane->finished.call.end_ns > gt_work_call(work)->end_ns;
+    return pending->has_finished && pending->finished.call.end_ns > gt_work_call(work)->end_ns;
 }
 
-/* All that was queued by `queued_ns` was over at `over_ns`. */
-void gt_stream_work_wait(struct gt_stream_work *lane, uint64_t queued_ns, uint64_t over_ns);
+/* Notes a wait: all work queued on the stream by `queued_ns` had finished at `over_ns`, which
+ * becomes its deadline. The second function does this for every stream of a context. */
+void gt_stream_work_wait(struct gt_stream_work *pending, uint64_t queued_ns, uint64_t over_ns);
 void gt_stream_work_wait_context(struct gt_context_entry *context, uint64_t queued_ns,
                                  uint64_t over_ns);
 

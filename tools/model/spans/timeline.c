@@ -8,68 +8,77 @@
 #include "tools/model/spans/resolve.h"
 
 enum {
-    /* A stream that is stuck must not keep the others' unsampled work in memory. */
+    /* Limits the unsampled work that waits in all contexts together. Without a limit, a stream that
+     * is stuck would keep the other streams' work in memory. */
     MOST_UNSAMPLED = 1 << 17,
-    /* That is for all contexts together, but one that went idle must not take the others' room. */
-    CONTEXTS_SHARE = MOST_UNSAMPLED / 16,
+    /* A context may keep this many even over that limit, so that the work left waiting in an idle
+     * context does not take all the room. */
+    UNSAMPLED_KEPT_PER_CONTEXT = MOST_UNSAMPLED / 16,
 };
 
-/* Where the program last recorded one of its own events. */
+/* The stream on which the program last recorded one of its own events, and when that call began. */
 struct signal {
-    struct gt_stream_work *lane;
+    struct gt_stream_work *pending;
     uint64_t queued_ns;
 };
 
 struct gt_timeline {
     struct gt_trace *trace;
-    struct gt_span_resolver settler;
-    struct gt_idmap signals; /* by event */
-    struct gt_stream_work *newest_lane;
-    uint64_t gaps;
-    size_t unsampled; /* in the queues of all contexts */
+    struct gt_span_resolver resolver;
+    struct gt_idmap signals;              /* struct signal, by the event's handle */
+    struct gt_stream_work *newest_stream; /* head of the list of all streams, linked by `older` */
+    uint64_t gaps;    /* GAP records so far; each stands for missing data frames */
+    size_t unsampled; /* total length of all contexts' `unsampled` queues */
 };
 
 struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visitor *visitor) {
     struct gt_timeline *timeline = gt_alloc(sizeof *timeline);
-    timeline->trace = timeline->settler.trace = trace;
-    timeline->settler.visitor = visitor;
+    timeline->trace = timeline->resolver.trace = trace;
+    timeline->resolver.visitor = visitor;
     return timeline;
 }
 
-static inline struct gt_stream_work *lane_of(struct gt_timeline *timeline, uint64_t stream_id) {
+static inline struct gt_stream_work *pending_of(struct gt_timeline *timeline, uint64_t stream_id) {
     struct gt_stream_entry *stream = gt_definitions_stream(timeline->trace->definitions, stream_id);
-    if (!stream->lane) {
-        stream->lane = gt_alloc(sizeof *stream->lane);
-        stream->lane->stream = stream;
-        stream->lane->older = timeline->newest_lane;
-        timeline->newest_lane = stream->lane;
+    if (!stream->pending) {
+        stream->pending = gt_alloc(sizeof *stream->pending);
+        stream->pending->stream = stream;
+        stream->pending->older = timeline->newest_stream;
+        timeline->newest_stream = stream->pending;
     }
-    return stream->lane;
+    return stream->pending;
 }
 
-/* Unsampled work takes its time from the samples up to the next one, unless none of those is like
- * it: another stream may be slower to deliver its own. */
-static void settle_unsampled(struct gt_timeline *timeline, struct gt_context_entry *context,
-                             uint64_t before_call) {
+/* Resolves unsampled work from the front of the context's queue. Work is held until a sample from a
+ * later call, `before_call`, has been resolved, so that its duration is inferred from the samples
+ * around it. It is held longer if no similar work has been timed yet, since another stream may be
+ * slower to deliver its samples. Over the memory limit, work is resolved regardless. */
+static void resolve_unsampled(struct gt_timeline *timeline, struct gt_context_entry *context,
+                              uint64_t before_call) {
     struct gt_work *work;
-    while ((work = context->unsampled.first) &&
-           ((timeline->unsampled > MOST_UNSAMPLED && context->unsampled.count > CONTEXTS_SHARE) ||
-            (gt_work_call(work)->id < before_call &&
-             gt_typical_ns(&timeline->settler.typical, &work->likeness)))) {
+    while ((work = context->unsampled.first)) {
+        bool over_limit = timeline->unsampled > MOST_UNSAMPLED &&
+                          context->unsampled.count > UNSAMPLED_KEPT_PER_CONTEXT;
+        bool can_infer = gt_work_call(work)->id < before_call &&
+                         gt_typical_ns(&timeline->resolver.typical, &work->likeness);
+        if (!over_limit && !can_infer) {
+            return;
+        }
         timeline->unsampled--;
-        gt_span_resolve_untimed(&timeline->settler, gt_work_dequeue(&context->unsampled));
+        gt_span_resolve_untimed(&timeline->resolver, gt_work_dequeue(&context->unsampled));
     }
 }
 
-static inline void settle_marked(struct gt_timeline *timeline, struct gt_context_entry *context,
-                                 bool all) {
+/* Resolves the context's marked work as far as its anchors reach, or all of it if `all` is set. */
+static inline void resolve_marked(struct gt_timeline *timeline, struct gt_context_entry *context,
+                                  bool all) {
     struct gt_work *work;
     while ((work = context->marked.first) &&
            (all || gt_clock_covers(&context->clock, work->end_mark_gpu_ns))) {
         uint64_t call = gt_work_call(work)->id;
-        gt_span_resolve_marked(&timeline->settler, gt_work_dequeue(&context->marked));
+        gt_span_resolve_marked(&timeline->resolver, gt_work_dequeue(&context->marked));
         if (context->unsampled.first) {
-            settle_unsampled(timeline, context, call);
+            resolve_unsampled(timeline, context, call);
         }
     }
 }
@@ -78,33 +87,35 @@ static bool may_get_marks(uint64_t timing) {
     return timing == GT_TIMED || timing == GT_UNTIMED_CHAIN;
 }
 
-/* Work, signals and waits follow their call directly; one that does not has lost it to damage. */
-static bool follows(const struct gt_call *call, uint64_t id) {
+/* Whether a record that names call `id` belongs to `call`. WORK, SIGNAL, SYNC and LIFE records come
+ * directly after their call, so a mismatch means that the call's record was lost to damage. */
+static bool belongs_to(const struct gt_call *call, uint64_t id) {
     return call->function && id == call->id;
 }
 
 void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work *record,
                           const struct gt_call *call) {
-    struct gt_span_resolver *settler = &timeline->settler;
-    if (!follows(call, record->call) || gt_works_find(&settler->works, call->id)) {
+    struct gt_span_resolver *resolver = &timeline->resolver;
+    if (!belongs_to(call, record->call) || gt_works_find(&resolver->works, call->id)) {
         return;
     }
-    struct gt_stream_work *lane = lane_of(timeline, record->stream);
-    struct gt_work *work = gt_works_make(&settler->works, call,
-                                         may_get_marks(record->timing) || record->operations > 1);
-    work->stream = lane->stream;
+    struct gt_stream_work *pending = pending_of(timeline, record->stream);
+    bool needs_lookup = may_get_marks(record->timing) || record->operations > 1;
+    struct gt_work *work = gt_works_make(&resolver->works, call, needs_lookup);
+    work->stream = pending->stream;
     work->timing = record->timing < GT_TIMING_COUNT ? (uint8_t)record->timing : GT_UNTIMED_OFF;
     work->flags = (uint8_t)record->flags;
     work->stall_ns = record->stall_ns;
     work->expected_ops = record->operations;
     work->gaps_at_call = timeline->gaps;
-    settler->newest = work;
-    gt_stream_work_push(lane, work);
+    resolver->newest = work;
+    gt_stream_work_push(pending, work);
+    /* A blocking call waits for its own work, and so for all earlier work on the stream. */
     if (work->flags & GT_WORK_ENDS_IN_CALL) {
-        gt_stream_work_wait(lane, call->start_ns, call->end_ns);
+        gt_stream_work_wait(pending, call->start_ns, call->end_ns);
         work->deadline_ns = call->end_ns;
-        if (lane->first_unwaited == work) {
-            lane->first_unwaited = NULL;
+        if (pending->first_unwaited == work) {
+            pending->first_unwaited = NULL;
         }
     }
 }
@@ -117,32 +128,36 @@ static void describe_graph(struct gt_timeline *timeline, struct gt_work *work,
         record->node_timing < GT_NODE_TIMING_COUNT ? record->node_timing : GT_NODES_UNTIMED;
 }
 
-static void complete(struct gt_timeline *timeline, struct gt_work *work) {
-    struct gt_span_resolver *settler = &timeline->settler;
-    if (settler->wants_typical) {
+/* Called when the work has all its operations. Work that expects no mark is resolved now, or queued
+ * if it is unsampled. Other work stays pending until its mark arrives. */
+static void operations_complete(struct gt_timeline *timeline, struct gt_work *work) {
+    struct gt_span_resolver *resolver = &timeline->resolver;
+    if (resolver->tracks_durations) {
         work->likeness =
             gt_likeness_of(work->ops, work->op_count, work->graph ? work->graph->plan : NULL,
-                           &work->stream->lane->history);
+                           &work->stream->pending->history);
     }
     if (work->timing == GT_UNTIMED_UNSAMPLED) {
         gt_work_enqueue(&work->stream->context->unsampled, work);
         timeline->unsampled++;
-        settle_unsampled(timeline, work->stream->context, 0);
+        resolve_unsampled(timeline, work->stream->context, 0);
     } else if (!may_get_marks(work->timing)) {
-        gt_span_resolve_untimed(settler, work);
+        gt_span_resolve_untimed(resolver, work);
     }
 }
 
-/* Of a batch too large for one entry, the rest may come after another thread's calls. */
+/* An operation usually belongs to the newest work. But a batch too large for one buffer entry is
+ * split, and its remaining operations may come after another thread's calls. */
 void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_record *record) {
-    struct gt_span_resolver *settler = &timeline->settler;
+    struct gt_span_resolver *resolver = &timeline->resolver;
     struct gt_work *work =
-        settler->newest && gt_work_call(settler->newest)->id == record->numbers[0]
-            ? settler->newest
-            : gt_works_find(&settler->works, record->numbers[0]);
+        resolver->newest && gt_work_call(resolver->newest)->id == record->numbers[0]
+            ? resolver->newest
+            : gt_works_find(&resolver->works, record->numbers[0]);
     if (!work || work->has_end_mark || work->op_count >= work->expected_ops) {
         return;
     }
+    /* From the second operation on, the operations are in an allocated array. */
     if (work->op_count) {
         struct gt_op *list = work->ops == &work->single ? NULL : work->ops;
         work->ops = gt_reserve(list, &work->op_capacity, work->op_count + 1, sizeof *list);
@@ -163,12 +178,13 @@ void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_rec
     if (record->type == GT_REC_GRAPH && work->op_count == 1) {
         describe_graph(timeline, work, &record->graph);
     }
-    settler->wants_typical |=
+    /* Durations of similar work are needed only for sampling and for chains. */
+    resolver->tracks_durations |=
         timeline->trace->mode == GT_MODE_SAMPLED ||
         (record->type == GT_REC_LAUNCH && timeline->trace->mode == GT_MODE_EVENTS &&
          record->launch.flags & GT_LAUNCH_DEPENDENT);
     if (work->op_count == work->expected_ops) {
-        complete(timeline, work);
+        operations_complete(timeline, work);
     }
 }
 
@@ -181,7 +197,7 @@ static void add_node_mark(struct gt_graph_launch *graph, int64_t gpu_ns) {
 }
 
 void gt_timeline_add_mark(struct gt_timeline *timeline, const struct gt_rec_mark *mark) {
-    struct gt_work *work = gt_works_find(&timeline->settler.works, mark->call);
+    struct gt_work *work = gt_works_find(&timeline->resolver.works, mark->call);
     if (!work || work->has_end_mark || !may_get_marks(work->timing)) {
         return;
     }
@@ -192,6 +208,7 @@ void gt_timeline_add_mark(struct gt_timeline *timeline, const struct gt_rec_mark
         work->has_start_mark = true;
         work->start_mark_gpu_ns = gt_time_of(mark->gpu_ns);
     }
+    /* A START_ONLY mark is the work's last mark, so it takes the end mark's role as well. */
     if (mark->role == GT_MARK_END || mark->role == GT_MARK_START_ONLY) {
         struct gt_context_entry *context = work->stream->context;
         gt_work_prefetch(work->next);
@@ -199,20 +216,22 @@ void gt_timeline_add_mark(struct gt_timeline *timeline, const struct gt_rec_mark
         work->gaps_at_mark = timeline->gaps;
         work->end_mark_gpu_ns = gt_time_of(mark->gpu_ns);
         gt_work_enqueue(&context->marked, work);
-        settle_marked(timeline, context, false);
+        resolve_marked(timeline, context, false);
     }
 }
 
 static void add_signal(struct gt_timeline *timeline, const struct gt_rec_signal *record,
                        const struct gt_call *call) {
     struct signal *signal = gt_item_for(&timeline->signals, record->event, sizeof *signal);
-    *signal = (struct signal){lane_of(timeline, record->stream), call->start_ns};
+    *signal = (struct signal){pending_of(timeline, record->stream), call->start_ns};
 }
 
+/* A SYNC record names a stream, a whole context or an event. A wait for an event covers the work
+ * that was queued on the event's stream before the event was recorded. */
 static void add_sync(struct gt_timeline *timeline, const struct gt_rec_sync *sync,
                      const struct gt_call *call) {
     if (sync->stream) {
-        gt_stream_work_wait(lane_of(timeline, sync->stream), call->start_ns, call->end_ns);
+        gt_stream_work_wait(pending_of(timeline, sync->stream), call->start_ns, call->end_ns);
     } else if (sync->context) {
         gt_stream_work_wait_context(
             gt_definitions_context(timeline->trace->definitions, sync->context), call->start_ns,
@@ -220,7 +239,7 @@ static void add_sync(struct gt_timeline *timeline, const struct gt_rec_sync *syn
     } else {
         const struct signal *signal = gt_idmap_get(&timeline->signals, sync->event);
         if (signal && signal->queued_ns <= call->start_ns) {
-            gt_stream_work_wait(signal->lane, signal->queued_ns, call->end_ns);
+            gt_stream_work_wait(signal->pending, signal->queued_ns, call->end_ns);
         }
     }
 }
@@ -242,22 +261,24 @@ void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record 
         struct gt_context_entry *context =
             gt_definitions_context(timeline->trace->definitions, record->anchor.context);
         gt_clock_add(&context->clock, &record->anchor);
-        settle_marked(timeline, context, false);
+        resolve_marked(timeline, context, false);
     } else if (record->type == GT_REC_GAP) {
         timeline->gaps++;
-    } else if (follows(call, record->numbers[0])) {
+    } else if (belongs_to(call, record->numbers[0])) {
         add_detail(timeline, record, call);
     }
 }
 
-/* Work without a mark is over all the same if a call waited for it or later work finished. What
- * lies behind unfinished work has not run, so no time is inferred for it. */
-static struct gt_stream_end close_lane(struct gt_timeline *timeline, struct gt_stream_work *lane) {
-    struct gt_stream_end end = {.stream = &lane->stream->stream};
-    for (struct gt_work *work = lane->first, *next; work; work = next) {
+/* Resolves a stream's remaining work at the end of the trace, and returns where the stream stood.
+ * Work that has no end mark still counts as finished if a call waited for it or later work
+ * finished. Work queued behind unfinished work has not run, so no duration is inferred for it. */
+static struct gt_stream_end close_stream(struct gt_timeline *timeline,
+                                         struct gt_stream_work *pending) {
+    struct gt_stream_end end = {.stream = &pending->stream->stream};
+    for (struct gt_work *work = pending->first, *next; work; work = next) {
         next = work->next;
         if (gt_work_is_over(work) || (work->timing != GT_TIMED && !end.open_count)) {
-            gt_span_resolve_untimed(&timeline->settler, work);
+            gt_span_resolve_untimed(&timeline->resolver, work);
             continue;
         }
         if (!end.open_count && work->op_count) {
@@ -265,16 +286,16 @@ static struct gt_stream_end close_lane(struct gt_timeline *timeline, struct gt_s
             end.open.quality = GT_UNFINISHED;
         }
         end.open_count += work->op_count;
-        gt_span_resolve_unfinished(&timeline->settler, work);
+        gt_span_resolve_unfinished(&timeline->resolver, work);
     }
-    if (lane->unknown.count &&
-        (!end.open_count || lane->unknown.first.call.end_ns < end.open.call.end_ns)) {
-        end.open = lane->unknown.first;
+    if (pending->untimed_run.count &&
+        (!end.open_count || pending->untimed_run.first.call.end_ns < end.open.call.end_ns)) {
+        end.open = pending->untimed_run.first;
     }
-    end.open_count += lane->unknown.count;
+    end.open_count += pending->untimed_run.count;
     end.has_open = end.open_count > 0;
-    end.has_finished = lane->has_finished;
-    end.finished = lane->finished;
+    end.has_finished = pending->has_finished;
+    end.finished = pending->finished;
     return end;
 }
 
@@ -286,24 +307,25 @@ static int by_stream(const void *a, const void *b) {
 void gt_timeline_finish(struct gt_timeline *timeline) {
     struct gt_trace *trace = timeline->trace;
     size_t capacity = 0;
-    for (struct gt_stream_work *lane = timeline->newest_lane; lane; lane = lane->older) {
-        settle_marked(timeline, lane->stream->context, true);
+    for (struct gt_stream_work *pending = timeline->newest_stream; pending;
+         pending = pending->older) {
+        resolve_marked(timeline, pending->stream->context, true);
     }
-    while (timeline->newest_lane) {
-        struct gt_stream_work *lane = timeline->newest_lane;
-        struct gt_stream_end end = close_lane(timeline, lane);
+    while (timeline->newest_stream) {
+        struct gt_stream_work *pending = timeline->newest_stream;
+        struct gt_stream_end end = close_stream(timeline, pending);
         if (end.has_finished || end.has_open) {
             trace->stream_ends =
                 gt_reserve(trace->stream_ends, &capacity, trace->stream_end_count + 1, sizeof end);
             trace->stream_ends[trace->stream_end_count++] = end;
         }
-        timeline->newest_lane = lane->older;
-        free(lane);
+        timeline->newest_stream = pending->older;
+        free(pending);
     }
     if (trace->stream_end_count) {
         qsort(trace->stream_ends, trace->stream_end_count, sizeof *trace->stream_ends, by_stream);
     }
-    gt_span_resolver_finish(&timeline->settler);
+    gt_span_resolver_finish(&timeline->resolver);
     gt_idmap_clear(&timeline->signals, free);
     free(timeline);
 }

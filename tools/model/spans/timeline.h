@@ -1,5 +1,37 @@
-/* Joins each call's GPU work to its marks, and hands on the operations once their spans are known.
- * It holds only work that is waiting for a mark or for the anchor after it. */
+/* Turns the readings in a trace into spans: the start and end of each GPU operation, on the host's
+ * clock. This file is the way into spans/; docs/accuracy.md describes the method for users.
+ *
+ * Three kinds of record go in:
+ * - Work is all that one call queued on a stream: usually one operation, sometimes a batch.
+ * - A mark is the GPU's time at a point in the stream. Timed work has an end mark, which the
+ *   library reads later, so the mark's record may come long after the work's. Work has a start mark
+ *   too where the previous end mark would not show when it could begin.
+ * - An anchor is a paired reading of a context's GPU clock and the host's clock.
+ *
+ * Timed work passes through these steps:
+ * 1. A WORK record makes a gt_work (work.h), which joins its stream's pending work (stream_work.h).
+ *    The operation records that follow fill it in (operation.h). The first synchronizing call that
+ *    waits for the work gives it a deadline, which its span may not pass.
+ * 2. When its end mark arrives, the work joins its context's `marked` queue. It stays there until
+ *    an anchor later than the mark has arrived, so that the mark's host time can be interpolated
+ *    between two anchors (clock.h), or until the trace ends.
+ * 3. The resolver (resolve.h) collects the readings around the work, estimate.h turns them into a
+ *    span, and the operations go to the visitor. The gt_work is then recycled, so memory holds only
+ *    work that is still pending.
+ *
+ * Each operation leaves with a quality:
+ * - GT_MEASURED: it has a span of its own, from marks.
+ * - GT_GROUPED: it has a share of one measured span. A batch shares its span by bytes, and a chain
+ *   of dependent launches by what each kernel took when it was timed alone.
+ * - GT_ESTIMATED: it has a span, but the readings were disturbed. See gt_span's `doubtful`.
+ * - GT_INFERRED: the library chose not to time it (it was not sampled, or its chain got no end
+ *   mark). It has no span, only the duration of similar work that was timed (typical.h).
+ * - GT_UNTIMED: it has neither span nor duration. Timing was off or impossible, its readings were
+ *   lost, or no similar work was timed.
+ * - GT_UNFINISHED: the trace ended while its end mark, or that of earlier work on its stream, was
+ *   still awaited, and nothing else shows that it finished.
+ * - GT_IN_GRAPH: it is a node of a graph whose launches were not timed node by node. One such
+ *   operation, visited at the end, counts the node's runs in all of those launches. */
 #ifndef GT_TOOLS_MODEL_SPANS_TIMELINE_H
 #define GT_TOOLS_MODEL_SPANS_TIMELINE_H
 
@@ -7,17 +39,19 @@
 
 struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visitor *visitor);
 
-/* `call` is the newest before the record. */
+/* Each of these takes one record, in the order of the trace. `call` is the last CALL record before
+ * it. An operation is a LAUNCH, COPY, FILL, PREFETCH or GRAPH record. */
 void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work *record,
                           const struct gt_call *call);
 void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_record *record);
 void gt_timeline_add_mark(struct gt_timeline *timeline, const struct gt_rec_mark *mark);
 
-/* Takes any record but those above. */
+/* Handles ANCHOR, GAP, SIGNAL, SYNC and LIFE records, and ignores all others. */
 void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record *record,
                            const struct gt_call *call);
 
-/* Hands on what is left, fills in the trace's stream ends, and frees the timeline. */
+/* Resolves all work that is still pending, fills in the trace's `stream_ends`, and frees the
+ * timeline. */
 void gt_timeline_finish(struct gt_timeline *timeline);
 
 #endif

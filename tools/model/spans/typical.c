@@ -6,18 +6,20 @@
 #include "tools/base/alloc.h"
 
 enum {
-    RECENT = 4,
+    RECENT = 4, /* a typical duration is the mean of this many samples */
     LEVELS = sizeof(struct gt_likeness) / sizeof(uint64_t),
     MOST_KINDS = 1 << 18,
-    /* Samples grow rare, so the last few of a start that was disturbed would stand for most of the
-     * run. Until a kind has this many, those far above its median stand only for themselves. From
-     * then on all count, since the work may really vary so. */
+    /* Samples become rarer as a run goes on, so a few disturbed samples at its start would stand
+     * for most of the run. Until a kind has FEW_SAMPLES samples, those above OUTLYING_TIMES its
+     * recent median are left out of the mean. From then on all count, because the work may really
+     * vary that much. */
     FEW_SAMPLES = 24,
     OUTLYING_TIMES = 3,
 };
 
-/* Samples count only until there is one of a better sort. The first ran with cold caches. */
-enum sort {
+/* How far a sample can be trusted. A kind uses only its most reliable samples, and forgets the
+ * others when a better one arrives. FIRST is a kind's first sample, which ran with cold caches. */
+enum reliability {
     DOUBTFUL,
     FIRST,
     SOUND,
@@ -27,8 +29,8 @@ struct kind {
     uint64_t typical_ns;
     uint64_t recent_ns[RECENT];
     uint64_t count;
-    enum sort sort;
-    bool is_closest;
+    enum reliability reliability;
+    bool is_most_specific;
 };
 
 struct gt_likeness gt_likeness_of(const struct gt_op *ops, size_t count, const void *graph,
@@ -50,18 +52,20 @@ struct gt_likeness gt_likeness_of(const struct gt_op *ops, size_t count, const v
     return likeness;
 }
 
-static bool free_if_closest(void *kind, void *unused) {
-    bool closest = ((struct kind *)kind)->is_closest;
+static bool free_if_most_specific(void *kind, void *unused) {
+    bool most_specific = ((struct kind *)kind)->is_most_specific;
     (void)unused;
-    if (closest) {
+    if (most_specific) {
         free(kind);
     }
-    return closest;
+    return most_specific;
 }
 
+/* Keeps the table within MOST_KINDS. Drops the kinds with the most specific keys, and everything if
+ * that frees less than half. */
 static void make_room(struct gt_typical *typical) {
     if (typical->kinds.count >= MOST_KINDS) {
-        gt_idmap_remove_if(&typical->kinds, free_if_closest, NULL);
+        gt_idmap_remove_if(&typical->kinds, free_if_most_specific, NULL);
         if (typical->kinds.count >= MOST_KINDS / 2) {
             gt_typical_free(typical);
         }
@@ -80,7 +84,8 @@ static uint64_t lower_median(const uint64_t *values, size_t count) {
     return median;
 }
 
-/* Returns whether the sample is left out. */
+/* Adds a sample and updates the kind's typical duration. Returns whether the sample is an
+ * outlier. */
 static bool add_sample(struct kind *kind, uint64_t duration_ns) {
     kind->recent_ns[kind->count++ % RECENT] = duration_ns;
     size_t count = kind->count < RECENT ? kind->count : RECENT;
@@ -105,18 +110,18 @@ bool gt_typical_add(struct gt_typical *typical, const struct gt_likeness *likene
     make_room(typical);
     for (size_t level = 0; level < LEVELS; level++) {
         struct kind *kind = gt_idmap_get(&typical->kinds, likeness->keys[level]);
-        enum sort sort = doubtful ? DOUBTFUL : kind ? SOUND : FIRST;
+        enum reliability reliability = doubtful ? DOUBTFUL : kind ? SOUND : FIRST;
         if (!kind) {
             kind = gt_alloc(sizeof *kind);
-            kind->is_closest = level == 0;
+            kind->is_most_specific = level == 0;
             gt_put(&typical->kinds, likeness->keys[level], kind);
         }
-        if (sort > kind->sort) {
-            kind->sort = sort;
+        if (reliability > kind->reliability) {
+            kind->reliability = reliability;
             kind->count = 0;
         }
-        if (sort == kind->sort) {
-            outlying |= add_sample(kind, duration_ns) && kind->is_closest;
+        if (reliability == kind->reliability) {
+            outlying |= add_sample(kind, duration_ns) && kind->is_most_specific;
         }
     }
     return outlying;

@@ -10,8 +10,8 @@ enum {
     NEIGHBOURS = 256,
 };
 
-/* Calls are numbered in turn and their marks come in turn, so runs of them stay neighbours, which
- * spares a cache miss for each. */
+/* Call ids are consecutive, and marks arrive in about the same order. So each run of NEIGHBOURS ids
+ * hashes to consecutive buckets, which saves a cache miss on most look-ups. */
 static struct gt_work **bucket_of(const struct gt_works *works, uint64_t call) {
     return &works->buckets[(gt_hash_mix(0, call / NEIGHBOURS) + call) & (works->bucket_count - 1)];
 }
@@ -36,9 +36,9 @@ static void grow(struct gt_works *works) {
 }
 
 struct gt_work *gt_works_make(struct gt_works *works, const struct gt_call *call, bool indexed) {
-    struct gt_work *work = works->spare ? works->spare : gt_alloc(sizeof *work);
-    works->spare = work->next_queued;
-    gt_work_prefetch(works->spare);
+    struct gt_work *work = works->free_list ? works->free_list : gt_alloc(sizeof *work);
+    works->free_list = work->next_queued;
+    gt_work_prefetch(works->free_list);
     gt_zero(work, sizeof *work);
     work->single.call = *call;
     work->ops = &work->single;
@@ -76,13 +76,13 @@ void gt_works_recycle(struct gt_works *works, struct gt_work *work) {
         free(work->graph->marks_gpu_ns);
         free(work->graph);
     }
-    work->next_queued = works->spare;
-    works->spare = work;
+    work->next_queued = works->free_list;
+    works->free_list = work;
 }
 
 void gt_works_free(struct gt_works *works) {
-    for (struct gt_work *work; (work = works->spare);) {
-        works->spare = work->next_queued;
+    for (struct gt_work *work; (work = works->free_list);) {
+        works->free_list = work->next_queued;
         free(work);
     }
     free(works->buckets);

@@ -1,49 +1,54 @@
-/* What one call queued, from its record until its operations are handed on. */
+/* Work is all that one call queued on a stream. A gt_work holds it from its WORK record until its
+ * operations have gone to the visitor. This module allocates work, and finds it by call id. */
 #ifndef GT_TOOLS_MODEL_SPANS_WORK_H
 #define GT_TOOLS_MODEL_SPANS_WORK_H
 
 #include "tools/model/spans/definitions.h"
 #include "tools/model/spans/typical.h"
 
-/* What only a graph launch has. */
+/* The extra state of work that is a graph launch. */
 struct gt_graph_launch {
     struct gt_plan *plan; /* NULL if its nodes are not known */
     enum gt_node_timing node_timing;
-    int64_t *marks_gpu_ns;
+    int64_t *marks_gpu_ns; /* the node marks that have arrived, which gt_node indexes */
     size_t mark_count, mark_capacity;
 };
 
-/* Untimed operations on one stream that nothing shows to be over. */
-struct gt_unknown {
+/* A run of untimed operations on one stream that are not known to have finished. Only the first and
+ * the last are kept. */
+struct gt_untimed_run {
     uint64_t count;
     struct gt_op first, last;
 };
 
 struct gt_work {
     struct gt_stream_entry *stream;
-    uint8_t timing, flags;
-    bool has_start_mark, has_end_mark, indexed;
-    uint64_t stall_ns, expected_ops;
+    uint8_t timing; /* enum gt_timing_status */
+    uint8_t flags;  /* enum gt_work_flag */
+    bool has_start_mark, has_end_mark;
+    bool indexed;      /* it is in the hash table of gt_works */
+    uint64_t stall_ns; /* how long recording the end mark took, if that was unusually long */
+    uint64_t expected_ops;
     int64_t start_mark_gpu_ns, end_mark_gpu_ns;
-    uint64_t gaps_at_call, gaps_at_mark; /* how many had come */
-    uint64_t deadline_ns;                /* the return of the first call that waited for it, or 0 */
-    struct gt_likeness likeness;         /* only where some work may need it */
+    uint64_t gaps_at_call, gaps_at_mark; /* GAP records seen before its WORK and its end mark */
+    uint64_t deadline_ns;                /* when the first call that waited for it returned, or 0 */
+    struct gt_likeness likeness;         /* set only once the resolver tracks durations */
     struct gt_graph_launch *graph;
-    struct gt_unknown *followers; /* those between it and the next work on its lane, or NULL */
-    struct gt_op *ops;            /* `&single` until there are two */
+    struct gt_untimed_run *followers; /* untimed operations before the next pending work, or NULL */
+    struct gt_op *ops;                /* points to `single` until there is a second operation */
     size_t op_count, op_capacity;
-    struct gt_work *previous, *next; /* on its lane */
-    struct gt_work *next_queued;     /* in a gt_work_queue, or among the spare ones */
+    struct gt_work *previous, *next; /* in its stream's pending work */
+    struct gt_work *next_queued;     /* in a gt_work_queue, or in the free list */
     struct gt_work *next_in_bucket;
-    struct gt_op single; /* its call is set from the start */
+    struct gt_op single; /* the first operation; its `call` is valid even before its record comes */
 };
 
 static inline const struct gt_call *gt_work_call(const struct gt_work *work) {
     return &work->single.call;
 }
 
-/* Thousands are in flight, more than a cache holds, but each list is walked in order. Takes NULL.
- */
+/* Prefetches `work`, which may be NULL. Thousands of gt_work are pending at once, more than the
+ * CPU's cache holds, but each list is walked in order, so the next one is known ahead. */
 static inline void gt_work_prefetch(const struct gt_work *work) {
     enum {
         CACHE_LINE_BYTES = 64
@@ -56,7 +61,11 @@ static inline void gt_work_prefetch(const struct gt_work *work) {
 
 static inline void gt_work_enqueue(struct gt_work_queue *queue, struct gt_work *work) {
     work->next_queued = NULL;
-    *(queue->first ? &queue->last->next_queued : &queue->first) = work;
+    if (queue->first) {
+        queue->last->next_queued = work;
+    } else {
+        queue->first = work;
+    }
     queue->last = work;
     queue->count++;
 }
@@ -69,19 +78,20 @@ static inline struct gt_work *gt_work_dequeue(struct gt_work_queue *queue) {
     return work;
 }
 
-/* Owns the work, and finds by call that which may get marks. All zeros is empty. */
+/* The allocator of gt_work: a free list, and a chained hash table by call id for the work that
+ * later records must find. All zeros is empty. */
 struct gt_works {
     struct gt_work **buckets;
     size_t bucket_count, indexed;
-    struct gt_work *spare;
+    struct gt_work *free_list;
 };
 
-/* Zeroed, but for the call. */
+/* Returns work that is zeroed except for its call. With `indexed`, gt_works_find can find it. */
 struct gt_work *gt_works_make(struct gt_works *works, const struct gt_call *call, bool indexed);
 struct gt_work *gt_works_find(const struct gt_works *works, uint64_t call);
 void gt_works_recycle(struct gt_works *works, struct gt_work *work);
 
-/* Once all have been recycled. */
+/* All work must have been recycled first. */
 void gt_works_free(struct gt_works *works);
 
 #endif
