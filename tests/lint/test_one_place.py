@@ -54,7 +54,7 @@ const struct gt_finding_kind gt_trial = {
 static void add_call(void *state, struct gt_subject *subject, const struct gt_call *call) {
     struct gt_finding *finding = state;
     if (call->function->kind == GT_CALL_ALLOC) {
-        finding->fault = &gt_trial;
+        finding->kind = &gt_trial;
         finding->site = gt_sites_find(subject->sites, call->place, NULL);
         finding->count++;
     }

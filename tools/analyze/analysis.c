@@ -6,7 +6,7 @@
 #include "tools/model/load/read_trace.h"
 
 /* From a first operation to a last. All zeros is none. */
-struct stretch {
+struct work_period {
     uint64_t first_ns, last_ns, startup_ns;
 };
 
@@ -15,11 +15,11 @@ struct reading {
     const struct gt_rule *rules[GT_MAX_FINDING_KINDS];
     void *states[GT_MAX_FINDING_KINDS];
     size_t rule_count;
-    struct gt_time_order *playback;
+    struct gt_time_order *time_order;
     struct gt_warmup warmup;
     struct gt_usages usages;
     uint64_t first_call_ns, steady_ns;
-    struct gt_idmap stretches; /* by GPU */
+    struct gt_idmap periods; /* by GPU */
 };
 
 #define FOR_EACH_RULE(reading, hook, ...)                                                      \
@@ -30,14 +30,14 @@ struct reading {
     }
 
 static void begin_rules(struct reading *reading) {
-    for (const struct gt_finding_kind *const *fault = gt_finding_kinds; *fault; fault++) {
+    for (const struct gt_finding_kind *const *kind = gt_finding_kinds; *kind; kind++) {
         size_t i = 0;
-        while (i < reading->rule_count && reading->rules[i] != (*fault)->rule) {
+        while (i < reading->rule_count && reading->rules[i] != (*kind)->rule) {
             i++;
         }
         if (i == reading->rule_count) {
-            reading->rules[i] = (*fault)->rule;
-            reading->states[reading->rule_count++] = gt_alloc((*fault)->rule->state_bytes);
+            reading->rules[i] = (*kind)->rule;
+            reading->states[reading->rule_count++] = gt_alloc((*kind)->rule->state_bytes);
         }
     }
 }
@@ -48,13 +48,13 @@ static void read_call(void *user, const struct gt_call *call) {
     reading->subject.vendor = call->function->vendor;
     reading->subject.launches +=
         call->function->kind == GT_CALL_LAUNCH || call->function->kind == GT_CALL_GRAPH;
-    gt_time_order_add_call(reading->playback, call);
+    gt_time_order_add_call(reading->time_order, call);
     FOR_EACH_RULE(reading, call, call)
 }
 
 static void read_op(void *user, const struct gt_op *op) {
     struct reading *reading = user;
-    gt_time_order_add_op(reading->playback, op, gt_warmup_add(&reading->warmup, op));
+    gt_time_order_add_op(reading->time_order, op, gt_warmup_add(&reading->warmup, op));
     FOR_EACH_RULE(reading, op, op)
 }
 
@@ -65,12 +65,12 @@ static void read_measurement(void *user, const struct gt_measurement *measuremen
 
 static void read_memory(void *user, const struct gt_memory_use *use) {
     struct reading *reading = user;
-    gt_time_order_add_memory(reading->playback, use);
+    gt_time_order_add_memory(reading->time_order, use);
     FOR_EACH_RULE(reading, memory, use)
 }
 
 static void read_window(void *reading, bool opened, uint64_t time_ns) {
-    gt_time_order_add_window(((struct reading *)reading)->playback, opened, time_ns);
+    gt_time_order_add_window(((struct reading *)reading)->time_order, opened, time_ns);
 }
 
 static void start_op(struct reading *reading, const struct gt_event *op, struct gt_gap *gap) {
@@ -80,18 +80,18 @@ static void start_op(struct reading *reading, const struct gt_event *op, struct 
         gt_put(&subject->kernel_sites, (uintptr_t)op->kernel, (void *)op->site);
     }
     if (op->start_ns >= reading->steady_ns) {
-        struct stretch *stretch =
-            gt_item_for(&reading->stretches, op->stream->context->device->number, sizeof *stretch);
-        stretch->startup_ns += stretch->first_ns ? gap->by_use[GT_USE_STARTUP] : 0;
-        stretch->first_ns = stretch->first_ns ? stretch->first_ns : op->start_ns;
-        stretch->last_ns = gt_most(stretch->last_ns, op->end_ns);
+        struct work_period *period =
+            gt_item_for(&reading->periods, op->stream->context->device->number, sizeof *period);
+        period->startup_ns += period->first_ns ? gap->by_use[GT_USE_STARTUP] : 0;
+        period->first_ns = period->first_ns ? period->first_ns : op->start_ns;
+        period->last_ns = gt_most(period->last_ns, op->end_ns);
         FOR_EACH_RULE(reading, op_starts, op, gap)
     }
     subject->launches += is_launch;
     subject->kernel_ns += is_launch ? gt_event_ns(op) : 0;
 }
 
-static void start(void *user, const struct gt_event *event) {
+static void start_event(void *user, const struct gt_event *event) {
     struct reading *reading = user;
     struct gt_gap gap;
     gt_usages_add(&reading->usages, event, &gap);
@@ -102,7 +102,7 @@ static void start(void *user, const struct gt_event *event) {
     }
 }
 
-static void end(void *user, const struct gt_event *event, const struct gt_overlap *overlap) {
+static void end_event(void *user, const struct gt_event *event, const struct gt_overlap *overlap) {
     struct reading *reading = user;
     if (event->start_ns >= reading->steady_ns) {
         FOR_EACH_RULE(reading, ends, event, overlap)
@@ -116,35 +116,38 @@ static bool is_timed_enough(const struct gt_trace *trace) {
            (ops[GT_MEASURED] + ops[GT_GROUPED] + ops[GT_ESTIMATED]) / 10;
 }
 
-static uint64_t working_ns(const struct reading *reading, const struct stretch *stretch) {
-    return gt_less(gt_less(stretch->last_ns, stretch->first_ns),
-                   stretch->startup_ns + reading->usages.closed_ns);
+static uint64_t working_ns(const struct reading *reading, const struct work_period *period) {
+    return gt_less(gt_less(period->last_ns, period->first_ns),
+                   period->startup_ns + reading->usages.closed_ns);
 }
 
 static void find_working_time(struct reading *reading) {
     struct gt_subject *subject = &reading->subject;
-    struct stretch all = {.first_ns = UINT64_MAX};
+    struct work_period all = {.first_ns = UINT64_MAX};
     size_t position = 0;
-    for (const struct stretch *one; (one = gt_next_item(&reading->stretches, &position));) {
+    for (const struct work_period *one; (one = gt_next_item(&reading->periods, &position));) {
         subject->gpus_working_ns += working_ns(reading, one);
-        all = (struct stretch){gt_least(all.first_ns, one->first_ns),
-                               gt_most(all.last_ns, one->last_ns),
-                               gt_most(all.startup_ns, one->startup_ns)};
+        all = (struct work_period){.first_ns = gt_least(all.first_ns, one->first_ns),
+                                   .last_ns = gt_most(all.last_ns, one->last_ns),
+                                   .startup_ns = gt_most(all.startup_ns, one->startup_ns)};
     }
     subject->working_ns = gt_least(working_ns(reading, &all), subject->gpus_working_ns);
-    gt_idmap_clear(&reading->stretches, free);
+    gt_idmap_clear(&reading->periods, free);
 }
 
-static void playback(struct reading *reading, struct gt_analysis *analysis,
-                     const struct gt_trace *trace) {
+static void visit_in_time_order(struct reading *reading, struct gt_analysis *analysis,
+                                const struct gt_trace *trace) {
     struct gt_subject *subject = &reading->subject;
     bool is_python = analysis->sites.is_python;
     subject->launches = 0;
     reading->steady_ns = is_python ? subject->warm.time_ns : 0;
-    reading->usages =
-        (struct gt_usages){trace->file.first_frame ? reading->first_call_ns : trace->origin_ns,
-                           subject->warm.time_ns, is_python, .gpus = NULL};
-    gt_time_order_play(reading->playback, &(struct gt_time_order_visitor){start, end, reading});
+    reading->usages = (struct gt_usages){
+        .begin_ns = trace->file.first_frame ? reading->first_call_ns : trace->origin_ns,
+        .warm_ns = subject->warm.time_ns,
+        .warms_up_slowly = is_python};
+    gt_time_order_play(
+        reading->time_order,
+        &(struct gt_time_order_visitor){.start = start_event, .end = end_event, .user = reading});
     find_working_time(reading);
     for (size_t i = 0; i < reading->usages.gpu_count; i++) {
         analysis->usages = gt_reserve(analysis->usages, &analysis->usage_capacity,
@@ -164,7 +167,7 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
                      "replays held the program up, so its timeline was not judged; for that, "
                      "analyze a trace from gtrace record");
     } else if (is_timed_enough(trace)) {
-        playback(reading, analysis, trace);
+        visit_in_time_order(reading, analysis, trace);
     } else {
         gt_notes_say(&analysis->notes, trace->member->path,
                      "too little of its work has times to judge, so only errors and leaks were "
@@ -183,7 +186,7 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                                           .findings = &analysis->findings,
                                           .bounds = &analysis->bounds,
                                           .notes = &analysis->notes},
-                              .playback = gt_time_order_new(&spill, &analysis->sites)};
+                              .time_order = gt_time_order_new(&spill, &analysis->sites)};
     const struct gt_visitor visitor = {.call = read_call,
                                        .op = read_op,
                                        .memory = read_memory,
@@ -204,7 +207,7 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
     gt_idmap_clear(&reading.subject.kernel_sites, NULL);
     gt_usages_free(&reading.usages);
     gt_warmup_free(&reading.warmup);
-    gt_time_order_free(reading.playback);
+    gt_time_order_free(reading.time_order);
     gt_spill_free(&spill);
     gt_trace_free(trace);
     return ok;

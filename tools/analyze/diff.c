@@ -132,10 +132,9 @@ static void add_op(void *user, const struct gt_op *op) {
     struct allowance allowance = allowance_of(op);
     gt_group_add_op_time(&side->group, op, &diff->spill);
     if (gt_op_has_span(op)) {
-        add_time(diff, side,
-                 gt_hash_mix(gt_hash_mix(op->bytes, op->grid[0]),
-                             (uint64_t)op->grid[1] << 32 | op->grid[2]),
-                 (double)(op->end_ns - op->start_ns), allowance);
+        uint64_t size_hash = gt_hash_mix(gt_hash_mix(op->bytes, op->grid[0]),
+                                         (uint64_t)op->grid[1] << 32 | op->grid[2]);
+        add_time(diff, side, size_hash, (double)(op->end_ns - op->start_ns), allowance);
     } else if (op->quality == GT_INFERRED) {
         side->allowance_ns += 2 * (allowance.share * (double)op->inferred_ns + allowance.each_ns);
     } else if (op->quality != GT_IN_GRAPH) {
@@ -278,9 +277,9 @@ static void print_row(const struct row *row, struct gt_table *table) {
         gt_table_integer(table, row->sides[side].group.count);
     }
     for (int side = GT_BEFORE; side <= GT_AFTER; side++) {
-        const struct gt_distribution *sample = gt_group_spread(&row->sides[side].group);
-        if (row->key.name && sample->count) {
-            gt_table_real(table, medians[side] = gt_distribution_median(sample));
+        const struct gt_distribution *distribution = gt_group_spread(&row->sides[side].group);
+        if (row->key.name && distribution->count) {
+            gt_table_real(table, medians[side] = gt_distribution_median(distribution));
         } else {
             gt_table_skip(table, 1);
         }
@@ -327,10 +326,10 @@ static bool name_if_regressed(const struct gt_diff *diff, const struct row *row,
     double all_ns =
         total_ns(&diff->totals[KERNEL], GT_BEFORE) + total_ns(&diff->totals[MEMORY], GT_BEFORE);
     bool is_new_total = !row->key.name && !row->sides[GT_BEFORE].group.count;
-    bool regressed = row->key.category != CALL && (is_comparable(row) || is_new_total) &&
-                     ns > noise_ns(row) &&
-                     ns > share * (is_new_total ? all_ns : total_ns(row, GT_BEFORE)) &&
-                     ns > least_weight * all_ns;
+    double base_ns = is_new_total ? all_ns : total_ns(row, GT_BEFORE);
+    bool is_judged = row->key.category != CALL && (is_comparable(row) || is_new_total);
+    bool regressed =
+        is_judged && ns > noise_ns(row) && ns > share * base_ns && ns > least_weight * all_ns;
     if (regressed) {
         gt_note("regression: %s went from %s to %s", name_of(row),
                 gt_duration_of(gt_group_total(&row->sides[GT_BEFORE].group)).text,

@@ -28,27 +28,35 @@ GT_DEFINE_LIST(struct gt_finding_kind, gt_finding_kinds, FINDING_KINDS);
 _Static_assert(sizeof gt_finding_kinds / sizeof(void *) - 1 <= GT_MAX_FINDING_KINDS,
                "each has a bit");
 
-static size_t index_of(const struct gt_finding_kind *fault) {
+static size_t index_of(const struct gt_finding_kind *kind) {
     size_t index = 0;
-    while (gt_finding_kinds[index] != fault) {
+    while (gt_finding_kinds[index] != kind) {
         index++;
     }
     return index;
 }
 
-char *gt_finding_kind_remedy(const struct gt_finding_kind *fault, enum gt_vendor vendor,
+/* If `*text` starts with `prefix`, moves it past the prefix and returns true. */
+static bool skip_prefix(const char **text, const char *prefix) {
+    if (strncmp(*text, prefix, strlen(prefix)) != 0) {
+        return false;
+    }
+    *text += strlen(prefix);
+    return true;
+}
+
+char *gt_finding_kind_remedy(const struct gt_finding_kind *kind, enum gt_vendor vendor,
                              bool is_python) {
-    static const char *const in_hip[][2] = {{" cudaMallocHost", " hipHostMalloc"},
-                                            {" cuda", " hip"}};
-    const char *text = is_python && fault->in_python ? fault->in_python : fault->remedy;
+    const char *text = is_python && kind->in_python ? kind->in_python : kind->remedy;
     struct gt_builder out = {0};
     while (*text) {
-        size_t i = vendor == GT_VENDOR_HIP ? 0 : 2;
-        while (i < 2 && strncmp(text, in_hip[i][0], strlen(in_hip[i][0])) != 0) {
-            i++;
+        if (vendor == GT_VENDOR_HIP && skip_prefix(&text, " cudaMallocHost")) {
+            gt_builder_put(&out, " hipHostMalloc");
+        } else if (vendor == GT_VENDOR_HIP && skip_prefix(&text, " cuda")) {
+            gt_builder_put(&out, " hip");
+        } else {
+            gt_builder_add(&out, text++, 1);
         }
-        gt_builder_add(&out, i < 2 ? in_hip[i][1] : text, i < 2 ? strlen(in_hip[i][1]) : 1);
-        text += i < 2 ? strlen(in_hip[i][0]) : 1;
     }
     return gt_builder_take(&out);
 }
@@ -64,23 +72,26 @@ static int by_size(const void *left, const void *right) {
     if (a->gain_ns != b->gain_ns) {
         return a->gain_ns > b->gain_ns ? -1 : 1;
     }
-    if (a->fault != b->fault) {
-        return index_of(a->fault) < index_of(b->fault) ? -1 : 1;
+    if (a->kind != b->kind) {
+        return index_of(a->kind) < index_of(b->kind) ? -1 : 1;
     }
-    if (a->bytes != b->bytes || a->count != b->count) {
-        return (a->bytes != b->bytes ? a->bytes > b->bytes : a->count > b->count) ? -1 : 1;
+    if (a->bytes != b->bytes) {
+        return a->bytes > b->bytes ? -1 : 1;
+    }
+    if (a->count != b->count) {
+        return a->count > b->count ? -1 : 1;
     }
     int order = strcmp(a->site->text, b->site->text);
     return order ? order : strcmp(a->evidence, b->evidence);
 }
 
 void gt_findings_add(struct gt_findings *findings, struct gt_finding finding, uint64_t variant) {
-    uint64_t key = gt_hash_mix(gt_hash_mix((uintptr_t)finding.fault, finding.site->index), variant);
-    size_t place = (uintptr_t)gt_idmap_get(&findings->places, key);
-    if (findings->unwanted >> index_of(finding.fault) & 1) {
+    uint64_t key = gt_hash_mix(gt_hash_mix((uintptr_t)finding.kind, finding.site->index), variant);
+    size_t position = (uintptr_t)gt_idmap_get(&findings->positions, key);
+    if (findings->unwanted >> index_of(finding.kind) & 1) {
         free_finding(&finding);
-    } else if (place) {
-        struct gt_finding *known = &findings->items[place - 1];
+    } else if (position) {
+        struct gt_finding *known = &findings->items[position - 1];
         bool is_larger = by_size(&finding, known) < 0;
         finding.processes = ++known->processes;
         free_finding(is_larger ? known : &finding);
@@ -90,7 +101,7 @@ void gt_findings_add(struct gt_findings *findings, struct gt_finding finding, ui
         findings->items =
             gt_reserve(findings->items, &findings->capacity, findings->count + 1, sizeof finding);
         findings->items[findings->count++] = finding;
-        gt_put(&findings->places, key, (void *)(uintptr_t)findings->count);
+        gt_put(&findings->positions, key, (void *)(uintptr_t)findings->count);
     }
 }
 
@@ -105,5 +116,5 @@ void gt_findings_free(struct gt_findings *findings) {
         free_finding(&findings->items[i]);
     }
     free(findings->items);
-    gt_idmap_clear(&findings->places, NULL);
+    gt_idmap_clear(&findings->positions, NULL);
 }

@@ -28,7 +28,7 @@ enum {
 extern const struct gt_finding_kind *const gt_finding_kinds[];
 
 /* The caller frees it. */
-char *gt_finding_kind_remedy(const struct gt_finding_kind *fault, enum gt_vendor vendor,
+char *gt_finding_kind_remedy(const struct gt_finding_kind *kind, enum gt_vendor vendor,
                              bool is_python);
 
 /* One instance to look at, in its trace's time. */
@@ -37,7 +37,7 @@ struct gt_example {
 };
 
 struct gt_finding {
-    const struct gt_finding_kind *fault;
+    const struct gt_finding_kind *kind;
     const struct gt_site *site;
     uint64_t count, bytes;
     uint64_t gain_ns; /* 0 for a fault that costs no time */
@@ -54,8 +54,8 @@ struct gt_finding {
 struct gt_findings {
     struct gt_finding *items;
     size_t count, capacity;
-    struct gt_idmap places; /* an index plus 1, by fault and site */
-    uint64_t unwanted;      /* a bit for each of gt_finding_kinds */
+    struct gt_idmap positions; /* an index plus 1, by fault and site */
+    uint64_t unwanted;         /* a bit for each of gt_finding_kinds */
 };
 
 /* It takes the finding's texts. `variant` keeps apart those of one fault and site. */

@@ -8,7 +8,7 @@
 #include "tools/base/text.h"
 
 enum {
-    MOST_IN_FULL = 4,
+    MOST_GPUS_IN_FULL = 4,
     MOST_BOUNDS = 10,
     NAME_WIDTH = 96,
 };
@@ -91,9 +91,9 @@ static void print_finding(FILE *file, const struct gt_finding *finding, size_t n
     fputc('\n', file);
     if (finding->gain_ns) {
         fprintf(file, "%zu. %s: about %s to gain, %.0f%% of the working time\n", number,
-                finding->fault->id, gt_duration_of(finding->gain_ns).text, 100 * finding->share);
+                finding->kind->id, gt_duration_of(finding->gain_ns).text, 100 * finding->share);
     } else {
-        fprintf(file, "%zu. %s\n", number, finding->fault->id);
+        fprintf(file, "%zu. %s\n", number, finding->kind->id);
     }
     gt_text_line(file, "   Where: %s", finding->site->text);
     if (member->job->count > 1) {
@@ -138,12 +138,13 @@ static void print_bounds(const struct gt_bounds *bounds, FILE *file) {
 
 static void print_usages(const struct gt_analysis *analysis, FILE *file) {
     fputs("======== Where the time went:\n", file);
-    if (analysis->usage_count > MOST_IN_FULL) {
+    if (analysis->usage_count > MOST_GPUS_IN_FULL) {
         print_usage_table(file, analysis);
     } else if (!analysis->usage_count) {
         fputs("No GPU work with times.\n", file);
     }
-    for (size_t i = 0; analysis->usage_count <= MOST_IN_FULL && i < analysis->usage_count; i++) {
+    for (size_t i = 0; analysis->usage_count <= MOST_GPUS_IN_FULL && i < analysis->usage_count;
+         i++) {
         print_usage(file, &analysis->usages[i]);
     }
 }
@@ -195,7 +196,7 @@ static void add_usage(struct gt_json *json, const struct gt_usage *usage) {
 static void add_finding(struct gt_json *json, const struct gt_finding *finding) {
     const struct gt_member *member = finding->member;
     gt_json_begin_object(json, NULL);
-    gt_json_string(json, "id", finding->fault->id);
+    gt_json_string(json, "id", finding->kind->id);
     add_nonzero_or_null(json, "gain_ns", finding->gain_ns);
     gt_json_rounded(json, "share", finding->share, 4);
     gt_json_unsigned(json, "count", finding->count);

@@ -8,15 +8,15 @@ static const uint64_t least_gain_ns = 1000000;
 
 bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, uint64_t variant,
                        const char *format, ...) {
-    const struct gt_finding_kind *fault = finding.fault;
-    if (fault->cost == GT_COSTS_GPU_TIME && subject->gpus_working_ns > subject->working_ns) {
+    const struct gt_finding_kind *kind = finding.kind;
+    if (kind->cost == GT_COSTS_GPU_TIME && subject->gpus_working_ns > subject->working_ns) {
         finding.gain_ns = (uint64_t)((double)finding.gain_ns * (double)subject->working_ns /
                                      (double)subject->gpus_working_ns);
     }
     finding.gain_ns = gt_least(finding.gain_ns, subject->working_ns);
     finding.share = subject->working_ns ? (double)finding.gain_ns / (double)subject->working_ns : 0;
-    bool is_too_short = finding.gain_ns < least_gain_ns && !fault->is_exact;
-    if (fault->cost != GT_COSTS_NO_TIME && (is_too_short || finding.share < least_share)) {
+    bool is_too_short = finding.gain_ns < least_gain_ns && !kind->is_exact;
+    if (kind->cost != GT_COSTS_NO_TIME && (is_too_short || finding.share < least_share)) {
         return false;
     }
     struct gt_builder evidence = {0};
@@ -25,7 +25,7 @@ bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, ui
     gt_builder_vprintf(&evidence, format, arguments);
     va_end(arguments);
     finding.evidence = gt_builder_take(&evidence);
-    finding.remedy = gt_finding_kind_remedy(fault, subject->vendor,
+    finding.remedy = gt_finding_kind_remedy(kind, subject->vendor,
                                             subject->sites->is_python && !finding.site->is_in_code);
     finding.member = subject->trace->member;
     gt_findings_add(subject->findings, finding, variant);

@@ -66,17 +66,17 @@ bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, ui
 const struct gt_site *gt_site_of_op(const struct gt_subject *subject, const struct gt_event *op);
 
 /* Adds up a gain, and keeps one instance of it. That is the third, which is past any warm-up. */
-struct gt_tab {
+struct gt_gain {
     uint64_t count, ns;
     struct gt_example example;
 };
 
-static inline void gt_tab_add(struct gt_tab *tab, const struct gt_event *event, uint64_t ns) {
-    tab->ns += ns;
-    if (++tab->count <= 3) {
-        tab->example = (struct gt_example){event->call_id, event->call_start_ns,
-                                           event->end_ns > event->call_end_ns ? event->end_ns
-                                                                              : event->call_end_ns};
+static inline void gt_gain_add(struct gt_gain *gain, const struct gt_event *event, uint64_t ns) {
+    gain->ns += ns;
+    if (++gain->count <= 3) {
+        gain->example = (struct gt_example){.call_id = event->call_id,
+                                            .start_ns = event->call_start_ns,
+                                            .end_ns = gt_most(event->end_ns, event->call_end_ns)};
     }
 }
 

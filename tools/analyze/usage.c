@@ -20,11 +20,11 @@ struct gt_gpu_state {
     uint64_t idle_from_ns;
     uint64_t closed_ns; /* how much time was outside the windows by then */
     uint64_t last_key;
-    bool had_kernel, is_blind;
+    bool had_kernel, has_unseen_work;
 };
 
 /* How long a thread's earlier calls have lasted in a GPU's present gap. */
-struct blocked {
+struct blocked_time {
     uint64_t gap_start_ns;
     uint64_t ns[GT_USE_COUNT];
 };
@@ -32,7 +32,7 @@ struct blocked {
 struct thread {
     uint64_t start_ns, end_ns; /* of its newest call */
     enum gt_use use;
-    struct blocked *by_gpu;
+    struct blocked_time *by_gpu;
     size_t capacity;
 };
 
@@ -40,14 +40,15 @@ static struct thread *thread_of(struct gt_usages *usages, const struct gt_event 
     return gt_item_for(&usages->threads, event->thread, sizeof(struct thread));
 }
 
-static struct blocked *blocked_of(const struct gt_usages *usages, struct thread *thread,
-                                  size_t gpu) {
+static struct blocked_time *blocked_time_of(const struct gt_usages *usages, struct thread *thread,
+                                            size_t gpu) {
     if (gpu >= thread->capacity) {
         thread->by_gpu =
             gt_reserve(thread->by_gpu, &thread->capacity, gpu + 1, sizeof *thread->by_gpu);
     }
     if (thread->by_gpu[gpu].gap_start_ns != usages->gpus[gpu]->idle_from_ns) {
-        thread->by_gpu[gpu] = (struct blocked){.gap_start_ns = usages->gpus[gpu]->idle_from_ns};
+        thread->by_gpu[gpu] =
+            (struct blocked_time){.gap_start_ns = usages->gpus[gpu]->idle_from_ns};
     }
     return &thread->by_gpu[gpu];
 }
@@ -67,7 +68,7 @@ static void add_call(struct gt_usages *usages, const struct gt_event *event) {
     for (size_t i = 0; i < usages->gpu_count; i++) {
         uint64_t ns = newest_call_within(thread, usages->gpus[i]->idle_from_ns, UINT64_MAX);
         if (ns) {
-            blocked_of(usages, thread, i)->ns[thread->use] += ns;
+            blocked_time_of(usages, thread, i)->ns[thread->use] += ns;
         }
     }
     thread->start_ns = event->start_ns;
@@ -93,12 +94,12 @@ static size_t gpu_of(struct gt_usages *usages, const struct gt_event *event) {
     return at;
 }
 
-static struct gt_pair *pair_of(struct gt_usages *usages, struct gt_gpu_state *gpu,
-                               const struct gt_event *event) {
+static struct gt_op_pair *pair_of(struct gt_usages *usages, struct gt_gpu_state *gpu,
+                                  const struct gt_event *event) {
     uint64_t key = gt_hash_mix((uintptr_t)event->kernel,
                                event->kind == GT_EVENT_COPY ? event->direction : event->shape);
     uint64_t both = gt_hash_mix(gpu->last_key, key);
-    struct gt_pair *pair = gt_idmap_get(&usages->pairs, both);
+    struct gt_op_pair *pair = gt_idmap_get(&usages->pairs, both);
     if (!pair && usages->pairs.count < MOST_PAIRS) {
         gt_put(&usages->pairs, both, pair = gt_alloc(sizeof *pair));
     }
@@ -106,41 +107,43 @@ static struct gt_pair *pair_of(struct gt_usages *usages, struct gt_gpu_state *gp
     return pair;
 }
 
-static void give(struct gt_gap *gap, uint64_t *left_ns, enum gt_use use, uint64_t ns) {
-    ns = gt_least(ns, *left_ns);
+static void assign(struct gt_gap *gap, uint64_t *unassigned_ns, enum gt_use use, uint64_t ns) {
+    ns = gt_least(ns, *unassigned_ns);
     gap->by_use[use] += ns;
-    *left_ns -= ns;
+    *unassigned_ns -= ns;
 }
 
-static void split(struct gt_usages *usages, size_t index, const struct gt_event *event,
-                  struct gt_pair *pair, struct gt_gap *gap) {
+static void split_gap(struct gt_usages *usages, size_t index, const struct gt_event *event,
+                      struct gt_op_pair *pair, struct gt_gap *gap) {
     struct gt_gpu_state *gpu = usages->gpus[index];
-    uint64_t left_ns = gap->ns;
+    uint64_t unassigned_ns = gap->ns;
     bool is_new_gap = pair && gap->ns >= GT_LONG_GAP_NS && !pair->had_long_gap;
     if (is_new_gap) {
         pair->had_long_gap = true;
     }
-    give(gap, &left_ns, GT_USE_QUEUED, gt_less(event->start_ns, event->call_end_ns + LATENCY_NS));
-    if (gpu->is_blind) {
+    assign(gap, &unassigned_ns, GT_USE_QUEUED,
+           gt_less(event->start_ns, event->call_end_ns + LATENCY_NS));
+    if (gpu->has_unseen_work) {
         gap->by_use[GT_USE_QUEUED] = 0;
         gap->by_use[GT_USE_UNTIMED] = gap->ns;
         return;
     }
-    if (!gpu->all.until_ns ||
-        (event->start_ns <= usages->warm_ns &&
-         (!gpu->had_kernel || usages->warms_up_slowly || event->is_first || is_new_gap))) {
-        give(gap, &left_ns, GT_USE_STARTUP, left_ns);
+    bool is_first_op = !gpu->all.until_ns;
+    bool looks_like_startup =
+        !gpu->had_kernel || usages->warms_up_slowly || event->is_first || is_new_gap;
+    if (is_first_op || (event->start_ns <= usages->warm_ns && looks_like_startup)) {
+        assign(gap, &unassigned_ns, GT_USE_STARTUP, unassigned_ns);
     }
-    give(gap, &left_ns, GT_USE_STARTUP,
-         event->is_first ? event->call_end_ns - event->call_start_ns : 0);
+    assign(gap, &unassigned_ns, GT_USE_STARTUP,
+           event->is_first ? event->call_end_ns - event->call_start_ns : 0);
     struct thread *thread = thread_of(usages, event);
-    const struct blocked *blocked = blocked_of(usages, thread, index);
+    const struct blocked_time *blocked_time = blocked_time_of(usages, thread, index);
     for (int use = GT_USE_STARTUP; use <= GT_USE_IN_SYNC; use++) {
-        give(gap, &left_ns, use, blocked->ns[use]);
+        assign(gap, &unassigned_ns, use, blocked_time->ns[use]);
     }
-    give(gap, &left_ns, thread->use,
-         newest_call_within(thread, gpu->idle_from_ns, event->start_ns));
-    give(gap, &left_ns, GT_USE_HOST, left_ns);
+    assign(gap, &unassigned_ns, thread->use,
+           newest_call_within(thread, gpu->idle_from_ns, event->start_ns));
+    assign(gap, &unassigned_ns, GT_USE_HOST, unassigned_ns);
 }
 
 static uint64_t closed_by(const struct gt_usages *usages, uint64_t time_ns) {
@@ -150,20 +153,21 @@ static uint64_t closed_by(const struct gt_usages *usages, uint64_t time_ns) {
 static void add_op(struct gt_usages *usages, const struct gt_event *event, struct gt_gap *gap) {
     size_t index = gpu_of(usages, event);
     struct gt_gpu_state *gpu = usages->gpus[index];
-    struct gt_pair *pair = pair_of(usages, gpu, event);
-    uint64_t closed_ns = closed_by(usages, event->start_ns) -
-                         gt_least(gpu->closed_ns, closed_by(usages, event->start_ns));
+    struct gt_op_pair *pair = pair_of(usages, gpu, event);
+    uint64_t closed_ns = gt_less(closed_by(usages, event->start_ns), gpu->closed_ns);
     /* On the host, an event costs about half of what it costs the stream. */
-    *gap = (struct gt_gap){gt_less(event->start_ns, gpu->idle_from_ns + closed_ns),
-                           .own_ns = event->stream->context->event_ns / 2, .pair = pair};
+    *gap = (struct gt_gap){.ns = gt_less(event->start_ns, gpu->idle_from_ns + closed_ns),
+                           .tracing_ns = event->stream->context->event_ns / 2,
+                           .pair = pair};
     /* Work from before a window opened may still have been running. */
-    gpu->is_blind |= closed_ns > 0;
+    gpu->has_unseen_work |= closed_ns > 0;
     if (gap->ns) {
-        split(usages, index, event, pair, gap);
+        split_gap(usages, index, event, pair, gap);
         for (int use = GT_USE_STARTUP; use < GT_USE_COUNT; use++) {
             gpu->idle_ns[use] += gap->by_use[use];
         }
-        gap->left_ns = gt_less(gap->by_use[GT_USE_HOST] + gap->by_use[GT_USE_IN_SYNC], gap->own_ns);
+        gap->unclaimed_ns =
+            gt_less(gap->by_use[GT_USE_HOST] + gap->by_use[GT_USE_IN_SYNC], gap->tracing_ns);
     }
     if (pair) {
         pair->count++;
@@ -178,7 +182,7 @@ static void add_op(struct gt_usages *usages, const struct gt_event *event, struc
     gt_span_union_add(&gpu->all, event->start_ns, event->end_ns);
     gpu->idle_from_ns = gpu->all.until_ns;
     gpu->closed_ns = closed_by(usages, gpu->idle_from_ns);
-    gpu->is_blind = false;
+    gpu->has_unseen_work = false;
 }
 
 void gt_usages_add(struct gt_usages *usages, const struct gt_event *event, struct gt_gap *gap) {
@@ -188,7 +192,7 @@ void gt_usages_add(struct gt_usages *usages, const struct gt_event *event, struc
         add_op(usages, event, gap);
     } else if (event->kind == GT_EVENT_UNTIMED) {
         size_t index = gpu_of(usages, event);
-        usages->gpus[index]->is_blind = true;
+        usages->gpus[index]->has_unseen_work = true;
     } else if (event->kind == GT_EVENT_WINDOW_CLOSES) {
         usages->closed_at_ns = event->start_ns;
     } else if (!usages->has_opened && !usages->gpu_count) {
@@ -203,13 +207,14 @@ void gt_usages_add(struct gt_usages *usages, const struct gt_event *event, struc
 struct gt_usage gt_usages_take(const struct gt_usages *usages, size_t index,
                                const struct gt_trace *trace) {
     const struct gt_gpu_state *gpu = usages->gpus[index];
-    struct gt_usage usage = {trace->member, gpu->device->number,
+    struct gt_usage usage = {.member = trace->member,
+                             .gpu = gpu->device->number,
                              .name = gt_copy_text(gpu->device->name, strlen(gpu->device->name))};
     memcpy(usage.ns, gpu->idle_ns, sizeof usage.ns);
     usage.ns[GT_USE_KERNELS] = gpu->kernels.total_ns;
     usage.ns[GT_USE_COMMUNICATION] = gpu->with_collectives.total_ns - gpu->kernels.total_ns;
     usage.ns[GT_USE_COPIES] = gpu->all.total_ns - gpu->with_collectives.total_ns;
-    usage.ns[gpu->is_blind ? GT_USE_UNTIMED : GT_USE_AFTER] +=
+    usage.ns[gpu->has_unseen_work ? GT_USE_UNTIMED : GT_USE_AFTER] +=
         gt_less(trace->last_ns,
                 gpu->idle_from_ns + gt_less(closed_by(usages, trace->last_ns), gpu->closed_ns));
     return usage;

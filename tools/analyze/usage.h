@@ -36,7 +36,7 @@ enum {
 };
 
 /* One place in a program's loop: an operation, and the one before it. */
-struct gt_pair {
+struct gt_op_pair {
     uint64_t count;
     bool had_long_gap;
 };
@@ -45,9 +45,9 @@ struct gt_pair {
 struct gt_gap {
     uint64_t ns;
     uint64_t by_use[GT_USE_COUNT];
-    uint64_t own_ns;            /* about what tracing adds before an operation */
-    uint64_t left_ns;           /* the host's doing, less that, and not yet claimed by a rule */
-    const struct gt_pair *pair; /* NULL if there are too many */
+    uint64_t tracing_ns;           /* about what tracing adds before an operation */
+    uint64_t unclaimed_ns;         /* the host's doing, less that, and not yet claimed by a rule */
+    const struct gt_op_pair *pair; /* NULL if there are too many */
 };
 
 /* Set the first three, and zero the rest. */

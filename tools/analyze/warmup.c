@@ -18,7 +18,8 @@ bool gt_warmup_add(struct gt_warmup *warmup, const struct gt_op *op) {
         gt_put(&warmup->seen, key, warmup);
         warmup->firsts = gt_reserve(warmup->firsts, &warmup->capacity, warmup->count + 1,
                                     sizeof *warmup->firsts);
-        warmup->firsts[warmup->count++] = (struct gt_milestone){warmup->launches, op->start_ns};
+        warmup->firsts[warmup->count++] =
+            (struct gt_milestone){.launches = warmup->launches, .time_ns = op->start_ns};
     }
     warmup->launches++;
     return is_first;
@@ -31,8 +32,9 @@ struct gt_milestone gt_warmup_end(const struct gt_warmup *warmup) {
         if (2 * first.launches >= warmup->launches || first.launches - end.launches > LONG_RUN) {
             break;
         }
-        end = (struct gt_milestone){first.launches,
-                                    first.time_ns > end.time_ns ? first.time_ns : end.time_ns};
+        end = (struct gt_milestone){.launches = first.launches,
+                                    .time_ns =
+                                        first.time_ns > end.time_ns ? first.time_ns : end.time_ns};
     }
     return end;
 }

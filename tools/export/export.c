@@ -10,7 +10,7 @@
 #include "tools/model/load/read_trace.h"
 
 enum {
-    EVENTS_BETWEEN_READINGS = 4096,
+    EVENTS_BETWEEN_UPDATES = 4096,
 };
 
 /* Stands between the model and an exporter's visitor. */
@@ -30,7 +30,7 @@ void gt_export_progress(struct gt_export *export, const struct gt_member *member
 }
 
 static void advance(struct relay *relay, uint64_t time_ns) {
-    if (++relay->events % EVENTS_BETWEEN_READINGS) {
+    if (++relay->events % EVENTS_BETWEEN_UPDATES) {
         return;
     }
     const struct gt_member *member = relay->member;

@@ -3,7 +3,7 @@
 #include <time.h>
 
 enum {
-    PATIENCE_NS = 1000000000
+    DELAY_NS = 1000000000
 };
 
 static uint64_t now_ns(void) {
@@ -13,7 +13,7 @@ static uint64_t now_ns(void) {
 }
 
 void gt_progress_begin(struct gt_progress *progress, FILE *terminal) {
-    *progress = (struct gt_progress){.terminal = terminal, .due_ns = now_ns() + PATIENCE_NS};
+    *progress = (struct gt_progress){.terminal = terminal, .due_ns = now_ns() + DELAY_NS};
 }
 
 void gt_progress_show(struct gt_progress *progress, double done) {

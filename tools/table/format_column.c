@@ -22,7 +22,7 @@ struct layout {
     struct gt_shortener shorteners[GT_MAX_COLUMNS];
     struct gt_builder *held; /* the header's cells, then the rows' */
     size_t held_rows, held_capacity;
-    bool settled;
+    bool widths_are_final;
 };
 
 static size_t width_of(const struct gt_builder *cell) {
@@ -94,8 +94,8 @@ static size_t line_length(const struct gt_table *table, size_t limit) {
     const struct layout *layout = table->state;
     size_t length = 1;
     for (size_t i = 0; i < table->column_count; i++) {
-        size_t given = table->style.widths_plus_1[i];
-        size_t width = given               ? given - 1
+        size_t fixed_plus_1 = table->style.widths_plus_1[i];
+        size_t width = fixed_plus_1        ? fixed_plus_1 - 1
                        : is_text(table, i) ? gt_least(layout->widths[i], limit)
                                            : layout->widths[i];
         length += width ? width + 2 + is_boxed(table) : 0;
@@ -131,13 +131,15 @@ static void choose_widths(struct gt_table *table) {
     size_t limit = text_limit(table);
     size_t padded = limit ? limit : table->style.most_width ? SIZE_MAX : MOST_PADDED_WIDTH;
     for (size_t i = 0; i < table->column_count; i++) {
-        size_t given = table->style.widths_plus_1[i];
-        if (given) {
-            layout->widths[i] = given - 1;
+        size_t fixed_plus_1 = table->style.widths_plus_1[i];
+        if (fixed_plus_1) {
+            layout->widths[i] = fixed_plus_1 - 1;
         } else if (is_text(table, i)) {
             layout->widths[i] = gt_least(layout->widths[i], padded);
         }
-        layout->shorteners[i].width = !is_text(table, i) ? 0 : given ? given - 1 : limit;
+        layout->shorteners[i].width = !is_text(table, i) ? 0
+                                      : fixed_plus_1     ? fixed_plus_1 - 1
+                                                         : limit;
         for (size_t row = 1; row < layout->held_rows; row++) {
             gt_shortener_expect(&layout->shorteners[i],
                                 gt_builder_text(&layout->held[row * table->column_count + i]));
@@ -145,7 +147,7 @@ static void choose_widths(struct gt_table *table) {
     }
 }
 
-static void settle(struct gt_table *table) {
+static void write_held_rows(struct gt_table *table) {
     struct layout *layout = table->state;
     choose_widths(table);
     fprintf(table->file, "\n ** %s:\n\n", table->title);
@@ -165,7 +167,7 @@ static void settle(struct gt_table *table) {
         }
     }
     free(layout->held);
-    layout->settled = true;
+    layout->widths_are_final = true;
 }
 
 static size_t sizing_rows(const struct gt_style *style) {
@@ -177,7 +179,7 @@ static size_t sizing_rows(const struct gt_style *style) {
 
 static void take_row(struct gt_table *table) {
     struct layout *layout = table->state;
-    if (layout->settled) {
+    if (layout->widths_are_final) {
         write_cells(table, table->cells, false);
         return;
     }
@@ -190,7 +192,7 @@ static void take_row(struct gt_table *table) {
         gt_builder_put(&layout->held[first + i], gt_builder_text(&table->cells[i]));
     }
     if (++layout->held_rows > sizing_rows(&table->style)) {
-        settle(table);
+        write_held_rows(table);
     }
 }
 
@@ -201,8 +203,8 @@ static void take_header(struct gt_table *table) {
 
 static void end(struct gt_table *table) {
     struct layout *layout = table->state;
-    if (!layout->settled) {
-        settle(table);
+    if (!layout->widths_are_final) {
+        write_held_rows(table);
     }
     if (is_boxed(table) && table->row_count) {
         write_dashes(table);

@@ -7,6 +7,7 @@
 static void write_cells(struct gt_table *table, bool all_text) {
     struct gt_builder *line = &table->line;
     bool tabs = table->style.format == &gt_format_tsv;
+    const char separator = tabs ? '\t' : ',';
     gt_builder_clear(line);
     for (size_t i = 0; i < table->column_count; i++) {
         const struct gt_builder *cell = &table->cells[i];
@@ -18,9 +19,7 @@ static void write_cells(struct gt_table *table, bool all_text) {
         } else if (cell->size) {
             memcpy(gt_builder_extend(line, cell->size), cell->data, cell->size);
         }
-        *gt_builder_extend(line, 1) = (char)(i + 1 == table->column_count ? '\n'
-                                             : tabs                       ? '\t'
-                                                                          : ',');
+        *gt_builder_extend(line, 1) = (char)(i + 1 == table->column_count ? '\n' : separator);
     }
     fwrite(line->data, 1, line->size, table->file);
 }

@@ -11,11 +11,11 @@ enum {
     STAGED_BYTES = 64000, /* a blocking copy to the device returns at once up to this size */
 };
 
-#define TIMES                       \
+#define TIME_COLUMNS                \
     {"Duration", GT_COLUMN_TIME}, { \
         "Start", GT_COLUMN_TIME     \
     }
-#define PLACE                                                                                \
+#define OP_COLUMNS                                                                           \
     {"Bytes", GT_COLUMN_MEMORY}, {"PID", GT_COLUMN_NUMBER}, {"Device ID", GT_COLUMN_NUMBER}, \
         {"Context ID", GT_COLUMN_NUMBER}, {"Green Context ID", GT_COLUMN_NUMBER},            \
         {"Stream ID", GT_COLUMN_NUMBER}, {                                                   \
@@ -23,10 +23,14 @@ enum {
     }
 
 static const struct gt_column copy_columns[] = {
-    TIMES, {"Src Kind", GT_COLUMN_TEXT}, {"Dst Kind", GT_COLUMN_TEXT}, PLACE, {0}};
-static const struct gt_column fill_columns[] = {TIMES, {"Memory Kind", GT_COLUMN_TEXT}, PLACE, {0}};
-static const struct gt_column call_columns[] = {
-    TIMES, {"PID", GT_COLUMN_NUMBER}, {"TID", GT_COLUMN_NUMBER}, {"API Name", GT_COLUMN_TEXT}, {0}};
+    TIME_COLUMNS, {"Src Kind", GT_COLUMN_TEXT}, {"Dst Kind", GT_COLUMN_TEXT}, OP_COLUMNS, {0}};
+static const struct gt_column fill_columns[] = {
+    TIME_COLUMNS, {"Memory Kind", GT_COLUMN_TEXT}, OP_COLUMNS, {0}};
+static const struct gt_column call_columns[] = {TIME_COLUMNS,
+                                                {"PID", GT_COLUMN_NUMBER},
+                                                {"TID", GT_COLUMN_NUMBER},
+                                                {"API Name", GT_COLUMN_TEXT},
+                                                {0}};
 
 struct row {
     uint64_t duration_ns, start_ns, bytes;
@@ -65,14 +69,14 @@ static void begin_trace(void *list, const struct gt_member *member) {
 static void add_op(struct list *list, const struct gt_op *op) {
     if (gt_op_has_span(op)) {
         *(struct row *)gt_sorter_add(list->sorter) =
-            (struct row){op->end_ns - op->start_ns,
-                         gt_member_time(list->member, op->start_ns),
-                         op->bytes,
-                         op->call.function,
-                         op->call.thread,
-                         op->stream,
-                         op->from_kind,
-                         op->to_kind};
+            (struct row){.duration_ns = op->end_ns - op->start_ns,
+                         .start_ns = gt_member_time(list->member, op->start_ns),
+                         .bytes = op->bytes,
+                         .function = op->call.function,
+                         .thread = op->call.thread,
+                         .stream = op->stream,
+                         .from_kind = op->from_kind,
+                         .to_kind = op->to_kind};
     }
 }
 
@@ -102,9 +106,11 @@ static void add_if_blocking_fill(void *list, const struct gt_op *op) {
 static void add_if_waiting(void *state, const struct gt_call *call) {
     struct list *list = state;
     if (call->function->kind == GT_CALL_SYNC && !strstr(call->function->name, "Event")) {
-        *(struct row *)gt_sorter_add(list->sorter) = (struct row){
-            call->end_ns - call->start_ns, gt_member_time(list->member, call->start_ns),
-            .function = call->function, .thread = call->thread};
+        *(struct row *)gt_sorter_add(list->sorter) =
+            (struct row){.duration_ns = call->end_ns - call->start_ns,
+                         .start_ns = gt_member_time(list->member, call->start_ns),
+                         .function = call->function,
+                         .thread = call->thread};
     }
 }
 
@@ -117,7 +123,7 @@ static int by_duration(const void *left, const void *right) {
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-static void print_place(const struct row *row, struct gt_table *table) {
+static void print_op_cells(const struct row *row, struct gt_table *table) {
     const struct gt_context *context = row->stream->context;
     gt_table_text(table, gt_memory_name(row->to_kind));
     gt_table_integer(table, row->bytes);
@@ -142,7 +148,7 @@ static void print_rows(struct list *list, struct gt_table *table, const struct g
             gt_table_text(table, gt_memory_name(row->from_kind));
         }
         if (row->stream) {
-            print_place(row, table);
+            print_op_cells(row, table);
         } else {
             gt_table_integer(table, row->thread->pid);
             gt_table_integer(table, row->thread->tid);

@@ -11,15 +11,15 @@ enum {
     RUN_ROWS = 1 << 17
 };
 
-#define PLACE                                                                           \
+#define INTERVAL_COLUMNS                                                                \
     {"Duration", GT_COLUMN_TIME}, {"Start", GT_COLUMN_TIME}, {"PID", GT_COLUMN_NUMBER}, \
         {"Device ID", GT_COLUMN_NUMBER}, {                                              \
         "Context ID", GT_COLUMN_NUMBER                                                  \
     }
 
-static const struct gt_column gap_columns[] = {{"Row#", GT_COLUMN_NUMBER}, PLACE, {0}};
+static const struct gt_column gap_columns[] = {{"Row#", GT_COLUMN_NUMBER}, INTERVAL_COLUMNS, {0}};
 static const struct gt_column use_columns[] = {
-    {"Row#", GT_COLUMN_NUMBER}, {"In-Use (%)", GT_COLUMN_NUMBER}, PLACE, {0}};
+    {"Row#", GT_COLUMN_NUMBER}, {"In-Use (%)", GT_COLUMN_NUMBER}, INTERVAL_COLUMNS, {0}};
 
 /* One process on one GPU. */
 struct user {
@@ -33,7 +33,7 @@ struct user {
 };
 
 /* An operation; or a stretch to list, with its percentage in use. */
-struct span {
+struct interval {
     uint64_t start_ns, end_ns;
     struct user *user;
     double percent;
@@ -50,8 +50,8 @@ static void *create(struct gt_naming naming, struct gt_spill *spill) {
     (void)naming;
     struct state *self = gt_alloc(sizeof *self);
     self->users = (struct gt_struct_map)GT_STRUCT_MAP(struct user);
-    self->ops = gt_sorter_new(spill, sizeof(struct span), RUN_ROWS);
-    self->found = gt_sorter_new(spill, sizeof(struct span), RUN_ROWS);
+    self->ops = gt_sorter_new(spill, sizeof(struct interval), RUN_ROWS);
+    self->found = gt_sorter_new(spill, sizeof(struct interval), RUN_ROWS);
     return self;
 }
 
@@ -80,27 +80,27 @@ static void add_op(void *state, const struct gt_op *op) {
         return;
     }
     const uint64_t key[] = {self->member->number, op->stream->context->device->number};
-    struct span span = {gt_member_time(self->member, op->start_ns),
-                        gt_member_time(self->member, op->end_ns),
-                        gt_struct_map_find(&self->users, key), 0};
-    struct user *user = span.user;
-    if (!user->last_ns || span.start_ns < user->first_ns) {
-        user->first_ns = span.start_ns;
+    struct interval interval = {.start_ns = gt_member_time(self->member, op->start_ns),
+                                .end_ns = gt_member_time(self->member, op->end_ns),
+                                .user = gt_struct_map_find(&self->users, key)};
+    struct user *user = interval.user;
+    if (!user->last_ns || interval.start_ns < user->first_ns) {
+        user->first_ns = interval.start_ns;
         user->context = op->stream->context->number;
     }
-    user->last_ns = span.end_ns > user->last_ns ? span.end_ns : user->last_ns;
-    *(struct span *)gt_sorter_add(self->ops) = span;
+    user->last_ns = interval.end_ns > user->last_ns ? interval.end_ns : user->last_ns;
+    *(struct interval *)gt_sorter_add(self->ops) = interval;
 }
 
 static int by_start(const void *left, const void *right) {
-    const struct span *a = left;
-    const struct span *b = right;
+    const struct interval *a = left;
+    const struct interval *b = right;
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
 static int worst_first(const void *left, const void *right) {
-    const struct span *a = left;
-    const struct span *b = right;
+    const struct interval *a = left;
+    const struct interval *b = right;
     if (a->percent != b->percent) {
         return a->percent < b->percent ? -1 : 1;
     }
@@ -116,18 +116,18 @@ static void print_found(struct state *self, struct gt_table *table,
         return;
     }
     gt_table_begin(table, columns);
-    const struct span *span;
+    const struct interval *interval;
     for (uint64_t count = 0;
-         count < (uint64_t)self->limits.rows && (span = gt_sorter_next(self->found)); count++) {
+         count < (uint64_t)self->limits.rows && (interval = gt_sorter_next(self->found)); count++) {
         gt_table_integer(table, count + 1);
         if (columns == use_columns) {
-            gt_table_real(table, span->percent);
+            gt_table_real(table, interval->percent);
         }
-        gt_table_integer(table, span->end_ns - span->start_ns);
-        gt_table_integer(table, span->start_ns);
-        gt_table_integer(table, span->user->key.pid);
-        gt_table_integer(table, span->user->key.gpu);
-        gt_table_integer(table, span->user->context);
+        gt_table_integer(table, interval->end_ns - interval->start_ns);
+        gt_table_integer(table, interval->start_ns);
+        gt_table_integer(table, interval->user->key.pid);
+        gt_table_integer(table, interval->user->key.gpu);
+        gt_table_integer(table, interval->user->context);
     }
     gt_table_end(table);
 }
@@ -135,12 +135,12 @@ static void print_found(struct state *self, struct gt_table *table,
 static void print_gaps(void *state, struct gt_table *table) {
     struct state *self = state;
     bool sorted = gt_sorter_sort(self->ops, by_start, NULL, NULL);
-    for (const struct span *op; sorted && (op = gt_sorter_next(self->ops));) {
+    for (const struct interval *op; sorted && (op = gt_sorter_next(self->ops));) {
         struct user *user = op->user;
         if (user->busy_until_ns && op->start_ns > user->busy_until_ns &&
             op->start_ns - user->busy_until_ns >= (uint64_t)self->limits.gap_ms * 1000000) {
-            *(struct span *)gt_sorter_add(self->found) =
-                (struct span){user->busy_until_ns, op->start_ns, user, 0};
+            *(struct interval *)gt_sorter_add(self->found) = (struct interval){
+                .start_ns = user->busy_until_ns, .end_ns = op->start_ns, .user = user};
         }
         user->busy_until_ns = op->end_ns > user->busy_until_ns ? op->end_ns : user->busy_until_ns;
     }
@@ -153,7 +153,7 @@ static uint64_t chunk_ns(const struct state *self, const struct user *user) {
                                           : 1;
 }
 
-static void spread(const struct state *self, const struct span *op) {
+static void add_to_chunks(const struct state *self, const struct interval *op) {
     struct user *user = op->user;
     uint64_t size_ns = chunk_ns(self, user);
     if (!user->busy_ns) {
@@ -169,7 +169,7 @@ static void spread(const struct state *self, const struct span *op) {
 /* Neighbours that are little used are one row. */
 static void find_quiet_chunks(struct state *self, struct user *user) {
     uint64_t size_ns = chunk_ns(self, user);
-    struct span run = {user->first_ns, user->first_ns, user, 0};
+    struct interval run = {.start_ns = user->first_ns, .end_ns = user->first_ns, .user = user};
     double run_busy_ns = 0;
     for (size_t chunk = 0; user->busy_ns && run.end_ns < user->last_ns; chunk++) {
         uint64_t end_ns =
@@ -182,7 +182,7 @@ static void find_quiet_chunks(struct state *self, struct user *user) {
         }
         if ((!is_quiet || end_ns == user->last_ns) && run.end_ns > run.start_ns) {
             run.percent = round(1000 * run_busy_ns / (double)(run.end_ns - run.start_ns)) / 10;
-            *(struct span *)gt_sorter_add(self->found) = run;
+            *(struct interval *)gt_sorter_add(self->found) = run;
         }
         if (!is_quiet) {
             run.start_ns = run.end_ns = end_ns;
@@ -194,8 +194,8 @@ static void find_quiet_chunks(struct state *self, struct user *user) {
 static void print_use(void *state, struct gt_table *table) {
     struct state *self = state;
     bool sorted = gt_sorter_sort(self->ops, by_start, NULL, NULL);
-    for (const struct span *op; sorted && (op = gt_sorter_next(self->ops));) {
-        spread(self, op);
+    for (const struct interval *op; sorted && (op = gt_sorter_next(self->ops));) {
+        add_to_chunks(self, op);
     }
     for (size_t i = 0; i < self->users.count; i++) {
         find_quiet_chunks(self, self->users.items[i]);

@@ -18,8 +18,8 @@ const struct gt_finding_kind gt_alloc_in_loop = {
 struct source {
     const struct gt_site *site;
     const struct gt_function *function;
-    uint64_t bytes, spare; /* blocks that were freed, and not yet allocated again */
-    struct gt_tab repeats; /* with the idle time in them */
+    uint64_t bytes, spare;  /* blocks that were freed, and not yet allocated again */
+    struct gt_gain repeats; /* with the idle time in them */
     uint64_t frees, free_ns;
     struct gt_rounds rounds;
 };
@@ -40,7 +40,7 @@ static void add_call(void *sources, struct gt_subject *subject, const struct gt_
         source->spare--;
         source->function = call->function;
         source->bytes += call->bytes;
-        gt_tab_add(&source->repeats, call, idle_ns);
+        gt_gain_add(&source->repeats, call, idle_ns);
         gt_rounds_add(&source->rounds, subject);
     }
 }
@@ -48,12 +48,16 @@ static void add_call(void *sources, struct gt_subject *subject, const struct gt_
 static void finish(void *sources, struct gt_subject *subject) {
     size_t position = 0;
     for (const struct source *source; (source = gt_next_item(sources, &position));) {
-        const struct gt_tab *repeats = &source->repeats;
+        const struct gt_gain *repeats = &source->repeats;
         if (source->rounds.count >= GT_LOOP_ROUNDS) {
             uint64_t ns = repeats->ns + source->free_ns / source->frees * repeats->count;
             gt_report_finding(subject,
-                              (struct gt_finding){&gt_alloc_in_loop, source->site, repeats->count,
-                                                  source->bytes, ns, .example = repeats->example},
+                              (struct gt_finding){.kind = &gt_alloc_in_loop,
+                                                  .site = source->site,
+                                                  .count = repeats->count,
+                                                  .bytes = source->bytes,
+                                                  .gain_ns = ns,
+                                                  .example = repeats->example},
                               0,
                               "%s allocates %s again %" PRIu64
                               " times after freeing it, and the GPU is idle for %s each time.",
@@ -65,4 +69,5 @@ static void finish(void *sources, struct gt_subject *subject) {
     gt_idmap_clear(sources, free);
 }
 
-static const struct gt_rule rule = {sizeof(struct gt_idmap), .ends = add_call, .finish = finish};
+static const struct gt_rule rule = {
+    .state_bytes = sizeof(struct gt_idmap), .ends = add_call, .finish = finish};

@@ -45,7 +45,10 @@ static void add_call(void *state, struct gt_subject *subject, const struct gt_ca
                     sizeof *source);
     if (!source->count) {
         *source = (struct source){
-            site, call->function, result, 0, {call->id, call->start_ns, call->end_ns}};
+            .site = site,
+            .function = call->function,
+            .result = result,
+            .example = {.call_id = call->id, .start_ns = call->start_ns, .end_ns = call->end_ns}};
     }
     source->count++;
     self->has_faulted |= result->meaning == GT_MEANS_FAULT;
@@ -56,7 +59,9 @@ static void finish(void *state, struct gt_subject *subject) {
     size_t position = 0;
     for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
         gt_report_finding(subject,
-                          (struct gt_finding){&gt_api_error, source->site, source->count,
+                          (struct gt_finding){.kind = &gt_api_error,
+                                              .site = source->site,
+                                              .count = source->count,
                                               .example = source->example},
                           variant_of(source->function, source->result),
                           "%s returned %s (%" PRIu64 ") %" PRIu64 " time%s.%s",
@@ -69,4 +74,5 @@ static void finish(void *state, struct gt_subject *subject) {
     gt_idmap_clear(&self->sources, free);
 }
 
-static const struct gt_rule rule = {sizeof(struct state), .call = add_call, .finish = finish};
+static const struct gt_rule rule = {
+    .state_bytes = sizeof(struct state), .call = add_call, .finish = finish};

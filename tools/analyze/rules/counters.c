@@ -32,7 +32,7 @@ struct source {
 
     struct gt_bound bound; /* its percentages are sums, weighted by time */
 
-    struct gt_tab gain;
+    struct gt_gain gain;
     uint64_t checked_ns, worst_gain_ns;
     double conflicts, wavefronts;
     const struct gt_site *site;
@@ -127,9 +127,14 @@ static void report_bound(struct gt_subject *subject, const struct source *source
     const struct gt_bound *sum = &source->bound;
     double ns = (double)sum->ns;
     gt_bounds_add(subject->bounds,
-                  (struct gt_bound){subject->trace->member, gt_demangle_full(source->kernel->name),
-                                    sum->launches, sum->ns, sum->compute / ns, sum->memory / ns,
-                                    sum->dram / ns, sum->l2 / ns});
+                  (struct gt_bound){.member = subject->trace->member,
+                                    .kernel = gt_demangle_full(source->kernel->name),
+                                    .launches = sum->launches,
+                                    .ns = sum->ns,
+                                    .compute = sum->compute / ns,
+                                    .memory = sum->memory / ns,
+                                    .dram = sum->dram / ns,
+                                    .l2 = sum->l2 / ns});
 }
 
 /* Its other launches are taken to be like those that were measured. */
@@ -139,7 +144,9 @@ static void report_conflicts(struct gt_subject *subject, const struct source *so
     double gain_ns = fmin(cost * ((double)source->ns + (double)source->timed_ns), 1e18);
     char *name = gt_demangle_scoped(mangled);
     gt_report_finding(subject,
-                      (struct gt_finding){&gt_bank_conflicts, source->site, source->gain.count,
+                      (struct gt_finding){.kind = &gt_bank_conflicts,
+                                          .site = source->site,
+                                          .count = source->gain.count,
                                           .gain_ns = (uint64_t)gain_ns},
                       gt_hash_bytes(GT_HASH_START, mangled, strlen(mangled)),
                       "%s has %.0f bank conflicts in %" PRIu64 " measured launch%s: %.0f%% of its "
@@ -180,5 +187,7 @@ static void finish(void *state, struct gt_subject *subject) {
     gt_idmap_clear(&self->sources, free);
 }
 
-static const struct gt_rule rule = {sizeof(struct state), .op = add_op,
-                                    .measurement = add_measurement, .finish = finish};
+static const struct gt_rule rule = {.state_bytes = sizeof(struct state),
+                                    .op = add_op,
+                                    .measurement = add_measurement,
+                                    .finish = finish};

@@ -22,67 +22,70 @@ enum {
     BOOKKEEPING_LAUNCHES = 20,
 };
 
-struct spot {
-    const struct gt_pair *pair;
+struct loop_step {
+    const struct gt_op_pair *pair;
     const struct gt_site *site;
     bool is_borrowed; /* from a launch that followed no such gap */
-    struct gt_tab gaps, very_long;
+    struct gt_gain gaps, very_long;
 };
 
 struct source {
     const struct gt_site *site;
     bool is_certain;
-    struct gt_tab gaps;
+    struct gt_gain gaps;
 };
 
-static void add_op(void *spots, struct gt_subject *subject, const struct gt_event *op,
+static void add_op(void *steps, struct gt_subject *subject, const struct gt_event *op,
                    struct gt_gap *gap) {
-    if (gap->ns < GT_LONG_GAP_NS || gap->left_ns < GT_LONG_GAP_NS / 2 || !gap->pair) {
+    if (gap->ns < GT_LONG_GAP_NS || gap->unclaimed_ns < GT_LONG_GAP_NS / 2 || !gap->pair) {
         return;
     }
-    struct spot *spot = gt_item_for(spots, (uintptr_t)gap->pair, sizeof *spot);
-    struct gt_event stretch = *op;
-    stretch.call_start_ns = op->start_ns - gap->ns;
-    spot->pair = gap->pair;
-    if (op->site->is_in_code || !spot->site || !spot->site->is_in_code) {
-        spot->site = gt_site_of_op(subject, op);
-        spot->is_borrowed = spot->site != op->site;
+    struct loop_step *step = gt_item_for(steps, (uintptr_t)gap->pair, sizeof *step);
+    struct gt_event with_gap = *op;
+    with_gap.call_start_ns = op->start_ns - gap->ns;
+    step->pair = gap->pair;
+    if (op->site->is_in_code || !step->site || !step->site->is_in_code) {
+        step->site = gt_site_of_op(subject, op);
+        step->is_borrowed = step->site != op->site;
     }
-    gt_tab_add(&spot->gaps, &stretch, gap->left_ns);
+    gt_gain_add(&step->gaps, &with_gap, gap->unclaimed_ns);
     /* A program may prepare its data after a first few launches. */
-    if (gap->left_ns >= VERY_LONG_NS && subject->launches >= subject->all_launches / 20) {
-        gt_tab_add(&spot->very_long, &stretch, gap->left_ns);
+    if (gap->unclaimed_ns >= VERY_LONG_NS && subject->launches >= subject->all_launches / 20) {
+        gt_gain_add(&step->very_long, &with_gap, gap->unclaimed_ns);
     }
 }
 
-static void gather(struct gt_idmap *sources, const struct spot *spot, uint64_t least_ns) {
-    bool recurs = spot->gaps.count >= GT_LOOP_ROUNDS && spot->gaps.count >= spot->pair->count / 4;
-    const struct gt_tab *gaps = recurs ? &spot->gaps : &spot->very_long;
+static void gather(struct gt_idmap *sources, const struct loop_step *step, uint64_t least_ns) {
+    bool recurs = step->gaps.count >= GT_LOOP_ROUNDS && step->gaps.count >= step->pair->count / 4;
+    const struct gt_gain *gaps = recurs ? &step->gaps : &step->very_long;
     if (gaps->count && gaps->ns / gaps->count >= least_ns) {
-        struct source *source = gt_item_for(sources, spot->site->index, sizeof *source);
+        struct source *source = gt_item_for(sources, step->site->index, sizeof *source);
         if (!source->site || gaps->example.start_ns < source->gaps.example.start_ns) {
             source->gaps.example = gaps->example;
         }
-        source->site = spot->site;
-        source->is_certain |= !spot->is_borrowed;
+        source->site = step->site;
+        source->is_certain |= !step->is_borrowed;
         source->gaps.count += gaps->count;
         source->gaps.ns += gaps->ns;
     }
 }
 
-static void finish(void *spots, struct gt_subject *subject) {
+static void finish(void *steps, struct gt_subject *subject) {
     struct gt_idmap sources = {0};
     size_t position = 0;
-    for (const struct spot *spot; (spot = gt_next_item(spots, &position));) {
-        gather(&sources, spot,
+    for (const struct loop_step *step; (step = gt_next_item(steps, &position));) {
+        gather(&sources, step,
                subject->sites->is_python ? BOOKKEEPING_LAUNCHES * subject->launch_gap_ns : 0);
     }
     position = 0;
     for (const struct source *source; (source = gt_next_item(&sources, &position));) {
-        const struct gt_tab *gaps = &source->gaps;
+        const struct gt_gain *gaps = &source->gaps;
         gt_report_finding(
             subject,
-            (struct gt_finding){&gt_gpu_idle, source->site, gaps->count, 0, gaps->ns,
+            (struct gt_finding){.kind = &gt_gpu_idle,
+                                .site = source->site,
+                                .count = gaps->count,
+                                .gain_ns = gaps->ns,
                                 .example = gaps->example},
             0,
             "Before it queues this work, the host leaves the GPU idle %" PRIu64
@@ -92,7 +95,8 @@ static void finish(void *spots, struct gt_subject *subject) {
             source->is_certain ? "" : " The line is that of another launch of its kernel.");
     }
     gt_idmap_clear(&sources, free);
-    gt_idmap_clear(spots, free);
+    gt_idmap_clear(steps, free);
 }
 
-static const struct gt_rule rule = {sizeof(struct gt_idmap), .op_starts = add_op, .finish = finish};
+static const struct gt_rule rule = {
+    .state_bytes = sizeof(struct gt_idmap), .op_starts = add_op, .finish = finish};

@@ -40,7 +40,7 @@ enum {
     FLOOR_NS = 10 * 1000,
     /* Smaller frames come with printf and the maths library, and are seldom touched. */
     LEAST_LOCAL_BYTES = 128,
-    USUAL_BYTES_A_NS = 1000,
+    USUAL_BYTES_PER_NS = 1000,
 };
 
 /* Shares of the threads that a multiprocessor holds. Tiled kernels run at the first by design. */
@@ -49,9 +49,9 @@ static const double enough_share = 0.5;
 
 /* The launches of one kernel from one site that have one fault. */
 struct source {
-    const struct gt_finding_kind *fault;
+    const struct gt_finding_kind *kind;
     const struct gt_site *site;
-    struct gt_tab gain;
+    struct gt_gain gain;
     uint64_t ns, worst_gain_ns;
     struct gt_op worst;
 };
@@ -68,46 +68,48 @@ struct state {
 
 /* Each of these three gives the share of a kernel's time that its fault costs, or 0. A figure that
  * is not known fails their comparisons. */
-static double idle_multiprocessors(const struct gt_launch_figures *figures) {
+static double small_grid_cost(const struct gt_launch_figures *figures) {
     double used = figures->values[GT_FIGURE_GRID_SIZE] / figures->values[GT_FIGURE_SMS];
     return used <= 0.5 ? 1 - used : 0;
 }
 
 /* Threads rather than warps, so that a block of a few threads is seen. With no more blocks than
  * already fit, more room would stay empty. */
-static double missing_threads(const struct gt_launch_figures *figures,
-                              const struct gt_rec_device *gpu) {
+static double low_occupancy_cost(const struct gt_launch_figures *figures,
+                                 const struct gt_rec_device *gpu) {
     const double *values = figures->values;
-    double lanes = values[GT_FIGURE_ACTIVE_WARPS] * (double)gpu->warp_threads;
+    double active_threads = values[GT_FIGURE_ACTIVE_WARPS] * (double)gpu->warp_threads;
     double share = values[GT_FIGURE_OCCUPANCY] / 100 * values[GT_FIGURE_ACTIVE_BLOCKS] *
-                   values[GT_FIGURE_BLOCK_SIZE] / lanes;
+                   values[GT_FIGURE_BLOCK_SIZE] / active_threads;
     return share < low_share && values[GT_FIGURE_WAVES] > 1
                ? 1 - fmax(share / enough_share, 1 / values[GT_FIGURE_WAVES])
                : 0;
 }
 
 /* As if each byte were written and read once. Caches may hide that, so it is held to a half. */
-static double local_traffic(const struct gt_launch_figures *figures,
-                            const struct gt_rec_device *gpu, uint64_t ns) {
-    double bytes_a_ns = 2 * (double)gpu->memory_clock_khz / 1e6 * (double)gpu->memory_bus_bits / 8;
+static double local_memory_cost(const struct gt_launch_figures *figures,
+                                const struct gt_rec_device *gpu, uint64_t ns) {
+    double bytes_per_ns =
+        2 * (double)gpu->memory_clock_khz / 1e6 * (double)gpu->memory_bus_bits / 8;
     double bytes = 2 * figures->values[GT_FIGURE_LOCAL] * figures->values[GT_FIGURE_THREADS];
     return figures->values[GT_FIGURE_LOCAL] >= LEAST_LOCAL_BYTES && bytes > 0
-               ? fmin(0.5, bytes / (bytes_a_ns > 0 ? bytes_a_ns : USUAL_BYTES_A_NS) / (double)ns)
+               ? fmin(0.5,
+                      bytes / (bytes_per_ns > 0 ? bytes_per_ns : USUAL_BYTES_PER_NS) / (double)ns)
                : 0;
 }
 
 static void charge(struct state *self, const struct gt_event *event, const struct gt_op *launch,
-                   const struct gt_finding_kind *fault, double gain_ns) {
+                   const struct gt_finding_kind *kind, double gain_ns) {
     if (gain_ns < 1) {
         return;
     }
     uint64_t key =
-        gt_hash_mix(gt_hash_mix((uintptr_t)fault, event->site->index), (uintptr_t)event->kernel);
+        gt_hash_mix(gt_hash_mix((uintptr_t)kind, event->site->index), (uintptr_t)event->kernel);
     struct source *source = gt_item_for(&self->sources, key, sizeof *source);
-    source->fault = fault;
+    source->kind = kind;
     source->site = event->site;
     source->ns += gt_event_ns(event);
-    gt_tab_add(&source->gain, event, (uint64_t)gain_ns);
+    gt_gain_add(&source->gain, event, (uint64_t)gain_ns);
     if ((uint64_t)gain_ns > source->worst_gain_ns) {
         source->worst_gain_ns = (uint64_t)gain_ns;
         source->worst = *launch;
@@ -128,10 +130,10 @@ static void judge(struct state *self, const struct gpu *gpu, uint64_t next_start
     const struct gt_launch_figures figures = gt_launch_figures_of(&launch);
     const struct gt_rec_device *device = event->stream->context->device->properties;
     double ns = (double)(alone_ns - FLOOR_NS);
-    charge(self, event, &launch, &gt_small_grid, ns * idle_multiprocessors(&figures));
-    charge(self, event, &launch, &gt_low_occupancy, ns * missing_threads(&figures, device));
+    charge(self, event, &launch, &gt_small_grid, ns * small_grid_cost(&figures));
+    charge(self, event, &launch, &gt_low_occupancy, ns * low_occupancy_cost(&figures, device));
     charge(self, event, &launch, &gt_local_memory,
-           ns * local_traffic(&figures, device, gt_event_ns(event)));
+           ns * local_memory_cost(&figures, device, gt_event_ns(event)));
 }
 
 static void add_op(void *state, struct gt_subject *subject, const struct gt_event *op,
@@ -181,9 +183,9 @@ static void report(struct gt_subject *subject, const struct source *source) {
     struct gt_builder name = {0};
     struct gt_builder cause = {0};
     gt_add_function_name(&name, launch->kernel->name);
-    if (source->fault == &gt_low_occupancy) {
+    if (source->kind == &gt_low_occupancy) {
         describe_occupancy(&cause, launch, &figures);
-    } else if (source->fault == &gt_small_grid) {
+    } else if (source->kind == &gt_small_grid) {
         gt_builder_printf(&cause, "Its grid has work for %.0f of the GPU's %.0f multiprocessors",
                           values[GT_FIGURE_GRID_SIZE], values[GT_FIGURE_SMS]);
     } else {
@@ -194,8 +196,11 @@ static void report(struct gt_subject *subject, const struct source *source) {
     }
     const struct gt_text mangled = gt_text_of(launch->kernel->name);
     gt_report_finding(subject,
-                      (struct gt_finding){source->fault, source->site, source->gain.count, 0,
-                                          source->gain.ns, .example = source->gain.example},
+                      (struct gt_finding){.kind = source->kind,
+                                          .site = source->site,
+                                          .count = source->gain.count,
+                                          .gain_ns = source->gain.ns,
+                                          .example = source->gain.example},
                       gt_hash_bytes(GT_HASH_START, mangled.data, mangled.size),
                       "%s takes %s in %" PRIu64 " launch%s. %s.", gt_builder_text(&name),
                       gt_duration_of(source->ns).text, source->gain.count,
@@ -227,4 +232,5 @@ static void finish(void *state, struct gt_subject *subject) {
     gt_idmap_clear(&self->sources, free);
 }
 
-static const struct gt_rule rule = {sizeof(struct state), .op_starts = add_op, .finish = finish};
+static const struct gt_rule rule = {
+    .state_bytes = sizeof(struct state), .op_starts = add_op, .finish = finish};

@@ -43,14 +43,14 @@ enum {
 };
 
 /* What pinning costs, about. */
-static const double pinning_ns_a_byte = 0.3;
+static const double pinning_ns_per_byte = 0.3;
 
 struct source {
     const struct gt_site *site;
     enum gt_direction direction;
     enum gt_memory_kind host_kind;
     const struct gt_device *device;
-    struct gt_tab exposed;
+    struct gt_gain exposed;
     uint64_t bytes, ns;
     struct gt_rounds rounds;
     uint64_t round_bytes, most_round_bytes;
@@ -58,7 +58,7 @@ struct source {
     uint64_t last_host_address;
     uint64_t independent, repeats; /* of its copies; a repeat uses the buffer of the one before */
 
-    struct gt_tab trips; /* that its copies end */
+    struct gt_gain trips; /* that its copies end */
     struct source *return_source;
     uint64_t trip_bytes;
     bool is_needless;
@@ -89,13 +89,16 @@ static void follow_trip(struct state *self, const struct gt_subject *subject,
         }
         struct returned *returned =
             gt_item_for(&self->returned, copy->host_address, sizeof *returned);
-        *returned = (struct returned){source, copy->bytes, copy->device_address, exposed_ns};
+        *returned = (struct returned){.source = source,
+                                      .bytes = copy->bytes,
+                                      .device_address = copy->device_address,
+                                      .exposed_ns = exposed_ns};
         return;
     }
     struct returned *returned = gt_idmap_take(&self->returned, copy->host_address);
     if (returned && copy->host_address && returned->bytes == copy->bytes &&
         (returned->device_address == copy->device_address || subject->sites->is_python)) {
-        gt_tab_add(&source->trips, copy, exposed_ns + returned->exposed_ns);
+        gt_gain_add(&source->trips, copy, exposed_ns + returned->exposed_ns);
         source->trip_bytes += 2 * copy->bytes;
         source->return_source = returned->source;
     }
@@ -115,9 +118,11 @@ static void add_copy(void *state, struct gt_subject *subject, const struct gt_ev
                     gt_hash_mix(gt_hash_mix(copy->site->index, copy->direction), copy->host_kind),
                     sizeof *source);
     if (!source->site) {
-        *source =
-            (struct source){copy->site, copy->direction, copy->host_kind,
-                            copy->stream->context->device, .first_kernel_ns = subject->kernel_ns};
+        *source = (struct source){.site = copy->site,
+                                  .direction = copy->direction,
+                                  .host_kind = copy->host_kind,
+                                  .device = copy->stream->context->device,
+                                  .first_kernel_ns = subject->kernel_ns};
     }
     /* What the kernels need may be hidden in what the host made of their last results. That is
      * unlikely only if each copy is of another piece, or nothing goes the other way. */
@@ -125,17 +130,17 @@ static void add_copy(void *state, struct gt_subject *subject, const struct gt_ev
                            self->last_launches[!to_host] <= source->rounds.launches;
     bool repeats = copy->host_address && copy->host_address == source->last_host_address;
     source->repeats += repeats;
-    source->round_bytes =
-        copy->bytes +
-        (gt_rounds_add(&source->rounds, subject) || repeats ? 0 : source->round_bytes);
-    source->most_round_bytes = source->round_bytes > source->most_round_bytes
-                                   ? source->round_bytes
-                                   : source->most_round_bytes;
+    bool begins_round = gt_rounds_add(&source->rounds, subject);
+    if (begins_round || repeats) {
+        source->round_bytes = 0;
+    }
+    source->round_bytes += copy->bytes;
+    source->most_round_bytes = gt_most(source->most_round_bytes, source->round_bytes);
     source->last_host_address = copy->host_address;
     source->last_kernel_ns = subject->kernel_ns;
     source->bytes += copy->bytes;
     source->ns += gt_event_ns(copy);
-    gt_tab_add(&source->exposed, copy, exposed_ns);
+    gt_gain_add(&source->exposed, copy, exposed_ns);
     follow_trip(self, subject, copy, source, exposed_ns);
     self->last_launches[to_host] = subject->launches + 1;
     if (copy->host_kind == GT_MEMORY_PINNED && copy->bytes >= RATED_BYTES) {
@@ -145,11 +150,14 @@ static void add_copy(void *state, struct gt_subject *subject, const struct gt_ev
 }
 
 static void report_trips(struct gt_subject *subject, struct source *source) {
-    const struct gt_tab *trips = &source->trips;
+    const struct gt_gain *trips = &source->trips;
     if (trips->count >= GT_LOOP_ROUNDS &&
         gt_report_finding(subject,
-                          (struct gt_finding){&gt_round_trip, source->site, trips->count,
-                                              source->trip_bytes, trips->ns,
+                          (struct gt_finding){.kind = &gt_round_trip,
+                                              .site = source->site,
+                                              .count = trips->count,
+                                              .bytes = source->trip_bytes,
+                                              .gain_ns = trips->ns,
                                               .example = trips->example},
                           source->host_kind,
                           "A buffer of %s is copied back to the GPU %" PRIu64
@@ -182,19 +190,22 @@ static uint64_t report_pageable(const struct state *self, struct gt_subject *sub
                                 const struct source *source) {
     bool is_measured;
     double rate = pinned_rate(self, source, &is_measured);
-    const struct gt_tab *exposed = &source->exposed;
+    const struct gt_gain *exposed = &source->exposed;
     double pinned_ns = (double)source->bytes / rate + (double)exposed->count * LATENCY_NS;
     if (source->host_kind != GT_MEMORY_PAGEABLE || pinned_ns >= (double)source->ns) {
         return exposed->ns;
     }
     uint64_t left_ns = (uint64_t)((double)exposed->ns * (pinned_ns / (double)source->ns));
-    double pinning_ns = pinning_ns_a_byte * (double)source->most_round_bytes;
+    double pinning_ns = pinning_ns_per_byte * (double)source->most_round_bytes;
     if (gt_most(source->rounds.count, source->repeats + 1) >= GT_LOOP_ROUNDS &&
         pinning_ns < (double)exposed->ns) {
         gt_report_finding(
             subject,
-            (struct gt_finding){&gt_pageable_copy, source->site, exposed->count, source->bytes,
-                                gt_less(exposed->ns, left_ns + (uint64_t)pinning_ns),
+            (struct gt_finding){.kind = &gt_pageable_copy,
+                                .site = source->site,
+                                .count = exposed->count,
+                                .bytes = source->bytes,
+                                .gain_ns = gt_less(exposed->ns, left_ns + (uint64_t)pinning_ns),
                                 .example = exposed->example},
             source->direction,
             "%" PRIu64
@@ -206,16 +217,19 @@ static uint64_t report_pageable(const struct state *self, struct gt_subject *sub
     return left_ns;
 }
 
-static void report_serial(struct gt_subject *subject, const struct source *source,
-                          uint64_t exposed_ns) {
+static void report_no_overlap(struct gt_subject *subject, const struct source *source,
+                              uint64_t exposed_ns) {
     uint64_t kernel_ns = source->last_kernel_ns - source->first_kernel_ns;
     uint64_t hidden_ns = source->ns - source->exposed.ns;
     if (source->rounds.count >= GT_LOOP_ROUNDS && 2 * source->independent > source->exposed.count &&
         hidden_ns < gt_least(source->ns, kernel_ns) / 4) {
         gt_report_finding(
             subject,
-            (struct gt_finding){&gt_no_overlap, source->site, source->exposed.count, source->bytes,
-                                gt_least(exposed_ns, kernel_ns - hidden_ns),
+            (struct gt_finding){.kind = &gt_no_overlap,
+                                .site = source->site,
+                                .count = source->exposed.count,
+                                .bytes = source->bytes,
+                                .gain_ns = gt_least(exposed_ns, kernel_ns - hidden_ns),
                                 .example = source->exposed.example},
             gt_hash_mix(source->direction, source->host_kind),
             "%" PRIu64
@@ -234,11 +248,12 @@ static void finish(void *state, struct gt_subject *subject) {
     position = 0;
     for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
         if (!source->is_needless) {
-            report_serial(subject, source, report_pageable(self, subject, source));
+            report_no_overlap(subject, source, report_pageable(self, subject, source));
         }
     }
     gt_idmap_clear(&self->sources, free);
     gt_idmap_clear(&self->returned, free);
 }
 
-static const struct gt_rule rule = {sizeof(struct state), .ends = add_copy, .finish = finish};
+static const struct gt_rule rule = {
+    .state_bytes = sizeof(struct state), .ends = add_copy, .finish = finish};

@@ -25,7 +25,7 @@ enum {
 
 struct source {
     const struct gt_site *site;
-    struct gt_tab gaps;
+    struct gt_gain gaps;
 };
 
 struct state {
@@ -45,24 +45,27 @@ static void add_call(void *state, struct gt_subject *subject, const struct gt_ev
 static void add_op(void *state, struct gt_subject *subject, const struct gt_event *op,
                    struct gt_gap *gap) {
     struct state *self = state;
-    bool is_long = gap->ns >= (self->was_starved && subject->sites->is_python ? LONGEST_BREAK_NS
-                                                                              : GT_LONG_GAP_NS);
-    self->run =
-        is_long || op->host_kind ? self->run / 2 : self->run + (op->kind == GT_EVENT_KERNEL);
+    bool allows_break = self->was_starved && subject->sites->is_python;
+    bool is_long = gap->ns >= (allows_break ? LONGEST_BREAK_NS : GT_LONG_GAP_NS);
+    if (is_long || op->host_kind) {
+        self->run /= 2;
+    } else if (op->kind == GT_EVENT_KERNEL) {
+        self->run++;
+    }
     self->was_starved =
-        self->run >= SHORTEST_RUN && gap->left_ns > GRAPH_GAP_NS && gap->ns < GT_LONG_GAP_NS;
-    if (is_long || self->run < SHORTEST_RUN || gap->left_ns <= GRAPH_GAP_NS ||
+        self->run >= SHORTEST_RUN && gap->unclaimed_ns > GRAPH_GAP_NS && gap->ns < GT_LONG_GAP_NS;
+    if (is_long || self->run < SHORTEST_RUN || gap->unclaimed_ns <= GRAPH_GAP_NS ||
         op->kind != GT_EVENT_KERNEL || !op->kernel) {
         return;
     }
     const struct gt_site *site = gt_site_of_op(subject, op);
     struct source *source = gt_item_for(&self->sources, site->index, sizeof *source);
     source->site = site;
-    gt_tab_add(&source->gaps, op, gap->left_ns - GRAPH_GAP_NS);
+    gt_gain_add(&source->gaps, op, gap->unclaimed_ns - GRAPH_GAP_NS);
     self->count++;
     self->kernel_ns += gt_event_ns(op);
-    self->gap_ns += gap->left_ns;
-    gap->left_ns = 0;
+    self->gap_ns += gap->unclaimed_ns;
+    gap->unclaimed_ns = 0;
 }
 
 static void finish(void *state, struct gt_subject *subject) {
@@ -81,7 +84,10 @@ static void finish(void *state, struct gt_subject *subject) {
         }
         bool matters = gt_report_finding(
             subject,
-            (struct gt_finding){&gt_launch_bound, worst->site, self->count, 0, ns,
+            (struct gt_finding){.kind = &gt_launch_bound,
+                                .site = worst->site,
+                                .count = self->count,
+                                .gain_ns = ns,
                                 .example = worst->gaps.example},
             0,
             "%" PRIu64 " kernels average %s, and the GPU waits %s for the launch of "
@@ -93,5 +99,7 @@ static void finish(void *state, struct gt_subject *subject) {
     gt_idmap_clear(&self->sources, free);
 }
 
-static const struct gt_rule rule = {sizeof(struct state), .call_starts = add_call,
-                                    .op_starts = add_op, .finish = finish};
+static const struct gt_rule rule = {.state_bytes = sizeof(struct state),
+                                    .call_starts = add_call,
+                                    .op_starts = add_op,
+                                    .finish = finish};

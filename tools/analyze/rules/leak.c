@@ -39,8 +39,9 @@ static void add_use(void *sources, struct gt_subject *subject, const struct gt_m
         source->blocks++;
         source->bytes += use->changed_bytes;
         if (use->call) {
-            source->example =
-                (struct gt_example){use->call->id, use->call->start_ns, use->call->end_ns};
+            source->example = (struct gt_example){.call_id = use->call->id,
+                                                  .start_ns = use->call->start_ns,
+                                                  .end_ns = use->call->end_ns};
         }
         if (source->bytes > source->most_bytes && gt_rounds_add(&source->growths, subject)) {
             source->grew_at[(source->growths.count - 1) % GROWTHS] = subject->launches;
@@ -80,7 +81,10 @@ static void finish(void *sources, struct gt_subject *subject) {
         is_unsure |= !grows && is_left && !site->function && (is_own || site->lacks_stack);
         if (grows || (is_left && is_own && site->function)) {
             gt_report_finding(subject,
-                              (struct gt_finding){&gt_leak, site, source->blocks, source->bytes,
+                              (struct gt_finding){.kind = &gt_leak,
+                                                  .site = site,
+                                                  .count = source->blocks,
+                                                  .bytes = source->bytes,
                                                   .example = source->example},
                               0,
                               "%s, in %" PRIu64 " of the %" PRIu64
@@ -97,4 +101,5 @@ static void finish(void *sources, struct gt_subject *subject) {
     gt_idmap_clear(sources, free);
 }
 
-static const struct gt_rule rule = {sizeof(struct gt_idmap), .memory = add_use, .finish = finish};
+static const struct gt_rule rule = {
+    .state_bytes = sizeof(struct gt_idmap), .memory = add_use, .finish = finish};

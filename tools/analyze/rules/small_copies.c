@@ -20,13 +20,13 @@ enum {
     /* In a longer gap, the host does more than ask for the next copy. */
     LONGEST_GAP_NS = 30 * 1000,
     /* About what gathering and one large copy cost. */
-    BYTES_A_NS = 8,
+    BYTES_PER_NS = 8,
 };
 
 struct source {
     const struct gt_site *site;
     enum gt_direction direction;
-    struct gt_tab followers; /* those that come directly after another */
+    struct gt_gain followers; /* those that come directly after another */
     struct gt_rounds rounds;
     uint64_t count, bytes, adjacent;
 };
@@ -55,11 +55,12 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_even
         if (is_small_transfer(previous) && previous->direction == op->direction &&
             previous->call_id != op->call_id) {
             uint64_t gap_ns = gt_least(gap->ns, LONGEST_GAP_NS);
-            gt_tab_add(&source->followers, op,
-                       gt_less(gap_ns + gt_event_ns(op), gap->own_ns + op->bytes / BYTES_A_NS));
+            gt_gain_add(
+                &source->followers, op,
+                gt_less(gap_ns + gt_event_ns(op), gap->tracing_ns + op->bytes / BYTES_PER_NS));
             source->adjacent += op->host_address == previous->host_address + previous->bytes &&
                                 op->device_address == previous->device_address + previous->bytes;
-            gap->left_ns = gt_less(gap->left_ns, gap_ns);
+            gap->unclaimed_ns = gt_less(gap->unclaimed_ns, gap_ns);
         }
     }
     self->previous = *op;
@@ -71,18 +72,23 @@ static void finish(void *state, struct gt_subject *subject) {
     size_t position = 0;
     for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
         if (source->rounds.count >= GT_LOOP_ROUNDS || source->adjacent > source->count / 2) {
-            gt_report_finding(
-                subject,
-                (struct gt_finding){&gt_small_copies, source->site, source->count, source->bytes,
-                                    source->followers.ns, .example = source->followers.example},
-                source->direction,
-                "%" PRIu64 " %s copies average %s, and %" PRIu64
-                " of them come directly after another.",
-                source->count, gt_direction_name(source->direction),
-                gt_size_of(source->bytes / source->count).text, source->followers.count);
+            gt_report_finding(subject,
+                              (struct gt_finding){.kind = &gt_small_copies,
+                                                  .site = source->site,
+                                                  .count = source->count,
+                                                  .bytes = source->bytes,
+                                                  .gain_ns = source->followers.ns,
+                                                  .example = source->followers.example},
+                              source->direction,
+                              "%" PRIu64 " %s copies average %s, and %" PRIu64
+                              " of them come directly after another.",
+                              source->count, gt_direction_name(source->direction),
+                              gt_size_of(source->bytes / source->count).text,
+                              source->followers.count);
         }
     }
     gt_idmap_clear(&self->sources, free);
 }
 
-static const struct gt_rule rule = {sizeof(struct state), .op_starts = add_op, .finish = finish};
+static const struct gt_rule rule = {
+    .state_bytes = sizeof(struct state), .op_starts = add_op, .finish = finish};

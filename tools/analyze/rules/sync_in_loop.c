@@ -20,7 +20,7 @@ const struct gt_finding_kind gt_sync_in_loop = {
 struct source {
     const struct gt_site *site;
     const struct gt_function *function;
-    struct gt_tab waits; /* with the idle time after them */
+    struct gt_gain waits; /* with the idle time after them */
     struct gt_rounds rounds;
     uint64_t waited_ns;
 };
@@ -52,15 +52,15 @@ static void add_wait(struct state *self, const struct gt_subject *subject,
     source->site = event->site;
     source->function = event->function;
     source->waited_ns += ns;
-    gt_tab_add(&source->waits, event, 0);
+    gt_gain_add(&source->waits, event, 0);
     gt_rounds_add(&source->rounds, subject);
     thread->older = thread->newest;
-    thread->newest = (struct wait){earlier_ns > ns ? thread->older.source : source,
-                                   event->call_end_ns,
-                                   earlier_ns + ns,
-                                   false,
-                                   source,
-                                   ns};
+    thread->newest = (struct wait){.source = earlier_ns > ns ? thread->older.source : source,
+                                   .returned_ns = event->call_end_ns,
+                                   .lead_ns = earlier_ns + ns,
+                                   .is_followed = false,
+                                   .own_source = source,
+                                   .own_ns = ns};
 }
 
 static void add_call(void *state, struct gt_subject *subject, const struct gt_event *call) {
@@ -79,11 +79,11 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_even
     bool is_wait = op->kind == GT_EVENT_COPY && op->held_call &&
                    op->direction == GT_COPY_DEVICE_TO_HOST && op->bytes < GT_SMALL_COPY_BYTES;
     if (wait && wait->source && op->call_start_ns >= wait->returned_ns) {
-        uint64_t ns = gt_least(gap->left_ns + gap->by_use[GT_USE_IN_COPY], wait->lead_ns);
+        uint64_t ns = gt_least(gap->unclaimed_ns + gap->by_use[GT_USE_IN_COPY], wait->lead_ns);
         wait->source->waits.ns += ns;
         wait->lead_ns -= ns;
         wait->is_followed |= !is_wait;
-        gap->left_ns = gt_less(gap->left_ns, ns);
+        gap->unclaimed_ns = gt_less(gap->unclaimed_ns, ns);
         if (wait == &thread->older && !is_wait) {
             thread->newest.source = thread->newest.own_source;
             thread->newest.lead_ns = gt_least(thread->newest.lead_ns, thread->newest.own_ns);
@@ -98,11 +98,14 @@ static void finish(void *state, struct gt_subject *subject) {
     struct state *self = state;
     size_t position = 0;
     for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
-        const struct gt_tab *waits = &source->waits;
+        const struct gt_gain *waits = &source->waits;
         if (source->rounds.count >= GT_LOOP_ROUNDS) {
             gt_report_finding(
                 subject,
-                (struct gt_finding){&gt_sync_in_loop, source->site, waits->count, 0, waits->ns,
+                (struct gt_finding){.kind = &gt_sync_in_loop,
+                                    .site = source->site,
+                                    .count = waits->count,
+                                    .gain_ns = waits->ns,
                                     .example = waits->example},
                 0, "%s waits %" PRIu64 " times, for %s each, and the GPU then has no work for %s.",
                 source->function->name, waits->count,
@@ -114,5 +117,7 @@ static void finish(void *state, struct gt_subject *subject) {
     gt_idmap_clear(&self->threads, free);
 }
 
-static const struct gt_rule rule = {sizeof(struct state), .call_starts = add_call,
-                                    .op_starts = add_op, .finish = finish};
+static const struct gt_rule rule = {.state_bytes = sizeof(struct state),
+                                    .call_starts = add_call,
+                                    .op_starts = add_op,
+                                    .finish = finish};

@@ -18,7 +18,8 @@ struct gt_html_series *gt_html_track(struct gt_html_process *process, enum gt_ht
     struct gt_html_track *track = gt_idmap_get(&process->by_owner[role], key);
     if (!track) {
         track = gt_alloc(sizeof *track);
-        *track = (struct gt_html_track){{.number = process->count}, role, owner};
+        *track =
+            (struct gt_html_track){.series.number = process->count, .role = role, .owner = owner};
         process->tracks = gt_reserve(process->tracks, &process->capacity, process->count + 1,
                                      sizeof(struct gt_html_track *));
         process->tracks[process->count++] = track;

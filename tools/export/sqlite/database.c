@@ -105,20 +105,20 @@ void gt_database_create_tables(struct gt_database *database) {
     }
 }
 
-static int bind(struct gt_database *database, sqlite3_stmt *insert, int place,
+static int bind(struct gt_database *database, sqlite3_stmt *insert, int parameter,
                 const struct gt_cell *cell) {
     switch (cell->type) {
     case GT_CELL_INTEGER:
-        return sqlite3_bind_int64(insert, place, (sqlite3_int64)cell->integer);
+        return sqlite3_bind_int64(insert, parameter, (sqlite3_int64)cell->integer);
     case GT_CELL_REAL:
-        return sqlite3_bind_double(insert, place, cell->real);
+        return sqlite3_bind_double(insert, parameter, cell->real);
     case GT_CELL_TEXT:
         gt_builder_clear(&database->text);
         gt_text_add_safe(&database->text, cell->text);
-        return sqlite3_bind_text(insert, place, gt_builder_text(&database->text), -1,
+        return sqlite3_bind_text(insert, parameter, gt_builder_text(&database->text), -1,
                                  SQLITE_TRANSIENT);
     default:
-        return sqlite3_bind_null(insert, place);
+        return sqlite3_bind_null(insert, parameter);
     }
 }
 

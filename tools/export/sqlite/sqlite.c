@@ -56,7 +56,7 @@ static struct gt_cell green_id_of(const struct gt_context *context) {
 }
 
 /* The cells that the rows of all operations begin with. */
-#define PLACE(sqlite, op)                                                                          \
+#define OP_CELLS(sqlite, op)                                                                       \
     gt_cell_if(gt_op_has_span(op), time_of(sqlite, (op)->start_ns)),                               \
         gt_cell_if(gt_op_has_span(op), time_of(sqlite, (op)->end_ns)),                             \
         INTEGER((op)->stream->context->device->number), INTEGER((op)->stream->context->number),    \
@@ -67,7 +67,7 @@ static void add_kernel(struct sqlite *sqlite, const struct gt_op *op) {
     const struct gt_kernel *kernel = op->kernel;
     struct gt_kernel_names names = gt_dictionary_kernel(&sqlite->dictionary, kernel);
     sqlite->kernel_count++;
-    GT_INSERT(sqlite->database, GT_NSYS_KERNELS, PLACE(sqlite, op), INTEGER(names.full->index),
+    GT_INSERT(sqlite->database, GT_NSYS_KERNELS, OP_CELLS(sqlite, op), INTEGER(names.full->index),
               INTEGER(names.base->index), INTEGER(names.mangled->index),
               INTEGER(op->is_cooperative ? 2 : 1), INTEGER(kernel->registers), INTEGER(op->grid[0]),
               INTEGER(op->grid[1]), INTEGER(op->grid[2]), INTEGER(op->block[0]),
@@ -84,7 +84,7 @@ static struct gt_cell memory_of(enum gt_memory_kind kind) {
 static void add_copy(struct sqlite *sqlite, const struct gt_op *op) {
     struct gt_cell device = gt_cell_if(op->direction == GT_COPY_DEVICE_TO_DEVICE,
                                        INTEGER(op->stream->context->device->number));
-    GT_INSERT(sqlite->database, GT_NSYS_COPIES, PLACE(sqlite, op), INTEGER(op->bytes),
+    GT_INSERT(sqlite->database, GT_NSYS_COPIES, OP_CELLS(sqlite, op), INTEGER(op->bytes),
               INTEGER(op->direction), memory_of(op->from_kind), memory_of(op->to_kind), device,
               device, INTEGER(1));
 }
@@ -103,7 +103,7 @@ static void add_other_op(struct sqlite *sqlite, const struct gt_op *op) {
     if (op->kernel) {
         names = gt_dictionary_kernel(&sqlite->dictionary, op->kernel);
     }
-    GT_INSERT(sqlite->database, GT_NSYS_OTHER_OPS, PLACE(sqlite, op), TEXT(kinds[op->kind]),
+    GT_INSERT(sqlite->database, GT_NSYS_OTHER_OPS, OP_CELLS(sqlite, op), TEXT(kinds[op->kind]),
               TEXT(gt_quality_word(op->quality)), index_of(names.full), index_of(names.base),
               index_of(names.mangled), gt_cell_if(op->kind == GT_OP_COPY, INTEGER(op->direction)),
               gt_cell_if(op->kind != GT_OP_KERNEL && op->kind != GT_OP_GRAPH, INTEGER(op->bytes)),
@@ -120,11 +120,11 @@ static void add_op(void *user, const struct gt_op *op) {
     } else if (op->kind == GT_OP_COPY) {
         add_copy(sqlite, op);
     } else if (op->kind == GT_OP_FILL) {
-        GT_INSERT(sqlite->database, GT_NSYS_FILLS, PLACE(sqlite, op), INTEGER(op->fill_value),
+        GT_INSERT(sqlite->database, GT_NSYS_FILLS, OP_CELLS(sqlite, op), INTEGER(op->fill_value),
                   INTEGER(op->bytes), memory_of(op->to_kind));
     } else {
         struct gt_cell graph = number_of(&sqlite->graphs, op->graph_handle);
-        GT_INSERT(sqlite->database, GT_NSYS_GRAPHS, PLACE(sqlite, op), graph, graph);
+        GT_INSERT(sqlite->database, GT_NSYS_GRAPHS, OP_CELLS(sqlite, op), graph, graph);
     }
 }
 

@@ -63,10 +63,11 @@ static const struct gt_name *make_line(struct folded *self, const struct gt_op *
     gt_builder_put(&line, place->stack ? "" : "[no stack];");
     for (size_t i = gt_walk(&self->walker, self->member->path, place->stack, op->kernel, steps);
          i-- > 0;) {
-        /* A run of frames without names in one library is one. */
-        if (!i || steps[i].code == GT_CODE_OWN || steps[i].location.function ||
-            steps[i - 1].location.function ||
-            steps[i].frame->module != steps[i - 1].frame->module) {
+        /* Consecutive frames without names in one library are shown as one frame. */
+        bool merges_with_callee = i && steps[i].code != GT_CODE_OWN &&
+                                  !steps[i].location.function && !steps[i - 1].location.function &&
+                                  steps[i].frame->module == steps[i - 1].frame->module;
+        if (!merges_with_callee) {
             add_step(self, &line, &steps[i]);
         }
     }

@@ -81,7 +81,7 @@ static uint64_t take_arrow(struct gatherer *gatherer, const struct gt_op *op) {
     return arrow;
 }
 
-static struct gt_row *place_op(struct gatherer *gatherer, const struct gt_op *op) {
+static struct gt_row *add_op_row(struct gatherer *gatherer, const struct gt_op *op) {
     struct gt_row *row;
     if (gt_op_has_span(op)) {
         uint64_t arrow = take_arrow(gatherer, op);
@@ -105,7 +105,7 @@ static void add_op(void *user, const struct gt_op *op) {
     if (gt_op_has_span(op)) {
         gt_projector_add_op(gatherer->projector, op);
     }
-    struct gt_row *row = place_op(gatherer, op);
+    struct gt_row *row = add_op_row(gatherer, op);
     row->id = op->call.id;
     row->op_kind = (uint8_t)op->kind;
     row->quality = (uint8_t)op->quality;

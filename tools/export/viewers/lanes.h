@@ -20,7 +20,7 @@ bool gt_lanes_pop(struct gt_lanes *lanes, uint64_t now_ns, uint64_t *end_ns);
 
 /* Slices must come by start, the longest first, each after popping all that it can at its start.
  * Only a holder gets others inside it. Returns the lane, from 0. */
-size_t gt_lanes_place(struct gt_lanes *lanes, uint64_t start_ns, uint64_t end_ns, bool is_holder);
+size_t gt_lanes_place(struct gt_lanes *lanes, uint64_t start_ns, uint64_t end_ns, bool can_enclose);
 
 /* Leaves it empty. */
 void gt_lanes_free(struct gt_lanes *lanes);

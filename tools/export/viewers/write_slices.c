@@ -7,7 +7,7 @@
 #include "tools/export/viewers/lanes.h"
 
 enum {
-    ROWS_BETWEEN_READINGS = 4096
+    ROWS_BETWEEN_UPDATES = 4096
 };
 
 static const double WRITING_SHARE = 0.75;
@@ -103,10 +103,10 @@ static void write_row(struct layout *layout, const struct gt_row *row) {
     end_slices(layout, row->start_ns);
     gt_describe(&layout->describer, layout->trace, row, &slice);
     set_arrows(layout, row, &slice);
-    bool is_holder = row->kind == GT_ROW_RANGE || row->kind == GT_ROW_PROJECTION;
+    bool can_enclose = row->kind == GT_ROW_RANGE || row->kind == GT_ROW_PROJECTION;
     size_t lane = slice.is_instant
                       ? 0
-                      : gt_lanes_place(&layout->lanes, row->start_ns, row->end_ns, is_holder);
+                      : gt_lanes_place(&layout->lanes, row->start_ns, row->end_ns, can_enclose);
     layout->writer->begin(layout->writer->user, id_of_lane(layout, lane), &slice);
     if (lane) {
         write_end(layout, lane, row->end_ns);
@@ -123,7 +123,7 @@ static void write_rows(struct layout *layout, const struct gt_gathered *gathered
         } else {
             write_row(layout, row);
         }
-        if (++done % ROWS_BETWEEN_READINGS == 0) {
+        if (++done % ROWS_BETWEEN_UPDATES == 0) {
             gt_export_progress(export, layout->trace->member,
                                (double)done / (double)gathered->row_count);
         }
