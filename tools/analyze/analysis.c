@@ -5,11 +5,13 @@
 #include "tools/analyze/rule.h"
 #include "tools/model/load/read_trace.h"
 
-/* From a first operation to a last. All zeros is none. */
+/* The time from the start of a first operation to the end of a last one. `startup_ns` is the idle
+ * time within it that counts as start-up. A zeroed period is empty. */
 struct work_period {
     uint64_t first_ns, last_ns, startup_ns;
 };
 
+/* The state of the analysis of one trace. */
 struct reading {
     struct gt_subject subject;
     const struct gt_rule *rules[GT_MAX_FINDING_KINDS];
@@ -18,8 +20,9 @@ struct reading {
     struct gt_time_order *time_order;
     struct gt_warmup warmup;
     struct gt_usages usages;
+    /* The time-ordered hooks see only events from steady_ns on. */
     uint64_t first_call_ns, steady_ns;
-    struct gt_idmap periods; /* by GPU */
+    struct gt_idmap periods; /* struct work_period, by GPU number */
 };
 
 #define FOR_EACH_RULE(reading, hook, ...)                                                      \
@@ -29,6 +32,7 @@ struct reading {
         }                                                                                      \
     }
 
+/* Allocates one state for each rule. Several finding kinds may share a rule. */
 static void begin_rules(struct reading *reading) {
     for (const struct gt_finding_kind *const *kind = gt_finding_kinds; *kind; kind++) {
         size_t i = 0;
@@ -109,7 +113,7 @@ static void end_event(void *user, const struct gt_event *event, const struct gt_
     }
 }
 
-/* Gaps mean nothing where much of the work has no span. */
+/* A gap between spans says nothing about idleness if much of the work has no span. */
 static bool is_timed_enough(const struct gt_trace *trace) {
     const uint64_t *ops = trace->ops_by_quality;
     return ops[GT_UNTIMED] + ops[GT_INFERRED] <=
@@ -156,6 +160,7 @@ static void visit_in_time_order(struct reading *reading, struct gt_analysis *ana
     }
 }
 
+/* Runs the time-ordered pass if the trace's times allow it, and then lets each rule report. */
 static void judge(struct reading *reading, struct gt_analysis *analysis,
                   const struct gt_trace *trace) {
     struct gt_subject *subject = &reading->subject;

@@ -1,4 +1,6 @@
-/* Where each GPU's time went, and what to change. */
+/* The analysis behind `gtrace analyze`: where each GPU's time went, what limits each measured
+ * kernel, and the findings. analysis.c runs the rules over each trace, and print.c shows the
+ * result. */
 #ifndef GT_TOOLS_ANALYZE_ANALYSIS_H
 #define GT_TOOLS_ANALYZE_ANALYSIS_H
 
@@ -9,7 +11,7 @@
 #include "tools/analyze/usage.h"
 #include "tools/query/notes.h"
 
-/* All zeros is an empty one. */
+/* A zeroed analysis is empty. */
 struct gt_analysis {
     struct gt_usage *usages;
     size_t usage_count, usage_capacity;
@@ -19,18 +21,20 @@ struct gt_analysis {
     struct gt_notes notes;
 };
 
-/* Reads the trace. Its job must outlive the analysis. */
+/* Reads one process's trace and runs every rule over it. The member's job must outlive the
+ * analysis. */
 bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                      struct gt_error *error);
 
-/* After the last: puts the findings in order. */
+/* Sorts the findings and the kernels. Call it after the last gt_analysis_add. */
 void gt_analysis_finish(struct gt_analysis *analysis);
 
 void gt_analysis_free(struct gt_analysis *analysis);
 
 void gt_analysis_print(const struct gt_analysis *analysis, FILE *file);
 
-/* Adds one object, with `newline` between its parts. It has no "<", so it may stand in a page. */
+/* Appends the analysis as one JSON object, with `newline` before each list item and between the
+ * lists. Every "<" is escaped, so the text can stand in an HTML script element. */
 void gt_analysis_add_json(const struct gt_analysis *analysis, struct gt_builder *out,
                           const char *newline);
 

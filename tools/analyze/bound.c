@@ -6,7 +6,7 @@
 
 #include "tools/base/alloc.h"
 
-/* In percent of a peak. */
+/* Thresholds, in percent of a peak throughput. */
 static const double busy = 60;
 static const double clear_lead = 10;
 static const double about_equal = 5;
@@ -41,7 +41,8 @@ void gt_bounds_free(struct gt_bounds *bounds) {
     free(bounds->items);
 }
 
-/* The memory's figure is that of its busiest part. */
+/* bound->memory is the figure of the busiest part of the memory system, so the part whose own
+ * figure is about equal to it is the bottleneck. */
 static struct gt_verdict memory_verdict(const struct gt_bound *bound) {
     if (bound->dram >= bound->memory - about_equal) {
         return (struct gt_verdict){"memory", "memory (DRAM)",

@@ -1,4 +1,4 @@
-/* What holds back each kernel whose counters were read. */
+/* Decides, from hardware counters, what limits each measured kernel: memory, compute or latency. */
 #ifndef GT_TOOLS_ANALYZE_BOUND_H
 #define GT_TOOLS_ANALYZE_BOUND_H
 
@@ -8,24 +8,26 @@ struct gt_bound {
     const struct gt_member *member;
     char *kernel; /* demangled */
     uint64_t launches, ns;
-    double compute, memory, dram, l2; /* percent of their peaks; the last two may be NAN */
+    /* Percentages of the GPU's peak throughputs. `dram` and `l2` are NAN if they were not
+     * measured. */
+    double compute, memory, dram, l2;
 };
 
-/* All zeros is an empty list. */
+/* A zeroed list is empty. */
 struct gt_bounds {
     struct gt_bound *items;
     size_t count, capacity;
 };
 
-/* It takes the kernel's name. */
+/* Takes ownership of bound.kernel. */
 void gt_bounds_add(struct gt_bounds *bounds, struct gt_bound bound);
 
-/* The longest first. */
+/* Sorts the kernels by total time, longest first. */
 void gt_bounds_sort(struct gt_bounds *bounds);
 void gt_bounds_free(struct gt_bounds *bounds);
 
 struct gt_verdict {
-    const char *id; /* memory, compute, both or latency; part of the interface */
+    const char *id; /* "memory", "compute", "both" or "latency". Scripts rely on these words. */
     const char *words, *advice;
 };
 

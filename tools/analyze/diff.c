@@ -1,5 +1,6 @@
-/* One run shows how a time varies within it, but not between runs. So the noise of a change is
- * three standard errors, plus an allowance for what differs from one process to the next. */
+/* A single run shows how a time varies within that run, but not how it varies between runs. The
+ * noise of a change is therefore taken as three standard errors, plus an allowance for what differs
+ * from one process to the next. */
 #include "tools/analyze/diff.h"
 
 #include <math.h>
@@ -23,23 +24,26 @@ enum category {
     CALL,
 };
 
+/* How much one time may differ between runs: a fraction of the time, plus a fixed amount. */
 struct allowance {
     double share, each_ns;
 };
 
-/* The last is for what depends on the host or on other ranks. */
+/* for_waits applies to times that depend on the host or on other ranks: calls, copies of pageable
+ * memory, and collectives. */
 static const struct allowance for_kernels = {0.02, 750}, for_copies = {0.15, 3000},
                               for_waits = {0.5, 5000};
-/* The deviation of something that ran once, as a multiple of its allowance. */
+/* Work that ran only once has no measured standard deviation, so this multiple of its allowance is
+ * used. */
 static const double lone_deviations = 1.5;
-/* Less of all the GPU's time than this is no regression of the program. */
+/* A change smaller than this fraction of all GPU time is never called a regression. */
 static const double least_weight = 0.001;
 
 struct side {
     struct gt_group group;
-    double variance;     /* of the total */
-    double allowance_ns; /* likewise */
-    uint64_t untimed;    /* of its count, and in no total */
+    double variance;     /* the variance of the group's total time */
+    double allowance_ns; /* the sum of the allowances of the group's times */
+    uint64_t untimed;    /* how many of the group's count have no time, and so are in no total */
 };
 
 struct row {
@@ -48,10 +52,11 @@ struct row {
         uint64_t category;
     } key;
     struct side sides[2];
-    double unseen_ns; /* about how much of the change its untimed operations hide */
+    double unseen_ns; /* an estimate of the change that untimed operations hide */
 };
 
-/* Work of one name and size, whose times should be alike. */
+/* Work of one name and size, whose times should be alike. `squares` is the sum of squared
+ * deviations from the mean, kept by Welford's method. */
 struct shape {
     struct side *side;
     double count, mean_ns, squares, lone_variance;
@@ -63,7 +68,7 @@ struct gt_diff {
     struct gt_struct_map rows;
     struct gt_idmap shapes;
     enum gt_side side;
-    struct row totals[CALL]; /* by category, and without names */
+    struct row totals[CALL]; /* one row for KERNEL and one for MEMORY; they have no name */
 };
 
 struct gt_diff *gt_diff_new(void) {
@@ -154,7 +159,8 @@ static void close_shape(void *value) {
     free(shape);
 }
 
-/* They are taken to be like the timed ones of their side, or else of the other. */
+/* Estimates the total time of a side's untimed operations. Each is given the mean of the timed ones
+ * on that side, or on the other side if this one has none. */
 static double untimed_ns(const struct row *row, enum gt_side side) {
     const struct gt_group *own = &row->sides[side].group;
     return (double)row->sides[side].untimed *
@@ -219,7 +225,7 @@ static bool is_comparable(const struct row *row) {
            gt_group_valued(&row->sides[GT_AFTER].group);
 }
 
-/* Empty for a change within the noise. */
+/* Returns "" if the count is the same and any change of time is within the noise. */
 static const char *verdict_of(const struct row *row) {
     uint64_t before = row->sides[GT_BEFORE].group.count;
     uint64_t after = row->sides[GT_AFTER].group.count;

@@ -1,4 +1,5 @@
-/* Two jobs' kernels, copies and calls, matched by name. */
+/* The comparison behind `gtrace diff`: two jobs' kernels, memory operations and calls, matched by
+ * name. */
 #ifndef GT_TOOLS_ANALYZE_DIFF_H
 #define GT_TOOLS_ANALYZE_DIFF_H
 
@@ -13,18 +14,19 @@ enum gt_side {
 struct gt_diff *gt_diff_new(void);
 void gt_diff_free(struct gt_diff *diff);
 
-/* The paths must outlive the notes. */
+/* Reads one side's traces. `paths` must outlive `notes`. */
 bool gt_diff_read(struct gt_diff *diff, enum gt_side side, const struct gt_names *paths,
                   struct gt_notes *notes, struct gt_error *error);
 
-/* After both sides. Fails only if the spill has. */
+/* Prints the comparison, after both sides have been read. Fails only if the spill file has
+ * failed. */
 bool gt_diff_print(struct gt_diff *diff, struct gt_table *table, struct gt_error *error);
 
-/* Whether both sides have GPU work with times. */
+/* Returns whether both sides have timed kernels, or both have timed memory operations. */
 bool gt_diff_has_times(const struct gt_diff *diff);
 
-/* After printing: names on stderr the GPU work that has grown by more than this share and by more
- * than the noise, and returns whether there is any. */
+/* Names on stderr the GPU work whose time grew by more than `share` (a fraction of its time before)
+ * and by more than the noise. Returns whether there is any. Call it after gt_diff_print. */
 bool gt_diff_name_regressions(const struct gt_diff *diff, double share);
 
 #endif

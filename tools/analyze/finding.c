@@ -6,7 +6,8 @@
 #include "formats/util/hash.h"
 #include "tools/base/list.h"
 
-/* In this order their rules may claim a gap, and findings that gain the same are listed. */
+/* The order matters twice. Rules run in this order, so an earlier rule can claim an idle gap before
+ * a later one sees it. Findings with equal gains are also listed in this order. */
 #define FINDING_KINDS(X) \
     X(gt_pageable_copy)  \
     X(gt_small_copies)   \

@@ -1,37 +1,41 @@
-/* What the rules found, over all the processes of a job. */
+/* The kinds of finding, and the list of findings that the rules report over all the processes of a
+ * job. */
 #ifndef GT_TOOLS_ANALYZE_FINDING_H
 #define GT_TOOLS_ANALYZE_FINDING_H
 
 #include "tools/query/time_order.h"
 
+/* Whose time a kind of finding wastes. */
 enum gt_cost {
     GT_COSTS_NO_TIME,
     GT_COSTS_PROCESS_TIME,
-    GT_COSTS_GPU_TIME, /* GPUs that work side by side lose it side by side */
+    GT_COSTS_GPU_TIME, /* summed over the GPUs, so averaged if they worked in parallel */
 };
 
-/* A kind of finding. Its rule's file defines it, and it has a row in finding.c. */
+/* A kind of finding. It is defined in its rule's file, and has a row in finding.c. */
 struct gt_finding_kind {
-    const char *id;             /* part of the interface */
-    const struct gt_rule *rule; /* several may share one */
+    const char *id;             /* printed in the output; scripts rely on it */
+    const struct gt_rule *rule; /* several kinds may share one rule */
     enum gt_cost cost;
-    bool is_exact; /* from counters, which are often read on a small case: no gain is too short */
-    const char *remedy;    /* with CUDA's names, which are turned into HIP's */
-    const char *in_python; /* or NULL */
+    /* The gain comes from hardware counters. Those are often read on a small test case, so the
+     * finding is reported however short its gain is. */
+    bool is_exact;
+    const char *remedy;    /* uses CUDA's function names; for HIP they are translated */
+    const char *in_python; /* the remedy for a Python program, or NULL if it is the same */
 };
 
 enum {
     GT_MAX_FINDING_KINDS = 64
 };
 
-/* It ends with NULL. */
+/* Every finding kind, followed by NULL. */
 extern const struct gt_finding_kind *const gt_finding_kinds[];
 
-/* The caller frees it. */
+/* Returns the remedy in the vendor's function names. The caller frees it. */
 char *gt_finding_kind_remedy(const struct gt_finding_kind *kind, enum gt_vendor vendor,
                              bool is_python);
 
-/* One instance to look at, in its trace's time. */
+/* One occurrence of a finding for the user to look at. Times are on its trace's clock. */
 struct gt_example {
     uint64_t call_id, start_ns, end_ns;
 };
@@ -40,28 +44,30 @@ struct gt_finding {
     const struct gt_finding_kind *kind;
     const struct gt_site *site;
     uint64_t count, bytes;
-    uint64_t gain_ns; /* 0 for a fault that costs no time */
+    uint64_t gain_ns; /* the time that a fix would save; 0 for a kind that costs no time */
     struct gt_example example;
 
-    /* Filled in as it is added. Of several processes, it is the one with most to gain. */
-    double share; /* of the time in which the process used the GPU */
+    /* gt_report_finding and gt_findings_add fill in the fields below. If several processes report
+     * the same finding, all the figures are those of the process with most to gain. */
+    double share; /* gain_ns as a fraction of the process's working time */
     char *evidence, *remedy;
     const struct gt_member *member;
     size_t processes;
 };
 
-/* All zeros is an empty list. */
+/* A zeroed list is empty. */
 struct gt_findings {
     struct gt_finding *items;
     size_t count, capacity;
-    struct gt_idmap positions; /* an index plus 1, by fault and site */
-    uint64_t unwanted;         /* a bit for each of gt_finding_kinds */
+    struct gt_idmap positions; /* index in `items` plus 1, by kind, site and variant */
+    uint64_t unwanted;         /* bit N is set to drop findings of gt_finding_kinds[N] */
 };
 
-/* It takes the finding's texts. `variant` keeps apart those of one fault and site. */
+/* Takes ownership of the finding's evidence and remedy. Findings with the same kind, site and
+ * `variant` are merged into one, so a rule passes different variants to keep them apart. */
 void gt_findings_add(struct gt_findings *findings, struct gt_finding finding, uint64_t variant);
 
-/* The largest first. Nothing may be added afterwards. */
+/* Sorts the findings, largest gain first. No finding may be added afterwards. */
 void gt_findings_sort(struct gt_findings *findings);
 
 void gt_findings_free(struct gt_findings *findings);

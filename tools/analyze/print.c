@@ -1,4 +1,4 @@
-/* An analysis as text and as JSON. */
+/* Prints an analysis as text or as JSON. */
 #include <inttypes.h>
 
 #include "tools/analyze/analysis.h"

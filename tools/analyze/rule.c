@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-/* A smaller gain is not worth a change, and is within what tracing disturbs. */
+/* A gain below either limit is not worth a change, and could be caused by tracing itself. */
 static const double least_share = 0.05;
 static const uint64_t least_gain_ns = 1000000;
 

@@ -1,5 +1,6 @@
-/* A rule watches one process, and then says what it found. To add one, write its file and give each
- * of its faults a row in finding.c. */
+/* The interface of a rule, and helpers for writing one. A rule observes the events of one process
+ * and then reports its findings. To add a rule, write a file in rules/ and give each of its finding
+ * kinds a row in finding.c. */
 #ifndef GT_TOOLS_ANALYZE_RULE_H
 #define GT_TOOLS_ANALYZE_RULE_H
 
@@ -12,36 +13,40 @@
 #include "tools/query/notes.h"
 
 enum {
-    /* Less often than this is no loop. */
+    /* Something must happen at least this many times to count as being in a loop. */
     GT_LOOP_ROUNDS = 4,
-    /* Below this, a copy takes about as long as one of a single byte. */
+    /* A copy smaller than this takes about as long as a copy of a single byte. */
     GT_SMALL_COPY_BYTES = 64 << 10,
 };
 
-/* What the rules know of the process. */
+/* The process under analysis, as the rules see it. */
 struct gt_subject {
     struct gt_sites *sites;
     struct gt_findings *findings;
     struct gt_bounds *bounds;
     struct gt_notes *notes;
     enum gt_vendor vendor;
-    uint64_t launches; /* so far: calls while the trace is read, and then kernels */
+    /* Launches so far. It counts launch calls while the trace is read, and then starts again from 0
+     * to count kernels during the time-ordered pass. */
+    uint64_t launches;
 
-    /* Once it has been read: */
+    /* The fields below are set after the trace has been read. */
     const struct gt_trace *trace;
+    /* The end of start-up. */
     struct gt_milestone warm;
     uint64_t all_launches;
-    uint64_t kernel_ns;           /* so far */
-    uint64_t working_ns;          /* from its first operation to its last, less start-up */
-    uint64_t gpus_working_ns;     /* the same for each GPU, added up */
-    uint64_t launch_gap_ns;       /* the mean, once it has been found to be launch-bound */
-    struct gt_idmap kernel_sites; /* where each kernel was last seen to be launched */
+    uint64_t kernel_ns;           /* kernel time so far in the time-ordered pass */
+    uint64_t working_ns;          /* from the first operation to the last, less start-up */
+    uint64_t gpus_working_ns;     /* the sum of each GPU's own working time */
+    uint64_t launch_gap_ns;       /* mean gap before a launch; 0 unless launch-bound is reported */
+    struct gt_idmap kernel_sites; /* by kernel: the site of its latest launch that had a stack */
 };
 
-/* Any but `finish` may be NULL. The three before it come from the playback, which for a Python
- * process begins after its start-up. */
+/* A rule's callbacks. Any but `finish` may be NULL. `call`, `op`, `measurement` and `memory` run
+ * while the trace is read. `call_starts`, `op_starts` and `ends` run afterwards, in a second pass
+ * over the events in time order; for a Python process that pass leaves out start-up. */
 struct gt_rule {
-    size_t state_bytes; /* zeroed */
+    size_t state_bytes; /* the size of `state`, which starts zeroed for each trace */
     void (*call)(void *state, struct gt_subject *subject, const struct gt_call *call);
     void (*op)(void *state, struct gt_subject *subject, const struct gt_op *op);
     void (*measurement)(void *state, struct gt_subject *subject,
@@ -52,20 +57,23 @@ struct gt_rule {
                       struct gt_gap *gap);
     void (*ends)(void *state, struct gt_subject *subject, const struct gt_event *event,
                  const struct gt_overlap *overlap);
-    /* It also frees what the state holds. */
+    /* Reports the findings, and frees whatever the state points to. */
     void (*finish)(void *state, struct gt_subject *subject);
 };
 
-/* Adds the finding with that evidence, unless it is of time and gains too little to matter. Returns
- * whether it matters. */
+/* Reports a finding, with `format` giving its evidence. A finding that costs time is dropped if its
+ * gain is too small to matter; the function then returns false. For `variant`, see
+ * gt_findings_add. */
 bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, uint64_t variant,
                        const char *format, ...) __attribute__((format(printf, 4, 5)));
 
-/* The operation's own if it has a stack or is in a range, or else that of its kernel's newest
- * launch that had a stack. */
+/* Returns the best site for an operation. That is its own site, except for a kernel launched
+ * without a stack, which borrows the site of that kernel's latest launch with a stack, if there is
+ * one. */
 const struct gt_site *gt_site_of_op(const struct gt_subject *subject, const struct gt_event *op);
 
-/* Adds up a gain, and keeps one instance of it. That is the third, which is past any warm-up. */
+/* Sums the time that could be saved over many occurrences, and keeps one as the example. The
+ * example is the third occurrence, which is past any warm-up, or the last if there are fewer. */
 struct gt_gain {
     uint64_t count, ns;
     struct gt_example example;
@@ -80,12 +88,13 @@ static inline void gt_gain_add(struct gt_gain *gain, const struct gt_event *even
     }
 }
 
-/* Counts the stretches between kernels in which something happened. All zeros is none. */
+/* Counts the rounds of a loop in which something happened. Occurrences with no launch between them
+ * belong to the same round. A zeroed value has counted none. */
 struct gt_rounds {
     uint64_t count, launches;
 };
 
-/* Returns whether this begins one. */
+/* Counts an occurrence, and returns whether it begins a new round. */
 static inline bool gt_rounds_add(struct gt_rounds *rounds, const struct gt_subject *subject) {
     bool begins = !rounds->count || rounds->launches != subject->launches;
     rounds->count += begins;
@@ -93,7 +102,7 @@ static inline bool gt_rounds_add(struct gt_rounds *rounds, const struct gt_subje
     return begins;
 }
 
-/* "12 B", "4.1 KB" or "33.6 MB". */
+/* Formats a size, as "12 B", "4.1 KB" or "33.6 MB". */
 struct gt_short_text gt_size_of(uint64_t bytes);
 
 #endif

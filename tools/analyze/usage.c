@@ -7,7 +7,8 @@
 #include "tools/base/span_union.h"
 
 enum {
-    /* Work that starts later than this after its call has waited for something else. */
+    /* Work that starts more than this long after its call returned was waiting for something other
+     * than the host. */
     LATENCY_NS = 12 * 1000,
     MOST_PAIRS = 1 << 18,
     MOST_GPUS = 256,
@@ -18,19 +19,21 @@ struct gt_gpu_state {
     struct gt_span_union kernels, with_collectives, all;
     uint64_t idle_ns[GT_USE_COUNT];
     uint64_t idle_from_ns;
-    uint64_t closed_ns; /* how much time was outside the windows by then */
+    uint64_t closed_ns; /* time spent outside recording windows before idle_from_ns */
     uint64_t last_key;
+    /* has_unseen_work: work without a span may have run since idle_from_ns. */
     bool had_kernel, has_unseen_work;
 };
 
-/* How long a thread's earlier calls have lasted in a GPU's present gap. */
+/* How long a thread was blocked during a GPU's current gap, by cause. The thread's newest call is
+ * not included. */
 struct blocked_time {
     uint64_t gap_start_ns;
     uint64_t ns[GT_USE_COUNT];
 };
 
 struct thread {
-    uint64_t start_ns, end_ns; /* of its newest call */
+    uint64_t start_ns, end_ns; /* of the thread's newest call */
     enum gt_use use;
     struct blocked_time *by_gpu;
     size_t capacity;
@@ -76,7 +79,8 @@ static void add_call(struct gt_usages *usages, const struct gt_event *event) {
     thread->use = uses[event->kind];
 }
 
-/* Only a damaged trace has more GPUs than are kept apart. */
+/* Returns the index of the event's GPU in usages->gpus, adding it if need be. GPUs beyond
+ * MOST_GPUS, which only a damaged trace has, share the last index. */
 static size_t gpu_of(struct gt_usages *usages, const struct gt_event *event) {
     const struct gt_device *device = event->stream->context->device;
     size_t at = 0;
@@ -107,12 +111,14 @@ static struct gt_op_pair *pair_of(struct gt_usages *usages, struct gt_gpu_state 
     return pair;
 }
 
+/* Assigns up to `ns` of the gap's unassigned time to `use`. */
 static void assign(struct gt_gap *gap, uint64_t *unassigned_ns, enum gt_use use, uint64_t ns) {
     ns = gt_least(ns, *unassigned_ns);
     gap->by_use[use] += ns;
     *unassigned_ns -= ns;
 }
 
+/* Divides a gap among its causes. Each cause takes its time from what the earlier ones left. */
 static void split_gap(struct gt_usages *usages, size_t index, const struct gt_event *event,
                       struct gt_op_pair *pair, struct gt_gap *gap) {
     struct gt_gpu_state *gpu = usages->gpus[index];
@@ -146,6 +152,7 @@ static void split_gap(struct gt_usages *usages, size_t index, const struct gt_ev
     assign(gap, &unassigned_ns, GT_USE_HOST, unassigned_ns);
 }
 
+/* Returns how much time before `time_ns` was outside the recording windows. */
 static uint64_t closed_by(const struct gt_usages *usages, uint64_t time_ns) {
     return usages->closed_ns + (usages->closed_at_ns ? gt_less(time_ns, usages->closed_at_ns) : 0);
 }
@@ -155,11 +162,11 @@ static void add_op(struct gt_usages *usages, const struct gt_event *event, struc
     struct gt_gpu_state *gpu = usages->gpus[index];
     struct gt_op_pair *pair = pair_of(usages, gpu, event);
     uint64_t closed_ns = gt_less(closed_by(usages, event->start_ns), gpu->closed_ns);
-    /* On the host, an event costs about half of what it costs the stream. */
+    /* A mark costs the host about half as much time as it costs the stream. */
     *gap = (struct gt_gap){.ns = gt_less(event->start_ns, gpu->idle_from_ns + closed_ns),
                            .tracing_ns = event->stream->context->event_ns / 2,
                            .pair = pair};
-    /* Work from before a window opened may still have been running. */
+    /* Work that was queued before the recording window opened may still have been running. */
     gpu->has_unseen_work |= closed_ns > 0;
     if (gap->ns) {
         split_gap(usages, index, event, pair, gap);

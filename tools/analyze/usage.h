@@ -1,16 +1,17 @@
-/* Where a GPU's time went, as one process saw it, and why it was idle before each operation. */
+/* Divides each GPU's time, as one process saw it, into kinds of work and causes of idleness. It
+ * also gives the rules the idle gap before each operation. */
 #ifndef GT_TOOLS_ANALYZE_USAGE_H
 #define GT_TOOLS_ANALYZE_USAGE_H
 
 #include "tools/base/numbers.h"
 #include "tools/query/time_order.h"
 
-/* Each moment counts once, in the first that applies. */
+/* Each moment counts once, under the first of these uses that applies. */
 enum gt_use {
     GT_USE_KERNELS,
     GT_USE_COMMUNICATION,
     GT_USE_COPIES,
-    /* Idle: */
+    /* The GPU was idle, for this reason: */
     GT_USE_STARTUP,
     GT_USE_HOST,
     GT_USE_IN_COPY,
@@ -18,54 +19,61 @@ enum gt_use {
     GT_USE_IN_SYNC,
     GT_USE_QUEUED,
     GT_USE_AFTER,
-    /* Neither is known: */
+    /* It is not known whether the GPU was busy or idle: */
     GT_USE_UNTIMED,
     GT_USE_COUNT,
 };
 
 struct gt_usage {
     const struct gt_member *member;
-    uint64_t gpu; /* its number */
+    uint64_t gpu; /* the GPU's number in the job */
     char *name;
     uint64_t ns[GT_USE_COUNT];
 };
 
 enum {
-    /* A longer gap is no launch's overhead. */
+    /* A gap this long cannot be explained by the overhead of a launch. */
     GT_LONG_GAP_NS = 100 * 1000
 };
 
-/* One place in a program's loop: an operation, and the one before it. */
+/* An operation together with the one before it on its GPU. Such a pair identifies a position in the
+ * program's loop. */
 struct gt_op_pair {
     uint64_t count;
     bool had_long_gap;
 };
 
-/* The idle time before an operation. */
+/* The time for which a GPU was idle before an operation. */
 struct gt_gap {
     uint64_t ns;
     uint64_t by_use[GT_USE_COUNT];
-    uint64_t tracing_ns;           /* about what tracing adds before an operation */
-    uint64_t unclaimed_ns;         /* the host's doing, less that, and not yet claimed by a rule */
-    const struct gt_op_pair *pair; /* NULL if there are too many */
+    uint64_t tracing_ns; /* an estimate of what tracing adds before an operation */
+    /* The part of the gap in which the host was busy or synchronising, less tracing_ns. A rule
+     * subtracts what it claims, so that later rules do not count the same time again. */
+    uint64_t unclaimed_ns;
+    const struct gt_op_pair *pair; /* NULL if the trace has too many distinct pairs to track */
 };
 
-/* Set the first three, and zero the rest. */
+/* Tracks all the GPUs of one process. Set the first three fields, and zero the rest. */
 struct gt_usages {
     uint64_t begin_ns;
     uint64_t warm_ns;     /* when start-up ends */
-    bool warms_up_slowly; /* all idle time until then is start-up, as a framework's is */
+    bool warms_up_slowly; /* count all idle time before warm_ns as start-up, as suits a framework */
     struct gt_gpu_state **gpus;
     size_t gpu_count, gpu_capacity;
     struct gt_idmap threads, pairs;
-    uint64_t closed_ns, closed_at_ns; /* outside the windows */
+    /* closed_ns is the time spent outside recording windows, up to the latest opening. closed_at_ns
+     * is when the window closed, or 0 while it is open. */
+    uint64_t closed_ns, closed_at_ns;
     bool has_opened;
 };
 
-/* Takes every event's start. For an operation with a span, it fills `gap`. */
+/* Call this at the start of every event, in time order. For an operation with a span, it fills in
+ * `gap`. */
 void gt_usages_add(struct gt_usages *usages, const struct gt_event *event, struct gt_gap *gap);
 
-/* The one at that index, as of the trace's end. The caller owns its name. */
+/* Returns the usage of the GPU at `index`, up to the end of the trace. The caller frees its
+ * `name`. */
 struct gt_usage gt_usages_take(const struct gt_usages *usages, size_t index,
                                const struct gt_trace *trace);
 

@@ -1,27 +1,29 @@
-/* Where a process's start-up ends: with the last new kernel in the first half of its launches, or
- * else before the first long run of launches that brings none. */
+/* Finds where a process's start-up ends. A program launches kernels that it has not launched before
+ * mainly during start-up, so the end is the last such first launch within the first half of all
+ * launches. The search stops earlier at a long run of launches with no new kernel. */
 #ifndef GT_TOOLS_ANALYZE_WARMUP_H
 #define GT_TOOLS_ANALYZE_WARMUP_H
 
 #include "tools/model/trace.h"
 
 struct gt_milestone {
-    uint64_t launches; /* before it */
+    uint64_t launches; /* how many launches came before this point */
     uint64_t time_ns;
 };
 
-/* All zeros is a new one. */
+/* A zeroed value is ready for use. */
 struct gt_warmup {
     uint64_t launches;
     struct gt_idmap seen;
+    /* The first launch of each kernel or graph, in order. */
     struct gt_milestone *firsts;
     size_t count, capacity;
 };
 
-/* Returns whether it is the first launch of its kernel or graph. */
+/* Counts a launch, and returns whether `op` is the first launch of its kernel or graph. */
 bool gt_warmup_add(struct gt_warmup *warmup, const struct gt_op *op);
 
-/* All zeros if nothing was launched. */
+/* Returns the end of start-up, or zeros if nothing was launched. */
 struct gt_milestone gt_warmup_end(const struct gt_warmup *warmup);
 
 void gt_warmup_free(struct gt_warmup *warmup);

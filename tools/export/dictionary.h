@@ -1,4 +1,5 @@
-/* The names in an export: safe text, each numbered once for the whole job. */
+/* The names in an export. Each is converted to safe text (see text.h) and numbered once for the
+ * whole job. */
 #ifndef GT_TOOLS_EXPORT_DICTIONARY_H
 #define GT_TOOLS_EXPORT_DICTIONARY_H
 
@@ -10,17 +11,17 @@ struct gt_kernel_names {
     const struct gt_name *full, *base, *mangled;
 };
 
-/* All zeros is an empty one. */
+/* A zeroed dictionary is empty. */
 struct gt_dictionary {
     struct gt_names names;
     struct gt_builder scratch;
-    /* By their index in the trace being read. */
+    /* Caches, indexed by a function's or kernel's index in the trace being read. */
     const struct gt_name **functions;
     struct gt_kernel_names *kernels;
     size_t function_capacity, kernel_capacity;
 };
 
-/* Makes the text safe first. */
+/* Converts `text` to safe text, and returns its entry, which the dictionary owns. */
 const struct gt_name *gt_dictionary_add(struct gt_dictionary *dictionary, const char *text);
 
 const struct gt_name *gt_dictionary_function(struct gt_dictionary *dictionary,
@@ -28,7 +29,8 @@ const struct gt_name *gt_dictionary_function(struct gt_dictionary *dictionary,
 struct gt_kernel_names gt_dictionary_kernel(struct gt_dictionary *dictionary,
                                             const struct gt_kernel *kernel);
 
-/* Each trace numbers its kernels and functions afresh. */
+/* Empties the caches, because the next trace has its own indexes for kernels and functions. The
+ * names are kept. */
 void gt_dictionary_end_trace(struct gt_dictionary *dictionary);
 void gt_dictionary_free(struct gt_dictionary *dictionary);
 

@@ -10,7 +10,7 @@ enum {
     SIGNAL_COUNT = sizeof signals / sizeof *signals
 };
 
-/* They change only while the signals are blocked. */
+/* These change only while the signals are blocked, so the handler never sees them half set. */
 static const char *draft_path;
 static struct sigaction earlier[SIGNAL_COUNT];
 
@@ -42,7 +42,8 @@ static void guard(const char *path) {
     draft_path = path;
     for (size_t i = 0; i < SIGNAL_COUNT; i++) {
         sigaction(signals[i], NULL, &earlier[i]);
-        if (earlier[i].sa_handler != SIG_IGN) { /* as under nohup */
+        /* an ignored signal, as under nohup, stays ignored */
+        if (earlier[i].sa_handler != SIG_IGN) {
             sigaction(signals[i], &(struct sigaction){.sa_handler = die}, NULL);
         }
     }

@@ -1,5 +1,6 @@
-/* An outfile whose draft is also removed if the tool is told to end, or exits, while it is open.
- * Only one may be open at a time, and the tool must have one thread when it opens and ends. */
+/* Wraps gt_outfile so that its temporary file, the draft, is also removed if the tool exits or gets
+ * a terminating signal while the file is open. Only one file may be open at a time, and the tool
+ * must be single-threaded when it opens and closes that file. */
 #ifndef GT_TOOLS_EXPORT_DRAFT_H
 #define GT_TOOLS_EXPORT_DRAFT_H
 
@@ -7,7 +8,7 @@
 
 bool gt_draft_open(struct gt_outfile *out, const char *path, struct gt_error *error);
 
-/* Each ends it. */
+/* Each of these closes the file and restores the signal handlers. */
 bool gt_draft_commit(struct gt_outfile *out, struct gt_error *error);
 void gt_draft_discard(struct gt_outfile *out);
 

@@ -13,7 +13,8 @@ enum {
     EVENTS_BETWEEN_UPDATES = 4096,
 };
 
-/* Stands between the model and an exporter's visitor. */
+/* Forwards the model's events to an exporter's visitor, and updates the progress line on the
+ * way. */
 struct relay {
     struct gt_export *export;
     const struct gt_member *member;

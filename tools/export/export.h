@@ -1,5 +1,5 @@
-/* Writes the traces of a job to one file. A type of export is a gt_exporter, and one row in
- * exporters.c. */
+/* Writes the traces of a job to one file. To add a type of export, define a gt_exporter and give it
+ * a row in exporters.c. */
 #ifndef GT_TOOLS_EXPORT_EXPORT_H
 #define GT_TOOLS_EXPORT_EXPORT_H
 
@@ -8,46 +8,53 @@
 #include "tools/export/progress.h"
 #include "tools/query/notes.h"
 
-/* What an exporter works with. */
+/* The state of one export, which is passed to the exporter. */
 struct gt_export {
     struct gt_job job;
-    FILE *file;            /* empty, and checked for errors afterwards */
-    const char *draft;     /* its path, for a library that opens it itself; NULL for stdout */
-    const char *path;      /* what to call it in messages */
-    struct gt_spill spill; /* checked afterwards too */
+    FILE *file; /* starts empty; checked for errors after the exporter returns */
+    /* The path of `file`, for a library that opens the file itself. NULL for stdout. */
+    const char *draft;
+    const char *path;      /* the name of the output in messages */
+    struct gt_spill spill; /* also checked for errors after the exporter returns */
     bool with_empty_tables;
     struct gt_progress progress;
-    double after_reading; /* the share of each member's work that gt_export_progress reports */
+    /* The fraction of each process's work that the exporter does after reading its trace, and
+     * reports with gt_export_progress. */
+    double after_reading;
 
-    /* Private. */
+    /* Exporters do not set the fields below. */
     int failure;           /* the errno of the first write that failed */
-    struct gt_notes notes; /* of the members that have been read */
-    size_t noted;          /* how many those are */
+    struct gt_notes notes; /* the notes on the traces that have been read */
+    size_t noted;          /* how many traces those are */
     uint64_t ops_without_span;
 };
 
 struct gt_exporter {
-    const char *name, *extension, *summary; /* "perfetto", ".pftrace" */
-    const char *without_span; /* for a note: where operations that have none are; or NULL */
-    bool needs_file;          /* it cannot write to stdout */
+    const char *name, *extension, *summary; /* for example "perfetto" and ".pftrace" */
+    /* Ends the note that tells the user where to find operations that have no span. NULL for no
+     * note. */
+    const char *without_span;
+    bool needs_file; /* true if the exporter cannot write to stdout */
     bool (*write)(struct gt_export *export, struct gt_error *error);
 };
 
-/* It ends with NULL. The first is the default. */
+/* Every exporter, followed by NULL. The first is the default. */
 extern const struct gt_exporter *const gt_exporters[];
 
-/* For exporters: gt_trace_read, with progress and notes. One pass over all the members completes
- * the progress. Returns NULL too if the file or the spill has failed so far. */
+/* Exporters call this in place of gt_trace_read. It also collects the trace's notes and shows
+ * progress, which reaches 100% after one pass over all the members. Returns NULL if the trace
+ * cannot be read, or if the output file or the spill file has failed. */
 struct gt_trace *gt_export_read(struct gt_export *export, struct gt_member *member,
                                 const struct gt_visitor *visitor, struct gt_error *error);
 
-/* How much of the work that follows a member's reading is done, from 0 to 1. */
+/* Reports how much of the work that follows the reading of `member` is done, from 0 to 1. */
 void gt_export_progress(struct gt_export *export, const struct gt_member *member, double done);
 
-/* Moves `bytes` to the file. Unlike stdio, it remembers why a write failed. */
+/* Writes `bytes` to the file and empties the builder. The errno of the first failure is kept for
+ * gt_export_check; stdio alone would lose it. */
 void gt_export_write(struct gt_export *export, struct gt_builder *bytes);
 
-/* Fails if the file or the spill has, so far. */
+/* Flushes the output, and fails if any write to it or to the spill file has failed. */
 bool gt_export_check(struct gt_export *export, struct gt_error *error);
 
 struct gt_export_request {
@@ -60,16 +67,18 @@ struct gt_export_request {
 
 bool gt_export_is_to_stdout(const struct gt_export_request *request);
 
-/* By its name. A wrong one is an error of usage. */
+/* Returns the exporter of that name, or NULL with a usage error. */
 const struct gt_exporter *gt_exporter_find(const char *name, struct gt_error *error);
 
-/* By the extension of a file, or NULL. */
+/* Returns the exporter whose extension `path` has, or NULL. */
 const struct gt_exporter *gt_exporter_of(const char *path);
 
-/* The trace's path with the exporter's extension in place of its own. The caller frees it. */
+/* Returns `trace_path` with the exporter's extension in place of the trace's. The caller frees
+ * it. */
 char *gt_exporter_path(const struct gt_exporter *exporter, const char *trace_path);
 
-/* The file appears whole or not at all. The traces' notes then go to stderr. */
+/* Exports the traces at `paths`, and then prints their notes on stderr. An output file appears
+ * complete or not at all. */
 bool gt_export_traces(const struct gt_names *paths, const struct gt_export_request *request,
                       struct gt_error *error);
 

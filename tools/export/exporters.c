@@ -1,3 +1,4 @@
+/* The list of exporters, and ways to look one up. */
 #include <string.h>
 
 #include "formats/settings/settings.h"

@@ -1,4 +1,5 @@
-/* What every export says of the model's things in the same way. */
+/* Names and conversions that all the exporters share, so that they describe a trace in the same
+ * way. */
 #ifndef GT_TOOLS_EXPORT_LABELS_H
 #define GT_TOOLS_EXPORT_LABELS_H
 
@@ -6,13 +7,15 @@
 
 const char *gt_quality_word(enum gt_quality quality);
 
-/* For a prefetch or a graph launch, which no other tool's format has a name for. */
+/* Returns a name such as "[CUDA graph launch]" for a graph launch or a prefetch. The other tools'
+ * formats have no name for these. */
 const char *gt_bracketed_name(enum gt_op_kind kind, const struct gt_device *device);
 
-/* cuLaunchKernel is the driver's, and cudaLaunchKernel and hipLaunchKernel are not. */
+/* True for a function of the CUDA driver API, such as cuLaunchKernel. False for cudaLaunchKernel
+ * and hipLaunchKernel. */
 bool gt_is_driver_function(const struct gt_function *function);
 
-/* A range's payload, widened. */
+/* A range's payload, widened to 64 bits. */
 struct gt_payload {
     enum {
         GT_NO_NUMBER,

@@ -1,6 +1,7 @@
-/* Aligned columns, bare or in boxes. The first rows set the widths, so that a long table can
- * stream; a later cell that is wider pushes its row out rather than lose digits or a name. Texts
- * are shortened only for a terminal, or when the style gives a width. */
+/* The column and table formats: aligned columns, bare or in boxes. Only the first rows are held
+ * back to set the widths, so that a long table can stream. A later cell that is wider pushes the
+ * rest of its row to the right, rather than lose digits or part of a name. Texts are shortened only
+ * for a terminal, or when the style gives a width. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,14 +14,14 @@
 
 enum {
     SIZING_ROWS = 100,
-    TERMINAL_SIZING_ROWS = 2000, /* it shortens better, the more names it has seen */
+    TERMINAL_SIZING_ROWS = 2000, /* The shortener does better the more names it has seen. */
     MOST_PADDED_WIDTH = 100,
 };
 
 struct layout {
     size_t widths[GT_MAX_COLUMNS];
     struct gt_shortener shorteners[GT_MAX_COLUMNS];
-    struct gt_builder *held; /* the header's cells, then the rows' */
+    struct gt_builder *held; /* the cells held back: the header's, then each row's */
     size_t held_rows, held_capacity;
     bool widths_are_final;
 };
@@ -43,7 +44,8 @@ static bool is_text(const struct gt_table *table, size_t column) {
 
 static void write_cells(struct gt_table *table, const struct gt_builder *cells, bool is_header) {
     struct layout *layout = table->state;
-    size_t blanks = 1; /* owed to the next text, so that no line ends in blanks */
+    /* Spaces are written only before the next text, so that no line ends in spaces. */
+    size_t blanks = 1;
     gt_builder_clear(&table->line);
     gt_builder_put(&table->line, is_boxed(table) ? "|" : "");
     for (size_t i = 0; i < table->column_count; i++) {
@@ -89,7 +91,7 @@ static void write_dashes(struct gt_table *table) {
     fprintf(table->file, "%s%s\n", gt_builder_text(&table->line), is_boxed(table) ? "+" : "");
 }
 
-/* How long a line is if no text that is free to shrink is wider than `limit`. */
+/* Returns the length of a line if every text column without a fixed width is cut to `limit`. */
 static size_t line_length(const struct gt_table *table, size_t limit) {
     const struct layout *layout = table->state;
     size_t length = 1;
@@ -103,7 +105,8 @@ static size_t line_length(const struct gt_table *table, size_t limit) {
     return is_boxed(table) || length == 1 ? length : length - 2;
 }
 
-/* The longest texts give way first. Returns 0 for no limit. */
+/* Returns the greatest width that a text column may have, or 0 for no limit. One limit serves all
+ * columns, so the widest are shortened first. */
 static size_t text_limit(const struct gt_table *table) {
     const struct gt_style *style = &table->style;
     if (style->most_width || !style->line_width) {
@@ -117,7 +120,7 @@ static size_t text_limit(const struct gt_table *table) {
     if (line_length(table, limit) < line_length(table, SIZE_MAX)) {
         return limit;
     }
-    /* All fit so far. A later text may take what the line has to spare. */
+    /* Every text so far fits. Let a later, longer text use the room that is left in the line. */
     const struct layout *layout = table->state;
     size_t widest = GT_LEAST_NAME_WIDTH;
     for (size_t i = 0; i < table->column_count; i++) {

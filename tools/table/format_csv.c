@@ -1,4 +1,4 @@
-/* Fields between commas, or between tabs. */
+/* The csv and tsv formats: fields separated by commas or by tabs. */
 #include <string.h>
 
 #include "tools/base/text.h"

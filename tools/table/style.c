@@ -12,7 +12,7 @@ enum {
 static const struct gt_format *const formats[] = {&gt_format_column, &gt_format_table,
                                                   &gt_format_csv, &gt_format_tsv, &gt_format_json};
 
-/* The first is the default. */
+/* The first unit is the default. */
 static const struct gt_unit memory_units[] = {
     {"MB", 1e6, 3},     {"B", 1, 1},    {"KB", 1e3, 2},     {"KiB", 0x1p10, 2},
     {"MiB", 0x1p20, 3}, {"GB", 1e9, 3}, {"GiB", 0x1p30, 3},
@@ -142,7 +142,8 @@ static bool parse_argument(char *argument, size_t *column, struct gt_style *styl
     if (strcmp(argument, "noconv") == 0) {
         return style->unconverted = true;
     }
-    /* Numbers never have separators, and tabs in names are always escaped. */
+    /* nsys's nofmt and esc are accepted but change nothing: numbers never have thousands
+     * separators, and tabs in names are always escaped. */
     return (is_aligned(style) && strcmp(argument, "nofmt") == 0) ||
            (style->format == &gt_format_tsv && strcmp(argument, "esc") == 0) ||
            refuse(argument, style, error);

@@ -47,7 +47,8 @@ static void add_heading(const struct gt_table *table, size_t index, struct gt_bu
     }
 }
 
-/* The first row may be waiting in the cells. */
+/* The headings are passed to the format in table->cells. Those may already hold the first row,
+ * which is set aside and restored. */
 static void write_header(struct gt_table *table) {
     struct gt_builder waiting[GT_MAX_COLUMNS];
     memcpy(waiting, table->cells, sizeof waiting);
@@ -115,7 +116,7 @@ void gt_table_text(struct gt_table *table, const char *text) {
     next_cell(table);
 }
 
-/* Adds `value` over ten to the power of `places`. */
+/* Appends value / 10^places, with `places` digits after the point. */
 static inline void add_digits(struct gt_builder *cell, uint64_t value, int places) {
     size_t digits = 1;
     for (uint64_t power = 10; digits < 20 && value >= power; power *= 10) {
@@ -135,7 +136,8 @@ static inline void add_digits(struct gt_builder *cell, uint64_t value, int place
     }
 }
 
-/* As "%.*f" does. printf is slow, so it only gets the values that scaling could round wrongly. */
+/* Appends the same text as "%.*f". printf is slow, so it is used only for values that are negative,
+ * very large, or so near a tie that scaling could round them wrongly. */
 static void add_decimal(struct gt_builder *cell, double value, int places) {
     double scaled = value;
     for (int i = 0; i < places; i++) {
@@ -155,8 +157,8 @@ static void add_decimal(struct gt_builder *cell, double value, int places) {
 void gt_table_real(struct gt_table *table, double value) {
     const struct gt_unit *unit = table->units[table->filled];
     struct gt_builder *cell = &table->cells[table->filled];
-    /* nsys rounds times, and what has no unit to divide by, to a tenth first, with ties up. It
-     * leaves the others to printf. */
+    /* To match nsys, times and values whose unit is 1 are first rounded to a tenth, with ties
+     * rounded up. Other values are rounded only once, as printf rounds. */
     if (unit->size == 1 || table->columns[table->filled].kind == GT_COLUMN_TIME) {
         value = round(value * 10) / 10;
     }

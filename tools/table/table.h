@@ -1,6 +1,6 @@
-/* Tables in the peers' layouts. A report names its columns and gives values in nanoseconds and
- * bytes; units, number formats and the safety of text are settled here, and the rest by a format.
- */
+/* Prints tables in the layouts of nsys, nvprof and rocprofv3. A report names its columns and gives
+ * values in nanoseconds and bytes. table.c converts units, formats numbers and escapes control
+ * characters in text; a gt_format then lays out the cells. */
 #ifndef GT_TOOLS_TABLE_TABLE_H
 #define GT_TOOLS_TABLE_TABLE_H
 
@@ -20,7 +20,7 @@ enum gt_column_kind {
     GT_COLUMN_NUMBER,
     GT_COLUMN_TIME,
     GT_COLUMN_MEMORY,
-    GT_COLUMN_THROUGHPUT, /* bytes a second */
+    GT_COLUMN_THROUGHPUT, /* bytes per second */
 };
 
 /* A list of columns ends with a NULL title. */
@@ -32,30 +32,35 @@ struct gt_column {
 struct gt_unit {
     const char *name;
     double size;
-    int places; /* after the decimal point */
+    int places; /* digits after the decimal point */
 };
 
-/* What `-f` chose. */
+/* The format and its arguments, as chosen with `-f`. */
 struct gt_style {
     const struct gt_format *format;
     const struct gt_unit *memory_unit;
-    const struct gt_unit *time_unit;                   /* NULL for nanoseconds */
-    const struct gt_unit *moment_unit, *duration_unit; /* each overrides that, unless NULL */
-    const struct gt_unit *throughput_unit;             /* of bytes; NULL for MB */
+    const struct gt_unit *time_unit; /* NULL for nanoseconds */
+    /* Override time_unit for points in time and for durations, unless NULL. */
+    const struct gt_unit *moment_unit, *duration_unit;
+    /* the unit of bytes in a rate; NULL for MB */
+    const struct gt_unit *throughput_unit;
     bool without_header, without_units;
-    bool unconverted;     /* nanoseconds and bytes, whatever the units above say */
+    bool unconverted;     /* print nanoseconds and bytes, ignoring the units above */
     bool units_by_column; /* nvprof's -u col */
 
-    /* For aligned columns. */
-    size_t sizing_rows;                   /* that set the widths; 0 for the default */
-    size_t most_width;                    /* of a text; 0 for no limit */
-    size_t widths_plus_1[GT_MAX_COLUMNS]; /* 0 to fit the cells; a width of 0 hides the column */
-    size_t line_width;                    /* the terminal's, or 0 */
+    /* The fields below apply only to the column and table formats. */
+    size_t sizing_rows; /* how many rows set the widths; 0 for the default */
+    /* of a text cell; 0 if not given, SIZE_MAX for no limit */
+    size_t most_width;
+    /* Each column's fixed width plus 1, or 0 to fit its cells. A width of 0 hides the column. */
+    size_t widths_plus_1[GT_MAX_COLUMNS];
+    size_t line_width; /* the terminal's width, or 0 for no terminal */
 };
 
-/* Whose rows come next, in a table that has those of several processes. */
+/* Identifies the process whose rows come next, in a table that has rows from several processes. */
 struct gt_part {
-    const char *rank, *host, *gpus; /* for three columns before the report's own */
+    /* the cells of three columns that come before the report's own */
+    const char *rank, *host, *gpus;
     const char *description;
     bool is_last;
 };
@@ -64,27 +69,29 @@ struct gt_table {
     FILE *file;
     struct gt_style style;
     const char *title;
-    bool follows_another; /* in the same file */
+    bool follows_another; /* another table comes before this one in the file */
     bool hidden_if_empty;
-    struct gt_names *advice;    /* gathers how to get better cells; or NULL */
-    const struct gt_part *part; /* or NULL; it is then begun and ended once for each */
-    bool quotes_text;           /* in CSV, every heading and text, as rocprofv3 does */
+    struct gt_names *advice; /* collects hints on how to get better data; may be NULL */
+    /* NULL, or the current process. With parts, the table is begun and ended once for each. */
+    const struct gt_part *part;
+    bool quotes_text; /* in CSV, quote every heading and text, as rocprofv3 does */
 
     struct gt_column columns[GT_MAX_COLUMNS];
     size_t column_count, label_count;
     const struct gt_unit *units[GT_MAX_COLUMNS];
     uint64_t row_count;
 
-    struct gt_builder cells[GT_MAX_COLUMNS]; /* the row being filled; safe text */
+    struct gt_builder cells[GT_MAX_COLUMNS]; /* the row being filled, as safe text */
     size_t filled;
-    struct gt_builder line; /* scratch room for the format */
-    void *state;            /* the format's own */
+    struct gt_builder line; /* scratch space for the format */
+    void *state;            /* owned by the format */
 };
 
-/* Each function finds its texts in the table's cells. `end` may be NULL. */
+/* An output format. `header` and `row` find the headings or the row's values in table->cells. `end`
+ * may be NULL. */
 struct gt_format {
     const char *name, *extension;
-    const char *separator; /* before a table that follows another */
+    const char *separator; /* written before a table that follows another */
     void (*header)(struct gt_table *table);
     void (*row)(struct gt_table *table);
     void (*end)(struct gt_table *table);
@@ -93,30 +100,33 @@ struct gt_format {
 extern const struct gt_format gt_format_column, gt_format_table, gt_format_csv, gt_format_tsv,
     gt_format_json;
 
-/* The start of one of nsys's words: usec, microseconds. */
+/* Parses a time unit. Any unambiguous prefix of one of nsys's words, such as usec or microseconds,
+ * is accepted. */
 bool gt_time_unit_parse(const char *text, const struct gt_unit **unit, struct gt_error *error);
 
-/* FORMAT[:ARGUMENT]... */
+/* Parses the value of `-f`: FORMAT[:ARGUMENT]... */
 bool gt_style_parse(const char *text, struct gt_style *style, struct gt_error *error);
 
-/* The caller sets the members down to `quotes_text`, and zeroes the rest. */
+/* Before the first call, set the table's fields from `file` to `quotes_text`, and zero the rest. */
 void gt_table_begin(struct gt_table *table, const struct gt_column *columns);
 
-/* Each fills the next cell; filling a row's last cell ends the row. */
+/* Each of these fills the next cell. Filling a row's last cell ends the row. */
 void gt_table_text(struct gt_table *table, const char *text);
 void gt_table_integer(struct gt_table *table, uint64_t value);
 void gt_table_real(struct gt_table *table, double value);
-/* For a report with number formats of its own. The result is not made safe, so give it no names. */
+/* Fills a cell for a report that has number formats of its own. Control characters are not escaped,
+ * so never pass it a name from a trace. */
 void gt_table_printf(struct gt_table *table, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void gt_table_skip(struct gt_table *table, size_t cells);
 
-/* Takes NULL. */
+/* Adds a hint to table->advice. Does nothing if either is NULL. */
 void gt_table_advise(struct gt_table *table, const char *advice);
 
+/* Ends the current part, and closes the table if that was the last or only one. */
 void gt_table_end(struct gt_table *table);
 
-/* Ends it for good, if it is open, even before its last part. */
+/* Closes the table even if its last part has not come. Does nothing if it is not open. */
 void gt_table_close(struct gt_table *table);
 
 #endif

@@ -1,4 +1,4 @@
-/* nsys's rules that list calls and operations, the longest first. */
+/* The nsys rules that list single calls or operations, longest first. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,7 +8,8 @@
 
 enum {
     RUN_ROWS = 1 << 16,
-    STAGED_BYTES = 64000, /* a blocking copy to the device returns at once up to this size */
+    /* Up to this size, even a synchronous copy to the device returns at once. */
+    STAGED_BYTES = 64000,
 };
 
 #define TIME_COLUMNS                \

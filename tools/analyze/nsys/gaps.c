@@ -1,5 +1,5 @@
-/* nsys's rules that list when a GPU did nothing, or little, between its first operation and its
- * last. */
+/* The nsys rules that list the periods in which a GPU did nothing (gpu_gaps) or little
+ * (gpu_time_util), between its first operation and its last. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -21,7 +21,7 @@ static const struct gt_column gap_columns[] = {{"Row#", GT_COLUMN_NUMBER}, INTER
 static const struct gt_column use_columns[] = {
     {"Row#", GT_COLUMN_NUMBER}, {"In-Use (%)", GT_COLUMN_NUMBER}, INTERVAL_COLUMNS, {0}};
 
-/* One process on one GPU. */
+/* One process's use of one GPU. */
 struct user {
     struct {
         uint64_t pid, gpu;
@@ -29,10 +29,10 @@ struct user {
     uint64_t context;
     uint64_t first_ns, last_ns;
     uint64_t busy_until_ns;
-    double *busy_ns; /* by chunk */
+    double *busy_ns; /* by chunk; as in nsys, a chunk is one of N equal parts of the time */
 };
 
-/* An operation; or a stretch to list, with its percentage in use. */
+/* Either an operation's span, or a period to list with the percentage of it that was in use. */
 struct interval {
     uint64_t start_ns, end_ns;
     struct user *user;
@@ -166,7 +166,7 @@ static void add_to_chunks(const struct state *self, const struct interval *op) {
     }
 }
 
-/* Neighbours that are little used are one row. */
+/* Finds the chunks whose use is below the threshold. Adjacent ones are merged into one row. */
 static void find_quiet_chunks(struct state *self, struct user *user) {
     uint64_t size_ns = chunk_ns(self, user);
     struct interval run = {.start_ns = user->first_ns, .end_ns = user->first_ns, .user = user};

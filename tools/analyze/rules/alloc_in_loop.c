@@ -1,4 +1,5 @@
-/* alloc-in-loop: a site that allocates again after its memory was freed. A pool only grows. */
+/* The alloc-in-loop rule. It finds sites that allocate again after their memory was freed. A memory
+ * pool is not reported, because it only grows. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -15,11 +16,12 @@ const struct gt_finding_kind gt_alloc_in_loop = {
                  "in the loop.",
 };
 
+/* The allocations of one site. */
 struct source {
     const struct gt_site *site;
     const struct gt_function *function;
-    uint64_t bytes, spare;  /* blocks that were freed, and not yet allocated again */
-    struct gt_gain repeats; /* with the idle time in them */
+    uint64_t bytes, spare;  /* spare: blocks that were freed and not yet allocated again */
+    struct gt_gain repeats; /* the repeated allocations, and the GPU's idle time during them */
     uint64_t frees, free_ns;
     struct gt_rounds rounds;
 };

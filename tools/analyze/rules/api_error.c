@@ -1,4 +1,5 @@
-/* api-error. After a GPU fault every call fails alike, so only the first is named. */
+/* The api-error rule, which reports calls that failed. After a GPU fault every call fails in the
+ * same way, so only the first such call is reported. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@ const struct gt_finding_kind gt_api_error = {
     .remedy = "Check this call's result, and correct the cause.",
 };
 
+/* The calls from one site to one function that returned the same error. */
 struct source {
     const struct gt_site *site;
     const struct gt_function *function;

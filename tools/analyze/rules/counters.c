@@ -1,4 +1,5 @@
-/* bank-conflicts, and each measured kernel's bound. */
+/* The rule that reads hardware counters. It reports bank-conflicts, and collects each measured
+ * kernel's throughputs for bound.c. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -20,17 +21,19 @@ const struct gt_finding_kind gt_bank_conflicts = {
               "row by one element, as in tile[32][33].",
 };
 
-/* Of the accesses to shared memory. The counter also counts the odd clash with other traffic. */
+/* Conflicts must be at least this fraction of the accesses to shared memory, because the counter
+ * also counts occasional clashes with other memory accesses. */
 static const double least_conflict_share = 0.25;
-/* Of the kernel's time. */
+/* Conflicts must also cost at least this fraction of the kernel's time. */
 static const double least_cost = 0.1;
 
+/* The launches of one kernel. */
 struct source {
     const struct gt_kernel *kernel;
-    uint64_t timed_ns; /* of its other launches */
+    uint64_t timed_ns; /* the time of the launches that have a span rather than counters */
     uint64_t launches, ns;
 
-    struct gt_bound bound; /* its percentages are sums, weighted by time */
+    struct gt_bound bound; /* the percentages are sums weighted by time, until report_bound */
 
     struct gt_gain gain;
     uint64_t checked_ns, worst_gain_ns;
@@ -77,8 +80,9 @@ static void add_throughputs(struct gt_bound *sum, const struct gt_measurement *m
     }
 }
 
-/* Each conflict holds its multiprocessor's shared memory for a cycle. Without them, the kernel
- * would still need its DRAM and its arithmetic. */
+/* Estimates what bank conflicts cost one launch. Each conflict occupies a multiprocessor's shared
+ * memory for one cycle. The estimate is capped, because without conflicts the kernel would still
+ * need its time for DRAM and arithmetic. */
 static void add_conflicts(struct source *source, struct gt_subject *subject,
                           const struct gt_measurement *measurement, uint64_t ns) {
     const struct gt_op *launch = measurement->launch;
@@ -137,7 +141,8 @@ static void report_bound(struct gt_subject *subject, const struct source *source
                                     .l2 = sum->l2 / ns});
 }
 
-/* Its other launches are taken to be like those that were measured. */
+/* Launches without counters are assumed to lose the same fraction of their time as the measured
+ * ones. */
 static void report_conflicts(struct gt_subject *subject, const struct source *source) {
     const char *mangled = source->kernel->name;
     double cost = (double)source->gain.ns / (double)source->checked_ns;

@@ -1,5 +1,6 @@
-/* gpu-idle: long gaps in which the host works by itself. They count if they keep coming at one
- * place in the loop, or are very long; others are mostly the first time that something is done. */
+/* The gpu-idle rule. It finds long gaps in which the GPU waits while the host does work of its own.
+ * A gap counts if it recurs at one position in the program's loop, or is very long. Other gaps are
+ * mostly the cost of doing something for the first time. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -18,17 +19,20 @@ const struct gt_finding_kind gt_gpu_idle = {
 
 enum {
     VERY_LONG_NS = 100 * 1000 * 1000,
-    /* Where launches limit a framework, its own bookkeeping takes as long as this many of them. */
+    /* In a launch-bound Python program, gaps shorter than this many launch gaps are taken to be the
+     * framework's own bookkeeping, and are not reported. */
     BOOKKEEPING_LAUNCHES = 20,
 };
 
+/* The long gaps at one position in the loop. */
 struct loop_step {
     const struct gt_op_pair *pair;
     const struct gt_site *site;
-    bool is_borrowed; /* from a launch that followed no such gap */
+    bool is_borrowed; /* the site comes from another launch of the same kernel */
     struct gt_gain gaps, very_long;
 };
 
+/* The gaps that are reported at one site. */
 struct source {
     const struct gt_site *site;
     bool is_certain;
@@ -49,7 +53,8 @@ static void add_op(void *steps, struct gt_subject *subject, const struct gt_even
         step->is_borrowed = step->site != op->site;
     }
     gt_gain_add(&step->gaps, &with_gap, gap->unclaimed_ns);
-    /* A program may prepare its data after a first few launches. */
+    /* Ignore the first 5% of launches: a program may prepare its data after launching a few
+     * kernels. */
     if (gap->unclaimed_ns >= VERY_LONG_NS && subject->launches >= subject->all_launches / 20) {
         gt_gain_add(&step->very_long, &with_gap, gap->unclaimed_ns);
     }

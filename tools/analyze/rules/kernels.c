@@ -1,6 +1,6 @@
-/* low-occupancy, small-grid and local-memory: the program's own kernels, judged by their shapes and
- * resources. Only the time in which one had its GPU to itself counts, since others fill the room
- * that it leaves. */
+/* The low-occupancy, small-grid and local-memory rules. They judge the program's own kernels by
+ * their launch shapes and resources. Only the time in which no other kernel ran on the GPU counts,
+ * because concurrent kernels use the capacity that one kernel leaves free. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -36,18 +36,21 @@ const struct gt_finding_kind gt_local_memory = {
 };
 
 enum {
-    /* A kernel takes about this long however well it fills the GPU. */
+    /* Even a kernel that fills the GPU takes about this long, so this part is never a gain. */
     FLOOR_NS = 10 * 1000,
-    /* Smaller frames come with printf and the maths library, and are seldom touched. */
+    /* printf and the maths library give a kernel a smaller stack frame than this, which is seldom
+     * touched. */
     LEAST_LOCAL_BYTES = 128,
+    /* The memory bandwidth to assume if the trace does not give the GPU's. */
     USUAL_BYTES_PER_NS = 1000,
 };
 
-/* Shares of the threads that a multiprocessor holds. Tiled kernels run at the first by design. */
+/* Fractions of the threads that a multiprocessor can hold. Tiled kernels run at low_share by
+ * design, so only less is reported. More than enough_share is assumed to gain nothing. */
 static const double low_share = 0.25;
 static const double enough_share = 0.5;
 
-/* The launches of one kernel from one site that have one fault. */
+/* The launches of one kernel from one site that have the same kind of finding. */
 struct source {
     const struct gt_finding_kind *kind;
     const struct gt_site *site;
@@ -58,7 +61,9 @@ struct source {
 
 struct gpu {
     uint64_t busy_until_ns;
-    struct gt_event newest; /* `kernel` is NULL unless it waits to be judged */
+    /* The latest kernel, which is judged when the next one starts. newest.kernel is NULL if there
+     * is nothing to judge. */
+    struct gt_event newest;
     uint64_t alone_from_ns;
 };
 
@@ -66,15 +71,15 @@ struct state {
     struct gt_idmap gpus, sources;
 };
 
-/* Each of these three gives the share of a kernel's time that its fault costs, or 0. A figure that
- * is not known fails their comparisons. */
+/* Each of the next three functions returns the fraction of a kernel's time that its problem costs,
+ * or 0. An unknown figure is NAN, which fails their comparisons and so gives 0. */
 static double small_grid_cost(const struct gt_launch_figures *figures) {
     double used = figures->values[GT_FIGURE_GRID_SIZE] / figures->values[GT_FIGURE_SMS];
     return used <= 0.5 ? 1 - used : 0;
 }
 
-/* Threads rather than warps, so that a block of a few threads is seen. With no more blocks than
- * already fit, more room would stay empty. */
+/* This counts threads rather than warps, so that a block smaller than a warp is noticed. If the
+ * whole grid already fits on the GPU at once, higher occupancy would gain nothing. */
 static double low_occupancy_cost(const struct gt_launch_figures *figures,
                                  const struct gt_rec_device *gpu) {
     const double *values = figures->values;
@@ -86,7 +91,8 @@ static double low_occupancy_cost(const struct gt_launch_figures *figures,
                : 0;
 }
 
-/* As if each byte were written and read once. Caches may hide that, so it is held to a half. */
+/* Assumes that each byte of local memory is written once and read once. Caches may hide that cost,
+ * so the result is capped at one half. */
 static double local_memory_cost(const struct gt_launch_figures *figures,
                                 const struct gt_rec_device *gpu, uint64_t ns) {
     double bytes_per_ns =
@@ -209,8 +215,8 @@ static void report(struct gt_subject *subject, const struct source *source) {
     gt_builder_free(&cause);
 }
 
-/* Libraries tune their kernels, and their callers cannot change them. Only a stack that leads
- * straight to the program shows that a kernel is its own. */
+/* Only the program's own kernels are reported: libraries tune theirs, and a caller cannot change
+ * them. A kernel counts as the program's only if its stack leads straight to the program's code. */
 static bool is_own(const struct source *source) {
     return source->site->is_in_code && source->site->is_direct &&
            !gt_is_library_kernel(source->worst.kernel->name);

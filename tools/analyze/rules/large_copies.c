@@ -1,5 +1,6 @@
-/* round-trip, pageable-copy and no-overlap: large copies that no kernel hides. A copy that need not
- * happen at all is not also blamed for being slow. */
+/* The round-trip, pageable-copy and no-overlap rules. They find large copies between host and
+ * device that do not overlap a kernel; the time without such overlap is called "exposed". A copy
+ * that is reported as a needless round trip is not also reported as slow. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -42,9 +43,10 @@ enum {
     MOST_RETURNED = 1 << 12,
 };
 
-/* What pinning costs, about. */
+/* The approximate cost of pinning host memory. */
 static const double pinning_ns_per_byte = 0.3;
 
+/* The copies from one site with the same direction and kind of host memory. */
 struct source {
     const struct gt_site *site;
     enum gt_direction direction;
@@ -54,33 +56,39 @@ struct source {
     uint64_t bytes, ns;
     struct gt_rounds rounds;
     uint64_t round_bytes, most_round_bytes;
-    uint64_t first_kernel_ns, last_kernel_ns; /* the subject's, at its first copy and its last */
+    /* subject->kernel_ns at the first of these copies, and at the last */
+    uint64_t first_kernel_ns, last_kernel_ns;
     uint64_t last_host_address;
-    uint64_t independent, repeats; /* of its copies; a repeat uses the buffer of the one before */
+    /* Counts of copies. An independent copy could overlap the kernels; a repeat uses the same host
+     * buffer as the copy before it. */
+    uint64_t independent, repeats;
 
-    struct gt_gain trips; /* that its copies end */
+    struct gt_gain trips; /* the round trips that end with one of these copies */
     struct source *return_source;
     uint64_t trip_bytes;
     bool is_needless;
 };
 
-/* The newest copy to a place on the host. */
+/* The latest copy from the device to one host address. */
 struct returned {
     struct source *source;
     uint64_t bytes, device_address, exposed_ns;
 };
 
 struct state {
+    /* `returned` holds a struct returned for each host address. */
     struct gt_idmap sources, returned;
-    uint64_t pinned_bytes[2], pinned_ns[2]; /* to the device, and to the host */
-    uint64_t last_launches[2];              /* plus 1, at the newest copy each way */
+    uint64_t pinned_bytes[2], pinned_ns[2]; /* [0] is to the device, [1] to the host */
+    uint64_t last_launches[2];              /* subject->launches + 1 at the latest copy each way */
 };
 
 static bool goes_to_host(enum gt_direction direction) {
     return direction == GT_COPY_DEVICE_TO_HOST || direction == GT_COPY_ARRAY_TO_HOST;
 }
 
-/* A framework's allocator gives the tensor that comes back another place on the device. */
+/* Detects a buffer that is copied to the host and then back to the same device address. In Python
+ * the device address may differ, because a framework's allocator gives the returning tensor a new
+ * one. */
 static void follow_trip(struct state *self, const struct gt_subject *subject,
                         const struct gt_event *copy, struct source *source, uint64_t exposed_ns) {
     if (goes_to_host(copy->direction)) {
@@ -124,8 +132,9 @@ static void add_copy(void *state, struct gt_subject *subject, const struct gt_ev
                                   .device = copy->stream->context->device,
                                   .first_kernel_ns = subject->kernel_ns};
     }
-    /* What the kernels need may be hidden in what the host made of their last results. That is
-     * unlikely only if each copy is of another piece, or nothing goes the other way. */
+    /* A copy may carry what the host computed from the kernels' last results, and then it cannot
+     * overlap them. Count it as independent only if it uses another host buffer than the last copy
+     * did, or if nothing was copied the other way since then. */
     source->independent += copy->host_address != source->last_host_address ||
                            self->last_launches[!to_host] <= source->rounds.launches;
     bool repeats = copy->host_address && copy->host_address == source->last_host_address;
@@ -170,7 +179,8 @@ static void report_trips(struct gt_subject *subject, struct source *source) {
     }
 }
 
-/* In bytes a nanosecond: as this run's pinned copies went, or as PCIe of the GPU's time does. */
+/* Returns the rate of pinned copies, in bytes per nanosecond. It is measured from this run's pinned
+ * copies if there are any, and is otherwise that of PCIe in the GPU's generation. */
 static double pinned_rate(const struct state *self, const struct source *source,
                           bool *is_measured) {
     size_t way = goes_to_host(source->direction);
@@ -184,8 +194,9 @@ static double pinned_rate(const struct state *self, const struct source *source,
                                                                       : 12;
 }
 
-/* Returns the exposed time that would be left. One buffer can serve every round, but has to be
- * pinned first, so copies that happen once gain nothing. */
+/* Reports pageable-copy if it applies, and returns the exposed time that would remain with pinned
+ * memory. One pinned buffer can serve every round, but pinning it takes time, so copies that happen
+ * only once gain nothing. */
 static uint64_t report_pageable(const struct state *self, struct gt_subject *subject,
                                 const struct source *source) {
     bool is_measured;

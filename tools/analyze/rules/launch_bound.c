@@ -1,5 +1,6 @@
-/* launch-bound: a run of kernels that end before the host has launched the next. A loop may launch
- * from many lines, so they make one finding, at the line that loses most. */
+/* The launch-bound rule. It finds runs of kernels that each end before the host has launched the
+ * next. A loop may launch from many lines, so all such kernels make one finding, at the site that
+ * loses most time. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,9 +19,10 @@ const struct gt_finding_kind gt_launch_bound = {
 
 enum {
     SHORTEST_RUN = 4,
-    /* Between two such runs, a framework's own bookkeeping goes away with the same remedy. */
+    /* In Python, a gap up to this long does not break a run. It is the framework's own bookkeeping,
+     * which the same remedy removes. */
     LONGEST_BREAK_NS = 500 * 1000,
-    GRAPH_GAP_NS = 300, /* about what is left between two kernels in a graph */
+    GRAPH_GAP_NS = 300, /* roughly the gap that remains between two kernels in a graph */
 };
 
 struct source {
@@ -30,8 +32,10 @@ struct source {
 
 struct state {
     struct gt_idmap sources;
-    uint64_t run;     /* of kernels; a long gap, a wait or a transfer halves it */
-    bool was_starved; /* the newest of them */
+    /* The length of the current run of kernels. A long gap, a synchronisation or a copy to or from
+     * the host halves it. */
+    uint64_t run;
+    bool was_starved; /* the latest operation was part of a run, and waited for its launch */
     uint64_t count, kernel_ns, gap_ns;
 };
 

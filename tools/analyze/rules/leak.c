@@ -1,5 +1,6 @@
-/* leak. Libraries and pools keep their memory to the end by design, so theirs counts only if it
- * grows to the end too. So does any memory of a process that has not exited as usual. */
+/* The leak rule, which finds memory that was never freed. Libraries and pools keep their memory
+ * until exit by design, so theirs is reported only if it keeps growing to the end of the run. The
+ * same condition applies to all the memory of a process that did not exit normally. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -19,11 +20,12 @@ enum {
     GROWTHS = 8
 };
 
+/* The allocations of one site. */
 struct source {
     const struct gt_site *site;
     uint64_t allocations, blocks, bytes, most_bytes;
     struct gt_rounds growths;
-    uint64_t grew_at[GROWTHS]; /* the newest, in launches */
+    uint64_t grew_at[GROWTHS]; /* a ring buffer of subject->launches at the latest growths */
     struct gt_example example;
 };
 
@@ -51,13 +53,16 @@ static void add_use(void *sources, struct gt_subject *subject, const struct gt_m
     }
 }
 
+/* True if the last GROWTHS growths all came after start-up, and the very last came in the final
+ * quarter of the launches. */
 static bool keeps_growing(const struct gt_subject *subject, const struct source *source) {
     return source->growths.count >= GROWTHS && source->blocks >= GROWTHS &&
            source->grew_at[source->growths.count % GROWTHS] > subject->warm.launches &&
            source->growths.launches >= subject->all_launches - subject->all_launches / 4;
 }
 
-/* Anything that is missing may hold the free. */
+/* A block that is still allocated proves a leak only if the trace covers the whole run up to a
+ * normal exit. Otherwise the free may be in the part that is missing. */
 static bool saw_the_whole_end(const struct gt_trace *trace) {
     const struct gt_file_state *file = &trace->file;
     return file->has_status && file->status.ending == GT_ENDING_EXIT && !file->status.code &&

@@ -1,4 +1,4 @@
-/* small-copies: several small copies in a row, where one would do. */
+/* The small-copies rule. It finds several small copies in a row, where one larger copy would do. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -17,23 +17,24 @@ const struct gt_finding_kind gt_small_copies = {
 };
 
 enum {
-    /* In a longer gap, the host does more than ask for the next copy. */
+    /* In a longer gap, the host is doing more than queuing the next copy. */
     LONGEST_GAP_NS = 30 * 1000,
-    /* About what gathering and one large copy cost. */
+    /* The approximate rate of gathering the pieces and copying them at once. */
     BYTES_PER_NS = 8,
 };
 
+/* The small copies from one site in one direction. */
 struct source {
     const struct gt_site *site;
     enum gt_direction direction;
-    struct gt_gain followers; /* those that come directly after another */
+    struct gt_gain followers; /* the copies that directly follow another small copy */
     struct gt_rounds rounds;
     uint64_t count, bytes, adjacent;
 };
 
 struct state {
     struct gt_idmap sources;
-    struct gt_event previous; /* operation */
+    struct gt_event previous; /* the previous operation */
 };
 
 static bool is_small_transfer(const struct gt_event *op) {
@@ -66,7 +67,8 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_even
     self->previous = *op;
 }
 
-/* Loading a model is such a run too, but happens once, and its pieces lie apart. */
+/* Loading a model also makes many small copies, but only once and from scattered addresses. So
+ * copies are reported only if they recur in a loop, or if most are adjacent in memory. */
 static void finish(void *state, struct gt_subject *subject) {
     struct state *self = state;
     size_t position = 0;

@@ -1,5 +1,6 @@
-/* sync-in-loop. A thread that had not waited would be ahead of the GPU by the time that it waited,
- * so the wait is to blame for that much of the idle time that follows. */
+/* The sync-in-loop rule. Had a thread not waited for the GPU, it would be ahead of the GPU by the
+ * time that it waited. A wait is therefore blamed for up to that much of the idle time that follows
+ * it. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -17,23 +18,27 @@ const struct gt_finding_kind gt_sync_in_loop = {
                  "on the GPU.",
 };
 
+/* The waits at one site. */
 struct source {
     const struct gt_site *site;
     const struct gt_function *function;
-    struct gt_gain waits; /* with the idle time after them */
+    struct gt_gain waits; /* the waits, and the GPU's idle time after them */
     struct gt_rounds rounds;
     uint64_t waited_ns;
 };
 
 struct wait {
-    struct source *source; /* NULL for none */
+    struct source *source; /* the site to blame; NULL if there has been no wait */
+    /* lead_ns is how much more idle time this wait can be blamed for. */
     uint64_t returned_ns, lead_ns;
-    bool is_followed;          /* by other work */
-    struct source *own_source; /* these two leave out the waits just before it */
+    bool is_followed; /* other work has been queued since the wait */
+    /* `source` and `lead_ns` as they would be without the waits just before this one. */
+    struct source *own_source;
     uint64_t own_ns;
 };
 
-/* Work may start after the next wait has begun. */
+/* A thread's last two waits. Work queued after one wait may start on the GPU only after the next
+ * wait has begun. */
 struct thread {
     struct wait newest, older;
 };
@@ -42,7 +47,8 @@ struct state {
     struct gt_idmap sources, threads;
 };
 
-/* Waits in a row, as for a result and for its copy, are one, and the longest stands for all. */
+/* Consecutive waits, such as one for a result and one for its copy, are merged, and the longest
+ * takes the blame for all. */
 static void add_wait(struct state *self, const struct gt_subject *subject,
                      const struct gt_event *event) {
     struct thread *thread = gt_item_for(&self->threads, event->thread, sizeof *thread);

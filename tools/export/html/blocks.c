@@ -6,11 +6,12 @@
 enum {
     BLOCK_BYTES = 1 << 20,
     DICTIONARY_BYTES = 8 << 20,
-    ENTRY_BYTES = 64, /* what an entry costs beyond its key */
+    ENTRY_BYTES = 64, /* the approximate memory that an entry takes, besides its key */
     EVENT_NUMBERS = 5,
 };
 
-/* JavaScript's numbers are exact to 2^53, and a zigzag difference takes one bit more. */
+/* Values are capped at this. JavaScript's numbers are exact up to 2^53, and a zigzag-encoded
+ * difference needs one bit more than the values do. */
 #define MOST_EXACT ((UINT64_C(1) << 52) - 1)
 
 void gt_html_blocks_init(struct gt_html_blocks *blocks, struct gt_export *export) {
@@ -19,6 +20,8 @@ void gt_html_blocks_init(struct gt_html_blocks *blocks, struct gt_export *export
         .export = export, .names.unwritten = empty, .types.unwritten = empty, .block = empty};
 }
 
+/* Sets `*number` to the key's number. For a new key, returns the writer to which the caller must
+ * add the entry; otherwise returns NULL. */
 static struct gt_json *look_up(struct gt_html_dictionary *dictionary, const char *key,
                                uint64_t *number) {
     if (dictionary->bytes > DICTIONARY_BYTES) {
@@ -46,7 +49,8 @@ uint64_t gt_html_name(struct gt_html_blocks *blocks, const char *text) {
 
 struct gt_json *gt_html_type(struct gt_html_blocks *blocks, const uint64_t *key, size_t count,
                              uint64_t *type) {
-    /* Only the varint of 0 has a zero byte, so with a sign for that the key is a C string. */
+    /* The dictionary's keys are C strings, so they may not contain a zero byte. Only the varint of
+     * 0 has one, so 0 is written as '0', and any other number as '+' and its varint. */
     uint8_t text[GT_HTML_MOST_KEY_NUMBERS * (GT_VARINT_MAX_BYTES + 1) + 1];
     uint8_t *end = text;
     for (size_t i = 0; i < count; i++) {
@@ -57,7 +61,7 @@ struct gt_json *gt_html_type(struct gt_html_blocks *blocks, const uint64_t *key,
     return look_up(&blocks->types, (const char *)text, type);
 }
 
-/* Without padding, which atob does not need. */
+/* Appends `bytes` as a quoted base64 string. The padding is left out, as atob does not need it. */
 static void add_base64_string(struct gt_builder *out, const struct gt_builder *bytes) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     gt_builder_put(out, "\"");

@@ -1,11 +1,13 @@
-/* The page's data, written as it arrives: JSON blocks that page/decode.js reads in order.
+/* Writes the page's data as it arrives, in JSON blocks that page/decode.js reads in order:
  *
  *   {"names": [...], "types": [...], "events": "BASE64", "process": {...}}
  *
- * Names and types are numbered across all blocks. A type holds all that is known of an event but
- * its times and its value. An event is five varints: track, type, start, duration and value; the
- * start and the value are zigzag differences from the last on that track. Only a process's last
- * block has `process`, which says what its tracks are. */
+ * Names and types are numbered across all blocks. A type holds everything about an event except its
+ * times and its value. An event is five varints: track, type, start, duration and value. The start
+ * and the value are zigzag-encoded differences from the previous event on the same track.
+ *
+ * Only a process's last block has "process", which describes the process and its tracks. The file's
+ * last block has "job" instead. */
 #ifndef GT_TOOLS_EXPORT_HTML_BLOCKS_H
 #define GT_TOOLS_EXPORT_HTML_BLOCKS_H
 
@@ -16,8 +18,8 @@ enum {
     GT_HTML_MOST_KEY_NUMBERS = 24
 };
 
-/* It forgets what it holds when that is too much. A forgotten entry is defined again, under a new
- * number. */
+/* Numbers distinct names or types. To bound its memory, it forgets all its keys when they take too
+ * much. A forgotten key that comes again is defined again, under a new number. */
 struct gt_html_dictionary {
     struct gt_names keys;
     uint64_t forgotten;
@@ -33,7 +35,8 @@ struct gt_html_blocks {
     uint64_t event_count;
 };
 
-/* Set `number`, and zero the rest. */
+/* The encoder's state for one track: the last start and value, from which differences are taken.
+ * Set `number`, and zero the rest. */
 struct gt_html_series {
     uint64_t number, count;
     uint64_t start_ns, value;
@@ -41,13 +44,15 @@ struct gt_html_series {
 
 void gt_html_blocks_init(struct gt_html_blocks *blocks, struct gt_export *export);
 
+/* Returns the number of a name, and defines the name if it is new. */
 uint64_t gt_html_name(struct gt_html_blocks *blocks, const char *text);
 
-/* Finds the type that the numbers in `key` stand for. If it is new, returns where the caller must
- * add its JSON object, and otherwise NULL. */
+/* Sets `*type` to the number of the type that the numbers in `key` identify. If the type is new,
+ * returns the writer to which the caller must add its JSON value; otherwise returns NULL. */
 struct gt_json *gt_html_type(struct gt_html_blocks *blocks, const uint64_t *key, size_t count,
                              uint64_t *type);
 
+/* Adds an event to a track, and writes out a block if enough data has gathered. */
 void gt_html_event(struct gt_html_blocks *blocks, struct gt_html_series *series, uint64_t type,
                    uint64_t start_ns, uint64_t duration_ns, uint64_t value);
 

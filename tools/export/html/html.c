@@ -1,4 +1,5 @@
-/* One file for a browser: the page from page/, and after it the job's events. */
+/* The HTML export: one self-contained file, made of the page from page/ followed by the job's data
+ * (see blocks.h). */
 #include "tools/analyze/analysis.h"
 #include "tools/export/export.h"
 #include "tools/export/html/process.h"
@@ -6,7 +7,7 @@
 #include "tools/model/load/read_trace.h"
 #include "tools/model/projector.h"
 
-/* page/page.mk makes the file, and tells the assembler where it is. */
+/* Embeds page.html. page/page.mk builds that file, and puts it on the assembler's include path. */
 __asm__(".pushsection .rodata\n.global gt_html_page\n.hidden gt_html_page\ngt_html_page:\n"
         ".incbin \"page.html\"\n.byte 0\n.popsection");
 extern const char gt_html_page[];
@@ -104,7 +105,8 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
     return gt_export_check(export, error);
 }
 
-/* By this block the page also knows that the file is whole. */
+/* Writes the last block. The page takes the presence of this block as proof that the file is
+ * complete. */
 static void add_job(struct writer *writer, const struct gt_job *job) {
     struct gt_json *json = gt_html_begin_block(&writer->blocks);
     gt_json_begin_object(json, "job");

@@ -104,7 +104,7 @@ static void add_notes(struct gt_json *json, const struct gt_trace *trace) {
     gt_notes_free(&notes);
 }
 
-/* The page is passed around, so it names a trace without its directory. */
+/* People share the page, so a trace is named without its directory. */
 static const char *file_of(const struct gt_trace *trace) {
     const char *slash = strrchr(trace->member->path, '/');
     return slash ? slash + 1 : trace->member->path;

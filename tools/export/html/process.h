@@ -1,4 +1,4 @@
-/* One process as the page knows it: its tracks, and what to say about it. */
+/* Collects the tracks of one process for the HTML page, and writes the process's description. */
 #ifndef GT_TOOLS_EXPORT_HTML_PROCESS_H
 #define GT_TOOLS_EXPORT_HTML_PROCESS_H
 
@@ -6,39 +6,41 @@
 #include "tools/model/trace.h"
 
 enum gt_html_role {
-    /* A thread's. */
+    /* Tracks that belong to a thread: */
     GT_HTML_MARKS,
     GT_HTML_SPANS, /* start/end ranges, which need not nest */
     GT_HTML_RANGES,
     GT_HTML_CALLS,
-    /* A stream's. */
+    /* Tracks that belong to a stream: */
     GT_HTML_PROJECTIONS,
     GT_HTML_OPS,
     GT_HTML_UNTIMED,
-    GT_HTML_IN_GRAPH, /* counted, and not drawn */
-    /* A device's, or nobody's. */
+    GT_HTML_IN_GRAPH, /* counted in the summaries, but not drawn */
+    /* Tracks that belong to a device, or to the whole process if the owner is NULL: */
     GT_HTML_DEVICE_MEMORY,
     GT_HTML_MANAGED_MEMORY,
     GT_HTML_PINNED_MEMORY,
     GT_HTML_ROLE_COUNT,
 };
 
-/* All zeros is one without tracks. */
+/* A zeroed process has no tracks. */
 struct gt_html_process {
     struct gt_html_track **tracks;
     size_t count, capacity;
     struct gt_idmap by_owner[GT_HTML_ROLE_COUNT];
 };
 
-/* `owner` is the thread, stream or device that the role asks for. */
+/* Returns the track with this role and owner, creating it if need be. `owner` is the thread, stream
+ * or device that the role calls for. */
 struct gt_html_series *gt_html_track(struct gt_html_process *process, enum gt_html_role role,
                                      const void *owner);
 
-/* Adds its JSON object, which page/trace.js describes. */
+/* Adds the member "process" to the object that is open in `json`. page/trace.js documents its
+ * fields. */
 void gt_html_process_describe(const struct gt_html_process *process, const struct gt_trace *trace,
                               struct gt_json *json);
 
-/* It is then empty. */
+/* Leaves the process empty, ready for the next trace. */
 void gt_html_process_free(struct gt_html_process *process);
 
 #endif

@@ -5,10 +5,11 @@
 #include "tools/export/labels.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
-/* A damaged trace may hold any number where an enum belongs. */
+/* Looks up a word, with a bounds check: a damaged trace may hold any number where an enum
+ * belongs. */
 #define WORD(words, index) ((size_t)(index) < COUNT(words) ? (words)[index] : NULL)
 
-/* A key begins with one of these. */
+/* The first number of a type's key, which keeps the families apart. */
 enum family {
     CALL,
     OP,
@@ -16,7 +17,7 @@ enum family {
     MEMORY,
 };
 
-/* Types are many, so an empty text and a false flag are left out. */
+/* A page may have many types, so an empty text or a false flag is left out to save space. */
 static void add_word(struct gt_json *json, const char *key, const char *word) {
     if (word && *word) {
         gt_json_name(json, key, word);
@@ -106,7 +107,8 @@ static void describe_op(struct gt_json *json, const struct gt_op *op, uint64_t n
 uint64_t gt_html_op_type(struct gt_html_typer *typer, const struct gt_op *op) {
     const struct gt_name *name = gt_namer_op(&typer->namer, op);
     bool has_number = op->quality == GT_INFERRED || op->quality == GT_IN_GRAPH;
-    /* The namer's index stands for the name, which can be too long to hash for each launch. */
+    /* The key holds the name's index rather than its text, which can be too long to hash for every
+     * launch. */
     const uint64_t key[] = {OP,
                             name->index,
                             op->kind,
@@ -133,7 +135,8 @@ uint64_t gt_html_op_type(struct gt_html_typer *typer, const struct gt_op *op) {
     return type;
 }
 
-/* As text, since JavaScript's numbers hold neither 64 bits nor, in JSON, a NaN. */
+/* The payload is written as a string, because JavaScript's numbers cannot hold 64 bits and JSON has
+ * no NaN. */
 static void add_payload(struct gt_json *json, const struct gt_range *range) {
     struct gt_payload payload = gt_payload_of(range);
     char text[32] = "";
@@ -162,7 +165,8 @@ uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *
                             range->payload};
     uint64_t type;
     struct gt_json *json = gt_html_type(typer->blocks, key, COUNT(key), &type);
-    /* PyTorch's ranges have their sequence numbers in their names, so there can be millions. */
+    /* A plain range's type is just the number of its name. PyTorch puts sequence numbers in its
+     * ranges' names, so there can be millions of such types. */
     if (json && range->style == GT_RANGE_PUSH_POP && !*domain && !range->never_ended &&
         !range->category && range->color < 0 && !range->payload_kind) {
         gt_json_unsigned(json, NULL, name);

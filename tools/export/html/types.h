@@ -1,12 +1,12 @@
-/* Turns calls, operations and ranges into the page's types, which page/trace.js describes. Each
- * function returns the number of one. */
+/* Turns calls, operations and ranges into the page's types, which page/trace.js documents. Each
+ * function returns a type's number, and defines the type if it is new. */
 #ifndef GT_TOOLS_EXPORT_HTML_TYPES_H
 #define GT_TOOLS_EXPORT_HTML_TYPES_H
 
 #include "tools/export/html/blocks.h"
 #include "tools/query/namer.h"
 
-/* Set `blocks`, and zero the rest. Free the namer. */
+/* Set `blocks`, and zero the rest. The owner must free `namer`. */
 struct gt_html_typer {
     struct gt_html_blocks *blocks;
     struct gt_namer namer;

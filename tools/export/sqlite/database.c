@@ -11,13 +11,14 @@ struct gt_database {
     sqlite3 *connection;
     const char *name;
     const struct gt_table_shape *tables;
-    sqlite3_stmt **inserts; /* by table; NULL until it is made */
+    sqlite3_stmt **inserts; /* by table; NULL until that table is created */
     size_t table_count;
     struct gt_builder text;
-    char *failure; /* the cause of the first, or NULL */
+    char *failure; /* the cause of the first failure, or NULL */
 };
 
-/* Call it at once: for a failed write, SQLite leaves the cause in errno alone. */
+/* Records the first failure. Call this directly after the SQLite call, because the cause of a
+ * failed write is only in errno. */
 static void note_result(struct gt_database *database, int result) {
     if (result == SQLITE_OK || result == SQLITE_DONE || database->failure) {
         return;
@@ -87,9 +88,10 @@ struct gt_database *gt_database_open(const char *path, const char *name,
     database->inserts = gt_alloc(table_count * sizeof(sqlite3_stmt *));
     database->tables = tables;
     database->table_count = table_count;
-    /* A path that began with file: would be taken for a URI. */
+    /* Put ./ before a relative path: SQLite would take one that begins with file: for a URI. */
     gt_builder_printf(&database->text, "%s%s", *path == '/' ? "" : "./", path);
-    /* Nobody else knows of the file, and the file systems of clusters often have no locks. */
+    /* The unix-none VFS takes no file locks. No other process knows of this file, and cluster file
+     * systems often do not support locks. */
     note_result(database,
                 sqlite3_open_v2(gt_builder_text(&database->text), &database->connection,
                                 SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "unix-none"));

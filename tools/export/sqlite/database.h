@@ -1,4 +1,4 @@
-/* Fills a new SQLite file with rows, in one transaction and without a journal. */
+/* Fills a new SQLite file with rows, in one transaction and without a rollback journal. */
 #ifndef GT_TOOLS_EXPORT_SQLITE_DATABASE_H
 #define GT_TOOLS_EXPORT_SQLITE_DATABASE_H
 
@@ -7,20 +7,22 @@
 
 #include "tools/base/error.h"
 
-/* `columns` are separated by blanks. Each is a name, then :TEXT or :REAL unless it is an integer,
- * then ! if it is NOT NULL or * if it is the key. One that begins with - is always NULL, and a row
- * has no cell for it. A row has one for `rowid`, which is no column. */
+/* Describes a table. `columns` is a list of words separated by spaces, such as "id* value:TEXT!".
+ * Each word is a column's name; then :TEXT or :REAL, unless the column is an integer; then ! for
+ * NOT NULL or * for the primary key. A column whose word begins with - is always NULL, and rows
+ * have no cell for it. The word `rowid` declares no column, but rows have a cell that sets SQLite's
+ * rowid. */
 struct gt_table_shape {
     const char *name, *columns;
 };
 
-/* All zeros is NULL. */
+/* One value of a row. A zeroed cell is NULL. */
 struct gt_cell {
     enum {
         GT_CELL_NULL,
         GT_CELL_INTEGER,
         GT_CELL_REAL,
-        GT_CELL_TEXT, /* the program's own bytes, which are made safe */
+        GT_CELL_TEXT, /* raw text from the trace, which is stored as safe text */
     } type;
     union {
         uint64_t integer; /* stored as signed */
@@ -43,12 +45,14 @@ static inline struct gt_cell gt_cell_if(bool is_known, struct gt_cell cell) {
 
 struct gt_database;
 
-/* The file must be there, and empty. `name` is for messages. It and the tables must outlive the
- * database. After a failure, here or later, nothing more is written. */
+/* Opens the file at `path`, which must exist and be empty. `name` is the file's name in messages.
+ * `name` and `tables` must outlive the database. After any failure, here or later, nothing more is
+ * written, and gt_database_check reports the cause. */
 struct gt_database *gt_database_open(const char *path, const char *name,
                                      const struct gt_table_shape *tables, size_t table_count);
 
-/* Otherwise a table is made for its first row. */
+/* Creates all the tables now. Without this call, a table is created when its first row is
+ * inserted. */
 void gt_database_create_tables(struct gt_database *database);
 
 void gt_database_insert(struct gt_database *database, size_t table, const struct gt_cell *cells,
@@ -58,7 +62,7 @@ void gt_database_insert(struct gt_database *database, size_t table, const struct
     gt_database_insert(database, table, (struct gt_cell[]){__VA_ARGS__}, \
                        sizeof(struct gt_cell[]){__VA_ARGS__} / sizeof(struct gt_cell))
 
-/* Fails if anything has, so far. */
+/* Fails if any operation on the database has failed so far. */
 bool gt_database_check(const struct gt_database *database, struct gt_error *error);
 bool gt_database_commit(struct gt_database *database, struct gt_error *error);
 void gt_database_close(struct gt_database *database);

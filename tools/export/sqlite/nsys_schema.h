@@ -1,4 +1,5 @@
-/* The tables of nsys's SQLite export that a trace has data for, and three of our own. */
+/* The schema of the SQLite export: those tables of nsys's export for which a trace has data, and
+ * three tables of gtrace's own. */
 #ifndef GT_TOOLS_EXPORT_SQLITE_NSYS_SCHEMA_H
 #define GT_TOOLS_EXPORT_SQLITE_NSYS_SCHEMA_H
 
@@ -45,13 +46,16 @@ enum gt_nsys_event_type {
     GT_NSYS_DOMAIN = 75,
 };
 
-/* With the rows that are always the same. */
+/* Opens the database as gt_database_open does, and inserts the enum and metadata rows, which do not
+ * depend on the trace. */
 struct gt_database *gt_nsys_open(const char *path, const char *name, bool with_empty_tables);
 
-/* Adds the paths of the traces that an export was made from; none if it is not one of ours. */
+/* Adds to `traces` the paths of the traces that the export at `path` was made from. Adds none if
+ * gtrace did not write that file. */
 void gt_nsys_list_traces(const char *path, struct gt_names *traces);
 
-/* nsys packs a machine, a process and a thread into one number. Ours are all on machine 0. */
+/* nsys packs a machine, a process and a thread into one number. gtrace puts every process on
+ * machine 0. */
 static inline uint64_t gt_nsys_global_id(uint64_t pid, uint64_t tid) {
     return UINT64_C(1) << 48 | pid << 24 | (tid & 0xffffff);
 }

@@ -26,7 +26,8 @@ static void add_process(struct gt_database *database, const struct gt_trace *tra
               TEXT(member->label), TEXT(trace->command), TEXT(member->path));
 }
 
-/* A tid that was used again gets its last name alone, or joins would count its calls twice. */
+/* If several threads had the same tid, only the last gets a row. With two rows, a join would count
+ * that tid's calls twice. */
 static void add_threads(struct gt_nsys_targets *targets, const struct gt_trace *trace) {
     struct gt_idmap named = {0};
     for (size_t i = trace->thread_count; i > 0; i--) {
@@ -43,7 +44,7 @@ static void add_threads(struct gt_nsys_targets *targets, const struct gt_trace *
 
 static void add_gpu(struct gt_database *database, const struct gt_device *device) {
     const struct gt_rec_device *gpu = device->properties;
-    /* The memory moves data on both edges of its clock. */
+    /* The factor 2 is there because the memory transfers data on both edges of its clock. */
     uint64_t bytes_per_second = gpu->memory_clock_khz * 1000 * 2 * (gpu->memory_bus_bits / 8);
     uint64_t warps = gpu->warp_threads ? gpu->processor_threads / gpu->warp_threads : 0;
     GT_INSERT(database, GT_NSYS_GPUS, INTEGER(gt_nsys_global_id(0, 0)), INTEGER(device->number),
@@ -60,7 +61,8 @@ static void add_gpu(struct gt_database *database, const struct gt_device *device
               INTEGER(gpu->arch_minor));
 }
 
-/* cudaId is what the events' deviceId joins with, so it is the job's number too. */
+/* Queries join cudaId with the events' deviceId, so cudaId also holds the GPU's number in the
+ * job. */
 static void add_devices(struct gt_nsys_targets *targets, const struct gt_trace *trace) {
     for (size_t i = 0; i < trace->device_count; i++) {
         const struct gt_device *device = trace->devices[i];
@@ -74,13 +76,14 @@ static void add_devices(struct gt_nsys_targets *targets, const struct gt_trace *
     }
 }
 
+/* Returns an id from the stream types in nsys_schema.c. */
 static uint64_t stream_type(enum gt_stream_kind kind) {
     return kind == GT_STREAM_LEGACY ? 3 : kind == GT_STREAM_NON_BLOCKING ? 2 : 1;
 }
 
 static void add_streams_and_contexts(struct gt_database *database, const struct gt_trace *trace) {
     const struct gt_cell pid = INTEGER(trace->member->number), machine = INTEGER(0);
-    struct gt_idmap null_streams = {0}; /* by their context's number */
+    struct gt_idmap null_streams = {0}; /* each context's legacy stream, by context number */
     for (size_t i = 0; i < trace->stream_count; i++) {
         const struct gt_stream *stream = trace->streams[i];
         const struct gt_context *context = stream->context;

@@ -1,4 +1,4 @@
-/* A job's events as rows of nsys's SQLite export. */
+/* The SQLite export: writes a job's events as rows in the schema of nsys's export. */
 
 #include "tools/export/export.h"
 #include "tools/export/labels.h"
@@ -9,17 +9,18 @@
 #define INTEGER gt_integer_cell
 #define TEXT gt_text_cell
 #define NONE ((struct gt_cell){0})
-#define NO_ID UINT32_MAX /* CUPTI's, where a column may not be NULL */
+#define NO_ID UINT32_MAX /* CUPTI's invalid id, for columns that may not be NULL */
 
 struct sqlite {
     struct gt_database *database;
-    struct gt_dictionary dictionary; /* StringIds */
-    /* A range's rowid is its id, which nsys's reports print. The other NVTX rows count down. */
+    struct gt_dictionary dictionary; /* becomes the table StringIds */
+    /* A range's rowid is the range's id, because nsys's reports print the rowid. Other NVTX rows
+     * take negative rowids, counting down from here. */
     uint64_t spare_rowid;
 
     const struct gt_member *member;
     uint64_t kernel_count;
-    struct gt_idmap graphs, events; /* from a handle to its number */
+    struct gt_idmap graphs, events; /* map a handle to a small number, counting from 1 */
 };
 
 static struct gt_cell time_of(const struct sqlite *sqlite, uint64_t ns) {
@@ -55,7 +56,7 @@ static struct gt_cell green_id_of(const struct gt_context *context) {
     return context && context->kind == GT_CONTEXT_GREEN ? INTEGER(context->number) : NONE;
 }
 
-/* The cells that the rows of all operations begin with. */
+/* The cells with which every operation's row begins. */
 #define OP_CELLS(sqlite, op)                                                                       \
     gt_cell_if(gt_op_has_span(op), time_of(sqlite, (op)->start_ns)),                               \
         gt_cell_if(gt_op_has_span(op), time_of(sqlite, (op)->end_ns)),                             \
@@ -93,7 +94,8 @@ static struct gt_cell index_of(const struct gt_name *name) {
     return name ? INTEGER(name->index) : NONE;
 }
 
-/* nsys's tables need a start and an end, and have no place for a prefetch. */
+/* Writes an operation to gtrace's own table. nsys's tables require a start and an end, and have
+ * none for prefetches. */
 static void add_other_op(struct sqlite *sqlite, const struct gt_op *op) {
     static const char *const kinds[] = {
         [GT_OP_KERNEL] = "kernel",     [GT_OP_COPY] = "memcpy", [GT_OP_FILL] = "memset",
@@ -144,7 +146,7 @@ static struct gt_cell domain_of(const struct gt_domain *domain) {
     return INTEGER(*domain->name ? domain->index + 1 : 0);
 }
 
-/* Each kind has a column of its own. */
+/* Each kind of payload has its own column. Returns the cell for the column of `kind`. */
 static struct gt_cell payload_of(const struct gt_range *range, enum gt_payload_kind kind) {
     if (range->payload_kind != kind) {
         return NONE;
@@ -175,7 +177,8 @@ static void add_range(void *user, const struct gt_range *range) {
               payload_of(range, GT_PAYLOAD_FLOAT));
 }
 
-/* When and where it was named is not recorded, so it stands at the start of the main thread. */
+/* Writes the name of a domain or category. The trace does not record when or by which thread it was
+ * named, so the row is put at the start of the main thread. */
 static void add_nvtx_name(struct sqlite *sqlite, enum gt_nsys_event_type type,
                           const struct gt_domain *domain, struct gt_cell category,
                           const char *name) {

@@ -1,5 +1,5 @@
-/* Chrome's trace event format, as PyTorch's profiler writes it: a GPU is a process, and its streams
- * are its threads. */
+/* The JSON export: Chrome's trace event format, as PyTorch's profiler writes it. Each GPU appears
+ * as a process, and its streams as that process's threads. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -127,7 +127,9 @@ static void write_memory(void *user, size_t counter, const char *name, uint64_t 
     end_args_and_event(json);
 }
 
-/* Its number, unless another process may have that: several can share a GPU. */
+/* Returns the pid that stands for a GPU. That is the GPU's number, as in PyTorch, unless it could
+ * clash: with the traced process's own pid, or in a job of several processes, which may share a
+ * GPU. */
 static uint64_t pid_of_gpu(struct chrome *chrome, const struct gt_device *device) {
     uint64_t *pid = gt_idmap_get(&chrome->gpu_pids, device->number);
     if (!pid) {
@@ -164,6 +166,7 @@ static uint64_t begin_lane(void *user, const struct gt_track *track, size_t numb
     return tid;
 }
 
+/* Writes one end of a flow arrow: phase "s" at the call, or "f" at the work. */
 static void write_arrow(struct chrome *chrome, const char *phase, uint64_t tid, uint64_t time_ns,
                         uint64_t id) {
     struct gt_json *json = begin_event(chrome, phase, chrome->pid, tid, time_ns);

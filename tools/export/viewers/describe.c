@@ -9,7 +9,8 @@
 #include "tools/query/namer.h"
 
 enum {
-    /* PyTorch's ranges have their sequence numbers in their names, so that few repeat. */
+    /* A limit on the memory for numbering ranges' names. PyTorch puts sequence numbers in those
+     * names, so few of them repeat. */
     MOST_RANGE_NAME_BYTES = 16 << 20,
     NAME_OVERHEAD_BYTES = 96,
 };
@@ -30,7 +31,8 @@ static void add_text(struct gt_slice *slice, enum gt_arg_name name, const char *
     add(slice, (struct gt_arg){name, GT_VALUE_TEXT, .text = safe});
 }
 
-/* A slice may have one such. */
+/* Adds text from the trace, converted to safe text. There is one buffer for that, so a slice may
+ * have only one such argument. */
 static void add_raw_text(struct gt_describer *describer, struct gt_slice *slice,
                          enum gt_arg_name name, const char *text) {
     gt_builder_clear(&describer->text);
@@ -107,7 +109,8 @@ static void describe_other_op(struct gt_describer *describer, const struct gt_ro
 
 static void describe_op(struct gt_describer *describer, const struct gt_row *row,
                         struct gt_slice *slice) {
-    /* Tools would take the GPU for idle during work of a category that they do not know. */
+    /* Prefetches and graph launches borrow PyTorch's categories. Analysis tools would take the GPU
+     * for idle during work of a category that they do not know. */
     static const enum gt_slice_category categories[] = {
         [GT_OP_KERNEL] = GT_SLICE_KERNEL, [GT_OP_COPY] = GT_SLICE_COPY,
         [GT_OP_FILL] = GT_SLICE_FILL,     [GT_OP_PREFETCH] = GT_SLICE_COPY,

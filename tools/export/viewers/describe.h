@@ -1,4 +1,5 @@
-/* Gives a row the name, category and arguments that PyTorch's profiler would. */
+/* Turns a row into a slice, with the name, category and arguments that PyTorch's profiler would
+ * give it. */
 #ifndef GT_TOOLS_EXPORT_VIEWERS_DESCRIBE_H
 #define GT_TOOLS_EXPORT_VIEWERS_DESCRIBE_H
 
@@ -9,12 +10,13 @@
 struct gt_describer {
     struct gt_spill *spill;
     struct gt_dictionary dictionary;
-    size_t range_name_bytes; /* that the dictionary holds */
+    size_t range_name_bytes; /* the memory that ranges' names take in the dictionary */
     struct gt_builder raw, name, text;
     char color[12];
 };
 
-/* Fills in all but the arrows. The slice is valid until the next call, and while the row is. */
+/* Fills in all of `slice` but its arrows. The slice is valid until the next call, and only while
+ * `row` is. */
 void gt_describe(struct gt_describer *describer, const struct gt_trace *trace,
                  const struct gt_row *row, struct gt_slice *slice);
 

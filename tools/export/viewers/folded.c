@@ -1,4 +1,5 @@
-/* GPU time by call stack, as flame graph tools read it: "range;main;step;kernel NANOSECONDS". */
+/* The folded export: GPU time by call stack, in the format that flame graph tools read. Each line
+ * has the form "range;main;step;kernel NANOSECONDS". */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,15 +16,15 @@ struct folded {
     struct gt_walker walker;
     struct gt_namer namer;
     struct gt_names lines, advice;
-    uint64_t *ns; /* by a line's index */
+    uint64_t *ns; /* each line's total time, by the line's index */
     size_t capacity;
     uint64_t stackless_ns;
 
     const struct gt_member *member;
-    struct gt_idmap known; /* a line, by place and name */
+    struct gt_idmap known; /* a cache of lines, by the call's place and the operation's name */
 };
 
-/* A semicolon would end the frame. */
+/* Semicolons separate the stack frames, so those in a name become commas. */
 static void add_frame(struct gt_builder *line, const char *name, const char *after) {
     size_t start = line->size;
     gt_text_add_safe(line, name);

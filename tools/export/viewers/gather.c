@@ -10,7 +10,8 @@
 
 enum {
     RUN_BYTES = 8 << 20,
-    /* An arrow's id is its call's, with the member's index above it. */
+    /* An arrow's id has the member's index in the bits from MEMBER_SHIFT up. Below is the call's id
+     * or, for a call's further arrows, FURTHER_ARROW_BIT and a counter. */
     FURTHER_ARROW_BIT = 39,
     MEMBER_SHIFT,
 };
@@ -23,7 +24,7 @@ struct gatherer {
     struct gt_projector *projector;
     struct gt_names counters;
     struct gt_builder scratch;
-    uint64_t *newest_calls; /* by stream: the highest id whose own arrow has been taken */
+    uint64_t *newest_calls; /* by stream: the highest call id whose own arrow is in use */
     size_t stream_capacity;
     uint64_t further_arrows;
 };
@@ -55,7 +56,8 @@ static uint64_t arrow_of(const struct gatherer *gatherer, uint64_t number) {
     return (uint64_t)gatherer->member->index << MEMBER_SHIFT | number;
 }
 
-/* A call comes long before its work, so it gets an arrow if it may have any. */
+/* A call is read long before its work, so every call that may have queued work is given an arrow in
+ * advance. */
 static bool has_own_arrow(const struct gt_call *call) {
     enum gt_call_kind kind = call->function->kind;
     return !call->result && kind >= GT_CALL_LAUNCH && kind <= GT_CALL_GRAPH;
@@ -66,7 +68,8 @@ static void add_call(void *user, const struct gt_call *call) {
         has_own_arrow(call) ? arrow_of(user, call->id) : 0;
 }
 
-/* An arrow has one head, so a call with several operations needs more. */
+/* Returns the id of the arrow that points to `op`. An arrow has only one head, so each operation
+ * after a call's first needs a further arrow. */
 static uint64_t take_arrow(struct gatherer *gatherer, const struct gt_op *op) {
     gatherer->newest_calls = gt_reserve(gatherer->newest_calls, &gatherer->stream_capacity,
                                         op->stream->index + 1, sizeof(uint64_t));

@@ -1,4 +1,5 @@
-/* Reads a trace into rows that are sorted by track, then by start, and then outermost first. */
+/* Reads a trace into rows, and sorts the rows by track, then by start time, and then outermost
+ * first. */
 #ifndef GT_TOOLS_EXPORT_VIEWERS_GATHER_H
 #define GT_TOOLS_EXPORT_VIEWERS_GATHER_H
 
@@ -6,26 +7,27 @@
 #include "tools/export/export.h"
 #include "tools/export/viewers/slice.h"
 
-/* In the order that they take when their times are equal. */
+/* Rows with equal times sort in this order. */
 enum gt_row_kind {
-    GT_ROW_RANGE, /* or a mark */
+    GT_ROW_RANGE, /* a range or a marker */
     GT_ROW_PROJECTION,
-    GT_ROW_ARROW, /* a further one, from the call that follows it */
+    GT_ROW_ARROW, /* an extra arrow from the call whose row follows */
     GT_ROW_CALL,
     GT_ROW_OPEN_CALL,
     GT_ROW_OP,
-    GT_ROW_NO_SPAN, /* an operation, as an instant in its call */
+    GT_ROW_NO_SPAN, /* an operation without a span, shown as an instant in its call */
 };
 
-/* Far smaller than what it comes from, since every one is kept. */
+/* One event. Every row of a trace is kept until it is sorted, so a row is much smaller than the
+ * model's structure for the same event. */
 struct gt_row {
-    uint32_t track_index; /* the thread's or the stream's */
+    uint32_t track_index; /* the index of the thread or stream */
     uint8_t track_kind, kind;
     uint8_t op_kind, quality;
     uint64_t start_ns, end_ns;
-    uint64_t id; /* the call's or the range's */
+    uint64_t id; /* the id of the call or range */
     union {
-        uint64_t arrow; /* 0 if there is none */
+        uint64_t arrow; /* the arrow's id, or 0 for none */
         uint64_t inferred_ns;
     };
     union {
@@ -35,7 +37,7 @@ struct gt_row {
         } call;
         struct {
             const struct gt_stream *stream;
-            uint64_t bytes; /* of dynamic shared memory, for a kernel */
+            uint64_t bytes; /* for a kernel, its dynamic shared memory */
             const struct gt_kernel *kernel;
             union {
                 uint32_t shape[2][3]; /* the grid and the block */
@@ -45,19 +47,21 @@ struct gt_row {
             };
         } op;
         struct {
-            uint64_t offset, size; /* in the spill, of its gt_range and then its text */
+            /* where the spill file holds the gt_range, followed by its text */
+            uint64_t offset, size;
         } range;
     };
 };
 
 struct gt_gathered {
-    struct gt_trace *trace; /* NULL if it could not be read */
+    struct gt_trace *trace; /* NULL if the trace could not be read */
     struct gt_sorter *rows;
     uint64_t row_count;
 };
 
-/* The writer is given the memory use at once. Free the result either way; that empties the spill.
- */
+/* Reads and sorts one member's events. Changes in memory use get no rows: they go straight to
+ * writer->memory. Call gt_gathered_free even after a failure; it also empties the export's spill
+ * file. */
 bool gt_gather(struct gt_gathered *gathered, struct gt_export *export, struct gt_member *member,
                const struct gt_slice_writer *writer, struct gt_error *error);
 void gt_gathered_free(struct gt_gathered *gathered, struct gt_export *export);

@@ -10,7 +10,7 @@ struct gt_occupancy gt_occupancy_of(const struct gt_op *launch) {
     if (!occupancy.has_load) {
         return occupancy;
     }
-    /* In doubles, so that no trace's figures can overflow. */
+    /* Computed in doubles, so that no figures in a trace can cause an overflow. */
     double threads = (double)launch->block[0] * launch->block[1] * launch->block[2];
     occupancy.blocks =
         (double)launch->grid[0] * launch->grid[1] * launch->grid[2] / (double)gpu->processors;

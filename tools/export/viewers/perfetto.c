@@ -1,11 +1,12 @@
-/* Perfetto's own format: a series of packets that describe tracks, and put events on them. */
+/* The Perfetto export, in Perfetto's protobuf format: a series of packets that describe tracks and
+ * put events on them. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "tools/export/viewers/protobuf.h"
 #include "tools/export/viewers/write_slices.h"
 
-/* The numbers of fields and values in Perfetto's messages. */
+/* Field numbers and enum values from Perfetto's .proto files. */
 enum {
     TRACE_PACKET = 1,
 
@@ -69,19 +70,19 @@ enum {
 
 enum {
     FLUSH_BYTES = 256 << 10,
-    OUR_SEQUENCE = 2, /* 1 is the tracing service's */
+    OUR_SEQUENCE = 2, /* sequence 1 belongs to Perfetto's tracing service */
 };
 
 struct perfetto {
     struct gt_export *export;
     struct gt_builder out, name;
-    bool *interned; /* by a name's number */
+    bool *interned; /* by a name's number: whether the name has been written */
     size_t interned_capacity;
     uint64_t last_uuid;
 
     const struct gt_member *member;
     uint64_t process_uuid, thread_uuid;
-    size_t counter_count; /* their uuids follow the process's */
+    size_t counter_count; /* the counters' uuids directly follow process_uuid */
 };
 
 static size_t open_packet(struct perfetto *perfetto) {
@@ -93,7 +94,8 @@ static size_t open_packet(struct perfetto *perfetto) {
     return packet;
 }
 
-/* Ids count from 1. */
+/* Defines a string that later packets refer to by id. Ids count from 1, so the id is `number` +
+ * 1. */
 static void intern(struct gt_builder *out, unsigned table, size_t number, const char *text) {
     size_t entry = gt_proto_open(out, table);
     gt_proto_number(out, INTERNED_ID, number + 1);
@@ -108,7 +110,8 @@ static void add_clock(struct gt_builder *out, uint64_t id, uint64_t time_ns) {
     gt_proto_close(out, clock);
 }
 
-/* Perfetto takes the job's times for its default clock's. The snapshot gives them a date. */
+/* Perfetto reads the job's times as times on its default clock, BOOTTIME. The clock snapshot ties
+ * that clock to the date. */
 static void write_head(struct perfetto *perfetto) {
     struct gt_builder *out = &perfetto->out;
     size_t packet = open_packet(perfetto);
@@ -131,7 +134,8 @@ static void write_head(struct perfetto *perfetto) {
     gt_proto_close(out, packet);
 }
 
-/* A packet, and the descriptor or event in it. */
+/* An open packet and the descriptor or event that is open inside it, as positions for
+ * gt_proto_close. */
 struct nest {
     size_t packet, content;
 };
@@ -141,7 +145,7 @@ static void close_nest(struct perfetto *perfetto, struct nest nest) {
     gt_proto_close(&perfetto->out, nest.packet);
 }
 
-/* The track gets the next uuid. */
+/* Begins the descriptor of a new track, whose uuid is then perfetto->last_uuid. */
 static struct nest open_track(struct perfetto *perfetto) {
     struct nest track = {.packet = open_packet(perfetto)};
     track.content = gt_proto_open(&perfetto->out, PACKET_TRACK_DESCRIPTOR);
@@ -220,7 +224,8 @@ static const char *name_of(struct perfetto *perfetto, const struct gt_track *tra
     return gt_builder_text(name);
 }
 
-/* Perfetto shows tracks of one parent and name as one, so that lanes stay together. */
+/* Perfetto merges tracks that have the same parent and name, so a track's lanes are all given one
+ * name and stay together. */
 static uint64_t begin_lane(void *user, const struct gt_track *track, size_t number) {
     struct perfetto *perfetto = user;
     bool is_thread = track->kind == GT_TRACK_THREAD;

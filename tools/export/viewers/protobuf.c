@@ -43,7 +43,8 @@ void gt_proto_string(struct gt_builder *out, unsigned field, const char *text) {
     gt_builder_add(out, text, size);
 }
 
-/* It leaves one byte for the length, which is enough for most. */
+/* One byte is reserved for the length, which is enough for most messages. gt_proto_close moves a
+ * longer message to make room. */
 size_t gt_proto_open(struct gt_builder *out, unsigned field) {
     add_varint(out, field, WIRE_BYTES, 0);
     return out->size;

@@ -1,24 +1,24 @@
-/* A job as trace viewers want it: tracks of named slices that never cross, with arguments, and
- * arrows from calls to their work. The perfetto and json exports only spell these out.
- *
- * Times are the job's, and every text is safe. Categories and arguments have PyTorch's names. */
+/* A job in the form that trace viewers need: tracks of named slices that never cross, with
+ * arguments, and arrows from calls to their work. The Perfetto and JSON exports only encode these.
+ * Times count from the job's start, and every text is safe text (see text.h). Categories and
+ * arguments have the names that PyTorch's profiler uses. */
 #ifndef GT_TOOLS_EXPORT_VIEWERS_SLICE_H
 #define GT_TOOLS_EXPORT_VIEWERS_SLICE_H
 
 #include "tools/model/trace.h"
 
 enum gt_track_kind {
-    GT_TRACK_THREAD,        /* its calls, pushed ranges and marks */
-    GT_TRACK_THREAD_RANGES, /* the start/end ranges that it began */
+    GT_TRACK_THREAD,        /* a thread's calls, push/pop ranges and markers */
+    GT_TRACK_THREAD_RANGES, /* the start/end ranges that a thread began */
     GT_TRACK_STREAM,
-    GT_TRACK_STREAM_RANGES, /* ranges projected onto it */
+    GT_TRACK_STREAM_RANGES, /* the ranges projected onto a stream */
 };
 
 struct gt_track {
     enum gt_track_kind kind;
-    const struct gt_thread *thread; /* one of these two is NULL */
+    const struct gt_thread *thread; /* exactly one of `thread` and `stream` is set */
     const struct gt_stream *stream;
-    const char *name; /* the thread's or the stream's; it may be empty */
+    const char *name; /* the name of the thread or stream; may be empty */
 };
 
 enum gt_slice_category {
@@ -66,7 +66,7 @@ struct gt_arg {
         GT_VALUE_UNSIGNED,
         GT_VALUE_SIGNED,
         GT_VALUE_REAL,
-        GT_VALUE_RATIO, /* a real one of our own, of which six decimals are plenty */
+        GT_VALUE_RATIO, /* a real that gtrace computed, for which six decimals are enough */
         GT_VALUE_TEXT,
         GT_VALUE_TRIPLE,
     } type;
@@ -84,25 +84,32 @@ struct gt_slice {
     bool is_instant;
     uint64_t start_ns, end_ns;
     const char *name;
-    /* Dense, and the same for the same name. SIZE_MAX once ranges have had too many names. */
+    /* Equal names have the same number, and the numbers count up from 0. It is SIZE_MAX for a range
+     * once ranges have had too many distinct names. */
     size_t name_number;
-    const uint64_t *arrows_out; /* one id for each arrow of a job; 0 is none */
+    const uint64_t *arrows_out; /* ids of the arrows that start here; unique within the job */
     size_t arrow_count;
+    /* The id of the arrow that ends here, or 0. */
     uint64_t arrow_in;
     struct gt_arg args[GT_ARG_NAME_COUNT];
     size_t arg_count;
 };
 
-/* For each process: its beginning, its memory, its tracks one by one, and its end. What these get
- * lives only for the call. */
+/* The callbacks of a file format. For each process they are called in this order: begin_process;
+ * memory; lane, begin and end for one track after another; end_process. Slices, tracks and texts
+ * that they receive are valid only during the call. */
 struct gt_slice_writer {
-    bool ranges_on_streams; /* rather than on a GT_TRACK_STREAM_RANGES */
+    /* put projected ranges on GT_TRACK_STREAM, not GT_TRACK_STREAM_RANGES */
+    bool ranges_on_streams;
     void (*begin_process)(void *user, const struct gt_member *member, const char *label);
-    /* `counter` is dense among the process's, and a new one is the next. */
+    /* Reports a change in memory use. Each process's counters are numbered from 0, in order of
+     * first use. */
     void (*memory)(void *user, size_t counter, const char *name, uint64_t time_ns, uint64_t bytes);
-    /* Before the first slice of a lane. Lanes count from 0. Returns what to call it. */
+    /* Called before the first slice of a lane. A track's lanes count from 0. Returns an id of the
+     * format's choice, which `begin` and `end` then receive as `lane`. */
     uint64_t (*lane)(void *user, const struct gt_track *track, size_t number);
-    /* In the order of time within a lane. `end` may be NULL, and an instant has none. */
+    /* These are called in time order within a lane. `end` may be NULL, and is not called for an
+     * instant. */
     void (*begin)(void *user, uint64_t lane, const struct gt_slice *slice);
     void (*end)(void *user, uint64_t lane, uint64_t end_ns);
     void (*end_process)(void *user, const struct gt_trace *trace); /* may be NULL */

@@ -10,6 +10,7 @@ enum {
     ROWS_BETWEEN_UPDATES = 4096
 };
 
+/* The fraction of the progress line that is given to writing, as opposed to reading. */
 static const double WRITING_SHARE = 0.75;
 
 struct layout {
@@ -17,15 +18,15 @@ struct layout {
     const struct gt_slice_writer *writer;
     struct gt_describer describer;
     const struct gt_trace *trace;
-    struct gt_builder name; /* the process's, and then the track's */
+    struct gt_builder name; /* the name of the process, and later of the current track */
 
     struct gt_track track;
     size_t track_index;
     struct gt_lanes lanes;
-    uint64_t *lane_ids; /* the writer's; there are none between tracks */
+    uint64_t *lane_ids; /* the ids that writer->lane returned for the current track */
     size_t lane_count, lane_capacity;
 
-    uint64_t *arrows; /* from the next call */
+    uint64_t *arrows; /* the arrows that start at the next call */
     size_t arrow_count, arrow_capacity;
 };
 

@@ -1,5 +1,5 @@
-// The URL's fragment says what is in view, so that a link can lead to a time or an event.
-// docs/timeline.md lists its words.
+// Keeps the view, the selection and the search in the URL's fragment, so that a link can lead to a
+// time or an event. docs/timeline.md lists the fragment's parameters.
 import { revealRow } from "./rows.js";
 import { search } from "./search.js";
 import { select, zoomToEvent } from "./selection.js";

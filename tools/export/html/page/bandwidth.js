@@ -1,4 +1,4 @@
-// Each timed copy's bandwidth against its size, on log scales.
+// The Bandwidth tab: plots each timed copy's bandwidth against its size, on log scales.
 import { element, freshContext, placeIn, swatch } from "./dom.js";
 import { formatBytes, formatCount, formatRate, withoutZeros } from "./format.js";
 import { boxName } from "./names.js";
@@ -19,7 +19,7 @@ const SERIES_COLORS = ["#e8609a", "#3f86f5", "#e3a00f", "#22b183", "#9670ee", "#
 const CHART_MARGIN = { left: 76, right: 24, top: 14, bottom: 26 };
 const DOT_RADIUS = 3.5;
 
-/** By name, so that they last as the view moves. */
+/** Kept by series name, so that colours and hidden series stay the same as the view moves. */
 const seriesColors = /** @type {Map<string, string>} */ (new Map());
 const hiddenSeries = /** @type {Set<string>} */ (new Set());
 
@@ -29,7 +29,7 @@ const sizeOf = (event) => typeOf(event).bytes ?? 0;
 /** @param {number} event */
 const rateOf = (event) => sizeOf(event) / durationOf(event) * 1e9;
 
-/** One for each direction and kind of host memory. */
+/** Groups the timed copies into one series for each direction and kind of host memory. */
 function gatherSeries() {
     const byName = /** @type {Map<string, Series>} */ (new Map());
     const byType = /** @type {Map<object, Series>} */ (new Map());
@@ -58,10 +58,10 @@ function gatherSeries() {
 }
 
 /**
- * From one power of ten to another.
+ * Returns a log axis that runs from one power of ten to another, and covers all the values.
  * @param {Series[]} all @param {(event: number) => number} valueOf
- * @param {number} from @param {number} to Its ends, in pixels.
- * @param {number} room For a label.
+ * @param {number} from @param {number} to The axis's ends, in pixels.
+ * @param {number} room The pixels that one label needs.
  */
 function logAxis(all, valueOf, from, to, room) {
     let [least, most] = [Infinity, 0];
@@ -79,8 +79,11 @@ function logAxis(all, valueOf, from, to, room) {
     };
 }
 
-/** Copies that would hide one another get one dot. @param {HTMLCanvasElement} canvas
- * @param {Series[]} all */
+/**
+ * Draws the chart, and returns its dots. Copies that would hide one another share one dot.
+ * @param {HTMLCanvasElement} canvas
+ * @param {Series[]} all
+ */
 function drawBandwidth(canvas, all) {
     const context = freshContext(canvas);
     const { left, top } = CHART_MARGIN;

@@ -1,8 +1,8 @@
 #!/bin/sh
 # Usage: bundle.sh
-# Prints the page as one file. Its modules become one, in the order of their imports, so no two may
-# have the same name at their top level. The page's policy lets that script run, by its hash, and
-# nothing else.
+# Prints the page as one HTML file. The JavaScript modules are joined into one script, in the order
+# of their imports, so no two modules may define the same top-level name. The page's content
+# security policy names that script by its hash, so no other script can run.
 set -eu
 cd "$(dirname "$0")"
 

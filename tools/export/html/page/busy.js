@@ -1,11 +1,11 @@
-// When a GPU had work on any of its streams.
+// Works out when a GPU had work on any of its streams.
 import { firstAtLeast, trace } from "./trace.js";
 
 export class Busy {
-    /** @param {import("./trace.js").Track[]} tracks Those of one GPU in one process. */
+    /** @param {import("./trace.js").Track[]} tracks One GPU's tracks in one process. */
     constructor(tracks) {
         const lanes = tracks.flatMap((track) => (track.role === "ops" ? track.lanes : []));
-        /** Some of its work has no time, so it was busier than this says. */
+        /** True if some of the GPU's work has no time, so that the GPU was busier than shown. */
         this.isPartial = tracks.some((track) => track.role === "untimed");
         if (lanes.length === 1) {
             const [{ first, last }] = lanes;
@@ -24,8 +24,9 @@ export class Busy {
             }
             return times.sort();
         });
-        // Pairing the nth start with the nth end covers the same time, and then only neighbours
-        // can overlap.
+        // The starts and ends were sorted separately. Pairing the nth start with the nth end covers
+        // the same time as the real spans do, and overlaps can then be removed by comparing
+        // neighbours.
         this.before = new Float64Array(count);
         for (let at = 1; at < count; at++) {
             this.starts[at] = Math.max(this.starts[at], this.ends[at - 1]);
@@ -34,7 +35,7 @@ export class Busy {
     }
 
     /**
-     * The busy share of each of `count` equal steps of time.
+     * Returns the fraction of each of `count` equal steps of time in which the GPU was busy.
      * @param {number} from @param {number} step @param {number} count
      */
     shares(from, step, count) {

@@ -1,4 +1,4 @@
-// Events' colours, as 0xRRGGBB. All are light enough for dark text, in both themes.
+// Chooses each event's colour, as 0xRRGGBB. All are light enough for dark text, in both themes.
 import { boxName, wholeName } from "./names.js";
 
 /** @typedef {import("./trace.js").Type} Type */

@@ -1,4 +1,4 @@
-// Fills the trace from the blocks after the page. html_blocks.h has their layout.
+// Fills `trace` from the data blocks that follow the page. ../blocks.h documents their layout.
 import { makeLanes } from "./lanes.js";
 import { trace } from "./trace.js";
 
@@ -17,7 +17,7 @@ function decodeEvents(base64, cursors) {
     const bytes = atob(base64);
     const { start, end, value, type } = trace;
     let at = 0;
-    // It multiplies because shifts stop at 32 bits.
+    // Multiply rather than shift, because JavaScript's shifts work on only 32 bits.
     const varint = () => {
         let byte = bytes.charCodeAt(at++);
         let number = byte & 127;
@@ -37,7 +37,10 @@ function decodeEvents(base64, cursors) {
     }
 }
 
-/** Gives each track its place in the columns. @param {Process} process */
+/**
+ * Reserves a range of indexes in the trace's columns for each track, and returns a cursor for each.
+ * @param {Process} process
+ */
 function addProcess(process) {
     trace.processes.push(process);
     return process.tracks.map((track) => {
@@ -66,7 +69,7 @@ function findExtent() {
     }
 }
 
-/** @param {(share: number) => void} report Hears how far a long read has come. */
+/** @param {(share: number) => void} report Called with a long read's progress. */
 export async function readTrace(report) {
     const blocks = [...document.querySelectorAll('script[type="application/json"]')];
     trace.job = readJob(blocks.at(-1));

@@ -1,4 +1,4 @@
-// What there is to say about one event.
+// Describes one event, for the tooltip and the inspector.
 import { cssColorOf } from "./colors.js";
 import { element, swatch } from "./dom.js";
 import { exactBytes, exactDuration, formatBytes, formatDuration, formatRate, formatTime }
@@ -21,7 +21,10 @@ const CAVEATS = {
 export const headingOf = (type, name = shortName(type)) =>
     element("h2", {}, swatch(cssColorOf(type)), name);
 
-/** Why its time may not be taken as it is drawn, if so. @param {Type} type */
+/**
+ * Returns a paragraph that explains why the event's time is not exactly as drawn, or no paragraph.
+ * @param {Type} type
+ */
 export function caveatsOf({ kind, open, quality }) {
     const text = quality ? CAVEATS[quality]
         : open && `It had not ${kind === "call" ? "returned" : "ended"} when the trace did.`;
@@ -71,7 +74,7 @@ export function factsOf(event, linked) {
     return facts.flatMap(([term, value]) => (value ? [[term, value]] : []));
 }
 
-/** What to call an event's counterparts. @param {number} event */
+/** Returns the label for an event's linked events, such as "Queued by". @param {number} event */
 export function linkTerm(event) {
     const [{ stream }, { kind }] = [trackOf(event), typeOf(event)];
     if (kind === "range") {

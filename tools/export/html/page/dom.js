@@ -1,4 +1,5 @@
-// Making elements and readying canvases. A string only ever becomes a text node.
+// Helpers that create elements and prepare canvases. A string only ever becomes a text node and is
+// never parsed as HTML, so names from a trace are safe to show.
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -20,7 +21,7 @@ export function element(tag, properties = {}, ...children) {
     return made;
 }
 
-/** @param {HTMLElement} parent @param {Node[]} children Maybe too many for a call's arguments. */
+/** @param {HTMLElement} parent @param {Node[]} children May be too many to pass as arguments. */
 export function refill(parent, children) {
     const fragment = new DocumentFragment();
     children.forEach((child) => fragment.append(child));
@@ -42,8 +43,10 @@ export function swatch(color) {
 export const factList = (facts) => element("dl", {},
     ...facts.flatMap(([term, value]) => [element("dt", {}, term), element("dd", {}, value)]));
 
-/** Clears a canvas, with a pixel for each of the screen's, for drawing in CSS pixels.
- * @param {HTMLCanvasElement} canvas */
+/**
+ * Clears a canvas and sizes it to the screen's pixels. The returned context draws in CSS pixels.
+ * @param {HTMLCanvasElement} canvas
+ */
 export function freshContext(canvas) {
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map(
         (size) => Math.max(1, Math.round(size * devicePixelRatio)));
@@ -68,7 +71,7 @@ export function placeIn(target, event) {
 export const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 
 /**
- * Follows one pointer from a press until its release.
+ * Calls `move` as a pressed pointer moves, and `release` when it is let go.
  * @param {PointerEvent} press @param {(event: PointerEvent) => void} move
  * @param {(event: PointerEvent) => void} [release]
  */

@@ -1,12 +1,12 @@
-// What `gtrace analyze` says: each finding with a link to an instance, what holds each measured
-// kernel back, and where the time went.
+// The Findings tab, which shows the results of `gtrace analyze`: each finding with a link to an
+// example, what limits each measured kernel, and where the time went.
 import { element, refill } from "./dom.js";
 import { formatDuration } from "./format.js";
 import { trace } from "./trace.js";
 
 /** @typedef {import("./trace.js").Finding} Finding */
 
-/** How many times an instance's own length is shown on each side of it. */
+/** The margin shown on each side of an example, as a multiple of the example's duration. */
 const SURROUNDINGS = 2;
 const MOST_GPUS = 64;
 const MOST_KERNELS = 100;

@@ -1,4 +1,4 @@
-// Numbers as people read them.
+// Formats counts, times and sizes for display.
 
 const GROUPED = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const THIN_SPACE = "\u202f";
@@ -9,7 +9,7 @@ export const formatCount = (count) => GROUPED.format(count);
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** @param {number} value @param {string[]} units Each a thousand of the one before. */
+/** @param {number} value @param {string[]} units Each is 1,000 times the one before. */
 function scaled(value, units) {
     let unit = 0;
     for (; Math.abs(value) >= 999.95 && unit < units.length - 1; unit++) {
@@ -23,13 +23,13 @@ function scaled(value, units) {
 /** @param {number} ns */
 export const formatDuration = (ns) => scaled(ns, ["ns", "µs", "ms", "s"]);
 
-/** In powers of ten, as the reports are. @param {number} bytes */
+/** Uses powers of ten, as the reports do. @param {number} bytes */
 export const formatBytes = (bytes) => scaled(bytes, ["B", "KB", "MB", "GB", "TB"]);
 
 /** @param {number} bytesASecond */
 export const formatRate = (bytesASecond) => `${formatBytes(bytesASecond)}/s`;
 
-/** For the round numbers of an axis. @param {string} text */
+/** Removes trailing zeros, for the round numbers on an axis. @param {string} text */
 export const withoutZeros = (text) => text.replace(/(\.\d*[1-9])0+ |\.0+ /, "$1 ");
 
 /** @param {number} ns */
@@ -39,7 +39,7 @@ export const exactDuration = (ns) => `${formatCount(ns)} ns`;
 export const exactBytes = (bytes) => counted(bytes, "byte");
 
 /**
- * Seconds, with as many decimals as steps of that size need.
+ * Formats a time in seconds, with enough decimals to tell apart times that are `step` ns apart.
  * @param {number} ns @param {number} step
  */
 export function formatTime(ns, step = 1) {
@@ -49,7 +49,10 @@ export function formatTime(ns, step = 1) {
     return `${ns < 0 ? "−" : ""}${digits.slice(0, -9)}${decimals && "."}${decimals} s`;
 }
 
-/** The least of 1, 2, 5, 10, 20 and so on that is at least `least`. @param {number} least */
+/**
+ * Returns the smallest of 1, 2, 5, 10, 20 and so on that is at least `least`.
+ * @param {number} least
+ */
 export function roundStep(least) {
     const power = 10 ** Math.floor(Math.log10(Math.max(1, least)));
     return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);

@@ -1,4 +1,4 @@
-// The header, and how the window's room is shared.
+// Fills in the page's header, and divides the window between the timeline and the panel.
 import { byId, followDrag } from "./dom.js";
 import { counted, formatDuration } from "./format.js";
 import { gatherNotes } from "./notes.js";
@@ -35,7 +35,10 @@ function showHeader() {
         title: notes.slice(0, 10).join("\n"), onclick: () => openTab("Notes") });
 }
 
-/** The timeline takes what its rows need, within reason, until the user drags the splitter. */
+/**
+ * Until the user drags the splitter, the timeline is as tall as its rows need, up to
+ * MOST_TIMELINE_SHARE of the window.
+ */
 function startSplitter() {
     const timeline = byId("timeline");
     let chosen = 0;
@@ -55,7 +58,10 @@ function startSplitter() {
     fit();
 }
 
-/** A window that moves to another screen may keep its size and change its density. */
+/**
+ * Redraws when the pixel density changes. A window that moves to another screen may keep its size,
+ * so watching the size is not enough.
+ */
 function watchDensity() {
     matchMedia(`(resolution: ${devicePixelRatio}dppx)`).addEventListener("change", () => {
         changed("size");

@@ -1,4 +1,4 @@
-// How a group's durations are spread.
+// Draws histograms of the durations in one group of a summary.
 import { cssColorOf } from "./colors.js";
 import { element, factList } from "./dom.js";
 import { formatCount, formatDuration } from "./format.js";
@@ -12,8 +12,8 @@ const SVG = "http://www.w3.org/2000/svg";
 const MOST_LINEAR_RATIO = 8;
 
 /**
- * Bins of whole nanoseconds, each from `least` to `most`. They widen by a steady factor if a few
- * long values would otherwise crowd the rest into one.
+ * Divides durations into bins of whole nanoseconds, each from `least` to `most` inclusive. The bins
+ * are logarithmic if a few long values would otherwise crowd the rest into one bin.
  * @param {Float64Array} sorted @param {number} wanted
  */
 function binsOf(sorted, wanted) {
@@ -28,7 +28,7 @@ function binsOf(sorted, wanted) {
     return { bins, isLogarithmic, tallest: Math.max(...bins.map((bin) => bin.count)) };
 }
 
-/** A small one, for a table's row. @param {Group} group */
+/** Returns a small histogram for a row of the summary table. @param {Group} group */
 export function sparkOf({ measured, type }) {
     const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS(SVG, tag));
     if (measured.length > 1) {
@@ -43,7 +43,7 @@ export function sparkOf({ measured, type }) {
 }
 
 /**
- * A click on a bar goes to its longest event.
+ * Returns the inspector's histogram. A click on a bar goes to the longest event in that bar.
  * @param {import("./summary.js").Summary} summary @param {Group} group
  * @param {number} marked The duration whose bar stands out, or NaN.
  */

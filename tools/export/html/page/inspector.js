@@ -1,4 +1,5 @@
-// The details beside the tables: of the selected event, or else of a summary's row.
+// The inspector beside the tables. It shows the details of the selected event, or else of a row of
+// the summary.
 import { caveatsOf, factsOf, headingOf, linkTerm, linkText } from "./describe.js";
 import { byId, element, factList, linkButton } from "./dom.js";
 import { formatCount, formatDuration } from "./format.js";
@@ -73,7 +74,7 @@ function groupDetails(summary, group) {
     return [...titleOf(type), factList(facts)];
 }
 
-/** With nothing chosen, the table's largest row stands in. */
+/** Returns the type of the table's row with most time, which is shown while nothing is chosen. */
 function largestShown() {
     const groups = shownSummary()?.groups ?? [];
     return groups.length ? groups.reduce(

@@ -1,4 +1,4 @@
-// The keyboard, and the buttons that do what keys do.
+// Handles the keyboard shortcuts, and the toolbar buttons that do the same things.
 import { byId, inputById } from "./dom.js";
 import { zoomCentre } from "./pointer.js";
 import { search, stepToMatch } from "./search.js";
@@ -44,7 +44,8 @@ function pressKey(event) {
     const target = /** @type {Element} */ (event.target);
     const isTyping = target.id === "search" && key !== "escape";
     const scrollsPanel = /^(arrow|home)/.test(key) && byId("panel").contains(target);
-    // Some keyboards need AltGr, which counts as Ctrl and Alt, for brackets.
+    // Leave the browser's shortcuts alone. Ctrl with Alt is not one: that is how AltGr is reported,
+    // and some keyboards need AltGr to type brackets.
     const isBrowsers = event.metaKey || event.ctrlKey !== event.altKey;
     const action = keyActions()[key];
     if (action && !isTyping && !scrollsPanel && !isBrowsers && !helpDialog().open) {

@@ -1,4 +1,4 @@
-// Puts a track's events in order, and deals them into lanes so that none overlap.
+// Sorts a track's events, and assigns them to lanes so that no two in a lane overlap.
 import { Peaks } from "./peaks.js";
 import { trace } from "./trace.js";
 
@@ -14,19 +14,24 @@ function isOneLane({ first, last }) {
     return true;
 }
 
-/** A range comes before those inside it: it is longer, or else has the lower id.
- * @param {Track} track */
+/**
+ * Returns the track's events by start. A range comes before the ranges inside it, because it is
+ * longer or else has the lower id.
+ * @param {Track} track
+ */
 function inOrder(track) {
     const { start, end, value } = trace;
     const events = Array.from({ length: track.count }, (_, at) => track.first + at);
     return events.sort((a, b) => start[a] - start[b] || end[b] - end[a] || value[a] - value[b]);
 }
 
-/** Each takes the first lane that is free, which for nested ranges is their depth.
- * @param {number[]} events */
+/**
+ * Puts each event in the first lane that is free. For nested ranges, the lane is their depth.
+ * @param {number[]} events
+ */
 function deal(events) {
     const lanes = /** @type {number[][]} */ ([]);
-    // Each lane's end, negated.
+    // Holds each lane's end time negated, so that a search for a high value finds a free lane.
     let ends = new Peaks([Infinity]);
     for (const event of events) {
         if (lanes.length === ends.size) {

@@ -1,4 +1,4 @@
-// What to call events.
+// Builds the long and short names of events, and the names of threads and streams.
 import { trace } from "./trace.js";
 
 /** @typedef {import("./trace.js").Type} Type */
@@ -21,8 +21,9 @@ function withoutBrackets(text) {
 }
 
 /**
- * Leaves out the return type, scopes and parameters. Template arguments stay, since they often say
- * what a generic kernel does, and a lambda takes the name of the function that it is in.
+ * Shortens a kernel's name by leaving out its return type, scopes and parameters. Template
+ * arguments stay, since they often say what a generic kernel does. A lambda takes the name of the
+ * function that contains it.
  * @param {string} name
  */
 function shortenKernel(name) {
@@ -50,10 +51,13 @@ export function shortName(type) {
     return short;
 }
 
-/** For a box on the timeline, whose row and colour say the rest. @param {Type} type */
+/**
+ * Returns the name for a box on the timeline. It omits what the box's row and colour already show.
+ * @param {Type} type
+ */
 export function boxName(type) {
     if (type.kind === "range") {
-        // PyTorch numbers each of its ranges.
+        // Drop the sequence number and sizes that PyTorch appends to its ranges' names.
         return wholeName(type).replace(/, (seq|op_id|sizes) = .*/, "");
     }
     return type.kind === "kernel" ? shortName(type)

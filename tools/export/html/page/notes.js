@@ -1,11 +1,11 @@
-// What a reader must know before trusting the figures, and what was traced.
+// The Notes tab: caveats about the figures, and a description of each traced process.
 import { element, factList, refill } from "./dom.js";
 import { counted } from "./format.js";
 import { trace } from "./trace.js";
 
 const MOST_NAMED_PROCESSES = 4;
 
-/** A note that holds for several processes is there once. */
+/** Returns the notes of all processes. A note that applies to several processes is listed once. */
 export function gatherNotes() {
     const labels = /** @type {Map<string, string[]>} */ (new Map());
     for (const { notes, label } of trace.processes) {

@@ -1,4 +1,5 @@
-// What lies over the plot: outlines, arrows from the CPU to the GPU, and the measured stretch.
+// Draws what lies on top of the plot: outlines, arrows from the CPU to the GPU, and the time range
+// that the user is measuring.
 import { clamp } from "./dom.js";
 import { formatDuration } from "./format.js";
 import { BOX_HEIGHT, topOf } from "./rows.js";
@@ -9,7 +10,10 @@ import { plotWidth } from "./view.js";
 
 const MOST_ARROWS = 64;
 
-/** A canvas draws badly far outside itself. @param {number} ns */
+/**
+ * The result is clamped, because a canvas draws badly at coordinates far outside itself.
+ * @param {number} ns
+ */
 const xOf = (ns) => clamp((ns - state.from) / state.span * plotWidth(), -1e5, 1e5);
 
 /** @param {CanvasRenderingContext2D} context @param {number} event @param {number} thickness */

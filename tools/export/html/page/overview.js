@@ -1,4 +1,5 @@
-// The whole run in one strip: how busy the GPUs are, where the matches lie, and what is in view.
+// The overview strip. It shows, for the whole run, how busy the GPUs are, where the search matches
+// are, and which part is in view.
 import { canvasById, followDrag, freshContext, placeIn } from "./dom.js";
 import { drawArea } from "./plot.js";
 import { allRows } from "./rows.js";
@@ -26,7 +27,7 @@ function sumOverview() {
     overviewMatches = passed.slice(1).map((number, at) => Number(number > passed[at]));
 }
 
-/** The view's two edges on the strip. */
+/** Returns the x coordinates of the view's left and right edges on the strip. */
 function windowEdges() {
     const { from, span } = wholeView();
     const width = canvasById("overview").clientWidth;
@@ -52,7 +53,10 @@ function drawOverview() {
     context.fillRect(left, 0, right - left, height);
 }
 
-/** What a drag from there would do. @param {number} x */
+/**
+ * Returns what a drag from `x` would do: choose a new view, move the view, or move one edge.
+ * @param {number} x
+ */
 function gripAt(x) {
     const [left, right] = windowEdges();
     if (x < left - GRIP_PIXELS || x > right + GRIP_PIXELS || state.span >= wholeView().span) {

@@ -1,7 +1,7 @@
-# The page that the html export begins with.
+# Builds page.html, which html.c embeds and writes at the start of every HTML export.
 PAGE := tools/export/html/page
 
-# The directory is there so that removing a file counts as a change.
+# The directory is a prerequisite so that removing a file counts as a change.
 $(BUILD)/page/page.html: $(PAGE) $(wildcard $(PAGE)/*)
 	@mkdir -p $(@D)
 	$(PAGE)/bundle.sh >$@

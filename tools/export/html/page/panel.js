@@ -13,7 +13,7 @@ import { trace } from "./trace.js";
 let currentTab = /** @type {Tab} */ ("Notes");
 let markChosenRow = () => {};
 
-/** The summary that is shown, if one is. */
+/** Returns the summary in the current tab, or null if that tab shows none. */
 export const shownSummary = () =>
     (currentTab === "Notes" || currentTab === "Bandwidth" || currentTab === "Findings" ? null
         : summaryOf(currentTab));

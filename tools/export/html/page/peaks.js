@@ -1,4 +1,4 @@
-/** Numbers whose maximum over any stretch is found in logarithmic time. */
+/** A segment tree: an array of numbers that finds the maximum of any range in logarithmic time. */
 export class Peaks {
     /** @param {ArrayLike<number>} values */
     constructor(values) {
@@ -28,7 +28,7 @@ export class Peaks {
         return most;
     }
 
-    /** The first index that holds at least `value`, or -1. @param {number} value */
+    /** Returns the first index whose number is at least `value`, or -1. @param {number} value */
     firstReaching(value) {
         let node = 1;
         while (node < this.size) {
@@ -37,7 +37,7 @@ export class Peaks {
         return this.tree[node] >= value ? node - this.size : -1;
     }
 
-    /** The same, with room for as many more. @param {number} value What the new room holds. */
+    /** Returns a copy with twice the size. @param {number} value Fills the added half. */
     doubled(value) {
         const values = new Float64Array(2 * this.size).fill(value);
         values.set(this.tree.subarray(this.size));

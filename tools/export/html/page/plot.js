@@ -1,4 +1,4 @@
-// Draws the rows that are in view.
+// Draws the timeline's rows that are in view.
 import { byId, canvasById, freshContext } from "./dom.js";
 import { boxName } from "./names.js";
 import { drawOverlay } from "./overlay.js";
@@ -21,14 +21,14 @@ const LEAST_HATCHED_WIDTH = 6;
 const LEAST_NAMED_WIDTH = 28;
 const MOST_NAME_CHARACTERS = 300;
 
-/** Each type's text, and the mean width of its characters. */
+/** Caches each type's label, and the mean width of that label's characters. */
 const boxTexts = /** @type {WeakMap<object, {text: string, each: number}>} */ (new WeakMap());
 
 /** @param {number} y */
 const onPixel = (y) => Math.round(y * devicePixelRatio) / devicePixelRatio;
 
 /**
- * @param {Context} context @param {ArrayLike<number>} shares Of the height, across the width.
+ * @param {Context} context @param {ArrayLike<number>} shares Fractions of `height`, left to right.
  * @param {number} width @param {number} bottom @param {number} height
  */
 export function drawArea(context, shares, width, bottom, height) {
@@ -104,11 +104,14 @@ function drawBoxText(context, { event, left, width, top }) {
     context.fillText(text, left + 4, top + BOX_HEIGHT / 2 + 0.5, room);
 }
 
-/** The lines of events between two heights. @param {number} top @param {number} bottom */
+/**
+ * Returns the lines of events that lie between two y coordinates.
+ * @param {number} top @param {number} bottom
+ */
 function linesBetween(top, bottom) {
     const lines = [];
     for (const row of rowsBetween(top, bottom)) {
-        // Ticks, so that nobody takes work without a time for a span.
+        // Untimed work is drawn as short ticks, so that it is not mistaken for a span.
         const height = row.track?.role === "untimed" ? TICK_HEIGHT : BOX_HEIGHT;
         if (row.folded) {
             lines.push({ top: laneTop(row, 0), height, lanes: row.lanes });

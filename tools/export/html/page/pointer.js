@@ -1,4 +1,4 @@
-// The mouse, the touch pad and fingers on the timeline.
+// Handles the mouse, the touch pad and touch on the timeline.
 import { byId, element, factList, followDrag, placeIn } from "./dom.js";
 import { exactBytes, formatBytes, formatTime } from "./format.js";
 import { laneAt, rowsBetween } from "./rows.js";
@@ -11,10 +11,10 @@ import { glideTo, panBy, plotWidth, timeAt, zoomBy } from "./view.js";
 const REACH_PIXELS = 3;
 const LEAST_DRAG_PIXELS = 4;
 
-/** Where each pointer that is down was last seen. */
+/** The latest event of each pointer that is pressed, by pointer id. */
 const pressedAt = /** @type {Map<number, PointerEvent>} */ (new Map());
 
-/** Where the mouse is across the plot, from 0 to 1; keys zoom around it. */
+/** The mouse's position across the plot, from 0 to 1. The zoom keys zoom around it. */
 export const zoomCentre = { share: 0.5 };
 
 /** @param {MouseEvent} pointer */
@@ -24,7 +24,10 @@ function placeOnPlot(pointer) {
     return { x, ns: timeAt(x), top, row: rowsBetween(top, top).at(0) };
 }
 
-/** The nearest within reach. @param {MouseEvent} pointer */
+/**
+ * Returns the event nearest to the pointer within REACH_PIXELS, or NO_EVENT.
+ * @param {MouseEvent} pointer
+ */
 function eventUnder(pointer) {
     const { ns, top, row } = placeOnPlot(pointer);
     const lanes = row?.folded ? row.lanes
@@ -89,7 +92,7 @@ function measure(press) {
     });
 }
 
-/** One pointer pans, and two pinch. @param {PointerEvent} press */
+/** Dragging with one pointer pans, and pinching with two zooms. @param {PointerEvent} press */
 function drag(press) {
     let hasMoved = false;
     pressedAt.set(press.pointerId, press);
@@ -125,7 +128,7 @@ function turnWheel(event) {
     if (event.shiftKey || Math.abs(across) > Math.abs(down)) {
         panBy((across || down) / plotWidth());
     } else {
-        // A touch pad's pinch comes as small turns with Ctrl held.
+        // Browsers report a touch pad's pinch as small wheel movements with Ctrl held.
         const rate = event.ctrlKey && Math.abs(down) < 50 ? 0.012 : 0.003;
         zoomBy(Math.exp(down * rate), placeOnPlot(event).x / plotWidth());
     }

@@ -1,4 +1,4 @@
-// The timeline's rows: which there are, where they lie, and their labels.
+// Builds the timeline's rows, lays them out, and makes their labels.
 import { Busy } from "./busy.js";
 import { byId, clamp, element, refill } from "./dom.js";
 import { formatBytes } from "./format.js";
@@ -16,7 +16,7 @@ import { MEMORY_ROLES, sliceHolding, trace, trackOf } from "./trace.js";
  * @property {string} detail
  * @property {string} hint
  * @property {Row | null} parent
- * @property {import("./trace.js").Slice[]} lanes When it is folded, they share one line.
+ * @property {import("./trace.js").Slice[]} lanes They share one line if the row is folded.
  * @property {boolean} folded
  * @property {number} top
  * @property {number} height
@@ -32,7 +32,7 @@ const ROW_PADDING = 3;
 const MOST_OPEN_LANES = 10;
 const MOST_OPEN_PROCESSES = 4;
 
-/** In the order of their rows. */
+/** The label of each role. A thread's or stream's rows appear in this order. */
 const ROLE_WORDS = {
     marks: "marks", spans: "start/end", ranges: "ranges", calls: "calls", projections: "ranges",
     ops: "work", untimed: "no time", inGraph: "", device: "Device memory",
@@ -114,7 +114,10 @@ function makeLabel(row) {
     return label;
 }
 
-/** The outermost folded row that hides this one, or else itself. @param {Row} row @returns {Row} */
+/**
+ * Returns the outermost folded row that hides `row`, or `row` itself if it is shown.
+ * @param {Row} row @returns {Row}
+ */
 function standIn(row) {
     const outer = row.parent && standIn(row.parent);
     return outer?.folded ? outer : row;
@@ -155,7 +158,10 @@ export const laneAt = (row, y) =>
 /** @param {number} event */
 const rowOf = (event) => /** @type {Row} */ (rowsByTrack.get(trackOf(event)));
 
-/** The top of its line, or that of the folded row which hides it. @param {number} event */
+/**
+ * Returns the y coordinate of the event's line, or of the folded row that hides the event.
+ * @param {number} event
+ */
 export function topOf(event) {
     const row = standIn(rowOf(event));
     return laneTop(row, row.folded ? 0 : sliceHolding(row.lanes, event));

@@ -1,4 +1,4 @@
-// The time axis.
+// Draws the time axis.
 import { byId, canvasById, freshContext } from "./dom.js";
 import { formatDuration, formatTime, roundStep } from "./format.js";
 import { onChange, state } from "./state.js";
@@ -21,7 +21,7 @@ function drawRuler() {
     const canvas = canvasById("ruler");
     const context = freshContext(canvas);
     context.font = `11px ${theme.sans}`;
-    // A label that is cut would read as another time.
+    // Skip labels that would be cut off at an edge, because they would read as a different time.
     for (const { x, text } of rulerTicks().filter((tick) => tick.x > -5)) {
         context.fillStyle = theme.line;
         context.fillRect(Math.round(x), 4, 1, canvas.clientHeight);

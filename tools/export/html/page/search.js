@@ -1,4 +1,4 @@
-// Finding events by name, and stepping through them in the order of time.
+// Finds events by name, and steps through the matches in time order.
 import { byId, inputById } from "./dom.js";
 import { formatCount } from "./format.js";
 import { shortName, wholeName } from "./names.js";
@@ -9,7 +9,7 @@ import { restingView } from "./view.js";
 
 /** @typedef {import("./trace.js").Slice} Slice @typedef {import("./trace.js").Type} Type */
 
-/** Those with a match. */
+/** The lanes that contain at least one match. */
 let matchingLanes = /** @type {Slice[]} */ ([]);
 
 /** @param {string} query @returns {(type: Type) => boolean} */
@@ -51,8 +51,8 @@ export function search(query) {
 }
 
 /**
- * Events are ordered by start, and then by index. This is a lane's first that is not before the
- * given place.
+ * Returns the first event in `lane` that does not come before the time `ns` and the index `event`.
+ * Events are ordered by start, and then by index.
  * @param {Slice} lane @param {number} ns @param {number} event
  */
 function placeInLane(lane, ns, event) {
@@ -81,7 +81,11 @@ function nearestMatch(matches, ns, event, direction) {
     return best;
 }
 
-/** From the selection if it is in view, and else from the view. @param {1 | -1} direction */
+/**
+ * Goes to the next or previous match. It starts from the selected event if that is in view, and
+ * otherwise from the edge of the view.
+ * @param {1 | -1} direction
+ */
 export function stepToMatch(direction) {
     const { matches, selected } = state;
     if (!matches || !matchingLanes.length) {

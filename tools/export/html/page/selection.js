@@ -1,4 +1,4 @@
-// Choosing an event, and going to it.
+// Selects events, and moves the view to them.
 import { revealRow } from "./rows.js";
 import { changed, state } from "./state.js";
 import { durationOf, linkedTo, NO_EVENT, sliceHolding, trace, trackOf, typeOf } from "./trace.js";
@@ -15,13 +15,19 @@ export function select(event) {
     changed("selection");
 }
 
-/** Zooms so that it takes a share of the width. @param {number} event @param {number} share */
+/**
+ * Zooms so that the event takes the fraction `share` of the plot's width.
+ * @param {number} event @param {number} share
+ */
 export function zoomToEvent(event, share = 0.6, move = glideTo) {
     const span = Math.max(durationOf(event), LEAST_FRAMED_NS) / share;
     move(trace.start[event] + (durationOf(event) - span) / 2, span);
 }
 
-/** Selects it, and moves the view no more than it takes to see it. @param {number} event */
+/**
+ * Selects an event, and moves the view only if that is needed to see the event.
+ * @param {number} event
+ */
 export function goToEvent(event, move = glideTo) {
     const { from, span } = restingView();
     const duration = durationOf(event);
@@ -42,7 +48,7 @@ export function followLink() {
     }
 }
 
-/** To the selection's neighbour in its lane. @param {1 | -1} direction */
+/** Goes to the next or previous event in the selected event's lane. @param {1 | -1} direction */
 export function stepInLane(direction) {
     if (state.selected !== NO_EVENT) {
         const { lanes } = trackOf(state.selected);

@@ -1,23 +1,24 @@
-// What the user has chosen. Parts of the page change it here, and redraw once a frame.
+// The page's shared state. A module changes `state` and calls changed(); the listeners for that
+// topic then run once, at the next animation frame.
 import { NO_EVENT } from "./trace.js";
 
 /** @typedef {"view"|"rows"|"size"|"theme"|"selection"|"hover"|"search"|"tables"} Topic */
 
 export const state = {
-    /** The stretch of time in view. */
+    /** The time range in view: its start and its length, in nanoseconds. */
     from: 0,
     span: 1,
     selected: NO_EVENT,
     linked: /** @type {number[]} */ ([]),
     hovered: NO_EVENT,
-    /** The two ends of a stretch that is being measured. */
+    /** The two ends of the time range that the user is measuring. */
     measured: /** @type {number[] | null} */ (null),
     query: "",
-    /** During a search: for each event, how many before it match. */
+    /** During a search, matches[i] is the number of matching events with an index below i. */
     matches: /** @type {Uint32Array | null} */ (null),
     /** The type whose summary row and histogram are shown. */
     focus: /** @type {import("./trace.js").Type | null} */ (null),
-    /** What the summaries cover, if not the whole run. */
+    /** The time range that the summaries cover, or null for the whole run. */
     window: /** @type {{from: number, to: number} | null} */ (null),
     wholeNames: false,
 };
@@ -44,7 +45,10 @@ export function onChange(topics, listener) {
     listeners.push({ topics, listener });
 }
 
-/** The same, once the changes pause. @param {Topic[]} topics @param {() => void} listener */
+/**
+ * Like onChange, but calls the listener only after the changes have paused.
+ * @param {Topic[]} topics @param {() => void} listener
+ */
 export function afterChanges(topics, listener) {
     let timer = 0;
     onChange(topics, () => {

@@ -1,5 +1,6 @@
-// Lanes as lines of pixels, which the plot stretches to their height. Events that share a pixel are
-// summed without being visited, so the work follows the pixels and not the events.
+// Renders each lane as one line of pixels, which the plot stretches to the lane's height. Events
+// that share a pixel are summed with prefix sums rather than visited, so the cost depends on the
+// number of pixels and not on the number of events.
 import { colorOf } from "./colors.js";
 import { state } from "./state.js";
 import { firstAtLeast, trace } from "./trace.js";
@@ -8,7 +9,10 @@ const FAINTEST = 0.4;
 const RANGE_STRENGTH = 0.5;
 const UNMATCHED_STRENGTH = 0.16;
 
-/** By type: its pixel, as ImageData holds it on a little-endian machine; 0 until first needed. */
+/**
+ * Caches each type's pixel, as ImageData holds it on a little-endian machine. 0 means not yet
+ * computed.
+ */
 let typePixels = new Uint32Array();
 
 /** @param {number} event @param {number} strength */
@@ -25,9 +29,9 @@ function pixelOf(event, strength) {
 }
 
 /**
- * One pixel for some events. It has the colour of the one that runs halfway through their time, or
- * of the first that matches the search.
- * @param {number} first @param {number} last @param {number} step Nanoseconds a pixel.
+ * Returns one pixel for the events from `first` up to `last`. It has the colour of the first event
+ * that matches the search, or else of the event that runs halfway through their total time.
+ * @param {number} first @param {number} last @param {number} step Nanoseconds per pixel.
  */
 function pixelOfMany(first, last, step) {
     const { start, end, before } = trace;
@@ -60,15 +64,15 @@ export class Strips {
         }
         this.pixels.fill(0);
         this.step = state.span / width;
-        // Pixels keep their edges in time as the view pans, so that their colours do not shimmer.
+        // Align the pixels to fixed times, so that their colours do not flicker as the view pans.
         this.from = Math.round(state.from / this.step) * this.step;
     }
 
     /**
-     * Where lanes share a line, the stronger pixel stays.
+     * Paints a lane into one line. Where several lanes share a line, the more opaque pixel wins.
      * @param {number} line @param {import("./trace.js").Slice} lane
      * @param {(event: number, left: number, right: number) => void} onBox
-     *     Hears of each event that has pixels of its own.
+     *     Called for each event that has pixels of its own.
      */
     paint(line, lane, onBox) {
         const { start, end } = trace;
@@ -101,7 +105,7 @@ export class Strips {
         }
     }
 
-    /** Returns the picture of all lines. */
+    /** Returns a canvas that holds all the lines. */
     finish() {
         this.canvas.getContext("2d")?.putImageData(this.image, 0, 0);
         return this.canvas;

@@ -1,5 +1,5 @@
-// Events grouped by name, with the figures and by the rules of `gtrace stats`. They are worked out
-// here so that they can cover any stretch of time.
+// Groups events by name, and computes the same figures by the same rules as `gtrace stats`. The
+// page computes them itself so that they can cover any time range.
 import { shortName, wholeName } from "./names.js";
 import { state } from "./state.js";
 import { durationOf, sliceBetween, trace } from "./trace.js";
@@ -11,13 +11,13 @@ import { durationOf, sliceBetween, trace } from "./trace.js";
 
 /**
  * @typedef {object} Group
- * @property {Type} type One of its own.
- * @property {string} suffix What tells it from another of the same name.
- * @property {boolean} isAmbiguous Another has the same short name.
+ * @property {Type} type The type of one of the group's events.
+ * @property {string} suffix Tells the group apart from another of the same name.
+ * @property {boolean} isAmbiguous Another group has the same short name.
  * @property {number} count
  * @property {number} bytes
  * @property {number[]} inferred
- * @property {Float64Array} measured In order.
+ * @property {Float64Array} measured The measured durations, sorted.
  * @property {number} measuredCount
  * @property {Record<"total"|"mean"|"median"|"min"|"max"|"deviation", number> | null} times
  */
@@ -35,7 +35,8 @@ const summaries = /** @type {Map<Subject, Summary>} */ (new Map());
  * @param {(event: number) => void} visit
  */
 export function visitEvents(subject, window, visit) {
-    // What ran inside graphs has no place in time, and so is in no window.
+    // Work inside a graph launch that is timed as one span has no times of its own, so it counts
+    // only in summaries of the whole run.
     const roles = subject === "Calls" ? ["calls"] : subject === "Ranges" ? ["ranges", "spans"]
         : ["ops", "untimed", ...(window ? [] : ["inGraph"])];
     for (const track of trace.tracks.filter(({ role }) => roles.includes(role))) {
@@ -58,8 +59,11 @@ const variantOf = (type) => type.vendor ?? (type.startEnd ? "start/end" : "push/
 /** @param {Float64Array} values */
 const sumOf = (values) => values.reduce((sum, value) => sum + value, 0);
 
-/** Inferred times have no spread of their own, so they give one only if nothing was measured.
- * @param {Group} group */
+/**
+ * Computes a group's statistics. Inferred times count in the total and the mean. They have no real
+ * spread, so they give the other figures only if nothing was measured.
+ * @param {Group} group
+ */
 function timesOf({ measured, inferred }) {
     const guesses = Float64Array.from(inferred);
     const values = (measured.length ? measured : guesses).sort();
@@ -90,7 +94,7 @@ export class Summary {
         this.subject = subject;
         this.window = state.window;
         this.byKey = /** @type {Map<string, Group>} */ (new Map());
-        /** By the index of a type. */
+        /** Each type's group, by the type's index. */
         this.byType = /** @type {(Group | undefined)[]} */ (new Array(trace.types.length));
         this.countEvents();
         this.groups = [...this.byKey.values()];
@@ -150,7 +154,10 @@ export class Summary {
         this.groups.forEach((group) => (group.times = timesOf(group)));
     }
 
-    /** The earliest that took just that long. @param {Group} group @param {number} duration */
+    /**
+     * Returns the group's earliest event with exactly this duration.
+     * @param {Group} group @param {number} duration
+     */
     findEvent(group, duration) {
         let found = /** @type {number | undefined} */ (undefined);
         visitEvents(this.subject, this.window, (event) => {

@@ -1,4 +1,4 @@
-// A summary as a table that sorts.
+// Shows a summary as a sortable table.
 import { cssColorOf } from "./colors.js";
 import { element, swatch } from "./dom.js";
 import { exactBytes, exactDuration, formatBytes, formatCount, formatDuration } from "./format.js";
@@ -14,7 +14,7 @@ import { NO_EVENT } from "./trace.js";
  * @typedef {import("./summary.js").Summary} Summary
  * @typedef {object} Column
  * @property {string} title
- * @property {(group: Group) => number | string} [key] What it sorts by.
+ * @property {(group: Group) => number | string} [key] Gives the value to sort by.
  * @property {(group: Group) => HTMLElement} cell
  */
 
@@ -80,7 +80,11 @@ function headerCell(column, sorting) {
     return element("th", { ariaSort: column === sorting ? order : null }, key ? button : title);
 }
 
-/** Shows its histogram, and lights it up on the timeline. @param {Group} group */
+/**
+ * Shows a group's histogram and highlights its events on the timeline, or undoes both if the group
+ * was already chosen.
+ * @param {Group} group
+ */
 function chooseGroup({ type, isAmbiguous }) {
     const query = `"${isAmbiguous ? wholeName(type) : shortName(type)}"`;
     const wasChosen = state.query === query;
@@ -122,7 +126,7 @@ export function tableOf(summary) {
         tableLength.rows += 5 * ROWS_AT_A_TIME;
         changed("tables");
     } }, `Show more of the other ${formatCount(left)}`);
-    /** Marks the row of what the details are about. */
+    /** Highlights the row of the group that the inspector is showing. */
     const mark = () => {
         const chosen = state.focus && summary.groupOf(state.focus);
         rows.forEach((row, at) => row.classList.toggle("chosen", groups[at] === chosen));

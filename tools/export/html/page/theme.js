@@ -1,8 +1,9 @@
-// Light or dark: the system's choice, until the user makes another.
+// Switches between the light and dark themes. The page follows the system's setting until the user
+// switches.
 import { byId } from "./dom.js";
 import { changed } from "./state.js";
 
-/** The style sheet's values, for canvases. */
+/** The current values of the style sheet's variables, for drawing on canvases. */
 export const theme = {
     back: "", raised: "", line: "", grid: "", text: "", faint: "", accent: "", wash: "", busy: "",
     memory: "", sans: "",

@@ -1,4 +1,4 @@
-// The details that follow the pointer.
+// The tooltip that follows the pointer.
 import { caveatsOf, factsOf, headingOf, linkTerm, linkText } from "./describe.js";
 import { byId, clamp, factList } from "./dom.js";
 import { shortName } from "./names.js";
@@ -7,7 +7,10 @@ import { linkedTo, NO_EVENT, typeOf } from "./trace.js";
 const POINTER_GAP = 14;
 const MOST_TIP_CHARACTERS = 200;
 
-/** The event that it describes, if it does. Finding its links is too slow for every move. */
+/**
+ * The event that the tooltip describes, or NO_EVENT. The content is rebuilt only when this changes,
+ * because finding an event's links is too slow to do on every pointer move.
+ */
 let tipEvent = NO_EVENT;
 
 /** @param {string} text */

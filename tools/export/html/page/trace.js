@@ -1,8 +1,10 @@
-// The trace in memory, and questions about it. An event is an index into its columns. Times are
-// whole nanoseconds since the job's start, which a double holds exactly.
+// Holds the trace in memory, and answers queries about it. The trace is stored in columns, and an
+// event is an index into those. Times are whole nanoseconds since the job's start, which a double
+// holds exactly.
 
 /**
- * What events share. html_types.c writes it, or only the name if it is a plain range.
+ * The properties that many events share. ../types.c writes them; for a plain range it writes only
+ * the name's index, and decode.js makes the object.
  * @typedef {object} Type
  * @property {"call"|"kernel"|"copy"|"fill"|"prefetch"|"graph"|"range"|"mark"|"memory"} kind
  * @property {number} name An index into the trace's names.
@@ -10,7 +12,7 @@
  * @property {"launch"|"copy"|"memory"|"sync"} [purpose]
  * @property {string} [result]
  * @property {boolean} [failed]
- * @property {boolean} [open] It never returned, or never ended.
+ * @property {boolean} [open] The call never returned, or the range never ended.
  * @property {"grouped"|"estimated"|"untimed"|"unfinished"|"inferred"|"in graph"} [quality]
  * @property {number} [inferred]
  * @property {number} [repeats]
@@ -33,11 +35,12 @@
  *     "device"|"managed"|"pinned"} Role
  * @typedef {{index: number, number: number, name: string}} Owner
  * @typedef {{number: number, name: string, uuid: string}} Gpu
- * @typedef {{first: number, last: number}} Slice `last` is one past its end.
+ * @typedef {{first: number, last: number}} Slice A range of events; `last` is one past its end.
  */
 
 /**
- * html_process.c writes tracks and processes, and decode.js adds the members after `count`.
+ * ../process.c writes tracks and processes. decode.js and lanes.js add the properties after
+ * `count`.
  * @typedef {object} Track
  * @property {Role} role
  * @property {Owner} [thread]
@@ -47,7 +50,7 @@
  * @property {Process} process
  * @property {number} first
  * @property {number} last
- * @property {Slice[]} lanes The events of one are in order, and never overlap.
+ * @property {Slice[]} lanes Within a lane, events are in order, and never overlap.
  */
 
 /**
@@ -64,7 +67,7 @@
  */
 
 /**
- * These three are as in `gtrace analyze -f json`.
+ * These three types are the same as in the output of `gtrace analyze -f json`.
  * @typedef {{id: string, gain_ns: number | null, share: number, site: string, evidence: string,
  *     remedy: string, process: string, processes: number,
  *     example: {trace: number, call: number, start_ns: number, end_ns: number}}} Finding
@@ -78,10 +81,10 @@
 export const trace = {
     start: new Float64Array(),
     end: new Float64Array(),
-    /** A call's id for it and its work, a range's id, or the bytes in use. */
+    /** For a call or its work, the call's id; for a range, its id; for memory, the bytes in use. */
     value: new Float64Array(),
     type: new Uint32Array(),
-    /** The sum of the durations before it in its lane. */
+    /** For each event, the sum of the durations of the earlier events in its lane. */
     before: new Float64Array(),
     names: /** @type {string[]} */ ([]),
     types: /** @type {Type[]} */ ([]),
@@ -102,12 +105,14 @@ export const PROJECTION_ROLES = /** @type {Role[]} */ (["projections"]);
 export const MEMORY_ROLES = /** @type {Role[]} */ (["device", "managed", "pinned"]);
 
 /**
- * The first place in a sorted stretch that holds at least `value`, or `last`.
+ * Returns the first index from `first` up to `last` whose value is at least `value`, or `last` if
+ * there is none. The values must be sorted.
  * @param {ArrayLike<number>} values @param {number} first @param {number} last
  * @param {number} value
  */
 export function firstAtLeast(values, first, last, value) {
-    // The answer is mostly near the start, and a look there stays in the cache.
+    // Search outwards from the start first: the answer is usually near there, and those reads stay
+    // in the cache.
     let step = 1;
     while (first + step < last && values[first + step] < value) {
         first += step;
@@ -145,7 +150,7 @@ export function sliceHolding(slices, event) {
 export const trackOf = (event) => trace.tracks[sliceHolding(trace.tracks, event)];
 
 /**
- * The part of a lane that touches a stretch of time.
+ * Returns the part of a lane that overlaps a time range.
  * @param {Slice} lane @param {number} from @param {number} to @returns {Slice}
  */
 export function sliceBetween(lane, from, to) {
@@ -153,7 +158,10 @@ export function sliceBetween(lane, from, to) {
     return { first, last: firstAtLeast(trace.start, first, lane.last, to) };
 }
 
-/** Earliest first. @param {Process} process @param {Role[]} roles @param {number} id */
+/**
+ * Returns a process's events that have this id and one of these roles, earliest first.
+ * @param {Process} process @param {Role[]} roles @param {number} id
+ */
 export function eventsWithId(process, roles, id) {
     const events = [];
     for (const track of process.tracks.filter(({ role }) => roles.includes(role))) {
@@ -165,7 +173,11 @@ export function eventsWithId(process, roles, id) {
     return events.sort((a, b) => trace.start[a] - trace.start[b]);
 }
 
-/** Its counterparts on the other side, CPU or GPU. @param {number} event */
+/**
+ * Returns an event's counterparts on the other side, CPU or GPU: a call's work, a range's
+ * projections, or the reverse.
+ * @param {number} event
+ */
 export function linkedTo(event) {
     const { process, role } = trackOf(event);
     const pairs = [[CALL_ROLES, WORK_ROLES], [RANGE_ROLES, PROJECTION_ROLES]];
@@ -174,7 +186,10 @@ export function linkedTo(event) {
         : [];
 }
 
-/** The push/pop ranges around a call or range, outermost first. @param {number} event */
+/**
+ * Returns the push/pop ranges that enclose a call or range, outermost first.
+ * @param {number} event
+ */
 export function rangesAround(event) {
     const { process, thread } = trackOf(event);
     const ranges = process.tracks.find(

@@ -1,4 +1,4 @@
-// Moving the stretch of time that is in view.
+// Pans and zooms the time range that is in view.
 import { byId, clamp } from "./dom.js";
 import { changed, state } from "./state.js";
 import { trace } from "./trace.js";
@@ -6,10 +6,10 @@ import { trace } from "./trace.js";
 const LEAST_SPAN_NS = 10;
 const GLIDE_MS = 220;
 
-/** Where the view is on its way to. */
+/** The view that the current animation will end at, or null if there is no animation. */
 let glide = /** @type {{from: number, span: number} | null} */ (null);
 
-/** The whole run, with a margin. */
+/** Returns the view that shows the whole run, with a margin. */
 export function wholeView() {
     const margin = (trace.to - trace.from) / 200;
     return { from: trace.from - margin, span: trace.to - trace.from + 2 * margin };
@@ -35,7 +35,7 @@ export function setView(from, span) {
     changed("view");
 }
 
-/** The same, in a movement that the eye can follow. @param {number} from @param {number} span */
+/** Like setView, but animated. @param {number} from @param {number} span */
 export function glideTo(from, span) {
     if (matchMedia("(prefers-reduced-motion)").matches) {
         setView(from, span);
@@ -47,7 +47,7 @@ export function glideTo(from, span) {
         if (glide !== goal) {
             return;
         }
-        // The span changes by a steady factor, and the start keeps step with it.
+        // The span changes geometrically, and the start moves in proportion to the span's change.
         state.span = goal.span * (old.span / goal.span) ** left;
         const share = Math.abs(old.span / goal.span - 1) < 0.01 ? left
             : (state.span - goal.span) / (old.span - goal.span);
@@ -63,12 +63,12 @@ export function glideTo(from, span) {
     step();
 }
 
-/** The view once it has come to rest. */
+/** Returns the view as it will be when any animation has ended. */
 export const restingView = () => glide ?? state;
 
 /**
- * @param {number} factor Of the span.
- * @param {number} fixed The place that stays still, from 0 at the left to 1.
+ * @param {number} factor Multiplies the span.
+ * @param {number} fixed The point that stays still, from 0 at the left to 1 at the right.
  */
 export function zoomBy(factor, fixed = 0.5, move = setView) {
     const { from, span } = restingView();
@@ -76,7 +76,7 @@ export function zoomBy(factor, fixed = 0.5, move = setView) {
     move(from + (span - next) * fixed, next);
 }
 
-/** @param {number} share Of the span. */
+/** @param {number} share The distance, as a fraction of the span. */
 export function panBy(share, move = setView) {
     const { from, span } = restingView();
     move(from + span * share, span);
