@@ -17,7 +17,9 @@ class ProfilerCalls(annotating.Case):
                          "launch:a launch:b launch:c")
 
     def test_each_way_to_end(self):
-        words = "gpu off launch:out on on launch:a off launch:b on launch:c off on launch:d off"
+        # The sleep lets the last kernel end. A call that waited for it could be recorded.
+        words = ("gpu off launch:out on on launch:a off launch:b on launch:c off on launch:d off "
+                 "sleep:1")
         first = "open launch:a close"
         two = f"{first} open launch:c close"
         for end, expected in {"": first, "stop": first, "stop-shutdown": first, "repeat:1": first,
@@ -98,21 +100,27 @@ class NamedRanges(annotating.Case):
 
 
 class Times(annotating.Case):
+    """`gtrace record` runs on the real clock. Its tests need only that no sleep ends early."""
+
     def windows(self, trace):
         return [each["host_ns"] - trace.process["origin_ns"] for each in trace.of_type("window")]
 
     def test_a_window_is_dated_as_it_was_due(self):
-        trace = self.script("push:run gpu sleep:300 launch:late pop",
+        self.virtual_time = True
+        trace = self.script("push:run gpu sleep:300 launch:late sync pop",
                             env={"GTRACE_DELAY": "0.1", "GTRACE_DURATION": ".05"})
         self.assertEqual(self.windows(trace), [100_000_000, 150_000_000])
         self.assertEqual((trace.kernels(), len(self.items())), ({}, 1))
 
     def test_calls_are_recorded_if_they_begin_inside(self):
+        self.virtual_time = True
         trace = self.script("gpu 200( launch:k sleep:2 )",
                             env={"GTRACE_DELAY": "0.1", "GTRACE_DURATION": "0.2"})
         opened, closed = (window["host_ns"] for window in trace.of_type("window"))
         self.assertEqual([call for call in trace.calls.values()
                           if not opened <= call["start_ns"] < closed], [])
+        self.assert_match(trace.spans(),
+                          [item for item in self.items() if opened <= item.start_ns < closed])
 
     def test_after_a_delay_all_is_recorded(self):
         trace = self.record("-y 0.05", "push:run sleep:100 gpu launch:k pop")
@@ -140,20 +148,23 @@ class Times(annotating.Case):
 
 
 class Timing(annotating.Case):
+    def time(self, words):
+        self.virtual_time = True
+        return self.script(words, env={"GTRACE_CAPTURE_RANGE": "cudaProfilerApi",
+                                       "GTRACE_CAPTURE_RANGE_END": "repeat"})
+
     def test_work_that_outlasts_its_window_keeps_its_time(self):
-        trace = self.record(PROFILER, "gpu on spin:50000 off spin:1000 sync")
-        (span,) = trace.spans()
-        self.assertGreaterEqual(span.end_ns - span.start_ns, 45_000_000)
+        trace = self.time("gpu on spin:50000 off spin:1000 sync")
+        self.assert_match(trace.spans(), self.items()[:1])
         self.assertEqual(trace.of_type("mark")[-1]["role"], 0)
         self.assert_all_timed(trace)
 
     def test_work_behind_unrecorded_work_gets_a_start_mark(self):
         for outside, roles in {"": [0, 0], "spin:50000": [0, 1, 0]}.items():
             with self.subTest(outside=outside):
-                trace = self.record(REPEATED, f"gpu on spin:10 off {outside} on spin:10 off sync")
+                trace = self.time(f"gpu on spin:10 off {outside} on spin:10 off sync")
                 self.assertEqual([mark["role"] for mark in trace.of_type("mark")], roles)
-        self.assertGreater(trace.spans()[1].start_ns,
-                           self.items()[1].start_ns + 45_000_000)
+                self.assert_match(trace.spans(), [self.items()[0], self.items()[-1]])
 
     def test_no_event_is_recorded_outside(self):
         trace = self.record(PROFILER, "gpu 99( launch:out ) on launch:in off 99( launch:out ) sync")

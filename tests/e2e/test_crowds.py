@@ -9,7 +9,9 @@ CROWDS = tracing.PROGRAMS / "crowds"
 TWO_DEVICES = {"GTSIM_DEVICES": 2}
 
 
-class Crowds(tracing.TracedCase):
+class Threads(tracing.TracedCase):
+    """On the real clock, where threads run in parallel. The checks hold in any order of threads."""
+
     def test_64_launching_threads(self):
         trace = self.trace(CROWDS, "many_threads")
         self.assert_whole(trace, {"crowded": 6400})
@@ -24,6 +26,20 @@ class Crowds(tracing.TracedCase):
         self.assertEqual(trace.kernels(), {"brief": threads})
         self.assertEqual(len(self.items()), threads)
         self.assertNotRegex(trace.notes(), "lost|unfinished")
+
+    def test_capture_in_every_mode_while_others_launch(self):
+        # On the virtual clock, the poller and the other threads are sure to run in each capture.
+        for self.virtual_time in (False, True):
+            with self.subTest(virtual_time=self.virtual_time):
+                trace = self.trace_unnoticed(CROWDS, "captures", env=TWO_DEVICES)
+                ran = Counter(item.name for item in self.items())
+                self.assertEqual((ran["captured"], len(trace.of_type("graph"))), (60, 6))
+                self.assert_whole(trace, {"beside": ran["beside"], "captured": 60})
+                self.assert_all_timed(trace)
+
+
+class Contexts(tracing.TracedCase):
+    virtual_time = True
 
     def test_several_contexts(self):
         trace = self.trace_unnoticed(CROWDS, "several_contexts", env=TWO_DEVICES)
@@ -48,13 +64,6 @@ class Crowds(tracing.TracedCase):
                                env={"LD_LIBRARY_PATH": harness.BUILD / simulator})
             self.assert_whole(trace, {f"load_{round}": 1 for round in range(20)})
             self.assertEqual(len({row["Strm"] for row in trace.rows}), 20)
-
-    def test_capture_in_every_mode_while_others_launch(self):
-        trace = self.trace_unnoticed(CROWDS, "captures", env=TWO_DEVICES)
-        ran = Counter(item.name for item in self.items())
-        self.assertEqual((ran["captured"], len(trace.of_type("graph"))), (60, 6))
-        self.assert_whole(trace, {"beside": ran["beside"], "captured": 60})
-        self.assert_all_timed(trace)
 
     def test_a_persistent_kernel_holds_nothing_up(self):
         trace = self.trace_unnoticed(CROWDS, "persistent_kernel")

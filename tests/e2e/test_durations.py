@@ -2,37 +2,19 @@
 
 import harness
 import tracing
+from tracing import length
 
-# A sanitizer slows the few instructions between a launch and its event, which count as the kernel.
-# Either tolerance is far below the waits that must be left out, and the plain one is below the
-# 6 us that an uncorrected reading would be off.
-TOLERANCE_NS = 100_000 if harness.SANITIZER else 4000
-# What the reading that ties the two clocks adds to the error of a span's end.
-PLACEMENT_NS = 4 * TOLERANCE_NS
-# On a busy stream the host's speed does not enter.
-BUSY_TOLERANCE_NS = 2000
 MEASURED = "measured_spin"
 ROUNDS = 41
 UNTIMED_POOL = 2
+POOL_MARKS = 16384
 
 
-def length(span):
-    return span.end_ns - span.start_ns
+class Durations(tracing.TracedCase):
+    virtual_time = True
 
-
-class Durations(tracing.TimedCase):
     def time(self, scenario, **env):
         return self.trace(tracing.PROGRAMS / "durations", scenario, env=env)
-
-    def assert_near_truth(self, spans, items, tolerance_ns=TOLERANCE_NS):
-        """By the lower quartile, because a busy host holds threads up. A fault moves them all."""
-        self.assertEqual((len(spans), len(items)), (ROUNDS, ROUNDS))
-        pairs = list(zip(spans, items))
-        quartile = ROUNDS // 4
-        self.assertLess(sorted(abs(length(a) - length(b)) for a, b in pairs)[quartile],
-                        tolerance_ns)
-        self.assertLess(sorted(abs(a.end_ns - b.end_ns) for a, b in pairs)[quartile],
-                        tolerance_ns + PLACEMENT_NS)
 
     def assert_causal(self, trace):
         syncs = [call for call in trace.calls.values() if call["name"] == "cuCtxSynchronize"]
@@ -41,23 +23,25 @@ class Durations(tracing.TimedCase):
             self.assertGreaterEqual(span.start_ns, trace.calls[span.call]["start_ns"])
             self.assertLessEqual(span.end_ns, sync["start_ns"] + sync["duration_ns"])
 
-    def check(self, scenario, tolerance_ns=TOLERANCE_NS, **env):
+    def check(self, scenario, **env):
         trace = self.time(scenario, **env)
-        self.assert_all_timed(trace)
-        self.assert_near_truth([span for span in trace.spans() if span.name == MEASURED],
-                               [item for item in self.items() if item.name == MEASURED],
-                               tolerance_ns)
+        self.assertNotRegex(trace.notes(), "untimed|unfinished|estimated|default calibration")
+        self.assertEqual(trace.kernels()[MEASURED], ROUNDS)
+        self.assert_match(trace.spans(), self.items())
         self.assert_causal(trace)
         return trace
 
     def test_idle_stream(self):
         trace = self.check("idle")
         self.assertEqual([record["measured"] for record in trace.of_type("calibration")], [1])
-        self.assertNotIn("default calibration", trace.notes())
         self.assert_whole(trace, {MEASURED: ROUNDS})
 
+    def test_two_runs_give_the_same_times(self):
+        self.assertEqual(self.time("after_host_function").spans(),
+                         self.time("after_host_function").spans())
+
     def test_busy_stream(self):
-        spans = self.check("busy", BUSY_TOLERANCE_NS).spans()
+        spans = self.check("busy").spans()
         for earlier, later in zip(spans, spans[1:]):
             self.assertLessEqual(earlier.end_ns, later.start_ns)
 
@@ -80,37 +64,49 @@ class Durations(tracing.TimedCase):
         # No event can follow such a kernel until the host wakes, so the call is its only bound.
         trace = self.time("idle", CUDA_LAUNCH_BLOCKING=1)
         self.assertTrue(trace.of_type("calibration")[0]["blocking_ns"])
-        self.assert_near_truth(trace.spans(), self.items(), 5 * TOLERANCE_NS)
+        self.assert_match(trace.spans(), self.items(), early_ns=3400, margin_ns=250)
         for span in trace.spans():
             call = trace.calls[span.call]
             self.assertGreaterEqual(span.start_ns, call["start_ns"])
             self.assertLessEqual(span.end_ns, call["start_ns"] + call["duration_ns"])
 
+    def check_drift(self, drift_ppm):
+        spans = self.time("over_a_second", GTSIM_DRIFT_PPM=drift_ppm).spans()
+        self.assert_match(spans[1:], self.items()[1:])
+        # The first kernel runs up to 10 ms before the first anchor, when no drift is known yet.
+        self.assert_match(spans[:1], self.items()[:1], margin_ns=10 * abs(drift_ppm))
+
     def test_a_fast_event_clock(self):
-        self.check("over_a_second", GTSIM_DRIFT_PPM=200)
+        self.check_drift(200)
 
     def test_a_slow_event_clock(self):
-        self.check("over_a_second", GTSIM_DRIFT_PPM=-200)
+        self.check_drift(-200)
 
     def test_copies_and_memsets(self):
         trace = self.time("transfers")
-        for first in range(1, 4):  # after the kernel that keeps the stream busy
-            self.assert_near_truth(trace.spans()[first::3], self.items()[first::3])
+        self.assertEqual(len(self.items()), 1 + 3 * ROUNDS)
+        self.assert_match(trace.spans(), self.items())
         self.assert_causal(trace)
 
     def test_a_gpu_newer_than_the_build_is_calibrated_from_ptx(self):
-        self.assertNotIn("default calibration", self.check("idle", GTSIM_NO_BINARY=1).notes())
+        self.check("idle", GTSIM_NO_BINARY=1)
 
     def test_calibration_needs_no_compiler_in_the_driver(self):
         if not (harness.BUILD / "spin.fatbin").exists():
             self.skipTest("built without nvcc")
-        self.assertNotIn("default calibration", self.check("idle", GTSIM_NO_JIT=1).notes())
+        self.check("idle", GTSIM_NO_JIT=1)
 
     def test_default_constants_are_marked(self):
-        trace = self.check("idle", tolerance_ns=TOLERANCE_NS + 5000, GTSIM_NO_JIT=1,
-                           GTSIM_NO_BINARY=1)
+        trace = self.time("idle", GTSIM_NO_JIT=1, GTSIM_NO_BINARY=1)
         self.assertEqual([record["measured"] for record in trace.of_type("calibration")], [0])
         self.assertIn("default calibration", trace.notes())
+        self.assert_all_timed(trace)
+        self.assert_causal(trace)
+        # The defaults leave in the 1 us by which the simulator's event follows its kernel.
+        self.assertEqual(len(trace.spans()), ROUNDS)
+        for span, item in zip(trace.spans(), self.items()):
+            self.assertAlmostEqual(length(span), length(item) + 1000, delta=tracing.MARGIN_NS)
+            self.assertAlmostEqual(span.end_ns, item.end_ns + 1000, delta=tracing.MARGIN_NS)
 
     def test_an_empty_pool_is_counted_and_never_waited_for(self):
         trace = self.time("stuck")
@@ -119,7 +115,9 @@ class Durations(tracing.TimedCase):
         self.assertEqual({work["timing"] for work in untimed}, {UNTIMED_POOL})
         self.assertIn(f"{len(untimed)} untimed operations: too many were in flight", trace.notes())
         self.assertEqual(len(trace.spans()) + len(untimed), len(trace.rows))
-        self.assertEqual(trace.spans()[-1].name, MEASURED)
+        queued = {span.call for span in trace.spans() if span.name == "queued"}
+        self.assertEqual(sum(mark["call"] in queued for mark in trace.of_type("mark")), POOL_MARKS)
+        self.assert_match(trace.spans()[-ROUNDS:], self.items()[-ROUNDS:])
 
     def test_timing_off_puts_nothing_on_the_gpu(self):
         trace = self.time("idle", GTRACE_TIMING="off")

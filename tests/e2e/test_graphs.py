@@ -34,7 +34,13 @@ def planned(trace):
     return work
 
 
-class Graphs(tracing.TimedCase):
+def by_name_and_time(work):
+    """Sorts spans and items alike. Copies and memsets, whose names differ, come first."""
+    return sorted(work, key=lambda each: (each.name if each.name[0].islower() else "",
+                                          each.start_ns))
+
+
+class GraphCase(tracing.TracedCase):
     def ran(self):
         return Counter((item.kind, item.name if item.kind == "kernel" else item.size)
                        for item in self.items())
@@ -46,16 +52,17 @@ class Graphs(tracing.TimedCase):
                                   if kind == "kernel"})
         return trace
 
+
+class Graphs(GraphCase):
+    virtual_time = True
+
     def assert_nodes_timed(self, trace):
         self.assertEqual(set(timings(trace)), {TIMED})
         self.assert_all_timed(trace)
-        ours = sorted((span.name if span.name[0] != "[" else "", span.end_ns - span.start_ns)
-                      for span in trace.spans())
-        truth = sorted((item.name if item.kind == "kernel" else "", item.end_ns - item.start_ns)
-                       for item in self.items())
-        self.assertEqual([name for name, _ in ours], [name for name, _ in truth])
-        for (name, ours_ns), (_, true_ns) in zip(ours, truth):
-            self.assertAlmostEqual(ours_ns, true_ns, delta=3500, msg=name)
+        spans, items = by_name_and_time(trace.spans()), by_name_and_time(self.items())
+        self.assertEqual([span.name for span in spans if span.name[0] != "["],
+                         [item.name for item in items if item.kind == "kernel"])
+        self.assert_match(spans, items)
 
     def check_both_modes(self, scenario, env=None):
         trace = self.counted(scenario, env)
@@ -157,6 +164,14 @@ class Graphs(tracing.TimedCase):
         self.assertEqual(timings(self.counted("long_chain", NODES)), [UNTIMED] + [TIMED] * 3)
         trace = self.trace(PROGRAM, "endless", env=NODES, status=KILLED)
         self.assertEqual(timings(trace), [UNTIMED] * 2)
+
+
+class Plans(GraphCase):
+    """These check no times, so they run on the real clock, where threads run in parallel."""
+
+    def test_threads_share_an_executable(self):
+        for env in (None, NODES):
+            self.counted("threads", env)
 
     def test_a_graph_of_tens_of_thousands_of_nodes(self):
         self.assertEqual(timings(self.counted("huge", NODES)), [UNSUPPORTED] * 2)

@@ -1,7 +1,6 @@
 """HIP programs on AMD's own runtime, over the stand-in for HSA."""
 
 import signal
-import statistics
 import subprocess
 import sys
 from collections import Counter
@@ -125,14 +124,19 @@ class Hooks(hip.RuntimeCase):
 
 
 class Timing(hip.RuntimeCase):
+    virtual_time = True
+
     def test_20_ms_kernels(self):
+        """Five on an idle stream, then five back to back."""
         trace = self.trace(SCENARIOS, "durations")
-        errors = [abs((span.end_ns - span.start_ns) / 20e6 - 1)
-                  for span in trace.spans() if span.name == "spin"]
-        self.assertEqual(len(errors), 10)
-        # A host that stalls between a launch and the event after it spoils that one reading.
-        self.assertLess(statistics.median(errors[:5]), 0.02, "on an idle stream")
-        self.assertLess(statistics.median(errors[5:]), 0.02, "back to back")
+        spans = [span for span in trace.spans() if span.name == "spin"]
+        items = [item for item in self.items() if item.name == "spin"]
+        self.assertEqual((len(spans), len(items)), (10, 10))
+        # HIP's calibration has no kernel that times itself, so the stand-in's 2 us between
+        # kernels count as part of each.
+        for span, item in zip(spans, items):
+            self.assertAlmostEqual(tracing.length(span), tracing.length(item) + 2000, delta=300)
+            self.assertAlmostEqual(span.end_ns, item.end_ns - 1400, delta=300)
 
 
 class Threads(hip.RuntimeCase):
@@ -149,8 +153,10 @@ class Threads(hip.RuntimeCase):
                 self.assertEqual(len({stream["id"] for stream in streams}), 13 + bool(legacy))
 
     def test_capture_in_every_mode_while_others_launch(self):
-        for mode in range(3):
-            with self.subTest(mode=mode):
+        # On the real clock the threads race. On the virtual one, the poller is sure to wake
+        # during each capture.
+        for mode, self.virtual_time in ((0, False), (1, False), (2, False), (0, True)):
+            with self.subTest(mode=mode, virtual_time=self.virtual_time):
                 trace = self.trace(SCENARIOS, "capture", mode)
                 self.assertEqual(self.kernels_run(), {"spin": 5, "beside": 200, "captured": 15})
                 self.assert_whole(trace, {"spin": 5, "beside": 200}, others=["captured"])

@@ -70,7 +70,8 @@ class Hip7(hip.BackEndCase):
                          ["1 1 1 0", "0 0 0 0", "0 0 0 0", "9 9 9 0", "1 1 1 0"])
 
     def test_no_event_is_asked_about_during_a_capture(self):
-        """The fake logs that as a misuse."""
+        """The fake logs that as a misuse. The poller is due during each capture."""
+        self.virtual_time = True
         for mode in range(3):
             with self.subTest(mode=mode):
                 trace = self.trace(*CLIENT, "capture", mode)

@@ -1,9 +1,6 @@
 """Each kind of call leaves the records that the program says it should."""
 
-import statistics
-
 import emulator
-import harness
 import tracing
 
 WORK = ("launch", "copy", "fill", "prefetch", "graph")
@@ -88,14 +85,15 @@ class Kinds(tracing.TracedCase):
         self.check("lives", ("life",))
 
     def test_a_graph_is_one_span_and_captured_work_is_only_calls(self):
+        self.virtual_time = True
         trace = self.check("graphs", (*WORK, "wait", "signal"))
         self.assertEqual(trace.api()["cuLaunchKernel"], 2)
         items = self.items()
         self.assertEqual(len(items), 4 * len(trace.spans()))
-        errors = [span.end_ns - span.start_ns - (last.end_ns - first.start_ns)
-                  for span, first, last in zip(trace.spans(), items[::4], items[3::4])]
-        if not harness.SANITIZER:  # the host's speed enters
-            self.assertLess(abs(statistics.median(errors)), 5000)
+        # The simulator takes 1 us to start a graph that has branches.
+        self.assert_match(trace.spans(), [
+            first._replace(start_ns=first.start_ns - 1000, end_ns=last.end_ns)
+            for first, last in zip(items[::4], items[3::4])])
 
     def test_devices(self):
         trace = self.check("fills")

@@ -1,11 +1,10 @@
 """Running a program under the preloaded library, and holding its trace against the simulator."""
 
-import contextlib
 import functools
 import subprocess
 from collections import Counter
 from pathlib import Path
-from typing import Any, Callable, Iterator, NamedTuple, Optional, Sequence
+from typing import Any, NamedTuple, Optional, Sequence, Union
 
 import harness
 from harness import Record
@@ -14,7 +13,14 @@ PROGRAMS = harness.BUILD / "tests/programs"
 LOADER = harness.BUILD / "tests/loader"
 CALIBRATION_KERNEL = "gtrace_calibration"
 ENDED_BY_EXIT, ENDED_BY_EXEC = 1, 2
-TRIES = 4
+
+VIRTUAL_CLOCK = harness.BUILD / "tests/virtual_clock.so"
+# On the virtual clock, a span differs from the simulator's truth by two known amounts. gtrace adds
+# what CUPTI counts beyond a kernel's own time. And it places a span by assuming that each of an
+# event's two delays divides in the middle, whereas the simulator's divide unevenly.
+ADDED_NS, PLACED_EARLY_NS = 550, 2200
+# A reading of the virtual clock takes 20 ns, and a few lie between a launch and its event.
+MARGIN_NS = 150
 
 
 class Item(NamedTuple):
@@ -87,11 +93,22 @@ class Trace:
         return harness.run([harness.GTRACE, "stats", self.path]).stderr
 
 
+def length(work: Union[Span, Item]) -> int:
+    return work.end_ns - work.start_ns
+
+
 class TracedCase(harness.TestCase):
+    # Whether programs run on the virtual clock (tests/fakes/clock), where all times are the same
+    # in every run. A test that checks a time, or needs one thing to happen before another, sets it.
+    virtual_time = False
+
     def run_plain(self, *command: harness.Word, env: harness.Variables = None,
                   **options: Any) -> "subprocess.CompletedProcess[str]":
-        return harness.run(command, cwd=self.directory, env={**harness.SIMULATOR, **(env or {})},
-                           **options)
+        env = {**harness.SIMULATOR, **(env or {})}
+        if self.virtual_time:
+            env = {"GTSIM_DRIFT_PPM": 0, **env,
+                   "LD_PRELOAD": f"{VIRTUAL_CLOCK}:{env.get('LD_PRELOAD', '')}"}
+        return harness.run(command, cwd=self.directory, env=env, **options)
 
     def run_traced(self, *command: harness.Word, env: harness.Variables = None,
                    **options: Any) -> "subprocess.CompletedProcess[str]":
@@ -150,52 +167,19 @@ class TracedCase(harness.TestCase):
     def assert_all_timed(self, trace: Trace) -> None:
         self.assertNotRegex(trace.notes(), "untimed|unfinished")
 
+    def assert_lasts(self, span: Span, duration_ns: float, margin_ns: int = MARGIN_NS) -> None:
+        """The span is what gtrace should report for work that really took `duration_ns`."""
+        self.assertTrue(self.virtual_time, "only the virtual clock gives times that can be checked")
+        self.assertAlmostEqual(length(span), duration_ns + ADDED_NS, delta=margin_ns, msg=span)
 
-class OutOfTolerance(AssertionError):
-    """A time was further from the truth than a quiet host leaves it."""
-
-
-def with_tolerance(assertion: Callable[..., None]) -> Callable[..., None]:
-    def check(*arguments: Any, **options: Any) -> None:
-        try:
-            assertion(*arguments, **options)
-        except AssertionError as error:
-            raise OutOfTolerance(*error.args) from None
-    return check
-
-
-def in_several_tries(test: Callable[[Any], None]) -> Callable[[Any], None]:
-    @functools.wraps(test)
-    def run(self: "TimedCase") -> None:
-        for _ in range(TRIES - 1):
-            with contextlib.suppress(OutOfTolerance):
-                return test(self)
-        return test(self)
-    return run
-
-
-class TimedCase(TracedCase):
-    """Tests that hold times to a tolerance. A host that holds a thread up spoils one run, and a
-    fault spoils them all, so a test is tried again if one of the three assertions below fails. Any
-    other fails it at once, as those of cause and effect must."""
-
-    assertLess = with_tolerance(TracedCase.assertLess)
-    assertGreater = with_tolerance(TracedCase.assertGreater)
-    assertAlmostEqual = with_tolerance(TracedCase.assertAlmostEqual)
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        for name, test in list(vars(cls).items()):
-            if name.startswith("test_"):
-                setattr(cls, name, in_several_tries(test))
-
-    @contextlib.contextmanager
-    def subTest(self, msg: Any = "", **params: Any) -> Iterator[None]:
-        """unittest's own would count the failure of a try that is not the last."""
-        try:
-            yield
-        except AssertionError as error:
-            raise type(error)(f"{msg} {params or ''}: {error}") from error
+    def assert_match(self, spans: Sequence[Span], items: Sequence[Item], margin_ns: int = MARGIN_NS,
+                     early_ns: int = PLACED_EARLY_NS) -> None:
+        """Every span has the duration and the end of the item in the same position."""
+        self.assertTrue(items)
+        self.assertEqual(len(spans), len(items))
+        for span, item in zip(spans, items):
+            self.assert_lasts(span, length(item), margin_ns)
+            self.assertAlmostEqual(span.end_ns, item.end_ns - early_ns, delta=margin_ns, msg=span)
 
 
 def preload(*libraries: harness.Word) -> str:

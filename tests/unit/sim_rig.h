@@ -31,14 +31,10 @@ static char log_path[] = "/tmp/sim_test.XXXXXX";
 static CUcontext context;
 static CUmodule module;
 
-static inline int64_t clock_ns(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static inline int64_t now_ns(void) {
-    return clock_ns(CLOCK_MONOTONIC_RAW);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 static inline void open_context(void) {

@@ -475,13 +475,6 @@ TEST(work_survives_its_thread_and_a_full_queue) {
     assert_int_equal(logged("many").count, 16400);
 }
 
-TEST(waiting_costs_little_processor_time) {
-    OK(launch("forever", new_stream(CU_STREAM_NON_BLOCKING)));
-    int64_t before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    usleep(200000);
-    assert_in_range(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns, 0, 50000000);
-}
-
 int main(void) {
     if (!open_log()) {
         return 1;
@@ -510,7 +503,6 @@ int main(void) {
         CASE(unsafe_calls_break_a_capture_as_the_modes_say),
         CASE(other_conflicts_with_a_capture),
         CASE(work_survives_its_thread_and_a_full_queue),
-        CASE(waiting_costs_little_processor_time),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     unlink(log_path);

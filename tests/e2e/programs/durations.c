@@ -1,5 +1,7 @@
-/* Puts a kernel named "measured_spin" in each situation that could distort its duration. */
+/* Puts a kernel named "measured_spin" in each situation that could distort its duration. The
+ * scenarios run on the virtual clock, so every sleep is exact. */
 #include "tests/e2e/programs/scenario.h"
+#include "tests/fakes/cuda/sim.h"
 
 enum {
     ROUNDS = 41,
@@ -11,6 +13,13 @@ enum {
 
 static CUfunction measured, obstacle;
 static CUstream stream, other;
+
+/* Makes a launch take the host about as long as a real one, so that its start and return differ. */
+void gt_sim_before_call(const char *name) {
+    if (strcmp(name, "cuLaunchKernel") == 0) {
+        usleep(3);
+    }
+}
 
 static void start(unsigned stream_flags) {
     use_device(0);

@@ -1,9 +1,10 @@
-/* Work whose overlap an event would end, and work for the timing modes other than the default. */
+/* The scenarios of test_modes.py: work whose overlap an event would end, threads that are held up,
+ * and work for each timing mode. They run on the virtual clock, so every sleep is exact. */
+#include <dlfcn.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
-#include <time.h>
 
 #include "tests/e2e/programs/scenario.h"
+#include "tests/fakes/clock/virtual_clock.h"
 #include "tests/fakes/cuda/sim.h"
 
 enum {
@@ -15,15 +16,6 @@ enum {
 static CUcontext context;
 static CUfunction first, second, other;
 static CUstream stream, other_stream;
-static _Atomic time_t skipped_s;
-
-/* The simulator and the library both read this clock, so a day can pass at once. */
-__attribute__((no_sanitize("thread", "address"))) int clock_gettime(clockid_t clock,
-                                                                    struct timespec *time) {
-    int result = (int)syscall(SYS_clock_gettime, clock, time);
-    time->tv_sec += clock == CLOCK_MONOTONIC_RAW ? skipped_s : 0;
-    return result;
-}
 
 static void start(void) {
     context = use_device(0);
@@ -62,7 +54,7 @@ static void chains_of_one_kernel(void) {
 
 static void endless_chain(void) {
     start();
-    spin(other, stream, UINT64_C(200) * MS);
+    spin(other, stream, UINT64_C(2) * MS);
     for (int i = 0; i < 1000; i++) {
         spin_dependent(first, UINT64_C(20) * US);
     }
@@ -150,11 +142,21 @@ static void *intrude(void *action) {
 
 static _Atomic unsigned polling_reads, plain_reads;
 
-/* The program never asks about a stream, so this is the library. It may keep the intruder waiting.
- */
+/* Holds this thread up at the start of its next driver call of that name. */
+static _Thread_local struct stall {
+    const char *call;
+    useconds_t duration_us;
+} stall;
+
 void gt_sim_before_call(const char *name) {
+    if (stall.call && strcmp(name, stall.call) == 0) {
+        stall.call = NULL;
+        usleep(stall.duration_us);
+    }
     polling_reads += strcmp(name, "cuEventElapsedTime") == 0;
     plain_reads += strcmp(name, "cuEventElapsedTime_v2") == 0;
+    /* The program never queries a stream, so this call is gtrace's, as it ends a chain. The wait is
+     * limited because gtrace may make the intruder wait for this thread. */
     if (intrusion && strcmp(name, "cuStreamQuery") == 0) {
         intruder = start_thread(intrude, (void *)intrusion);
         intrusion = NULL;
@@ -297,7 +299,7 @@ static void *launch_long_ones(void *unused) {
 
 static void two_threads(void) {
     start();
-    spin(other, stream, UINT64_C(1000) * MS); /* even a slow host queues the rest meanwhile */
+    spin(other, stream, UINT64_C(10) * MS); /* the rest is queued while this runs */
     pthread_t thread = start_thread(launch_long_ones, NULL);
     for (int i = 0; i < 400; i++) {
         spin(first, stream, UINT64_C(50) * US);
@@ -306,7 +308,49 @@ static void two_threads(void) {
     CHECK(cuCtxSynchronize());
 }
 
+static void stalls_before_events(void) {
+    start();
+    spin(first, stream, US);
+    spin(second, stream, US);
+    CHECK(cuCtxSynchronize());
+    stall = (struct stall){"cuEventRecord", 1000};
+    spin(first, stream, UINT64_C(20) * US);
+    CHECK(cuCtxSynchronize());
+    stall = (struct stall){"cuEventRecord", 1000};
+    spin(second, stream, UINT64_C(5) * MS);
+    CHECK(cuCtxSynchronize());
+}
+
+static void *launch_slowly(void *duration_us) {
+    CHECK(cuCtxSetCurrent(context));
+    stall = (struct stall){"cuLaunchKernel", (useconds_t)(uintptr_t)duration_us};
+    spin(first, stream, MS);
+    return NULL;
+}
+
+/* This thread launches 1 ms into another thread's slow launch on the same stream. */
+static void launch_behind(uintptr_t slow_launch_us) {
+    start();
+    spin(first, stream, US);
+    spin(second, stream, US);
+    pthread_t thread = start_thread(launch_slowly, (void *)slow_launch_us);
+    usleep(1000);
+    spin(second, stream, MS);
+    join_thread(thread);
+    CHECK(cuCtxSynchronize());
+}
+
+static void behind_a_slow_launch(void) {
+    launch_behind(15000);
+}
+
+static void behind_a_stuck_launch(void) {
+    launch_behind(50000);
+}
+
 static void days(void) {
+    __typeof__(&virtual_clock_skip) skip = dlsym(RTLD_DEFAULT, "virtual_clock_skip");
+    REQUIRE(skip);
     start();
     for (int day = 0; day < 3; day++) {
         spin(other, stream, UINT64_C(20) * MS);
@@ -315,7 +359,7 @@ static void days(void) {
         }
         CHECK(cuCtxSynchronize());
         usleep(300000);
-        skipped_s += (time_t)24 * 60 * 60;
+        skip(INT64_C(24) * 60 * 60 * 1000 * MS);
     }
 }
 
@@ -360,6 +404,9 @@ int main(int argc, char **argv) {
         SCENARIO(held_back),
         SCENARIO(failed_launches),
         SCENARIO(two_threads),
+        SCENARIO(stalls_before_events),
+        SCENARIO(behind_a_slow_launch),
+        SCENARIO(behind_a_stuck_launch),
         SCENARIO(days),
         SCENARIO(fault_after_a_backlog),
         SCENARIO(counted_reads),

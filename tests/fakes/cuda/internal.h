@@ -106,6 +106,7 @@ struct sim_object {
 
 struct sim_pool {
     size_t slot_bytes;
+    uintptr_t first_address; // where to map the first chunk, or 0 for anywhere
     size_t used;
     char *chunks[24]; // each twice the size of the one before
     struct sim_object *free;

@@ -31,7 +31,10 @@ struct sim_name {
 };
 
 static struct sim_pool modules = {.slot_bytes = sizeof(struct sim_module)};
-static struct sim_pool functions = {.slot_bytes = sizeof(struct sim_function)};
+// gtrace hashes kernels' handles into a table that forgets on a collision. A fixed address keeps
+// address randomisation from causing a collision in one run out of hundreds.
+static struct sim_pool functions = {.slot_bytes = sizeof(struct sim_function),
+                                    .first_address = 0x70000000};
 static void *names;
 
 static int compare_names(const void *a, const void *b) {

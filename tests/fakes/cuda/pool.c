@@ -3,6 +3,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+#pragma weak __lsan_register_root_region
+void __lsan_register_root_region(const void *start, size_t bytes);
 
 static size_t chunk_slots(size_t chunk) {
     return (size_t)64 << chunk;
@@ -21,6 +25,23 @@ void *sim_pool_at(const struct sim_pool *pool, size_t index) {
     return pool->chunks[chunk] + index * pool->slot_bytes;
 }
 
+static char *new_chunk(const struct sim_pool *pool, size_t chunk) {
+    if (chunk > 0 || !pool->first_address) {
+        return calloc(chunk_slots(chunk), pool->slot_bytes);
+    }
+    size_t bytes = chunk_slots(chunk) * pool->slot_bytes;
+    char *slots = mmap((void *)pool->first_address, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (slots == MAP_FAILED) {
+        return NULL;
+    }
+    // LeakSanitizer does not otherwise look for pointers in mapped memory.
+    if (__lsan_register_root_region) {
+        __lsan_register_root_region(slots, bytes);
+    }
+    return slots;
+}
+
 static struct sim_object *fresh_slot(struct sim_pool *pool) {
     size_t index = pool->used;
     size_t chunk = chunk_of(&index);
@@ -28,7 +49,7 @@ static struct sim_object *fresh_slot(struct sim_pool *pool) {
         return NULL;
     }
     if (!pool->chunks[chunk]) {
-        pool->chunks[chunk] = calloc(chunk_slots(chunk), pool->slot_bytes);
+        pool->chunks[chunk] = new_chunk(pool, chunk);
     }
     return pool->chunks[chunk] ? sim_pool_at(pool, pool->used++) : NULL;
 }

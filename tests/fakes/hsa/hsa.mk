@@ -82,7 +82,8 @@ test-hip6:
 	@GTRACE_TEST_HIP=6 $(RUN_TESTS) tests/e2e/test_hip*.py
 
 # For whoever changes the stand-in: its own checks, on both runtimes.
-RUN_ON_HSA = GTSIM_DEVICES=2 LD_LIBRARY_PATH='$(abspath $(BUILD))/sim' timeout 120
-test-hsa: $(HSA_LIBRARY) $(HSA_SELFTEST) $(HIP6_SELFTEST)
+RUN_ON_HSA = GTSIM_DEVICES=2 LD_LIBRARY_PATH='$(abspath $(BUILD))/sim' timeout 120 \
+    env LD_PRELOAD='$(abspath $(BUILD))/tests/virtual_clock.so'
+test-hsa: $(HSA_LIBRARY) $(BUILD)/tests/virtual_clock.so $(HSA_SELFTEST) $(HIP6_SELFTEST)
 	$(RUN_ON_HSA) $(HSA_SELFTEST)
 	$(RUN_ON_HSA) $(HIP6_SELFTEST)

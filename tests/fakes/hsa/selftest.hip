@@ -1,4 +1,4 @@
-// Checks the stand-in itself, through HIP and directly, with no tracer loaded.
+// Checks the stand-in itself, through HIP and directly, on the virtual clock and with no tracer.
 #include <atomic>
 #include <chrono>
 #include <cstring>
@@ -7,9 +7,9 @@
 
 #include <dlfcn.h>
 #include <hsa/hsa.h>
-#include <sys/resource.h>
 
 #include "examples/check_hip.h"
+#include "tests/fakes/clock/virtual_clock.h"
 
 #define EXPECT(condition) expect((condition), #condition, __LINE__)
 #define HSA(name) reinterpret_cast<decltype(&name)>(dlsym(RTLD_DEFAULT, #name))
@@ -252,13 +252,12 @@ static void direct() {
 
 static void idle() {
     forever<<<1, 1>>>();
-    rusage before, after;
-    getrusage(RUSAGE_SELF, &before);
-    const std::clock_t start = std::clock();
+    const auto switches = reinterpret_cast<decltype(&virtual_clock_switches)>(
+        dlsym(RTLD_DEFAULT, "virtual_clock_switches"));
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    getrusage(RUSAGE_SELF, &after);
-    EXPECT(std::clock() - start < CLOCKS_PER_SEC / 50);
-    EXPECT(after.ru_nvcsw - before.ru_nvcsw < 20);
+    const uint64_t before = switches();
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    EXPECT(switches() == before);
     EXPECT(hipStreamQuery(nullptr) == hipErrorNotReady);
 }
 
