@@ -1,17 +1,31 @@
-# Everything is built under $(BUILD). packaging/, examples/ and each part of tests/ have .mk files.
+# Builds the library and the tool under $(BUILD). `make help` lists the targets and variables; it
+# prints the comments that begin with ##, here and in the .mk files that are included at the end.
+
+## all: Build libgtrace.so and gtrace (the default)
+## deps: Install the packages and headers that the build needs
+## clean: Remove the build
+## help: Print this list
+## V=1: Show each command in full
+## BUILD=DIRECTORY: Where to build (build)
+## CC=, CFLAGS=, CPPFLAGS=, LDFLAGS=: The compiler and its flags (cc, -O2 -g)
+## LTO=: Turn link-time optimisation off
+## WERROR=-Werror: Make warnings errors, as they are when CI=true
+## BACKENDS=cuda|hip: Build one back end only (each whose headers are found)
+## CUDA_HOME=, CUDA_INCLUDE=: A CUDA toolkit in an unusual place, or its headers alone
+## ROCM_PATH=, HIP_INCLUDE=: The same for ROCm
+
 VERSION := 0.1.0
-# Not from the environment, where conda's compilers put their own.
+# Assigned with := so that it is not taken from the environment, where conda's compilers set BUILD.
 BUILD := build
 NEEDS := packaging/setup/needs.sh
 
-# sudo drops the variables and the PATH that led to the headers, so it takes the last build's.
-ifdef SUDO_USER
-ifeq ($(MAKECMDGOALS),install)
--include $(BUILD)/found
-endif
-endif
+.PHONY: all clean deps help
+.DELETE_ON_ERROR:
+.SECONDARY:
+.DEFAULT_GOAL := all
 
-# Set CUDA_HOME for a toolkit in an unusual place, or CUDA_INCLUDE for its headers alone.
+include packaging/commands.mk packaging/settings.mk
+
 ifndef CUDA_INCLUDE
 CUDA_INCLUDE := $(shell CUDA_HOME='$(CUDA_HOME)' packaging/setup/cuda-include.sh)
 endif
@@ -23,38 +37,53 @@ CONDA ?= $(firstword $(foreach client,micromamba mamba conda,$(shell command -v 
 
 ROCM_PATH ?= /opt/rocm
 ifndef HIP_INCLUDE
-# A compiler with a system of its own, as conda's is, does not look in /usr.
+# Ask the compiler whether it sees /usr/include: one with its own sysroot, like conda's, does not.
 HIP_IN_USR := $(shell $(CC) -E -include hip/hip_version.h -x c /dev/null >/dev/null 2>&1 && echo /usr)
 HIP_INCLUDE := $(patsubst %/hip/hip_runtime_api.h,%,$(firstword $(wildcard \
     $(addsuffix /include/hip/hip_runtime_api.h,$(ROCM_PATH) $(CONDA_PREFIX) $(HIP_IN_USR)))))
 endif
 
-# A back end is built if its headers are there. BACKENDS=cuda or BACKENDS=hip leaves the other out.
 BACKENDS ?= $(strip $(if $(CUDA_INCLUDE),cuda) $(if $(HIP_INCLUDE),hip))
 LEFT_OUT := $(filter-out $(BACKENDS),cuda hip)
 ifneq ($(filter-out cuda hip,$(BACKENDS)),)
 $(error BACKENDS takes cuda and hip, not $(filter-out cuda hip,$(BACKENDS)))
 endif
 
+# The name in CC can stay the same while the compiler changes, so its version is a setting too.
+CC_VERSION := $(shell $(CC) --version 2>/dev/null | head -n 1)
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Werror
-# Naming /usr/include would put it ahead of the compiler's own headers.
-VENDOR_CPPFLAGS = $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_INCLUDE) $(HIP_INCLUDE)))
-BACKEND_CPPFLAGS = -DGT_BACKENDS='"$(BACKENDS)"' $(BACKENDS:%=-DGT_WITH_%)
-GT_CPPFLAGS = -I. -D_GNU_SOURCE -DGT_VERSION='"$(VERSION)"' $(BACKEND_CPPFLAGS) $(VENDOR_CPPFLAGS)
-GT_CFLAGS = -std=c11 $(WARNINGS) -fPIC -pthread $(SANITIZE) $(CFLAGS)
+# A newer compiler may have new warnings, and those must not stop a user's build.
+WERROR ?= $(if $(filter true,$(CI)),-Werror)
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+# /usr/include is left out, because -isystem would put it ahead of the compiler's own headers.
+system_includes = $(addprefix -isystem ,$(filter-out /usr/include,$(1)))
+GT_CPPFLAGS = -I. -D_GNU_SOURCE $(call system_includes,$(CUDA_INCLUDE) $(HIP_INCLUDE))
+GT_CFLAGS = -std=c11 $(WARNINGS) $(WERROR) -fPIC -pthread $(SANITIZE) $(CFLAGS)
 GT_LDFLAGS = -pthread $(SANITIZE) $(LDFLAGS)
+
+# A rule that uses COMPILE or LINK lists the matching settings among its prerequisites.
+COMPILE = $(call step,CC,$<)$(CC) $(GT_CPPFLAGS) $(CPPFLAGS) $(GT_CFLAGS) -MMD -MP -c $< -o $@
+COMPILE_SETTINGS := $(call settings,CC CC_VERSION CFLAGS CPPFLAGS WARNINGS WERROR SANITIZE \
+    CUDA_INCLUDE HIP_INCLUDE)
+LINK = $(call step,LD,$@)$(CC) $(GT_LDFLAGS) -o $@ $(LINK_INPUTS)
+LINK_INPUTS = $(filter-out $(BUILD)/settings/% %.map,$^)
+LINK_SETTINGS := $(call settings,LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 c_files = $(sort $(shell find $(1) -name '*.c'))
-FORMAT_OBJECTS := $(call objects,$(call c_files,formats))
-FORMAT_LIBRARIES := -l:libzstd.a -liberty -ldl
-PRELOAD_OBJECTS := $(call objects,$(filter-out $(foreach name,$(LEFT_OUT),preload/$(name)/%),$(call c_files,preload)))
-TOOL_OBJECTS := $(call objects,$(filter-out tools/main.c,$(call c_files,tools)))
+FORMAT_SOURCES := $(call c_files,formats)
+PRELOAD_SOURCES := $(filter-out $(foreach name,$(LEFT_OUT),preload/$(name)/%),$(call c_files,preload))
+TOOL_SOURCES := $(call c_files,tools)
+# The library only writes traces, so it has no use for formats/read.
+LIBRARY_SOURCES := $(PRELOAD_SOURCES) $(filter-out formats/read/%,$(FORMAT_SOURCES))
 
-.PHONY: all clean deps check-deps
-.DELETE_ON_ERROR:
-.SECONDARY:
+# These lists end with the setting that holds the names of the sources, so that a program is linked
+# again when a source is removed. TOOL_OBJECTS has no main(), so that tests can link with it.
+FORMAT_OBJECTS := $(call objects,$(FORMAT_SOURCES)) $(call settings,FORMAT_SOURCES)
+LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES)) $(call settings,LIBRARY_SOURCES)
+TOOL_OBJECTS := $(call objects,$(filter-out tools/main.c,$(TOOL_SOURCES))) \
+    $(call settings,TOOL_SOURCES)
+FORMAT_LIBRARIES := -l:libzstd.a -liberty -ldl
 
 all: $(BUILD)/libgtrace.so $(BUILD)/gtrace
 	$(if $(LEFT_OUT),@echo 'Built without the $(LEFT_OUT) back end.' \
@@ -65,55 +94,68 @@ all: $(BUILD)/libgtrace.so $(BUILD)/gtrace
 deps:
 	@$(NEEDS) install build
 
-check-deps:
+# Names any missing package before the first file is compiled.
+$(BUILD)/deps-checked: $(NEEDS) $(COMPILE_SETTINGS) $(LINK_SETTINGS) $(call settings,BACKENDS)
 	@BACKENDS='$(BACKENDS)' CUDA_INCLUDE='$(CUDA_INCLUDE)' $(NEEDS) check build
+	@touch $@
 
-# Changes only when the list does, and then rebuilds what reads it.
-$(BUILD)/backends: check-deps
-	@mkdir -p $(@D)
-	@echo '$(BACKENDS)' | cmp -s - $@ || echo '$(BACKENDS)' >$@
-	@printf '%s := %s\n' $(foreach name,CUDA_INCLUDE HIP_INCLUDE NVCC BACKENDS,$(name) '$($(name))') \
-	    >$(@D)/found
-$(call objects,preload/backends.c tools/main.c tools/launcher/backends.c): $(BUILD)/backends
+$(BUILD)/obj/%.o: %.c $(COMPILE_SETTINGS) | $(BUILD)/deps-checked
+	$(COMPILE)
 
-$(BUILD)/obj/%.o: %.c | check-deps
-	@mkdir -p $(@D)
-	$(CC) $(GT_CPPFLAGS) $(CPPFLAGS) $(GT_CFLAGS) -MMD -MP -c $< -o $@
+# The version and the list of back ends go only to the sources that name their macros, so that a
+# change to either rebuilds only those.
+objects_that_mention = $(call objects,$(shell grep -lE '$(1)' $(FORMAT_SOURCES) $(PRELOAD_SOURCES) \
+    $(TOOL_SOURCES)))
+VERSION_CPPFLAGS = -DGT_VERSION='"$(VERSION)"'
+VERSION_OBJECTS := $(call objects_that_mention,GT_VERSION)
+$(VERSION_OBJECTS): $(call settings,VERSION)
+$(VERSION_OBJECTS): GT_CPPFLAGS += $(VERSION_CPPFLAGS)
+BACKEND_CPPFLAGS = -DGT_BACKENDS='"$(BACKENDS)"' $(BACKENDS:%=-DGT_WITH_%)
+BACKEND_OBJECTS := $(call objects_that_mention,GT_BACKENDS|GT_WITH_)
+$(BACKEND_OBJECTS): $(call settings,BACKENDS)
+$(BACKEND_OBJECTS): GT_CPPFLAGS += $(BACKEND_CPPFLAGS)
 
-# With nvcc, the calibration kernel is also compiled ahead for every GPU that it knows. Without it
-# the driver compiles the PTX, which costs a tenth of a second whenever its cache is cold. An nvcc
-# that cannot do it leaves the file empty.
-SPIN_OBJECT := $(call objects,preload/cuda/spin.c)
-$(SPIN_OBJECT): preload/cuda/spin.ptx
+# The library embeds the calibration kernel as PTX. The driver takes a tenth of a second to compile
+# that whenever its cache is cold, so if there is an nvcc, the library also embeds machine code for
+# every GPU that nvcc knows. If nvcc fails, the file is left empty and the PTX is used.
+SPIN_PTX := $(shell find preload -name spin.ptx)
+SPIN_OBJECT := $(call objects,$(SPIN_PTX:.ptx=.c))
+$(SPIN_OBJECT): $(SPIN_PTX) $(call settings,NVCC)
 ifneq ($(NVCC),)
 $(SPIN_OBJECT): $(BUILD)/spin.fatbin
 $(SPIN_OBJECT): GT_CPPFLAGS += -DGT_SPIN_BINARY='"$(BUILD)/spin.fatbin"'
-$(BUILD)/spin.fatbin: preload/cuda/spin.ptx
-	@mkdir -p $(@D)
-	$(NVCC) -fatbin -Wno-deprecated-gpu-targets -o $@ $< \
+$(BUILD)/spin.fatbin: $(SPIN_PTX) $(call settings,NVCC)
+	$(call step,NVCC,$<)$(NVCC) -fatbin -Wno-deprecated-gpu-targets -o $@ $< \
 	    $(foreach code,$(filter-out sm_3%,$(shell $(NVCC) --list-gpu-code)), \
 	    -gencode arch=$(code:sm_%=compute_%),code=$(code)) || \
 	    { echo 'Going on without nvcc: the driver will compile the calibration kernel.'; : >$@; }
 endif
 
-# zstd, the demangler and the compiler's unwinder are linked in and hidden, so that the traced
-# program's own copies never meet ours.
-$(FORMAT_OBJECTS) $(PRELOAD_OBJECTS): GT_CFLAGS += -fvisibility=hidden -fno-plt
+# -mprfchw lets the compiler prefetch a cache line for writing.
+LIBRARY_CFLAGS := -fvisibility=hidden -fno-plt \
+    $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),-mprfchw)
+$(call objects,$(FORMAT_SOURCES) $(PRELOAD_SOURCES)): GT_CFLAGS += $(LIBRARY_CFLAGS)
+
 # A sanitizer calls dlsym while it is starting, before instrumented code can run.
-$(call objects,preload/hook/dlsym.c preload/base/loader.c): GT_CFLAGS += -fno-sanitize=all
+DLSYM_OBJECTS := $(call objects,preload/hook/dlsym.c preload/base/loader.c)
+$(DLSYM_OBJECTS): GT_CFLAGS += -fno-sanitize=all
+
 # A launch passes through a dozen small files. Inlining across them takes a third off its cost.
-LTO ?= $(if $(SANITIZE)$(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-flto=auto)
-$(filter-out %/dlsym.o %/loader.o %/spin.o,$(PRELOAD_OBJECTS)): GT_CFLAGS += $(LTO)
-PREFETCH_FOR_WRITING := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),-mprfchw)
-$(FORMAT_OBJECTS) $(PRELOAD_OBJECTS): GT_CFLAGS += $(PREFETCH_FOR_WRITING)
-$(BUILD)/libgtrace.so: $(PRELOAD_OBJECTS) $(filter-out $(BUILD)/obj/formats/read/%,$(FORMAT_OBJECTS)) \
-    preload/exports.map
-	$(CC) -shared $(GT_LDFLAGS) $(CFLAGS) $(LTO) -o $@ $(filter %.o,$^) -static-libgcc \
+LTO ?= $(if $(SANITIZE)$(findstring clang,$(CC_VERSION)),,-flto=auto)
+LTO_OBJECTS := $(filter-out $(DLSYM_OBJECTS) $(SPIN_OBJECT),$(call objects,$(PRELOAD_SOURCES)))
+$(LTO_OBJECTS): $(call settings,LTO)
+$(LTO_OBJECTS): GT_CFLAGS += $(LTO)
+
+# zstd, the demangler and the compiler's unwinder are linked in statically and hidden, so that they
+# cannot clash with the traced program's own copies.
+$(BUILD)/libgtrace.so: $(LIBRARY_OBJECTS) preload/exports.map $(LINK_SETTINGS)
+	$(LINK) -shared $(CFLAGS) $(LTO) -static-libgcc \
 	    -Wl,-soname,libgtrace.so,--version-script,preload/exports.map \
 	    -Wl,--exclude-libs,ALL,-Bsymbolic,-z,now,-z,nodelete $(FORMAT_LIBRARIES)
 
-# Each is linked in where it has an archive, so that the tool can be copied to a machine that lacks
-# it. LINK_AS=so takes the shared ones. msgpack-c has had two names.
+# The tool links each library statically if there is an archive of it, so that the tool can be copied
+# to a machine without that library. LINK_AS=so links the shared libraries instead. msgpack's library
+# is libmsgpack-c or libmsgpackc, depending on its version.
 LINK_AS ?= a so
 LIBRARY_DIRS := $(patsubst -L%,%,$(filter -L%,$(LDFLAGS))) \
     $(subst :, ,$(shell $(CC) -print-search-dirs 2>/dev/null | sed -n 's/^libraries: =*//p'))
@@ -121,14 +163,20 @@ library = -l:$(notdir $(firstword $(wildcard \
     $(foreach end,$(LINK_AS),$(foreach name,$(1),$(LIBRARY_DIRS:%=%/lib$(name).$(end)))))))
 TOOL_LIBRARIES = $(foreach name,elf z zstd lz4 sqlite3,$(call library,$(name))) \
     $(call library,msgpack-c msgpackc) -liberty -lm -ldl
-$(BUILD)/gtrace: $(call objects,tools/main.c) $(TOOL_OBJECTS) $(FORMAT_OBJECTS)
-	$(CC) $(GT_LDFLAGS) -o $@ $^ $(TOOL_LIBRARIES)
+$(BUILD)/gtrace: $(call objects,tools/main.c) $(TOOL_OBJECTS) $(FORMAT_OBJECTS) $(LINK_SETTINGS) \
+    $(call settings,LINK_AS)
+	$(LINK) $(TOOL_LIBRARIES)
 
 clean:
 	rm -rf $(BUILD)
 
-# tests.mk comes last, because the others add to its UNIT_TESTS and TEST_PROGRAMS.
-include $(filter-out tests/tests.mk,$(wildcard examples/*.mk tests/*.mk tests/*/*.mk tests/*/*/*.mk))
+help:
+	@awk -f packaging/help.awk $(filter Makefile %.mk,$(MAKEFILE_LIST))
+
 include tools/export/html/page/page.mk packaging/packaging.mk
-include tests/tests.mk
+# The product builds without these two folders.
+include $(wildcard examples/*.mk tests/tests.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+# This comes last, when every setting has its final value.
+$(changed_settings): FORCE

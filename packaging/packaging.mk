@@ -1,5 +1,9 @@
-# `make install`, `make uninstall` and `make dist`. The tool finds the library from its own place, so
-# the layout under PREFIX is fixed, and the tree can be moved.
+# Installing and packaging. The tool finds the library by a path relative to its own, so the layout
+# under PREFIX is fixed, but the installed tree can be moved.
+
+## install, uninstall: Put gtrace under PREFIX, or remove it
+## dist: Make a tarball and a .deb that need only glibc 2.28
+## PREFIX=, DESTDIR=: Where to install (/usr/local)
 PREFIX ?= /usr/local
 
 .PHONY: install uninstall dist
@@ -11,7 +15,8 @@ install: $(BUILD)/libgtrace.so $(BUILD)/gtrace
 uninstall:
 	@packaging/install.sh uninstall
 
-# A recipe that names MAKE itself would run under -n too.
+# The script gets $(MAKE) under another name, because make runs a recipe that mentions MAKE even
+# under -n.
 dist: export DIST_MAKE := $(MAKE)
 dist:
 	$(if $(CONDA),,$(error make dist builds in a conda environment: install micromamba, mamba or conda))

@@ -1,72 +1,67 @@
-# `make test` runs the cmocka programs in UNIT_TESTS, then the test_*.py of tests/e2e and tests/lint,
-# which need TEST_PROGRAMS. Other .mk files append to both. ONLY=WORD[,WORD...] picks tests by name.
-# It does all that again in a build of each of SANITIZERS; `make test SANITIZERS=` leaves those out.
+# Builds the test programs and runs the suites. A suite is one run of pytest on one build.
+# The .mk files of the folders below add the programs that the tests need to TEST_PROGRAMS.
+
+## test: Run the unit and end-to-end tests, which need no GPU
+## test-all: The same, then the stress cases, the sanitizers and HIP 6.3
+## ONLY=WORD[,WORD]: Run only the tests that have one of these words in their path or name
+## SANITIZERS='asan tsan': Also test these builds (none for test, both for test-all)
+## TEST_JOBS=N: How many tests run at once (one for each core)
+## PYTEST_FLAGS=: More options for pytest, such as -v or --durations=20
 PYTHON ?= python3
-SANITIZERS ?= asan tsan
+TEST_JOBS ?= $(shell nproc)
 SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_tsan := -fsanitize=thread
-RUN_TESTS = GTRACE_TEST_BUILD='$(abspath $(BUILD))' $(PYTHON) tests/support/run.py \
-    $(if $(ONLY),--only '$(ONLY)')
+TEST_RESULTS := $(BUILD)/test-results
 
-# The simulated driver's tests link with other things, and have their rule beside the simulator.
-PRODUCT_UNIT_TESTS := $(patsubst %.c,$(BUILD)/%, \
-    $(filter-out tests/unit/sim_%,$(wildcard tests/unit/*_test.c)))
-UNIT_TESTS += $(PRODUCT_UNIT_TESTS)
-TEST_PROGRAMS += $(BUILD)/examples/driverAdd
+# Compiles and links one C++ file as a shared library.
+CXX_LIBRARY = $(call step,CXX,$<)$(CXX) -shared -fPIC -Wall -Wextra $(WERROR) $(GT_CPPFLAGS) \
+    $(CFLAGS) $(GT_LDFLAGS) -o $@ $<
+CXX_SETTINGS := $(call settings,CXX) $(COMPILE_SETTINGS) $(LINK_SETTINGS)
 
-$(PRODUCT_UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(FORMAT_OBJECTS) $(TOOL_OBJECTS)
-	@mkdir -p $(@D)
-	$(CC) $(GT_LDFLAGS) -o $@ $^ $(TOOL_LIBRARIES) -lcmocka
+TEST_PROGRAMS := $(BUILD)/examples/driverAdd $(if $(HIPCC),$(HIP_EXAMPLES))
+# The fakes come first, because the other files use their variables in prerequisites.
+include $(sort $(wildcard tests/fakes/*/*.mk)) $(sort $(wildcard tests/*/*.mk))
 
-.PHONY: test test-build lint lint-format lint-tidy lint-shell lint-python
+# $(call pytest,BUILD DIRECTORY,ARGUMENTS) is the last line of the recipe of a target suite-NAME.
+# Status 5 means that ONLY picked nothing from this suite; totals.py fails if that is so for all.
+pytest = GTRACE_TEST_BUILD='$(abspath $(1))' \
+    "$$(PYTHON='$(PYTHON)' packaging/setup/find-python.sh pytest $(if $(IN_PARALLEL),xdist))" \
+    -m pytest $(IN_PARALLEL) --junitxml='$(TEST_RESULTS)/$(@:suite-%=%).xml' \
+    $(if $(ONLY),--only='$(ONLY)') $(PYTEST_FLAGS) $(2) $(if $(ONLY),|| [ $$? = 5 ])
+# loadscope keeps a class's tests in one process, so that they share the class's set-up.
+IN_PARALLEL = $(if $(filter-out 1,$(TEST_JOBS)),--numprocesses=$(TEST_JOBS) --dist=loadscope)
 
-test-build: $(BUILD)/libgtrace.so $(BUILD)/gtrace sim $(UNIT_TESTS) $(TEST_PROGRAMS)
+# +$(call run_suites,NAME...) makes each suite-NAME in turn, goes on after a failure, and ends with
+# the count of all their tests.
+define run_suites
+@rm -rf $(TEST_RESULTS) && mkdir -p $(TEST_RESULTS)
+@for suite in $(1); do \
+    echo "Suite $$suite"; \
+    $(MAKE) $(SUBMAKE_FLAGS) suite-$$suite || touch $(TEST_RESULTS)/$$suite.failed; \
+done
+@$(PYTHON) tests/support/totals.py $(TEST_RESULTS)
+endef
 
-# A second make does the building, so that it sees what was just installed. It uses every core
-# unless the first make was given -j.
-SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+.PHONY: test test-all test-build suite-plain suite-stress suite-asan suite-tsan
 
-test-build-%:
-	$(if $(SANITIZE_$*),,$(error SANITIZERS takes asan and tsan, not $*))
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/$* SANITIZE='$(SANITIZE_$*)' test-build
+test-all: SANITIZERS ?= asan tsan
+test-all: SLOW_SUITES := stress hip6
+test test-all:
+	$(foreach name,$(filter-out asan tsan,$(SANITIZERS)),$(error SANITIZERS takes asan and tsan, not $(name)))
+	@PYTHON='$(PYTHON)' $(NEEDS) install test
+	+$(call run_suites,plain $(SLOW_SUITES) $(SANITIZERS))
 
-test:
-	@$(NEEDS) install test
-	@$(MAKE) $(SUBMAKE_FLAGS) test-build $(addprefix test-build-,$(SANITIZERS))
-	@$(RUN_TESTS) $(addprefix --again-in ,$(SANITIZERS)) \
-	    $(sort $(UNIT_TESTS)) $(sort $(wildcard tests/e2e/test_*.py tests/lint/test_*.py))
+test-build: $(BUILD)/libgtrace.so $(BUILD)/gtrace sim $(TEST_PROGRAMS)
 
-sources = $(sort $(shell find formats preload tools packaging tests examples -name '$(1)'))
-TIDY_TARGETS := $(addprefix lint-tidy/,$(call sources,*.c))
-# CUPTI's headers come only with a whole toolkit.
-ifeq ($(CUPTI_INCLUDE),)
-TIDY_TARGETS := $(filter-out lint-tidy/tests/gpu/reference.c,$(TIDY_TARGETS))
-endif
+suite-plain: test-build
+	@$(call pytest,$(BUILD),tests/e2e tests/lint tests/unit)
 
-lint:
-	@$(NEEDS) install lint
-	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync lint-format lint-shell lint-python \
-	    lint-js lint-includes lint-linkage lint-tidy
+suite-stress: test-build
+	@$(call pytest,$(BUILD),tests/stress)
 
-lint-format:
-	@echo clang-format
-	@clang-format --dry-run --Werror $(foreach end,c h cc cpp cu cuh hip,$(call sources,*.$(end)))
-
-# clang-tidy counts on stderr the warnings that it hid, so its output is shown only on failure.
-.PHONY: $(TIDY_TARGETS)
-lint-tidy: $(TIDY_TARGETS)
-$(TIDY_TARGETS): lint-tidy/%:
-	@echo clang-tidy $*
-	@output=$$(clang-tidy --quiet $* -- -std=c11 $(GT_CPPFLAGS) $(CPPFLAGS) 2>&1) || \
-	    { printf '%s\n' "$$output"; exit 1; }
-
-lint-shell:
-	shellcheck .ci/run packaging/completion/gtrace $(call sources,*.sh)
-
-# Test cases may go without annotations; the code that they share may not.
-PYTHON_TESTS = $(call sources,test_*.py)
-MYPY = MYPYPATH=tests/support mypy --cache-dir $(BUILD)/mypy --ignore-missing-imports --no-site-packages
-lint-python:
-	flake8 $(call sources,*.py)
-	$(MYPY) --disallow-untyped-defs $(filter-out $(PYTHON_TESTS),$(call sources,*.py))
-	$(if $(PYTHON_TESTS),$(MYPY) $(PYTHON_TESTS))
+# tests/support/selection.py says which tests each sanitizer leaves out. Some tests use files of the
+# plain build, so it is built first.
+suite-asan suite-tsan: suite-%: test-build
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/$* SANITIZE='$(SANITIZE_$*)' \
+	    HIP_OBJECT_DIR=$(HIP_OBJECT_DIR) test-build
+	@$(call pytest,$(BUILD)/$*,tests/e2e tests/unit)

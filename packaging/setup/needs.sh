@@ -1,8 +1,8 @@
 #!/bin/sh
-# Usage: needs.sh check|install build|demo|test|peers|bench|bench-page|fuzz|lint|aarch64|builds
-# `check` names what is missing and fails; `install` says what is missing and installs it. Both are
-# silent when all is there. Programs and headers are probed rather than package lists, so copies
-# that did not come from apt count. Run from the top of the repository.
+# Usage: needs.sh check|install build|demo|test|gpu|peers|bench|bench-page|fuzz|lint|aarch64|builds
+# Finds the packages that are missing for a purpose. `check` names them and fails; `install` names
+# and installs them. Both are silent if nothing is missing. The script looks for the programs and
+# headers themselves, so a copy that did not come from apt counts. Run from the top of the repository.
 set -eu
 action=$1
 purpose=$2
@@ -15,6 +15,7 @@ has_program() { command -v "$1" >/dev/null; }
 has_header() { echo "#include <$1>" | compiler -E -x c - >/dev/null; }
 # shellcheck disable=SC2086
 has_library() { compiler -shared -o /dev/null -x c /dev/null -x none ${LDFLAGS:-} "-l:$1"; }
+has_python_modules() { "$here/find-python.sh" "$@" >/dev/null 2>&1; }
 has_fuzzer() {
     echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' |
         "${FUZZ_CC:-clang}" -fsanitize=fuzzer,address,undefined -o /dev/null -x c - 2>/dev/null
@@ -26,7 +27,8 @@ has_cuda_headers() { "$here/cuda-include.sh" "$oldest_cuda" >/dev/null; }
 has_hip_headers() {
     [ -e "${ROCM_PATH:-/opt/rocm}/include/hip/hip_runtime_api.h" ] || has_header hip/hip_version.h
 }
-# With no package lists yet, anything may turn out to be available; install_packages looks again.
+# Prints the name of an optional package if apt has it. If apt has no package lists yet, it prints
+# the name anyway, and install_packages checks again after it has fetched the lists.
 if_available() {
     has_program apt-cache || return 0
     if is_available "$1" || ! apt-get indextargets | grep -q '^Filename:'; then
@@ -49,19 +51,26 @@ missing_packages() {
     has_library libiberty.a || echo libiberty-dev
     has_header libunwind-common.h || echo libunwind-dev
     has_header elfutils/libdwfl.h || echo libdw-dev
-    # Other systems' package lists may have no HIP; that back end is then left out.
+    # A distribution may have no HIP packages. The build then leaves that back end out.
     if [ "$action" = install ] && [ "$purpose" != fuzz ] && [ "$purpose" != demo ]; then
         has_hip_headers || if_available libamdhip64-dev
     fi
     if [ "$purpose" = test ] || [ "$purpose" = lint ]; then
         has_header hsa/hsa.h || if_available libhsa-runtime-dev
+        has_program "${CXX:-g++}" || echo g++
     fi
     if [ "$purpose" != build ] && [ "$purpose" != demo ]; then
         has_header cmocka.h || echo libcmocka-dev
         has_program python3 || echo python3
     fi
+    case $purpose in
+    gpu) has_python_modules pytest || echo python3-pytest ;;
+    test | peers | aarch64 | builds)
+        has_python_modules pytest xdist || echo python3-pytest python3-pytest-xdist
+        ;;
+    esac
     if [ "$purpose" = test ]; then
-        has_program "${CXX:-g++}" || echo g++
+        has_program clang++ || echo clang
         has_program hipcc || [ -x /opt/rocm/bin/hipcc ] || if_available hipcc
         has_program clang-19 || if_available clang-19
         has_program ld.lld-19 || if_available lld-19
@@ -118,7 +127,7 @@ install_packages() {
         fi
     fi
     echo "Installing what is missing with ${sudo:+sudo }apt-get: $*"
-    # One unreachable third-party source fails the update, though the lists we need arrived.
+    # The update fails if any third-party source is unreachable, even when the needed lists arrive.
     $sudo apt-get -qq update || true
     packages=
     for package in "$@"; do
@@ -140,7 +149,7 @@ packages=$(missing_packages | xargs)
 
 if [ "$action" = check ]; then
     missing=$packages
-    # A build needs one vendor's headers. BACKENDS lists those that it will use.
+    # A build needs at least one vendor's headers. If HIP is the only back end, it needs no CUDA.
     [ "${BACKENDS:-}" = hip ] || has_cuda_headers ||
         missing="${missing:+$missing, and }CUDA's headers (or HIP's)"
     [ -n "$missing" ] || exit 0
@@ -159,7 +168,7 @@ if [ -n "$packages" ]; then
     install_packages $packages
 fi
 has_cuda_headers || "$here/fetch-cuda-headers.sh" build/cuda/include
-# Without it, the tests that read exports with Perfetto are skipped.
+# Without Perfetto's engine, the tests that read exports with it are skipped.
 if [ "$purpose" = test ] && [ ! -d build/perfetto ] && has_conda; then
     "$here/fetch-perfetto.sh" build/perfetto || echo "Going on without Perfetto's engine." >&2
 fi

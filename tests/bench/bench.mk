@@ -1,16 +1,28 @@
-# `make bench` times `gtrace stats` beside `nsys stats`, with no GPU. NSYS names an nsys, and
-# BENCH_FLAGS goes to offline.py (try --help).
+# The benchmarks. docs/benchmarks.md has their results.
+
+## bench: Time `gtrace stats` beside `nsys stats`, with no GPU
+## bench-page: Time the HTML export in a browser
+## bench-gpu: Measure the cost and accuracy of tracing on a GPU; takes ONLY and PREBUILT
+## BENCH_FLAGS=: Options for bench and bench-page (try --help)
+## NSYS=: The nsys for bench and test-peers (found, or fetched from conda-forge)
 MAKE_TRACE := $(BUILD)/tests/bench/make_trace
 TEST_PROGRAMS += $(MAKE_TRACE)
 
-$(MAKE_TRACE): $(call objects,tests/bench/make_trace.c) $(FORMAT_OBJECTS)
-	@mkdir -p $(@D)
-	$(CC) $(GT_LDFLAGS) -o $@ $^ $(FORMAT_LIBRARIES)
+$(MAKE_TRACE): $(call objects,tests/bench/make_trace.c) $(FORMAT_OBJECTS) $(LINK_SETTINGS)
+	$(LINK) $(FORMAT_LIBRARIES)
 
-# A second make does the building, so that it sees what was just installed.
-.PHONY: bench
+.PHONY: bench bench-page bench-gpu
 bench:
 	@$(NEEDS) install bench
 	@$(MAKE) $(SUBMAKE_FLAGS) $(BUILD)/gtrace $(MAKE_TRACE)
 	@NSYS='$(NSYS)' CONDA='$(CONDA)' $(PYTHON) tests/bench/offline.py --build '$(BUILD)' \
 	    $(BENCH_FLAGS)
+
+bench-page:
+	@$(NEEDS) install bench-page
+	@$(MAKE) $(SUBMAKE_FLAGS) $(BUILD)/gtrace $(MAKE_TRACE) $(PAGE_TRACE)
+	@PYTHONPATH=tests/support $(PYTHON) tests/bench/page.py --build '$(BUILD)' $(BENCH_FLAGS)
+
+bench-gpu: gpu-files
+	@GTRACE_TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests/support:tests/gpu $(PYTHON) tests/bench/gpu.py \
+	    $(if $(ONLY),--only '$(ONLY)')

@@ -3,9 +3,8 @@ E2E_PROGRAMS := $(patsubst tests/e2e/programs/%.c,$(BUILD)/tests/programs/%, \
     $(wildcard tests/e2e/programs/*.c))
 TEST_PROGRAMS += $(E2E_PROGRAMS)
 
-$(E2E_PROGRAMS): $(BUILD)/tests/programs/%: $(BUILD)/obj/tests/e2e/programs/%.o \
-    $(BUILD)/sim/libcuda.so.1
-	@mkdir -p $(@D)
-	$(CC) $(GT_LDFLAGS) -o $@ $^ -ldl
+$(E2E_PROGRAMS): $(BUILD)/tests/programs/%: $(BUILD)/obj/tests/e2e/programs/%.o $(SIM_LIBRARY) \
+    $(LINK_SETTINGS)
+	$(LINK) -ldl
 
 $(BUILD)/tests/programs/shapes: $(call objects,tests/gpu/answers.c)

@@ -1,7 +1,6 @@
-# The programs in tests/e2e/loader/, for which the way they are linked is the point.
+# The programs in tests/e2e/loader/, which test the ways in which a program can be linked and loaded.
 LOADER := $(BUILD)/tests/loader
 STRIP ?= strip
-LOADER_SIM := $(BUILD)/sim/libcuda.so.1
 loader_object = $(call objects,tests/e2e/loader/$(1).c)
 
 LOADER_HOSTS := $(LOADER)/host $(LOADER)/lookup
@@ -12,45 +11,44 @@ LOADER_PROGRAMS := $(LOADER_HOSTS) $(LOADER_LIBRARIES) $(LOADER_RUNTIME_USERS) \
     $(LOADER)/unwinding.so
 TEST_PROGRAMS += $(LOADER_PROGRAMS) $(if $(SANITIZE),,$(LOADER)/sanitized)
 
-# All that the library's own tests run, which takes no vendor's compiler.
+# The programs that the suites of tests/platform run. None of them needs nvcc or hipcc.
 .PHONY: simulated-programs
-simulated-programs: $(LOADER_PROGRAMS) $(E2E_PROGRAMS) $(BUILD)/sim-11.8/libcuda.so.1
+simulated-programs: $(LOADER_PROGRAMS) $(E2E_PROGRAMS) $(SIM_OLD_LIBRARY) $(VIRTUAL_CLOCK)
 
-$(LOADER_HOSTS): $(LOADER)/%: $(call loader_object,%)
-	@mkdir -p $(@D)
-	$(CC) $(GT_LDFLAGS) -o $@ $^ -ldl
+$(LOADER_HOSTS): $(LOADER)/%: $(call loader_object,%) $(LINK_SETTINGS)
+	$(LINK) -ldl
 
-$(LOADER)/plugin.so: $(LOADER_SIM)
-$(LOADER_LIBRARIES): $(LOADER)/%.so: $(call loader_object,%)
-	@mkdir -p $(@D)
-	$(CC) -shared $(GT_LDFLAGS) -o $@ $^ -ldl
+$(LOADER)/plugin.so: $(SIM_LIBRARY)
+$(LOADER_LIBRARIES): $(LOADER)/%.so: $(call loader_object,%) $(LINK_SETTINGS)
+	$(LINK) -shared -ldl
 
-$(LOADER)/unwinding.so: tests/e2e/loader/unwinding.cc tests/e2e/programs/scenario.h $(LOADER_SIM)
-	@mkdir -p $(@D)
-	$(CXX) -shared -fPIC -Wall -Wextra -Werror $(GT_CPPFLAGS) $(CFLAGS) $(GT_LDFLAGS) -o $@ $< \
-	    $(LOADER_SIM)
+$(LOADER)/unwinding.so: tests/e2e/loader/unwinding.cc tests/e2e/programs/scenario.h $(SIM_LIBRARY) \
+    $(CXX_SETTINGS)
+	$(CXX_LIBRARY) $(SIM_LIBRARY)
 
-$(LOADER)/sanitized: $(call objects,tests/e2e/programs/named_kernels.c) $(LOADER_SIM)
-	@mkdir -p $(@D)
-	$(CC) $(GT_LDFLAGS) -fsanitize=address -o $@ $^
+$(LOADER)/sanitized: $(call objects,tests/e2e/programs/named_kernels.c) $(SIM_LIBRARY) \
+    $(LINK_SETTINGS)
+	$(LINK) -fsanitize=address
 
-# With no sanitizer, whose frames are not a runtime's, and with each function keeping its own frame.
+# runtime.c stands for the CUDA runtime, whose function names gtrace reads from the stack. It is
+# built without a sanitizer and without tail calls, since both would change its stack frames.
 LOADER_FLAGS_framed := -fno-omit-frame-pointer
 LOADER_FLAGS_frameless := -fomit-frame-pointer -DFRAME_POINTER_IS_FREE
 $(LOADER)/%/runtime.o: tests/e2e/loader/runtime.c tests/e2e/loader/runtime.h \
-    tests/e2e/programs/scenario.h
-	@mkdir -p $(@D)
-	$(CC) $(GT_CPPFLAGS) -std=c11 $(WARNINGS) -fPIC -O2 -fno-optimize-sibling-calls \
-	    $(LOADER_FLAGS_$*) -c $< -o $@
+    tests/e2e/programs/scenario.h $(COMPILE_SETTINGS)
+	$(call step,CC,$<)$(CC) $(GT_CPPFLAGS) -std=c11 $(WARNINGS) $(WERROR) -fPIC -O2 \
+	    -fno-optimize-sibling-calls $(LOADER_FLAGS_$*) -c $< -o $@
 
-$(LOADER)/%/libruntime.so: $(LOADER)/%/runtime.o $(LOADER_SIM)
-	$(CC) -shared -s -Wl,-soname,$(@F) -o $@ $^
+$(LOADER)/%/libruntime.so: $(LOADER)/%/runtime.o $(SIM_LIBRARY)
+	$(call step,LD,$@)$(CC) -shared -s -Wl,-soname,$(@F) -o $@ $^
 
-$(LOADER)/%/shared: $(call loader_object,runtime_user) $(LOADER)/%/libruntime.so $(LOADER_SIM)
-	$(CC) $(GT_LDFLAGS) -Wl,-rpath,'$$ORIGIN' -o $@ $^
+$(LOADER)/%/shared: $(call loader_object,runtime_user) $(LOADER)/%/libruntime.so $(SIM_LIBRARY) \
+    $(LINK_SETTINGS)
+	$(LINK) -Wl,-rpath,'$$ORIGIN'
 
-$(LOADER)/%/static: $(call loader_object,runtime_user) $(LOADER)/%/runtime.o $(LOADER_SIM)
-	$(CC) $(GT_LDFLAGS) -o $@ $^
+$(LOADER)/%/static: $(call loader_object,runtime_user) $(LOADER)/%/runtime.o $(SIM_LIBRARY) \
+    $(LINK_SETTINGS)
+	$(LINK)
 
 $(LOADER)/%/stripped: $(LOADER)/%/static
-	$(STRIP) -o $@ $<
+	$(call step,STRIP,$@)$(STRIP) -o $@ $<

@@ -1,6 +1,9 @@
-# `make fuzz` runs libFuzzer on the reader, the model and the analysis, and then on inspect's
-# parsers; fuzz-reader and fuzz-inspect run one of the two. Each corpus grows from run to run, and an
-# input that fails is left beside it: `$(FUZZ_BUILD)/NAME_fuzz FILE` repeats that.
+# Runs libFuzzer. fuzz-reader covers the reader, the model and the analysis, and fuzz-inspect covers
+# the parsers of `gtrace inspect`. Each corpus grows from run to run. An input that fails is left in
+# $(FUZZ_BUILD), and `$(FUZZ_BUILD)/NAME_fuzz FILE` repeats the failure.
+
+## fuzz, fuzz-reader, fuzz-inspect: Fuzz the reading of traces, of binaries, or both
+## FUZZ_SECONDS=: How long each fuzzer runs (600)
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzz
@@ -20,13 +23,13 @@ fuzz-reader: fuzz-build
 	@$(PYTHON) tests/fuzz/seed.py $(FUZZ_BUILD)/corpus
 	$(FUZZ_BUILD)/reader_fuzz $(FUZZ_FLAGS) -max_len=4096 $(FUZZ_BUILD)/corpus
 
-# Nearly every input gets a message about its damage, so stderr is closed.
+# inspect prints a message about nearly every damaged input, so -close_fd_mask closes stderr.
 fuzz-inspect: fuzz-build
 	@PYTHONPATH=tests/support $(PYTHON) tests/fuzz/inspect_seed.py $(FUZZ_BUILD)/inspect-corpus
 	$(FUZZ_BUILD)/inspect_fuzz $(FUZZ_FLAGS) -max_len=8192 -close_fd_mask=2 \
 	    $(FUZZ_BUILD)/inspect-corpus
 
-# For the second make, whose BUILD is the first one's FUZZ_BUILD.
+# This rule is for the make that fuzz-build starts, in which BUILD is the fuzzers' directory.
 $(BUILD)/reader_fuzz $(BUILD)/inspect_fuzz: $(BUILD)/%: $(FORMAT_OBJECTS) $(TOOL_OBJECTS) \
-    $(BUILD)/obj/tests/fuzz/%.o
-	$(CC) $(GT_LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(TOOL_LIBRARIES)
+    $(BUILD)/obj/tests/fuzz/%.o $(LINK_SETTINGS)
+	$(LINK) -fsanitize=fuzzer $(TOOL_LIBRARIES)

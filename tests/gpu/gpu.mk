@@ -1,34 +1,45 @@
 # Tests that need a real GPU. To run them on another machine, `make gpu-build` here, copy the
-# repository with GPU_FILES, and `make test-gpu PREBUILT=1` there.
+# repository with the files in GPU_FILES, and `make test-gpu PREBUILT=1` there.
+
+## test-gpu: Run the tests that need an NVIDIA GPU
+## gpu-build: Build all that test-gpu and bench-gpu need, to be copied to another machine
+## PREBUILT=1: Make test-gpu and bench-gpu use such a copy, and build nothing
 GPU_PROGRAMS := $(patsubst %.cu,$(BUILD)/%,$(wildcard examples/*.cu tests/gpu/*.cu))
 GPU_FILES := $(BUILD)/libgtrace.so $(BUILD)/gtrace $(BUILD)/examples/driverAdd \
     $(BUILD)/tests/gpu/libreference.so $(BUILD)/tests/bench/workloads \
     $(GPU_PROGRAMS) $(GPU_PROGRAMS:=-shared) $(GPU_PROGRAMS:=-per-thread)
 
 $(BUILD)/obj/tests/gpu/reference.o lint-tidy/tests/gpu/reference.c: \
-    GT_CPPFLAGS += $(addprefix -isystem ,$(filter-out /usr/include,$(CUPTI_INCLUDE)))
-$(BUILD)/tests/gpu/libreference.so: $(call objects,tests/gpu/reference.c tests/gpu/answers.c)
-	@mkdir -p $(@D)
-	$(CC) -shared $(GT_LDFLAGS) -o $@ $^ -ldl \
+    GT_CPPFLAGS += $(call system_includes,$(CUPTI_INCLUDE))
+$(BUILD)/tests/gpu/libreference.so: $(call objects,tests/gpu/reference.c tests/gpu/answers.c) \
+    $(LINK_SETTINGS)
+	$(LINK) -shared -ldl \
 	    $(or $(CUPTI_LIBRARY),$(error $@ needs CUPTI from the CUDA 13 toolkit: set CUDA_HOME))
 
 $(filter $(BUILD)/tests/gpu/calls% $(BUILD)/tests/gpu/hazards%,$(GPU_FILES)): \
     tests/gpu/driver_function.cuh
 
-.PHONY: gpu-build gpu-files test-gpu
+.PHONY: gpu-build gpu-files test-gpu suite-gpu
 gpu-build: $(GPU_FILES)
 
-# A copied build has arbitrary file times, so make cannot judge it. A complete one is used as it
-# is when PREBUILT is set, and also on a machine that could not rebuild it.
+# A copied build has arbitrary file times, so make cannot tell whether it is up to date. A complete
+# build is used as it is if PREBUILT is set, or if this machine lacks the means to rebuild it.
+MISSING_GPU_FILES = $(filter-out $(wildcard $(GPU_FILES)),$(GPU_FILES))
 gpu-files:
-	@if [ -z '$(filter-out $(wildcard $(GPU_FILES)),$(GPU_FILES))' ] && \
+	@if [ -z '$(MISSING_GPU_FILES)' ] && \
 	    { [ -n '$(PREBUILT)' ] || ! $(NEEDS) check build 2>/dev/null; }; then \
 	    echo 'Testing the build in $(BUILD) as it is, without checking that it is up to date.'; \
 	elif [ -n '$(PREBUILT)' ]; then \
-	    echo 'Missing: $(filter-out $(wildcard $(GPU_FILES)),$(GPU_FILES))' >&2; exit 1; \
+	    echo 'Missing: $(MISSING_GPU_FILES)' >&2; exit 1; \
 	else \
 	    $(MAKE) $(SUBMAKE_FLAGS) gpu-build; \
 	fi
 
 test-gpu: gpu-files
-	@$(RUN_TESTS) $(sort $(wildcard tests/gpu/test_*.py))
+	$(if $(PREBUILT),,@PYTHON='$(PYTHON)' $(NEEDS) install gpu)
+	+$(call run_suites,gpu)
+
+# The tests share one GPU, so they run one at a time. They print the figures that they measure.
+suite-gpu: IN_PARALLEL :=
+suite-gpu:
+	@$(call pytest,$(BUILD),--verbosity=1 --capture=no tests/gpu)

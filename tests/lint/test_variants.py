@@ -31,7 +31,7 @@ class Variants(harness.TestCase):
         include = harness.run(["packaging/setup/cuda-include.sh"], cwd=ROOT).stdout.strip()
         source = harness.run([*os.environ.get("CC", "cc").split(), "-E", "-P", "-I.",
                               "-D_GNU_SOURCE", "-I", include,
-                              *ROOT.glob("preload/cuda/*.c")], cwd=ROOT).stdout
+                              *ROOT.glob("preload/cuda/**/*.c")], cwd=ROOT).stdout
         newest = int(re.search(r"define GT_CU_KNOWN_VERSION (\d+)",
                                (ROOT / "preload/cuda/driver_abi.h").read_text())[1])
         self.assertEqual(without_a_row(source, newest), [])

@@ -1,9 +1,11 @@
-# `make test-peers` has the real nsys read gtrace's SQLite exports, with no GPU. NSYS names an nsys;
-# otherwise one is found or fetched, as for `make bench`. ONLY=WORD picks tests by name, and
-# TRACES=DIRECTORY adds its traces to the stored ones.
-.PHONY: test-peers
+# Has the real nsys read gtrace's SQLite exports, with no GPU.
+
+## test-peers: Compare `gtrace stats` with the real `nsys stats`
+## TRACES=DIRECTORY: More traces for test-peers, besides the stored ones
+.PHONY: test-peers suite-peers
 test-peers:
-	@$(NEEDS) install peers
-	@$(MAKE) $(SUBMAKE_FLAGS) $(BUILD)/gtrace $(CRAFTER)
-	@NSYS='$(NSYS)' CONDA='$(CONDA)' TRACES='$(TRACES)' PYTHONPATH=tests/bench:tests/e2e \
-	    $(RUN_TESTS) $(sort $(wildcard tests/peers/test_*.py))
+	@PYTHON='$(PYTHON)' $(NEEDS) install peers
+	+$(call run_suites,peers)
+
+suite-peers: $(BUILD)/gtrace $(BUILD)/tests/crafter
+	@NSYS='$(NSYS)' CONDA='$(CONDA)' TRACES='$(TRACES)' $(call pytest,$(BUILD),tests/peers)

@@ -1,7 +1,12 @@
-# The library and the tool in builds other than the usual one. Each lies in a folder of $(BUILD).
-.PHONY: test-aarch64 aarch64-build test-builds
+# Tests of the library and the tool as built for another processor, by another compiler, or with
+# other CUDA headers. Each such build is a folder inside $(BUILD).
 
-# Cross-built, and run under qemu-user. Return addresses are signed, as they are on Ubuntu for Grace.
+## test-aarch64: Cross-build for Arm, and test that build under qemu
+## test-builds: Test builds by gcc and clang with the headers of several CUDA versions
+## VARIANTS='COMPILER/CUDA...': The builds for test-builds, such as clang/12.6
+.PHONY: test-aarch64 suite-aarch64 aarch64-build test-builds
+
+# -mbranch-protection signs return addresses, as Ubuntu's compiler for NVIDIA Grace does by default.
 AARCH64 := aarch64-linux-gnu
 AARCH64_BUILD := $(BUILD)/aarch64
 AARCH64_SYSROOT := $(abspath $(AARCH64_BUILD))/sysroot
@@ -13,40 +18,41 @@ AARCH64_TESTS := $(patsubst %,tests/e2e/test_%.py,ways_in neighbours naming stac
 $(AARCH64_SYSROOT):
 	@tests/platform/fetch-sysroot.sh $@
 
-$(BUILD)/tests/cross/guarded: $(call objects,tests/platform/guarded.c)
-	@mkdir -p $(@D)
-	$(CC) $(GT_LDFLAGS) -o $@ $^ -ldl
+$(BUILD)/tests/platform/guarded: $(call objects,tests/platform/guarded.c) $(LINK_SETTINGS)
+	$(LINK) -ldl
 
-aarch64-build: $(BUILD)/libgtrace.so $(BUILD)/gtrace simulated-programs $(BUILD)/tests/cross/guarded
+aarch64-build: $(BUILD)/libgtrace.so $(BUILD)/gtrace simulated-programs \
+    $(BUILD)/tests/platform/guarded
 
 test-aarch64:
-	@$(NEEDS) install aarch64
-	@$(MAKE) --no-print-directory $(AARCH64_SYSROOT)
-	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(AARCH64_BUILD) CC='$(AARCH64)-gcc $(AARCH64_FLAGS)' \
-	    CXX='$(AARCH64)-g++ $(AARCH64_FLAGS)' STRIP=$(AARCH64)-strip aarch64-build
-	@GTRACE_TEST_SYSROOT='$(AARCH64_SYSROOT)' GTRACE_TEST_BUILD='$(abspath $(AARCH64_BUILD))' \
-	    PYTHONPATH=tests/e2e $(PYTHON) tests/support/run.py $(if $(ONLY),--only '$(ONLY)') $(AARCH64_TESTS)
+	@PYTHON='$(PYTHON)' $(NEEDS) install aarch64
+	+$(call run_suites,aarch64)
 
-# Each of VARIANTS is COMPILER/CUDA. Its library and tool are tested with the usual build's simulator
-# and programs, which are CUDA 13's.
+suite-aarch64: $(AARCH64_SYSROOT)
+	@$(MAKE) --no-print-directory BUILD=$(AARCH64_BUILD) CC='$(AARCH64)-gcc $(AARCH64_FLAGS)' \
+	    CXX='$(AARCH64)-g++ $(AARCH64_FLAGS)' STRIP=$(AARCH64)-strip aarch64-build
+	@GTRACE_TEST_SYSROOT='$(AARCH64_SYSROOT)' $(call pytest,$(AARCH64_BUILD),$(AARCH64_TESTS))
+
+# A variant builds only the library and the tool. It is tested with links to the usual build's
+# simulator and test programs, which need CUDA 13's headers.
 VARIANTS ?= gcc/12.0 gcc/12.9 clang/12.0 clang/12.9 clang/13.0
+VARIANT_SUITES := $(subst /,-cuda-,$(VARIANTS))
 VARIANT_TESTS := $(patsubst %,tests/e2e/test_%.py,ways_in naming kinds graphs) \
     tests/platform/test_variant.py
 
 $(BUILD)/cuda-%/include/cuda.h:
 	@packaging/setup/fetch-cuda-headers.sh $(@D) $*
 
-variant-build/%:
-	@$(MAKE) --no-print-directory --silent $(BUILD)/cuda-$(*F)/include/cuda.h
-	@echo 'Building with $(*D) and the headers of CUDA $(*F)'
-	@$(MAKE) --no-print-directory --silent BUILD=$(BUILD)/variants/$* CC=$(*D) \
-	    CUDA_INCLUDE=$(BUILD)/cuda-$(*F)/include \
-	    $(addprefix $(BUILD)/variants/$*/,libgtrace.so gtrace)
-	@ln -sf $(addprefix ../../../,sim sim-11.8 tests) $(BUILD)/variants/$*
-
-# One after another, since two variants may fetch the same headers.
 test-builds:
-	@$(NEEDS) install builds
-	@$(MAKE) $(SUBMAKE_FLAGS) $(BUILD)/libgtrace.so $(BUILD)/gtrace simulated-programs
-	@for variant in $(VARIANTS); do $(MAKE) $(SUBMAKE_FLAGS) variant-build/$$variant || exit; done
-	@$(RUN_TESTS) $(VARIANTS:%=--again-in variants/%) $(VARIANT_TESTS)
+	@PYTHON='$(PYTHON)' $(NEEDS) install builds
+	+$(call run_suites,$(VARIANT_SUITES))
+
+# The suite of the variant clang/12.6 is clang-cuda-12.6.
+variant_compiler = $(word 1,$(subst -cuda-, ,$*))
+variant_headers = $(BUILD)/cuda-$(word 2,$(subst -cuda-, ,$*))/include
+$(VARIANT_SUITES:%=suite-%): suite-%: $(BUILD)/libgtrace.so simulated-programs FORCE
+	@$(MAKE) --no-print-directory --silent $(variant_headers)/cuda.h
+	@$(MAKE) --no-print-directory --silent BUILD=$(BUILD)/variants/$* CC=$(variant_compiler) \
+	    CUDA_INCLUDE=$(variant_headers) $(addprefix $(BUILD)/variants/$*/,libgtrace.so gtrace)
+	@ln -sf $(addprefix ../../,sim sim-11.8 tests) $(BUILD)/variants/$*
+	@$(call pytest,$(BUILD)/variants/$*,$(VARIANT_TESTS))

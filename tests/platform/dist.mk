@@ -1,15 +1,19 @@
-# `make test-dist` tries the tarball and the .deb, also in a root that has nothing but glibc 2.28.
-# Their libunwind and libdw are newer than the system's, so the tests of stacks run on them too.
-DIST_TESTED := $(BUILD)/dist/tested
+# Tests the tarball and the .deb, also in a root that has nothing but glibc 2.28. The packages bring
+# a newer libunwind and libdw than the system's, so the tests of stacks are run on their build too.
 
-.PHONY: test-dist
+## test-dist: Make the tarball and the .deb, and test them
+DIST_TESTED := $(BUILD)/dist/tested
+DIST_TESTS := tests/platform/test_packages.py \
+    $(patsubst %,tests/e2e/test_%.py,ways_in neighbours naming stacks)
+
+.PHONY: test-dist suite-dist
 test-dist: DIST_TARGETS = sim $(addprefix $(abspath $(BUILD))/dist/build/,examples/driverAdd \
     tests/programs/named_kernels)
 test-dist: dist
-	@$(NEEDS) install builds
-	@$(MAKE) $(SUBMAKE_FLAGS) simulated-programs $(BUILD)/tests/loader/sanitized
+	@PYTHON='$(PYTHON)' $(NEEDS) install builds
+	+$(call run_suites,dist)
+
+suite-dist: simulated-programs $(BUILD)/tests/loader/sanitized
 	@mkdir -p $(DIST_TESTED)
 	@ln -sf ../build/libgtrace.so ../build/gtrace ../../sim ../../sim-11.8 ../../tests $(DIST_TESTED)
-	@GTRACE_TEST_BUILD='$(abspath $(DIST_TESTED))' PYTHONPATH=tests/e2e $(PYTHON) tests/support/run.py \
-	    $(if $(ONLY),--only '$(ONLY)') tests/platform/test_packages.py \
-	    $(patsubst %,tests/e2e/test_%.py,ways_in neighbours naming stacks)
+	@$(call pytest,$(DIST_TESTED),$(DIST_TESTS))

@@ -5,7 +5,7 @@ import signal
 import harness
 import test_stacks
 
-GUARDED = harness.BUILD / "tests/cross/guarded"
+GUARDED = harness.BUILD / "tests/platform/guarded"
 PAGE_BYTES = 64 << 10
 
 

@@ -10,9 +10,11 @@ import shlex
 import signal
 import subprocess
 import tempfile
+import time
+import traceback
 import unittest
 from pathlib import Path
-from typing import Any, Mapping, Optional, Sequence, Union
+from typing import Any, Callable, Iterator, Mapping, Optional, Sequence, TypeVar, Union
 
 import emulator
 
@@ -21,12 +23,14 @@ BUILD = Path(os.environ.get("GTRACE_TEST_BUILD") or ROOT / "build").resolve()
 GTRACE = BUILD / "gtrace"
 LIBRARY = BUILD / "libgtrace.so"
 SIMULATOR = {"LD_LIBRARY_PATH": str(BUILD / "sim")}
-TIMEOUT_S = 60.0
+# This only guards against a hang, so it is far longer than a command takes on a loaded machine.
+TIMEOUT_S = 180.0
 
 Word = Union[str, Path, int]
 Variables = Optional[Mapping[str, Word]]
 Row = dict[str, str]
 Record = dict[str, Any]
+Test = TypeVar("Test")
 
 DUMP_FIELD = re.compile(r' (\w+)=(?:(\d+)|("(?:[^"\\]|\\.)*"))')
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|:\d+:\d+: runtime error: ")
@@ -44,10 +48,19 @@ SANITIZER, SANITIZER_RUNTIME = find_sanitizer()
 PRELOAD = f"{SANITIZER_RUNTIME}:{LIBRARY}" if SANITIZER else str(LIBRARY)
 
 
+def not_under(*sanitizers: str, because: str) -> Callable[[Test], Test]:
+    """Decorates a test or a class, to deselect it from the suites of "asan", "tsan" or both."""
+    def decorate(test: Test) -> Test:
+        setattr(test, "not_under", sanitizers)
+        return test
+    return decorate
+
+
 def environment(extra: Variables = None) -> dict[str, str]:
-    """This process's variables and `extra`, less any gtrace settings of whoever runs the tests."""
+    """This process's variables and `extra`. It leaves out the gtrace settings of whoever runs the
+    tests, and the options of the make that started them."""
     variables = {name: value for name, value in os.environ.items()
-                 if not name.startswith("GTRACE_")}
+                 if not name.startswith("GTRACE_") and name not in ("MAKEFLAGS", "MAKELEVEL")}
     variables.update({name: str(value) for name, value in (extra or {}).items()})
     return variables
 
@@ -94,12 +107,21 @@ def run(command: Sequence[Word], *, env: Variables = None, cwd: Optional[Path] =
                                              stderr.read().decode(errors="backslashreplace"))
     if timed_out:
         raise AssertionError(f"still running after {timeout_s:g} s: {describe(result)}")
-    # GCC's UBSan ignores log_path beside ASan, so run.py's search for reports would miss it.
+    # When combined with ASan, GCC's UBSan ignores log_path, so sanitizer_logs.py would miss it.
     if SANITIZER and SANITIZER_REPORT.search(result.stderr):
         raise AssertionError(f"a sanitizer reported an error: {describe(result)}")
     if status is not None and result.returncode != status:
         raise AssertionError(f"expected exit status {status}: {describe(result)}")
     return result
+
+
+def wait_until(condition: Callable[[], object], what: str, interval_s: float = 0.01) -> None:
+    """Polls until the condition is true. `what` names it in the failure after TIMEOUT_S."""
+    deadline = time.monotonic() + TIMEOUT_S
+    while not condition():
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting for {what}")
+        time.sleep(interval_s)
 
 
 def parse_csv(text: str) -> list[Row]:
@@ -149,6 +171,14 @@ def make_directory(name: str, cleanups: contextlib.ExitStack) -> Path:
         return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=parent))
 
 
+def raise_subtest_problems(problems: Sequence[tuple[str, Exception]]) -> None:
+    """Raises one error that shows every failed subtest, or else the first skip."""
+    failures = [f"in the subtest {name}:\n" +
+                "".join(traceback.format_exception(type(error), error, error.__traceback__))
+                for name, error in problems if not isinstance(error, unittest.SkipTest)]
+    raise AssertionError("\n".join(failures)) if failures else problems[0][1]
+
+
 class TestCase(unittest.TestCase):
     """A test with an empty directory of its own, `self.directory`."""
 
@@ -158,6 +188,19 @@ class TestCase(unittest.TestCase):
         cleanups = contextlib.ExitStack()
         self.addCleanup(cleanups.close)
         self.directory = make_directory(self.id().rpartition(".")[2], cleanups)
+
+    @contextlib.contextmanager
+    def subTest(self, msg: Any = "", **params: Any) -> Iterator[None]:
+        """Like unittest's, this lets the test go on after a failure or a skip in the block. The
+        test as a whole then fails or skips at its end. unittest's own subTest is not used, because
+        what pytest makes of it depends on pytest's version and plugins."""
+        problems = vars(self).setdefault("subtest_problems", [])
+        try:
+            yield
+        except Exception as error:
+            if not problems:
+                self.addCleanup(raise_subtest_problems, problems)
+            problems.append((f"{msg} {params or ''}".strip(), error))
 
     def need(self, command: Sequence[Word], reason: str) -> None:
         """Skips the test if the command fails here."""

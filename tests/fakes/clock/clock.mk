@@ -3,9 +3,9 @@
 VIRTUAL_CLOCK_OBJECTS := $(call objects,$(wildcard tests/fakes/clock/*.c))
 $(VIRTUAL_CLOCK_OBJECTS): GT_CFLAGS += -fno-sanitize=all
 
-TEST_PROGRAMS += $(BUILD)/tests/virtual_clock.so
-$(BUILD)/tests/virtual_clock.so: $(VIRTUAL_CLOCK_OBJECTS)
-	@mkdir -p $(@D)
-	$(CC) -shared -pthread $(LDFLAGS) -o $@ $^ -ldl
+VIRTUAL_CLOCK := $(BUILD)/tests/virtual_clock.so
+TEST_PROGRAMS += $(VIRTUAL_CLOCK)
+$(VIRTUAL_CLOCK): $(VIRTUAL_CLOCK_OBJECTS) $(LINK_SETTINGS)
+	$(LINK) -shared -fno-sanitize=all -ldl
 
 $(BUILD)/tests/unit/sim_clock_test: $(VIRTUAL_CLOCK_OBJECTS)

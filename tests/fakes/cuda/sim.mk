@@ -1,34 +1,27 @@
-# The simulated driver, as the newest driver and as the oldest that gtrace supports. The two differ
-# only in their default version and in what they export.
-SIM_OBJECTS := $(call objects,$(filter-out tests/fakes/cuda/config.c,$(wildcard tests/fakes/cuda/*.c)))
+# The simulated CUDA driver, built twice: as the newest driver, and as the oldest that gtrace
+# supports. The two differ only in their default version and in the functions that they export.
+SIM_SOURCES := $(filter-out tests/fakes/cuda/config.c,$(wildcard tests/fakes/cuda/*.c))
+SIM_OBJECT_DIR := $(BUILD)/obj/tests/fakes/cuda
 SIM_LIBRARY := $(BUILD)/sim/libcuda.so.1
 SIM_OLD_LIBRARY := $(BUILD)/sim-11.8/libcuda.so.1
 
 .PHONY: sim
 sim: $(SIM_LIBRARY) $(SIM_OLD_LIBRARY)
 
-$(BUILD)/obj/tests/sim/config-%.o: tests/fakes/cuda/config.c tests/fakes/cuda/internal.h
-	@mkdir -p $(@D)
-	$(CC) $(GT_CPPFLAGS) $(CPPFLAGS) -DSIM_DEFAULT_VERSION=$* $(GT_CFLAGS) -c $< -o $@
+# In these two rules, % is a driver version such as 11080.
+$(SIM_OBJECT_DIR)/config-%.o: tests/fakes/cuda/config.c $(COMPILE_SETTINGS)
+	$(COMPILE) -DSIM_DEFAULT_VERSION=$*
 
-$(BUILD)/obj/tests/sim/exports-%.map: tests/fakes/cuda/entry_points.def
-	@mkdir -p $(@D)
-	awk -F '[(), ]+' 'BEGIN { print "{ global:" } /^ENTRY/ && $$3 <= $* { print $$4 ";" } \
-	    END { print "local: *; };" }' $< > $@
+$(SIM_OBJECT_DIR)/exports-%.map: tests/fakes/cuda/entry_points.def
+	$(call step,GEN,$@)awk -F '[(), ]+' 'BEGIN { print "{ global:" } \
+	    /^ENTRY/ && $$3 <= $* { print $$4 ";" } END { print "local: *; };" }' $< > $@
 
-# -Bsymbolic keeps a preload's functions out of cuGetProcAddress's answers. The library stays loaded
-# because its threads do.
-$(SIM_LIBRARY): $(addprefix $(BUILD)/obj/tests/sim/,config-13000.o exports-13000.map)
-$(SIM_OLD_LIBRARY): $(addprefix $(BUILD)/obj/tests/sim/,config-11080.o exports-11080.map)
-$(SIM_LIBRARY) $(SIM_OLD_LIBRARY): $(SIM_OBJECTS)
-	@mkdir -p $(@D)
-	$(CC) -shared $(GT_LDFLAGS) -o $@ $(filter %.o,$^) -Wl,--version-script=$(filter %.map,$^) \
+# With -Bsymbolic, cuGetProcAddress returns the simulator's own functions and never a preloaded
+# library's. With nodelete, dlclose cannot unmap the code that the simulator's threads are running.
+$(SIM_LIBRARY): $(addprefix $(SIM_OBJECT_DIR)/,config-13000.o exports-13000.map)
+$(SIM_OLD_LIBRARY): $(addprefix $(SIM_OBJECT_DIR)/,config-11080.o exports-11080.map)
+$(SIM_LIBRARY) $(SIM_OLD_LIBRARY): $(call objects,$(SIM_SOURCES)) $(call settings,SIM_SOURCES) \
+    $(LINK_SETTINGS)
+	$(LINK) -shared -Wl,--version-script=$(filter %.map,$^) \
 	    -Wl,-soname,libcuda.so.1,-Bsymbolic,-z,nodelete
-	ln -sf libcuda.so.1 $(@D)/libcuda.so
-
-# An RPATH, which unlike a RUNPATH comes before a real driver in LD_LIBRARY_PATH.
-SIM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/sim_*test.c))
-UNIT_TESTS += $(SIM_TESTS)
-$(SIM_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(SIM_LIBRARY) | $(SIM_OLD_LIBRARY)
-	@mkdir -p $(@D)
-	$(CC) $(GT_LDFLAGS) -o $@ $^ -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../../sim' -lcmocka -ldl
+	@ln -sf libcuda.so.1 $(@D)/libcuda.so

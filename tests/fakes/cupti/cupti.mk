@@ -1,4 +1,5 @@
-# CUPTI comes only with a whole toolkit. Without it, the tests of `gtrace metrics` are skipped.
+# A fake of the parts of CUPTI that need a GPU; the real CUPTI does the rest. CUPTI comes only with
+# a whole CUDA toolkit. Without one, the tests of `gtrace metrics` are skipped.
 CUPTI_INCLUDE := $(patsubst %/cupti.h,%,$(firstword $(wildcard $(addsuffix /cupti.h, \
     $(CUDA_INCLUDE) $(CUDA_INCLUDE)/../extras/CUPTI/include $(dir $(NVCC))../extras/CUPTI/include))))
 CUPTI_LIBRARY := $(firstword $(wildcard $(CUPTI_INCLUDE)/../lib*/libcupti.so.13 \
@@ -8,9 +9,7 @@ ifneq ($(and $(CUPTI_LIBRARY),$(wildcard $(CUPTI_INCLUDE)/cupti_range_profiler.h
 TEST_PROGRAMS += $(BUILD)/tests/cupti/fake.so
 endif
 
-$(BUILD)/tests/cupti/fake.so: tests/fakes/cupti/fake.cc \
+$(BUILD)/tests/cupti/fake.so: tests/fakes/cupti/fake.cc $(CXX_SETTINGS) \
     $(if $(SANITIZE),$(call objects,tests/fakes/cupti/deepbind.c))
-	@mkdir -p $(@D)
-	$(CXX) -shared -fPIC -Wall -Wextra -Werror $(GT_CPPFLAGS) $(CFLAGS) $(GT_LDFLAGS) -o $@ $^ \
-	    $(addprefix -isystem ,$(filter-out /usr/include,$(CUPTI_INCLUDE))) $(CUPTI_LIBRARY) \
+	$(CXX_LIBRARY) $(filter %.o,$^) $(call system_includes,$(CUPTI_INCLUDE)) $(CUPTI_LIBRARY) \
 	    -Wl,-rpath,$(abspath $(dir $(CUPTI_LIBRARY)))

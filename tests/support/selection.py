@@ -1,0 +1,51 @@
+"""Decides which tests run. A test that is left out here is deselected, which is not a skip.
+
+To leave a single test or class out of a sanitizer's suite, decorate it with `harness.not_under`.
+"""
+
+from fnmatch import fnmatch
+from typing import Any, Sequence
+
+import harness
+
+# These files run no code of ours that another file does not run under the sanitizers too: they test
+# the installation, the manual and the page's JavaScript.
+PLAIN_BUILD_ONLY = ["e2e/test_install.py", "e2e/test_manual.py", "e2e/test_page.py", "lint/*"]
+
+# TSan looks for races between threads. The library has threads whenever it traces. The tool's only
+# extra thread reads a trace ahead, and test_large.py and test_stats.py cover it. So TSan leaves out
+# these files, which test the tool on stored or made-up input.
+WITHOUT_THREADS = [
+    "e2e/test_analyze.py", "e2e/test_diff.py", "e2e/test_export.py", "e2e/test_formats.py",
+    "e2e/test_html.py", "e2e/test_inspect_*.py", "e2e/test_interface.py", "e2e/test_nvprof.py",
+    "e2e/test_ranks.py", "e2e/test_stored_*.py",
+]
+# Most unit tests have a single thread, so for them the list is of those that TSan runs.
+UNIT_TESTS_WITH_THREADS = ["unit/sim_*", "unit/preload/*"]
+
+
+def matches(path: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatch(path, pattern) for pattern in patterns)
+
+
+def has_threads(path: str) -> bool:
+    if path.startswith("unit/"):
+        return matches(path, UNIT_TESTS_WITH_THREADS)
+    return not matches(path, WITHOUT_THREADS)
+
+
+def suits_sanitizer(item: Any) -> bool:
+    path = item.nodeid.partition("::")[0]
+    if matches(path, PLAIN_BUILD_ONLY) or (harness.SANITIZER == "tsan" and not has_threads(path)):
+        return False
+    return not any(harness.SANITIZER in getattr(owner, "not_under", ())
+                   for owner in (item.cls, item.function))
+
+
+def is_wanted(item: Any, words: Sequence[str]) -> bool:
+    """`words` are those of ONLY. Each is looked for in pytest's name for the test, such as
+    e2e/test_hip.py::Hooks::test_launches, and in the dotted e2e/test_hip.Hooks.test_launches."""
+    dotted = item.nodeid.replace(".py::", ".").replace(".c::", ".").replace("::", ".")
+    if words and not any(word in item.nodeid or word in dotted for word in words):
+        return False
+    return not harness.SANITIZER or suits_sanitizer(item)

@@ -1,0 +1,24 @@
+"""In CI (CI=true) a skip is a failure, so that a missing tool cannot silently shrink the suite."""
+
+import os
+from typing import Any
+
+# The skips that CI accepts: the message that the test skips with, and why that is acceptable.
+ALLOWED = {
+    "HIP 5 has no hipGetProcAddress":
+        "Debian's HIP is 5.2. The hip6 suite runs the same test on HIP 6.3.",
+}
+
+
+def fail_unless_allowed(report: Any) -> None:
+    """Turns pytest's report of a skip, or of an expected failure, into a failure."""
+    if os.environ.get("CI") != "true" or not report.skipped:
+        return
+    if hasattr(report, "wasxfail"):
+        message = "an expected failure"
+        del report.wasxfail
+    else:
+        message = report.longrepr[2].removeprefix("Skipped: ")
+    if message not in ALLOWED:
+        report.outcome = "failed"
+        report.longrepr = f"skipped, which CI allows only as tests/support/skips.py says: {message}"
