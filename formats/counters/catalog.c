@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    TYPES = 3
+    METRIC_TYPES = 3
 };
 
 int gt_catalog_open(struct gt_catalog *catalog, const struct gt_cupti *cupti, const char *chip) {
@@ -26,13 +26,13 @@ void gt_catalog_close(struct gt_catalog *catalog) {
     }
 }
 
-/* Returns its type, or TYPES if it is not known. */
+/* Returns the metric's type, or METRIC_TYPES if CUPTI does not know the metric. */
 static int describe(const struct gt_catalog *catalog, const char *name,
                     struct gt_metric_facts *facts) {
-    static const char *const types[TYPES] = {"Counter", "Ratio", "Throughput"};
+    static const char *const types[METRIC_TYPES] = {"Counter", "Ratio", "Throughput"};
     struct gt_cupti_describe p = {.host = catalog->host, .name = name};
-    if (gt_cupti_describe(catalog->cupti, &p) || p.type < 0 || p.type >= TYPES) {
-        return TYPES;
+    if (gt_cupti_describe(catalog->cupti, &p) || p.type < 0 || p.type >= METRIC_TYPES) {
+        return METRIC_TYPES;
     }
     *facts = (struct gt_metric_facts){types[p.type], p.unit ? p.unit : "",
                                       p.description ? p.description : ""};
@@ -41,7 +41,7 @@ static int describe(const struct gt_catalog *catalog, const char *name,
 
 bool gt_catalog_describe(const struct gt_catalog *catalog, const char *name,
                          struct gt_metric_facts *facts) {
-    return describe(catalog, name, facts) < TYPES;
+    return describe(catalog, name, facts) < METRIC_TYPES;
 }
 
 static struct gt_cupti_bases bases_of(const struct gt_catalog *catalog, int type) {
@@ -51,7 +51,7 @@ static struct gt_cupti_bases bases_of(const struct gt_catalog *catalog, int type
 }
 
 void gt_catalog_visit_bases(const struct gt_catalog *catalog, gt_name_visitor *visit, void *user) {
-    for (int type = 0; type < TYPES; type++) {
+    for (int type = 0; type < METRIC_TYPES; type++) {
         struct gt_cupti_bases bases = bases_of(catalog, type);
         for (size_t i = 0; i < bases.count; i++) {
             visit(user, bases.names[i]);
@@ -71,7 +71,7 @@ static void visit_suffixes(const struct gt_catalog *catalog, const char *base, i
 }
 
 void gt_catalog_visit_all(const struct gt_catalog *catalog, gt_name_visitor *visit, void *user) {
-    for (int type = 0; type < TYPES; type++) {
+    for (int type = 0; type < METRIC_TYPES; type++) {
         struct gt_cupti_bases bases = bases_of(catalog, type);
         for (size_t i = 0; i < bases.count; i++) {
             visit_suffixes(catalog, bases.names[i], type, visit, user);
@@ -81,7 +81,7 @@ void gt_catalog_visit_all(const struct gt_catalog *catalog, gt_name_visitor *vis
 
 bool gt_catalog_visit_wholes(const struct gt_catalog *catalog, const char *base,
                              gt_name_visitor *visit, void *user) {
-    for (int type = 0; type < TYPES; type++) {
+    for (int type = 0; type < METRIC_TYPES; type++) {
         struct gt_cupti_bases bases = bases_of(catalog, type);
         for (size_t i = 0; i < bases.count; i++) {
             if (strcmp(bases.names[i], base) == 0) {

@@ -1,4 +1,7 @@
-/* The metrics that CUPTI knows for one chip. It needs no GPU. */
+/* The catalog of the metrics that CUPTI knows for one chip. Reading it needs no GPU.
+ *
+ * A base name is a metric without a suffix, such as sm__cycles_active. A whole name has a suffix,
+ * as in sm__cycles_active.sum. Only whole names can be measured. */
 #ifndef GT_FORMATS_COUNTERS_CATALOG_H
 #define GT_FORMATS_COUNTERS_CATALOG_H
 
@@ -14,16 +17,16 @@ struct gt_catalog {
     char chip[32];
 };
 
-/* Its texts last only until the catalog is next asked. */
+/* The strings belong to CUPTI, and are valid only until the next call on the catalog. */
 struct gt_metric_facts {
     const char *type, *unit, *description;
 };
 
-/* Returns 0 or CUPTI's error. The chip is as "gh100", in either case. */
+/* Returns 0 or CUPTI's error code. `chip` is a name such as "gh100", in upper or lower case. */
 int gt_catalog_open(struct gt_catalog *catalog, const struct gt_cupti *cupti, const char *chip);
 void gt_catalog_close(struct gt_catalog *catalog);
 
-/* For a base name, as sm__cycles_active, or a whole one, as sm__cycles_active.sum. */
+/* Accepts a base name or a whole name. Returns false if CUPTI does not know the metric. */
 bool gt_catalog_describe(const struct gt_catalog *catalog, const char *name,
                          struct gt_metric_facts *facts);
 
@@ -31,9 +34,9 @@ typedef void gt_name_visitor(void *user, const char *name);
 
 void gt_catalog_visit_bases(const struct gt_catalog *catalog, gt_name_visitor *visit, void *user);
 
-/* Visits whole names, which alone can be measured: all, or those of one base. The second returns
- * false if that is no base. */
+/* Visits the whole names of every base. */
 void gt_catalog_visit_all(const struct gt_catalog *catalog, gt_name_visitor *visit, void *user);
+/* Visits the whole names of one base. Returns false if `base` is not a base name. */
 bool gt_catalog_visit_wholes(const struct gt_catalog *catalog, const char *base,
                              gt_name_visitor *visit, void *user);
 

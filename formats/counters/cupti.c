@@ -17,10 +17,10 @@ enum {
 struct attempt {
     struct gt_cupti *cupti;
     struct gt_cupti_search search;
-    char too_old[PATH_MAX]; /* the last one that loaded, but lacked something */
+    char too_old[PATH_MAX]; /* the last library that loaded but lacked a function */
 };
 
-/* Cuts the last part off. */
+/* Removes the last component of `path`. Returns false if the path has no slash. */
 static bool to_directory(char *path) {
     char *slash = strrchr(path, '/');
     if (slash) {
@@ -29,7 +29,8 @@ static bool to_directory(char *path) {
     return slash != NULL;
 }
 
-/* CUPTI opens these by bare name, which works only if they are in the loader's path, or loaded. */
+/* CUPTI opens its two helper libraries without a directory, which works only if they are on the
+ * loader's search path or already loaded. So load them first, from CUPTI's own directory. */
 static void load_companions(const struct gt_cupti *cupti) {
     static const char *const names[] = {"libnvperf_host.so", "libnvperf_target.so"};
     char directory[PATH_MAX];
@@ -48,28 +49,29 @@ static void load_companions(const struct gt_cupti *cupti) {
 }
 
 #define FIND(name, Symbol, parameters, last) \
-    is_whole &= (found.name = attempt->search.find(handle, "cupti" #Symbol)) != NULL;
+    has_all_functions &= (found.name = attempt->search.find(handle, "cupti" #Symbol)) != NULL;
 
 static bool try_file(struct attempt *attempt, const char *path, int flags) {
     struct gt_cupti found;
-    bool is_whole = true;
+    bool has_all_functions = true;
     void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL | flags);
     if (!handle) {
         dlerror();
         return false;
     }
     GT_CUPTI_FUNCTIONS(FIND)
-    if (is_whole) {
+    if (has_all_functions) {
         *attempt->cupti = found;
         load_companions(&found);
     } else {
         snprintf(attempt->too_old, sizeof attempt->too_old, "%s", path);
         dlclose(handle);
     }
-    return is_whole;
+    return has_all_functions;
 }
 
-/* An empty `root` leaves it to the loader. */
+/* Tries each major version of CUPTI that the driver allows, newest first, in the directory `root`
+ * followed by `below`. If both are empty, the dynamic loader searches its own path. */
 static bool try_directory(struct attempt *attempt, const char *root, const char *below, int flags) {
     char path[PATH_MAX + 64];
     unsigned major = attempt->search.driver_major ? attempt->search.driver_major : NEWEST_MAJOR;
@@ -98,7 +100,7 @@ static int find_cuda_library(struct dl_phdr_info *object, size_t size, void *dir
     return to_directory(directory);
 }
 
-/* Python's wheels put it there, or in a package of its own. */
+/* Python wheels install CUPTI either beside the CUDA runtime or in the package cuda_cupti. */
 static bool try_beside_runtime(struct attempt *attempt) {
     char directory[PATH_MAX];
     return dl_iterate_phdr(find_cuda_library, directory) &&
@@ -106,12 +108,18 @@ static bool try_beside_runtime(struct attempt *attempt) {
             try_directory(attempt, directory, "/../../cuda_cupti/lib/", 0));
 }
 
-/* One that the program has loaded comes first, since two in a process disturb each other. */
-static bool look_around(struct attempt *attempt) {
+/* A CUPTI that the program has already loaded comes first, because two copies in one process
+ * interfere with each other. */
+static bool try_usual_locations(struct attempt *attempt) {
     return try_directory(attempt, "", "", RTLD_NOLOAD) || try_directory(attempt, "", "", 0) ||
            try_beside_runtime(attempt) || try_toolkit(attempt, secure_getenv("CUDA_HOME")) ||
            try_toolkit(attempt, secure_getenv("CONDA_PREFIX")) ||
            try_toolkit(attempt, "/usr/local/cuda");
+}
+
+/* `path` may name the library's directory or the library itself. */
+static bool try_path(struct attempt *attempt, const char *path) {
+    return try_directory(attempt, path, "/", 0) || try_file(attempt, path, 0);
 }
 
 bool gt_cupti_open(struct gt_cupti *cupti, struct gt_cupti_search search,
@@ -120,11 +128,9 @@ bool gt_cupti_open(struct gt_cupti *cupti, struct gt_cupti_search search,
         "install CUPTI 12.6 or later, no newer than the driver (the CUDA "
         "toolkit, conda's cuda-cupti or pip's nvidia-cuda-cupti), and set " GT_ENV_CUPTI
         " to its directory";
-    struct attempt attempt = {cupti, search, ""};
+    struct attempt attempt = {.cupti = cupti, .search = search};
     bool is_named = search.path && *search.path;
-    if (is_named
-            ? try_directory(&attempt, search.path, "/", 0) || try_file(&attempt, search.path, 0)
-            : look_around(&attempt)) {
+    if (is_named ? try_path(&attempt, search.path) : try_usual_locations(&attempt)) {
         return true;
     }
     if (*attempt.too_old) {
@@ -139,7 +145,7 @@ bool gt_cupti_open(struct gt_cupti *cupti, struct gt_cupti_search search,
 
 static const char *failed_function = "gtrace";
 
-int gt_cupti_noted(int result, const char *function) {
+int gt_cupti_note_failure(int result, const char *function) {
     failed_function = result ? function : failed_function;
     return result;
 }
@@ -147,7 +153,7 @@ int gt_cupti_noted(int result, const char *function) {
 const char *gt_cupti_explain(int result, char text[GT_CUPTI_TEXT_BYTES]) {
     static const char in_use[] = "another profiler has the counters; stop ncu, nsys's GPU metrics, "
                                  "the program's own profiler or DCGM (dcgmi profile --pause)";
-    /* NOLINTBEGIN(bugprone-suspicious-missing-comma): each has its index */
+    /* NOLINTBEGIN(bugprone-suspicious-missing-comma): each message has a designated index */
     static const char *const causes[] = {
         [GT_CUPTI_OUT_OF_MEMORY] = "there is too little memory to replay; use a smaller problem",
         [15] = "CUPTI does not work with this driver; set " GT_ENV_CUPTI " to the directory of one "

@@ -1,5 +1,6 @@
-/* The part of CUPTI that reads hardware counters. It is declared here, since its own headers are
- * C++ and come only with a whole toolkit. The tests' stand-in is built from those. */
+/* Loads CUPTI, and declares the part of it that reads hardware counters. The declarations are
+ * repeated here because CUPTI's own headers are C++ and come only with a whole CUDA toolkit. The
+ * tests' fake CUPTI is built from the real headers, which checks these declarations. */
 #ifndef GT_FORMATS_COUNTERS_CUPTI_H
 #define GT_FORMATS_COUNTERS_CUPTI_H
 
@@ -7,12 +8,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Keeps the name of a function that failed, for gt_cupti_explain. Calls do not overlap. */
-int gt_cupti_noted(int result, const char *function);
+/* Returns `result`. If that is an error, remembers the name of the function for gt_cupti_explain.
+ * Not thread-safe: calls to CUPTI must not overlap. */
+int gt_cupti_note_failure(int result, const char *function);
 
 /* clang-format off */
 
-/* X(name, Symbol, its parameters, the last of them). Each function takes one structure. */
+/* X(our name, CUPTI's name without "cupti", the fields of the parameter struct, the last field).
+ * Each CUPTI function takes one struct, whose `size` must count the bytes up to the end of the last
+ * field. */
 #define GT_CUPTI_FUNCTIONS(X)                                                                     \
     X(initialize, ProfilerInitialize, , reserved)                                                 \
     X(chip_name, DeviceGetChipName, size_t ordinal; const char *chip;, chip)                      \
@@ -59,13 +63,13 @@ int gt_cupti_noted(int result, const char *function);
 #define GT_CUPTI_CALLER(name, Symbol, parameters, last)                                           \
     static inline int gt_cupti_##name(const struct gt_cupti *cupti, struct gt_cupti_##name *p) {  \
         p->size = offsetof(struct gt_cupti_##name, last) + sizeof p->last;                        \
-        return gt_cupti_noted(cupti->name(p), "cupti" #Symbol);                                   \
+        return gt_cupti_note_failure(cupti->name(p), "cupti" #Symbol);                            \
     }
 
 GT_CUPTI_FUNCTIONS(GT_CUPTI_STRUCT)
 struct gt_cupti { GT_CUPTI_FUNCTIONS(GT_CUPTI_MEMBER) };
 
-/* gt_cupti_NAME(cupti, &parameters) returns 0, or an error for gt_cupti_explain. */
+/* Defines gt_cupti_NAME(cupti, &parameters), which returns 0 or an error for gt_cupti_explain. */
 GT_CUPTI_FUNCTIONS(GT_CUPTI_CALLER)
 /* NOLINTEND(bugprone-macro-parentheses,bugprone-sizeof-expression) */
 
@@ -80,16 +84,17 @@ enum {
 };
 
 struct gt_cupti_search {
-    const char *path;      /* the library or its directory; NULL or empty to look around */
-    unsigned driver_major; /* a newer CUPTI cannot work with it; 0 if it does not matter */
+    const char *path;      /* the library or its directory; NULL or empty to search */
+    unsigned driver_major; /* the driver's CUDA version, as a limit on CUPTI's; or 0 */
     void *(*find)(void *handle, const char *name); /* dlsym */
 };
 
-/* The library stays loaded. On failure, `why` has the cause and the remedy. */
+/* Finds and loads CUPTI, which is never unloaded. On failure, `why` holds the cause and the
+ * remedy. */
 bool gt_cupti_open(struct gt_cupti *cupti, struct gt_cupti_search search,
                    char why[GT_CUPTI_TEXT_BYTES]);
 
-/* The cause and the remedy. Returns `text`. */
+/* Writes the cause of a CUPTI error and its remedy to `text`, and returns `text`. */
 const char *gt_cupti_explain(int result, char text[GT_CUPTI_TEXT_BYTES]);
 
 #endif

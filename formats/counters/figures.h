@@ -1,4 +1,5 @@
-/* The names of the figures that follow from a launch's record, and need no counter. */
+/* The names of the launch figures: values such as the grid size or the theoretical occupancy, which
+ * are computed from a launch's records and need no hardware counter. */
 #ifndef GT_FORMATS_COUNTERS_FIGURES_H
 #define GT_FORMATS_COUNTERS_FIGURES_H
 
@@ -31,13 +32,13 @@ enum gt_figure {
 
 struct gt_figure_name {
     const char *label, *unit;
-    const char *metric; /* ncu's, or NULL where it has none */
-    int places;         /* after the decimal point */
+    const char *metric; /* ncu's name for the metric, or NULL if ncu has none */
+    int places;         /* digits to print after the decimal point */
 };
 
 extern const struct gt_figure_name gt_figure_names[GT_FIGURE_COUNT];
 
-/* GT_FIGURE_COUNT if that metric is none of them. */
+/* Returns the figure that has this metric name, or GT_FIGURE_COUNT if there is none. */
 enum gt_figure gt_figure_of_metric(const char *metric);
 
 #endif

@@ -40,7 +40,8 @@ bool gt_parse_count(const char *text, uint64_t *count) {
     return true;
 }
 
-/* A demangled name has such signs of its own, so without the prefix a bad expression is a name. */
+/* A demangled name contains metacharacters of its own, such as '(' and '*'. So without the prefix,
+ * a text that is not a valid expression is taken as a plain name. */
 bool gt_launch_filter_set_name(struct gt_launch_filter *filter, const char *name,
                                char why[GT_PATTERN_TEXT_BYTES]) {
     const char *expression = gt_regex_in(name);

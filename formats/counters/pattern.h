@@ -1,4 +1,5 @@
-/* The names that users give for kernels and metrics. */
+/* Chooses kernel launches and metrics by the names and patterns that the user gives, as ncu
+ * does. */
 #ifndef GT_FORMATS_COUNTERS_PATTERN_H
 #define GT_FORMATS_COUNTERS_PATTERN_H
 
@@ -10,9 +11,11 @@
 
 #define GT_REGEX_PREFIX "regex:"
 
-/* What follows GT_REGEX_PREFIX, or NULL if `text` does not begin with it. */
+/* Returns the expression after GT_REGEX_PREFIX, or NULL if `text` does not begin with the
+ * prefix. */
 const char *gt_regex_in(const char *text);
 
+/* Which form of a kernel's name is matched or printed, as in ncu's --kernel-name-base. */
 enum gt_name_base {
     GT_NAME_FUNCTION,
     GT_NAME_DEMANGLED,
@@ -22,28 +25,30 @@ enum gt_name_base {
 #define GT_NAME_BASE_WORDS "function, demangled or mangled"
 bool gt_parse_name_base(const char *text, enum gt_name_base *base);
 
-/* The caller frees it. NULL when memory is short. */
+/* Returns the kernel's name in the form `base`, or NULL when out of memory. The caller frees it. */
 char *gt_kernel_name_as(const char *mangled, enum gt_name_base base);
 
 bool gt_parse_count(const char *text, uint64_t *count);
 
-/* Which launches to take. All zeros is every one. */
+/* Chooses the launches to measure or to show. A zeroed filter accepts every launch. */
 struct gt_launch_filter {
-    const char *name; /* not owned; NULL for any */
+    const char *name; /* not owned; NULL to accept every kernel */
     bool is_regex;
     regex_t regex;
     enum gt_name_base base;
-    uint64_t skip, count; /* of those that match; a count of 0 is no limit */
+    uint64_t skip, count; /* both count matching launches; a `count` of 0 means no limit */
 };
 
-/* A name must match whole. With GT_REGEX_PREFIX, or any of a regular expression's signs, a match
- * with a part will do too. */
+/* A plain `name` must equal the kernel's whole name. If `name` has GT_REGEX_PREFIX, or contains a
+ * metacharacter, it is also tried as a regular expression, which may match any part. Fails, with
+ * the cause in `why`, only if `name` has the prefix and the expression is invalid. */
 bool gt_launch_filter_set_name(struct gt_launch_filter *filter, const char *name,
                                char why[GT_PATTERN_TEXT_BYTES]);
 bool gt_launch_filter_matches(const struct gt_launch_filter *filter, const char *mangled);
 void gt_launch_filter_free(struct gt_launch_filter *filter);
 
-/* For the launch with this number, from 0, among those that match. */
+/* Applies `skip` and `count`. `number` is the launch's index, from 0, among the matching
+ * launches. */
 static inline bool gt_launch_filter_takes(const struct gt_launch_filter *filter, uint64_t number) {
     return number >= filter->skip && (!filter->count || number - filter->skip < filter->count);
 }

@@ -42,7 +42,7 @@ static const struct gt_section_row memory[] = {
     {"Mem Pipes Busy", "sm__memory_throughput.avg.pct_of_peak_sustained_elapsed"},
     {"DRAM Read", "dram__bytes_read.sum"},
     {"DRAM Written", "dram__bytes_write.sum"},
-    /* Consumer Blackwell's names for those two. */
+    /* Consumer Blackwell chips have these names for the two metrics above. */
     {"DRAM Read", "dram__bytes_op_read.sum"},
     {"DRAM Written", "dram__bytes_op_write.sum"},
     {"Shared Load Bank Conflicts", GT_METRIC_LOAD_CONFLICTS},
@@ -117,10 +117,12 @@ const struct gt_section gt_sections[GT_SECTION_COUNT] = {
     [GT_SECTION_WARP_STATE] = {"WarpStateStats", "Warp State Statistics", .rows = warp_state},
     [GT_SECTION_INSTRUCTIONS] = {"InstructionStats", "Instruction Statistics",
                                  .rows = instructions},
-    [GT_SECTION_LAUNCH] = {"LaunchStats", "Launch Statistics", launch, GT_FIGURE_GRID_SIZE,
-                           GT_FIGURE_FIRST_OF_OCCUPANCY},
-    [GT_SECTION_OCCUPANCY] = {"Occupancy", "Occupancy", occupancy, GT_FIGURE_FIRST_OF_OCCUPANCY,
-                              GT_FIGURE_COUNT},
+    [GT_SECTION_LAUNCH] = {"LaunchStats", "Launch Statistics", .rows = launch,
+                           .first_figure = GT_FIGURE_GRID_SIZE,
+                           .end_figure = GT_FIGURE_FIRST_OF_OCCUPANCY},
+    [GT_SECTION_OCCUPANCY] = {"Occupancy", "Occupancy", .rows = occupancy,
+                              .first_figure = GT_FIGURE_FIRST_OF_OCCUPANCY,
+                              .end_figure = GT_FIGURE_COUNT},
 };
 
 enum {

@@ -1,4 +1,5 @@
-/* Sections are tables of metrics, and sets are lists of sections. They have ncu's names. */
+/* A section is a table of metrics, and a set is a list of sections. Both have the names that ncu
+ * uses. Several sections are passed as a bit mask, with the bit 1 << gt_section_id for each. */
 #ifndef GT_FORMATS_COUNTERS_SECTIONS_H
 #define GT_FORMATS_COUNTERS_SECTIONS_H
 
@@ -7,7 +8,7 @@
 #include "formats/counters/figures.h"
 #include "formats/trace/schema.h"
 
-/* Those that the analysis reads. */
+/* The metrics that the analysis reads. */
 #define GT_METRIC_DURATION "gpu__time_duration.sum"
 #define GT_METRIC_COMPUTE "sm__throughput.avg.pct_of_peak_sustained_elapsed"
 #define GT_METRIC_MEMORY "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed"
@@ -18,27 +19,29 @@
 #define GT_METRIC_STORE_CONFLICTS "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st.sum"
 #define GT_METRIC_WAVEFRONTS "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"
 
-/* A chip that lacks a metric goes without its row. */
+/* On a chip that lacks the metric, the row is left out. */
 struct gt_section_row {
     const char *label, *name;
 };
 
 extern const struct gt_section {
     const char *id, *title;
-    const struct gt_section_row *rows;       /* of counters; they end with a NULL name */
-    enum gt_figure first_figure, end_figure; /* which come before those */
+    const struct gt_section_row *rows;       /* the counters, ended by a NULL name */
+    enum gt_figure first_figure, end_figure; /* the launch figures, which precede the counters */
 } gt_sections[GT_SECTION_COUNT];
 
-/* Steps through all its rows. Start `*position` at 0; a NULL name follows the last. */
+/* Iterates over a section's figures and then its counters. Start with `*position` at 0. After the
+ * last row, returns a row with a NULL name. */
 struct gt_section_row gt_section_next(const struct gt_section *section, size_t *position);
 
-/* Here and below, sections are bits. The first set is the default, and a NULL name ends them. */
+/* The first set is the default. An element with a NULL name ends the array. */
 extern const struct gt_set {
     const char *name;
     unsigned sections;
 } gt_sets[];
 
-/* Each takes `length` bytes, in any case, and gives 0 for an unknown name. */
+/* These return the mask for the section or set whose name is the `length` bytes at `name`, ignoring
+ * case. They return 0 for an unknown name. */
 unsigned gt_section_named(const char *name, size_t length);
 unsigned gt_set_named(const char *name, size_t length);
 

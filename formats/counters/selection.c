@@ -6,7 +6,7 @@
 
 #include "formats/counters/pattern.h"
 
-struct choosing {
+struct selector {
     struct gt_selection *selection;
     const struct gt_catalog *catalog;
     enum gt_metric_wish wish;
@@ -16,94 +16,103 @@ struct choosing {
     bool lacks_memory;
 };
 
-static void append(struct choosing *choosing, const char *name, const char *unit, bool is_counted) {
-    struct gt_selection *selection = choosing->selection;
+static void append(struct selector *selector, const char *name, const char *unit, bool is_counted) {
+    struct gt_selection *selection = selector->selection;
     if (selection->count == selection->capacity) {
         size_t capacity = 2 * selection->capacity + 64;
         struct gt_selected *items = realloc(selection->items, capacity * sizeof *items);
         if (!items) {
-            choosing->lacks_memory = true;
+            selector->lacks_memory = true;
             return;
         }
         selection->items = items;
         selection->capacity = capacity;
     }
-    struct gt_selected item = {strdup(name), strdup(unit), choosing->wish, is_counted};
-    choosing->lacks_memory |= !item.name || !item.unit;
+    struct gt_selected item = {
+        .name = strdup(name),
+        .unit = strdup(unit),
+        .wish = selector->wish,
+        .is_counted = is_counted,
+    };
+    selector->lacks_memory |= !item.name || !item.unit;
     selection->items[selection->count++] = item;
 }
 
-/* Only names that were checked go to CUPTI: after one that it refuses, it refuses all. */
+/* Adds a metric if it is a launch figure or the catalog knows it. An unknown name must never reach
+ * CUPTI's configuration: after CUPTI has refused one name, it refuses every other. */
 static void add(void *user, const char *name) {
-    struct choosing *choosing = user;
+    struct selector *selector = user;
     enum gt_figure figure = gt_figure_of_metric(name);
     struct gt_metric_facts facts;
     if (figure < GT_FIGURE_COUNT) {
-        append(choosing, name, gt_figure_names[figure].unit, false);
-    } else if (gt_catalog_describe(choosing->catalog, name, &facts)) {
-        append(choosing, name, facts.unit, true);
+        append(selector, name, gt_figure_names[figure].unit, false);
+    } else if (gt_catalog_describe(selector->catalog, name, &facts)) {
+        append(selector, name, facts.unit, true);
     }
 }
 
-/* Names with "Triage" in a prefix repeat plain ones, for use in sampling. */
+/* Metrics with "Triage" in their prefix duplicate plain metrics, for CUPTI's counter sampling. They
+ * are skipped unless the expression itself contains that word. */
 static void add_if_matching(void *user, const char *name) {
-    const struct choosing *choosing = user;
-    if ((!strstr(name, "Triage") || strstr(choosing->wanted, "Triage")) &&
-        gt_regex_matches(choosing->regex, name)) {
+    const struct selector *selector = user;
+    if ((!strstr(name, "Triage") || strstr(selector->wanted, "Triage")) &&
+        gt_regex_matches(selector->regex, name)) {
         add(user, name);
     }
 }
 
 static void add_if_under_base(void *user, const char *name) {
-    if (!strchr(name + ((struct choosing *)user)->base_length + 1, '.')) {
+    if (!strchr(name + ((struct selector *)user)->base_length + 1, '.')) {
         add(user, name);
     }
 }
 
-/* A throughput has no whole name with a single suffix. */
-static bool add_base(struct choosing *choosing, const char *base) {
-    size_t before = choosing->selection->count;
-    choosing->base_length = strlen(base);
-    return gt_catalog_visit_wholes(choosing->catalog, base, add_if_under_base, choosing) &&
-           (choosing->selection->count > before ||
-            gt_catalog_visit_wholes(choosing->catalog, base, add, choosing));
+/* Adds the whole names of `base` that have a single suffix, such as .sum. A throughput metric has
+ * none of those, and gets all its whole names. Returns false if `base` is not a base name. */
+static bool add_base(struct selector *selector, const char *base) {
+    size_t before = selector->selection->count;
+    selector->base_length = strlen(base);
+    return gt_catalog_visit_wholes(selector->catalog, base, add_if_under_base, selector) &&
+           (selector->selection->count > before ||
+            gt_catalog_visit_wholes(selector->catalog, base, add, selector));
 }
 
 static void add_if_equal(void *user, const char *name) {
-    if (strcmp(name, ((struct choosing *)user)->wanted) == 0) {
+    if (strcmp(name, ((struct selector *)user)->wanted) == 0) {
         add(user, name);
     }
 }
 
-/* CUPTI also describes names that lack a suffix, so a whole one is looked for among its base's. */
-static void add_whole(struct choosing *choosing, const char *name) {
+/* Adds `name` if it is a whole name. CUPTI also describes names whose suffix is incomplete, so the
+ * only reliable test is to find the name among the whole names of its base. */
+static void add_whole(struct selector *selector, const char *name) {
     char base[GT_METRIC_NAME_BYTES];
     snprintf(base, sizeof base, "%s", name);
-    choosing->wanted = name;
+    selector->wanted = name;
     for (char *dot; (dot = strrchr(base, '.'));) {
         *dot = '\0';
-        if (gt_catalog_visit_wholes(choosing->catalog, base, add_if_equal, choosing)) {
+        if (gt_catalog_visit_wholes(selector->catalog, base, add_if_equal, selector)) {
             return;
         }
     }
 }
 
-static void add_matches(struct choosing *choosing, const regex_t *regex) {
-    choosing->regex = regex;
-    gt_catalog_visit_all(choosing->catalog, add_if_matching, choosing);
+static void add_matches(struct selector *selector, const regex_t *regex) {
+    selector->regex = regex;
+    gt_catalog_visit_all(selector->catalog, add_if_matching, selector);
     for (size_t i = 0; i < GT_FIGURE_COUNT; i++) {
         if (gt_figure_names[i].metric) {
-            add_if_matching(choosing, gt_figure_names[i].metric);
+            add_if_matching(selector, gt_figure_names[i].metric);
         }
     }
 }
 
-static void add_word(struct choosing *choosing, const char *word, const struct gt_wishes *wishes) {
+static void add_word(struct selector *selector, const char *word, const struct gt_wishes *wishes) {
     char text[GT_CUPTI_TEXT_BYTES];
     char why[GT_PATTERN_TEXT_BYTES];
-    const char *chip = choosing->catalog->chip;
+    const char *chip = selector->catalog->chip;
     const char *expression = gt_regex_in(word);
-    size_t before = choosing->selection->count;
+    size_t before = selector->selection->count;
     regex_t regex;
     if (expression && !gt_regex_compile(&regex, expression, why)) {
         snprintf(text, sizeof text, "'%.500s' is no regular expression: %s", expression, why);
@@ -111,15 +120,15 @@ static void add_word(struct choosing *choosing, const char *word, const struct g
         return;
     }
     if (expression) {
-        choosing->wanted = expression;
-        add_matches(choosing, &regex);
+        selector->wanted = expression;
+        add_matches(selector, &regex);
         regfree(&regex);
     } else if (gt_figure_of_metric(word) < GT_FIGURE_COUNT) {
-        add(choosing, word);
-    } else if (!add_base(choosing, word)) {
-        add_whole(choosing, word);
+        add(selector, word);
+    } else if (!add_base(selector, word)) {
+        add_whole(selector, word);
     }
-    if (choosing->selection->count == before) {
+    if (selector->selection->count == before) {
         snprintf(text, sizeof text,
                  "%s has no metric '%.500s' that gtrace can read; `gtrace metrics --query-metrics "
                  "--chips %s` lists "
@@ -130,41 +139,44 @@ static void add_word(struct choosing *choosing, const char *word, const struct g
     }
 }
 
-/* From 13.2 on, CUPTI is known to lose a launch of which only the time is read. */
-static void add_for_every_launch(struct choosing *choosing) {
-    const struct gt_selection *selection = choosing->selection;
+/* Adds the duration, which the analysis needs. From version 13.2 on, CUPTI is known to lose a
+ * launch for which only the time is read, so if no other counter is selected, this adds one. */
+static void add_required_metrics(struct selector *selector) {
+    const struct gt_selection *selection = selector->selection;
     bool has_counter = false;
     for (size_t i = 0; i < selection->count; i++) {
         const struct gt_selected *item = &selection->items[i];
         has_counter |= item->is_counted && !strstr(item->name, "gpu__time_");
     }
-    choosing->wish = GT_METRIC_FOR_ANALYSIS;
-    add(choosing, GT_METRIC_DURATION);
+    selector->wish = GT_METRIC_FOR_ANALYSIS;
+    add(selector, GT_METRIC_DURATION);
     if (!has_counter) {
-        add(choosing, "smsp__warps_launched.sum");
+        add(selector, "smsp__warps_launched.sum");
     }
 }
 
-static void add_wishes(struct choosing *choosing, const struct gt_wishes *wishes) {
-    choosing->wish = GT_METRIC_IN_SECTION;
+static void add_wishes(struct selector *selector, const struct gt_wishes *wishes) {
+    selector->wish = GT_METRIC_IN_SECTION;
     for (unsigned i = 0; i < GT_SECTION_COUNT; i++) {
+        if (!(wishes->sections >> i & 1)) {
+            continue;
+        }
         size_t at = 0;
-        for (const char *name;
-             wishes->sections >> i & 1 && (name = gt_section_next(&gt_sections[i], &at).name);) {
-            add(choosing, name);
+        for (const char *name; (name = gt_section_next(&gt_sections[i], &at).name);) {
+            add(selector, name);
         }
     }
-    choosing->wish = GT_METRIC_BY_NAME;
+    selector->wish = GT_METRIC_BY_NAME;
     char *list = strdup(wishes->metrics);
-    choosing->lacks_memory |= !list;
+    selector->lacks_memory |= !list;
     for (char *rest = list, *word; (word = strsep(&rest, ","));) {
         if (*word) {
-            add_word(choosing, word, wishes);
+            add_word(selector, word, wishes);
         }
     }
     free(list);
-    if (choosing->selection->count) {
-        add_for_every_launch(choosing);
+    if (selector->selection->count) {
+        add_required_metrics(selector);
     }
 }
 
@@ -175,7 +187,7 @@ static int by_name_and_wish(const void *left, const void *right) {
     return order ? order : (int)b->wish - (int)a->wish;
 }
 
-static bool put_in_order(struct gt_selection *selection) {
+static bool sort_and_deduplicate(struct gt_selection *selection) {
     size_t kept = 0;
     qsort(selection->items, selection->count, sizeof *selection->items, by_name_and_wish);
     selection->counted = (const char **)calloc(selection->count, sizeof(char *));
@@ -218,9 +230,9 @@ static int configure(struct gt_selection *selection, const struct gt_catalog *ca
 
 int gt_selection_make(struct gt_selection *selection, const struct gt_catalog *catalog,
                       const struct gt_wishes *wishes) {
-    struct choosing choosing = {selection, catalog, .regex = NULL};
-    add_wishes(&choosing, wishes);
-    if (choosing.lacks_memory || (selection->count && !put_in_order(selection))) {
+    struct selector selector = {.selection = selection, .catalog = catalog};
+    add_wishes(&selector, wishes);
+    if (selector.lacks_memory || (selection->count && !sort_and_deduplicate(selection))) {
         return GT_CUPTI_OUT_OF_MEMORY;
     }
     return selection->count ? configure(selection, catalog) : 0;

@@ -6,23 +6,27 @@
 #include "formats/trace/encoder.h"
 #include "formats/trace/varint.h"
 
-/* A limit on each frame alone would still let a small file of many frames take hours to read, or
- * fill memory with pending work. Beyond this, GT_MAX_EXPANSION holds. */
+/* A limit on each data frame alone would still let a small file with many frames take hours to
+ * read, or fill memory with pending work. So the total decompressed size is limited too: to this
+ * allowance, plus GT_MAX_EXPANSION times the total compressed size. */
 enum {
-    FREE_CONTENT_BYTES = 2 << 20
+    EXPANSION_ALLOWANCE_BYTES = 2 << 20
 };
 
 enum {
     BATCH_NUMBERS = 512,
-    /* As many as a call has, and a launch. A copy of a fixed size is a few moves. */
+    /* gt_decoder_next copies a row as one of these two fixed lengths, which compiles to a few
+     * moves. A WORK record fits in the short one, and a LAUNCH record in the long one. */
     SHORT_ROW = 6,
     LONG_ROW = 14,
 };
 
-/* A column that the frame lacks has a NULL cursor, and reads as zeros or empty texts. */
+/* The decoding state of one record type. A column that the data frame lacks has a NULL cursor, and
+ * reads as zeros or empty texts. */
 struct type_columns {
-    const uint64_t *next, *end; /* the rows of the batch that are still to be given */
-    unsigned plain_numbers; /* a row's length, if it has no texts and is no longer than LONG_ROW */
+    const uint64_t *next, *end; /* the rows of the batch that have not been returned yet */
+    /* The count of numbers in a row, or 0 if the type has texts or more than LONG_ROW numbers. */
+    unsigned fast_row_length;
     bool started;
     uint32_t constant; /* a bit for each column that has the same value in every row */
     struct gt_cursor numbers[GT_MAX_NUMBERS];
@@ -34,11 +38,12 @@ struct gt_decoder {
     ZSTD_DCtx *zstd;
     uint8_t *content;
     size_t capacity;
-    uint64_t taken_bytes, given_bytes; /* of all frames so far, before and after decompression */
+    uint64_t compressed_bytes, decompressed_bytes; /* totals of all the frames loaded */
     bool broke;
     struct type_columns types[GT_REC_LIMIT]; /* the first column of type 0 lists the types */
-    /* Numbers are decoded a column at a time, into rows. Over half of a launch's columns never
-     * change, and those are filled in once a frame. A copy may run on into the spare room. */
+    /* A batch of decoded rows for each type, filled one column at a time. Over half of a launch's
+     * columns are constant, and those are filled in only once for each data frame. The LONG_ROW
+     * spare numbers let a copy of fixed length read past the last row. */
     uint64_t batches[GT_REC_LIMIT][BATCH_NUMBERS + LONG_ROW];
 };
 
@@ -103,15 +108,15 @@ static bool find_columns(struct gt_decoder *decoder, struct gt_cursor directory)
 bool gt_decoder_load(struct gt_decoder *decoder, const void *frame, size_t bytes) {
     memset(decoder->types, 0, sizeof decoder->types);
     decoder->broke = false;
-    /* "Unknown" and "error" are huge values too. */
+    /* zstd reports an unknown size or an error as a huge value, which fails the size check. */
     unsigned long long size = ZSTD_getFrameContentSize(frame, bytes);
-    decoder->taken_bytes += bytes;
+    decoder->compressed_bytes += bytes;
     if (size == 0 || size > GT_MAX_FRAME_BYTES ||
-        decoder->given_bytes + size >
-            FREE_CONTENT_BYTES + GT_MAX_EXPANSION * decoder->taken_bytes) {
+        decoder->decompressed_bytes + size >
+            EXPANSION_ALLOWANCE_BYTES + GT_MAX_EXPANSION * decoder->compressed_bytes) {
         return false;
     }
-    decoder->given_bytes += size;
+    decoder->decompressed_bytes += size;
     if (size > decoder->capacity) {
         free(decoder->content);
         decoder->content = malloc(size);
@@ -137,7 +142,7 @@ static bool is_constant(struct gt_cursor column, enum gt_coding coding) {
 static void start_type(struct type_columns *columns, const struct gt_layout *layout,
                        uint64_t *batch) {
     columns->started = true;
-    columns->plain_numbers = layout->texts || layout->numbers > LONG_ROW ? 0 : layout->numbers;
+    columns->fast_row_length = layout->texts || layout->numbers > LONG_ROW ? 0 : layout->numbers;
     for (unsigned i = 0; i < layout->numbers; i++) {
         if (is_constant(columns->numbers[i], layout->codings[i])) {
             uint64_t value = columns->numbers[i].at ? *columns->numbers[i].at : 0;
@@ -149,7 +154,7 @@ static void start_type(struct type_columns *columns, const struct gt_layout *lay
     }
 }
 
-/* This and get_numbers return how many of `rows` the column had. */
+/* Advances a constant column by `rows` values. Returns how many of them the column had. */
 static size_t skip_constants(struct gt_cursor *column, size_t rows) {
     if (column->at) {
         size_t left = (size_t)(column->end - column->at);
@@ -159,8 +164,9 @@ static size_t skip_constants(struct gt_cursor *column, size_t rows) {
     return rows;
 }
 
-/* Whether the next `rows` numbers are there, and are one byte each. */
-static bool all_short(struct gt_cursor in, size_t rows) {
+/* Returns true only if the column has `rows` more numbers and each is a single byte. It tests eight
+ * bytes at a time, and so may return false because of the bytes that follow them. */
+static bool all_single_bytes(struct gt_cursor in, size_t rows) {
     uint64_t bits = 0;
     if ((size_t)(in.end - in.at) < rows + sizeof bits) {
         return false;
@@ -173,7 +179,8 @@ static bool all_short(struct gt_cursor in, size_t rows) {
     return !(bits & UINT64_C(0x8080808080808080));
 }
 
-/* Inlined for each value of `delta`, so that no loop tests it. */
+/* Decodes `rows` numbers into out[0], out[stride] and so on. Returns how many of them the column
+ * had. Always inlined, so that `delta` is a constant and the loops do not test it. */
 __attribute__((always_inline)) static inline size_t get_numbers(struct gt_cursor *column,
                                                                 bool delta, uint64_t *previous,
                                                                 uint64_t *out, size_t stride,
@@ -182,7 +189,7 @@ __attribute__((always_inline)) static inline size_t get_numbers(struct gt_cursor
     uint64_t sum = *previous;
     uint64_t value;
     size_t left = rows;
-    if (all_short(in, rows)) {
+    if (all_single_bytes(in, rows)) {
         for (const uint8_t *end = in.at + rows; in.at < end; in.at++, out += stride) {
             *out = delta ? sum += gt_unzigzag(*in.at) : *in.at;
         }
@@ -196,7 +203,8 @@ __attribute__((always_inline)) static inline size_t get_numbers(struct gt_cursor
     return rows - left;
 }
 
-/* A batch ends where its shortest column does, and the next one is then empty. */
+/* Decodes the next batch of rows of a type, and returns false if there are none. The batch ends
+ * where the shortest column ends, and the batch after it is then empty. */
 __attribute__((noinline)) static bool fill_batch(struct gt_decoder *decoder, uint64_t type) {
     struct type_columns *columns = &decoder->types[type];
     const struct gt_layout *layout = &gt_layouts[type];
@@ -256,14 +264,16 @@ __attribute__((noinline)) static bool next_slowly(struct gt_decoder *decoder,
     return false;
 }
 
-/* Nearly every record is plain, and has its row waiting. Type 0 never has one. */
+/* This is the fast path: nearly every record has no texts, and its row is already decoded. An
+ * unknown type, or the end of the data frame, is treated as type 0, which never has a row and so
+ * goes to next_slowly. */
 bool gt_decoder_next(struct gt_decoder *decoder, struct gt_record *record) {
     _Static_assert(GT_REC_LIMIT <= 0x80, "a known type is one byte");
     struct gt_cursor *types = &decoder->types[0].numbers[0];
     unsigned type = types->at != types->end && *types->at < GT_REC_LIMIT ? *types->at : 0;
     struct type_columns *columns = &decoder->types[type];
     const uint64_t *row = columns->next;
-    unsigned numbers = columns->plain_numbers;
+    unsigned numbers = columns->fast_row_length;
     if (row == columns->end || !numbers) {
         return next_slowly(decoder, record);
     }

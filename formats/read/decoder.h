@@ -1,4 +1,4 @@
-/* Turns one compressed frame back into records. */
+/* Decompresses one data frame at a time, and decodes its columns back into records. */
 #ifndef GT_FORMATS_READ_DECODER_H
 #define GT_FORMATS_READ_DECODER_H
 
@@ -6,18 +6,20 @@
 
 struct gt_decoder;
 
-/* NULL when out of memory. */
+/* Returns NULL when out of memory. */
 struct gt_decoder *gt_decoder_new(void);
 void gt_decoder_free(struct gt_decoder *decoder);
 
-/* Takes the zstd frame that follows a label. Returns false if it is damaged or too large, or if
- * the frames so far would hold more than 2 MiB plus 1,000 times their compressed size. */
+/* Loads the zstd frame that follows a chunk header. Returns false if the frame is damaged or too
+ * large, or if all the frames loaded so far would decompress to more than 2 MiB plus 1,000 times
+ * their compressed size. */
 bool gt_decoder_load(struct gt_decoder *decoder, const void *frame, size_t bytes);
 
-/* Skips unknown types. Texts stay valid until the next load. */
+/* Decodes the next record, skipping unknown types. Returns false at the end of the data frame. The
+ * record's texts stay valid until the next gt_decoder_load. */
 bool gt_decoder_next(struct gt_decoder *decoder, struct gt_record *record);
 
-/* Whether the frame stopped short because a column did. */
+/* Returns whether decoding stopped early because a column had too few values, which is damage. */
 bool gt_decoder_broke(const struct gt_decoder *decoder);
 
 #endif

@@ -6,9 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/util/read_at.h"
-
 #include "formats/read/scan.h"
+#include "formats/util/read_at.h"
 
 static void free_view(void *value) {
     struct gt_buffer_view *view = value;
@@ -18,13 +17,14 @@ static void free_view(void *value) {
     }
 }
 
-/* A live owner overwrites only what lies below the tail, so the bytes between the tail read
- * afterwards and the head read beforehand are whole. */
+/* Copies the buffer in the scan's current chunk. Returns NULL if it is damaged or memory runs out.
+ * A running process overwrites only entries below the tail, so the copy is intact from the tail
+ * that is read after copying to the head that was read before. */
 static struct gt_buffer_view *copy_buffer(const struct gt_scan *scan) {
     struct gt_buffer before;
     struct gt_buffer after;
-    uint64_t chunk_bytes = gt_chunk_bytes(&scan->label);
-    uint64_t inset = scan->label.buffer.offset;
+    uint64_t chunk_bytes = gt_chunk_bytes(&scan->header);
+    uint64_t inset = scan->header.buffer.offset;
     uint64_t offset = scan->offset + inset;
     if (inset > chunk_bytes || chunk_bytes - inset < sizeof before ||
         !gt_read_at(scan->fd, &before, sizeof before, offset) || before.capacity == 0 ||
@@ -51,33 +51,34 @@ static struct gt_buffer_view *copy_buffer(const struct gt_scan *scan) {
     return view;
 }
 
-static void keep(struct gt_live_buffers *rescue, struct gt_buffer_view *view) {
-    if (!view || gt_idmap_get(&rescue->views, view->buffer->id) ||
-        !gt_idmap_put(&rescue->views, view->buffer->id, view)) {
-        rescue->damaged++;
+static void keep(struct gt_live_buffers *buffers, struct gt_buffer_view *view) {
+    if (!view || gt_idmap_get(&buffers->views, view->buffer->id) ||
+        !gt_idmap_put(&buffers->views, view->buffer->id, view)) {
+        buffers->damaged++;
         free_view(view);
         return;
     }
-    rescue->lost += view->buffer->lost;
+    buffers->lost += view->buffer->lost;
 }
 
 static uint64_t role_of(const struct gt_scan *scan) {
     uint64_t role = GT_BUFFER_CALLS;
     gt_read_at(scan->fd, &role, sizeof role,
-               scan->offset + scan->label.buffer.offset + offsetof(struct gt_buffer, role));
+               scan->offset + scan->header.buffer.offset + offsetof(struct gt_buffer, role));
     return role < GT_BUFFER_READINGS ? role : GT_BUFFER_READINGS;
 }
 
-/* Against the order of draining, so that whatever a copied record refers to is copied too. */
-static void copy_buffers(struct gt_live_buffers *rescue, int fd) {
+/* Copies the buffers in the reverse of the order in which they are drained, so that any record that
+ * a copied record refers to is copied too. */
+static void copy_buffers(struct gt_live_buffers *buffers, int fd) {
     for (int role = GT_BUFFER_READINGS; role >= GT_BUFFER_DEFINITIONS; role--) {
         struct gt_scan scan;
         bool any = false;
         gt_scan_start(&scan, fd);
         while (gt_scan_next(&scan)) {
-            any |= scan.label.tag == GT_TAG_BUFFER;
-            if (scan.label.tag == GT_TAG_BUFFER && role_of(&scan) == (uint64_t)role) {
-                keep(rescue, copy_buffer(&scan));
+            any |= scan.header.tag == GT_TAG_BUFFER;
+            if (scan.header.tag == GT_TAG_BUFFER && role_of(&scan) == (uint64_t)role) {
+                keep(buffers, copy_buffer(&scan));
             }
         }
         if (!any) {
@@ -86,12 +87,13 @@ static void copy_buffers(struct gt_live_buffers *rescue, int fd) {
     }
 }
 
-/* The path comes from the trace, so nothing but a regular file with the trace's id is read. */
+/* Opens the file that a link chunk names, or returns -1. The path comes from the trace and cannot
+ * be trusted, so only a regular file that holds the same trace id is accepted. */
 static int open_linked(int fd, const struct gt_chunk_header *link, uint64_t offset,
                        uint64_t trace) {
     char path[PATH_MAX] = {0};
     struct stat file;
-    struct gt_chunk_header label;
+    struct gt_chunk_header header;
     uint64_t length = gt_chunk_bytes(link) - sizeof *link;
     if (length >= sizeof path || !gt_read_at(fd, path, length, offset + sizeof *link) ||
         lstat(path, &file) || !S_ISREG(file.st_mode)) {
@@ -99,65 +101,65 @@ static int open_linked(int fd, const struct gt_chunk_header *link, uint64_t offs
     }
     int linked = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
     if (linked >= 0 &&
-        (!gt_chunk_header_read(linked, 0, GT_TAG_FILE, &label) || label.file.trace != trace)) {
+        (!gt_chunk_header_read(linked, 0, GT_TAG_FILE, &header) || header.file.trace != trace)) {
         close(linked);
         return -1;
     }
     return linked;
 }
 
-void gt_live_buffers_copy(struct gt_live_buffers *rescue, int fd, uint64_t trace) {
+void gt_live_buffers_copy(struct gt_live_buffers *buffers, int fd, uint64_t trace) {
     struct gt_chunk_header link;
     if (!gt_chunk_header_read(fd, GT_HEADER_BYTES, GT_TAG_LINK, &link)) {
-        copy_buffers(rescue, fd);
+        copy_buffers(buffers, fd);
         return;
     }
     int linked = open_linked(fd, &link, GT_HEADER_BYTES, trace);
-    rescue->missing = linked < 0;
+    buffers->missing = linked < 0;
     if (linked >= 0) {
-        copy_buffers(rescue, linked);
+        copy_buffers(buffers, linked);
         close(linked);
     }
 }
 
-void gt_live_buffers_drop(struct gt_live_buffers *rescue, const struct gt_rec_drained *drained) {
-    struct gt_buffer_view *view = gt_idmap_get(&rescue->views, drained->buffer);
+void gt_live_buffers_drop(struct gt_live_buffers *buffers, const struct gt_rec_drained *drained) {
+    struct gt_buffer_view *view = gt_idmap_get(&buffers->views, drained->buffer);
     if (view && drained->position > view->position) {
         view->position = drained->position;
     }
 }
 
-static bool start_merge(struct gt_live_buffers *rescue) {
+static bool start_merge(struct gt_live_buffers *buffers) {
     size_t count = 0;
-    rescue->heap = calloc(rescue->views.count + 1, sizeof(struct gt_buffer_view *));
-    if (!rescue->heap) {
-        rescue->damaged += rescue->views.count;
+    buffers->heap = calloc(buffers->views.count + 1, sizeof(struct gt_buffer_view *));
+    if (!buffers->heap) {
+        buffers->damaged += buffers->views.count;
         return false;
     }
-    for (size_t i = 0; i < rescue->views.capacity; i++) {
-        if (rescue->views.slots[i].value) {
-            rescue->heap[count++] = rescue->views.slots[i].value;
+    for (size_t i = 0; i < buffers->views.capacity; i++) {
+        if (buffers->views.slots[i].value) {
+            buffers->heap[count++] = buffers->views.slots[i].value;
         }
     }
-    gt_merge_start(&rescue->merge, rescue->heap, count, UINT64_MAX);
+    gt_merge_start(&buffers->merge, buffers->heap, count, UINT64_MAX);
     return true;
 }
 
-bool gt_live_buffers_next(struct gt_live_buffers *rescue, struct gt_record *record) {
-    if (!rescue->heap && !start_merge(rescue)) {
+bool gt_live_buffers_next(struct gt_live_buffers *buffers, struct gt_record *record) {
+    if (!buffers->heap && !start_merge(buffers)) {
         return false;
     }
     do {
-        if (rescue->rows.at && gt_buffer_next_record(&rescue->rows, record)) {
+        if (buffers->rows.at && gt_buffer_next_record(&buffers->rows, record)) {
             return true;
         }
-        rescue->damaged += rescue->rows.at != rescue->rows.end;
-        rescue->rows = (struct gt_cursor){0};
-    } while (gt_merge_next(&rescue->merge, &rescue->rows));
+        buffers->damaged += buffers->rows.at != buffers->rows.end;
+        buffers->rows = (struct gt_cursor){0};
+    } while (gt_merge_next(&buffers->merge, &buffers->rows));
 
-    while (rescue->next_slot < rescue->views.capacity) {
-        const struct gt_buffer_view *view = rescue->views.slots[rescue->next_slot++].value;
-        rescue->damaged += view && view->position < view->head;
+    while (buffers->next_slot < buffers->views.capacity) {
+        const struct gt_buffer_view *view = buffers->views.slots[buffers->next_slot++].value;
+        buffers->damaged += view && view->position < view->head;
         if (view && gt_buffer_get_open_call(view->buffer, &record->open_call)) {
             record->type = GT_REC_OPEN_CALL;
             return true;
@@ -166,7 +168,7 @@ bool gt_live_buffers_next(struct gt_live_buffers *rescue, struct gt_record *reco
     return false;
 }
 
-void gt_live_buffers_free(struct gt_live_buffers *rescue) {
-    gt_idmap_clear(&rescue->views, free_view);
-    free(rescue->heap);
+void gt_live_buffers_free(struct gt_live_buffers *buffers) {
+    gt_idmap_clear(&buffers->views, free_view);
+    free(buffers->heap);
 }

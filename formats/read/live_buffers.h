@@ -1,18 +1,20 @@
-/* Recovers the records that a killed or running process has not yet put into frames.
+/* Recovers the records that a killed or running process has not yet moved from its ring buffers
+ * into data frames.
  *
- * Buffers must be copied before frames are listed. Whatever a live writer moves in between is then
- * in both, and the DRAINED records of the frames say what to drop from the copies. */
+ * The buffers must be copied before the data frames are listed. A record that a running writer
+ * moves between those two steps is then found in both places, and the DRAINED records in the data
+ * frames say what to drop from the copies. */
 #ifndef GT_FORMATS_READ_LIVE_BUFFERS_H
 #define GT_FORMATS_READ_LIVE_BUFFERS_H
 
 #include "formats/trace/merge.h"
 #include "formats/util/idmap.h"
 
-/* All zeros holds nothing. */
+/* A zeroed gt_live_buffers holds no buffers. */
 struct gt_live_buffers {
-    struct gt_idmap views; /* by buffer id */
+    struct gt_idmap views; /* buffer id -> gt_buffer_view of an owned copy */
     uint64_t lost, damaged;
-    bool missing; /* a linked file could not be read */
+    bool missing; /* the buffers are in a linked file that could not be read */
     /* Private: */
     struct gt_buffer_view **heap;
     struct gt_merge merge;
@@ -20,14 +22,17 @@ struct gt_live_buffers {
     size_t next_slot;
 };
 
-/* `trace` is the id in the file's first label. */
-void gt_live_buffers_copy(struct gt_live_buffers *rescue, int fd, uint64_t trace);
+/* Copies the ring buffers of the trace file `fd`, or of the file that it links to. `trace` is the
+ * trace id from the first chunk header. */
+void gt_live_buffers_copy(struct gt_live_buffers *buffers, int fd, uint64_t trace);
 
-void gt_live_buffers_drop(struct gt_live_buffers *rescue, const struct gt_rec_drained *drained);
+/* Drops the entries that `drained` says are already in data frames. */
+void gt_live_buffers_drop(struct gt_live_buffers *buffers, const struct gt_rec_drained *drained);
 
-/* After all frames: the buffers' records, then the calls in flight. */
-bool gt_live_buffers_next(struct gt_live_buffers *rescue, struct gt_record *record);
+/* Call this after all data frames have been read. It produces the records left in the buffers, and
+ * then an OPEN_CALL record for each call in progress. Returns false at the end. */
+bool gt_live_buffers_next(struct gt_live_buffers *buffers, struct gt_record *record);
 
-void gt_live_buffers_free(struct gt_live_buffers *rescue);
+void gt_live_buffers_free(struct gt_live_buffers *buffers);
 
 #endif

@@ -12,14 +12,16 @@ enum {
     PREFETCH_BYTES = 1024,
 };
 
-/* An entry is a record without the part that its type does not use, and then its texts. Its size
- * lies in the padding after the type. */
-struct head {
+/* A batch holds entries of varying size. An entry is a gt_record, either cut off after the numbers
+ * that its type uses, or whole and followed by its texts. The entry's size is stored in the padding
+ * after the record's type. */
+struct entry_header {
     enum gt_record_type type;
     uint32_t bytes;
 };
 
-_Static_assert(sizeof(struct head) == offsetof(struct gt_record, numbers), "a head is padding");
+_Static_assert(sizeof(struct entry_header) == offsetof(struct gt_record, numbers),
+               "the size must fit in a record's padding");
 
 struct batch {
     _Alignas(struct gt_record) char entries[FULL_BYTES + LARGEST_ENTRY_BYTES];
@@ -27,19 +29,22 @@ struct batch {
 };
 
 struct gt_read_ahead {
-    const char *at, *end;         /* the user's place, in batch number `used` */
-    char apart[CACHE_LINE_BYTES]; /* that changes with every record, so it has a line to itself */
+    const char *at, *end; /* the consumer's position in batch number `used` */
+    /* `at` changes with every record, so keep it off the cache lines that the thread uses. */
+    char padding[CACHE_LINE_BYTES];
     bool (*source)(void *user, struct gt_record *record);
     void *user;
     pthread_t thread;
-    pthread_mutex_t lock; /* for the five below */
+    pthread_mutex_t lock; /* guards `filled`, `used`, `ended` and `stopping` */
     pthread_cond_t changed;
-    uint64_t filled, used;
+    uint64_t filled, used; /* how many batches were produced and consumed */
     bool ended, stopping;
     struct batch batches[BATCHES];
 };
 
-static size_t keep_texts(struct gt_record *record, size_t bytes) {
+/* Copies the record's texts to the offset `bytes` in its entry. Returns the entry's aligned
+ * size. */
+static size_t copy_texts(struct gt_record *record, size_t bytes) {
     for (unsigned i = 0; i < gt_layouts[record->type].texts; i++) {
         struct gt_text text = gt_record_text(record, i);
         text.data = memcpy((char *)record + bytes, text.data, text.size);
@@ -60,10 +65,10 @@ static bool fill(const struct gt_read_ahead *ahead, struct batch *batch) {
             break;
         }
         const struct gt_layout *layout = &gt_layouts[record->type];
-        uint32_t size =
-            (uint32_t)(layout->texts ? keep_texts(record, sizeof *record)
-                                     : sizeof(struct head) + layout->numbers * sizeof(uint64_t));
-        memcpy((char *)record + offsetof(struct head, bytes), &size, sizeof size);
+        uint32_t size = (uint32_t)(layout->texts ? copy_texts(record, sizeof *record)
+                                                 : sizeof(struct entry_header) +
+                                                       layout->numbers * sizeof(uint64_t));
+        memcpy((char *)record + offsetof(struct entry_header, bytes), &size, sizeof size);
         bytes += size;
     }
     batch->bytes = bytes;
@@ -112,7 +117,7 @@ __attribute__((noinline)) static const struct gt_record *
 next_in_new_batch(struct gt_read_ahead *ahead) {
     pthread_mutex_lock(&ahead->lock);
     ahead->used += ahead->at != NULL;
-    /* Waking the thread is dear, so it is left until it has several batches to fill. */
+    /* Waking the thread is costly, so wait until it has several batches to fill. */
     if (ahead->filled - ahead->used <= BATCHES / 2) {
         pthread_cond_signal(&ahead->changed);
     }
@@ -133,9 +138,9 @@ const struct gt_record *gt_read_ahead_next(struct gt_read_ahead *ahead) {
         return next_in_new_batch(ahead);
     }
     uint32_t bytes;
-    memcpy(&bytes, entry + offsetof(struct head, bytes), sizeof bytes);
+    memcpy(&bytes, entry + offsetof(struct entry_header, bytes), sizeof bytes);
     ahead->at += bytes;
-    __builtin_prefetch(entry + PREFETCH_BYTES); /* it was written on another CPU */
+    __builtin_prefetch(entry + PREFETCH_BYTES); /* the batch was written on another CPU */
     return (const struct gt_record *)entry;
 }
 

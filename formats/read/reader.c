@@ -17,7 +17,8 @@
 #include "formats/util/read_at.h"
 
 enum {
-    READ_AHEAD_FRAMES = 16 /* fewer are decoded in less time than a thread saves */
+    /* For a trace with fewer data frames than this, a second thread costs more than it saves. */
+    READ_AHEAD_FRAMES = 16
 };
 
 struct frame {
@@ -25,22 +26,24 @@ struct frame {
 };
 
 struct gt_reader {
-    struct gt_read_ahead
-        *ahead;              /* if there is one, everything else is its thread's until the end */
-    struct gt_record record; /* the newest, where there is no thread */
+    /* If this is not NULL, its thread owns all the other fields until the last record is read. */
+    struct gt_read_ahead *read_ahead;
+    struct gt_record record; /* the record last returned, if `read_ahead` is NULL */
     int fd;
     struct gt_file_state state;
-    struct gt_live_buffers rescue;
+    struct gt_live_buffers live_buffers;
     struct gt_decoder *decoder;
-    struct frame *frames; /* by number: under a size limit, newer ones reuse the room of older */
+    /* Sorted by number. That can differ from the order in the file, because under a size limit
+     * later data frames reuse the space of earlier ones. */
+    struct frame *frames;
     size_t frame_count, next_frame;
-    uint64_t next_number; /* of the frame that should come next */
+    uint64_t next_number; /* the number of the data frame that should come next */
     uint64_t missing;     /* frames skipped since the last GAP record */
     char *compressed;
     bool loaded, finished;
 };
 
-static const char *recognise(const char *start, size_t size) {
+static const char *describe_foreign_file(const char *start, size_t size) {
     static const struct {
         const char *magic, *what;
     } kinds[] = {
@@ -64,8 +67,9 @@ static bool has_suffix(const char *text, const char *suffix) {
     return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
 }
 
-/* Says why a file without a valid first label cannot be read, or returns true if its frames can:
- * damage there should cost no more than anywhere else. */
+/* Called when the first chunk header is invalid. Returns true if the status chunk is valid: the
+ * file is then a trace, and damage to its first header should lose no more than damage elsewhere.
+ * Otherwise says in `error` why the file cannot be read. */
 static bool salvageable(int fd, const char *path, char *error, size_t error_size) {
     static const uint32_t magic = GT_CHUNK_MAGIC;
     char start[sizeof(struct gt_chunk_header)];
@@ -75,7 +79,7 @@ static bool salvageable(int fd, const char *path, char *error, size_t error_size
     }
     ssize_t got = pread(fd, start, sizeof start, 0);
     size_t size = got > 0 ? (size_t)got : 0;
-    const char *what = recognise(start, size);
+    const char *what = describe_foreign_file(start, size);
     if (got <= 0) {
         snprintf(error, error_size, "%s", got ? strerror(errno) : "the file is empty");
     } else if (what) {
@@ -102,7 +106,7 @@ static bool list_frames(struct gt_reader *reader) {
     uint64_t largest = 1;
     gt_scan_start(&scan, reader->fd);
     while (gt_scan_next(&scan)) {
-        if (scan.label.tag != GT_TAG_FRAME) {
+        if (scan.header.tag != GT_TAG_FRAME) {
             continue;
         }
         if (reader->frame_count == capacity) {
@@ -113,13 +117,18 @@ static bool list_frames(struct gt_reader *reader) {
             }
             reader->frames = frames;
         }
-        reader->frames[reader->frame_count++] =
-            (struct frame){scan.label.frame.number, scan.offset, scan.label.frame.bytes};
-        largest = scan.label.frame.bytes > largest ? scan.label.frame.bytes : largest;
+        reader->frames[reader->frame_count++] = (struct frame){
+            .number = scan.header.frame.number,
+            .offset = scan.offset,
+            .bytes = scan.header.frame.bytes,
+        };
+        largest = scan.header.frame.bytes > largest ? scan.header.frame.bytes : largest;
     }
     reader->state.damaged_chunks += scan.damaged;
-    /* A frame that was being written at a kill, or is now, still has its records in the buffers. */
-    bool half_written = reader->state.running || (scan.cut_in_frame && reader->rescue.views.count);
+    /* A data frame that is still being written, or was when the process was killed, is no loss: its
+     * records are still in the ring buffers. */
+    bool half_written =
+        reader->state.running || (scan.cut_in_frame && reader->live_buffers.views.count);
     reader->state.cut = scan.cut && !half_written;
     if (reader->frame_count) {
         qsort(reader->frames, reader->frame_count, sizeof *reader->frames, by_number);
@@ -129,7 +138,7 @@ static bool list_frames(struct gt_reader *reader) {
     return reader->compressed != NULL;
 }
 
-/* The writer holds an exclusive lock for as long as it lives. */
+/* The traced process holds an exclusive flock on the file for as long as it lives. */
 static bool being_written(int fd) {
     if (flock(fd, LOCK_SH | LOCK_NB)) {
         return errno == EWOULDBLOCK;
@@ -139,15 +148,15 @@ static bool being_written(int fd) {
 }
 
 static void read_status(struct gt_reader *reader) {
-    struct gt_chunk_header label;
+    struct gt_chunk_header header;
     reader->state.running = being_written(reader->fd);
-    /* A live writer may be rewriting it. */
+    /* A running process rewrites the status in place, so one read may see it half written. */
     for (int try = 0; try < 3 && !reader->state.has_status; try++) {
         reader->state.has_status =
-            gt_chunk_header_read(reader->fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &label);
+            gt_chunk_header_read(reader->fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &header);
     }
     if (reader->state.has_status) {
-        reader->state.status = label.status;
+        reader->state.status = header.status;
     }
 }
 
@@ -180,7 +189,7 @@ static bool open_file(struct gt_reader *reader, const char *path, char *error, s
         return false;
     }
     read_status(reader);
-    gt_live_buffers_copy(&reader->rescue, reader->fd, header.file.trace);
+    gt_live_buffers_copy(&reader->live_buffers, reader->fd, header.file.trace);
     reader->decoder = gt_decoder_new();
     if (!reader->decoder || !list_frames(reader)) {
         snprintf(error, error_size, "out of memory");
@@ -207,23 +216,24 @@ struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_siz
         return NULL;
     }
     if (reader->frame_count >= READ_AHEAD_FRAMES && has_second_cpu()) {
-        reader->ahead = gt_read_ahead_start(read_record, reader);
+        reader->read_ahead = gt_read_ahead_start(read_record, reader);
     }
     return reader;
 }
 
-/* The label is read again because a live writer under a size limit may have reused the room. */
+/* The chunk header is checked again after the data is read, because a running process under a size
+ * limit may have reused the space since the frames were listed. */
 static void load_frame(struct gt_reader *reader, const struct frame *frame) {
-    struct gt_chunk_header label;
+    struct gt_chunk_header header;
     if (frame->number < reader->next_number) {
         return;
     }
     reader->missing += frame->number - reader->next_number;
     reader->next_number = frame->number + 1;
     bool read =
-        gt_read_at(reader->fd, reader->compressed, frame->bytes, frame->offset + sizeof label);
-    bool replaced = !gt_chunk_header_read(reader->fd, frame->offset, GT_TAG_FRAME, &label) ||
-                    label.frame.number != frame->number;
+        gt_read_at(reader->fd, reader->compressed, frame->bytes, frame->offset + sizeof header);
+    bool replaced = !gt_chunk_header_read(reader->fd, frame->offset, GT_TAG_FRAME, &header) ||
+                    header.frame.number != frame->number;
     reader->loaded =
         read && !replaced && gt_decoder_load(reader->decoder, reader->compressed, frame->bytes);
     reader->missing += !reader->loaded;
@@ -235,7 +245,7 @@ static inline bool next_decoded(struct gt_reader *reader, struct gt_record *reco
         return false;
     }
     if (record->type == GT_REC_DRAINED) {
-        gt_live_buffers_drop(&reader->rescue, &record->drained);
+        gt_live_buffers_drop(&reader->live_buffers, &record->drained);
     }
     return true;
 }
@@ -271,38 +281,41 @@ static bool next_in_frames(struct gt_reader *reader, struct gt_record *record) {
 static void finish(struct gt_reader *reader) {
     struct gt_file_state *state = &reader->state;
     reader->finished = true;
-    state->damaged_chunks += reader->rescue.damaged;
-    state->buffers_missing = reader->rescue.missing;
-    if (reader->rescue.lost > state->status.lost) {
-        state->status.lost = reader->rescue.lost;
+    state->damaged_chunks += reader->live_buffers.damaged;
+    state->buffers_missing = reader->live_buffers.missing;
+    if (reader->live_buffers.lost > state->status.lost) {
+        state->status.lost = reader->live_buffers.lost;
     }
     state->cut |= !state->has_status && !reader->frame_count;
 }
 
-__attribute__((noinline)) static bool next_anywhere(struct gt_reader *reader,
-                                                    struct gt_record *record) {
+__attribute__((noinline)) static bool next_slowly(struct gt_reader *reader,
+                                                  struct gt_record *record) {
     if (reader->finished) {
         return false;
     }
-    if (next_in_frames(reader, record) || gt_live_buffers_next(&reader->rescue, record)) {
+    if (next_in_frames(reader, record) || gt_live_buffers_next(&reader->live_buffers, record)) {
         return true;
     }
     finish(reader);
     return false;
 }
 
-/* A gap is given before its frame's first record, so none is owed in the middle of a frame. */
+/* A GAP record is produced before the first record of the next data frame, so the fast path, which
+ * runs in the middle of a frame, need not check for one. */
 static bool read_record(void *state, struct gt_record *record) {
     struct gt_reader *reader = state;
-    return (reader->loaded && next_decoded(reader, record)) || next_anywhere(reader, record);
+    return (reader->loaded && next_decoded(reader, record)) || next_slowly(reader, record);
 }
 
-__attribute__((noinline)) static const struct gt_record *next_here(struct gt_reader *reader) {
+__attribute__((noinline)) static const struct gt_record *
+next_without_thread(struct gt_reader *reader) {
     return read_record(reader, &reader->record) ? &reader->record : NULL;
 }
 
 const struct gt_record *gt_reader_next(struct gt_reader *reader) {
-    return reader->ahead ? gt_read_ahead_next(reader->ahead) : next_here(reader);
+    return reader->read_ahead ? gt_read_ahead_next(reader->read_ahead)
+                              : next_without_thread(reader);
 }
 
 uint64_t gt_reader_alive_ns(const struct gt_reader *reader) {
@@ -314,11 +327,11 @@ const struct gt_file_state *gt_reader_state(const struct gt_reader *reader) {
 }
 
 void gt_reader_close(struct gt_reader *reader) {
-    gt_read_ahead_stop(reader->ahead);
+    gt_read_ahead_stop(reader->read_ahead);
     if (reader->fd >= 0) {
         close(reader->fd);
     }
-    gt_live_buffers_free(&reader->rescue);
+    gt_live_buffers_free(&reader->live_buffers);
     gt_decoder_free(reader->decoder);
     free(reader->frames);
     free(reader->compressed);

@@ -7,28 +7,29 @@
 #include "formats/trace/chunk.h"
 #include "formats/trace/record.h"
 
-/* Not to be looked at until gt_reader_next has returned NULL. */
+/* What the reader found out about the file. Valid only after gt_reader_next has returned NULL. */
 struct gt_file_state {
     uint64_t version;
     struct gt_status status;
     bool has_status;         /* false if the status was cut off or damaged */
     bool running;            /* a process is writing the trace now */
     bool cut;                /* the file ends early */
-    bool buffers_missing;    /* its newest records lay in another file, which cannot be read */
-    uint64_t damaged_chunks; /* skipped */
-    uint64_t first_frame;    /* above 0 if older frames are gone */
+    bool buffers_missing;    /* the newest records are in a linked file that cannot be read */
+    uint64_t damaged_chunks; /* chunks that were skipped because of damage */
+    uint64_t first_frame;    /* above 0 if earlier data frames are gone */
 };
 
 struct gt_reader;
 
-/* Returns NULL with the cause in `error`, which does not repeat the path. */
+/* On failure, returns NULL with the cause in `error`. The cause does not include the path. */
 struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_size);
 
-/* NULL at the end. The record and its texts stay valid until the next call. A GAP record stands
- * where frames are missing. */
+/* Returns the next record, or NULL at the end. The record and its texts stay valid until the next
+ * call. A GAP record is inserted where data frames are missing. */
 const struct gt_record *gt_reader_next(struct gt_reader *reader);
 
-/* When the process was last seen alive, or 0. Known from the start. */
+/* Returns when the process was last seen alive, or 0 if that is unknown. Valid as soon as the
+ * reader is open. */
 uint64_t gt_reader_alive_ns(const struct gt_reader *reader);
 
 const struct gt_file_state *gt_reader_state(const struct gt_reader *reader);

@@ -1,4 +1,4 @@
-/* Walks a file's chunks, finding its feet again after damage. */
+/* Iterates over the chunks of a file. After damage, it resumes at the next valid chunk header. */
 #ifndef GT_FORMATS_READ_SCAN_H
 #define GT_FORMATS_READ_SCAN_H
 
@@ -7,18 +7,19 @@
 struct gt_scan {
     int fd;
     uint64_t size, next_offset;
-    uint64_t damaged; /* stretches skipped so far */
-    bool cut;         /* the file ended inside a chunk */
-    bool cut_in_frame;
+    uint64_t damaged;  /* damaged regions skipped so far */
+    bool cut;          /* the file ended inside a chunk */
+    bool cut_in_frame; /* that chunk was a data frame */
     /* The chunk found by gt_scan_next: */
-    struct gt_chunk_header label;
+    struct gt_chunk_header header;
     uint64_t offset;
 };
 
-/* The scan covers the file as long as it is now. */
+/* The scan covers the file's present size, and ignores anything appended later. */
 void gt_scan_start(struct gt_scan *scan, int fd);
 
-/* Finds the next chunk that has a valid label and lies wholly in the file. */
+/* Finds the next chunk that has a valid header and lies wholly in the file. Returns false at the
+ * end. */
 bool gt_scan_next(struct gt_scan *scan);
 
 #endif

@@ -14,7 +14,7 @@ static bool is_word(const char *text, const char *word) {
     return strncasecmp(text, word, length) == 0 && !text[length + strspn(text + length, blanks)];
 }
 
-/* Each pair is a word for false and one for true. */
+/* Each of `pairs` holds a word that means false, and then a word that means true. */
 static bool parse_either(const char *text, const char *const pairs[][2], size_t count,
                          bool *value) {
     for (size_t i = 0; i < count; i++) {
@@ -111,7 +111,7 @@ static double unit_bytes(const char *text) {
     return bytes;
 }
 
-/* By hand, because strtod follows the traced program's locale. */
+/* The number is parsed here because strtod would follow the traced program's locale. */
 bool gt_parse_size(const char *text, uint64_t *bytes) {
     double digits = 0;
     double divisor = 1;
@@ -138,7 +138,8 @@ bool gt_parse_size(const char *text, uint64_t *bytes) {
 }
 
 long gt_rank(void) {
-    /* The innermost launcher first: torchrun under mpirun under srun sets all three. */
+    /* The innermost launcher comes first: torchrun under mpirun under srun sets a variable of
+     * each. */
     static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
                                         "SLURM_PROCID"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
@@ -152,8 +153,9 @@ long gt_rank(void) {
     return -1;
 }
 
-/* `*pattern` points at the q of %q{VAR}, and is left at the closing brace. */
-static const char *variable(const char **pattern, char *error, size_t error_size) {
+/* Returns the value of VAR, or NULL with the cause in `error`. `*pattern` must point at the q of
+ * %q{VAR}, and is advanced to the closing brace. */
+static const char *take_variable(const char **pattern, char *error, size_t error_size) {
     char name[256];
     const char *start = *pattern + 2;
     const char *end = (*pattern)[1] == '{' ? strchr(start, '}') : NULL;
@@ -176,23 +178,24 @@ bool gt_expand_name(const char *pattern, struct gt_name_values *values, char *ou
     *out = '\0';
     values->used_number = false;
     for (; *pattern; pattern++) {
-        char small[24] = {*pattern};
-        const char *piece = small;
+        char formatted[24] = {*pattern};
+        const char *piece = formatted;
+        /* An ordinary character takes the same path as %%: it is already in `formatted`. */
         switch (*pattern == '%' ? *++pattern : '%') {
         case '%':
             break;
         case 'p':
-            snprintf(small, sizeof small, "%ld", values->pid);
+            snprintf(formatted, sizeof formatted, "%ld", values->pid);
             break;
         case 'n':
-            snprintf(small, sizeof small, "%u", values->number);
+            snprintf(formatted, sizeof formatted, "%u", values->number);
             values->used_number = true;
             break;
         case 'h':
             piece = values->host;
             break;
         case 'q':
-            piece = variable(&pattern, error, error_size);
+            piece = take_variable(&pattern, error, error_size);
             break;
         default:
             snprintf(error, error_size,

@@ -1,4 +1,5 @@
-/* How `gtrace record` talks to the library: variable names, and the spellings of their values. */
+/* The environment variables through which `gtrace record` configures the library, and the parsers
+ * that both use for their values. Each gt_parse function returns false for an invalid value. */
 #ifndef GT_FORMATS_SETTINGS_SETTINGS_H
 #define GT_FORMATS_SETTINGS_SETTINGS_H
 
@@ -23,8 +24,8 @@
 #define GT_ENV_NVTX_CAPTURE "GTRACE_NVTX_CAPTURE"
 #define GT_ENV_TRACE_FORK "GTRACE_TRACE_FORK_BEFORE_EXEC"
 
-/* Either of the first two turns hardware counters on. With PARENT, only the children of the process
- * with that id read them. */
+/* Setting GT_ENV_METRICS or GT_ENV_SECTIONS turns hardware counters on. If GT_ENV_PARENT holds a
+ * pid, only the children of that process read counters. */
 #define GT_ENV_METRICS "GTRACE_METRICS"
 #define GT_ENV_SECTIONS "GTRACE_METRICS_SECTIONS"
 #define GT_ENV_KERNEL "GTRACE_METRICS_KERNEL"
@@ -34,18 +35,20 @@
 #define GT_ENV_PARENT "GTRACE_METRICS_PARENT"
 #define GT_ENV_CUPTI "GTRACE_CUPTI"
 
-/* NVTX loads what this names. Given the library's soname, the loader finds the preloaded copy,
- * wherever that is. */
+/* NVTX loads the library that this variable names. When the value is GT_SONAME, the dynamic loader
+ * returns the preloaded copy, wherever that is installed. */
 #define GT_ENV_NVTX "NVTX_INJECTION64_PATH"
 #define GT_SONAME "libgtrace.so"
 
-/* Set by `gtrace record` alone. RUN is the path of a file to which each process appends what
- * became of it: a gt_run_event, its pid, a space, a text and a NUL, in one write. DIRECTORY is
- * where relative output paths start, and START is when the run did, in nanoseconds since 1970. */
+/* Only `gtrace record` sets these. GT_ENV_RUN is the path of the run log, to which each process
+ * appends its outcome in one write: a gt_run_event, its pid, a space, a text and a NUL.
+ * GT_ENV_DIRECTORY is the base of relative output paths. GT_ENV_START is when the run started, in
+ * nanoseconds since 1970. */
 #define GT_ENV_RUN "GTRACE_RUN"
 #define GT_ENV_DIRECTORY "GTRACE_RUN_DIRECTORY"
 #define GT_ENV_START "GTRACE_RUN_START"
 
+/* What a traced process reports about itself in the run log. */
 enum gt_run_event {
     GT_RUN_TRACE = 'T',       /* it began a trace; the text is the absolute path */
     GT_RUN_NO_TRACE = 'F',    /* it used the GPU but could not write; the text is the cause */
@@ -60,37 +63,41 @@ enum {
     GT_MIN_MAX_SIZE_BYTES = 256 << 10
 };
 
-/* 1, true, yes, on and their opposites, in any case. */
+/* Accepts 1, true, yes, y, on and their opposites, in upper or lower case. */
 bool gt_parse_switch(const char *text, bool *value);
 
-/* 4096, 64M, 64MiB, 1.5g (powers of 1024) or 64MB (of 1000). */
+/* Accepts sizes such as 4096, 64M, 64MiB and 1.5g (powers of 1024), or 64MB (powers of 1000). */
 bool gt_parse_size(const char *text, uint64_t *bytes);
 
-/* One of GT_TIMING_WORDS, in any case; a switch's spellings mean events and off. */
+/* Accepts GT_TIMING_WORDS in upper or lower case. It also accepts the words of gt_parse_switch,
+ * where true means events and false means off. */
 #define GT_TIMING_WORDS "events, all, precise, sampled or off"
 bool gt_parse_timing(const char *text, enum gt_timing_mode *mode);
 
-/* "graph" or "node", in any case, with or without one of nsys's launch origins after a colon. */
+/* Accepts "graph" or "node" in upper or lower case. As in nsys, ":host-only" or ":host-and-device"
+ * may follow; that suffix is ignored. */
 bool gt_parse_graph_trace(const char *text, bool *by_node);
 
-/* nsys's methods of unwinding mean auto. */
+/* Also accepts nsys's unwinding methods (dwarf, fp and lbr), which all mean auto. */
 #define GT_BACKTRACE_WORDS "auto, all or none"
 bool gt_parse_backtrace(const char *text, enum gt_backtrace *backtrace);
 
-/* Whether nvtx or roctx is among the names, with commas between them, that -t was given. */
+/* Returns whether `list`, the comma-separated value of -t, includes nvtx or roctx. */
 bool gt_lists_annotation_api(const char *list);
 
-/* Whether this value of GT_ENV_NVTX, which may be NULL, is another tool's. */
+/* Returns whether `value`, the value of GT_ENV_NVTX, names another tool's library. It may be
+ * NULL. */
 bool gt_nvtx_is_taken(const char *value);
 
-/* This process's rank in its job, by the launcher's variables, or -1. */
+/* Returns this process's rank, from the variables that torchrun, MPI or Slurm set, or -1. */
 long gt_rank(void);
 
+/* The values for the placeholders in an output file's name. */
 struct gt_name_values {
     const char *host;
     long pid;
     unsigned number;  /* for %n */
-    bool used_number; /* out: the pattern has %n */
+    bool used_number; /* set by gt_expand_name if the pattern has %n */
 };
 
 /* Expands %p, %h, %q{VAR}, %n and %%. Returns false with the cause in `error`. */

@@ -6,14 +6,14 @@
 #include <strings.h>
 
 #define SECOND_NS UINT64_C(1000000000)
-#define MOST_SECONDS UINT64_C(1000000000)
+#define MAX_SECONDS UINT64_C(1000000000)
 
-/* By hand, because strtod follows the traced program's locale. */
+/* The number is parsed here because strtod would follow the traced program's locale. */
 bool gt_parse_seconds(const char *text, uint64_t *ns) {
     uint64_t seconds = 0;
     uint64_t fraction_ns = 0;
     bool any = false;
-    for (; isdigit((unsigned char)*text) && seconds <= MOST_SECONDS; text++, any = true) {
+    for (; isdigit((unsigned char)*text) && seconds <= MAX_SECONDS; text++, any = true) {
         seconds = seconds * 10 + (uint64_t)(*text - '0');
     }
     if (*text == '.') {
@@ -22,7 +22,7 @@ bool gt_parse_seconds(const char *text, uint64_t *ns) {
             any = true;
         }
     }
-    if (!any || *text || seconds > MOST_SECONDS) {
+    if (!any || *text || seconds > MAX_SECONDS) {
         return false;
     }
     *ns = seconds * SECOND_NS + fraction_ns;
@@ -49,7 +49,7 @@ bool gt_parse_trigger(const char *text, enum gt_trigger *trigger) {
     return false;
 }
 
-/* Moves past `word` if a colon or the end follows it. */
+/* Consumes `word` and returns true if the text starts with it, followed by a colon or the end. */
 static bool take(const char **text, const char *word) {
     size_t length = strlen(word);
     bool found =
@@ -70,7 +70,8 @@ bool gt_parse_range_end(const char *text, uint64_t *ranges) {
         if (!count || (needs_count && !end)) {
             return false;
         }
-        /* These say when nsys writes each range's report. Here all ranges share one trace. */
+        /* These suffixes tell nsys when to write the report of each capture range. gtrace writes
+         * all of them to one trace, so it ignores the suffix. */
         (void)(take(&text, ":defer") || take(&text, ":sync") || take(&text, ":async"));
     } else if (take(&text, "stop") || take(&text, "stop-shutdown")) {
         count = 1;
@@ -79,14 +80,17 @@ bool gt_parse_range_end(const char *text, uint64_t *ranges) {
     } else {
         return false;
     }
-    *ranges = *text ? *ranges : count;
-    return !*text;
+    if (*text) {
+        return false;
+    }
+    *ranges = count;
+    return true;
 }
 
-bool gt_parse_range_name(const char *text, struct gt_window_settings *capture) {
+bool gt_parse_range_name(const char *text, struct gt_window_settings *settings) {
     const char *at = strrchr(text, '@');
-    capture->range = (struct gt_text){text, at ? (size_t)(at - text) : strlen(text)};
-    capture->domain = gt_text_of(at ? at + 1 : NULL);
-    capture->in_any_domain = at && strcmp(at, "@*") == 0;
-    return capture->range.size > 0;
+    settings->range = (struct gt_text){text, at ? (size_t)(at - text) : strlen(text)};
+    settings->domain = gt_text_of(at ? at + 1 : NULL);
+    settings->in_any_domain = at && strcmp(at, "@*") == 0;
+    return settings->range.size > 0;
 }

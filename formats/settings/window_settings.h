@@ -1,9 +1,11 @@
-/* The settings that say which part of a run is recorded, in nsys's spellings. */
+/* The settings of the recording window, which is the part of a run that is recorded. They are
+ * spelled as in nsys. Each gt_parse function returns false for an invalid value. */
 #ifndef GT_FORMATS_SETTINGS_WINDOW_SETTINGS_H
 #define GT_FORMATS_SETTINGS_WINDOW_SETTINGS_H
 
 #include "formats/trace/record.h"
 
+/* What starts a capture range: nothing, the profiler API, or a named NVTX or ROCTX range. */
 enum gt_trigger {
     GT_TRIGGER_NONE,
     GT_TRIGGER_PROFILER,
@@ -13,8 +15,8 @@ enum gt_trigger {
 struct gt_window_settings {
     uint64_t delay_ns, duration_ns; /* 0 for none */
     enum gt_trigger trigger;
-    uint64_t ranges; /* how many are recorded; 0 if the first never ends */
-    struct gt_text range, domain;
+    uint64_t ranges;              /* how many capture ranges to record; 0 if the first never ends */
+    struct gt_text range, domain; /* the name of the range, for GT_TRIGGER_RANGE */
     bool in_any_domain;
 };
 
@@ -27,8 +29,8 @@ bool gt_parse_trigger(const char *text, enum gt_trigger *trigger);
 #define GT_RANGE_END_WORDS "none, stop, stop-shutdown, repeat, repeat:N or repeat-shutdown:N"
 bool gt_parse_range_end(const char *text, uint64_t *ranges);
 
-/* Sets the last three members, whose texts point into `text`. */
+/* Sets `range`, `domain` and `in_any_domain`. The two texts point into `text`. */
 #define GT_RANGE_NAME_WORDS "RANGE, RANGE@DOMAIN or RANGE@*"
-bool gt_parse_range_name(const char *text, struct gt_window_settings *capture);
+bool gt_parse_range_name(const char *text, struct gt_window_settings *settings);
 
 #endif

@@ -16,7 +16,8 @@ static size_t largest_size(const struct gt_record *records, size_t count) {
     return bytes;
 }
 
-/* gt_varint_put without its loop, for the times and ids in every call. It stores eight bytes. */
+/* Encodes like gt_varint_put but without a loop, which is faster for the large times and ids in
+ * every call. It may store eight bytes even if the encoding is shorter. */
 static inline uint8_t *put_number(uint8_t *out, uint64_t value) {
     if (__builtin_expect(value < 0x80, 1)) {
         *out = (uint8_t)value;
@@ -25,9 +26,11 @@ static inline uint8_t *put_number(uint8_t *out, uint64_t value) {
     if (__builtin_expect(value >> 56 != 0, 0)) {
         return gt_varint_put(out, value);
     }
+    /* Spread the 56 bits over eight bytes, seven bits in each. */
     value = (value & UINT64_C(0x00fffffff0000000)) << 4 | (value & UINT64_C(0x000000000fffffff));
     value = (value & UINT64_C(0x0fffc0000fffc000)) << 2 | (value & UINT64_C(0x00003fff00003fff));
     value = (value & UINT64_C(0x3f803f803f803f80)) << 1 | (value & UINT64_C(0x007f007f007f007f));
+    /* Set the continuation bit in every byte before the last one that is not zero. */
     unsigned last = (63U - (unsigned)__builtin_clzll(value)) / 8;
     value |= UINT64_C(0x8080808080808080) >> (64 - 8 * last);
     memcpy(out, &value, sizeof value);
@@ -81,7 +84,8 @@ bool gt_buffer_get_open_call(const struct gt_buffer *buffer, struct gt_rec_open_
     return call->id && call->id == atomic_load(&buffer->open_id);
 }
 
-/* Returns 0 where the writer went back to the start. */
+/* Returns the size of the entry at `offset`, or 0 if the owner wrapped to the ring's start
+ * there. */
 static uint32_t size_at(const struct gt_buffer *buffer, uint64_t offset) {
     uint32_t size = 0;
     if (buffer->capacity - offset >= GT_ENTRY_HEADER_BYTES) {
@@ -114,7 +118,8 @@ bool gt_buffer_peek(struct gt_buffer_view *view) {
     return true;
 }
 
-/* A newer writer's extra fields are dropped, and those that an older one lacked are zero. */
+/* Decodes a row that holds `numbers` numbers and `texts` texts. Extra fields, from a later version
+ * of gtrace, are dropped. Fields that an earlier version did not write are zero or empty. */
 static bool get_fields(struct gt_cursor *rows, unsigned numbers, unsigned texts,
                        struct gt_record *record) {
     const struct gt_layout *layout = &gt_layouts[record->type];
@@ -146,8 +151,9 @@ static bool get_fields(struct gt_cursor *rows, unsigned numbers, unsigned texts,
     return true;
 }
 
-/* A damaged entry may begin with a later tag. The bytes before it are then its header's, and are
- * not read. */
+/* Decodes one of the three records of a gt_packed, chosen by the tag at the cursor. A damaged entry
+ * may begin with the second or third tag. The gt_packed then overlaps the entry's header, but the
+ * overlapping bytes are never read. */
 static bool get_packed(struct gt_cursor *rows, struct gt_record *record) {
     unsigned tag = *rows->at;
     size_t left = sizeof(struct gt_packed) - (tag - GT_PACKED_CALL);

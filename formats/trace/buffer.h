@@ -1,5 +1,6 @@
-/* A ring of records that are not yet in a frame. It lies in the trace file, mapped, so that it
- * outlives the process. One thread appends and one drains; neither takes a lock. */
+/* A ring buffer of records that have not yet been compressed into a data frame. The buffer is
+ * mapped from the trace file, so its contents survive if the process is killed. One thread (the
+ * owner) appends and one thread drains; neither takes a lock. */
 #ifndef GT_FORMATS_TRACE_BUFFER_H
 #define GT_FORMATS_TRACE_BUFFER_H
 
@@ -10,43 +11,49 @@
 
 enum {
     GT_MAX_BUFFER_BYTES = 16 << 20,
-    /* An entry is its size (32 bits), its order (64 bits) and rows. It never wraps: a size of 0, or
-     * too little room for this header, sends the reader back to the start of the ring. */
+    /* An entry consists of its size (32 bits), its sort key (64 bits) and its rows, one for each
+     * record. An entry never wraps around the end of the ring: a size of 0, or too little room for
+     * this header, tells the reader to continue at the start. */
     GT_ENTRY_HEADER_BYTES = sizeof(uint32_t) + sizeof(uint64_t),
     GT_BUFFER_PREFETCH_BYTES = 128,
 };
 
-/* Buffers drain in this order, which puts every record after those that it refers to. */
+/* Buffers are drained in this order of roles, which puts every record after the records that it
+ * refers to. */
 enum gt_buffer_role {
     GT_BUFFER_DEFINITIONS,
     GT_BUFFER_CALLS,
     GT_BUFFER_READINGS,
 };
 
-/* `head` and `tail` count bytes since the start and never wrap. An entry is committed by raising
- * `head`; `tail` passes it only once it is in a frame in the file. */
+/* `head` and `tail` count bytes since the buffer was created, and never wrap. The owner commits an
+ * entry by advancing `head`. `tail` moves past an entry only when a data frame in the file holds
+ * it. */
 struct gt_buffer {
     uint64_t id, role, capacity;
     _Atomic uint64_t head;
     _Atomic uint64_t lost;
-    /* The call that the owner is in, unless `open_id` is 0. */
+    /* The API call that the owner is executing. `open_id` is 0 when there is none. */
     _Atomic uint64_t open_id, open_thread, open_function, open_start_ns;
     uint64_t unused_1[7];
-    _Atomic uint64_t tail; /* away from the owner's cache lines */
+    _Atomic uint64_t tail; /* padded, to share no cache line with the owner's fields */
     uint64_t unused_2[15];
     uint8_t data[];
 };
 
 _Static_assert(sizeof(struct gt_buffer) == 256, "the buffer's header is part of the format");
 
-/* Commits the records as one entry: all or none. Returns false if there is no room now. */
+/* Appends the records as one entry, so that either all of them are committed or none. Returns false
+ * if the buffer is too full. */
 bool gt_buffer_append(struct gt_buffer *buffer, uint64_t order_ns, const struct gt_record *records,
                       size_t count);
 
-/* Its steps are inline, since a launch's caller waits for them. */
+/* Space for one entry, from gt_buffer_reserve. The caller writes the rows and then calls
+ * gt_buffer_commit. Both functions are inline because they run on the program's thread in every
+ * launch. */
 struct gt_buffer_room {
-    uint8_t *rows;     /* NULL if there is none now */
-    uint64_t position; /* of the entry */
+    uint8_t *rows;     /* NULL if the buffer is too full */
+    uint64_t position; /* where the entry starts, counted as `head` is */
 };
 
 static inline struct gt_buffer_room gt_buffer_reserve(struct gt_buffer *buffer, size_t row_bytes) {
@@ -68,14 +75,16 @@ static inline struct gt_buffer_room gt_buffer_reserve(struct gt_buffer *buffer, 
 static inline void gt_buffer_commit(struct gt_buffer *buffer, struct gt_buffer_room room,
                                     uint64_t order_ns, size_t row_bytes) {
     uint32_t size = (uint32_t)(GT_ENTRY_HEADER_BYTES + row_bytes);
-    /* The writer has read these lines on another processor, and they take a while to get back. */
+    /* The writer thread last read the cache lines ahead on another CPU, and getting them back for
+     * writing is slow, so ask for them early. */
     __builtin_prefetch(room.rows + row_bytes + GT_BUFFER_PREFETCH_BYTES, 1);
     memcpy(room.rows - GT_ENTRY_HEADER_BYTES, &size, sizeof size);
     memcpy(room.rows - sizeof order_ns, &order_ns, sizeof order_ns);
     atomic_store_explicit(&buffer->head, room.position + size, memory_order_release);
 }
 
-/* For records that gt_packed_fits. */
+/* Appends a launch's three records in the packed layout. gt_packed_fits must be true of them.
+ * Returns false if the buffer is too full. */
 static inline bool gt_buffer_append_packed(struct gt_buffer *buffer, uint64_t order_ns,
                                            const struct gt_rec_call *call,
                                            const struct gt_rec_work *work,
@@ -100,22 +109,26 @@ static inline void gt_buffer_close_call(struct gt_buffer *buffer) {
     atomic_store_explicit(&buffer->open_id, 0, memory_order_release);
 }
 
-/* For any thread. Returns false if the owner is in no call, or just moving between two. */
+/* Reads the call that the owner is executing. Safe from any thread. Returns false if the owner is
+ * in no call, or if its call changed during the read. */
 bool gt_buffer_get_open_call(const struct gt_buffer *buffer, struct gt_rec_open_call *call);
 
-/* The entries from `position` to `head`. Their bytes may be damaged; nothing else may. */
+/* A reader's range of entries, from `position` up to `head`. The bytes of the entries may be
+ * damaged, but the caller must have validated everything else, such as the buffer's capacity. */
 struct gt_buffer_view {
     const struct gt_buffer *buffer;
     uint64_t position, head;
-    /* The entry at `position`, after gt_buffer_peek: */
+    /* gt_buffer_peek sets these fields to describe the entry at `position`. */
     uint64_t order_ns, next_position;
     struct gt_cursor rows;
 };
 
-/* Returns false at the end, or at damage, where `position` stays short of `head`. */
+/* Reads the header of the entry at `position`, without advancing. Returns false at the end of the
+ * view or at a damaged entry; only in the second case is `position` less than `head`. */
 bool gt_buffer_peek(struct gt_buffer_view *view);
 
-/* The next record of an entry, skipping unknown types. Its texts point into the buffer. */
+/* Decodes the next record of an entry, skipping unknown types. The record's texts point into the
+ * buffer. Returns false at the end of the entry, or at damage. */
 bool gt_buffer_next_record(struct gt_cursor *rows, struct gt_record *record);
 
 #endif

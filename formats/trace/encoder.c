@@ -7,10 +7,11 @@
 #include "formats/util/hash.h"
 
 enum {
-    COLUMNS_A_TYPE = GT_MAX_NUMBERS + GT_MAX_TEXTS,
-    COLUMNS = GT_REC_LIMIT * COLUMNS_A_TYPE,
-    LEVEL = 3,
-    /* A column this long is worth a zstd block, and so an entropy table, of its own. */
+    COLUMNS_PER_TYPE = GT_MAX_NUMBERS + GT_MAX_TEXTS,
+    COLUMNS = GT_REC_LIMIT * COLUMNS_PER_TYPE,
+    COMPRESSION_LEVEL = 3,
+    /* A column of at least this size ends a zstd block, so that it does not share an entropy table
+     * with the columns after it. */
     OWN_BLOCK_BYTES = 512,
     BLOCK_OVERHEAD_BYTES = 16,
 };
@@ -23,7 +24,7 @@ struct column {
 
 struct gt_encoder {
     ZSTD_CCtx *zstd;
-    struct column columns[COLUMNS]; /* the first lists the records' types */
+    struct column columns[COLUMNS]; /* column 0 lists the type of each record */
     struct column directory, chunk;
     size_t bytes;
     bool failed;
@@ -39,7 +40,7 @@ struct gt_encoder *gt_encoder_new(void) {
         free(encoder);
         return NULL;
     }
-    ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, LEVEL);
+    ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_checksumFlag, 1);
     return encoder;
 }
@@ -90,7 +91,7 @@ static inline void put_number(struct gt_encoder *encoder, struct column *column,
 
 void gt_encoder_add(struct gt_encoder *encoder, const struct gt_record *record) {
     const struct gt_layout *layout = &gt_layouts[record->type];
-    struct column *columns = &encoder->columns[(size_t)record->type * COLUMNS_A_TYPE];
+    struct column *columns = &encoder->columns[(size_t)record->type * COLUMNS_PER_TYPE];
     put_number(encoder, &encoder->columns[0], record->type);
     for (unsigned i = 0, count = layout->numbers; i < count; i++) {
         uint64_t value = record->numbers[i];
@@ -120,9 +121,9 @@ static void build_directory(struct gt_encoder *encoder) {
     }
     put_number(encoder, &encoder->directory, used);
     for (size_t i = 0; i < COLUMNS; i++) {
-        size_t field = i % COLUMNS_A_TYPE;
+        size_t field = i % COLUMNS_PER_TYPE;
         if (encoder->columns[i].size) {
-            put_number(encoder, &encoder->directory, i / COLUMNS_A_TYPE);
+            put_number(encoder, &encoder->directory, i / COLUMNS_PER_TYPE);
             put_number(encoder, &encoder->directory,
                        field < GT_MAX_NUMBERS ? field
                                               : field - GT_MAX_NUMBERS + GT_FIRST_TEXT_COLUMN);
@@ -131,9 +132,9 @@ static void build_directory(struct gt_encoder *encoder) {
     }
 }
 
-/* `out` has room for the worst case, so each step completes in one call. */
-static void feed(struct gt_encoder *encoder, ZSTD_outBuffer *out, const struct column *column,
-                 ZSTD_EndDirective directive) {
+/* Passes one column to zstd. `out` has room for the worst case, so one call consumes it all. */
+static void compress_column(struct gt_encoder *encoder, ZSTD_outBuffer *out,
+                            const struct column *column, ZSTD_EndDirective directive) {
     ZSTD_inBuffer in = {column->data, column->size, 0};
     size_t left = ZSTD_compressStream2(encoder->zstd, out, &in, directive);
     encoder->failed |=
@@ -149,21 +150,22 @@ static size_t compress_columns(struct gt_encoder *encoder) {
     ZSTD_outBuffer out = {encoder->chunk.data + sizeof(struct gt_chunk_header), bound, 0};
     ZSTD_CCtx_reset(encoder->zstd, ZSTD_reset_session_only);
     ZSTD_CCtx_setPledgedSrcSize(encoder->zstd, encoder->bytes);
-    feed(encoder, &out, &encoder->directory, ZSTD_e_continue);
+    compress_column(encoder, &out, &encoder->directory, ZSTD_e_continue);
     for (size_t i = 0; i < COLUMNS; i++) {
         const struct column *column = &encoder->columns[i];
         if (column->size) {
-            feed(encoder, &out, column,
-                 column->size >= OWN_BLOCK_BYTES ? ZSTD_e_flush : ZSTD_e_continue);
+            compress_column(encoder, &out, column,
+                            column->size >= OWN_BLOCK_BYTES ? ZSTD_e_flush : ZSTD_e_continue);
         }
     }
-    feed(encoder, &out, &nothing, ZSTD_e_end);
+    compress_column(encoder, &out, &nothing, ZSTD_e_end);
     return out.pos;
 }
 
-/* Long texts that repeat can compress further than a reader accepts. Such a frame gets a column of
- * noise, which no record uses. */
-static void add_ballast(struct gt_encoder *encoder) {
+/* Long, repeated texts can compress by more than GT_MAX_EXPANSION, which a reader would reject.
+ * This lowers the ratio by adding a column of incompressible bytes that no record uses. It also
+ * discards the directory, which the caller must build again. */
+static void add_noise_column(struct gt_encoder *encoder) {
     struct column *column = &encoder->columns[1];
     size_t bytes = 2 * (encoder->bytes / GT_MAX_EXPANSION);
     if (reserve(encoder, column, bytes)) {
@@ -181,19 +183,19 @@ bool gt_encoder_finish(struct gt_encoder *encoder, uint64_t number, uint64_t seg
     build_directory(encoder);
     size_t bytes = compress_columns(encoder);
     if (bytes * GT_MAX_EXPANSION < encoder->bytes && !encoder->failed) {
-        add_ballast(encoder);
+        add_noise_column(encoder);
         build_directory(encoder);
         bytes = compress_columns(encoder);
     }
     bool done = !encoder->failed;
     if (done) {
-        struct gt_chunk_header label = {.tag = GT_TAG_FRAME, .status = {0}};
-        label.frame.number = number;
-        label.frame.segment = segment;
-        label.frame.bytes = bytes;
-        gt_chunk_header_seal(&label, 0);
-        memcpy(encoder->chunk.data, &label, sizeof label);
-        *chunk = (struct gt_text){(const char *)encoder->chunk.data, sizeof label + bytes};
+        struct gt_chunk_header header = {.tag = GT_TAG_FRAME, .status = {0}};
+        header.frame.number = number;
+        header.frame.segment = segment;
+        header.frame.bytes = bytes;
+        gt_chunk_header_seal(&header, 0);
+        memcpy(encoder->chunk.data, &header, sizeof header);
+        *chunk = (struct gt_text){(const char *)encoder->chunk.data, sizeof header + bytes};
     }
     for (size_t i = 0; i < COLUMNS; i++) {
         encoder->columns[i].size = 0;

@@ -1,7 +1,8 @@
-/* Gathers records into columns and compresses them as one frame.
+/* Gathers records into columns, and compresses the columns as one data frame.
  *
- * A column holds one field of one type. Names, sizes and grids repeat from step to step and all
- * but vanish, as long as no timestamp's noise lies between them. */
+ * A column holds one field of one record type. Kernel names, sizes and grids repeat from one step
+ * of a program to the next, so they compress to almost nothing once they are kept apart from the
+ * timestamps, which do not repeat. */
 #ifndef GT_FORMATS_TRACE_ENCODER_H
 #define GT_FORMATS_TRACE_ENCODER_H
 
@@ -9,22 +10,25 @@
 #include "formats/trace/record.h"
 
 enum {
+    /* In a data frame's directory, the field numbers from this one up are texts. */
     GT_FIRST_TEXT_COLUMN = 64
 };
 
 struct gt_encoder;
 
-/* NULL when out of memory. */
+/* Returns NULL when out of memory. */
 struct gt_encoder *gt_encoder_new(void);
 void gt_encoder_free(struct gt_encoder *encoder);
 
 void gt_encoder_add(struct gt_encoder *encoder, const struct gt_record *record);
 
-/* Before compression. The caller keeps this well under GT_MAX_FRAME_BYTES. */
+/* Returns the uncompressed size of the records added so far. The caller must finish the data frame
+ * well before this reaches GT_MAX_FRAME_BYTES. */
 size_t gt_encoder_bytes(const struct gt_encoder *encoder);
 
-/* Gives the label and frame of the records added, valid until the next call, and starts afresh.
- * Returns false if memory ran out at any point since the last one. */
+/* Compresses the records added so far, and empties the encoder. Sets `chunk` to the chunk header
+ * and its zstd frame, which stay valid until the next call. Returns false if memory ran out at any
+ * point since the previous call. */
 bool gt_encoder_finish(struct gt_encoder *encoder, uint64_t number, uint64_t segment,
                        struct gt_text *chunk);
 

@@ -7,7 +7,7 @@ static bool earlier(const struct gt_buffer_view *a, const struct gt_buffer_view 
     return a->order_ns < b->order_ns;
 }
 
-static void sink(struct gt_merge *merge, size_t index) {
+static void sift_down(struct gt_merge *merge, size_t index) {
     struct gt_buffer_view **heap = merge->heap;
     for (size_t child; (child = 2 * index + 1) < merge->count; index = child) {
         child += child + 1 < merge->count && earlier(heap[child + 1], heap[child]);
@@ -34,7 +34,7 @@ void gt_merge_start(struct gt_merge *merge, struct gt_buffer_view **views, size_
         }
     }
     for (size_t i = merge->count / 2; i-- > 0;) {
-        sink(merge, i);
+        sift_down(merge, i);
     }
 }
 
@@ -48,6 +48,6 @@ bool gt_merge_next(struct gt_merge *merge, struct gt_cursor *rows) {
     if (!has_entry(merge, first)) {
         merge->heap[0] = merge->heap[--merge->count];
     }
-    sink(merge, 0);
+    sift_down(merge, 0);
     return true;
 }

@@ -1,12 +1,15 @@
-/* A launch's three records in a buffer. The program waits while they are written, and they are most
- * of what is, so they have a layout that takes no encoding. */
+/* A fixed layout for a launch's CALL, WORK and LAUNCH records in a ring buffer. These are most of
+ * the records in a trace, and the program waits while they are written, so this layout avoids
+ * varint encoding. */
 #ifndef GT_FORMATS_TRACE_PACKED_H
 #define GT_FORMATS_TRACE_PACKED_H
 
 #include "formats/trace/record.h"
 
 enum {
-    /* No row begins with these. A reader steps from one to the next, and then past the fields. */
+    /* The three tags with which a gt_packed begins. No ordinary row begins with these values. A
+     * reader produces one record for each tag, and after the third it skips the rest of the
+     * struct. */
     GT_PACKED_CALL = 253,
     GT_PACKED_WORK,
     GT_PACKED_LAUNCH,
@@ -27,7 +30,8 @@ _Static_assert(sizeof(struct gt_rec_call) + sizeof(struct gt_rec_work) +
                    26 * sizeof(uint64_t),
                "gt_packed_fits must check every field");
 
-/* For a call's own work and launch. */
+/* Returns whether gt_packed can hold the records without loss. The caller must ensure that `work`
+ * and `launch` belong to `call`. */
 static inline bool gt_packed_fits(const struct gt_rec_call *call, const struct gt_rec_work *work,
                                   const struct gt_rec_launch *launch) {
     uint64_t words = call->duration_ns | call->thread | call->function | work->stream |
@@ -35,8 +39,10 @@ static inline bool gt_packed_fits(const struct gt_rec_call *call, const struct g
     uint64_t halves = launch->grid_y | launch->grid_z | launch->block_x | launch->block_y;
     uint64_t bytes = work->timing | work->flags | launch->block_z | launch->flags |
                      launch->cluster_x | launch->cluster_y | launch->cluster_z;
-    return !(words >> 32 | halves >> 16 | bytes >> 8 | call->result | call->stack | work->stall_ns |
-             (work->operations ^ 1));
+    uint64_t too_wide = words >> 32 | halves >> 16 | bytes >> 8;
+    /* gt_packed omits these fields. It implies one operation, and zero for the others. */
+    uint64_t not_implied = call->result | call->stack | work->stall_ns | (work->operations ^ 1);
+    return !(too_wide | not_implied);
 }
 
 static inline void gt_packed_put(struct gt_packed *out, const struct gt_rec_call *call,
@@ -72,18 +78,41 @@ static inline void gt_packed_get(const struct gt_packed *in, unsigned tag,
     if (tag == GT_PACKED_CALL) {
         record->type = GT_REC_CALL;
         record->call = (struct gt_rec_call){
-            in->call, in->thread, in->function, in->start_ns, in->duration_ns, 0, 0};
+            .id = in->call,
+            .thread = in->thread,
+            .function = in->function,
+            .start_ns = in->start_ns,
+            .duration_ns = in->duration_ns,
+            .result = 0,
+            .stack = 0,
+        };
     } else if (tag == GT_PACKED_WORK) {
         record->type = GT_REC_WORK;
-        record->work = (struct gt_rec_work){in->call, in->stream, 1, in->timing, in->work_flags, 0};
+        record->work = (struct gt_rec_work){
+            .call = in->call,
+            .stream = in->stream,
+            .operations = 1,
+            .timing = in->timing,
+            .flags = in->work_flags,
+            .stall_ns = 0,
+        };
     } else {
         record->type = GT_REC_LAUNCH;
-        record->launch =
-            (struct gt_rec_launch){in->call,         in->kernel,    in->grid_x,
-                                   in->grid_y,       in->grid_z,    in->block_x,
-                                   in->block_y,      in->block_z,   in->dynamic_shared_bytes,
-                                   in->launch_flags, in->cluster_x, in->cluster_y,
-                                   in->cluster_z};
+        record->launch = (struct gt_rec_launch){
+            .call = in->call,
+            .kernel = in->kernel,
+            .grid_x = in->grid_x,
+            .grid_y = in->grid_y,
+            .grid_z = in->grid_z,
+            .block_x = in->block_x,
+            .block_y = in->block_y,
+            .block_z = in->block_z,
+            .dynamic_shared_bytes = in->dynamic_shared_bytes,
+            .flags = in->launch_flags,
+            .cluster_x = in->cluster_x,
+            .cluster_y = in->cluster_y,
+            .cluster_z = in->cluster_z,
+        };
     }
 }
 

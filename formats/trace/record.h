@@ -1,4 +1,5 @@
-/* A record in memory, and the table that describes each type to the coders. */
+/* The form of a record in memory, and the table that describes each record type to the encoder and
+ * the decoders. Both are generated from the lists in schema.h. */
 #ifndef GT_FORMATS_TRACE_RECORD_H
 #define GT_FORMATS_TRACE_RECORD_H
 
@@ -14,7 +15,7 @@ enum {
     GT_MAX_TEXT_BYTES = 64 << 10,
 };
 
-/* Bytes that someone else owns: any values, and no terminator. */
+/* A string that is not owned. It may hold any bytes, and has no terminating NUL. */
 struct gt_text {
     const char *data;
     size_t size;
@@ -35,7 +36,8 @@ enum gt_record_type {
     };
 GT_RECORD_TYPES(GT_SCHEMA_STRUCT)
 
-/* Only the member that `type` names holds anything. */
+/* Only the member of the union that `type` selects is valid. `numbers` overlays the numeric fields
+ * of that member. */
 #define GT_SCHEMA_MEMBER(number, TYPE, member, role) struct gt_rec_##member member;
 struct gt_record {
     enum gt_record_type type;
@@ -51,8 +53,9 @@ enum gt_coding {
     GT_CODING_REF,
 };
 
-/* Standing records and definitions have their id as field 0. Every segment restates all standing
- * records, and the definitions that it uses. */
+/* A standing record describes the whole trace, and every segment repeats it. A definition gives an
+ * id to a thing, and is repeated by the segments that use it. Both have their id as field 0. Every
+ * other record is an event. */
 enum gt_role {
     GT_ROLE_STANDING,
     GT_ROLE_DEFINITION,
@@ -77,7 +80,7 @@ static inline bool gt_record_type_known(uint64_t type) {
 struct gt_text gt_record_text(const struct gt_record *record, unsigned index);
 void gt_record_set_text(struct gt_record *record, unsigned index, struct gt_text text);
 
-/* A C string as a text, cut to the format's limit. NULL gives an empty one. */
+/* Wraps a C string without copying it, truncated to GT_MAX_TEXT_BYTES. NULL gives an empty text. */
 struct gt_text gt_text_of(const char *string);
 
 bool gt_text_equal(struct gt_text a, struct gt_text b);
@@ -90,7 +93,8 @@ static inline bool gt_is_host_memory(uint64_t kind) {
     return kind == GT_MEMORY_PAGEABLE || kind == GT_MEMORY_PINNED;
 }
 
-/* What pairs an ALLOC with its FREE. Handles and address ranges may equal a pointer. */
+/* Returns the key that pairs an ALLOC record with its FREE. A handle or an address range may have
+ * the same value as an ordinary pointer, so for those the kind is mixed into the key. */
 static inline uint64_t gt_allocation_key(uint64_t kind, uint64_t address) {
     bool pointer = kind != GT_MEMORY_ARRAY && kind <= GT_MEMORY_REGISTERED;
     uint64_t family = kind == GT_MEMORY_PHYSICAL_HOST ? GT_MEMORY_PHYSICAL : kind;

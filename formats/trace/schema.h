@@ -153,7 +153,7 @@ enum gt_layer {
     GT_LAYER_DRIVER,
 };
 
-/* What a function is for, so that reports need no vendor's names. */
+/* The purpose of an API function, so that reports need not know each vendor's function names. */
 enum gt_call_kind {
     GT_CALL_OTHER,
     GT_CALL_LAUNCH,
@@ -197,24 +197,24 @@ enum gt_timing_mode {
     GT_MODE_SAMPLED,
 };
 
-/* Which calls have stacks. */
+/* Which calls have their stacks recorded. */
 enum gt_backtrace {
     GT_BACKTRACE_NONE,
     GT_BACKTRACE_AUTO,
     GT_BACKTRACE_ALL,
 };
 
-/* Whether an end mark follows the work, and if not, why. */
+/* Whether an end mark follows the work. Each GT_UNTIMED value is a reason why none does. */
 enum gt_timing_status {
     GT_TIMED,
-    GT_UNTIMED_OFF,
-    GT_UNTIMED_POOL,
-    GT_UNTIMED_REFUSED,
-    GT_UNTIMED_CLOSING,
-    GT_UNTIMED_UNSAMPLED,
-    GT_UNTIMED_ONE_QUEUE,
-    GT_UNTIMED_CHAIN, /* an end mark may come with a later member of its chain, or late */
-    GT_UNTIMED_REPLAYED,
+    GT_UNTIMED_OFF,       /* timing was turned off */
+    GT_UNTIMED_POOL,      /* the pool of marks was empty */
+    GT_UNTIMED_REFUSED,   /* the driver refused a call that timing needs */
+    GT_UNTIMED_CLOSING,   /* the process or the context was ending */
+    GT_UNTIMED_UNSAMPLED, /* sampling did not choose the work */
+    GT_UNTIMED_ONE_QUEUE, /* the streams shared one hardware queue */
+    GT_UNTIMED_CHAIN,     /* its chain's end mark may follow a later launch, or come late */
+    GT_UNTIMED_REPLAYED,  /* the kernel was replayed to read hardware counters */
     GT_TIMING_COUNT,
 };
 
@@ -232,7 +232,7 @@ enum gt_launch_flag {
     GT_LAUNCH_DEPENDENT = 2,
 };
 
-/* CUDA's numbers. */
+/* The values are those of CUDA's CUfunc_cache. */
 enum gt_cache_config {
     GT_CACHE_PREFER_NONE,
     GT_CACHE_PREFER_SHARED,
@@ -277,7 +277,7 @@ enum gt_mark_role {
     GT_MARK_END,
     GT_MARK_START,
     GT_MARK_START_ONLY, /* for work that is over when its call returns */
-    GT_MARK_NODE,       /* the next of those inside a graph */
+    GT_MARK_NODE,       /* the next of a graph launch's marks around its nodes */
 };
 
 enum gt_node_kind {
@@ -286,12 +286,13 @@ enum gt_node_kind {
     GT_NODE_FILL,
 };
 
+/* A plan lists the work in a graph, as NODE records. These flags say what the list omits. */
 enum gt_plan_flag {
-    GT_PLAN_CONDITIONAL = 1, /* what its conditional nodes run is not among its nodes */
-    GT_PLAN_INCOMPLETE = 2,  /* some other work is not, or may have changed out of sight */
+    GT_PLAN_CONDITIONAL = 1, /* the bodies of conditional nodes are not listed */
+    GT_PLAN_INCOMPLETE = 2,  /* other work is not listed, or may have changed unseen */
 };
 
-/* Whether a graph launch has marks for its nodes, and if not, why. */
+/* Whether a graph launch has marks for its nodes, or else the reason why it has none. */
 enum gt_node_timing {
     GT_NODES_NOT_ASKED,
     GT_NODES_TIMED,
@@ -300,8 +301,9 @@ enum gt_node_timing {
     GT_NODE_TIMING_COUNT,
 };
 
-/* An annotation's `range` pairs the two ends: a push or pop has its depth in its thread and domain,
- * from 0, and a start or end has the id that the program was given. */
+/* An annotation's `range` field pairs the start of a range with its end. For a push or a pop it is
+ * the nesting depth, from 0, within the thread and domain. For a start or an end it is the range id
+ * that was returned to the program. */
 enum gt_annotation_kind {
     GT_ANNOTATION_MARK,
     GT_ANNOTATION_PUSH,
@@ -310,7 +312,7 @@ enum gt_annotation_kind {
     GT_ANNOTATION_END,
 };
 
-/* NVTX's numbers. A payload holds the value's bits, zero-extended. */
+/* The values are those of NVTX. The `payload` field holds the bits of the value, zero-extended. */
 enum gt_payload_kind {
     GT_PAYLOAD_NONE,
     GT_PAYLOAD_UINT64,
@@ -321,7 +323,7 @@ enum gt_payload_kind {
     GT_PAYLOAD_FLOAT,
 };
 
-/* A replay's `sections` has bit 1 << section for each that was asked for. */
+/* A REPLAY record's `sections` field has the bit 1 << id for each section that was requested. */
 enum gt_section_id {
     GT_SECTION_SPEED_OF_LIGHT,
     GT_SECTION_COMPUTE,
@@ -341,7 +343,8 @@ enum gt_metric_wish {
     GT_METRIC_BY_NAME, /* and perhaps in a section too */
 };
 
-/* What a name's `key` is. Of two names for one thing, that with the higher id holds. */
+/* What a NAME record names, and so what its `key` is. If two records name the same thing, the one
+ * with the higher id wins. */
 enum gt_named {
     GT_NAMED_THREAD,   /* a tid */
     GT_NAMED_STREAM,   /* a stream's number */

@@ -1,4 +1,6 @@
-/* LEB128 numbers and length-prefixed texts. */
+/* Encodes and decodes varints (unsigned LEB128), and texts that are prefixed by their length. The
+ * put functions assume that there is room, and return the end of what they wrote. The get functions
+ * return false if the input is truncated or invalid. */
 #ifndef GT_FORMATS_TRACE_VARINT_H
 #define GT_FORMATS_TRACE_VARINT_H
 
@@ -10,7 +12,7 @@ enum {
     GT_VARINT_MAX_BYTES = 10
 };
 
-/* Unread input. */
+/* The part of the input that has not been read yet. */
 struct gt_cursor {
     const uint8_t *at, *end;
 };
@@ -26,7 +28,8 @@ static inline uint8_t *gt_varint_put(uint8_t *out, uint64_t value) {
 
 static inline bool gt_varint_get(struct gt_cursor *in, uint64_t *value) {
     const uint8_t *at = in->at;
-    if (__builtin_expect(in->end - at >= 3, 1)) { /* few are longer */
+    /* Most varints have at most three bytes, so those lengths are decoded without a loop. */
+    if (__builtin_expect(in->end - at >= 3, 1)) {
         if (at[0] < 0x80) {
             *value = at[0];
             in->at += 1;
@@ -55,7 +58,8 @@ static inline bool gt_varint_get(struct gt_cursor *in, uint64_t *value) {
     return false;
 }
 
-/* Folds a two's-complement difference so that small ones of either sign stay short. */
+/* Maps 0, -1, 1, -2... to 0, 1, 2, 3..., so that a small difference of either sign has a short
+ * varint. */
 static inline uint64_t gt_zigzag(uint64_t difference) {
     return (difference << 1) ^ (0 - (difference >> 63));
 }

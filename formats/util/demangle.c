@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* libiberty's. GCC installs that library without its header, as in a conda environment. */
+/* This libiberty function is declared here because GCC installs the library without its header, for
+ * example in a conda environment. */
 int cplus_demangle_v3_callback(const char *name, int options,
                                void (*collect)(const char *piece, size_t size, void *user),
                                void *user);
@@ -16,10 +17,11 @@ enum {
 };
 
 enum {
-    /* libiberty's own limit refuses every name past 1,024 characters, and real kernels have longer
-     * ones. Its stack use grows with the length, so this limit takes the other's place. */
+    /* libiberty refuses every name longer than 1,024 characters, and real kernels have longer
+     * names, so DMGL_NO_RECURSE_LIMIT turns that check off. The demangler's stack use grows with
+     * the length of the name, so this larger limit replaces it. */
     MAX_MANGLED_BYTES = 8 << 10,
-    /* Each back-reference can double the output. */
+    /* The output needs a limit too, because each back-reference in a name can double its size. */
     MAX_DEMANGLED_BYTES = 256 << 10,
     OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
 };
@@ -35,7 +37,7 @@ static bool is_mangled(const char *name) {
 }
 
 /* With separate compilation, nvcc puts __nv_static_LENGTH_FILE_ before a static kernel's name. */
-static const char *without_file(const char *name) {
+static const char *without_static_prefix(const char *name) {
     static const char prefix[] = "__nv_static_";
     char *rest = NULL;
     if (strncmp(name, prefix, strlen(prefix)) != 0) {
@@ -46,7 +48,8 @@ static const char *without_file(const char *name) {
     return fits && is_mangled(rest + length + 2) ? rest + length + 2 : name;
 }
 
-/* The callback form of cplus_demangle_v3 allocates nothing, so it can be left by a jump. */
+/* Appends a piece of the demangler's output. Leaving the demangler by longjmp leaks nothing,
+ * because its callback form allocates no heap memory. */
 static void collect(const char *piece, size_t size, void *user) {
     struct output *output = user;
     size_t needed = output->size + size + 1;
@@ -62,24 +65,25 @@ static void collect(const char *piece, size_t size, void *user) {
     output->size += size;
 }
 
-static bool fill(struct output *output, const char *name, int options) {
+static bool try_demangle(struct output *output, const char *name, int options) {
     if (setjmp(output->too_long)) {
         return false;
     }
     return cplus_demangle_v3_callback(name, options, collect, output) != 0;
 }
 
-static char *demangle(const char *name, int options, const char *otherwise) {
+static char *demangle(const char *name, int options, const char *fallback) {
     struct output output = {0};
-    if (is_mangled(name) && fill(&output, name, options) && output.size <= MAX_DEMANGLED_BYTES) {
+    if (is_mangled(name) && try_demangle(&output, name, options) &&
+        output.size <= MAX_DEMANGLED_BYTES) {
         return output.text;
     }
     free(output.text);
-    return strdup(otherwise);
+    return strdup(fallback);
 }
 
 char *gt_try_demangle_full(const char *name) {
-    return demangle(without_file(name), OPTIONS, name);
+    return demangle(without_static_prefix(name), OPTIONS, name);
 }
 
 static bool is_in_word(char letter) {
@@ -87,8 +91,9 @@ static bool is_in_word(char letter) {
            ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z') || (unsigned char)letter >= 0x80;
 }
 
-/* From a list's '<' to past its '>', or NULL. In an expression, operands and any comparison with
- * '>' are in parentheses. */
+/* Takes a pointer to the '<' of a template argument list, and returns a pointer past the matching
+ * '>', or NULL if there is none. Text in parentheses is ignored: the demangler puts parentheses
+ * around an expression's operands, and around any comparison that uses '>'. */
 static const char *past_template_arguments(const char *at) {
     for (size_t lists = 0, parentheses = 0; *at; at++) {
         parentheses += *at == '(';
@@ -124,8 +129,9 @@ char *gt_try_demangle_scoped(const char *name) {
     return text;
 }
 
-/* Returns NULL where there is no plain name, as for an operator. */
-static char *own_name(char *text) {
+/* Cuts the template arguments and ABI tags out of `text`, and returns a pointer to its last
+ * component. Returns NULL if that is not a plain identifier, as for an operator. */
+static char *unqualified_name(char *text) {
     drop_template_arguments(text);
     char *end = text + strlen(text);
     while (end > text && end[-1] == ']') {
@@ -143,14 +149,15 @@ static char *own_name(char *text) {
 }
 
 char *gt_try_demangle_base(const char *name) {
-    char *scoped = demangle(without_file(name), OPTIONS & ~DMGL_PARAMS, "");
-    const char *own = scoped ? own_name(scoped) : NULL;
+    char *scoped = demangle(without_static_prefix(name), OPTIONS & ~DMGL_PARAMS, "");
+    const char *own = scoped ? unqualified_name(scoped) : NULL;
     char *base = own ? strdup(own) : gt_try_demangle_full(name);
     free(scoped);
     return base;
 }
 
-/* By its own name, since other kernels have those libraries' types among their parameters. */
+/* Only the unqualified name is tested, because other kernels may have types of those libraries
+ * among their parameters. */
 bool gt_is_collective(const char *kernel) {
     char *base = strstr(kernel, "ccl") ? gt_try_demangle_base(kernel) : NULL;
     bool found = base && strstr(base, "Kernel") &&

@@ -1,21 +1,22 @@
-/* C++ names. The caller frees the results, which are NULL when memory is short. A name that cannot
- * be demangled comes back as it is. */
+/* Demangles C++ names. Each gt_try_demangle function returns a string that the caller frees, or
+ * NULL when out of memory. A name that cannot be demangled is returned as a copy. */
 #ifndef GT_FORMATS_UTIL_DEMANGLE_H
 #define GT_FORMATS_UTIL_DEMANGLE_H
 
 #include <stdbool.h>
 
-/* With its scopes, template arguments and parameters. */
+/* Returns the name with its scopes, template arguments and parameters: void ns::f<int>(int*). */
 char *gt_try_demangle_full(const char *name);
 
-/* With its scopes, but no parameters or template arguments. A compiler's suffix, as in f.cold, goes
- * too. */
+/* Returns the name with its scopes, but without parameters or template arguments: ns::f. A suffix
+ * that the compiler added, as in f.cold, is removed too. */
 char *gt_try_demangle_scoped(const char *name);
 
-/* The function's own name alone. */
+/* Returns the unqualified name of the function: f. Where there is no plain name, as for an
+ * operator, returns the full name. */
 char *gt_try_demangle_base(const char *name);
 
-/* Whether a kernel is NCCL's, RCCL's or MSCCL's. */
+/* Returns whether the kernel with this mangled name belongs to NCCL, RCCL or MSCCL. */
 bool gt_is_collective(const char *kernel);
 
 #endif

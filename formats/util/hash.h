@@ -1,5 +1,5 @@
-/* Quick hashes of numbers, by which the library and the model both tell kinds of work apart. They
- * are never stored. */
+/* Fast hashes of integers. The library and the model both use them to recognize repeats of the same
+ * kind of work. The hashes are never stored in a trace, so the functions may change. */
 #ifndef GT_FORMATS_UTIL_HASH_H
 #define GT_FORMATS_UTIL_HASH_H
 
@@ -10,7 +10,7 @@ static inline uint64_t gt_hash_mix(uint64_t hash, uint64_t value) {
     return hash ^ hash >> 32;
 }
 
-/* Keeps a part of each of the last three keys. */
+/* Shifts `key` into `history`, which holds the top 20 bits of each of the last three keys. */
 static inline uint64_t gt_hash_mix_history(uint64_t history, uint64_t key) {
     return (history << 20 | key >> 44) & ((UINT64_C(1) << 60) - 1);
 }

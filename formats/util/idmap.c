@@ -1,15 +1,18 @@
+/* The table uses open addressing with linear probing. Its capacity is a power of two, and it is at
+ * most half full. */
 #include "formats/util/idmap.h"
 
 #include <stdlib.h>
 
-/* The product's top bits spread consecutive ids evenly, so that they seldom collide. */
-static size_t home(const struct gt_idmap *map, uint64_t key) {
+/* Returns the slot at which probing for `key` starts. This is Fibonacci hashing: the top bits of
+ * the product spread consecutive ids evenly, so they seldom collide. */
+static size_t home_slot(const struct gt_idmap *map, uint64_t key) {
     key = (key ^ (key >> 32)) * UINT64_C(0x9e3779b97f4a7c15);
     return (size_t)((key >> 32) * map->capacity >> 32);
 }
 
 static struct gt_idmap_slot *find(const struct gt_idmap *map, uint64_t key) {
-    size_t index = home(map, key);
+    size_t index = home_slot(map, key);
     while (map->slots[index].value && map->slots[index].key != key) {
         index = (index + 1) & (map->capacity - 1);
     }
@@ -33,11 +36,14 @@ static bool grow(struct gt_idmap *map) {
     return true;
 }
 
-/* Closes the hole by moving back the entries that probed past it, so no tombstone is needed. */
-static void vacate(struct gt_idmap *map, size_t hole) {
+/* Empties the slot at `hole`, and moves back the entries that had probed past it, so that no
+ * tombstone is needed. */
+static void remove_at(struct gt_idmap *map, size_t hole) {
     size_t mask = map->capacity - 1;
     for (size_t i = (hole + 1) & mask; map->slots[i].value; i = (i + 1) & mask) {
-        if (((i - home(map, map->slots[i].key)) & mask) >= ((i - hole) & mask)) {
+        size_t from_home = (i - home_slot(map, map->slots[i].key)) & mask;
+        size_t from_hole = (i - hole) & mask;
+        if (from_home >= from_hole) {
             map->slots[hole] = map->slots[i];
             hole = i;
         }
@@ -67,15 +73,16 @@ void *gt_idmap_take(struct gt_idmap *map, uint64_t key) {
     struct gt_idmap_slot *slot = find(map, key);
     void *value = slot->value;
     if (value) {
-        vacate(map, (size_t)(slot - map->slots));
+        remove_at(map, (size_t)(slot - map->slots));
     }
     return value;
 }
 
-void gt_idmap_remove_if(struct gt_idmap *map, bool (*doomed)(void *value, void *user), void *user) {
+void gt_idmap_remove_if(struct gt_idmap *map, bool (*should_remove)(void *value, void *user),
+                        void *user) {
     for (size_t i = 0; i < map->capacity; i++) {
-        while (map->slots[i].value && doomed(map->slots[i].value, user)) {
-            vacate(map, i);
+        while (map->slots[i].value && should_remove(map->slots[i].value, user)) {
+            remove_at(map, i);
         }
     }
 }

@@ -11,7 +11,8 @@ struct gt_idmap_slot {
     void *value; /* NULL in an empty slot */
 };
 
-/* All zeros is an empty table. To visit it, walk `slots` up to `capacity`. */
+/* A zeroed gt_idmap is an empty table. To iterate, walk the first `capacity` elements of `slots`
+ * and skip the empty ones. */
 struct gt_idmap {
     struct gt_idmap_slot *slots;
     size_t capacity, count;
@@ -19,14 +20,17 @@ struct gt_idmap {
 
 void *gt_idmap_get(const struct gt_idmap *map, uint64_t key);
 
-/* Adds or replaces. `value` must not be NULL. Returns false when out of memory. */
+/* Adds the key, or replaces its value. `value` must not be NULL. Returns false when out of
+ * memory. */
 bool gt_idmap_put(struct gt_idmap *map, uint64_t key, void *value);
 
-/* Removes the key and returns its value, or NULL. */
+/* Removes the key and returns its value, or returns NULL if the key is absent. */
 void *gt_idmap_take(struct gt_idmap *map, uint64_t key);
 
-/* Removes every value for which `doomed` returns true; `doomed` may free those. */
-void gt_idmap_remove_if(struct gt_idmap *map, bool (*doomed)(void *value, void *user), void *user);
+/* Removes every value for which `should_remove` returns true. The callback may free a value that it
+ * removes, and may be called more than once for a value that it keeps. */
+void gt_idmap_remove_if(struct gt_idmap *map, bool (*should_remove)(void *value, void *user),
+                        void *user);
 
 /* Empties the table, passing each value to `release` unless that is NULL. */
 void gt_idmap_clear(struct gt_idmap *map, void (*release)(void *value));

@@ -1,4 +1,5 @@
-/* Clang's offload bundles: one module for several processors, perhaps compressed as a whole. */
+/* Reads Clang's offload bundles. A bundle holds one module compiled for several processors, and may
+ * be compressed as a whole. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -11,29 +12,29 @@ enum {
     MAGIC_BYTES = sizeof GT_BUNDLE_MAGIC - 1,
     HEADER_BYTES = MAGIC_BYTES + 8,
     ENTRY_HEADER_BYTES = 24,
-    MOST_ENTRIES = 1024,
-    MOST_ID_BYTES = 256,
+    MAX_ENTRIES = 1024,
+    MAX_ID_BYTES = 256,
 
-    /* In a compressed bundle's header, of 16 bits each. */
+    /* The offsets of two 16-bit fields in a compressed bundle's header. */
     VERSION_AT = 4,
     METHOD_AT = 6,
 };
 
-/* By the version in a compressed bundle's header. */
+/* The layout of a compressed bundle's header, indexed by its version. */
 static const struct layout {
     size_t header_bytes, raw_size_at, size_bytes;
 } layouts[] = {[1] = {20, 8, 4}, [2] = {24, 12, 4}, [3] = {32, 16, 8}};
 
 struct entry {
     uint64_t offset, size;
-    char id[MOST_ID_BYTES + 1]; /* hipv4-amdgcn-amd-amdhsa--gfx906 */
+    char id[MAX_ID_BYTES + 1]; /* for example, hipv4-amdgcn-amd-amdhsa--gfx906 */
 };
 
 struct bundle {
     struct gt_search *search;
     struct gt_expander *expander;
-    uint64_t size; /* that the entries must lie within */
-    uint64_t end;  /* of what has been accounted for */
+    uint64_t size; /* the entries must lie within this many (decompressed) bytes */
+    uint64_t end;  /* the end of the table or entry that was last visited */
     struct entry *entries;
     size_t count;
 };
@@ -43,7 +44,8 @@ static bool is_compressed(struct gt_bytes head) {
            !head.data[VERSION_AT + 1] && !head.data[METHOD_AT + 1];
 }
 
-/* Sections of objects have the magic in their names too, but with text after it. */
+/* The magic also begins the names of sections in object files. There text follows it, whereas a
+ * bundle has a 64-bit entry count, whose top byte is zero. */
 bool gt_is_bundle(struct gt_bytes head) {
     return is_compressed(head) ||
            (head.size >= HEADER_BYTES && gt_bytes_begin_with(head, GT_BUNDLE_MAGIC) &&
@@ -60,36 +62,37 @@ static bool read_next(struct bundle *bundle, void *bytes, size_t size) {
     return gt_expander_read(bundle->expander, bundle->end - size, bytes, size);
 }
 
-/* This and the next return what is wrong, or NULL. */
+/* Reads the table of entries, and sorts it by offset. Returns the cause of a failure, or NULL. */
 static const char *read_table(struct bundle *bundle) {
     uint8_t header[HEADER_BYTES];
     if (!read_next(bundle, header, sizeof header)) {
-        return gt_expander_fault(bundle->expander);
+        return gt_expander_error(bundle->expander);
     }
     uint64_t count = gt_number_at(header + MAGIC_BYTES, 8);
-    if (memcmp(header, GT_BUNDLE_MAGIC, MAGIC_BYTES) != 0 || count > MOST_ENTRIES) {
+    if (memcmp(header, GT_BUNDLE_MAGIC, MAGIC_BYTES) != 0 || count > MAX_ENTRIES) {
         return "its header is not valid";
     }
     bundle->entries = gt_alloc((count + 1) * sizeof *bundle->entries);
     for (; bundle->count < count; bundle->count++) {
         struct entry *entry = &bundle->entries[bundle->count];
         if (!read_next(bundle, header, ENTRY_HEADER_BYTES)) {
-            return gt_expander_fault(bundle->expander);
+            return gt_expander_error(bundle->expander);
         }
         entry->offset = gt_number_at(header, 8);
         entry->size = gt_number_at(header + 8, 8);
         uint64_t id_bytes = gt_number_at(header + 16, 8);
-        if (id_bytes > MOST_ID_BYTES) {
+        if (id_bytes > MAX_ID_BYTES) {
             return "an entry's name has an impossible length";
         }
         if (!read_next(bundle, entry->id, id_bytes)) {
-            return gt_expander_fault(bundle->expander);
+            return gt_expander_error(bundle->expander);
         }
     }
     qsort(bundle->entries, bundle->count, sizeof *bundle->entries, by_offset);
     return NULL;
 }
 
+/* Returns the cause of a failure, or NULL. */
 static const char *search_entry(struct bundle *bundle, const struct entry *entry) {
     struct gt_code code = {0};
     if (!entry->size) {
@@ -105,29 +108,31 @@ static const char *search_entry(struct bundle *bundle, const struct entry *entry
     gt_code_take_target(&code, entry->id, strlen(entry->id));
     if (strncmp(entry->id, "host-", strlen("host-")) == 0 ||
         !gt_search_begin(bundle->search, &code) ||
-        !gt_search_make_room(bundle->search, &code, entry->size)) {
+        !gt_search_allocate(bundle->search, &code, entry->size)) {
         return NULL;
     }
     if (!gt_expander_read(bundle->expander, entry->offset, code.bytes.data, code.bytes.size)) {
         gt_code_free(&code);
-        return gt_expander_fault(bundle->expander);
+        return gt_expander_error(bundle->expander);
     }
     gt_search_finish(bundle->search, &code);
     return NULL;
 }
 
-/* One bad entry does not keep the others from being read. */
+/* Continues after a bad entry, so that the others are still read. Returns the cause of the first
+ * failure, or NULL. */
 static const char *search_entries(struct bundle *bundle) {
-    const char *fault = read_table(bundle);
-    size_t count = fault ? 0 : bundle->count;
-    for (size_t i = 0; i < count && !gt_expander_fault(bundle->expander); i++) {
-        const char *entry_fault = search_entry(bundle, &bundle->entries[i]);
-        fault = fault ? fault : entry_fault;
+    const char *problem = read_table(bundle);
+    size_t count = problem ? 0 : bundle->count;
+    for (size_t i = 0; i < count && !gt_expander_error(bundle->expander); i++) {
+        const char *entry_problem = search_entry(bundle, &bundle->entries[i]);
+        problem = problem ? problem : entry_problem;
     }
-    return fault;
+    return problem;
 }
 
-/* Of a compressed bundle. Returns NULL if its version or method is not known. */
+/* Returns the layout of a compressed bundle's header, or NULL if its version or its compression
+ * method is unknown. */
 static const struct layout *layout_of(const uint8_t *header) {
     uint8_t version = header[VERSION_AT];
     return version < sizeof layouts / sizeof *layouts && header[METHOD_AT] <= 1 ? &layouts[version]
@@ -145,7 +150,7 @@ bool gt_seems_bundle(struct gt_extent extent) {
     }
     uint64_t count = gt_number_at(header + MAGIC_BYTES, 8);
     uint64_t id_bytes = gt_number_at(header + HEADER_BYTES + 16, 8);
-    return count && count <= MOST_ENTRIES && id_bytes && id_bytes <= MOST_ID_BYTES;
+    return count && count <= MAX_ENTRIES && id_bytes && id_bytes <= MAX_ID_BYTES;
 }
 
 static const char *search_compressed(struct bundle *bundle, struct gt_extent extent,
@@ -156,37 +161,38 @@ static const char *search_compressed(struct bundle *bundle, struct gt_extent ext
     }
     uint64_t most_bytes = bundle->search->most_bytes;
     bundle->size = gt_number_at(header + layout->raw_size_at, layout->size_bytes);
-    bundle->expander = gt_expander_new(gt_extent_part(extent, layout->header_bytes, UINT64_MAX),
-                                       header[METHOD_AT] ? GT_PACKING_ZSTD : GT_PACKING_ZLIB,
-                                       bundle->size < most_bytes ? bundle->size : most_bytes);
-    const char *fault = search_entries(bundle);
-    if (fault) {
-        return fault;
+    bundle->expander =
+        gt_expander_new(gt_extent_part(extent, layout->header_bytes, UINT64_MAX),
+                        header[METHOD_AT] ? GT_COMPRESSION_ZSTD : GT_COMPRESSION_ZLIB,
+                        bundle->size < most_bytes ? bundle->size : most_bytes);
+    const char *problem = search_entries(bundle);
+    if (problem) {
+        return problem;
     }
     *size = layout->header_bytes + gt_expander_finish(bundle->expander, bundle->size);
-    return gt_expander_fault(bundle->expander);
+    return gt_expander_error(bundle->expander);
 }
 
 uint64_t gt_bundle_search(struct gt_search *search, struct gt_extent extent) {
     uint8_t header[HEADER_BYTES] = {0};
     struct gt_bytes head = {header, gt_extent_read(extent, 0, header, sizeof header)};
     struct bundle bundle = {.search = search, .size = extent.size};
-    const char *fault = NULL;
+    const char *problem = NULL;
     uint64_t size = 0;
     if (is_compressed(head)) {
-        fault = search_compressed(&bundle, extent, header, &size);
+        problem = search_compressed(&bundle, extent, header, &size);
     } else {
-        bundle.expander = gt_expander_new(extent, GT_PACKING_NONE, 0);
-        fault = search_entries(&bundle);
+        bundle.expander = gt_expander_new(extent, GT_COMPRESSION_NONE, 0);
+        problem = search_entries(&bundle);
         size = bundle.end;
     }
-    if (fault) {
+    if (problem) {
         gt_search_fail(search, "the %soffload bundle at byte %" PRIu64 " cannot be read: %s",
-                       is_compressed(head) ? "compressed " : "", extent.offset, fault);
+                       is_compressed(head) ? "compressed " : "", extent.offset, problem);
     }
     if (bundle.expander) {
         gt_expander_free(bundle.expander);
     }
     free(bundle.entries);
-    return fault ? 0 : size;
+    return problem ? 0 : size;
 }

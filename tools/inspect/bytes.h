@@ -1,5 +1,4 @@
-/* Bytes of a file that nobody vouches for, in memory or still on disk. All numbers in them are
- * little-endian. */
+/* Bounds-checked access to untrusted bytes, in memory or in a file. */
 #ifndef GT_TOOLS_INSPECT_BYTES_H
 #define GT_TOOLS_INSPECT_BYTES_H
 
@@ -12,8 +11,8 @@ struct gt_bytes {
     size_t size;
 };
 
-/* A stretch of a file. It is read piece by piece, never mapped, so that the memory in use does not
- * grow with the file. */
+/* A range of bytes in a file. It is read in pieces and never mapped, so that memory use does not
+ * grow with the size of the file. */
 struct gt_extent {
     int fd;
     uint64_t offset, size;
@@ -23,6 +22,7 @@ static inline bool gt_lies_within(uint64_t offset, uint64_t size, uint64_t whole
     return offset <= whole && size <= whole - offset;
 }
 
+/* Reads a little-endian number of `size` bytes. The caller must have checked the bounds. */
 static inline uint64_t gt_number_at(const uint8_t *bytes, size_t size) {
     uint64_t value = 0;
     while (size--) {
@@ -35,10 +35,11 @@ static inline bool gt_bytes_begin_with(struct gt_bytes bytes, const char *magic)
     return bytes.size >= strlen(magic) && memcmp(bytes.data, magic, strlen(magic)) == 0;
 }
 
-/* As much of that part as lies within the extent. */
+/* Returns the range of `size` bytes at `offset` in `extent`, clipped to the end of `extent`. */
 struct gt_extent gt_extent_part(struct gt_extent extent, uint64_t offset, uint64_t size);
 
-/* Returns how many bytes it read: fewer than `size` at the extent's end, or if reading fails. */
+/* Returns how many bytes were read. That is fewer than `size` at the end of the extent, or if
+ * reading fails. */
 size_t gt_extent_read(struct gt_extent extent, uint64_t offset, void *bytes, size_t size);
 
 #endif

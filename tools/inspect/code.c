@@ -9,11 +9,11 @@ struct gt_code_kernel *gt_code_add_kernel(struct gt_code *code, const char *name
                                sizeof *code->kernels);
     struct gt_code_kernel *kernel = &code->kernels[code->kernel_count++];
     kernel->name = gt_copy_text(name, size);
-    gt_code_kernel_forget(kernel);
+    gt_code_kernel_reset(kernel);
     return kernel;
 }
 
-void gt_code_kernel_forget(struct gt_code_kernel *kernel) {
+void gt_code_kernel_reset(struct gt_code_kernel *kernel) {
     *kernel = (struct gt_code_kernel){.name = kernel->name};
     for (size_t i = 0; i < GT_FIGURE_COUNT; i++) {
         kernel->figures[i] = GT_UNKNOWN;

@@ -1,4 +1,5 @@
-/* A code object, which is one module compiled for one architecture, and what its kernels use. */
+/* A code object, which is one module compiled for one architecture, and the resources that its
+ * kernels use. */
 #ifndef GT_TOOLS_INSPECT_CODE_H
 #define GT_TOOLS_INSPECT_CODE_H
 
@@ -11,12 +12,13 @@ enum {
     GT_ARCH_BYTES = 64,
 };
 
+/* A kernel's figures: its resource counts and sizes. NVIDIA's come first, and then AMD's. */
 enum gt_figure {
     GT_FIGURE_REGISTERS,
     GT_FIGURE_BARRIERS,
     GT_FIGURE_SHARED,
     GT_FIGURE_FRAME,
-    GT_FIGURE_STACK, /* with the frames of the functions that it calls */
+    GT_FIGURE_STACK, /* includes the stack frames of the functions that the kernel calls */
     GT_FIGURE_SPILL_STORES,
     GT_FIGURE_SPILL_LOADS,
 
@@ -37,16 +39,16 @@ enum gt_figure {
 struct gt_code_kernel {
     char *name;                        /* mangled */
     uint64_t figures[GT_FIGURE_COUNT]; /* each may be GT_UNKNOWN */
-    uint64_t most_threads;             /* in a block; 0 if it declares no bound */
-    uint64_t required_threads;         /* or 0 */
+    uint64_t most_threads;             /* the launch bound on a block's threads, or 0 */
+    uint64_t required_threads;         /* the exact block size that the kernel requires, or 0 */
     bool has_unbounded_stack;
 
-    /* NVIDIA's. */
-    uint64_t constant_bytes[GT_CONSTANT_BANKS]; /* its own, without the module's */
+    /* Only for NVIDIA's kernels. */
+    uint64_t constant_bytes[GT_CONSTANT_BANKS]; /* the kernel's own, without the module's */
     uint64_t callee_spill_stores, callee_spill_loads;
 
-    /* AMD's. */
-    uint64_t reserved_vgprs; /* 0 unless it is launched with more than it uses */
+    /* Only for AMD's kernels. */
+    uint64_t reserved_vgprs; /* the VGPRs allocated at launch, if more than it uses; else 0 */
     bool is_cu_mode;
 };
 
@@ -60,16 +62,16 @@ enum gt_code_kind {
 
 struct gt_code {
     enum gt_code_kind kind;
-    const char *place; /* the file, or ARCHIVE(MEMBER) */
-    uint64_t number;   /* within the file, from 1, whichever others are left out */
+    const char *source; /* the file, or ARCHIVE(MEMBER) */
+    uint64_t number;    /* from 1 within the file; counts filtered-out code objects too */
     char arch[GT_ARCH_BYTES];
     struct gt_bytes bytes;
     bool is_fallback;     /* PTX in a fat binary that also has machine code */
-    bool was_asked_about; /* by the search, before it was read */
+    bool was_asked_about; /* gt_search.wants was called before the bytes were read */
     bool is_unlinked;
     bool is_partial; /* damage has left only the names of its kernels */
 
-    /* A cubin's. */
+    /* Only for a cubin. */
     uint32_t sm; /* 90 for compute capability 9.0 */
     uint64_t global_bytes, constant_bytes[GT_CONSTANT_BANKS];
 
@@ -77,14 +79,15 @@ struct gt_code {
     size_t kernel_count, kernel_capacity;
 };
 
-/* All its figures are unknown. It stays where it is until the next is added. */
+/* Adds a kernel whose figures are all GT_UNKNOWN. The returned pointer is valid until the next
+ * kernel is added. */
 struct gt_code_kernel *gt_code_add_kernel(struct gt_code *code, const char *name, size_t size)
     __attribute__((returns_nonnull));
 
-/* Leaves it only its name. */
-void gt_code_kernel_forget(struct gt_code_kernel *kernel);
+/* Clears everything but the kernel's name, and sets its figures to GT_UNKNOWN. */
+void gt_code_kernel_reset(struct gt_code_kernel *kernel);
 
-/* Frees its bytes and its kernels. */
+/* Frees the code object's bytes and kernels, but not the struct itself. */
 void gt_code_free(struct gt_code *code);
 
 #endif

@@ -10,14 +10,15 @@ bool gt_is_container(struct gt_bytes head) {
     return gt_is_fatbin(head) || gt_is_bundle(head);
 }
 
-/* The first two bytes of each magic. Most of a library's data goes no further than this. */
+/* Tests only the first two bytes of each magic, which cheaply rejects most of a library's data. */
 static bool may_be_container(const uint8_t *bytes) {
     return memcmp(bytes, "\x50\xed", 2) == 0 || memcmp(bytes, "__", 2) == 0 ||
            memcmp(bytes, "CC", 2) == 0;
 }
 
-/* Returns the extent's size if there is none. `*stray` is the first byte on the way that is not 0,
- * or is left alone. */
+/* Returns the offset of the first container at or after `at`, or the extent's size if there is
+ * none. If a byte before that offset is not zero or cannot be read, lowers `*stray` to the offset
+ * of the first such byte. */
 static uint64_t find_next(struct gt_extent extent, uint64_t at, uint64_t *stray, bool *is_fatbin) {
     uint8_t window[WINDOW_BYTES + GT_MAGIC_BYTES];
     for (; at < extent.size; at += WINDOW_BYTES) {
@@ -40,12 +41,12 @@ static uint64_t find_next(struct gt_extent extent, uint64_t at, uint64_t *stray,
 
 void gt_containers_search(struct gt_search *search, struct gt_extent extent,
                           bool among_other_data) {
-    bool is_lost = false;
+    bool follows_damage = false;
     for (uint64_t at = 0; at < extent.size;) {
         uint64_t stray = UINT64_MAX;
         bool is_fatbin = false;
         at = find_next(extent, at, &stray, &is_fatbin);
-        if (stray != UINT64_MAX && !among_other_data && !is_lost) {
+        if (stray != UINT64_MAX && !among_other_data && !follows_damage) {
             gt_search_fail(search,
                            "bytes %" PRIu64 " to %" PRIu64
                            " are neither a fat binary nor an offload bundle",
@@ -57,7 +58,7 @@ void gt_containers_search(struct gt_search *search, struct gt_extent extent,
         } else if (rest.size) {
             uint64_t size =
                 is_fatbin ? gt_fatbin_search(search, rest) : gt_bundle_search(search, rest);
-            is_lost = !size;
+            follows_damage = !size;
             at += size ? size : 1;
         }
     }

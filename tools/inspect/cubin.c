@@ -1,5 +1,5 @@
-/* NVIDIA's machine code. Each function has a section of text, and the sections that describe it
- * name that one in their sh_info. */
+/* Reads a cubin, which is an ELF file of NVIDIA's machine code. Each function has its own text
+ * section. The sections that describe a function hold the index of that text section in sh_info. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,8 +16,9 @@ enum {
     RESERVED_SHARED_BYTES = 1024,
 };
 
+/* The attributes of the records in the .nv.info sections. */
 enum attribute {
-    MOST_THREADS = 0x05,
+    MAX_THREADS = 0x05,
     REQUIRED_THREADS = 0x10,
     FRAME_BYTES = 0x11,
     STACK_BYTES = 0x12,
@@ -36,7 +37,7 @@ struct record {
 };
 
 struct function {
-    struct gt_code_kernel *kernel; /* NULL unless it is one */
+    struct gt_code_kernel *kernel; /* NULL unless the function is a kernel */
     size_t symbol;
     uint64_t toolkit;
     struct gt_spill_count spills;
@@ -45,12 +46,12 @@ struct function {
 struct cubin {
     struct gt_code *code;
     struct gt_image image;
-    struct function *functions; /* by the index of their text */
-    bool is_specific;           /* to one architecture, as sm_90a is */
+    struct function *functions; /* indexed by the number of the function's text section */
+    bool is_specific;           /* the code runs on only one architecture, as with sm_90a */
     struct gt_error *error;
 };
 
-typedef void record_taker(struct cubin *cubin, struct function *function, struct record record);
+typedef void record_handler(struct cubin *cubin, struct function *function, struct record record);
 
 static const char *after(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
@@ -68,11 +69,12 @@ static uint64_t threads_in(struct record record) {
     return threads;
 }
 
-static void take_own_record(struct cubin *cubin, struct function *function, struct record record) {
+static void take_kernel_record(struct cubin *cubin, struct function *function,
+                               struct record record) {
     (void)cubin;
     if (record.attribute == BARRIERS) {
         function->kernel->figures[GT_FIGURE_BARRIERS] = record.value;
-    } else if (record.attribute == MOST_THREADS) {
+    } else if (record.attribute == MAX_THREADS) {
         function->kernel->most_threads = threads_in(record);
     } else if (record.attribute == REQUIRED_THREADS) {
         function->kernel->required_threads = threads_in(record);
@@ -109,7 +111,7 @@ static void take_target_record(struct cubin *cubin, struct function *function,
 }
 
 static bool read_records(struct cubin *cubin, const struct gt_image_section *section,
-                         struct function *function, record_taker *take) {
+                         struct function *function, record_handler *take) {
     struct gt_bytes bytes;
     if (!gt_image_contents(&cubin->image, section, &bytes, cubin->error)) {
         return false;
@@ -130,7 +132,8 @@ static bool read_records(struct cubin *cubin, const struct gt_image_section *sec
     return true;
 }
 
-/* From sm_90 on, linking puts the system's own kilobyte before the kernel's variables. */
+/* From sm_90 on, a linked kernel's shared section starts with 1 KiB that the system reserves. That
+ * part is not counted. */
 static uint64_t shared_bytes(const struct cubin *cubin, uint64_t section_bytes) {
     bool has_reserve = cubin->code->sm >= 90 && cubin->image.header.e_type != ET_REL &&
                        section_bytes >= RESERVED_SHARED_BYTES;
@@ -164,7 +167,7 @@ static bool read_section(struct cubin *cubin, const struct gt_image_section *sec
         return read_records(cubin, section, NULL, take_target_record);
     }
     if (function->kernel && after(name, ".nv.info.")) {
-        return read_records(cubin, section, function, take_own_record);
+        return read_records(cubin, section, function, take_kernel_record);
     }
     if (function->kernel && after(name, ".nv.shared.")) {
         function->kernel->figures[GT_FIGURE_SHARED] = shared_bytes(cubin, bytes);
@@ -176,8 +179,8 @@ static bool read_section(struct cubin *cubin, const struct gt_image_section *sec
     return true;
 }
 
-/* Older toolkits keep the registers and barriers in the text's section header, and records
- * overrule those. */
+/* Older toolkits store the counts of registers and barriers in the header of the text section. Any
+ * .nv.info records, which are read later, override those counts. */
 static bool begin_kernel(struct cubin *cubin, size_t text_index, struct gt_code_kernel *kernel) {
     struct function *function = &cubin->functions[text_index];
     struct gt_image_section text;
@@ -240,12 +243,13 @@ static bool read_image(struct cubin *cubin) {
     for (size_t i = 1; ok && i < cubin->image.section_count; i++) {
         const struct function *function = &cubin->functions[i];
         if (function->kernel) {
-            gt_spills_settle(&function->spills, code->sm, function->toolkit, function->kernel);
-            /* cuBLAS has relocatable files that are finished, and their stacks are settled. */
+            gt_spills_resolve(&function->spills, code->sm, function->toolkit, function->kernel);
+            /* cuBLAS has relocatable files that need no more linking. Their stack sizes are known,
+             * which tells them from unlinked code. */
             code->is_unlinked |= cubin->image.header.e_type == ET_REL &&
                                  function->kernel->figures[GT_FIGURE_STACK] == GT_UNKNOWN;
-            gt_stack_settle(function->spills.text, function->spills.own_bytes, code->sm,
-                            function->kernel);
+            gt_stack_resolve(function->spills.text, function->spills.own_bytes, code->sm,
+                             function->kernel);
         }
     }
     if (!*code->arch) {
@@ -254,11 +258,12 @@ static bool read_image(struct cubin *cubin) {
     return ok;
 }
 
-/* A section that is absent stands for 0, so no figure holds until all have been read. */
-static void forget_figures(struct gt_code *code) {
+/* Discards the figures after a failure. An absent section means a value of 0, so no figure can be
+ * trusted unless every section was read. */
+static void reset_figures(struct gt_code *code) {
     code->is_partial = true;
     for (size_t i = 0; i < code->kernel_count; i++) {
-        gt_code_kernel_forget(&code->kernels[i]);
+        gt_code_kernel_reset(&code->kernels[i]);
     }
 }
 
@@ -270,7 +275,7 @@ bool gt_cubin_read(struct gt_code *code, struct gt_error *error) {
         ok = read_image(&cubin);
     }
     if (!ok) {
-        forget_figures(code);
+        reset_figures(code);
     }
     ok = ok && gt_image_check_end(&cubin.image, error);
     free(cubin.functions);

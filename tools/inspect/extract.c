@@ -9,7 +9,7 @@
 #include "tools/base/text.h"
 
 enum {
-    MOST_PART_BYTES = 100
+    MAX_PART_BYTES = 100
 };
 
 static const struct {
@@ -21,15 +21,17 @@ static const struct {
     [GT_CODE_BITCODE] = {"bc", "llvm-dis -o -"},
 };
 
-/* An architecture's name comes out of the file, and must not lead out of the directory. */
+/* Appends `text` with its unsafe characters replaced. An architecture's name comes from the
+ * inspected file, and must not be able to lead out of the output directory. */
 static void add_part(struct gt_builder *path, const char *text) {
-    for (size_t i = 0; text[i] && i < MOST_PART_BYTES; i++) {
+    for (size_t i = 0; text[i] && i < MAX_PART_BYTES; i++) {
         bool is_plain = isalnum((unsigned char)text[i]) || (i && strchr("._+-", text[i]));
         gt_builder_add(path, is_plain ? &text[i] : "_", 1);
     }
 }
 
-/* Files of one name from several directories are told apart by ~2, ~3 and so on. */
+/* Builds a path that this extraction has not used yet. Inputs with the same name from different
+ * directories are told apart by ~2, ~3 and so on. */
 static void choose_path(struct gt_extraction *extraction, const char *source,
                         const struct gt_code *code, struct gt_builder *path) {
     const char *directory = extraction->directory;

@@ -8,15 +8,15 @@
 #include "tools/base/names.h"
 #include "tools/inspect/code.h"
 
-/* Set the first two, and zero the rest. */
+/* The caller sets `directory` and `replaces`, and zeroes the rest. */
 struct gt_extraction {
-    const char *directory; /* is made when the first file is */
-    bool replaces;
+    const char *directory; /* created when the first file is written */
+    bool replaces;         /* existing files may be overwritten */
     struct gt_names written;
 };
 
-/* `source` is the path of the file that it came from. The command that shows the new file's
- * instructions is printed to `commands`. */
+/* Writes one code object, which came from the file at the path `source`. Prints to `commands` the
+ * shell command that shows the instructions in the extracted file. */
 bool gt_extract(struct gt_extraction *extraction, const char *source, const struct gt_code *code,
                 FILE *commands, struct gt_error *error);
 

@@ -1,4 +1,5 @@
-/* NVIDIA's fat binaries: one module, as cubins and PTX for several architectures. */
+/* Reads NVIDIA's fat binaries. A fat binary holds one module, as cubins and PTX for several
+ * architectures. */
 #include <inttypes.h>
 #include <lz4.h>
 #include <stdio.h>
@@ -10,7 +11,7 @@
 
 enum {
     HEADER_BYTES = 16,
-    LEAST_ENTRY_HEADER_BYTES = 64,
+    MIN_ENTRY_HEADER_BYTES = 64,
 
     ENTRY_VERSION = 0x101,
 
@@ -25,7 +26,7 @@ enum {
 };
 
 struct entry {
-    uint64_t kind, version, sm, flags, packed_bytes, raw_bytes;
+    uint64_t kind, version, sm, flags, compressed_bytes, raw_bytes;
     struct gt_extent payload;
     uint64_t end;
 };
@@ -36,7 +37,7 @@ bool gt_is_fatbin(struct gt_bytes head) {
 }
 
 static bool read_entry(struct gt_extent entries, uint64_t at, struct entry *entry) {
-    uint8_t header[LEAST_ENTRY_HEADER_BYTES];
+    uint8_t header[MIN_ENTRY_HEADER_BYTES];
     if (gt_extent_read(entries, at, header, sizeof header) < sizeof header) {
         return false;
     }
@@ -45,7 +46,7 @@ static bool read_entry(struct gt_extent entries, uint64_t at, struct entry *entr
     *entry = (struct entry){
         .kind = gt_number_at(header, 2),
         .version = gt_number_at(header + 2, 2),
-        .packed_bytes = gt_number_at(header + 16, 4),
+        .compressed_bytes = gt_number_at(header + 16, 4),
         .sm = gt_number_at(header + 28, 4),
         .flags = gt_number_at(header + 40, 8),
         .raw_bytes = gt_number_at(header + 56, 8),
@@ -61,17 +62,18 @@ bool gt_seems_fatbin(struct gt_extent extent) {
     return read_entry(extent, HEADER_BYTES, &first) && first.version == ENTRY_VERSION;
 }
 
-/* Returns what is wrong, or NULL. */
-static const char *unpack(const struct entry *entry, const char *packed, struct gt_bytes raw) {
+/* Returns the cause of a failure, or NULL. */
+static const char *decompress(const struct entry *entry, const char *compressed,
+                              struct gt_bytes raw) {
     size_t size = 0;
     if (entry->flags & FLAG_ZSTD) {
-        size = ZSTD_decompress(raw.data, raw.size, packed, entry->packed_bytes);
+        size = ZSTD_decompress(raw.data, raw.size, compressed, entry->compressed_bytes);
         if (ZSTD_isError(size)) {
             return ZSTD_getErrorName(size);
         }
     } else {
-        int result =
-            LZ4_decompress_safe(packed, (char *)raw.data, (int)entry->packed_bytes, (int)raw.size);
+        int result = LZ4_decompress_safe(compressed, (char *)raw.data, (int)entry->compressed_bytes,
+                                         (int)raw.size);
         if (result < 0) {
             return "not a valid block";
         }
@@ -80,34 +82,37 @@ static const char *unpack(const struct entry *entry, const char *packed, struct 
     return size == raw.size ? NULL : "shorter than its header says";
 }
 
-static bool expand(struct gt_search *search, struct gt_code *code, const struct entry *entry) {
-    if (entry->packed_bytes > entry->payload.size || entry->packed_bytes > search->most_bytes) {
+static bool load_compressed(struct gt_search *search, struct gt_code *code,
+                            const struct entry *entry) {
+    if (entry->compressed_bytes > entry->payload.size ||
+        entry->compressed_bytes > search->most_bytes) {
         gt_search_abandon(search, code, "its compressed size is more than it has room for");
         return false;
     }
-    if (!gt_search_make_room(search, code, entry->raw_bytes)) {
+    if (!gt_search_allocate(search, code, entry->raw_bytes)) {
         return false;
     }
-    char *packed = gt_alloc(entry->packed_bytes + 1);
-    size_t got = gt_extent_read(entry->payload, 0, packed, entry->packed_bytes);
-    const char *fault =
-        got < entry->packed_bytes ? "reading the file failed" : unpack(entry, packed, code->bytes);
-    free(packed);
-    if (fault) {
+    char *compressed = gt_alloc(entry->compressed_bytes + 1);
+    size_t got = gt_extent_read(entry->payload, 0, compressed, entry->compressed_bytes);
+    const char *problem = got < entry->compressed_bytes
+                              ? "reading the file failed"
+                              : decompress(entry, compressed, code->bytes);
+    free(compressed);
+    if (problem) {
         gt_search_abandon(search, code, "its %s data is damaged (%s)",
-                          entry->flags & FLAG_ZSTD ? "zstd" : "LZ4", fault);
+                          entry->flags & FLAG_ZSTD ? "zstd" : "LZ4", problem);
     }
-    return !fault;
+    return !problem;
 }
 
 static void search_entry(struct gt_search *search, const struct entry *entry, bool has_cubin) {
     struct gt_code code = {.is_fallback = has_cubin && entry->kind == KIND_PTX};
     if (entry->kind != KIND_PTX && entry->kind != KIND_CUBIN) {
-        search->passed(search->user,
-                       entry->kind == KIND_LTO
-                           ? "code for link-time optimisation gets its registers when it is "
-                             "linked: inspect the linked program"
-                           : "entries that are neither cubins nor PTX are left out");
+        search->skipped(search->user,
+                        entry->kind == KIND_LTO
+                            ? "code for link-time optimisation gets its registers when it is "
+                              "linked: inspect the linked program"
+                            : "entries that are neither cubins nor PTX are left out");
         return;
     }
     if (entry->kind == KIND_CUBIN && search->skips_cubins) {
@@ -118,9 +123,13 @@ static void search_entry(struct gt_search *search, const struct entry *entry, bo
              entry->flags & FLAG_SPECIFIC ? "a"
              : entry->flags & FLAG_FAMILY ? "f"
                                           : "");
-    if (gt_search_begin(search, &code) &&
-        (entry->flags & (FLAG_ZSTD | FLAG_LZ4) ? expand(search, &code, entry)
-                                               : gt_search_load(search, &code, entry->payload))) {
+    if (!gt_search_begin(search, &code)) {
+        return;
+    }
+    bool is_compressed = entry->flags & (FLAG_ZSTD | FLAG_LZ4);
+    bool is_loaded = is_compressed ? load_compressed(search, &code, entry)
+                                   : gt_search_load(search, &code, entry->payload);
+    if (is_loaded) {
         gt_search_finish(search, &code);
     }
 }

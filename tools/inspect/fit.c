@@ -6,7 +6,7 @@
 #include "tools/occupancy/amd.h"
 
 enum {
-    MOST_WORKGROUP_LDS_BYTES = 64 << 10
+    MAX_WORKGROUP_LDS_BYTES = 64 << 10
 };
 
 static const char lacks_figures[] = "the file lacks the figures for it";
@@ -16,7 +16,8 @@ static void set_cause(struct gt_fit *fit, const char *cause) {
     snprintf(fit->cause, sizeof fit->cause, "%s", cause);
 }
 
-/* Beyond these, a figure is damage, and the arithmetic could overflow. */
+/* A figure above 32 bits is GT_UNKNOWN or comes from a damaged file, and could overflow the
+ * arithmetic. */
 static bool is_usable(uint64_t figure) {
     return figure <= UINT32_MAX;
 }
@@ -31,7 +32,8 @@ static bool breaks_bounds(const struct gt_code_kernel *kernel, struct gt_fit *fi
     } else {
         return false;
     }
-    return fit->is_known = true;
+    fit->is_known = true;
+    return true;
 }
 
 static void fit_blocks(const struct gt_code *code, const struct gt_code_kernel *kernel,
@@ -78,7 +80,7 @@ static void fit_waves(const struct gt_code *code, const struct gt_code_kernel *k
         set_cause(fit, lacks_figures);
     } else if (!gt_waves_of(code->arch, &needs, &waves)) {
         set_cause(fit, lacks_limits);
-    } else if (needs.lds_bytes > MOST_WORKGROUP_LDS_BYTES) {
+    } else if (needs.lds_bytes > MAX_WORKGROUP_LDS_BYTES) {
         fit->is_known = true;
         set_cause(fit, "LDS");
     } else {
@@ -86,7 +88,7 @@ static void fit_waves(const struct gt_code *code, const struct gt_code_kernel *k
         fit->waves = waves.waves;
         fit->percent = waves.percent;
         gt_waves_limiters_text(&waves, fit->cause);
-        /* Using fewer VGPRs does not help a kernel that asks for more than it uses. */
+        /* Advice to use fewer VGPRs would not help a kernel that reserves more than it uses. */
         if (!kernel->reserved_vgprs || !waves.fewer_vgprs) {
             gt_waves_threshold_text(&waves, fit->threshold);
         }

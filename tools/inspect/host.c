@@ -25,7 +25,7 @@ static void search_code(struct gt_search *search, struct gt_extent extent, const
     }
 }
 
-/* Returns NULL if it cannot be read. */
+/* Reads the section's header and returns its name, or NULL if either cannot be read. */
 static const char *name_of(Elf *elf, Elf_Scn *section, GElf_Shdr *header) {
     size_t names = 0;
     return elf_getshdrstrndx(elf, &names) == 0 && gelf_getshdr(section, header)
@@ -33,8 +33,9 @@ static const char *name_of(Elf *elf, Elf_Scn *section, GElf_Shdr *header) {
                : NULL;
 }
 
-/* Also says whether the device code has been linked. */
-static bool has_sound_sections(Elf *elf, bool *is_linked) {
+/* Returns whether the header and name of every section can be read. Also sets `*is_linked` if the
+ * file holds linked CUDA device code. */
+static bool has_valid_sections(Elf *elf, bool *is_linked) {
     GElf_Ehdr file;
     Elf_Scn *section = NULL;
     if (!gelf_getehdr(elf, &file) || !elf_nextscn(elf, NULL)) {
@@ -51,7 +52,8 @@ static bool has_sound_sections(Elf *elf, bool *is_linked) {
     return true;
 }
 
-/* Libraries such as cuFFT keep their fat binaries there, and load them through the driver. */
+/* Data sections are searched too: libraries such as cuFFT keep their fat binaries there, and load
+ * them through the driver API. */
 static bool is_data(const GElf_Shdr *header) {
     return header->sh_type == SHT_PROGBITS &&
            (header->sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC;
@@ -66,8 +68,8 @@ static void search_section(struct gt_search *search, struct gt_extent file, cons
                    !strstr(name, GT_BUNDLE_MAGIC "host-");
     struct gt_extent extent = gt_extent_part(file, header->sh_offset, header->sh_size);
     if (strcmp(name, ".llvm.offloading") == 0) {
-        search->passed(search->user,
-                       "code in .llvm.offloading, from clang's new offload driver, is left out");
+        search->skipped(search->user,
+                        "code in .llvm.offloading, from clang's new offload driver, is left out");
     }
     if (!has_containers && !is_code) {
         if (is_data(header)) {
@@ -76,8 +78,8 @@ static void search_section(struct gt_search *search, struct gt_extent file, cons
         return;
     }
     if (header->sh_type == SHT_NOBITS) {
-        search->passed(search->user,
-                       "its section for GPU code is empty: the code is in another file");
+        search->skipped(search->user,
+                        "its section for GPU code is empty: the code is in another file");
         return;
     }
     if (extent.size < header->sh_size) {
@@ -94,7 +96,7 @@ static void search_section(struct gt_search *search, struct gt_extent file, cons
 
 static void search_sections(struct gt_search *search, Elf *elf, struct gt_extent file) {
     bool is_linked = false;
-    if (!has_sound_sections(elf, &is_linked)) {
+    if (!has_valid_sections(elf, &is_linked)) {
         GElf_Ehdr header;
         /* A program needs no section table, and some tools strip it. */
         if (!gelf_getehdr(elf, &header) || header.e_shoff) {
@@ -112,7 +114,7 @@ static void search_sections(struct gt_search *search, Elf *elf, struct gt_extent
     }
 }
 
-/* Returns false if it is of no kind that holds code. `elf` may be NULL. */
+/* Returns false if the contents are not of a kind that can hold GPU code. `elf` may be NULL. */
 static bool search_contents(struct gt_search *search, Elf *elf, struct gt_extent extent) {
     uint8_t bytes[HEAD_BYTES];
     struct gt_bytes head = {bytes, gt_extent_read(extent, 0, bytes, sizeof bytes)};
@@ -128,7 +130,8 @@ static bool search_contents(struct gt_search *search, Elf *elf, struct gt_extent
     return true;
 }
 
-/* libelf shortens a member to what is left of the file, and does not say so. */
+/* Returns whether an archive member has the size that its header states. libelf silently shortens a
+ * member to what is left of a truncated file. */
 static bool is_whole(struct gt_extent file, struct gt_extent member) {
     struct ar_hdr header = {0};
     char digits[sizeof header.ar_size + 1] = "";
@@ -138,8 +141,8 @@ static bool is_whole(struct gt_extent file, struct gt_extent member) {
 }
 
 static void search_archive(struct gt_search *search, Elf *archive, struct gt_extent file) {
-    const char *path = search->place;
-    struct gt_builder place = {0};
+    const char *path = search->source;
+    struct gt_builder source = {0};
     uint64_t end = SARMAG;
     Elf_Cmd command = ELF_C_READ;
     for (Elf *member; (member = elf_begin(file.fd, command, archive)); elf_end(member)) {
@@ -150,9 +153,9 @@ static void search_archive(struct gt_search *search, Elf *archive, struct gt_ext
         }
         struct gt_extent extent =
             gt_extent_part(file, (uint64_t)elf_getbase(member), (uint64_t)header->ar_size);
-        gt_builder_clear(&place);
-        gt_builder_printf(&place, "%s(%s)", path, header->ar_name);
-        search->place = gt_builder_text(&place);
+        gt_builder_clear(&source);
+        gt_builder_printf(&source, "%s(%s)", path, header->ar_name);
+        search->source = gt_builder_text(&source);
         search_contents(search, member, extent);
         if (!is_whole(file, extent)) {
             elf_end(member);
@@ -161,15 +164,15 @@ static void search_archive(struct gt_search *search, Elf *archive, struct gt_ext
         end = extent.offset + extent.size + extent.size % 2;
         command = elf_next(member);
     }
-    search->place = path;
-    gt_builder_free(&place);
+    search->source = path;
+    gt_builder_free(&source);
     if (end < file.size) {
         gt_search_fail(search, "the archive's member at byte %" PRIu64 " is cut short or damaged",
                        end);
     }
 }
 
-static void explain_stranger(struct gt_search *search, struct gt_extent file) {
+static void explain_unknown_file(struct gt_search *search, struct gt_extent file) {
     uint8_t bytes[SARMAG];
     struct gt_bytes head = {bytes, gt_extent_read(file, 0, bytes, sizeof bytes)};
     if (!file.size) {
@@ -191,16 +194,16 @@ static void search_open_file(struct gt_search *search, struct gt_extent file) {
     if (elf_kind(elf) == ELF_K_AR) {
         search_archive(search, elf, file);
     } else if (!search_contents(search, elf, file)) {
-        explain_stranger(search, file);
+        explain_unknown_file(search, file);
     }
     elf_end(elf);
 }
 
 void gt_search_file(struct gt_search *search, const char *path) {
     struct stat status;
-    search->place = path;
+    search->source = path;
     search->code_count = 0;
-    /* Opening a named pipe would otherwise wait for a writer. */
+    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0 || fstat(fd, &status) != 0) {
         gt_search_fail(search, "%s", strerror(errno));

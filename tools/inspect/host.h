@@ -1,4 +1,5 @@
-/* Files as a user has them: programs, libraries, objects, archives, or bare containers and code. */
+/* Finds the GPU code in a file that the user names: a program, library, object or archive, or a
+ * bare container or code object. */
 #ifndef GT_TOOLS_INSPECT_HOST_H
 #define GT_TOOLS_INSPECT_HOST_H
 

@@ -1,5 +1,6 @@
-/* AMD's code objects, from version 3 on. A note describes the kernels. Each also has a symbol for
- * its code and one, NAME.kd, for the descriptor from which the hardware launches it. */
+/* Reads AMD's code objects, of version 3 or later. An ELF note describes the kernels. Each kernel
+ * also has a symbol for its code, and a symbol NAME.kd for the descriptor from which the hardware
+ * launches it. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,8 +17,8 @@ enum {
     WGP_MODE = 1 << 29,
 };
 
-/* By the low byte of e_flags. Later ones name themselves in their metadata, as version 3 did not.
- */
+/* Processor names, indexed by the low byte of e_flags. Only version 3 needs this table: later code
+ * objects name their processor in the metadata. */
 static const char *const processors[] = {
     [0x20] = "gfx600",  [0x21] = "gfx601",  [0x22] = "gfx700",  [0x23] = "gfx701",
     [0x24] = "gfx702",  [0x25] = "gfx703",  [0x26] = "gfx704",  [0x28] = "gfx801",
@@ -42,13 +43,13 @@ static bool is_family(const struct gt_code *code, const char *prefix) {
     return strncmp(code->arch, prefix, strlen(prefix)) == 0;
 }
 
-/* The AGPRs come from the same file as the VGPRs. */
+/* Returns whether the processor allocates AGPRs and VGPRs from one register file. */
 static bool has_unified_registers(const struct gt_code *code) {
     return is_family(code, "gfx90a") || is_family(code, "gfx94") || is_family(code, "gfx95") ||
            is_family(code, "gfx9-4");
 }
 
-/* A linker leaves one note for each object that it was given. */
+/* Reads every metadata note. A linked code object has one for each of the linker's inputs. */
 static bool read_notes(const struct gt_image *image, struct gt_code *code, struct gt_error *error) {
     static const char owner[] = "AMDGPU";
     bool found = false;
@@ -95,6 +96,7 @@ static bool read_descriptor(const struct gt_image *image, const struct gt_image_
         return gt_fail(error, GT_ERROR_FILE, "%s lies outside its section", symbol->name);
     }
     uint64_t resources = gt_number_at(bytes.data + at + RESOURCES_AT, 4);
+    /* VGPRs are allocated in steps, and the descriptor holds the number of steps minus one. */
     uint64_t step =
         has_unified_registers(code) || kernel->figures[GT_FIGURE_WAVEFRONT] == 32 ? 8 : 4;
     uint64_t all_but_last = (resources & VGPR_STEPS_MASK) * step;
@@ -147,8 +149,8 @@ static bool read_symbols(const struct gt_image *image, struct gt_code *code,
     return ok;
 }
 
-/* The metadata has no count of AGPRs where the processor has none. */
-static void settle_agprs(struct gt_code *code) {
+/* The metadata omits the AGPR count on a processor that has no AGPRs, so there it is set to 0. */
+static void resolve_agprs(struct gt_code *code) {
     bool may_have_them = !*code->arch || is_family(code, "gfx908") || has_unified_registers(code);
     for (size_t i = 0; !may_have_them && i < code->kernel_count; i++) {
         uint64_t *agprs = &code->kernels[i].figures[GT_FIGURE_AGPRS];
@@ -160,7 +162,7 @@ bool gt_hsaco_read(struct gt_code *code, struct gt_error *error) {
     struct gt_image image;
     bool ok = gt_image_open(&image, code->bytes, error) && read_notes(&image, code, error);
     name_processor(&image, code);
-    settle_agprs(code);
+    resolve_agprs(code);
     ok = ok && read_symbols(&image, code, error);
     gt_image_close(&image);
     return ok;

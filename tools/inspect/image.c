@@ -29,7 +29,7 @@ bool gt_image_open(struct gt_image *image, struct gt_bytes bytes, struct gt_erro
     if (!image->elf || !gelf_getehdr(image->elf, &image->header)) {
         return gt_fail(error, GT_ERROR_FILE, "its ELF header is not valid");
     }
-    /* libelf takes a table that lies past the end for none. */
+    /* libelf reports no sections, rather than an error, if the table lies past the end. */
     if (elf_getshdrnum(image->elf, &image->section_count) != 0 || !image->section_count ||
         elf_getshdrstrndx(image->elf, &image->section_names) != 0) {
         return gt_fail(error, GT_ERROR_FILE, "its section table is missing or cut short");
@@ -87,7 +87,11 @@ bool gt_image_symbol(const struct gt_image *image, size_t index, struct gt_image
         return gt_fail(error, GT_ERROR_FILE, "symbol %zu cannot be read", index);
     }
     size_t section = symbol->entry.st_shndx;
-    section = section == SHN_XINDEX ? large : section < SHN_LORESERVE ? section : 0;
+    if (section == SHN_XINDEX) {
+        section = large;
+    } else if (section >= SHN_LORESERVE) {
+        section = 0;
+    }
     if (section >= image->section_count) {
         return gt_fail(error, GT_ERROR_FILE, "symbol %s lies in a section that is not there", name);
     }

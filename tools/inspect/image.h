@@ -1,4 +1,4 @@
-/* An ELF file for a GPU, in memory. */
+/* Checked access, through libelf, to the sections and symbols of a GPU's ELF file in memory. */
 #ifndef GT_TOOLS_INSPECT_IMAGE_H
 #define GT_TOOLS_INSPECT_IMAGE_H
 
@@ -25,14 +25,15 @@ struct gt_image_section {
 struct gt_image_symbol {
     const char *name;
     GElf_Sym entry;
-    size_t section; /* 0 if it lies in none */
+    size_t section; /* 0 if the symbol is in no section */
 };
 
-/* `bytes` must outlive it. Close it even if this fails. */
+/* `bytes` must outlive the image. Call gt_image_close even if this fails. */
 bool gt_image_open(struct gt_image *image, struct gt_bytes bytes, struct gt_error *error);
 void gt_image_close(struct gt_image *image);
 
-/* A cubin ends with its program headers, which only the driver needs. */
+/* Fails if the program headers are truncated. They end a cubin and only the driver uses them, so
+ * nothing else would notice that the file was cut there. */
 bool gt_image_check_end(const struct gt_image *image, struct gt_error *error);
 
 bool gt_image_section(const struct gt_image *image, size_t index, struct gt_image_section *section,

@@ -9,14 +9,14 @@
 #include "tools/inspect/print.h"
 
 enum {
-    MOST_FAULTS_SHOWN = 10, /* of each file */
-    MOST_ARCHS_NAMED = 40,
+    MAX_ERRORS_SHOWN = 10, /* for each file */
+    MAX_ARCHS_NAMED = 40,
 };
 
-/* What is noted after each file. */
+/* Collects the notes that are printed at the end of each file. */
 struct file_state {
     const char *path;
-    uint64_t faults;
+    uint64_t errors;
     struct gt_names fallbacks, remarks;
 };
 
@@ -25,9 +25,9 @@ struct progress {
     struct gt_table table;
     struct file_state file;
     struct gt_names archs;
-    uint64_t codes, wanted_codes, shown_codes, kernels, faulty_files;
+    uint64_t codes, wanted_codes, shown_codes, kernels, failed_files;
     bool has_remarks, has_nvidia, has_amd;
-    bool has_stopped; /* since a file could not be extracted, which `error` tells of */
+    bool has_stopped; /* an extraction failed, and `error` says why */
     struct gt_error *error;
 };
 
@@ -35,18 +35,20 @@ static bool is_text(const struct progress *progress) {
     return !progress->inspection->style.format;
 }
 
-/* Where words for a reader go, so that a table stays a table. */
+/* Returns the stream for explanations. With a table format that is stderr, so that the output stays
+ * a valid table. */
 static FILE *prose_file(const struct progress *progress) {
     return is_text(progress) ? progress->inspection->file : stderr;
 }
 
 static void remember_arch(struct gt_names *archs, const char *arch) {
-    if (*arch && archs->count < MOST_ARCHS_NAMED) {
+    if (*arch && archs->count < MAX_ARCHS_NAMED) {
         gt_names_add(archs, arch);
     }
 }
 
-/* PTX beside machine code would only repeat every kernel without its figures. */
+/* PTX that accompanies machine code would only repeat every kernel without its figures, so it is
+ * listed only when --arch is given. */
 static bool is_listed(const struct progress *progress, const struct gt_code *code) {
     return !code->is_fallback || progress->inspection->wanted.arch_count;
 }
@@ -66,17 +68,17 @@ static bool wants(void *user, const struct gt_code *code) {
     return is_listed(progress, code) || inspection->extraction.directory;
 }
 
-static void passed(void *user, const char *reason) {
+static void skipped(void *user, const char *reason) {
     struct progress *progress = user;
     progress->has_remarks = true;
     gt_names_add(&progress->file.remarks, reason);
 }
 
-static void failed(void *user, const char *place, const char *cause) {
+static void failed(void *user, const char *source, const char *cause) {
     struct progress *progress = user;
-    if (++progress->file.faults <= MOST_FAULTS_SHOWN) {
+    if (++progress->file.errors <= MAX_ERRORS_SHOWN) {
         fflush(progress->inspection->file);
-        gt_note("%s: %s", place, cause);
+        gt_note("%s: %s", source, cause);
     }
 }
 
@@ -91,7 +93,8 @@ static void show(struct progress *progress, struct gt_inspected *inspected) {
     const struct gt_inspection *inspection = progress->inspection;
     inspected->fit = gt_fit_of(inspected->code, inspected->kernel, inspection->block);
     progress->kernels++;
-    *(inspected->code->kind == GT_CODE_AMD ? &progress->has_amd : &progress->has_nvidia) = true;
+    progress->has_amd |= inspected->code->kind == GT_CODE_AMD;
+    progress->has_nvidia |= inspected->code->kind != GT_CODE_AMD;
     if (is_text(progress)) {
         gt_print_kernel(inspection->file, inspected);
     } else {
@@ -104,8 +107,8 @@ static void found(void *user, const struct gt_code *code) {
     struct gt_inspection *inspection = progress->inspection;
     size_t matches = 0;
     if (code->kind == GT_CODE_BITCODE) {
-        passed(progress,
-               "LLVM bitcode gets its registers when it is linked: inspect the linked program");
+        skipped(progress,
+                "LLVM bitcode gets its registers when it is linked: inspect the linked program");
     }
     for (size_t i = 0; i < code->kernel_count; i++) {
         char *name = gt_demangle_full(code->kernels[i].name);
@@ -131,9 +134,9 @@ static void found(void *user, const struct gt_code *code) {
 static void end_file(struct progress *progress) {
     struct file_state *file = &progress->file;
     fflush(progress->inspection->file);
-    if (file->faults > MOST_FAULTS_SHOWN) {
+    if (file->errors > MAX_ERRORS_SHOWN) {
         gt_note("%s: %" PRIu64 " more parts cannot be read", file->path,
-                file->faults - MOST_FAULTS_SHOWN);
+                file->errors - MAX_ERRORS_SHOWN);
     }
     for (size_t i = 0; i < file->remarks.count; i++) {
         gt_note("%s: %s", file->path, file->remarks.items[i]->text);
@@ -144,43 +147,43 @@ static void end_file(struct progress *progress) {
                 archs);
         free(archs);
     }
-    progress->faulty_files += file->faults > 0;
+    progress->failed_files += file->errors > 0;
     gt_names_free(&file->fallbacks);
     gt_names_free(&file->remarks);
 }
 
-static void inspect_file(struct progress *progress, const char *path, bool has_company) {
+static void inspect_file(struct progress *progress, const char *path, bool is_one_of_several) {
     struct gt_search search = {
         .user = progress,
         .wants = wants,
         .found = found,
         .failed = failed,
-        .passed = passed,
+        .skipped = skipped,
         .most_bytes = progress->inspection->most_code_bytes,
     };
     progress->file = (struct file_state){.path = path};
     gt_search_file(&search, path);
-    if (has_company && !search.code_count && !progress->file.faults &&
+    if (is_one_of_several && !search.code_count && !progress->file.errors &&
         !progress->file.remarks.count) {
         gt_names_add(&progress->file.remarks, "it holds no GPU code");
     }
     end_file(progress);
 }
 
-static bool judge(const struct progress *progress, char *const *paths, size_t count) {
+static bool check_outcome(const struct progress *progress, char *const *paths, size_t count) {
     struct gt_error *error = progress->error;
     const char *subject = count == 1 ? paths[0] : "the files";
     const char *pattern = progress->inspection->wanted.pattern;
     if (progress->has_stopped) {
         return false;
     }
-    if (progress->faulty_files) {
+    if (progress->failed_files) {
         const char *rest = progress->kernels ? "; what could be read is shown" : "";
         return count == 1 ? gt_fail(error, GT_ERROR_FILE, "cannot read %s%s%s",
                                     progress->kernels ? "all of " : "", subject, rest)
                           : gt_fail(error, GT_ERROR_FILE,
                                     "cannot read all of %" PRIu64 " of the %zu files%s",
-                                    progress->faulty_files, count, rest);
+                                    progress->failed_files, count, rest);
     }
     if (!progress->codes && !progress->has_remarks) {
         return gt_fail(error, GT_ERROR_FILE,
@@ -226,7 +229,7 @@ bool gt_inspect(struct gt_inspection *inspection, char *const *paths, size_t cou
         gt_print_amd_terms(prose_file(&progress));
     }
     fflush(inspection->file);
-    bool ok = judge(&progress, paths, count);
+    bool ok = check_outcome(&progress, paths, count);
     gt_names_free(&progress.archs);
     return ok;
 }

@@ -1,4 +1,5 @@
-/* Searches files and prints their kernels as it finds them. Notes go to stderr. */
+/* Runs `gtrace inspect`: searches files, and prints their kernels as it finds them. Notes go to
+ * stderr. */
 #ifndef GT_TOOLS_INSPECT_INSPECTION_H
 #define GT_TOOLS_INSPECT_INSPECTION_H
 
@@ -9,15 +10,16 @@
 
 struct gt_inspection {
     FILE *file;
-    struct gt_style style; /* without a format, for text */
+    struct gt_style style; /* a NULL format selects plain text */
     struct gt_wanted wanted;
     struct gt_block_choice block;
-    struct gt_extraction extraction; /* without a directory, for none */
+    struct gt_extraction extraction; /* a NULL directory turns extraction off */
     bool explains;
-    uint64_t most_code_bytes; /* of one code object, below 2 GiB */
+    uint64_t most_code_bytes; /* the limit on one code object; must be below 2 GiB */
 };
 
-/* Fails, after printing all that could be read, if something could not, or nothing was wanted. */
+/* Prints all that can be read. Then fails if any part could not be read, or if no code matched the
+ * request. */
 bool gt_inspect(struct gt_inspection *inspection, char *const *paths, size_t count,
                 struct gt_error *error);
 

@@ -3,7 +3,7 @@
 #include <msgpack.h>
 #include <stdio.h>
 
-#include "tools/inspect/packed.h"
+#include "tools/inspect/msgpack_check.h"
 
 static const struct {
     const char *key;
@@ -20,7 +20,7 @@ static const struct {
     {".wavefront_size", GT_FIGURE_WAVEFRONT},
 };
 
-/* NULL unless `map` is one, and has a value of that type there. */
+/* Returns the value of `key`, or NULL unless `map` is a map and that value has the given type. */
 static const msgpack_object_union *find(const msgpack_object *map, const char *key,
                                         msgpack_object_type type) {
     for (size_t i = 0; map->type == MSGPACK_OBJECT_MAP && i < map->via.map.size; i++) {
@@ -92,7 +92,7 @@ static bool read_root(const msgpack_object *root, struct gt_code *code, struct g
 bool gt_metadata_read(struct gt_bytes note, struct gt_code *code, struct gt_error *error) {
     msgpack_unpacked unpacked;
     msgpack_unpacked_init(&unpacked);
-    bool is_valid = gt_packed_is_whole(note) &&
+    bool is_valid = gt_msgpack_is_complete(note) &&
                     msgpack_unpack_next(&unpacked, (const char *)note.data, note.size, NULL) ==
                         MSGPACK_UNPACK_SUCCESS;
     bool ok = is_valid ? read_root(&unpacked.data, code, error)

@@ -1,4 +1,5 @@
-/* The two forms of the output: text in the compilers' words, and one table for programs. */
+/* Prints inspect's two forms of output: text worded as the compilers word it, and one table for
+ * other programs to read. */
 #ifndef GT_TOOLS_INSPECT_PRINT_H
 #define GT_TOOLS_INSPECT_PRINT_H
 
@@ -18,7 +19,7 @@ void gt_print_kernel(FILE *file, const struct gt_inspected *inspected);
 void gt_kernel_rows_begin(struct gt_table *table);
 void gt_kernel_rows_add(struct gt_table *table, const struct gt_inspected *inspected);
 
-/* What the figures mean. */
+/* These print the explanations of the figures, for --explain. */
 void gt_print_nvidia_terms(FILE *file);
 void gt_print_amd_terms(FILE *file);
 

@@ -1,5 +1,5 @@
-/* One set of columns serves both vendors, so that any files give one table. The other vendor's
- * cells are empty. */
+/* Prints kernels as rows of a table. Both vendors share one set of columns, so that any mix of
+ * files gives one table. In each row, the other vendor's cells are empty. */
 #include <inttypes.h>
 
 #include "tools/inspect/caveats.h"
@@ -9,7 +9,7 @@ enum {
     BANK_COLUMNS = 5
 };
 
-/* Those of the figures are in the order of `enum gt_figure`. */
+/* The columns for the figures must be in the order of `enum gt_figure`. */
 static const struct gt_column columns[] = {
     {"File", GT_COLUMN_TEXT},
     {"Code Object", GT_COLUMN_NUMBER},
@@ -60,7 +60,7 @@ void gt_kernel_rows_begin(struct gt_table *table) {
     gt_table_begin(table, columns);
 }
 
-/* In JSON, a number's place has null for what is unknown. */
+/* An unknown value is the word "unknown", except in JSON, where a numeric field gets null. */
 static void add_number(struct gt_table *table, bool applies, uint64_t value) {
     if (!applies || (value == GT_UNKNOWN && table->style.format == &gt_format_json)) {
         gt_table_skip(table, 1);
@@ -131,7 +131,7 @@ static void add_note(struct gt_table *table, const struct gt_inspected *inspecte
 
 void gt_kernel_rows_add(struct gt_table *table, const struct gt_inspected *inspected) {
     const struct gt_code *code = inspected->code;
-    gt_table_text(table, code->place);
+    gt_table_text(table, code->source);
     gt_table_integer(table, code->number);
     gt_table_text(table, *code->arch ? code->arch : "unknown");
     gt_table_text(table, inspected->name);

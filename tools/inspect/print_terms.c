@@ -1,3 +1,4 @@
+/* The explanations that `gtrace inspect --explain` prints. */
 #include "tools/inspect/print.h"
 
 static const char nvidia_terms[] =

@@ -1,3 +1,4 @@
+/* Prints code objects and kernels as text, in the words that ptxas and AMD's compiler use. */
 #include <inttypes.h>
 
 #include "tools/base/text.h"
@@ -6,7 +7,7 @@
 
 static const struct wording {
     const char *name;
-    const char *singular; /* NULL for a size */
+    const char *singular; /* NULL unless the figure is a count */
 } wordings[GT_FIGURE_COUNT] = {
     [GT_FIGURE_REGISTERS] = {"registers", "register"},
     [GT_FIGURE_BARRIERS] = {"barriers", "barrier"},
@@ -78,7 +79,7 @@ void gt_print_code_heading(FILE *file, const struct gt_code *code) {
         gt_builder_printf(&module, ": %" PRIu64 " bytes gmem", code->global_bytes);
         add_banks(&module, code->constant_bytes);
     }
-    gt_text_line(file, "%s, code object %" PRIu64 ", %s%s", code->place, code->number,
+    gt_text_line(file, "%s, code object %" PRIu64 ", %s%s", code->source, code->number,
                  *code->arch ? code->arch : "unknown architecture", gt_builder_text(&module));
     if (gt_code_caveat(code)) {
         fprintf(file, "  (%s)\n", gt_code_caveat(code));

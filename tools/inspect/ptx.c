@@ -1,4 +1,5 @@
-/* PTX has kernels' names but none of their resources, which ptxas or the driver assigns later. */
+/* Reads the names of the kernels in PTX. PTX holds none of their resource figures, because ptxas or
+ * the driver assigns resources later. */
 #include <ctype.h>
 #include <stdio.h>
 
@@ -18,7 +19,7 @@ static struct lexer lexer_of(struct gt_bytes bytes) {
     return (struct lexer){text, text + strnlen(text, bytes.size)};
 }
 
-static bool comes(const struct lexer *lexer, const char *two) {
+static bool continues_with(const struct lexer *lexer, const char *two) {
     return lexer->end - lexer->at >= 2 && lexer->at[0] == two[0] && lexer->at[1] == two[1];
 }
 
@@ -30,7 +31,7 @@ static void skip_past(struct lexer *lexer, const char *closing) {
 
 static void skip_blanks(struct lexer *lexer) {
     while (lexer->at < lexer->end) {
-        if (comes(lexer, "//") || comes(lexer, "/*")) {
+        if (continues_with(lexer, "//") || continues_with(lexer, "/*")) {
             lexer->at += 2;
             skip_past(lexer, lexer->at[-1] == '/' ? "\n" : "*/");
         } else if (*lexer->at == '#') {
@@ -47,7 +48,7 @@ static bool is_in_word(char byte) {
     return isalnum((unsigned char)byte) || byte == '_' || byte == '$' || byte == '%';
 }
 
-static struct token next(struct lexer *lexer) {
+static struct token next_token(struct lexer *lexer) {
     skip_blanks(lexer);
     const char *start = lexer->at;
     if (start == lexer->end) {
@@ -64,13 +65,13 @@ static struct token next(struct lexer *lexer) {
     return (struct token){start, (size_t)(lexer->at - start)};
 }
 
-static bool is(struct token token, const char *text) {
+static bool token_is(struct token token, const char *text) {
     return token.size == strlen(text) && memcmp(token.text, text, token.size) == 0;
 }
 
 bool gt_is_ptx(struct gt_bytes head) {
     struct lexer lexer = lexer_of(head);
-    return is(next(&lexer), ".version");
+    return token_is(next_token(&lexer), ".version");
 }
 
 static void take_target(struct gt_code *code, struct token target) {
@@ -82,10 +83,10 @@ static void take_target(struct gt_code *code, struct token target) {
 
 bool gt_ptx_read(struct gt_code *code, struct gt_error *error) {
     struct lexer lexer = lexer_of(code->bytes);
-    struct token entry = {0}; /* a kernel's name, until a body or a semicolon follows */
+    struct token entry = {0}; /* the name after .entry, until its body or a semicolon */
     size_t depth = 0;
-    code->bytes.size = (size_t)(lexer.end - lexer.at); /* a fat binary pads it with zeros */
-    for (struct token token; (token = next(&lexer)).size;) {
+    code->bytes.size = (size_t)(lexer.end - lexer.at); /* drop the zeros that a fat binary adds */
+    for (struct token token; (token = next_token(&lexer)).size;) {
         if (*token.text == '{') {
             if (entry.size) {
                 gt_code_add_kernel(code, entry.text, entry.size);
@@ -98,13 +99,13 @@ bool gt_ptx_read(struct gt_code *code, struct gt_error *error) {
             continue;
         } else if (*token.text == ';') {
             entry.size = 0;
-        } else if (is(token, ".pragma")) {
-            while ((token = next(&lexer)).size && *token.text != ';') {
+        } else if (token_is(token, ".pragma")) {
+            while ((token = next_token(&lexer)).size && *token.text != ';') {
             }
-        } else if (is(token, ".entry")) {
-            entry = next(&lexer);
-        } else if (is(token, ".target")) {
-            take_target(code, next(&lexer));
+        } else if (token_is(token, ".entry")) {
+            entry = next_token(&lexer);
+        } else if (token_is(token, ".target")) {
+            take_target(code, next_token(&lexer));
         }
     }
     if (depth || entry.size) {

@@ -1,5 +1,6 @@
-/* Each finds the kernels in a code object's bytes, and its architecture if that is still empty.
- * After a failure, the kernels that it has are sound, though it may lack others. */
+/* The readers for each kind of code object. A reader adds the kernels that it finds in code->bytes,
+ * and sets code->arch if that is still empty. After a failure, the kernels that were added are
+ * valid, but others may be missing. */
 #ifndef GT_TOOLS_INSPECT_READERS_H
 #define GT_TOOLS_INSPECT_READERS_H
 
@@ -10,7 +11,7 @@ bool gt_cubin_read(struct gt_code *code, struct gt_error *error);
 bool gt_ptx_read(struct gt_code *code, struct gt_error *error);
 bool gt_hsaco_read(struct gt_code *code, struct gt_error *error);
 
-/* It needs only the first bytes. */
+/* `head` need only hold the start of the file. */
 bool gt_is_ptx(struct gt_bytes head);
 
 #endif

@@ -1,11 +1,12 @@
-/* The few of NVIDIA's machine instructions that inspect reads. Their encoding is not documented. */
+/* The few NVIDIA machine instructions (SASS) that inspect decodes. NVIDIA does not document their
+ * encoding. */
 #ifndef GT_TOOLS_INSPECT_SASS_H
 #define GT_TOOLS_INSPECT_SASS_H
 
 #include "tools/inspect/bytes.h"
 
 enum {
-    GT_SASS_BYTES = 16, /* of each instruction */
+    GT_SASS_BYTES = 16, /* the size of one instruction */
 
     GT_SASS_STORE_LOCAL = 0x387,
     GT_SASS_LOAD_LOCAL = 0x983,
@@ -16,7 +17,8 @@ enum {
     GT_SASS_VIADD_CONSTANT = 0x836,
 };
 
-/* For these, what is read from the instructions has been compared with what ptxas prints. */
+/* Returns whether this decoding has been checked against the figures that ptxas prints for the
+ * architecture `sm`. */
 static inline bool gt_sass_is_known(uint32_t sm) {
     return sm >= 70 && sm <= 121;
 }

@@ -21,7 +21,7 @@ enum gt_code_kind gt_code_kind_of(struct gt_bytes head) {
 }
 
 bool gt_search_begin(struct gt_search *search, struct gt_code *code) {
-    code->place = search->place;
+    code->source = search->source;
     code->number = ++search->code_count;
     code->was_asked_about = *code->arch;
     return !code->was_asked_about || search->wants(search->user, code);
@@ -36,7 +36,7 @@ __attribute__((format(printf, 3, 0))) static void report(struct gt_search *searc
                           *code->arch ? " for " : "", code->arch);
     }
     gt_builder_vprintf(&cause, format, arguments);
-    search->failed(search->user, search->place, gt_builder_text(&cause));
+    search->failed(search->user, search->source, gt_builder_text(&cause));
     gt_builder_free(&cause);
 }
 
@@ -55,7 +55,7 @@ void gt_search_fail(struct gt_search *search, const char *format, ...) {
     va_end(arguments);
 }
 
-bool gt_search_make_room(struct gt_search *search, struct gt_code *code, uint64_t size) {
+bool gt_search_allocate(struct gt_search *search, struct gt_code *code, uint64_t size) {
     if (!size) {
         gt_search_abandon(search, code, "it is empty");
         return false;
@@ -70,7 +70,7 @@ bool gt_search_make_room(struct gt_search *search, struct gt_code *code, uint64_
 }
 
 bool gt_search_load(struct gt_search *search, struct gt_code *code, struct gt_extent extent) {
-    if (!gt_search_make_room(search, code, extent.size)) {
+    if (!gt_search_allocate(search, code, extent.size)) {
         return false;
     }
     if (gt_extent_read(extent, 0, code->bytes.data, code->bytes.size) < code->bytes.size) {

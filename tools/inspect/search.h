@@ -1,45 +1,50 @@
-/* The search of one file for code objects: what the readers of its containers share. Only one code
- * object is in memory at a time. */
+/* The state of the search of one file for code objects, and the steps that the readers of all
+ * containers share. Only one code object is in memory at a time. */
 #ifndef GT_TOOLS_INSPECT_SEARCH_H
 #define GT_TOOLS_INSPECT_SEARCH_H
 
 #include "tools/inspect/code.h"
 
-/* Set the members down to `most_bytes`, and zero the rest. */
+/* The caller sets the fields from `user` to `most_bytes`, and zeroes the rest. */
 struct gt_search {
     void *user;
-    /* Asked once about each, and before it is read if its container names the architecture. */
+    /* Returns whether to report a code object. Called once for each: before its bytes are read if
+     * the container names its architecture, and otherwise after. */
     bool (*wants)(void *user, const struct gt_code *code);
     void (*found)(void *user, const struct gt_code *code);
-    /* Hears of each part that could not be read. The search goes on after it. */
-    void (*failed)(void *user, const char *place, const char *cause);
-    /* Hears of sound code of a kind that has no figures to read. */
-    void (*passed)(void *user, const char *reason);
-    uint64_t most_bytes; /* of one code object */
+    /* Called for each part that cannot be read. The search then continues. */
+    void (*failed)(void *user, const char *source, const char *cause);
+    /* Called for valid code of a kind that has no figures to read. */
+    void (*skipped)(void *user, const char *reason);
+    uint64_t most_bytes; /* the limit on the size of one code object */
 
-    const char *place;
+    const char *source; /* the file or archive member being searched */
     uint64_t code_count;
-    bool skips_cubins; /* for now, since the file also has them linked */
+    bool skips_cubins; /* the current section's cubins are also in the file in linked form */
 };
 
-/* By its first bytes. */
+/* Identifies the kind of a code object from its first bytes. */
 enum gt_code_kind gt_code_kind_of(struct gt_bytes head);
 
-/* Numbers a code object, and says whether to read it. If so, pass it to `gt_search_finish`, or to
- * `gt_search_abandon`; both free it. */
+/* Gives a code object its number, and returns whether to read it. If it returns true, the code
+ * object must end in gt_search_finish or gt_search_abandon, both of which free it. */
 bool gt_search_begin(struct gt_search *search, struct gt_code *code);
 
-/* Gives it room for its bytes. If they are too many, it is abandoned. */
-bool gt_search_make_room(struct gt_search *search, struct gt_code *code, uint64_t size);
+/* Allocates code->bytes. If `size` is 0 or above the limit, abandons the code object and returns
+ * false. */
+bool gt_search_allocate(struct gt_search *search, struct gt_code *code, uint64_t size);
 
-/* Reads its bytes from the file, or abandons it. */
+/* Reads code->bytes from the file. On failure, abandons the code object and returns false. */
 bool gt_search_load(struct gt_search *search, struct gt_code *code, struct gt_extent extent);
 
+/* Parses the code object, passes it to `found` if it is wanted, and frees it. */
 void gt_search_finish(struct gt_search *search, struct gt_code *code);
+
+/* Reports why the code object cannot be read, and frees it. */
 void gt_search_abandon(struct gt_search *search, struct gt_code *code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* For damage outside any code object. */
+/* Reports damage that lies outside any code object. */
 void gt_search_fail(struct gt_search *search, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

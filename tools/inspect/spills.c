@@ -5,10 +5,12 @@
 enum {
     ITEM_BYTES = 8,
     ITEM_IS_SPILL = 1,
-    /* The list's length is kept in 16 bits, and ptxas lets it wrap round. */
+    /* The list's size is stored in 16 bits, and ptxas lets it overflow, which hides this many
+     * items. */
     ITEMS_LOST_BY_WRAPPING = (UINT16_MAX + 1) / ITEM_BYTES,
 
-    /* Between these, the sums have been compared with what ptxas prints. */
+    /* The toolkit versions for which the totals have been checked against those that ptxas
+     * prints. */
     FIRST_TOOLKIT = 126,
     LAST_TOOLKIT = 132,
 };
@@ -27,7 +29,8 @@ static bool add_instruction(struct gt_spill_count *count, uint64_t offset) {
     } else if (opcode == GT_SASS_LOAD_LOCAL) {
         *(is_own ? &count->loads : &count->callee_loads) += width;
     } else {
-        /* What enable_smem_spilling puts in shared memory, ptxas counts only as that. */
+        /* With enable_smem_spilling, spills go to shared memory. ptxas counts them as shared memory
+         * and not as spills, so they are valid but add nothing here. */
         return opcode == GT_SASS_STORE_SHARED || opcode == GT_SASS_LOAD_SHARED;
     }
     count->local_items++;
@@ -43,6 +46,8 @@ void gt_spills_add(struct gt_spill_count *count, struct gt_bytes list) {
     }
 }
 
+/* Returns whether the code has so many unlisted local loads and stores that the list's size may
+ * have overflowed. */
 static bool may_have_wrapped(const struct gt_spill_count *count) {
     uint64_t accesses = 0;
     for (size_t at = 0; at + GT_SASS_BYTES <= count->text.size; at += GT_SASS_BYTES) {
@@ -52,8 +57,8 @@ static bool may_have_wrapped(const struct gt_spill_count *count) {
     return accesses >= count->local_items + ITEMS_LOST_BY_WRAPPING;
 }
 
-void gt_spills_settle(const struct gt_spill_count *count, uint32_t sm, uint64_t toolkit,
-                      struct gt_code_kernel *kernel) {
+void gt_spills_resolve(const struct gt_spill_count *count, uint32_t sm, uint64_t toolkit,
+                       struct gt_code_kernel *kernel) {
     bool is_checked = gt_sass_is_known(sm) && toolkit >= FIRST_TOOLKIT && toolkit <= LAST_TOOLKIT;
     bool has_nowhere_to_spill = !count->has_list && kernel->figures[GT_FIGURE_FRAME] == 0;
     if (has_nowhere_to_spill || (is_checked && !count->is_unfamiliar && !may_have_wrapped(count))) {

@@ -6,7 +6,7 @@ enum {
     STACK_POINTER = 1 /* R1 */
 };
 
-/* R1 = R1 + a negative constant. */
+/* Returns whether the instruction allocates a stack frame, by adding a negative constant to R1. */
 static bool makes_frame(const uint8_t *instruction) {
     uint64_t opcode = gt_sass_opcode(instruction);
     return (opcode == GT_SASS_IADD3_CONSTANT || opcode == GT_SASS_IADD_CONSTANT ||
@@ -15,8 +15,8 @@ static bool makes_frame(const uint8_t *instruction) {
            instruction[7] >> 7;
 }
 
-/* ptxas gives such functions room in the kernel's frame wherever it can. One that makes a frame of
- * its own is in nobody's total. */
+/* ptxas gives a called function room in the kernel's stack frame wherever it can. A function that
+ * allocates a stack frame of its own is not counted in any total in the file. */
 static bool has_callee_with_frame(struct gt_bytes text, uint64_t own_bytes) {
     for (uint64_t at = own_bytes; gt_lies_within(at, GT_SASS_BYTES, text.size);
          at += GT_SASS_BYTES) {
@@ -27,13 +27,14 @@ static bool has_callee_with_frame(struct gt_bytes text, uint64_t own_bytes) {
     return false;
 }
 
-void gt_stack_settle(struct gt_bytes text, uint64_t own_bytes, uint32_t sm,
-                     struct gt_code_kernel *kernel) {
+void gt_stack_resolve(struct gt_bytes text, uint64_t own_bytes, uint32_t sm,
+                      struct gt_code_kernel *kernel) {
     uint64_t *stack = &kernel->figures[GT_FIGURE_STACK];
     if (gt_sass_is_known(sm) && *stack == kernel->figures[GT_FIGURE_FRAME] &&
         has_callee_with_frame(text, own_bytes)) {
         kernel->has_unbounded_stack = true;
-        /* Any other size is what ptxas prints. */
+        /* A size of 0 is certainly wrong. Any other size is kept, to agree with what ptxas
+         * prints. */
         *stack = *stack ? *stack : GT_UNKNOWN;
     }
 }

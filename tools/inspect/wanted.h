@@ -1,11 +1,11 @@
-/* Which kernels and architectures were asked for. */
+/* Filters kernels and architectures, for inspect's options -k and --arch. */
 #ifndef GT_TOOLS_INSPECT_WANTED_H
 #define GT_TOOLS_INSPECT_WANTED_H
 
 #include "formats/util/regex.h"
 #include "tools/base/error.h"
 
-/* All zeros wants everything. */
+/* A zeroed gt_wanted accepts everything. */
 struct gt_wanted {
     char *const *archs;
     size_t arch_count;
@@ -16,10 +16,11 @@ struct gt_wanted {
 bool gt_wanted_set_pattern(struct gt_wanted *wanted, const char *pattern, struct gt_error *error);
 void gt_wanted_free(struct gt_wanted *wanted);
 
-/* sm_90 also wants sm_90a, and gfx90a also gfx90a:xnack-. A bare 90 is sm_90. */
+/* A request for sm_90 also accepts sm_90a, and one for gfx90a also accepts gfx90a:xnack-. A bare 90
+ * means sm_90. */
 bool gt_wants_arch(const struct gt_wanted *wanted, const char *arch);
 
-/* The pattern may match either of these, or the function's own name. */
+/* The pattern may match the mangled name, the demangled name or the unqualified function name. */
 bool gt_wants_kernel(const struct gt_wanted *wanted, const char *mangled, const char *demangled);
 
 #endif

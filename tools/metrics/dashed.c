@@ -6,8 +6,8 @@
 #include "tools/base/text.h"
 
 enum {
-    /* A longer text overflows its last column. */
-    WIDEST_LAST_TEXT = 70
+    /* A longer text in the last column is printed whole, but does not widen the lines of dashes. */
+    MAX_LAST_COLUMN_WIDTH = 70
 };
 
 struct layout {
@@ -27,7 +27,7 @@ static size_t width_of(const char *safe) {
 }
 
 static struct layout layout_of(const struct gt_dashed *table) {
-    struct layout layout = {1, {width_of(table->headings[0])}};
+    struct layout layout = {.columns = 1, .widths = {width_of(table->headings[0])}};
     for (; layout.columns < GT_DASHED_COLUMNS && table->headings[layout.columns];
          layout.columns++) {
         layout.widths[layout.columns] = width_of(table->headings[layout.columns]);
@@ -38,11 +38,11 @@ static struct layout layout_of(const struct gt_dashed *table) {
         *widest = width > *widest ? width : *widest;
     }
     size_t *last = &layout.widths[layout.columns - 1];
-    *last = *last > WIDEST_LAST_TEXT ? WIDEST_LAST_TEXT : *last;
+    *last = *last > MAX_LAST_COLUMN_WIDTH ? MAX_LAST_COLUMN_WIDTH : *last;
     return layout;
 }
 
-/* Without cells, it is a line of dashes. */
+/* Prints one row, or a line of dashes if `cells` is NULL. */
 static void print_line(const struct gt_dashed *table, const struct layout *layout,
                        const char *const *cells, FILE *file) {
     struct gt_builder line = {0};

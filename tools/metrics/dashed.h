@@ -1,4 +1,4 @@
-/* A table between lines of dashes, as ncu prints them. */
+/* Prints a table between lines of dashes, as ncu does. */
 #ifndef GT_TOOLS_METRICS_DASHED_H
 #define GT_TOOLS_METRICS_DASHED_H
 
@@ -8,19 +8,19 @@ enum {
     GT_DASHED_COLUMNS = 4
 };
 
-/* Set the first three, and zero the rest. */
+/* The caller sets `headings`, `right_aligned` and `indent`, and zeroes the rest. */
 struct gt_dashed {
-    const char *headings[GT_DASHED_COLUMNS]; /* NULL past the last */
+    const char *headings[GT_DASHED_COLUMNS]; /* NULL after the last column */
     unsigned right_aligned;                  /* a bit for each column */
     int indent;
     char **cells;
     size_t count, capacity;
 };
 
-/* Fills the next cell, row by row, with a safe copy. */
+/* Fills the next cell, row by row, with a copy of `text` whose control characters are escaped. */
 void gt_dashed_add(struct gt_dashed *table, const char *text);
 
-/* Prints it, if it has rows, and empties it. */
+/* Prints the table if it has any rows, and frees its cells. */
 void gt_dashed_flush(struct gt_dashed *table, FILE *file);
 
 #endif

@@ -5,7 +5,7 @@
 #include "tools/metrics/dashed.h"
 
 void gt_list_sets(unsigned enabled, FILE *file) {
-    struct gt_dashed table = {{"Identifier", "Enabled", "Sections"}, .cells = NULL};
+    struct gt_dashed table = {.headings = {"Identifier", "Enabled", "Sections"}};
     for (const struct gt_set *set = gt_sets; set->name; set++) {
         struct gt_builder ids = {0};
         for (unsigned i = 0; i < GT_SECTION_COUNT; i++) {
@@ -22,7 +22,7 @@ void gt_list_sets(unsigned enabled, FILE *file) {
 }
 
 void gt_list_sections(unsigned enabled, FILE *file) {
-    struct gt_dashed table = {{"Identifier", "Display Name", "Enabled"}, .cells = NULL};
+    struct gt_dashed table = {.headings = {"Identifier", "Display Name", "Enabled"}};
     for (unsigned i = 0; i < GT_SECTION_COUNT; i++) {
         gt_dashed_add(&table, gt_sections[i].id);
         gt_dashed_add(&table, gt_sections[i].title);
@@ -33,9 +33,11 @@ void gt_list_sections(unsigned enabled, FILE *file) {
 
 void gt_list_metrics(unsigned sections, FILE *file) {
     for (unsigned i = 0; i < GT_SECTION_COUNT; i++) {
+        if (!(sections >> i & 1)) {
+            continue;
+        }
         size_t at = 0;
-        for (const char *name;
-             sections >> i & 1 && (name = gt_section_next(&gt_sections[i], &at).name);) {
+        for (const char *name; (name = gt_section_next(&gt_sections[i], &at).name);) {
             fprintf(file, "%s\n", name);
         }
     }

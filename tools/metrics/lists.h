@@ -1,4 +1,5 @@
-/* What can be measured. Sections are given as bits. */
+/* Prints the lists for --list-sets, --list-sections and --list-metrics. `enabled` and `sections`
+ * are bit masks of sections. */
 #ifndef GT_TOOLS_METRICS_LISTS_H
 #define GT_TOOLS_METRICS_LISTS_H
 

@@ -35,10 +35,11 @@ static void print_text(struct gt_page *page, const struct gt_member *member,
                        const struct gt_op *launch, const char *name,
                        const struct gt_shown_list *list) {
     const struct gt_context *context = launch->stream->context;
-    struct gt_dashed table = {{"Metric Name", "Metric Unit", "Metric Value"},
-                              1 << 1 | 1 << 2,
-                              page->is_raw ? 2 : 4,
-                              .cells = NULL};
+    struct gt_dashed table = {
+        .headings = {"Metric Name", "Metric Unit", "Metric Value"},
+        .right_aligned = 1 << 1 | 1 << 2,
+        .indent = page->is_raw ? 2 : 4,
+    };
     if (page->member != member) {
         gt_text_line(page->file, "[%" PRIu64 "] %s@%s", member->pid, member->program, member->host);
     }
@@ -72,7 +73,7 @@ static void add_field(struct gt_builder *line, const char *text) {
     gt_builder_free(&safe);
 }
 
-/* A number below zero is no formula. */
+/* Numbers bypass add_field, which would escape a leading minus sign as a spreadsheet formula. */
 static void add_number(struct gt_builder *line, const char *number) {
     gt_builder_printf(line, ",\"%s\"", number);
 }
@@ -144,7 +145,7 @@ static void print_raw_headings(struct gt_page *page) {
     gt_builder_free(&units);
 }
 
-/* A column has one unit, so its values are never scaled. */
+/* All the values in a column share one unit, so they are never scaled. */
 static void print_raw_csv(struct gt_page *page, struct gt_builder *line,
                           const struct gt_shown_list *list) {
     if (!page->member) {

@@ -1,4 +1,4 @@
-/* ncu's details and raw pages, as text or CSV, for one measured launch after another. */
+/* Prints measured launches in the layout of ncu's details page or raw page, as text or CSV. */
 #ifndef GT_TOOLS_METRICS_PAGE_H
 #define GT_TOOLS_METRICS_PAGE_H
 
@@ -6,19 +6,20 @@
 
 #include "tools/metrics/view.h"
 
-/* Set the members down to `name_base`, and zero the rest. */
+/* The caller sets the fields from `file` to `name_base`, and zeroes the rest. */
 struct gt_page {
     FILE *file;
     bool is_raw, is_csv, is_scaled;
     enum gt_name_base name_base;
 
-    const struct gt_member *member; /* of the last launch that was printed */
+    const struct gt_member *member; /* the process of the last launch printed, or NULL */
     struct gt_names columns;
-    char **units; /* by the column's index */
+    char **units; /* the unit of each of `columns`, by its index */
     size_t unit_capacity;
 };
 
-/* Whether gt_page_survey must see every launch before the first is printed. */
+/* Returns whether every launch must be passed to gt_page_survey before the first is printed. Raw
+ * CSV has a column for each metric, so its heading needs the metrics of all launches. */
 static inline bool gt_page_needs_survey(const struct gt_page *page) {
     return page->is_raw && page->is_csv;
 }

@@ -10,7 +10,8 @@ enum {
     STEPS = 4,
 };
 
-/* The first that matches holds. CUPTI writes a product with nothing between its factors. */
+/* Maps CUPTI's names of units to ncu's. The first pattern that matches is used. Some begin or end
+ * with '*' because CUPTI writes a product of units with nothing between the factors. */
 static const struct {
     const char *pattern, *spelling;
 } spellings[] = {
@@ -34,43 +35,43 @@ static void spell(char out[PART_BYTES], const char *part, size_t length) {
 }
 
 static double scale(double number, char unit[PART_BYTES]) {
-    static const char *const ladders[][STEPS + 1] = {
+    static const char *const prefixed_units[][STEPS + 1] = {
         {"byte", "Kbyte", "Mbyte", "Gbyte", "Tbyte"},
         {"hz", "Khz", "Mhz", "Ghz"},
         {"ns", "us", "ms", "s"},
     };
-    for (size_t i = 0; i < sizeof ladders / sizeof *ladders; i++) {
-        if (strcmp(unit, ladders[i][0]) != 0) {
+    for (size_t i = 0; i < sizeof prefixed_units / sizeof *prefixed_units; i++) {
+        if (strcmp(unit, prefixed_units[i][0]) != 0) {
             continue;
         }
         size_t step = 0;
-        for (; step < STEPS && ladders[i][step + 1] && fabs(number) >= 1000; step++) {
+        for (; step < STEPS && prefixed_units[i][step + 1] && fabs(number) >= 1000; step++) {
             number /= 1000;
         }
-        snprintf(unit, PART_BYTES, "%s", ladders[i][step]);
+        snprintf(unit, PART_BYTES, "%s", prefixed_units[i][step]);
     }
     return number;
 }
 
 struct gt_quantity gt_quantity_of(double number, const char *unit, bool scaled) {
     struct gt_quantity quantity;
-    char above[PART_BYTES];
-    char below[PART_BYTES];
+    char numerator[PART_BYTES];
+    char denominator[PART_BYTES];
     size_t length = strcspn(unit, "/");
     const char *rest = unit + length + (unit[length] == '/');
-    spell(above, unit, length);
-    spell(below, rest, strlen(rest));
-    if (strcmp(above, "cycle") == 0 && strcmp(below, "s") == 0) {
-        snprintf(above, sizeof above, "hz");
-        *below = '\0';
+    spell(numerator, unit, length);
+    spell(denominator, rest, strlen(rest));
+    if (strcmp(numerator, "cycle") == 0 && strcmp(denominator, "s") == 0) {
+        snprintf(numerator, sizeof numerator, "hz");
+        *denominator = '\0';
     }
-    if (!*above && strcmp(below, "s") == 0) {
-        snprintf(above, sizeof above, "1");
+    if (!*numerator && strcmp(denominator, "s") == 0) {
+        snprintf(numerator, sizeof numerator, "1");
     }
-    number = scaled ? scale(number, above) : number;
-    bool is_ratio = *above && *below;
-    snprintf(quantity.unit, sizeof quantity.unit, "%s%s%s", above, is_ratio ? "/" : "",
-             is_ratio ? below : "");
+    number = scaled ? scale(number, numerator) : number;
+    bool is_ratio = *numerator && *denominator;
+    snprintf(quantity.unit, sizeof quantity.unit, "%s%s%s", numerator, is_ratio ? "/" : "",
+             is_ratio ? denominator : "");
     if (isnan(number)) {
         snprintf(quantity.value, sizeof quantity.value, "n/a");
     } else if (fabs(number) >= 1e20) {

@@ -1,4 +1,4 @@
-/* A metric's value and unit, as ncu spells them. */
+/* Formats a metric's value and unit as ncu does. */
 #ifndef GT_TOOLS_METRICS_QUANTITY_H
 #define GT_TOOLS_METRICS_QUANTITY_H
 
@@ -8,7 +8,8 @@ struct gt_quantity {
     char value[48], unit[64];
 };
 
-/* `unit` is CUPTI's. With `scaled`, it is for people: Mbyte, us and two decimals. NAN is "n/a". */
+/* `unit` is in CUPTI's spelling. If `scaled` is set, the result is for people to read: it has a
+ * unit such as Mbyte or us, and at most two decimals. NaN is formatted as "n/a". */
 struct gt_quantity gt_quantity_of(double number, const char *unit, bool scaled);
 
 #endif

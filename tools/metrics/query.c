@@ -28,8 +28,11 @@ static struct driver start_driver(void) {
 
 static bool open_cupti(struct gt_cupti *cupti, struct driver driver, struct gt_error *error) {
     char why[GT_CUPTI_TEXT_BYTES];
-    const struct gt_cupti_search search = {getenv(GT_ENV_CUPTI), (unsigned)driver.version / 1000,
-                                           dlsym};
+    const struct gt_cupti_search search = {
+        .path = getenv(GT_ENV_CUPTI),
+        .driver_major = (unsigned)driver.version / 1000,
+        .find = dlsym,
+    };
     return gt_cupti_open(cupti, search, why) || gt_fail(error, GT_ERROR_FILE, "%s", why);
 }
 
@@ -73,8 +76,9 @@ static bool list_names(const struct gt_catalog *catalog, const struct gt_query *
 }
 
 static void print_names(const struct gt_catalog *catalog, struct gt_names *names, FILE *file) {
-    struct gt_dashed table = {{"Metric Name", "Metric Type", "Metric Unit", "Metric Description"},
-                              .cells = NULL};
+    struct gt_dashed table = {
+        .headings = {"Metric Name", "Metric Type", "Metric Unit", "Metric Description"},
+    };
     gt_names_sort(names);
     for (size_t i = 0; i < names->count; i++) {
         struct gt_metric_facts facts = {"", "", ""};

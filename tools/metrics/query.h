@@ -1,4 +1,4 @@
-/* Asks CUPTI what a chip can measure. */
+/* Prints what CUPTI says a chip can measure, for --query-metrics and --list-chips. */
 #ifndef GT_TOOLS_METRICS_QUERY_H
 #define GT_TOOLS_METRICS_QUERY_H
 
@@ -12,7 +12,7 @@ struct gt_query {
         GT_QUERY_SUFFIXES, /* the whole names of `bases` */
         GT_QUERY_ALL,
     } mode;
-    char *const *chips, *const *bases; /* without chips, those of this machine's GPUs */
+    char *const *chips, *const *bases; /* with no chips, this machine's GPUs are queried */
     size_t chip_count, base_count;
 };
 

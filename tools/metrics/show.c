@@ -7,14 +7,14 @@
 #include "tools/query/notes.h"
 
 enum {
-    MOST_KERNELS = 8
+    MAX_KERNELS_NAMED = 8
 };
 
 struct pass {
     struct gt_showing *showing;
     bool is_survey;
     const struct gt_member *member;
-    uint64_t matches; /* in this process */
+    uint64_t matches; /* launches of this process that have matched the filter */
     struct gt_idmap seen_kernels;
     struct gt_shown_list list;
 };
@@ -23,7 +23,7 @@ static void note_op(void *user, const struct gt_op *op) {
     struct pass *pass = user;
     struct gt_showing *showing = pass->showing;
     showing->graph_launches += op->kind == GT_OP_GRAPH;
-    if (op->kernel && showing->kernels.count < MOST_KERNELS &&
+    if (op->kernel && showing->kernels.count < MAX_KERNELS_NAMED &&
         !gt_idmap_get(&pass->seen_kernels, op->kernel->index + 1)) {
         char *name = gt_allocated(gt_kernel_name_as(op->kernel->name, showing->filter->base));
         gt_names_add(&showing->kernels, name);
@@ -59,7 +59,7 @@ static bool read_job(struct gt_showing *showing, struct gt_job *job, bool is_sur
     bool ok = true;
     showing->measured = showing->graph_launches = 0;
     for (size_t i = 0; ok && i < job->count; i++) {
-        struct pass pass = {showing, is_survey, &job->members[i], .matches = 0};
+        struct pass pass = {.showing = showing, .is_survey = is_survey, .member = &job->members[i]};
         const struct gt_visitor visitor = {.op = note_op, .measurement = show, .user = &pass};
         struct gt_trace *trace = gt_trace_read(&job->members[i], &visitor, error);
         ok = trace != NULL;

@@ -4,15 +4,16 @@
 
 #include "tools/metrics/page.h"
 
-/* Set the first three, and zero the rest. */
+/* The caller sets `page`, `view` and `filter`, and zeroes the rest, which receives the results. */
 struct gt_showing {
-    struct gt_page *page; /* NULL to only count */
+    struct gt_page *page; /* NULL to count launches without printing them */
     struct gt_view *view;
     const struct gt_launch_filter *filter;
 
-    uint64_t measured, shown; /* launches */
+    uint64_t measured, shown; /* launches that have counters, and those that were printed */
     uint64_t graph_launches;
-    struct gt_names kernels; /* the first few that were launched, named as the filter would */
+    struct gt_names
+        kernels; /* the first few launched, in the form of name that the filter matches */
 };
 
 bool gt_show_measurements(struct gt_showing *showing, const struct gt_names *paths,

@@ -10,7 +10,7 @@
 bool gt_view_add_metric(struct gt_view *view, const char *word, struct gt_error *error) {
     char why[GT_PATTERN_TEXT_BYTES];
     const char *expression = gt_regex_in(word);
-    struct gt_wanted_metric wanted = {word, expression != NULL, .was_found = false};
+    struct gt_wanted_metric wanted = {.word = word, .is_regex = expression != NULL};
     if (expression && !gt_regex_compile(&wanted.regex, expression, why)) {
         return gt_fail(error, GT_ERROR_USAGE, "--metrics: '%s' is no regular expression: %s",
                        expression, why);
@@ -54,7 +54,8 @@ static void add(struct gt_shown_list *list, struct gt_shown shown) {
     list->items[list->count++] = shown;
 }
 
-/* A figure that is not known is a limit or a cluster that the launch does not have. */
+/* A launch figure that is NaN is left out: it is a block limit or a cluster size that does not
+ * apply to this launch. */
 static void add_section(struct gt_shown_list *list, const struct gt_measurement *measurement,
                         const struct gt_section *section) {
     size_t at = 0;
@@ -66,8 +67,8 @@ static void add_section(struct gt_shown_list *list, const struct gt_measurement 
     }
 }
 
-/* The values are by name already. */
-static int by_place(const void *left, const void *right) {
+/* A measurement's array of values is sorted by name, so comparing addresses sorts by name too. */
+static int by_position(const void *left, const void *right) {
     const struct gt_value *a = ((const struct gt_shown *)left)->value;
     const struct gt_value *b = ((const struct gt_shown *)right)->value;
     return (a > b) - (a < b);
@@ -75,7 +76,7 @@ static int by_place(const void *left, const void *right) {
 
 static void make_raw(struct gt_shown_list *list) {
     size_t kept = 0;
-    qsort(list->items, list->count, sizeof *list->items, by_place);
+    qsort(list->items, list->count, sizeof *list->items, by_position);
     for (size_t i = 0; i < list->count; i++) {
         const struct gt_value *value = list->items[i].value;
         if (!kept || value != list->items[kept - 1].value) {

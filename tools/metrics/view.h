@@ -1,11 +1,11 @@
-/* Which of a measurement's values to show, and under what heading. */
+/* Chooses which values of a measured launch to show, and under which section heading. */
 #ifndef GT_TOOLS_METRICS_VIEW_H
 #define GT_TOOLS_METRICS_VIEW_H
 
 #include "formats/counters/pattern.h"
 #include "tools/model/measurement.h"
 
-/* All zeros shows what the run was asked for. */
+/* A zeroed gt_view shows the sections and metrics that were requested when the run was recorded. */
 struct gt_view {
     unsigned sections;
     struct gt_wanted_metric {
@@ -16,7 +16,7 @@ struct gt_view {
     size_t metric_count, metric_capacity;
 };
 
-/* A whole name, a base or regex:EXPRESSION. */
+/* `word` is a whole metric name, a base name or regex:EXPRESSION, and must outlive the view. */
 bool gt_view_add_metric(struct gt_view *view, const char *word, struct gt_error *error);
 void gt_view_free(struct gt_view *view);
 
@@ -25,13 +25,14 @@ struct gt_shown {
     const struct gt_value *value;
 };
 
-/* All zeros is an empty list. */
+/* A zeroed gt_shown_list is empty. */
 struct gt_shown_list {
     struct gt_shown *items;
     size_t count, capacity;
 };
 
-/* Replaces the list's items: section by section, or for the raw page by name and once each. */
+/* Replaces the list's items with the values to show. They are grouped by section, except on the raw
+ * page, where each appears once and they are sorted by name. */
 void gt_view_list(struct gt_view *view, const struct gt_measurement *measurement, bool is_raw,
                   struct gt_shown_list *list);
 

@@ -8,10 +8,10 @@
 #include "tools/base/demangle.h"
 #include "tools/model/load/read_trace.h"
 
-enum verdict {
-    UNJUDGED,
-    KEPT,
-    DROPPED,
+enum match {
+    NOT_TRIED,
+    MATCHES,
+    DIFFERS,
 };
 
 struct instance {
@@ -25,7 +25,7 @@ struct search {
     uint64_t instances;
 };
 
-/* What follows the last slash is part of the name unless it is a number. */
+/* The text after the last slash is the index if it is a number, and otherwise part of the name. */
 void gt_filter_set_range(struct gt_filter *filter, const char *text) {
     free(filter->range);
     filter->has_period = true;
@@ -47,7 +47,7 @@ static bool parse_pattern(struct gt_filter *filter, const char *pattern, struct 
 
 bool gt_filter_parse(struct gt_filter *filter, const char *time, const char *range,
                      const char *pattern, struct gt_error *error) {
-    *filter = (struct gt_filter){.has_period = time || range, .given_range = range};
+    *filter = (struct gt_filter){.has_period = time || range, .range_argument = range};
     if (range) {
         gt_filter_set_range(filter, range);
     }
@@ -61,13 +61,13 @@ void gt_filter_free(struct gt_filter *filter) {
     }
     free(filter->range);
     free(filter->other_domain);
-    free(filter->verdicts);
+    free(filter->kernel_matches);
 }
 
 void gt_filter_add_to_path(const struct gt_filter *filter, struct gt_builder *path) {
-    if (filter->given_range) {
+    if (filter->range_argument) {
         gt_builder_put(path, "_nvtx=");
-        for (const char *at = filter->given_range; *at; at++) {
+        for (const char *at = filter->range_argument; *at; at++) {
             gt_builder_add(path, strchr("/\\:", *at) ? "-" : at, 1);
         }
     } else if (filter->has_period) {
@@ -98,29 +98,35 @@ static bool is_wanted(struct gt_filter *filter, const struct gt_range *range) {
     return *domain ? *rest == '@' && strcmp(rest + 1, domain) == 0 : !*rest;
 }
 
-static void consider(void *user, const struct gt_range *range) {
+static void collect_instance(void *user, const struct gt_range *range) {
     struct search *search = user;
     if (!is_wanted(search->filter, range)) {
         return;
     }
+    /* Only the earliest range_index + 1 instances matter, so the rest are dropped to bound
+     * memory. */
     if (search->count / 2 > search->filter->range_index) {
         qsort(search->earliest, search->count, sizeof *search->earliest, by_start);
         search->count = search->filter->range_index + 1;
     }
     search->earliest = gt_reserve(search->earliest, &search->capacity, search->count + 1,
                                   sizeof *search->earliest);
-    /* As in nsys, a range of the main thread stands for the whole process. */
+    /* As in nsys, a range on the main thread selects every thread of the process. */
     const struct gt_thread *thread = range->thread;
     bool is_main = thread->tid == search->filter->member->pid;
-    search->earliest[search->count++] =
-        (struct instance){range->id, range->start_ns, range->end_ns, is_main ? 0 : thread->tid};
+    search->earliest[search->count++] = (struct instance){
+        .id = range->id,
+        .start_ns = range->start_ns,
+        .end_ns = range->end_ns,
+        .only_tid = is_main ? 0 : thread->tid,
+    };
     search->instances++;
 }
 
 static bool find_range(struct gt_filter *filter, struct gt_member *member, struct gt_error *error) {
     struct search search = {.filter = filter};
-    struct gt_trace *trace =
-        gt_trace_read(member, &(struct gt_visitor){.range = consider, .user = &search}, error);
+    struct gt_trace *trace = gt_trace_read(
+        member, &(struct gt_visitor){.range = collect_instance, .user = &search}, error);
     bool ok = trace != NULL;
     gt_trace_free(trace);
     filter->lacks_range = search.count <= filter->range_index;
@@ -140,9 +146,9 @@ static bool find_range(struct gt_filter *filter, struct gt_member *member, struc
 
 bool gt_filter_begin_trace(struct gt_filter *filter, struct gt_member *member,
                            struct gt_error *error) {
-    free(filter->verdicts);
-    filter->verdicts = NULL;
-    filter->verdict_capacity = 0;
+    free(filter->kernel_matches);
+    filter->kernel_matches = NULL;
+    filter->kernel_match_capacity = 0;
     filter->member = member;
     filter->kept_graph = filter->dropped_graph = false;
     filter->unplaced_ops = 0;
@@ -189,14 +195,19 @@ bool gt_filter_keeps_range(const struct gt_filter *filter, const struct gt_range
 }
 
 bool gt_filter_keeps_op(struct gt_filter *filter, const struct gt_op *op) {
-    /* These come last, and each stands for all the launches of its graph. */
+    /* Operations inside graphs arrive at the end of the trace, and each stands for all the launches
+     * of its graph. They cannot be filtered by time, so they are kept only if no graph launch was
+     * dropped. */
     if (op->quality == GT_IN_GRAPH) {
-        filter->unplaced_ops += filter->kept_graph && filter->dropped_graph ? op->repeats : 0;
+        if (filter->kept_graph && filter->dropped_graph) {
+            filter->unplaced_ops += op->repeats;
+        }
         return !filter->dropped_graph;
     }
     bool kept = overlaps(filter, op->start_ns, op->end_ns);
     if (op->kind == GT_OP_GRAPH) {
-        *(kept ? &filter->kept_graph : &filter->dropped_graph) = true;
+        filter->kept_graph |= kept;
+        filter->dropped_graph |= !kept;
     }
     return kept;
 }
@@ -215,12 +226,12 @@ bool gt_filter_keeps_kernel(struct gt_filter *filter, const struct gt_kernel *ke
     if (!filter->pattern) {
         return true;
     }
-    filter->verdicts =
-        gt_reserve(filter->verdicts, &filter->verdict_capacity, kernel->index + 1, 1);
-    uint8_t *verdict = &filter->verdicts[kernel->index];
-    if (*verdict == UNJUDGED) {
-        *verdict = matches(filter, kernel->name) ? KEPT : DROPPED;
-        filter->matched |= *verdict == KEPT;
+    filter->kernel_matches =
+        gt_reserve(filter->kernel_matches, &filter->kernel_match_capacity, kernel->index + 1, 1);
+    uint8_t *match = &filter->kernel_matches[kernel->index];
+    if (*match == NOT_TRIED) {
+        *match = matches(filter, kernel->name) ? MATCHES : DIFFERS;
+        filter->matched |= *match == MATCHES;
     }
-    return *verdict == KEPT;
+    return *match == MATCHES;
 }

@@ -1,4 +1,5 @@
-/* Which calls, operations and ranges reach the reports: --filter-time, --filter-nvtx and -k. */
+/* Decides which calls, operations and ranges reach the reports, for the options --filter-time,
+ * --filter-nvtx and -k. */
 #ifndef GT_TOOLS_QUERY_FILTER_H
 #define GT_TOOLS_QUERY_FILTER_H
 
@@ -7,34 +8,36 @@
 #include "tools/base/period.h"
 #include "tools/model/trace.h"
 
-/* All zeros keeps everything. */
+/* A zeroed gt_filter keeps everything. */
 struct gt_filter {
     bool has_period;
-    struct gt_period period; /* in the job's time */
+    struct gt_period period; /* on the job's timeline, which all its traces share */
 
-    const char *given_range;
-    char *range; /* NAME[@DOMAIN], or NULL */
-    uint64_t range_index;
-    uint64_t most_instances; /* in any one trace */
-    char *other_domain;      /* one that has a range of that name, or NULL */
+    const char *range_argument; /* the value of --filter-nvtx as typed, or NULL */
+    char *range;                /* NAME[@DOMAIN], or NULL */
+    uint64_t range_index;       /* which instance of the range to keep, from 0 */
+    uint64_t most_instances;    /* the most instances of the range that any one trace has */
+    char *other_domain;         /* a named domain that has a range of that name, or NULL */
 
-    const char *pattern; /* or NULL */
+    const char *pattern; /* the value of -k, or NULL */
     regex_t regex;
-    bool matched;
+    bool matched; /* some kernel has matched the pattern */
 
-    /* Of the trace being read. */
+    /* These fields describe the trace that is being read. */
     const struct gt_member *member;
     bool lacks_range;
-    uint64_t only_tid; /* or 0 */
-    uint8_t *verdicts; /* by kernel */
-    size_t verdict_capacity;
+    uint64_t only_tid;       /* keep only this thread's calls and ranges; 0 keeps all */
+    uint8_t *kernel_matches; /* caches whether each kernel matches, by the kernel's index */
+    size_t kernel_match_capacity;
     bool kept_graph, dropped_graph;
-    uint64_t unplaced_ops; /* in graphs of which only some launches were kept */
+    uint64_t unplaced_ops; /* graph nodes dropped because only some graph launches were kept */
 };
 
-/* Each text may be NULL, and must outlive the filter. Free it either way. */
+/* `time`, `range` and `pattern` may each be NULL, and must outlive the filter. Call gt_filter_free
+ * even if this fails. */
 bool gt_filter_parse(struct gt_filter *filter, const char *time, const char *range,
                      const char *pattern, struct gt_error *error);
+/* `text` is NAME[@DOMAIN][/INDEX]. */
 void gt_filter_set_range(struct gt_filter *filter, const char *text);
 void gt_filter_free(struct gt_filter *filter);
 
@@ -42,21 +45,23 @@ static inline bool gt_filter_is_set(const struct gt_filter *filter) {
     return filter->has_period || filter->pattern;
 }
 
-/* What nsys puts in the name of a filtered report's file. */
+/* Appends the suffix that nsys puts in the file name of a filtered report. */
 void gt_filter_add_to_path(const struct gt_filter *filter, struct gt_builder *path);
 
-/* Before each trace is read. To find a range, it reads the trace itself. */
+/* Call this before reading each trace. With --filter-nvtx, it reads the whole trace once to find
+ * the range. */
 bool gt_filter_begin_trace(struct gt_filter *filter, struct gt_member *member,
                            struct gt_error *error);
 
-/* After the last. Fails if none had the range. */
+/* Call this after the last trace. Fails if no trace had the requested instance of the range. */
 bool gt_filter_check(const struct gt_filter *filter, struct gt_error *error);
 
-/* These three go by time. */
+/* These three functions apply --filter-time and --filter-nvtx, but not -k. */
 bool gt_filter_keeps_call(const struct gt_filter *filter, const struct gt_call *call);
 bool gt_filter_keeps_range(const struct gt_filter *filter, const struct gt_range *range);
 bool gt_filter_keeps_op(struct gt_filter *filter, const struct gt_op *op);
 
+/* Applies -k, which may match the kernel's full, unqualified or mangled name. */
 bool gt_filter_keeps_kernel(struct gt_filter *filter, const struct gt_kernel *kernel);
 
 #endif

@@ -1,18 +1,19 @@
-#include "tools/inspect/packed.h"
+#include "tools/inspect/msgpack_check.h"
 
 enum {
-    ARRAY_16 = 0xdc, /* and then that of 32 bits */
+    ARRAY_16 = 0xdc, /* 0xdd is the array with a 32-bit count */
     MAP_16 = 0xde,
 };
 
-/* What follows a value's first byte: a big-endian count, and then the bytes and the values. */
+/* Describes what follows the first byte of a value: a big-endian count of `count_bytes` bytes, then
+ * `fixed_bytes` bytes, then the bytes or nested values that were counted. */
 struct shape {
     uint8_t count_bytes, fixed_bytes;
-    uint8_t values_per_count; /* if 0, it counts bytes */
-    uint8_t count;            /* where the first byte holds it */
+    uint8_t values_per_count; /* 1 for an array, 2 for a map, 0 if the count is of bytes */
+    uint8_t count;            /* the count, for types that hold it in the first byte */
 };
 
-/* By the first byte, from 0xc0 to 0xdf. */
+/* Both tables are indexed by the first byte minus 0xc0. */
 static const uint8_t count_bytes[32] = {0, 0, 0, 0, 1, 2, 4, 1, 2, 4, 0, 0, 0, 0, 0, 0,
                                         0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 4, 2, 4, 2, 4};
 static const uint8_t fixed_bytes[32] = {0, 0, 0, 0, 0, 0, 0, 1, 1,  1, 4, 8, 1, 2, 4, 8,
@@ -39,10 +40,10 @@ static struct shape shape_of(uint8_t first) {
     }
 }
 
-bool gt_packed_is_whole(struct gt_bytes bytes) {
-    uint64_t at = 0, owed = 1;
-    /* Each value takes a byte at least. */
-    for (; owed && gt_lies_within(at, owed, bytes.size); owed--) {
+bool gt_msgpack_is_complete(struct gt_bytes bytes) {
+    uint64_t at = 0, values_left = 1;
+    /* Each value takes at least one byte, so stop as soon as more values than bytes are left. */
+    for (; values_left && gt_lies_within(at, values_left, bytes.size); values_left--) {
         struct shape shape = shape_of(bytes.data[at++]);
         uint64_t count = shape.count;
         if (!gt_lies_within(at, shape.count_bytes, bytes.size)) {
@@ -52,7 +53,7 @@ bool gt_packed_is_whole(struct gt_bytes bytes) {
             count = count << 8 | bytes.data[at++];
         }
         at += shape.fixed_bytes + (shape.values_per_count ? 0 : count);
-        owed += shape.values_per_count * count;
+        values_left += shape.values_per_count * count;
     }
-    return !owed && at <= bytes.size;
+    return !values_left && at <= bytes.size;
 }
