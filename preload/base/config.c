@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "formats/settings/settings.h"
 #include "preload/base/log.h"
 #include "preload/base/os.h"
 

@@ -1,7 +1,6 @@
 #include "preload/base/log.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -10,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "preload/base/config.h"
 #include "preload/base/os.h"
 
 static struct stat first_stderr;
@@ -27,8 +25,7 @@ static bool stderr_unchanged(void) {
            now.st_ino == first_stderr.st_ino;
 }
 
-/* A closed pipe or a file-size limit raises a signal that would kill the program. */
-static void write_without_signals(int fd, const char *text, size_t size) {
+void gt_write_without_signals(int fd, const char *text, size_t size) {
     sigset_t raised;
     sigset_t before;
     sigset_t pending;
@@ -73,24 +70,7 @@ GT_COLD void gt_log(const char *format, ...) {
     line[length++] = '\n';
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     if (stderr_unchanged()) {
-        write_without_signals(STDERR_FILENO, line, length);
-    }
-    pthread_setcancelstate(cancel_state, NULL);
-}
-
-void gt_log_to_launcher(enum gt_run_event event, const char *text) {
-    char entry[PATH_MAX + 32];
-    int cancel_state;
-    if (!*gt_config_launcher_file()) {
-        return;
-    }
-    snprintf(entry, sizeof entry, "%c%ld %s", (char)event, (long)getpid(), text);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int fd =
-        open(gt_config_launcher_file(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (fd >= 0) {
-        write_without_signals(fd, entry, strlen(entry) + 1);
-        close(fd);
+        gt_write_without_signals(STDERR_FILENO, line, length);
     }
     pthread_setcancelstate(cancel_state, NULL);
 }

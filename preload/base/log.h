@@ -2,7 +2,7 @@
 #ifndef GT_PRELOAD_BASE_LOG_H
 #define GT_PRELOAD_BASE_LOG_H
 
-#include "formats/settings/settings.h"
+#include <stddef.h>
 
 /* Remembers which file standard error is. Call it at load. */
 void gt_log_prepare(void);
@@ -10,7 +10,8 @@ void gt_log_prepare(void);
 /* One line on standard error, with control characters made harmless. */
 void gt_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Tells `gtrace record`, if it started this run. */
-void gt_log_to_launcher(enum gt_run_event event, const char *text);
+/* write, without the SIGPIPE or SIGXFSZ that a closed pipe or a file-size limit would raise and
+ * that would kill the program. Errors are ignored. */
+void gt_write_without_signals(int fd, const char *text, size_t size);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "preload/cuda/devices.h"
 #include "preload/cuda/event_ops.h"
-#include "preload/timing/events/poller.h"
+#include "preload/timing/control.h"
 
 /* The driver does these calls one at a time too. The limit is for a deadlock that we cannot see. */
 #define PRIMARY_WAIT_NS (10 * GT_SECOND)
@@ -27,7 +27,7 @@ static struct gt_context *adopt(CUcontext handle, enum gt_context_kind kind) {
         return NULL;
     }
     gt_cu_device_define(device, ordinal);
-    return gt_context_adopt(handle, kind, &device->device, &gt_cu_ops, all_new);
+    return gt_timing_adopt_context(handle, kind, &device->device, &gt_cu_ops, all_new);
 }
 
 /* One whose creation we missed is taken as primary, so that a reset of its device ends it. */
@@ -52,11 +52,11 @@ void gt_cu_context_created(struct gt_hook_call *c, CUcontext handle, enum gt_con
     /* The thread that destroyed the handle's last owner may not be back from the driver yet. */
     struct gt_context *stale = gt_context_find(handle);
     if (stale) {
-        gt_poller_hold(stale, false, 0);
+        gt_timing_hold(stale, false, 0);
         if (stale->handle == handle) {
             gt_hook_end_context(c, stale);
         }
-        gt_poller_release(stale);
+        gt_timing_release(stale);
     }
     add_new(c, handle, kind);
 }

@@ -84,6 +84,7 @@ static uint64_t define(CUdevice ordinal) {
 void gt_cu_device_define(struct gt_cu_device *device, CUdevice ordinal) {
     gt_lock(&lock);
     if (!device->device.id) {
+        device->device.vendor = GT_VENDOR_CUDA;
         device->device.ordinal = (unsigned)ordinal;
         device->device.id = define(ordinal);
     }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "formats/settings/settings.h"
 #include "preload/base/config.h"
 #include "preload/base/loader.h"
 #include "preload/base/log.h"

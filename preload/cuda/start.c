@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "preload/base/launcher_log.h"
 #include "preload/base/log.h"
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/naming.h"

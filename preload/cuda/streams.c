@@ -15,7 +15,7 @@ struct gt_stream *gt_cu_stream_known(struct gt_hook_call *c, void *handle) {
         return NULL;
     }
     if (handle == CU_STREAM_PER_THREAD || (!handle && c->entry->per_thread)) {
-        return gt_stream_own(context, CU_STREAM_PER_THREAD, c->record.thread);
+        return gt_stream_per_thread(context, CU_STREAM_PER_THREAD, c->record.thread);
     }
     return gt_stream_legacy(context, CU_STREAM_LEGACY);
 }
@@ -48,7 +48,7 @@ struct gt_stream *gt_cu_stream_named(const void *handle) {
         return context ? gt_stream_legacy(context, CU_STREAM_LEGACY) : NULL;
     }
     struct gt_thread *thread = gt_thread_current();
-    return thread ? gt_stream_own(context, CU_STREAM_PER_THREAD, thread) : NULL;
+    return thread ? gt_stream_per_thread(context, CU_STREAM_PER_THREAD, thread) : NULL;
 }
 
 /* An error, such as the legacy stream's during a capture, means that no work will run either. */

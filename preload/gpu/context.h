@@ -1,72 +1,58 @@
-/* The program's GPU contexts. Their memory is reused but never freed, so a thread that races with
- * the end of one reads stale values, not unmapped ones. */
+/* Identifies the program's GPU contexts. A gt_context is reused after its context ends, but never
+ * freed. A thread that races with the end of a context therefore reads stale values at worst. */
 #ifndef GT_PRELOAD_GPU_CONTEXT_H
 #define GT_PRELOAD_GPU_CONTEXT_H
 
+#include "formats/trace/schema.h"
 #include "preload/base/os.h"
-#include "preload/timing/events/anchor.h"
-#include "preload/timing/events/gate.h"
-#include "preload/timing/events/mark_pool.h"
-#include "preload/timing/events/single_queue.h"
+
+struct gt_context;
+struct gt_stream;
 
 struct gt_device {
+    enum gt_vendor vendor;
     unsigned ordinal;
-    uint64_t id, calibration; /* definitions; 0 until there is one */
+    uint64_t id, calibration; /* ids of its definitions; each is 0 until it has been recorded */
 };
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads off shared lines */
+/* Lets the timing code keep its own state with each context and stream. That state is a larger
+ * structure whose first member is the gt_context or gt_stream. It is zeroed when it is allocated,
+ * and not again when it is reused. */
+struct gt_gpu_extension {
+    size_t context_bytes, stream_bytes;
+    /* These two run before any other thread can find the object. They return false when out of
+     * memory. `argument` is the one that was passed to gt_context_adopt. */
+    bool (*add_context)(struct gt_context *context, void *handle, const void *argument);
+    bool (*add_stream)(struct gt_stream *stream);
+    void (*end_stream)(struct gt_stream *stream);
+};
+
 struct gt_context {
-    _Atomic(void *)
-        handle; /* NULL once it has ended. A driver reuses handles; we never reuse ids */
+    /* The vendor's handle, or NULL once the context has ended. */
+    _Atomic(void *) handle;
+    /* The id of its definition. Drivers reuse handles, but an id is never reused. */
     _Atomic uint64_t id;
+    /* How many threads are in a call that may destroy the context. While there are any, gtrace
+     * makes no calls of its own in the context, and does not reuse this structure. */
+    _Atomic unsigned holds;
     enum gt_context_kind kind;
     struct gt_device *device;
-    const struct gt_event_ops *ops;
-    struct gt_context *older;
-    _Atomic enum gt_timing_status timing; /* GT_TIMED, or why nothing here is */
-    bool gated, has_one_queue;
-    struct gt_gates *gates;
-    struct gt_single_queue traffic;
-
-    /* The legacy stream and the blocking streams wait for each other. These count their work. */
-    _Atomic uint64_t legacy_work, blocking_work;
-    _Atomic uint64_t barriers; /* waits that hold up every stream */
     _Atomic(struct gt_stream *) legacy_stream;
-
-    /* Between the hooks and the poller: */
-    _Alignas(GT_CACHE_LINE_BYTES) _Atomic(struct gt_mark *) submitted; /* newest first */
-    _Atomic uint64_t submitted_count;
-    _Alignas(GT_CACHE_LINE_BYTES) _Atomic uint64_t
-        settled_count;      /* recorded, with an anchor after them; or given up */
-    _Atomic bool refused;   /* an event was, perhaps for a fault that no mark will show */
-    _Atomic unsigned holds; /* the poller keeps out while there are any */
-
-    /* The poller's: */
-    struct gt_mark *first_pending, *last_pending;
-    uint64_t read_count, anchored_ns;
-    struct gt_anchors anchors;
-
-    _Alignas(GT_CACHE_LINE_BYTES) struct gt_mark_pool pool;
+    const struct gt_gpu_extension *extension;
+    struct gt_context *older;
 };
 
-/* Every context there has been room for, live or ended, follows from this one. */
+/* The head of the list of all gt_contexts, live or ended, which `older` links. */
 struct gt_context *gt_context_newest(void);
 
-/* Lock-free. NULL if it is not known. */
+/* Returns NULL if the handle is not known. Lock-free. */
 struct gt_context *gt_context_find(const void *handle);
 
-/* Returns the known context, or makes it known. `fresh` says that the program has queued nothing
- * there, so that the device can be calibrated. NULL if the context cannot be used. */
+/* Returns the context with this handle, and first records its definition if it is not known yet.
+ * Returns NULL when out of memory, or if another adoption is stuck. Every call must pass the same
+ * extension, so back ends go through gt_timing_adopt_context. */
 struct gt_context *gt_context_adopt(void *handle, enum gt_context_kind kind,
-                                    struct gt_device *device, const struct gt_event_ops *ops,
-                                    bool fresh);
-
-/* For a vendor whose events outlive their context, just before its end, while the caller holds it
- * and has it current. Nothing more is timed there. */
-void gt_context_destroy_events(struct gt_context *context);
-
-/* After the driver has destroyed a context that the caller holds (see gt_poller_hold). Returns the
- * id that it had, or 0 if another thread was first. */
-uint64_t gt_context_end(struct gt_context *context);
+                                    struct gt_device *device,
+                                    const struct gt_gpu_extension *extension, const void *argument);
 
 #endif

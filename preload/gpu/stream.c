@@ -2,16 +2,19 @@
 
 #include <stdlib.h>
 
+#include "formats/util/hash.h"
 #include "formats/util/idmap.h"
+#include "preload/record/names.h"
 
 enum {
     CACHE_SLOTS = 512
 };
 
+/* A lock-free cache in front of the hash table. A slot is valid if its stream has the right key. */
 static _Atomic(struct gt_stream *) cache[CACHE_SLOTS];
-static struct gt_lock lock; /* for the rest */
+static struct gt_lock lock; /* guards the three variables below */
 static struct gt_idmap table;
-static struct gt_stream *spare;
+static struct gt_stream *free_list;
 static uint64_t last_number;
 
 struct gt_stream *gt_stream_find(const void *handle) {
@@ -26,45 +29,42 @@ struct gt_stream *gt_stream_find(const void *handle) {
     return stream;
 }
 
-static struct gt_stream *make(struct gt_context *context, void *handle, enum gt_stream_kind kind,
-                              int priority) {
-    struct gt_stream *stream = spare ? spare : calloc(1, sizeof *stream);
-    if (!stream) {
+/* This and end_stream need the lock. Returns NULL when out of memory. */
+static struct gt_stream *new_stream(struct gt_context *context, void *handle,
+                                    enum gt_stream_kind kind, int priority) {
+    if (!free_list) {
+        free_list = calloc(1, context->extension->stream_bytes);
+    }
+    struct gt_stream *stream = free_list;
+    if (!stream || !context->extension->add_stream(stream)) {
         return NULL;
     }
-    spare = stream->next;
+    free_list = stream->next;
     stream->next = NULL;
     stream->handle = handle;
     stream->kind = kind;
     stream->context = context;
     stream->context_id = context->id;
-    stream->unmarked = false;
-    stream->seen_work = 0;
-    stream->visits = 0;
-    stream->passed_over = 0;
-    stream->turn.call = 0;
-    stream->sampler.history = 0;
-    stream->chain.kernel = 0;
-    stream->last_mark.mark = NULL;
-    stream->checkpoint.mark = NULL;
-    stream->backed_up = false;
     stream->number = ++last_number;
-    stream->id = gt_define(
-        &(struct gt_record){GT_REC_STREAM, .stream = {0, stream->context_id, stream->number, kind,
-                                                      gt_zigzag((uint64_t)priority)}});
+    stream->id =
+        gt_define(&(struct gt_record){GT_REC_STREAM, .stream = {
+                                                         .context = stream->context_id,
+                                                         .number = stream->number,
+                                                         .kind = kind,
+                                                         .priority = gt_zigzag((uint64_t)priority),
+                                                     }});
     return stream;
 }
 
-static uint64_t unmake(struct gt_stream *stream) {
+/* Returns the id that the stream had, or 0 for NULL. */
+static uint64_t end_stream(struct gt_stream *stream) {
     if (!stream) {
         return 0;
     }
-    if (atomic_exchange(&stream->open_call, 0)) {
-        gt_chain_await_closing();
-    }
+    stream->context->extension->end_stream(stream);
     stream->key = NULL;
-    stream->next = spare;
-    spare = stream;
+    stream->next = free_list;
+    free_list = stream;
     gt_retire(atomic_exchange(&stream->name_id, 0));
     gt_retire(stream->id);
     return stream->id;
@@ -74,11 +74,11 @@ struct gt_stream *gt_stream_add(struct gt_context *context, void *handle, enum g
                                 int priority) {
     gt_lock(&lock);
     struct gt_stream *stream = gt_idmap_get(&table, (uintptr_t)handle);
-    if (!stream && (stream = make(context, handle, kind, priority))) {
+    if (!stream && (stream = new_stream(context, handle, kind, priority))) {
         if (gt_idmap_put(&table, (uintptr_t)handle, stream)) {
             stream->key = handle;
         } else {
-            unmake(stream);
+            end_stream(stream);
             stream = NULL;
         }
     }
@@ -90,67 +90,77 @@ struct gt_stream *gt_stream_legacy(struct gt_context *context, void *handle) {
     if (!context->legacy_stream) {
         gt_lock(&lock);
         if (!context->legacy_stream) {
-            context->legacy_stream = make(context, handle, GT_STREAM_LEGACY, 0);
+            context->legacy_stream = new_stream(context, handle, GT_STREAM_LEGACY, 0);
         }
         gt_unlock(&lock);
     }
     return context->legacy_stream;
 }
 
-/* With the lock held. Only its own thread touches the list, so one that outlived its context waits
- * for this. */
-static void unmake_own(struct gt_thread *thread, bool all) {
+/* Ends all of the thread's per-thread streams, or only those whose context has ended. Only a thread
+ * itself may change its list, so such streams stay there until this runs. Needs the lock. */
+static void end_per_thread(struct gt_thread *thread, bool all) {
     for (struct gt_stream **link = &thread->streams; *link;) {
         struct gt_stream *stream = *link;
         if (all || stream->context_id != stream->context->id) {
             *link = stream->next;
-            unmake(stream);
+            end_stream(stream);
         } else {
             link = &stream->next;
         }
     }
 }
 
-struct gt_stream *gt_stream_own(struct gt_context *context, void *handle,
-                                struct gt_thread *thread) {
+static void end_at_thread_exit(struct gt_thread *thread) {
+    gt_lock(&lock);
+    end_per_thread(thread, true);
+    gt_unlock(&lock);
+}
+
+struct gt_stream *gt_stream_per_thread(struct gt_context *context, void *handle,
+                                       struct gt_thread *thread) {
     struct gt_stream *stream = thread->streams;
     while (stream && stream->context_id != context->id) {
         stream = stream->next;
     }
     if (!stream) {
         gt_lock(&lock);
-        unmake_own(thread, false);
-        if ((stream = make(context, handle, GT_STREAM_PER_THREAD, 0))) {
+        end_per_thread(thread, false);
+        if ((stream = new_stream(context, handle, GT_STREAM_PER_THREAD, 0))) {
             stream->next = thread->streams;
             thread->streams = stream;
+            thread->end_streams = end_at_thread_exit;
         }
         gt_unlock(&lock);
     }
     return stream;
 }
 
+void gt_stream_set_name(struct gt_stream *stream, struct gt_text text) {
+    text = gt_names_truncate(text);
+    uint64_t hash = gt_hash_bytes(stream->number, text.data, text.size);
+    if (hash != stream->name_hash) {
+        stream->name_hash = hash;
+        uint64_t id = gt_define(&(struct gt_record){
+            GT_REC_NAME, .name = {.named = GT_NAMED_STREAM, .key = stream->number, .text = text}});
+        gt_retire(atomic_exchange(&stream->name_id, id));
+    }
+}
+
 uint64_t gt_stream_end(const void *handle) {
     gt_lock(&lock);
-    uint64_t id = unmake(gt_idmap_take(&table, (uintptr_t)handle));
+    uint64_t id = end_stream(gt_idmap_take(&table, (uintptr_t)handle));
     gt_unlock(&lock);
     return id;
 }
 
-static bool unmake_if_in(void *value, void *context) {
-    return ((struct gt_stream *)value)->context == context && unmake(value);
+static bool end_if_in_context(void *value, void *context) {
+    return ((struct gt_stream *)value)->context == context && end_stream(value);
 }
 
 void gt_stream_end_all(struct gt_context *context) {
     gt_lock(&lock);
-    gt_idmap_remove_if(&table, unmake_if_in, context);
-    unmake(atomic_exchange(&context->legacy_stream, NULL));
+    gt_idmap_remove_if(&table, end_if_in_context, context);
+    end_stream(atomic_exchange(&context->legacy_stream, NULL));
     gt_unlock(&lock);
-}
-
-void gt_stream_end_own(struct gt_thread *thread) {
-    if (thread->streams) {
-        gt_lock(&lock);
-        unmake_own(thread, true);
-        gt_unlock(&lock);
-    }
 }

@@ -1,9 +1,8 @@
 #include "preload/hip/captures.h"
 
 #include "formats/util/idmap.h"
-#include "preload/hip/event_ops.h"
 #include "preload/hip/streams.h"
-#include "preload/timing/events/poller.h"
+#include "preload/timing/control.h"
 
 #define DEFERRAL_NS (5 * GT_SECOND)
 
@@ -61,9 +60,9 @@ void gt_hip_captures_begin(struct gt_hook_call *c, void *stream) {
         gt_sleep_ns(GT_MS);
     }
     for (struct gt_context *context = gt_context_newest(); context; context = context->older) {
-        if (context->handle && context->ops == &gt_hip_ops) {
-            gt_poller_hold(context, false, 0);
-            gt_poller_release(context);
+        if (context->handle && context->device->vendor == GT_VENDOR_HIP) {
+            gt_timing_hold(context, false, 0);
+            gt_timing_release(context);
         }
     }
     c->stream = stream;

@@ -6,7 +6,7 @@
 #include "preload/hip/captures.h"
 #include "preload/hip/errors.h"
 #include "preload/hip/event_ops.h"
-#include "preload/timing/events/poller.h"
+#include "preload/timing/control.h"
 
 enum {
     MAX_DEVICES = 256,
@@ -90,6 +90,7 @@ static void define(struct gt_device *device, int ordinal) {
     };
     gt_lock(&lock);
     if (!device->id) {
+        device->vendor = GT_VENDOR_HIP;
         device->ordinal = (unsigned)ordinal;
         memcpy(targets[ordinal], target, sizeof target);
         device->id = gt_define(&record);
@@ -109,7 +110,7 @@ struct gt_context *gt_hip_context(int ordinal) {
     define(device, ordinal);
     /* Calibration asks about events, which nothing may do during a capture. */
     bool calibrate = gt_hip_captures_defer();
-    context = gt_context_adopt(device, GT_CONTEXT_PRIMARY, device, &gt_hip_ops, calibrate);
+    context = gt_timing_adopt_context(device, GT_CONTEXT_PRIMARY, device, &gt_hip_ops, calibrate);
     gt_hip_captures_allow();
     return context;
 }
@@ -127,6 +128,6 @@ void gt_hip_hold_current(struct gt_hook_call *c) {
             : NULL;
     if (context) {
         gt_hook_hold(c, context, true, gt_now_ns() + GT_DRAIN_DEADLINE_NS);
-        gt_context_destroy_events(context);
+        gt_timing_free_gpu_objects(context);
     }
 }

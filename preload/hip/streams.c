@@ -21,7 +21,7 @@ struct gt_stream *gt_hip_stream_known(struct gt_hook_call *c, void *handle) {
     }
     /* An _spt call takes even hipStreamLegacy as the thread's own stream. */
     if (handle == hipStreamPerThread || c->entry->per_thread) {
-        return gt_stream_own(context, hipStreamPerThread, c->record.thread);
+        return gt_stream_per_thread(context, hipStreamPerThread, c->record.thread);
     }
     return gt_stream_legacy(context, NULL);
 }

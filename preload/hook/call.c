@@ -7,12 +7,12 @@
 #include "preload/hook/replay.h"
 #include "preload/process/annotation_api.h"
 #include "preload/process/lifecycle.h"
-#include "preload/timing/events/closing.h"
+#include "preload/timing/control.h"
 
 /* A vendor's test for captures serves only its own streams. */
 GT_COLD static void close_chain(struct gt_hook_call *c) {
     if (c->entry->api->has_chains) {
-        gt_closing_before_wait(&c->record, &c->entry->api->captures, c->entry->api->is_captured);
+        gt_timing_before_wait(&c->record, &c->entry->api->captures, c->entry->api->is_captured);
     }
 }
 
@@ -69,8 +69,8 @@ GT_HOT void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struc
     if (c->recording) {
         c->work = GT_HOOK_NO_WORK;
         c->request = (struct gt_work_request){0};
-        c->timer.stream = NULL;
-        c->timer.took_time = false;
+        c->timer.work.stream = NULL;
+        c->timer.work.delayed_call = false;
         c->held = NULL;
         c->held_count = 0;
         c->locked = NULL;
@@ -93,7 +93,7 @@ GT_HOT void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struc
 
 void gt_hook_forward(struct gt_hook_call *c) {
     /* Only an event or a wait since the first stamp takes long enough to matter. */
-    if (c->recording && (c->held || c->locked || c->timer.took_time)) {
+    if (c->recording && (c->held || c->locked || c->timer.work.delayed_call)) {
         c->record.start_ns = gt_now_ns();
     }
     errno = c->record.saved_errno;
@@ -112,7 +112,7 @@ struct gt_stream *gt_hook_prepare(struct gt_hook_call *c, void *stream, uint64_t
     c->request.flags = flags;
     c->request.may_block = flags & GT_WORK_STARTS_IN_CALL && c->entry->kind != GT_CALL_LAUNCH &&
                            c->entry->kind != GT_CALL_GRAPH;
-    c->request.is_wanted = c->entry->kind == GT_CALL_GRAPH && gt_config.times_nodes;
+    c->request.is_always_timed = c->entry->kind == GT_CALL_GRAPH && gt_config.times_nodes;
     return known;
 }
 
@@ -153,7 +153,7 @@ GT_COLD static void add_work_on_new_stream(struct gt_hook_call *c) {
     } else if (c->entry->api->is_captured(stream)) {
         c->work = GT_HOOK_NO_WORK;
     } else {
-        c->request.late = true;
+        c->request.is_already_queued = true;
         gt_timer_begin(&c->timer, stream, choose(c, stream), &c->record, &c->request);
         add_work(c);
     }
@@ -189,7 +189,7 @@ GT_HOT int gt_hook_leave(struct gt_hook_call *c) {
     }
     if (c->recording) {
         gt_call_record_commit(&c->record);
-        if (c->timer.stream) {
+        if (c->timer.work.stream) {
             gt_timer_end(&c->timer, &c->record);
         }
     }

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "formats/util/hash.h"
+#include "preload/gpu/teardown.h"
 #include "preload/hook/kernels.h"
-#include "preload/timing/events/poller.h"
+#include "preload/timing/control.h"
 
 struct gt_rec_copy gt_copy_between(struct gt_place to, struct gt_place from, uint64_t bytes) {
     return (struct gt_rec_copy){.bytes = bytes,
@@ -137,7 +138,7 @@ void gt_hook_add_ordered_alloc(struct gt_hook_call *c, struct gt_place place, ui
     struct gt_stream *live = live_stream(c, stream);
     if (live && place.address) {
         bool special = place.kind == GT_MEMORY_PINNED || place.kind == GT_MEMORY_MANAGED;
-        gt_timer_note_other(live, true);
+        gt_timer_note_untimed(live, true);
         gt_call_record_add(&c->record, GT_REC_ALLOC)->alloc = (struct gt_rec_alloc){
             c->record.id,
             special ? place.kind : GT_MEMORY_DEVICE,
@@ -153,7 +154,7 @@ void gt_hook_add_ordered_alloc(struct gt_hook_call *c, struct gt_place place, ui
 void gt_hook_add_ordered_free(struct gt_hook_call *c, uint64_t address, void *stream) {
     struct gt_stream *live = live_stream(c, stream);
     if (live && address) {
-        gt_timer_note_other(live, false);
+        gt_timer_note_untimed(live, false);
         gt_call_record_add(&c->record, GT_REC_FREE)->free =
             (struct gt_rec_free){c->record.id, GT_MEMORY_DEVICE, address, 0, live->id};
     }
@@ -179,7 +180,7 @@ void gt_hook_add_wait(struct gt_hook_call *c, void *stream, enum gt_wait_kind ki
                       uint64_t handle) {
     struct gt_stream *live = live_stream(c, stream);
     if (live) {
-        gt_timer_note_other(live, true);
+        gt_timer_note_untimed(live, true);
         gt_call_record_add(&c->record, GT_REC_WAIT)->wait =
             (struct gt_rec_wait){c->record.id, live->id, kind, handle};
     }
@@ -188,7 +189,7 @@ void gt_hook_add_wait(struct gt_hook_call *c, void *stream, enum gt_wait_kind ki
 void gt_hook_add_signal(struct gt_hook_call *c, void *stream, const void *event) {
     struct gt_stream *live = live_stream(c, stream);
     if (live) {
-        gt_timer_note_other(live, false);
+        gt_timer_note_untimed(live, false);
         gt_call_record_add(&c->record, GT_REC_SIGNAL)->signal =
             (struct gt_rec_signal){c->record.id, live->id, (uintptr_t)event};
     }
@@ -202,7 +203,7 @@ static void add_sync(struct gt_hook_call *c, uint64_t context, uint64_t stream, 
 void gt_hook_add_stream_sync(struct gt_hook_call *c, void *stream) {
     struct gt_stream *valid = c->entry->api->valid_stream(c, stream);
     if (valid) {
-        gt_single_queue_note_idle(&valid->context->traffic, valid->id);
+        gt_timing_note_stream_idle(valid);
     }
     add_sync(c, 0, valid ? valid->id : 0, NULL);
 }
@@ -213,7 +214,7 @@ void gt_hook_add_event_sync(struct gt_hook_call *c, const void *event) {
 
 void gt_hook_add_context_sync(struct gt_hook_call *c, struct gt_context *context) {
     if (context) {
-        gt_single_queue_note_idle(&context->traffic, 0);
+        gt_timing_note_context_idle(context);
     }
     add_sync(c, context ? context->id : 0, 0, NULL);
 }
@@ -236,7 +237,7 @@ static void withdraw_capture(struct gt_hook_call *c) {
 void gt_hook_announce_capture(struct gt_hook_call *c) {
     c->entry->api->captures++;
     c->finally = withdraw_capture;
-    gt_chain_await_closing();
+    gt_timing_before_capture();
 }
 
 void gt_hook_add_capture(struct gt_hook_call *c, void *stream, bool ended) {
@@ -248,11 +249,11 @@ void gt_hook_hold(struct gt_hook_call *c, struct gt_context *context, bool drain
                   uint64_t deadline_ns) {
     struct gt_context **held =
         reallocarray(c->held, c->held_count + 1, sizeof(struct gt_context *));
-    gt_poller_hold(context, drain, deadline_ns);
+    gt_timing_hold(context, drain, deadline_ns);
     if (!held) {
         /* The call cannot remember it, so it ends now; if it lives on, it is adopted again. */
         gt_context_end(context);
-        gt_poller_release(context);
+        gt_timing_release(context);
         return;
     }
     held[c->held_count++] = context;
@@ -262,7 +263,7 @@ void gt_hook_hold(struct gt_hook_call *c, struct gt_context *context, bool drain
 
 void gt_hook_release_held(struct gt_hook_call *c) {
     for (size_t i = 0; i < c->held_count; i++) {
-        gt_poller_release(c->held[i]);
+        gt_timing_release(c->held[i]);
     }
     free(c->held);
     if (c->locked) {

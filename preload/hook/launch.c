@@ -23,12 +23,13 @@ GT_HOT void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle, voi
     if (c->claim && gt_replay_begin(c, known, handle)) {
         return;
     }
-    c->request.loads = !c->launch.kernel;
+    c->request.loads_kernel = !c->launch.kernel;
     c->request.kernel = handle;
     c->request.key = gt_config.mode == GT_MODE_SAMPLED ? key_of(&c->launch) : 0;
-    c->request.dependent = c->launch.flags & GT_LAUNCH_DEPENDENT;
+    c->request.is_dependent = c->launch.flags & GT_LAUNCH_DEPENDENT;
     /* Otherwise the loading would fall between the event before it and the call's return. */
-    if (c->request.loads && flags & GT_WORK_ENDS_IN_CALL && handle && c->entry->api->load_kernel) {
+    if (c->request.loads_kernel && flags & GT_WORK_ENDS_IN_CALL && handle &&
+        c->entry->api->load_kernel) {
         c->entry->api->load_kernel((void *)handle);
     }
     gt_hook_begin(c, known);
@@ -42,9 +43,9 @@ GT_HOT void gt_hook_add_launch(struct gt_hook_call *c, const void *handle,
         record->launch.call = c->record.id;
         if (!record->launch.kernel) {
             gt_call_record_add_stack(&c->record);
-            record->launch.kernel =
-                gt_kernels_id(c->record.thread, c->timer.stream ? c->timer.stream->context : NULL,
-                              handle, describe);
+            record->launch.kernel = gt_kernels_id(
+                c->record.thread, c->timer.work.stream ? c->timer.work.stream->context : NULL,
+                handle, describe);
         }
     }
 }

@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 #include "preload/base/config.h"
+#include "preload/base/launcher_log.h"
 #include "preload/base/log.h"
 #include "preload/hook/replay_filter.h"
-#include "preload/timing/events/poller.h"
+#include "preload/timing/control.h"
 
 enum {
     /* For other threads to leave their calls. One may be waiting for this very launch. */
@@ -122,7 +123,7 @@ static void let_go(void) {
         flock(run_fd, LOCK_UN);
         close(run_fd);
     }
-    gt_poller_release(held);
+    gt_timing_release(held);
     pthread_setcancelstate(cancel_state, NULL);
 }
 
@@ -156,7 +157,7 @@ static bool start(const struct gt_api *api, struct gt_context *context, const vo
         return false;
     }
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    gt_poller_hold(held = context, false, 0);
+    gt_timing_hold(held = context, false, 0);
     take_turn_in_run();
     if (!api->profiler->start(context, gt_replay_filter_sections(), kernel)) {
         let_go();

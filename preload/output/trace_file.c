@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "preload/base/config.h"
+#include "preload/base/launcher_log.h"
 #include "preload/base/log.h"
 #include "preload/base/os.h"
 #include "preload/base/run_id.h"

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "formats/trace/chunk.h"
+#include "formats/settings/settings.h"
 #include "preload/base/config.h"
 #include "preload/base/log.h"
 #include "preload/base/os.h"

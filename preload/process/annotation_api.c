@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "preload/base/config.h"
+#include "preload/gpu/stream.h"
 #include "preload/process/lifecycle.h"
 #include "preload/record/names.h"
 #include "preload/record/pending_records.h"
@@ -34,14 +35,14 @@ static bool enter(struct visit *visit) {
 
 static void lock(struct visit *visit) {
     if (!visit->locked) {
-        gt_pending_records_lock();
+        gt_recording_lock();
         visit->locked = true;
     }
 }
 
 static void unlock(struct visit *visit) {
     if (visit->locked) {
-        gt_pending_records_unlock();
+        gt_recording_unlock();
         visit->locked = false;
     }
 }
@@ -57,8 +58,7 @@ static void stamp(struct visit *visit, struct gt_annotation *annotation,
                   enum gt_annotation_kind kind) {
     annotation->record.kind = kind;
     for (;;) {
-        if (!gt_pending_records_is_live || kind == GT_ANNOTATION_START ||
-            kind == GT_ANNOTATION_END) {
+        if (!gt_recording_is_live || kind == GT_ANNOTATION_START || kind == GT_ANNOTATION_END) {
             lock(visit);
             gt_window_make_room();
         }
@@ -92,7 +92,7 @@ static void put_in_own_buffer(const struct gt_annotation *annotation) {
 static void record(const struct visit *visit, const struct gt_annotation *annotation) {
     if (GT_LOAD_RELAXED(gt_window.open_until_ns) && gt_config.annotates &&
         GT_LOAD_RELAXED(gt_phase) != GT_PHASE_OVER && annotation->record.range != GT_NO_DEPTH) {
-        if (GT_LOAD_RELAXED(gt_pending_records_is_live)) {
+        if (GT_LOAD_RELAXED(gt_recording_is_live)) {
             put_in_own_buffer(annotation);
         } else {
             gt_pending_records_put_annotation(annotation, &visit->self->identity);
@@ -221,7 +221,7 @@ void gt_annotate_name_stream(struct gt_stream *(*find)(const void *handle), cons
             gt_config.annotates && gt_phase == GT_PHASE_RECORDING ? find(handle) : NULL;
         if (stream) {
             lock(&visit);
-            gt_names_set_stream(stream, name);
+            gt_stream_set_name(stream, name);
         }
         leave(&visit);
     }

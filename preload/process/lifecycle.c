@@ -8,20 +8,19 @@
 #include "preload/base/clock_identity.h"
 #include "preload/base/config.h"
 #include "preload/base/dl_guard.h"
+#include "preload/base/launcher_log.h"
 #include "preload/base/log.h"
 #include "preload/output/queue.h"
 #include "preload/output/trace_file.h"
 #include "preload/output/writer.h"
-#include "preload/record/call_record.h"
 #include "preload/record/names.h"
 #include "preload/record/pending_allocations.h"
 #include "preload/record/pending_records.h"
+#include "preload/record/thread.h"
 #include "preload/record/window.h"
 #include "preload/stack/stacks.h"
 #include "preload/stack/unwinder.h"
-#include "preload/timing/events/poller.h"
-
-_Atomic enum gt_phase gt_phase;
+#include "preload/timing/control.h"
 
 static struct gt_lock start_lock;
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
@@ -78,7 +77,7 @@ void gt_lifecycle_end(enum gt_ending ending, unsigned code) {
     }
     int saved_errno = errno;
     if (ending != GT_ENDING_NONE && gt_phase == GT_PHASE_RECORDING) {
-        gt_poller_drain_all(ending == GT_ENDING_EXIT);
+        gt_timing_drain_all(ending == GT_ENDING_EXIT);
     }
     if (ending != GT_ENDING_EXIT) {
         gt_writer_flush(ending, code);
@@ -96,8 +95,8 @@ static void drain_before_driver(int status, void *unused) {
     (void)status;
     (void)unused;
     if (is_recording() && gt_phase == GT_PHASE_RECORDING) {
-        gt_poller_drain_all(true);
-        gt_poller_await_stop();
+        gt_timing_drain_all(true);
+        gt_timing_await_stop();
     }
 }
 
@@ -116,18 +115,19 @@ static void close_at_exit(int status, void *unused) {
 static void forget_in_child(void) {
     int saved_errno = errno;
     inherited |= gt_phase != GT_PHASE_DORMANT;
-    gt_phase = gt_poller_was_started() ? GT_PHASE_OVER : GT_PHASE_DORMANT;
+    gt_phase = gt_timing_has_thread() ? GT_PHASE_OVER : GT_PHASE_DORMANT;
     awaits_annotation = inherited && gt_config.traces_forks && gt_config.annotates;
     start_lock = (struct gt_lock){0};
     gt_config_set_origin();
     gt_queue_reset_after_fork();
     gt_trace_file_reset_after_fork();
-    gt_call_record_reset_after_fork();
+    gt_thread_reset_after_fork();
     gt_stacks_reset_after_fork();
     gt_open_ranges_reset_after_fork(inherited);
     gt_pending_allocations_reset_after_fork();
     gt_window_reset_after_fork();
-    if (gt_pending_records_reset_after_fork()) {
+    gt_pending_records_reset_after_fork();
+    if (gt_recording_reset_after_fork()) {
         gt_names_reset_after_fork();
     }
     errno = saved_errno;

@@ -4,15 +4,7 @@
 
 #include "formats/trace/chunk.h"
 #include "preload/base/os.h"
-
-enum gt_phase {
-    GT_PHASE_DORMANT,
-    GT_PHASE_RECORDING,
-    GT_PHASE_ANNOTATING, /* a forked child's trace, which takes no GPU calls */
-    GT_PHASE_OVER,       /* the trace is closed, or could not be begun */
-};
-
-extern _Atomic enum gt_phase gt_phase;
+#include "preload/base/phase.h"
 
 /* Whether an ancestor was recording when it forked this process. The driver will refuse such a
  * child, whose failed calls then deserve no trace. */

@@ -5,8 +5,8 @@
 
 #include "formats/util/hash.h"
 #include "formats/util/idmap.h"
-#include "preload/gpu/stream.h"
-#include "preload/record/pending_records.h"
+#include "preload/output/queue.h"
+#include "preload/record/state.h"
 
 enum {
     MOST_NAMES = 1 << 14,
@@ -26,7 +26,7 @@ static uint64_t slot_of(enum gt_named named, uint64_t key, const struct gt_domai
     return gt_hash_mix(gt_hash_mix(key, named), (uintptr_t)domain);
 }
 
-static struct gt_text cut(struct gt_text text) {
+struct gt_text gt_names_truncate(struct gt_text text) {
     return (struct gt_text){text.data, text.size < LONGEST_NAME ? text.size : LONGEST_NAME};
 }
 
@@ -48,7 +48,7 @@ void gt_names_set(enum gt_named named, uint64_t key, struct gt_domain *domain,
                   struct gt_text text) {
     uint64_t slot = slot_of(named, key, domain);
     struct name *name = gt_idmap_get(&names, slot);
-    text = cut(text);
+    text = gt_names_truncate(text);
     if (name ? gt_text_equal(name->record.text, text) : names.count >= MOST_NAMES) {
         return;
     }
@@ -60,25 +60,13 @@ void gt_names_set(enum gt_named named, uint64_t key, struct gt_domain *domain,
     }
     *name = (struct name){domain, getpid(), {0, named, key, 0, {name->text, text.size}}};
     memcpy(name->text, text.data, text.size);
-    if (gt_pending_records_is_live) {
+    if (gt_recording_is_live) {
         define(name);
     }
 }
 
 void gt_names_end_thread(uint64_t tid) {
     drop(slot_of(GT_NAMED_THREAD, tid, NULL));
-}
-
-/* The stream keeps its name's id, and retires it with its own. */
-void gt_names_set_stream(struct gt_stream *stream, struct gt_text text) {
-    text = cut(text);
-    uint64_t hash = gt_hash_bytes(stream->number, text.data, text.size);
-    if (hash != stream->name_hash) {
-        stream->name_hash = hash;
-        uint64_t id = gt_define(&(struct gt_record){
-            GT_REC_NAME, .name = {0, GT_NAMED_STREAM, stream->number, 0, text}});
-        gt_retire(atomic_exchange(&stream->name_id, id));
-    }
 }
 
 /* A parent's threads are not this process's, but its categories are. */

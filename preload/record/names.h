@@ -9,8 +9,8 @@
 void gt_names_set(enum gt_named named, uint64_t key, struct gt_domain *domain, struct gt_text text);
 void gt_names_end_thread(uint64_t tid);
 
-struct gt_stream;
-void gt_names_set_stream(struct gt_stream *stream, struct gt_text text);
+/* The part of a name that is recorded. */
+struct gt_text gt_names_truncate(struct gt_text text);
 
 /* Records those that were given before the trace began. */
 void gt_names_go_live(void);

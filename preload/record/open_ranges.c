@@ -4,7 +4,7 @@
 
 #include "formats/util/idmap.h"
 #include "preload/record/names.h"
-#include "preload/record/pending_records.h"
+#include "preload/record/state.h"
 
 /* Programs do forget to end ranges. Those beyond these limits are recorded, but never restated. */
 enum {
@@ -45,13 +45,13 @@ static void on_thread_exit(void *value) {
     gt_reentry_depth++;
     own = NULL;
     gt_identity_share(NULL);
-    gt_pending_records_lock();
+    gt_recording_lock();
     *(self->newer ? &self->newer->older : &newest) = self->older;
     if (self->older) {
         self->older->newer = self->newer;
     }
     gt_names_end_thread(self->identity.tid);
-    gt_pending_records_unlock();
+    gt_recording_unlock();
     gt_retire(self->identity.id);
     for (struct gt_range_stack *stack; (stack = self->stacks);) {
         self->stacks = stack->next;
@@ -74,13 +74,13 @@ GT_COLD static void make_own(void) {
     if (has_key) {
         pthread_setspecific(key, own);
     }
-    gt_pending_records_lock();
+    gt_recording_lock();
     own->older = newest;
     if (newest) {
         newest->newer = own;
     }
     newest = own;
-    gt_pending_records_unlock();
+    gt_recording_unlock();
 }
 
 struct gt_thread_ranges *gt_open_ranges_own(void) {
@@ -238,7 +238,7 @@ static int by_age(const void *a, const void *b) {
     return (first->range > second->range) - (first->range < second->range);
 }
 
-void gt_open_ranges_restate(uint64_t earliest_ns) {
+void gt_open_ranges_restate(uint64_t earliest_ns, gt_annotation_writer *write) {
     struct listed *list = calloc(list_open(NULL) + 1, sizeof *list);
     if (!list) {
         return;
@@ -250,7 +250,7 @@ void gt_open_ranges_restate(uint64_t earliest_ns) {
         if (annotation.record.host_ns < earliest_ns) {
             annotation.record.host_ns = earliest_ns;
         }
-        gt_pending_records_put_annotation(&annotation, list[i].thread);
+        write(&annotation, list[i].thread);
     }
     free(list);
 }

@@ -3,8 +3,8 @@
 #ifndef GT_PRELOAD_RECORD_OPEN_RANGES_H
 #define GT_PRELOAD_RECORD_OPEN_RANGES_H
 
-#include "preload/record/call_record.h"
 #include "preload/record/domain.h"
+#include "preload/record/thread.h"
 
 struct gt_annotation {
     struct gt_domain *domain;
@@ -54,7 +54,9 @@ void gt_open_ranges_hold(void);
 void gt_open_ranges_release(void);
 
 /* Meanwhile: puts each open range in the journal, oldest first, as begun no earlier than this. */
-void gt_open_ranges_restate(uint64_t earliest_ns);
+typedef void gt_annotation_writer(const struct gt_annotation *annotation,
+                                  const struct gt_identity *thread);
+void gt_open_ranges_restate(uint64_t earliest_ns, gt_annotation_writer *write);
 
 /* The identity of that thread, if it annotates and has not ended. */
 struct gt_identity *gt_open_ranges_find(uint64_t tid);

@@ -4,7 +4,6 @@
 
 #include "preload/output/allocations.h"
 #include "preload/record/pending_records.h"
-#include "preload/record/window.h"
 
 static struct gt_idmap waiting;
 
@@ -36,11 +35,11 @@ void gt_pending_allocations_add(const struct gt_record *records, size_t count, u
         }
         struct gt_record record = records[i];
         record.numbers[0] = 0; /* its call */
-        gt_pending_records_lock();
+        gt_recording_lock();
         if (absorb(&record, start_ns, end_ns)) {
             gt_pending_records_put(&record, end_ns);
         }
-        gt_pending_records_unlock();
+        gt_recording_unlock();
     }
 }
 

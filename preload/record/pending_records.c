@@ -4,7 +4,7 @@
 
 #include "formats/util/idmap.h"
 #include "preload/base/log.h"
-#include "preload/process/lifecycle.h"
+#include "preload/base/phase.h"
 
 enum {
     MOST_WAITING_BYTES = 4 << 20
@@ -19,26 +19,12 @@ struct waiting {
     char text[];
 };
 
-_Atomic bool gt_pending_records_is_live;
-
 static struct journal {
-    struct gt_lock lock;
-    _Atomic bool locked;
     struct gt_queue *queue;
     struct waiting *first, *last;
     size_t bytes, restated_bytes;
     bool dropped;
 } self;
-
-void gt_pending_records_lock(void) {
-    gt_lock(&self.lock);
-    GT_STORE_RELAXED(self.locked, true);
-}
-
-void gt_pending_records_unlock(void) {
-    atomic_store_explicit(&self.locked, false, memory_order_release);
-    gt_unlock(&self.lock);
-}
 
 static void put_live(const struct gt_record *record, uint64_t order_ns) {
     if (!self.queue) {
@@ -67,7 +53,7 @@ void gt_pending_records_put(const struct gt_record *record, uint64_t order_ns) {
     if (gt_phase == GT_PHASE_OVER) {
         return;
     }
-    if (gt_pending_records_is_live) {
+    if (gt_recording_is_live) {
         put_live(record, order_ns);
     } else {
         keep(record, order_ns, 0);
@@ -100,7 +86,7 @@ void gt_pending_records_put_annotation(const struct gt_annotation *annotation,
     if (gt_phase == GT_PHASE_OVER) {
         return;
     }
-    if (gt_pending_records_is_live) {
+    if (gt_recording_is_live) {
         record.annotation.thread = thread_id(thread, NULL);
         record.annotation.domain = gt_domain_id(annotation->domain);
         put_live(&record, record.annotation.host_ns);
@@ -141,16 +127,13 @@ void gt_pending_records_go_live(void) {
     }
     gt_idmap_clear(&ended, NULL);
     free_waiting();
-    gt_pending_records_is_live = true;
+    gt_recording_is_live = true;
     if (self.dropped) {
         gt_log("too many annotations came before the first GPU call; the trace has the newest, and "
                "the ranges that are still open");
     }
 }
 
-bool gt_pending_records_reset_after_fork(void) {
-    bool was_locked = self.locked;
+void gt_pending_records_reset_after_fork(void) {
     memset(&self, 0, sizeof self);
-    gt_pending_records_is_live = false;
-    return was_locked;
 }

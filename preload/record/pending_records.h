@@ -4,14 +4,7 @@
 #define GT_PRELOAD_RECORD_PENDING_RECORDS_H
 
 #include "preload/record/open_ranges.h"
-
-/* Also guards the annotators' list, started ranges, names and the window. It comes before an
- * annotator's latch. */
-void gt_pending_records_lock(void);
-void gt_pending_records_unlock(void);
-
-/* Whether the trace has begun. It changes only while the annotators are held. */
-extern _Atomic bool gt_pending_records_is_live;
+#include "preload/record/state.h"
 
 /* These need the lock. */
 void gt_pending_records_put(const struct gt_record *record,
@@ -28,8 +21,7 @@ void gt_pending_records_start_over(void (*restate)(void));
 /* With the annotators held too: moves what has waited into the trace. */
 void gt_pending_records_go_live(void);
 
-/* In the child of a fork. Returns whether a thread had the lock, so that what it guards may be
- * half changed. Async-signal-safe. */
-bool gt_pending_records_reset_after_fork(void);
+/* In the child of a fork. Async-signal-safe. */
+void gt_pending_records_reset_after_fork(void);
 
 #endif

@@ -5,10 +5,6 @@
 #include "preload/record/pending_allocations.h"
 #include "preload/record/pending_records.h"
 
-#define NEVER UINT64_MAX
-
-struct gt_window gt_window = {.open_until_ns = NEVER, .due_ns = NEVER};
-
 /* With the journal's lock. */
 static struct {
     uint64_t first_ns, last_ns; /* between which it may be open */
@@ -34,10 +30,10 @@ void gt_window_prepare(void) {
     self.first_ns = gt_config.origin_ns + (first_ns > 0 ? (uint64_t)first_ns : 0);
     self.last_ns = capture->duration_ns && self.in_range
                        ? gt_config.origin_ns + (last_ns > 0 ? (uint64_t)last_ns : 0)
-                       : NEVER;
+                       : GT_NEVER;
     gt_window.open_until_ns = 0;
     gt_window.is_over = self.last_ns <= self.first_ns;
-    gt_window.due_ns = self.in_range && !gt_window.is_over ? self.first_ns : NEVER;
+    gt_window.due_ns = self.in_range && !gt_window.is_over ? self.first_ns : GT_NEVER;
 }
 
 static void put_change(bool opened, uint64_t at_ns) {
@@ -51,7 +47,7 @@ static void state_open(void) {
         put_change(true, from_ns);
     }
     if (gt_config.annotates) {
-        gt_open_ranges_restate(from_ns);
+        gt_open_ranges_restate(from_ns, gt_pending_records_put_annotation);
     }
 }
 
@@ -64,7 +60,7 @@ static void restate(void) {
 
 /* With the annotators held, here and below. No call is recorded until all this is in the trace. */
 static void open_at(uint64_t at_ns) {
-    if (gt_config.capture.duration_ns && self.last_ns == NEVER) {
+    if (gt_config.capture.duration_ns && self.last_ns == GT_NEVER) {
         self.last_ns = at_ns + gt_config.capture.duration_ns;
     }
     gt_window.opened_ns = at_ns;
@@ -79,7 +75,7 @@ static void close_at(uint64_t at_ns, bool for_good) {
         put_change(false, at_ns);
     }
     gt_window.is_over = for_good;
-    gt_window.due_ns = for_good ? NEVER : self.last_ns;
+    gt_window.due_ns = for_good ? GT_NEVER : self.last_ns;
 }
 
 /* Returns the time, which no annotation that is yet to be recorded precedes. */
@@ -102,10 +98,10 @@ static uint64_t hold_and_catch_up(void) {
 }
 
 GT_COLD static void catch_up(void) {
-    gt_pending_records_lock();
+    gt_recording_lock();
     hold_and_catch_up();
     gt_open_ranges_release();
-    gt_pending_records_unlock();
+    gt_recording_unlock();
 }
 
 bool gt_window_poll(uint64_t now_ns) {
@@ -152,12 +148,12 @@ void gt_window_make_room(void) {
 }
 
 void gt_window_go_live(void) {
-    gt_pending_records_lock();
+    gt_recording_lock();
     hold_and_catch_up();
     gt_pending_records_go_live();
     gt_names_go_live();
     gt_open_ranges_release();
-    gt_pending_records_unlock();
+    gt_recording_unlock();
 }
 
 const char *gt_window_complaint(void) {

@@ -5,14 +5,7 @@
 #define GT_PRELOAD_RECORD_WINDOW_H
 
 #include "preload/record/open_ranges.h"
-
-/* These change only while the annotators are held. */
-extern struct gt_window {
-    _Alignas(GT_CACHE_LINE_BYTES) _Atomic uint64_t open_until_ns; /* 0 while it is closed */
-    _Atomic uint64_t due_ns;                                      /* of the next change */
-    _Atomic uint64_t opened_ns; /* 0 if it never has, or need not */
-    _Atomic bool is_over;       /* it will not open again */
-} gt_window;
+#include "preload/record/state.h"
 
 /* At load, after the settings. */
 void gt_window_prepare(void);

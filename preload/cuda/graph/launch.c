@@ -45,7 +45,7 @@ static bool find_room(struct launch *launch) {
         /* So that an idle stream means that the launch can start. */
         gt_cu_graph.wait_event(launch->stream, exec->last_launch, 0);
     }
-    if (!gt_cu_room_await(launch->call.timer.stream, entries)) {
+    if (!gt_cu_room_await(launch->call.timer.work.stream, entries)) {
         return false;
     }
     launch->on_trial = entries >= GT_CU_ROOM && !exec->ends_unaided;
@@ -54,20 +54,21 @@ static bool find_room(struct launch *launch) {
 
 /* Launches back to back can empty the pool of marks that the poller has yet to read. After a wait
  * in vain there is no other until some are had. */
-static bool take_marks(struct gt_cu_exec *exec, struct gt_timer *timer) {
-    if (!timer->stream || timer->timing != GT_TIMED) {
-        return false;
+static const struct gt_mark *take_marks(struct gt_cu_exec *exec, struct gt_timer *timer) {
+    if (!timer->work.stream || timer->work.status != GT_TIMED) {
+        return NULL;
     }
-    for (uint64_t waited_ns = 0; !gt_timer_take_nodes(timer, exec->shadow->mark_count);
+    const struct gt_mark *marks;
+    for (uint64_t waited_ns = 0; !(marks = gt_timer_take_nodes(timer, exec->shadow->mark_count));
          waited_ns += MARKS_NAP_NS) {
         if (exec->starved || waited_ns >= MARKS_WAIT_NS) {
             exec->starved = true;
-            return false;
+            return NULL;
         }
         gt_sleep_ns(MARKS_NAP_NS);
     }
     exec->starved = false;
-    return true;
+    return marks;
 }
 
 static bool set_marks(struct gt_cu_exec *exec, const struct gt_mark *marks) {
@@ -83,8 +84,9 @@ static bool set_marks(struct gt_cu_exec *exec, const struct gt_mark *marks) {
 static enum gt_node_timing prepare_shadow(struct launch *launch) {
     struct gt_cu_exec *exec = launch->exec;
     struct gt_timer *timer = &launch->call.timer;
-    if (exec->shadow && ((queue_entries(exec) >= GT_CU_ROOM && exec->outline.waits) ||
-                         (timer->stream && timer->stream->context_id != exec->context_id))) {
+    if (exec->shadow &&
+        ((queue_entries(exec) >= GT_CU_ROOM && exec->outline.waits) ||
+         (timer->work.stream && timer->work.stream->context_id != exec->context_id))) {
         gt_cu_exec_drop_shadow(exec);
     }
     if (!exec->shadow) {
@@ -93,10 +95,11 @@ static enum gt_node_timing prepare_shadow(struct launch *launch) {
     if (!exec->shadow->mark_count) {
         return GT_NODES_NOT_ASKED; /* it has no work, so one span says all */
     }
-    if (!take_marks(exec, timer)) {
+    const struct gt_mark *marks = take_marks(exec, timer);
+    if (!marks) {
         return GT_NODES_UNTIMED;
     }
-    if (!find_room(launch) || !set_marks(exec, timer->nodes)) {
+    if (!find_room(launch) || !set_marks(exec, marks)) {
         gt_timer_drop_nodes(timer);
         return GT_NODES_UNTIMED;
     }
@@ -120,7 +123,7 @@ static void prepare(struct launch *launch, CUgraphExec handle) {
         gt_unlock(&exec->lock);
     } else if (exec) {
         launch->exec = exec;
-        launch->stream = c->timer.stream ? c->timer.stream->handle : launch->stream;
+        launch->stream = c->timer.work.stream ? c->timer.work.stream->handle : launch->stream;
         launch->node_timing = prepare_shadow(launch);
     }
 }
@@ -151,13 +154,13 @@ static void note_launched(struct launch *launch) {
     bool shadowed = launch->node_timing == GT_NODES_TIMED;
     exec->last_launched = shadowed ? exec->shadow_number : 0;
     if (shadowed) {
-        gt_cu_room_use(launch->call.timer.stream, queue_entries(exec));
+        gt_cu_room_use(launch->call.timer.work.stream, queue_entries(exec));
     }
     if (exec->shadow && gt_cu.record_event(exec->last_launch, launch->stream) != CUDA_SUCCESS) {
         gt_cu_exec_drop_shadow(exec);
     }
     if (launch->on_trial) {
-        exec->ends_unaided = gt_cu_room_await(launch->call.timer.stream, GT_CU_ROOM);
+        exec->ends_unaided = gt_cu_room_await(launch->call.timer.work.stream, GT_CU_ROOM);
     }
 }
 

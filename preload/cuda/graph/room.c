@@ -4,6 +4,7 @@
 
 #include "formats/util/idmap.h"
 #include "preload/cuda/driver.h"
+#include "preload/cuda/event_ops.h"
 #include "preload/timing/timer.h"
 
 /* Patience shrinks with each wait that runs out, so a program that holds its stream at every step
@@ -125,9 +126,9 @@ bool gt_cu_room_await(struct gt_stream *stream, size_t entries) {
     if (!backlog) {
         return false;
     }
-    if (context->ops->enter(context->handle, &saved)) {
+    if (gt_cu_ops.enter(context->handle, &saved)) {
         fits = make_room(backlog, stream, entries);
-        context->ops->leave(saved);
+        gt_cu_ops.leave(saved);
     }
     gt_unlock(&backlog->lock);
     return fits;
@@ -140,9 +141,9 @@ void gt_cu_room_use(struct gt_stream *stream, size_t entries) {
     if (!backlog) {
         return;
     }
-    if (context->ops->enter(context->handle, &saved)) {
+    if (gt_cu_ops.enter(context->handle, &saved)) {
         add_part(backlog, stream, entries);
-        context->ops->leave(saved);
+        gt_cu_ops.leave(saved);
     }
     gt_unlock(&backlog->lock);
 }

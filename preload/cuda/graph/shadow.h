@@ -4,6 +4,7 @@
 #define GT_PRELOAD_CUDA_GRAPH_SHADOW_H
 
 #include "preload/cuda/graph/outline.h"
+#include "preload/timing/events/mark_pool.h"
 
 struct gt_cu_twin {
     CUgraphNode node;

@@ -2,6 +2,7 @@
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/hook.h"
 #include "preload/cuda/start.h"
+#include "preload/timing/control.h"
 
 static struct gt_context *given_or_current(CUcontext handle) {
     return handle ? gt_cu_context_valid(handle) : gt_cu_context_current();
@@ -10,7 +11,7 @@ static struct gt_context *given_or_current(CUcontext handle) {
 static void add_barrier(struct gt_hook_call *c, CUcontext handle, CUevent event) {
     struct gt_context *context = given_or_current(handle);
     if (context) {
-        context->barriers++;
+        gt_timing_note_barrier(context);
     }
     gt_call_record_add(&c->record, GT_REC_WAIT)->wait =
         (struct gt_rec_wait){c->record.id, 0, GT_WAIT_EVENT, (uintptr_t)event};

@@ -2,14 +2,16 @@
 
 #include "preload/base/os.h"
 
-/* Long enough to outlast another process's turn on the GPU. */
+/* How long a trial waits for its event: more than another process's time slice on the GPU. */
 #define TRIAL_SPIN_NS (5 * GT_MS)
+/* A trial that takes longer than this was held up by other work. */
 #define HELD_UP_NS (50 * GT_US)
 #define REBASE_NS ((int64_t)GT_SECOND)
 
 enum {
     TRIALS = 6,
-    /* While another process has work, each trial takes the GPU from it and none is any sharper. */
+    /* Stop after this many were held up. While another process has work, each trial takes the GPU
+     * away from that process, and none is more precise than the last. */
     HELD_UP_TRIALS = 2,
 };
 
@@ -40,8 +42,12 @@ static void rebase(struct gt_anchors *anchors, void **event, int64_t gpu_ns) {
     anchors->has_base = true;
 }
 
-/* Our stream may share a hardware queue with the program's, or the GPU with another process, so
- * an event can be held up for any time. It is then left for a later call to find finished. */
+/* Records an event and spins until it finishes. The GPU read its clock at some point during the
+ * trial, so the trial's duration (`width_ns`) bounds the anchor's error.
+ *
+ * The anchors' stream may share a hardware queue with the program's streams, or the GPU with
+ * another process. The event can therefore be held up for any time, and a later call then carries
+ * on with the same trial. */
 static enum gt_progress run_trial(struct gt_anchors *anchors, struct gt_rec_anchor *trial,
                                   uint64_t *result) {
     if (!anchors->trial_started_ns) {

@@ -1,32 +1,38 @@
-/* Ties a context's event clock to the host's, with events on a stream of our own.
+/* An anchor is a reading of the GPU's clock paired with one of the host's. It is taken by recording
+ * an event on a stream of gtrace's own and spinning until it finishes. The tool uses anchors to put
+ * marks on the host's timeline.
  *
- * Drivers give only the time between two events, as a float, whose step grows with the distance:
- * 1 us at 10 s. So times are measured from a base that moves along, and summed as integers. */
+ * Drivers give only the time between two events, as a float, whose resolution gets worse with the
+ * distance: 1 us at 10 s. So every event is measured from a recent "base" event, and the bases'
+ * times are added up as integers. */
 #ifndef GT_PRELOAD_TIMING_EVENTS_ANCHOR_H
 #define GT_PRELOAD_TIMING_EVENTS_ANCHOR_H
 
 #include "formats/trace/record.h"
 #include "preload/timing/events/event_ops.h"
 
-/* Used by one thread at a time, inside the context. */
+/* The anchoring state of one context. One thread at a time may use it, with the context current. */
 struct gt_anchors {
     const struct gt_event_ops *ops;
     void *stream;
-    void *base, *best, *trial; /* events */
+    /* Events: the base, the most precise trial so far, and the trial in progress. */
+    void *base, *best, *trial;
     bool has_base;
     int64_t base_gpu_ns;
-    uint64_t trial_started_ns; /* not 0 while a trial is held up behind other work */
+    uint64_t trial_started_ns; /* not 0 while the trial's event has yet to finish */
 };
 
+/* Creates the stream and the events. Returns false if the driver refused. */
 bool gt_anchors_open(struct gt_anchors *anchors, const struct gt_event_ops *ops);
 
-/* Takes tens of microseconds on a free GPU. GT_PENDING means to try again later. Leaves `context`
- * unset. */
+/* Makes several trials and fills `anchor`, all but its `context`, from the quickest. That takes
+ * tens of microseconds on a free GPU. GT_PENDING means that the GPU is busy: call again later. On
+ * GT_BROKEN, `*result` is the id of the error's definition. */
 enum gt_progress gt_anchors_take(struct gt_anchors *anchors, struct gt_rec_anchor *anchor,
                                  uint64_t *result);
 
-/* Reads a finished event. If it is far from the base it becomes the base, and `*event` is
- * exchanged for the old one. */
+/* Reads the GPU time of a finished event. An event that is far from the base becomes the base, and
+ * the caller gets the old base in `*event` in exchange. */
 bool gt_anchors_read(struct gt_anchors *anchors, void **event, int64_t *gpu_ns);
 
 #endif

@@ -6,25 +6,29 @@
 #include "preload/base/os.h"
 
 #define GIVE_UP_NS (200 * GT_MS)
-/* On a GPU that others share, samples are slow to come, and fewer have to do. */
+/* On a GPU that other processes share, each sample is slow. After this long, a measurement takes
+ * only SAMPLES of them. */
 #define HURRY_NS (20 * GT_MS)
-/* Keeps the stream busy while the samples are queued behind it. */
+/* The "plug" is a long kernel that keeps the stream busy while the samples are queued behind it. */
 #define FIRST_PLUG_NS (500 * GT_US)
 #define LONGEST_PLUG_NS (8 * GT_MS)
-/* Real launches on an idle stream come after a pause, and are slower for it. */
+/* A program's launches on an idle stream come after a pause, which makes them slower. So the
+ * samples of an idle stream pause too. */
 #define PAUSE_NS (30 * GT_US)
 #define WIDEST_ANCHOR_NS (50 * GT_US)
 #define LARGEST_PLAUSIBLE_NS ((int64_t)(100 * GT_US))
 
 enum {
     SAMPLES = 15,
-    /* Readings against the host's clock share their anchor's error, so they take several. */
+    /* Samples that compare the two clocks all share their anchor's error. To average it out, there
+     * are more of them, over several anchors. */
     IDLE_SAMPLES = 48,
     SAMPLES_AN_ANCHOR = 6,
     IDLE_ATTEMPTS = 3,
     EVENTS = 2 * SAMPLES + 2,
 };
 
+/* After the first failure, `failed` is set and the steps below do nothing. */
 struct bench {
     struct gt_anchors *anchors;
     const struct gt_event_ops *ops;
@@ -32,7 +36,7 @@ struct bench {
     void *kernel;
     void *events[EVENTS];
     uint64_t hurry_ns, deadline_ns;
-    int64_t offset_ns;
+    int64_t offset_ns; /* host time minus GPU time, by the newest anchor */
     uint64_t anchors_taken, total_width_ns;
     bool failed;
 };
@@ -72,13 +76,14 @@ static int ascending(const void *a, const void *b) {
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-/* Anything else means that another process had the GPU, or another thread the CPU. */
+/* A reading outside this range means that another process had the GPU, or another thread the CPU.
+ */
 static bool is_plausible(int64_t reading_ns) {
     return reading_ns >= 0 && reading_ns <= LARGEST_PLAUSIBLE_NS;
 }
 
-/* The mean of the middle three fifths of the plausible samples, which is finer than the GPU clock's
- * tick; 0 if too few are plausible. */
+/* Returns the mean of the middle three fifths of the plausible samples, or 0 if too few are
+ * plausible. Unlike a median, that resolves less than one tick of the GPU's clock. */
 static uint64_t typical(int64_t *samples, size_t taken) {
     size_t count = 0;
     int64_t total = 0;
@@ -97,6 +102,7 @@ static uint64_t typical(int64_t *samples, size_t taken) {
     return (uint64_t)total / (count - count / 5 * 2);
 }
 
+/* The typical time from one event to the next, over SAMPLES pairs. */
 static uint64_t typical_step(struct bench *bench, int first_event) {
     int64_t steps[SAMPLES];
     for (int i = 0; i < SAMPLES; i++) {
@@ -105,7 +111,8 @@ static uint64_t typical_step(struct bench *bench, int first_event) {
     return typical(steps, SAMPLES);
 }
 
-/* Returns false if the plug ran out before everything was queued. */
+/* Measures three cases on a busy stream: kernels with an event after each, events alone, and
+ * kernels with no events between them. Returns false if the plug ended before all were queued. */
 static bool measure_busy(struct bench *bench, uint64_t plug_ns,
                          struct gt_rec_calibration *readings) {
     int event = 0;
@@ -151,12 +158,12 @@ static void pause_briefly(void) {
     }
 }
 
-/* From a host stamp to the event recorded right after it. */
+/* The time from a reading of the host's clock to an event that is recorded right after it. */
 static int64_t sample_event(struct bench *bench) {
-    int64_t stamp_ns = (int64_t)gt_now_ns();
+    int64_t host_ns = (int64_t)gt_now_ns();
     record(bench, 0);
     await(bench, 0);
-    return read_event(bench, 0) + bench->offset_ns - stamp_ns;
+    return read_event(bench, 0) + bench->offset_ns - host_ns;
 }
 
 static int64_t sample_launch(struct bench *bench) {
@@ -174,13 +181,13 @@ static int64_t sample_gated(struct bench *bench) {
     return held ? read_event(bench, 1) - read_event(bench, 0) : -1;
 }
 
-/* From the event before a launch that blocks to its return. */
+/* The time from the event before a blocking launch to that launch's return. */
 static int64_t sample_blocking(struct bench *bench) {
     record(bench, 0);
     launch(bench, bench->ops->spin_ns);
-    int64_t stamp_ns = (int64_t)gt_now_ns();
+    int64_t host_ns = (int64_t)gt_now_ns();
     await(bench, 0);
-    return stamp_ns - read_event(bench, 0) - bench->offset_ns;
+    return host_ns - read_event(bench, 0) - bench->offset_ns;
 }
 
 static uint64_t measure_idle(struct bench *bench, int64_t (*sample)(struct bench *), size_t count) {
@@ -210,7 +217,7 @@ static uint64_t measure_nodes(struct bench *bench) {
     return typical_step(bench, 0);
 }
 
-/* Returns whether it has the readings that are needed. */
+/* Returns whether it got the readings without which launches cannot be corrected. */
 static bool measure_launches(struct bench *bench, struct gt_rec_calibration *readings) {
     if (bench->ops->launches_block && bench->ops->launches_block()) {
         readings->blocking_ns = measure_idle(bench, sample_blocking, IDLE_SAMPLES);

@@ -1,13 +1,14 @@
-/* Measures what events add to a kernel of known length, on this GPU. */
+/* Measures how much an event's reading exceeds the true duration of a kernel on this GPU, with a
+ * kernel of known duration. The tool subtracts these amounts from the program's readings. */
 #ifndef GT_PRELOAD_TIMING_EVENTS_CALIBRATE_H
 #define GT_PRELOAD_TIMING_EVENTS_CALIBRATE_H
 
 #include "preload/timing/events/anchor.h"
 #include "preload/timing/events/gate.h"
 
-/* Inside a context where the program has queued nothing yet: loading a kernel waits for running
- * ones. Takes a few milliseconds, and gives up, leaving `measured` 0, after a fifth of a second.
- * `gates` may be NULL. */
+/* The context must be current, and the program must have queued nothing there, because loading the
+ * calibration kernel waits for running kernels. It takes a few milliseconds. After a fifth of a
+ * second it gives up, and leaves `readings->measured` 0. `gates` may be NULL. */
 void gt_calibrate(struct gt_anchors *anchors, struct gt_gates *gates,
                   struct gt_rec_calibration *readings);
 

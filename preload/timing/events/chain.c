@@ -3,108 +3,99 @@
 #include "formats/util/hash.h"
 #include "preload/base/os.h"
 
-#define CLOSING_WAIT_NS (20 * GT_MS)
-/* For a closer to come out of a driver call, which the waiting thread's work may be blocking. */
-#define CLOSER_WAIT_NS GT_SECOND
-
 enum {
     SLOTS = 1 << 14,
-    /* An endless chain still needs spans. */
+    /* A chain that never ends gets an event after this many kernels, so that it has spans. */
     LONGEST_SPAN = 256,
-    /* Now and then a chain's kernels are timed one by one. That shows whether they would still
-     * overlap, and gives reports the proportions in which to share its span. */
+    /* A probe times a chain's kernels one by one. It shows whether they would still overlap, and
+     * gives reports the proportions in which to divide the chain's span. The first FIRST_PROBES
+     * runs of a chain are probes, and then one in PROBE_PERIOD. */
     FIRST_PROBES = 3,
     PROBE_PERIOD = 32,
-    LONGEST_PROBE = 64,
-    /* A slot holds the top of a key, and these: */
-    RUNS = 0xff, /* of chains that began here */
-    GOES_ON = 0x100,
-    ENDS = 0x200,
+    LONGEST_PROBE = 64, /* kernels */
+    /* A slot's high bits are those of its key. Its low bits hold these facts: */
+    RUNS = 0xff,         /* for a position: how many chains began there */
+    IS_FOLLOWED = 0x100, /* for a kernel: a dependent launch has overlapped it */
+    ENDS_CHAIN = 0x200,  /* for a position: the chain ends there all the same */
     FACTS = 0x3ff,
 };
 
-/* By place, and by kernel for places that are new. A collision forgets, and is learnt again. */
+/* A hash table for all streams, keyed by kernel and by position. A collision replaces the old key's
+ * facts, which are then learnt again. */
 static _Atomic uint64_t slots[SLOTS];
+/* Until this is set, nothing needs the table. Most programs never make a dependent launch. */
 static _Atomic bool any_overlapped;
-static struct gt_lock closing_lock;
 
-static uint64_t recall(uint64_t key) {
+static uint64_t facts_of(uint64_t key) {
     uint64_t slot = GT_LOAD_RELAXED(slots[key % SLOTS]);
-    return (slot ^ key) > FACTS ? 0 : slot & FACTS;
+    bool has_other_key = (slot ^ key) > FACTS;
+    return has_other_key ? 0 : slot & FACTS;
 }
 
-static void remember(uint64_t key, uint64_t facts, uint64_t replaced) {
-    uint64_t kept = recall(key) & ~replaced;
-    GT_STORE_RELAXED(slots[key % SLOTS], (key & ~(uint64_t)FACTS) | kept | facts);
+/* Clears the facts in `cleared`, and then sets those in `added`. */
+static void update_facts(uint64_t key, uint64_t added, uint64_t cleared) {
+    uint64_t kept = facts_of(key) & ~cleared;
+    GT_STORE_RELAXED(slots[key % SLOTS], (key & ~(uint64_t)FACTS) | kept | added);
 }
 
-static bool goes_on(uint64_t kernel, uint64_t place) {
-    return recall(kernel) & GOES_ON && !(recall(place) & ENDS);
+static bool expects_overlap(uint64_t kernel, uint64_t position) {
+    return facts_of(kernel) & IS_FOLLOWED && !(facts_of(position) & ENDS_CHAIN);
 }
 
-static void learn(uint64_t kernel, uint64_t place, bool overlapped) {
-    if (overlapped && !goes_on(kernel, place)) {
+static void learn(uint64_t kernel, uint64_t position, bool overlapped) {
+    if (overlapped && !expects_overlap(kernel, position)) {
         any_overlapped = true;
-        remember(kernel, GOES_ON, 0);
-        remember(place, 0, ENDS);
-    } else if (!overlapped && goes_on(kernel, place)) {
-        remember(place, ENDS, 0);
+        update_facts(kernel, IS_FOLLOWED, 0);
+        update_facts(position, 0, ENDS_CHAIN);
+    } else if (!overlapped && expects_overlap(kernel, position)) {
+        update_facts(position, ENDS_CHAIN, 0);
     }
 }
 
-static bool is_due_for_probe(uint64_t place) {
-    uint64_t runs = (recall(place) & RUNS) + 1;
-    remember(place, runs > RUNS ? PROBE_PERIOD : runs, RUNS);
+/* Counts a run of the chain that begins at this position, and returns whether it is a probe. */
+static bool count_run(uint64_t position) {
+    uint64_t runs = (facts_of(position) & RUNS) + 1;
+    /* The count wraps to PROBE_PERIOD, so that the first probes are not repeated. */
+    update_facts(position, runs > RUNS ? PROBE_PERIOD : runs, RUNS);
     return runs <= FIRST_PROBES || runs % PROBE_PERIOD == 0;
 }
 
-static void begin(struct gt_chain *chain, uint64_t previous, uint64_t kernel) {
-    uint64_t place = gt_hash_mix(previous, kernel);
-    GT_STORE_RELAXED(chain->place, place);
+static void begin_chain(struct gt_chain *chain, uint64_t previous_kernel, uint64_t kernel) {
+    uint64_t position = gt_hash_mix(previous_kernel, kernel);
+    GT_STORE_RELAXED(chain->position, position);
     GT_STORE_RELAXED(chain->length, 1);
-    GT_STORE_RELAXED(chain->probing, !GT_LOAD_RELAXED(any_overlapped) ||
-                                         !(recall(kernel) & GOES_ON) || is_due_for_probe(place));
+    bool is_known = GT_LOAD_RELAXED(any_overlapped) && facts_of(kernel) & IS_FOLLOWED;
+    GT_STORE_RELAXED(chain->probing, !is_known || count_run(position));
 }
 
-bool gt_chain_advance(struct gt_chain *chain, uint64_t kernel, bool follows) {
-    uint64_t previous = GT_LOAD_RELAXED(chain->kernel);
-    uint64_t place = GT_LOAD_RELAXED(chain->place);
-    bool any = GT_LOAD_RELAXED(any_overlapped);
+bool gt_chain_advance(struct gt_chain *chain, uint64_t kernel, bool continues) {
+    uint64_t previous_kernel = GT_LOAD_RELAXED(chain->kernel);
+    uint64_t previous_position = GT_LOAD_RELAXED(chain->position);
+    bool has_facts = GT_LOAD_RELAXED(any_overlapped);
     GT_STORE_RELAXED(chain->kernel, kernel);
-    if (follows) {
-        GT_STORE_RELAXED(chain->previous_kernel, previous);
-        GT_STORE_RELAXED(chain->previous_place, place);
-        GT_STORE_RELAXED(chain->place, gt_hash_mix(place, kernel));
+    if (continues) {
+        GT_STORE_RELAXED(chain->previous_kernel, previous_kernel);
+        GT_STORE_RELAXED(chain->previous_position, previous_position);
+        GT_STORE_RELAXED(chain->position, gt_hash_mix(previous_position, kernel));
         GT_STORE_RELAXED(chain->length, GT_LOAD_RELAXED(chain->length) + 1);
     } else {
-        if (any && previous) {
-            learn(previous, place, false);
+        if (has_facts && previous_kernel) {
+            learn(previous_kernel, previous_position, false);
         }
-        begin(chain, previous, kernel);
+        begin_chain(chain, previous_kernel, kernel);
+    }
+    if (!has_facts || !kernel || !expects_overlap(kernel, GT_LOAD_RELAXED(chain->position))) {
+        return false;
     }
     uint32_t length = GT_LOAD_RELAXED(chain->length);
-    return any && kernel && goes_on(kernel, GT_LOAD_RELAXED(chain->place)) &&
-           length % LONGEST_SPAN && !(GT_LOAD_RELAXED(chain->probing) && length <= LONGEST_PROBE);
+    bool is_probed = GT_LOAD_RELAXED(chain->probing) && length <= LONGEST_PROBE;
+    return !is_probed && length % LONGEST_SPAN != 0;
 }
 
 void gt_chain_note_overlap(struct gt_chain *chain, bool overlapped) {
-    uint64_t previous = GT_LOAD_RELAXED(chain->previous_kernel);
-    learn(previous, GT_LOAD_RELAXED(chain->previous_place), overlapped);
+    uint64_t previous_kernel = GT_LOAD_RELAXED(chain->previous_kernel);
+    learn(previous_kernel, GT_LOAD_RELAXED(chain->previous_position), overlapped);
     if (!overlapped) {
-        begin(chain, previous, GT_LOAD_RELAXED(chain->kernel));
-    }
-}
-
-bool gt_chain_begin_closing(void) {
-    return gt_lock_within(&closing_lock, CLOSING_WAIT_NS);
-}
-
-void gt_chain_end_closing(void) {
-    gt_unlock(&closing_lock);
-}
-
-void gt_chain_await_closing(void) {
-    if (gt_lock_within(&closing_lock, CLOSER_WAIT_NS)) {
-        gt_unlock(&closing_lock);
+        begin_chain(chain, previous_kernel, GT_LOAD_RELAXED(chain->kernel));
     }
 }

@@ -11,7 +11,8 @@ enum {
     WORDS = 64
 };
 
-/* The stream waits until `open` reaches its value. The counts wrap, as the driver allows for. */
+/* Each gate takes the next value of `shut`, and its stream waits until `open` reaches that value.
+ * The counts may wrap, since the driver compares them by their difference. */
 struct gt_gate_word {
     _Alignas(64) _Atomic uint32_t open;
     _Atomic uint32_t shut;
@@ -19,7 +20,8 @@ struct gt_gate_word {
 };
 
 struct gt_gates {
-    /* Our own pages, only lent to the driver, so that they outlive the context for the watchdog. */
+    /* gtrace allocates these pages itself and only registers them with the driver. So they stay
+     * valid for the watchdog after the context has ended. */
     struct gt_gate_word *words;
     uint64_t device_address;
     const struct gt_event_ops *ops;
@@ -51,7 +53,7 @@ static void *watch(void *unused) {
     return unused;
 }
 
-static struct gt_gates *make(void) {
+static struct gt_gates *new_gates(void) {
     struct gt_gates *gates = calloc(1, sizeof *gates);
     void *words = gates ? mmap(NULL, WORDS * sizeof *gates->words, PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
@@ -71,7 +73,7 @@ static struct gt_gates *make(void) {
 bool gt_gates_prepare(struct gt_gates **gates, const struct gt_event_ops *ops) {
     static bool watched;
     if (!ops->share_memory || !(watched = watched || gt_start_thread(watch) == 0) ||
-        (!*gates && !(*gates = make()))) {
+        (!*gates && !(*gates = new_gates()))) {
         return false;
     }
     (*gates)->ops = ops;

@@ -4,16 +4,18 @@
 
 #include "preload/base/os.h"
 
-/* The count makes an exchange fail if the first mark was taken and given back meanwhile. */
-static uint64_t successor(uint64_t spare, uint32_t first) {
-    return ((spare >> 32) + 1) << 32 | first;
+/* The next value of the free list's head. Its count prevents the ABA problem: a compare-and-swap
+ * fails if the first mark was taken and given back meanwhile. */
+static uint64_t next_head(uint64_t free_list, uint32_t first) {
+    return ((free_list >> 32) + 1) << 32 | first;
 }
 
 struct gt_mark *gt_mark_pool_take(struct gt_mark_pool *pool) {
-    for (uint64_t spare = pool->spare; (uint32_t)spare;) {
-        struct gt_mark *mark = &pool->marks[(uint32_t)spare - 1];
-        uint32_t next = mark->next_spare;
-        if (atomic_compare_exchange_weak(&pool->spare, &spare, successor(spare, next))) {
+    for (uint64_t free_list = pool->free_list; (uint32_t)free_list;) {
+        struct gt_mark *mark = &pool->marks[(uint32_t)free_list - 1];
+        uint32_t next = mark->next_free;
+        if (atomic_compare_exchange_weak(&pool->free_list, &free_list,
+                                         next_head(free_list, next))) {
             __builtin_prefetch(&pool->marks[next ? next - 1 : 0], 1);
             return mark;
         }
@@ -34,7 +36,7 @@ static uint32_t index_plus_1(const struct gt_mark_pool *pool, const struct gt_ma
 void gt_mark_pool_gather(struct gt_mark_pool *pool, struct gt_mark_batch *batch,
                          struct gt_mark *mark) {
     if (batch->last) {
-        GT_STORE_RELAXED(batch->last->next_spare, index_plus_1(pool, mark));
+        GT_STORE_RELAXED(batch->last->next_free, index_plus_1(pool, mark));
     } else {
         batch->first = mark;
     }
@@ -43,11 +45,11 @@ void gt_mark_pool_gather(struct gt_mark_pool *pool, struct gt_mark_batch *batch,
 }
 
 void gt_mark_pool_give_batch(struct gt_mark_pool *pool, struct gt_mark_batch *batch) {
-    uint64_t spare = pool->spare;
+    uint64_t free_list = pool->free_list;
     while (batch->last) {
-        GT_STORE_RELAXED(batch->last->next_spare, (uint32_t)spare);
-        if (atomic_compare_exchange_weak(&pool->spare, &spare,
-                                         successor(spare, index_plus_1(pool, batch->first)))) {
+        GT_STORE_RELAXED(batch->last->next_free, (uint32_t)free_list);
+        if (atomic_compare_exchange_weak(&pool->free_list, &free_list,
+                                         next_head(free_list, index_plus_1(pool, batch->first)))) {
             *batch = (struct gt_mark_batch){0};
         }
     }
@@ -58,6 +60,6 @@ void gt_mark_pool_give(struct gt_mark_pool *pool, struct gt_mark *mark) {
 }
 
 void gt_mark_pool_reset(struct gt_mark_pool *pool) {
-    pool->spare = 0;
+    pool->free_list = 0;
     pool->used = 0;
 }

@@ -1,4 +1,5 @@
-/* A context's marks: a bounded set of events that go round between the hooks and the poller. */
+/* The fixed supply of marks in one context. Hooks take marks from the pool, and the poller returns
+ * them once it has read them. Each mark keeps its event, so events are created only once. */
 #ifndef GT_PRELOAD_TIMING_EVENTS_MARK_POOL_H
 #define GT_PRELOAD_TIMING_EVENTS_MARK_POOL_H
 
@@ -12,26 +13,31 @@ enum {
 };
 
 struct gt_mark {
-    void *event;           /* NULL until its first use */
-    _Atomic uint64_t call; /* the stream that last had it may look */
-    uint64_t stream;
+    void *event; /* NULL until the mark's first use */
+    /* The id of the call that it times. Atomic, because is_pending in event_timer.c reads it after
+     * the mark may have been reused. */
+    _Atomic uint64_t call;
+    uint64_t stream; /* the id of the stream that it was recorded on */
     enum gt_mark_role role;
-    _Atomic uint32_t next_spare; /* index plus 1 */
-    struct gt_mark *next;
+    _Atomic uint32_t next_free; /* in the free list: the next mark's index plus 1, or 0 */
+    struct gt_mark *next;       /* in whichever list holds the mark while it is out of the pool */
 };
 
-/* Lock-free, for any thread. All zeros is a full pool. */
+/* Lock-free and thread-safe. All zeros is a pool with every mark free. */
 struct gt_mark_pool {
-    _Atomic uint64_t spare; /* a count of changes, then the first one's index plus 1 */
-    _Atomic uint32_t used;  /* marks beyond this have never been taken */
+    /* The head of the free list. High 32 bits: a count of changes. Low 32 bits: the first mark's
+     * index plus 1, or 0. */
+    _Atomic uint64_t free_list;
+    _Atomic uint32_t used; /* the marks from this index on have never been taken */
     struct gt_mark marks[GT_POOL_MARKS];
 };
 
-/* NULL if all are out. */
+/* Returns NULL if every mark is in use. */
 struct gt_mark *gt_mark_pool_take(struct gt_mark_pool *pool);
 void gt_mark_pool_give(struct gt_mark_pool *pool, struct gt_mark *mark);
 
-/* Marks to give back in one step, which disturbs the threads that take them less. */
+/* Marks that are returned together. One update of the free list for them all means less contention
+ * with the threads that take marks. */
 struct gt_mark_batch {
     struct gt_mark *first, *last;
     unsigned count;
@@ -41,7 +47,8 @@ void gt_mark_pool_gather(struct gt_mark_pool *pool, struct gt_mark_batch *batch,
                          struct gt_mark *mark);
 void gt_mark_pool_give_batch(struct gt_mark_pool *pool, struct gt_mark_batch *batch);
 
-/* For a pool that nobody is using, whose events have died with their context. */
+/* Makes every mark free and forgets its event, which died with its context. No thread may be using
+ * the pool. */
 void gt_mark_pool_reset(struct gt_mark_pool *pool);
 
 #endif

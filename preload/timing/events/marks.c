@@ -1,25 +1,34 @@
 #include "preload/timing/events/marks.h"
 
-struct gt_mark *gt_marks_take(struct gt_context *context, enum gt_timing_status *timing) {
-    struct gt_mark *mark = gt_mark_pool_take(&context->pool);
+#include "preload/timing/events/state.h"
+
+struct gt_mark *gt_marks_take(struct gt_context *context, enum gt_timing_status *status) {
+    struct gt_event_context *events = gt_event_context(context);
+    struct gt_mark *mark = gt_mark_pool_take(&events->pool);
     int saved;
-    if (mark && !mark->event && context->ops->enter(context->handle, &saved)) {
-        mark->event = context->ops->create_event();
-        context->ops->leave(saved);
+    if (!mark) {
+        *status = GT_UNTIMED_POOL;
+        return NULL;
     }
-    if (mark && mark->event) {
-        return mark;
+    if (!mark->event && events->ops->enter(context->handle, &saved)) {
+        mark->event = events->ops->create_event();
+        events->ops->leave(saved);
     }
-    *timing = mark ? GT_UNTIMED_REFUSED : GT_UNTIMED_POOL;
-    if (mark) {
-        gt_mark_pool_give(&context->pool, mark);
+    if (!mark->event) {
+        *status = GT_UNTIMED_REFUSED;
+        gt_marks_give_back(context, mark);
+        return NULL;
     }
-    return NULL;
+    return mark;
+}
+
+void gt_marks_give_back(struct gt_context *context, struct gt_mark *mark) {
+    gt_mark_pool_give(&gt_event_context(context)->pool, mark);
 }
 
 bool gt_marks_record(struct gt_stream *stream, struct gt_mark *mark) {
-    if (!stream->context->ops->record(mark->event, stream->handle)) {
-        stream->context->refused = true;
+    if (!gt_event_context(stream->context)->ops->record(mark->event, stream->handle)) {
+        gt_event_context(stream->context)->record_failed = true;
         return false;
     }
     return true;
@@ -27,12 +36,12 @@ bool gt_marks_record(struct gt_stream *stream, struct gt_mark *mark) {
 
 void gt_marks_submit(struct gt_stream *stream, struct gt_mark *mark, enum gt_mark_role role,
                      uint64_t call) {
-    struct gt_context *context = stream->context;
+    struct gt_event_context *events = gt_event_context(stream->context);
     mark->role = role;
     GT_STORE_RELAXED(mark->call, call);
     mark->stream = stream->id;
-    context->submitted_count++;
-    mark->next = context->submitted;
-    while (!atomic_compare_exchange_weak(&context->submitted, &mark->next, mark)) {
+    events->submitted_count++;
+    mark->next = events->submitted;
+    while (!atomic_compare_exchange_weak(&events->submitted, &mark->next, mark)) {
     }
 }

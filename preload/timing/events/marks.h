@@ -1,15 +1,23 @@
-/* A hook's side of a mark: out of the pool, onto a stream, and over to the poller. */
+/* What a hook does with a mark: takes it from the pool, records its event on a stream, and submits
+ * it to the poller. The poller reads it and returns it to the pool. */
 #ifndef GT_PRELOAD_TIMING_EVENTS_MARKS_H
 #define GT_PRELOAD_TIMING_EVENTS_MARKS_H
 
 #include "preload/gpu/stream.h"
+#include "preload/timing/events/mark_pool.h"
 
-/* Returns NULL with the cause in `timing`. */
-struct gt_mark *gt_marks_take(struct gt_context *context, enum gt_timing_status *timing);
+/* Takes a free mark, and creates its event if it has none yet. Returns NULL on failure, with the
+ * reason in `*status`. */
+struct gt_mark *gt_marks_take(struct gt_context *context, enum gt_timing_status *status);
 
+/* For a mark that was taken but will not be submitted. */
+void gt_marks_give_back(struct gt_context *context, struct gt_mark *mark);
+
+/* Records the mark's event on the stream. Returns false if the driver refused. */
 bool gt_marks_record(struct gt_stream *stream, struct gt_mark *mark);
 
-/* Only after its call is committed, so that the trace has a call before its marks. */
+/* Call it only after the call's records are committed, so that the trace has each call before its
+ * marks. */
 void gt_marks_submit(struct gt_stream *stream, struct gt_mark *mark, enum gt_mark_role role,
                      uint64_t call);
 

@@ -3,31 +3,35 @@
 #include "formats/util/idmap.h"
 #include "preload/base/log.h"
 #include "preload/output/queue.h"
-#include "preload/timing/events/chain.h"
+#include "preload/timing/events/state.h"
 
+/* How long the poller sleeps: while marks are pending, while none is, and during a drain. */
 #define BUSY_TICK_NS (2 * GT_MS)
 #define IDLE_TICK_NS (10 * GT_MS)
 #define URGENT_TICK_NS (100 * GT_US)
-/* The clocks drift apart by some parts per million, and that error goes straight into durations. */
+/* The GPU's and the host's clocks drift apart by some parts per million. Between anchors, that
+ * error goes straight into durations. */
 #define ANCHOR_PERIOD_NS (100 * GT_MS)
-/* For the poller to come out of a driver call, which another thread's call may be blocking. */
+/* The poller may be in a driver call that another thread's call is blocking, so a wait for it has
+ * this timeout. */
 #define LEAVE_WAIT_NS GT_SECOND
 
 enum {
-    LOOK_AHEAD = 256,
-    PROBES_AT_END = 3,
-    LARGEST_BATCH = 256,
+    LOOK_AHEAD = 256,    /* the most marks that one search covers */
+    PROBES_AT_END = 3,   /* marks at the end that a search tries before it bisects */
+    LARGEST_BATCH = 256, /* marks that go back to the pool together */
 };
 
 static struct gt_queue *queue;
-static struct gt_wakeup bell;
+static struct gt_wakeup wakeup;
+/* During one pass over a context: the ids of the streams on which a mark was found pending. */
 static struct gt_idmap waiting_streams;
-static _Atomic(struct gt_context *) visiting;
-static _Atomic unsigned drainers;
+static _Atomic(struct gt_context *) current_context;
+static _Atomic unsigned drainers; /* threads that are waiting in a drain */
 static _Atomic bool started, stopped;
 
-/* Never loses a reading: if the writer is stuck, marks stay out of the pool, and later work is
- * counted as untimed. */
+/* Returns false if the buffer is full, and the caller then tries again in a later pass. So no
+ * reading is lost. If the writer stays stuck, the pool runs out and later work is untimed. */
 static bool put(const struct gt_record *record) {
     if (gt_queue_try_put(queue, 0, record, 1)) {
         return true;
@@ -36,16 +40,20 @@ static bool put(const struct gt_record *record) {
     return false;
 }
 
+/* Stops timing in a context that no longer works. `result` is the id of the error's definition. */
 static void give_up(struct gt_context *context, uint64_t result) {
-    context->timing = GT_UNTIMED_REFUSED;
-    context->first_pending = NULL;
-    context->read_count = UINT64_MAX;
-    context->settled_count = UINT64_MAX;
-    put(&(struct gt_record){GT_REC_FAULT, .fault = {context->id, result, gt_now_ns()}});
+    struct gt_event_context *events = gt_event_context(context);
+    gt_context_timing(context)->status = GT_UNTIMED_REFUSED;
+    events->first_pending = NULL;
+    events->read_count = GT_ALL_SETTLED;
+    events->settled_count = GT_ALL_SETTLED;
+    put(&(struct gt_record){
+        GT_REC_FAULT, .fault = {.context = context->id, .result = result, .host_ns = gt_now_ns()}});
 }
 
-static void collect_submitted(struct gt_context *context) {
-    struct gt_mark *newest = atomic_exchange(&context->submitted, NULL);
+/* Moves the marks that hooks have submitted to the end of the pending list, oldest first. */
+static void collect_submitted(struct gt_event_context *events) {
+    struct gt_mark *newest = atomic_exchange(&events->submitted, NULL);
     struct gt_mark *oldest = NULL;
     for (struct gt_mark *mark = newest, *older; mark; mark = older) {
         older = mark->next;
@@ -53,81 +61,98 @@ static void collect_submitted(struct gt_context *context) {
         oldest = mark;
     }
     if (newest) {
-        *(context->first_pending ? &context->last_pending->next : &context->first_pending) = oldest;
-        context->last_pending = newest;
+        *(events->first_pending ? &events->last_pending->next : &events->first_pending) = oldest;
+        events->last_pending = newest;
     }
 }
 
+/* Returns false if the context no longer works. */
 static bool take_anchor(struct gt_context *context) {
+    struct gt_event_context *events = gt_event_context(context);
     struct gt_record record = {.type = GT_REC_ANCHOR};
     uint64_t result = 0;
-    enum gt_progress progress = gt_anchors_take(&context->anchors, &record.anchor, &result);
+    enum gt_progress progress = gt_anchors_take(&events->anchors, &record.anchor, &result);
     record.anchor.context = context->id;
     if (progress == GT_BROKEN) {
         give_up(context, result);
     } else if (progress == GT_DONE && put(&record)) {
-        context->anchored_ns = record.anchor.host_ns;
-        context->settled_count = context->read_count;
-    } else if (context->anchored_ns) {
-        /* Held up behind other work: a drain need not wait for it, given an earlier one. */
-        context->settled_count = context->read_count;
+        events->anchored_ns = record.anchor.host_ns;
+        events->settled_count = events->read_count;
+    } else if (events->anchored_ns) {
+        /* The anchor is held up behind other work. An earlier one will do for the marks read so
+         * far, so a drain need not wait. */
+        events->settled_count = events->read_count;
     }
     return progress != GT_BROKEN;
 }
 
-struct run {
-    unsigned finished;   /* marks from here on that are known to be over */
-    unsigned one_by_one; /* after those, marks to ask about singly */
+/* What a search found out about the next marks in the pending list. */
+struct search {
+    unsigned finished; /* this many are known to have finished */
+    unsigned unknown;  /* this many more were covered by the search, and must be queried singly */
 };
 
-/* Asking about an event on a busy stream takes 2 us, with a lock that the program's launches need.
- * So this searches a run of marks on one stream for the last that is over. It begins near the end,
- * where a stream that keeps up has its only pending ones. */
-static struct run find_finished(const struct gt_context *context, const struct gt_mark *mark) {
+/* Querying an event on a busy stream takes 2 us, under a driver lock that the program's launches
+ * need. So instead of querying each mark, this searches the consecutive marks of one stream for the
+ * last that has finished. It begins at the end, because a stream that keeps up has only its last
+ * few marks pending. */
+static struct search find_finished(const struct gt_event_ops *ops, const struct gt_mark *mark) {
     struct {
         void *event;
-        unsigned count; /* of marks up to it */
-    } ends[LOOK_AHEAD];
-    unsigned seen = 0;
-    unsigned pending = 0; /* the first of `ends` that is known to be, or their number */
-    for (uint64_t stream = mark->stream; seen < LOOK_AHEAD && mark && mark->stream == stream;
+        unsigned marks_so_far; /* itself included */
+    } candidates[LOOK_AHEAD];
+    unsigned candidate_count = 0;
+    unsigned mark_count = 0;
+    for (uint64_t stream = mark->stream; mark_count < LOOK_AHEAD && mark && mark->stream == stream;
          mark = mark->next) {
-        seen++;
-        if (mark->role != GT_MARK_NODE) { /* a graph's branches end in any order */
-            ends[pending].event = mark->event;
-            ends[pending++].count = seen;
+        mark_count++;
+        /* A graph's branches end in any order, so a node says nothing of the marks before it. */
+        if (mark->role != GT_MARK_NODE) {
+            candidates[candidate_count].event = mark->event;
+            candidates[candidate_count++].marks_so_far = mark_count;
         }
     }
-    unsigned over = 0;
+    unsigned low = 0;                /* the candidates before this one have finished */
+    unsigned high = candidate_count; /* this one and those after it have not */
     uint64_t result;
-    for (unsigned asked = 0; over < pending && seen > 1; asked++) {
-        unsigned probe = asked < PROBES_AT_END ? pending - 1 : (over + pending) / 2;
-        if (context->ops->query(ends[probe].event, &result) == GT_DONE) {
-            over = probe + 1;
+    for (unsigned probes = 0; low < high && mark_count > 1; probes++) {
+        unsigned probe = probes < PROBES_AT_END ? high - 1 : (low + high) / 2;
+        if (ops->query(candidates[probe].event, &result) == GT_DONE) {
+            low = probe + 1;
         } else {
-            pending = probe;
+            high = probe;
         }
     }
-    unsigned finished = over ? ends[over - 1].count : 0;
-    return (struct run){finished, seen - finished};
+    unsigned finished = low ? candidates[low - 1].marks_so_far : 0;
+    return (struct search){.finished = finished, .unknown = mark_count - finished};
 }
 
-static enum gt_progress read_mark(struct gt_context *context, struct gt_mark *mark, bool finished,
-                                  uint64_t *result) {
+static void advance_one_mark(struct search *search) {
+    if (search->finished) {
+        search->finished--;
+    } else if (search->unknown) {
+        search->unknown--;
+    }
+}
+
+/* Puts the mark's time into the trace. GT_PENDING means that the GPU has not reached the mark, or
+ * that the buffer is full. */
+static enum gt_progress read_mark(struct gt_event_context *events, struct gt_mark *mark,
+                                  bool known_finished, uint64_t *result) {
     int64_t gpu_ns;
-    if (!finished || !gt_anchors_read(&context->anchors, &mark->event, &gpu_ns)) {
-        enum gt_progress progress = context->ops->query(mark->event, result);
+    if (!known_finished || !gt_anchors_read(&events->anchors, &mark->event, &gpu_ns)) {
+        enum gt_progress progress = events->ops->query(mark->event, result);
         if (progress != GT_DONE) {
             return progress;
         }
-        if (!gt_anchors_read(&context->anchors, &mark->event, &gpu_ns)) {
-            context->ops->query(mark->event, result);
+        if (!gt_anchors_read(&events->anchors, &mark->event, &gpu_ns)) {
+            events->ops->query(mark->event, result); /* only to learn the error */
             return GT_BROKEN;
         }
     }
-    return put(&(struct gt_record){GT_REC_MARK, .mark = {mark->call, mark->role, (uint64_t)gpu_ns}})
-               ? GT_DONE
-               : GT_PENDING;
+    bool has_room = put(&(struct gt_record){
+        GT_REC_MARK, .mark = {.call = mark->call, .role = mark->role, .gpu_ns = (uint64_t)gpu_ns}});
+    return has_room ? GT_DONE : GT_PENDING;
 }
 
 static bool always(void *value, void *user) {
@@ -136,84 +161,98 @@ static bool always(void *value, void *user) {
     return true;
 }
 
-/* A stream's marks are read in order: behind one that is pending, none is asked about. */
+/* Reads the finished marks, and moves them from the pending list to `read`. Each stream's marks are
+ * read in order, so those behind a pending mark are not queried. Returns false if the context no
+ * longer works. */
 static bool read_marks_into(struct gt_context *context, struct gt_mark_batch *read) {
-    struct gt_mark **link = &context->first_pending;
+    struct gt_event_context *events = gt_event_context(context);
+    struct gt_mark **link = &events->first_pending;
     struct gt_mark *last_kept = NULL;
-    struct run run = {0};
+    struct search search = {0};
     gt_idmap_remove_if(&waiting_streams, always, NULL);
     for (struct gt_mark *mark; (mark = *link);) {
         uint64_t result = 0;
         enum gt_progress progress = GT_PENDING;
         if (!gt_idmap_get(&waiting_streams, mark->stream)) {
-            if (!run.finished && !run.one_by_one && context->anchors.has_base) {
-                run = find_finished(context, mark);
+            if (!search.finished && !search.unknown && events->anchors.has_base) {
+                search = find_finished(events->ops, mark);
             }
-            progress = read_mark(context, mark, run.finished, &result);
+            progress = read_mark(events, mark, search.finished, &result);
         }
-        run.one_by_one -= !run.finished && run.one_by_one;
-        run.finished -= run.finished > 0;
+        advance_one_mark(&search);
         if (progress == GT_BROKEN) {
             give_up(context, result);
             return false;
         }
         if (progress == GT_DONE) {
             *link = mark->next;
-            context->read_count++;
-            gt_mark_pool_gather(&context->pool, read, mark);
+            events->read_count++;
+            gt_mark_pool_gather(&events->pool, read, mark);
             if (read->count == LARGEST_BATCH) {
-                gt_mark_pool_give_batch(&context->pool, read);
+                gt_mark_pool_give_batch(&events->pool, read);
             }
         } else if (gt_idmap_put(&waiting_streams, mark->stream, mark)) {
             last_kept = mark;
             link = &mark->next;
         } else {
-            return true;
+            return true; /* out of memory; the rest waits for the next pass */
         }
     }
-    context->last_pending = last_kept;
+    events->last_pending = last_kept;
     return true;
 }
 
 static bool read_marks(struct gt_context *context) {
     struct gt_mark_batch read = {0};
-    bool works = read_marks_into(context, &read);
-    gt_mark_pool_give_batch(&context->pool, &read);
-    return works;
+    bool still_works = read_marks_into(context, &read);
+    gt_mark_pool_give_batch(&gt_event_context(context)->pool, &read);
+    return still_works;
 }
 
-/* An anchor that is due comes first, so that marks are read from a base near them. */
-static void poll_inside(struct gt_context *context, bool anchor_due) {
-    if ((!anchor_due || take_anchor(context)) && read_marks(context) && drainers &&
-        context->read_count != context->settled_count) {
+/* Whether marks have been read since the last anchor. */
+static bool awaits_anchor(const struct gt_event_context *events) {
+    return events->read_count != events->settled_count;
+}
+
+/* The context is current. An anchor that is due comes first: it moves the base event close to the
+ * marks, which makes their readings more precise (see anchor.h). */
+static void poll_current(struct gt_context *context, bool anchor_due) {
+    if (anchor_due && !take_anchor(context)) {
+        return;
+    }
+    if (read_marks(context) && drainers && awaits_anchor(gt_event_context(context))) {
         take_anchor(context);
     }
 }
 
-/* Returns whether work is pending there. */
+/* Returns whether the context had pending marks. */
 static bool poll_context(struct gt_context *context) {
     void *handle = context->handle;
+    if (!handle) {
+        return false;
+    }
+    struct gt_event_context *events = gt_event_context(context);
     int saved;
-    if (!handle || context->settled_count == UINT64_MAX ||
-        (context->ops->may_poll && !context->ops->may_poll())) {
+    if (events->settled_count == GT_ALL_SETTLED ||
+        (events->ops->may_poll && !events->ops->may_poll())) {
         return false;
     }
-    collect_submitted(context);
-    bool pending = context->first_pending != NULL;
-    bool anchor_due = gt_now_ns() - context->anchored_ns > ANCHOR_PERIOD_NS;
-    /* An anchor finds out whether the context still works. */
-    bool suspect = anchor_due && atomic_exchange(&context->refused, false);
-    if (!pending && !suspect &&
-        !(context->read_count != context->settled_count && (anchor_due || drainers))) {
+    collect_submitted(events);
+    bool has_pending = events->first_pending != NULL;
+    bool anchor_due = gt_now_ns() - events->anchored_ns > ANCHOR_PERIOD_NS;
+    /* Taking an anchor also finds out whether the context has faulted. */
+    bool may_have_faulted = anchor_due && atomic_exchange(&events->record_failed, false);
+    bool wants_anchor = awaits_anchor(events) && (anchor_due || drainers);
+    if (!has_pending && !may_have_faulted && !wants_anchor) {
         return false;
     }
-    if (!context->ops->enter(handle, &saved)) {
+    if (!events->ops->enter(handle, &saved)) {
         give_up(context, 0);
         return false;
     }
-    poll_inside(context, anchor_due);
-    context->ops->leave(saved);
-    return pending;
+    poll_current(context, anchor_due);
+    events->ops->leave(saved);
+    return has_pending;
 }
 
 static void *poll_until_stopped(void *unused) {
@@ -221,12 +260,13 @@ static void *poll_until_stopped(void *unused) {
     while (!stopped) {
         bool busy = false;
         for (struct gt_context *context = gt_context_newest(); context; context = context->older) {
-            /* A holder raises `holds` and then reads `visiting`: one of us sees the other. */
-            visiting = context;
+            /* gt_timing_hold raises `holds` and then reads current_context. This does the reverse,
+             * so at least one of the two threads sees the other. */
+            current_context = context;
             busy |= !context->holds && !stopped && poll_context(context);
-            visiting = NULL;
+            current_context = NULL;
         }
-        gt_wakeup_wait(&bell, drainers ? URGENT_TICK_NS : busy ? BUSY_TICK_NS : IDLE_TICK_NS);
+        gt_wakeup_wait(&wakeup, drainers ? URGENT_TICK_NS : busy ? BUSY_TICK_NS : IDLE_TICK_NS);
     }
     return unused;
 }
@@ -247,58 +287,44 @@ bool gt_poller_was_started(void) {
     return started;
 }
 
-static void drain(struct gt_context *context, uint64_t deadline_ns) {
-    uint64_t submitted = context->submitted_count;
+void gt_poller_drain(struct gt_context *context, uint64_t deadline_ns) {
+    if (!context->handle) {
+        return; /* it has ended, or is still being adopted and may have no state yet */
+    }
+    const struct gt_event_context *events = gt_event_context(context);
+    uint64_t submitted = events->submitted_count;
     drainers++;
-    while (context->handle && context->settled_count < submitted && !stopped &&
+    while (context->handle && events->settled_count < submitted && !stopped &&
            gt_now_ns() < deadline_ns) {
-        gt_wakeup_post(&bell);
+        gt_wakeup_post(&wakeup);
         gt_sleep_ns(URGENT_TICK_NS);
     }
     drainers--;
 }
 
-/* NULL stands for any context. */
-static void await_leaving(const struct gt_context *context) {
-    uint64_t deadline_ns = gt_now_ns() + LEAVE_WAIT_NS;
-    while ((context ? visiting == context : visiting != NULL) && gt_now_ns() < deadline_ns) {
-        gt_sleep_ns(URGENT_TICK_NS);
-    }
-}
-
-void gt_poller_hold(struct gt_context *context, bool drain_first, uint64_t deadline_ns) {
-    if (drain_first) {
-        drain(context, deadline_ns);
-    }
-    context->holds++;
-    gt_chain_await_closing();
-    await_leaving(context);
-}
-
-void gt_poller_release(struct gt_context *context) {
-    context->holds--;
-}
-
-void gt_poller_drain_all(bool stop) {
-    uint64_t deadline_ns = gt_now_ns() + GT_DRAIN_DEADLINE_NS;
+void gt_poller_drain_all(uint64_t deadline_ns, bool stop) {
     if (!started || stopped) {
         return;
     }
     for (struct gt_context *context = gt_context_newest(); stop && context;
          context = context->older) {
-        context->timing = GT_UNTIMED_CLOSING;
+        gt_context_timing(context)->status = GT_UNTIMED_CLOSING;
     }
     drainers++;
     for (struct gt_context *context = gt_context_newest(); context; context = context->older) {
-        drain(context, deadline_ns);
+        gt_poller_drain(context, deadline_ns);
     }
     drainers--;
     if (stop) {
         stopped = true;
-        gt_wakeup_post(&bell);
+        gt_wakeup_post(&wakeup);
     }
 }
 
-void gt_poller_await_stop(void) {
-    await_leaving(NULL);
+void gt_poller_await_leaving(const struct gt_context *context) {
+    uint64_t deadline_ns = gt_now_ns() + LEAVE_WAIT_NS;
+    while ((context ? current_context == context : current_context != NULL) &&
+           gt_now_ns() < deadline_ns) {
+        gt_sleep_ns(URGENT_TICK_NS);
+    }
 }

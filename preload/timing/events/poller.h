@@ -1,27 +1,25 @@
-/* The thread that reads finished marks and takes anchors. */
+/* The poller is the background thread that reads finished marks, puts their times into the trace,
+ * and takes anchors. */
 #ifndef GT_PRELOAD_TIMING_EVENTS_POLLER_H
 #define GT_PRELOAD_TIMING_EVENTS_POLLER_H
 
 #include "preload/gpu/context.h"
 
-/* The longest that an exit, or the end of a context, waits for unfinished work. */
-#define GT_DRAIN_DEADLINE_NS GT_SECOND
-
-/* Starts it if need be; calls must not overlap. Returns false if nothing can be timed any more. */
+/* Starts the thread unless it is running. Calls must not overlap. Returns false if it could not be
+ * started or has been stopped, so that nothing can be timed. */
 bool gt_poller_start(void);
 bool gt_poller_was_started(void);
 
-/* Before a call that may destroy the context: keeps the poller, and threads that end their chains,
- * out of it until the release. With `drain_first`, it first reads the marks that finish by the
- * deadline. */
-void gt_poller_hold(struct gt_context *context, bool drain_first, uint64_t deadline_ns);
-void gt_poller_release(struct gt_context *context);
+/* Waits, until the deadline at most, for the marks that have been submitted in the context to be in
+ * the trace with an anchor after them. */
+void gt_poller_drain(struct gt_context *context, uint64_t deadline_ns);
 
-/* Drains every context. With `stop`, nothing is timed afterwards.
+/* The same for every context. With `stop`, later work is not timed, and the thread then ends.
  * Async-signal-safe. */
-void gt_poller_drain_all(bool stop);
+void gt_poller_drain_all(uint64_t deadline_ns, bool stop);
 
-/* After that stop: waits for it to be out of the driver, which may then shut down. */
-void gt_poller_await_stop(void);
+/* Waits, for a second at most, until the poller is not working in the context. NULL stands for any
+ * context. The caller must first keep the poller from coming back, by a hold or by a stop. */
+void gt_poller_await_leaving(const struct gt_context *context);
 
 #endif

@@ -1,0 +1,3 @@
+#include "preload/base/phase.h"
+
+_Atomic enum gt_phase gt_phase;

@@ -1,0 +1,73 @@
+/* What timing keeps for each context and stream, whichever kind of mark it uses there.
+ *
+ * A mark is a point in a stream whose GPU time gtrace reads. Most work gets only an end mark, and
+ * the tool takes its start from the stream's previous mark or from the call's return. Work needs a
+ * start mark if it may have had to wait for something after that previous mark. The fields here
+ * follow when that is so. */
+#ifndef GT_PRELOAD_TIMING_COMMON_STATE_H
+#define GT_PRELOAD_TIMING_COMMON_STATE_H
+
+#include "preload/gpu/stream.h"
+#include "preload/timing/common/sampler.h"
+#include "preload/timing/common/single_queue.h"
+#include "preload/timing/common/stream_lock.h"
+
+struct gt_context_timing {
+    struct gt_context context;
+    _Atomic enum gt_timing_status status; /* GT_TIMED, or why nothing in the context is timed */
+    bool has_one_queue;                   /* all of its streams share one hardware queue */
+    struct gt_single_queue single_queue;
+
+    /* The legacy stream and the blocking streams implicitly wait for each other. These count the
+     * calls that queued something on each side. */
+    _Atomic uint64_t legacy_calls, blocking_calls;
+    _Atomic uint64_t barriers; /* counts the waits that hold up every stream */
+
+    /* The private state of each kind of mark: */
+    struct gt_event_context *events;
+};
+
+struct gt_stream_timing {
+    struct gt_stream stream;
+    /* Something that takes time was queued after the last mark. */
+    _Atomic bool has_unmarked_work;
+    /* What gt_timing_implicit_waits returned for the work before the last mark. */
+    _Atomic uint64_t waits_at_last_mark;
+    /* The calls that queue timed work. High 32 bits: all so far. Low 32 bits: those in progress. */
+    _Atomic uint64_t timed_calls;
+    /* The calls that queued something else. Threads that race may lose a count. */
+    _Atomic uint32_t untimed_calls;
+    struct gt_stream_lock lock;
+    struct gt_sampler sampler;
+
+    /* The private state of each kind of mark: */
+    struct gt_event_stream *events;
+};
+
+static inline struct gt_context_timing *gt_context_timing(struct gt_context *context) {
+    return (struct gt_context_timing *)context;
+}
+
+static inline struct gt_stream_timing *gt_stream_timing(struct gt_stream *stream) {
+    return (struct gt_stream_timing *)stream;
+}
+
+/* A count that grows whenever something is queued elsewhere that this stream implicitly waits for.
+ * Only a change in it has meaning. */
+static inline uint64_t gt_timing_implicit_waits(const struct gt_stream *stream) {
+    const struct gt_context_timing *context = gt_context_timing(stream->context);
+    if (stream->kind == GT_STREAM_NON_BLOCKING) {
+        return context->barriers;
+    }
+    return context->barriers +
+           (stream->kind == GT_STREAM_LEGACY ? context->blocking_calls : context->legacy_calls);
+}
+
+/* Whether work queued now would come directly after the stream's last mark, with nothing to wait
+ * for in between. `implicit_waits` is what gt_timing_implicit_waits returns now. */
+static inline bool gt_timing_follows_last_mark(const struct gt_stream_timing *stream,
+                                               uint64_t implicit_waits) {
+    return !stream->has_unmarked_work && implicit_waits == stream->waits_at_last_mark;
+}
+
+#endif

@@ -1,0 +1,59 @@
+/* The part of timing's interface that concerns whole contexts and the process: starting, pausing
+ * and ending it, and telling it of the program's waits. timer.h has the part for a single call. */
+#ifndef GT_PRELOAD_TIMING_CONTROL_H
+#define GT_PRELOAD_TIMING_CONTROL_H
+
+#include "preload/gpu/stream.h"
+#include "preload/record/call_record.h"
+#include "preload/timing/events/event_ops.h"
+
+/* The longest that an exit, or the end of a context, waits for unfinished GPU work. */
+#define GT_DRAIN_DEADLINE_NS GT_SECOND
+
+/* gt_context_adopt, which also prepares a new context for timing. `is_fresh` says that the program
+ * has queued nothing there yet, so that the device can be calibrated. */
+struct gt_context *gt_timing_adopt_context(void *handle, enum gt_context_kind kind,
+                                           struct gt_device *device, const struct gt_event_ops *ops,
+                                           bool is_fresh);
+
+/* Call it before a call that may destroy the context. Until the release, no other thread makes
+ * timing's driver calls in the context. With `drain_first`, it first waits, until the deadline at
+ * most, for the context's marks to be read. */
+void gt_timing_hold(struct gt_context *context, bool drain_first, uint64_t deadline_ns);
+void gt_timing_release(struct gt_context *context);
+
+/* Destroys gtrace's own GPU objects in a context that is about to end, for a vendor that would
+ * otherwise leak them. The caller holds the context and has made it current. Nothing more is timed
+ * there. */
+void gt_timing_free_gpu_objects(struct gt_context *context);
+
+/* The program has waited for all the work on the stream, or in the context. */
+void gt_timing_note_stream_idle(struct gt_stream *stream);
+void gt_timing_note_context_idle(struct gt_context *context);
+
+/* The program queued a wait that holds up every stream of the context. */
+void gt_timing_note_barrier(struct gt_context *context);
+
+/* Call it before a call that waits for the GPU, if the thread's `chain_stream` is set. It ends the
+ * thread's chain of dependent launches. `captures` counts the graph captures that are open or about
+ * to begin. */
+void gt_timing_before_wait(const struct gt_call_record *call, const _Atomic long *captures,
+                           bool (*is_captured)(const struct gt_stream *stream));
+
+/* Call it before a graph capture begins, after counting it in `captures`. It waits for a thread
+ * that may be queueing a mark on the stream without having seen that count. */
+void gt_timing_before_capture(void);
+
+/* Waits, for GT_DRAIN_DEADLINE_NS at most, until the marks of all contexts have been read. With
+ * `stop`, nothing is timed afterwards. Async-signal-safe. */
+void gt_timing_drain_all(bool stop);
+
+/* After that stop: waits until timing's own thread has left the driver, which may then shut down.
+ */
+void gt_timing_await_stop(void);
+
+/* Whether timing has started a thread. The child of a fork lacks it, and so cannot time anything.
+ */
+bool gt_timing_has_thread(void);
+
+#endif

@@ -1,0 +1,109 @@
+#include "preload/timing/events/setup.h"
+
+#include <stdlib.h>
+
+#include "preload/base/config.h"
+#include "preload/base/log.h"
+#include "preload/timing/events/calibrate.h"
+#include "preload/timing/events/chain_end.h"
+#include "preload/timing/events/poller.h"
+#include "preload/timing/events/state.h"
+
+/* calloc, aligned by hand, rather than aligned_alloc and memset or mmap: the large pool takes no
+ * memory until it is used, and a leak checker can see the pointers in it. */
+static struct gt_event_context *allocate_context(void) {
+    char *memory = calloc(1, sizeof(struct gt_event_context) + GT_CACHE_LINE_BYTES);
+    size_t padding = -(uintptr_t)memory % GT_CACHE_LINE_BYTES;
+    return memory ? (void *)(memory + padding) : NULL;
+}
+
+/* There are no gates while launches block: the launch would wait for its gate, which is opened only
+ * after the launch returns. */
+static void prepare_gates(struct gt_event_context *events) {
+    static bool has_warned;
+    bool launches_block = events->ops->launches_block && events->ops->launches_block();
+    events->uses_gates = !launches_block && gt_gates_prepare(&events->gates, events->ops);
+    if (!events->uses_gates && !has_warned) {
+        has_warned = true;
+        gt_log("precise timing is not possible %s; timing as with --timing=all",
+               launches_block ? "while launches block" : "with this driver");
+    }
+}
+
+static enum gt_timing_status start_timing(struct gt_event_context *events, struct gt_device *device,
+                                          void *handle, bool is_fresh) {
+    int saved;
+    if (gt_config.mode == GT_MODE_OFF) {
+        return GT_UNTIMED_OFF;
+    }
+    if (!gt_poller_start()) {
+        return GT_UNTIMED_CLOSING;
+    }
+    if (!events->ops->enter(handle, &saved)) {
+        return GT_UNTIMED_REFUSED;
+    }
+    bool has_anchors = gt_anchors_open(&events->anchors, events->ops);
+    if (has_anchors && gt_config.mode == GT_MODE_PRECISE) {
+        prepare_gates(events);
+    }
+    if (has_anchors && is_fresh && !device->calibration) {
+        struct gt_record record = {.type = GT_REC_CALIBRATION};
+        gt_calibrate(&events->anchors, events->uses_gates ? events->gates : NULL,
+                     &record.calibration);
+        device->calibration = gt_define(&record);
+    }
+    events->ops->leave(saved);
+    return has_anchors ? GT_TIMED : GT_UNTIMED_REFUSED;
+}
+
+bool gt_events_add_context(struct gt_context_timing *context, void *handle,
+                           const struct gt_event_ops *ops, bool is_fresh) {
+    if (!context->events && !(context->events = allocate_context())) {
+        return false;
+    }
+    struct gt_event_context *events = context->events;
+    events->ops = ops;
+    events->uses_gates = false;
+    events->submitted = events->first_pending = NULL;
+    events->submitted_count = events->settled_count = 0;
+    events->read_count = events->anchored_ns = 0;
+    events->anchors = (struct gt_anchors){0};
+    gt_mark_pool_reset(&events->pool);
+    context->status = start_timing(events, context->context.device, handle, is_fresh);
+    return true;
+}
+
+static void destroy_event(const struct gt_event_ops *ops, void **event) {
+    if (*event) {
+        ops->destroy_event(*event);
+        *event = NULL;
+    }
+}
+
+void gt_events_destroy_all(struct gt_context_timing *context) {
+    struct gt_event_context *events = context->events;
+    events->settled_count = GT_ALL_SETTLED;
+    for (uint32_t i = 0; i < events->pool.used; i++) {
+        destroy_event(events->ops, &events->pool.marks[i].event);
+    }
+    destroy_event(events->ops, &events->anchors.base);
+    destroy_event(events->ops, &events->anchors.best);
+    destroy_event(events->ops, &events->anchors.trial);
+}
+
+bool gt_events_add_stream(struct gt_stream_timing *stream) {
+    if (!stream->events && !(stream->events = calloc(1, sizeof *stream->events))) {
+        return false;
+    }
+    stream->events->chain.kernel = 0;
+    stream->events->last_mark.mark = NULL;
+    stream->events->checkpoint.mark = NULL;
+    stream->events->backed_up = false;
+    return true;
+}
+
+void gt_events_end_stream(struct gt_stream_timing *stream) {
+    if (atomic_exchange(&stream->events->open_call, 0)) {
+        gt_chain_end_await();
+    }
+}

@@ -1,0 +1,70 @@
+/* What timing with events keeps for each context and stream. Only this folder uses it. Like the
+ * contexts and streams themselves, these structures are reused but never freed. */
+#ifndef GT_PRELOAD_TIMING_EVENTS_STATE_H
+#define GT_PRELOAD_TIMING_EVENTS_STATE_H
+
+#include "preload/timing/common/state.h"
+#include "preload/timing/events/anchor.h"
+#include "preload/timing/events/chain.h"
+#include "preload/timing/events/gate.h"
+#include "preload/timing/events/mark_pool.h"
+
+/* A `settled_count` that means that no more marks will ever be read in the context. */
+#define GT_ALL_SETTLED UINT64_MAX
+
+/* The groups of fields have cache lines of their own, since different threads write them. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): see above */
+struct gt_event_context {
+    const struct gt_event_ops *ops;
+    bool uses_gates;
+    struct gt_gates *gates;
+
+    /* Hooks push marks onto this lock-free list, newest first, and the poller takes them all. */
+    _Alignas(GT_CACHE_LINE_BYTES) _Atomic(struct gt_mark *) submitted;
+    _Atomic uint64_t submitted_count;
+
+    /* How many marks are in the trace with an anchor after them. A drain waits for this count. */
+    _Alignas(GT_CACHE_LINE_BYTES) _Atomic uint64_t settled_count;
+    /* Recording an event failed. The poller will check whether the context has faulted. */
+    _Atomic bool record_failed;
+
+    /* Only the poller uses these: */
+    struct gt_mark *first_pending, *last_pending; /* taken but not yet read, oldest first */
+    uint64_t read_count;
+    uint64_t anchored_ns; /* when the newest anchor was taken */
+    struct gt_anchors anchors;
+
+    _Alignas(GT_CACHE_LINE_BYTES) struct gt_mark_pool pool;
+};
+
+/* Refers to a submitted mark. The poller may have read it since, and another call may have reused
+ * it. Its `call` then differs from the one here. */
+struct gt_mark_ref {
+    _Atomic(struct gt_mark *) mark;
+    _Atomic(void *) event;
+    _Atomic uint64_t call;
+};
+
+struct gt_event_stream {
+    struct gt_mark_ref last_mark;
+
+    struct gt_chain chain;
+    /* The id of the stream's newest call if its end event was left out, in the expectation of a
+     * dependent launch; else 0. */
+    _Atomic uint64_t open_call;
+
+    /* For --timing=precise: see is_backed_up in event_timer.c. */
+    struct gt_mark_ref checkpoint;
+    _Atomic unsigned since_checkpoint;
+    _Atomic bool backed_up;
+};
+
+static inline struct gt_event_context *gt_event_context(struct gt_context *context) {
+    return gt_context_timing(context)->events;
+}
+
+static inline struct gt_event_stream *gt_event_stream(struct gt_stream *stream) {
+    return gt_stream_timing(stream)->events;
+}
+
+#endif
