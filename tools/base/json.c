@@ -75,7 +75,8 @@ void gt_json_quote(struct gt_builder *out, const char *bytes, size_t size) {
     add_quoted(out, bytes, size, false);
 }
 
-/* Writes the comma, if one is due, and the whitespace that follows it. */
+/* Writes the comma, if one is due, and the whitespace that follows it. This is kept out of line so
+ * that the compact output of the exports does not pay for it. */
 __attribute__((noinline)) static void add_separator(struct gt_json *json) {
     if (json->needs_comma) {
         gt_builder_put(&json->text, json->line_break ? "," : ", ");
@@ -169,6 +170,7 @@ void gt_json_fixed(struct gt_json *json, const char *key, uint64_t units, unsign
     copy_short(extend(json, key, size), first, size);
 }
 
+/* Flattened so that the compiler drops the code for decimals from this most frequent call. */
 __attribute__((flatten)) void gt_json_unsigned(struct gt_json *json, const char *key,
                                                uint64_t value) {
     gt_json_fixed(json, key, value, 0);
