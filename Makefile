@@ -70,7 +70,7 @@ LINK_INPUTS = $(filter-out $(BUILD)/settings/% %.map,$^)
 LINK_SETTINGS := $(call settings,LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-c_files = $(sort $(shell find $(1) -name '*.c'))
+c_files = $(sort $(shell find -H $(1) -name '*.c'))
 FORMAT_SOURCES := $(call c_files,formats)
 PRELOAD_SOURCES := $(filter-out $(foreach name,$(LEFT_OUT),preload/$(name)/%),$(call c_files,preload))
 TOOL_SOURCES := $(call c_files,tools)
@@ -118,7 +118,7 @@ $(BACKEND_OBJECTS): GT_CPPFLAGS += $(BACKEND_CPPFLAGS)
 # The library embeds the calibration kernel as PTX. The driver takes a tenth of a second to compile
 # that whenever its cache is cold, so if there is an nvcc, the library also embeds machine code for
 # every GPU that nvcc knows. If nvcc fails, the file is left empty and the PTX is used.
-SPIN_PTX := $(shell find preload -name spin.ptx)
+SPIN_PTX := $(shell find -H preload -name spin.ptx)
 SPIN_OBJECT := $(call objects,$(SPIN_PTX:.ptx=.c))
 $(SPIN_OBJECT): $(SPIN_PTX) $(call settings,NVCC)
 ifneq ($(NVCC),)

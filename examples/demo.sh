@@ -1,12 +1,14 @@
 #!/bin/sh
-# The second half of `make demo`: traces the best example that runs here and prints its tables.
+# Usage: demo.sh BUILD
+# The second half of `make demo`. Traces an example and prints its tables. The example is matrixMul
+# if there is a GPU and an nvcc; otherwise it is driverAdd, on the GPU or on the simulated driver.
 set -eu
 build=$1
 examples=$build/examples
 
-# A run of driverAdd shows that the driver and a GPU work, which finding their files would not.
+# Run driverAdd to find out whether there is a working GPU: an installed driver does not prove that.
 if probe=$("$examples/driverAdd" 2>/dev/null) && [ "${probe#*Simulated}" = "$probe" ]; then
-    # A toolkit can be newer than the driver, so matrixMul has to show that it runs too.
+    # Try matrixMul too, because it fails if the toolkit is newer than the driver.
     if [ -n "${NVCC:-}" ] && "${MAKE:-make}" --no-print-directory "$examples/matrixMul" &&
         "$examples/matrixMul" >/dev/null; then
         example=matrixMul

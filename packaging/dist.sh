@@ -1,8 +1,8 @@
 #!/bin/sh
 # Usage: dist.sh VERSION BUILD [TARGET]...
 # Makes BUILD/gtrace-VERSION-linux-MACHINE.tar.gz and a .deb of the same files. They are built in a
-# conda environment, against glibc 2.28, and bring every other library. Run from the top of the
-# repository.
+# conda environment, against glibc 2.28, and include every other library that they need. Each TARGET
+# is also made in that build. Run from the top of the repository.
 set -eu
 version=$1
 mkdir -p "$2/dist"
@@ -35,7 +35,8 @@ fetch() {
     echo "$packages" >"$environment.list"
 }
 
-# conda-forge has none, so they are this system's, without the other headers that lie beside them.
+# conda-forge has no HIP headers, so the build uses this system's. It gets them through a link in a
+# directory of their own, so that it does not see the system's other headers.
 find_hip_headers() {
     rm -rf "$work/hip"
     mkdir "$work/hip"
@@ -48,7 +49,8 @@ find_hip_headers() {
     fi
 }
 
-# `make test-dist` names further targets, to have its programs built for the same glibc.
+# The arguments are further make targets, with which `make test-dist` builds its programs for the
+# same glibc.
 build() {
     rm -rf "$tree"
     MAKEFLAGS='' "$DIST_MAKE" --no-print-directory --silent -j"$(nproc)" install "$@" BUILD="$work/build" \
@@ -58,8 +60,8 @@ build() {
         CPPFLAGS="-isystem $environment/include" \
         LDFLAGS="-L$environment/lib -Wl,-rpath,$environment/lib"
     "$tools-strip" --strip-debug "$tree/bin/gtrace" "$tree/lib/libgtrace.so"
-    # The tool's is an RPATH, which LD_LIBRARY_PATH cannot override. The library's is a RUNPATH,
-    # which what it opens does not inherit.
+    # The tool gets an RPATH, which LD_LIBRARY_PATH cannot override. The library gets a RUNPATH,
+    # because the libraries that it opens would inherit an RPATH.
     # shellcheck disable=SC2016 # for the loader to expand
     {
         "$environment/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../lib/gtrace' "$tree/bin/gtrace"
@@ -71,14 +73,15 @@ needed_by() {
     "$tools-readelf" --dynamic "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'
 }
 
-# Where the client keeps its description of the package that has this file.
+# Prints conda's info directory for the package that contains the given file.
 info_of() {
     record=$(grep -l "\"_path\": \"$1\"" "$environment"/conda-meta/*.json | head -n 1)
     [ -n "$record" ] || fail "no package has $1"
     sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1\/info/p' "$record"
 }
 
-# Copies the package's licences and its recipe, which names the source.
+# Copies the licences of the package that contains the given file, and the package's recipe, which
+# says where its source code is.
 add_notices() {
     info=$(info_of "$1")
     notices=$licences/$(basename "$(dirname "$info")" | sed 's/-[^-]*$//')
@@ -90,7 +93,8 @@ add_notices() {
     cp -R "$info/recipe" "$notices"
 }
 
-# glibc's own are not in that directory.
+# Bundles a library and all that it needs. glibc's libraries are passed over, because they are not in
+# the environment's lib directory.
 add_library() {
     [ -e "$environment/lib/$1" ] && [ ! -e "$bundle/$1" ] || return 0
     install -D -m 644 "$environment/lib/$1" "$bundle/$1"
@@ -100,9 +104,10 @@ add_library() {
     done
 }
 
-# libunwind and libdw are opened by name, the first in the traced process: see unwinder.c. The
-# demangler and the other unwinder come with GCC, whose package lacks the text of the GPL, as does
-# elfutils'. That of binutils has it.
+# libunwind and libdw are listed by hand, because they are loaded with dlopen. libunwind is loaded in
+# the traced process, so it is renamed to keep the program from using it: see unwinder.c.
+# The demangler and libgcc's unwinder come with GCC. conda's packages of GCC and elfutils lack the
+# text of the GPL, so it is copied from the binutils package.
 add_libraries() {
     for library in libunwind.so.8 libdw.so.1 $(needed_by "$tree/bin/gtrace"); do
         add_library "$library"

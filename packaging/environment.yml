@@ -1,5 +1,6 @@
-# What gtrace is built from, for those without root and for `make dist`. docs/installing.md has the
-# commands. On Arm, gcc and the sysroot are those for linux-aarch64; the CUDA headers suit any.
+# The conda packages that build gtrace, for users without root and for `make dist`.
+# docs/installing.md has the commands. On Arm, change linux-64 to linux-aarch64 for gcc and the
+# sysroot; the CUDA headers are the same for every processor.
 channels:
   - conda-forge
   - nodefaults

@@ -1,11 +1,11 @@
 #!/bin/sh
 # Usage: install.sh install BUILD | uninstall
-# Works in $DESTDIR$PREFIX. Run from the top of the repository.
+# Installs gtrace in $DESTDIR$PREFIX, or removes it. Run from the top of the repository.
 set -eu
 action=$1
 root=${DESTDIR:-}$PREFIX
 root=${root:-/}
-# Only bash expands the ~ of `make PREFIX=~/.local`.
+# Expand the ~ in `make PREFIX=~/.local`, which bash does but other shells do not.
 case $root in
 /*) ;;
 \~ | \~/*) root=$HOME${root#?} ;;
@@ -18,7 +18,9 @@ esac
 library=$root/lib/libgtrace.so
 umask 022
 
-# `install` replaces a file rather than writing into it, so programs that are being traced run on.
+# put MODE DIRECTORY FILE...
+# `install` replaces a file instead of writing into it, so a program that has the old library loaded
+# keeps running.
 put() {
     mode=$1
     directory=$root/$2
@@ -33,7 +35,7 @@ update_loader() {
     fi
 }
 
-# The loader says which file the bare name leads to.
+# Asks the dynamic loader whether LD_PRELOAD=libgtrace.so, with no path, gives the installed library.
 loader_finds_library() {
     found=$(LD_LIBRARY_PATH='' LD_TRACE_LOADED_OBJECTS=1 LD_PRELOAD=libgtrace.so "$root/bin/gtrace" \
         2>/dev/null | sed -n 's/^[[:space:]]*libgtrace\.so => \(.*\) (0x.*/\1/p')
@@ -41,7 +43,7 @@ loader_finds_library() {
 }
 
 install_files() {
-    # Not in the build, where sudo would leave files that its owner cannot remove.
+    # The pages are not made in the build directory, where sudo would leave files owned by root.
     pages=$(mktemp -d)
     trap 'rm -rf "$pages"' EXIT
     put 755 bin "$1/gtrace"
@@ -69,10 +71,11 @@ uninstall_files() {
         exit 1
     fi
     rm -f "$root/bin/gtrace" "$library" "$root/share/bash-completion/completions/gtrace"
-    # A page with such a name may be someone else's. lib/gtrace is the tarball's.
+    # Another program may have a page named gtrace-*.1, so only pages with our header are removed.
     for page in "$root"/share/man/man1/gtrace.1 "$root"/share/man/man1/gtrace-*.1; do
         ! grep -qs '^\.TH .* "gtrace [0-9]' "$page" || rm "$page"
     done
+    # lib/gtrace exists if the tarball was unpacked here.
     rm -rf "$root/share/doc/gtrace" "$root/lib/gtrace"
     update_loader
     echo "Removed gtrace from $root."

@@ -1,5 +1,5 @@
-# Turns a --help text into a manual page. Its options and commands are indented lines, with their
-# meanings after two spaces or on further lines that are indented more.
+# Turns a --help text into a manual page. In the text, an option or a command is an indented line.
+# Its description follows after two spaces, or on the next lines with a deeper indent.
 function escaped(text) {
     gsub(/\\/, "\\e", text)
     gsub(/-/, "\\-", text)

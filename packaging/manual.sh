@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: manual.sh GTRACE DIRECTORY
-# Makes a manual page of each --help, so that the two cannot differ.
+# Writes a manual page for each command into DIRECTORY. Each page is made from the command's --help,
+# so that the two cannot differ.
 set -eu
 gtrace=$1
 directory=$2

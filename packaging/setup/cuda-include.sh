@@ -1,8 +1,8 @@
 #!/bin/sh
 # Usage: cuda-include.sh [OLDEST]
 # Prints the first directory that holds the driver API's headers from CUDA OLDEST or later, or fails.
-# The default is 12, which is enough for the library and the tool. The simulator needs 13.
-# CUDA_INCLUDE, when set, is the only place looked at. Run from the top of the repository.
+# OLDEST defaults to 12, which is enough for the library and the tool. The simulator needs 13.
+# If CUDA_INCLUDE is set, no other place is tried. Run from the top of the repository.
 set -eu
 oldest=${1:-12}
 
@@ -27,7 +27,8 @@ if [ -n "${CUDA_INCLUDE:-}" ]; then
     exit 1
 fi
 try_toolkit "${CUDA_HOME:-}"
-# Before nvcc's toolkit too, which may be /usr: conda's compiler cannot use /usr/include.
+# An active conda environment comes before nvcc's toolkit, because that toolkit may be in /usr, and
+# conda's compiler cannot use /usr/include.
 try_toolkit "${CONDA_PREFIX:-}"
 if nvcc=$(command -v nvcc); then
     try_toolkit "$(dirname "$(dirname "$(readlink -f "$nvcc")")")"

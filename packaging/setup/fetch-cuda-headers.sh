@@ -9,7 +9,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 from_conda() {
-    # This part of cuda-cudart-dev holds the headers, which suit every processor.
+    # The linux-64 part of cuda-cudart-dev has the headers, which are the same for every processor.
     package="cuda-cudart-dev_linux-64=$version"
     echo "Fetching CUDA's headers into $target: $package from conda-forge"
     "$(dirname "$0")/conda-create.sh" "$scratch/conda" --no-deps "$package"
@@ -35,7 +35,7 @@ if [ -z "${header:-}" ]; then
     exit 1
 fi
 
-# The rename means that an interrupted copy is never taken for a whole one.
+# Copy under another name and then rename, so that an interrupted copy never looks complete.
 mkdir -p "$(dirname "$target")"
 rm -rf "$target" "$target.part"
 cp -RL "$(dirname "$header")" "$target.part"

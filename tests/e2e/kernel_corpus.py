@@ -3,6 +3,7 @@
 Each set of files is built once and kept in the plain build, for the sanitizers' runs too.
 """
 
+import fcntl
 import glob
 import hashlib
 import os
@@ -68,8 +69,12 @@ def built(name: str, compiler: Optional[str], sources: Mapping[str, str],
     version = harness.run([compiler, "--version"]).stdout
     key = hashlib.sha256(repr((version, sources, commands)).encode()).hexdigest()[:12]
     directory = CACHE / f"{name}-{key}"
-    if not directory.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    # Tests in other processes may want the same files.
+    with open(CACHE / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if directory.exists():
+            return directory
         for stale in CACHE.glob(f"{name}-*"):
             shutil.rmtree(stale)
         draft = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=CACHE))

@@ -41,8 +41,6 @@ class PageCase(ExportCase):
     @classmethod
     def setUpClass(cls) -> None:
         program = browser.find()
-        if harness.SANITIZER:
-            raise unittest.SkipTest("the page is the same in every build")
         if not program:
             raise unittest.SkipTest("there is no chromium on PATH")
         cls.tab = browser.Browser(program)

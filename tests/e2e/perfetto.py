@@ -70,8 +70,9 @@ def query(path: Path, *statements: str) -> list[Rows]:
         raise unittest.SkipTest("Perfetto's engine needs node, and micromamba, mamba or conda")
     requests = [(APPEND, nested(101, path.read_bytes())), (FINALIZE, b""),
                 *((QUERY, nested(103, nested(1, sql.encode()))) for sql in statements)]
+    # --liftoff-only skips optimising the engine's WebAssembly, which takes longer than the queries.
     result = subprocess.run(
-        ["node", str(Path(__file__).with_name("perfetto_engine.js")), str(ENGINE)],
+        ["node", "--liftoff-only", Path(__file__).with_name("perfetto_engine.js"), ENGINE],
         input=b"".join(nested(1, b"\x08" + varint(number) + bytes([0x10, method]) + arguments)
                        for number, (method, arguments) in enumerate(requests)),
         capture_output=True, timeout=5 * harness.TIMEOUT_S)

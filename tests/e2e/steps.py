@@ -7,12 +7,12 @@ import re
 import resource
 import struct
 import subprocess
-import time
 from pathlib import Path
-from typing import Callable, Optional, Sequence
+from typing import Optional, Sequence
 
 import harness
-from harness import GTRACE, Variables, Word
+import tracing
+from harness import GTRACE, Variables, Word, wait_until
 
 STEPS = harness.BUILD / "tests/programs/steps"
 BAD_DISK = harness.BUILD / "tests/bad_disk.so"
@@ -23,14 +23,6 @@ LANES = struct.Struct("8Q")
 
 # Several tests crash their program on purpose.
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-
-
-def wait_until(condition: Callable[[], object], what: str, nap_s: float = 0.01) -> None:
-    deadline = time.monotonic() + harness.TIMEOUT_S
-    while not condition():
-        if time.monotonic() > deadline:
-            raise AssertionError(f"gave up waiting for {what}")
-        time.sleep(nap_s)
 
 
 def launches(trace: Path) -> dict[int, list[int]]:
@@ -61,10 +53,14 @@ class Run:
             "GTRACE_QUIET": 1, "TMPDIR": self.local}
 
     def spoil_disk(self, *conditions: str, where: Optional[Path] = None) -> None:
-        """tests/fakes/disk/bad_disk.c lists the conditions. The first call must precede the start."""
+        """bad_disk.c lists the conditions. The first call must come before the program starts."""
         self.variables["LD_PRELOAD"] = f"{harness.PRELOAD}:{BAD_DISK}"
         for condition in conditions:
             ((where or self.disk) / condition).touch()
+
+    def use_virtual_clock(self) -> None:
+        """Call this after spoil_disk, which sets LD_PRELOAD afresh."""
+        self.variables["LD_PRELOAD"] = f"{tracing.VIRTUAL_CLOCK}:{self.variables['LD_PRELOAD']}"
 
     def command(self, steps: str, record: Optional[Sequence[Word]]) -> list[Word]:
         """`env` sets the variables, so that whatever comes before it is not traced."""

@@ -1,17 +1,18 @@
 """`gtrace export`: its files, and what sqlite3, json and Perfetto's own engine read from them."""
 
 import contextlib
+import fcntl
 import json
 import os
 import signal
 import sqlite3
 import subprocess
-import time
 
 import crafting
 import harness
 import perfetto
 import terminal
+import tracing
 from crafting import Craft, us
 from harness import GTRACE
 
@@ -77,22 +78,27 @@ class Files(ExportCase):
             self.assertEqual((self.directory / "out").read_text(), "earlier")
 
     def test_an_interruption_leaves_nothing(self):
-        self.long_trace(300_000)
+        def terminate_at_first_write():
+            """Has the kernel send this process SIGTERM when it writes to a file here."""
+            directory = os.open(self.directory, os.O_RDONLY)
+            os.set_inheritable(directory, True)
+            fcntl.fcntl(directory, fcntl.F_SETSIG, signal.SIGTERM)
+            fcntl.fcntl(directory, fcntl.F_NOTIFY, fcntl.DN_MODIFY)
+
+        self.long_trace(20_000)
         for kind in TYPES:
-            process = subprocess.Popen([GTRACE, "export", "-t", kind, "a"], cwd=self.directory,
-                                       stdout=subprocess.DEVNULL)
-            while len(self.files()) < 2 and process.poll() is None:
-                time.sleep(0.001)
-            process.terminate()
-            if process.wait() == 0:
-                self.skipTest("the export was over before the signal came")
-            self.assertEqual((process.returncode, self.files()), (-signal.SIGTERM, ["a.gtrace"]))
+            result = subprocess.run([GTRACE, "export", "-t", kind, "a"], cwd=self.directory,
+                                    preexec_fn=terminate_at_first_write, close_fds=False)
+            self.assertEqual((result.returncode, self.files()), (-signal.SIGTERM, ["a.gtrace"]))
 
     def test_progress_shows_only_on_a_terminal_and_only_when_long(self):
-        self.assertNotIn("%", terminal.output_of([GTRACE, "export", self.trace]))
+        # On the virtual clock, an export takes no time.
+        self.assertNotIn("%", terminal.output_of(
+            ["env", f"LD_PRELOAD={tracing.VIRTUAL_CLOCK}", GTRACE, "export", self.trace]))
         self.long_trace(20_000)
-        slow = ["sh", "-c", '"$@" | { sleep 2; cat >/dev/null; }', "sh", GTRACE, "export", "-t",
-                "json", "-o", "-", self.trace]
+        # Once the export has begun, a full pipe holds it up for the second that progress waits.
+        slow = ["sh", "-c", '"$@" | { head -c 1; sleep 1; cat; } >/dev/null', "sh", GTRACE,
+                "export", "-t", "json", "-o", "-", self.trace]
         self.assertRegex(terminal.output_of(slow), r"\rgtrace: exporting, \d+%(?s:.*)\r +\r")
         self.assertNotIn("%", harness.run(slow).stderr)
 
@@ -166,8 +172,6 @@ class Json(ExportCase):
 
 class ReadByPerfetto(ExportCase):
     def timelines(self, *traces):
-        if harness.SANITIZER == "tsan":
-            self.skipTest("the files are the same in every build")
         for kind in ("perfetto", "json"):
             timeline = perfetto.Timeline(self.export(kind, *traces))
             self.assertEqual(timeline.complaints, [], kind)

@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import struct
-import unittest
 
 import binaries
 import harness
@@ -339,7 +338,7 @@ class Damage(Crafted):
 
 
 class Memory(Crafted):
-    @unittest.skipIf(harness.SANITIZER, "a sanitizer needs more address space than the limit")
+    @harness.not_under("asan", "tsan", because="they need more address space than the limit")
     def test_a_file_far_larger_than_the_memory_allowed(self):
         path = self.directory / "large"
         with path.open("wb") as file:

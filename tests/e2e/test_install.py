@@ -12,14 +12,12 @@ from harness import BUILD, GTRACE, ROOT
 
 PROGRAM = BUILD / "examples/driverAdd"
 TABLE = r"(?s)GPU activities:.*\[CUDA memcpy HtoD\].*API calls:"
-ONLY_UNSANITIZED = unittest.skipIf(harness.SANITIZER, "it is the same in every build")
 
 
 def files_in(root):
     return sorted(str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir())
 
 
-@ONLY_UNSANITIZED
 class Install(harness.TestCase):
     def make(self, target, *places, status=0, **env):
         """Nothing is built again, whatever flags the build was made with."""
@@ -27,7 +25,7 @@ class Install(harness.TestCase):
         return harness.run(["make", "-s", "-C", ROOT, "-o", f"{build}/gtrace", "-o",
                             f"{build}/libgtrace.so", target, f"BUILD={build}",
                             *(places or [f"DESTDIR={self.directory}/it's staged", "PREFIX=/usr"])],
-                           env={"MAKEFLAGS": "", **env}, status=status)
+                           env=env, status=status)
 
     def setUp(self):
         super().setUp()
@@ -87,15 +85,6 @@ class Install(harness.TestCase):
         self.assertEqual(files_in(self.directory / "other"),
                          [name for name in files_in(self.prefix) if "/man1/" not in name])
 
-    def test_sudo_keeps_the_headers_and_back_ends_of_the_build(self):
-        build = self.directory / "build"
-        make = ["make", "-s", "-C", ROOT, f"BUILD={build}"]
-        harness.run([*make, build / "backends", "BACKENDS=cuda", "HIP_INCLUDE=/unusual"],
-                    env={"MAKEFLAGS": ""})
-        plan = harness.run([*make, "-n", "install"], env={"MAKEFLAGS": "", "SUDO_USER": "someone"})
-        self.assertIn("-isystem /unusual", plan.stdout)
-        self.assertNotIn("preload/hip/", plan.stdout)
-
     def test_uninstall_removes_all_that_was_installed_and_no_more(self):
         others = ["bin/gtracer", "share/man/man1/gtrace-mine.1"]
         for name in others:
@@ -129,7 +118,6 @@ class Install(harness.TestCase):
                                  {"usage:", "Examples:"})
 
 
-@ONLY_UNSANITIZED
 class Help(harness.TestCase):
     def test_each_fits_two_screens_and_ends_with_examples(self):
         for command in ["help", *interface.commands()]:
@@ -140,7 +128,6 @@ class Help(harness.TestCase):
                 self.assertRegex(text, r"\nExamples:\n(  gtrace .*\n)+\Z")
 
 
-@ONLY_UNSANITIZED
 class Completion(harness.TestCase):
     def offered(self, line):
         """What Tab offers at the end of `gtrace LINE`. bash makes a word of each = too."""

@@ -1,7 +1,6 @@
 """launch_stats, occupancy, and the findings about kernels."""
 
 import json
-import unittest
 
 import answers
 import crafting
@@ -201,7 +200,7 @@ class Reports(harness.TestCase):
                 self.assertCountEqual([row for row in ours if "scale" not in row[-1]],
                                       [row for row in theirs if "scale" not in row[-1]])
 
-    @unittest.skipIf(harness.SANITIZER == "tsan", "smaller traces show TSan the same threads")
+    @harness.not_under("tsan", because="smaller traces show TSan the same threads")
     def test_more_shapes_than_are_counted_in_memory(self):
         count = 34_000
         craft = Craft()

@@ -10,7 +10,7 @@ import harness
 import steps
 
 
-class Kills(steps.TestCase):
+class KillCase(steps.TestCase):
     def kill_at_random(self, seed, fewest, most, conditions, env):
         """The moment is set by progress and not by the clock, so any host reaches every phase."""
         # Most come early, where the library starts its threads and the trace is quick to read.
@@ -21,8 +21,8 @@ class Kills(steps.TestCase):
             if conditions:
                 run.spoil_disk(*conditions)
             run.start("lanes=3 launch=100000000")
-            steps.wait_until(lambda: sum(run.returned()) >= target or run.process.poll(),
-                             "launches", nap_s=0.0005)
+            harness.wait_until(lambda: sum(run.returned()) >= target or run.process.poll(),
+                               "launches", nap_s=0.0005)
         self.assertEqual(run.process.returncode, -signal.SIGKILL, run.stderr())
         try:
             self.assert_holds_returned(run, newest_only=bool(env))
@@ -31,17 +31,20 @@ class Kills(steps.TestCase):
         shutil.rmtree(run.directory)
 
     def kill_often(self, count, fewest, most, conditions=(), env=None):
-        seeds = range(count // 20 + 1 if harness.SANITIZER else count)
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda seed: self.kill_at_random(seed, fewest, most, conditions,
-                                                           env or {}), seeds))
+                                                           env or {}), range(count)))
+
+
+class Kills(KillCase):
+    """tests/stress has the same tests with more kills."""
 
     # A buffer holds about 4,000 launches, so the longer runs have wrapped.
-    def test_500_kills(self):
-        self.kill_often(500, 1, 13_000)
+    def test_with_buffers_in_the_trace(self):
+        self.kill_often(26, 1, 13_000)
 
     def test_with_buffers_in_a_local_file(self):
-        self.kill_often(30, 1, 13_000, conditions=["network"])
+        self.kill_often(6, 1, 13_000, conditions=["network"])
 
     def test_while_old_frames_are_being_overwritten(self):
-        self.kill_often(12, 45_000, 90_000, env={"GTRACE_MAX_SIZE": "256K"})
+        self.kill_often(2, 45_000, 90_000, env={"GTRACE_MAX_SIZE": "256K"})

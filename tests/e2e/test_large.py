@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import unittest
 
 import harness
 from harness import GTRACE
@@ -12,7 +11,7 @@ from harness import GTRACE
 MAKE_TRACE = harness.BUILD / "tests/bench/make_trace"
 # The rows of cuda_gpu_trace, 96 bytes each, then overflow 64 MiB.
 SPILLING_LAUNCHES = 750_000
-SLOW = unittest.skipIf(harness.SANITIZER == "tsan", "smaller traces show TSan the same threads")
+SLOW = harness.not_under("tsan", because="smaller traces show TSan the same threads")
 
 
 class Large(harness.TestCase):

@@ -31,7 +31,6 @@ def examples():
     return sorted(set(re.findall(r"(?m)^ *((?:gtrace |LD_PRELOAD=).*)", text)))
 
 
-@unittest.skipIf(harness.SANITIZER, "it is the same in every build")
 class Manual(harness.TestCase):
     def furnish(self, place, with_traces):
         """Each program launches three kernels, and each trace is a stored one."""

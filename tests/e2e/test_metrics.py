@@ -264,7 +264,7 @@ class Failures(MetricsCase):
         self.assertEqual(self.measured("--metrics", "nonesuch", NAMED, "exit", 1, "a", status=1),
                          ["a"])
 
-    @unittest.skipIf(harness.SANITIZER, "this build has a sanitizer of its own")
+    @harness.not_under("asan", "tsan", because="the test preloads a sanitizer itself")
     def test_a_program_with_a_sanitizer(self):
         runtime = harness.run(["cc", "-print-file-name=libasan.so"]).stdout.strip()
         result = self.metrics("env", "ASAN_OPTIONS=detect_leaks=0",

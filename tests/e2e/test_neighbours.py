@@ -3,7 +3,6 @@
 import ctypes.util
 import re
 import sys
-import unittest
 
 import emulator
 import harness
@@ -13,7 +12,7 @@ from tracing import LOADER
 
 NAMED_KERNELS = (tracing.PROGRAMS / "named_kernels", "exit", 4, "kernel")
 UNWOUND = "destroyed on cancellation\ndestroyed on a throw\ncaught\n"
-ONLY_UNSANITIZED = unittest.skipIf(harness.SANITIZER, "a sanitizer's runtime takes this place")
+ONLY_UNSANITIZED = harness.not_under("asan", "tsan", because="their runtimes take this place")
 NEEDS_PYTHON = emulator.skip("there is no Python for aarch64 here")
 
 
@@ -98,11 +97,11 @@ class Neighbours(tracing.TracedCase):
         self.assertEqual(self.result.stdout, UNWOUND)
         self.assert_whole(trace, {"cancelled": 2, "thrown": 2})
 
-    @unittest.skipIf(harness.SANITIZER, "sanitizers cannot throw from C++ that is loaded late")
+    @harness.not_under("asan", "tsan", because="they cannot throw from C++ that is loaded late")
     def test_unwinding_under_a_c_host(self):
         self.check_unwinding(LOADER / "host", LOADER / "unwinding.so", "unwind")
 
-    @unittest.skipIf(harness.SANITIZER, "sanitizers cannot throw from C++ that is loaded late")
+    @harness.not_under("asan", "tsan", because="they cannot throw from C++ that is loaded late")
     @NEEDS_PYTHON
     def test_unwinding_under_a_python_host(self):
         self.check_unwinding(sys.executable, "-c", "import ctypes, sys\n"

@@ -149,9 +149,8 @@ class Forks(annotating.Case):
             self.assertEqual(trace.definitions[first["thread"]]["tid"], trace.process["pid"])
             self.assertGreaterEqual(first["host_ns"], trace.process["origin_ns"])
 
+    @harness.not_under("tsan", because="it forbids threads in the child of a process that has some")
     def test_a_child_of_a_gpu_process_is_traced_only_on_request(self):
-        if harness.SANITIZER == "tsan":
-            self.skipTest("TSan forbids threads in the child of a process that has some")
         words = "gpu domain:d push:outer fork( push:load pop ) fork( sleep:1 ) launch:k pop"
         parent = "push:outer@d launch:k pop@d"
         self.assertEqual(story(self.script(words)), parent)

@@ -313,7 +313,7 @@ class Page(pages.PageCase):
         self.show(self.craft(1))
         self.assertEqual(is_dark(), [False, False])
         self.tab.prefer("dark")
-        self.tab.wait_for("document.documentElement.dataset.theme === 'dark'", 10)
+        self.tab.wait_for("document.documentElement.dataset.theme === 'dark'")
         self.tab.settle()
         self.assertEqual(is_dark(), [True, True])
         self.click("#theme")

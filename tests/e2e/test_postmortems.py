@@ -21,7 +21,7 @@ class Endings(steps.TestCase):
                 run.await_stats(HANGING)
                 end(run)
                 self.assertEqual(run.end(), -number)
-                steps.wait_until(lambda: not run.state()["running"], "the program to die")
+                harness.wait_until(lambda: not run.state()["running"], "the program to die")
                 self.assertEqual(sum(run.returned()), 9000)
                 self.assert_holds_returned(run)
                 result = run.stats()
@@ -63,21 +63,22 @@ class Endings(steps.TestCase):
         run = self.new_run()
         if elsewhere:
             run.spoil_disk("network")
+        run.use_virtual_clock()
         run.complete("launch=50 sync sleep=100 kill", status=-signal.SIGKILL)
         for buffers in run.local.iterdir():
             buffers.unlink()
         rows = harness.report(run.trace, "cuda_gpu_trace")
         return sum(int(row["Duration (ns)"] or 0) > 0 for row in rows)
 
-    # A busy host may keep gtrace's threads from running for 100 ms, but not every time.
     def test_work_that_ended_100_ms_before_a_kill_has_its_time(self):
-        self.assertIn(50, (self.timed_before_a_kill(elsewhere=False) for _ in range(5)))
+        self.assertEqual(self.timed_before_a_kill(elsewhere=False), 50)
 
     def test_so_it_has_on_another_machine_which_cannot_see_the_buffers(self):
-        self.assertIn(50, (self.timed_before_a_kill(elsewhere=True) for _ in range(5)))
+        self.assertEqual(self.timed_before_a_kill(elsewhere=True), 50)
 
     def test_exit_gives_up_on_an_endless_kernel(self):
         run = self.new_run()
+        run.use_virtual_clock()
         run.complete("launch=2 sync kernel=forever launch=1")
         records = harness.dump(run.trace)
         last_call_ns = max(item["start_ns"] for item in records if item["type"] == "call")
@@ -87,6 +88,7 @@ class Endings(steps.TestCase):
 
     def test_exit_waits_for_a_kernel_that_ends_within_the_deadline(self):
         run = self.new_run({"GTSIM_KERNEL_NS": 20_000_000})
+        run.use_virtual_clock()
         run.complete("launch=2")
         self.assertNotRegex(run.stats().stderr, "unfinished|untimed")
         self.assertEqual(harness.kernel_counts(run.trace), {"step": 2})

@@ -85,7 +85,7 @@ class Processes(tracing.TracedCase):
                 self.assert_all_timed(trace)
                 self.assertEqual(trace.state["code"], STATUS)
 
-    @unittest.skipIf(harness.SANITIZER == "tsan", "TSan runs handlers late, at places of its own")
+    @harness.not_under("tsan", because="it delays signal handlers to points of its choosing")
     def test_leaving_from_a_signal_handler(self):
         for _ in range(4):
             trace = self.trace(FAMILY, "leave_from_handler", status=STATUS)
@@ -116,7 +116,7 @@ class Processes(tracing.TracedCase):
         result = self.run_traced(
             "mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", 3,
             "-x", f"LD_PRELOAD={harness.PRELOAD}", FAMILY, "child",
-            env={**ONE_NAME, "LD_PRELOAD": ""})
+            env={**ONE_NAME, "LD_PRELOAD": "", "TMPDIR": self.directory})
         traces = self.check([{"child": 2}] * 3)
         self.assertCountEqual([trace.process["rank_plus_1"] for trace in traces], [1, 2, 3])
         self.assertEqual(result.stderr.count("gtrace: "), 1)

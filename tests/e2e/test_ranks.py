@@ -80,7 +80,7 @@ class Labels(JobCase):
                          [("101", us(1000)), ("100", us(1000) + 250)])
         self.assertIn("lined up by their wall clocks", result.stderr)
 
-    @unittest.skipIf(harness.SANITIZER, "a sanitizer takes minutes over the buffers of so many")
+    @harness.not_under("asan", "tsan", because="they take minutes over the buffers of so many")
     def test_a_thousand_traces_need_few_descriptors(self):
         first = self.rank(0, steps=1)
         for number in range(1, 1000):
@@ -100,7 +100,7 @@ class Labels(JobCase):
         harness.run(["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n",
                      3, GTRACE, "record", "-o", "rank%q{OMPI_COMM_WORLD_RANK}",
                      harness.BUILD / "tests/programs/named_kernels", "exit", 2, "k"],
-                    cwd=self.directory, env=harness.SIMULATOR)
+                    cwd=self.directory, env={**harness.SIMULATOR, "TMPDIR": self.directory})
         rows = harness.parse_csv(
             self.stats("--per-rank", "-r", "cuda_gpu_kern_sum", "--csv").stdout)
         self.assertEqual([(row["Rank"], row["Instances"]) for row in rows],

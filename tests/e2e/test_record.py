@@ -7,7 +7,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 
 import harness
 from harness import GTRACE, LIBRARY, SIMULATOR
@@ -173,7 +172,8 @@ class PassingThrough(RecordCase):
     def test_a_terminated_run_keeps_its_trace_and_no_temporary_file(self):
         process = self.start("-o", "a", NAMED_KERNELS, "exit", "1", "forever")
         self.assertEqual(self.next_line(process), "launched\n")
-        time.sleep(0.05)
+        harness.wait_until(lambda: "in cuStreamSynchronize" in harness.run(
+            [GTRACE, "stats", self.directory / "a.gtrace"]).stdout, "the program to hang")
         process.terminate()
         self.assertEqual(process.wait(harness.TIMEOUT_S), -signal.SIGTERM)
         self.assertEqual(os.listdir(self.directory), ["a.gtrace"])
@@ -188,9 +188,8 @@ class Preloading(RecordCase):
         entries = [entry for entry in result.stdout.strip().split(":") if "libasan" not in entry]
         self.assertEqual(entries, [str(LIBRARY), "libm.so.6"])
 
+    @harness.not_under("tsan", because="ASan and TSan cannot share a process")
     def test_a_program_built_with_asan_starts(self):
-        if harness.SANITIZER == "tsan":
-            self.skipTest("ASan and TSan cannot share a process")
         program = self.compile("-fsanitize=address")
         strict = {"ASAN_OPTIONS": "verify_asan_link_order=1"}
         self.assertNotIn("ASan", self.record(program, env=strict).stderr)

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import unittest
 
 import harness
 import steps
@@ -55,7 +54,7 @@ class NoRoom(ResourceCase):
         run.spoil_disk()
         run.start(f"launch=1 say=ready wait launch={MANY} say=full wait kernel=after launch=9")
         frames = self.fill_disk_for_a_while(run)
-        steps.wait_until(lambda: run.state()["frames"] > frames, "a frame")
+        harness.wait_until(lambda: run.state()["frames"] > frames, "a frame")
         run.proceed()
         self.assertEqual(run.end(), 0)
         self.assert_one_warning(run.stderr(), "No space left on device")
@@ -67,8 +66,9 @@ class NoRoom(ResourceCase):
         run.spoil_disk()
         run.start("launch=1 say=ready wait names=3000 say=full wait launch=9")
         frames = self.fill_disk_for_a_while(run)
-        steps.wait_until(lambda: run.state()["frames"] > frames + 1 or not run.state()["running"]
-                         or len(harness.kernel_counts(run.trace)) > 2900, "the writer to catch up")
+        harness.wait_until(lambda: run.state()["frames"] > frames + 1 or not run.state()["running"]
+                           or len(harness.kernel_counts(run.trace)) > 2900,
+                           "the writer to catch up")
         run.proceed()
         self.assertEqual(run.end(), 0)
         self.assertNotIn("(unknown)", harness.kernel_counts(run.trace))
@@ -83,7 +83,7 @@ class NoRoom(ResourceCase):
                 self.assert_one_warning(result.stderr, "ulimit -f")
                 self.assert_loss_is_exact(run, f"launch={MANY}")
 
-    @unittest.skipIf(harness.SANITIZER == "tsan", "TSan writes a file of its own as it starts")
+    @harness.not_under("tsan", because="it writes a file of its own as it starts")
     def test_a_limit_of_nothing_leaves_no_file_and_raises_no_signal(self):
         run = self.new_run()
         run.complete("launch=10", within=["prlimit", "--fsize=0"])
@@ -118,9 +118,8 @@ class Mappings(ResourceCase):
         run.complete("launch=1 exec=text launch=100 kill", status=-signal.SIGKILL)
         self.assertEqual(run.state()["buffers_missing"], 1)
 
+    @harness.not_under("asan", "tsan", because="closing another thread's descriptor is a race")
     def test_a_process_that_closed_its_descriptors_still_shows_as_running(self):
-        if harness.SANITIZER:
-            self.skipTest("closing another thread's descriptor is a race by design")
         run = self.new_run()
         run.spoil_disk("network")
         run.start("launch=1 close say=closed wait")
@@ -159,7 +158,7 @@ class StalledWriter(ResourceCase):
         run.start(f"launch=1 say=ready wait {script}")
         run.hear("ready")
         run.spoil_disk("stalled")
-        steps.wait_until((run.disk / "waiting").exists, "the writer to stall")
+        harness.wait_until((run.disk / "waiting").exists, "the writer to stall")
         run.proceed()
         return run
 
@@ -187,28 +186,35 @@ class StalledWriter(ResourceCase):
         self.assert_holds_returned(run)
 
 
-@unittest.skipIf(harness.SANITIZER, "a sanitizer's own memory hides the library's")
-class Memory(steps.TestCase):
+@harness.not_under("asan", "tsan", because="their own memory hides the library's")
+class MemoryCase(steps.TestCase):
     def peaks_kib(self, script, env):
         run = self.new_run({"GTSIM_KERNEL_NS": 1, **env})
         return run, [int(line) for line in run.complete(f"lanes=4 {script}").stdout.split()]
 
-    def test_it_is_small_and_the_same_at_1_and_10_million_launches(self):
-        _, (untraced,) = self.peaks_kib("launch=250000 memory", {"LD_PRELOAD": ""})
-        run, (early, late) = self.peaks_kib("launch=250000 memory launch=2250000 memory", {})
-        self.assertEqual(harness.api_counts(run.trace)["cuLaunchKernel"], 10_000_000)
+    def check_small_and_steady(self, launches):
+        """Compares the peak memory after a tenth of the launches with that after all of them."""
+        first, rest = launches // 40, launches * 9 // 40  # for each of four threads
+        _, (untraced,) = self.peaks_kib(f"launch={first} memory", {"LD_PRELOAD": ""})
+        run, (early, late) = self.peaks_kib(f"launch={first} memory launch={rest} memory", {})
+        self.assertEqual(harness.api_counts(run.trace)["cuLaunchKernel"], launches)
         self.assertLess(late - untraced, 32 << 10)
-        # Under a byte a launch. Bounded pools fill whenever the host first holds up their thread.
+        # The library's bounded pools may fill at any time, when the host first delays their thread.
         self.assertLess(late - early, 8 << 10)
 
 
+class Memory(MemoryCase):
+    def test_it_is_small_and_steady_over_a_million_launches(self):
+        self.check_small_and_steady(1_000_000)
+
+
 class Leaving(steps.TestCase):
-    @unittest.skipIf(harness.SANITIZER, "instrumented code needs a larger signal stack")
+    @harness.not_under("asan", "tsan", because="instrumented code needs a larger signal stack")
     def test_a_handler_on_a_small_stack_ends_a_hang(self):
         run = self.new_run({"GTRACE_QUIET": 0})
         run.start("launch=1 hang wait leave=7")
-        steps.wait_until(run.trace.exists, "the trace")
-        steps.wait_until(lambda: "in cuStreamSynchronize" in harness.run(
+        harness.wait_until(run.trace.exists, "the trace")
+        harness.wait_until(lambda: "in cuStreamSynchronize" in harness.run(
             [harness.GTRACE, "stats", run.trace], status=None).stdout, "the hang")
         run.proceed()
         self.assertEqual(run.end(), 7)

@@ -149,8 +149,8 @@ class Lines(StackCase):
         self.assertEqual(self.sites(self.trace(self.build("-g"), 1, plugin))[10],
                          "include/cuda/own.h:2 (run)")
 
-    @unittest.skipIf(harness.SANITIZER, "a sanitizer makes a pause of every launch")
     def test_a_pause_is_blamed_on_the_launch_after_it(self):
+        self.virtual_time = True
         trace = self.trace(self.build("-g", source=with_main("""
             for (int i = 0; i < 100; i++) {
                 usleep(2000);
@@ -222,6 +222,7 @@ class Modes(StackCase):
         return trace, [call["name"] for call in calls if call["stack"]], len(calls)
 
     def test_which_calls_have_one(self):
+        self.virtual_time = True  # a launch after a pause gets a stack
         self.build("-g")
         trace, names, _ = self.with_stacks("auto")
         samples = names.count("cuLaunchKernel")
@@ -248,7 +249,7 @@ class Modes(StackCase):
         self.trace(program, 1, env={"GTRACE_BACKTRACE": "all"})
         self.assertEqual(self.result.stdout, plain.stdout)
 
-    @unittest.skipIf(harness.SANITIZER, "a sanitizer's own locks do not survive such forks")
+    @harness.not_under("asan", "tsan", because="their own locks do not survive such forks")
     def test_a_child_that_is_forked_meanwhile_can_load_libraries(self):
         self.trace(self.build(source=with_main("""
             pthread_t thread;
@@ -257,7 +258,7 @@ class Modes(StackCase):
             }, context);
             for (int i = 0, status; i < 600; i++) {
                 if (!fork()) {
-                    alarm(10);
+                    alarm(100);
                     _exit(!dlopen("libutil.so.1", RTLD_NOW));
                 }
                 if (wait(&status) < 0 || status) _exit(1);

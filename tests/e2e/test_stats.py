@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import time
 
 import harness
 from harness import GTRACE, SIMULATOR
@@ -167,14 +166,9 @@ class Postmortem(StatsCase):
         self.addCleanup(harness.kill_group, process)
         expected = re.compile(r"(?s)is still running.* has been in cuStreamSynchronize for .*"
                               r"last finished: first,.*first not finished: forever,.*1 more queued")
-        deadline = time.monotonic() + 20
-        while True:
-            result = self.gtrace("stats", "a", status=None)
-            if expected.search(result.stdout) or time.monotonic() > deadline:
-                break
-            time.sleep(0.05)
-        self.assertRegex(result.stdout, expected)
-        self.assertIn("still running", result.stderr)
+        harness.wait_until(lambda: expected.search(self.gtrace("stats", "a", status=None).stdout),
+                           expected.pattern)
+        self.assertIn("still running", self.gtrace("stats", "a").stderr)
 
     def test_a_fault_is_explained_beside_csv_and_never_in_it(self):
         self.record(NAMED_KERNELS, "exit", 1, "fault", status=3)

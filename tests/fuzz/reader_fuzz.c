@@ -1,6 +1,7 @@
-/* Feeds the reader and the model. An input that begins with a trace's first byte is a file as it
- * is. Checksums would stop nearly every change to one of those, so any other input is a run of
- * pieces (a kind, a 16-bit size and that many bytes), each wrapped into a valid chunk. */
+/* Fuzzes the reader and the model. An input that begins with a trace's first byte is used as a
+ * trace file, unchanged. The checksums reject nearly every mutation of such a file, so any other
+ * input is read as a series of pieces (a kind, a 16-bit size and that many bytes), and each piece
+ * is wrapped in a valid chunk. */
 #include "tests/support/craft.h"
 #include "tools/analyze/analysis.h"
 #include "tools/metrics/show.h"
@@ -97,7 +98,7 @@ static void add_buffer_bytes(struct gt_cursor in) {
     free(buffer);
 }
 
-/* A link's path is a file to open, so the input may not choose it: links stay empty. */
+/* Link chunks are left empty, because the reader would open any path that the input chose. */
 static void add_label(struct gt_cursor in) {
     static const uint32_t tags[] = {GT_TAG_FILE,   GT_TAG_STATUS, GT_TAG_FRAME, GT_TAG_PAD,
                                     GT_TAG_BUFFER, GT_TAG_LINK,   0x12345678};
@@ -148,7 +149,7 @@ static void add_piece(enum piece kind, struct gt_cursor in) {
     }
 }
 
-/* Reading each name lets ASan see one that was freed or has no end. */
+/* Each name is read, so that ASan reports any name that was freed or is not terminated. */
 static void check_name(const char *name) {
     REQUIRE(name && strlen(name) <= 4 * GT_MAX_TEXT_BYTES + 4);
 }

@@ -2,6 +2,7 @@
 # repository with the files in GPU_FILES, and `make test-gpu PREBUILT=1` there.
 
 ## test-gpu: Run the tests that need an NVIDIA GPU
+## bench-accuracy: Run the GPU tests that measure times, and check each against its tolerance
 ## gpu-build: Build all that test-gpu and bench-gpu need, to be copied to another machine
 ## PREBUILT=1: Make test-gpu and bench-gpu use such a copy, and build nothing
 GPU_PROGRAMS := $(patsubst %.cu,$(BUILD)/%,$(wildcard examples/*.cu tests/gpu/*.cu))
@@ -19,7 +20,7 @@ $(BUILD)/tests/gpu/libreference.so: $(call objects,tests/gpu/reference.c tests/g
 $(filter $(BUILD)/tests/gpu/calls% $(BUILD)/tests/gpu/hazards%,$(GPU_FILES)): \
     tests/gpu/driver_function.cuh
 
-.PHONY: gpu-build gpu-files test-gpu suite-gpu
+.PHONY: gpu-build gpu-files test-gpu bench-accuracy suite-gpu
 gpu-build: $(GPU_FILES)
 
 # A copied build has arbitrary file times, so make cannot tell whether it is up to date. A complete
@@ -35,11 +36,16 @@ gpu-files:
 	    $(MAKE) $(SUBMAKE_FLAGS) gpu-build; \
 	fi
 
-test-gpu: gpu-files
+GPU_TESTS := tests/gpu
+bench-accuracy: export GTRACE_TEST_TIMES := 1
+ifdef GTRACE_TEST_TIMES
+GPU_TESTS := $(shell grep -l CHECK_TIMES tests/gpu/test_*.py)
+endif
+test-gpu bench-accuracy: gpu-files
 	$(if $(PREBUILT),,@PYTHON='$(PYTHON)' $(NEEDS) install gpu)
 	+$(call run_suites,gpu)
 
 # The tests share one GPU, so they run one at a time. They print the figures that they measure.
 suite-gpu: IN_PARALLEL :=
 suite-gpu:
-	@$(call pytest,$(BUILD),--verbosity=1 --capture=no tests/gpu)
+	@$(call pytest,$(BUILD),--verbosity=1 --capture=no $(GPU_TESTS))

@@ -33,10 +33,14 @@ def find_gpu() -> Optional[str]:
 GPU = find_gpu()
 needs_gpu = unittest.skipUnless(GPU, "no NVIDIA GPU")
 
+# Whether measured times must be within their tolerances. That depends on the machine being quiet,
+# so `make test-gpu` only prints the figures, and `make bench-accuracy` also checks them.
+CHECK_TIMES = bool(os.environ.get("GTRACE_TEST_TIMES"))
+
 
 def note(text: str) -> None:
-    """Prints a measured figure, above the outcome of the test that measured it."""
-    print(f"     {text}", flush=True)
+    """Prints a measured figure, between the name and the outcome of the test that measured it."""
+    print(f"\n     {text}", end=" ", flush=True)
 
 
 @functools.lru_cache

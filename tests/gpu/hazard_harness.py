@@ -67,6 +67,10 @@ class Job(Run):
                 raise AssertionError(f"never printed '{line}': {self.describe()}")
             time.sleep(0.01)
 
+    def await_summary(self, pattern: str) -> None:
+        """Waits until `gtrace stats` says this of the running program."""
+        harness.wait_until(lambda: re.search(pattern, summary(self.trace)), pattern)
+
     def await_exit(self, status: int = 0, timeout_s: float = TIMEOUT_S) -> None:
         """Closes the program's input, and waits for it to end with `status`."""
         try:

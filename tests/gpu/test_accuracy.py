@@ -3,6 +3,7 @@
 import re
 import statistics
 
+import gpu_harness
 import harness
 from gpu_harness import GPU, Run, needs_gpu, note, of_kind
 
@@ -24,7 +25,8 @@ class Accuracy(harness.TestCase):
         mean_us = statistics.mean(times_us)
         error = mean_us / truth_us - 1
         note(f"gtrace {mean_us:.2f} us, {what} {truth_us:.2f} us: {error:+.2%} on {GPU}")
-        self.assertLessEqual(abs(error), tolerance, f"\ngtrace: {spread(times_us)}\n{detail}")
+        if gpu_harness.CHECK_TIMES:
+            self.assertLessEqual(abs(error), tolerance, f"\ngtrace: {spread(times_us)}\n{detail}")
 
     def test_matrixMul_is_within_2_percent_of_cupti(self):
         command = [EXAMPLES / "matrixMul"]

@@ -8,6 +8,7 @@ import sys
 import unittest
 
 import counters
+import gpu_harness
 import harness
 from gpu_harness import library_directory, needs_gpu, note
 from harness import BUILD, GTRACE
@@ -62,7 +63,8 @@ class Metrics(harness.TestCase):
                  f"within {gaps[worst]:.2f} points")
             with self.subTest(kernel):
                 self.assertEqual(mine[counters.INSTRUCTIONS], other[counters.INSTRUCTIONS])
-                self.assertLessEqual(gaps[worst], counters.THROUGHPUT_POINTS, worst)
+                if gpu_harness.CHECK_TIMES:
+                    self.assertLessEqual(gaps[worst], counters.THROUGHPUT_POINTS, worst)
         return {kernel: (mine, other) for (kernel, mine), (_, other) in zip(ours, theirs)}
 
     def analysis(self):

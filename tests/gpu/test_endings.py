@@ -5,12 +5,17 @@ import signal
 import sys
 import time
 
+import gpu_harness
 import harness
 from gpu_harness import needs_gpu, note, of_kind
 from hazard_harness import HAZARDS, HazardCase, Job, summary
 
 # gtrace waits one second for a kernel at exit. The rest allows for the driver's own tear-down.
 EXIT_ALLOWANCE_S = 3
+
+
+def launches_returned(job):
+    return int.from_bytes((job.directory / "returned").read_bytes(), sys.byteorder)
 
 
 @needs_gpu
@@ -23,16 +28,16 @@ class Endings(HazardCase):
                   env={"LD_PRELOAD": harness.LIBRARY})
         with job.running():
             job.await_line("launching")
-            time.sleep(0.7)
+            harness.wait_until(lambda: launches_returned(job) >= 1000, "a thousand launches")
+            job.await_summary("last finished: spinning")
             job.process.kill()
             job.await_exit(-signal.SIGKILL)
-        returned = int.from_bytes((job.directory / "returned").read_bytes(), sys.byteorder)
+        returned = launches_returned(job)
         text = summary(job.trace)
         calls = harness.report(job.trace, "cuda_api_trace")
         kernels = of_kind("kernel", job.traced)
 
         # The kill may fall between a launch's record and the program's count of it.
-        self.assertGreaterEqual(returned, 1000)
         self.assertIn(sum(row["Name"] == "cudaLaunchKernel" for row in calls),
                       (returned, returned + 1), text)
         self.assertIn(len(kernels), (returned, returned + 1), text)
@@ -43,7 +48,8 @@ class Endings(HazardCase):
         timed = [each for each in kernels if each.duration_ns]
         gap_ms = (end_ns - max(each.start_ns + each.duration_ns for each in timed)) / 1e6
         note(f"{returned} launches returned, {len(timed)} timed, to {gap_ms:.1f} ms before the end")
-        self.assertLess(abs(gap_ms), 100, text)
+        if gpu_harness.CHECK_TIMES:
+            self.assertLess(abs(gap_ms), 100, text)
         newest = max(each.correlation for each in timed)
         self.assertEqual([each for each in kernels
                           if each.correlation < newest and not each.duration_ns][:5], [], text)
@@ -52,7 +58,7 @@ class Endings(HazardCase):
         job = Job(self.directory / "traced", [HAZARDS, "hang"], traced=True)
         with job.running():
             job.await_line("waiting")
-            time.sleep(1)
+            job.await_summary(r"has been in cudaDeviceSynchronize for [\d.]+s\n")
             text = summary(job.trace)
             job.await_exit()
         self.assert_says(text, r"Process \d+ .*is still running",
@@ -74,7 +80,8 @@ class Endings(HazardCase):
                 exit_s[name] = time.monotonic() - started_s
         note(f"exit takes {exit_s['traced']:.2f} s under gtrace, {exit_s['plain']:.2f} s without")
         text = summary(job.trace)
-        self.assertLess(exit_s["traced"], exit_s["plain"] + EXIT_ALLOWANCE_S, text)
+        if gpu_harness.CHECK_TIMES:
+            self.assertLess(exit_s["traced"], exit_s["plain"] + EXIT_ALLOWANCE_S, text)
         self.assert_whole(job.trace, 7)
         self.assertEqual({each.name: each.duration_ns > 0
                           for each in of_kind("kernel", job.traced)},

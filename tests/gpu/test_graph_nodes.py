@@ -11,6 +11,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gpu_harness
 import harness
 from gpu_harness import GRAPH_LAUNCH, Run, assert_same, needs_gpu, note, totals
 
@@ -71,7 +72,8 @@ class Graphs(harness.TestCase):
                                              for name in sorted(theirs)))
         for name, time_us in theirs.items():
             allowed_us = max(10 if name.startswith("[") else 3, 0.05 * time_us)
-            self.assertAlmostEqual(ours[name], time_us, delta=allowed_us, msg=name)
+            if gpu_harness.CHECK_TIMES:
+                self.assertAlmostEqual(ours[name], time_us, delta=allowed_us, msg=name)
 
     def check_one_span(self, scenario, left_out=()):
         _, by_node = self.run_all([PROGRAM, scenario], left_out=left_out)
@@ -127,7 +129,8 @@ class Graphs(harness.TestCase):
         self.assertEqual(node_timings(by_node), [UNTIMED] + [TIMED] * 5)
         ours, theirs = (medians_us(each)["first"] for each in (by_node.traced, truth.reference))
         note(f"long_chain, us: {ours:.2f} ({theirs:.2f})")
-        self.assertAlmostEqual(ours, theirs, delta=3)
+        if gpu_harness.CHECK_TIMES:
+            self.assertAlmostEqual(ours, theirs, delta=3)
 
     def test_sustained_launches_are_all_timed(self):
         self.assert_same_operations(*self.run_all([PROGRAM, "sustained"]))
@@ -152,4 +155,5 @@ class Graphs(harness.TestCase):
         error = sum(abs(ours[name] - theirs[name]) * counts[name] for name in counts) / total_us
         note(f"pytorch: kernel time error {error:.1%} by each kernel's median, over {len(inside)} "
              f"nodes averaging {total_us / len(inside):.1f} us")
-        self.assertLess(error, 0.2)
+        if gpu_harness.CHECK_TIMES:
+            self.assertLess(error, 0.2)

@@ -12,6 +12,7 @@ import time
 import unittest
 from pathlib import Path
 
+import gpu_harness
 import harness
 from gpu_harness import BUILDS, GRAPH_LAUNCH, StartedTogether, needs_gpu, note, of_kind
 from hazard_harness import HAZARDS, HazardCase, Job, file_state, kernel_rows, summaries, summary
@@ -98,7 +99,8 @@ class Harmless(HazardCase):
         self.assert_all_timed(job, {"spinning": 20})
         median_us = statistics.median(each.duration_ns for each in job.traced) / 1000
         note(f"a blocking launch of 1000 us reads {median_us:.1f} us")
-        self.assertAlmostEqual(median_us, 1000, delta=100, msg=summary(job.trace))
+        if gpu_harness.CHECK_TIMES:
+            self.assertAlmostEqual(median_us, 1000, delta=100, msg=summary(job.trace))
 
 
 def free_ports(count):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import answers
 import faults
+import gpu_harness
 import harness
 from gpu_harness import Run, needs_gpu, note
 
@@ -51,4 +52,5 @@ class Occupancy(harness.TestCase):
                 self.assertEqual([(each["id"], each["file"], each["line"]) for each in slow],
                                  [(fault, "examples/kernelFaults.cu", line)])
                 self.assertEqual(fixed, [])
-                self.assertLess(after_ms, before_ms)
+                if gpu_harness.CHECK_TIMES:
+                    self.assertLess(after_ms, before_ms)

@@ -1,6 +1,7 @@
 """A torchrun job with real NCCL kernels: its straggler, and its hang while that lasts."""
 
 import importlib.util
+import re
 import socket
 import subprocess
 import sys
@@ -13,7 +14,9 @@ from gpu_harness import needs_gpu, note
 from harness import GTRACE
 
 JOB = Path(__file__).with_name("ranked_job.py").resolve()
-PATIENCE_S = 90
+HANG = (r"rank 0: ncclDevKernel_AllReduce\w* not finished, after 11 collec.*\n"
+        r".*rank 1: no unfinished GPU work, after 11 collectives\n"
+        r"The odd one out: rank 1\n")
 
 
 def free_port():
@@ -45,18 +48,13 @@ class Torchrun(harness.TestCase):
                  "--master-port", str(free_port()), JOB], cwd=self.directory,
                 env=harness.environment(), stdout=file, stderr=file, start_new_session=True)
         self.addCleanup(self.stop, process)
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.monotonic() + harness.TIMEOUT_S
         while log.read_text().count(" has 2048") < 2:
             self.assertTrue(time.monotonic() < deadline and process.poll() is None, log.read_text())
             time.sleep(0.2)
-        time.sleep(1)
+        harness.wait_until(lambda: re.search(HANG, self.stats().stdout), "the hang to show")
         self.assertEqual([trace.name for trace in harness.traces_in(self.directory)],
                          ["rank0.gtrace", "rank1.gtrace"])
-        with self.subTest("the hang"):
-            self.assertRegex(self.stats().stdout,
-                             r"rank 0: ncclDevKernel_AllReduce\w* not finished, after 11 collec.*\n"
-                             r".*rank 1: no unfinished GPU work, after 11 collectives\n"
-                             r"The odd one out: rank 1\n")
         with self.subTest("the straggler"):
             text = self.stats("--per-rank", "--filter-nvtx", "steps").stdout
             note(text[text.find("======== Ranks"):].partition("\n\n")[0])

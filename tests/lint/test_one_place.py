@@ -4,8 +4,8 @@ Each test makes the addition in a copy of the tree, runs make there, and uses th
 """
 
 import json
+import os
 import shutil
-import unittest
 
 import harness
 
@@ -73,17 +73,17 @@ static const struct gt_rule rule = {sizeof(struct gt_finding), .call = add_call,
 EXAMPLE = harness.ROOT / "examples/matrixMul.gtrace"  # it calls cudaMalloc three times
 
 
-@unittest.skipIf(harness.SANITIZER, "the tables are the same in every build")
 class OnePlace(harness.TestCase):
     def setUp(self):
-        """The copies keep their times, so make reuses the tool's objects."""
+        """The copy has no tests/ or examples/, so these tests also show that the product builds
+        without them. The copied files keep their times, so make reuses the tool's objects."""
         super().setUp()
         self.tree = self.directory / "tree"
         for name in ("preload", "tools"):
             shutil.copytree(harness.ROOT / name, self.tree / name)
-        for name in ("Makefile", "examples", "formats", "packaging", "tests"):
+        for name in ("Makefile", "formats", "packaging"):
             (self.tree / name).symlink_to(harness.ROOT / name)
-        for name in ("obj/counters", "obj/formats", "obj/tools", "page"):
+        for name in ("obj/formats", "obj/tools", "page"):
             shutil.copytree(harness.BUILD / name, self.tree / "build" / name)
 
     def add_row(self, name, start_of_table, row):
@@ -92,12 +92,17 @@ class OnePlace(harness.TestCase):
         (self.tree / name).write_text(text.replace(start_of_table, f"{start_of_table} {row}"))
 
     def make(self, name):
-        """Unoptimised, which builds the library in less time than LTO takes to link it."""
+        """Compiles without optimisation, which builds the library in less time than LTO takes to
+        link it. The copied objects had other flags, so the settings are backdated to keep them."""
         headers = harness.run(["packaging/setup/cuda-include.sh"], cwd=harness.ROOT).stdout.strip()
         (self.tree / "cuda").symlink_to(harness.ROOT / headers)
-        harness.run(["make", "-j2", "BUILD=build", "BACKENDS=cuda", "NVCC=", "LTO=",
-                     f"CUDA_INCLUDE={headers if headers == '/usr/include' else 'cuda'}",
-                     "CFLAGS=-O0 -U_FORTIFY_SOURCE", f"build/{name}"], cwd=self.tree, timeout_s=300)
+        make = ["make", "-j2", "BUILD=build", "BACKENDS=cuda", "NVCC=", "LTO=",
+                f"CUDA_INCLUDE={headers if headers == '/usr/include' else 'cuda'}",
+                "CFLAGS=-O0 -U_FORTIFY_SOURCE"]
+        harness.run([*make, "build/deps-checked"], cwd=self.tree)
+        for setting in self.tree.glob("build/settings/*"):
+            os.utime(setting, (1, 1))
+        harness.run([*make, f"build/{name}"], cwd=self.tree, timeout_s=600)
         return self.tree / "build" / name
 
     def calls_seen_by(self, library, name):
@@ -114,7 +119,7 @@ class OnePlace(harness.TestCase):
                          {**before, "cuDeviceGet": 1})
 
     def test_a_report_is_one_file_and_one_row(self):
-        (self.tree / "tools/report/trial_sum.c").write_text(REPORT_FILE)
+        (self.tree / "tools/report/gtrace/trial_sum.c").write_text(REPORT_FILE)
         self.add_row("tools/report/report.c", "#define REPORTS(X)", "X(gt_trial_sum)")
         gtrace = self.make("gtrace")
         rows = harness.parse_csv(
@@ -123,7 +128,7 @@ class OnePlace(harness.TestCase):
         self.assertIn("trial_sum", harness.run([gtrace, "stats", "--help-reports"]).stdout)
 
     def test_a_rule_is_one_file_and_one_row(self):
-        (self.tree / "tools/analyze/rule_trial.c").write_text(RULE_FILE)
+        (self.tree / "tools/analyze/rules/trial.c").write_text(RULE_FILE)
         self.add_row("tools/analyze/finding.c", "#define FINDING_KINDS(X)", "X(gt_trial)")
         gtrace = self.make("gtrace")
         analysis = json.loads(harness.run([gtrace, "analyze", "-f", "json", EXAMPLE]).stdout)

@@ -1,12 +1,12 @@
 """Every variant of a hooked driver function has a row.
 
-Without one, cuGetProcAddress would answer with an earlier variant's hook, and so its signature.
+If a variant had no row, cuGetProcAddress would return an earlier variant's hook, which has the
+wrong signature.
 """
 
 import collections
 import os
 import re
-import unittest
 
 import harness
 from harness import ROOT
@@ -25,7 +25,6 @@ def without_a_row(source, newest):
                    and int(version) not in rows[name]})
 
 
-@unittest.skipIf(harness.SANITIZER, "the tables are the same in every build")
 class Variants(harness.TestCase):
     def test_no_variant_lacks_a_row(self):
         include = harness.run(["packaging/setup/cuda-include.sh"], cwd=ROOT).stdout.strip()

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: fetch-sysroot.sh DIRECTORY
-# Unpacks Debian's arm64 libraries in DIRECTORY. apt gets package lists of its own for that, so it
-# takes no root and leaves the system's architectures alone.
+# Unpacks Debian's arm64 libraries in DIRECTORY. apt is given private package lists, so the
+# script needs no root and does not add an architecture to the system.
 set -eu
 target=$1
 scratch=$(mktemp -d)
@@ -20,7 +20,7 @@ arm64() {
         -o Dir::Cache="$scratch/cache" -o APT::Sandbox::User="$(id -un)" "$@"
 }
 
-# Later releases added t64 to some names.
+# Debian 13 added t64 to the names of some packages.
 current_name() {
     if arm64 apt-cache show "$1t64" 2>/dev/null | grep -q '^Package:'; then
         echo "$1t64"
@@ -31,7 +31,7 @@ current_name() {
 
 echo "Fetching Debian's arm64 libraries into $target"
 mkdir -p "$scratch/lists/partial" "$scratch/cache" "$scratch/packages"
-# One source without arm64 fails the update, though the lists we need arrived.
+# The update fails if any source lacks arm64, even when the needed lists arrive.
 arm64 apt-get update || true
 packages=$(for package in $to_link $to_run; do current_name "$package"; done)
 # shellcheck disable=SC2086
@@ -40,7 +40,7 @@ if ! (cd "$scratch/packages" && arm64 apt-get download $packages); then
     exit 1
 fi
 
-# The rename means that an interrupted run is never taken for a whole one.
+# Unpack under another name and then rename, so that an interrupted run never looks complete.
 rm -rf "$target" "$target.part"
 mkdir -p "$target.part"
 for package in "$scratch"/packages/*.deb; do

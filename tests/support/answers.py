@@ -1,4 +1,4 @@
-"""Holds the occupancy report against the driver's own answers, as gpu/answers.c writes them."""
+"""Compares the occupancy report with the driver's own answers, which gpu/answers.c writes."""
 
 import collections
 from pathlib import Path
@@ -6,14 +6,15 @@ from pathlib import Path
 import harness
 
 CALIBRATION_KERNEL = "gtrace_calibration_spin"
-# The report's columns, and the file's.
+# These map the report's columns to those of the file of answers.
 SHAPE = {"GridXYZ": "grid", "BlockXYZ": "block", "Dynamic SMem (B)": "dynamic_shared",
          "Name": "name"}
 FIGURES = {"Blocks Per SM": "blocks", "Registers": "registers", "Static SMem (B)": "static_shared"}
 
 
 def by_shape(rows: list[harness.Row]) -> dict[str, set[tuple[str, ...]]]:
-    """One name and shape may be several kernels, or one whose preferences changed."""
+    """The figures for each name and launch shape. There is a set of them, because kernels can
+    share a name, and a kernel's preferences can change."""
     shapes = collections.defaultdict(set)
     for row in rows:
         shape = ", ".join(" ".join(row[column].split()) for column in SHAPE)

@@ -1,4 +1,4 @@
-"""Drives a headless Chromium through its DevTools pipe, which takes no socket and no package."""
+"""Drives a headless Chromium through its DevTools pipe, which needs no socket and no package."""
 
 import fcntl
 import json
@@ -61,7 +61,7 @@ class Browser:
             self.send(f"{domain}.enable")
 
     def close(self) -> None:
-        # Chromium ends when its pipe does.
+        # Chromium exits when its command pipe is closed.
         os.close(self.commands)
         try:
             self.process.wait(10)
@@ -70,7 +70,7 @@ class Browser:
             self.process.wait()
         os.close(self.answers)
         self.log.close()
-        # Its other processes may still be writing there.
+        # Chromium's child processes may still be writing to the profile, so errors are ignored.
         shutil.rmtree(self.profile.name, ignore_errors=True)
         self.profile.cleanup()
 

@@ -1,4 +1,4 @@
-"""Reading what `gtrace metrics` and ncu print, and holding one against the other."""
+"""Reads the output of `gtrace metrics` and of ncu, and compares the two."""
 
 from typing import Iterator
 
@@ -14,7 +14,7 @@ THROUGHPUT_POINTS = 5
 
 
 def raw_page(text: str) -> list[tuple[str, Values]]:
-    """Each launch's kernel and numbers. ncu's lines may follow the program's own."""
+    """Each launch's kernel name and metrics. Any output before the CSV header is passed over."""
     def numbers(row: harness.Row) -> Iterator[tuple[str, float]]:
         for name, value in row.items():
             try:
@@ -27,6 +27,6 @@ def raw_page(text: str) -> list[tuple[str, Values]]:
 
 
 def throughput_gaps(ours: Values, theirs: Values) -> Values:
-    """In points, for each percentage of a peak that is a throughput."""
+    """For each throughput metric, the difference between the two in percentage points."""
     return {name: abs(value - theirs[name]) for name, value in ours.items()
             if "throughput.avg.pct" in name}

@@ -24,7 +24,7 @@ struct craft {
     struct gt_encoder *encoder;
 };
 
-/* For failures of the machine, which say nothing about the code under test. */
+/* Ends the program on a failure of the machine, which says nothing about the code under test. */
 static inline void craft_need(bool done) {
     if (!done) {
         perror("cannot craft a trace");
@@ -78,7 +78,7 @@ static inline void craft_status(struct craft *craft, struct gt_status status) {
     craft_patch(craft, GT_STATUS_OFFSET, &label, sizeof label);
 }
 
-/* Starts the file again, as that of a process which has said nothing of its end. */
+/* Empties the file and writes its header, with a status that records no exit. */
 static inline void craft_header(struct craft *craft, uint64_t version) {
     struct gt_chunk_header label = {.tag = GT_TAG_FILE, .status = {0}};
     label.file.version = version;
@@ -89,7 +89,7 @@ static inline void craft_header(struct craft *craft, uint64_t version) {
     craft_label(craft, (struct gt_chunk_header){.tag = GT_TAG_STATUS, .status = {0}}, 0);
 }
 
-/* Of the records given to `craft->encoder` since the last frame. */
+/* Writes a data frame of the records that `craft->encoder` has been given since the last one. */
 static inline void craft_frame(struct craft *craft) {
     struct gt_text chunk;
     craft_need(gt_encoder_finish(craft->encoder, craft->frames++, 1, &chunk));
@@ -103,7 +103,7 @@ static inline void craft_frame_label(struct craft *craft, size_t zstd_bytes) {
     craft_label(craft, label, 0);
 }
 
-/* A frame with any content below 64 KiB: one stored zstd block, and no checksum. */
+/* Writes a data frame with any content below 64 KiB, as one raw zstd block and no checksum. */
 static inline void craft_stored_frame(struct craft *craft, const void *content, size_t size) {
     uint8_t head[12] = {0x28, 0xb5, 0x2f, 0xfd, 0xa0};
     uint32_t block = (uint32_t)size << 3 | 1;
@@ -123,7 +123,7 @@ static inline struct gt_buffer *craft_new_buffer(uint64_t id, uint64_t role, siz
     return buffer;
 }
 
-/* `data_bytes` is apart from the buffer's capacity so that the two can disagree. */
+/* `data_bytes` is a parameter so that a test can make it disagree with the buffer's capacity. */
 static inline void craft_buffer(struct craft *craft, const struct gt_buffer *buffer,
                                 size_t data_bytes) {
     struct gt_chunk_header label = {.tag = GT_TAG_BUFFER, .status = {0}};

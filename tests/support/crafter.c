@@ -1,8 +1,8 @@
 /* crafter >FILE
  *
  * Writes a trace of the records on stdin, one a line: TYPE FIELD=VALUE..., with the names that
- * `gtrace dump` prints. A text is in hexadecimal. The line "exit NS" makes the process exit then,
- * and "alive NS" makes that the last that was seen of it. */
+ * `gtrace dump` prints. Text values are in hexadecimal. The line "exit NS" records that the process
+ * exited at time NS, and "alive NS" that it was last seen running at that time. */
 #include <string.h>
 
 #include "tests/support/craft.h"

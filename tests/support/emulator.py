@@ -1,4 +1,4 @@
-"""Running an aarch64 build's programs under qemu-user, which the kernel need not know about."""
+"""Runs an aarch64 build's programs under qemu-user, without the need for binfmt_misc."""
 
 import os
 import unittest
@@ -12,7 +12,7 @@ LOADER_VARIABLES = ("LD_PRELOAD", "LD_LIBRARY_PATH")
 
 
 def tool(name: str) -> str:
-    """g++, or one of binutils, for the build's architecture."""
+    """The name of g++, or of a binutils program, for the build's architecture."""
     return f"aarch64-linux-gnu-{name}" if SYSROOT else name
 
 
@@ -26,15 +26,16 @@ def is_emulated(program: Path) -> bool:
 
 def adapt(words: list[str], variables: dict[str, str],
           cwd: Optional[Path]) -> tuple[list[str], dict[str, str]]:
-    """The command and environment that run a program. Skips the test if there are none."""
+    """Returns the command and environment that run a program, under qemu if it is for aarch64.
+    Skips the test if it would preload the aarch64 library into a native program."""
     if not is_emulated(Path(cwd or "", words[0])):
         if SYSROOT and "libgtrace.so" in variables.get("LD_PRELOAD", ""):
             raise unittest.SkipTest(f"there is no {Path(words[0]).name} for aarch64 here")
         return words, variables
-    # qemu's own loader must not act on these.
+    # These variables are passed with -E, so that they affect the emulated program and not qemu.
     settings = [word for name in LOADER_VARIABLES if name in variables
                 for word in ("-E", f"{name}={variables[name]}")]
-    # The standard cipher for signing pointers is slow to emulate.
+    # pauth-impdef replaces the standard cipher for signing pointers, which is slow to emulate.
     return (["qemu-aarch64", "-cpu", "max,pauth-impdef=on", "-L", SYSROOT, *settings, *words],
             {name: value for name, value in variables.items() if name not in LOADER_VARIABLES})
 

@@ -24,7 +24,7 @@ IN_TRAINING = {
     "emptied": [("alloc-in-loop", "range learn")],
     "tiny": [("launch-bound", "Python, outside any range")],
 }
-# True as well, but large enough to be named only on some GPUs.
+# These findings are also true, but only on some GPUs are they large enough to be reported.
 BORDERLINE = {"pageable": ("no-overlap", "range fetch"),
               "emptied": ("alloc-in-loop", "Python, outside any range")}
 

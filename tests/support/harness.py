@@ -43,7 +43,8 @@ def find_sanitizer() -> tuple[str, str]:
     return (found[1], found[2]) if found else ("", "")
 
 
-# "asan" (which comes with UBSan), "tsan" or "". A sanitizer's runtime has to be loaded first.
+# SANITIZER is "asan" (which includes UBSan), "tsan" or "". PRELOAD is the value for LD_PRELOAD, in
+# which a sanitizer's runtime has to come before the library.
 SANITIZER, SANITIZER_RUNTIME = find_sanitizer()
 PRELOAD = f"{SANITIZER_RUNTIME}:{LIBRARY}" if SANITIZER else str(LIBRARY)
 
@@ -66,7 +67,7 @@ def environment(extra: Variables = None) -> dict[str, str]:
 
 
 def describe(result: "subprocess.CompletedProcess[str]") -> str:
-    """A finished command as a failure message."""
+    """Describes a finished command, for a failure message."""
     return (f"{shlex.join(result.args)}\nexit status: {result.returncode}\n"
             f"--- stdout\n{result.stdout[-3000:]}\n--- stderr\n{result.stderr[-3000:]}")
 
@@ -87,7 +88,7 @@ def run(command: Sequence[Word], *, env: Variables = None, cwd: Optional[Path] =
     death by a signal is minus its number).
     """
     words, variables = emulator.adapt([str(word) for word in command], environment(env), cwd)
-    # Files rather than pipes: a child that outlives the command cannot hold up the test.
+    # The output goes to files: with pipes, a child that outlived the command would block the test.
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         process = subprocess.Popen(words, env=variables, cwd=cwd, stdin=subprocess.PIPE,
                                    stdout=stdout, stderr=stderr, encoding="utf-8",
@@ -115,13 +116,13 @@ def run(command: Sequence[Word], *, env: Variables = None, cwd: Optional[Path] =
     return result
 
 
-def wait_until(condition: Callable[[], object], what: str, interval_s: float = 0.01) -> None:
+def wait_until(condition: Callable[[], object], what: str, nap_s: float = 0.01) -> None:
     """Polls until the condition is true. `what` names it in the failure after TIMEOUT_S."""
     deadline = time.monotonic() + TIMEOUT_S
     while not condition():
         if time.monotonic() > deadline:
             raise AssertionError(f"gave up waiting for {what}")
-        time.sleep(interval_s)
+        time.sleep(nap_s)
 
 
 def parse_csv(text: str) -> list[Row]:
@@ -158,7 +159,8 @@ def traces_in(directory: Path) -> list[Path]:
 
 
 def make_directory(name: str, cleanups: contextlib.ExitStack) -> Path:
-    """A new empty directory: under $GTRACE_TEST_KEEP if that is set, else gone with `cleanups`."""
+    """Makes an empty directory, which `cleanups` removes. If $GTRACE_TEST_KEEP is set, the
+    directory is made under it and kept."""
     keep = os.environ.get("GTRACE_TEST_KEEP")
     if not keep:
         return Path(cleanups.enter_context(tempfile.TemporaryDirectory(prefix=f"gtrace-{name}-")))

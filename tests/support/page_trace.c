@@ -78,7 +78,7 @@ static void annotate(enum gt_annotation_kind kind, uint64_t ns, uint64_t depth, 
     PUT(ANNOTATION, annotation, THREAD, kind, ns, .range = depth, .text = gt_text_of(whole));
 }
 
-/* An `end_ns` of 0 leaves it without a reading. */
+/* If `end_ns` is 0, the work has no end time: it is unfinished if `hung`, and else untimed. */
 static uint64_t queue(enum id function, enum id stream, uint64_t ns, uint64_t end_ns) {
     PUT(CALL, call, ++calls, THREAD, function, ns, 20 * US + 1);
     PUT(WORK, work, calls, stream, 1, .timing = end_ns || hung ? GT_TIMED : GT_UNTIMED_POOL);

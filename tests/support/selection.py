@@ -8,8 +8,8 @@ from typing import Any, Sequence
 
 import harness
 
-# These files run no code of ours that another file does not run under the sanitizers too: they test
-# the installation, the manual and the page's JavaScript.
+# A sanitizer adds nothing to these files: they test the installation, the manual, the page's
+# JavaScript and the build.
 PLAIN_BUILD_ONLY = ["e2e/test_install.py", "e2e/test_manual.py", "e2e/test_page.py", "lint/*"]
 
 # TSan looks for races between threads. The library has threads whenever it traces. The tool's only
