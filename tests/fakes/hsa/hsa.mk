@@ -77,8 +77,10 @@ test-hip6:
 suite-hip6: test-build $(HIP6_PROGRAMS)
 	@GTRACE_TEST_HIP=6 $(call pytest,$(BUILD),tests/e2e/test_hip.py)
 
-RUN_ON_HSA = GTSIM_DEVICES=2 LD_LIBRARY_PATH='$(abspath $(BUILD))/sim' timeout 120 \
-    env LD_PRELOAD='$(abspath $(VIRTUAL_CLOCK))'
+RUN_ON_HSA = GTSIM_DEVICES=2 LD_LIBRARY_PATH='$(abspath $(BUILD))/sim' timeout 120
+ON_VIRTUAL_CLOCK = env LD_PRELOAD='$(abspath $(VIRTUAL_CLOCK))'
 test-hsa: $(HSA_LIBRARY) $(VIRTUAL_CLOCK) $(HSA_SELFTEST) $(HIP6_SELFTEST)
 	$(RUN_ON_HSA) $(HSA_SELFTEST)
 	$(RUN_ON_HSA) $(HIP6_SELFTEST)
+	$(RUN_ON_HSA) $(ON_VIRTUAL_CLOCK) $(HSA_SELFTEST) times
+	$(RUN_ON_HSA) $(ON_VIRTUAL_CLOCK) $(HIP6_SELFTEST) times

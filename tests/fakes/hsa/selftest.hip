@@ -1,4 +1,7 @@
-// Checks the stand-in itself, through HIP and directly, on the virtual clock and with no tracer.
+// selftest [times]
+//
+// Checks the stand-in itself, through HIP and directly, with no tracer loaded. With `times`, it
+// makes only the checks of time, which need the virtual clock.
 #include <atomic>
 #include <chrono>
 #include <cstring>
@@ -261,10 +264,15 @@ static void idle() {
     EXPECT(hipStreamQuery(nullptr) == hipErrorNotReady);
 }
 
-int main() {
-    for (auto test : {linear, pitched, otherMemory, timing, graph, threads, cooperative, devices,
-                      reset, direct, idle}) {
-        test();
+int main(int argc, char **argv) {
+    if (argc > 1 && std::strcmp(argv[1], "times") == 0) {
+        timing();
+        idle();
+    } else {
+        for (auto test :
+             {linear, pitched, otherMemory, graph, threads, cooperative, devices, reset, direct}) {
+            test();
+        }
     }
     std::printf("stand-in: %s\n", failures ? "WRONG" : "correct");
     std::fflush(stdout);
