@@ -2,7 +2,7 @@
 #ifndef GT_PRELOAD_CUDA_DRIVER_H
 #define GT_PRELOAD_CUDA_DRIVER_H
 
-#include "preload/cuda/driver_abi.h"
+#include "preload/cuda/driver_table.h"
 #include "preload/hook/api.h"
 
 /* X(member, Name, variant, version). Every driver since CUDA 11.8 has these. */
@@ -52,10 +52,6 @@
     X(kernel_name, KernelGetName, , 12030)                          \
     X(kernel_attribute, KernelGetAttribute, , 12000)                \
     X(green_context, CtxFromGreenCtx, , 12040)
-
-#define GT_CU_MEMBER(member, Name, variant, version) PFN_cu##Name##_v##version member;
-#define GT_CU_FIND(member, Name, variant, version) \
-    found.member = gt_loader_find(handle, "cu" #Name #variant);
 
 struct gt_cu_driver {
     GT_CU_NEEDED(GT_CU_MEMBER)

@@ -1,7 +1,5 @@
 #include "preload/cuda/graph_driver.h"
 
-#include "preload/base/loader.h"
-
 struct gt_cu_graph_driver gt_cu_graph;
 
 #define FIND(member, ...) GT_CU_FIND(member, __VA_ARGS__) all &= found.member != NULL;

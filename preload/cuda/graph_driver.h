@@ -2,7 +2,9 @@
 #ifndef GT_PRELOAD_CUDA_GRAPH_DRIVER_H
 #define GT_PRELOAD_CUDA_GRAPH_DRIVER_H
 
-#include "preload/cuda/driver.h"
+#include <stdbool.h>
+
+#include "preload/cuda/driver_table.h"
 
 /* X(member, Name, variant, version). Without all of these, a graph's nodes are not known. */
 #define GT_CU_GRAPH_READING(X)                                \

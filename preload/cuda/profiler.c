@@ -11,6 +11,7 @@
 #include "preload/base/loader.h"
 #include "preload/cuda/driver.h"
 #include "preload/cuda/kernels.h"
+#include "preload/hook/replay_status.h"
 
 enum {
     /* Room for more than one shows it if a kernel that no hook saw came between. */

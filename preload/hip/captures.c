@@ -1,7 +1,6 @@
 #include "preload/hip/captures.h"
 
 #include "formats/util/idmap.h"
-#include "preload/hip/streams.h"
 #include "preload/timing/control.h"
 
 #define DEFERRAL_NS (5 * GT_SECOND)
@@ -30,58 +29,42 @@ static void count_and_unlock(void) {
     gt_unlock(&lock);
 }
 
-static void remove_capture(uint64_t stream_id) {
-    gt_lock(&lock);
-    gt_idmap_take(&open_captures, stream_id);
-    count_and_unlock();
-}
-
-void gt_hip_captures_over(const struct gt_stream *stream) {
-    remove_capture(stream->id);
-}
-
-static void finish_beginning(struct gt_hook_call *c) {
-    struct gt_stream *stream = c->result == hipSuccess ? gt_hip_stream_valid(c, c->stream) : NULL;
-    gt_lock(&lock);
-    /* One that cannot be remembered counts as open for ever: untimed work does no harm. */
-    if (c->result != hipSuccess ||
-        (stream && gt_idmap_put(&open_captures, stream->id, stream->context))) {
-        beginning--;
-    }
-    count_and_unlock();
-}
-
-void gt_hip_captures_begin(struct gt_hook_call *c, void *stream) {
-    gt_hip_stream_known(c, stream); /* a device's first use calibrates it, which cannot wait */
+void gt_hip_captures_announce(void) {
     gt_lock(&lock);
     beginning++;
     count_and_unlock();
     for (uint64_t until = gt_now_ns() + DEFERRAL_NS; deferrers && gt_now_ns() < until;) {
         gt_sleep_ns(GT_MS);
     }
+    /* Holding a context waits for the poller to finish its calls there. */
     for (struct gt_context *context = gt_context_newest(); context; context = context->older) {
         if (context->handle && context->device->vendor == GT_VENDOR_HIP) {
             gt_timing_hold(context, false, 0);
             gt_timing_release(context);
         }
     }
-    c->stream = stream;
-    c->finally = finish_beginning;
 }
 
-/* One that was invalidated ends all the same. After any other failure it may still be open. */
-static void finish_ending(struct gt_hook_call *c) {
-    if (c->result == hipSuccess || c->result == hipErrorStreamCaptureInvalidated) {
-        remove_capture(c->stream_id);
+/* A capture that cannot be put in the table counts as open for ever. That only leaves work untimed,
+ * whereas a query could make the program's capture fail. */
+void gt_hip_captures_confirm(const struct gt_stream *stream) {
+    gt_lock(&lock);
+    if (stream && gt_idmap_put(&open_captures, stream->id, stream->context)) {
+        beginning--;
     }
+    count_and_unlock();
 }
 
-void gt_hip_captures_end(struct gt_hook_call *c, void *stream) {
-    struct gt_stream *known = count ? gt_hip_stream_known(c, stream) : NULL;
-    if (known) {
-        c->stream_id = known->id;
-        c->finally = finish_ending;
-    }
+void gt_hip_captures_withdraw(void) {
+    gt_lock(&lock);
+    beginning--;
+    count_and_unlock();
+}
+
+void gt_hip_captures_remove(uint64_t stream_id) {
+    gt_lock(&lock);
+    gt_idmap_take(&open_captures, stream_id);
+    count_and_unlock();
 }
 
 static bool is_in(void *value, void *context) {

@@ -4,24 +4,29 @@
 #ifndef GT_PRELOAD_HIP_CAPTURES_H
 #define GT_PRELOAD_HIP_CAPTURES_H
 
-#include "preload/hook/effects.h"
+#include "preload/gpu/stream.h"
 
 bool gt_hip_captures_none(void);
 
-/* Before the call that begins a capture. Returns once the poller is out of the runtime. */
-void gt_hip_captures_begin(struct gt_hook_call *c, void *stream);
+/* Call it before the program's call that begins a capture. The capture counts as open from here on.
+ * Returns once the poller has left the runtime. One of the next two functions must follow. */
+void gt_hip_captures_announce(void);
 
-/* Before a call that ends it, or destroys its stream. */
-void gt_hip_captures_end(struct gt_hook_call *c, void *stream);
+/* The program's call succeeded. `stream` is NULL if gtrace cannot track that stream. */
+void gt_hip_captures_confirm(const struct gt_stream *stream);
 
-/* After a reset has destroyed a context's streams. */
+/* The program's call failed. */
+void gt_hip_captures_withdraw(void);
+
+/* Notes that the stream is not being captured, whether or not it was. */
+void gt_hip_captures_remove(uint64_t stream_id);
+
+/* Removes a context's captures, after a device reset has destroyed its streams. */
 void gt_hip_captures_forget(const struct gt_context *context);
 
-/* A stream has said that it is not being captured, as after an end that failed. */
-void gt_hip_captures_over(const struct gt_stream *stream);
-
-/* A capture waits a bounded time to begin between these two. The first returns whether none is
- * open. No lock is held: what comes between may need the loader's, whose holder may come here. */
+/* Between these two calls, gt_hip_captures_announce waits in other threads, for a limited time. The
+ * first returns whether no capture is open. They hold no lock, because the code between them may
+ * need the dynamic loader's lock, and the thread that holds that lock may call this module. */
 bool gt_hip_captures_defer(void);
 void gt_hip_captures_allow(void);
 

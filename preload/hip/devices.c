@@ -18,10 +18,6 @@ static struct gt_device devices[MAX_DEVICES];
 static char targets[MAX_DEVICES][TARGET_BYTES];
 static struct gt_lock lock;
 
-int gt_hip_ordinal_of(const void *handle) {
-    return (int)((const struct gt_device *)handle - devices);
-}
-
 /* 0 stands for unknown. The numbers of these attributes are the same in every version. */
 static uint64_t attribute(int ordinal, hipDeviceAttribute_t which) {
     int value = 0;

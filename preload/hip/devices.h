@@ -9,9 +9,6 @@
 struct gt_context *gt_hip_context(int ordinal);
 struct gt_context *gt_hip_context_current(void);
 
-/* The device that a context's handle stands for. */
-int gt_hip_ordinal_of(const void *handle);
-
 /* As "gfx90a:xnack-", for a device that has had a context. Empty if it is not known. */
 const char *gt_hip_target(unsigned ordinal);
 

@@ -1,19 +1,21 @@
 #include "preload/hip/event_ops.h"
 
+#include "preload/gpu/context.h"
 #include "preload/hip/captures.h"
-#include "preload/hip/devices.h"
 #include "preload/hip/errors.h"
 
-/* `saved` is the device to go back to, or -1. */
+/* A HIP context's handle is its gt_device. `*saved` is set to the device that `leave` must make
+ * current again, or to -1 if the device did not change. */
 static bool enter(void *context, int *saved) {
-    if (!context || !gt_hip_ok(gt_hip.current_device(saved))) {
+    const struct gt_device *device = context;
+    if (!device || !gt_hip_ok(gt_hip.current_device(saved))) {
         return false;
     }
-    if (*saved == gt_hip_ordinal_of(context)) {
+    if (*saved == (int)device->ordinal) {
         *saved = -1;
         return true;
     }
-    return gt_hip_ok(gt_hip.set_device(gt_hip_ordinal_of(context)));
+    return gt_hip_ok(gt_hip.set_device((int)device->ordinal));
 }
 
 static void leave(int saved) {

@@ -55,6 +55,6 @@ bool gt_hip_stream_is_captured(const struct gt_stream *stream) {
         status != hipStreamCaptureStatusNone) {
         return true;
     }
-    gt_hip_captures_over(stream);
+    gt_hip_captures_remove(stream->id);
     return false;
 }

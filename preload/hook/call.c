@@ -5,6 +5,7 @@
 #include "formats/util/hash.h"
 #include "preload/base/config.h"
 #include "preload/hook/replay.h"
+#include "preload/hook/stack_policy.h"
 #include "preload/process/annotation_api.h"
 #include "preload/process/lifecycle.h"
 #include "preload/timing/control.h"
@@ -21,37 +22,6 @@ GT_COLD void gt_hook_add_stack(struct gt_hook_call *c) {
     if (c->record.records[0].call.stack) {
         c->record.start_ns = gt_now_ns();
     }
-}
-
-/* A kernel's first launch may be a warm-up, so the lines that launch most get samples too, ever
- * further apart. So do launches after a pause, which an idle GPU is blamed on. The steps are odd,
- * so that they do not keep to one of two lines. */
-static bool is_sampled(struct gt_thread *thread, uint64_t now_ns) {
-    enum {
-        LAUNCHES_A_SAMPLE = 509,
-        FIRST_PAUSES = 64,
-        PAUSES_A_SAMPLE = 13,
-    };
-    uint64_t pause_ns = now_ns - thread->launched_ns;
-    thread->launched_ns = now_ns;
-    if (++thread->launches >= thread->next_stack) {
-        thread->next_stack =
-            thread->launches +
-            (thread->launches < LAUNCHES_A_SAMPLE ? thread->launches | 1 : LAUNCHES_A_SAMPLE);
-        return true;
-    }
-    return pause_ns >= 100 * GT_US && (++thread->pauses <= FIRST_PAUSES || pause_ns >= 10 * GT_MS ||
-                                       thread->pauses % PAUSES_A_SAMPLE == 0);
-}
-
-static bool wants_stack(struct gt_hook_call *c) {
-    enum {
-        KINDS = 1 << GT_CALL_ALLOC | 1 << GT_CALL_FREE | 1 << GT_CALL_SYNC,
-    };
-    enum gt_call_kind kind = c->entry->kind;
-    return ((kind == GT_CALL_LAUNCH || kind == GT_CALL_GRAPH) &&
-            is_sampled(c->record.thread, c->record.start_ns)) ||
-           KINDS >> kind & 1 || gt_config.backtrace == GT_BACKTRACE_ALL;
 }
 
 GT_HOT void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struct gt_route route,
@@ -78,7 +48,7 @@ GT_HOT void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struc
             gt_replay_enter(c);
         }
         gt_call_record_announce(&c->record, api->function_id(entry, frame));
-        if (wants_stack(c)) {
+        if (gt_stack_policy_wants(&c->record, entry->kind)) {
             gt_hook_add_stack(c);
         }
         if (api->entered) {

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "preload/base/config.h"
-#include "preload/base/launcher_log.h"
 #include "preload/base/log.h"
 #include "preload/hook/replay_filter.h"
+#include "preload/hook/replay_status.h"
 #include "preload/timing/control.h"
 
 enum {
@@ -26,7 +26,6 @@ enum stage {
 };
 
 static pthread_rwlock_t gpu = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-static _Atomic bool is_over;
 static _Atomic enum stage settling;
 static _Atomic uint64_t settling_since_ns;
 
@@ -34,18 +33,6 @@ static _Atomic uint64_t settling_since_ns;
 static uint64_t done_count;
 static int cancel_state, run_fd = -1;
 static struct gt_context *held;
-
-void gt_replay_complain(const char *text) {
-    gt_log("%s", text);
-    gt_log_to_launcher(GT_RUN_UNMEASURED, "");
-}
-
-void gt_replay_give_up(const char *cause) {
-    if (!atomic_exchange(&is_over, true)) {
-        gt_log("cannot read hardware counters: %s. The timeline is still recorded", cause);
-        gt_log_to_launcher(GT_RUN_UNMEASURED, "");
-    }
-}
 
 static struct timespec seconds_from_now(time_t seconds) {
     struct timespec deadline;
@@ -78,7 +65,7 @@ static bool share_gpu(void) {
 /* A wait queues nothing, and may last until some later launch. */
 GT_COLD void gt_replay_enter(struct gt_hook_call *c) {
     enum gt_call_kind kind = c->entry->kind;
-    if (is_over || kind == GT_CALL_SYNC || kind == GT_CALL_QUERY) {
+    if (gt_replay_is_over() || kind == GT_CALL_SYNC || kind == GT_CALL_QUERY) {
         return;
     }
     if (c->entry->api->profiler) {
@@ -129,7 +116,7 @@ static void let_go(void) {
 
 static void count_done(void) {
     if (gt_replay_filter_is_all(++done_count)) {
-        is_over = true;
+        gt_replay_finish();
     }
 }
 
@@ -153,7 +140,7 @@ static bool settle(const struct gt_api *api, const struct gt_context *context) {
 
 /* Earlier work may be waiting for another process's, so it ends before this one takes its turn. */
 static bool start(const struct gt_api *api, struct gt_context *context, const void *kernel) {
-    if (is_over || is_capturing(api) || !settle(api, context)) {
+    if (gt_replay_is_over() || is_capturing(api) || !settle(api, context)) {
         return false;
     }
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

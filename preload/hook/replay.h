@@ -4,7 +4,7 @@
 #ifndef GT_PRELOAD_HOOK_REPLAY_H
 #define GT_PRELOAD_HOOK_REPLAY_H
 
-#include "preload/hook/call.h"
+#include "preload/hook/call_state.h"
 
 /* What one launch gave. It lasts until the next. */
 struct gt_counts {
@@ -35,9 +35,5 @@ bool gt_replay_begin(struct gt_hook_call *c, struct gt_stream *stream, const voi
 
 /* After that launch, and before its records are committed. */
 void gt_replay_end(struct gt_hook_call *c);
-
-/* Some of what was asked for will be missing, or all from here on. Each is told the remedy too. */
-void gt_replay_complain(const char *text);
-void gt_replay_give_up(const char *cause);
 
 #endif

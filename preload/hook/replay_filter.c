@@ -10,7 +10,8 @@
 #include "formats/util/idmap.h"
 #include "preload/base/config.h"
 #include "preload/base/log.h"
-#include "preload/hook/replay.h"
+#include "preload/base/os.h"
+#include "preload/hook/replay_status.h"
 
 enum verdict {
     UNKNOWN,

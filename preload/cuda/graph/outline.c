@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "formats/util/idmap.h"
-#include "preload/cuda/graph/work.h"
 
 /* A node while its graph is being put in order. */
 struct vertex {
@@ -146,7 +145,7 @@ static void read_transfer(struct gt_cu_outline *outline, struct gt_cu_node *node
     CUDA_MEMSET_NODE_PARAMS fill;
     if (node->type == CU_GRAPH_NODE_TYPE_MEMCPY &&
         gt_cu_graph.copy(node->handle, &copy) == CUDA_SUCCESS) {
-        node->work = gt_cu_work_of_copy(outline, &copy);
+        node->work = gt_cu_work_of_copy(outline->allocates, &copy);
     } else if (node->type == CU_GRAPH_NODE_TYPE_MEMSET &&
                gt_cu_graph.fill(node->handle, &fill) == CUDA_SUCCESS) {
         node->work = gt_cu_work_of_fill(&fill);

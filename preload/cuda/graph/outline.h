@@ -2,9 +2,8 @@
 #ifndef GT_PRELOAD_CUDA_GRAPH_OUTLINE_H
 #define GT_PRELOAD_CUDA_GRAPH_OUTLINE_H
 
+#include "preload/cuda/graph/work.h"
 #include "preload/cuda/graph_driver.h"
-#include "preload/gpu/context.h"
-#include "preload/record/call_record.h"
 
 struct gt_cu_edge {
     size_t from; /* an earlier node of the same graph */
@@ -32,12 +31,6 @@ struct gt_cu_outline {
     bool waits;         /* a node waits for something outside the graph */
     bool allocates;     /* or frees */
     bool several_sinks; /* the driver does not tell in which order it pairs them */
-};
-
-/* Who asks, and where the graph's kernels run. The context may be NULL. */
-struct gt_cu_reader {
-    struct gt_thread *thread;
-    const struct gt_context *context;
 };
 
 /* On failure the outline is empty. */

@@ -38,11 +38,11 @@ static struct gt_place place_of(bool allocates, CUmemorytype type, const void *h
     return place;
 }
 
-struct gt_rec_node gt_cu_work_of_copy(const struct gt_cu_outline *outline, const CUDA_MEMCPY3D *p) {
+struct gt_rec_node gt_cu_work_of_copy(bool graph_allocates, const CUDA_MEMCPY3D *p) {
     struct gt_place from =
-        place_of(outline->allocates, p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray);
+        place_of(graph_allocates, p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray);
     struct gt_place to =
-        place_of(outline->allocates, p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray);
+        place_of(graph_allocates, p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray);
     return (struct gt_rec_node){
         .kind = GT_NODE_COPY,
         .bytes = (uint64_t)p->WidthInBytes * p->Height * p->Depth,
@@ -63,14 +63,13 @@ struct gt_rec_node gt_cu_work_of_fill(const void *params) {
     };
 }
 
-struct gt_rec_node gt_cu_work_of_any(struct gt_cu_reader reader,
-                                     const struct gt_cu_outline *outline,
+struct gt_rec_node gt_cu_work_of_any(struct gt_cu_reader reader, bool graph_allocates,
                                      const CUgraphNodeParams *params) {
     switch (params->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
         return gt_cu_work_of_kernel(reader, &params->kernel, params->kernel.kern);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
-        return gt_cu_work_of_copy(outline, &params->memcpy.copyParams);
+        return gt_cu_work_of_copy(graph_allocates, &params->memcpy.copyParams);
     case CU_GRAPH_NODE_TYPE_MEMSET:
         return gt_cu_work_of_fill(&params->memset);
     default:

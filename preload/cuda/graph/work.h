@@ -2,20 +2,26 @@
 #ifndef GT_PRELOAD_CUDA_GRAPH_WORK_H
 #define GT_PRELOAD_CUDA_GRAPH_WORK_H
 
-#include "preload/cuda/graph/outline.h"
+#include "preload/cuda/driver_abi.h"
+#include "preload/gpu/context.h"
+#include "preload/record/thread.h"
+
+/* Who asks, and where the graph's kernels run. The context may be NULL. */
+struct gt_cu_reader {
+    struct gt_thread *thread;
+    const struct gt_context *context;
+};
 
 /* `params` is any variant of CUDA_KERNEL_NODE_PARAMS, and `kernel` its `kern` if it has one. */
 struct gt_rec_node gt_cu_work_of_kernel(struct gt_cu_reader reader, const void *params,
                                         CUkernel kernel);
-struct gt_rec_node gt_cu_work_of_copy(const struct gt_cu_outline *outline,
-                                      const CUDA_MEMCPY3D *params);
+struct gt_rec_node gt_cu_work_of_copy(bool graph_allocates, const CUDA_MEMCPY3D *params);
 
 /* `params` is any variant of CUDA_MEMSET_NODE_PARAMS. */
 struct gt_rec_node gt_cu_work_of_fill(const void *params);
 
 /* All zeros for a type that is none of those. */
-struct gt_rec_node gt_cu_work_of_any(struct gt_cu_reader reader,
-                                     const struct gt_cu_outline *outline,
+struct gt_rec_node gt_cu_work_of_any(struct gt_cu_reader reader, bool graph_allocates,
                                      const CUgraphNodeParams *params);
 
 #endif

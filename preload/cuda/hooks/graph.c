@@ -78,7 +78,7 @@ SETS(KernelNodeSetParams, , 10010, (const CUDA_KERNEL_NODE_PARAMS_v1 *p), (p),
 SETS(KernelNodeSetParams, _v2, 12000, (const CUDA_KERNEL_NODE_PARAMS_v2 *p), (p),
     gt_cu_work_of_kernel(change.reader, p, p->kern))
 SETS(MemcpyNodeSetParams, , 10020, (const CUDA_MEMCPY3D *p, CUcontext context), (p, context),
-    gt_cu_work_of_copy(&change.exec->outline, p))
+    gt_cu_work_of_copy(change.exec->outline.allocates, p))
 SETS(MemsetNodeSetParams, , 10020, (const CUDA_MEMSET_NODE_PARAMS *p, CUcontext context),
     (p, context), gt_cu_work_of_fill(p))
 SETS(HostNodeSetParams, , 10020, (const CUDA_HOST_NODE_PARAMS *p), (p), NO_WORK)
@@ -96,8 +96,8 @@ static void set_any(struct gt_hook_call *c, CUgraphExec exec, CUgraphNode node,
     if (p->type == CU_GRAPH_NODE_TYPE_GRAPH) {
         gt_cu_update_child(c, exec, node, p->graph.graph);
     } else {
-        CHANGED(NodeSetParams, 12020, gt_cu_work_of_any(change.reader, &change.exec->outline, p),
-                p);
+        CHANGED(NodeSetParams, 12020,
+                gt_cu_work_of_any(change.reader, change.exec->outline.allocates, p), p);
     }
 }
 

@@ -2,9 +2,43 @@
 #include "preload/hip/captures.h"
 #include "preload/hip/devices.h"
 #include "preload/hip/hook.h"
+#include "preload/hip/streams.h"
+
+static void finish_begin_capture(struct gt_hook_call *c) {
+    if (c->result == hipSuccess) {
+        gt_hip_captures_confirm(gt_hip_stream_valid(c, c->stream));
+    } else {
+        gt_hip_captures_withdraw();
+    }
+}
+
+static void before_begin_capture(struct gt_hook_call *c, hipStream_t stream) {
+    /* If this is the device's first use, the lookup calibrates it, which must precede the capture.
+     */
+    gt_hip_stream_known(c, stream);
+    gt_hip_captures_announce();
+    c->stream = stream;
+    c->finally = finish_begin_capture;
+}
+
+/* A capture that was invalidated has ended too. After any other failure it may still be open. */
+static void finish_end_capture(struct gt_hook_call *c) {
+    if (c->result == hipSuccess || c->result == hipErrorStreamCaptureInvalidated) {
+        gt_hip_captures_remove(c->stream_id);
+    }
+}
+
+/* Runs before a call that ends a capture, or that destroys a stream which may have one. */
+static void before_end_capture(struct gt_hook_call *c, hipStream_t stream) {
+    struct gt_stream *known = gt_hip_captures_none() ? NULL : gt_hip_stream_known(c, stream);
+    if (known) {
+        c->stream_id = known->id;
+        c->finally = finish_end_capture;
+    }
+}
 
 static void before_destroy(struct gt_hook_call *c, hipStream_t stream) {
-    gt_hip_captures_end(c, stream);
+    before_end_capture(c, stream);
     c->stream_id = gt_stream_end(stream);
 }
 
@@ -87,12 +121,12 @@ GT_HIP_HOOK(GraphicsUnmapResources, WAIT,
     NOTHING, WAITS(OTHER, 0))
 
 GT_HIP_HOOK_SPT(StreamBeginCapture, LIFE, (hipStream_t stream, hipStreamCaptureMode mode),
-    (stream, mode), gt_hip_captures_begin(c, stream), gt_hook_add_capture(c, stream, false))
+    (stream, mode), before_begin_capture(c, stream), gt_hook_add_capture(c, stream, false))
 GT_HIP_HOOK_LATER(StreamBeginCaptureToGraph, LIFE,
     (hipStream_t stream, hipGraph_t graph, const hipGraphNode_t *nodes, const void *edges,
      size_t count, hipStreamCaptureMode mode),
     (stream, graph, nodes, edges, count, mode),
-    gt_hip_captures_begin(c, stream), gt_hook_add_capture(c, stream, false))
+    before_begin_capture(c, stream), gt_hook_add_capture(c, stream, false))
 GT_HIP_HOOK_SPT(StreamEndCapture, LIFE, (hipStream_t stream, hipGraph_t *out), (stream, out),
-    gt_hip_captures_end(c, stream), gt_hook_add_capture(c, stream, true))
+    before_end_capture(c, stream), gt_hook_add_capture(c, stream, true))
 /* clang-format on */

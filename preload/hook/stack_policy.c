@@ -1,0 +1,43 @@
+#include "preload/hook/stack_policy.h"
+
+#include "preload/base/config.h"
+
+/* A pause is a gap of at least this long between two launches of a thread. */
+#define PAUSE_NS (100 * GT_US)
+#define LONG_PAUSE_NS (10 * GT_MS)
+
+enum {
+    /* The two intervals are odd, so that a loop which alternates between two lines of code has both
+     * lines sampled. */
+    MAX_LAUNCH_INTERVAL = 509,
+    PAUSE_INTERVAL = 13,
+    FIRST_PAUSES = 64, /* these are all sampled */
+    /* Calls of these kinds always get a stack. */
+    STACK_KINDS = 1 << GT_CALL_ALLOC | 1 << GT_CALL_FREE | 1 << GT_CALL_SYNC,
+};
+
+/* A kernel's first launch always gets a stack, but it may be a warm-up from another line than the
+ * later ones. So launches are also sampled, at an interval that doubles up to a limit. Launches
+ * that follow a pause are sampled too, because analysis attributes idle GPU time to them. */
+static bool is_launch_sampled(struct gt_thread *thread, uint64_t now_ns) {
+    uint64_t gap_ns = now_ns - thread->launched_ns;
+    thread->launched_ns = now_ns;
+    if (++thread->launches >= thread->next_stack) {
+        uint64_t interval =
+            thread->launches < MAX_LAUNCH_INTERVAL ? thread->launches | 1 : MAX_LAUNCH_INTERVAL;
+        thread->next_stack = thread->launches + interval;
+        return true;
+    }
+    if (gap_ns < PAUSE_NS) {
+        return false;
+    }
+    thread->pauses++;
+    return thread->pauses <= FIRST_PAUSES || gap_ns >= LONG_PAUSE_NS ||
+           thread->pauses % PAUSE_INTERVAL == 0;
+}
+
+bool gt_stack_policy_wants(const struct gt_call_record *call, enum gt_call_kind kind) {
+    bool is_launch = kind == GT_CALL_LAUNCH || kind == GT_CALL_GRAPH;
+    return (is_launch && is_launch_sampled(call->thread, call->start_ns)) ||
+           (STACK_KINDS >> kind & 1) || gt_config.backtrace == GT_BACKTRACE_ALL;
+}
