@@ -95,7 +95,7 @@ static CUresult get_address(struct gt_entry *entry, struct gt_route route, const
                             void **found, int version, cuuint64_t flags,
                             CUdriverProcAddressQueryResult *status) {
     CUresult result = gt_cu_api.no_target;
-    void *real = gt_hook_pass(entry, route);
+    void *real = gt_hook_begin_passthrough(entry, route);
     if (real && entry == &cuGetProcAddress_entry) {
         result = ((PFN_cuGetProcAddress_v11030)real)(name, found, version, flags);
     } else if (real) {
@@ -107,7 +107,7 @@ static CUresult get_address(struct gt_entry *entry, struct gt_route route, const
         *found = hook_for(name, version, flags, *found);
         errno = saved_errno;
     }
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     return result;
 }
 

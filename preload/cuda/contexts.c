@@ -44,7 +44,7 @@ struct gt_context *gt_cu_context_current(void) {
 static void add_new(struct gt_hook_call *c, CUcontext handle, enum gt_context_kind kind) {
     struct gt_context *context = adopt(handle, kind);
     if (context) {
-        gt_hook_add_life(c, GT_OBJECT_CONTEXT, false, handle, context->id);
+        gt_hook_add_lifetime(c, GT_OBJECT_CONTEXT, false, handle, context->id);
     }
 }
 

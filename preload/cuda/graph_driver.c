@@ -11,6 +11,6 @@ struct gt_cu_graph_driver gt_cu_graph_find(void *handle) {
     found.can_read = all;
     GT_CU_GRAPH_TIMING(FIND)
     found.can_time = all;
-    GT_CU_GRAPH_LATER(GT_CU_FIND)
+    GT_CU_GRAPH_OPTIONAL(GT_CU_FIND)
     return found;
 }

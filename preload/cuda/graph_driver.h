@@ -36,7 +36,7 @@
     X(wait_event, StreamWaitEvent, , 3020)
 
 /* These may be NULL, in a driver that has nothing for them to add. */
-#define GT_CU_GRAPH_LATER(X)                                 \
+#define GT_CU_GRAPH_OPTIONAL(X)                              \
     X(kernel_v2, GraphKernelNodeGetParams, _v2, 12000)       \
     X(dependencies_v2, GraphNodeGetDependencies, _v2, 12030) \
     X(remove_edges_v2, GraphRemoveDependencies, _v2, 12030)
@@ -45,7 +45,7 @@ struct gt_cu_graph_driver {
     bool can_read, can_time;
     GT_CU_GRAPH_READING(GT_CU_MEMBER)
     GT_CU_GRAPH_TIMING(GT_CU_MEMBER)
-    GT_CU_GRAPH_LATER(GT_CU_MEMBER)
+    GT_CU_GRAPH_OPTIONAL(GT_CU_MEMBER)
 };
 
 /* Valid wherever gt_cu is. */

@@ -1,6 +1,6 @@
 #include "preload/cuda/memory.h"
 
-struct gt_place gt_cu_pointer(uint64_t address) {
+struct gt_operand gt_cu_pointer_operand(uint64_t address) {
     CUpointer_attribute which[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                    CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
@@ -8,25 +8,26 @@ struct gt_place gt_cu_pointer(uint64_t address) {
     unsigned managed = 0;
     int ordinal = -1;
     void *values[] = {&type, &managed, &ordinal};
-    struct gt_place place = {GT_MEMORY_PAGEABLE, address, 0};
+    struct gt_operand operand = {GT_MEMORY_PAGEABLE, address, 0};
     if (gt_cu.pointer_attributes(3, which, values, address) != CUDA_SUCCESS) {
-        place.kind = GT_MEMORY_UNKNOWN;
+        operand.kind = GT_MEMORY_UNKNOWN;
     } else if (managed) {
-        place.kind = GT_MEMORY_MANAGED;
+        operand.kind = GT_MEMORY_MANAGED;
     } else if (type == CU_MEMORYTYPE_HOST) {
-        place.kind = GT_MEMORY_PINNED;
+        operand.kind = GT_MEMORY_PINNED;
     } else if (type == CU_MEMORYTYPE_DEVICE) {
-        place.kind = GT_MEMORY_DEVICE;
-        place.device_plus_1 = ordinal >= 0 ? (uint64_t)ordinal + 1 : 0;
+        operand.kind = GT_MEMORY_DEVICE;
+        operand.device_plus_1 = ordinal >= 0 ? (uint64_t)ordinal + 1 : 0;
     }
-    return place;
+    return operand;
 }
 
-struct gt_place gt_cu_typed(CUmemorytype type, const void *host, uint64_t device, CUarray array) {
+struct gt_operand gt_cu_typed_operand(CUmemorytype type, const void *host, uint64_t device,
+                                      CUarray array) {
     if (type == CU_MEMORYTYPE_ARRAY) {
-        return gt_place_in_array(array);
+        return gt_array_operand(array);
     }
-    return gt_cu_pointer(type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device);
+    return gt_cu_pointer_operand(type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device);
 }
 
 /* From pageable memory, a call returns once the last piece is staged, which may be before it has
@@ -34,11 +35,10 @@ struct gt_place gt_cu_typed(CUmemorytype type, const void *host, uint64_t device
  * a copy also waits for work on the other one. */
 uint64_t gt_cu_copy_flags(const struct gt_rec_copy *copy, bool blocking_call) {
     uint64_t flags = blocking_call ? GT_WORK_BLOCKING_CALL : 0;
-    bool over_at_return =
-        (gt_is_host_memory(copy->from_kind) && gt_is_host_memory(copy->to_kind)) ||
-        (blocking_call &&
-         (gt_is_host_memory(copy->to_kind) || copy->from_kind == GT_MEMORY_PINNED));
-    if (over_at_return) {
+    bool ends_in_call = (gt_is_host_memory(copy->from_kind) && gt_is_host_memory(copy->to_kind)) ||
+                        (blocking_call &&
+                         (gt_is_host_memory(copy->to_kind) || copy->from_kind == GT_MEMORY_PINNED));
+    if (ends_in_call) {
         return flags | GT_WORK_STARTS_IN_CALL | GT_WORK_ENDS_IN_CALL;
     }
     if (copy->from_kind == GT_MEMORY_PAGEABLE || copy->to_kind == GT_MEMORY_PAGEABLE ||

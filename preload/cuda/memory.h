@@ -6,10 +6,11 @@
 #include "preload/hook/effects.h"
 
 /* Safe for any value. */
-struct gt_place gt_cu_pointer(uint64_t address);
+struct gt_operand gt_cu_pointer_operand(uint64_t address);
 
 /* One side of a 2D or 3D copy. */
-struct gt_place gt_cu_typed(CUmemorytype type, const void *host, uint64_t device, CUarray array);
+struct gt_operand gt_cu_typed_operand(CUmemorytype type, const void *host, uint64_t device,
+                                      CUarray array);
 
 /* The gt_work_flags that follow from the driver's rules on which copies block. */
 uint64_t gt_cu_copy_flags(const struct gt_rec_copy *copy, bool blocking_call);

@@ -19,7 +19,7 @@ static enum gt_frame_role classify(char *name) {
     return !*name || strstr(name, "cudart") ? GT_FRAME_INTERNAL : GT_FRAME_FOREIGN;
 }
 
-static bool is_principal(const char *starts, const char *name) {
+static bool has_any_prefix(const char *starts, const char *name) {
     for (;; starts++) {
         const char *at = name;
         while (*at && *at == *starts) {
@@ -37,10 +37,10 @@ static bool is_principal(const char *starts, const char *name) {
 
 GT_HOT uint64_t gt_cu_function_id(struct gt_entry *entry, const void *frame) {
     struct gt_public_function *caller = entry->runtime ? gt_callsite_find(frame, classify) : NULL;
-    if (caller && (GT_LOAD_RELAXED(entry->principal_of) == caller ||
-                   is_principal(entry->runtime, caller->name))) {
-        if (GT_LOAD_RELAXED(entry->principal_of) != caller) {
-            GT_STORE_RELAXED(entry->principal_of, caller);
+    if (caller && (GT_LOAD_RELAXED(entry->matched_caller) == caller ||
+                   has_any_prefix(entry->runtime, caller->name))) {
+        if (GT_LOAD_RELAXED(entry->matched_caller) != caller) {
+            GT_STORE_RELAXED(entry->matched_caller, caller);
         }
         return gt_api_function_id(entry, &caller->id, caller->name, GT_LAYER_RUNTIME);
     }

@@ -39,7 +39,7 @@ struct gt_stream *gt_cu_stream_valid(struct gt_hook_call *c, void *handle) {
         flags & CU_STREAM_NON_BLOCKING ? GT_STREAM_NON_BLOCKING : GT_STREAM_BLOCKING, priority);
 }
 
-struct gt_stream *gt_cu_stream_named(const void *handle) {
+struct gt_stream *gt_cu_stream_for_naming(const void *handle) {
     if (!is_default(handle)) {
         return gt_stream_find(handle);
     }

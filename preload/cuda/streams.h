@@ -11,6 +11,6 @@ struct gt_stream *gt_cu_stream_valid(struct gt_hook_call *c, void *handle);
 bool gt_cu_stream_is_captured(const struct gt_stream *stream);
 
 /* For a handle that the program names, which may be anything. NULL if it is not known. */
-struct gt_stream *gt_cu_stream_named(const void *handle);
+struct gt_stream *gt_cu_stream_for_naming(const void *handle);
 
 #endif

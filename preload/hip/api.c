@@ -94,7 +94,7 @@ static hipError_t resolved(hipError_t result, const char *name, void **found) {
         *found) {
         substitute(name, found);
     }
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     return result;
 }
 
@@ -103,7 +103,7 @@ static hipError_t resolved(hipError_t result, const char *name, void **found) {
 
 static hipError_t get_address(struct gt_entry *entry, struct gt_route route, const char *name,
                               void **found, int version, uint64_t flags, void *status) {
-    hipError_t(*real) ADDRESS_PARAMS = gt_hook_pass(entry, route);
+    hipError_t(*real) ADDRESS_PARAMS = gt_hook_begin_passthrough(entry, route);
     return resolved(real ? real(name, found, version, flags, status)
                          : (hipError_t)gt_hip_api.no_target,
                     name, found);
@@ -111,7 +111,7 @@ static hipError_t get_address(struct gt_entry *entry, struct gt_route route, con
 
 static hipError_t get_entry_point(struct gt_entry *entry, struct gt_route route, const char *name,
                                   void **found, unsigned long long flags, void *status) {
-    hipError_t(*real) ENTRY_POINT_PARAMS = gt_hook_pass(entry, route);
+    hipError_t(*real) ENTRY_POINT_PARAMS = gt_hook_begin_passthrough(entry, route);
     return resolved(real ? real(name, found, flags, status) : (hipError_t)gt_hip_api.no_target,
                     name, found);
 }

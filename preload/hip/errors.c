@@ -22,13 +22,13 @@ bool gt_hip_ok(hipError_t result) {
 }
 
 static hipError_t last_error(struct gt_entry *entry, struct gt_route route, bool take) {
-    hipError_t (*real)(void) = gt_hook_pass(entry, route);
+    hipError_t (*real)(void) = gt_hook_begin_passthrough(entry, route);
     hipError_t result = real ? real() : (hipError_t)gt_hip_api.no_target;
     if (gt_reentry_depth == 1) {
         result = result ? result : kept;
         kept = take ? hipSuccess : kept;
     }
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     return result;
 }
 

@@ -34,9 +34,9 @@
 
 #define GT_HIP_HOOK(Name, ...) GT_HIP_DEFINE(hip##Name, Name, GT_HIP_CHECKED, false, __VA_ARGS__)
 #define GT_HIP_HOOK_SPT(Name, ...) GT_HIP_BOTH(Name, GT_HIP_CHECKED, __VA_ARGS__)
-#define GT_HIP_HOOK_LATER(Name, ...) \
+#define GT_HIP_HOOK_UNCHECKED(Name, ...) \
     GT_HIP_DEFINE(hip##Name, Name, GT_HIP_UNCHECKED, false, __VA_ARGS__)
-#define GT_HIP_HOOK_LATER_SPT(Name, ...) GT_HIP_BOTH(Name, GT_HIP_UNCHECKED, __VA_ARGS__)
+#define GT_HIP_HOOK_UNCHECKED_SPT(Name, ...) GT_HIP_BOTH(Name, GT_HIP_UNCHECKED, __VA_ARGS__)
 
 /* A hook that records nothing, and leaves all to function(entry, route, args...). */
 #define GT_HIP_DELEGATE(Result, symbol, params, function, args)                               \

@@ -30,8 +30,8 @@ static bool is_in_hip(const void *address) {
 }
 
 static void note_direct_use(const char *name) {
-    static _Atomic bool said;
-    if (!atomic_exchange(&said, true) && gt_api_begin_trace()) {
+    static _Atomic bool logged;
+    if (!atomic_exchange(&logged, true) && gt_api_begin_trace()) {
         gt_api_note_unseen(name, 0);
         gt_log(
             "this process uses AMD's HSA runtime directly, as OpenMP offload does; that GPU work "
@@ -47,14 +47,14 @@ static void note_direct_use(const char *name) {
 
 static int create_queue(struct gt_entry *entry, struct gt_route route, const void *caller,
                         QUEUE_PARAMS) {
-    int (*real)(QUEUE_PARAMS) = gt_hook_pass(entry, route);
+    int (*real)(QUEUE_PARAMS) = gt_hook_begin_passthrough(entry, route);
     int status = real ? real(QUEUE_ARGS) : HSA_STATUS_ERROR;
     int saved_errno = errno;
     if (!status && gt_reentry_depth == 1 && !is_in_hip(caller)) {
         note_direct_use(entry->name);
     }
     errno = saved_errno;
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     return status;
 }
 

@@ -22,30 +22,31 @@ static struct type_numbers type_numbers(void) {
 }
 
 /* For plain host memory, HIP 5 fails and later versions give a type of their own. */
-struct gt_place gt_hip_pointer(const void *pointer) {
+struct gt_operand gt_hip_pointer_operand(const void *pointer) {
     union attributes found = {0};
     struct type_numbers types = type_numbers();
-    struct gt_place place = {GT_MEMORY_PAGEABLE, (uintptr_t)pointer, 0};
+    struct gt_operand operand = {GT_MEMORY_PAGEABLE, (uintptr_t)pointer, 0};
     if (!gt_hip_ok(gt_hip.pointer_attributes(&found.as_declared, pointer))) {
-        return place;
+        return operand;
     }
     if (found.managed) {
-        place.kind = GT_MEMORY_MANAGED;
+        operand.kind = GT_MEMORY_MANAGED;
     } else if (found.type == types.host) {
-        place.kind = GT_MEMORY_PINNED;
+        operand.kind = GT_MEMORY_PINNED;
     } else if (found.type == types.device) {
-        place.kind = GT_MEMORY_DEVICE;
-        place.device_plus_1 = found.device >= 0 ? (uint64_t)found.device + 1 : 0;
+        operand.kind = GT_MEMORY_DEVICE;
+        operand.device_plus_1 = found.device >= 0 ? (uint64_t)found.device + 1 : 0;
     }
-    return place;
+    return operand;
 }
 
-struct gt_place gt_hip_typed(int type, const void *host, const void *device, const void *array) {
+struct gt_operand gt_hip_typed_operand(int type, const void *host, const void *device,
+                                       const void *array) {
     struct type_numbers types = type_numbers();
     if (type == types.array) {
-        return gt_place_in_array(array);
+        return gt_array_operand(array);
     }
-    return gt_hip_pointer(type == types.host ? host : device);
+    return gt_hip_pointer_operand(type == types.host ? host : device);
 }
 
 static bool host_can_see(uint64_t kind) {
@@ -54,10 +55,10 @@ static bool host_can_see(uint64_t kind) {
 
 /* Whether one of device memory waits for the GPU differs between versions. */
 void gt_hip_queue_blocking_fill(struct gt_hook_call *c, const void *pointer, uint64_t bytes) {
-    struct gt_place place = gt_hip_pointer(pointer);
-    gt_hook_queue_fill(c, place, bytes, NULL,
+    struct gt_operand operand = gt_hip_pointer_operand(pointer);
+    gt_hook_queue_fill(c, operand, bytes, NULL,
                        GT_WORK_BLOCKING_CALL | GT_WORK_STARTS_IN_CALL |
-                           (host_can_see(place.kind) ? GT_WORK_ENDS_IN_CALL : 0));
+                           (host_can_see(operand.kind) ? GT_WORK_ENDS_IN_CALL : 0));
 }
 
 /* Which other copies block differs between versions, so any that might gets a start event. */
@@ -65,9 +66,9 @@ uint64_t gt_hip_copy_flags(const struct gt_rec_copy *copy, bool blocking_call) {
     if (!blocking_call) {
         return gt_copy_is_within_device(copy) ? 0 : GT_WORK_STARTS_IN_CALL;
     }
-    bool over_at_return = host_can_see(copy->to_kind) || host_can_see(copy->from_kind);
+    bool ends_in_call = host_can_see(copy->to_kind) || host_can_see(copy->from_kind);
     return GT_WORK_BLOCKING_CALL | GT_WORK_STARTS_IN_CALL |
-           (over_at_return ? GT_WORK_ENDS_IN_CALL : 0);
+           (ends_in_call ? GT_WORK_ENDS_IN_CALL : 0);
 }
 
 uint64_t gt_hip_channel_bytes(const hipChannelFormatDesc *channels) {

@@ -6,10 +6,11 @@
 #include "preload/hook/effects.h"
 
 /* Safe for any value. */
-struct gt_place gt_hip_pointer(const void *pointer);
+struct gt_operand gt_hip_pointer_operand(const void *pointer);
 
 /* One side of a 2D or 3D copy. `type` is a hipMemoryType, as the running version numbers them. */
-struct gt_place gt_hip_typed(int type, const void *host, const void *device, const void *array);
+struct gt_operand gt_hip_typed_operand(int type, const void *host, const void *device,
+                                       const void *array);
 
 void gt_hip_queue_blocking_fill(struct gt_hook_call *c, const void *pointer, uint64_t bytes);
 uint64_t gt_hip_copy_flags(const struct gt_rec_copy *copy, bool blocking_call);

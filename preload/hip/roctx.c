@@ -34,27 +34,27 @@ static void mark(void (*real)(const char *), const char *text) {
     if (real) {
         real(text);
     }
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     gt_annotate_mark(&(struct gt_annotation){&gt_roctx_domain, .record.text = gt_text_of(text)});
 }
 
 static int push(int (*real)(const char *), const char *text) {
     int result = real ? real(text) : NO_TARGET;
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     gt_annotate_push(&(struct gt_annotation){&gt_roctx_domain, .record.text = gt_text_of(text)});
     return result;
 }
 
 static int pop(int (*real)(void)) {
     int result = real ? real() : NO_TARGET;
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     gt_annotate_pop(&gt_roctx_domain);
     return result;
 }
 
 static uint64_t start(uint64_t (*real)(const char *), const char *text) {
     uint64_t range = real ? real(text) : 0;
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     gt_annotate_start(&(struct gt_annotation){
         &gt_roctx_domain, .record = {.range = range, .text = gt_text_of(text)}});
     return range;
@@ -64,21 +64,21 @@ static void stop(void (*real)(uint64_t), uint64_t range) {
     if (real) {
         real(range);
     }
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     gt_annotate_end(&gt_roctx_domain, range);
 }
 
 /* For the whole process, whichever thread it names. */
 static int switch_profiler(int (*real)(uint64_t), uint64_t tid, bool on) {
     int result = real ? real(tid) : NO_TARGET;
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     gt_annotate_profiler(on);
     return result;
 }
 
 static int name_thread(int (*real)(const char *), const char *name) {
     int result = real ? real(name) : NO_TARGET;
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     gt_annotate_name_thread((uint64_t)syscall(SYS_gettid), gt_text_of(name));
     return result;
 }
@@ -91,7 +91,7 @@ static struct gt_stream *created_stream(const void *handle) {
 static int name_stream(int (*real)(const char *, const void *), const char *name,
                        const void *stream) {
     int result = real ? real(name, stream) : NO_TARGET;
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     gt_annotate_name_stream(created_stream, stream, gt_text_of(name));
     return result;
 }
@@ -114,16 +114,16 @@ static void *pass_linked(_Atomic(void *) *target, struct gt_entry *first, struct
 static struct gt_api roctracer_api, sdk_api;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): types, parameter lists and argument lists */
-#define LOOKED_UP(which, Result, symbol_, function, params, args)                          \
-    static Result which##_##symbol_ params;                                                \
-    static struct gt_entry which##_##symbol_##_entry = {.api = &which##_api,               \
-                                                        .symbol = #symbol_,                \
-                                                        .name = #symbol_,                  \
-                                                        .linked_hook = symbol_,            \
-                                                        .direct_hook = which##_##symbol_}; \
-    static Result which##_##symbol_ params {                                               \
-        return function(gt_hook_pass(&which##_##symbol_##_entry, (struct gt_route){NULL})  \
-                            GT_UNWRAP args);                                               \
+#define LOOKED_UP(which, Result, symbol_, function, params, args)                           \
+    static Result which##_##symbol_ params;                                                 \
+    static struct gt_entry which##_##symbol_##_entry = {.api = &which##_api,                \
+                                                        .symbol = #symbol_,                 \
+                                                        .name = #symbol_,                   \
+                                                        .linked_hook = symbol_,             \
+                                                        .direct_hook = which##_##symbol_};  \
+    static Result which##_##symbol_ params {                                                \
+        return function(gt_hook_begin_passthrough(&which##_##symbol_##_entry,               \
+                                                  (struct gt_route){NULL}) GT_UNWRAP args); \
     }
 
 #define HOOKS(Result, symbol, function, params, args)                                            \

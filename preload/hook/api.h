@@ -27,8 +27,8 @@ struct gt_entry {
      * to what was found, so there is a hook for each. */
     void *linked_hook, *direct_hook;
     _Atomic(void *) next, in_library, queried;
-    _Atomic(const void *) principal_of; /* the runtime function that last matched `runtime` */
-    _Atomic uint64_t id;                /* of its function's definition */
+    _Atomic(const void *) matched_caller; /* the runtime function that last matched `runtime` */
+    _Atomic uint64_t id;                  /* of its function's definition */
 };
 
 /* How a call reached its hook. */
@@ -69,7 +69,7 @@ struct gt_api {
     bool has_chains;                    /* of dependent launches; only one vendor may */
 
     _Atomic long captures; /* begun, less those seen to end */
-    _Atomic bool bound, said_missing;
+    _Atomic bool bound, logged_missing;
     _Atomic(const char *) missing;
     _Atomic(struct gt_caller *) newest_caller;
     _Atomic uint64_t result_ids[GT_RESULT_SLOTS];

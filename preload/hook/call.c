@@ -61,7 +61,7 @@ GT_HOT void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struc
     return real;
 }
 
-void gt_hook_forward(struct gt_hook_call *c) {
+void gt_hook_before_forward(struct gt_hook_call *c) {
     /* Only an event or a wait since the first stamp takes long enough to matter. */
     if (c->recording && (c->held || c->locked || c->timer.work.delayed_call)) {
         c->record.start_ns = gt_now_ns();
@@ -93,7 +93,7 @@ static enum gt_timing_status choose(struct gt_hook_call *c, struct gt_stream *st
     return gt_timer_choose(stream, &c->record, &c->request);
 }
 
-void gt_hook_begin(struct gt_hook_call *c, struct gt_stream *stream) {
+void gt_hook_begin_timing(struct gt_hook_call *c, struct gt_stream *stream) {
     enum gt_timing_status timing = choose(c, stream);
     /* An event would ruin even a capture that began out of our sight. */
     if (timing == GT_TIMED && c->entry->api->is_captured(stream)) {
@@ -106,7 +106,7 @@ void gt_hook_begin(struct gt_hook_call *c, struct gt_stream *stream) {
 void gt_hook_queue(struct gt_hook_call *c, void *stream, uint64_t flags, uint64_t operations) {
     struct gt_stream *known = gt_hook_prepare(c, stream, flags, operations);
     if (known) {
-        gt_hook_begin(c, known);
+        gt_hook_begin_timing(c, known);
     }
 }
 
@@ -174,7 +174,7 @@ GT_HOT int gt_hook_leave(struct gt_hook_call *c) {
     return c->result;
 }
 
-void *gt_hook_pass(struct gt_entry *entry, struct gt_route route) {
+void *gt_hook_begin_passthrough(struct gt_entry *entry, struct gt_route route) {
     int saved_errno = errno;
     gt_reentry_depth++;
     bool foreign;
@@ -183,15 +183,15 @@ void *gt_hook_pass(struct gt_entry *entry, struct gt_route route) {
     return real;
 }
 
-void gt_hook_passed(void) {
+void gt_hook_end_passthrough(void) {
     gt_reentry_depth--;
 }
 
 /* Whatever it answers: AMD's runtime has the functions, but calls them unsupported. */
 int gt_hook_switch_profiler(struct gt_entry *entry, struct gt_route route, bool start) {
-    int (*real)(void) = gt_hook_pass(entry, route);
+    int (*real)(void) = gt_hook_begin_passthrough(entry, route);
     int result = real ? real() : entry->api->no_target;
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     gt_annotate_profiler(start);
     return result;
 }

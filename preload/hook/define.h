@@ -42,7 +42,7 @@
         if (c->recording) {                                                                       \
             before;                                                                               \
         }                                                                                         \
-        gt_hook_forward(c);                                                                       \
+        gt_hook_before_forward(c);                                                                \
         if (gt_hook_returned(c, real ? (int)real args : entry.api->no_target)) {                  \
             after;                                                                                \
         }                                                                                         \
@@ -68,10 +68,10 @@
 
 /* For rows: */
 #define NOTHING (void)0
-#define MADE(OBJECT, handle) gt_hook_add_life(c, GT_OBJECT_##OBJECT, false, handle, 0)
-#define ENDED(OBJECT, handle) gt_hook_add_life(c, GT_OBJECT_##OBJECT, true, handle, 0)
+#define CREATES(OBJECT, handle) gt_hook_add_lifetime(c, GT_OBJECT_##OBJECT, false, handle, 0)
+#define DESTROYS(OBJECT, handle) gt_hook_add_lifetime(c, GT_OBJECT_##OBJECT, true, handle, 0)
 #define WAITS(KIND, handle) gt_hook_add_wait(c, stream, GT_WAIT_##KIND, (uintptr_t)(handle))
-#define FREED(KIND, address, bytes) \
+#define FREES(KIND, address, bytes) \
     gt_hook_add_free(c, GT_MEMORY_##KIND, (uintptr_t)(address), bytes)
 
 #endif

@@ -7,7 +7,7 @@
 #include "preload/hook/kernels.h"
 #include "preload/timing/control.h"
 
-struct gt_rec_copy gt_copy_between(struct gt_place to, struct gt_place from, uint64_t bytes) {
+struct gt_rec_copy gt_copy_between(struct gt_operand to, struct gt_operand from, uint64_t bytes) {
     return (struct gt_rec_copy){.bytes = bytes,
                                 .from_kind = from.kind,
                                 .to_kind = to.kind,
@@ -27,7 +27,7 @@ bool gt_copy_is_within_device(const struct gt_rec_copy *copy) {
             copy->from_device_plus_1 == copy->to_device_plus_1);
 }
 
-void gt_hook_queue_copy(struct gt_hook_call *c, struct gt_place to, struct gt_place from,
+void gt_hook_queue_copy(struct gt_hook_call *c, struct gt_operand to, struct gt_operand from,
                         uint64_t bytes, void *stream, bool blocking_call) {
     c->copy = gt_copy_between(to, from, bytes);
     c->request.key = gt_hash_mix(gt_hash_mix(bytes, to.kind), from.kind);
@@ -37,7 +37,7 @@ void gt_hook_queue_copy(struct gt_hook_call *c, struct gt_place to, struct gt_pl
     gt_hook_queue(c, stream, c->entry->api->copy_flags(&c->copy, blocking_call), bytes > 0);
 }
 
-void gt_hook_queue_fill(struct gt_hook_call *c, struct gt_place to, uint64_t bytes, void *stream,
+void gt_hook_queue_fill(struct gt_hook_call *c, struct gt_operand to, uint64_t bytes, void *stream,
                         uint64_t flags) {
     c->copy = gt_copy_between(to, to, bytes);
     c->request.key = bytes;
@@ -133,20 +133,20 @@ void gt_hook_add_free(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_t
 }
 
 /* To reuse a block, the driver may make the stream wait for the one that freed it. */
-void gt_hook_add_ordered_alloc(struct gt_hook_call *c, struct gt_place place, uint64_t bytes,
+void gt_hook_add_ordered_alloc(struct gt_hook_call *c, struct gt_operand operand, uint64_t bytes,
                                void *stream) {
     struct gt_stream *live = live_stream(c, stream);
-    if (live && place.address) {
-        bool special = place.kind == GT_MEMORY_PINNED || place.kind == GT_MEMORY_MANAGED;
+    if (live && operand.address) {
+        bool special = operand.kind == GT_MEMORY_PINNED || operand.kind == GT_MEMORY_MANAGED;
         gt_timer_note_untimed(live, true);
         gt_call_record_add(&c->record, GT_REC_ALLOC)->alloc = (struct gt_rec_alloc){
             c->record.id,
-            special ? place.kind : GT_MEMORY_DEVICE,
-            place.address,
+            special ? operand.kind : GT_MEMORY_DEVICE,
+            operand.address,
             bytes,
             0,
             live->id,
-            place.device_plus_1 ? place.device_plus_1 : live->context->device->ordinal + 1,
+            operand.device_plus_1 ? operand.device_plus_1 : live->context->device->ordinal + 1,
             0};
     }
 }
@@ -219,15 +219,15 @@ void gt_hook_add_context_sync(struct gt_hook_call *c, struct gt_context *context
     add_sync(c, context ? context->id : 0, 0, NULL);
 }
 
-void gt_hook_add_life(struct gt_hook_call *c, enum gt_object object, bool ended, const void *handle,
-                      uint64_t definition) {
+void gt_hook_add_lifetime(struct gt_hook_call *c, enum gt_object object, bool ended,
+                          const void *handle, uint64_t definition) {
     gt_call_record_add(&c->record, GT_REC_LIFE)->life =
         (struct gt_rec_life){c->record.id, object, ended, (uintptr_t)handle, definition};
 }
 
 void gt_hook_add_stream(struct gt_hook_call *c, void *stream) {
     gt_stream_end(stream); /* in case the handle's last owner was destroyed out of our sight */
-    gt_hook_add_life(c, GT_OBJECT_STREAM, false, stream, id_of_stream(c, stream));
+    gt_hook_add_lifetime(c, GT_OBJECT_STREAM, false, stream, id_of_stream(c, stream));
 }
 
 static void withdraw_capture(struct gt_hook_call *c) {
@@ -242,7 +242,7 @@ void gt_hook_announce_capture(struct gt_hook_call *c) {
 
 void gt_hook_add_capture(struct gt_hook_call *c, void *stream, bool ended) {
     c->entry->api->captures += ended ? -1 : 1;
-    gt_hook_add_life(c, GT_OBJECT_CAPTURE, ended, stream, id_of_stream(c, stream));
+    gt_hook_add_lifetime(c, GT_OBJECT_CAPTURE, ended, stream, id_of_stream(c, stream));
 }
 
 void gt_hook_hold(struct gt_hook_call *c, struct gt_context *context, bool drain,
@@ -276,7 +276,7 @@ void gt_hook_end_context(struct gt_hook_call *c, struct gt_context *context) {
     uint64_t id = gt_context_end(context);
     if (id) {
         gt_kernels_forget(handle);
-        gt_hook_add_life(c, GT_OBJECT_CONTEXT, true, handle, id);
+        gt_hook_add_lifetime(c, GT_OBJECT_CONTEXT, true, handle, id);
     }
 }
 

@@ -5,23 +5,23 @@
 #include "preload/hook/call.h"
 
 /* One side of a copy. */
-struct gt_place {
+struct gt_operand {
     enum gt_memory_kind kind;
     uint64_t address;
     uint64_t device_plus_1; /* for device memory */
 };
 
-static inline struct gt_place gt_place_in_array(const void *array) {
-    return (struct gt_place){GT_MEMORY_ARRAY, (uintptr_t)array, 0};
+static inline struct gt_operand gt_array_operand(const void *array) {
+    return (struct gt_operand){GT_MEMORY_ARRAY, (uintptr_t)array, 0};
 }
 
-struct gt_rec_copy gt_copy_between(struct gt_place to, struct gt_place from, uint64_t bytes);
+struct gt_rec_copy gt_copy_between(struct gt_operand to, struct gt_operand from, uint64_t bytes);
 bool gt_copy_is_within_device(const struct gt_rec_copy *copy);
 
 /* These two pass the copy or fill in c->copy. */
-void gt_hook_queue_copy(struct gt_hook_call *c, struct gt_place to, struct gt_place from,
+void gt_hook_queue_copy(struct gt_hook_call *c, struct gt_operand to, struct gt_operand from,
                         uint64_t bytes, void *stream, bool blocking_call);
-void gt_hook_queue_fill(struct gt_hook_call *c, struct gt_place to, uint64_t bytes, void *stream,
+void gt_hook_queue_fill(struct gt_hook_call *c, struct gt_operand to, uint64_t bytes, void *stream,
                         uint64_t flags);
 void gt_hook_add_copy(struct gt_hook_call *c);
 void gt_hook_add_fill(struct gt_hook_call *c, uint64_t value);
@@ -49,7 +49,7 @@ void gt_hook_add_alloc(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_
                        uint64_t bytes, const struct gt_context *context);
 void gt_hook_add_free(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_t address,
                       uint64_t bytes);
-void gt_hook_add_ordered_alloc(struct gt_hook_call *c, struct gt_place place, uint64_t bytes,
+void gt_hook_add_ordered_alloc(struct gt_hook_call *c, struct gt_operand operand, uint64_t bytes,
                                void *stream);
 void gt_hook_add_ordered_free(struct gt_hook_call *c, uint64_t address, void *stream);
 
@@ -65,8 +65,8 @@ void gt_hook_add_stream_sync(struct gt_hook_call *c, void *stream);
 void gt_hook_add_event_sync(struct gt_hook_call *c, const void *event);
 void gt_hook_add_context_sync(struct gt_hook_call *c, struct gt_context *context);
 
-void gt_hook_add_life(struct gt_hook_call *c, enum gt_object object, bool ended, const void *handle,
-                      uint64_t definition);
+void gt_hook_add_lifetime(struct gt_hook_call *c, enum gt_object object, bool ended,
+                          const void *handle, uint64_t definition);
 void gt_hook_add_stream(struct gt_hook_call *c, void *stream);
 
 /* Before a capture begins, where there are chains. It counts as open for the length of the call. */

@@ -99,13 +99,14 @@ static void keep_name(const void *handle, const void *owner, const void *context
     }
 }
 
-void gt_kernels_name(const void *handle, const void *owner, const void *context, const char *name) {
+void gt_kernels_set_name(const void *handle, const void *owner, const void *context,
+                         const char *name) {
     gt_lock(&lock);
     keep_name(handle, owner, context, name);
     gt_unlock(&lock);
 }
 
-void gt_kernels_name_like(const void *handle, const void *named, const void *context) {
+void gt_kernels_copy_name(const void *handle, const void *named, const void *context) {
     gt_lock(&lock);
     const struct given_name *given = gt_idmap_get(&given_names, (uintptr_t)named);
     if (given) {

@@ -16,8 +16,9 @@ uint64_t gt_kernels_id(struct gt_thread *thread, const struct gt_context *contex
 
 /* For a vendor that tells a name only in the look-up. `owner` is the module or library, and
  * `context` the one that the handle dies with, if any. */
-void gt_kernels_name(const void *handle, const void *owner, const void *context, const char *name);
-void gt_kernels_name_like(const void *handle, const void *named, const void *context);
+void gt_kernels_set_name(const void *handle, const void *owner, const void *context,
+                         const char *name);
+void gt_kernels_copy_name(const void *handle, const void *named, const void *context);
 
 /* When the program changes what a kernel prefers, so that its next launch describes it again. One
  * kernel has many handles, so these go by its name, which is as a describer returns it. */

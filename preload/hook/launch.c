@@ -32,7 +32,7 @@ GT_HOT void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle, voi
         c->entry->api->load_kernel) {
         c->entry->api->load_kernel((void *)handle);
     }
-    gt_hook_begin(c, known);
+    gt_hook_begin_timing(c, known);
 }
 
 GT_HOT void gt_hook_add_launch(struct gt_hook_call *c, const void *handle,
@@ -56,7 +56,7 @@ GT_HOT void *gt_launch_enter(struct gt_hook_call *c, struct gt_entry *entry, str
     if (c->recording) {
         gt_hook_queue_launch(c, handle, stream);
     }
-    gt_hook_forward(c);
+    gt_hook_before_forward(c);
     return real;
 }
 

@@ -115,16 +115,16 @@ static void let_go(void) {
 }
 
 static void count_done(void) {
-    if (gt_replay_filter_is_all(++done_count)) {
+    if (gt_replay_filter_is_complete(++done_count)) {
         gt_replay_finish();
     }
 }
 
 /* Waiting for the GPU would ruin a capture. */
 static bool is_capturing(const struct gt_api *api) {
-    static _Atomic bool said;
+    static _Atomic bool logged;
     bool captures = api->captures > 0;
-    if (captures && !atomic_exchange(&said, true)) {
+    if (captures && !atomic_exchange(&logged, true)) {
         gt_log("launches are not measured while a graph is being captured");
     }
     return captures;

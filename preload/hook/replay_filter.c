@@ -63,12 +63,12 @@ static void read_settings(void) {
 }
 
 static enum verdict judge(const char *name) {
-    static _Atomic bool said;
+    static _Atomic bool logged;
     if (!gt_launch_filter_matches(&filter, name)) {
         return PASSED_OVER;
     }
     bool is_collective = gt_is_collective(name);
-    if (is_collective && !atomic_exchange(&said, true)) {
+    if (is_collective && !atomic_exchange(&logged, true)) {
         gt_log(
             "NCCL's kernels are not measured: replayed, they would wait forever for their peers");
     }
@@ -96,6 +96,6 @@ unsigned gt_replay_filter_sections(void) {
     return sections;
 }
 
-bool gt_replay_filter_is_all(uint64_t taken_count) {
+bool gt_replay_filter_is_complete(uint64_t taken_count) {
     return taken_count == filter.count;
 }

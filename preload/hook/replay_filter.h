@@ -10,6 +10,6 @@ bool gt_replay_filter_takes(uint64_t id, const void *kernel, const char *(*name_
 
 /* These two are for after it has taken one. */
 unsigned gt_replay_filter_sections(void);
-bool gt_replay_filter_is_all(uint64_t taken_count);
+bool gt_replay_filter_is_complete(uint64_t taken_count);
 
 #endif

@@ -23,7 +23,7 @@ GT_COLD bool gt_resolve_bind(struct gt_api *api) {
 }
 
 bool gt_resolve_usable(struct gt_api *api) {
-    if (api->bound && api->missing && !atomic_exchange(&api->said_missing, true)) {
+    if (api->bound && api->missing && !atomic_exchange(&api->logged_missing, true)) {
         gt_log("%s is too old: it lacks %s. Its calls are not traced", api->library, api->missing);
     }
     return api->bound && !api->missing;

@@ -25,7 +25,7 @@ struct gt_cu_exec *gt_cu_exec_lock(CUgraphExec handle) {
     if (context_has_ended(exec)) {
         /* The shadow and `last_launch` went with it. */
         gt_cu_exec_drop_shadow(exec);
-        exec->last_launched = 0;
+        exec->last_shadow_number = 0;
     }
     return exec;
 }
@@ -40,9 +40,10 @@ uint64_t gt_cu_exec_plan(struct gt_cu_exec *exec) {
         struct gt_cu_plan *old = exec->plan;
         bool unsure = exec->lost_track ||
                       (exec->instantiate_flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
-        exec->plan = gt_cu_plan_take(&exec->outline, exec->shadow, unsure ? GT_PLAN_INCOMPLETE : 0);
+        exec->plan =
+            gt_cu_plan_acquire(&exec->outline, exec->shadow, unsure ? GT_PLAN_INCOMPLETE : 0);
         exec->plan_is_current = exec->plan != NULL;
-        gt_cu_plan_give(old);
+        gt_cu_plan_release(old);
     }
     return exec->plan ? exec->plan->id : 0;
 }
@@ -69,10 +70,10 @@ static void release(struct gt_cu_exec *exec) {
     }
     gt_lock(&exec->lock);
     gt_cu_exec_drop_shadow(exec);
-    if (exec->last_launch && !context_has_ended(exec)) {
-        gt_cu_ops.destroy_event(exec->last_launch);
+    if (exec->last_launch_event && !context_has_ended(exec)) {
+        gt_cu_ops.destroy_event(exec->last_launch_event);
     }
-    gt_cu_plan_give(exec->plan);
+    gt_cu_plan_release(exec->plan);
     gt_cu_outline_free(&exec->outline);
     gt_idmap_clear(&exec->indexes, NULL);
     gt_unlock(&exec->lock);
@@ -116,14 +117,14 @@ static void add_shadow(struct gt_cu_exec *exec, CUgraph graph) {
         return;
     }
     if (gt_cu.create_event(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
-        exec->last_launch = event;
+        exec->last_launch_event = event;
         exec->shadow = gt_cu_shadow_new(graph, &exec->outline, exec->instantiate_flags);
         exec->shadow_number = 1;
     }
     gt_cu_ops.leave(saved);
 }
 
-void gt_cu_exec_made(struct gt_hook_call *c, CUgraphExec handle, CUgraph graph, uint64_t flags) {
+void gt_cu_exec_created(struct gt_hook_call *c, CUgraphExec handle, CUgraph graph, uint64_t flags) {
     gt_cu_exec_end(handle); /* its last owner may have gone with a context */
     struct gt_cu_exec *exec = calloc(1, sizeof *exec);
     if (!exec) {
@@ -133,7 +134,7 @@ void gt_cu_exec_made(struct gt_hook_call *c, CUgraphExec handle, CUgraph graph, 
     exec->context_id = exec->context ? exec->context->id : 0;
     exec->instantiate_flags = flags;
     bool known = gt_cu_outline_read(&exec->outline, graph,
-                                    (struct gt_cu_reader){c->record.thread, exec->context});
+                                    (struct gt_cu_kernel_lookup){c->record.thread, exec->context});
     if (known && gt_config.times_nodes) {
         add_shadow(exec, graph);
     }

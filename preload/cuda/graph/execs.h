@@ -24,13 +24,13 @@ struct gt_cu_exec {
     bool plan_is_current;
 
     struct gt_cu_shadow *shadow;
-    uint64_t shadow_number; /* from 1 */
-    bool ends_unaided;      /* a launch was seen to end while its thread did nothing */
-    bool starved;           /* the last launch got no marks */
+    uint64_t shadow_number;   /* from 1 */
+    bool finishes_alone;      /* a launch was seen to end while its thread did nothing */
+    bool mark_wait_timed_out; /* the last launch got no marks */
 
     /* The driver orders the launches of one executable. Those of two are ours to order. */
-    CUevent last_launch;
-    uint64_t last_launched; /* a shadow's number, or 0 for the program's own */
+    CUevent last_launch_event;
+    uint64_t last_shadow_number; /* a shadow's number, or 0 for the program's own */
 };
 
 /* Returns it locked, or NULL if it is not known. Safe for any handle. */
@@ -44,7 +44,7 @@ void gt_cu_exec_drop_shadow(struct gt_cu_exec *exec);
 bool gt_cu_exec_enter(const struct gt_cu_exec *exec, int *saved);
 
 /* After the call. */
-void gt_cu_exec_made(struct gt_hook_call *c, CUgraphExec handle, CUgraph graph, uint64_t flags);
+void gt_cu_exec_created(struct gt_hook_call *c, CUgraphExec handle, CUgraph graph, uint64_t flags);
 
 /* Before the call, since another thread may then be given the same handle. */
 void gt_cu_exec_end(CUgraphExec handle);

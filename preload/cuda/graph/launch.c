@@ -3,7 +3,7 @@
 #include "preload/base/config.h"
 #include "preload/cuda/event_ops.h"
 #include "preload/cuda/graph/execs.h"
-#include "preload/cuda/graph/room.h"
+#include "preload/cuda/graph/queue_space.h"
 #include "preload/cuda/streams.h"
 #include "preload/hook/effects.h"
 
@@ -21,7 +21,7 @@ struct launch {
     CUstream stream;
     uint64_t plan;
     enum gt_node_timing node_timing;
-    bool on_trial;
+    bool is_trial_run;
 };
 
 static size_t queue_entries(const struct gt_cu_exec *exec) {
@@ -31,8 +31,8 @@ static size_t queue_entries(const struct gt_cu_exec *exec) {
 /* A stream that we have not met is either invalid, which fails the wait as it will the launch, or
  * not under capture, since we meet those as they join one. */
 static void follow_last_launch(const struct launch *launch, uint64_t shadow_number) {
-    if (launch->exec->last_launched != shadow_number) {
-        gt_cu_graph.wait_event(launch->stream, launch->exec->last_launch, 0);
+    if (launch->exec->last_shadow_number != shadow_number) {
+        gt_cu_graph.wait_event(launch->stream, launch->exec->last_launch_event, 0);
     }
 }
 
@@ -41,15 +41,15 @@ static void follow_last_launch(const struct launch *launch, uint64_t shadow_numb
 static bool find_room(struct launch *launch) {
     const struct gt_cu_exec *exec = launch->exec;
     size_t entries = queue_entries(exec);
-    if (entries >= GT_CU_ROOM) {
+    if (entries >= GT_CU_QUEUE_LIMIT) {
         /* So that an idle stream means that the launch can start. */
-        gt_cu_graph.wait_event(launch->stream, exec->last_launch, 0);
+        gt_cu_graph.wait_event(launch->stream, exec->last_launch_event, 0);
     }
-    if (!gt_cu_room_await(launch->call.timer.work.stream, entries)) {
+    if (!gt_cu_queue_await_space(launch->call.timer.work.stream, entries)) {
         return false;
     }
-    launch->on_trial = entries >= GT_CU_ROOM && !exec->ends_unaided;
-    return !launch->on_trial;
+    launch->is_trial_run = entries >= GT_CU_QUEUE_LIMIT && !exec->finishes_alone;
+    return !launch->is_trial_run;
 }
 
 /* Launches back to back can empty the pool of marks that the poller has yet to read. After a wait
@@ -61,13 +61,13 @@ static const struct gt_mark *take_marks(struct gt_cu_exec *exec, struct gt_timer
     const struct gt_mark *marks;
     for (uint64_t waited_ns = 0; !(marks = gt_timer_take_nodes(timer, exec->shadow->mark_count));
          waited_ns += MARKS_NAP_NS) {
-        if (exec->starved || waited_ns >= MARKS_WAIT_NS) {
-            exec->starved = true;
+        if (exec->mark_wait_timed_out || waited_ns >= MARKS_WAIT_NS) {
+            exec->mark_wait_timed_out = true;
             return NULL;
         }
         gt_sleep_ns(MARKS_NAP_NS);
     }
-    exec->starved = false;
+    exec->mark_wait_timed_out = false;
     return marks;
 }
 
@@ -85,7 +85,7 @@ static enum gt_node_timing prepare_shadow(struct launch *launch) {
     struct gt_cu_exec *exec = launch->exec;
     struct gt_timer *timer = &launch->call.timer;
     if (exec->shadow &&
-        ((queue_entries(exec) >= GT_CU_ROOM && exec->outline.waits) ||
+        ((queue_entries(exec) >= GT_CU_QUEUE_LIMIT && exec->outline.waits) ||
          (timer->work.stream && timer->work.stream->context_id != exec->context_id))) {
         gt_cu_exec_drop_shadow(exec);
     }
@@ -112,7 +112,7 @@ static void prepare(struct launch *launch, CUgraphExec handle) {
     struct gt_cu_exec *exec = gt_cu_exec_lock(handle);
     /* Ahead of the start mark, since defining a plan takes time. */
     launch->plan = exec ? gt_cu_exec_plan(exec) : 0;
-    if (exec && !exec->shadow && !exec->last_launched) {
+    if (exec && !exec->shadow && !exec->last_shadow_number) {
         gt_unlock(&exec->lock);
         exec = NULL;
     }
@@ -152,15 +152,17 @@ static CUresult launch_either(struct launch *launch, PFN_cuGraphLaunch_v10000 re
 static void note_launched(struct launch *launch) {
     struct gt_cu_exec *exec = launch->exec;
     bool shadowed = launch->node_timing == GT_NODES_TIMED;
-    exec->last_launched = shadowed ? exec->shadow_number : 0;
+    exec->last_shadow_number = shadowed ? exec->shadow_number : 0;
     if (shadowed) {
-        gt_cu_room_use(launch->call.timer.work.stream, queue_entries(exec));
+        gt_cu_queue_add(launch->call.timer.work.stream, queue_entries(exec));
     }
-    if (exec->shadow && gt_cu.record_event(exec->last_launch, launch->stream) != CUDA_SUCCESS) {
+    if (exec->shadow &&
+        gt_cu.record_event(exec->last_launch_event, launch->stream) != CUDA_SUCCESS) {
         gt_cu_exec_drop_shadow(exec);
     }
-    if (launch->on_trial) {
-        exec->ends_unaided = gt_cu_room_await(launch->call.timer.work.stream, GT_CU_ROOM);
+    if (launch->is_trial_run) {
+        exec->finishes_alone =
+            gt_cu_queue_await_space(launch->call.timer.work.stream, GT_CU_QUEUE_LIMIT);
     }
 }
 
@@ -173,11 +175,11 @@ CUresult gt_cu_graph_launch(struct gt_entry *entry, struct gt_route route, const
     launch.stream = stream;
     launch.plan = 0;
     launch.node_timing = GT_NODES_NOT_ASKED;
-    launch.on_trial = false;
+    launch.is_trial_run = false;
     if (c->recording) {
         prepare(&launch, handle);
     }
-    gt_hook_forward(c);
+    gt_hook_before_forward(c);
     int result = !real         ? entry->api->no_target
                  : launch.exec ? (int)launch_either(&launch, real, handle, stream)
                                : (int)real(handle, stream);
@@ -199,9 +201,9 @@ void gt_cu_graph_uploaded(struct gt_hook_call *c, CUgraphExec handle, CUstream s
     if (!exec) {
         return;
     }
-    const struct gt_stream *valid = exec->last_launched ? gt_cu_stream_valid(c, stream) : NULL;
+    const struct gt_stream *valid = exec->last_shadow_number ? gt_cu_stream_valid(c, stream) : NULL;
     if (valid && !gt_cu_stream_is_captured(valid)) {
-        gt_cu_graph.wait_event(valid->handle, exec->last_launch, 0);
+        gt_cu_graph.wait_event(valid->handle, exec->last_launch_event, 0);
     }
     gt_unlock(&exec->lock);
 }

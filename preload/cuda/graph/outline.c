@@ -26,7 +26,7 @@ struct level {
 
 struct reading {
     struct gt_cu_outline *outline;
-    struct gt_cu_reader reader;
+    struct gt_cu_kernel_lookup lookup;
     size_t node_room, edge_room;
     size_t nodes_promised, edges_promised;
 };
@@ -124,14 +124,14 @@ static void note_unknown(struct gt_cu_outline *outline) {
 }
 
 static void read_kernel(struct reading *reading, struct gt_cu_node *node) {
-    const struct gt_context *context = reading->reader.context;
+    const struct gt_context *context = reading->lookup.context;
     union {
         CUDA_KERNEL_NODE_PARAMS_v1 v1;
         CUDA_KERNEL_NODE_PARAMS_v2 v2;
     } params = {.v2 = {0}};
     if ((gt_cu_graph.kernel_v2 ? gt_cu_graph.kernel_v2(node->handle, &params.v2)
                                : gt_cu_graph.kernel(node->handle, &params.v1)) == CUDA_SUCCESS) {
-        node->work = gt_cu_work_of_kernel(reading->reader, &params, params.v2.kern);
+        node->work = gt_cu_work_of_kernel(reading->lookup, &params, params.v2.kern);
     }
     if (!node->work.kernel || is_device_updatable(node->handle)) {
         note_unknown(reading->outline);
@@ -260,10 +260,11 @@ static bool read_graph(struct reading *reading, CUgraph graph) {
     return whole;
 }
 
-bool gt_cu_outline_read(struct gt_cu_outline *outline, CUgraph graph, struct gt_cu_reader reader) {
+bool gt_cu_outline_read(struct gt_cu_outline *outline, CUgraph graph,
+                        struct gt_cu_kernel_lookup lookup) {
     *outline = (struct gt_cu_outline){0};
     if (gt_cu_graph.can_read &&
-        read_graph(&(struct reading){.outline = outline, .reader = reader}, graph)) {
+        read_graph(&(struct reading){.outline = outline, .lookup = lookup}, graph)) {
         return true;
     }
     gt_cu_outline_free(outline);

@@ -34,7 +34,8 @@ struct gt_cu_outline {
 };
 
 /* On failure the outline is empty. */
-bool gt_cu_outline_read(struct gt_cu_outline *outline, CUgraph graph, struct gt_cu_reader reader);
+bool gt_cu_outline_read(struct gt_cu_outline *outline, CUgraph graph,
+                        struct gt_cu_kernel_lookup lookup);
 void gt_cu_outline_free(struct gt_cu_outline *outline);
 
 /* Whether `part` has the types and edges of the nodes of `whole` from `first` up to `end`. */

@@ -71,8 +71,8 @@ static void leave_idle(const struct gt_cu_plan *plan) {
     *link = plan->next_idle;
 }
 
-struct gt_cu_plan *gt_cu_plan_take(const struct gt_cu_outline *outline,
-                                   const struct gt_cu_shadow *shadow, uint64_t more_flags) {
+struct gt_cu_plan *gt_cu_plan_acquire(const struct gt_cu_outline *outline,
+                                      const struct gt_cu_shadow *shadow, uint64_t more_flags) {
     struct gt_rec_plan record = {.marks = shadow ? shadow->mark_count : 0,
                                  .flags = outline->plan_flags | more_flags};
     uint64_t content = survey(outline, shadow, &record);
@@ -110,7 +110,7 @@ static void retire_excess(void) {
     }
 }
 
-void gt_cu_plan_give(struct gt_cu_plan *plan) {
+void gt_cu_plan_release(struct gt_cu_plan *plan) {
     if (!plan) {
         return;
     }

@@ -13,10 +13,10 @@ struct gt_cu_plan {
 };
 
 /* `shadow` may be NULL. Returns NULL when out of memory. */
-struct gt_cu_plan *gt_cu_plan_take(const struct gt_cu_outline *outline,
-                                   const struct gt_cu_shadow *shadow, uint64_t more_flags);
+struct gt_cu_plan *gt_cu_plan_acquire(const struct gt_cu_outline *outline,
+                                      const struct gt_cu_shadow *shadow, uint64_t more_flags);
 
 /* Takes NULL. */
-void gt_cu_plan_give(struct gt_cu_plan *plan);
+void gt_cu_plan_release(struct gt_cu_plan *plan);
 
 #endif

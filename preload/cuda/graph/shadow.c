@@ -31,7 +31,7 @@ static bool detach(const struct wiring *wiring, CUgraph graph, size_t index) {
     const struct gt_cu_node *node = &wiring->outline->nodes[index];
     for (size_t i = 0; i < node->edge_count; i++) {
         const struct gt_cu_edge *edge = &wiring->outline->edges[node->first_edge + i];
-        const struct gt_cu_twin *source = &shadow->twins[edge->from];
+        const struct gt_cu_shadow_node *source = &shadow->twins[edge->from];
         if (!remove_edge(graph, source->node, shadow->twins[index].node, edge->data)) {
             return false;
         }
@@ -56,7 +56,7 @@ static bool mark_work(const struct wiring *wiring, CUgraph graph, size_t index) 
     struct gt_cu_shadow *shadow = wiring->shadow;
     const struct gt_cu_outline *outline = wiring->outline;
     const struct gt_cu_node *node = &outline->nodes[index];
-    struct gt_cu_twin *twin = &shadow->twins[index];
+    struct gt_cu_shadow_node *twin = &shadow->twins[index];
     const struct gt_cu_edge *only =
         node->edge_count == 1 ? &outline->edges[node->first_edge] : NULL;
     if (only && gt_cu_node_is_work(&outline->nodes[only->from])) {

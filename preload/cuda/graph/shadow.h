@@ -6,16 +6,16 @@
 #include "preload/cuda/graph/outline.h"
 #include "preload/timing/events/mark_pool.h"
 
-struct gt_cu_twin {
+struct gt_cu_shadow_node {
     CUgraphNode node;
     size_t start_mark, end_mark; /* for work */
 };
 
 struct gt_cu_shadow {
     CUgraphExec exec;
-    CUgraph graph;            /* kept, because its nodes name the executable's */
-    CUevent placeholder;      /* what the event nodes hold until a launch */
-    struct gt_cu_twin *twins; /* one for each node of the outline */
+    CUgraph graph;                   /* kept, because its nodes name the executable's */
+    CUevent placeholder;             /* what the event nodes hold until a launch */
+    struct gt_cu_shadow_node *twins; /* one for each node of the outline */
     CUgraphNode *marks;
     size_t mark_count;
 };

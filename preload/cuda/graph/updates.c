@@ -35,7 +35,7 @@ bool gt_cu_change_begin(struct gt_cu_change *change, struct gt_hook_call *c, CUg
     if (!exec) {
         return false;
     }
-    *change = (struct gt_cu_change){.exec = exec, .reader = {c->record.thread, exec->context}};
+    *change = (struct gt_cu_change){.exec = exec, .lookup = {c->record.thread, exec->context}};
     bool found = find_node(exec, node, &change->index);
     /* The nodes of a conditional's body are not in the plan, and it has no shadow. */
     if (found ? exec->pairing_unsure : !(exec->outline.plan_flags & GT_PLAN_CONDITIONAL)) {
@@ -103,7 +103,7 @@ void gt_cu_update_child(struct gt_hook_call *c, CUgraphExec handle, CUgraphNode 
     }
     struct gt_cu_exec *exec = change.exec;
     size_t first = change.index + 1;
-    if (gt_cu_outline_read(&child, graph, change.reader) &&
+    if (gt_cu_outline_read(&child, graph, change.lookup) &&
         gt_cu_outline_matches(&exec->outline, first, exec->outline.nodes[change.index].end,
                               &child)) {
         take_work(exec, first, &child);
@@ -140,7 +140,7 @@ void gt_cu_update_whole(struct gt_hook_call *c, CUgraphExec handle, CUgraph grap
         return;
     }
     if (gt_cu_outline_read(&outline, graph,
-                           (struct gt_cu_reader){c->record.thread, exec->context}) &&
+                           (struct gt_cu_kernel_lookup){c->record.thread, exec->context}) &&
         gt_cu_outline_matches(&exec->outline, 0, exec->outline.count, &outline)) {
         take_work(exec, 0, &outline);
         if (exec->shadow) {

@@ -14,7 +14,7 @@ void gt_cu_update_enabled(struct gt_hook_call *c, CUgraphExec handle, CUgraphNod
 /* A change to one node, between its `begin` and `end`. */
 struct gt_cu_change {
     struct gt_cu_exec *exec;
-    struct gt_cu_reader reader;
+    struct gt_cu_kernel_lookup lookup;
     size_t index;
     /* Where the caller is to repeat the program's call. NULL if there is no shadow. */
     CUgraphExec shadow;

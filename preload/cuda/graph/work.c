@@ -6,7 +6,7 @@
 #include "preload/cuda/memory.h"
 
 /* Here and for fills, each variant of the struct begins with the first. */
-struct gt_rec_node gt_cu_work_of_kernel(struct gt_cu_reader reader, const void *params,
+struct gt_rec_node gt_cu_work_of_kernel(struct gt_cu_kernel_lookup lookup, const void *params,
                                         CUkernel kernel) {
     CUDA_KERNEL_NODE_PARAMS_v1 p;
     memcpy(&p, params, sizeof p);
@@ -16,7 +16,7 @@ struct gt_rec_node gt_cu_work_of_kernel(struct gt_cu_reader reader, const void *
     }
     return (struct gt_rec_node){
         .kind = GT_NODE_KERNEL,
-        .kernel = gt_kernels_id(reader.thread, reader.context, handle, gt_cu_kernel_describe),
+        .kernel = gt_kernels_id(lookup.thread, lookup.context, handle, gt_cu_kernel_describe),
         .grid_x = p.gridDimX,
         .grid_y = p.gridDimY,
         .grid_z = p.gridDimZ,
@@ -28,21 +28,21 @@ struct gt_rec_node gt_cu_work_of_kernel(struct gt_cu_reader reader, const void *
 }
 
 /* What a graph allocates for itself is not mapped until it runs, and so looks pageable. */
-static struct gt_place place_of(bool allocates, CUmemorytype type, const void *host,
-                                uint64_t device, CUarray array) {
-    struct gt_place place = gt_cu_typed(type, host, device, array);
-    if (place.kind == GT_MEMORY_PAGEABLE &&
+static struct gt_operand operand_of(bool allocates, CUmemorytype type, const void *host,
+                                    uint64_t device, CUarray array) {
+    struct gt_operand operand = gt_cu_typed_operand(type, host, device, array);
+    if (operand.kind == GT_MEMORY_PAGEABLE &&
         (type == CU_MEMORYTYPE_DEVICE || (type == CU_MEMORYTYPE_UNIFIED && allocates))) {
-        place.kind = GT_MEMORY_DEVICE;
+        operand.kind = GT_MEMORY_DEVICE;
     }
-    return place;
+    return operand;
 }
 
 struct gt_rec_node gt_cu_work_of_copy(bool graph_allocates, const CUDA_MEMCPY3D *p) {
-    struct gt_place from =
-        place_of(graph_allocates, p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray);
-    struct gt_place to =
-        place_of(graph_allocates, p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray);
+    struct gt_operand from =
+        operand_of(graph_allocates, p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray);
+    struct gt_operand to =
+        operand_of(graph_allocates, p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray);
     return (struct gt_rec_node){
         .kind = GT_NODE_COPY,
         .bytes = (uint64_t)p->WidthInBytes * p->Height * p->Depth,
@@ -59,15 +59,15 @@ struct gt_rec_node gt_cu_work_of_fill(const void *params) {
     return (struct gt_rec_node){
         .kind = GT_NODE_FILL,
         .bytes = (uint64_t)p.width * p.height * p.elementSize,
-        .to_kind = place_of(false, CU_MEMORYTYPE_DEVICE, NULL, p.dst, NULL).kind,
+        .to_kind = operand_of(false, CU_MEMORYTYPE_DEVICE, NULL, p.dst, NULL).kind,
     };
 }
 
-struct gt_rec_node gt_cu_work_of_any(struct gt_cu_reader reader, bool graph_allocates,
+struct gt_rec_node gt_cu_work_of_any(struct gt_cu_kernel_lookup lookup, bool graph_allocates,
                                      const CUgraphNodeParams *params) {
     switch (params->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
-        return gt_cu_work_of_kernel(reader, &params->kernel, params->kernel.kern);
+        return gt_cu_work_of_kernel(lookup, &params->kernel, params->kernel.kern);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
         return gt_cu_work_of_copy(graph_allocates, &params->memcpy.copyParams);
     case CU_GRAPH_NODE_TYPE_MEMSET:

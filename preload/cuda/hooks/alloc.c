@@ -30,28 +30,28 @@ static void add_physical(struct gt_hook_call *c, uint64_t handle, uint64_t bytes
 }
 
 /* clang-format off */
-#define GAVE(KIND, address, bytes) add_alloc(c, GT_MEMORY_##KIND, (uintptr_t)(address), bytes)
-#define GAVE_ARRAY(depth, flags, levels) \
+#define ALLOCATES(KIND, address, bytes) add_alloc(c, GT_MEMORY_##KIND, (uintptr_t)(address), bytes)
+#define ALLOCATES_ARRAY(depth, flags, levels) \
     add_array(c, *out, gt_cu_element_bytes(p->Format, p->NumChannels), p->Width, p->Height, depth, \
               flags, levels)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): types */
 #define VERSIONED_ALLOCS(variant, version, Ptr, Size, Array2D, Array3D)                            \
 GT_CU_HOOK(MemAlloc, variant, version, ALLOC, "cudaMalloc", (Ptr *out, Size bytes), (out, bytes),  \
-    NOTHING, GAVE(DEVICE, *out, bytes))                                                            \
+    NOTHING, ALLOCATES(DEVICE, *out, bytes))                                                            \
 GT_CU_HOOK(MemAllocPitch, variant, version, ALLOC, "cudaMalloc",                                   \
     (Ptr *out, Size *pitch, Size width, Size height, unsigned element),                            \
-    (out, pitch, width, height, element), NOTHING, GAVE(DEVICE, *out, (uint64_t)*pitch * height))  \
+    (out, pitch, width, height, element), NOTHING, ALLOCATES(DEVICE, *out, (uint64_t)*pitch * height))  \
 GT_CU_HOOK(MemAllocHost, variant, version, ALLOC, "cudaMallocHost", (void **out, Size bytes),      \
-    (out, bytes), NOTHING, GAVE(PINNED, *out, bytes))                                              \
+    (out, bytes), NOTHING, ALLOCATES(PINNED, *out, bytes))                                              \
 GT_CU_HOOK(MemFree, variant, version, FREE, "cudaFree", (Ptr address), (address),                  \
-    NOTHING, FREED(DEVICE, address, 0))                                                            \
+    NOTHING, FREES(DEVICE, address, 0))                                                            \
 GT_CU_HOOK(MemGetInfo, variant, version, OTHER, "cudaMemGetInfo", (Size *unused, Size *total),     \
     (unused, total), NOTHING, NOTHING)                                                             \
 GT_CU_HOOK(ArrayCreate, variant, version, ALLOC, "cudaMalloc", (CUarray *out, const Array2D *p),   \
-    (out, p), NOTHING, GAVE_ARRAY(0, 0, 1))                                                        \
+    (out, p), NOTHING, ALLOCATES_ARRAY(0, 0, 1))                                                        \
 GT_CU_HOOK(Array3DCreate, variant, version, ALLOC, "cudaMalloc", (CUarray *out, const Array3D *p), \
-    (out, p), NOTHING, GAVE_ARRAY(p->Depth, p->Flags, 1))
+    (out, p), NOTHING, ALLOCATES_ARRAY(p->Depth, p->Flags, 1))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 VERSIONED_ALLOCS(_v2, 3020, CUdeviceptr, size_t, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR)
@@ -60,34 +60,34 @@ VERSIONED_ALLOCS(, 2000, CUdeviceptr_v1, unsigned, CUDA_ARRAY_DESCRIPTOR_v1,
 
 GT_CU_HOOK(MemAllocManaged, , 6000, ALLOC, "cudaMalloc",
     (CUdeviceptr *out, size_t bytes, unsigned flags), (out, bytes, flags),
-    NOTHING, GAVE(MANAGED, *out, bytes))
+    NOTHING, ALLOCATES(MANAGED, *out, bytes))
 GT_CU_HOOK(MemHostAlloc, , 2020, ALLOC, "cudaMallocHost|cudaHostAlloc",
     (void **out, size_t bytes, unsigned flags), (out, bytes, flags),
-    NOTHING, GAVE(PINNED, *out, bytes))
+    NOTHING, ALLOCATES(PINNED, *out, bytes))
 GT_CU_HOOK(MemFreeHost, , 2000, FREE, "cudaFree", (void *address), (address),
-    NOTHING, FREED(PINNED, address, 0))
+    NOTHING, FREES(PINNED, address, 0))
 GT_CU_HOOK(MemHostRegister, , 4000, ALLOC, "cudaHostRegister",
     (void *address, size_t bytes, unsigned flags), (address, bytes, flags),
-    NOTHING, GAVE(REGISTERED, address, bytes))
+    NOTHING, ALLOCATES(REGISTERED, address, bytes))
 GT_CU_HOOK(MemHostRegister, _v2, 6050, ALLOC, "cudaHostRegister",
     (void *address, size_t bytes, unsigned flags), (address, bytes, flags),
-    NOTHING, GAVE(REGISTERED, address, bytes))
+    NOTHING, ALLOCATES(REGISTERED, address, bytes))
 GT_CU_HOOK(MemHostUnregister, , 4000, FREE, "cudaHostUnregister", (void *address), (address),
-    NOTHING, FREED(REGISTERED, address, 0))
+    NOTHING, FREES(REGISTERED, address, 0))
 GT_CU_HOOK(ArrayDestroy, , 2000, FREE, "cudaFree", (CUarray array), (array),
-    NOTHING, FREED(ARRAY, array, 0))
+    NOTHING, FREES(ARRAY, array, 0))
 GT_CU_HOOK(MipmappedArrayCreate, , 5000, ALLOC, "cudaMalloc",
     (CUmipmappedArray *out, const CUDA_ARRAY3D_DESCRIPTOR *p, unsigned levels), (out, p, levels),
-    NOTHING, GAVE_ARRAY(p->Depth, p->Flags, levels))
+    NOTHING, ALLOCATES_ARRAY(p->Depth, p->Flags, levels))
 GT_CU_HOOK(MipmappedArrayDestroy, , 5000, FREE, "cudaFree", (CUmipmappedArray array), (array),
-    NOTHING, FREED(ARRAY, array, 0))
+    NOTHING, FREES(ARRAY, array, 0))
 
 GT_CU_HOOK_PTSZ(MemAllocAsync, , 11020, ALLOC, "cudaMalloc",
     (CUdeviceptr *out, size_t bytes, CUstream stream), (out, bytes, stream),
-    NOTHING, gt_hook_add_ordered_alloc(c, gt_cu_pointer(*out), bytes, stream))
+    NOTHING, gt_hook_add_ordered_alloc(c, gt_cu_pointer_operand(*out), bytes, stream))
 GT_CU_HOOK_PTSZ(MemAllocFromPoolAsync, , 11020, ALLOC, "cudaMalloc",
     (CUdeviceptr *out, size_t bytes, CUmemoryPool pool, CUstream stream), (out, bytes, pool, stream),
-    NOTHING, gt_hook_add_ordered_alloc(c, gt_cu_pointer(*out), bytes, stream))
+    NOTHING, gt_hook_add_ordered_alloc(c, gt_cu_pointer_operand(*out), bytes, stream))
 GT_CU_HOOK_PTSZ(MemFreeAsync, , 11020, FREE, "cudaFree", (CUdeviceptr address, CUstream stream),
     (address, stream), NOTHING, gt_hook_add_ordered_free(c, address, stream))
 GT_CU_HOOK(MemPoolCreate, , 11020, OTHER, "cudaMemPoolCreate",
@@ -102,20 +102,20 @@ GT_CU_HOOK(MemAddressReserve, , 10020, ALLOC, NULL,
     (out, bytes, alignment, hint, flags),
     NOTHING, gt_hook_add_alloc(c, GT_MEMORY_RESERVED, *out, bytes, NULL))
 GT_CU_HOOK(MemAddressFree, , 10020, FREE, NULL, (CUdeviceptr address, size_t bytes),
-    (address, bytes), NOTHING, FREED(RESERVED, address, bytes))
+    (address, bytes), NOTHING, FREES(RESERVED, address, bytes))
 GT_CU_HOOK(MemCreate, , 10020, ALLOC, NULL,
     (CUmemGenericAllocationHandle *out, size_t bytes, const CUmemAllocationProp *properties,
      unsigned long long flags),
     (out, bytes, properties, flags), NOTHING, add_physical(c, *out, bytes, properties->location))
 GT_CU_HOOK(MemRelease, , 10020, FREE, NULL, (CUmemGenericAllocationHandle handle), (handle),
-    NOTHING, FREED(PHYSICAL, handle, 0))
+    NOTHING, FREES(PHYSICAL, handle, 0))
 GT_CU_HOOK(MemMap, , 10020, ALLOC, NULL,
     (CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle,
      unsigned long long flags),
     (address, bytes, offset, handle, flags),
     NOTHING, gt_hook_add_alloc(c, GT_MEMORY_MAPPED, address, bytes, NULL))
 GT_CU_HOOK(MemUnmap, , 10020, FREE, NULL, (CUdeviceptr address, size_t bytes), (address, bytes),
-    NOTHING, FREED(MAPPED, address, bytes))
+    NOTHING, FREES(MAPPED, address, bytes))
 GT_CU_HOOK(MemSetAccess, , 10020, OTHER, NULL,
     (CUdeviceptr address, size_t bytes, const CUmemAccessDesc *access, size_t count),
     (address, bytes, access, count), NOTHING, NOTHING)

@@ -18,8 +18,8 @@ static void add_barrier(struct gt_hook_call *c, CUcontext handle, CUevent event)
 }
 
 /* clang-format off */
-#define CREATED gt_cu_context_created(c, *out, GT_CONTEXT_CREATED)
-#define DESTROYS(context) gt_cu_hold_context(c, context), gt_hook_end_held(c)
+#define CREATES_CONTEXT gt_cu_context_created(c, *out, GT_CONTEXT_CREATED)
+#define DESTROYS_CONTEXT(context) gt_cu_hold_context(c, context), gt_hook_end_held(c)
 
 GT_CU_HOOK(Init, , 2000, OTHER, NULL, (unsigned flags), (flags), NOTHING, gt_cu_start_succeeded())
 
@@ -35,16 +35,16 @@ PRIMARY_ENDS(, 7000)
 PRIMARY_ENDS(_v2, 11000)
 
 GT_CU_HOOK(CtxCreate, , 2000, LIFE, NULL, (CUcontext *out, unsigned flags, CUdevice device),
-    (out, flags, device), NOTHING, CREATED)
+    (out, flags, device), NOTHING, CREATES_CONTEXT)
 GT_CU_HOOK(CtxCreate, _v2, 3020, LIFE, NULL, (CUcontext *out, unsigned flags, CUdevice device),
-    (out, flags, device), NOTHING, CREATED)
+    (out, flags, device), NOTHING, CREATES_CONTEXT)
 GT_CU_HOOK(CtxCreate, _v3, 11040, LIFE, NULL,
     (CUcontext *out, CUexecAffinityParam *params, int count, unsigned flags, CUdevice device),
-    (out, params, count, flags, device), NOTHING, CREATED)
-GT_CU_HOOK(CtxDestroy, , 2000, LIFE, NULL, (CUcontext context), (context), DESTROYS(context))
-GT_CU_HOOK(CtxDestroy, _v2, 4000, LIFE, NULL, (CUcontext context), (context), DESTROYS(context))
+    (out, params, count, flags, device), NOTHING, CREATES_CONTEXT)
+GT_CU_HOOK(CtxDestroy, , 2000, LIFE, NULL, (CUcontext context), (context), DESTROYS_CONTEXT(context))
+GT_CU_HOOK(CtxDestroy, _v2, 4000, LIFE, NULL, (CUcontext context), (context), DESTROYS_CONTEXT(context))
 /* If it was attached more than once and lives on, it is adopted again at its next use. */
-GT_CU_HOOK(CtxDetach, , 2000, LIFE, NULL, (CUcontext context), (context), DESTROYS(context))
+GT_CU_HOOK(CtxDetach, , 2000, LIFE, NULL, (CUcontext context), (context), DESTROYS_CONTEXT(context))
 
 GT_CU_HOOK(CtxSynchronize, , 2000, SYNC, "cudaDeviceSynchronize|cudaThreadSynchronize", (void), (),
     NOTHING, gt_hook_add_context_sync(c, gt_cu_context_current()))
@@ -56,12 +56,12 @@ GT_CU_HOOK(GreenCtxCreate, , 12040, LIFE, NULL,
     (out, resources, device, flags),
     NOTHING, gt_cu_context_created(c, gt_cu_context_of_green(*out), GT_CONTEXT_GREEN))
 GT_CU_HOOK(GreenCtxDestroy, , 12040, LIFE, NULL, (CUgreenCtx green), (green),
-    DESTROYS(gt_cu_context_of_green(green)))
+    DESTROYS_CONTEXT(gt_cu_context_of_green(green)))
 GT_CU_HOOK(GreenCtxWaitEvent, , 12040, WAIT, NULL, (CUgreenCtx green, CUevent event),
     (green, event), NOTHING, add_barrier(c, gt_cu_context_of_green(green), event))
 GT_CU_HOOK(CtxCreate, _v4, 12050, LIFE, NULL,
     (CUcontext *out, CUctxCreateParams *params, unsigned flags, CUdevice device),
-    (out, params, flags, device), NOTHING, CREATED)
+    (out, params, flags, device), NOTHING, CREATES_CONTEXT)
 GT_CU_HOOK(CtxWaitEvent, , 12050, WAIT, NULL, (CUcontext context, CUevent event), (context, event),
     NOTHING, add_barrier(c, context, event))
 GT_CU_HOOK(CtxSynchronize, _v2, 13000, SYNC, "cudaDeviceSynchronize", (CUcontext context),

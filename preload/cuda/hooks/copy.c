@@ -2,10 +2,10 @@
 #include "preload/cuda/hook.h"
 #include "preload/cuda/memory.h"
 
-static struct gt_place place_of(const CUmemcpy3DOperand *operand) {
+static struct gt_operand operand_of(const CUmemcpy3DOperand *operand) {
     return operand->type == CU_MEMCPY_OPERAND_TYPE_ARRAY
-               ? gt_place_in_array(operand->op.array.array)
-               : gt_cu_pointer(operand->op.ptr.ptr);
+               ? gt_array_operand(operand->op.array.array)
+               : gt_cu_pointer_operand(operand->op.ptr.ptr);
 }
 
 /* An extent counts an array's elements if there is an array, and otherwise bytes. */
@@ -22,7 +22,7 @@ static uint64_t element_bytes_of(const CUDA_MEMCPY3D_BATCH_OP *op) {
 
 static struct gt_rec_copy copy_in_list(const struct gt_batch *batch, size_t index, bool accepted) {
     const CUDA_MEMCPY3D_BATCH_OP *op = (const CUDA_MEMCPY3D_BATCH_OP *)batch->from + index;
-    return gt_copy_between(place_of(&op->dst), place_of(&op->src),
+    return gt_copy_between(operand_of(&op->dst), operand_of(&op->src),
                            (uint64_t)op->extent.width * op->extent.height * op->extent.depth *
                                (accepted ? element_bytes_of(op) : 1));
 }
@@ -30,8 +30,8 @@ static struct gt_rec_copy copy_in_list(const struct gt_batch *batch, size_t inde
 static struct gt_rec_copy copy_in_arrays(const struct gt_batch *batch, size_t index,
                                          bool accepted) {
     (void)accepted;
-    return gt_copy_between(gt_cu_pointer(((const CUdeviceptr *)batch->to)[index]),
-                           gt_cu_pointer(((const CUdeviceptr *)batch->from)[index]),
+    return gt_copy_between(gt_cu_pointer_operand(((const CUdeviceptr *)batch->to)[index]),
+                           gt_cu_pointer_operand(((const CUdeviceptr *)batch->from)[index]),
                            batch->sizes[index]);
 }
 
@@ -45,11 +45,11 @@ static struct gt_batch list(const CUDA_MEMCPY3D_BATCH_OP *ops, size_t count) {
 }
 
 /* clang-format off */
-#define AT(pointer) gt_cu_pointer((uintptr_t)(pointer))
-#define IN(array) gt_place_in_array(array)
+#define AT(pointer) gt_cu_pointer_operand((uintptr_t)(pointer))
+#define IN(array) gt_array_operand(array)
 #define BLOCKING(to, from) gt_hook_queue_copy(c, to, from, bytes, NULL, true), gt_hook_add_copy(c)
 #define ASYNC(to, from) gt_hook_queue_copy(c, to, from, bytes, stream, false), gt_hook_add_copy(c)
-#define SIDE(side) gt_cu_typed(p->side##MemoryType, p->side##Host, p->side##Device, p->side##Array)
+#define SIDE(side) gt_cu_typed_operand(p->side##MemoryType, p->side##Host, p->side##Device, p->side##Array)
 #define DESCRIBED(depth, stream, blocking_call)                                                    \
     p ? gt_hook_queue_copy(c, SIDE(dst), SIDE(src),                                                \
                            (uint64_t)p->WidthInBytes * p->Height * (depth), stream, blocking_call) \

@@ -24,7 +24,7 @@ GT_CU_HOOK_PTSZ(GraphUpload, , 11010, WAIT, "cudaGraphUpload",
     (CUgraphExec graph, CUstream stream), (graph, stream),
     NOTHING, (WAITS(OTHER, graph), gt_cu_graph_uploaded(c, graph, stream)))
 
-#define INSTANTIATED(flags) (MADE(GRAPH, *out), gt_cu_exec_made(c, *out, graph, flags))
+#define INSTANTIATED(flags) (CREATES(GRAPH, *out), gt_cu_exec_created(c, *out, graph, flags))
 GT_CU_HOOK(GraphInstantiate, , 10000, LIFE, "cudaGraphInstantiate",
     (CUgraphExec *out, CUgraph graph, CUgraphNode *bad, char *log, size_t log_bytes),
     (out, graph, bad, log, log_bytes), NOTHING, INSTANTIATED(0))
@@ -40,7 +40,7 @@ GT_CU_HOOK_PTSZ(GraphInstantiateWithParams, , 12000, LIFE, "cudaGraphInstantiate
     (INSTANTIATED(params->flags), params->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD
         ? gt_hook_add_wait(c, params->hUploadStream, GT_WAIT_OTHER, (uintptr_t)*out) : NOTHING))
 GT_CU_HOOK(GraphExecDestroy, , 10000, LIFE, "cudaGraphExecDestroy", (CUgraphExec graph), (graph),
-    gt_cu_exec_end(graph), ENDED(GRAPH, graph))
+    gt_cu_exec_end(graph), DESTROYS(GRAPH, graph))
 GT_CU_HOOK(GraphDestroy, , 10000, OTHER, "cudaGraphDestroy", (CUgraph graph), (graph),
     NOTHING, NOTHING)
 
@@ -74,9 +74,9 @@ GT_CU_HOOK(GraphExec##Name, variant, version, OTHER, "cudaGraphExec" #Name,     
 #define NO_WORK ((struct gt_rec_node){0})
 
 SETS(KernelNodeSetParams, , 10010, (const CUDA_KERNEL_NODE_PARAMS_v1 *p), (p),
-    gt_cu_work_of_kernel(change.reader, p, NULL))
+    gt_cu_work_of_kernel(change.lookup, p, NULL))
 SETS(KernelNodeSetParams, _v2, 12000, (const CUDA_KERNEL_NODE_PARAMS_v2 *p), (p),
-    gt_cu_work_of_kernel(change.reader, p, p->kern))
+    gt_cu_work_of_kernel(change.lookup, p, p->kern))
 SETS(MemcpyNodeSetParams, , 10020, (const CUDA_MEMCPY3D *p, CUcontext context), (p, context),
     gt_cu_work_of_copy(change.exec->outline.allocates, p))
 SETS(MemsetNodeSetParams, , 10020, (const CUDA_MEMSET_NODE_PARAMS *p, CUcontext context),
@@ -97,7 +97,7 @@ static void set_any(struct gt_hook_call *c, CUgraphExec exec, CUgraphNode node,
         gt_cu_update_child(c, exec, node, p->graph.graph);
     } else {
         CHANGED(NodeSetParams, 12020,
-                gt_cu_work_of_any(change.reader, change.exec->outline.allocates, p), p);
+                gt_cu_work_of_any(change.lookup, change.exec->outline.allocates, p), p);
     }
 }
 

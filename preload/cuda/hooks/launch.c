@@ -43,13 +43,13 @@ static CUcontext current_handle(void) {
 /* Before CUDA 12.3 a name shows only in the look-up. */
 static void note_name(const void *handle, const void *owner, bool in_context, const char *name) {
     if (!gt_cu.function_name) {
-        gt_kernels_name(handle, owner, in_context ? current_handle() : NULL, name);
+        gt_kernels_set_name(handle, owner, in_context ? current_handle() : NULL, name);
     }
 }
 
 static void note_function_of(CUfunction function, CUkernel kernel) {
     if (!gt_cu.function_name) {
-        gt_kernels_name_like(function, kernel, current_handle());
+        gt_kernels_copy_name(function, kernel, current_handle());
     }
 }
 
@@ -86,16 +86,16 @@ GT_CU_HOOK(LaunchGridAsync, , 2000, LAUNCH, NULL,
     LAUNCHES(stream, x, y, 1, 0, 0, 0, 0, 0))
 
 GT_CU_HOOK(ModuleLoad, , 2000, LIFE, NULL, (CUmodule *out, const char *path), (out, path),
-    NOTHING, MADE(MODULE, *out))
+    NOTHING, CREATES(MODULE, *out))
 GT_CU_HOOK(ModuleLoadData, , 2000, LIFE, NULL, (CUmodule *out, const void *image), (out, image),
-    NOTHING, MADE(MODULE, *out))
+    NOTHING, CREATES(MODULE, *out))
 GT_CU_HOOK(ModuleLoadDataEx, , 2010, LIFE, NULL,
     (CUmodule *out, const void *image, unsigned count, CUjit_option *options, void **values),
-    (out, image, count, options, values), NOTHING, MADE(MODULE, *out))
+    (out, image, count, options, values), NOTHING, CREATES(MODULE, *out))
 GT_CU_HOOK(ModuleLoadFatBinary, , 2000, LIFE, NULL, (CUmodule *out, const void *image),
-    (out, image), NOTHING, MADE(MODULE, *out))
+    (out, image), NOTHING, CREATES(MODULE, *out))
 GT_CU_HOOK(ModuleUnload, , 2000, LIFE, NULL, (CUmodule module), (module),
-    gt_kernels_forget(module), ENDED(MODULE, module))
+    gt_kernels_forget(module), DESTROYS(MODULE, module))
 GT_CU_HOOK(ModuleGetFunction, , 2000, OTHER, NULL,
     (CUfunction *out, CUmodule module, const char *name), (out, module, name),
     NOTHING, note_name(*out, module, true, name))
@@ -104,12 +104,12 @@ GT_CU_HOOK(ModuleGetFunction, , 2000, OTHER, NULL,
     CUlibraryOption *options, void **values, unsigned count
 GT_CU_HOOK(LibraryLoadData, , 12000, LIFE, "cudaLibraryLoad",
     (CUlibrary *out, const void *image, LIBRARY_OPTIONS),
-    (out, image, jit, jit_values, jit_count, options, values, count), NOTHING, MADE(MODULE, *out))
+    (out, image, jit, jit_values, jit_count, options, values, count), NOTHING, CREATES(MODULE, *out))
 GT_CU_HOOK(LibraryLoadFromFile, , 12000, LIFE, "cudaLibraryLoad",
     (CUlibrary *out, const char *path, LIBRARY_OPTIONS),
-    (out, path, jit, jit_values, jit_count, options, values, count), NOTHING, MADE(MODULE, *out))
+    (out, path, jit, jit_values, jit_count, options, values, count), NOTHING, CREATES(MODULE, *out))
 GT_CU_HOOK(LibraryUnload, , 12000, LIFE, "cudaLibraryUnload", (CUlibrary library), (library),
-    gt_kernels_forget(library), ENDED(MODULE, library))
+    gt_kernels_forget(library), DESTROYS(MODULE, library))
 GT_CU_HOOK(LibraryGetKernel, , 12000, OTHER, "cudaLibraryGetKernel",
     (CUkernel *out, CUlibrary library, const char *name), (out, library, name),
     NOTHING, note_name(*out, library, false, name))

@@ -5,12 +5,12 @@
 /* Even the blocking forms return at once, unless the host can see the memory. */
 static void queue_fill(struct gt_hook_call *c, uint64_t address, uint64_t bytes, CUstream stream,
                        bool blocking_call) {
-    struct gt_place place = gt_cu_pointer(address);
+    struct gt_operand operand = gt_cu_pointer_operand(address);
     uint64_t flags = blocking_call ? GT_WORK_BLOCKING_CALL : 0;
-    if (blocking_call && place.kind != GT_MEMORY_DEVICE) {
+    if (blocking_call && operand.kind != GT_MEMORY_DEVICE) {
         flags |= GT_WORK_STARTS_IN_CALL;
     }
-    gt_hook_queue_fill(c, place, bytes, stream, flags);
+    gt_hook_queue_fill(c, operand, bytes, stream, flags);
 }
 
 /* The calling thread often moves the pages itself. */

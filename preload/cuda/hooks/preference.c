@@ -13,7 +13,7 @@ static bool is_watched(void) {
 
 static CUresult set_attribute(struct gt_entry *entry, struct gt_route route, struct gt_cu_code code,
                               CUfunction_attribute which, int value) {
-    void *real = gt_hook_pass(entry, route);
+    void *real = gt_hook_begin_passthrough(entry, route);
     int saved_errno = errno;
     bool changes = which == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && is_watched() &&
                    !gt_cu_kernel_has_carveout(code, value);
@@ -29,13 +29,13 @@ static CUresult set_attribute(struct gt_entry *entry, struct gt_route route, str
         gt_kernels_refresh(code.handle, gt_cu_kernel_name(code.handle));
         errno = saved_errno;
     }
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     return result;
 }
 
 static CUresult set_cache_config(struct gt_entry *entry, struct gt_route route,
                                  struct gt_cu_code code, CUfunc_cache config) {
-    void *real = gt_hook_pass(entry, route);
+    void *real = gt_hook_begin_passthrough(entry, route);
     CUresult result = gt_cu_api.no_target;
     if (real && code.is_kernel) {
         result = ((PFN_cuKernelSetCacheConfig_v12000)real)(code.handle, config, code.device);
@@ -48,13 +48,13 @@ static CUresult set_cache_config(struct gt_entry *entry, struct gt_route route,
                                 (enum gt_cache_config)config);
         errno = saved_errno;
     }
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     return result;
 }
 
 static CUresult set_context_cache_config(struct gt_entry *entry, struct gt_route route,
                                          CUfunc_cache config) {
-    PFN_cuCtxSetCacheConfig_v3020 real = gt_hook_pass(entry, route);
+    PFN_cuCtxSetCacheConfig_v3020 real = gt_hook_begin_passthrough(entry, route);
     CUfunc_cache before;
     int saved_errno = errno;
     bool changes = is_watched() && gt_cu.cache_config &&
@@ -66,7 +66,7 @@ static CUresult set_context_cache_config(struct gt_entry *entry, struct gt_route
         gt_kernels_forget(NULL);
         errno = saved_errno;
     }
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     return result;
 }
 

@@ -14,9 +14,9 @@ GT_CU_HOOK(GreenCtxStreamCreate, , 12050, LIFE, NULL,
 #define DESTROYERS(variant, version)                                                               \
 GT_CU_HOOK(StreamDestroy, variant, version, LIFE, "cudaStreamDestroy", (CUstream stream),          \
     (stream), c->stream_id = gt_stream_end(stream),                                                \
-    gt_hook_add_life(c, GT_OBJECT_STREAM, true, stream, c->stream_id))                             \
+    gt_hook_add_lifetime(c, GT_OBJECT_STREAM, true, stream, c->stream_id))                             \
 GT_CU_HOOK(EventDestroy, variant, version, LIFE, "cudaEventDestroy", (CUevent event), (event),     \
-    NOTHING, ENDED(EVENT, event))
+    NOTHING, DESTROYS(EVENT, event))
 DESTROYERS(, 2000)
 DESTROYERS(_v2, 4000)
 
@@ -26,7 +26,7 @@ GT_CU_HOOK_PTSZ(StreamQuery, , 2000, QUERY, "cudaStreamQuery", (CUstream stream)
     NOTHING, gt_hook_add_stream_sync(c, stream))
 
 GT_CU_HOOK(EventCreate, , 2000, LIFE, "cudaEventCreate", (CUevent *out, unsigned flags),
-    (out, flags), NOTHING, MADE(EVENT, *out))
+    (out, flags), NOTHING, CREATES(EVENT, *out))
 GT_CU_HOOK_PTSZ(EventRecord, , 2000, SIGNAL, "cudaEventRecord", (CUevent event, CUstream stream),
     (event, stream), NOTHING, gt_hook_add_signal(c, stream, event))
 GT_CU_HOOK_PTSZ(EventRecordWithFlags, , 11010, SIGNAL, "cudaEventRecord",

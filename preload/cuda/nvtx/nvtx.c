@@ -150,12 +150,12 @@ static void NameOsThreadW(uint32_t tid, const wchar_t *name) {
 }
 
 static void NameCuStreamA(const void *stream, const char *name) {
-    gt_annotate_name_stream(gt_cu_stream_named, stream, gt_text_of(name));
+    gt_annotate_name_stream(gt_cu_stream_for_naming, stream, gt_text_of(name));
 }
 
 static void NameCuStreamW(const void *stream, const wchar_t *name) {
     struct utf8 room;
-    gt_annotate_name_stream(gt_cu_stream_named, stream, narrow(name, &room));
+    gt_annotate_name_stream(gt_cu_stream_for_naming, stream, narrow(name, &room));
 }
 
 #define NameCudaStreamA NameCuStreamA
@@ -167,7 +167,7 @@ static const void *DomainResourceCreate(struct gt_domain *domain,
     struct utf8 room;
     int32_t type = resource ? resource->type : 0;
     if (type == GT_NVTX_DRIVER_STREAM || type == GT_NVTX_RUNTIME_STREAM) {
-        gt_annotate_name_stream(gt_cu_stream_named, (void *)(uintptr_t)resource->identifier,
+        gt_annotate_name_stream(gt_cu_stream_for_naming, (void *)(uintptr_t)resource->identifier,
                                 text_of(resource->message_type, resource->message, &room));
     } else if (type == GT_NVTX_NATIVE_THREAD ||
                (type == GT_NVTX_POSIX_THREAD && resource->identifier == pthread_self())) {

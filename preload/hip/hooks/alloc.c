@@ -33,44 +33,44 @@ static hipExtent extent_of(size_t width, size_t height, size_t depth) {
 }
 
 /* clang-format off */
-#define GAVE(KIND, address, bytes) add_alloc(c, GT_MEMORY_##KIND, address, bytes)
+#define ALLOCATES(KIND, address, bytes) add_alloc(c, GT_MEMORY_##KIND, address, bytes)
 #define OUTLIVES_RESET(KIND, address) \
     gt_hook_add_alloc(c, GT_MEMORY_##KIND, (uintptr_t)(address), bytes, NULL)
 #define ALLOCATOR(HOOK, Name, KIND) \
-HOOK(Name, ALLOC, (void **out, size_t bytes), (out, bytes), NOTHING, GAVE(KIND, *out, bytes))
+HOOK(Name, ALLOC, (void **out, size_t bytes), (out, bytes), NOTHING, ALLOCATES(KIND, *out, bytes))
 #define FLAGGED_ALLOCATOR(HOOK, Name, KIND)                                                        \
 HOOK(Name, ALLOC, (void **out, size_t bytes, unsigned flags), (out, bytes, flags),                 \
-    NOTHING, GAVE(KIND, *out, bytes))
+    NOTHING, ALLOCATES(KIND, *out, bytes))
 #define DEALLOCATOR(HOOK, Name, Handle, KIND) \
-HOOK(Name, FREE, (Handle handle), (handle), NOTHING, FREED(KIND, handle, 0))
+HOOK(Name, FREE, (Handle handle), (handle), NOTHING, FREES(KIND, handle, 0))
 
 /* The headers deprecate some of these, which keeps the compiler from checking them. */
 ALLOCATOR(GT_HIP_HOOK, Malloc, DEVICE)
-ALLOCATOR(GT_HIP_HOOK_LATER, MallocHost, PINNED)
-ALLOCATOR(GT_HIP_HOOK_LATER, MemAllocHost, PINNED)
+ALLOCATOR(GT_HIP_HOOK_UNCHECKED, MallocHost, PINNED)
+ALLOCATOR(GT_HIP_HOOK_UNCHECKED, MemAllocHost, PINNED)
 FLAGGED_ALLOCATOR(GT_HIP_HOOK, ExtMallocWithFlags, DEVICE)
 FLAGGED_ALLOCATOR(GT_HIP_HOOK, HostMalloc, PINNED)
-FLAGGED_ALLOCATOR(GT_HIP_HOOK_LATER, HostAlloc, PINNED)
+FLAGGED_ALLOCATOR(GT_HIP_HOOK_UNCHECKED, HostAlloc, PINNED)
 FLAGGED_ALLOCATOR(GT_HIP_HOOK, MallocManaged, MANAGED)
 DEALLOCATOR(GT_HIP_HOOK, Free, void *, DEVICE)
 DEALLOCATOR(GT_HIP_HOOK, HostFree, void *, PINNED)
-DEALLOCATOR(GT_HIP_HOOK_LATER, FreeHost, void *, PINNED)
+DEALLOCATOR(GT_HIP_HOOK_UNCHECKED, FreeHost, void *, PINNED)
 DEALLOCATOR(GT_HIP_HOOK, HostUnregister, void *, REGISTERED)
 DEALLOCATOR(GT_HIP_HOOK, FreeArray, hipArray_t, ARRAY)
 DEALLOCATOR(GT_HIP_HOOK, ArrayDestroy, hipArray_t, ARRAY)
 DEALLOCATOR(GT_HIP_HOOK, FreeMipmappedArray, hipMipmappedArray_t, ARRAY)
-DEALLOCATOR(GT_HIP_HOOK_LATER, MipmappedArrayDestroy, hipMipmappedArray_t, ARRAY)
+DEALLOCATOR(GT_HIP_HOOK_UNCHECKED, MipmappedArrayDestroy, hipMipmappedArray_t, ARRAY)
 DEALLOCATOR(GT_HIP_HOOK, MemRelease, hipMemGenericAllocationHandle_t, PHYSICAL)
 
 GT_HIP_HOOK(HostRegister, ALLOC, (void *address, size_t bytes, unsigned flags),
-    (address, bytes, flags), NOTHING, GAVE(REGISTERED, address, bytes))
+    (address, bytes, flags), NOTHING, ALLOCATES(REGISTERED, address, bytes))
 GT_HIP_HOOK(MallocPitch, ALLOC, (void **out, size_t *pitch, size_t width, size_t height),
-    (out, pitch, width, height), NOTHING, GAVE(DEVICE, *out, *out ? *pitch * height : 0))
+    (out, pitch, width, height), NOTHING, ALLOCATES(DEVICE, *out, *out ? *pitch * height : 0))
 GT_HIP_HOOK(MemAllocPitch, ALLOC,
     (void **out, size_t *pitch, size_t width, size_t height, unsigned element),
-    (out, pitch, width, height, element), NOTHING, GAVE(DEVICE, *out, *out ? *pitch * height : 0))
+    (out, pitch, width, height, element), NOTHING, ALLOCATES(DEVICE, *out, *out ? *pitch * height : 0))
 GT_HIP_HOOK(Malloc3D, ALLOC, (hipPitchedPtr *out, hipExtent extent), (out, extent),
-    NOTHING, GAVE(DEVICE, out->ptr, out->pitch * extent.height * extent.depth))
+    NOTHING, ALLOCATES(DEVICE, out->ptr, out->pitch * extent.height * extent.depth))
 
 GT_HIP_HOOK(MallocArray, ALLOC,
     (hipArray_t *out, const hipChannelFormatDesc *channels, size_t width, size_t height,
@@ -91,16 +91,16 @@ GT_HIP_HOOK(ArrayCreate, ALLOC, (hipArray_t *out, const HIP_ARRAY_DESCRIPTOR *p)
 GT_HIP_HOOK(Array3DCreate, ALLOC, (hipArray_t *out, const HIP_ARRAY3D_DESCRIPTOR *p), (out, p),
     NOTHING, add_array(c, *out, gt_hip_element_bytes(*out),
                        extent_of(p->Width, p->Height, p->Depth), p->Flags, 1))
-GT_HIP_HOOK_LATER(MipmappedArrayCreate, ALLOC,
+GT_HIP_HOOK_UNCHECKED(MipmappedArrayCreate, ALLOC,
     (hipMipmappedArray_t *out, HIP_ARRAY3D_DESCRIPTOR *p, unsigned levels), (out, p, levels),
     NOTHING, add_array(c, *out, format_bytes(p->Format) * p->NumChannels,
                        extent_of(p->Width, p->Height, p->Depth), p->Flags, levels))
 
 GT_HIP_HOOK(MallocAsync, ALLOC, (void **out, size_t bytes, hipStream_t stream), (out, bytes, stream),
-    NOTHING, gt_hook_add_ordered_alloc(c, gt_hip_pointer(*out), bytes, stream))
+    NOTHING, gt_hook_add_ordered_alloc(c, gt_hip_pointer_operand(*out), bytes, stream))
 GT_HIP_HOOK(MallocFromPoolAsync, ALLOC,
     (void **out, size_t bytes, hipMemPool_t pool, hipStream_t stream), (out, bytes, pool, stream),
-    NOTHING, gt_hook_add_ordered_alloc(c, gt_hip_pointer(*out), bytes, stream))
+    NOTHING, gt_hook_add_ordered_alloc(c, gt_hip_pointer_operand(*out), bytes, stream))
 GT_HIP_HOOK(FreeAsync, FREE, (void *address, hipStream_t stream), (address, stream),
     NOTHING, gt_hook_add_ordered_free(c, (uintptr_t)address, stream))
 GT_HIP_HOOK(MemPoolCreate, OTHER, (hipMemPool_t *out, const hipMemPoolProps *properties),
@@ -122,13 +122,13 @@ GT_HIP_HOOK(MemAddressReserve, ALLOC,
     (void **out, size_t bytes, size_t alignment, void *hint, unsigned long long flags),
     (out, bytes, alignment, hint, flags), NOTHING, OUTLIVES_RESET(RESERVED, *out))
 GT_HIP_HOOK(MemAddressFree, FREE, (void *address, size_t bytes), (address, bytes),
-    NOTHING, FREED(RESERVED, address, bytes))
+    NOTHING, FREES(RESERVED, address, bytes))
 GT_HIP_HOOK(MemMap, ALLOC,
     (void *address, size_t bytes, size_t offset, hipMemGenericAllocationHandle_t handle,
      unsigned long long flags),
     (address, bytes, offset, handle, flags), NOTHING, OUTLIVES_RESET(MAPPED, address))
 GT_HIP_HOOK(MemUnmap, FREE, (void *address, size_t bytes), (address, bytes),
-    NOTHING, FREED(MAPPED, address, bytes))
+    NOTHING, FREES(MAPPED, address, bytes))
 GT_HIP_HOOK(MemSetAccess, OTHER,
     (void *address, size_t bytes, const hipMemAccessDesc *access, size_t count),
     (address, bytes, access, count), NOTHING, NOTHING)

@@ -24,10 +24,10 @@ union copy_3d {
 _Static_assert(sizeof((union copy_3d){0}.narrow) == 128 && sizeof(union copy_3d) == 184,
                "HIP_MEMCPY3D's sizes in HIP 5 and 6");
 
-#define QUEUE_3D(p)                                                                  \
-    gt_hook_queue_copy(                                                              \
-        c, gt_hip_typed((p).to.type, (p).to.host, (p).to.device, (p).to.array),      \
-        gt_hip_typed((p).from.type, (p).from.host, (p).from.device, (p).from.array), \
+#define QUEUE_3D(p)                                                                          \
+    gt_hook_queue_copy(                                                                      \
+        c, gt_hip_typed_operand((p).to.type, (p).to.host, (p).to.device, (p).to.array),      \
+        gt_hip_typed_operand((p).from.type, (p).from.host, (p).from.device, (p).from.array), \
         (uint64_t)(p).width_bytes *(p).height *(p).depth, stream, blocking_call)
 
 static void queue_driver_3d(struct gt_hook_call *c, const void *description, hipStream_t stream,
@@ -43,14 +43,15 @@ static void queue_driver_3d(struct gt_hook_call *c, const void *description, hip
 static void queue_2d(struct gt_hook_call *c, const hip_Memcpy2D *p, hipStream_t stream,
                      bool blocking_call) {
     if (p) {
-        gt_hook_queue_copy(c, gt_hip_typed(p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray),
-                           gt_hip_typed(p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray),
-                           p->WidthInBytes * p->Height, stream, blocking_call);
+        gt_hook_queue_copy(
+            c, gt_hip_typed_operand(p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray),
+            gt_hip_typed_operand(p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray),
+            p->WidthInBytes * p->Height, stream, blocking_call);
     }
 }
 
-static struct gt_place array_or_pointer(const void *array, const void *pointer) {
-    return array ? gt_place_in_array(array) : gt_hip_pointer(pointer);
+static struct gt_operand array_or_pointer(const void *array, const void *pointer) {
+    return array ? gt_array_operand(array) : gt_hip_pointer_operand(pointer);
 }
 
 static uint64_t volume(hipExtent extent) {
@@ -72,14 +73,14 @@ static void add_3d(struct gt_hook_call *c, const void *from_array, const void *t
     gt_hook_add_copy(c);
 }
 
-static struct gt_place in_symbol(const void *symbol) {
-    return (struct gt_place){GT_MEMORY_DEVICE, (uintptr_t)symbol, 0};
+static struct gt_operand in_symbol(const void *symbol) {
+    return (struct gt_operand){GT_MEMORY_DEVICE, (uintptr_t)symbol, 0};
 }
 
 static struct gt_rec_copy copy_in_batch(const struct gt_batch *batch, size_t index, bool accepted) {
     (void)accepted;
-    return gt_copy_between(gt_hip_pointer(((void *const *)batch->to)[index]),
-                           gt_hip_pointer(((void *const *)batch->from)[index]),
+    return gt_copy_between(gt_hip_pointer_operand(((void *const *)batch->to)[index]),
+                           gt_hip_pointer_operand(((void *const *)batch->from)[index]),
                            batch->sizes[index]);
 }
 
@@ -137,8 +138,8 @@ static struct gt_batch list_of(const struct listed_copy *list, size_t count) {
 }
 
 /* clang-format off */
-#define AT(pointer) gt_hip_pointer(pointer)
-#define IN(array) gt_place_in_array(array)
+#define AT(pointer) gt_hip_pointer_operand(pointer)
+#define IN(array) gt_array_operand(array)
 #define BLOCKING(to, from, bytes) \
     gt_hook_queue_copy(c, to, from, bytes, NULL, true), gt_hook_add_copy(c)
 #define ASYNC(to, from, bytes) \
@@ -151,7 +152,7 @@ ASYNC_HOOK(Name##Async, COPY, (GT_UNWRAP params, hipStream_t stream), (GT_UNWRAP
     ASYNC(to, from, bytes))
 #define COPIES(...) BOTH_FORMS(GT_HIP_HOOK, GT_HIP_HOOK, __VA_ARGS__)
 #define COPIES_SPT(...) BOTH_FORMS(GT_HIP_HOOK_SPT, GT_HIP_HOOK_SPT, __VA_ARGS__)
-#define COPIES_ASYNC_LATER(...) BOTH_FORMS(GT_HIP_HOOK, GT_HIP_HOOK_LATER, __VA_ARGS__)
+#define COPIES_ASYNC_UNCHECKED(...) BOTH_FORMS(GT_HIP_HOOK, GT_HIP_HOOK_UNCHECKED, __VA_ARGS__)
 
 COPIES_SPT(Memcpy, (void *to, const void *from, size_t bytes, hipMemcpyKind kind),
     (to, from, bytes, kind), AT(to), AT(from), bytes)
@@ -179,25 +180,25 @@ COPIES_SPT(Memcpy2DToArray, (hipArray_t to, size_t x, size_t y, const void *from
 COPIES_SPT(Memcpy2DFromArray,
     (void *to, size_t pitch, hipArray_const_t from, size_t x, size_t y, AREA),
     (to, pitch, from, x, y, width, height, kind), AT(to), IN(from), (width * height))
-GT_HIP_HOOK_LATER(Memcpy2DArrayToArray, COPY,
+GT_HIP_HOOK_UNCHECKED(Memcpy2DArrayToArray, COPY,
     (hipArray_t to, size_t to_x, size_t to_y, hipArray_const_t from, size_t x, size_t y, AREA),
     (to, to_x, to_y, from, x, y, width, height, kind), BLOCKING(IN(to), IN(from), (width * height)))
 
-GT_HIP_HOOK_LATER(MemcpyToArray, COPY,
+GT_HIP_HOOK_UNCHECKED(MemcpyToArray, COPY,
     (hipArray_t to, size_t x, size_t y, const void *from, size_t bytes, hipMemcpyKind kind),
     (to, x, y, from, bytes, kind), BLOCKING(IN(to), AT(from), bytes))
-GT_HIP_HOOK_LATER_SPT(MemcpyFromArray, COPY,
+GT_HIP_HOOK_UNCHECKED_SPT(MemcpyFromArray, COPY,
     (void *to, hipArray_const_t from, size_t x, size_t y, size_t bytes, hipMemcpyKind kind),
     (to, from, x, y, bytes, kind), BLOCKING(AT(to), IN(from), bytes))
-COPIES_ASYNC_LATER(MemcpyHtoA, (hipArray_t to, size_t offset, const void *from, size_t bytes),
+COPIES_ASYNC_UNCHECKED(MemcpyHtoA, (hipArray_t to, size_t offset, const void *from, size_t bytes),
     (to, offset, from, bytes), IN(to), AT(from), bytes)
-COPIES_ASYNC_LATER(MemcpyAtoH, (void *to, hipArray_t from, size_t offset, size_t bytes),
+COPIES_ASYNC_UNCHECKED(MemcpyAtoH, (void *to, hipArray_t from, size_t offset, size_t bytes),
     (to, from, offset, bytes), AT(to), IN(from), bytes)
-GT_HIP_HOOK_LATER(MemcpyDtoA, COPY, (hipArray_t to, size_t offset, void *from, size_t bytes),
+GT_HIP_HOOK_UNCHECKED(MemcpyDtoA, COPY, (hipArray_t to, size_t offset, void *from, size_t bytes),
     (to, offset, from, bytes), BLOCKING(IN(to), AT(from), bytes))
-GT_HIP_HOOK_LATER(MemcpyAtoD, COPY, (void *to, hipArray_t from, size_t offset, size_t bytes),
+GT_HIP_HOOK_UNCHECKED(MemcpyAtoD, COPY, (void *to, hipArray_t from, size_t offset, size_t bytes),
     (to, from, offset, bytes), BLOCKING(AT(to), IN(from), bytes))
-GT_HIP_HOOK_LATER(MemcpyAtoA, COPY,
+GT_HIP_HOOK_UNCHECKED(MemcpyAtoA, COPY,
     (hipArray_t to, size_t to_offset, hipArray_t from, size_t offset, size_t bytes),
     (to, to_offset, from, offset, bytes), BLOCKING(IN(to), IN(from), bytes))
 
@@ -209,18 +210,18 @@ DESCRIBED(GT_HIP_HOOK, MemcpyParam2D, hip_Memcpy2D, queue_2d, gt_hook_add_copy(c
 DESCRIBED(GT_HIP_HOOK, DrvMemcpy3D, HIP_MEMCPY3D, queue_driver_3d, gt_hook_add_copy(c))
 DESCRIBED(GT_HIP_HOOK_SPT, Memcpy3D, hipMemcpy3DParms, queue_3d,
     p ? add_3d(c, p->srcArray, p->dstArray) : NOTHING)
-DESCRIBED(GT_HIP_HOOK_LATER, Memcpy3DPeer, struct peer_copy, queue_peer,
+DESCRIBED(GT_HIP_HOOK_UNCHECKED, Memcpy3DPeer, struct peer_copy, queue_peer,
     p ? add_3d(c, p->from.array, p->to.array) : NOTHING)
 GT_HIP_HOOK(DrvMemcpy2DUnaligned, COPY, (const hip_Memcpy2D *p), (p),
     queue_2d(c, p, NULL, true), gt_hook_add_copy(c))
 
-GT_HIP_HOOK_LATER(MemcpyBatchAsync, COPY,
+GT_HIP_HOOK_UNCHECKED(MemcpyBatchAsync, COPY,
     (void **to, void **from, size_t *sizes, size_t count, void *attributes, size_t *starts,
      size_t attribute_count, size_t *failed, hipStream_t stream),
     (to, from, sizes, count, attributes, starts, attribute_count, failed, stream),
     gt_hook_queue_batch(c, batch_of(to, from, sizes, count), stream),
     gt_hook_add_batch(c, batch_of(to, from, sizes, count)))
-GT_HIP_HOOK_LATER(Memcpy3DBatchAsync, COPY,
+GT_HIP_HOOK_UNCHECKED(Memcpy3DBatchAsync, COPY,
     (size_t count, struct listed_copy *list, size_t *failed, unsigned long long flags,
      hipStream_t stream),
     (count, list, failed, flags, stream),

@@ -72,14 +72,14 @@ static void add_launch_on_many(struct gt_hook_call *c, const hipLaunchParams *li
 /* A plugin is going, and another may get its addresses. The real function returns nothing, which
  * the caller expects. */
 static int unregister(struct gt_entry *entry, struct gt_route route, void *modules) {
-    void (*real)(void *) = gt_hook_pass(entry, route);
+    void (*real)(void *) = gt_hook_begin_passthrough(entry, route);
     if (gt_phase == GT_PHASE_RECORDING) {
         gt_kernels_forget(NULL);
     }
     if (real) {
         real(modules);
     }
-    gt_hook_passed();
+    gt_hook_end_passthrough();
     return 0;
 }
 
@@ -104,19 +104,19 @@ GT_HIP_HOOK(ExtLaunchKernel, LAUNCH,
      hipEvent_t start, hipEvent_t stop, int flags),
     (f, grid, block, params, shared, stream, start, stop, flags),
     LAUNCHES(describe_registered, shape(grid, block, shared, 0)))
-GT_HIP_HOOK_LATER(LaunchKernelExC, LAUNCH, (const struct config *p, const void *f, void **params),
+GT_HIP_HOOK_UNCHECKED(LaunchKernelExC, LAUNCH, (const struct config *p, const void *f, void **params),
     (p, f, params), CONFIGURED(describe_registered))
 
 GT_HIP_HOOK(ModuleLaunchKernel, LAUNCH,
     (hipFunction_t f, SIZES, unsigned shared, hipStream_t stream, void **params, void **extra),
     (f, gx, gy, gz, bx, by, bz, shared, stream, params, extra),
     LAUNCHES(describe_function, gt_launch_shape(gx, gy, gz, bx, by, bz, shared, 0)))
-GT_HIP_HOOK_LATER(ModuleLaunchCooperativeKernel, LAUNCH,
+GT_HIP_HOOK_UNCHECKED(ModuleLaunchCooperativeKernel, LAUNCH,
     (hipFunction_t f, SIZES, unsigned shared, hipStream_t stream, void **params),
     (f, gx, gy, gz, bx, by, bz, shared, stream, params),
     LAUNCHES(describe_function,
              gt_launch_shape(gx, gy, gz, bx, by, bz, shared, GT_LAUNCH_COOPERATIVE)))
-GT_HIP_HOOK_LATER(DrvLaunchKernelEx, LAUNCH,
+GT_HIP_HOOK_UNCHECKED(DrvLaunchKernelEx, LAUNCH,
     (const struct module_config *p, hipFunction_t f, void **params, void **extra),
     (p, f, params, extra), CONFIGURED(describe_function))
 
@@ -142,48 +142,48 @@ GT_HIP_HOOK(LaunchCooperativeKernelMultiDevice, LAUNCH,
 GT_HIP_HOOK(ExtLaunchMultiKernelMultiDevice, LAUNCH,
     (hipLaunchParams *list, int count, unsigned flags), (list, count, flags),
     NOTHING, add_launch_on_many(c, list, NULL, list ? count : 0))
-GT_HIP_HOOK_LATER(ModuleLaunchCooperativeKernelMultiDevice, LAUNCH,
+GT_HIP_HOOK_UNCHECKED(ModuleLaunchCooperativeKernelMultiDevice, LAUNCH,
     (struct module_launch *list, unsigned count, unsigned flags), (list, count, flags),
     NOTHING, add_launch_on_many(c, NULL, list, list ? count : 0))
 
 GT_HIP_HOOK_SPT(GraphLaunch, GRAPH, (hipGraphExec_t graph, hipStream_t stream), (graph, stream),
     gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
     gt_hook_add_graph(c, graph, 0, GT_NODES_NOT_ASKED))
-GT_HIP_HOOK_LATER(GraphUpload, WAIT, (hipGraphExec_t graph, hipStream_t stream), (graph, stream),
+GT_HIP_HOOK_UNCHECKED(GraphUpload, WAIT, (hipGraphExec_t graph, hipStream_t stream), (graph, stream),
     NOTHING, WAITS(OTHER, graph))
 GT_HIP_HOOK(GraphInstantiate, LIFE,
     (hipGraphExec_t *out, hipGraph_t graph, hipGraphNode_t *bad, char *log, size_t log_bytes),
-    (out, graph, bad, log, log_bytes), NOTHING, MADE(GRAPH, *out))
+    (out, graph, bad, log, log_bytes), NOTHING, CREATES(GRAPH, *out))
 GT_HIP_HOOK(GraphInstantiateWithFlags, LIFE,
     (hipGraphExec_t *out, hipGraph_t graph, unsigned long long flags), (out, graph, flags),
-    NOTHING, MADE(GRAPH, *out))
-GT_HIP_HOOK_LATER(GraphInstantiateWithParams, LIFE,
+    NOTHING, CREATES(GRAPH, *out))
+GT_HIP_HOOK_UNCHECKED(GraphInstantiateWithParams, LIFE,
     (hipGraphExec_t *out, hipGraph_t graph, void *params), (out, graph, params),
-    NOTHING, MADE(GRAPH, *out))
-GT_HIP_HOOK(GraphExecDestroy, LIFE, (hipGraphExec_t graph), (graph), NOTHING, ENDED(GRAPH, graph))
+    NOTHING, CREATES(GRAPH, *out))
+GT_HIP_HOOK(GraphExecDestroy, LIFE, (hipGraphExec_t graph), (graph), NOTHING, DESTROYS(GRAPH, graph))
 GT_HIP_HOOK(GraphDestroy, OTHER, (hipGraph_t graph), (graph), NOTHING, NOTHING)
 
 GT_HIP_HOOK(ModuleLoad, LIFE, (hipModule_t *out, const char *path), (out, path),
-    NOTHING, MADE(MODULE, *out))
+    NOTHING, CREATES(MODULE, *out))
 GT_HIP_HOOK(ModuleLoadData, LIFE, (hipModule_t *out, const void *image), (out, image),
-    NOTHING, MADE(MODULE, *out))
+    NOTHING, CREATES(MODULE, *out))
 GT_HIP_HOOK(ModuleLoadDataEx, LIFE,
     (hipModule_t *out, const void *image, unsigned count, hipJitOption *options, void **values),
-    (out, image, count, options, values), NOTHING, MADE(MODULE, *out))
+    (out, image, count, options, values), NOTHING, CREATES(MODULE, *out))
 GT_HIP_HOOK(ModuleUnload, LIFE, (hipModule_t module), (module),
-    gt_kernels_forget(module), ENDED(MODULE, module))
+    gt_kernels_forget(module), DESTROYS(MODULE, module))
 GT_HIP_HOOK(ModuleGetFunction, OTHER, (hipFunction_t *out, hipModule_t module, const char *name),
     (out, module, name), NOTHING, NOTHING)
 
 #define LIBRARY_LOADER(Name)                                                                       \
-GT_HIP_HOOK_LATER(Name, LIFE,                                                                      \
+GT_HIP_HOOK_UNCHECKED(Name, LIFE,                                                                      \
     (void **out, const void *source, void *jit, void **jit_values, unsigned jit_count,             \
      void *options, void **values, unsigned count),                                                \
-    (out, source, jit, jit_values, jit_count, options, values, count), NOTHING, MADE(MODULE, *out))
+    (out, source, jit, jit_values, jit_count, options, values, count), NOTHING, CREATES(MODULE, *out))
 LIBRARY_LOADER(LibraryLoadData)
 LIBRARY_LOADER(LibraryLoadFromFile)
-GT_HIP_HOOK_LATER(LibraryUnload, LIFE, (void *library), (library),
-    gt_kernels_forget(library), ENDED(MODULE, library))
+GT_HIP_HOOK_UNCHECKED(LibraryUnload, LIFE, (void *library), (library),
+    gt_kernels_forget(library), DESTROYS(MODULE, library))
 
 GT_HIP_DELEGATE(int, __hipUnregisterFatBinary, (void *modules), unregister, (modules))
 /* clang-format on */

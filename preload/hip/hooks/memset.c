@@ -7,12 +7,12 @@
 HOOK(Name, FILL, params, args,                                                                     \
     gt_hip_queue_blocking_fill(c, pointer, bytes), gt_hook_add_fill(c, (unsigned)value))           \
 HOOK(Name##Async, FILL, (GT_UNWRAP params, hipStream_t stream), (GT_UNWRAP args, stream),          \
-    gt_hook_queue_fill(c, gt_hip_pointer(pointer), bytes, stream, 0),                              \
+    gt_hook_queue_fill(c, gt_hip_pointer_operand(pointer), bytes, stream, 0),                              \
     gt_hook_add_fill(c, (unsigned)value))
 #define SIZED_FILLS(bits, Value)                                                                   \
 FILLS(GT_HIP_HOOK, MemsetD##bits, (void *to, Value value, size_t count), (to, value, count), to,   \
     (count * sizeof value))                                                                        \
-FILLS(GT_HIP_HOOK_LATER, MemsetD2D##bits,                                                          \
+FILLS(GT_HIP_HOOK_UNCHECKED, MemsetD2D##bits,                                                          \
     (void *to, size_t pitch, Value value, size_t width, size_t height),                            \
     (to, pitch, value, width, height), to, (width * height * sizeof value))
 
@@ -29,7 +29,7 @@ GT_HIP_HOOK(MemPrefetchAsync, PREFETCH,
     (const void *address, size_t bytes, int device, hipStream_t stream),
     (address, bytes, device, stream), gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
     gt_hook_add_prefetch(c, (uintptr_t)address, bytes, device))
-GT_HIP_HOOK_LATER(MemPrefetchAsync_v2, PREFETCH,
+GT_HIP_HOOK_UNCHECKED(MemPrefetchAsync_v2, PREFETCH,
     (const void *address, size_t bytes, hipMemLocation location, unsigned flags, hipStream_t stream),
     (address, bytes, location, flags, stream), gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
     gt_hook_add_prefetch(c, (uintptr_t)address, bytes,

@@ -64,19 +64,19 @@ GT_HIP_HOOK(StreamCreateWithPriority, LIFE, (hipStream_t *out, unsigned flags, i
 GT_HIP_HOOK(ExtStreamCreateWithCUMask, LIFE, (hipStream_t *out, uint32_t words, const uint32_t *mask),
     (out, words, mask), NOTHING, gt_hook_add_stream(c, *out))
 GT_HIP_HOOK(StreamDestroy, LIFE, (hipStream_t stream), (stream),
-    before_destroy(c, stream), gt_hook_add_life(c, GT_OBJECT_STREAM, true, stream, c->stream_id))
+    before_destroy(c, stream), gt_hook_add_lifetime(c, GT_OBJECT_STREAM, true, stream, c->stream_id))
 GT_HIP_HOOK_SPT(StreamSynchronize, SYNC, (hipStream_t stream), (stream),
     NOTHING, gt_hook_add_stream_sync(c, stream))
 GT_HIP_HOOK_SPT(StreamQuery, QUERY, (hipStream_t stream), (stream),
     NOTHING, gt_hook_add_stream_sync(c, stream))
 
-GT_HIP_HOOK(EventCreate, LIFE, (hipEvent_t *out), (out), NOTHING, MADE(EVENT, *out))
+GT_HIP_HOOK(EventCreate, LIFE, (hipEvent_t *out), (out), NOTHING, CREATES(EVENT, *out))
 GT_HIP_HOOK(EventCreateWithFlags, LIFE, (hipEvent_t *out, unsigned flags), (out, flags),
-    NOTHING, MADE(EVENT, *out))
-GT_HIP_HOOK(EventDestroy, LIFE, (hipEvent_t event), (event), NOTHING, ENDED(EVENT, event))
+    NOTHING, CREATES(EVENT, *out))
+GT_HIP_HOOK(EventDestroy, LIFE, (hipEvent_t event), (event), NOTHING, DESTROYS(EVENT, event))
 GT_HIP_HOOK_SPT(EventRecord, SIGNAL, (hipEvent_t event, hipStream_t stream), (event, stream),
     NOTHING, gt_hook_add_signal(c, stream, event))
-GT_HIP_HOOK_LATER(EventRecordWithFlags, SIGNAL,
+GT_HIP_HOOK_UNCHECKED(EventRecordWithFlags, SIGNAL,
     (hipEvent_t event, hipStream_t stream, unsigned flags), (event, stream, flags),
     NOTHING, gt_hook_add_signal(c, stream, event))
 GT_HIP_HOOK(EventSynchronize, SYNC, (hipEvent_t event), (event),
@@ -103,7 +103,7 @@ GT_HIP_HOOK(StreamWriteValue##bits, WAIT,                                       
     (stream, address, value, flags), NOTHING, WAITS(MEMORY, address))
 VALUE_OPERATIONS(32, uint32_t)
 VALUE_OPERATIONS(64, uint64_t)
-GT_HIP_HOOK_LATER(StreamBatchMemOp, WAIT,
+GT_HIP_HOOK_UNCHECKED(StreamBatchMemOp, WAIT,
     (hipStream_t stream, unsigned count, void *list, unsigned flags), (stream, count, list, flags),
     NOTHING, WAITS(MEMORY, 0))
 GT_HIP_HOOK(WaitExternalSemaphoresAsync, WAIT,
@@ -122,7 +122,7 @@ GT_HIP_HOOK(GraphicsUnmapResources, WAIT,
 
 GT_HIP_HOOK_SPT(StreamBeginCapture, LIFE, (hipStream_t stream, hipStreamCaptureMode mode),
     (stream, mode), before_begin_capture(c, stream), gt_hook_add_capture(c, stream, false))
-GT_HIP_HOOK_LATER(StreamBeginCaptureToGraph, LIFE,
+GT_HIP_HOOK_UNCHECKED(StreamBeginCaptureToGraph, LIFE,
     (hipStream_t stream, hipGraph_t graph, const hipGraphNode_t *nodes, const void *edges,
      size_t count, hipStreamCaptureMode mode),
     (stream, graph, nodes, edges, count, mode),

@@ -1,4 +1,4 @@
-#include "preload/cuda/graph/room.h"
+#include "preload/cuda/graph/queue_space.h"
 
 #include <stdlib.h>
 
@@ -112,13 +112,13 @@ static bool shrink_to(struct backlog *backlog, size_t most_entries) {
 
 static bool make_room(struct backlog *backlog, const struct gt_stream *stream, size_t entries) {
     size_t needed = entries + entries_outside_parts(backlog, gt_timer_count_calls(stream));
-    if (needed < GT_CU_ROOM) {
-        return shrink_to(backlog, GT_CU_ROOM - needed);
+    if (needed < GT_CU_QUEUE_LIMIT) {
+        return shrink_to(backlog, GT_CU_QUEUE_LIMIT - needed);
     }
     return add_part(backlog, stream, 1) && shrink_to(backlog, 0);
 }
 
-bool gt_cu_room_await(struct gt_stream *stream, size_t entries) {
+bool gt_cu_queue_await_space(struct gt_stream *stream, size_t entries) {
     const struct gt_context *context = stream->context;
     struct backlog *backlog = backlog_of(stream);
     bool fits = false;
@@ -134,7 +134,7 @@ bool gt_cu_room_await(struct gt_stream *stream, size_t entries) {
     return fits;
 }
 
-void gt_cu_room_use(struct gt_stream *stream, size_t entries) {
+void gt_cu_queue_add(struct gt_stream *stream, size_t entries) {
     const struct gt_context *context = stream->context;
     struct backlog *backlog = backlog_of(stream);
     int saved;
