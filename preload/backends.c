@@ -1,4 +1,5 @@
-/* The vendors in this build. */
+/* Lists the back ends that this build includes. The Makefile defines GT_WITH_<name> for each name
+ * in BACKENDS. */
 #include <stddef.h>
 
 #include "preload/hook/backend.h"

@@ -1,4 +1,6 @@
-/* The CUDA driver as a hooked library, and its own resolver, cuGetProcAddress. */
+/* Describes the CUDA driver to the vendor-neutral hook code. It also hooks cuGetProcAddress,
+ * through which the CUDA runtime gets its driver functions, so that the runtime is given gtrace's
+ * hooks. */
 #include <errno.h>
 #include <string.h>
 
@@ -45,24 +47,29 @@ struct gt_api gt_cu_api = {
 
 const struct gt_backend gt_cu_backend = {"cu", &gt_cu_api};
 
-/* The variant that the driver's documented rule gives. */
+/* Returns the entry of the variant that cuGetProcAddress is documented to give: the newest one that
+ * is no newer than `version`, in its per-thread form if `flags` asks for that and there is one. */
 static struct gt_entry *entry_for_query(const char *name, int version, cuuint64_t flags) {
-    struct gt_entry *best[2] = {NULL, NULL};
+    struct gt_entry *legacy = NULL;
+    struct gt_entry *per_thread = NULL;
     GT_FOR_EACH_ENTRY(&gt_cu_api, at) {
         struct gt_entry *entry = *at;
-        if (entry->since <= version &&
-            (!entry->per_thread || version >= FIRST_PER_THREAD_VERSION) &&
-            strcmp(entry->name, name) == 0 &&
-            (!best[entry->per_thread] || entry->since > best[entry->per_thread]->since)) {
-            best[entry->per_thread] = entry;
+        struct gt_entry **newest = entry->per_thread ? &per_thread : &legacy;
+        bool exists_in_version =
+            entry->since <= version && (!entry->per_thread || version >= FIRST_PER_THREAD_VERSION);
+        if (exists_in_version && strcmp(entry->name, name) == 0 &&
+            (!*newest || entry->since > (*newest)->since)) {
+            *newest = entry;
         }
     }
-    return (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) && best[1] ? best[1] : best[0];
+    return (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) && per_thread ? per_thread
+                                                                                 : legacy;
 }
 
 static struct gt_entry cuGetProcAddress_entry;
 
-/* Beyond our tables, a function is the one we know only if it has the same address. */
+/* A request for a version newer than gtrace's tables may give a variant with other parameters. The
+ * function is safe to hook only if a request for GT_CU_KNOWN_VERSION gives the same address. */
 static bool is_known_variant(const char *name, int version, cuuint64_t flags, const void *found) {
     PFN_cuGetProcAddress_v11030 query = cuGetProcAddress_entry.in_library;
     void *known = NULL;
@@ -71,12 +78,14 @@ static bool is_known_variant(const char *name, int version, cuuint64_t flags, co
             known == found);
 }
 
+/* Returns the address to give the program in place of the driver's answer, `found`. */
 static void *hook_for(const char *name, int version, cuuint64_t flags, void *found) {
     struct gt_entry *entry = entry_for_query(name, version, flags);
     if (!entry) {
         return found;
     }
-    /* The driver's own choice of variant shows in the address, where it gives exported ones. */
+    /* If the driver returned the address of one of its exports, that shows which variant it
+     * chose. */
     void *hook = found == entry->in_library ? entry->direct_hook
                                             : gt_resolve_by_address(&gt_cu_api, name, found);
     if (hook) {
@@ -90,7 +99,7 @@ static void *hook_for(const char *name, int version, cuuint64_t flags, void *fou
     return entry->direct_hook;
 }
 
-/* `status` exists only in the second variant. */
+/* The hook for both variants of cuGetProcAddress. Only cuGetProcAddress_v2 has `status`. */
 static CUresult get_address(struct gt_entry *entry, struct gt_route route, const char *name,
                             void **found, int version, cuuint64_t flags,
                             CUdriverProcAddressQueryResult *status) {

@@ -4,7 +4,8 @@
 #include "preload/cuda/event_ops.h"
 #include "preload/timing/control.h"
 
-/* The driver does these calls one at a time too. The limit is for a deadlock that we cannot see. */
+/* The timeout for a device's primary_lock. The driver serialises the same calls, so the lock adds
+ * little waiting. The timeout guards against a deadlock with locks that gtrace cannot see. */
 #define PRIMARY_WAIT_NS (10 * GT_SECOND)
 
 static _Atomic bool all_new;
@@ -13,7 +14,8 @@ void gt_cu_contexts_are_all_new(void) {
     all_new = true;
 }
 
-/* A handle may still be current after its context has been reset; the query then fails. */
+/* Returns NULL if the context cannot be used. For example, a handle can still be current after its
+ * context has been reset, and the query for its device then fails. */
 static struct gt_context *adopt(CUcontext handle, enum gt_context_kind kind) {
     CUdevice ordinal = -1;
     CUcontext popped;
@@ -30,7 +32,8 @@ static struct gt_context *adopt(CUcontext handle, enum gt_context_kind kind) {
     return gt_timing_adopt_context(handle, kind, &device->device, &gt_cu_ops, all_new);
 }
 
-/* One whose creation we missed is taken as primary, so that a reset of its device ends it. */
+/* If gtrace missed a context's creation, it assumes a primary context, so that a reset of the
+ * device ends it. */
 struct gt_context *gt_cu_context_valid(CUcontext handle) {
     struct gt_context *context = gt_context_find(handle);
     return context ? context : adopt(handle, GT_CONTEXT_PRIMARY);
@@ -49,7 +52,8 @@ static void add_new(struct gt_hook_call *c, CUcontext handle, enum gt_context_ki
 }
 
 void gt_cu_context_created(struct gt_hook_call *c, CUcontext handle, enum gt_context_kind kind) {
-    /* The thread that destroyed the handle's last owner may not be back from the driver yet. */
+    /* The driver may have reused the handle of a context that another thread has just destroyed,
+     * before that thread's hook could end it. */
     struct gt_context *stale = gt_context_find(handle);
     if (stale) {
         gt_timing_hold(stale, false, 0);
@@ -86,7 +90,7 @@ void gt_cu_hold_context(struct gt_hook_call *c, CUcontext handle) {
     }
 }
 
-/* Green contexts go with their device's primary one. */
+/* Green contexts are destroyed with their device's primary context, so they are held too. */
 void gt_cu_hold_primary(struct gt_hook_call *c, CUdevice ordinal, bool reset) {
     struct gt_cu_device *device = gt_cu_device(ordinal);
     gt_cu_lock_primary(c, ordinal);

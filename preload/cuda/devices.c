@@ -15,7 +15,7 @@ struct gt_cu_device *gt_cu_device(CUdevice ordinal) {
     return ordinal >= 0 && ordinal < MAX_DEVICES ? &devices[ordinal] : NULL;
 }
 
-/* 0 stands for unknown. */
+/* Returns 0 if the driver cannot tell. */
 static uint64_t attribute(CUdevice ordinal, CUdevice_attribute which) {
     int value = 0;
     return gt_cu.device_attribute(&value, which, ordinal) == CUDA_SUCCESS && value > 0
@@ -23,7 +23,7 @@ static uint64_t attribute(CUdevice ordinal, CUdevice_attribute which) {
                : 0;
 }
 
-/* As nvidia-smi prints it. */
+/* Formats the device's UUID as nvidia-smi prints it. Leaves `text` unchanged on failure. */
 static void format_uuid(CUdevice ordinal, char text[48]) {
     CUuuid uuid;
     if (gt_cu.device_uuid(&uuid, ordinal) != CUDA_SUCCESS) {

@@ -14,13 +14,15 @@ const char *gt_cu_driver_bind(void *handle) {
     static struct gt_lock lock;
     struct gt_cu_driver found;
     const char *missing = NULL;
-    /* Outside the lock: a thread inside dlopen holds the loader's, and may come here too. */
+    /* The lookups run outside `lock`. They take the dynamic loader's lock, and a thread that holds
+     * that lock inside dlopen may call this function too. */
     GT_CU_NEEDED(FIND_NEEDED)
     GT_CU_OPTIONAL(GT_CU_FIND)
-    /* From CUDA 12.8. The first variant also polls both events, which on a busy stream takes 4 us
-     * for 0.2, and holds up the program's launches meanwhile. */
-    PFN_cuEventElapsedTime_v12080 quicker = gt_loader_find(handle, "cuEventElapsedTime_v2");
-    found.elapsed = quicker ? quicker : found.elapsed;
+    /* Prefer cuEventElapsedTime_v2, from CUDA 12.8. The original also polls both events. On a busy
+     * stream it therefore takes 4 us instead of 0.2 us, and blocks the program's launches
+     * meanwhile. */
+    PFN_cuEventElapsedTime_v12080 elapsed_v2 = gt_loader_find(handle, "cuEventElapsedTime_v2");
+    found.elapsed = elapsed_v2 ? elapsed_v2 : found.elapsed;
     struct gt_cu_graph_driver graph = gt_cu_graph_find(handle);
     gt_lock(&lock);
     if (!missing && !gt_cu.error_name) {
@@ -36,7 +38,7 @@ enum gt_meaning gt_cu_meaning_of(int code) {
     case CUDA_ERROR_NOT_READY:
     case CUDA_ERROR_NOT_FOUND:
     case CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED:
-    case CUDA_ERROR_DEINITIALIZED: /* to a destructor that ran after the driver's */
+    case CUDA_ERROR_DEINITIALIZED: /* returned to destructors that run after the driver's */
         return GT_MEANS_ANSWER;
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_NVLINK_UNCORRECTABLE:
@@ -61,6 +63,7 @@ const char *gt_cu_result_name(CUresult result) {
 }
 
 struct gt_rec_result gt_cu_describe_result(int code) {
-    return (struct gt_rec_result){0, (unsigned)code, gt_cu_meaning_of(code),
-                                  gt_text_of(gt_cu_result_name(code))};
+    return (struct gt_rec_result){.code = (unsigned)code,
+                                  .meaning = gt_cu_meaning_of(code),
+                                  .name = gt_text_of(gt_cu_result_name(code))};
 }

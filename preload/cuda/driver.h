@@ -1,11 +1,13 @@
-/* The CUDA driver that the program loaded, and the calls that we make to it ourselves. */
+/* Pointers to the driver functions that gtrace itself calls, and the meaning of the driver's error
+ * codes. The pointers come from the libcuda that the program loaded; gtrace does not link it. */
 #ifndef GT_PRELOAD_CUDA_DRIVER_H
 #define GT_PRELOAD_CUDA_DRIVER_H
 
 #include "preload/cuda/driver_table.h"
 #include "preload/hook/api.h"
 
-/* X(member, Name, variant, version). Every driver since CUDA 11.8 has these. */
+/* The required functions, which every driver since CUDA 11.8 has. driver_table.h explains the
+ * columns. */
 #define GT_CU_NEEDED(X)                                                \
     X(error_name, GetErrorName, , 6000)                                \
     X(version, DriverGetVersion, , 2020)                               \
@@ -38,7 +40,7 @@
     X(launch, LaunchKernel, , 4000)                                    \
     X(pointer_attributes, PointerGetAttributes, , 7000)
 
-/* These may be NULL. */
+/* The optional functions. Their members are NULL if the driver lacks them. */
 #define GT_CU_OPTIONAL(X)                                           \
     X(array_descriptor, Array3DGetDescriptor, _v2, 3020)            \
     X(query_stream, StreamQuery, , 2000)                            \
@@ -58,12 +60,13 @@ struct gt_cu_driver {
     GT_CU_OPTIONAL(GT_CU_MEMBER)
 };
 
-/* Valid in any call that is being recorded. */
+/* Filled in before any CUDA call is recorded. */
 extern struct gt_cu_driver gt_cu;
 
 extern struct gt_api gt_cu_api;
 
-/* Fills in gt_cu from the driver's handle. Returns NULL, or the name of a function it lacks. */
+/* Fills in gt_cu and gt_cu_graph from the driver's dlopen handle. Returns NULL, or the name of a
+ * required function that the driver lacks. */
 const char *gt_cu_driver_bind(void *handle);
 
 enum gt_meaning gt_cu_meaning_of(int code);

@@ -1,14 +1,15 @@
-/* The driver's interface as of CUDA 13.0, from the headers of any version since 12.0.
+/* Provides the driver's interface as of CUDA 13.0, given the headers of any version since 12.0.
  *
- * What older headers lack is declared here, so the library has the same hooks whichever it was
- * built with. Leaving one out would not be safe: an unseen call may destroy a context that the
- * poller uses, begin a capture, or change a graph whose timed copy is what runs. */
+ * This file declares what older headers lack, so that the library has the same hooks whichever
+ * headers it was built with. Omitting a hook would not be safe: a call that gtrace misses may
+ * destroy a context that the poller uses, begin a graph capture, or update a graph whose shadow
+ * graph is launched in its place. */
 #ifndef GT_PRELOAD_CUDA_DRIVER_ABI_H
 #define GT_PRELOAD_CUDA_DRIVER_ABI_H
 
 #include <stddef.h>
 
-/* Brings in the types of the superseded variants. */
+/* Makes the headers declare the types of superseded function variants too. */
 #define __CUDA_API_VERSION_INTERNAL
 #include <cuda.h>
 #include <cudaTypedefs.h>
@@ -17,10 +18,11 @@
 #error "gtrace needs the headers of CUDA 12.0 or later; run `make deps`"
 #endif
 
-/* The tables of hooks have every variant of their functions up to this version. */
+/* The hook tables have a row for every variant of their functions up to this CUDA version. */
 #define GT_CU_KNOWN_VERSION 13000
 
-/* These have only the members that we read. The assertions hold NVIDIA's to the same layout. */
+/* The structs below declare only the members that gtrace reads. With newer headers, the assertions
+ * check that NVIDIA's own declarations have the same layout. */
 #if CUDA_VERSION < 12020
 typedef struct {
     CUgraphNodeType type;
@@ -83,7 +85,8 @@ _Static_assert(sizeof(CUDA_MEMCPY3D_BATCH_OP) == 112 &&
                    offsetof(CUDA_MEMCPY3D_BATCH_OP, extent) == 80,
                "a copy in a batch");
 
-/* C11 lets a typedef be repeated, so headers that have the ones below check them. */
+/* C11 allows a typedef to be repeated if the type is the same. So the typedefs below need no
+ * version test, and the compiler checks them against any header that has them. */
 typedef struct CUgreenCtx_st *CUgreenCtx;
 typedef struct CUdevResourceDesc_st *CUdevResourceDesc;
 typedef struct CUctxCreateParams_st CUctxCreateParams;

@@ -6,7 +6,8 @@
 #include "preload/cuda/graph_spins.h"
 #include "preload/cuda/spin.h"
 
-/* In any other mode, asking about an event would ruin a capture that the program has open. */
+/* Also switches the thread to the relaxed capture mode. In any other mode, querying an event would
+ * invalidate a graph capture that the program has open. */
 static bool enter(void *context, int *saved) {
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     if (!context || gt_cu.push_context(context) != CUDA_SUCCESS) {
@@ -80,22 +81,23 @@ static void unload_spin(void *module) {
     gt_cu.unload_module(module);
 }
 
-static bool is_one(const char *variable) {
+static bool variable_is_1(const char *variable) {
     const char *value = getenv(variable);
     return value && strtol(value, NULL, 10) == 1;
 }
 
-/* The driver has read the variable by the first context, so it is read once here too. */
+/* The driver reads the variable once, by the time that the first context exists, so this caches it
+ * too. */
 static bool launches_block(void) {
     static _Atomic int blocking = -1;
     if (blocking < 0) {
-        blocking = is_one("CUDA_LAUNCH_BLOCKING");
+        blocking = variable_is_1("CUDA_LAUNCH_BLOCKING");
     }
     return blocking;
 }
 
 static bool has_one_queue(void) {
-    return is_one("CUDA_DEVICE_MAX_CONNECTIONS");
+    return variable_is_1("CUDA_DEVICE_MAX_CONNECTIONS");
 }
 
 static bool is_busy(void *stream) {
@@ -130,7 +132,7 @@ const struct gt_event_ops gt_cu_ops = {
     .load_spin = load_spin,
     .launch_spin = launch_spin,
     .unload_spin = unload_spin,
-    .spin_ns = 8192, /* a multiple of the coarsest GPU timer's tick */
+    .spin_ns = 8192, /* a multiple of the coarsest timer resolution of any GPU */
     .launches_block = launches_block,
     .has_one_queue = has_one_queue,
     .is_busy = is_busy,

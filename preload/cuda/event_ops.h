@@ -1,4 +1,4 @@
-/* CUDA's events, as the timer uses them. */
+/* Implements gt_event_ops, the driver calls that timing with events needs, for CUDA. */
 #ifndef GT_PRELOAD_CUDA_EVENT_OPS_H
 #define GT_PRELOAD_CUDA_EVENT_OPS_H
 

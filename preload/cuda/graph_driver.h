@@ -1,4 +1,5 @@
-/* The driver's functions for graphs, as we call them ourselves. */
+/* Pointers to the driver's graph functions that gtrace itself calls. driver_table.h explains the
+ * columns of the lists. */
 #ifndef GT_PRELOAD_CUDA_GRAPH_DRIVER_H
 #define GT_PRELOAD_CUDA_GRAPH_DRIVER_H
 
@@ -6,7 +7,7 @@
 
 #include "preload/cuda/driver_table.h"
 
-/* X(member, Name, variant, version). Without all of these, a graph's nodes are not known. */
+/* Reading a graph's nodes needs all of these functions (`can_read`). */
 #define GT_CU_GRAPH_READING(X)                                \
     X(nodes, GraphGetNodes, , 10000)                          \
     X(type, GraphNodeGetType, , 10000)                        \
@@ -17,7 +18,7 @@
     X(fill, GraphMemsetNodeGetParams, , 10000)                \
     X(child, GraphChildGraphNodeGetGraph, , 10000)
 
-/* Without all of these, they are not timed. */
+/* Timing the nodes needs all of these as well (`can_time`). */
 #define GT_CU_GRAPH_TIMING(X)                               \
     X(create, GraphCreate, , 10000)                         \
     X(clone, GraphClone, , 10000)                           \
@@ -35,7 +36,8 @@
     X(destroy_exec, GraphExecDestroy, , 10000)              \
     X(wait_event, StreamWaitEvent, , 3020)
 
-/* These may be NULL, in a driver that has nothing for them to add. */
+/* Newer variants of functions above. They are NULL in older drivers, whose graphs lack the features
+ * that these variants add. */
 #define GT_CU_GRAPH_OPTIONAL(X)                              \
     X(kernel_v2, GraphKernelNodeGetParams, _v2, 12000)       \
     X(dependencies_v2, GraphNodeGetDependencies, _v2, 12030) \
@@ -48,9 +50,10 @@ struct gt_cu_graph_driver {
     GT_CU_GRAPH_OPTIONAL(GT_CU_MEMBER)
 };
 
-/* Valid wherever gt_cu is. */
+/* Filled in together with gt_cu. */
 extern struct gt_cu_graph_driver gt_cu_graph;
 
+/* Looks the functions up in the driver's dlopen handle. */
 struct gt_cu_graph_driver gt_cu_graph_find(void *handle);
 
 #endif

@@ -1,20 +1,40 @@
-/* Makes the hooks for one row of a table.
+/* The macros for the tables of CUDA driver hooks in preload/cuda/hooks/. To hook a function, add a
+ * row to the file for its subject. Nothing else needs to be registered or exported. For example:
  *
- *   GT_CU_HOOK(Name, variant, version, KIND, runtime, (parameters), (arguments), before, after)
+ *   GT_CU_HOOK(MemFree, _v2, 3020, FREE, "cudaFree", (CUdeviceptr address), (address),
+ *       NOTHING, FREES(DEVICE, address, 0))
  *
- * Name, variant  cuNameVARIANT is the exported symbol: MemAlloc, _v2
- * version        PFN_cuName_vVERSION is its type, which the compiler checks the row against
- * KIND           a gt_call_kind
- * runtime        NULL, or the starts of the runtime functions whose principal driver call this is,
- *                with | between them. Called for one of those, it is recorded under that name.
- * before         an expression that runs before the driver's function. The arguments may be bad.
- * after          one that runs if it succeeded. In both, `c` is the gt_hook_call.
+ * The columns, in order:
  *
- * GT_CU_HOOK_PTSZ and GT_CU_HOOK_PTDS also make the per-thread default stream's variant.
+ *   Name          The driver function's name without "cu". The trace calls this one cuMemFree.
+ *   variant       The suffix of the exported symbol, here cuMemFree_v2. It may be empty.
+ *   version       The CUDA version in the name of the variant's type in cudaTypedefs.h, here
+ *                 PFN_cuMemFree_v3020. The compiler checks the parameters against that type. If
+ *                 CUDA 12.0's headers lack the type, declare it in driver_abi.h.
+ *   KIND          A gt_call_kind (formats/trace/schema.h) without GT_CALL_. Reports classify calls
+ *                 by it, and it decides whether the call gets a stack (hook/stack_policy.c).
+ *   runtime       The runtime functions that this driver call stands for, or NULL. It is a list of
+ *                 name prefixes, separated by "|". When cudaFree calls cuMemFree, the trace shows
+ *                 cudaFree. When a runtime function that is not listed does, it shows cuMemFree.
+ *   (parameters)  The function's parameter list. Use (void) if there are none.
+ *   (arguments)   The names of those parameters, to pass to the real function.
+ *   before        An expression that runs before the real function. The driver has not checked the
+ *                 arguments yet, so pointers may be NULL and handles invalid.
+ *   after         An expression that runs after the real function, only if that succeeded.
  *
- * A function needs a row for each of its variants up to GT_CU_KNOWN_VERSION: cuGetProcAddress's
- * answer for one that has none would get the hook, and so the parameters, of the one before it. A
- * type that CUDA 12.0's headers lack goes in driver_abi.h. */
+ * `before` and `after` run only if the call is being recorded. They can use the parameters and `c`,
+ * which points to the gt_hook_call. With NOTHING in both, the trace has the call's name, time and
+ * result. hook/effects.h and hook/launch.h have the functions that record more, and hook/define.h
+ * has shorthands such as FREES. A call that queues GPU work needs a gt_hook_queue* function in
+ * `before` and the matching gt_hook_add* function in `after`. Many rows use a local macro that
+ * expands to both columns.
+ *
+ * If the driver also exports the function with the suffix _ptsz or _ptds, for the per-thread
+ * default stream, use GT_CU_HOOK_PTSZ or GT_CU_HOOK_PTDS. They hook both symbols.
+ *
+ * A hooked function needs a row for each of its variants up to GT_CU_KNOWN_VERSION. Otherwise
+ * cuGetProcAddress would answer a request for the missing variant with the hook of an earlier one,
+ * whose parameters differ. tests/lint/test_variants.py checks this. */
 #ifndef GT_PRELOAD_CUDA_HOOK_H
 #define GT_PRELOAD_CUDA_HOOK_H
 
@@ -37,7 +57,8 @@
 #define GT_CU_HOOK_PTSZ(...) GT_CU_HOOK_BOTH(GT_RECORDING_BODY, _ptsz, __VA_ARGS__)
 #define GT_CU_HOOK_PTDS(...) GT_CU_HOOK_BOTH(GT_RECORDING_BODY, _ptds, __VA_ARGS__)
 
-/* With GT_LAUNCHING_BODY's columns in place of `before` and `after`. */
+/* Like GT_CU_HOOK_PTSZ, but faster, for the most common kernel launches. It has the columns
+ * `shape`, `stream` and `describe` instead of `before` and `after`; see GT_LAUNCHING_BODY. */
 #define GT_CU_LAUNCH_HOOK(...) GT_CU_HOOK_BOTH(GT_LAUNCHING_BODY, _ptsz, __VA_ARGS__)
 
 #endif

@@ -1,7 +1,8 @@
 #include "preload/cuda/kernels.h"
 
-/* A launch takes a CUfunction or a CUkernel, and only a query tells which this is. */
-static struct gt_cu_code code_of(void *handle, CUdevice device, const char **name) {
+/* A launch accepts a CUfunction or a CUkernel, and the only way to tell which one a handle is, is
+ * to see which query succeeds. This also gets the kernel's name, if the driver can tell it. */
+static struct gt_cu_code identify(void *handle, CUdevice device, const char **name) {
     int value;
     bool is_function =
         gt_cu.function_name
@@ -11,23 +12,25 @@ static struct gt_cu_code code_of(void *handle, CUdevice device, const char **nam
         (!gt_cu.kernel_name || gt_cu.kernel_name(name, (CUkernel)handle) != CUDA_SUCCESS)) {
         *name = NULL;
     }
-    return (struct gt_cu_code){handle, !is_function && gt_cu.kernel_attribute, device};
+    return (struct gt_cu_code){
+        .handle = handle, .is_kernel = !is_function && gt_cu.kernel_attribute, .device = device};
 }
 
-static bool ask(struct gt_cu_code code, CUfunction_attribute which, int *value) {
+static bool get_attribute(struct gt_cu_code code, CUfunction_attribute which, int *value) {
     return code.is_kernel
                ? gt_cu.kernel_attribute &&
                      gt_cu.kernel_attribute(value, which, code.handle, code.device) == CUDA_SUCCESS
                : gt_cu.function_attribute(value, which, code.handle) == CUDA_SUCCESS;
 }
 
-static uint64_t size_of(struct gt_cu_code code, CUfunction_attribute which) {
+static uint64_t attribute_or_0(struct gt_cu_code code, CUfunction_attribute which) {
     int value = 0;
-    return ask(code, which, &value) && value > 0 ? (uint64_t)value : 0;
+    return get_attribute(code, which, &value) && value > 0 ? (uint64_t)value : 0;
 }
 
-/* A CUkernel runs as its function in a context, whose own preferences come first. Asking for that
- * on another device would load it there. */
+/* A CUkernel runs as a CUfunction of the context, and that function's preferences override the
+ * CUkernel's. The function is fetched only if the kernel's device is current, because fetching it
+ * would otherwise load the kernel on the wrong device. */
 static void add_preferences(struct gt_cu_code code, struct gt_rec_kernel *kernel) {
     CUdevice current;
     CUfunction function;
@@ -37,15 +40,17 @@ static void add_preferences(struct gt_cu_code code, struct gt_rec_kernel *kernel
     bool is_current = gt_cu.current_device(&current) == CUDA_SUCCESS && current == code.device;
     if (is_current && code.is_kernel && gt_cu.kernel_function &&
         gt_cu.kernel_function(&function, code.handle) == CUDA_SUCCESS) {
-        code = (struct gt_cu_code){function, false, current};
+        code = (struct gt_cu_code){.handle = function, .device = current};
     }
-    if (ask(code, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, &percent) && percent >= 0) {
+    if (get_attribute(code, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, &percent) &&
+        percent >= 0) {
         kernel->carveout_plus_1 = (uint64_t)percent + 1;
     }
     if (is_current && gt_cu.cache_config && gt_cu.cache_config(&config) == CUDA_SUCCESS) {
         kernel->cache_config_plus_1 = (uint64_t)config + 1;
     }
-    /* No attribute tells its barriers, but they limit the smallest blocks first. */
+    /* No attribute gives the number of barriers that a kernel uses. Their limit on blocks per SM
+     * shows in the occupancy of the smallest possible block, so record that. */
     if (is_current && !code.is_kernel && gt_cu.occupancy &&
         gt_cu.occupancy(&blocks, code.handle, 1, 0) == CUDA_SUCCESS && blocks > 0) {
         kernel->most_blocks = (uint64_t)blocks;
@@ -54,14 +59,14 @@ static void add_preferences(struct gt_cu_code code, struct gt_rec_kernel *kernel
 
 const char *gt_cu_kernel_describe(void *handle, unsigned ordinal, struct gt_rec_kernel *kernel) {
     const char *name = NULL;
-    struct gt_cu_code code = code_of(handle, (CUdevice)ordinal, &name);
+    struct gt_cu_code code = identify(handle, (CUdevice)ordinal, &name);
     *kernel = (struct gt_rec_kernel){
-        .registers = size_of(code, CU_FUNC_ATTRIBUTE_NUM_REGS),
-        .static_shared_bytes = size_of(code, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
-        .local_bytes = size_of(code, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
-        .cluster_blocks = size_of(code, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) *
-                          size_of(code, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT) *
-                          size_of(code, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH),
+        .registers = attribute_or_0(code, CU_FUNC_ATTRIBUTE_NUM_REGS),
+        .static_shared_bytes = attribute_or_0(code, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+        .local_bytes = attribute_or_0(code, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+        .cluster_blocks = attribute_or_0(code, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) *
+                          attribute_or_0(code, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT) *
+                          attribute_or_0(code, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH),
     };
     add_preferences(code, kernel);
     return name;
@@ -69,17 +74,17 @@ const char *gt_cu_kernel_describe(void *handle, unsigned ordinal, struct gt_rec_
 
 const char *gt_cu_kernel_name(void *handle) {
     const char *name = NULL;
-    code_of(handle, 0, &name);
+    identify(handle, 0, &name);
     return name;
 }
 
 bool gt_cu_kernel_has_carveout(struct gt_cu_code code, int percent) {
     int value = 0;
-    return ask(code, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, &value) &&
+    return get_attribute(code, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, &value) &&
            value == percent;
 }
 
-/* A kernel's attributes are known only once it is loaded. */
+/* Asking for a function's register count makes the driver load the function. */
 void gt_cu_kernel_load(void *handle) {
     CUfunction function = handle;
     int value;

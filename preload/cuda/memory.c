@@ -8,7 +8,7 @@ struct gt_operand gt_cu_pointer_operand(uint64_t address) {
     unsigned managed = 0;
     int ordinal = -1;
     void *values[] = {&type, &managed, &ordinal};
-    struct gt_operand operand = {GT_MEMORY_PAGEABLE, address, 0};
+    struct gt_operand operand = {.kind = GT_MEMORY_PAGEABLE, .address = address};
     if (gt_cu.pointer_attributes(3, which, values, address) != CUDA_SUCCESS) {
         operand.kind = GT_MEMORY_UNKNOWN;
     } else if (managed) {
@@ -30,9 +30,10 @@ struct gt_operand gt_cu_typed_operand(CUmemorytype type, const void *host, uint6
     return gt_cu_pointer_operand(type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device);
 }
 
-/* From pageable memory, a call returns once the last piece is staged, which may be before it has
- * reached the device. An asynchronous copy to it usually blocks, but need not. Between two devices,
- * a copy also waits for work on the other one. */
+/* Three kinds of copy may start during the call, but need not have ended when it returns. A copy
+ * from pageable memory returns once its last piece is in a staging buffer, which may be before that
+ * piece reaches the device. An asynchronous copy to pageable memory usually blocks, but not always.
+ * A blocking copy between two devices also waits for work on the other device. */
 uint64_t gt_cu_copy_flags(const struct gt_rec_copy *copy, bool blocking_call) {
     uint64_t flags = blocking_call ? GT_WORK_BLOCKING_CALL : 0;
     bool ends_in_call = (gt_is_host_memory(copy->from_kind) && gt_is_host_memory(copy->to_kind)) ||

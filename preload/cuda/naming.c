@@ -6,8 +6,10 @@
 #include "preload/base/os.h"
 #include "preload/stack/callsite.h"
 
-/* cudaMemcpy_ptds, cudaGetDeviceProperties_v2, cudaMalloc.part.0 and __cudaLaunchKernel are all
- * public; libcudart_static_1f25... and __cudart123 are the runtime's own. */
+/* Classifies a function on the stack by its symbol, and trims a public runtime function's symbol to
+ * its plain name. cudaMemcpy_ptds, cudaGetDeviceProperties_v2, cudaMalloc.part.0 and
+ * __cudaLaunchKernel are all public. libcudart_static_1f25... and __cudart123 are internal to the
+ * runtime. */
 static enum gt_frame_role classify(char *name) {
     const char *start = name + strspn(name, "_");
     if (strncmp(start, "cuda", 4) == 0 && isupper((unsigned char)start[4])) {
@@ -19,17 +21,18 @@ static enum gt_frame_role classify(char *name) {
     return !*name || strstr(name, "cudart") ? GT_FRAME_INTERNAL : GT_FRAME_FOREIGN;
 }
 
-static bool has_any_prefix(const char *starts, const char *name) {
-    for (;; starts++) {
+/* Whether the name starts with one of the prefixes, which are separated by "|". */
+static bool has_any_prefix(const char *prefixes, const char *name) {
+    for (;; prefixes++) {
         const char *at = name;
-        while (*at && *at == *starts) {
+        while (*at && *at == *prefixes) {
             at++;
-            starts++;
+            prefixes++;
         }
-        if (!*starts || *starts == '|') {
+        if (!*prefixes || *prefixes == '|') {
             return true;
         }
-        if (!(starts = strchr(starts, '|'))) {
+        if (!(prefixes = strchr(prefixes, '|'))) {
             return false;
         }
     }

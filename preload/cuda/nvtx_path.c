@@ -9,15 +9,16 @@
 #include "preload/base/log.h"
 #include "preload/process/lifecycle.h"
 
-static _Atomic bool taken;
+static _Atomic bool names_other_tool;
 
-__attribute__((constructor)) static void claim(void) {
+__attribute__((constructor)) static void set_injection_path(void) {
     int saved_errno = errno;
     gt_lifecycle_prepare();
     if (gt_config.annotates || gt_config.capture.trigger == GT_TRIGGER_RANGE) {
-        taken = gt_nvtx_is_taken(secure_getenv(GT_ENV_NVTX));
-        /* bash has a setenv of its own, which does not work before its main. */
-        __typeof__(&setenv) set = taken ? NULL : gt_loader_find(RTLD_NEXT, "setenv");
+        names_other_tool = gt_nvtx_is_taken(secure_getenv(GT_ENV_NVTX));
+        /* Look for libc's setenv: bash defines its own, which does not work before bash's main has
+         * run. */
+        __typeof__(&setenv) set = names_other_tool ? NULL : gt_loader_find(RTLD_NEXT, "setenv");
         if (set) {
             set(GT_ENV_NVTX, GT_SONAME, 1);
         }
@@ -26,7 +27,7 @@ __attribute__((constructor)) static void claim(void) {
 }
 
 void gt_cu_nvtx_path_explain(void) {
-    if (atomic_exchange(&taken, false)) {
+    if (atomic_exchange(&names_other_tool, false)) {
         gt_log(GT_ENV_NVTX " names another tool, which gets the NVTX annotations; unset it to "
                            "record them");
     }

@@ -1,8 +1,9 @@
-/* Points NVTX at this library as it is loaded. NVTX has room for one tool, so another's is kept. */
+/* Sets NVTX_INJECTION64_PATH when libgtrace.so is loaded, so that NVTX sends its annotations to
+ * gtrace. NVTX supports only one tool, so a value that names another tool is left as it is. */
 #ifndef GT_PRELOAD_CUDA_NVTX_PATH_H
 #define GT_PRELOAD_CUDA_NVTX_PATH_H
 
-/* As CUDA's trace begins: says so if NVTX went to another tool. */
+/* Logs once if another tool gets the NVTX annotations. Call it when the CUDA trace begins. */
 void gt_cu_nvtx_path_explain(void);
 
 #endif

@@ -14,31 +14,34 @@
 #include "preload/hook/replay_status.h"
 
 enum {
-    /* Room for more than one shows it if a kernel that no hook saw came between. */
-    MOST_RANGES = 2
+    /* CUPTI makes one range for each kernel. Space for a second range reveals a kernel that ran
+     * during the measurement without passing through a hook. */
+    MAX_RANGES = 2
 };
 
-/* What is measured on one kind of GPU. */
-struct plan {
+/* The metrics to measure on one model of GPU, and space for their values. */
+struct chip_setup {
     struct gt_catalog catalog;
     struct gt_selection selection;
-    uint64_t *metrics; /* a definition for each of the selection */
-    double *values, *counted;
-    struct plan *older;
+    uint64_t *metrics; /* the id of each selected metric's definition */
+    double *values;    /* one for each selected metric; NaN if CUPTI does not count it */
+    double *counted;   /* one for each metric that CUPTI counts */
+    struct chip_setup *older;
 };
 
 static struct gt_cupti cupti;
-static struct plan *newest_plan;
+static struct chip_setup *newest_setup;
 
-/* The profiler is on for one launch at a time. It slows all that runs meanwhile, and other
- * processes cannot have it. */
+/* The profiler is enabled for one launch at a time, because it slows everything that runs
+ * meanwhile, and keeps other processes from using the counters. */
 static struct {
-    struct plan *plan;
+    struct chip_setup *setup;
     void *handle;
     uint8_t *data;
     size_t data_bytes;
 } session;
 
+/* On a CUPTI error, this reports the cause and stops the reading of counters. */
 static bool succeeded(int result) {
     char text[GT_CUPTI_TEXT_BYTES];
     if (result) {
@@ -47,8 +50,9 @@ static bool succeeded(int result) {
     return !result;
 }
 
-/* CUPTI opens a library with RTLD_DEEPBIND, at which these sanitizers end the program. Only the
- * tests build gtrace itself with one, and their stand-in drops that flag. */
+/* CUPTI opens a library with RTLD_DEEPBIND, which makes AddressSanitizer and ThreadSanitizer abort
+ * the program. gtrace itself is built with a sanitizer only in the tests, whose stand-in drops that
+ * flag. */
 static bool has_sanitizer(void) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     return false;
@@ -79,61 +83,63 @@ static bool load_cupti(void) {
     return found && succeeded(gt_cupti_initialize(&cupti, &(struct gt_cupti_initialize){0}));
 }
 
-static bool define_metrics(struct plan *plan) {
-    const struct gt_selection *selection = &plan->selection;
-    plan->metrics = calloc(selection->count, sizeof *plan->metrics);
-    plan->values = calloc(selection->count, sizeof *plan->values);
-    plan->counted = calloc(selection->count, sizeof *plan->counted);
-    if (!plan->metrics || !plan->values || !plan->counted) {
+static bool define_metrics(struct chip_setup *setup) {
+    const struct gt_selection *selection = &setup->selection;
+    setup->metrics = calloc(selection->count, sizeof *setup->metrics);
+    setup->values = calloc(selection->count, sizeof *setup->values);
+    setup->counted = calloc(selection->count, sizeof *setup->counted);
+    if (!setup->metrics || !setup->values || !setup->counted) {
         return succeeded(GT_CUPTI_OUT_OF_MEMORY);
     }
     for (size_t i = 0; i < selection->count; i++) {
         const struct gt_selected *item = &selection->items[i];
-        plan->metrics[i] = gt_define(
-            &(struct gt_record){GT_REC_METRIC, .metric = {0, item->wish, gt_text_of(item->name),
-                                                          gt_text_of(item->unit)}});
+        setup->metrics[i] = gt_define(
+            &(struct gt_record){GT_REC_METRIC, .metric = {.wish = item->wish,
+                                                          .name = gt_text_of(item->name),
+                                                          .unit = gt_text_of(item->unit)}});
     }
     return true;
 }
 
-static struct plan *new_plan(const char *chip, unsigned sections) {
-    struct plan *plan = calloc(1, sizeof *plan);
+static struct chip_setup *new_setup(const char *chip, unsigned sections) {
+    struct chip_setup *setup = calloc(1, sizeof *setup);
     const struct gt_wishes wishes = {sections, gt_config.counters.metrics, gt_replay_complain};
-    if (!plan) {
+    if (!setup) {
         succeeded(GT_CUPTI_OUT_OF_MEMORY);
         return NULL;
     }
-    plan->older = newest_plan;
-    newest_plan = plan;
-    if (!succeeded(gt_catalog_open(&plan->catalog, &cupti, chip)) ||
-        !succeeded(gt_selection_make(&plan->selection, &plan->catalog, &wishes))) {
+    setup->older = newest_setup;
+    newest_setup = setup;
+    if (!succeeded(gt_catalog_open(&setup->catalog, &cupti, chip)) ||
+        !succeeded(gt_selection_make(&setup->selection, &setup->catalog, &wishes))) {
         return NULL;
     }
-    if (!plan->selection.count) {
+    if (!setup->selection.count) {
         gt_replay_give_up("none of the metrics exists");
     }
-    return plan->selection.count && define_metrics(plan) ? plan : NULL;
+    return setup->selection.count && define_metrics(setup) ? setup : NULL;
 }
 
-/* After a failure nothing asks again. */
-static struct plan *plan_for(unsigned ordinal, unsigned sections) {
+/* Returns NULL on failure. The list may then hold an incomplete setup, but it is never used,
+ * because a failure stops the reading of counters. */
+static struct chip_setup *setup_for(unsigned ordinal, unsigned sections) {
     struct gt_cupti_chip_name name = {.ordinal = ordinal};
-    if ((!newest_plan && !load_cupti()) || !succeeded(gt_cupti_chip_name(&cupti, &name))) {
+    if ((!newest_setup && !load_cupti()) || !succeeded(gt_cupti_chip_name(&cupti, &name))) {
         return NULL;
     }
-    struct plan *plan = newest_plan;
-    while (plan && strcasecmp(plan->catalog.chip, name.chip) != 0) {
-        plan = plan->older;
+    struct chip_setup *setup = newest_setup;
+    while (setup && strcasecmp(setup->catalog.chip, name.chip) != 0) {
+        setup = setup->older;
     }
-    return plan ? plan : new_plan(name.chip, sections);
+    return setup ? setup : new_setup(name.chip, sections);
 }
 
-static int make_room(const struct gt_selection *selection) {
+static int allocate_data(const struct gt_selection *selection) {
     struct gt_cupti_data_size size = {.session = session.handle,
                                       .names = selection->counted,
                                       .count = selection->counted_count,
-                                      .ranges = MOST_RANGES,
-                                      .nodes = MOST_RANGES};
+                                      .ranges = MAX_RANGES,
+                                      .nodes = MAX_RANGES};
     int result = gt_cupti_data_size(&cupti, &size);
     if (result || !(session.data = calloc(1, size.bytes))) {
         return result ? result : GT_CUPTI_OUT_OF_MEMORY;
@@ -153,7 +159,7 @@ static int configure(const struct gt_selection *selection) {
                                                            .data = session.data,
                                                            .range_mode = GT_CUPTI_RANGE_A_KERNEL,
                                                            .replay_mode = GT_CUPTI_REPLAY_KERNELS,
-                                                           .ranges = MOST_RANGES,
+                                                           .ranges = MAX_RANGES,
                                                            .levels = 1,
                                                            .first_level = 1,
                                                            .level = 1});
@@ -166,14 +172,14 @@ static void close_session(void) {
 }
 
 static bool open_session(CUcontext context) {
-    const struct gt_selection *selection = &session.plan->selection;
+    const struct gt_selection *selection = &session.setup->selection;
     struct gt_cupti_enable enable = {.context = context};
     if (!succeeded(gt_cupti_enable(&cupti, &enable))) {
         return false;
     }
     session.handle = enable.session;
     bool started =
-        succeeded(make_room(selection)) && succeeded(configure(selection)) &&
+        succeeded(allocate_data(selection)) && succeeded(configure(selection)) &&
         succeeded(gt_cupti_start(&cupti, &(struct gt_cupti_start){.session = session.handle}));
     if (!started) {
         close_session();
@@ -181,7 +187,8 @@ static bool open_session(CUcontext context) {
     return started;
 }
 
-/* A stream's context need not be the current one. */
+/* Makes the launch's context current. The context of a launch's stream need not be the thread's
+ * current context. */
 static bool enter(const struct gt_context *context) {
     return gt_cu.push_context(context->handle) == CUDA_SUCCESS;
 }
@@ -191,22 +198,22 @@ static void leave(void) {
     gt_cu.pop_context(&popped);
 }
 
-static bool settle(const struct gt_context *context) {
+static bool synchronize(const struct gt_context *context) {
     if (!enter(context)) {
         return false;
     }
-    bool settled = gt_cu.synchronize() == CUDA_SUCCESS;
+    bool synchronized = gt_cu.synchronize() == CUDA_SUCCESS;
     leave();
-    return settled;
+    return synchronized;
 }
 
 static bool start(const struct gt_context *context, unsigned sections, const void *kernel) {
     if (!enter(context)) {
         return false;
     }
-    session.plan = plan_for(context->device->ordinal, sections);
+    session.setup = setup_for(context->device->ordinal, sections);
     gt_cu_kernel_load((void *)kernel);
-    bool started = session.plan && open_session(context->handle);
+    bool started = session.setup && open_session(context->handle);
     leave();
     return started;
 }
@@ -228,25 +235,25 @@ static bool has_one_range(void) {
     return found.ranges == 1 && !decode.dropped;
 }
 
-static bool evaluate(struct plan *plan) {
-    const struct gt_selection *selection = &plan->selection;
-    struct gt_cupti_evaluate p = {.host = plan->catalog.host,
+static bool evaluate(struct chip_setup *setup) {
+    const struct gt_selection *selection = &setup->selection;
+    struct gt_cupti_evaluate p = {.host = setup->catalog.host,
                                   .data = session.data,
                                   .bytes = session.data_bytes,
                                   .names = selection->counted,
                                   .count = selection->counted_count,
-                                  .values = plan->counted};
+                                  .values = setup->counted};
     if (!has_one_range() || !succeeded(gt_cupti_evaluate(&cupti, &p))) {
         return false;
     }
     for (size_t i = 0, next = 0; i < selection->count; i++) {
-        plan->values[i] = selection->items[i].is_counted ? plan->counted[next++] : NAN;
+        setup->values[i] = selection->items[i].is_counted ? setup->counted[next++] : NAN;
     }
     return true;
 }
 
 static struct gt_counts stop(const struct gt_context *context, bool was_launched) {
-    struct plan *plan = session.plan;
+    struct chip_setup *setup = session.setup;
     bool entered = enter(context);
     if (was_launched && gt_cu.synchronize() != CUDA_SUCCESS) {
         gt_replay_give_up("the kernel failed; `gtrace stats` names the fault");
@@ -254,13 +261,20 @@ static struct gt_counts stop(const struct gt_context *context, bool was_launched
     }
     bool has_values =
         succeeded(gt_cupti_stop(&cupti, &(struct gt_cupti_stop){.session = session.handle})) &&
-        was_launched && evaluate(plan);
+        was_launched && evaluate(setup);
     close_session();
     if (entered) {
         leave();
     }
-    return (struct gt_counts){plan->selection.passes, has_values ? plan->selection.count : 0,
-                              plan->metrics, plan->values};
+    return (struct gt_counts){.passes = setup->selection.passes,
+                              .count = has_values ? setup->selection.count : 0,
+                              .metrics = setup->metrics,
+                              .values = setup->values};
 }
 
-const struct gt_profiler gt_cu_profiler = {gt_cu_kernel_name, settle, start, stop};
+const struct gt_profiler gt_cu_profiler = {
+    .name_of = gt_cu_kernel_name,
+    .synchronize = synchronize,
+    .start = start,
+    .stop = stop,
+};

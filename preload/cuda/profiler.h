@@ -1,4 +1,5 @@
-/* CUPTI's range profiler, which is loaded at the first launch that is to be measured. */
+/* Implements gt_profiler with CUPTI's range profiler. CUPTI is loaded at the first launch whose
+ * counters are to be read. */
 #ifndef GT_PRELOAD_CUDA_PROFILER_H
 #define GT_PRELOAD_CUDA_PROFILER_H
 

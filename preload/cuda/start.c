@@ -13,16 +13,17 @@
 #include "preload/record/window.h"
 
 enum {
-    MAX_KEPT = 64
+    MAX_SAVED_INITS = 64
 };
 
+/* A cuInit call that waits to be recorded. */
 struct init_call {
-    _Atomic(struct gt_entry *) entry; /* set last, and cleared by whoever records it */
+    _Atomic(struct gt_entry *) entry; /* set last; the thread that records the call clears it */
     uint64_t tid, start_ns, end_ns;
 };
 
-static struct init_call kept[MAX_KEPT];
-static _Atomic unsigned kept_count;
+static struct init_call saved_inits[MAX_SAVED_INITS];
+static _Atomic unsigned saved_count;
 static _Atomic bool admitted;
 static _Atomic pid_t started_in; /* the process in which cuInit succeeded */
 
@@ -30,7 +31,7 @@ static uint64_t own_tid(void) {
     return (uint64_t)syscall(SYS_gettid);
 }
 
-static void record_past(struct init_call *call) {
+static void record_saved_init(struct init_call *call) {
     struct gt_call_record call_record;
     struct gt_entry *entry = atomic_exchange(&call->entry, NULL);
     if (!entry || call->start_ns < gt_window.opened_ns || !gt_call_record_open(&call_record)) {
@@ -39,8 +40,8 @@ static void record_past(struct init_call *call) {
     gt_call_record_announce(&call_record, gt_cu_function_id(entry, NULL));
     struct gt_rec_call *record = &call_record.records[0].call;
     if (call->tid != own_tid()) {
-        record->thread = gt_define(
-            &(struct gt_record){GT_REC_THREAD, .thread = {0, call->tid, gt_text_of(NULL)}});
+        record->thread = gt_define(&(struct gt_record){
+            GT_REC_THREAD, .thread = {.tid = call->tid, .name = gt_text_of(NULL)}});
     }
     record->start_ns = call->start_ns;
     record->duration_ns = call->end_ns - call->start_ns;
@@ -48,18 +49,19 @@ static void record_past(struct init_call *call) {
     gt_call_record_commit(&call_record);
 }
 
-static bool begin(void) {
+static bool begin_trace(void) {
     if (!gt_api_begin_trace()) {
         return false;
     }
     gt_cu_nvtx_path_explain();
-    for (unsigned i = 0; i < MAX_KEPT; i++) {
-        record_past(&kept[i]);
+    for (unsigned i = 0; i < MAX_SAVED_INITS; i++) {
+        record_saved_init(&saved_inits[i]);
     }
     return true;
 }
 
-/* The driver refuses a child of a process that had started it. Its calls deserve no trace. */
+/* The driver does not work in a child that was forked after cuInit, so such a child's calls begin
+ * no trace. */
 static bool forked_after_start(void) {
     return started_in && started_in != getpid();
 }
@@ -75,7 +77,7 @@ void gt_cu_start_succeeded(void) {
     gt_lifecycle_driver_started(&registered);
 }
 
-static void keep_init(struct gt_hook_call *c) {
+static void save_init(struct gt_hook_call *c) {
     uint64_t end_ns = gt_now_ns();
     if (c->result != CUDA_SUCCESS) {
         if (!gt_lifecycle_inherited()) {
@@ -84,16 +86,17 @@ static void keep_init(struct gt_hook_call *c) {
         return;
     }
     gt_cu_start_succeeded();
-    struct init_call spare;
-    unsigned index = kept_count++;
-    struct init_call *call = index < MAX_KEPT ? &kept[index] : &spare;
+    struct init_call overflow;
+    unsigned index = saved_count++;
+    struct init_call *call = index < MAX_SAVED_INITS ? &saved_inits[index] : &overflow;
     call->tid = own_tid();
     call->start_ns = c->record.start_ns;
     call->end_ns = end_ns;
     call->entry = c->entry;
-    /* Another thread may have begun the trace meanwhile. */
-    if ((call == &spare || gt_phase == GT_PHASE_RECORDING) && begin()) {
-        record_past(call);
+    /* Record the call now if the array is full, or if another thread has begun the trace
+     * meanwhile. */
+    if ((call == &overflow || gt_phase == GT_PHASE_RECORDING) && begin_trace()) {
+        record_saved_init(call);
     }
 }
 
@@ -107,13 +110,13 @@ GT_COLD static bool admit_first(struct gt_hook_call *c) {
             gt_cu_contexts_are_all_new();
         }
         c->record.start_ns = gt_now_ns();
-        c->finally = keep_init;
+        c->finally = save_init;
         return false;
     }
-    if (!running || !begin()) {
+    if (!running || !begin_trace()) {
         return false;
     }
-    gt_cu_start_succeeded(); /* in case its cuInit went unseen */
+    gt_cu_start_succeeded(); /* in case gtrace did not see the cuInit */
     admitted = true;
     return true;
 }

@@ -1,18 +1,20 @@
-/* Decides which call begins the trace.
+/* Decides which CUDA call begins the trace.
  *
- * It is not cuInit: launchers such as torchrun make that call only to count devices, and would
- * leave empty traces that take the ranks' names. Those calls are kept aside, and recorded once
- * there is another. A process whose driver does not start leaves no trace. */
+ * cuInit does not begin it. Launchers such as torchrun call cuInit only to count the devices, and
+ * would leave empty traces under the file names that are meant for the ranks. So cuInit calls are
+ * saved, and recorded once the process makes another hooked call. A process whose driver fails to
+ * initialise leaves no trace. */
 #ifndef GT_PRELOAD_CUDA_START_H
 #define GT_PRELOAD_CUDA_START_H
 
 #include "preload/cuda/driver.h"
 #include "preload/hook/effects.h"
 
-/* See gt_api. */
+/* Implements gt_api's `admit`. */
 bool gt_cu_start_admit(struct gt_hook_call *c);
 
-/* After a cuInit that succeeded. */
+/* Call it after a successful cuInit. It registers the exit handler that must run before the
+ * driver's. */
 void gt_cu_start_succeeded(void);
 
 #endif

@@ -44,14 +44,18 @@ struct gt_stream *gt_cu_stream_for_naming(const void *handle) {
         return gt_stream_find(handle);
     }
     struct gt_context *context = gt_resolve_usable(&gt_cu_api) ? gt_cu_context_current() : NULL;
-    if (!context || handle != CU_STREAM_PER_THREAD) {
-        return context ? gt_stream_legacy(context, CU_STREAM_LEGACY) : NULL;
+    if (!context) {
+        return NULL;
+    }
+    if (handle != CU_STREAM_PER_THREAD) {
+        return gt_stream_legacy(context, CU_STREAM_LEGACY);
     }
     struct gt_thread *thread = gt_thread_current();
     return thread ? gt_stream_per_thread(context, CU_STREAM_PER_THREAD, thread) : NULL;
 }
 
-/* An error, such as the legacy stream's during a capture, means that no work will run either. */
+/* A failed query counts as captured, because no work would run on the stream then either. For
+ * example, the query fails for the legacy stream while a blocking stream is being captured. */
 bool gt_cu_stream_is_captured(const struct gt_stream *stream) {
     CUstreamCaptureStatus status;
     return gt_cu.is_capturing(stream->handle, &status) != CUDA_SUCCESS ||

@@ -1,16 +1,18 @@
-/* From the stream argument of a call to the stream that it means. */
+/* Maps the stream argument of a CUDA call to its gt_stream. The handles of the default streams mean
+ * different streams in each context, and in each thread. */
 #ifndef GT_PRELOAD_CUDA_STREAMS_H
 #define GT_PRELOAD_CUDA_STREAMS_H
 
 #include "preload/cuda/driver.h"
 #include "preload/hook/effects.h"
 
-/* See gt_api. */
+/* These implement gt_api's `known_stream`, `valid_stream` and `is_captured`. */
 struct gt_stream *gt_cu_stream_known(struct gt_hook_call *c, void *handle);
 struct gt_stream *gt_cu_stream_valid(struct gt_hook_call *c, void *handle);
 bool gt_cu_stream_is_captured(const struct gt_stream *stream);
 
-/* For a handle that the program names, which may be anything. NULL if it is not known. */
+/* Finds the stream to which the program gives a name through NVTX. Safe for an invalid handle.
+ * Returns NULL if the stream is not known. */
 struct gt_stream *gt_cu_stream_for_naming(const void *handle);
 
 #endif

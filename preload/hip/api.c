@@ -1,4 +1,5 @@
-/* The HIP runtime as a hooked library, and its own resolvers. */
+/* Describes the HIP runtime to the vendor-neutral hook code. It also hooks hipGetProcAddress and
+ * hipGetDriverEntryPoint, so that they return gtrace's hooks. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,13 +13,15 @@
 
 static _Atomic bool drain_registered;
 
-/* The runtime starts within the first call, so our exit handler can only come after that. */
+/* The runtime initialises itself during the program's first call. gtrace registers its exit handler
+ * after that call, so that the handler runs before the runtime's own. */
 static void note_started(struct gt_hook_call *c) {
     (void)c;
     gt_lifecycle_driver_started(&drain_registered);
 }
 
-/* HIP does not work in the child of a process that had used it. */
+/* HIP does not work in a child that was forked after its parent used HIP, so such a child is not
+ * traced. */
 static bool admit(struct gt_hook_call *c) {
     if (gt_phase != GT_PHASE_RECORDING && (gt_lifecycle_inherited() || !gt_api_begin_trace())) {
         return false;
@@ -36,16 +39,18 @@ static uint64_t function_id(struct gt_entry *entry, const void *frame) {
 
 GT_DECLARE_ENTRIES(gt_hip_api);
 
-static bool is_set(const char *variable) {
+static bool variable_is_nonzero(const char *variable) {
     const char *value = getenv(variable);
     return value && strtol(value, NULL, 10) != 0;
 }
 
-/* With either variable a launch may wait for its kernel, depending on the version and the value. */
+/* With either variable set, a launch may wait for its kernel. Whether it does depends on the HIP
+ * version and the variable's value. */
 static uint64_t launch_flags(void) {
     static _Atomic int blocking = -1;
     if (blocking < 0) {
-        blocking = is_set("HIP_LAUNCH_BLOCKING") || is_set("AMD_SERIALIZE_KERNEL");
+        blocking = variable_is_nonzero("HIP_LAUNCH_BLOCKING") ||
+                   variable_is_nonzero("AMD_SERIALIZE_KERNEL");
     }
     return blocking ? GT_WORK_STARTS_IN_CALL : 0;
 }
@@ -73,8 +78,10 @@ const struct gt_backend gt_hip_backend = {"hip", &gt_hip_api};
 const struct gt_backend gt_hip_internal_backend = {"__hip", &gt_hip_api};
 const struct gt_backend gt_hip_mangled_backend = {"_Z24hip", &gt_hip_api};
 
-/* The resolvers give addresses inside the runtime, which no preload would otherwise see. */
-static void substitute(const char *name, void **found) {
+/* HIP's lookup functions return addresses inside the runtime, and calls through those would bypass
+ * the hooks. If a hooked function's address is not one that gtrace knows, it is noted as an unseen
+ * entry point. */
+static void replace_with_hook(const char *name, void **found) {
     int saved_errno = errno;
     void *hook = gt_resolve_by_address(&gt_hip_api, NULL, *found);
     if (hook) {
@@ -89,10 +96,10 @@ static void substitute(const char *name, void **found) {
     errno = saved_errno;
 }
 
-static hipError_t resolved(hipError_t result, const char *name, void **found) {
+static hipError_t finish_lookup(hipError_t result, const char *name, void **found) {
     if (result == hipSuccess && gt_reentry_depth == 1 && gt_hip_api.bound && name && found &&
         *found) {
-        substitute(name, found);
+        replace_with_hook(name, found);
     }
     gt_hook_end_passthrough();
     return result;
@@ -104,16 +111,16 @@ static hipError_t resolved(hipError_t result, const char *name, void **found) {
 static hipError_t get_address(struct gt_entry *entry, struct gt_route route, const char *name,
                               void **found, int version, uint64_t flags, void *status) {
     hipError_t(*real) ADDRESS_PARAMS = gt_hook_begin_passthrough(entry, route);
-    return resolved(real ? real(name, found, version, flags, status)
-                         : (hipError_t)gt_hip_api.no_target,
-                    name, found);
+    return finish_lookup(real ? real(name, found, version, flags, status)
+                              : (hipError_t)gt_hip_api.no_target,
+                         name, found);
 }
 
 static hipError_t get_entry_point(struct gt_entry *entry, struct gt_route route, const char *name,
                                   void **found, unsigned long long flags, void *status) {
     hipError_t(*real) ENTRY_POINT_PARAMS = gt_hook_begin_passthrough(entry, route);
-    return resolved(real ? real(name, found, flags, status) : (hipError_t)gt_hip_api.no_target,
-                    name, found);
+    return finish_lookup(real ? real(name, found, flags, status) : (hipError_t)gt_hip_api.no_target,
+                         name, found);
 }
 
 /* clang-format off */

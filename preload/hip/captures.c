@@ -3,13 +3,14 @@
 #include "formats/util/idmap.h"
 #include "preload/timing/control.h"
 
+/* The longest that a capture waits for gt_hip_captures_allow. */
 #define DEFERRAL_NS (5 * GT_SECOND)
 
-static _Atomic unsigned deferrers;
+static _Atomic unsigned deferrers; /* threads between gt_hip_captures_defer and _allow */
 static struct gt_lock lock;
-static struct gt_idmap open_captures; /* the context of each, by its stream's id */
-static size_t beginning;              /* calls that may be about to add one */
-static _Atomic size_t count;          /* of both */
+static struct gt_idmap open_captures; /* each capture's context, by its stream's id */
+static size_t beginning;              /* captures that are announced but not in the table */
+static _Atomic size_t count;          /* the sum of those two, for reading without the lock */
 
 bool gt_hip_captures_none(void) {
     return count == 0;

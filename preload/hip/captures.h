@@ -1,11 +1,12 @@
-/* Which streams the program has begun to capture. Many HIP versions ignore a thread's capture
- * mode, and fail the capture when any thread asks about an event, so none is asked about while one
- * is open. The events wait, and are read afterwards. */
+/* Tracks the graph captures that the program has open. Many HIP versions ignore a thread's capture
+ * mode, and fail a capture when any thread queries an event. So gtrace queries no event while a
+ * capture is open, and reads its events afterwards. Thread-safe. */
 #ifndef GT_PRELOAD_HIP_CAPTURES_H
 #define GT_PRELOAD_HIP_CAPTURES_H
 
 #include "preload/gpu/stream.h"
 
+/* Whether no capture is open or about to begin. Lock-free. */
 bool gt_hip_captures_none(void);
 
 /* Call it before the program's call that begins a capture. The capture counts as open from here on.

@@ -13,20 +13,21 @@ enum {
     TARGET_BYTES = 48,
 };
 
-/* A device's address here is also its context's handle. */
+/* The address of a device's element also serves as the handle of its context. */
 static struct gt_device devices[MAX_DEVICES];
 static char targets[MAX_DEVICES][TARGET_BYTES];
 static struct gt_lock lock;
 
-/* 0 stands for unknown. The numbers of these attributes are the same in every version. */
+/* Returns 0 if the runtime cannot tell. The attributes that are queried here have the same numbers
+ * in every HIP version. */
 static uint64_t attribute(int ordinal, hipDeviceAttribute_t which) {
     int value = 0;
     return gt_hip_ok(gt_hip.device_attribute(&value, which, ordinal)) && value > 0 ? (uint64_t)value
                                                                                    : 0;
 }
 
-/* Only the properties have it, and their layout differs between versions. In each it is the first
- * text after the device's name that begins so. */
+/* The target name is only in hipDeviceProp_t, whose layout differs between HIP versions. In every
+ * version it is the first string after the device's name that begins with "gfx". */
 static void find_target(int ordinal, char target[TARGET_BYTES]) {
     struct {
         _Alignas(uint64_t) char name[256];
@@ -56,7 +57,7 @@ static void define(struct gt_device *device, int ordinal) {
     gt_hip_ok(gt_hip.device_bus_id(bus_id, sizeof bus_id - 1, ordinal));
     gt_hip_ok(gt_hip.device_memory(&memory_bytes, ordinal));
     find_target(ordinal, target);
-    /* Its bytes are already hexadecimal digits. This is how rocminfo prints them. */
+    /* The UUID's bytes are already hexadecimal digits. This is the form that rocminfo prints. */
     if (gt_hip_ok(gt_hip.device_uuid(&digits, ordinal))) {
         snprintf(uuid, sizeof uuid, "GPU-%.*s", (int)sizeof digits.bytes, digits.bytes);
     }
@@ -104,7 +105,7 @@ struct gt_context *gt_hip_context(int ordinal) {
         return context;
     }
     define(device, ordinal);
-    /* Calibration asks about events, which nothing may do during a capture. */
+    /* Calibration queries events, which is not allowed while a graph capture is open. */
     bool calibrate = gt_hip_captures_defer();
     context = gt_timing_adopt_context(device, GT_CONTEXT_PRIMARY, device, &gt_hip_ops, calibrate);
     gt_hip_captures_allow();

@@ -1,18 +1,22 @@
-/* HIP has no contexts to speak of: each device is one, from its first use to its reset. */
+/* Maps HIP devices to gt_contexts. HIP has no real contexts, so gtrace treats each device as one
+ * context, which lasts from the device's first use until its reset. */
 #ifndef GT_PRELOAD_HIP_DEVICES_H
 #define GT_PRELOAD_HIP_DEVICES_H
 
 #include "preload/hip/runtime.h"
 #include "preload/hook/effects.h"
 
-/* NULL if the device cannot be used. */
+/* These two return the device's context, which they create on first use, or NULL if the device
+ * cannot be used. */
 struct gt_context *gt_hip_context(int ordinal);
 struct gt_context *gt_hip_context_current(void);
 
-/* As "gfx90a:xnack-", for a device that has had a context. Empty if it is not known. */
+/* Returns the target name, such as "gfx90a:xnack-", of a device that has had a context. The string
+ * is empty if the name is not known. */
 const char *gt_hip_target(unsigned ordinal);
 
-/* Before a reset of the current device. */
+/* For the `before` of hipDeviceReset: holds the current device's context (see gt_hook_hold), and
+ * destroys gtrace's own GPU objects there. */
 void gt_hip_hold_current(struct gt_hook_call *c);
 
 #endif

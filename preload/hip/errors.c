@@ -6,17 +6,19 @@ enum {
     FIRST_STICKY_MAJOR = 7
 };
 
-static GT_THREAD_LOCAL hipError_t pending; /* the program's, as its current call began */
-static GT_THREAD_LOCAL hipError_t kept;    /* the program's, which the runtime no longer has */
+/* The program's last error when its current call began. */
+static GT_THREAD_LOCAL hipError_t error_at_entry;
+/* The program's last error, if a failed call of gtrace's has overwritten it in the runtime. */
+static GT_THREAD_LOCAL hipError_t saved_error;
 
 void gt_hip_errors_remember(void) {
-    pending = gt_hip_major() >= FIRST_STICKY_MAJOR ? gt_hip.peek_error() : hipSuccess;
+    error_at_entry = gt_hip_major() >= FIRST_STICKY_MAJOR ? gt_hip.peek_error() : hipSuccess;
 }
 
 bool gt_hip_ok(hipError_t result) {
     if (result != hipSuccess) {
         (void)gt_hip.take_error();
-        kept = pending ? pending : kept;
+        saved_error = error_at_entry ? error_at_entry : saved_error;
     }
     return result == hipSuccess;
 }
@@ -25,8 +27,8 @@ static hipError_t last_error(struct gt_entry *entry, struct gt_route route, bool
     hipError_t (*real)(void) = gt_hook_begin_passthrough(entry, route);
     hipError_t result = real ? real() : (hipError_t)gt_hip_api.no_target;
     if (gt_reentry_depth == 1) {
-        result = result ? result : kept;
-        kept = take ? hipSuccess : kept;
+        result = result ? result : saved_error;
+        saved_error = take ? hipSuccess : saved_error;
     }
     gt_hook_end_passthrough();
     return result;

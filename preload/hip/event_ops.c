@@ -29,7 +29,8 @@ static void *create_stream(void) {
     return gt_hip_ok(gt_hip.create_stream(&stream, hipStreamNonBlocking)) ? stream : NULL;
 }
 
-/* A plain event also flushes the caches to the host, which would count as the work's time. */
+/* A default event also flushes the GPU's caches to the host, and that time would count as the
+ * work's. */
 static void *create_event(void) {
     hipEvent_t event;
     return gt_hip_ok(gt_hip.create_event(&event, hipEventReleaseToDevice)) ? event : NULL;
@@ -56,8 +57,9 @@ static bool elapsed(void *from, void *to, float *milliseconds) {
     return gt_hip_ok(gt_hip.elapsed(milliseconds, from, to));
 }
 
-/* AMD GPUs share no machine code, so there is no kernel of ours to load. The least work is the
- * runtime's own kernel filling one word, and a callback holds the stream for a given time. */
+/* No machine code runs on every AMD GPU, so gtrace has no calibration kernel for HIP. For the
+ * shortest possible work, it has the runtime's own kernel fill one word, which this function
+ * allocates. To keep a stream busy for a given time, it queues a callback that sleeps. */
 static void *load_spin(void **word) {
     return gt_hip_ok(gt_hip.allocate(word, sizeof(uint32_t))) ? *word : NULL;
 }

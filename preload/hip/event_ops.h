@@ -1,4 +1,4 @@
-/* HIP's events, as the timer uses them. */
+/* Implements gt_event_ops, the runtime calls that timing with events needs, for HIP. */
 #ifndef GT_PRELOAD_HIP_EVENT_OPS_H
 #define GT_PRELOAD_HIP_EVENT_OPS_H
 

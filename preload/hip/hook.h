@@ -1,11 +1,36 @@
-/* Makes the hooks for one row of a table.
+/* The macros for the tables of HIP hooks in preload/hip/hooks/. To hook a function, add a row to
+ * the file for its subject. Nothing else needs to be registered or exported. For example:
  *
- *   GT_HIP_HOOK(Name, KIND, (parameters), (arguments), before, after)
+ *   GT_HIP_HOOK(EventDestroy, LIFE, (hipEvent_t event), (event), NOTHING, DESTROYS(EVENT, event))
  *
- * The columns are those of preload/hook/define.h, and hipName is the symbol. GT_HIP_HOOK_SPT also
- * makes hipName_spt, the per-thread default stream's variant. The _LATER forms are for functions
- * that HIP 5.2's C headers lack. A hook whose function the runtime lacks stays invisible to dlsym.
- */
+ * The columns, in order:
+ *
+ *   Name          The function's name without "hip". This row hooks hipEventDestroy.
+ *   KIND          A gt_call_kind (formats/trace/schema.h) without GT_CALL_. Reports classify calls
+ *                 by it, and it decides whether the call gets a stack (hook/stack_policy.c). LIFE
+ *                 is for calls that create or destroy an object.
+ *   (parameters)  The function's parameter list. Use (void) if there are none.
+ *   (arguments)   The names of those parameters, to pass to the real function.
+ *   before        An expression that runs before the real function. The runtime has not checked the
+ *                 arguments yet, so pointers may be NULL and handles invalid.
+ *   after         An expression that runs after the real function, only if that succeeded.
+ *
+ * `before` and `after` run only if the call is being recorded. They can use the parameters and `c`,
+ * which points to the gt_hook_call. With NOTHING in both, the trace has the call's name, time and
+ * result. hook/effects.h and hook/launch.h have the functions that record more, and hook/define.h
+ * has shorthands such as DESTROYS. A call that queues GPU work needs a gt_hook_queue* function in
+ * `before` and the matching gt_hook_add* function in `after`. If either column calls HIP itself, it
+ * must pass the result to gt_hip_ok (errors.h).
+ *
+ * There are four forms, with the same columns:
+ *
+ *   GT_HIP_HOOK                The compiler checks the parameters against HIP 5.2's headers, when
+ *                              the build uses those.
+ *   GT_HIP_HOOK_UNCHECKED      For a function that HIP 5.2's C headers lack or deprecate.
+ *   GT_HIP_HOOK_SPT,           The same two, which also hook hip<Name>_spt, the variant for the
+ *   GT_HIP_HOOK_UNCHECKED_SPT  per-thread default stream.
+ *
+ * A row is harmless with a runtime that lacks the function: dlsym then does not find the hook. */
 #ifndef GT_PRELOAD_HIP_HOOK_H
 #define GT_PRELOAD_HIP_HOOK_H
 
@@ -16,7 +41,8 @@
 #define GT_HIP_UNCHECKED(Name, params) hipError_t(*) params
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* The compiler checks the rows against HIP 5's headers. Later ones add a const here and there. */
+/* The rows are checked only against HIP 5.2's headers, because later versions add const to some
+ * parameters. */
 #if HIP_VERSION_MAJOR == 5 && HIP_VERSION_MINOR == 2
 #define GT_HIP_CHECKED(Name, params) __typeof__(&hip##Name)
 #else
@@ -38,7 +64,8 @@
     GT_HIP_DEFINE(hip##Name, Name, GT_HIP_UNCHECKED, false, __VA_ARGS__)
 #define GT_HIP_HOOK_UNCHECKED_SPT(Name, ...) GT_HIP_BOTH(Name, GT_HIP_UNCHECKED, __VA_ARGS__)
 
-/* A hook that records nothing, and leaves all to function(entry, route, args...). */
+/* Defines a hook that does not record its call, and is written by hand as function(entry, route,
+ * args...). */
 #define GT_HIP_DELEGATE(Result, symbol, params, function, args)                               \
     GT_DEFINE_HOOK(gt_hip_api, Result, symbol, (.name = #symbol), GT_DELEGATING_BODY, params, \
                    function, args)

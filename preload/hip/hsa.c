@@ -1,5 +1,5 @@
-/* Notices a process that drives an AMD GPU through HSA itself, as OpenMP offload does. Such work
- * passes no HIP hook, so without this its trace would be empty, or partial, without a word. */
+/* Detects a process that uses an AMD GPU directly through HSA, as OpenMP offload does. Such work
+ * passes through no HIP hook, so the user must be warned that the trace is empty or incomplete. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
@@ -23,7 +23,8 @@ static struct gt_api gt_hsa_api = {
 
 const struct gt_backend gt_hsa_backend = {"hsa_queue_", &gt_hsa_api};
 
-/* HIP also makes queues in calls that are not hooked. */
+/* HIP itself creates HSA queues, sometimes in calls that gtrace does not hook, so gt_reentry_depth
+ * is not enough to recognise them. */
 static bool is_in_hip(const void *address) {
     Dl_info info;
     return dladdr(address, &info) && info.dli_fname && strstr(info.dli_fname, "libamdhip64");
@@ -39,7 +40,8 @@ static void note_direct_use(const char *name) {
     }
 }
 
-/* An agent is a struct of one 64-bit handle, which is passed as that number is. */
+/* hsa_agent_t is a struct that holds one 64-bit handle, so it is passed in the same way as a
+ * uint64_t. */
 #define QUEUE_PARAMS                                                          \
     uint64_t agent, uint32_t size, uint32_t type, void *callback, void *user, \
         uint32_t private_bytes, uint32_t group_bytes, void **out

@@ -2,12 +2,13 @@
 
 #include "preload/hip/errors.h"
 
+/* The values of hipMemoryType, which changed in HIP 6. */
 struct type_numbers {
     int host, device, array;
 };
 
-/* hipPointerAttribute_t, whose first member changes its name from one version's header to the next.
- */
+/* Gives access to the members of hipPointerAttribute_t, whose first member has different names in
+ * different HIP versions. */
 union attributes {
     hipPointerAttribute_t as_declared;
     struct {
@@ -18,14 +19,16 @@ union attributes {
 };
 
 static struct type_numbers type_numbers(void) {
-    return gt_hip_major() >= 6 ? (struct type_numbers){1, 2, 10} : (struct type_numbers){0, 1, 2};
+    return gt_hip_major() >= 6 ? (struct type_numbers){.host = 1, .device = 2, .array = 10}
+                               : (struct type_numbers){.host = 0, .device = 1, .array = 2};
 }
 
-/* For plain host memory, HIP 5 fails and later versions give a type of their own. */
+/* For pageable host memory, the query fails in HIP 5, and gives a separate memory type in later
+ * versions. */
 struct gt_operand gt_hip_pointer_operand(const void *pointer) {
     union attributes found = {0};
     struct type_numbers types = type_numbers();
-    struct gt_operand operand = {GT_MEMORY_PAGEABLE, (uintptr_t)pointer, 0};
+    struct gt_operand operand = {.kind = GT_MEMORY_PAGEABLE, .address = (uintptr_t)pointer};
     if (!gt_hip_ok(gt_hip.pointer_attributes(&found.as_declared, pointer))) {
         return operand;
     }
@@ -53,7 +56,8 @@ static bool host_can_see(uint64_t kind) {
     return gt_is_host_memory(kind) || kind == GT_MEMORY_MANAGED;
 }
 
-/* Whether one of device memory waits for the GPU differs between versions. */
+/* Whether a synchronous memset of device memory waits for the GPU depends on the HIP version, so
+ * only a memset of memory that the host can access is known to end in the call. */
 void gt_hip_queue_blocking_fill(struct gt_hook_call *c, const void *pointer, uint64_t bytes) {
     struct gt_operand operand = gt_hip_pointer_operand(pointer);
     gt_hook_queue_fill(c, operand, bytes, NULL,
@@ -61,7 +65,9 @@ void gt_hip_queue_blocking_fill(struct gt_hook_call *c, const void *pointer, uin
                            (host_can_see(operand.kind) ? GT_WORK_ENDS_IN_CALL : 0));
 }
 
-/* Which other copies block differs between versions, so any that might gets a start event. */
+/* A synchronous copy to or from memory that the host can access has ended when its call returns.
+ * Which other copies block depends on the HIP version, so each copy that might is flagged as
+ * starting in the call, which gives it a start mark. */
 uint64_t gt_hip_copy_flags(const struct gt_rec_copy *copy, bool blocking_call) {
     if (!blocking_call) {
         return gt_copy_is_within_device(copy) ? 0 : GT_WORK_STARTS_IN_CALL;

@@ -1,5 +1,6 @@
-/* ROCTx's functions, in either of the libraries that have them. Each goes on to the real one, whose
- * answer the program gets, so AMD's own profilers still see it. */
+/* Hooks for ROCTx's functions, which both libroctx64 and librocprofiler-sdk-roctx provide. Each
+ * hook calls the real function and returns its result, so AMD's own profilers still see the
+ * annotations. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <sys/syscall.h>
@@ -10,7 +11,7 @@
 #include "preload/hook/define.h"
 #include "preload/process/annotation_api.h"
 
-/* X(Result, symbol, function, (parameters), (arguments, each after a comma)) */
+/* X(Result, symbol, handler, (parameters), (arguments)). Each argument is preceded by a comma. */
 #define FUNCTIONS(X)                                                                \
     X(void, roctxMarkA, mark, (const char *text), (, text))                         \
     X(int, roctxRangePushA, push, (const char *text), (, text))                     \
@@ -27,8 +28,9 @@ enum {
     NO_TARGET = -1
 };
 
-/* Each of these begins with gt_reentry_depth raised, so that a library which passes the call to the
- * other does not have it counted twice. `real` is NULL if no library has the function. */
+/* Each handler below is entered with gt_reentry_depth raised, so that an annotation is not recorded
+ * twice when one library passes the call on to the other. `real` is NULL if neither library has the
+ * function. */
 
 static void mark(void (*real)(const char *), const char *text) {
     if (real) {
@@ -68,7 +70,7 @@ static void stop(void (*real)(uint64_t), uint64_t range) {
     gt_annotate_end(&gt_roctx_domain, range);
 }
 
-/* For the whole process, whichever thread it names. */
+/* gtrace pauses or resumes the whole process, whichever thread `tid` names. */
 static int switch_profiler(int (*real)(uint64_t), uint64_t tid, bool on) {
     int result = real ? real(tid) : NO_TARGET;
     gt_hook_end_passthrough();
@@ -83,7 +85,8 @@ static int name_thread(int (*real)(const char *), const char *name) {
     return result;
 }
 
-/* Asking HIP which device a default stream is on would change the program's last error. */
+/* Only a stream that the program created can be named. Finding a default stream would mean asking
+ * HIP for the current device, which would change the program's last error. */
 static struct gt_stream *created_stream(const void *handle) {
     return handle ? gt_stream_find(handle) : NULL;
 }
@@ -96,8 +99,10 @@ static int name_stream(int (*real)(const char *, const void *), const char *name
     return result;
 }
 
-/* A linked call does not say which library it was linked with. It goes where the loader would have
- * sent it or, if neither is in the global scope, to the first that has the function. */
+/* Like gt_hook_begin_passthrough, for an exported hook, which cannot tell which library its caller
+ * was linked with. It returns the function that the dynamic loader would have chosen. If neither
+ * library is in the global symbol scope, it takes the first that has the function. `*target` caches
+ * the result. */
 static void *pass_linked(_Atomic(void *) *target, struct gt_entry *first, struct gt_entry *second) {
     int saved_errno = errno;
     gt_reentry_depth++;
@@ -113,6 +118,7 @@ static void *pass_linked(_Atomic(void *) *target, struct gt_entry *first, struct
 
 static struct gt_api roctracer_api, sdk_api;
 
+/* Each function has one exported hook, and for each library an entry with a direct hook. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): types, parameter lists and argument lists */
 #define LOOKED_UP(which, Result, symbol_, function, params, args)                           \
     static Result which##_##symbol_ params;                                                 \

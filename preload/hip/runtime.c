@@ -5,7 +5,7 @@
 #include "preload/hook/resolve.h"
 
 enum {
-    VERSIONS_A_MAJOR = 10 * 1000 * 1000
+    MAJOR_VERSION_UNIT = 10 * 1000 * 1000
 };
 
 struct gt_hip_runtime gt_hip;
@@ -36,7 +36,7 @@ int gt_hip_version(void) {
 }
 
 int gt_hip_major(void) {
-    return gt_hip_version() / VERSIONS_A_MAJOR;
+    return gt_hip_version() / MAJOR_VERSION_UNIT;
 }
 
 enum gt_meaning gt_hip_meaning_of(int code) {
@@ -57,8 +57,10 @@ enum gt_meaning gt_hip_meaning_of(int code) {
     }
 }
 
-/* hipGetErrorName is one of the few functions that leave the last error alone. */
+/* This is safe after a failed call, because hipGetErrorName is one of the few HIP functions that do
+ * not change the thread's last error. */
 struct gt_rec_result gt_hip_describe_result(int code) {
-    return (struct gt_rec_result){0, (unsigned)code, gt_hip_meaning_of(code),
-                                  gt_text_of(gt_hip.error_name(code))};
+    return (struct gt_rec_result){.code = (unsigned)code,
+                                  .meaning = gt_hip_meaning_of(code),
+                                  .name = gt_text_of(gt_hip.error_name(code))};
 }

@@ -1,4 +1,5 @@
-/* The HIP runtime that the program loaded, and the calls that we make to it ourselves. */
+/* Pointers to the HIP functions that gtrace itself calls, and the meaning of HIP's error codes. The
+ * pointers come from the runtime that the program loaded; gtrace does not link it. */
 #ifndef GT_PRELOAD_HIP_RUNTIME_H
 #define GT_PRELOAD_HIP_RUNTIME_H
 
@@ -7,7 +8,8 @@
 
 #include "preload/hook/api.h"
 
-/* X(member, Name). Every runtime since ROCm 5.2 has these. */
+/* The required functions, as X(member, Name) for the function hip<Name>. Every runtime since ROCm
+ * 5.2 has them. */
 #define GT_HIP_NEEDED(X)                        \
     X(version, RuntimeGetVersion)               \
     X(error_name, GetErrorName)                 \
@@ -47,15 +49,17 @@ struct gt_hip_runtime {
     hipError_t (*device_properties)(void *properties, int ordinal); /* may be NULL */
 };
 
-/* Valid in any call that is being recorded. */
+/* Filled in before any HIP call is recorded. */
 extern struct gt_hip_runtime gt_hip;
 
 extern struct gt_api gt_hip_api;
 
-/* Fills in gt_hip from the runtime's handle. Returns NULL, or the name of a function it lacks. */
+/* Fills in gt_hip from the runtime's dlopen handle. Returns NULL, or the name of a required
+ * function that the runtime lacks. */
 const char *gt_hip_runtime_bind(void *handle);
 
-/* The running runtime's major version, on which some layouts and values depend. */
+/* The major and full version of the runtime that is loaded, which may differ from the headers'
+ * version. Some struct layouts and enum values depend on it. */
 int gt_hip_major(void);
 int gt_hip_version(void);
 

@@ -4,7 +4,7 @@
 #include "preload/hip/devices.h"
 #include "preload/hip/errors.h"
 
-/* hipStreamLegacy, from HIP 6.2. */
+/* The value of hipStreamLegacy, which headers before HIP 6.2 lack. */
 #define LEGACY_STREAM ((hipStream_t)1)
 
 static bool is_default(hipStream_t handle) {
@@ -19,7 +19,7 @@ struct gt_stream *gt_hip_stream_known(struct gt_hook_call *c, void *handle) {
     if (!context) {
         return NULL;
     }
-    /* An _spt call takes even hipStreamLegacy as the thread's own stream. */
+    /* An _spt function treats even hipStreamLegacy as the per-thread default stream. */
     if (handle == hipStreamPerThread || c->entry->per_thread) {
         return gt_stream_per_thread(context, hipStreamPerThread, c->record.thread);
     }
@@ -44,8 +44,9 @@ struct gt_stream *gt_hip_stream_valid(struct gt_hook_call *c, void *handle) {
                          priority);
 }
 
-/* The legacy stream cannot be captured. Asking about it fails while a blocking stream is, but work
- * that it accepts then does run. */
+/* The legacy stream, whose handle is NULL, cannot be captured and is not queried. The query would
+ * fail while a blocking stream is being captured, although work that the legacy stream accepts then
+ * does run. */
 bool gt_hip_stream_is_captured(const struct gt_stream *stream) {
     hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
     if (!stream->handle || gt_hip_captures_none()) {
@@ -55,6 +56,7 @@ bool gt_hip_stream_is_captured(const struct gt_stream *stream) {
         status != hipStreamCaptureStatusNone) {
         return true;
     }
+    /* The stream may still be listed, if the call that ended its capture failed. */
     gt_hip_captures_remove(stream->id);
     return false;
 }

@@ -1,4 +1,5 @@
-/* From the stream argument of a call to the stream that it means. See gt_api. */
+/* Maps the stream argument of a HIP call to its gt_stream. These functions implement gt_api's
+ * `known_stream`, `valid_stream` and `is_captured`. */
 #ifndef GT_PRELOAD_HIP_STREAMS_H
 #define GT_PRELOAD_HIP_STREAMS_H
 

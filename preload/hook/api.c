@@ -6,6 +6,8 @@
 #include "preload/output/queue.h"
 #include "preload/process/lifecycle.h"
 
+/* An entry point that was passed to gt_api_note_unseen. These form a lock-free list that only
+ * grows. */
 struct unseen {
     struct unseen *older;
     _Atomic uint64_t id;
@@ -34,8 +36,10 @@ uint64_t gt_api_function_id(const struct gt_entry *entry, _Atomic uint64_t *id, 
                             enum gt_layer layer) {
     if (!gt_is_defined(*id)) {
         *id = gt_define(
-            &(struct gt_record){GT_REC_FUNCTION, .function = {0, entry->api->vendor, layer,
-                                                              entry->kind, gt_text_of(name)}});
+            &(struct gt_record){GT_REC_FUNCTION, .function = {.vendor = entry->api->vendor,
+                                                              .layer = layer,
+                                                              .kind = entry->kind,
+                                                              .name = gt_text_of(name)}});
     }
     return *id;
 }
@@ -43,8 +47,9 @@ uint64_t gt_api_function_id(const struct gt_entry *entry, _Atomic uint64_t *id, 
 static void record_unseen(void) {
     for (struct unseen *unseen = newest_unseen; unseen; unseen = unseen->older) {
         if (!gt_is_defined(unseen->id)) {
-            unseen->id = gt_define(&(struct gt_record){
-                GT_REC_UNSEEN, .unseen = {0, (uint64_t)unseen->version, gt_text_of(unseen->name)}});
+            unseen->id = gt_define(
+                &(struct gt_record){GT_REC_UNSEEN, .unseen = {.version = (uint64_t)unseen->version,
+                                                              .name = gt_text_of(unseen->name)}});
         }
     }
 }

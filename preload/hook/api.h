@@ -1,4 +1,6 @@
-/* A library whose functions are hooked, and the hooks' entries. */
+/* Describes a library whose functions are hooked (gt_api), and each hooked function (gt_entry). A
+ * vendor's back end fills in a gt_api, through which the vendor-neutral code in this folder calls
+ * it. */
 #ifndef GT_PRELOAD_HOOK_API_H
 #define GT_PRELOAD_HOOK_API_H
 
@@ -14,81 +16,102 @@ enum {
     GT_RESULT_SLOTS = 1100
 };
 
-/* One exported symbol: one name, variant and stream mode. */
+/* One hooked symbol. A function has a separate entry for each variant (_v2) and each kind of
+ * default stream (_ptds, _ptsz, _spt). */
 struct gt_entry {
     struct gt_api *api;
-    const char *symbol;  /* cuMemcpyHtoD_v2_ptds */
-    const char *name;    /* cuMemcpyHtoD */
-    const char *runtime; /* CUDA's: see GT_CU_HOOK */
-    int since;           /* CUDA's: the version from which cuGetProcAddress gives this variant */
-    bool per_thread;
+    const char *symbol;  /* for example, cuMemcpyHtoD_v2_ptds */
+    const char *name;    /* the symbol without its suffixes: cuMemcpyHtoD */
+    const char *runtime; /* CUDA only: the `runtime` column that cuda/hook.h describes */
+    int since;           /* CUDA only: the first version whose cuGetProcAddress gives it */
+    bool per_thread;     /* a NULL stream argument means the per-thread default stream */
     enum gt_call_kind kind;
-    /* A linked call must go on to the next preload that has the name, and a looked-up one straight
-     * to what was found, so there is a hook for each. */
+    /* Each symbol has two hooks. `linked_hook` is exported, and forwards to the next preloaded
+     * library that defines the symbol. `direct_hook` is what dlsym and the vendor's resolver
+     * return, and forwards straight to the function that the lookup found. */
     void *linked_hook, *direct_hook;
-    _Atomic(void *) next, in_library, queried;
+    /* The functions that a hook may forward to. Each may be NULL. */
+    _Atomic(void *) next;       /* the next definition after gtrace's, from RTLD_NEXT */
+    _Atomic(void *) in_library; /* the vendor library's own export */
+    _Atomic(void *) queried;    /* from cuGetProcAddress, if that gave a different address */
     _Atomic(const void *) matched_caller; /* the runtime function that last matched `runtime` */
-    _Atomic uint64_t id;                  /* of its function's definition */
+    _Atomic uint64_t id;                  /* of the function's definition in the trace */
 };
 
 /* How a call reached its hook. */
 struct gt_route {
-    const void *linked_from; /* the caller; NULL if it had looked the function up */
+    const void *linked_from; /* the return address; NULL for a call to the direct hook */
 };
 
 struct gt_api {
     enum gt_vendor vendor;
-    const char *library; /* how its file's name starts */
+    const char *library; /* the start of the library's file name */
     struct gt_entry *const *first_entry, *const *end_entry;
-    int no_target; /* the result of a hook whose function no library in the process has */
+    int no_target; /* what a hook returns if no loaded library has its function */
 
-    /* Finds the functions that we call ourselves. Returns NULL, or the name of one it lacks. */
+    /* May be NULL. Looks up the functions that gtrace itself calls. Returns NULL, or the name of a
+     * required function that the library lacks. */
     const char *(*bind)(void *handle);
-    /* Before each call that is not nested. Returns whether to record it, and begins the trace. */
+    /* Runs before each call that is not nested in another hook. Returns whether to record the call,
+     * and begins the trace if necessary. */
     bool (*admit)(struct gt_hook_call *c);
-    /* May be NULL. The first thing within a recorded call's time. */
+    /* May be NULL. Runs early in each recorded call, before the row's `before`. */
     void (*entered)(void);
+    /* Returns the id of the function under whose name the call is recorded. `frame` is the hook's
+     * stack frame. */
     uint64_t (*function_id)(struct gt_entry *entry, const void *frame);
-    /* Must leave the calling thread's error state alone. */
+    /* These two describe an error code. They must not change the calling thread's last error. */
     enum gt_meaning (*meaning_of)(int code);
     struct gt_rec_result (*describe_result)(int code);
-    /* The gt_work_flags that follow from the vendor's rules on which copies block. */
+    /* Returns a copy's gt_work_flag bits, according to the vendor's rules on which copies block. */
     uint64_t (*copy_flags)(const struct gt_rec_copy *copy, bool blocking_call);
-    uint64_t (*launch_flags)(void); /* and from its settings, for launches */
+    /* Returns the same for a launch, which environment variables can make blocking. */
+    uint64_t (*launch_flags)(void);
 
-    /* Safe for any handle, since an unknown one is never shown to the library. NULL if unknown. */
+    /* Returns the stream that a call's stream argument means, or NULL if gtrace does not know it.
+     * Safe for an invalid handle, because an unknown handle is never passed to the library. */
     struct gt_stream *(*known_stream)(struct gt_hook_call *c, void *handle);
-    /* For a handle that the library gave or accepted. NULL if it cannot be followed. */
+    /* Like `known_stream`, but adds a stream that is not known yet. The library must have returned
+     * or accepted the handle. Returns NULL if the stream cannot be tracked. */
     struct gt_stream *(*valid_stream)(struct gt_hook_call *c, void *handle);
-    /* Asked each time, because a stream also joins a capture by waiting for an event. */
+    /* Whether the stream is part of a graph capture. The answer cannot be cached, because a stream
+     * can also join a capture by waiting for an event. */
     bool (*is_captured)(const struct gt_stream *stream);
 
-    /* May be NULL. Does the loading that a kernel's first launch would. */
+    /* May be NULL. Loads a kernel onto the GPU, as its first launch would otherwise do. */
     void (*load_kernel)(void *handle);
-    const struct gt_profiler *profiler; /* NULL if gtrace cannot read its counters */
-    bool has_chains;                    /* of dependent launches; only one vendor may */
+    const struct gt_profiler *profiler; /* NULL if gtrace cannot read this vendor's counters */
+    /* Whether the library has programmatic dependent launches. Only one vendor may set this. */
+    bool has_chains;
 
-    _Atomic long captures; /* begun, less those seen to end */
-    _Atomic bool bound, logged_missing;
-    _Atomic(const char *) missing;
-    _Atomic(struct gt_caller *) newest_caller;
-    _Atomic uint64_t result_ids[GT_RESULT_SLOTS];
+    /* The remaining fields start at zero, and change at run time. */
+    _Atomic long captures; /* graph captures begun, minus those seen to end */
+    _Atomic bool bound;    /* gt_resolve_bind has found the library */
+    _Atomic bool logged_missing;
+    _Atomic(const char *) missing;                /* what `bind` returned */
+    _Atomic(struct gt_caller *) newest_caller;    /* the head of a list that resolve.c keeps */
+    _Atomic uint64_t result_ids[GT_RESULT_SLOTS]; /* a cache, indexed by error code */
 };
 
 #define GT_FOR_EACH_ENTRY(api, at) \
     for (struct gt_entry *const *(at) = (api)->first_entry; (at) < (api)->end_entry; (at)++)
 
-/* The id of a result's definition; 0 for success. */
+/* Returns the id of an error code's definition, which it records if necessary. Returns 0 for
+ * success. */
 uint64_t gt_api_result_id(struct gt_api *api, int code);
 
-/* The id of a function's definition, which is kept in `id`. */
+/* Returns the id of a function's definition. It records the definition on first use, and caches the
+ * id in `*id`. */
 uint64_t gt_api_function_id(const struct gt_entry *entry, _Atomic uint64_t *id, const char *name,
                             enum gt_layer layer);
 
-/* For an entry point whose work cannot be recorded. */
+/* Notes that the program uses an entry point whose work gtrace cannot record, so that reports can
+ * warn of it. If the trace has not begun, the note is kept until gt_api_begin_trace. `version` is
+ * the version that the program asked for, or 0. */
 void gt_api_note_unseen(const char *name, int version);
 
-/* gt_lifecycle_start, and then what was noted before it. */
+/* Calls gt_lifecycle_start, and then records the unseen entry points that were noted earlier.
+ * Returns whether the process is recording. */
 bool gt_api_begin_trace(void);
 
 #endif

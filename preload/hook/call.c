@@ -10,8 +10,9 @@
 #include "preload/process/lifecycle.h"
 #include "preload/timing/control.h"
 
-/* A vendor's test for captures serves only its own streams. */
-GT_COLD static void close_chain(struct gt_hook_call *c) {
+/* Ends the thread's chain of dependent launches. Only a call of the vendor that has chains may do
+ * so, because each vendor's `is_captured` works only on its own streams. */
+GT_COLD static void end_chain(struct gt_hook_call *c) {
     if (c->entry->api->has_chains) {
         gt_timing_before_wait(&c->record, &c->entry->api->captures, c->entry->api->is_captured);
     }
@@ -55,14 +56,15 @@ GT_HOT void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struc
             api->entered();
         }
         if (c->record.thread->chain_stream && (entry->kind == GT_CALL_SYNC || c->record.muted)) {
-            close_chain(c);
+            end_chain(c);
         }
     }
     return real;
 }
 
 void gt_hook_before_forward(struct gt_hook_call *c) {
-    /* Only an event or a wait since the first stamp takes long enough to matter. */
+    /* Take the start time again if gtrace has recorded an event or waited since gt_hook_enter. Its
+     * other steps are too short to matter. */
     if (c->recording && (c->held || c->locked || c->timer.work.delayed_call)) {
         c->record.start_ns = gt_now_ns();
     }
@@ -86,7 +88,7 @@ struct gt_stream *gt_hook_prepare(struct gt_hook_call *c, void *stream, uint64_t
     return known;
 }
 
-static enum gt_timing_status choose(struct gt_hook_call *c, struct gt_stream *stream) {
+static enum gt_timing_status choose_timing(struct gt_hook_call *c, struct gt_stream *stream) {
     if (gt_config.mode == GT_MODE_SAMPLED) {
         c->request.key = gt_hash_mix(c->request.key, c->entry->kind);
     }
@@ -94,8 +96,9 @@ static enum gt_timing_status choose(struct gt_hook_call *c, struct gt_stream *st
 }
 
 void gt_hook_begin_timing(struct gt_hook_call *c, struct gt_stream *stream) {
-    enum gt_timing_status timing = choose(c, stream);
-    /* An event would ruin even a capture that began out of our sight. */
+    enum gt_timing_status timing = choose_timing(c, stream);
+    /* Ask the driver even if no capture is known to be open: a capture may have begun in a call
+     * that gtrace did not see, and a mark would corrupt it. */
     if (timing == GT_TIMED && c->entry->api->is_captured(stream)) {
         c->work = GT_HOOK_NO_WORK;
         return;
@@ -115,16 +118,21 @@ static void add_work(struct gt_hook_call *c) {
     gt_call_record_add(&c->record, GT_REC_WORK)->work = work;
 }
 
+/* The call has succeeded, which shows that its stream handle is valid. The work is already queued,
+ * so it can have no start mark. */
 GT_COLD static void add_work_on_new_stream(struct gt_hook_call *c) {
     struct gt_stream *stream = c->entry->api->valid_stream(c, c->stream);
     if (!stream) {
-        gt_call_record_add(&c->record, GT_REC_WORK)->work = (struct gt_rec_work){
-            c->record.id, 0, c->operations, GT_UNTIMED_REFUSED, c->request.flags, 0};
+        gt_call_record_add(&c->record, GT_REC_WORK)->work =
+            (struct gt_rec_work){.call = c->record.id,
+                                 .operations = c->operations,
+                                 .timing = GT_UNTIMED_REFUSED,
+                                 .flags = c->request.flags};
     } else if (c->entry->api->is_captured(stream)) {
         c->work = GT_HOOK_NO_WORK;
     } else {
         c->request.is_already_queued = true;
-        gt_timer_begin(&c->timer, stream, choose(c, stream), &c->record, &c->request);
+        gt_timer_begin(&c->timer, stream, choose_timing(c, stream), &c->record, &c->request);
         add_work(c);
     }
 }
@@ -187,7 +195,8 @@ void gt_hook_end_passthrough(void) {
     gt_reentry_depth--;
 }
 
-/* Whatever it answers: AMD's runtime has the functions, but calls them unsupported. */
+/* The start or stop takes effect even if the real function fails, because AMD's runtime has these
+ * functions but reports them as unsupported. */
 int gt_hook_switch_profiler(struct gt_entry *entry, struct gt_route route, bool start) {
     int (*real)(void) = gt_hook_begin_passthrough(entry, route);
     int result = real ? real() : entry->api->no_target;

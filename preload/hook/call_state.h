@@ -6,41 +6,43 @@
 #include "preload/timing/timer.h"
 
 enum gt_hook_work {
-    GT_HOOK_NO_WORK, /* or only captured into a graph */
+    GT_HOOK_NO_WORK, /* the call queues nothing, or its work goes into a graph capture */
     GT_HOOK_WORK_ON_KNOWN_STREAM,
-    GT_HOOK_WORK_ON_NEW_STREAM,
+    GT_HOOK_WORK_ON_NEW_STREAM, /* the handle can be trusted only once the call has succeeded */
 };
 
-/* While launches may be replayed, a call either shares the GPU with others or has it alone. */
+/* How a call holds replay.c's read-write lock on the GPU, while hardware counters are being
+ * read. */
 enum gt_hook_claim {
     GT_CLAIM_NONE,
-    GT_CLAIM_SHARED,
-    GT_CLAIM_ALONE,
+    GT_CLAIM_SHARED, /* it holds the lock, and has no replay to end */
+    GT_CLAIM_ALONE,  /* it holds the lock for writing, and its kernel is being replayed */
 };
 
 struct gt_hook_call {
     struct gt_entry *entry;
-    bool recording;
+    bool recording; /* if false, the hook only forwards the call, and most fields are not set */
     int result;
     enum gt_hook_claim claim;
-    /* Runs last, however the call went. `admit` or a row's `before` may set it. */
+    /* May be NULL. Runs at the end of the hook, whether or not the call succeeded. The api's
+     * `admit` or a row's `before` may set it. */
     void (*finally)(struct gt_hook_call *c);
 
     enum gt_hook_work work;
-    void *stream;
+    void *stream; /* the program's handle */
     uint64_t operations;
-    struct gt_work_request request; /* `before` may say more here, ahead of gt_hook_queue */
-    struct gt_timer timer;          /* its stream is NULL unless it has begun */
+    struct gt_work_request request; /* `before` may fill in more, ahead of gt_hook_queue */
+    struct gt_timer timer;          /* `timer.work.stream` is NULL until timing begins */
 
-    /* From `before` to `after` and `finally`: */
+    /* These fields carry values from a row's `before` to its `after` and to `finally`. */
     union {
         struct gt_rec_copy copy;
         struct gt_rec_launch launch;
     };
     uint64_t stream_id;
-    struct gt_context **held;
+    struct gt_context **held; /* a malloc'd array of the contexts passed to gt_hook_hold */
     size_t held_count;
-    struct gt_lock *locked;
+    struct gt_lock *locked; /* a lock that gt_hook_release_held must release, or NULL */
 
     struct gt_call_record record;
 };

@@ -1,4 +1,5 @@
-/* The macros under each vendor's table of hooks. */
+/* The vendor-neutral macros that turn a row of a table into hooks. To add a row, see cuda/hook.h or
+ * hip/hook.h. */
 #ifndef GT_PRELOAD_HOOK_DEFINE_H
 #define GT_PRELOAD_HOOK_DEFINE_H
 
@@ -7,9 +8,12 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): names, types, parameter lists and argument lists */
 
-/* Makes `symbol`'s two hooks from BODY(entry, route, params, ...), and its entry, listed in a
- * section named after the api. `fields` initialises the rest of the entry. The assembler name keeps
- * the vendor's declarations and renaming macros out of it. */
+/* Defines the symbol's linked hook and direct hook, each with the body BODY(entry, route, params,
+ * ...). It also defines the symbol's gt_entry, and puts a pointer to that in the ELF section
+ * <api>_entries. `fields` is a parenthesised list of initialisers for the rest of the entry.
+ *
+ * The linked hook gets its exported name from an __asm__ label, so that it cannot clash with the
+ * declarations and renaming macros in the vendor's headers. */
 #define GT_DEFINE_HOOK(api_, Result, symbol_, fields, BODY, params, ...)                          \
     GT_EXPORT Result symbol_##_linked params __asm__(#symbol_);                                   \
     static Result symbol_##_direct params;                                                        \
@@ -27,13 +31,14 @@
 
 #define GT_UNWRAP(...) __VA_ARGS__
 
-/* The linker defines these two for the section. */
+/* Declares the start and end of an api's section of entries. The linker defines both symbols. */
 #define GT_DECLARE_ENTRIES(api)                                                                    \
     extern struct gt_entry *const __start_##api##_entries[] __attribute__((visibility("hidden"))); \
     extern struct gt_entry *const __stop_##api##_entries[] __attribute__((visibility("hidden")))
 
-/* The body of a hook that records its call. `before` runs ahead of the real function, when the
- * arguments may be bad, and `after` if that succeeded. In both, `c` is the gt_hook_call. */
+/* The body of a hook that records its call. `before` runs ahead of the real function, so the
+ * arguments may still be invalid. `after` runs only if the function succeeded. In both, `c` points
+ * to the gt_hook_call. */
 #define GT_RECORDING_BODY(entry, route, params, Result, Type, args, before, after)                \
     {                                                                                             \
         struct gt_hook_call call;                                                                 \
@@ -49,7 +54,9 @@
         return (Result)gt_hook_leave(c);                                                          \
     }
 
-/* The same for a launch of the kernel `f`, whose shape and stream can be read before the call. */
+/* A faster body for the most common kernel launches. The row must name its kernel parameter `f`.
+ * `shape` (a gt_rec_launch) and `stream` are expressions that are evaluated before the call, and
+ * `describe` is a gt_kernel_describer. */
 #define GT_LAUNCHING_BODY(entry, route, params, Result, Type, args, shape, stream, describe)    \
     {                                                                                           \
         struct gt_hook_call call;                                                               \
@@ -60,13 +67,15 @@
                                        describe);                                               \
     }
 
-/* The body of one that leaves everything to function(entry, route, args...). */
+/* The body of a hook that is written by hand, as function(entry, route, args...). */
 #define GT_DELEGATING_BODY(entry, route, params, function, args) \
     { return function(&entry, route, GT_UNWRAP args); }
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* For rows: */
+/* Shorthands for a row's `after`; NOTHING also serves as `before`. OBJECT is a gt_object, and KIND
+ * a gt_wait_kind or gt_memory_kind, each without its prefix. WAITS needs a parameter named
+ * `stream`. */
 #define NOTHING (void)0
 #define CREATES(OBJECT, handle) gt_hook_add_lifetime(c, GT_OBJECT_##OBJECT, false, handle, 0)
 #define DESTROYS(OBJECT, handle) gt_hook_add_lifetime(c, GT_OBJECT_##OBJECT, true, handle, 0)

@@ -1,8 +1,10 @@
-/* The exported dlsym. glibc takes the scope of RTLD_NEXT and RTLD_DEFAULT from the return address,
- * so every look-up that we do not answer must jump to the real one, not call it.
+/* The exported dlsym, which gives a program the hook in place of a hooked function. glibc's dlsym
+ * uses its return address to decide which objects RTLD_NEXT and RTLD_DEFAULT search. So the entry
+ * point is written in assembly, and passes a lookup on by jumping to glibc's dlsym rather than
+ * calling it.
  *
- * Allocators and sanitizers come here before anything is set up, so the way through calls nothing
- * that they could have replaced. */
+ * Allocators and sanitizers call dlsym before anything is initialised. The path that passes a
+ * lookup on therefore calls no function that they could have replaced. */
 #include <errno.h>
 
 #include "preload/base/loader.h"
@@ -10,13 +12,13 @@
 #include "preload/hook/backend.h"
 #include "preload/hook/resolve.h"
 
-/* Comes back in two registers. */
-struct verdict {
+/* The assembly below relies on this struct being returned in two registers. */
+struct decision {
     void *answer;
-    gt_dlsym_function *jump; /* NULL if there is an answer */
+    gt_dlsym_function *jump_to; /* glibc's dlsym, or NULL to return `answer` */
 };
 
-struct verdict gt_dlsym_decide(void *handle, const char *name, const void *caller);
+struct decision gt_dlsym_decide(void *handle, const char *name, const void *caller);
 
 static bool starts_with(const char *name, const char *prefix) {
     while (*prefix && *name == *prefix) {
@@ -26,24 +28,25 @@ static bool starts_with(const char *name, const char *prefix) {
     return !*prefix;
 }
 
-__attribute__((used)) struct verdict gt_dlsym_decide(void *handle, const char *name,
-                                                     const void *caller) {
-    struct verdict verdict = {NULL, gt_loader_real_dlsym()};
+__attribute__((used)) struct decision gt_dlsym_decide(void *handle, const char *name,
+                                                      const void *caller) {
+    struct decision decision = {NULL, gt_loader_real_dlsym()};
     for (const struct gt_backend *const *backend = gt_backends; name && *backend; backend++) {
         if (!gt_reentry_depth && starts_with(name, (*backend)->prefix)) {
             int saved_errno = errno;
             gt_reentry_depth++;
-            if (gt_resolve_look_up((*backend)->api, handle, name, caller, &verdict.answer)) {
-                verdict.jump = NULL;
+            if (gt_resolve_look_up((*backend)->api, handle, name, caller, &decision.answer)) {
+                decision.jump_to = NULL;
             }
             gt_reentry_depth--;
             errno = saved_errno;
         }
     }
-    return verdict;
+    return decision;
 }
 
-/* A library that the program links is bound now, while no dlerror of the program's is pending. */
+/* Binds the libraries that the program is linked with. Binding clears a pending dlerror message, so
+ * it is best done at start-up, before the program has one. */
 __attribute__((constructor)) static void bind_linked(void) {
     int saved_errno = errno;
     gt_reentry_depth++;
@@ -79,9 +82,9 @@ __asm__(".pushsection .text\n"
         ".size dlsym, . - dlsym\n"
         ".popsection\n");
 #elif defined(__aarch64__)
-/* The hints are bti c, paciasp and autiasp, which older assemblers lack and older processors
- * ignore. The jump is through x16, because the start of a guarded function accepts no other but
- * x17. */
+/* Hints 34, 25 and 29 are bti c, paciasp and autiasp. They are given by number because older
+ * assemblers lack the names; older processors ignore them. The jump uses x16 because a function
+ * that is guarded by BTI accepts an indirect jump only through x16 or x17. */
 #ifdef __ARM_FEATURE_PAC_DEFAULT
 #define RETURN_ADDRESS_HINT(number) "    hint " #number "\n    .cfi_window_save\n"
 #else

@@ -55,8 +55,11 @@ void gt_hook_add_copy(struct gt_hook_call *c) {
 void gt_hook_add_fill(struct gt_hook_call *c, uint64_t value) {
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_FILL);
     if (record) {
-        record->fill =
-            (struct gt_rec_fill){c->record.id, c->copy.bytes, c->copy.to_kind, c->copy.to, value};
+        record->fill = (struct gt_rec_fill){.call = c->record.id,
+                                            .bytes = c->copy.bytes,
+                                            .kind = c->copy.to_kind,
+                                            .address = c->copy.to,
+                                            .value = value};
     }
 }
 
@@ -85,8 +88,11 @@ void gt_hook_add_batch(struct gt_hook_call *c, struct gt_batch batch) {
 void gt_hook_add_prefetch(struct gt_hook_call *c, uint64_t address, uint64_t bytes, int device) {
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_PREFETCH);
     if (record) {
-        record->prefetch = (struct gt_rec_prefetch){c->record.id, bytes, address,
-                                                    device >= 0 ? (uint64_t)device + 1 : 0};
+        record->prefetch =
+            (struct gt_rec_prefetch){.call = c->record.id,
+                                     .bytes = bytes,
+                                     .address = address,
+                                     .device_plus_1 = device >= 0 ? (uint64_t)device + 1 : 0};
     }
 }
 
@@ -94,12 +100,16 @@ void gt_hook_add_graph(struct gt_hook_call *c, const void *graph, uint64_t plan,
                        enum gt_node_timing node_timing) {
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_GRAPH);
     if (record) {
-        record->graph = (struct gt_rec_graph){c->record.id, (uintptr_t)graph, plan, node_timing};
+        record->graph = (struct gt_rec_graph){.call = c->record.id,
+                                              .handle = (uintptr_t)graph,
+                                              .plan = plan,
+                                              .node_timing = node_timing};
     }
 }
 
-/* The stream that the call used, or NULL if that is being captured. */
-static struct gt_stream *live_stream(struct gt_hook_call *c, void *stream) {
+/* Returns the stream that the call used, or NULL if that stream is part of a graph capture or
+ * cannot be tracked. */
+static struct gt_stream *uncaptured_stream(struct gt_hook_call *c, void *stream) {
     struct gt_stream *valid = c->entry->api->valid_stream(c, stream);
     return valid && !c->entry->api->is_captured(valid) ? valid : NULL;
 }
@@ -113,50 +123,51 @@ void gt_hook_add_alloc(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_
                        uint64_t bytes, const struct gt_context *context) {
     if (address) {
         gt_call_record_add(&c->record, GT_REC_ALLOC)->alloc =
-            (struct gt_rec_alloc){c->record.id,
-                                  kind,
-                                  address,
-                                  bytes,
-                                  context ? context->id : 0,
-                                  0,
-                                  context ? context->device->ordinal + 1 : 0,
-                                  0};
+            (struct gt_rec_alloc){.call = c->record.id,
+                                  .kind = kind,
+                                  .address = address,
+                                  .bytes = bytes,
+                                  .context = context ? context->id : 0,
+                                  .device_plus_1 = context ? context->device->ordinal + 1 : 0};
     }
 }
 
 void gt_hook_add_free(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_t address,
                       uint64_t bytes) {
     if (address) {
-        gt_call_record_add(&c->record, GT_REC_FREE)->free =
-            (struct gt_rec_free){c->record.id, kind, address, bytes, 0};
+        gt_call_record_add(&c->record, GT_REC_FREE)->free = (struct gt_rec_free){
+            .call = c->record.id, .kind = kind, .address = address, .bytes = bytes};
     }
 }
 
-/* To reuse a block, the driver may make the stream wait for the one that freed it. */
+/* The allocation counts as taking time on its stream: to reuse a block, the driver may make this
+ * stream wait for the stream that freed the block. */
 void gt_hook_add_ordered_alloc(struct gt_hook_call *c, struct gt_operand operand, uint64_t bytes,
                                void *stream) {
-    struct gt_stream *live = live_stream(c, stream);
-    if (live && operand.address) {
-        bool special = operand.kind == GT_MEMORY_PINNED || operand.kind == GT_MEMORY_MANAGED;
-        gt_timer_note_untimed(live, true);
+    struct gt_stream *uncaptured = uncaptured_stream(c, stream);
+    if (uncaptured && operand.address) {
+        bool keeps_kind = operand.kind == GT_MEMORY_PINNED || operand.kind == GT_MEMORY_MANAGED;
+        gt_timer_note_untimed(uncaptured, true);
         gt_call_record_add(&c->record, GT_REC_ALLOC)->alloc = (struct gt_rec_alloc){
-            c->record.id,
-            special ? operand.kind : GT_MEMORY_DEVICE,
-            operand.address,
-            bytes,
-            0,
-            live->id,
-            operand.device_plus_1 ? operand.device_plus_1 : live->context->device->ordinal + 1,
-            0};
+            .call = c->record.id,
+            .kind = keeps_kind ? operand.kind : GT_MEMORY_DEVICE,
+            .address = operand.address,
+            .bytes = bytes,
+            .stream = uncaptured->id,
+            .device_plus_1 = operand.device_plus_1 ? operand.device_plus_1
+                                                   : uncaptured->context->device->ordinal + 1};
     }
 }
 
 void gt_hook_add_ordered_free(struct gt_hook_call *c, uint64_t address, void *stream) {
-    struct gt_stream *live = live_stream(c, stream);
-    if (live && address) {
-        gt_timer_note_untimed(live, false);
+    struct gt_stream *uncaptured = uncaptured_stream(c, stream);
+    if (uncaptured && address) {
+        gt_timer_note_untimed(uncaptured, false);
         gt_call_record_add(&c->record, GT_REC_FREE)->free =
-            (struct gt_rec_free){c->record.id, GT_MEMORY_DEVICE, address, 0, live->id};
+            (struct gt_rec_free){.call = c->record.id,
+                                 .kind = GT_MEMORY_DEVICE,
+                                 .address = address,
+                                 .stream = uncaptured->id};
     }
 }
 
@@ -167,8 +178,9 @@ static uint64_t at_least_1(uint64_t extent) {
 uint64_t gt_array_elements(uint64_t width, uint64_t height, uint64_t depth, bool layered,
                            unsigned levels) {
     uint64_t elements = 0;
-    for (unsigned level = 0; level < at_least_1(levels) && level < 64 &&
-                             (width | height | (layered ? 0 : depth)) >> level;
+    /* The levels end once every extent that halves has reached 0. */
+    uint64_t extent_bits = width | height | (layered ? 0 : depth);
+    for (unsigned level = 0; level < at_least_1(levels) && level < 64 && extent_bits >> level;
          level++) {
         elements += at_least_1(width >> level) * at_least_1(height >> level) *
                     at_least_1(layered ? depth : depth >> level);
@@ -178,26 +190,26 @@ uint64_t gt_array_elements(uint64_t width, uint64_t height, uint64_t depth, bool
 
 void gt_hook_add_wait(struct gt_hook_call *c, void *stream, enum gt_wait_kind kind,
                       uint64_t handle) {
-    struct gt_stream *live = live_stream(c, stream);
-    if (live) {
-        gt_timer_note_untimed(live, true);
-        gt_call_record_add(&c->record, GT_REC_WAIT)->wait =
-            (struct gt_rec_wait){c->record.id, live->id, kind, handle};
+    struct gt_stream *uncaptured = uncaptured_stream(c, stream);
+    if (uncaptured) {
+        gt_timer_note_untimed(uncaptured, true);
+        gt_call_record_add(&c->record, GT_REC_WAIT)->wait = (struct gt_rec_wait){
+            .call = c->record.id, .stream = uncaptured->id, .kind = kind, .handle = handle};
     }
 }
 
 void gt_hook_add_signal(struct gt_hook_call *c, void *stream, const void *event) {
-    struct gt_stream *live = live_stream(c, stream);
-    if (live) {
-        gt_timer_note_untimed(live, false);
-        gt_call_record_add(&c->record, GT_REC_SIGNAL)->signal =
-            (struct gt_rec_signal){c->record.id, live->id, (uintptr_t)event};
+    struct gt_stream *uncaptured = uncaptured_stream(c, stream);
+    if (uncaptured) {
+        gt_timer_note_untimed(uncaptured, false);
+        gt_call_record_add(&c->record, GT_REC_SIGNAL)->signal = (struct gt_rec_signal){
+            .call = c->record.id, .stream = uncaptured->id, .event = (uintptr_t)event};
     }
 }
 
 static void add_sync(struct gt_hook_call *c, uint64_t context, uint64_t stream, const void *event) {
-    gt_call_record_add(&c->record, GT_REC_SYNC)->sync =
-        (struct gt_rec_sync){c->record.id, context, stream, (uintptr_t)event};
+    gt_call_record_add(&c->record, GT_REC_SYNC)->sync = (struct gt_rec_sync){
+        .call = c->record.id, .context = context, .stream = stream, .event = (uintptr_t)event};
 }
 
 void gt_hook_add_stream_sync(struct gt_hook_call *c, void *stream) {
@@ -222,11 +234,17 @@ void gt_hook_add_context_sync(struct gt_hook_call *c, struct gt_context *context
 void gt_hook_add_lifetime(struct gt_hook_call *c, enum gt_object object, bool ended,
                           const void *handle, uint64_t definition) {
     gt_call_record_add(&c->record, GT_REC_LIFE)->life =
-        (struct gt_rec_life){c->record.id, object, ended, (uintptr_t)handle, definition};
+        (struct gt_rec_life){.call = c->record.id,
+                             .object = object,
+                             .ended = ended,
+                             .handle = (uintptr_t)handle,
+                             .definition = definition};
 }
 
 void gt_hook_add_stream(struct gt_hook_call *c, void *stream) {
-    gt_stream_end(stream); /* in case the handle's last owner was destroyed out of our sight */
+    /* An earlier stream with this handle may have been destroyed by a call that gtrace did not
+     * see. */
+    gt_stream_end(stream);
     gt_hook_add_lifetime(c, GT_OBJECT_STREAM, false, stream, id_of_stream(c, stream));
 }
 
@@ -251,7 +269,8 @@ void gt_hook_hold(struct gt_hook_call *c, struct gt_context *context, bool drain
         reallocarray(c->held, c->held_count + 1, sizeof(struct gt_context *));
     gt_timing_hold(context, drain, deadline_ns);
     if (!held) {
-        /* The call cannot remember it, so it ends now; if it lives on, it is adopted again. */
+        /* Out of memory, so the hold cannot be released later. End the context here instead. If the
+         * call does not destroy the context, its next use adopts it again. */
         gt_context_end(context);
         gt_timing_release(context);
         return;

@@ -1,14 +1,16 @@
-/* What a row's `before` and `after` can say that a call does. The `add` functions are for after. */
+/* The functions with which a row of a hook table describes what its call does. The gt_hook_queue_*
+ * functions are for the row's `before`. The gt_hook_add_* functions are for its `after`, and add
+ * records to the call. A `stream` parameter is the handle that the program passed. */
 #ifndef GT_PRELOAD_HOOK_EFFECTS_H
 #define GT_PRELOAD_HOOK_EFFECTS_H
 
 #include "preload/hook/call.h"
 
-/* One side of a copy. */
+/* The source or destination of a copy, or the destination of a memset. */
 struct gt_operand {
     enum gt_memory_kind kind;
     uint64_t address;
-    uint64_t device_plus_1; /* for device memory */
+    uint64_t device_plus_1; /* the device's ordinal plus 1 for device memory, if known; else 0 */
 };
 
 static inline struct gt_operand gt_array_operand(const void *array) {
@@ -18,7 +20,9 @@ static inline struct gt_operand gt_array_operand(const void *array) {
 struct gt_rec_copy gt_copy_between(struct gt_operand to, struct gt_operand from, uint64_t bytes);
 bool gt_copy_is_within_device(const struct gt_rec_copy *copy);
 
-/* These two pass the copy or fill in c->copy. */
+/* Each gt_hook_queue_* function here leaves its operation in c->copy, for the matching
+ * gt_hook_add_* function. `blocking_call` is true unless the API function is an asynchronous form.
+ * A fill is a memset, and its `flags` are gt_work_flag bits. */
 void gt_hook_queue_copy(struct gt_hook_call *c, struct gt_operand to, struct gt_operand from,
                         uint64_t bytes, void *stream, bool blocking_call);
 void gt_hook_queue_fill(struct gt_hook_call *c, struct gt_operand to, uint64_t bytes, void *stream,
@@ -26,7 +30,9 @@ void gt_hook_queue_fill(struct gt_hook_call *c, struct gt_operand to, uint64_t b
 void gt_hook_add_copy(struct gt_hook_call *c);
 void gt_hook_add_fill(struct gt_hook_call *c, uint64_t value);
 
-/* A batch of copies. `copy_at` may ask about arrays only once the call has `accepted` them. */
+/* A batch of copies that one call queues. `copy_at` describes one copy, from the fields below. It
+ * may query the driver about a CUDA or HIP array only if `accepted` is true, which means that the
+ * call has succeeded and so the handles are valid. */
 struct gt_batch {
     size_t count;
     struct gt_rec_copy (*copy_at)(const struct gt_batch *batch, size_t index, bool accepted);
@@ -37,50 +43,67 @@ struct gt_batch {
 void gt_hook_queue_batch(struct gt_hook_call *c, struct gt_batch batch, void *stream);
 void gt_hook_add_batch(struct gt_hook_call *c, struct gt_batch batch);
 
-/* A negative device is the host. */
+/* A negative `device` means that the prefetch is to the host. */
 void gt_hook_add_prefetch(struct gt_hook_call *c, uint64_t address, uint64_t bytes, int device);
 
-/* `plan` is the definition of what is in it, or 0 if that is not known. */
+/* `plan` is the id of the definition that lists the graph's work, or 0 if that work is not
+ * known. */
 void gt_hook_add_graph(struct gt_hook_call *c, const void *graph, uint64_t plan,
                        enum gt_node_timing node_timing);
 
-/* `context` is the one that it dies with, or NULL. */
+/* `context` is the context whose end frees the memory, or NULL if the memory outlives contexts. */
 void gt_hook_add_alloc(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_t address,
                        uint64_t bytes, const struct gt_context *context);
 void gt_hook_add_free(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_t address,
                       uint64_t bytes);
+
+/* For stream-ordered allocators, such as cuMemAllocAsync and cuMemFreeAsync. */
 void gt_hook_add_ordered_alloc(struct gt_hook_call *c, struct gt_operand operand, uint64_t bytes,
                                void *stream);
 void gt_hook_add_ordered_free(struct gt_hook_call *c, uint64_t address, void *stream);
 
-/* In an array and its smaller levels. With `layered`, the depth does not shrink. */
+/* Counts the elements of an array, over all its mipmap levels. Each level halves the extents,
+ * except for the depth of a `layered` array. */
 uint64_t gt_array_elements(uint64_t width, uint64_t height, uint64_t depth, bool layered,
                            unsigned levels);
 
-/* The call queued something untimed that the stream has to wait for. */
+/* The call queued something that gtrace does not time, but that may hold up the stream. */
 void gt_hook_add_wait(struct gt_hook_call *c, void *stream, enum gt_wait_kind kind,
                       uint64_t handle);
+
+/* The call recorded one of the program's events on the stream. */
 void gt_hook_add_signal(struct gt_hook_call *c, void *stream, const void *event);
+
+/* The call waited for a stream, event or context, or found that its work had finished. */
 void gt_hook_add_stream_sync(struct gt_hook_call *c, void *stream);
 void gt_hook_add_event_sync(struct gt_hook_call *c, const void *event);
 void gt_hook_add_context_sync(struct gt_hook_call *c, struct gt_context *context);
 
+/* Adds a LIFE record: the call created the object or, with `ended`, destroyed it. `definition` is
+ * the id of the object's definition, or 0 if it has none. */
 void gt_hook_add_lifetime(struct gt_hook_call *c, enum gt_object object, bool ended,
                           const void *handle, uint64_t definition);
+
+/* The call created this stream. */
 void gt_hook_add_stream(struct gt_hook_call *c, void *stream);
 
-/* Before a capture begins, where there are chains. It counts as open for the length of the call. */
+/* For the `before` of a call that begins a graph capture, if the vendor has chains. The capture
+ * counts as open during the call, so that no other thread ends a chain by queueing a mark into
+ * it. */
 void gt_hook_announce_capture(struct gt_hook_call *c);
 
+/* The call began a graph capture on the stream or, with `ended`, ended it. */
 void gt_hook_add_capture(struct gt_hook_call *c, void *stream, bool ended);
 
-/* Before a call that may end a context. Our events die with it, so with `drain` they are read
- * first. The hold, and c->locked, last until the hook returns. */
+/* For the `before` of a call that may destroy the context; see gt_timing_hold. gtrace's events are
+ * destroyed with the context, so with `drain` it first waits for them to be read, until the
+ * deadline at most. It sets c->finally to gt_hook_release_held, which releases the holds and
+ * c->locked. */
 void gt_hook_hold(struct gt_hook_call *c, struct gt_context *context, bool drain,
                   uint64_t deadline_ns);
 void gt_hook_release_held(struct gt_hook_call *c);
 
-/* After it: the contexts have ended. */
+/* For the `after` of such a call: the given context, or every held context, has been destroyed. */
 void gt_hook_end_context(struct gt_hook_call *c, struct gt_context *context);
 void gt_hook_end_held(struct gt_hook_call *c);
 

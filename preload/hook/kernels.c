@@ -5,32 +5,34 @@
 
 #include "formats/util/idmap.h"
 
-struct given_name {
+/* A name that was passed to gt_kernels_set_name. */
+struct saved_name {
     const void *owner;
     const void *context;
     char text[];
 };
 
+/* Raising this invalidates every thread's cache of ids. */
 static _Atomic uint64_t generation = 1;
-static struct gt_lock lock; /* for the tables */
+static struct gt_lock lock; /* protects the hash tables below */
 static struct gt_idmap ids_by_handle;
-static struct gt_idmap ids_by_content; /* so that reloading a module defines nothing new */
-static struct gt_idmap given_names;
-static struct gt_idmap name_keys;     /* by id */
-static struct gt_idmap cache_configs; /* by a name's key; no query tells them */
+static struct gt_idmap ids_by_content; /* so that a reloaded module reuses its kernels' ids */
+static struct gt_idmap saved_names;    /* by handle */
+static struct gt_idmap name_keys;      /* the key_of each kernel's name, by id */
+static struct gt_idmap cache_configs;  /* by the name's key; the driver has no query for these */
 
-/* With the lock held. */
+/* Returns `name`, or else the handle's saved name, or else a placeholder. Needs the lock. */
 static struct gt_text name_of(const void *handle, const char *name) {
-    const struct given_name *given = gt_idmap_get(&given_names, (uintptr_t)handle);
-    return gt_text_of(name ? name : given ? given->text : "(unnamed kernel)");
+    const struct saved_name *saved = gt_idmap_get(&saved_names, (uintptr_t)handle);
+    return gt_text_of(name ? name : saved ? saved->text : "(unnamed kernel)");
 }
 
-/* Never 0. */
+/* Hashes a name. The result is never 0, so the hash tables can hold it as a key or a value. */
 static uintptr_t key_of(struct gt_text name) {
     return gt_hash_bytes(GT_HASH_START, name.data, name.size) | 1;
 }
 
-/* With the lock held. */
+/* Records the definition, unless an identical one exists, and returns its id. Needs the lock. */
 static uint64_t define(struct gt_record *record, const char *name, const void *handle) {
     record->kernel.name = name_of(handle, name);
     uintptr_t name_key = key_of(record->kernel.name);
@@ -50,7 +52,7 @@ static uint64_t define(struct gt_record *record, const char *name, const void *h
     return id;
 }
 
-/* Returns 0 for a handle that is not known, if there is nothing to describe it. */
+/* The slow path of gt_kernels_id. `describe` calls the driver, so it runs without the lock. */
 GT_COLD static uint64_t look_up(const struct gt_context *context, const void *handle, uint64_t key,
                                 gt_kernel_describer *describe) {
     gt_lock(&lock);
@@ -68,34 +70,37 @@ GT_COLD static uint64_t look_up(const struct gt_context *context, const void *ha
     return id;
 }
 
-/* One handle may be different code on different devices, so the context is part of the key. */
+/* One handle can stand for different code on different devices, so the context is part of the
+ * key. */
 uint64_t gt_kernels_id(struct gt_thread *thread, const struct gt_context *context,
                        const void *handle, gt_kernel_describer *describe) {
-    uint64_t now = generation;
+    uint64_t current_generation = generation;
     uint64_t context_id = context ? context->id : 0;
     uint64_t key = ((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) ^ context_id;
     struct gt_cached_id *cached = &thread->cache[(key >> 32) % GT_THREAD_CACHE_SLOTS];
-    if (cached->handle != handle || cached->context != context_id || cached->generation != now ||
-        !cached->id) {
-        *cached =
-            (struct gt_cached_id){handle, now, context_id, look_up(context, handle, key, describe)};
+    if (cached->handle != handle || cached->context != context_id ||
+        cached->generation != current_generation || !cached->id) {
+        *cached = (struct gt_cached_id){.handle = handle,
+                                        .generation = current_generation,
+                                        .context = context_id,
+                                        .id = look_up(context, handle, key, describe)};
     }
     return cached->id;
 }
 
-/* With the lock held. */
+/* Needs the lock. */
 static void keep_name(const void *handle, const void *owner, const void *context,
                       const char *name) {
     size_t length = strlen(name);
-    struct given_name *given = calloc(1, sizeof *given + length + 1);
-    if (given) {
-        given->owner = owner;
-        given->context = context;
-        memcpy(given->text, name, length + 1);
+    struct saved_name *saved = calloc(1, sizeof *saved + length + 1);
+    if (saved) {
+        saved->owner = owner;
+        saved->context = context;
+        memcpy(saved->text, name, length + 1);
     }
-    free(gt_idmap_take(&given_names, (uintptr_t)handle));
-    if (given && !gt_idmap_put(&given_names, (uintptr_t)handle, given)) {
-        free(given);
+    free(gt_idmap_take(&saved_names, (uintptr_t)handle));
+    if (saved && !gt_idmap_put(&saved_names, (uintptr_t)handle, saved)) {
+        free(saved);
     }
 }
 
@@ -108,9 +113,9 @@ void gt_kernels_set_name(const void *handle, const void *owner, const void *cont
 
 void gt_kernels_copy_name(const void *handle, const void *named, const void *context) {
     gt_lock(&lock);
-    const struct given_name *given = gt_idmap_get(&given_names, (uintptr_t)named);
-    if (given) {
-        keep_name(handle, given->owner, context, given->text);
+    const struct saved_name *saved = gt_idmap_get(&saved_names, (uintptr_t)named);
+    if (saved) {
+        keep_name(handle, saved->owner, context, saved->text);
     }
     gt_unlock(&lock);
 }
@@ -119,11 +124,13 @@ static bool has_name(void *id, void *name_key) {
     return gt_idmap_get(&name_keys, (uintptr_t)id) == name_key;
 }
 
-/* With the lock held. */
+/* Forgets the ids of all handles whose kernel has this name. Needs the lock. */
 static void refresh(uintptr_t name_key) {
     size_t before = ids_by_handle.count;
     gt_idmap_remove_if(&ids_by_handle, has_name, (void *)name_key);
-    generation += ids_by_handle.count != before;
+    if (ids_by_handle.count != before) {
+        generation++;
+    }
 }
 
 void gt_kernels_refresh(const void *handle, const char *name) {
@@ -146,10 +153,10 @@ void gt_kernels_prefer_cache(const void *handle, const char *name, enum gt_cache
 }
 
 static bool free_if_owned(void *value, void *owner) {
-    struct given_name *given = value;
-    bool owned = owner && (given->owner == owner || given->context == owner);
+    struct saved_name *saved = value;
+    bool owned = owner && (saved->owner == owner || saved->context == owner);
     if (owned) {
-        free(given);
+        free(saved);
     }
     return owned;
 }
@@ -157,7 +164,7 @@ static bool free_if_owned(void *value, void *owner) {
 void gt_kernels_forget(const void *owner) {
     gt_lock(&lock);
     gt_idmap_clear(&ids_by_handle, NULL);
-    gt_idmap_remove_if(&given_names, free_if_owned, (void *)owner);
+    gt_idmap_remove_if(&saved_names, free_if_owned, (void *)owner);
     generation++;
     gt_unlock(&lock);
 }

@@ -1,31 +1,38 @@
-/* From a launch's handle to the kernel's definition. */
+/* Maps the kernel handle in a launch to the id of the kernel's definition in the trace.
+ * Thread-safe. */
 #ifndef GT_PRELOAD_HOOK_KERNELS_H
 #define GT_PRELOAD_HOOK_KERNELS_H
 
 #include "preload/hook/call.h"
 
-/* Asks the vendor about a handle that a launch has accepted. Fills in the numbers, and returns the
- * name, which stays the vendor's, or NULL if it cannot tell. */
+/* Queries the vendor's library about a handle that a successful call has shown to be valid. Fills
+ * in `kernel`, except for its name. Returns the name, which the vendor's library owns, or NULL if
+ * the library cannot tell it. */
 typedef const char *gt_kernel_describer(void *handle, unsigned device,
                                         struct gt_rec_kernel *kernel);
 
-/* The definition of a valid handle; `context` may be NULL. Without `describe` any handle will do,
- * and an unknown one gives 0. Lock-free for a kernel that this thread has launched before. */
+/* Returns the id of the kernel's definition. For an unknown handle, it calls `describe` and records
+ * the definition. If `describe` is NULL, the handle need not be valid, and an unknown handle gives
+ * 0. `context` may be NULL. Lock-free if the kernel is in the thread's cache. */
 uint64_t gt_kernels_id(struct gt_thread *thread, const struct gt_context *context,
                        const void *handle, gt_kernel_describer *describe);
 
-/* For a vendor that tells a name only in the look-up. `owner` is the module or library, and
- * `context` the one that the handle dies with, if any. */
+/* Remembers a kernel's name, for a driver that cannot be asked for it later. `owner` is the
+ * kernel's module or library. `context` is the context whose end invalidates the handle, or NULL.
+ * The second function takes the name and the owner from the handle `named`. */
 void gt_kernels_set_name(const void *handle, const void *owner, const void *context,
                          const char *name);
 void gt_kernels_copy_name(const void *handle, const void *named, const void *context);
 
-/* When the program changes what a kernel prefers, so that its next launch describes it again. One
- * kernel has many handles, so these go by its name, which is as a describer returns it. */
+/* Call these when the program changes a kernel's attributes or cache preference, so that its next
+ * launch describes it again. A kernel can have many handles, so these identify it by `name`, which
+ * is what a gt_kernel_describer returns and may be NULL. */
 void gt_kernels_refresh(const void *handle, const char *name);
 void gt_kernels_prefer_cache(const void *handle, const char *name, enum gt_cache_config config);
 
-/* When a module, library or context goes, since new kernels will get its handles. */
+/* Call it when a module, library or context is destroyed, because other kernels may then get the
+ * same handles. It forgets the ids of all handles, and the remembered names that belong to `owner`,
+ * which may be NULL. */
 void gt_kernels_forget(const void *owner);
 
 #endif

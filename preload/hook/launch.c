@@ -6,7 +6,8 @@
 #include "preload/base/config.h"
 #include "preload/hook/replay.h"
 
-static uint64_t key_of(const struct gt_rec_launch *launch) {
+/* --timing=sampled treats launches as alike if they have the same kernel and shape. */
+static uint64_t sampling_key(const struct gt_rec_launch *launch) {
     return gt_hash_mix(
         gt_hash_mix(launch->kernel, launch->grid_x ^ launch->grid_y << 32 ^ launch->grid_z << 48),
         launch->block_x ^ launch->block_y << 11 ^ launch->block_z << 22 ^
@@ -25,9 +26,10 @@ GT_HOT void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle, voi
     }
     c->request.loads_kernel = !c->launch.kernel;
     c->request.kernel = handle;
-    c->request.key = gt_config.mode == GT_MODE_SAMPLED ? key_of(&c->launch) : 0;
+    c->request.key = gt_config.mode == GT_MODE_SAMPLED ? sampling_key(&c->launch) : 0;
     c->request.is_dependent = c->launch.flags & GT_LAUNCH_DEPENDENT;
-    /* Otherwise the loading would fall between the event before it and the call's return. */
+    /* A blocking launch is timed from its start mark to the call's return. Load the kernel first,
+     * so that the loading does not count as the kernel's time. */
     if (c->request.loads_kernel && flags & GT_WORK_ENDS_IN_CALL && handle &&
         c->entry->api->load_kernel) {
         c->entry->api->load_kernel((void *)handle);
@@ -60,9 +62,9 @@ GT_HOT void *gt_launch_enter(struct gt_hook_call *c, struct gt_entry *entry, str
     return real;
 }
 
-__attribute__((noinline)) static int leave_by_steps(struct gt_hook_call *c, int result,
-                                                    const void *handle,
-                                                    gt_kernel_describer *describe) {
+__attribute__((noinline)) static int leave_slowly(struct gt_hook_call *c, int result,
+                                                  const void *handle,
+                                                  gt_kernel_describer *describe) {
     if (gt_hook_returned(c, result)) {
         gt_hook_add_launch(c, handle, describe);
     }
@@ -73,7 +75,7 @@ GT_HOT int gt_launch_leave(struct gt_hook_call *c, int result, const void *handl
                            gt_kernel_describer *describe) {
     if (result || !c->recording || c->work != GT_HOOK_WORK_ON_KNOWN_STREAM || !c->launch.kernel ||
         c->claim) {
-        return leave_by_steps(c, result, handle, describe);
+        return leave_slowly(c, result, handle, describe);
     }
     gt_call_record_stop(&c->record);
     gt_call_record_commit_launch(&c->record, gt_timer_queued(&c->timer, &c->record, 1), &c->launch);

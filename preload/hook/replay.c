@@ -13,26 +13,30 @@
 #include "preload/timing/control.h"
 
 enum {
-    /* For other threads to leave their calls. One may be waiting for this very launch. */
-    MOST_WAIT_SECONDS = 60,
-    /* For earlier work to end, while another thread is held. It may be waiting for that thread. */
-    MOST_SETTLE_SECONDS = 15,
+    /* How long a replay waits for other threads to leave their calls. The wait needs a limit,
+     * because one of those calls may itself be waiting for this launch. */
+    LOCK_TIMEOUT_SECONDS = 60,
+    /* How long a replay may wait for earlier GPU work while it blocks another thread. That work may
+     * be waiting for the blocked thread. */
+    SYNC_TIMEOUT_SECONDS = 15,
 };
 
-enum stage {
-    NOT_SETTLING,
-    SETTLING,
-    ABANDONED
+/* The progress of a replay's wait for earlier GPU work. */
+enum sync_state {
+    SYNC_IDLE,
+    SYNC_WAITING,
+    SYNC_ABANDONED
 };
 
-static pthread_rwlock_t gpu = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-static _Atomic enum stage settling;
-static _Atomic uint64_t settling_since_ns;
+/* Ordinary calls hold this lock for reading, and a replayed launch holds it for writing. */
+static pthread_rwlock_t gpu_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static _Atomic enum sync_state sync_state;
+static _Atomic uint64_t sync_start_ns;
 
-/* These belong to the thread that has the GPU alone. */
+/* Only the thread that holds gpu_lock for writing uses these. */
 static uint64_t done_count;
-static int cancel_state, run_fd = -1;
-static struct gt_context *held;
+static int cancel_state, launcher_fd = -1;
+static struct gt_context *held_context;
 
 static struct timespec seconds_from_now(time_t seconds) {
     struct timespec deadline;
@@ -41,28 +45,31 @@ static struct timespec seconds_from_now(time_t seconds) {
     return deadline;
 }
 
-static bool abandons_settling(void) {
-    enum stage expected = SETTLING;
-    if (settling == SETTLING &&
-        gt_now_ns() > settling_since_ns + MOST_SETTLE_SECONDS * UINT64_C(1000000000) &&
-        atomic_compare_exchange_strong(&settling, &expected, ABANDONED)) {
-        gt_replay_give_up(
-            "the work before a chosen launch did not end while other threads were held, and may "
-            "need them; choose other launches with -k or -s");
+/* Called by a thread that a replay is blocking. Returns whether the replay's wait has timed out, in
+ * which case the thread goes on without the lock. */
+static bool abandon_sync_if_late(void) {
+    enum sync_state expected = SYNC_WAITING;
+    if (sync_state == SYNC_WAITING &&
+        gt_now_ns() > sync_start_ns + SYNC_TIMEOUT_SECONDS * UINT64_C(1000000000) &&
+        atomic_compare_exchange_strong(&sync_state, &expected, SYNC_ABANDONED)) {
+        gt_replay_give_up("the work before a chosen launch did not end while other threads were "
+                          "held_context, and may "
+                          "need them; choose other launches with -k or -s");
     }
-    return settling == ABANDONED;
+    return sync_state == SYNC_ABANDONED;
 }
 
 static bool share_gpu(void) {
-    int result = pthread_rwlock_tryrdlock(&gpu);
-    while ((result == EBUSY || result == ETIMEDOUT) && !abandons_settling()) {
+    int result = pthread_rwlock_tryrdlock(&gpu_lock);
+    while ((result == EBUSY || result == ETIMEDOUT) && !abandon_sync_if_late()) {
         const struct timespec deadline = seconds_from_now(1);
-        result = pthread_rwlock_timedrdlock(&gpu, &deadline);
+        result = pthread_rwlock_timedrdlock(&gpu_lock, &deadline);
     }
     return !result;
 }
 
-/* A wait queues nothing, and may last until some later launch. */
+/* Synchronisations and queries take no lock. They queue no work, and a synchronisation may not
+ * return until some later launch has run. */
 GT_COLD void gt_replay_enter(struct gt_hook_call *c) {
     enum gt_call_kind kind = c->entry->kind;
     if (gt_replay_is_over() || kind == GT_CALL_SYNC || kind == GT_CALL_QUERY) {
@@ -79,38 +86,41 @@ GT_COLD void gt_replay_enter(struct gt_hook_call *c) {
 GT_COLD void gt_replay_leave(struct gt_hook_call *c) {
     if (c->claim) {
         c->claim = GT_CLAIM_NONE;
-        pthread_rwlock_unlock(&gpu);
+        pthread_rwlock_unlock(&gpu_lock);
     }
 }
 
 static bool take_gpu_alone(struct gt_hook_call *c) {
-    const struct timespec deadline = seconds_from_now(MOST_WAIT_SECONDS);
+    const struct timespec deadline = seconds_from_now(LOCK_TIMEOUT_SECONDS);
     gt_replay_leave(c);
-    if (pthread_rwlock_timedwrlock(&gpu, &deadline)) {
+    if (pthread_rwlock_timedwrlock(&gpu_lock, &deadline)) {
         gt_replay_give_up(
             "another thread stayed in one GPU call for a minute, and a kernel must be "
             "replayed alone; choose other launches with -k or -s");
         return false;
     }
-    c->claim = GT_CLAIM_SHARED; /* until there is a replay to end */
+    /* This becomes GT_CLAIM_ALONE only once the profiler has started. */
+    c->claim = GT_CLAIM_SHARED;
     return true;
 }
 
-/* A GPU's counters serve one process at a time, so those of a run take turns. */
-static void take_turn_in_run(void) {
+/* Only one process at a time can use a GPU's counters, so the processes of a run take an flock on
+ * the launcher's file. */
+static void lock_other_processes_out(void) {
     const char *path = gt_config_launcher_file();
-    run_fd = *path ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
-    while (run_fd >= 0 && flock(run_fd, LOCK_EX) != 0 && errno == EINTR) {
+    launcher_fd = *path ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
+    while (launcher_fd >= 0 && flock(launcher_fd, LOCK_EX) != 0 && errno == EINTR) {
     }
 }
 
-/* A child that was forked meanwhile shares the lock, so closing would not be enough. */
-static void let_go(void) {
-    if (run_fd >= 0) {
-        flock(run_fd, LOCK_UN);
-        close(run_fd);
+/* The flock is released explicitly. Closing the file would not release it if a child that was
+ * forked meanwhile still has the file open. */
+static void release_replay_locks(void) {
+    if (launcher_fd >= 0) {
+        flock(launcher_fd, LOCK_UN);
+        close(launcher_fd);
     }
-    gt_timing_release(held);
+    gt_timing_release(held_context);
     pthread_setcancelstate(cancel_state, NULL);
 }
 
@@ -120,7 +130,7 @@ static void count_done(void) {
     }
 }
 
-/* Waiting for the GPU would ruin a capture. */
+/* A replay waits for the GPU, and that would invalidate an open graph capture. */
 static bool is_capturing(const struct gt_api *api) {
     static _Atomic bool logged;
     bool captures = api->captures > 0;
@@ -130,24 +140,26 @@ static bool is_capturing(const struct gt_api *api) {
     return captures;
 }
 
-static bool settle(const struct gt_api *api, const struct gt_context *context) {
-    enum stage expected = SETTLING;
-    settling_since_ns = gt_now_ns();
-    settling = SETTLING;
-    bool settled = api->profiler->settle(context);
-    return atomic_compare_exchange_strong(&settling, &expected, NOT_SETTLING) && settled;
+static bool synchronize(const struct gt_api *api, const struct gt_context *context) {
+    enum sync_state expected = SYNC_WAITING;
+    sync_start_ns = gt_now_ns();
+    sync_state = SYNC_WAITING;
+    bool succeeded = api->profiler->synchronize(context);
+    return atomic_compare_exchange_strong(&sync_state, &expected, SYNC_IDLE) && succeeded;
 }
 
-/* Earlier work may be waiting for another process's, so it ends before this one takes its turn. */
+/* Earlier GPU work may be waiting for another process's work. So this waits for that work before it
+ * locks the other processes out. */
 static bool start(const struct gt_api *api, struct gt_context *context, const void *kernel) {
-    if (gt_replay_is_over() || is_capturing(api) || !settle(api, context)) {
+    if (gt_replay_is_over() || is_capturing(api) || !synchronize(api, context)) {
         return false;
     }
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    gt_timing_hold(held = context, false, 0);
-    take_turn_in_run();
+    held_context = context;
+    gt_timing_hold(context, false, 0);
+    lock_other_processes_out();
     if (!api->profiler->start(context, gt_replay_filter_sections(), kernel)) {
-        let_go();
+        release_replay_locks();
         return false;
     }
     return true;
@@ -178,21 +190,24 @@ static void put(const struct gt_hook_call *c, const struct gt_record *record) {
     }
 }
 
-/* They come before the call, so that a reader knows by then to leave its time out. */
+/* These records precede the call's own, so that a reader already knows to leave out the call's time
+ * when it reaches the call. */
 static void put_counts(const struct gt_hook_call *c, const struct gt_counts *counts) {
     uint64_t call = c->record.id;
-    put(c,
-        &(struct gt_record){GT_REC_REPLAY, .replay = {call, counts->passes,
-                                                      gt_replay_filter_sections(), counts->count}});
+    put(c, &(struct gt_record){GT_REC_REPLAY, .replay = {.call = call,
+                                                         .passes = counts->passes,
+                                                         .sections = gt_replay_filter_sections(),
+                                                         .values = counts->count}});
     for (size_t i = 0; i < counts->count; i++) {
-        struct gt_record record = {GT_REC_VALUE, .value = {call, counts->metrics[i], 0}};
+        struct gt_record record = {GT_REC_VALUE,
+                                   .value = {.call = call, .metric = counts->metrics[i]}};
         memcpy(&record.value.bits, &counts->values[i], sizeof record.value.bits);
         put(c, &record);
     }
 }
 
 GT_COLD void gt_replay_end(struct gt_hook_call *c) {
-    struct gt_counts counts = c->entry->api->profiler->stop(held, !c->result);
+    struct gt_counts counts = c->entry->api->profiler->stop(held_context, !c->result);
     if (!c->result) {
         int program_errno = c->record.saved_errno;
         gt_call_record_stop(&c->record);
@@ -201,5 +216,5 @@ GT_COLD void gt_replay_end(struct gt_hook_call *c) {
         put_counts(c, &counts);
     }
     count_done();
-    let_go();
+    release_replay_locks();
 }

@@ -15,7 +15,7 @@
 
 enum verdict {
     UNKNOWN,
-    PASSED_OVER,
+    SKIPPED,
     MATCHES,
 };
 
@@ -24,9 +24,9 @@ static struct gt_launch_filter filter;
 static unsigned sections;
 static _Atomic uint64_t match_count;
 static struct gt_lock lock;
-static struct gt_idmap verdicts; /* by definition */
+static struct gt_idmap verdicts; /* a cache, by the id of the kernel's definition */
 
-static void refuse(const char *variable, const char *value, const char *cause) {
+static void reject_setting(const char *variable, const char *value, const char *cause) {
     char text[1024];
     snprintf(text, sizeof text, "%s=%.600s is wrong (%s)", variable, value, cause);
     gt_replay_give_up(text);
@@ -37,7 +37,8 @@ static void read_sections(const char *list) {
         size_t length = strcspn(word, ",");
         unsigned named = gt_section_named(word, length) | gt_set_named(word, length);
         if (!named) {
-            refuse(GT_ENV_SECTIONS, list, "see gtrace metrics --list-sections and --list-sets");
+            reject_setting(GT_ENV_SECTIONS, list,
+                           "see gtrace metrics --list-sections and --list-sets");
         }
         sections |= named;
         word += length + (word[length] == ',');
@@ -45,34 +46,34 @@ static void read_sections(const char *list) {
 }
 
 static void read_settings(void) {
-    const struct gt_counter_settings *given = &gt_config.counters;
+    const struct gt_counter_settings *settings = &gt_config.counters;
     char why[GT_PATTERN_TEXT_BYTES];
-    read_sections(given->sections);
-    if (*given->kernel && !gt_launch_filter_set_name(&filter, given->kernel, why)) {
-        refuse(GT_ENV_KERNEL, given->kernel, why);
+    read_sections(settings->sections);
+    if (*settings->kernel && !gt_launch_filter_set_name(&filter, settings->kernel, why)) {
+        reject_setting(GT_ENV_KERNEL, settings->kernel, why);
     }
-    if (*given->name_base && !gt_parse_name_base(given->name_base, &filter.base)) {
-        refuse(GT_ENV_NAME_BASE, given->name_base, "it takes " GT_NAME_BASE_WORDS);
+    if (*settings->name_base && !gt_parse_name_base(settings->name_base, &filter.base)) {
+        reject_setting(GT_ENV_NAME_BASE, settings->name_base, "it takes " GT_NAME_BASE_WORDS);
     }
-    if (*given->skip && !gt_parse_count(given->skip, &filter.skip)) {
-        refuse(GT_ENV_SKIP, given->skip, "it takes a number");
+    if (*settings->skip && !gt_parse_count(settings->skip, &filter.skip)) {
+        reject_setting(GT_ENV_SKIP, settings->skip, "it takes a number");
     }
-    if (*given->count && !gt_parse_count(given->count, &filter.count)) {
-        refuse(GT_ENV_COUNT, given->count, "it takes a number");
+    if (*settings->count && !gt_parse_count(settings->count, &filter.count)) {
+        reject_setting(GT_ENV_COUNT, settings->count, "it takes a number");
     }
 }
 
-static enum verdict judge(const char *name) {
+static enum verdict verdict_for(const char *name) {
     static _Atomic bool logged;
     if (!gt_launch_filter_matches(&filter, name)) {
-        return PASSED_OVER;
+        return SKIPPED;
     }
     bool is_collective = gt_is_collective(name);
     if (is_collective && !atomic_exchange(&logged, true)) {
         gt_log(
             "NCCL's kernels are not measured: replayed, they would wait forever for their peers");
     }
-    return is_collective ? PASSED_OVER : MATCHES;
+    return is_collective ? SKIPPED : MATCHES;
 }
 
 bool gt_replay_filter_takes(uint64_t id, const void *kernel, const char *(*name_of)(void *kernel)) {
@@ -82,7 +83,7 @@ bool gt_replay_filter_takes(uint64_t id, const void *kernel, const char *(*name_
     gt_unlock(&lock);
     if (verdict == UNKNOWN) {
         const char *name = name_of((void *)kernel);
-        verdict = judge(name ? name : "");
+        verdict = verdict_for(name ? name : "");
         gt_lock(&lock);
         if (id) {
             gt_idmap_put(&verdicts, id, (void *)(uintptr_t)verdict);

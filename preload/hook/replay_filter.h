@@ -1,14 +1,18 @@
-/* Which launches get their counters read, by the settings. */
+/* Selects the launches whose hardware counters are read, from the settings for the kernel's name,
+ * the number of launches to skip and the number to measure. */
 #ifndef GT_PRELOAD_HOOK_REPLAY_FILTER_H
 #define GT_PRELOAD_HOOK_REPLAY_FILTER_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Once for each launch. `id` is the kernel's definition, or 0 if it has none yet. */
+/* Returns whether to replay this launch. It counts the launches that match, so call it once for
+ * each launch. `id` is the id of the kernel's definition, or 0 if it has none yet. Thread-safe. */
 bool gt_replay_filter_takes(uint64_t id, const void *kernel, const char *(*name_of)(void *kernel));
 
-/* These two are for after it has taken one. */
+/* These two are valid only after gt_replay_filter_takes has been called. The first returns a bit
+ * for each requested gt_section_id. The second returns whether `taken_count` launches are all that
+ * the user asked for. */
 unsigned gt_replay_filter_sections(void);
 bool gt_replay_filter_is_complete(uint64_t taken_count);
 

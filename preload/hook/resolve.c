@@ -7,8 +7,8 @@
 #include "preload/base/log.h"
 #include "preload/base/os.h"
 
-/* No lock, since a thread inside dlopen holds the loader's and may come here too. Threads that
- * race store the same values. */
+/* This takes no lock, because a thread inside dlopen holds the dynamic loader's lock and may call
+ * this too, which could deadlock. Threads that race here store the same values. */
 GT_COLD bool gt_resolve_bind(struct gt_api *api) {
     void *library = api->bound ? NULL : gt_loader_pin(api->library);
     if (library) {
@@ -29,15 +29,18 @@ bool gt_resolve_usable(struct gt_api *api) {
     return api->bound && !api->missing;
 }
 
-/* The code of one object that calls the library through our exports. */
+/* The address range of the code of a shared object or executable that calls gtrace's exported
+ * hooks. */
 struct gt_caller {
     struct gt_caller *older;
     uintptr_t start, end;
     bool has_own_copy;
 };
 
-/* A library outside the global scope may be there twice, as when a plugin bundles its own. Our
- * exports come before either, so each caller has to be sent on to the one that it links. */
+/* A vendor's library that is outside the global symbol scope may be loaded twice, as when a plugin
+ * bundles its own copy. gtrace's exports take precedence over both copies, so each call must be
+ * forwarded to the copy that its caller is linked with. Returns whether the code at `address` uses
+ * a copy other than the traced one. */
 GT_COLD static bool links_another_copy(struct gt_entry *entry, const void *address) {
     struct gt_api *api = entry->api;
     struct gt_caller *caller = api->newest_caller;
@@ -68,17 +71,20 @@ void *gt_resolve_target(struct gt_entry *entry, struct gt_route route, bool *for
     void *in_library = entry->in_library;
     if (route.linked_from) {
         void *next = entry->next;
-        *foreign = !next && links_another_copy(entry, route.linked_from);
-        return next       ? next
-               : *foreign ? gt_loader_find_from(route.linked_from, entry->symbol)
-                          : in_library;
+        if (next) {
+            return next;
+        }
+        *foreign = links_another_copy(entry, route.linked_from);
+        return *foreign ? gt_loader_find_from(route.linked_from, entry->symbol) : in_library;
     }
-    /* What was queried may be another interposer's hook, which calls back what dlsym gave it. */
+    /* `queried` may be another interposer's hook, which in turn calls what dlsym gave it: this same
+     * direct hook. That nested call must go to the library, or it would recurse for ever. */
     void *queried = entry->queried;
     return queried && (gt_reentry_depth == 1 || !in_library) ? queried : in_library;
 }
 
-/* Sets `later_variant` if the name is instead one like cuLaunchKernel_v9. */
+/* Returns NULL if the symbol is not hooked. `*later_variant` then tells whether it is an unknown
+ * variant of a hooked function, such as cuLaunchKernel_v9. */
 static struct gt_entry *entry_for_symbol(const struct gt_api *api, const char *symbol,
                                          bool *later_variant) {
     *later_variant = false;
@@ -93,8 +99,9 @@ static struct gt_entry *entry_for_symbol(const struct gt_api *api, const char *s
     return NULL;
 }
 
-/* Only glibc can search RTLD_NEXT for another object. But if that object brought the library in,
- * and no other interposer follows us, the search can only end there. */
+/* Returns whether the caller's dlsym(RTLD_NEXT) would find the vendor library's function. Only
+ * glibc can do that search for another object. But the result is certain if the library is a
+ * dependency of the caller that was loaded after it, and no other interposer follows gtrace. */
 static bool library_is_next(const struct gt_entry *entry, const void *caller) {
     void *function = entry->in_library;
     return function && (!entry->next || entry->next == function) &&
@@ -105,10 +112,10 @@ static bool library_is_next(const struct gt_entry *entry, const void *caller) {
 bool gt_resolve_look_up(struct gt_api *api, void *handle, const char *name, const void *caller,
                         void **answer) {
     bool later_variant;
-    bool searches_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
+    bool is_pseudo_handle = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
     struct gt_entry *entry = entry_for_symbol(api, name, &later_variant);
     if (!entry) {
-        if (later_variant && !searches_scope && gt_loader_find(handle, name)) {
+        if (later_variant && !is_pseudo_handle && gt_loader_find(handle, name)) {
             gt_api_note_unseen(name, 0);
         }
         return false;
@@ -118,13 +125,14 @@ bool gt_resolve_look_up(struct gt_api *api, void *handle, const char *name, cons
         *answer = entry->direct_hook;
         return true;
     }
-    void *found = gt_loader_find(searches_scope ? RTLD_DEFAULT : handle, name);
-    if (found && found == entry->in_library && !searches_scope) {
+    void *found = gt_loader_find(is_pseudo_handle ? RTLD_DEFAULT : handle, name);
+    if (found && found == entry->in_library && !is_pseudo_handle) {
         *answer = entry->direct_hook;
         return true;
     }
-    /* Our export must not make a name appear that the caller could not otherwise see. */
-    if (found == entry->linked_hook && !(searches_scope && gt_loader_find_from(caller, name)) &&
+    /* If the lookup would find only gtrace's export, make it fail as it would without gtrace. The
+     * failed RTLD_NEXT lookup leaves a message for dlerror. */
+    if (found == entry->linked_hook && !(is_pseudo_handle && gt_loader_find_from(caller, name)) &&
         !gt_loader_look_up(RTLD_NEXT, name)) {
         *answer = NULL;
         return true;

@@ -1,30 +1,35 @@
-/* Puts the hooks in the program's way, whether it links a library or looks into it, and finds what
- * they forward to. Everything here runs with gt_reentry_depth raised. */
+/* Routes the program's calls to the hooks, whether it links a vendor's library or looks functions
+ * up with dlsym, and finds the real function that each hook forwards to. Call these functions with
+ * gt_reentry_depth raised. */
 #ifndef GT_PRELOAD_HOOK_RESOLVE_H
 #define GT_PRELOAD_HOOK_RESOLVE_H
 
 #include "preload/hook/api.h"
 
-/* Returns whether the library is in the process. The first time it is, looks up all that is needed
- * from it, so that no later call disturbs the program's dlerror. */
+/* Returns whether the api's library is loaded. The first time that it is, this looks up every
+ * function that gtrace needs from it, so that later calls do not disturb the program's dlerror. */
 bool gt_resolve_bind(struct gt_api *api);
 
-/* Whether it is bound and has all that we need. If it lacks something, says so once. */
+/* Returns whether the library is bound and has every function that gtrace requires. If one is
+ * missing, it logs that once. */
 bool gt_resolve_usable(struct gt_api *api);
 
-/* What a hook forwards to, or NULL. `*foreign` is set if that is in a second copy of the library,
- * which is not traced. */
+/* Returns the function that a hook must forward to, or NULL. Sets `*foreign` if that function is in
+ * a second copy of the library, which gtrace does not trace. */
 void *gt_resolve_target(struct gt_entry *entry, struct gt_route route, bool *foreign);
 
-/* For dlsym. Returns whether `*answer` is its result; if not, the real one must be asked. */
+/* Handles a dlsym call from the address `caller`. Returns true if dlsym must return `*answer`, and
+ * false if the lookup must go on to glibc. */
 bool gt_resolve_look_up(struct gt_api *api, void *handle, const char *name, const void *caller,
                         void **answer);
 
-/* For an address from the library's own resolver: its hook if it is an exported function's or
- * already a hook's, else NULL. A `name` limits the search to that function's variants. */
+/* Takes an address that the library's own resolver, such as cuGetProcAddress, has returned. Returns
+ * the direct hook if the address is that of a hooked export, the address itself if it is already a
+ * hook, and otherwise NULL. If `name` is not NULL, only the exports of that function match. */
 void *gt_resolve_by_address(const struct gt_api *api, const char *name, void *found);
 
-/* For an api's `bind`. Leaves `*missing` alone if the function is there. */
+/* Looks up a required function, for an api's `bind`. If the library lacks the function, it sets
+ * `*missing` to the name and returns NULL. */
 void *gt_resolve_needed(void *handle, const char *name, const char **missing);
 
 #endif

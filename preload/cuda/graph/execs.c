@@ -8,7 +8,7 @@
 
 static struct gt_lock table_lock;
 static struct gt_idmap by_handle;
-static uint64_t swept_for_context;
+static uint64_t swept_for_context; /* the newest context id that add_to_table has seen */
 
 static bool context_has_ended(const struct gt_cu_exec *exec) {
     return exec->context && exec->context->id != exec->context_id;
@@ -23,7 +23,7 @@ struct gt_cu_exec *gt_cu_exec_lock(CUgraphExec handle) {
     }
     gt_lock(&exec->lock);
     if (context_has_ended(exec)) {
-        /* The shadow and `last_launch` went with it. */
+        /* The context's end destroyed the shadow graph and `last_launch_event`. */
         gt_cu_exec_drop_shadow(exec);
         exec->last_shadow_number = 0;
     }
@@ -62,8 +62,9 @@ void gt_cu_exec_drop_shadow(struct gt_cu_exec *exec) {
     }
 }
 
-/* For one that is no longer in the table. A launch that the driver has accepted may still hold its
- * lock. Takes NULL. */
+/* Frees an executable that has been taken out of the table, or does nothing for NULL. It takes the
+ * executable's lock first, because the hook of a launch that the driver has accepted may still hold
+ * it. */
 static void release(struct gt_cu_exec *exec) {
     if (!exec) {
         return;
@@ -96,8 +97,9 @@ void gt_cu_exec_end(CUgraphExec handle) {
     release(exec);
 }
 
-/* Executables die with their context, unseen. They are looked for when another context appears. */
-static bool enrol(CUgraphExec handle, struct gt_cu_exec *exec) {
+/* Destroying a context destroys its executables without any call that gtrace could hook. So the
+ * table is swept for those whenever the first executable of a newer context is added. */
+static bool add_to_table(CUgraphExec handle, struct gt_cu_exec *exec) {
     gt_lock(&table_lock);
     if (swept_for_context < exec->context_id) {
         swept_for_context = exec->context_id;
@@ -108,7 +110,8 @@ static bool enrol(CUgraphExec handle, struct gt_cu_exec *exec) {
     return done;
 }
 
-/* A kernel can launch the program's own executable, and ask which one it is running in. */
+/* A graph that may be launched from the device gets no shadow graph. A kernel can launch the
+ * program's own executable, and can ask which executable it is running in. */
 static void add_shadow(struct gt_cu_exec *exec, CUgraph graph) {
     CUevent event;
     int saved;
@@ -125,7 +128,8 @@ static void add_shadow(struct gt_cu_exec *exec, CUgraph graph) {
 }
 
 void gt_cu_exec_created(struct gt_hook_call *c, CUgraphExec handle, CUgraph graph, uint64_t flags) {
-    gt_cu_exec_end(handle); /* its last owner may have gone with a context */
+    /* An earlier executable with this handle may have been destroyed with its context. */
+    gt_cu_exec_end(handle);
     struct gt_cu_exec *exec = calloc(1, sizeof *exec);
     if (!exec) {
         return;
@@ -138,7 +142,7 @@ void gt_cu_exec_created(struct gt_hook_call *c, CUgraphExec handle, CUgraph grap
     if (known && gt_config.times_nodes) {
         add_shadow(exec, graph);
     }
-    if (!known || !enrol(handle, exec)) {
+    if (!known || !add_to_table(handle, exec)) {
         release(exec);
     }
 }

@@ -1,7 +1,8 @@
-/* The program's executable graphs, from instantiation through updates to their end.
+/* Tracks the program's executable graphs (CUgraphExec), from instantiation to destruction.
  *
- * The program's own executable gets every update, so it can always be launched. Its shadow gets the
- * same ones or is dropped, and a dropped shadow never comes back. */
+ * The program's own executable receives every update, so it can always be launched. Its shadow
+ * graph either receives the same updates or is dropped. An executable that has lost its shadow
+ * graph never gets another. */
 #ifndef GT_PRELOAD_CUDA_GRAPH_EXECS_H
 #define GT_PRELOAD_CUDA_GRAPH_EXECS_H
 
@@ -14,39 +15,52 @@ struct gt_cu_exec {
     struct gt_context *context; /* may be NULL */
     uint64_t context_id, instantiate_flags;
 
-    /* Its handles stay those of the instantiated graph, by which the program names nodes. */
+    /* The outline keeps the node handles of the graph that was instantiated, even after an update
+     * from another graph, because the program goes on naming nodes by those handles. */
     struct gt_cu_outline outline;
-    struct gt_idmap indexes; /* plus 1, by handle; filled at the first need */
-    bool pairing_unsure;     /* an update may have paired the nodes otherwise than we did */
-    bool lost_track;         /* and that, or a node that we do not know, came to matter */
+    struct gt_idmap indexes; /* each node's index plus 1, by handle; filled in on first use */
+    /* In a whole-graph or child-graph update, the driver may have paired old and new nodes
+     * differently from gtrace. */
+    bool pairing_unsure;
+    /* The outline may not match what runs: a node was changed while the pairing was unsure, or an
+     * update did not fit the outline. */
+    bool lost_track;
 
     struct gt_cu_plan *plan;
-    bool plan_is_current;
+    bool plan_is_current; /* false if gt_cu_exec_plan must look the plan up again */
 
-    struct gt_cu_shadow *shadow;
-    uint64_t shadow_number;   /* from 1 */
-    bool finishes_alone;      /* a launch was seen to end while its thread did nothing */
-    bool mark_wait_timed_out; /* the last launch got no marks */
+    struct gt_cu_shadow *shadow; /* NULL if there is none */
+    uint64_t shadow_number;      /* starts at 1, and rises each time the shadow graph is replaced */
+    bool finishes_alone;         /* a launch was seen to finish while its thread only waited */
+    bool mark_wait_timed_out;    /* the last wait for free marks timed out */
 
-    /* The driver orders the launches of one executable. Those of two are ours to order. */
+    /* The driver serialises the launches of one executable, but not those of an executable and its
+     * shadow graph. gtrace orders them with this event, which it records after each launch. */
     CUevent last_launch_event;
-    uint64_t last_shadow_number; /* a shadow's number, or 0 for the program's own */
+    /* What was launched last: a `shadow_number`, or 0 for the program's own executable. */
+    uint64_t last_shadow_number;
 };
 
-/* Returns it locked, or NULL if it is not known. Safe for any handle. */
+/* Returns the executable's state with its lock held, or NULL if the handle is not known. Safe for
+ * an invalid handle. */
 struct gt_cu_exec *gt_cu_exec_lock(CUgraphExec handle);
 
-/* With the lock held. The id is 0 if there is no plan. */
+/* Returns the id of the executable's current plan, or 0 if it has none. Needs exec->lock. */
 uint64_t gt_cu_exec_plan(struct gt_cu_exec *exec);
+
+/* Frees the shadow graph, if there is one. Needs exec->lock. */
 void gt_cu_exec_drop_shadow(struct gt_cu_exec *exec);
 
-/* With the lock held. Makes its context current, and our calls safe during any capture. */
+/* Calls gt_cu_ops.enter for the executable's context; on success, the caller must call
+ * gt_cu_ops.leave. Returns false if the context has ended. Needs exec->lock. */
 bool gt_cu_exec_enter(const struct gt_cu_exec *exec, int *saved);
 
-/* After the call. */
+/* For the `after` of a call that instantiates `graph`: reads its outline and, if nodes are to be
+ * timed, makes a shadow graph. */
 void gt_cu_exec_created(struct gt_hook_call *c, CUgraphExec handle, CUgraph graph, uint64_t flags);
 
-/* Before the call, since another thread may then be given the same handle. */
+/* Forgets the executable. Call it before the driver destroys the executable, because afterwards
+ * another thread may be given the same handle. */
 void gt_cu_exec_end(CUgraphExec handle);
 
 #endif

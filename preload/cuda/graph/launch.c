@@ -7,42 +7,52 @@
 #include "preload/cuda/streams.h"
 #include "preload/hook/effects.h"
 
-/* Several of the poller's ticks. */
+/* How long a launch waits for free marks. The poller runs several times in this period. */
 #define MARKS_WAIT_NS (50 * GT_MS)
-#define MARKS_NAP_NS GT_MS
+#define MARKS_POLL_NS GT_MS
 
 enum {
-    OWN_EVENTS = 4 /* on the stream, around each launch */
+    EVENTS_PER_LAUNCH = 4 /* events that gtrace queues on the stream around each launch */
 };
 
 struct launch {
     struct gt_hook_call call;
-    struct gt_cu_exec *exec; /* locked; NULL unless it has, or has just had, a shadow */
+    /* Locked. NULL unless the executable has a shadow graph, or its last launch used one. */
+    struct gt_cu_exec *exec;
     CUstream stream;
     uint64_t plan;
     enum gt_node_timing node_timing;
-    bool is_trial_run;
+    bool is_trial_run; /* the hook will wait to see whether the graph finishes alone */
 };
 
+/* How many entries of the stream's queue a launch of the shadow graph takes. */
 static size_t queue_entries(const struct gt_cu_exec *exec) {
-    return exec->outline.count + exec->shadow->mark_count + OWN_EVENTS;
+    return exec->outline.count + exec->shadow->mark_count + EVENTS_PER_LAUNCH;
 }
 
-/* A stream that we have not met is either invalid, which fails the wait as it will the launch, or
- * not under capture, since we meet those as they join one. */
-static void follow_last_launch(const struct launch *launch, uint64_t shadow_number) {
+/* Makes the stream wait for the last launch, if that used a different executable from the one that
+ * is about to be launched.
+ *
+ * This is safe even on a stream that gtrace does not know. Either the handle is invalid, and the
+ * wait fails as the launch will, or the stream is not being captured, because gtrace learns of each
+ * stream when it joins a capture. */
+static void order_after_last_launch(const struct launch *launch, uint64_t shadow_number) {
     if (launch->exec->last_shadow_number != shadow_number) {
         gt_cu_graph.wait_event(launch->stream, launch->exec->last_launch_event, 0);
     }
 }
 
-/* A shadow that is longer than the queue keeps its caller until most of it has run. That is safe
- * only if the graph ends without that thread's help, so it is first tried as it is. */
-static bool find_room(struct launch *launch) {
+/* Returns whether the shadow graph can be launched without the risk of a hang.
+ *
+ * A shadow graph that is longer than the queue blocks the launching thread until most of it has
+ * run. That is safe only if the graph can finish without that thread's help. So the program's own
+ * executable is launched as a trial, until one such launch has been seen to finish. */
+static bool await_queue_space(struct launch *launch) {
     const struct gt_cu_exec *exec = launch->exec;
     size_t entries = queue_entries(exec);
     if (entries >= GT_CU_QUEUE_LIMIT) {
-        /* So that an idle stream means that the launch can start. */
+        /* Wait for the last launch first, so that an idle stream means that this launch can start
+         * at once. */
         gt_cu_graph.wait_event(launch->stream, exec->last_launch_event, 0);
     }
     if (!gt_cu_queue_await_space(launch->call.timer.work.stream, entries)) {
@@ -52,20 +62,21 @@ static bool find_room(struct launch *launch) {
     return !launch->is_trial_run;
 }
 
-/* Launches back to back can empty the pool of marks that the poller has yet to read. After a wait
- * in vain there is no other until some are had. */
+/* Takes the marks for the shadow graph's event nodes, or returns NULL. Back-to-back launches can
+ * empty the pool before the poller returns their marks, so this waits a short time. After a
+ * timeout, later launches do not wait until one of them has got its marks. */
 static const struct gt_mark *take_marks(struct gt_cu_exec *exec, struct gt_timer *timer) {
     if (!timer->work.stream || timer->work.status != GT_TIMED) {
         return NULL;
     }
     const struct gt_mark *marks;
     for (uint64_t waited_ns = 0; !(marks = gt_timer_take_nodes(timer, exec->shadow->mark_count));
-         waited_ns += MARKS_NAP_NS) {
+         waited_ns += MARKS_POLL_NS) {
         if (exec->mark_wait_timed_out || waited_ns >= MARKS_WAIT_NS) {
             exec->mark_wait_timed_out = true;
             return NULL;
         }
-        gt_sleep_ns(MARKS_NAP_NS);
+        gt_sleep_ns(MARKS_POLL_NS);
     }
     exec->mark_wait_timed_out = false;
     return marks;
@@ -93,13 +104,13 @@ static enum gt_node_timing prepare_shadow(struct launch *launch) {
         return GT_NODES_UNSUPPORTED;
     }
     if (!exec->shadow->mark_count) {
-        return GT_NODES_NOT_ASKED; /* it has no work, so one span says all */
+        return GT_NODES_NOT_ASKED; /* the graph has no kernel, copy or memset to time */
     }
     const struct gt_mark *marks = take_marks(exec, timer);
     if (!marks) {
         return GT_NODES_UNTIMED;
     }
-    if (!find_room(launch) || !set_marks(exec, marks)) {
+    if (!await_queue_space(launch) || !set_marks(exec, marks)) {
         gt_timer_drop_nodes(timer);
         return GT_NODES_UNTIMED;
     }
@@ -110,14 +121,14 @@ static void prepare(struct launch *launch, CUgraphExec handle) {
     struct gt_hook_call *c = &launch->call;
     launch->node_timing = gt_config.times_nodes ? GT_NODES_UNSUPPORTED : GT_NODES_NOT_ASKED;
     struct gt_cu_exec *exec = gt_cu_exec_lock(handle);
-    /* Ahead of the start mark, since defining a plan takes time. */
+    /* Do this before the start mark is queued, because recording a plan takes time. */
     launch->plan = exec ? gt_cu_exec_plan(exec) : 0;
     if (exec && !exec->shadow && !exec->last_shadow_number) {
         gt_unlock(&exec->lock);
         exec = NULL;
     }
     c->request.key = launch->plan;
-    /* A graph's first nodes run while the call is still queueing its last. */
+    /* The graph's first nodes may run while the call is still queueing its last nodes. */
     gt_hook_queue(c, launch->stream, GT_WORK_STARTS_IN_CALL, 1);
     if (exec && c->work == GT_HOOK_NO_WORK) {
         gt_unlock(&exec->lock);
@@ -128,20 +139,21 @@ static void prepare(struct launch *launch, CUgraphExec handle) {
     }
 }
 
-/* Only the program's own executable may fail the call. */
+/* If the shadow graph fails to launch, this launches the program's own executable, so the program
+ * sees only errors that it would have seen untraced. */
 static CUresult launch_either(struct launch *launch, PFN_cuGraphLaunch_v10000 real,
                               CUgraphExec handle, CUstream stream) {
     struct gt_cu_exec *exec = launch->exec;
     bool tries_shadow = launch->node_timing == GT_NODES_TIMED;
     if (tries_shadow) {
-        follow_last_launch(launch, exec->shadow_number);
+        order_after_last_launch(launch, exec->shadow_number);
         if (real(exec->shadow->exec, stream) == CUDA_SUCCESS) {
             return CUDA_SUCCESS;
         }
         gt_timer_drop_nodes(&launch->call.timer);
         launch->node_timing = GT_NODES_UNSUPPORTED;
     }
-    follow_last_launch(launch, 0);
+    order_after_last_launch(launch, 0);
     CUresult result = real(handle, stream);
     if (tries_shadow && result == CUDA_SUCCESS) {
         gt_cu_exec_drop_shadow(exec);
@@ -195,7 +207,8 @@ CUresult gt_cu_graph_launch(struct gt_entry *entry, struct gt_route route, const
     return gt_hook_leave(c);
 }
 
-/* The shadow itself gains nothing from an upload, since every launch changes it. */
+/* The shadow graph is not uploaded. It would gain nothing, because every launch changes its
+ * events. */
 void gt_cu_graph_uploaded(struct gt_hook_call *c, CUgraphExec handle, CUstream stream) {
     struct gt_cu_exec *exec = gt_cu_exec_lock(handle);
     if (!exec) {

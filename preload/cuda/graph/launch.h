@@ -1,15 +1,18 @@
-/* Launches an executable graph, or its shadow in its place. */
+/* Launches an executable graph. When the graph's nodes are to be timed, it launches the shadow
+ * graph instead if it can. */
 #ifndef GT_PRELOAD_CUDA_GRAPH_LAUNCH_H
 #define GT_PRELOAD_CUDA_GRAPH_LAUNCH_H
 
 #include "preload/cuda/driver.h"
 #include "preload/hook/call.h"
 
-/* The whole hook, since it may have to call the driver twice. `frame` is the hook's. */
+/* The whole hook for cuGraphLaunch. It cannot be an ordinary row, because it calls the driver a
+ * second time if the shadow graph's launch fails. `frame` is the hook's stack frame. */
 CUresult gt_cu_graph_launch(struct gt_entry *entry, struct gt_route route, const void *frame,
                             CUgraphExec handle, CUstream stream);
 
-/* After an upload, which the driver orders behind earlier launches. */
+/* For the `after` of cuGraphUpload. The driver orders an upload after the executable's earlier
+ * launches; this extends that order to launches of the shadow graph. */
 void gt_cu_graph_uploaded(struct gt_hook_call *c, CUgraphExec handle, CUstream stream);
 
 #endif

@@ -5,30 +5,32 @@
 
 #include "formats/util/idmap.h"
 
-/* A node while its graph is being put in order. */
+/* A node during the depth-first search that puts its graph in order. */
 struct vertex {
     CUgraphNode handle;
     size_t first_edge, edge_count, edges_followed;
     struct vertex *entered_from;
-    size_t index; /* in the outline, once it is there */
+    size_t index; /* its index in the outline, once it has been appended */
     bool entered, has_dependents;
 };
 
-/* One graph, without those inside it. */
+/* One graph's nodes and edges, without those of its child graphs. */
 struct level {
     struct vertex *vertices;
     size_t count;
     struct gt_idmap by_handle;
-    CUgraphNode *sources; /* of each vertex's edges in turn */
+    CUgraphNode *sources; /* the source node of each edge, grouped by the edge's target */
     CUgraphEdgeData *data;
     size_t edge_count;
 };
 
+/* The state of one gt_cu_outline_read. The reserved counts include the nodes and edges that
+ * enclosing graphs have yet to append. */
 struct reading {
     struct gt_cu_outline *outline;
     struct gt_cu_kernel_lookup lookup;
-    size_t node_room, edge_room;
-    size_t nodes_promised, edges_promised;
+    size_t node_capacity, edge_capacity;
+    size_t nodes_reserved, edges_reserved;
 };
 
 static bool read_graph(struct reading *reading, CUgraph graph);
@@ -47,18 +49,18 @@ static bool list_vertices(struct level *level, CUgraph graph) {
     }
     CUgraphNode *handles = calloc(count + 1, sizeof(CUgraphNode));
     level->vertices = calloc(count + 1, sizeof *level->vertices);
-    bool whole = handles && level->vertices &&
-                 (!count || gt_cu_graph.nodes(graph, handles, &count) == CUDA_SUCCESS);
-    for (; whole && level->count < count; level->count++) {
+    bool ok = handles && level->vertices &&
+              (!count || gt_cu_graph.nodes(graph, handles, &count) == CUDA_SUCCESS);
+    for (; ok && level->count < count; level->count++) {
         struct vertex *vertex = &level->vertices[level->count];
         vertex->handle = handles[level->count];
         vertex->first_edge = level->edge_count;
-        whole = gt_idmap_put(&level->by_handle, (uintptr_t)vertex->handle, vertex) &&
-                list_dependencies(vertex->handle, NULL, NULL, &vertex->edge_count);
+        ok = gt_idmap_put(&level->by_handle, (uintptr_t)vertex->handle, vertex) &&
+             list_dependencies(vertex->handle, NULL, NULL, &vertex->edge_count);
         level->edge_count += vertex->edge_count;
     }
     free(handles);
-    return whole;
+    return ok;
 }
 
 static struct vertex *source_of(const struct level *level, size_t edge) {
@@ -68,46 +70,48 @@ static struct vertex *source_of(const struct level *level, size_t edge) {
 static bool list_edges(struct level *level) {
     level->sources = calloc(level->edge_count + 1, sizeof(CUgraphNode));
     level->data = calloc(level->edge_count + 1, sizeof *level->data);
-    bool whole = level->sources && level->data;
-    for (size_t i = 0; whole && i < level->count; i++) {
+    bool ok = level->sources && level->data;
+    for (size_t i = 0; ok && i < level->count; i++) {
         const struct vertex *vertex = &level->vertices[i];
         size_t count = vertex->edge_count;
-        whole = !count || list_dependencies(vertex->handle, level->sources + vertex->first_edge,
-                                            level->data + vertex->first_edge, &count);
+        ok = !count || list_dependencies(vertex->handle, level->sources + vertex->first_edge,
+                                         level->data + vertex->first_edge, &count);
     }
-    for (size_t edge = 0; whole && edge < level->edge_count; edge++) {
+    for (size_t edge = 0; ok && edge < level->edge_count; edge++) {
         struct vertex *source = source_of(level, edge);
-        whole = source != NULL;
+        ok = source != NULL;
         if (source) {
             source->has_dependents = true;
         }
     }
-    return whole;
+    return ok;
 }
 
-/* Returns NULL, and leaves the array as it is, when out of memory. */
-static void *grown(void *array, size_t *room, size_t needed, size_t item_bytes) {
-    if (array && needed <= *room) {
+/* Returns the array, reallocated if it cannot hold `needed` items. When out of memory it returns
+ * NULL, and the old array stays valid. */
+static void *grow_array(void *array, size_t *capacity, size_t needed, size_t item_bytes) {
+    if (array && needed <= *capacity) {
         return array;
     }
-    *room = needed > 2 * *room ? needed : 2 * *room;
-    return reallocarray(array, *room + 1, item_bytes);
+    *capacity = needed > 2 * *capacity ? needed : 2 * *capacity;
+    return reallocarray(array, *capacity + 1, item_bytes);
 }
 
-static bool make_room(struct reading *reading, const struct level *level) {
+static bool reserve(struct reading *reading, const struct level *level) {
     struct gt_cu_outline *outline = reading->outline;
-    reading->nodes_promised += level->count;
-    reading->edges_promised += level->edge_count;
+    reading->nodes_reserved += level->count;
+    reading->edges_reserved += level->edge_count;
     struct gt_cu_node *nodes =
-        grown(outline->nodes, &reading->node_room, reading->nodes_promised, sizeof *nodes);
+        grow_array(outline->nodes, &reading->node_capacity, reading->nodes_reserved, sizeof *nodes);
     outline->nodes = nodes ? nodes : outline->nodes;
     struct gt_cu_edge *edges =
-        grown(outline->edges, &reading->edge_room, reading->edges_promised, sizeof *edges);
+        grow_array(outline->edges, &reading->edge_capacity, reading->edges_reserved, sizeof *edges);
     outline->edges = edges ? edges : outline->edges;
     return nodes && edges;
 }
 
-/* By number, because the driver may be newer than the headers. The value begins with an int. */
+/* Queries CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE by its number, because the headers may
+ * be older than the driver. The attribute's value begins with an int. */
 static bool is_device_updatable(CUgraphNode node) {
     const CUkernelNodeAttrID device_updatable = 13;
     CUkernelNodeAttrValue value = {0};
@@ -120,7 +124,7 @@ static bool is_device_updatable(CUgraphNode node) {
 
 static void note_unknown(struct gt_cu_outline *outline) {
     outline->plan_flags |= GT_PLAN_INCOMPLETE;
-    outline->unique = true;
+    outline->cannot_shadow = true;
 }
 
 static void read_kernel(struct reading *reading, struct gt_cu_node *node) {
@@ -136,8 +140,9 @@ static void read_kernel(struct reading *reading, struct gt_cu_node *node) {
     if (!node->work.kernel || is_device_updatable(node->handle)) {
         note_unknown(reading->outline);
     }
-    /* Our events belong to one context. */
-    reading->outline->unique |= params.v2.ctx && (!context || params.v2.ctx != context->handle);
+    /* A shadow graph's events belong to one context, so they cannot time a kernel of another. */
+    reading->outline->cannot_shadow |=
+        params.v2.ctx && (!context || params.v2.ctx != context->handle);
 }
 
 static void read_transfer(struct gt_cu_outline *outline, struct gt_cu_node *node) {
@@ -154,11 +159,12 @@ static void read_transfer(struct gt_cu_outline *outline, struct gt_cu_node *node
     }
 }
 
-/* May move the outline's nodes. */
+/* Reads what the node does. For a child graph this may reallocate the outline's nodes, which
+ * invalidates `node`. */
 static bool read_contents(struct reading *reading, struct gt_cu_node *node) {
     struct gt_cu_outline *outline = reading->outline;
     CUgraph child;
-    switch ((unsigned)node->type) { /* the headers' enumeration may lack some */
+    switch ((unsigned)node->type) { /* the driver may give types that the headers' enum lacks */
     case CU_GRAPH_NODE_TYPE_GRAPH:
         return gt_cu_graph.child(node->handle, &child) == CUDA_SUCCESS &&
                read_graph(reading, child);
@@ -171,11 +177,11 @@ static bool read_contents(struct reading *reading, struct gt_cu_node *node) {
         break;
     case CU_GRAPH_NODE_TYPE_CONDITIONAL:
         outline->plan_flags |= GT_PLAN_CONDITIONAL;
-        outline->unique = true;
+        outline->cannot_shadow = true;
         break;
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
-        outline->allocates = outline->unique = true;
+        outline->allocates = outline->cannot_shadow = true;
         break;
     case CU_GRAPH_NODE_TYPE_HOST:
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
@@ -193,8 +199,10 @@ static bool read_contents(struct reading *reading, struct gt_cu_node *node) {
     return true;
 }
 
-/* A dependent launch is allowed to overlap, never promised to. Any other edge that does not wait
- * for its source's end is there so that two things run at once. */
+/* Whether a shadow graph may replace this edge with an ordinary dependency. That holds for a
+ * programmatic dependent launch, which may overlap its predecessor but is never guaranteed to. Any
+ * other edge that does not wait for its source to finish exists so that the two nodes run at the
+ * same time. */
 static bool may_become_plain(CUgraphEdgeData data, CUgraphNodeType to) {
     return memcmp(&data, &(CUgraphEdgeData){0}, sizeof data) == 0 ||
            (data.type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC && to == CU_GRAPH_NODE_TYPE_KERNEL &&
@@ -214,14 +222,16 @@ static bool append(struct reading *reading, const struct level *level, struct ve
     for (size_t edge = vertex->first_edge; edge < vertex->first_edge + vertex->edge_count; edge++) {
         outline->edges[outline->edge_count++] =
             (struct gt_cu_edge){source_of(level, edge)->index, level->data[edge]};
-        outline->unique |= !may_become_plain(level->data[edge], node->type);
+        outline->cannot_shadow |= !may_become_plain(level->data[edge], node->type);
     }
-    bool whole = read_contents(reading, node);
+    bool ok = read_contents(reading, node);
     outline->nodes[vertex->index].end = outline->count;
-    return whole;
+    return ok;
 }
 
-/* Depth first, without recursion: a chain may be longer than any stack. */
+/* Appends the vertex after every vertex that it depends on. The depth-first search uses
+ * `entered_from` instead of recursion, because a long sequence of nodes could overflow the thread's
+ * stack. */
 static bool append_with_ancestors(struct reading *reading, const struct level *level,
                                   struct vertex *vertex) {
     while (vertex) {
@@ -245,11 +255,11 @@ static bool append_with_ancestors(struct reading *reading, const struct level *l
 static bool read_graph(struct reading *reading, CUgraph graph) {
     struct level level = {0};
     size_t sinks = 0;
-    bool whole = list_vertices(&level, graph) && list_edges(&level) && make_room(reading, &level);
-    for (size_t i = 0; whole && i < level.count; i++) {
+    bool ok = list_vertices(&level, graph) && list_edges(&level) && reserve(reading, &level);
+    for (size_t i = 0; ok && i < level.count; i++) {
         if (!level.vertices[i].has_dependents) {
             sinks++;
-            whole = append_with_ancestors(reading, &level, &level.vertices[i]);
+            ok = append_with_ancestors(reading, &level, &level.vertices[i]);
         }
     }
     reading->outline->several_sinks |= sinks > 1;
@@ -257,7 +267,7 @@ static bool read_graph(struct reading *reading, CUgraph graph) {
     free(level.vertices);
     free(level.sources);
     free(level.data);
-    return whole;
+    return ok;
 }
 
 bool gt_cu_outline_read(struct gt_cu_outline *outline, CUgraph graph,

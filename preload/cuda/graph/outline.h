@@ -1,4 +1,5 @@
-/* What is in a graph, read from the driver in one pass. It stays valid after the graph is gone. */
+/* An outline is gtrace's own description of a graph's nodes and edges, read from the driver in one
+ * pass. It stays valid after the program has destroyed the graph. */
 #ifndef GT_PRELOAD_CUDA_GRAPH_OUTLINE_H
 #define GT_PRELOAD_CUDA_GRAPH_OUTLINE_H
 
@@ -6,7 +7,7 @@
 #include "preload/cuda/graph_driver.h"
 
 struct gt_cu_edge {
-    size_t from; /* an earlier node of the same graph */
+    size_t from; /* the index of the node depended on, which is earlier and in the same graph */
     CUgraphEdgeData data;
 };
 
@@ -14,31 +15,35 @@ struct gt_cu_node {
     CUgraphNode handle;
     CUgraphNodeType type;
     bool disabled;
-    size_t first_edge, edge_count;
-    size_t end;              /* the next node that is not inside it */
-    struct gt_rec_node work; /* without id, plan and marks; all zeros if it is none or unknown */
+    size_t first_edge, edge_count; /* its incoming edges, in the outline's `edges` */
+    size_t end;                    /* the index of the next node that is not in its child graph */
+    /* What the node runs, without the id, plan and marks. All zeros if that is unknown, or if the
+     * node is not a kernel, copy or memset. */
+    struct gt_rec_node work;
 };
 
-/* Each node follows those that it depends on, and a child graph's nodes follow the node that holds
- * them. The order is the one in which the driver pairs nodes in an update: back from the sinks, by
- * the order of the edges. All zeros is an empty outline. */
+/* In `nodes`, each node comes after the nodes that it depends on, and a child graph's nodes come
+ * right after the node that holds the child graph. This is the order in which the driver pairs
+ * nodes in an update: depth first from the sinks (the nodes that nothing depends on), taking each
+ * node's edges in order. All zeros is an empty outline. */
 struct gt_cu_outline {
     struct gt_cu_node *nodes;
     struct gt_cu_edge *edges;
     size_t count, edge_count;
-    uint64_t plan_flags;
-    bool unique;        /* a copy with events in it is impossible, or might behave differently */
-    bool waits;         /* a node waits for something outside the graph */
-    bool allocates;     /* or frees */
-    bool several_sinks; /* the driver does not tell in which order it pairs them */
+    uint64_t plan_flags; /* gt_plan_flag */
+    bool cannot_shadow;  /* a copy with event nodes is impossible, or might behave differently */
+    bool waits;          /* a node waits for something outside the graph */
+    bool allocates;      /* the graph has nodes that allocate or free memory */
+    bool several_sinks;  /* the driver does not say in which order an update pairs sinks */
 };
 
-/* On failure the outline is empty. */
+/* Returns false on failure, and the outline is then empty. */
 bool gt_cu_outline_read(struct gt_cu_outline *outline, CUgraph graph,
                         struct gt_cu_kernel_lookup lookup);
 void gt_cu_outline_free(struct gt_cu_outline *outline);
 
-/* Whether `part` has the types and edges of the nodes of `whole` from `first` up to `end`. */
+/* Whether `part` has the same node types and edges as the nodes of `whole` from index `first` up
+ * to, but not including, `end`. */
 bool gt_cu_outline_matches(const struct gt_cu_outline *whole, size_t first, size_t end,
                            const struct gt_cu_outline *part);
 

@@ -5,11 +5,13 @@
 #include "formats/util/idmap.h"
 
 enum {
-    /* A plan is restated within one frame, and should not fill a segment by itself. */
+    /* Each segment of the trace repeats a plan within one data frame, and one plan should not fill
+     * a segment. */
     MAX_NODES = 100000,
-    /* A program that updates or rebuilds a graph at every step soon comes back to the same plan. */
-    IDLE_PLANS = 16,
-    IDLE_NODES = 32768,
+    /* A plan with no users is idle. A few are kept, because a program that updates or rebuilds a
+     * graph at every step soon needs the same plan again. */
+    MAX_IDLE_PLANS = 16,
+    MAX_IDLE_NODES = 32768,
 };
 
 static struct gt_lock lock;
@@ -20,19 +22,19 @@ static bool runs(const struct gt_cu_node *node) {
     return !node->disabled && (node->work.kernel || node->work.bytes);
 }
 
-static struct gt_rec_node marked(const struct gt_cu_outline *outline,
-                                 const struct gt_cu_shadow *shadow, size_t index) {
+static struct gt_rec_node node_with_marks(const struct gt_cu_outline *outline,
+                                          const struct gt_cu_shadow *shadow, size_t index) {
     struct gt_rec_node node = outline->nodes[index].work;
     if (shadow) {
-        node.start_mark = shadow->twins[index].start_mark;
-        node.end_mark = shadow->twins[index].end_mark;
+        node.start_mark = shadow->nodes[index].start_mark;
+        node.end_mark = shadow->nodes[index].end_mark;
     }
     return node;
 }
 
-/* Counts the nodes into `plan`, and returns a hash of all that it would say. */
-static uint64_t survey(const struct gt_cu_outline *outline, const struct gt_cu_shadow *shadow,
-                       struct gt_rec_plan *plan) {
+/* Sets the plan's node count, and returns a hash of all its records. */
+static uint64_t count_and_hash(const struct gt_cu_outline *outline,
+                               const struct gt_cu_shadow *shadow, struct gt_rec_plan *plan) {
     uint64_t content = GT_HASH_START;
     for (size_t i = 0; i < outline->count; i++) {
         if (!runs(&outline->nodes[i])) {
@@ -41,7 +43,7 @@ static uint64_t survey(const struct gt_cu_outline *outline, const struct gt_cu_s
         if (plan->nodes == MAX_NODES) {
             plan->flags |= GT_PLAN_INCOMPLETE;
         } else {
-            struct gt_rec_node node = marked(outline, shadow, i);
+            struct gt_rec_node node = node_with_marks(outline, shadow, i);
             content = gt_hash_bytes(content, &node, sizeof node);
             plan->nodes++;
         }
@@ -54,7 +56,7 @@ static uint64_t define(const struct gt_cu_outline *outline, const struct gt_cu_s
     uint64_t id = gt_define(&(struct gt_record){GT_REC_PLAN, .plan = plan});
     for (size_t i = 0, left = plan.nodes; left; i++) {
         if (runs(&outline->nodes[i])) {
-            struct gt_record record = {GT_REC_NODE, .node = marked(outline, shadow, i)};
+            struct gt_record record = {GT_REC_NODE, .node = node_with_marks(outline, shadow, i)};
             record.node.plan = id;
             gt_define(&record);
             left--;
@@ -63,7 +65,7 @@ static uint64_t define(const struct gt_cu_outline *outline, const struct gt_cu_s
     return id;
 }
 
-static void leave_idle(const struct gt_cu_plan *plan) {
+static void remove_from_idle(const struct gt_cu_plan *plan) {
     struct gt_cu_plan **link = &idle;
     while (*link != plan) {
         link = &(*link)->next_idle;
@@ -75,16 +77,18 @@ struct gt_cu_plan *gt_cu_plan_acquire(const struct gt_cu_outline *outline,
                                       const struct gt_cu_shadow *shadow, uint64_t more_flags) {
     struct gt_rec_plan record = {.marks = shadow ? shadow->mark_count : 0,
                                  .flags = outline->plan_flags | more_flags};
-    uint64_t content = survey(outline, shadow, &record);
+    uint64_t content = count_and_hash(outline, shadow, &record);
     gt_lock(&lock);
     struct gt_cu_plan *plan = gt_idmap_get(&by_content, content);
     if (plan) {
         if (!plan->users++) {
-            leave_idle(plan);
+            remove_from_idle(plan);
         }
     } else if ((plan = malloc(sizeof *plan)) && gt_idmap_put(&by_content, content, plan)) {
-        *plan =
-            (struct gt_cu_plan){define(outline, shadow, record), content, record.nodes, 1, NULL};
+        *plan = (struct gt_cu_plan){.id = define(outline, shadow, record),
+                                    .content = content,
+                                    .nodes = record.nodes,
+                                    .users = 1};
     } else {
         free(plan);
         plan = NULL;
@@ -97,7 +101,7 @@ static void retire_excess(void) {
     size_t plans = 0;
     uint64_t nodes = 0;
     for (struct gt_cu_plan **link = &idle, *plan; (plan = *link);) {
-        if (plans < IDLE_PLANS && nodes + plan->nodes <= IDLE_NODES) {
+        if (plans < MAX_IDLE_PLANS && nodes + plan->nodes <= MAX_IDLE_NODES) {
             plans++;
             nodes += plan->nodes;
             link = &plan->next_idle;

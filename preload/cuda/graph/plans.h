@@ -1,4 +1,5 @@
-/* The definitions of what graphs run. Graphs with the same contents share one. */
+/* A plan is the definition, in the trace, of the kernels, copies and memsets that a graph launch
+ * runs. Graphs with the same contents share one plan, which is reference-counted. Thread-safe. */
 #ifndef GT_PRELOAD_CUDA_GRAPH_PLANS_H
 #define GT_PRELOAD_CUDA_GRAPH_PLANS_H
 
@@ -6,17 +7,20 @@
 
 struct gt_cu_plan {
     uint64_t id;
-    /* The rest is under this module's lock. */
-    uint64_t content, nodes;
+    /* The lock in plans.c protects the other fields. */
+    uint64_t content; /* a hash of the plan's records */
+    uint64_t nodes;
     size_t users;
     struct gt_cu_plan *next_idle;
 };
 
-/* `shadow` may be NULL. Returns NULL when out of memory. */
+/* Returns a reference to the plan for this outline, and records the plan if there is none yet.
+ * `shadow` may be NULL. `more_flags` holds gt_plan_flag bits to add to the outline's. Returns NULL
+ * when out of memory. */
 struct gt_cu_plan *gt_cu_plan_acquire(const struct gt_cu_outline *outline,
                                       const struct gt_cu_shadow *shadow, uint64_t more_flags);
 
-/* Takes NULL. */
+/* Drops a reference. Does nothing for NULL. */
 void gt_cu_plan_release(struct gt_cu_plan *plan);
 
 #endif

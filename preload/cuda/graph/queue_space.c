@@ -7,143 +7,147 @@
 #include "preload/cuda/event_ops.h"
 #include "preload/timing/timer.h"
 
-/* Patience shrinks with each wait that runs out, so a program that holds its stream at every step
- * is not delayed at every step, and grows back slowly. */
-#define MOST_PATIENCE_NS GT_SECOND
-#define LEAST_PATIENCE_NS GT_MS
-#define NAP_NS (10 * GT_US)
+/* A stream's timeout shrinks quickly each time it expires, and grows back slowly. A program that
+ * blocks its own stream at every step is then not delayed by a full timeout at every step. */
+#define MAX_TIMEOUT_NS GT_SECOND
+#define MIN_TIMEOUT_NS GT_MS
+#define POLL_NS (10 * GT_US)
 
 enum {
     SLOTS = 128,
-    ENTRIES_A_CALL = 4, /* at most: a gate, the work and an event at each end */
+    ENTRIES_PER_CALL = 4, /* at most: a gate, the work, and an event before and after it */
 };
 
-/* A ring of what is queued on one stream, each part with an event behind it. */
-struct backlog {
+/* An estimate of what one stream has queued, as a ring buffer of batches. An event follows each
+ * batch on the stream, and tells when the batch has left the queue. */
+struct stream_queue {
     struct gt_lock lock;
     uint64_t stream_id, context_id;
-    uint64_t patience_ns;
-    size_t oldest, count, entries;
-    uint32_t calls; /* of the stream's, how many are in a part or over */
-    struct part {
+    uint64_t timeout_ns;
+    size_t oldest, count; /* the ring buffer's first slot and length */
+    size_t entries;       /* the sum over its batches */
+    uint32_t calls;       /* gt_timer_count_calls when the newest batch was added */
+    struct batch {
         CUevent event;
         size_t entries;
-    } parts[SLOTS];
+    } batches[SLOTS];
 };
 
 static struct gt_lock table_lock;
-static struct gt_idmap by_stream; /* by address, and so reused as the streams' memory is */
+/* Keyed by the gt_stream's address, so an entry is reused when its gt_stream is. */
+static struct gt_idmap by_stream;
 
-/* Returns it locked, or NULL. */
-static struct backlog *backlog_of(const struct gt_stream *stream) {
+/* Returns the stream's queue with its lock held, or NULL when out of memory. */
+static struct stream_queue *lock_queue(const struct gt_stream *stream) {
     gt_lock(&table_lock);
-    struct backlog *backlog = gt_idmap_get(&by_stream, (uintptr_t)stream);
-    if (!backlog && (backlog = calloc(1, sizeof *backlog)) &&
-        !gt_idmap_put(&by_stream, (uintptr_t)stream, backlog)) {
-        free(backlog);
-        backlog = NULL;
+    struct stream_queue *queue = gt_idmap_get(&by_stream, (uintptr_t)stream);
+    if (!queue && (queue = calloc(1, sizeof *queue)) &&
+        !gt_idmap_put(&by_stream, (uintptr_t)stream, queue)) {
+        free(queue);
+        queue = NULL;
     }
     gt_unlock(&table_lock);
-    if (!backlog) {
+    if (!queue) {
         return NULL;
     }
-    gt_lock(&backlog->lock);
-    if (backlog->stream_id != stream->id) {
-        for (size_t i = 0; backlog->context_id != stream->context_id && i < SLOTS; i++) {
-            backlog->parts[i].event = NULL; /* they go with their own context */
+    gt_lock(&queue->lock);
+    if (queue->stream_id != stream->id) {
+        for (size_t i = 0; queue->context_id != stream->context_id && i < SLOTS; i++) {
+            queue->batches[i].event = NULL; /* these events belong to the earlier context */
         }
-        backlog->stream_id = stream->id;
-        backlog->context_id = stream->context_id;
-        backlog->patience_ns = MOST_PATIENCE_NS;
-        backlog->count = backlog->entries = backlog->calls = 0;
+        queue->stream_id = stream->id;
+        queue->context_id = stream->context_id;
+        queue->timeout_ns = MAX_TIMEOUT_NS;
+        queue->count = queue->entries = queue->calls = 0;
     }
-    return backlog;
+    return queue;
 }
 
-static size_t entries_outside_parts(const struct backlog *backlog, uint32_t calls) {
-    return (size_t)(calls - backlog->calls) * ENTRIES_A_CALL;
+static size_t entries_since_last_batch(const struct stream_queue *queue, uint32_t calls) {
+    return (size_t)(calls - queue->calls) * ENTRIES_PER_CALL;
 }
 
-/* Also takes in all that the program has queued since the last. In a full ring, the newest grows.
- */
-static bool add_part(struct backlog *backlog, const struct gt_stream *stream, size_t entries) {
+/* Adds a batch of `entries`, plus whatever the program has queued since the last batch. If the ring
+ * buffer is full, the newest batch is extended instead. */
+static bool add_batch(struct stream_queue *queue, const struct gt_stream *stream, size_t entries) {
     uint32_t calls = gt_timer_count_calls(stream);
-    bool full = backlog->count == SLOTS;
-    struct part *part = &backlog->parts[(backlog->oldest + backlog->count - full) % SLOTS];
-    CUevent event = part->event;
+    bool full = queue->count == SLOTS;
+    struct batch *batch = &queue->batches[(queue->oldest + queue->count - full) % SLOTS];
+    CUevent event = batch->event;
     if ((!event && gt_cu.create_event(&event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) ||
-        gt_cu.record_event(part->event = event, stream->handle) != CUDA_SUCCESS) {
+        gt_cu.record_event(batch->event = event, stream->handle) != CUDA_SUCCESS) {
         return false;
     }
-    entries += entries_outside_parts(backlog, calls);
-    backlog->calls = calls;
-    part->entries = entries + (full ? part->entries : 0);
-    backlog->entries += entries;
-    backlog->count += !full;
+    entries += entries_since_last_batch(queue, calls);
+    queue->calls = calls;
+    batch->entries = entries + (full ? batch->entries : 0);
+    queue->entries += entries;
+    queue->count += !full;
     return true;
 }
 
-static bool ends_in_time(const struct backlog *backlog, CUevent event) {
-    uint64_t deadline_ns = gt_now_ns() + backlog->patience_ns;
+static bool ends_in_time(const struct stream_queue *queue, CUevent event) {
+    uint64_t deadline_ns = gt_now_ns() + queue->timeout_ns;
     CUresult state;
     while ((state = gt_cu.query_event(event)) == CUDA_ERROR_NOT_READY &&
            gt_now_ns() < deadline_ns) {
-        gt_sleep_ns(NAP_NS);
+        gt_sleep_ns(POLL_NS);
     }
     return state == CUDA_SUCCESS;
 }
 
-static bool shrink_to(struct backlog *backlog, size_t most_entries) {
-    while (backlog->entries > most_entries) {
-        const struct part *part = &backlog->parts[backlog->oldest];
-        if (!ends_in_time(backlog, part->event)) {
-            uint64_t less_ns = backlog->patience_ns / 8;
-            backlog->patience_ns = less_ns > LEAST_PATIENCE_NS ? less_ns : LEAST_PATIENCE_NS;
+static bool shrink_to(struct stream_queue *queue, size_t max_entries) {
+    while (queue->entries > max_entries) {
+        const struct batch *batch = &queue->batches[queue->oldest];
+        if (!ends_in_time(queue, batch->event)) {
+            uint64_t less_ns = queue->timeout_ns / 8;
+            queue->timeout_ns = less_ns > MIN_TIMEOUT_NS ? less_ns : MIN_TIMEOUT_NS;
             return false;
         }
-        backlog->entries -= part->entries;
-        backlog->oldest = (backlog->oldest + 1) % SLOTS;
-        backlog->count--;
+        queue->entries -= batch->entries;
+        queue->oldest = (queue->oldest + 1) % SLOTS;
+        queue->count--;
     }
-    uint64_t more_ns = backlog->patience_ns + backlog->patience_ns / 8;
-    backlog->patience_ns = more_ns < MOST_PATIENCE_NS ? more_ns : MOST_PATIENCE_NS;
+    uint64_t more_ns = queue->timeout_ns + queue->timeout_ns / 8;
+    queue->timeout_ns = more_ns < MAX_TIMEOUT_NS ? more_ns : MAX_TIMEOUT_NS;
     return true;
 }
 
-static bool make_room(struct backlog *backlog, const struct gt_stream *stream, size_t entries) {
-    size_t needed = entries + entries_outside_parts(backlog, gt_timer_count_calls(stream));
+static bool await_space(struct stream_queue *queue, const struct gt_stream *stream,
+                        size_t entries) {
+    size_t needed = entries + entries_since_last_batch(queue, gt_timer_count_calls(stream));
     if (needed < GT_CU_QUEUE_LIMIT) {
-        return shrink_to(backlog, GT_CU_QUEUE_LIMIT - needed);
+        return shrink_to(queue, GT_CU_QUEUE_LIMIT - needed);
     }
-    return add_part(backlog, stream, 1) && shrink_to(backlog, 0);
+    return add_batch(queue, stream, 1) && shrink_to(queue, 0);
 }
 
 bool gt_cu_queue_await_space(struct gt_stream *stream, size_t entries) {
     const struct gt_context *context = stream->context;
-    struct backlog *backlog = backlog_of(stream);
+    struct stream_queue *queue = lock_queue(stream);
     bool fits = false;
     int saved;
-    if (!backlog) {
+    if (!queue) {
         return false;
     }
     if (gt_cu_ops.enter(context->handle, &saved)) {
-        fits = make_room(backlog, stream, entries);
+        fits = await_space(queue, stream, entries);
         gt_cu_ops.leave(saved);
     }
-    gt_unlock(&backlog->lock);
+    gt_unlock(&queue->lock);
     return fits;
 }
 
 void gt_cu_queue_add(struct gt_stream *stream, size_t entries) {
     const struct gt_context *context = stream->context;
-    struct backlog *backlog = backlog_of(stream);
+    struct stream_queue *queue = lock_queue(stream);
     int saved;
-    if (!backlog) {
+    if (!queue) {
         return;
     }
     if (gt_cu_ops.enter(context->handle, &saved)) {
-        add_part(backlog, stream, entries);
+        add_batch(queue, stream, entries);
         gt_cu_ops.leave(saved);
     }
-    gt_unlock(&backlog->lock);
+    gt_unlock(&queue->lock);
 }

@@ -1,24 +1,26 @@
-/* Keeps shadows from filling a stream's queue.
+/* Keeps shadow graphs from filling a stream's queue in the driver.
  *
- * The driver queues an ordinary graph as one piece, but one with event nodes node by node, and
- * blocks the caller while the queue is full. If the stream is waiting for something that this
- * thread has yet to do, that is for ever. So the waiting is done here instead, with a time limit.
- * None of these needs a context to be entered. */
+ * The driver queues an ordinary graph as one entry, but a graph with event nodes node by node, and
+ * it blocks the caller while the queue is full. If the stream is waiting for something that the
+ * same thread has yet to do, the program hangs. So gtrace estimates how full the queue is, and
+ * waits for space itself, with a timeout. These functions make the stream's context current
+ * themselves. */
 #ifndef GT_PRELOAD_CUDA_GRAPH_QUEUE_SPACE_H
 #define GT_PRELOAD_CUDA_GRAPH_QUEUE_SPACE_H
 
 #include "preload/gpu/stream.h"
 
-/* How many nodes and events we let a stream have queued. An H200's holds about 1,000. */
+/* How many nodes and events gtrace lets a stream have queued. An H200's queue holds about 1,000. */
 enum {
     GT_CU_QUEUE_LIMIT = 800
 };
 
-/* Returns whether that many entries now fit, behind earlier shadows and the program's other work.
- * GT_CU_ROOM or more need the stream to be idle. */
+/* Waits until this many entries fit behind the earlier shadow graphs and the program's other work.
+ * For GT_CU_QUEUE_LIMIT entries or more, it waits until the stream is idle. Returns false on a
+ * timeout or an error. */
 bool gt_cu_queue_await_space(struct gt_stream *stream, size_t entries);
 
-/* Just after they were queued. */
+/* Call it just after launching a shadow graph that takes this many entries. */
 void gt_cu_queue_add(struct gt_stream *stream, size_t entries);
 
 #endif

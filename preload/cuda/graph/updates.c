@@ -4,8 +4,12 @@
 
 #include "preload/cuda/event_ops.h"
 
+/* The outline may differ from what the executable runs, so its plan is marked incomplete from here
+ * on. */
 static void lose_track(struct gt_cu_exec *exec) {
-    exec->plan_is_current &= exec->lost_track;
+    if (!exec->lost_track) {
+        exec->plan_is_current = false;
+    }
     exec->lost_track = true;
     gt_cu_exec_drop_shadow(exec);
 }
@@ -37,7 +41,8 @@ bool gt_cu_change_begin(struct gt_cu_change *change, struct gt_hook_call *c, CUg
     }
     *change = (struct gt_cu_change){.exec = exec, .lookup = {c->record.thread, exec->context}};
     bool found = find_node(exec, node, &change->index);
-    /* The nodes of a conditional's body are not in the plan, and it has no shadow. */
+    /* An unknown node is expected in a graph with conditional nodes. Their bodies are not in the
+     * outline, and such a graph has no shadow graph to update. */
     if (found ? exec->pairing_unsure : !(exec->outline.plan_flags & GT_PLAN_CONDITIONAL)) {
         lose_track(exec);
     }
@@ -45,7 +50,7 @@ bool gt_cu_change_begin(struct gt_cu_change *change, struct gt_hook_call *c, CUg
         gt_unlock(&exec->lock);
     } else if (exec->shadow && gt_cu_exec_enter(exec, &change->saved)) {
         change->shadow = exec->shadow->exec;
-        change->twin = exec->shadow->twins[change->index].node;
+        change->shadow_node = exec->shadow->nodes[change->index].node;
     }
     return found;
 }
@@ -70,24 +75,30 @@ void gt_cu_update_enabled(struct gt_hook_call *c, CUgraphExec handle, CUgraphNod
     struct gt_cu_change change;
     if (gt_cu_change_begin(&change, c, handle, node)) {
         bool *disabled = &change.exec->outline.nodes[change.index].disabled;
-        change.exec->plan_is_current &= *disabled == !enabled;
+        if (*disabled == enabled) {
+            change.exec->plan_is_current = false;
+        }
         *disabled = !enabled;
-        finish(&change, change.shadow && gt_cu_graph.set_enabled(change.shadow, change.twin,
+        finish(&change, change.shadow && gt_cu_graph.set_enabled(change.shadow, change.shadow_node,
                                                                  enabled) == CUDA_SUCCESS);
     }
 }
 
-/* Takes the work of `from`, which matches the nodes from `first` on. They keep their handles, and
- * those that are disabled stay so, which `from` is told. */
-static void take_work(struct gt_cu_exec *exec, size_t first, struct gt_cu_outline *from) {
+/* Copies each node's work from `from`, which matches the executable's nodes from index `first` on.
+ * Those nodes keep their handles. Disabled nodes stay disabled, and are marked so in `from` too,
+ * since a shadow graph may be built from it. */
+static void copy_work(struct gt_cu_exec *exec, size_t first, struct gt_cu_outline *from) {
     bool any_disabled = false;
     for (size_t i = 0; i < from->count; i++) {
         const struct gt_cu_node *node = &exec->outline.nodes[first + i];
         exec->pairing_unsure |= from->several_sinks && node->handle != from->nodes[i].handle;
-        any_disabled |= from->nodes[i].disabled = node->disabled;
+        from->nodes[i].disabled = node->disabled;
+        any_disabled |= node->disabled;
         set_work(exec, first + i, &from->nodes[i].work);
     }
-    exec->plan_is_current &= !(from->plan_flags & ~exec->outline.plan_flags);
+    if (from->plan_flags & ~exec->outline.plan_flags) {
+        exec->plan_is_current = false;
+    }
     exec->outline.plan_flags |= from->plan_flags;
     if (any_disabled && exec->pairing_unsure) {
         lose_track(exec);
@@ -106,7 +117,7 @@ void gt_cu_update_child(struct gt_hook_call *c, CUgraphExec handle, CUgraphNode 
     if (gt_cu_outline_read(&child, graph, change.lookup) &&
         gt_cu_outline_matches(&exec->outline, first, exec->outline.nodes[change.index].end,
                               &child)) {
-        take_work(exec, first, &child);
+        copy_work(exec, first, &child);
     } else {
         lose_track(exec);
     }
@@ -116,8 +127,9 @@ void gt_cu_update_child(struct gt_hook_call *c, CUgraphExec handle, CUgraphNode 
     finish(&change, repeated);
 }
 
-/* A new one costs more than an update of the old, but runs exactly what `graph` says, however the
- * driver would have paired the nodes, and lets go of the old graph's user objects. */
+/* Building another shadow graph costs more than updating the existing one. But it runs exactly what
+ * `graph` says, however the driver would have paired the nodes, and it releases the previous
+ * graph's user objects. */
 static void replace_shadow(struct gt_cu_exec *exec, CUgraph graph,
                            const struct gt_cu_outline *outline) {
     struct gt_cu_shadow *shadow = NULL;
@@ -142,7 +154,7 @@ void gt_cu_update_whole(struct gt_hook_call *c, CUgraphExec handle, CUgraph grap
     if (gt_cu_outline_read(&outline, graph,
                            (struct gt_cu_kernel_lookup){c->record.thread, exec->context}) &&
         gt_cu_outline_matches(&exec->outline, 0, exec->outline.count, &outline)) {
-        take_work(exec, 0, &outline);
+        copy_work(exec, 0, &outline);
         if (exec->shadow) {
             replace_shadow(exec, graph, &outline);
         }

@@ -5,7 +5,8 @@
 #include "preload/cuda/kernels.h"
 #include "preload/cuda/memory.h"
 
-/* Here and for fills, each variant of the struct begins with the first. */
+/* Every version of the parameters' struct begins with the members of version 1. The same holds for
+ * a memset's parameters. */
 struct gt_rec_node gt_cu_work_of_kernel(struct gt_cu_kernel_lookup lookup, const void *params,
                                         CUkernel kernel) {
     CUDA_KERNEL_NODE_PARAMS_v1 p;
@@ -27,7 +28,8 @@ struct gt_rec_node gt_cu_work_of_kernel(struct gt_cu_kernel_lookup lookup, const
     };
 }
 
-/* What a graph allocates for itself is not mapped until it runs, and so looks pageable. */
+/* Memory that a graph allocates for itself is not mapped until the graph runs, so a query makes it
+ * look like pageable host memory. This corrects that. */
 static struct gt_operand operand_of(bool allocates, CUmemorytype type, const void *host,
                                     uint64_t device, CUarray array) {
     struct gt_operand operand = gt_cu_typed_operand(type, host, device, array);

@@ -1,15 +1,15 @@
-/* Allocations and frees. */
+/* Hooks for allocating and freeing memory. cuda/hook.h explains the rows. */
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/hook.h"
 #include "preload/cuda/memory.h"
 
-/* Memory that dies with the current context. */
+/* Records an allocation that is freed when the current context ends. */
 static void add_alloc(struct gt_hook_call *c, enum gt_memory_kind kind, uint64_t address,
                       uint64_t bytes) {
     gt_hook_add_alloc(c, kind, address, bytes, gt_cu_context_current());
 }
 
-/* Without the padding of the driver's own layout. */
+/* The recorded size does not include any padding that the driver adds. */
 static void add_array(struct gt_hook_call *c, const void *array, uint64_t element_bytes,
                       uint64_t width, uint64_t height, uint64_t depth, unsigned flags,
                       unsigned levels) {
@@ -38,18 +38,19 @@ static void add_physical(struct gt_hook_call *c, uint64_t handle, uint64_t bytes
 /* NOLINTBEGIN(bugprone-macro-parentheses): types */
 #define VERSIONED_ALLOCS(variant, version, Ptr, Size, Array2D, Array3D)                            \
 GT_CU_HOOK(MemAlloc, variant, version, ALLOC, "cudaMalloc", (Ptr *out, Size bytes), (out, bytes),  \
-    NOTHING, ALLOCATES(DEVICE, *out, bytes))                                                            \
+    NOTHING, ALLOCATES(DEVICE, *out, bytes))                                                       \
 GT_CU_HOOK(MemAllocPitch, variant, version, ALLOC, "cudaMalloc",                                   \
     (Ptr *out, Size *pitch, Size width, Size height, unsigned element),                            \
-    (out, pitch, width, height, element), NOTHING, ALLOCATES(DEVICE, *out, (uint64_t)*pitch * height))  \
+    (out, pitch, width, height, element),                                                          \
+    NOTHING, ALLOCATES(DEVICE, *out, (uint64_t)*pitch * height))                                   \
 GT_CU_HOOK(MemAllocHost, variant, version, ALLOC, "cudaMallocHost", (void **out, Size bytes),      \
-    (out, bytes), NOTHING, ALLOCATES(PINNED, *out, bytes))                                              \
+    (out, bytes), NOTHING, ALLOCATES(PINNED, *out, bytes))                                         \
 GT_CU_HOOK(MemFree, variant, version, FREE, "cudaFree", (Ptr address), (address),                  \
     NOTHING, FREES(DEVICE, address, 0))                                                            \
 GT_CU_HOOK(MemGetInfo, variant, version, OTHER, "cudaMemGetInfo", (Size *unused, Size *total),     \
     (unused, total), NOTHING, NOTHING)                                                             \
 GT_CU_HOOK(ArrayCreate, variant, version, ALLOC, "cudaMalloc", (CUarray *out, const Array2D *p),   \
-    (out, p), NOTHING, ALLOCATES_ARRAY(0, 0, 1))                                                        \
+    (out, p), NOTHING, ALLOCATES_ARRAY(0, 0, 1))                                                   \
 GT_CU_HOOK(Array3DCreate, variant, version, ALLOC, "cudaMalloc", (CUarray *out, const Array3D *p), \
     (out, p), NOTHING, ALLOCATES_ARRAY(p->Depth, p->Flags, 1))
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -86,7 +87,8 @@ GT_CU_HOOK_PTSZ(MemAllocAsync, , 11020, ALLOC, "cudaMalloc",
     (CUdeviceptr *out, size_t bytes, CUstream stream), (out, bytes, stream),
     NOTHING, gt_hook_add_ordered_alloc(c, gt_cu_pointer_operand(*out), bytes, stream))
 GT_CU_HOOK_PTSZ(MemAllocFromPoolAsync, , 11020, ALLOC, "cudaMalloc",
-    (CUdeviceptr *out, size_t bytes, CUmemoryPool pool, CUstream stream), (out, bytes, pool, stream),
+    (CUdeviceptr *out, size_t bytes, CUmemoryPool pool, CUstream stream),
+    (out, bytes, pool, stream),
     NOTHING, gt_hook_add_ordered_alloc(c, gt_cu_pointer_operand(*out), bytes, stream))
 GT_CU_HOOK_PTSZ(MemFreeAsync, , 11020, FREE, "cudaFree", (CUdeviceptr address, CUstream stream),
     (address, stream), NOTHING, gt_hook_add_ordered_free(c, address, stream))
@@ -123,7 +125,8 @@ GT_CU_HOOK_PTSZ(MemMapArrayAsync, , 11010, WAIT, NULL,
     (CUarrayMapInfo *list, unsigned count, CUstream stream), (list, count, stream),
     NOTHING, gt_hook_add_wait(c, stream, GT_WAIT_OTHER, 0))
 
-/* Another process's memory: the calls are slow enough to matter, but allocate nothing here. */
+/* These map another process's memory. They allocate nothing in this process, but are slow enough to
+ * be worth recording. */
 GT_CU_HOOK(IpcOpenMemHandle, , 4010, OTHER, "cudaIpcOpenMemHandle",
     (CUdeviceptr *out, CUipcMemHandle handle, unsigned flags), (out, handle, flags),
     NOTHING, NOTHING)

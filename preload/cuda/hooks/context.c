@@ -1,20 +1,21 @@
-/* The driver's start, and contexts. */
+/* Hooks for cuInit and for contexts. cuda/hook.h explains the rows. */
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/hook.h"
 #include "preload/cuda/start.h"
 #include "preload/timing/control.h"
 
-static struct gt_context *given_or_current(CUcontext handle) {
+static struct gt_context *context_or_current(CUcontext handle) {
     return handle ? gt_cu_context_valid(handle) : gt_cu_context_current();
 }
 
+/* The call made every stream of the context wait for the event. */
 static void add_barrier(struct gt_hook_call *c, CUcontext handle, CUevent event) {
-    struct gt_context *context = given_or_current(handle);
+    struct gt_context *context = context_or_current(handle);
     if (context) {
         gt_timing_note_barrier(context);
     }
-    gt_call_record_add(&c->record, GT_REC_WAIT)->wait =
-        (struct gt_rec_wait){c->record.id, 0, GT_WAIT_EVENT, (uintptr_t)event};
+    gt_call_record_add(&c->record, GT_REC_WAIT)->wait = (struct gt_rec_wait){
+        .call = c->record.id, .kind = GT_WAIT_EVENT, .handle = (uintptr_t)event};
 }
 
 /* clang-format off */
@@ -41,9 +42,11 @@ GT_CU_HOOK(CtxCreate, _v2, 3020, LIFE, NULL, (CUcontext *out, unsigned flags, CU
 GT_CU_HOOK(CtxCreate, _v3, 11040, LIFE, NULL,
     (CUcontext *out, CUexecAffinityParam *params, int count, unsigned flags, CUdevice device),
     (out, params, count, flags, device), NOTHING, CREATES_CONTEXT)
-GT_CU_HOOK(CtxDestroy, , 2000, LIFE, NULL, (CUcontext context), (context), DESTROYS_CONTEXT(context))
-GT_CU_HOOK(CtxDestroy, _v2, 4000, LIFE, NULL, (CUcontext context), (context), DESTROYS_CONTEXT(context))
-/* If it was attached more than once and lives on, it is adopted again at its next use. */
+GT_CU_HOOK(CtxDestroy, , 2000, LIFE, NULL, (CUcontext context), (context),
+    DESTROYS_CONTEXT(context))
+GT_CU_HOOK(CtxDestroy, _v2, 4000, LIFE, NULL, (CUcontext context), (context),
+    DESTROYS_CONTEXT(context))
+/* A context that was attached more than once survives this call. Its next use adopts it again. */
 GT_CU_HOOK(CtxDetach, , 2000, LIFE, NULL, (CUcontext context), (context), DESTROYS_CONTEXT(context))
 
 GT_CU_HOOK(CtxSynchronize, , 2000, SYNC, "cudaDeviceSynchronize|cudaThreadSynchronize", (void), (),
@@ -65,5 +68,5 @@ GT_CU_HOOK(CtxCreate, _v4, 12050, LIFE, NULL,
 GT_CU_HOOK(CtxWaitEvent, , 12050, WAIT, NULL, (CUcontext context, CUevent event), (context, event),
     NOTHING, add_barrier(c, context, event))
 GT_CU_HOOK(CtxSynchronize, _v2, 13000, SYNC, "cudaDeviceSynchronize", (CUcontext context),
-    (context), NOTHING, gt_hook_add_context_sync(c, given_or_current(context)))
+    (context), NOTHING, gt_hook_add_context_sync(c, context_or_current(context)))
 /* clang-format on */

@@ -1,4 +1,5 @@
-/* Copies. Most exist three times: the 32-bit original, _v2, and _v2 for per-thread streams. */
+/* Hooks for copies. Most functions have three symbols: the original with 32-bit sizes, _v2, and _v2
+ * for the per-thread default stream. cuda/hook.h explains the rows. */
 #include "preload/cuda/hook.h"
 #include "preload/cuda/memory.h"
 
@@ -8,7 +9,8 @@ static struct gt_operand operand_of(const CUmemcpy3DOperand *operand) {
                : gt_cu_pointer_operand(operand->op.ptr.ptr);
 }
 
-/* An extent counts an array's elements if there is an array, and otherwise bytes. */
+/* Returns the unit of the copy's extent, in bytes. If either side is a CUDA array, the extent
+ * counts that array's elements; otherwise it counts bytes. */
 static uint64_t element_bytes_of(const CUDA_MEMCPY3D_BATCH_OP *op) {
     const CUmemcpy3DOperand *side =
         op->src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? &op->src : &op->dst;
@@ -35,21 +37,28 @@ static struct gt_rec_copy copy_in_arrays(const struct gt_batch *batch, size_t in
                            batch->sizes[index]);
 }
 
-static struct gt_batch arrays(const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes,
-                              size_t count) {
-    return (struct gt_batch){to && from && sizes ? count : 0, copy_in_arrays, to, from, sizes};
+static struct gt_batch batch_of_arrays(const CUdeviceptr *to, const CUdeviceptr *from,
+                                       const size_t *sizes, size_t count) {
+    return (struct gt_batch){.count = to && from && sizes ? count : 0,
+                             .copy_at = copy_in_arrays,
+                             .to = to,
+                             .from = from,
+                             .sizes = sizes};
 }
 
-static struct gt_batch list(const CUDA_MEMCPY3D_BATCH_OP *ops, size_t count) {
-    return (struct gt_batch){ops ? count : 0, copy_in_list, NULL, ops, NULL};
+static struct gt_batch batch_of_list(const CUDA_MEMCPY3D_BATCH_OP *ops, size_t count) {
+    return (struct gt_batch){.count = ops ? count : 0, .copy_at = copy_in_list, .from = ops};
 }
 
 /* clang-format off */
+/* AT, IN and SIDE make an operand. BLOCKING, ASYNC and DESCRIBED each expand to both `before` and
+ * `after`. DESCRIBED is for a 2D or 3D copy that the struct `*p` describes. */
 #define AT(pointer) gt_cu_pointer_operand((uintptr_t)(pointer))
 #define IN(array) gt_array_operand(array)
 #define BLOCKING(to, from) gt_hook_queue_copy(c, to, from, bytes, NULL, true), gt_hook_add_copy(c)
 #define ASYNC(to, from) gt_hook_queue_copy(c, to, from, bytes, stream, false), gt_hook_add_copy(c)
-#define SIDE(side) gt_cu_typed_operand(p->side##MemoryType, p->side##Host, p->side##Device, p->side##Array)
+#define SIDE(side) \
+    gt_cu_typed_operand(p->side##MemoryType, p->side##Host, p->side##Device, p->side##Array)
 #define DESCRIBED(depth, stream, blocking_call)                                                    \
     p ? gt_hook_queue_copy(c, SIDE(dst), SIDE(src),                                                \
                            (uint64_t)p->WidthInBytes * p->Height * (depth), stream, blocking_call) \
@@ -132,15 +141,15 @@ GT_CU_HOOK_PTSZ(Memcpy3DPeerAsync, , 4000, COPY, "cudaMemcpy",
 GT_CU_HOOK_PTSZ(MemcpyBatchAsync, , 12080, COPY, "cudaMemcpy",
     (BATCH_ARRAYS, size_t *failed, CUstream stream),
     (to, from, sizes, count, attributes, starts, attribute_count, failed, stream),
-    BATCH(arrays(to, from, sizes, count)))
+    BATCH(batch_of_arrays(to, from, sizes, count)))
 GT_CU_HOOK_PTSZ(Memcpy3DBatchAsync, , 12080, COPY, "cudaMemcpy",
     (size_t count, CUDA_MEMCPY3D_BATCH_OP *ops, size_t *failed, unsigned long long flags,
      CUstream stream),
-    (count, ops, failed, flags, stream), BATCH(list(ops, count)))
+    (count, ops, failed, flags, stream), BATCH(batch_of_list(ops, count)))
 GT_CU_HOOK_PTSZ(MemcpyBatchAsync, _v2, 13000, COPY, "cudaMemcpy", (BATCH_ARRAYS, CUstream stream),
     (to, from, sizes, count, attributes, starts, attribute_count, stream),
-    BATCH(arrays(to, from, sizes, count)))
+    BATCH(batch_of_arrays(to, from, sizes, count)))
 GT_CU_HOOK_PTSZ(Memcpy3DBatchAsync, _v2, 13000, COPY, "cudaMemcpy",
     (size_t count, CUDA_MEMCPY3D_BATCH_OP *ops, unsigned long long flags, CUstream stream),
-    (count, ops, flags, stream), BATCH(list(ops, count)))
+    (count, ops, flags, stream), BATCH(batch_of_list(ops, count)))
 /* clang-format on */

@@ -1,4 +1,5 @@
-/* Executable graphs. */
+/* Hooks for instantiating, updating, launching and destroying graphs. cuda/hook.h explains the
+ * rows. */
 #include "preload/cuda/graph/launch.h"
 #include "preload/cuda/graph/updates.h"
 #include "preload/cuda/graph/work.h"
@@ -9,9 +10,9 @@
 GT_DEFINE_HOOK(gt_cu_api, CUresult, symbol,                                                        \
     (.name = "cuGraphLaunch", .runtime = "cudaGraphLaunch", .since = 10000,                        \
      .per_thread = (per_thread_), .kind = GT_CALL_GRAPH),                                          \
-    LAUNCHING_BODY, (CUgraphExec graph, CUstream stream), graph, stream)
-/* The result passes through a volatile because a tail call would take the frame away. */
-#define LAUNCHING_BODY(entry, route, params, ...)                                                  \
+    GRAPH_LAUNCH_BODY, (CUgraphExec graph, CUstream stream), graph, stream)
+/* The volatile prevents a tail call, which would pop the stack frame whose address is passed. */
+#define GRAPH_LAUNCH_BODY(entry, route, params, ...)                                               \
     {                                                                                              \
         volatile CUresult result =                                                                 \
             gt_cu_graph_launch(&(entry), route, __builtin_frame_address(0), __VA_ARGS__);          \
@@ -57,16 +58,20 @@ GT_CU_HOOK(GraphNodeSetEnabled, , 11060, OTHER, "cudaGraphNodeSetEnabled",
     (CUgraphExec exec, CUgraphNode node, unsigned enabled), (exec, node, enabled),
     NOTHING, gt_cu_update_enabled(c, exec, node, enabled != 0))
 
-/* Repeats the call on the shadow, in the variant that the program chose. */
+/* The `after` of a call that updates one node. It notes the node's new `work`, and repeats the call
+ * on the shadow graph, with the same variant of the function that the program called. */
 #define CHANGED(Name, version, work, ...)                                                          \
     do {                                                                                           \
         struct gt_cu_change change;                                                                \
         PFN_cuGraphExec##Name##_v##version repeat = c->entry->in_library;                          \
         if (gt_cu_change_begin(&change, c, exec, node)) {                                          \
-            gt_cu_change_end(&change, work, change.shadow && repeat &&                             \
-                             repeat(change.shadow, change.twin, __VA_ARGS__) == CUDA_SUCCESS);     \
+            bool repeated = change.shadow && repeat &&                                             \
+                repeat(change.shadow, change.shadow_node, __VA_ARGS__) == CUDA_SUCCESS;            \
+            gt_cu_change_end(&change, work, repeated);                                             \
         }                                                                                          \
     } while (0)
+/* The row for cuGraphExec<Name>. `params` and `args` are those that follow the executable and the
+ * node. */
 #define SETS(Name, variant, version, params, args, work)                                           \
 GT_CU_HOOK(GraphExec##Name, variant, version, OTHER, "cudaGraphExec" #Name,                        \
     (CUgraphExec exec, CUgraphNode node, GT_UNWRAP params), (exec, node, GT_UNWRAP args),          \

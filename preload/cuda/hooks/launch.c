@@ -1,8 +1,9 @@
-/* Kernels, and the modules that kernels come from. */
+/* Hooks for launching kernels, and for the modules and libraries that hold them. cuda/hook.h
+ * explains the rows. */
 #include "preload/cuda/hook.h"
 #include "preload/cuda/kernels.h"
 
-/* The driver refuses a launch with no configuration. */
+/* `config` may be NULL, in which case the driver fails the launch. */
 static struct gt_rec_launch shape_of(const CUlaunchConfig *config) {
     if (!config) {
         return (struct gt_rec_launch){0};
@@ -26,9 +27,10 @@ static struct gt_rec_launch shape_of(const CUlaunchConfig *config) {
     return launch;
 }
 
-/* One call's work is on one stream in a trace, so these launches are only noted as unseen. */
-static void add_launch_on_many(struct gt_hook_call *c, const CUDA_LAUNCH_PARAMS *list,
-                               unsigned count) {
+/* The trace format allows a call to queue work on only one stream. So a multi-device launch is
+ * noted as an unseen entry point, and as untimed work on each of its streams. */
+static void add_multi_device_launch(struct gt_hook_call *c, const CUDA_LAUNCH_PARAMS *list,
+                                    unsigned count) {
     gt_api_note_unseen(c->entry->name, 0);
     for (unsigned i = 0; i < count; i++) {
         gt_hook_add_wait(c, list[i].hStream, GT_WAIT_OTHER, 0);
@@ -40,7 +42,8 @@ static CUcontext current_handle(void) {
     return gt_cu.current_context(&context) == CUDA_SUCCESS ? context : NULL;
 }
 
-/* Before CUDA 12.3 a name shows only in the look-up. */
+/* A driver older than CUDA 12.3 cannot be asked for a kernel's name, so save the name by which the
+ * program looked the kernel up. */
 static void note_name(const void *handle, const void *owner, bool in_context, const char *name) {
     if (!gt_cu.function_name) {
         gt_kernels_set_name(handle, owner, in_context ? current_handle() : NULL, name);
@@ -56,6 +59,7 @@ static void note_function_of(CUfunction function, CUkernel kernel) {
 #define SHAPE unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
 
 /* clang-format off */
+/* Expands to both `before` and `after`. The remaining arguments are gt_launch_shape's. */
 #define LAUNCHES(stream, ...) \
     (c->launch = gt_launch_shape(__VA_ARGS__), gt_hook_queue_launch(c, f, stream)), \
     gt_hook_add_launch(c, f, gt_cu_kernel_describe)
@@ -74,9 +78,10 @@ GT_CU_HOOK_PTSZ(LaunchCooperativeKernel, , 9000, LAUNCH, "cudaLaunch",
     LAUNCHES(stream, gx, gy, gz, bx, by, bz, shared, GT_LAUNCH_COOPERATIVE))
 GT_CU_HOOK(LaunchCooperativeKernelMultiDevice, , 9000, LAUNCH, "cudaLaunch",
     (CUDA_LAUNCH_PARAMS *list, unsigned count, unsigned flags), (list, count, flags),
-    NOTHING, add_launch_on_many(c, list, count))
+    NOTHING, add_multi_device_launch(c, list, count))
 
-/* The first launch API set the block's shape in other calls; it is recorded as 0, unknown. */
+/* In the legacy launch API, other calls set the block's shape. It is recorded as 0, which means
+ * unknown. */
 GT_CU_HOOK(Launch, , 2000, LAUNCH, NULL, (CUfunction f), (f),
     LAUNCHES(NULL, 1, 1, 1, 0, 0, 0, 0, 0))
 GT_CU_HOOK(LaunchGrid, , 2000, LAUNCH, NULL, (CUfunction f, int x, int y), (f, x, y),
@@ -104,7 +109,8 @@ GT_CU_HOOK(ModuleGetFunction, , 2000, OTHER, NULL,
     CUlibraryOption *options, void **values, unsigned count
 GT_CU_HOOK(LibraryLoadData, , 12000, LIFE, "cudaLibraryLoad",
     (CUlibrary *out, const void *image, LIBRARY_OPTIONS),
-    (out, image, jit, jit_values, jit_count, options, values, count), NOTHING, CREATES(MODULE, *out))
+    (out, image, jit, jit_values, jit_count, options, values, count),
+    NOTHING, CREATES(MODULE, *out))
 GT_CU_HOOK(LibraryLoadFromFile, , 12000, LIFE, "cudaLibraryLoad",
     (CUlibrary *out, const char *path, LIBRARY_OPTIONS),
     (out, path, jit, jit_values, jit_count, options, values, count), NOTHING, CREATES(MODULE, *out))

@@ -1,8 +1,10 @@
-/* Memsets, and the movement of managed memory. */
+/* Hooks for memsets, and for prefetching and advising on managed memory. cuda/hook.h explains the
+ * rows. */
 #include "preload/cuda/hook.h"
 #include "preload/cuda/memory.h"
 
-/* Even the blocking forms return at once, unless the host can see the memory. */
+/* Even the synchronous forms of memset return at once, unless the memory is accessible to the
+ * host. */
 static void queue_fill(struct gt_hook_call *c, uint64_t address, uint64_t bytes, CUstream stream,
                        bool blocking_call) {
     struct gt_operand operand = gt_cu_pointer_operand(address);
@@ -13,7 +15,8 @@ static void queue_fill(struct gt_hook_call *c, uint64_t address, uint64_t bytes,
     gt_hook_queue_fill(c, operand, bytes, stream, flags);
 }
 
-/* The calling thread often moves the pages itself. */
+/* A prefetch may start during the call, because the calling thread often migrates the pages
+ * itself. */
 static void queue_prefetch(struct gt_hook_call *c, CUstream stream, uint64_t count) {
     gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, count);
 }
@@ -22,7 +25,7 @@ static int device_at(CUmemLocation location) {
     return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? location.id : -1;
 }
 
-/* Each location applies from its start up to the next one's. */
+/* locations[n] is the destination of the prefetches from index starts[n] up to starts[n + 1]. */
 static void add_prefetches(struct gt_hook_call *c, const CUdeviceptr *addresses,
                            const size_t *sizes, size_t count, const CUmemLocation *locations,
                            const size_t *starts, size_t location_count) {
@@ -36,13 +39,14 @@ static void add_prefetches(struct gt_hook_call *c, const CUdeviceptr *addresses,
 }
 
 /* clang-format off */
+/* Expands to both `before` and `after`. */
 #define SET(elements, stream, blocking_call) \
     queue_fill(c, to, (uint64_t)sizeof value * (elements), stream, blocking_call), \
     gt_hook_add_fill(c, value)
 
 #define BLOCKING_FILLS(HOOK, bits, Value, variant, version, Ptr, Size)                             \
 HOOK(MemsetD##bits, variant, version, FILL, "cudaMemset",                                          \
-    (Ptr to, Value value, Size count), (to, value, count), SET(count, NULL, true))                \
+    (Ptr to, Value value, Size count), (to, value, count), SET(count, NULL, true))                 \
 HOOK(MemsetD2D##bits, variant, version, FILL, "cudaMemset",                                        \
     (Ptr to, Size pitch, Value value, Size width, Size height), (to, pitch, value, width, height), \
     SET((uint64_t)width * height, NULL, true))
@@ -52,7 +56,7 @@ BLOCKING_FILLS(GT_CU_HOOK, bits, Value, , 2000, CUdeviceptr_v1, unsigned)       
 BLOCKING_FILLS(GT_CU_HOOK_PTDS, bits, Value, _v2, 3020, CUdeviceptr, size_t)                       \
 GT_CU_HOOK_PTSZ(MemsetD##bits##Async, , 3020, FILL, "cudaMemset",                                  \
     (CUdeviceptr to, Value value, size_t count, CUstream stream), (to, value, count, stream),      \
-    SET(count, stream, false))                                                                    \
+    SET(count, stream, false))                                                                     \
 GT_CU_HOOK_PTSZ(MemsetD2D##bits##Async, , 3020, FILL, "cudaMemset",                                \
     (CUdeviceptr to, size_t pitch, Value value, size_t width, size_t height, CUstream stream),     \
     (to, pitch, value, width, height, stream), SET((uint64_t)width * height, stream, false))
@@ -89,8 +93,10 @@ GT_CU_HOOK_PTSZ(Name, , 13000, PREFETCH, runtime,                               
 PREFETCH_BATCH(MemPrefetchBatchAsync, "cudaMemPrefetch")
 PREFETCH_BATCH(MemDiscardAndPrefetchBatchAsync, "cudaMemDiscard")
 GT_CU_HOOK_PTSZ(MemDiscardBatchAsync, , 13000, WAIT, "cudaMemDiscard",
-    (CUdeviceptr *addresses, size_t *sizes, size_t count, unsigned long long flags, CUstream stream),
-    (addresses, sizes, count, flags, stream), NOTHING, gt_hook_add_wait(c, stream, GT_WAIT_OTHER, 0))
+    (CUdeviceptr *addresses, size_t *sizes, size_t count, unsigned long long flags,
+     CUstream stream),
+    (addresses, sizes, count, flags, stream),
+    NOTHING, gt_hook_add_wait(c, stream, GT_WAIT_OTHER, 0))
 GT_CU_HOOK_PTSZ(MemBatchDecompressAsync, , 12060, WAIT, NULL,
     (CUmemDecompressParams *list, size_t count, unsigned flags, size_t *failed, CUstream stream),
     (list, count, flags, failed, stream), NOTHING, gt_hook_add_wait(c, stream, GT_WAIT_OTHER, 0))

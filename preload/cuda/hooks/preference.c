@@ -1,13 +1,13 @@
-/* How a program wants L1 cache and shared memory divided, which a kernel's definition holds.
- * Libraries repeat these calls before every launch, so they are not recorded, and only a change
- * has an effect. */
+/* Hooks for the calls that set how a kernel's L1 cache and shared memory are divided. A kernel's
+ * definition includes that preference, so a change makes gtrace describe the kernel again. The
+ * calls themselves are not recorded, because libraries repeat them before every launch. */
 #include <errno.h>
 
 #include "preload/cuda/hook.h"
 #include "preload/cuda/kernels.h"
 #include "preload/process/lifecycle.h"
 
-static bool is_watched(void) {
+static bool is_recording(void) {
     return gt_phase == GT_PHASE_RECORDING && gt_cu_api.bound && !gt_cu_api.missing;
 }
 
@@ -15,7 +15,7 @@ static CUresult set_attribute(struct gt_entry *entry, struct gt_route route, str
                               CUfunction_attribute which, int value) {
     void *real = gt_hook_begin_passthrough(entry, route);
     int saved_errno = errno;
-    bool changes = which == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && is_watched() &&
+    bool changes = which == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && is_recording() &&
                    !gt_cu_kernel_has_carveout(code, value);
     errno = saved_errno;
     CUresult result = gt_cu_api.no_target;
@@ -42,7 +42,7 @@ static CUresult set_cache_config(struct gt_entry *entry, struct gt_route route,
     } else if (real) {
         result = ((PFN_cuFuncSetCacheConfig_v3000)real)(code.handle, config);
     }
-    if (result == CUDA_SUCCESS && is_watched()) {
+    if (result == CUDA_SUCCESS && is_recording()) {
         int saved_errno = errno;
         gt_kernels_prefer_cache(code.handle, gt_cu_kernel_name(code.handle),
                                 (enum gt_cache_config)config);
@@ -57,7 +57,7 @@ static CUresult set_context_cache_config(struct gt_entry *entry, struct gt_route
     PFN_cuCtxSetCacheConfig_v3020 real = gt_hook_begin_passthrough(entry, route);
     CUfunc_cache before;
     int saved_errno = errno;
-    bool changes = is_watched() && gt_cu.cache_config &&
+    bool changes = is_recording() && gt_cu.cache_config &&
                    gt_cu.cache_config(&before) == CUDA_SUCCESS && before != config;
     errno = saved_errno;
     CUresult result = real ? real(config) : (CUresult)gt_cu_api.no_target;
@@ -74,8 +74,8 @@ static CUresult set_context_cache_config(struct gt_entry *entry, struct gt_route
 #define DELEGATE(symbol, version, ...) \
     GT_DEFINE_HOOK(gt_cu_api, CUresult, symbol, (.name = #symbol, .since = (version)), \
                    GT_DELEGATING_BODY, __VA_ARGS__)
-#define FUNCTION ((struct gt_cu_code){function, false, 0})
-#define KERNEL ((struct gt_cu_code){kernel, true, device})
+#define FUNCTION ((struct gt_cu_code){.handle = function})
+#define KERNEL ((struct gt_cu_code){.handle = kernel, .is_kernel = true, .device = device})
 
 DELEGATE(cuFuncSetAttribute, 9000, (CUfunction function, CUfunction_attribute which, int value),
     set_attribute, (FUNCTION, which, value))

@@ -1,4 +1,5 @@
-/* The calls that begin and end a capture range. cudaProfilerStart and Stop make them too. */
+/* Hooks for the calls that begin and end a capture range. cudaProfilerStart and cudaProfilerStop
+ * call these too. */
 #include "preload/cuda/hook.h"
 
 /* clang-format off */

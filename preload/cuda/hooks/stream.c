@@ -1,4 +1,5 @@
-/* Streams, events, and everything that a stream or a thread waits for. */
+/* Hooks for streams, events and graph captures, and for everything that makes a stream or a thread
+ * wait. cuda/hook.h explains the rows. */
 #include "preload/cuda/hook.h"
 
 /* clang-format off */
@@ -14,7 +15,7 @@ GT_CU_HOOK(GreenCtxStreamCreate, , 12050, LIFE, NULL,
 #define DESTROYERS(variant, version)                                                               \
 GT_CU_HOOK(StreamDestroy, variant, version, LIFE, "cudaStreamDestroy", (CUstream stream),          \
     (stream), c->stream_id = gt_stream_end(stream),                                                \
-    gt_hook_add_lifetime(c, GT_OBJECT_STREAM, true, stream, c->stream_id))                             \
+    gt_hook_add_lifetime(c, GT_OBJECT_STREAM, true, stream, c->stream_id))                         \
 GT_CU_HOOK(EventDestroy, variant, version, LIFE, "cudaEventDestroy", (CUevent event), (event),     \
     NOTHING, DESTROYS(EVENT, event))
 DESTROYERS(, 2000)

@@ -1,5 +1,6 @@
-/* What NVTX's headers, compiled into each program and library, expect of a tool. It is stated here
- * because they do not come with the driver's; tests/e2e/annotations/abi.c holds it against them. */
+/* The interface that NVTX expects of a tool. NVTX is a set of headers that each program and library
+ * compiles in. They do not come with the driver's headers, so the interface is declared here.
+ * tests/e2e/annotations/abi.c checks it against them. */
 #ifndef GT_PRELOAD_CUDA_NVTX_ABI_H
 #define GT_PRELOAD_CUDA_NVTX_ABI_H
 
@@ -18,7 +19,8 @@ enum gt_nvtx_module {
     GT_NVTX_CORE2 = 5,
 };
 
-/* X(module, slot, Name), for the functions that gtrace takes. */
+/* The NVTX functions that gtrace implements, as X(module, slot, Name). `slot` is the function's
+ * index in its module's table of function pointers. */
 /* clang-format off */
 #define GT_NVTX_FUNCTIONS(X)                                                                      \
     X(CORE, 1, MarkEx) X(CORE, 2, MarkA) X(CORE, 3, MarkW)                                        \
@@ -71,7 +73,8 @@ typedef void gt_nvtx_function(void);
 
 struct gt_nvtx_callbacks {
     size_t size;
-    /* Gives the addresses of one module's function pointers. Returns 0 if it has none. */
+    /* Gives an array with the address of each of a module's function pointers. Returns 0 if this
+     * copy of NVTX lacks the module. */
     int (*get_slots)(enum gt_nvtx_module module, gt_nvtx_function ****slots, unsigned *count);
 };
 

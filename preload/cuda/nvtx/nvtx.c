@@ -1,5 +1,6 @@
-/* NVTX's functions. Each library has its own copy of NVTX, which at its first call loads what
- * NVTX_INJECTION64_PATH names and has that fill in its function pointers. */
+/* Implements NVTX's functions. Each library in the program has its own copy of NVTX. At its first
+ * call, that copy loads the library that NVTX_INJECTION64_PATH names, and calls
+ * InitializeInjectionNvtx2 there to fill in its function pointers. */
 #include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -9,34 +10,35 @@
 #include "preload/cuda/streams.h"
 #include "preload/process/annotation_api.h"
 
-/* Room for a wide string as UTF-8. */
+/* A buffer for a wide string that is converted to UTF-8. Longer strings are truncated. */
 struct utf8 {
     char bytes[4096];
 };
 
 static _Atomic uint64_t last_range;
 
-/* By hand, because wcstombs follows the traced program's locale. */
-static struct gt_text narrow(const wchar_t *wide, struct utf8 *room) {
+/* This does not use wcstombs, whose encoding depends on the traced program's locale. An invalid
+ * code point becomes U+FFFD. */
+static struct gt_text to_utf8(const wchar_t *wide, struct utf8 *buffer) {
     static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
     size_t size = 0;
-    for (; wide && *wide && size + sizeof leads <= sizeof room->bytes; wide++) {
+    for (; wide && *wide && size + sizeof leads <= sizeof buffer->bytes; wide++) {
         uint32_t code = (uint32_t)*wide;
         code = code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0xfffd : code;
-        unsigned more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-        room->bytes[size++] = (char)(leads[more] | code >> 6 * more);
-        while (more--) {
-            room->bytes[size++] = (char)(0x80 | (code >> 6 * more & 0x3f));
+        unsigned continuation_bytes = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+        buffer->bytes[size++] = (char)(leads[continuation_bytes] | code >> 6 * continuation_bytes);
+        while (continuation_bytes--) {
+            buffer->bytes[size++] = (char)(0x80 | (code >> 6 * continuation_bytes & 0x3f));
         }
     }
-    return (struct gt_text){room->bytes, size};
+    return (struct gt_text){buffer->bytes, size};
 }
 
-static struct gt_text text_of(int32_t type, const void *message, struct utf8 *room) {
+static struct gt_text text_of(int32_t type, const void *message, struct utf8 *buffer) {
     if (type == GT_NVTX_REGISTERED && message) {
         return ((const struct gt_string *)message)->text;
     }
-    return type == GT_NVTX_WIDE ? narrow(message, room)
+    return type == GT_NVTX_WIDE ? to_utf8(message, buffer)
                                 : gt_text_of(type == GT_NVTX_NARROW ? message : NULL);
 }
 
@@ -44,18 +46,21 @@ static struct gt_domain *or_default(struct gt_domain *domain) {
     return domain ? domain : &gt_nvtx_default_domain;
 }
 
-static struct gt_annotation *plain(struct gt_annotation *out, struct gt_text text) {
+static struct gt_annotation *text_annotation(struct gt_annotation *out, struct gt_text text) {
     *out = (struct gt_annotation){&gt_nvtx_default_domain, .record.text = text};
     return out;
 }
 
-/* Programs often leave the version and size at 0, and NVIDIA's tools accept that. */
-static struct gt_annotation *described(struct gt_annotation *out, struct gt_domain *domain,
-                                       const struct gt_nvtx_event *event, struct utf8 *room) {
-    bool whole = event && (!event->size || event->size >= sizeof *event);
-    plain(out, whole ? text_of(event->message_type, event->message, room) : gt_text_of(NULL));
+/* Programs often leave the event's version and size at 0. NVIDIA's tools accept that, so this does
+ * too. */
+static struct gt_annotation *event_annotation(struct gt_annotation *out, struct gt_domain *domain,
+                                              const struct gt_nvtx_event *event,
+                                              struct utf8 *buffer) {
+    bool is_complete = event && (!event->size || event->size >= sizeof *event);
+    text_annotation(out, is_complete ? text_of(event->message_type, event->message, buffer)
+                                     : gt_text_of(NULL));
     out->domain = or_default(domain);
-    if (!whole) {
+    if (!is_complete) {
         return out;
     }
     out->record.category = event->category;
@@ -69,25 +74,26 @@ static struct gt_annotation *described(struct gt_annotation *out, struct gt_doma
     return out;
 }
 
-static uint64_t start(struct gt_annotation *annotation) {
+static uint64_t start_range(struct gt_annotation *annotation) {
     annotation->record.range = ++last_range;
     gt_annotate_start(annotation);
     return annotation->record.range;
 }
 
+/* Defines the four forms of an NVTX function: Domain<Name>Ex, <Name>Ex, <Name>A and <Name>W. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a type, and a keyword or nothing */
 #define FORMS(Result, Name, returns, function)                                                    \
     static Result Domain##Name##Ex(struct gt_domain *domain, const struct gt_nvtx_event *event) { \
         struct gt_annotation annotation;                                                          \
-        struct utf8 room;                                                                         \
-        returns function(described(&annotation, domain, event, &room));                           \
+        struct utf8 buffer;                                                                       \
+        returns function(event_annotation(&annotation, domain, event, &buffer));                  \
     }                                                                                             \
     static Result Name##Ex(const struct gt_nvtx_event *event) {                                   \
         returns Domain##Name##Ex(NULL, event);                                                    \
     }                                                                                             \
     static Result Name##A(const char *text) {                                                     \
         struct gt_annotation annotation;                                                          \
-        returns function(plain(&annotation, gt_text_of(text)));                                   \
+        returns function(text_annotation(&annotation, gt_text_of(text)));                         \
     }                                                                                             \
     static Result Name##W(const wchar_t *text) {                                                  \
         returns Name##Ex(&(struct gt_nvtx_event){.message_type = GT_NVTX_WIDE, .message = text}); \
@@ -95,7 +101,7 @@ static uint64_t start(struct gt_annotation *annotation) {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 FORMS(void, Mark, , gt_annotate_mark)
-FORMS(uint64_t, RangeStart, return, start)
+FORMS(uint64_t, RangeStart, return, start_range)
 FORMS(int, RangePush, return, gt_annotate_push)
 
 static void DomainRangeEnd(struct gt_domain *domain, uint64_t range) {
@@ -119,8 +125,8 @@ static void DomainNameCategoryA(struct gt_domain *domain, uint32_t category, con
 }
 
 static void DomainNameCategoryW(struct gt_domain *domain, uint32_t category, const wchar_t *name) {
-    struct utf8 room;
-    gt_annotate_name_category(or_default(domain), category, narrow(name, &room));
+    struct utf8 buffer;
+    gt_annotate_name_category(or_default(domain), category, to_utf8(name, &buffer));
 }
 
 static void NameCategoryA(uint32_t category, const char *name) {
@@ -135,7 +141,8 @@ static uint64_t own_tid(void) {
     return (uint64_t)syscall(SYS_gettid);
 }
 
-/* Many programs pass pthread_self(), cut to 32 bits, where NVTX asks for the tid. */
+/* NVTX asks for the kernel's thread id, but many programs pass pthread_self(), truncated to 32
+ * bits. */
 static void name_thread(uint32_t tid, struct gt_text name) {
     gt_annotate_name_thread(tid == (uint32_t)pthread_self() ? own_tid() : tid, name);
 }
@@ -145,8 +152,8 @@ static void NameOsThreadA(uint32_t tid, const char *name) {
 }
 
 static void NameOsThreadW(uint32_t tid, const wchar_t *name) {
-    struct utf8 room;
-    name_thread(tid, narrow(name, &room));
+    struct utf8 buffer;
+    name_thread(tid, to_utf8(name, &buffer));
 }
 
 static void NameCuStreamA(const void *stream, const char *name) {
@@ -154,25 +161,26 @@ static void NameCuStreamA(const void *stream, const char *name) {
 }
 
 static void NameCuStreamW(const void *stream, const wchar_t *name) {
-    struct utf8 room;
-    gt_annotate_name_stream(gt_cu_stream_for_naming, stream, narrow(name, &room));
+    struct utf8 buffer;
+    gt_annotate_name_stream(gt_cu_stream_for_naming, stream, to_utf8(name, &buffer));
 }
 
 #define NameCudaStreamA NameCuStreamA
 #define NameCudaStreamW NameCuStreamW
 
-/* The handle is good only for nvtxDomainResourceDestroy, which does nothing here. */
+/* The program can pass the returned handle only to nvtxDomainResourceDestroy, which gtrace leaves
+ * as a no-op, so any value will do. */
 static const void *DomainResourceCreate(struct gt_domain *domain,
                                         const struct gt_nvtx_resource *resource) {
-    struct utf8 room;
+    struct utf8 buffer;
     int32_t type = resource ? resource->type : 0;
     if (type == GT_NVTX_DRIVER_STREAM || type == GT_NVTX_RUNTIME_STREAM) {
         gt_annotate_name_stream(gt_cu_stream_for_naming, (void *)(uintptr_t)resource->identifier,
-                                text_of(resource->message_type, resource->message, &room));
+                                text_of(resource->message_type, resource->message, &buffer));
     } else if (type == GT_NVTX_NATIVE_THREAD ||
                (type == GT_NVTX_POSIX_THREAD && resource->identifier == pthread_self())) {
         name_thread((uint32_t)resource->identifier,
-                    text_of(resource->message_type, resource->message, &room));
+                    text_of(resource->message_type, resource->message, &buffer));
     }
     return or_default(domain);
 }
@@ -191,9 +199,9 @@ static const struct gt_string *DomainRegisterStringA(struct gt_domain *domain, c
 
 static const struct gt_string *DomainRegisterStringW(struct gt_domain *domain,
                                                      const wchar_t *text) {
-    struct utf8 room;
+    struct utf8 buffer;
     (void)domain;
-    return register_string(narrow(text, &room));
+    return register_string(to_utf8(text, &buffer));
 }
 
 static struct gt_domain *create_domain(struct gt_text name) {
@@ -208,13 +216,13 @@ static struct gt_domain *DomainCreateA(const char *name) {
 }
 
 static struct gt_domain *DomainCreateW(const wchar_t *name) {
-    struct utf8 room;
-    return create_domain(narrow(name, &room));
+    struct utf8 buffer;
+    return create_domain(to_utf8(name, &buffer));
 }
 
 GT_EXPORT int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id));
 
-/* What is left unset, NVTX makes a no-op. Returns 0 for a failure. */
+/* NVTX turns every function pointer that is left unset into a no-op. Returns 0 on failure. */
 int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id)) {
 #define ROW(module, slot, Name) {GT_NVTX_##module, slot, (gt_nvtx_function *)(Name)},
     static const struct {

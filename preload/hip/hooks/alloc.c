@@ -1,15 +1,15 @@
-/* Allocations and frees. */
+/* Hooks for allocating and freeing memory. hip/hook.h explains the rows. */
 #include "preload/hip/devices.h"
 #include "preload/hip/hook.h"
 #include "preload/hip/memory.h"
 
-/* Memory that a reset of the current device frees. */
+/* Records an allocation that a reset of the current device frees. */
 static void add_alloc(struct gt_hook_call *c, enum gt_memory_kind kind, const void *address,
                       uint64_t bytes) {
     gt_hook_add_alloc(c, kind, (uintptr_t)address, bytes, gt_hip_context_current());
 }
 
-/* Without the padding of the runtime's own layout. */
+/* The recorded size does not include any padding that the runtime adds. */
 static void add_array(struct gt_hook_call *c, const void *array, uint64_t element_bytes,
                       hipExtent extent, unsigned flags, unsigned levels) {
     bool layered = flags & (hipArrayLayered | hipArrayCubemap);
@@ -44,7 +44,7 @@ HOOK(Name, ALLOC, (void **out, size_t bytes, unsigned flags), (out, bytes, flags
 #define DEALLOCATOR(HOOK, Name, Handle, KIND) \
 HOOK(Name, FREE, (Handle handle), (handle), NOTHING, FREES(KIND, handle, 0))
 
-/* The headers deprecate some of these, which keeps the compiler from checking them. */
+/* The headers deprecate some of these functions, so their rows must be unchecked. */
 ALLOCATOR(GT_HIP_HOOK, Malloc, DEVICE)
 ALLOCATOR(GT_HIP_HOOK_UNCHECKED, MallocHost, PINNED)
 ALLOCATOR(GT_HIP_HOOK_UNCHECKED, MemAllocHost, PINNED)
@@ -68,7 +68,8 @@ GT_HIP_HOOK(MallocPitch, ALLOC, (void **out, size_t *pitch, size_t width, size_t
     (out, pitch, width, height), NOTHING, ALLOCATES(DEVICE, *out, *out ? *pitch * height : 0))
 GT_HIP_HOOK(MemAllocPitch, ALLOC,
     (void **out, size_t *pitch, size_t width, size_t height, unsigned element),
-    (out, pitch, width, height, element), NOTHING, ALLOCATES(DEVICE, *out, *out ? *pitch * height : 0))
+    (out, pitch, width, height, element),
+    NOTHING, ALLOCATES(DEVICE, *out, *out ? *pitch * height : 0))
 GT_HIP_HOOK(Malloc3D, ALLOC, (hipPitchedPtr *out, hipExtent extent), (out, extent),
     NOTHING, ALLOCATES(DEVICE, out->ptr, out->pitch * extent.height * extent.depth))
 
@@ -96,7 +97,8 @@ GT_HIP_HOOK_UNCHECKED(MipmappedArrayCreate, ALLOC,
     NOTHING, add_array(c, *out, format_bytes(p->Format) * p->NumChannels,
                        extent_of(p->Width, p->Height, p->Depth), p->Flags, levels))
 
-GT_HIP_HOOK(MallocAsync, ALLOC, (void **out, size_t bytes, hipStream_t stream), (out, bytes, stream),
+GT_HIP_HOOK(MallocAsync, ALLOC, (void **out, size_t bytes, hipStream_t stream),
+    (out, bytes, stream),
     NOTHING, gt_hook_add_ordered_alloc(c, gt_hip_pointer_operand(*out), bytes, stream))
 GT_HIP_HOOK(MallocFromPoolAsync, ALLOC,
     (void **out, size_t bytes, hipMemPool_t pool, hipStream_t stream), (out, bytes, pool, stream),
@@ -106,14 +108,17 @@ GT_HIP_HOOK(FreeAsync, FREE, (void *address, hipStream_t stream), (address, stre
 GT_HIP_HOOK(MemPoolCreate, OTHER, (hipMemPool_t *out, const hipMemPoolProps *properties),
     (out, properties), NOTHING, NOTHING)
 GT_HIP_HOOK(MemPoolDestroy, OTHER, (hipMemPool_t pool), (pool), NOTHING, NOTHING)
-GT_HIP_HOOK(MemPoolTrimTo, OTHER, (hipMemPool_t pool, size_t bytes), (pool, bytes), NOTHING, NOTHING)
+GT_HIP_HOOK(MemPoolTrimTo, OTHER, (hipMemPool_t pool, size_t bytes), (pool, bytes),
+    NOTHING, NOTHING)
 
-/* Another process's memory: the calls are slow enough to matter, but allocate nothing here. */
+/* These map another process's memory. They allocate nothing in this process, but are slow enough to
+ * be worth recording. */
 GT_HIP_HOOK(IpcOpenMemHandle, OTHER, (void **out, hipIpcMemHandle_t handle, unsigned flags),
     (out, handle, flags), NOTHING, NOTHING)
 GT_HIP_HOOK(IpcCloseMemHandle, OTHER, (void *address), (address), NOTHING, NOTHING)
 
-/* The layout of the properties differs between versions, so the device is left unknown. */
+/* The layout of hipMemAllocationProp differs between HIP versions, so the allocation's device is
+ * left unknown. */
 GT_HIP_HOOK(MemCreate, ALLOC,
     (hipMemGenericAllocationHandle_t *out, size_t bytes, const hipMemAllocationProp *properties,
      unsigned long long flags),

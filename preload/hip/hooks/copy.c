@@ -1,8 +1,8 @@
-/* Copies. */
+/* Hooks for copies. hip/hook.h explains the rows. */
 #include "preload/hip/hook.h"
 #include "preload/hip/memory.h"
 
-/* HIP_MEMCPY3D, whose numbers grew from 32 bits to 64 in HIP 6. */
+/* The two layouts of HIP_MEMCPY3D, whose sizes and offsets grew from 32 bits to 64 in HIP 6. */
 #define SIDE_3D(Size)                      \
     struct {                               \
         Size x, y, z, level;               \
@@ -67,14 +67,15 @@ static void queue_3d(struct gt_hook_call *c, const hipMemcpy3DParms *p, hipStrea
     }
 }
 
-/* An extent counts an array's elements if there is an array, and otherwise bytes. */
+/* If either side of a 3D copy is an array, the extent counts that array's elements rather than
+ * bytes. The element's size can be queried safely only after the call has succeeded. */
 static void add_3d(struct gt_hook_call *c, const void *from_array, const void *to_array) {
     c->copy.bytes *= gt_hip_element_bytes(from_array ? from_array : to_array);
     gt_hook_add_copy(c);
 }
 
 static struct gt_operand in_symbol(const void *symbol) {
-    return (struct gt_operand){GT_MEMORY_DEVICE, (uintptr_t)symbol, 0};
+    return (struct gt_operand){.kind = GT_MEMORY_DEVICE, .address = (uintptr_t)symbol};
 }
 
 static struct gt_rec_copy copy_in_batch(const struct gt_batch *batch, size_t index, bool accepted) {
@@ -85,10 +86,14 @@ static struct gt_rec_copy copy_in_batch(const struct gt_batch *batch, size_t ind
 }
 
 static struct gt_batch batch_of(void **to, void **from, const size_t *sizes, size_t count) {
-    return (struct gt_batch){to && from && sizes ? count : 0, copy_in_batch, to, from, sizes};
+    return (struct gt_batch){.count = to && from && sizes ? count : 0,
+                             .copy_at = copy_in_batch,
+                             .to = to,
+                             .from = from,
+                             .sizes = sizes};
 }
 
-/* hipMemcpy3DPeerParms and hipMemcpy3DBatchOp, from HIP 7. */
+/* The layouts of hipMemcpy3DPeerParms and hipMemcpy3DBatchOp, which headers before HIP 7 lack. */
 struct peer_copy {
     struct {
         hipArray_t array;
@@ -134,10 +139,11 @@ static struct gt_rec_copy copy_in_list(const struct gt_batch *batch, size_t inde
 }
 
 static struct gt_batch list_of(const struct listed_copy *list, size_t count) {
-    return (struct gt_batch){list ? count : 0, copy_in_list, NULL, list, NULL};
+    return (struct gt_batch){.count = list ? count : 0, .copy_at = copy_in_list, .from = list};
 }
 
 /* clang-format off */
+/* AT and IN make an operand. BLOCKING and ASYNC each expand to both `before` and `after`. */
 #define AT(pointer) gt_hip_pointer_operand(pointer)
 #define IN(array) gt_array_operand(array)
 #define BLOCKING(to, from, bytes) \
@@ -145,7 +151,8 @@ static struct gt_batch list_of(const struct listed_copy *list, size_t count) {
 #define ASYNC(to, from, bytes) \
     gt_hook_queue_copy(c, to, from, bytes, stream, false), gt_hook_add_copy(c)
 
-/* A blocking copy and its Async form, which takes a stream after the same parameters. */
+/* The rows of a synchronous copy and of its Async form, which takes a stream after the same
+ * parameters. */
 #define BOTH_FORMS(HOOK, ASYNC_HOOK, Name, params, args, to, from, bytes)                          \
 HOOK(Name, COPY, params, args, BLOCKING(to, from, bytes))                                          \
 ASYNC_HOOK(Name##Async, COPY, (GT_UNWRAP params, hipStream_t stream), (GT_UNWRAP args, stream),    \
@@ -175,7 +182,8 @@ GT_HIP_HOOK(MemcpyWithStream, COPY,
 #define AREA size_t width, size_t height, hipMemcpyKind kind
 COPIES_SPT(Memcpy2D, (void *to, size_t to_pitch, const void *from, size_t from_pitch, AREA),
     (to, to_pitch, from, from_pitch, width, height, kind), AT(to), AT(from), (width * height))
-COPIES_SPT(Memcpy2DToArray, (hipArray_t to, size_t x, size_t y, const void *from, size_t pitch, AREA),
+COPIES_SPT(Memcpy2DToArray,
+    (hipArray_t to, size_t x, size_t y, const void *from, size_t pitch, AREA),
     (to, x, y, from, pitch, width, height, kind), IN(to), AT(from), (width * height))
 COPIES_SPT(Memcpy2DFromArray,
     (void *to, size_t pitch, hipArray_const_t from, size_t x, size_t y, AREA),
@@ -202,6 +210,7 @@ GT_HIP_HOOK_UNCHECKED(MemcpyAtoA, COPY,
     (hipArray_t to, size_t to_offset, hipArray_t from, size_t offset, size_t bytes),
     (to, to_offset, from, offset, bytes), BLOCKING(IN(to), IN(from), bytes))
 
+/* The same pair of rows for a copy that the struct `*p` describes. */
 #define DESCRIBED(HOOK, Name, Description, queue, add)                                             \
 HOOK(Name, COPY, (const Description *p), (p), queue(c, p, NULL, true), add)                        \
 HOOK(Name##Async, COPY, (const Description *p, hipStream_t stream), (p, stream),                   \
@@ -225,5 +234,6 @@ GT_HIP_HOOK_UNCHECKED(Memcpy3DBatchAsync, COPY,
     (size_t count, struct listed_copy *list, size_t *failed, unsigned long long flags,
      hipStream_t stream),
     (count, list, failed, flags, stream),
-    gt_hook_queue_batch(c, list_of(list, count), stream), gt_hook_add_batch(c, list_of(list, count)))
+    gt_hook_queue_batch(c, list_of(list, count), stream),
+    gt_hook_add_batch(c, list_of(list, count)))
 /* clang-format on */

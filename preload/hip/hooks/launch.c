@@ -1,10 +1,12 @@
-/* Kernels, graphs, and the modules that kernels come from. */
+/* Hooks for kernel launches, graphs, and the modules and libraries that hold kernels. hip/hook.h
+ * explains the rows. */
 #include "preload/hip/devices.h"
 #include "preload/hip/errors.h"
 #include "preload/hip/hook.h"
 #include "preload/process/lifecycle.h"
 
-/* hipLaunchConfig_t and HIP_LAUNCH_CONFIG, from HIP 7, as far as they are read. */
+/* The leading members of hipLaunchConfig_t and HIP_LAUNCH_CONFIG, which headers before HIP 7
+ * lack. */
 struct config {
     dim3 grid, block;
     size_t shared_bytes;
@@ -17,14 +19,15 @@ struct module_config {
     hipStream_t stream;
 };
 
-/* hipFunctionLaunchParams, from HIP 5.5. */
+/* The layout of hipFunctionLaunchParams, which headers before HIP 5.5 lack. */
 struct module_launch {
     hipFunction_t function;
     struct module_config config;
     void **params;
 };
 
-/* A kernel that the compiler's start-up code registered, by the address that stands for it. */
+/* Describes a kernel that was compiled into the program and registered by its start-up code.
+ * `handle` is the host address that stands for the kernel. */
 static const char *describe_registered(void *handle, unsigned device,
                                        struct gt_rec_kernel *kernel) {
     hipFuncAttributes attributes;
@@ -60,17 +63,19 @@ static unsigned blocks(unsigned threads, unsigned block) {
     return block ? threads / block + (threads % block != 0) : 0;
 }
 
-/* One call's work is on one stream in a trace, so these launches are only noted as unseen. */
-static void add_launch_on_many(struct gt_hook_call *c, const hipLaunchParams *list,
-                               const struct module_launch *module_list, size_t count) {
+/* The trace format allows a call to queue work on only one stream. So a multi-device launch is
+ * noted as an unseen entry point, and as untimed work on each of its streams. */
+static void add_multi_device_launch(struct gt_hook_call *c, const hipLaunchParams *list,
+                                    const struct module_launch *module_list, size_t count) {
     gt_api_note_unseen(c->entry->name, 0);
     for (size_t i = 0; i < count; i++) {
         gt_hook_add_wait(c, list ? list[i].stream : module_list[i].config.stream, GT_WAIT_OTHER, 0);
     }
 }
 
-/* A plugin is going, and another may get its addresses. The real function returns nothing, which
- * the caller expects. */
+/* The hook for __hipUnregisterFatBinary. A shared object is being unloaded, and kernels that are
+ * loaded later may get its kernels' addresses. The real function returns void, so callers ignore
+ * this hook's result. */
 static int unregister(struct gt_entry *entry, struct gt_route route, void *modules) {
     void (*real)(void *) = gt_hook_begin_passthrough(entry, route);
     if (gt_phase == GT_PHASE_RECORDING) {
@@ -84,6 +89,7 @@ static int unregister(struct gt_entry *entry, struct gt_route route, void *modul
 }
 
 /* clang-format off */
+/* LAUNCHES and CONFIGURED each expand to both `before` and `after`. */
 #define SIZES unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
 #define QUEUES(shape, stream) (c->launch = (shape), gt_hook_queue_launch(c, f, stream))
 #define LAUNCHES(describe, shape) QUEUES(shape, stream), gt_hook_add_launch(c, f, describe)
@@ -104,7 +110,8 @@ GT_HIP_HOOK(ExtLaunchKernel, LAUNCH,
      hipEvent_t start, hipEvent_t stop, int flags),
     (f, grid, block, params, shared, stream, start, stop, flags),
     LAUNCHES(describe_registered, shape(grid, block, shared, 0)))
-GT_HIP_HOOK_UNCHECKED(LaunchKernelExC, LAUNCH, (const struct config *p, const void *f, void **params),
+GT_HIP_HOOK_UNCHECKED(LaunchKernelExC, LAUNCH,
+    (const struct config *p, const void *f, void **params),
     (p, f, params), CONFIGURED(describe_registered))
 
 GT_HIP_HOOK(ModuleLaunchKernel, LAUNCH,
@@ -120,7 +127,8 @@ GT_HIP_HOOK_UNCHECKED(DrvLaunchKernelEx, LAUNCH,
     (const struct module_config *p, hipFunction_t f, void **params, void **extra),
     (p, f, params, extra), CONFIGURED(describe_function))
 
-/* These count the grid in threads. Before HIP 6.1 they have only their C++ names. */
+/* These functions give the grid's size in threads rather than blocks. Before HIP 6.1 they are
+ * exported only under their mangled C++ names. */
 #define IN_THREADS hipFunction_t f, SIZES, size_t shared, hipStream_t stream, void **params, \
     void **extra, hipEvent_t start, hipEvent_t stop
 #define THREADS_ARGS f, gx, gy, gz, bx, by, bz, shared, stream, params, extra, start, stop
@@ -138,18 +146,19 @@ BY_THREADS(_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream
 
 GT_HIP_HOOK(LaunchCooperativeKernelMultiDevice, LAUNCH,
     (hipLaunchParams *list, int count, unsigned flags), (list, count, flags),
-    NOTHING, add_launch_on_many(c, list, NULL, list ? count : 0))
+    NOTHING, add_multi_device_launch(c, list, NULL, list ? count : 0))
 GT_HIP_HOOK(ExtLaunchMultiKernelMultiDevice, LAUNCH,
     (hipLaunchParams *list, int count, unsigned flags), (list, count, flags),
-    NOTHING, add_launch_on_many(c, list, NULL, list ? count : 0))
+    NOTHING, add_multi_device_launch(c, list, NULL, list ? count : 0))
 GT_HIP_HOOK_UNCHECKED(ModuleLaunchCooperativeKernelMultiDevice, LAUNCH,
     (struct module_launch *list, unsigned count, unsigned flags), (list, count, flags),
-    NOTHING, add_launch_on_many(c, NULL, list, list ? count : 0))
+    NOTHING, add_multi_device_launch(c, NULL, list, list ? count : 0))
 
 GT_HIP_HOOK_SPT(GraphLaunch, GRAPH, (hipGraphExec_t graph, hipStream_t stream), (graph, stream),
     gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
     gt_hook_add_graph(c, graph, 0, GT_NODES_NOT_ASKED))
-GT_HIP_HOOK_UNCHECKED(GraphUpload, WAIT, (hipGraphExec_t graph, hipStream_t stream), (graph, stream),
+GT_HIP_HOOK_UNCHECKED(GraphUpload, WAIT, (hipGraphExec_t graph, hipStream_t stream),
+    (graph, stream),
     NOTHING, WAITS(OTHER, graph))
 GT_HIP_HOOK(GraphInstantiate, LIFE,
     (hipGraphExec_t *out, hipGraph_t graph, hipGraphNode_t *bad, char *log, size_t log_bytes),
@@ -160,7 +169,8 @@ GT_HIP_HOOK(GraphInstantiateWithFlags, LIFE,
 GT_HIP_HOOK_UNCHECKED(GraphInstantiateWithParams, LIFE,
     (hipGraphExec_t *out, hipGraph_t graph, void *params), (out, graph, params),
     NOTHING, CREATES(GRAPH, *out))
-GT_HIP_HOOK(GraphExecDestroy, LIFE, (hipGraphExec_t graph), (graph), NOTHING, DESTROYS(GRAPH, graph))
+GT_HIP_HOOK(GraphExecDestroy, LIFE, (hipGraphExec_t graph), (graph),
+    NOTHING, DESTROYS(GRAPH, graph))
 GT_HIP_HOOK(GraphDestroy, OTHER, (hipGraph_t graph), (graph), NOTHING, NOTHING)
 
 GT_HIP_HOOK(ModuleLoad, LIFE, (hipModule_t *out, const char *path), (out, path),
@@ -176,10 +186,11 @@ GT_HIP_HOOK(ModuleGetFunction, OTHER, (hipFunction_t *out, hipModule_t module, c
     (out, module, name), NOTHING, NOTHING)
 
 #define LIBRARY_LOADER(Name)                                                                       \
-GT_HIP_HOOK_UNCHECKED(Name, LIFE,                                                                      \
+GT_HIP_HOOK_UNCHECKED(Name, LIFE,                                                                  \
     (void **out, const void *source, void *jit, void **jit_values, unsigned jit_count,             \
      void *options, void **values, unsigned count),                                                \
-    (out, source, jit, jit_values, jit_count, options, values, count), NOTHING, CREATES(MODULE, *out))
+    (out, source, jit, jit_values, jit_count, options, values, count),                             \
+    NOTHING, CREATES(MODULE, *out))
 LIBRARY_LOADER(LibraryLoadData)
 LIBRARY_LOADER(LibraryLoadFromFile)
 GT_HIP_HOOK_UNCHECKED(LibraryUnload, LIFE, (void *library), (library),

@@ -1,18 +1,21 @@
-/* Memsets, and the movement of managed memory. */
+/* Hooks for memsets, and for prefetching and advising on managed memory. hip/hook.h explains the
+ * rows. */
 #include "preload/hip/hook.h"
 #include "preload/hip/memory.h"
 
 /* clang-format off */
+/* The rows of a synchronous memset and of its Async form, which takes a stream after the same
+ * parameters. */
 #define FILLS(HOOK, Name, params, args, pointer, bytes)                                            \
 HOOK(Name, FILL, params, args,                                                                     \
     gt_hip_queue_blocking_fill(c, pointer, bytes), gt_hook_add_fill(c, (unsigned)value))           \
 HOOK(Name##Async, FILL, (GT_UNWRAP params, hipStream_t stream), (GT_UNWRAP args, stream),          \
-    gt_hook_queue_fill(c, gt_hip_pointer_operand(pointer), bytes, stream, 0),                              \
+    gt_hook_queue_fill(c, gt_hip_pointer_operand(pointer), bytes, stream, 0),                      \
     gt_hook_add_fill(c, (unsigned)value))
 #define SIZED_FILLS(bits, Value)                                                                   \
 FILLS(GT_HIP_HOOK, MemsetD##bits, (void *to, Value value, size_t count), (to, value, count), to,   \
     (count * sizeof value))                                                                        \
-FILLS(GT_HIP_HOOK_UNCHECKED, MemsetD2D##bits,                                                          \
+FILLS(GT_HIP_HOOK_UNCHECKED, MemsetD2D##bits,                                                      \
     (void *to, size_t pitch, Value value, size_t width, size_t height),                            \
     (to, pitch, value, width, height), to, (width * height * sizeof value))
 
@@ -30,11 +33,13 @@ GT_HIP_HOOK(MemPrefetchAsync, PREFETCH,
     (address, bytes, device, stream), gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
     gt_hook_add_prefetch(c, (uintptr_t)address, bytes, device))
 GT_HIP_HOOK_UNCHECKED(MemPrefetchAsync_v2, PREFETCH,
-    (const void *address, size_t bytes, hipMemLocation location, unsigned flags, hipStream_t stream),
+    (const void *address, size_t bytes, hipMemLocation location, unsigned flags,
+     hipStream_t stream),
     (address, bytes, location, flags, stream), gt_hook_queue(c, stream, GT_WORK_STARTS_IN_CALL, 1),
     gt_hook_add_prefetch(c, (uintptr_t)address, bytes,
                          location.type == hipMemLocationTypeDevice ? location.id : -1))
-GT_HIP_HOOK(MemAdvise, OTHER, (const void *address, size_t bytes, hipMemoryAdvise advice, int device),
+GT_HIP_HOOK(MemAdvise, OTHER,
+    (const void *address, size_t bytes, hipMemoryAdvise advice, int device),
     (address, bytes, advice, device), NOTHING, NOTHING)
 GT_HIP_HOOK(StreamAttachMemAsync, WAIT,
     (hipStream_t stream, void *address, size_t bytes, unsigned flags),

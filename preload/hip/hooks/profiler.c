@@ -1,4 +1,4 @@
-/* The calls that begin and end a capture range. */
+/* Hooks for the calls that begin and end a capture range. */
 #include "preload/hip/hook.h"
 
 /* clang-format off */

@@ -1,4 +1,5 @@
-/* Streams, events, devices, and everything that a stream or a thread waits for. */
+/* Hooks for streams, events, devices and graph captures, and for everything that makes a stream or
+ * a thread wait. hip/hook.h explains the rows. */
 #include "preload/hip/captures.h"
 #include "preload/hip/devices.h"
 #include "preload/hip/hook.h"
@@ -61,10 +62,12 @@ GT_HIP_HOOK(StreamCreateWithFlags, LIFE, (hipStream_t *out, unsigned flags), (ou
     NOTHING, gt_hook_add_stream(c, *out))
 GT_HIP_HOOK(StreamCreateWithPriority, LIFE, (hipStream_t *out, unsigned flags, int priority),
     (out, flags, priority), NOTHING, gt_hook_add_stream(c, *out))
-GT_HIP_HOOK(ExtStreamCreateWithCUMask, LIFE, (hipStream_t *out, uint32_t words, const uint32_t *mask),
+GT_HIP_HOOK(ExtStreamCreateWithCUMask, LIFE,
+    (hipStream_t *out, uint32_t words, const uint32_t *mask),
     (out, words, mask), NOTHING, gt_hook_add_stream(c, *out))
 GT_HIP_HOOK(StreamDestroy, LIFE, (hipStream_t stream), (stream),
-    before_destroy(c, stream), gt_hook_add_lifetime(c, GT_OBJECT_STREAM, true, stream, c->stream_id))
+    before_destroy(c, stream),
+    gt_hook_add_lifetime(c, GT_OBJECT_STREAM, true, stream, c->stream_id))
 GT_HIP_HOOK_SPT(StreamSynchronize, SYNC, (hipStream_t stream), (stream),
     NOTHING, gt_hook_add_stream_sync(c, stream))
 GT_HIP_HOOK_SPT(StreamQuery, QUERY, (hipStream_t stream), (stream),
@@ -114,7 +117,8 @@ GT_HIP_HOOK(SignalExternalSemaphoresAsync, WAIT,
     (const hipExternalSemaphore_t *list, const hipExternalSemaphoreSignalParams *params,
      unsigned count, hipStream_t stream),
     (list, params, count, stream), NOTHING, WAITS(SEMAPHORE, count ? *list : NULL))
-GT_HIP_HOOK(GraphicsMapResources, WAIT, (int count, hipGraphicsResource_t *list, hipStream_t stream),
+GT_HIP_HOOK(GraphicsMapResources, WAIT,
+    (int count, hipGraphicsResource_t *list, hipStream_t stream),
     (count, list, stream), NOTHING, WAITS(OTHER, 0))
 GT_HIP_HOOK(GraphicsUnmapResources, WAIT,
     (int count, hipGraphicsResource_t *list, hipStream_t stream), (count, list, stream),
