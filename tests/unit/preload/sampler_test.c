@@ -1,0 +1,88 @@
+/* Which work --timing=sampled chooses. The choice is a hash of the time and the key, so every run
+ * of this program gets the same counts. The ranges are four standard deviations to each side. */
+#include "preload/timing/common/sampler.h"
+
+#include "formats/util/hash.h"
+#include "preload/base/os.h"
+#include "tests/unit/preload/rig.h"
+
+static struct gt_sampler sampler;
+static uint64_t now_ns = 1000 * GT_SECOND;
+
+/* Offers the same work `times` times, a millisecond apart so that tokens never run out. Returns how
+ * often it was chosen. */
+static unsigned offer(uint64_t work, unsigned times) {
+    unsigned chosen = 0;
+    for (unsigned i = 0; i < times; i++) {
+        now_ns += GT_MS;
+        chosen += gt_sampler_wants(&sampler, gt_hash_mix(0, work), now_ns);
+    }
+    return chosen;
+}
+
+/* Offers `count` pieces of work that were never seen before, all at the same instant. */
+static unsigned offer_unique(unsigned count) {
+    static uint64_t work;
+    unsigned chosen = 0;
+    for (unsigned i = 0; i < count; i++) {
+        chosen += gt_sampler_wants(&sampler, gt_hash_mix(0, ++work), now_ns);
+    }
+    return chosen;
+}
+
+static void every_position_in_a_loop_is_timed_in_its_first_three_steps(void) {
+    for (int step = 0; step < 3; step++) {
+        for (uint64_t work = 1; work <= 50; work++) {
+            assert_int_equal(offer(work, 1), 1);
+        }
+    }
+}
+
+static void work_is_of_another_kind_if_any_of_the_three_before_it_differs(void) {
+    offer(1, 2000);
+    for (int repeat = 0; repeat < 3; repeat++) {
+        assert_int_equal(offer(2, 1), 1);
+        assert_int_equal(offer(1, 3), 3);
+        assert_int_equal(offer(1, 1), 0);
+    }
+}
+
+static void the_nth_piece_of_a_kind_is_timed_with_probability_3_over_n(void) {
+    unsigned chosen = 0;
+    for (uint64_t work = 1; work <= 200; work++) {
+        /* The first three have other work before them, and the next three are always timed. */
+        offer(work, 6);
+        chosen += offer(work, 97);
+    }
+    /* 200 * (3/4 + 3/5 + ... + 3/100) = 2012, with a standard deviation of 39. */
+    assert_in_range(chosen, 2012 - 156, 2012 + 156);
+}
+
+static void the_probability_stops_falling_at_1_in_512(void) {
+    offer(1, 3 * 512);
+    assert_in_range(offer(1, 512 * 400), 400 - 80, 400 + 80);
+}
+
+static void work_that_never_repeats_is_limited_by_the_token_bucket(void) {
+    /* A full bucket, and the token of the period that is just beginning. */
+    assert_int_equal(offer_unique(10000), 8192 + 1);
+    now_ns += 250 * GT_US - 1;
+    assert_int_equal(offer_unique(100), 0);
+    now_ns += 1;
+    assert_int_equal(offer_unique(100), 1);
+    now_ns += GT_MS;
+    assert_int_equal(offer_unique(100), 4);
+    now_ns += 3600 * GT_SECOND;
+    assert_int_equal(offer_unique(10000), 8192 + 1);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ISOLATED_TEST(every_position_in_a_loop_is_timed_in_its_first_three_steps),
+        ISOLATED_TEST(work_is_of_another_kind_if_any_of_the_three_before_it_differs),
+        ISOLATED_TEST(the_nth_piece_of_a_kind_is_timed_with_probability_3_over_n),
+        ISOLATED_TEST(the_probability_stops_falling_at_1_in_512),
+        ISOLATED_TEST(work_that_never_repeats_is_limited_by_the_token_bucket),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

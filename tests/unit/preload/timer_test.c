@@ -1,0 +1,390 @@
+/* Which marks a call's work gets, and what its WORK record says. */
+#include "tests/unit/preload/timing_rig.h"
+
+static struct gt_rec_work queue_with_flags(uint64_t flags) {
+    return queue_work(stream, (struct gt_work_request){.flags = flags});
+}
+
+/* Takes marks for a graph's nodes until the pool has only `left`. The call keeps them until
+ * fail_call. */
+static void exhaust_pool(struct call *graph, size_t left) {
+    begin_call(graph, new_stream(GT_STREAM_NON_BLOCKING), (struct gt_work_request){0});
+    assert_non_null(gt_timer_take_nodes(&graph->timer, GT_POOL_MARKS - 1 - left));
+}
+
+static void fail_call(struct call *call) {
+    gt_timer_end(&call->timer, &call->record);
+}
+
+static void assert_no_mark_is_in_use(void) {
+    struct call graph;
+    exhaust_pool(&graph, 0);
+    fail_call(&graph);
+}
+
+static void consecutive_launches_get_only_end_marks(void) {
+    start_timing(GT_MODE_EVENTS);
+    launch(stream);
+    struct gt_rec_work work = launch(stream);
+    struct gt_rec_work expected = {
+        .call = 2, .stream = stream->id, .operations = 1, .timing = GT_TIMED};
+    assert_memory_equal(&work, &expected, sizeof work);
+    assert_string_equal(fake_of(stream)->queued, "keke");
+    assert_string_equal(finished_marks(), "1 end, 2 end");
+    assert_no_mark_is_in_use();
+}
+
+static void work_gets_a_start_mark_after_something_untimed_that_takes_time(void) {
+    start_timing(GT_MODE_EVENTS);
+    gt_timer_note_untimed(stream, false);
+    launch(stream);
+    gt_timer_note_untimed(stream, true);
+    launch(stream);
+    launch(stream);
+    assert_string_equal(fake_of(stream)->queued, "keekeke");
+    assert_string_equal(finished_marks(), "1 end, 2 start, 2 end, 3 end");
+    assert_int_equal(gt_timer_count_calls(stream), 5);
+}
+
+static void work_gets_a_start_mark_if_it_implicitly_waits_for_another_stream(void) {
+    start_timing(GT_MODE_EVENTS);
+    struct gt_stream *legacy = new_stream(GT_STREAM_LEGACY);
+    struct gt_stream *blocking = new_stream(GT_STREAM_BLOCKING);
+    struct gt_stream *per_thread = new_stream(GT_STREAM_PER_THREAD);
+    launch(legacy);
+    launch(stream);
+    launch(legacy);
+    assert_string_equal(finished_marks(), "1 end, 2 end, 3 end");
+    launch(blocking);
+    launch(per_thread);
+    launch(blocking);
+    assert_string_equal(finished_marks(), "4 start, 4 end, 5 start, 5 end, 6 end");
+    launch(legacy);
+    launch(stream);
+    assert_string_equal(finished_marks(), "7 start, 7 end, 8 end");
+}
+
+static void a_barrier_gives_the_next_work_on_every_stream_a_start_mark(void) {
+    start_timing(GT_MODE_EVENTS);
+    gt_timing_note_barrier(context);
+    launch(stream);
+    launch(new_stream(GT_STREAM_LEGACY));
+    launch(stream);
+    assert_string_equal(finished_marks(), "1 start, 1 end, 2 start, 2 end, 3 end");
+}
+
+static void work_that_starts_in_its_call_gets_both_marks(void) {
+    struct call call;
+    start_timing(GT_MODE_EVENTS);
+    begin_call(&call, stream, (struct gt_work_request){.flags = GT_WORK_STARTS_IN_CALL});
+    assert_true(call.timer.work.delayed_call);
+    assert_int_equal(finish_call(&call).flags, GT_WORK_STARTS_IN_CALL);
+    assert_string_equal(finished_marks(), "1 start, 1 end");
+}
+
+static void work_that_ends_in_its_call_gets_no_event_after_it(void) {
+    start_timing(GT_MODE_EVENTS);
+    queue_with_flags(GT_WORK_STARTS_IN_CALL | GT_WORK_ENDS_IN_CALL);
+    assert_string_equal(fake_of(stream)->queued, "ek");
+    assert_string_equal(finished_marks(), "1 start-only");
+}
+
+static void work_that_was_already_queued_gets_an_end_mark_and_counts_as_shared(void) {
+    start_timing(GT_MODE_EVENTS);
+    struct gt_work_request request = {.flags = GT_WORK_ENDS_IN_CALL, .is_already_queued = true};
+    assert_int_equal(queue_work(stream, request).flags, GT_WORK_SHARED_STREAM);
+    assert_string_equal(finished_marks(), "1 end");
+}
+
+static void a_failed_call_gives_back_its_marks_and_the_stream_lock(void) {
+    struct call call;
+    start_timing(GT_MODE_EVENTS);
+    begin_call(&call, stream, (struct gt_work_request){.flags = GT_WORK_STARTS_IN_CALL});
+    assert_non_null(gt_timer_take_nodes(&call.timer, 3));
+    fail_call(&call);
+    assert_int_equal(launch(stream).flags, 0);
+    assert_int_equal(os.sleeps, 0);
+    assert_string_equal(finished_marks(), "2 start, 2 end");
+    assert_no_mark_is_in_use();
+}
+
+static void a_call_whose_records_were_lost_submits_no_mark(void) {
+    struct call call;
+    start_timing(GT_MODE_EVENTS);
+    begin_call(&call, stream, (struct gt_work_request){0});
+    call.record.lost = true;
+    finish_call(&call);
+    launch(stream);
+    assert_string_equal(finished_marks(), "2 start, 2 end");
+}
+
+static void work_is_untimed_if_the_driver_refuses_to_create_or_record_its_event(void) {
+    start_timing(GT_MODE_EVENTS);
+    gpu.refuses_events = true;
+    assert_int_equal(launch(stream).timing, GT_UNTIMED_REFUSED);
+    gpu.refuses_events = false;
+    gpu.refuses_records = true;
+    assert_int_equal(launch(stream).timing, GT_UNTIMED_REFUSED);
+    gpu.refuses_records = false;
+    assert_int_equal(launch(stream).timing, GT_TIMED);
+    assert_string_equal(finished_marks(), "3 start, 3 end");
+    assert_no_mark_is_in_use();
+}
+
+static void work_is_untimed_until_the_pool_has_the_marks_that_it_needs(void) {
+    struct call graph;
+    start_timing(GT_MODE_EVENTS);
+    exhaust_pool(&graph, 1);
+    assert_int_equal(launch(stream).timing, GT_TIMED);
+    assert_int_equal(launch(stream).timing, GT_UNTIMED_POOL);
+    assert_string_equal(finished_marks(), "2 end");
+    /* One mark is free again, but work that follows untimed work needs two. */
+    assert_int_equal(launch(stream).timing, GT_UNTIMED_POOL);
+    fail_call(&graph);
+    assert_int_equal(launch(stream).timing, GT_TIMED);
+    assert_string_equal(finished_marks(), "5 start, 5 end");
+    assert_no_mark_is_in_use();
+}
+
+static void a_graph_gets_all_of_its_node_marks_or_none(void) {
+    struct call call;
+    start_timing(GT_MODE_EVENTS);
+    begin_call(&call, stream, (struct gt_work_request){0});
+    assert_null(gt_timer_take_nodes(&call.timer, GT_POOL_MARKS));
+    for (const struct gt_mark *node = gt_timer_take_nodes(&call.timer, 2); node;
+         node = node->next) {
+        fake_record(node->event, fake_of(stream));
+    }
+    finish_call(&call);
+    assert_string_equal(finished_marks(), "1 node, 1 node, 1 end");
+    assert_no_mark_is_in_use();
+}
+
+static void calls_that_overlap_on_a_stream_are_both_flagged_as_shared(void) {
+    struct call blocking;
+    start_timing(GT_MODE_EVENTS);
+    begin_call(&blocking, stream, (struct gt_work_request){.may_block = true});
+    assert_int_equal(launch(stream).flags, GT_WORK_SHARED_STREAM);
+    assert_int_equal(os.sleeps, 0);
+    assert_int_equal(finish_call(&blocking).flags, GT_WORK_SHARED_STREAM);
+    assert_int_equal(launch(stream).flags, 0);
+}
+
+static void a_call_is_flagged_as_shared_if_a_stream_that_it_waits_for_gets_work_meanwhile(void) {
+    struct call on_legacy;
+    struct call on_non_blocking;
+    start_timing(GT_MODE_EVENTS);
+    begin_call(&on_legacy, new_stream(GT_STREAM_LEGACY), (struct gt_work_request){0});
+    begin_call(&on_non_blocking, stream, (struct gt_work_request){0});
+    launch(new_stream(GT_STREAM_BLOCKING));
+    assert_int_equal(finish_call(&on_legacy).flags, GT_WORK_SHARED_STREAM);
+    assert_int_equal(finish_call(&on_non_blocking).flags, 0);
+}
+
+static struct call holder;
+
+static void finish_holder(void) {
+    finish_call(&holder);
+}
+
+static void a_second_call_on_a_stream_waits_until_the_first_has_its_end_mark(void) {
+    struct call waiter;
+    start_timing(GT_MODE_EVENTS);
+    begin_call(&holder, stream, (struct gt_work_request){0});
+    assert_false(holder.timer.work.delayed_call);
+    os.clock_read_ns = 100 * GT_US; /* so that the waiter soon sleeps */
+    os.after_sleep = finish_holder;
+    begin_call(&waiter, stream, (struct gt_work_request){0});
+    assert_true(waiter.timer.work.delayed_call);
+    assert_int_equal(finish_call(&waiter).flags, 0);
+    assert_string_equal(fake_of(stream)->queued, "keke");
+}
+
+static void an_end_event_that_is_over_25_us_late_is_reported_as_a_stall(void) {
+    start_timing(GT_MODE_EVENTS);
+    gpu.call_ns = 25 * GT_US - CLOCK_READ_NS;
+    assert_int_equal(launch(stream).stall_ns, 0);
+    gpu.call_ns++;
+    assert_int_equal(launch(stream).stall_ns, 25 * GT_US + 1);
+}
+
+static void with_timing_off_there_is_no_event_and_no_thread(void) {
+    start_timing(GT_MODE_OFF);
+    assert_int_equal(launch(stream).timing, GT_UNTIMED_OFF);
+    assert_int_equal(gpu.created_events, 0);
+    assert_false(gt_timing_has_thread());
+}
+
+static void a_call_outside_the_recording_window_is_not_timed(void) {
+    start_timing(GT_MODE_EVENTS);
+    struct gt_call_record muted = {.muted = true};
+    assert_int_equal(gt_timer_choose(stream, &muted, &(struct gt_work_request){0}), GT_UNTIMED_OFF);
+}
+
+static void sampling_always_times_a_first_launch_and_work_that_asks_for_it(void) {
+    unsigned unsampled = 0;
+    start_timing(GT_MODE_SAMPLED);
+    for (int i = 0; i < 100; i++) {
+        unsampled += launch(stream).timing == GT_UNTIMED_UNSAMPLED;
+        assert_int_equal(queue_work(stream, (struct gt_work_request){.loads_kernel = true}).timing,
+                         GT_TIMED);
+        assert_int_equal(
+            queue_work(stream, (struct gt_work_request){.is_always_timed = true}).timing, GT_TIMED);
+    }
+    /* All 300 are of one kind, so about 6 of the 100 are sampled. */
+    assert_in_range(unsampled, 85, 99);
+    assert_int_equal(gt_timer_count_calls(stream), 300);
+}
+
+static void with_one_hardware_queue_work_beside_a_busy_stream_is_untimed(void) {
+    gpu.has_one_queue = true;
+    start_timing(GT_MODE_EVENTS);
+    struct gt_stream *other = new_stream(GT_STREAM_NON_BLOCKING);
+    assert_int_equal(launch(other).timing, GT_TIMED);
+    gt_timing_note_stream_idle(other);
+    assert_int_equal(queue_with_flags(GT_WORK_ENDS_IN_CALL).timing, GT_TIMED);
+    assert_int_equal(launch(other).timing, GT_TIMED);
+    gt_timing_note_context_idle(context);
+    assert_int_equal(launch(stream).timing, GT_TIMED);
+    assert_int_equal(launch(other).timing, GT_UNTIMED_ONE_QUEUE);
+    gt_config.mode = GT_MODE_ALL;
+    assert_int_equal(launch(stream).timing, GT_TIMED);
+}
+
+static void precise_timing_gates_work_unless_the_call_may_wait_for_the_gpu(void) {
+    start_timing(GT_MODE_PRECISE);
+    assert_int_equal(launch(stream).flags, GT_WORK_GATED);
+    assert_false(is_behind_gate(fake_of(stream)));
+    assert_int_equal(queue_work(stream, (struct gt_work_request){.loads_kernel = true}).flags, 0);
+    assert_int_equal(queue_with_flags(GT_WORK_STARTS_IN_CALL).flags, GT_WORK_STARTS_IN_CALL);
+    assert_string_equal(fake_of(stream)->queued, "gekekeeke");
+}
+
+static void a_failed_call_opens_its_gate(void) {
+    struct call call;
+    start_timing(GT_MODE_PRECISE);
+    begin_call(&call, stream, (struct gt_work_request){0});
+    assert_true(is_behind_gate(fake_of(stream)));
+    fail_call(&call);
+    assert_false(is_behind_gate(fake_of(stream)));
+}
+
+/* Every 32nd call checks whether the GPU has reached the last mark before the previous check. */
+static void a_stream_that_is_far_behind_gets_no_gates_until_it_catches_up(void) {
+    start_timing(GT_MODE_PRECISE);
+    fake_of(stream)->free_ns = os.now_ns + GT_SECOND;
+    for (int i = 0; i < 96; i++) {
+        assert_int_equal(launch(stream).flags, i < 64 ? GT_WORK_GATED : 0);
+    }
+    os.now_ns += 2 * GT_SECOND;
+    assert_int_equal(launch(stream).flags, GT_WORK_GATED);
+}
+
+static const char kernels[2]; /* their addresses serve as handles */
+static const struct gt_work_request primary = {.kernel = &kernels[0]};
+static const struct gt_work_request dependent = {.kernel = &kernels[1], .is_dependent = true};
+
+/* Runs the chain of these two kernels until its probes are over. The next call has the id 1. */
+static void learn_chain(enum gt_timing_mode mode) {
+    start_timing(mode);
+    last_call_id = 100;
+    for (int i = 0; i < 4; i++) {
+        queue_work(stream, primary);
+        queue_work(stream, dependent);
+        launch(stream);
+        finished_marks();
+    }
+    last_call_id = 0;
+}
+
+static void a_learnt_chain_has_no_event_between_its_kernels(void) {
+    learn_chain(GT_MODE_EVENTS);
+    assert_int_equal(queue_work(stream, primary).timing, GT_UNTIMED_CHAIN);
+    assert_int_equal(queue_work(stream, dependent).flags, GT_WORK_JOINS_CHAIN);
+    assert_string_equal(finished_marks(), "2 end");
+}
+
+static void timing_all_work_puts_an_event_inside_a_chain(void) {
+    learn_chain(GT_MODE_ALL);
+    assert_int_equal(queue_work(stream, primary).timing, GT_TIMED);
+    assert_int_equal(queue_work(stream, dependent).flags, 0);
+    assert_string_equal(finished_marks(), "1 end, 2 end");
+}
+
+static void a_chain_that_ends_early_gets_a_late_end_mark_while_it_is_still_running(void) {
+    learn_chain(GT_MODE_EVENTS);
+    queue_work(stream, primary);
+    launch(stream);
+    assert_string_equal(finished_marks(), "1 end, 2 end");
+}
+
+static void a_chain_that_ended_early_and_has_finished_gets_no_end_mark(void) {
+    learn_chain(GT_MODE_EVENTS);
+    queue_work(stream, primary);
+    os.now_ns += GT_MS;
+    launch(stream);
+    assert_string_equal(finished_marks(), "2 start, 2 end");
+}
+
+static bool is_never_captured(const struct gt_stream *unused) {
+    (void)unused;
+    return false;
+}
+
+/* Leaves a chain open, and then makes a call that waits for the GPU. */
+static void wait_in_chain(long open_captures) {
+    const _Atomic long captures = open_captures;
+    learn_chain(GT_MODE_EVENTS);
+    queue_work(stream, primary);
+    assert_ptr_equal(thread.chain_stream, stream);
+    gt_timing_before_wait(&(struct gt_call_record){.thread = &thread, .id = ++last_call_id},
+                          &captures, is_never_captured);
+    assert_null(thread.chain_stream);
+}
+
+static void a_wait_for_the_gpu_ends_the_threads_chain(void) {
+    wait_in_chain(0);
+    assert_string_equal(finished_marks(), "1 end");
+}
+
+static void a_wait_queues_no_event_while_a_graph_capture_is_open(void) {
+    wait_in_chain(1);
+    launch(stream);
+    assert_string_equal(finished_marks(), "3 start, 3 end");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ISOLATED_TEST(consecutive_launches_get_only_end_marks),
+        ISOLATED_TEST(work_gets_a_start_mark_after_something_untimed_that_takes_time),
+        ISOLATED_TEST(work_gets_a_start_mark_if_it_implicitly_waits_for_another_stream),
+        ISOLATED_TEST(a_barrier_gives_the_next_work_on_every_stream_a_start_mark),
+        ISOLATED_TEST(work_that_starts_in_its_call_gets_both_marks),
+        ISOLATED_TEST(work_that_ends_in_its_call_gets_no_event_after_it),
+        ISOLATED_TEST(work_that_was_already_queued_gets_an_end_mark_and_counts_as_shared),
+        ISOLATED_TEST(a_failed_call_gives_back_its_marks_and_the_stream_lock),
+        ISOLATED_TEST(a_call_whose_records_were_lost_submits_no_mark),
+        ISOLATED_TEST(work_is_untimed_if_the_driver_refuses_to_create_or_record_its_event),
+        ISOLATED_TEST(work_is_untimed_until_the_pool_has_the_marks_that_it_needs),
+        ISOLATED_TEST(a_graph_gets_all_of_its_node_marks_or_none),
+        ISOLATED_TEST(calls_that_overlap_on_a_stream_are_both_flagged_as_shared),
+        ISOLATED_TEST(
+            a_call_is_flagged_as_shared_if_a_stream_that_it_waits_for_gets_work_meanwhile),
+        ISOLATED_TEST(a_second_call_on_a_stream_waits_until_the_first_has_its_end_mark),
+        ISOLATED_TEST(an_end_event_that_is_over_25_us_late_is_reported_as_a_stall),
+        ISOLATED_TEST(with_timing_off_there_is_no_event_and_no_thread),
+        ISOLATED_TEST(a_call_outside_the_recording_window_is_not_timed),
+        ISOLATED_TEST(sampling_always_times_a_first_launch_and_work_that_asks_for_it),
+        ISOLATED_TEST(with_one_hardware_queue_work_beside_a_busy_stream_is_untimed),
+        ISOLATED_TEST(precise_timing_gates_work_unless_the_call_may_wait_for_the_gpu),
+        ISOLATED_TEST(a_failed_call_opens_its_gate),
+        ISOLATED_TEST(a_stream_that_is_far_behind_gets_no_gates_until_it_catches_up),
+        ISOLATED_TEST(a_learnt_chain_has_no_event_between_its_kernels),
+        ISOLATED_TEST(timing_all_work_puts_an_event_inside_a_chain),
+        ISOLATED_TEST(a_chain_that_ends_early_gets_a_late_end_mark_while_it_is_still_running),
+        ISOLATED_TEST(a_chain_that_ended_early_and_has_finished_gets_no_end_mark),
+        ISOLATED_TEST(a_wait_for_the_gpu_ends_the_threads_chain),
+        ISOLATED_TEST(a_wait_queues_no_event_while_a_graph_capture_is_open),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
