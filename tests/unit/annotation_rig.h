@@ -1,11 +1,11 @@
-/* Adds ranges to a crafted trace. Times are in microseconds. */
+/* Adds NVTX and ROCTX ranges to a crafted trace. Times are in microseconds. */
 #ifndef GT_TESTS_UNIT_ANNOTATION_RIG_H
 #define GT_TESTS_UNIT_ANNOTATION_RIG_H
 
 #include "tests/unit/model_rig.h"
 
 enum {
-    LIBRARY = 100, /* a domain */
+    LIBRARY = 100, /* these two are ids of domains */
     ROCTX,
 };
 

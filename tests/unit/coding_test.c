@@ -1,4 +1,5 @@
-/* Records through the encoder, the decoder and the buffers, with fixed seeds. */
+/* Records must come back unchanged from the encoder and decoder, and from the ring buffers. The
+ * random records have fixed seeds. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -18,7 +19,7 @@ enum {
 
 static char noise[GT_MAX_TEXT_BYTES + 256];
 
-/* Of every length, and often on either side of a power of two. */
+/* Returns numbers of every bit length, and often a power of two or one less than that. */
 static uint64_t random_number(uint64_t *seed) {
     unsigned bits = craft_random(seed) % 64;
     switch (craft_random(seed) % 4) {
@@ -84,7 +85,8 @@ static void a_text_over_the_limit_is_refused(void **state) {
     }
 }
 
-/* The decoder is new each time, so a frame that leaned on the one before it would fail. */
+/* Each data frame gets a fresh decoder, so one that depended on the data frame before it would
+ * fail. */
 static void frames_round_trip(void **state) {
     (void)state;
     struct gt_encoder *encoder = gt_encoder_new();
@@ -119,8 +121,8 @@ static void frames_round_trip(void **state) {
     gt_encoder_free(encoder);
 }
 
-/* Long enough for many batches. Which columns hold one value changes from frame to frame, and a
- * column may hold one in all its rows but the last. */
+/* Returns one row of a long data frame of launches. Some of its columns are constant, and some are
+ * constant except in the last row. Which columns those are changes with `frame`. */
 static struct gt_record steady_launch(uint64_t frame, uint64_t row, uint64_t rows) {
     struct gt_record record = {.type = GT_REC_LAUNCH};
     for (unsigned i = 0; i < gt_layouts[GT_REC_LAUNCH].numbers; i++) {
@@ -158,7 +160,7 @@ static void constant_columns_round_trip_in_one_decoder(void **state) {
 
 struct source {
     uint64_t seed, left;
-    char texts[GT_MAX_TEXTS][GT_MAX_TEXT_BYTES]; /* each record's overwrite the last one's */
+    char texts[GT_MAX_TEXTS][GT_MAX_TEXT_BYTES]; /* reused for every record */
 };
 
 static bool give_record(void *user, struct gt_record *record) {
@@ -244,7 +246,8 @@ static void take_entry(struct gt_buffer *buffer, uint64_t number, uint64_t *seed
     buffer->tail = view.next_position;
 }
 
-/* Entries are taken only when the ring is full, so any overrun lands on one yet to be checked. */
+/* Entries are taken only when the ring buffer is full, so a write past the free room would damage
+ * an entry that has yet to be checked. */
 static void buffers_round_trip_as_they_wrap(void **state) {
     (void)state;
     for (uint64_t start = 1; start <= SEEDS; start++) {
@@ -271,7 +274,7 @@ static void buffers_round_trip_as_they_wrap(void **state) {
     }
 }
 
-/* Returns the size of the entry. */
+/* Returns the size of the launch's entry in the ring buffer. */
 static uint64_t assert_launch_round_trips(const struct gt_record records[3]) {
     struct gt_buffer *buffer = craft_new_buffer(1, GT_BUFFER_CALLS, 512);
     struct gt_record found;
@@ -307,7 +310,7 @@ static void launches_round_trip_whether_or_not_they_can_be_packed(void **state) 
     }
 }
 
-/* On the heap, where a sanitizer sees any byte that is read outside them. */
+/* The bytes are on the heap, so that AddressSanitizer catches any read outside them. */
 static void damaged_packed_launches_are_read_within_their_bytes(void **state) {
     (void)state;
     for (unsigned tag = GT_PACKED_CALL; tag <= GT_PACKED_LAUNCH; tag++) {
@@ -340,9 +343,9 @@ static void rows_of_other_versions_are_read(void **state) {
     (void)state;
     /* clang-format off */
     static const uint8_t bytes[] = {
-        200, 2, 1,            5, 6, 2, 'n', 'o',       /* a type of the future */
-        GT_REC_THREAD, 3, 2,  1, 40, 9, 1, 'a', 1, 'b', /* with one more number and text */
-        GT_REC_THREAD, 1, 0,  2,                       /* with one fewer of each */
+        200, 2, 1,            5, 6, 2, 'n', 'o',       /* an unknown record type */
+        GT_REC_THREAD, 3, 2,  1, 40, 9, 1, 'a', 1, 'b', /* an extra number and text */
+        GT_REC_THREAD, 1, 0,  2,                       /* lacks a number and a text */
     };
     /* clang-format on */
     struct gt_cursor rows = {bytes, bytes + sizeof bytes};

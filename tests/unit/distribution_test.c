@@ -1,3 +1,4 @@
+/* The statistics of a distribution, whether its values are in memory or in the spill file. */
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -10,7 +11,7 @@
 #include "tests/support/craft.h"
 #include "tools/base/distribution.h"
 
-/* Small, so that the larger samples lie partly in its file. */
+/* The memory limit is small, so that part of each large distribution goes to the spill file. */
 static struct gt_spill spill = {.memory_bytes = 10000};
 
 static int ascending(const void *left, const void *right) {
@@ -19,7 +20,8 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* Sorts `values`, and frees the sample. */
+/* Checks the distribution's statistics against `values`. It sorts `values` and frees the
+ * distribution. */
 static void expect_statistics(struct gt_distribution *sample, uint64_t *values, size_t count) {
     qsort(values, count, sizeof *values, ascending);
     size_t lower = (count - 1) / 2;
@@ -40,7 +42,7 @@ static void the_median_is_what_sorting_gives(void **state) {
         size_t count = 1 + craft_random(&seed) % (round % 2 ? COUNT(values) : 6);
         struct gt_distribution sample = {.spill = &spill};
         for (size_t i = 0; i < count; i++) {
-            /* Of one size, or of every size. */
+            /* Every third round mixes all magnitudes. The others keep to one. */
             values[i] = craft_random(&seed) >> (round % 3 ? round : craft_random(&seed)) % 64;
             gt_distribution_add(&sample, values[i]);
         }

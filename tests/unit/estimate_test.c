@@ -1,3 +1,4 @@
+/* How an operation's span is estimated from its marks, its call's times and the calibration. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-/* Ranges, names, waits and memory in use, as the model hands them on. */
+/* What the model reports about ranges, names, waits and memory in use. */
 #include <inttypes.h>
 
 #include "tests/unit/annotation_rig.h"

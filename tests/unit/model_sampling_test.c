@@ -22,7 +22,8 @@ static void unsampled_work_waits_for_its_samples_and_drops_the_first(void **stat
     assert_int_equal(op_of(40).quality, GT_UNTIMED);
 }
 
-/* Returns the time inferred after samples of these many microseconds. */
+/* Returns the duration that is inferred for work whose samples had these durations. All are in
+ * microseconds. */
 static uint64_t inferred_after(const uint64_t *samples_us, size_t count, bool doubtful) {
     struct gt_typical typical = {0};
     const struct gt_likeness likeness = {{1, 2, 3}};
@@ -50,8 +51,8 @@ static void where_all_samples_are_doubtful_the_newest_serve(void **state) {
     assert_int_equal(inferred_after((uint64_t[]){90, 50, 50, 50, 50}, 5, true), 50);
 }
 
-/* Stream 8 runs calls 2, 4, 5 and 6 unsampled, around the sample 3. The other stream's samples come
- * first, so those four are handed on while that one is still running. */
+/* OTHER_STREAM gets calls 2 to 6, of which only call 3 is sampled. A sample on STREAM then finishes
+ * first, so the model reports the four unsampled calls while call 3 is still running. */
 static void run_ahead_of_a_sample(void) {
     begin();
     PUT(PROCESS, process, 99, .timing_mode = GT_MODE_SAMPLED);

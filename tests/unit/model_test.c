@@ -1,4 +1,5 @@
-/* The model on crafted traces. How far a span lies from its marks is left to the estimator. */
+/* The model, on crafted traces. Spans are checked only roughly here; estimate_test.c checks exactly
+ * how they follow from the marks. */
 #include "tests/unit/model_rig.h"
 
 static void spans_are_on_the_hosts_clock_and_follow_each_other(void **state) {
@@ -60,7 +61,8 @@ static void the_first_span_after_a_gap_is_not_guessed(void **state) {
     assert_near(op_of(6).end_ns - op_of(6).start_ns, MS(1));
 }
 
-/* Work that was marked before the gap, but was still waiting for an anchor when the gap came. */
+/* The mark of call 1 comes before the gap in the trace, and is still waiting for an anchor when the
+ * gap comes. Call 1 must be measured all the same. */
 static void a_gap_is_charged_to_the_work_after_it(void **state) {
     (void)state;
     begin();
@@ -302,7 +304,7 @@ static void launch_graph(uint64_t id, uint64_t node_marks) {
 static void nodes_lie_between_their_marks_or_are_only_counted(void **state) {
     (void)state;
     begin();
-    define_plan(1); /* cut short by the end of a segment */
+    define_plan(1); /* this copy lacks a node, as when a segment ends within the plan */
     define_plan(2);
     define_plan(2);
     launch_graph(10, 3);

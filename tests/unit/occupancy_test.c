@@ -1,3 +1,4 @@
+/* The occupancy calculators for NVIDIA and AMD GPUs. */
 #include <limits.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -27,7 +28,7 @@ static struct gt_sm_occupancy occupancy(const struct gt_sm_limits *limits,
     return result;
 }
 
-/* Most are near what kernels use, and some beyond what any GPU takes. */
+/* Most results are close to what real kernels need, and some exceed the limits of every GPU. */
 static struct gt_block_needs random_needs(uint64_t *seed) {
     static const uint64_t most_shared_bytes[] = {1, 4000, 50000, 240000};
     struct gt_block_needs needs = {.threads = 1 + craft_random(seed) % 1056};
@@ -43,7 +44,8 @@ static struct gt_block_needs random_needs(uint64_t *seed) {
     return needs;
 }
 
-/* The calculators before CUDA 13's know fewer GPUs, and count barriers otherwise. */
+/* The toolkit's calculator is used only from CUDA 13 on. Earlier ones know fewer GPUs, and count
+ * barriers differently. */
 #if defined __CUDA_OCC_MAJOR__ && __CUDA_OCC_MAJOR__ * 10 + __CUDA_OCC_MINOR__ >= 121
 static void expect_limit(uint32_t ours, int theirs) {
     assert_int_equal(ours, theirs == INT_MAX ? GT_NO_LIMIT : (uint32_t)theirs);

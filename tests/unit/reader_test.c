@@ -1,4 +1,5 @@
-/* The reader on files that are whole, cut, damaged, killed, from the future or hostile. */
+/* The reader, on traces that are whole, truncated, damaged, left by a killed process, written by a
+ * later version, or malicious. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -16,7 +17,7 @@ enum {
     CALLS_A_FRAME = 5
 };
 
-/* Call number N is bit N of `calls`. */
+/* What read_all found. Bit N of `calls` is set if it read the call with id N. */
 struct found {
     uint64_t calls, gap_frames, open_call, others;
     struct gt_file_state file;
@@ -41,7 +42,7 @@ static void add_frame(uint64_t first, uint64_t end) {
     craft_frame(&craft);
 }
 
-/* Frame N lies from `edges[N]` to `edges[N + 1]`. */
+/* Fills in `edges`: data frame N lies from offset `edges[N]` to `edges[N + 1]`. */
 static void write_closed_trace(uint64_t edges[FRAMES + 1]) {
     craft_header(&craft, GT_FORMAT_VERSION);
     edges[0] = craft.size;
@@ -134,7 +135,7 @@ static void a_cut_at_any_byte_gives_the_whole_frames_and_says_so(void **state) {
     }
 }
 
-/* A few bits of a zstd frame mean nothing, and flipping those loses nothing. */
+/* A zstd frame has a few unused bits, so some flips lose no call. */
 static void damage_to_any_bit_costs_only_its_frame_and_is_reported(void **state) {
     (void)state;
     uint64_t edges[FRAMES + 1];
@@ -158,7 +159,7 @@ static void damage_to_any_bit_costs_only_its_frame_and_is_reported(void **state)
     }
 }
 
-/* The search reads 64 KiB at a time, and a label may lie across two such blocks. */
+/* The reader searches 64 KiB at a time, and a chunk header may lie across two such blocks. */
 static void the_next_frame_is_found_after_any_length_of_rubbish(void **state) {
     (void)state;
     static const char rubbish[(1 << 16) + 8];
@@ -230,7 +231,8 @@ static void columns_that_lie_about_their_size_are_damage(void **state) {
 
 static void a_short_column_ends_its_frame_after_the_whole_records(void **state) {
     (void)state;
-    /* Of three calls' results: two that are the same, and two that are not. */
+    /* There are three calls but only two results. The two are equal in the first round, and differ
+     * in the second. */
     for (uint8_t second = 1; second <= 2; second++) {
         /* clang-format off */
         const uint8_t content[] = {
@@ -260,7 +262,7 @@ static void a_short_column_ends_its_frame_after_the_whole_records(void **state) 
     }
 }
 
-/* Each byte of it is a record. */
+/* Adds data frames that are tiny when compressed, and decompress to one record for each byte. */
 static void add_bombs(size_t records, int frames, bool states_its_size) {
     uint8_t compressed[4096];
     uint8_t *content = malloc(records + 16);
@@ -309,7 +311,8 @@ static void a_newer_version_is_named(void **state) {
     assert_refused("format version 2");
 }
 
-/* Calls 0 to 2 are in a frame, but the kill came before their room in the buffer was freed. */
+/* Calls 0 to 2 are in a data frame and also in a ring buffer, because the process was killed before
+ * the writer freed their room. Returns the offset of that data frame. */
 static uint64_t write_killed_trace(void) {
     struct gt_buffer *drained = buffer_of_calls(1, 0, 3, 1);
     struct gt_buffer *busy = buffer_of_calls(2, 4, 9, 2);
@@ -340,7 +343,7 @@ static void a_kill_at_any_byte_of_a_frame_loses_and_repeats_nothing(void **state
         assert_int_equal(found.open_call, 9);
         assert_int_equal(found.file.status.lost, 6);
         assert_int_equal(found.file.damaged_chunks, 0);
-        /* Half a label does not say what it was to be. */
+        /* Only a partial chunk header counts as a cut, since the kind of its chunk is unknown. */
         assert_int_equal(found.file.cut,
                          craft.size > start && craft.size < start + sizeof(struct gt_chunk_header));
     }

@@ -1,4 +1,4 @@
-/* The exact text of what is said about a trace beside its reports: notes and the post-mortem. */
+/* The exact text of the notes and the post-mortem that accompany a trace's reports. */
 #include "tests/unit/report_rig.h"
 #include "tools/query/notes.h"
 #include "tools/query/postmortem.h"

@@ -6,14 +6,14 @@
 #include "tools/report/request.h"
 
 enum {
-    EXACT_CONTEXT = 200, /* HIP's without a calibration, from which nothing is taken off */
+    EXACT_CONTEXT = 200, /* an uncalibrated HIP context, so marks need no correction */
     FIRST_STREAM,
     SECOND_STREAM,
     ADD,
     SCALE,
 };
 
-/* With no memory, so that everything goes through a file. */
+/* This spill has no memory, so all rows go through its file. */
 static struct gt_spill spill;
 
 static void begin_exactly(void) {
@@ -31,7 +31,8 @@ static void begin_exactly(void) {
     PUT(ANCHOR, anchor, EXACT_CONTEXT, 1, 1, 1);
 }
 
-/* Call N is from N ms until 2 us later. */
+/* Adds a launch whose kernel runs from `from_us` to `to_us`, or is untimed if `to_us` is 0. Call N
+ * starts at N ms and lasts 2 us. */
 static void run(uint64_t id, uint64_t stream, uint64_t kernel, uint64_t from_us, uint64_t to_us) {
     call(id, 0);
     PUT(WORK, work, id, stream, 1, .timing = to_us ? GT_TIMED : GT_UNTIMED_POOL);

@@ -1,4 +1,5 @@
-/* Calls and operations with known times, and a way to compare what is printed of them. */
+/* Calls and operations with known times, and helpers that compare printed output with the expected
+ * text. */
 #ifndef GT_TESTS_UNIT_REPORT_RIG_H
 #define GT_TESTS_UNIT_REPORT_RIG_H
 

@@ -12,7 +12,7 @@ static const struct gt_report *report_named(const char *name) {
     return report;
 }
 
-/* With no memory, so that every listing goes through a file. */
+/* This spill has no memory, so the rows of every listing go through its file. */
 static struct gt_spill spill;
 
 static void expect_printed(const struct gt_report *report, void *state, const char *format,
@@ -26,7 +26,7 @@ static void expect_printed(const struct gt_report *report, void *state, const ch
     expect(&capture, expected);
 }
 
-/* A NULL name is nvprof's summary. The calls go with `ops` only. */
+/* A NULL `name` means nvprof's summary. The report is also given `calls` if `list` is `ops`. */
 static void expect_report_of(const struct gt_op *list, size_t count, const char *name,
                              const char *format, const char *expected) {
     struct gt_error error;
@@ -304,7 +304,7 @@ static void listings_show_inferred_work_untimed_and_leave_out_work_in_graphs(voi
 
 static void ties_go_by_call_and_then_by_arrival(void **state) {
     (void)state;
-    /* Whatever starts before the origin is at 0. */
+    /* These all start before the trace's origin, so they are printed as starting at 0. */
     static const struct gt_op list[] = {
         {KERNEL(add, 9, 10, 1)}, {KERNEL(idle, 8, 30, 2)}, {KERNEL(add, 8, 20, 3)}};
     expect_report_of(list, COUNT(list), "cuda_gpu_trace:base", "csv:mem=B",
@@ -328,7 +328,7 @@ static void numbers_are_written_as_printf_would(void **state) {
         gt_table_begin(&table, columns);
         gt_builder_printf(&expected, "N,M (%s)\n", unit->name);
         for (uint64_t n = 0; n < 4000; n++) {
-            /* Every length, and many that lie halfway between two figures. */
+            /* These have every number of digits, and many are ties when they are rounded. */
             const uint64_t values[] = {n, 500 * n, n * UINT64_C(0x9e3779b97f4a7c15) >> n % 64};
             for (size_t j = 0; j < COUNT(values); j++) {
                 gt_table_integer(&table, values[j]);

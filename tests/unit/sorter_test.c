@@ -1,4 +1,4 @@
-/* The sorter, and the spill under it. */
+/* The external sorter, and the spill that holds its rows. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -32,7 +32,8 @@ static void scramble(void *row, void *mask) {
     ((struct row *)row)->key ^= *(uint64_t *)mask;
 }
 
-/* Keys rise, and stray from that by up to `disorder`. */
+/* Returns a sorter with `count` rows, and copies them to `rows`. Each row's key is its index plus a
+ * random number below `disorder`. */
 static struct gt_sorter *fill(struct gt_spill *spill, size_t run_rows, struct row *rows,
                               size_t count, uint64_t disorder) {
     struct gt_sorter *sorter = gt_sorter_new(spill, sizeof *rows, run_rows);
@@ -71,7 +72,7 @@ static void rows_come_as_qsort_gives_them(void **state) {
     (void)state;
     static const size_t counts[] = {0, 1, 64, 65, ROWS};
     static const size_t run_rows[] = {1, 7, 64, ROWS};
-    /* One of them ends within a row. */
+    /* With 1001 bytes, a row lies partly in memory and partly in the file. */
     static const size_t memory_bytes[] = {0, 1001, ROWS * sizeof(struct row)};
     for (size_t i = 0; i < COUNT(counts); i++) {
         for (size_t j = 0; j < COUNT(run_rows); j++) {

@@ -1,4 +1,4 @@
-/* Safe text, durations and demangling. */
+/* Escaping text for safe printing, formatting durations, and demangling names. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -165,7 +165,7 @@ static void names_that_double_at_each_step_stay_mangled(void **state) {
     gt_builder_free(&name);
 }
 
-/* Plain text is passed over several bytes at a time. */
+/* gt_text_add_safe scans plain text several bytes at a time, so every offset is tried. */
 static void every_byte_is_judged_wherever_it_stands(void **state) {
     (void)state;
     for (int byte = 1; byte <= 0xff; byte++) {

@@ -34,8 +34,8 @@ static uint64_t queue(enum gt_vendor vendor) {
     return id;
 }
 
-/* One operation of each kind, and a kernel whose name the other vendor has too. The vendor's number
- * is the id of all its definitions. */
+/* Adds one operation of each kind. The kernel has the same name for both vendors. Each of the
+ * definitions has the value of `vendor` as its id. */
 static void add_work(enum gt_vendor vendor, const char *function) {
     PUT(FUNCTION, function, vendor, vendor, .name = gt_text_of(function));
     PUT(DEVICE, device, vendor, vendor, .name = gt_text_of("GPU"));
@@ -51,7 +51,7 @@ static void add_work(enum gt_vendor vendor, const char *function) {
     craft_frame(&craft);
 }
 
-/* Leaves stdout and stderr together in `output`. */
+/* Runs `gtrace stats`, and puts what it wrote to stdout and stderr in `output`. */
 static void run_stats(char **arguments) {
     int both = memfd_create("output", 0);
     int out = dup(STDOUT_FILENO);
