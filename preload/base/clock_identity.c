@@ -8,7 +8,8 @@
 
 #include "formats/trace/record.h"
 
-/* Returns false with errno set. */
+/* Reads the file's first line. Returns false, with errno set, if that fails or the line is
+ * empty. */
 static bool read_line(const char *path, char *line, size_t capacity) {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
@@ -22,8 +23,10 @@ static bool read_line(const char *path, char *line, size_t capacity) {
     return *line;
 }
 
-/* A time namespace counts by its offset, since containers that have one each may share the clock.
- * A kernel without them has no such file, and the offset is nothing. */
+/* Hashes the boot id and the clock offset of the process's time namespace. The offset is used
+ * rather than the namespace's identity, because containers in different namespaces may still share
+ * the clock. A kernel without time namespaces has no timens_offsets file, and the offset is then
+ * 0. */
 uint64_t gt_clock_identity(void) {
     char boot[64];
     char offset[128];
@@ -37,6 +40,7 @@ uint64_t gt_clock_identity(void) {
         snprintf(offset, sizeof offset, "monotonic 0 0");
     }
     uint64_t hash = gt_hash_bytes(GT_HASH_START, boot, strlen(boot));
+    /* The kernel pads the columns with spaces, so only the words are hashed. */
     char *rest = offset;
     for (const char *word; (word = strsep(&rest, " "));) {
         hash = *word ? gt_hash_bytes(hash, word, strlen(word) + 1) : hash;

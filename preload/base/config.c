@@ -48,10 +48,12 @@ static const char *const names[VARIABLES] = {
     GT_ENV_START,
 };
 
-/* For programs that clear or overwrite their environment before they use the GPU. */
+/* Copies of the variables, because a program may clear or overwrite its environment before it uses
+ * the GPU. */
 static char values_at_load[VARIABLES][PATH_MAX];
 
-/* What each of those that are read at load should have been, if it was wrong. */
+/* For each variable that is parsed at load: NULL if its value was valid, else a description of the
+ * valid values. gt_config_read prints the warnings. */
 static const char *expected[VARIABLES];
 
 struct gt_config gt_config;
@@ -61,27 +63,30 @@ void gt_config_set_origin(void) {
     gt_config.origin_unix_ns = gt_clock_ns(CLOCK_REALTIME);
 }
 
-static void expect(enum variable variable, bool parsed, const char *words) {
+static void note_if_invalid(enum variable variable, bool parsed, const char *words) {
     expected[variable] = *values_at_load[variable] && !parsed ? words : NULL;
 }
 
-/* These cannot wait for the first GPU call, since annotations come before it. */
-static void read_capture(void) {
+/* Parses the settings that cannot wait for the first GPU call, because annotations may come
+ * earlier. */
+static void read_early_settings(void) {
     char(*values)[PATH_MAX] = values_at_load;
-    struct gt_window_settings *capture = &gt_config.capture;
-    capture->ranges = 1;
-    expect(DELAY, gt_parse_seconds(values[DELAY], &capture->delay_ns), GT_SECONDS_WORDS);
-    expect(DURATION, gt_parse_seconds(values[DURATION], &capture->duration_ns), GT_SECONDS_WORDS);
-    expect(CAPTURE_RANGE, gt_parse_trigger(values[CAPTURE_RANGE], &capture->trigger),
-           GT_TRIGGER_WORDS);
-    expect(CAPTURE_RANGE_END, gt_parse_range_end(values[CAPTURE_RANGE_END], &capture->ranges),
-           GT_RANGE_END_WORDS);
-    if (capture->trigger == GT_TRIGGER_RANGE &&
-        !gt_parse_range_name(values[NVTX_CAPTURE], capture)) {
-        capture->trigger = GT_TRIGGER_NONE;
+    struct gt_window_settings *window = &gt_config.capture;
+    window->ranges = 1;
+    note_if_invalid(DELAY, gt_parse_seconds(values[DELAY], &window->delay_ns), GT_SECONDS_WORDS);
+    note_if_invalid(DURATION, gt_parse_seconds(values[DURATION], &window->duration_ns),
+                    GT_SECONDS_WORDS);
+    note_if_invalid(CAPTURE_RANGE, gt_parse_trigger(values[CAPTURE_RANGE], &window->trigger),
+                    GT_TRIGGER_WORDS);
+    note_if_invalid(CAPTURE_RANGE_END,
+                    gt_parse_range_end(values[CAPTURE_RANGE_END], &window->ranges),
+                    GT_RANGE_END_WORDS);
+    if (window->trigger == GT_TRIGGER_RANGE && !gt_parse_range_name(values[NVTX_CAPTURE], window)) {
+        window->trigger = GT_TRIGGER_NONE;
         expected[CAPTURE_RANGE] = "of use without " GT_ENV_NVTX_CAPTURE "=" GT_RANGE_NAME_WORDS;
     }
-    expect(TRACE_FORK, gt_parse_switch(values[TRACE_FORK], &gt_config.traces_forks), "on or off");
+    note_if_invalid(TRACE_FORK, gt_parse_switch(values[TRACE_FORK], &gt_config.traces_forks),
+                    "on or off");
     gt_config.annotates = !*values[TRACE] || gt_lists_annotation_api(values[TRACE]);
     uint64_t start_ns = strtoull(values[START], NULL, 10);
     gt_config.run_age_ns =
@@ -100,9 +105,10 @@ void gt_config_prepare(void) {
             snprintf(values_at_load[i], PATH_MAX, "%s", value);
         }
     }
-    read_capture();
+    read_early_settings();
 }
 
+/* Returns the variable's current value or, if it is unset, its value at load. Never NULL. */
 static const char *value_of(enum variable variable) {
     const char *value = secure_getenv(names[variable]);
     return value ? value : values_at_load[variable];
@@ -167,12 +173,18 @@ static void read_counters(void) {
         (!*value_of(PARENT) || strtol(value_of(PARENT), NULL, 10) == getppid());
     if (gt_config.reads_counters && !gt_config.counters.metrics) {
         gt_config.counters = (struct gt_counter_settings){
-            copy_of(METRICS), copy_of(SECTIONS), copy_of(KERNEL), copy_of(NAME_BASE),
-            copy_of(SKIP),    copy_of(COUNT),    copy_of(CUPTI)};
+            .metrics = copy_of(METRICS),
+            .sections = copy_of(SECTIONS),
+            .kernel = copy_of(KERNEL),
+            .name_base = copy_of(NAME_BASE),
+            .skip = copy_of(SKIP),
+            .count = copy_of(COUNT),
+            .cupti = copy_of(CUPTI),
+        };
     }
 }
 
-static void name_unknown_variables(void) {
+static void warn_of_unknown_variables(void) {
     static const char prefix[] = "GTRACE_";
     static const char tests_prefix[] = "GTRACE_TEST_";
     for (char **entry = environ; entry && *entry; entry++) {
@@ -209,5 +221,5 @@ void gt_config_read(void) {
             gt_log("%s=%s is not %s; ignoring it", names[i], values_at_load[i], expected[i]);
         }
     }
-    name_unknown_variables();
+    warn_of_unknown_variables();
 }

@@ -1,4 +1,5 @@
-/* The settings, and the facts about this process that its trace begins with. */
+/* The library's settings, which come from environment variables, and the facts about this process
+ * that go into its PROCESS record. */
 #ifndef GT_PRELOAD_BASE_CONFIG_H
 #define GT_PRELOAD_BASE_CONFIG_H
 
@@ -8,44 +9,52 @@
 
 #include "formats/settings/window_settings.h"
 
-/* The variables on hardware counters, each empty if it is not set. */
+/* The values of the variables that configure hardware counters. An unset one is an empty string. */
 struct gt_counter_settings {
     const char *metrics, *sections, *kernel, *name_base, *skip, *count, *cupti;
 };
 
 struct gt_config {
-    /* From the load of the library: */
-    char directory[PATH_MAX];
+    /* gt_config_prepare sets these fields when the library is loaded. */
+    char directory[PATH_MAX]; /* the base of a relative `output`; `gtrace record` overrides it */
     uint64_t loaded_unix_ns;
-    uint64_t origin_ns, origin_unix_ns; /* or from the fork */
-    uint64_t run_age_ns;                /* at the load */
-    struct gt_window_settings capture;
-    bool annotates, traces_forks;
-    /* From the first GPU call: */
+    uint64_t origin_ns, origin_unix_ns; /* when the library was loaded, or the process forked */
+    uint64_t run_age_ns;                /* how long the run had lasted at the load */
+    struct gt_window_settings capture;  /* the recording window */
+    bool annotates;                     /* record NVTX and ROCTx annotations */
+    bool traces_forks;                  /* --trace-fork-before-exec */
+
+    /* gt_config_read sets these fields when the trace begins. */
     char output[PATH_MAX];
     char host[HOST_NAME_MAX + 1];
     enum gt_timing_mode mode;
     enum gt_backtrace backtrace;
-    bool times_nodes; /* of graphs */
-    bool force;
-    bool quiet; /* also on ranks above 0, and where `gtrace record` names the traces */
-    uint64_t max_bytes;
-    uint64_t rank_plus_1;
+    bool times_nodes; /* time each node of a graph */
+    bool force;       /* replace the trace of an earlier run */
+    /* Do not print the trace's name at exit. This is also set on ranks above 0, and under `gtrace
+     * record`, which prints the names itself. */
+    bool quiet;
+    uint64_t max_bytes;   /* --max-size, or 0 for no limit */
+    uint64_t rank_plus_1; /* 0 if the process has no rank */
     bool reads_counters;
-    struct gt_counter_settings counters; /* only then */
+    struct gt_counter_settings counters; /* valid if `reads_counters` is set */
 };
 
 extern struct gt_config gt_config;
 
-/* At load. Silent, and allocates nothing. */
+/* Call it at load. It saves the variables and parses those that are needed before the first GPU
+ * call. It prints nothing and allocates nothing. */
 void gt_config_prepare(void);
 
+/* Sets `origin_ns` and `origin_unix_ns` to the current time. Async-signal-safe. */
 void gt_config_set_origin(void);
 
-/* The file in which `gtrace record` collects news of its run; empty without one. */
+/* Returns the path of the file for gt_log_to_launcher, or "" if `gtrace record` did not start this
+ * run. */
 const char *gt_config_launcher_file(void);
 
-/* At the first GPU call. Names each value that is wrong, and uses the default for it. */
+/* Call it when the trace begins, to parse the remaining variables. It warns of each invalid value
+ * and uses the default in its place. */
 void gt_config_read(void);
 
 #endif

@@ -4,56 +4,61 @@
 
 #include "preload/base/os.h"
 
-/* The other side may be this very thread, beneath a signal handler. */
-static const uint64_t patience_ns = 250 * GT_MS;
+/* Waits must time out, because a signal handler may be waiting for the very thread that it
+ * interrupted. */
+static const uint64_t timeout_ns = 250 * GT_MS;
 
-static _Atomic int visitors, forks;
+/* How many threads are inside the guard, and how many are inside fork. A thread raises its own
+ * count before it reads the other, so of two threads that race, at least one sees the other. */
+static _Atomic int iterating, forking;
 
-static void await_none(_Atomic int *count) {
+static void await_zero(_Atomic int *count) {
     int saved_errno = errno;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    for (uint64_t until_ns = gt_now_ns() + patience_ns; *count > 0 && gt_now_ns() < until_ns;) {
+    for (uint64_t until_ns = gt_now_ns() + timeout_ns; *count > 0 && gt_now_ns() < until_ns;) {
         gt_sleep_ns(20 * GT_US);
     }
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
 
+/* A fork has priority. While this thread waits for one, it takes itself out of `iterating`, so that
+ * the two do not wait for each other. */
 void gt_dl_guard_enter(void) {
-    visitors++;
-    for (uint64_t until_ns = 0; forks > 0 && (!until_ns || gt_now_ns() < until_ns); visitors++) {
-        until_ns = until_ns ? until_ns : gt_now_ns() + patience_ns;
-        visitors--;
-        await_none(&forks);
+    iterating++;
+    for (uint64_t until_ns = 0; forking > 0 && (!until_ns || gt_now_ns() < until_ns); iterating++) {
+        until_ns = until_ns ? until_ns : gt_now_ns() + timeout_ns;
+        iterating--;
+        await_zero(&forking);
     }
 }
 
 void gt_dl_guard_leave(void) {
-    visitors--;
+    iterating--;
 }
 
-int gt_dl_guard_visit(int (*visit)(struct dl_phdr_info *object, size_t size, void *user),
+int gt_dl_guard_visit(int (*callback)(struct dl_phdr_info *object, size_t size, void *user),
                       void *user) {
     gt_dl_guard_enter();
-    int result = dl_iterate_phdr(visit, user);
+    int result = dl_iterate_phdr(callback, user);
     gt_dl_guard_leave();
     return result;
 }
 
 static void before_fork(void) {
-    forks++;
-    if (visitors > 0) {
-        await_none(&visitors);
+    forking++;
+    if (iterating > 0) {
+        await_zero(&iterating);
     }
 }
 
 static void in_parent(void) {
-    forks--;
+    forking--;
 }
 
 static void in_child(void) {
-    visitors = forks = 0;
+    iterating = forking = 0;
 }
 
 void gt_dl_guard_prepare(void) {

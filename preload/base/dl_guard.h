@@ -1,19 +1,21 @@
-/* The list of loaded objects. glibc locks it for a visit and does not unlock it in the child of a
- * fork, whose next dlopen would then hang. So visits and forks wait for each other, for a while. */
+/* Keeps fork and dl_iterate_phdr from overlapping. glibc holds a lock during dl_iterate_phdr and
+ * does not release it in the child of a fork, whose next dlopen would then hang. So gtrace's calls
+ * of dl_iterate_phdr and the program's forks wait for each other, with a timeout. */
 #ifndef GT_PRELOAD_BASE_DL_GUARD_H
 #define GT_PRELOAD_BASE_DL_GUARD_H
 
 #include <link.h>
 
-/* Once, at load. */
+/* Registers the fork handlers. Call it once, at load. */
 void gt_dl_guard_prepare(void);
 
-/* Around anything that calls dl_iterate_phdr. They do not nest. */
+/* Call these two around anything that calls dl_iterate_phdr. Any number of threads may be between
+ * them at once, but one thread must not nest them. */
 void gt_dl_guard_enter(void);
 void gt_dl_guard_leave(void);
 
-/* dl_iterate_phdr between those two. */
-int gt_dl_guard_visit(int (*visit)(struct dl_phdr_info *object, size_t size, void *user),
+/* Calls dl_iterate_phdr between gt_dl_guard_enter and gt_dl_guard_leave, and returns its result. */
+int gt_dl_guard_visit(int (*callback)(struct dl_phdr_info *object, size_t size, void *user),
                       void *user);
 
 #endif

@@ -8,7 +8,7 @@
 #include "preload/base/dl_guard.h"
 
 gt_dlsym_function *gt_loader_real_dlsym(void) {
-    /* The newest, then the first on x86-64 and on aarch64. */
+    /* dlsym's symbol versions: the newest, then the oldest on x86-64 and on aarch64. */
     static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"};
     static _Atomic(gt_dlsym_function *) real;
     for (size_t i = 0; !real && i < sizeof versions / sizeof *versions; i++) {
@@ -21,7 +21,8 @@ gt_dlsym_function *gt_loader_real_dlsym(void) {
 }
 
 void *gt_loader_look_up(void *handle, const char *name) {
-    /* Volatile, so that this is no tail call: RTLD_NEXT must count from this library. */
+    /* `volatile` prevents a tail call. dlsym resolves RTLD_NEXT relative to its return address,
+     * which must be in this library. */
     void *volatile found = gt_loader_real_dlsym()(handle, name);
     return found;
 }
@@ -34,6 +35,7 @@ void *gt_loader_find(void *handle, const char *name) {
     return found;
 }
 
+/* Returns a handle to a library that is already loaded, or NULL. */
 static void *reopen(const char *path) {
     void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     if (!handle) {
@@ -78,12 +80,12 @@ static int survey_object(struct dl_phdr_info *object, size_t size, void *user) {
     struct survey *survey = user;
     (void)size;
     survey->count += is_named(object, survey->prefix);
-    for (const Elf64_Phdr *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++) {
-        uintptr_t start = object->dlpi_addr + part->p_vaddr;
-        if (part->p_type == PT_LOAD && survey->address - start < part->p_memsz) {
+    for (const Elf64_Phdr *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && survey->address - start < segment->p_memsz) {
             survey->start = start;
-            survey->end = start + part->p_memsz;
+            survey->end = start + segment->p_memsz;
         }
     }
     return 0;
@@ -93,7 +95,10 @@ unsigned gt_loader_survey(const char *file_prefix, const void *address, uintptr_
                           uintptr_t *end) {
     const uintptr_t page_bytes = 4096;
     uintptr_t page = (uintptr_t)address / page_bytes * page_bytes;
-    struct survey survey = {file_prefix, (uintptr_t)address, page, page + page_bytes, 0};
+    struct survey survey = {.prefix = file_prefix,
+                            .address = (uintptr_t)address,
+                            .start = page,
+                            .end = page + page_bytes};
     gt_dl_guard_visit(survey_object, &survey);
     *start = survey.start;
     *end = survey.end;
@@ -108,7 +113,8 @@ static const struct link_map *object_at(const void *address) {
 
 void *gt_loader_find_from(const void *address, const char *name) {
     const struct link_map *object = object_at(address);
-    /* The main program's scope is the global one, where our own exports are. */
+    /* A look-up in the main program searches the global scope, where it would find gtrace's own
+     * hooks. */
     if (!object || !*object->l_name) {
         return NULL;
     }
@@ -124,6 +130,8 @@ struct order {
     const struct link_map *earlier, *later;
 };
 
+/* Objects are visited in load order. Stops with 1 at the `earlier` one, or with -1 at the
+ * `later`. */
 static int stop_at_either(struct dl_phdr_info *object, size_t size, void *user) {
     const struct order *order = user;
     (void)size;

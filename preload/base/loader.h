@@ -1,4 +1,5 @@
-/* Our own dealings with the dynamic loader. Each of these clears a pending dlerror. */
+/* gtrace's own use of the dynamic loader, which must bypass the dlsym that the library exports.
+ * Unless its comment says otherwise, a function here may clear the program's pending dlerror. */
 #ifndef GT_PRELOAD_BASE_LOADER_H
 #define GT_PRELOAD_BASE_LOADER_H
 
@@ -8,28 +9,33 @@
 
 typedef void *gt_dlsym_function(void *handle, const char *name);
 
-/* glibc's. Needs no constructor, allocation or lock of ours. */
+/* Returns glibc's dlsym. It is safe before the library's constructors have run, since it takes none
+ * of gtrace's locks and allocates nothing itself. */
 gt_dlsym_function *gt_loader_real_dlsym(void);
 
-/* The real dlsym as called from this library. A failure leaves its message for dlerror. */
+/* Calls glibc's dlsym, with this library as the caller. A failure leaves its message for
+ * dlerror. */
 void *gt_loader_look_up(void *handle, const char *name);
 
-/* The same, but leaves no message. */
+/* Like gt_loader_look_up, but a failure leaves no message for dlerror. */
 void *gt_loader_find(void *handle, const char *name);
 
-/* A handle on the library, already in the process, whose file name starts like this, or NULL. It
- * never loads one, and the handle keeps the library from being unloaded. */
+/* Returns a handle to a loaded library whose file name starts with `file_prefix`, or NULL. It never
+ * loads a library. The handle keeps the library from being unloaded. */
 void *gt_loader_pin(const char *file_prefix);
 
-/* Counts the libraries whose file names start like this, and finds the segment around `address`,
- * or else just its page. Leaves dlerror alone. */
+/* Returns the number of loaded libraries whose file names start with `file_prefix`. Also sets
+ * `*start` and `*end` to the bounds of the ELF segment that contains `address` or, if none does, of
+ * the page that contains it. Leaves dlerror alone. */
 unsigned gt_loader_survey(const char *file_prefix, const void *address, uintptr_t *start,
                           uintptr_t *end);
 
-/* Looks in the object that holds this address, and in its dependencies. */
+/* Looks `name` up in the library that contains `address`, and in that library's dependencies.
+ * Returns NULL if it is not found there, or if the address is in the main program. */
 void *gt_loader_find_from(const void *address, const char *name);
 
-/* Compares the objects that hold these addresses. */
+/* Returns whether the object that contains the address `earlier` was loaded before the object that
+ * contains `later`. Returns false if they are the same, or if either is unknown. */
 bool gt_loader_loaded_before(const void *earlier, const void *later);
 
 #endif

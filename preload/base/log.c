@@ -25,6 +25,8 @@ static bool stderr_unchanged(void) {
            now.st_ino == first_stderr.st_ino;
 }
 
+/* Blocks both signals during the write, and then consumes the one that the write raised. A signal
+ * that was already pending belongs to the program, and is left pending. */
 void gt_write_without_signals(int fd, const char *text, size_t size) {
     sigset_t raised;
     sigset_t before;
@@ -45,8 +47,8 @@ void gt_write_without_signals(int fd, const char *text, size_t size) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-/* Covers C0 controls, and C1 controls in UTF-8. */
-static void disarm(char *text) {
+/* Replaces the C0 control characters, DEL, and the C1 control characters as UTF-8 encodes them. */
+static void replace_control_characters(char *text) {
     for (unsigned char *at = (unsigned char *)text; *at; at++) {
         if (*at == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) {
             *at++ = '?';
@@ -65,7 +67,7 @@ GT_COLD void gt_log(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(line + length, sizeof line - length - 1, format, arguments);
     va_end(arguments);
-    disarm(line);
+    replace_control_characters(line);
     length = strlen(line);
     line[length++] = '\n';
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

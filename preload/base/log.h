@@ -1,17 +1,17 @@
-/* Everything that the library tells the user. */
+/* Prints the library's messages to the user, without harming the traced program. */
 #ifndef GT_PRELOAD_BASE_LOG_H
 #define GT_PRELOAD_BASE_LOG_H
 
 #include <stddef.h>
 
-/* Remembers which file standard error is. Call it at load. */
+/* Call it at load. It notes which file standard error is, and gt_log writes only to that file. */
 void gt_log_prepare(void);
 
-/* One line on standard error, with control characters made harmless. */
+/* Prints one line, prefixed with "gtrace: ", on standard error. Control characters become '?'. */
 void gt_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* write, without the SIGPIPE or SIGXFSZ that a closed pipe or a file-size limit would raise and
- * that would kill the program. Errors are ignored. */
+/* Like write, but suppresses the SIGPIPE of a closed pipe and the SIGXFSZ of a file-size limit,
+ * either of which would kill the program. Errors are ignored. */
 void gt_write_without_signals(int fd, const char *text, size_t size);
 
 #endif

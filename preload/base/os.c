@@ -34,28 +34,29 @@ void gt_unlock(struct gt_lock *lock) {
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-void gt_spinlock_acquire(struct gt_spinlock *latch) {
-    while (atomic_exchange_explicit(&latch->taken, true, memory_order_acquire)) {
+void gt_spinlock_acquire(struct gt_spinlock *lock) {
+    while (atomic_exchange_explicit(&lock->taken, true, memory_order_acquire)) {
         gt_sleep_ns(GT_US);
     }
 }
 
-void gt_spinlock_release(struct gt_spinlock *latch) {
-    atomic_store_explicit(&latch->taken, false, memory_order_release);
+void gt_spinlock_release(struct gt_spinlock *lock) {
+    atomic_store_explicit(&lock->taken, false, memory_order_release);
 }
 
-void gt_wakeup_post(struct gt_wakeup *bell) {
-    if (!atomic_load(&bell->rung) && !atomic_exchange(&bell->rung, 1)) {
-        syscall(SYS_futex, &bell->rung, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+void gt_wakeup_post(struct gt_wakeup *wakeup) {
+    if (!atomic_load(&wakeup->posted) && !atomic_exchange(&wakeup->posted, 1)) {
+        syscall(SYS_futex, &wakeup->posted, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
     }
 }
 
-void gt_wakeup_wait(struct gt_wakeup *bell, uint64_t timeout_ns) {
+void gt_wakeup_wait(struct gt_wakeup *wakeup, uint64_t timeout_ns) {
     struct timespec timeout = timespec_of(timeout_ns);
-    syscall(SYS_futex, &bell->rung, FUTEX_WAIT_PRIVATE, 0, &timeout, NULL, 0);
-    atomic_store(&bell->rung, 0);
+    syscall(SYS_futex, &wakeup->posted, FUTEX_WAIT_PRIVATE, 0, &timeout, NULL, 0);
+    atomic_store(&wakeup->posted, 0);
 }
 
+/* Makes the system call directly, because glibc's nanosleep is a cancellation point. */
 void gt_sleep_ns(uint64_t duration_ns) {
     struct timespec duration = timespec_of(duration_ns);
     syscall(SYS_nanosleep, &duration, NULL);

@@ -8,7 +8,7 @@
 #include "formats/trace/record.h"
 #include "preload/base/config.h"
 
-/* Positions in /proc/PID/stat, counted from the state, which follows the name. */
+/* Indexes of fields in /proc/PID/stat, counted from the state field, which follows the name. */
 enum {
     PARENT_FIELD = 1,
     START_TIME_FIELD = 19,
@@ -21,6 +21,8 @@ static FILE *open_proc(uint64_t pid, const char *name) {
     return fopen(path, "re");
 }
 
+/* Returns 0 if the field cannot be read. The name may contain spaces and parentheses, so the count
+ * starts at the last ')'. */
 static uint64_t stat_field(uint64_t pid, int field) {
     char line[1024] = "";
     FILE *file = open_proc(pid, "stat");
@@ -65,6 +67,7 @@ uint64_t gt_run_id(void) {
         }
         root = parent;
     }
+    /* Pids are reused, so the start time is part of the id. */
     uint64_t identity[] = {root, stat_field(root, START_TIME_FIELD)};
     uint64_t hash = gt_hash_bytes(GT_HASH_START, gt_config.host, strlen(gt_config.host));
     return gt_hash_bytes(hash, identity, sizeof identity);

@@ -1,11 +1,13 @@
-/* Which processes belong to one run, so that none replaces another's trace. */
+/* Identifies the run that this process belongs to, so that the processes of one run never overwrite
+ * each other's traces. */
 #ifndef GT_PRELOAD_BASE_RUN_ID_H
 #define GT_PRELOAD_BASE_RUN_ID_H
 
 #include <stdint.h>
 
-/* The same for all that one `gtrace record` started or, without it, for all descendants of the
- * oldest ancestor that was started with the library preloaded. */
+/* Returns an id that all processes under one `gtrace record` share. Without that launcher, the id
+ * is shared by the oldest ancestor that was started with the library preloaded, and its
+ * descendants. */
 uint64_t gt_run_id(void);
 
 #endif

@@ -9,17 +9,18 @@
 
 enum {
     HIGH_DESCRIPTOR = 1000,
-    SPARE_DESCRIPTORS = 8,
+    DESCRIPTORS_BELOW_LIMIT = 8,
 };
 
-/* The program should get the descriptor numbers that it would get untraced. A number that it will
- * hardly reach also cannot be closed and reused between our check and our write. */
+/* Moves `fd` to a high number if possible, and returns the descriptor to use. The program then gets
+ * the same descriptor numbers as it would untraced. It is also unlikely to close and reuse so high
+ * a number between gtrace's check of the descriptor and the write. */
 static int move_out_of_the_way(int fd) {
     struct rlimit limit;
     int lowest = HIGH_DESCRIPTOR;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-        limit.rlim_cur < HIGH_DESCRIPTOR + SPARE_DESCRIPTORS) {
-        lowest = (int)limit.rlim_cur - SPARE_DESCRIPTORS;
+        limit.rlim_cur < HIGH_DESCRIPTOR + DESCRIPTORS_BELOW_LIMIT) {
+        lowest = (int)limit.rlim_cur - DESCRIPTORS_BELOW_LIMIT;
     }
     int moved = lowest > fd ? fcntl(fd, F_DUPFD_CLOEXEC, lowest) : -1;
     if (moved < 0) {
@@ -74,14 +75,16 @@ int gt_safe_file_verify(struct gt_safe_file *file) {
         close(fd);
         return ESTALE;
     }
-    /* The lock that shows the trace as live went with the old descriptor, unless it is mapped. */
+    /* The flock tells readers that the trace is live. Closing the old descriptor released it,
+     * unless part of the file is mapped, so take it again. */
     flock(fd, LOCK_EX | LOCK_NB);
     file->fd = fd;
     return 0;
 }
 
-/* Going past RLIMIT_FSIZE raises SIGXFSZ. */
-static int prepare(struct gt_safe_file *file, uint64_t end) {
+/* Checks the descriptor, and that the file may grow to `end`. Writing past RLIMIT_FSIZE would raise
+ * SIGXFSZ. */
+static int check_before_write(struct gt_safe_file *file, uint64_t end) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur) {
         return EFBIG;
@@ -89,10 +92,12 @@ static int prepare(struct gt_safe_file *file, uint64_t end) {
     return gt_safe_file_verify(file);
 }
 
+/* EBADF is retried a few times, because it means that the program closed the descriptor just after
+ * the check. The next check reopens the file. */
 int gt_safe_file_write(struct gt_safe_file *file, const void *data, uint64_t bytes,
                        uint64_t offset) {
     for (uint64_t done = 0, retries = 0; done < bytes;) {
-        int error = prepare(file, offset + bytes);
+        int error = check_before_write(file, offset + bytes);
         if (error) {
             return error;
         }
@@ -107,15 +112,16 @@ int gt_safe_file_write(struct gt_safe_file *file, const void *data, uint64_t byt
     return 0;
 }
 
-int gt_safe_file_write_header(struct gt_safe_file *file, struct gt_chunk_header label,
+int gt_safe_file_write_header(struct gt_safe_file *file, struct gt_chunk_header header,
                               uint32_t held_bytes, uint64_t offset) {
-    gt_chunk_header_seal(&label, held_bytes);
-    return gt_safe_file_write(file, &label, sizeof label, offset);
+    gt_chunk_header_seal(&header, held_bytes);
+    return gt_safe_file_write(file, &header, sizeof header, offset);
 }
 
 void gt_safe_file_trim(struct gt_safe_file *file) {
-    /* Should this fail, readers skip the remains, and the next chunk goes over them. */
-    while (prepare(file, file->end) == 0 && ftruncate(file->fd, (off_t)file->end) &&
+    /* A failure is harmless: readers skip the leftover bytes, and the next chunk overwrites
+     * them. */
+    while (check_before_write(file, file->end) == 0 && ftruncate(file->fd, (off_t)file->end) &&
            errno == EINTR) {
     }
 }
@@ -133,9 +139,10 @@ int gt_safe_file_append(struct gt_safe_file *file, const void *data, uint64_t by
 int gt_safe_file_allocate(struct gt_safe_file *file, uint64_t end) {
     int error;
     do {
-        error = prepare(file, end);
-        error =
-            error ? error : posix_fallocate(file->fd, (off_t)file->end, (off_t)(end - file->end));
+        error = check_before_write(file, end);
+        if (!error) {
+            error = posix_fallocate(file->fd, (off_t)file->end, (off_t)(end - file->end));
+        }
     } while (error == EINTR);
     return error;
 }

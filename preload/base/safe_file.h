@@ -1,5 +1,7 @@
-/* A file of ours in a process that may close any descriptor, reuse its number, or set limits.
- * Functions that return an int give 0 or an errno value. Not thread-safe. */
+/* A file that gtrace writes inside a process that may close any descriptor, reuse its number, or
+ * set a file-size limit. Every write first checks the descriptor and the limit.
+ *
+ * Functions that return an int return 0 or an errno value. None of them is thread-safe. */
 #ifndef GT_PRELOAD_BASE_SAFE_FILE_H
 #define GT_PRELOAD_BASE_SAFE_FILE_H
 
@@ -14,36 +16,39 @@ struct gt_safe_file {
     int fd;
     dev_t device;
     ino_t inode;
-    uint64_t end; /* of the last whole chunk */
+    uint64_t end; /* the offset just after the last complete chunk */
     char path[PATH_MAX];
 };
 
-/* Takes over `fd`, an empty file at `file->path`. */
+/* Takes ownership of `fd`, which must be open on an empty file at `file->path`. On failure it
+ * closes `fd`. */
 int gt_safe_file_adopt(struct gt_safe_file *file, int fd);
 
-/* Makes sure that `fd` is still ours, reopening the file if not. */
+/* Checks that `file->fd` still refers to this file, and reopens the path if it does not. */
 int gt_safe_file_verify(struct gt_safe_file *file);
 
-/* Whether the path still names this file. */
+/* Returns whether `file->path` still names this file. */
 bool gt_safe_file_is_in_place(const struct gt_safe_file *file);
 
 int gt_safe_file_write(struct gt_safe_file *file, const void *data, uint64_t bytes,
                        uint64_t offset);
 
-/* Seals the label and writes it. */
-int gt_safe_file_write_header(struct gt_safe_file *file, struct gt_chunk_header label,
+/* Completes the chunk header with gt_chunk_header_seal, and writes it at `offset`. */
+int gt_safe_file_write_header(struct gt_safe_file *file, struct gt_chunk_header header,
                               uint32_t held_bytes, uint64_t offset);
 
-/* All or nothing. */
+/* Writes at `file->end` and advances it. After a failure, the file is cut back to its previous
+ * end. */
 int gt_safe_file_append(struct gt_safe_file *file, const void *data, uint64_t bytes);
 
-/* Gives real blocks to everything up to `end`, so that stores to a mapping cannot fail. */
+/* Allocates disk blocks from `file->end` up to `end`, so that writing there through mmap cannot
+ * fail for lack of space. */
 int gt_safe_file_allocate(struct gt_safe_file *file, uint64_t end);
 
-/* Cuts off whatever a failed write left after the last whole chunk. */
+/* Truncates the file at `file->end`, to remove what a failed write left there. */
 void gt_safe_file_trim(struct gt_safe_file *file);
 
-/* Async-signal-safe. */
+/* Closes the descriptor, unless the program has reused its number. Async-signal-safe. */
 void gt_safe_file_close(struct gt_safe_file *file);
 
 #endif

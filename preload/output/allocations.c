@@ -17,20 +17,21 @@ bool gt_allocations_add(struct gt_idmap *table, const struct gt_rec_alloc *recor
     return true;
 }
 
-/* One call may unmap several neighbouring mappings. */
+/* It loops because one call, such as cuMemUnmap, may free several adjacent address ranges. */
 bool gt_allocations_remove(struct gt_idmap *table, const struct gt_rec_free *record,
                            uint64_t began_ns) {
-    uint64_t done = 0;
+    uint64_t freed_bytes = 0;
     do {
-        uint64_t key = gt_allocation_key(record->kind, record->address + done);
+        uint64_t key = gt_allocation_key(record->kind, record->address + freed_bytes);
         struct gt_allocation *allocation = gt_idmap_get(table, key);
-        /* Another thread may have been given the address again before this call returned. */
+        /* An allocation that is newer than the freeing call is a different one: the driver gave the
+         * address to another thread before the freeing call returned. */
         if (!allocation || allocation->made_ns > began_ns) {
             return false;
         }
-        done += allocation->record.bytes;
+        freed_bytes += allocation->record.bytes;
         free(gt_idmap_take(table, key));
-    } while (done < record->bytes);
+    } while (freed_bytes < record->bytes);
     return true;
 }
 
@@ -40,11 +41,11 @@ bool gt_allocations_ends_context(const struct gt_record *record) {
 }
 
 static bool free_if_in_context(void *value, void *context) {
-    bool doomed = ((struct gt_allocation *)value)->record.context == *(const uint64_t *)context;
-    if (doomed) {
+    bool in_context = ((struct gt_allocation *)value)->record.context == *(const uint64_t *)context;
+    if (in_context) {
         free(value);
     }
-    return doomed;
+    return in_context;
 }
 
 void gt_allocations_end_context(struct gt_idmap *table, uint64_t context) {

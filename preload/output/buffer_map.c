@@ -10,9 +10,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* A list of the safe ones, since there is no list of all the others. A network file system can
- * stall or fail a store at any time, and a copy-on-write one needs new blocks for every store;
- * either failure arrives as SIGBUS. */
+/* Lists the safe file systems, because the unsafe ones cannot all be listed. On a network file
+ * system, a write to mapped memory can stall or fail at any time. A copy-on-write file system needs
+ * a free block for every write. Either failure would reach the program as SIGBUS. */
 bool gt_buffer_map_is_safe(int fd) {
     static const uint32_t safe[] = {
         EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,  TMPFS_MAGIC,
@@ -66,23 +66,24 @@ static struct gt_buffer *initialise(struct gt_buffer *buffer, uint64_t id,
     return buffer;
 }
 
-/* The chunk is padding until the buffer is ready, so the file is valid at every step. */
+/* The chunk is tagged as padding until the buffer is initialised, so that the file is valid
+ * whenever the process is killed. */
 struct gt_buffer *gt_buffer_map_in_file(struct gt_safe_file *file, uint64_t id,
                                         enum gt_buffer_role role) {
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t start = (file->end + sizeof(struct gt_chunk_header) + page - 1) / page * page;
     uint64_t end = start + GT_BUFFER_BYTES;
-    uint32_t held = (uint32_t)(end - file->end - sizeof(struct gt_chunk_header));
-    struct gt_chunk_header label = {.tag = GT_TAG_PAD, .status = {0}};
+    uint32_t held_bytes = (uint32_t)(end - file->end - sizeof(struct gt_chunk_header));
+    struct gt_chunk_header header = {.tag = GT_TAG_PAD, .status = {0}};
     struct gt_buffer *buffer = NULL;
 
-    int error = gt_safe_file_write_header(file, label, held, file->end);
+    int error = gt_safe_file_write_header(file, header, held_bytes, file->end);
     error = error ? error : gt_safe_file_allocate(file, end);
     if (!error) {
         buffer = initialise(map(NULL, MAP_SHARED, file->fd, start), id, role);
-        label.tag = GT_TAG_BUFFER;
-        label.buffer.offset = start - file->end;
-        error = buffer ? gt_safe_file_write_header(file, label, held, file->end) : errno;
+        header.tag = GT_TAG_BUFFER;
+        header.buffer.offset = start - file->end;
+        error = buffer ? gt_safe_file_write_header(file, header, held_bytes, file->end) : errno;
     }
     if (!error) {
         file->end = end;
@@ -100,7 +101,8 @@ struct gt_buffer *gt_buffer_map_in_memory(uint64_t id, enum gt_buffer_role role)
     return initialise(map(NULL, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), id, role);
 }
 
-/* Replaced, not unmapped: the forking thread may be inside a hook, and come back to it. */
+/* The buffer cannot simply be unmapped: the thread may have forked from inside a hook, which will
+ * write to the buffer when it resumes. */
 void gt_buffer_map_abandon(struct gt_buffer *buffer) {
     initialise(map(buffer, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0), 0, GT_BUFFER_CALLS);
 }

@@ -1,4 +1,5 @@
-/* Puts buffers into files, where they outlive the process. */
+/* Creates the ring buffers for records. Where possible a buffer is mapped from a file, so that its
+ * records survive if the process is killed. */
 #ifndef GT_PRELOAD_OUTPUT_BUFFER_MAP_H
 #define GT_PRELOAD_OUTPUT_BUFFER_MAP_H
 
@@ -6,23 +7,28 @@
 #include "preload/base/safe_file.h"
 
 enum {
-    GT_BUFFER_BYTES = 256 << 10 /* with its header */
+    GT_BUFFER_BYTES = 256 << 10 /* including the gt_buffer header */
 };
 
-/* Whether a store to a mapping of this file is sure to be quick and to succeed. */
+/* Returns whether the file is on a file system where writing through mmap is quick and cannot
+ * fail. */
 bool gt_buffer_map_is_safe(int fd);
 
-/* Creates a file for buffers on this machine's own storage. */
+/* Creates a file for the buffers of a trace that cannot safely be mapped itself. It uses the first
+ * of $TMPDIR, /dev/shm and /tmp that is safe. `trace` is the trace's id. Returns false if none
+ * is. */
 bool gt_buffer_map_create_local(struct gt_safe_file *file, uint64_t trace);
 
-/* Appends a buffer to the file. Returns NULL with errno set. */
+/* Appends a buffer chunk to the file and maps it. On failure, returns NULL with errno set. */
 struct gt_buffer *gt_buffer_map_in_file(struct gt_safe_file *file, uint64_t id,
                                         enum gt_buffer_role role);
 
-/* A buffer that dies with the process. */
+/* Creates a buffer in anonymous memory, whose records are lost if the process is killed. Returns
+ * NULL when out of memory. */
 struct gt_buffer *gt_buffer_map_in_memory(uint64_t id, enum gt_buffer_role role);
 
-/* In the child of a fork: cuts the buffer loose from the parent's. Async-signal-safe. */
+/* Call it in the child of a fork. It replaces the buffer, which may be shared with the parent, by
+ * an empty private one at the same address. Async-signal-safe. */
 void gt_buffer_map_abandon(struct gt_buffer *buffer);
 
 #endif

@@ -7,12 +7,12 @@
 #include "formats/util/read_at.h"
 
 enum {
-    LABEL_BYTES = sizeof(struct gt_chunk_header),
-    MAX_SPARE_BYTES = 1 << 30, /* a label's size has 32 bits */
+    HEADER_BYTES = sizeof(struct gt_chunk_header),
+    MAX_PAD_BYTES = 1 << 30, /* a chunk header's `size` has only 32 bits */
     COPY_BYTES = 256 << 10,
 };
 
-static bool make_room(struct gt_extents *list) {
+static bool reserve_one(struct gt_extents *list) {
     if (list->count < list->capacity) {
         return true;
     }
@@ -34,12 +34,13 @@ static void remove_at(struct gt_extents *list, size_t index) {
 static int write_pad(struct gt_safe_file *file, uint64_t offset, uint64_t bytes) {
     return gt_safe_file_write_header(file,
                                      (struct gt_chunk_header){.tag = GT_TAG_PAD, .status = {0}},
-                                     (uint32_t)(bytes - LABEL_BYTES), offset);
+                                     (uint32_t)(bytes - HEADER_BYTES), offset);
 }
 
+/* Turns the oldest kept extent into a PAD chunk, and merges it with any free neighbours. */
 static int drop_oldest_extent(struct gt_frame_space *space, struct gt_safe_file *file) {
     struct gt_extent freed = space->kept.items[0];
-    int error = make_room(&space->spare) ? write_pad(file, freed.offset, freed.bytes) : ENOMEM;
+    int error = reserve_one(&space->spare) ? write_pad(file, freed.offset, freed.bytes) : ENOMEM;
     if (error) {
         return error;
     }
@@ -49,10 +50,10 @@ static int drop_oldest_extent(struct gt_frame_space *space, struct gt_safe_file 
         struct gt_extent other = space->spare.items[i];
         uint64_t offset = other.offset < freed.offset ? other.offset : freed.offset;
         uint64_t bytes = other.bytes + freed.bytes;
-        bool touch = other.offset + other.bytes == freed.offset ||
-                     freed.offset + freed.bytes == other.offset;
-        if (touch && bytes <= MAX_SPARE_BYTES && write_pad(file, offset, bytes) == 0) {
-            freed = (struct gt_extent){offset, bytes, 0};
+        bool adjacent = other.offset + other.bytes == freed.offset ||
+                        freed.offset + freed.bytes == other.offset;
+        if (adjacent && bytes <= MAX_PAD_BYTES && write_pad(file, offset, bytes) == 0) {
+            freed = (struct gt_extent){.offset = offset, .bytes = bytes};
             remove_at(&space->spare, i);
         }
     }
@@ -60,7 +61,8 @@ static int drop_oldest_extent(struct gt_frame_space *space, struct gt_safe_file 
     return 0;
 }
 
-/* The segment before the current one always stays: a new one has nothing but what it restates. */
+/* Drops whole segments until `bytes` more fit in the limit. The segment before the current one is
+ * always kept, because the current one may so far hold only restated records. */
 static int drop_old_segments(struct gt_frame_space *space, struct gt_safe_file *file,
                              uint64_t bytes, uint64_t current) {
     const struct gt_extents *kept = &space->kept;
@@ -77,21 +79,24 @@ static int drop_old_segments(struct gt_frame_space *space, struct gt_safe_file *
     return 0;
 }
 
-/* The label goes last: until then the old PAD label hides the half-written frame. */
+/* Writes the chunk over a PAD chunk. Its header is written last, so that the PAD header hides the
+ * incomplete data frame from readers until then. */
 static int overwrite(struct gt_safe_file *file, struct gt_extent room, struct gt_text chunk) {
-    int error = gt_safe_file_write(file, chunk.data + LABEL_BYTES, chunk.size - LABEL_BYTES,
-                                   room.offset + LABEL_BYTES);
+    int error = gt_safe_file_write(file, chunk.data + HEADER_BYTES, chunk.size - HEADER_BYTES,
+                                   room.offset + HEADER_BYTES);
     if (!error && room.bytes > chunk.size) {
         error = write_pad(file, room.offset + chunk.size, room.bytes - chunk.size);
     }
-    return error ? error : gt_safe_file_write(file, chunk.data, LABEL_BYTES, room.offset);
+    return error ? error : gt_safe_file_write(file, chunk.data, HEADER_BYTES, room.offset);
 }
 
-static int place(struct gt_frame_space *space, struct gt_safe_file *file, struct gt_text chunk,
-                 uint64_t *offset) {
+/* Writes the chunk into the first free extent that fits, or else at the end of the file. An extent
+ * fits if the chunk fills it exactly, or leaves enough for the header of a smaller PAD chunk. */
+static int write_chunk(struct gt_frame_space *space, struct gt_safe_file *file,
+                       struct gt_text chunk, uint64_t *offset) {
     for (size_t i = 0; i < space->spare.count; i++) {
         struct gt_extent *room = &space->spare.items[i];
-        if (room->bytes != chunk.size && room->bytes < chunk.size + LABEL_BYTES) {
+        if (room->bytes != chunk.size && room->bytes < chunk.size + HEADER_BYTES) {
             continue;
         }
         int error = overwrite(file, *room, chunk);
@@ -112,22 +117,23 @@ static int place(struct gt_frame_space *space, struct gt_safe_file *file, struct
 int gt_frame_space_put(struct gt_frame_space *space, struct gt_safe_file *file,
                        struct gt_text chunk, uint64_t segment) {
     uint64_t offset = 0;
-    int error = make_room(&space->kept) ? 0 : ENOMEM;
+    int error = reserve_one(&space->kept) ? 0 : ENOMEM;
     if (!error && space->max_bytes) {
         error = drop_old_segments(space, file, chunk.size, segment);
     }
-    error = error ? error : place(space, file, chunk, &offset);
+    error = error ? error : write_chunk(space, file, chunk, &offset);
     if (error) {
         return error;
     }
     space->kept_bytes += chunk.size;
     struct gt_extent *next = &space->kept.items[space->kept.count];
-    /* Without a limit nothing is dropped, so segments need not be told apart. */
+    /* Extend the newest extent if the chunk directly follows it. Under a limit, an extent must hold
+     * only one segment, so that each segment can be dropped separately. */
     if (space->kept.count && next[-1].offset + next[-1].bytes == offset &&
         (!space->max_bytes || next[-1].segment == segment)) {
         next[-1].bytes += chunk.size;
     } else {
-        *next = (struct gt_extent){offset, chunk.size, segment};
+        *next = (struct gt_extent){.offset = offset, .bytes = chunk.size, .segment = segment};
         space->kept.count++;
     }
     return 0;

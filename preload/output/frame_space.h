@@ -1,4 +1,5 @@
-/* Where the frames lie in the trace file and, under a size limit, which room is free again. */
+/* Decides where each data frame goes in the trace file. Under a size limit, it drops the oldest
+ * segments and reuses their space. It is not thread-safe. */
 #ifndef GT_PRELOAD_OUTPUT_FRAME_SPACE_H
 #define GT_PRELOAD_OUTPUT_FRAME_SPACE_H
 
@@ -7,6 +8,8 @@
 #include "formats/trace/record.h"
 #include "preload/base/safe_file.h"
 
+/* A range of bytes in the file. `segment` is the segment of the data frames there, and matters only
+ * for a kept extent under a size limit. */
 struct gt_extent {
     uint64_t offset, bytes, segment;
 };
@@ -16,20 +19,21 @@ struct gt_extents {
     size_t count, capacity;
 };
 
-/* All zeros, but for the limit, is empty. */
+/* To initialise it, zero it and set `max_bytes`. */
 struct gt_frame_space {
-    uint64_t max_bytes;      /* for the frames together; 0 for no limit */
-    struct gt_extents kept;  /* oldest first */
-    struct gt_extents spare; /* each is one PAD chunk */
+    uint64_t max_bytes;      /* the limit for all data frames together; 0 for none */
+    struct gt_extents kept;  /* the data frames that are in the trace, oldest first */
+    struct gt_extents spare; /* free space; each extent is one PAD chunk */
     uint64_t kept_bytes;
 };
 
-/* Writes a frame's chunk, first dropping the oldest segments if the limit asks for it. Returns 0
- * or an errno value. */
+/* Writes a chunk, which is a chunk header and its data frame. If that would exceed the limit, it
+ * first drops the oldest segments, but never `segment` or the one before. Returns 0 or an errno
+ * value. */
 int gt_frame_space_put(struct gt_frame_space *space, struct gt_safe_file *file,
                        struct gt_text chunk, uint64_t segment);
 
-/* Appends the kept frames, in order, to another file. */
+/* Appends the kept data frames, oldest first, to the file `to`. Returns 0 or an errno value. */
 int gt_frame_space_copy(const struct gt_frame_space *space, struct gt_safe_file *from,
                         struct gt_safe_file *to);
 

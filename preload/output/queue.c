@@ -12,11 +12,12 @@ enum {
 };
 
 struct gt_wakeup gt_writer_wakeup;
-uint64_t gt_last_foreign_id;
+uint64_t gt_last_inherited_id;
 
 static _Atomic(struct gt_queue *) newest;
+
+static struct gt_lock definitions_lock; /* guards the three variables below */
 static struct gt_queue *definitions;
-static struct gt_lock definitions_lock;
 static uint64_t last_id;
 static unsigned extra_buffers;
 
@@ -46,11 +47,13 @@ GT_COLD static bool put_when_room(struct gt_queue *queue, uint64_t order_ns,
     if (queue->stuck_at == queue->buffer->tail + 1) {
         return false;
     }
-    /* By naps, not by the clock, so that time spent stopped in a debugger does not count. */
-    for (uint64_t waited = 0, nap = 100 * GT_US; waited < FULL_WAIT_NS; waited += nap) {
+    /* The timeout adds up the sleeps instead of reading the clock, so that time spent stopped in a
+     * debugger does not count. */
+    for (uint64_t waited_ns = 0, sleep_ns = 100 * GT_US; waited_ns < FULL_WAIT_NS;
+         waited_ns += sleep_ns) {
         gt_wakeup_post(&gt_writer_wakeup);
-        nap += nap / 8;
-        gt_sleep_ns(nap);
+        sleep_ns += sleep_ns / 8;
+        gt_sleep_ns(sleep_ns);
         if (gt_buffer_append(queue->buffer, order_ns, records, count)) {
             return true;
         }
@@ -59,7 +62,8 @@ GT_COLD static bool put_when_room(struct gt_queue *queue, uint64_t order_ns,
     return false;
 }
 
-static bool wake_writer_after(const struct gt_buffer *buffer, bool appended) {
+/* Returns `appended`. */
+static bool wake_writer_if_filling(const struct gt_buffer *buffer, bool appended) {
     if (appended &&
         GT_LOAD_RELAXED(buffer->head) - GT_LOAD_RELAXED(buffer->tail) > buffer->capacity / 2) {
         gt_wakeup_post(&gt_writer_wakeup);
@@ -70,7 +74,7 @@ static bool wake_writer_after(const struct gt_buffer *buffer, bool appended) {
 bool gt_queue_try_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
                       size_t count) {
     struct gt_buffer *buffer = queue->buffer;
-    return wake_writer_after(buffer, gt_buffer_append(buffer, order_ns, records, count));
+    return wake_writer_if_filling(buffer, gt_buffer_append(buffer, order_ns, records, count));
 }
 
 bool gt_queue_try_put_launch(struct gt_queue *queue, uint64_t order_ns,
@@ -78,7 +82,8 @@ bool gt_queue_try_put_launch(struct gt_queue *queue, uint64_t order_ns,
                              const struct gt_rec_launch *launch) {
     struct gt_buffer *buffer = queue->buffer;
     return gt_packed_fits(call, work, launch) &&
-           wake_writer_after(buffer, gt_buffer_append_packed(buffer, order_ns, call, work, launch));
+           wake_writer_if_filling(buffer,
+                                  gt_buffer_append_packed(buffer, order_ns, call, work, launch));
 }
 
 bool gt_queue_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
@@ -94,8 +99,9 @@ void gt_queue_count_loss(void) {
     }
 }
 
-/* A lost definition would leave every later use of it nameless, long after the disk has room
- * again. So while the writer is stuck, they go on in further buffers. With the lock held. */
+/* Needs definitions_lock. If a definition were lost, every later record that refers to it would
+ * lack a name, even after the writer recovers. So when the queue stays full, definitions continue
+ * in an extra queue, up to MAX_EXTRA_BUFFERS of them. */
 static void put_definition(const struct gt_record *record) {
     if (!definitions || gt_queue_put(definitions, last_id, record, 1)) {
         return;
@@ -144,5 +150,5 @@ void gt_queue_reset_after_fork(void) {
     }
     definitions = NULL;
     definitions_lock = (struct gt_lock){0};
-    gt_last_foreign_id = last_id;
+    gt_last_inherited_id = last_id;
 }

@@ -1,64 +1,79 @@
-/* The way from any thread to the writer: buffers, and the ids of definitions. */
+/* Carries records from any thread to the writer thread. A queue wraps one ring buffer, and has one
+ * owner at a time that appends to it. Definitions go through a shared queue, which this module
+ * owns; it also gives them their ids. */
 #ifndef GT_PRELOAD_OUTPUT_QUEUE_H
 #define GT_PRELOAD_OUTPUT_QUEUE_H
 
 #include "formats/trace/buffer.h"
 #include "preload/base/os.h"
 
-/* Lives as long as the process. */
+/* A queue is never freed. */
 struct gt_queue {
     struct gt_buffer *buffer;
-    bool in_file; /* false if it dies with the process */
+    bool in_file; /* false if the buffer is in anonymous memory, and would not survive a kill */
     struct gt_queue *older;
-    /* The owner's: the tail, plus 1, at which it last gave up waiting. */
+    /* The buffer's `tail` plus 1 when a wait for room last timed out, or 0. Only the owner uses
+     * it. */
     uint64_t stuck_at;
-    /* The writer's: */
+    /* Only the writer thread uses these two fields. */
     struct gt_buffer_view view;
-    uint64_t stated_open_call;
+    uint64_t written_open_call; /* the id in this segment's last OPEN_CALL for the buffer, or 0 */
 };
 
 extern struct gt_wakeup gt_writer_wakeup;
 
-/* Makes the queue for definitions. */
+/* Creates the queue for definitions. Returns false when out of memory. */
 bool gt_queue_start(void);
 
+/* Creates a queue that the caller owns and the writer drains. Returns NULL when out of memory. */
 struct gt_queue *gt_queue_new(enum gt_buffer_role role);
+
+/* Returns the head of the list of all queues, which `older` links. Lock-free. */
 struct gt_queue *gt_queue_newest(void);
 
-/* For the queue's owner. Returns false if it is full, and wakes the writer once it is half full. */
+/* Appends the records as one entry, which the writer will sort by `order_ns`. Only the queue's
+ * owner may call it. Returns false if the buffer is full. Wakes the writer if it is over half
+ * full. */
 bool gt_queue_try_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
                       size_t count);
 
-/* A shortcut for most launches, which also returns false for the others. */
+/* A faster gt_queue_try_put for the three records of a launch. It also returns false if they do not
+ * fit the packed layout. */
 bool gt_queue_try_put_launch(struct gt_queue *queue, uint64_t order_ns,
                              const struct gt_rec_call *call, const struct gt_rec_work *work,
                              const struct gt_rec_launch *launch);
 
-/* Like gt_queue_try_put, but if it is full, waits a bounded time for the writer, and then no more
- * until the writer has moved. The caller counts the loss. */
+/* Like gt_queue_try_put, but waits about a second for the writer if the buffer is full. After such
+ * a wait has timed out, later calls do not wait until the writer has drained something. If it
+ * returns false, the caller must count the loss. */
 bool gt_queue_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
                   size_t count);
 
-/* For a call that had no queue to go to. */
+/* Counts one lost call, for a caller that has no queue of its own to count it in. */
 void gt_queue_count_loss(void);
 
-/* Gives a definition or standing record its id, records it and returns the id. Takes a lock. */
+/* Gives a definition or standing record the next id, queues the record, and returns the id. Any
+ * thread may call it. It takes a lock, and may wait as gt_queue_put does. */
 uint64_t gt_define(struct gt_record *record);
 
-/* The same, unless another thread has just done so. The id is kept in `*id`. */
+/* Like gt_define, but stores the id in `*id`, and does nothing if `*id` is already defined in this
+ * trace. Returns `*id`. */
 uint64_t gt_define_once(_Atomic uint64_t *id, struct gt_record *record);
 
-/* Says that no later record refers to this definition. */
+/* Records that no later record will refer to this definition, so that the writer can drop it.
+ * Ignores an id that is not defined in this trace. */
 void gt_retire(uint64_t id);
 
-/* An id that was cached before a fork belongs to the parent's trace; 0 belongs to none. */
-extern uint64_t gt_last_foreign_id;
+/* The highest id that was given out before this process was forked, or 0. */
+extern uint64_t gt_last_inherited_id;
 
+/* Returns whether the id belongs to this process's trace. That is false for 0, and for an id that
+ * was cached before a fork, which belongs to the parent's trace. */
 static inline bool gt_is_defined(uint64_t id) {
-    return id > gt_last_foreign_id;
+    return id > gt_last_inherited_id;
 }
 
-/* In the child of a fork. Async-signal-safe. */
+/* Call it in the child of a fork, to abandon the parent's queues. Async-signal-safe. */
 void gt_queue_reset_after_fork(void);
 
 #endif

@@ -5,56 +5,61 @@
 
 #include "preload/output/allocations.h"
 
+/* A copy of a definition or standing record. */
 struct definition {
-    uint64_t segment;          /* the last that states it */
-    uint64_t retired_pass;     /* plus 1; 0 while in force */
-    struct gt_rec_node *nodes; /* of a plan, in the order of their ids */
-    size_t node_count, node_room;
+    uint64_t segment;          /* the latest segment that contains it */
+    uint64_t retired_pass;     /* the pass that retired it, plus 1; 0 if not retired */
+    struct gt_rec_node *nodes; /* for a plan: its nodes, in the order of their ids */
+    size_t node_count, node_capacity;
     struct gt_record record;
     char texts[];
 };
 
-static void encode(struct gt_segment_state *ledger, const struct gt_record *record);
+static void encode(struct gt_segment_state *state, const struct gt_record *record);
 
-/* Returns whether this segment lacked it. */
-static bool state_alone(struct gt_segment_state *ledger, struct definition *definition) {
-    bool lacking = definition && definition->segment != ledger->segment;
+/* Encodes the definition, without its nodes, unless it is NULL or the current segment already has
+ * it. Returns whether it did. */
+static bool encode_if_lacking(struct gt_segment_state *state, struct definition *definition) {
+    bool lacking = definition && definition->segment != state->segment;
     if (lacking) {
-        definition->segment = ledger->segment;
-        encode(ledger, &definition->record);
+        definition->segment = state->segment;
+        encode(state, &definition->record);
     }
     return lacking;
 }
 
-static void state_node(struct gt_segment_state *ledger, const struct definition *plan,
-                       size_t index) {
-    encode(ledger, &(struct gt_record){GT_REC_NODE, .node = plan->nodes[index]});
+static void encode_node(struct gt_segment_state *state, const struct definition *plan,
+                        size_t index) {
+    encode(state, &(struct gt_record){GT_REC_NODE, .node = plan->nodes[index]});
 }
 
-/* Nothing refers to a node, so it comes with its plan. */
-static void state(struct gt_segment_state *ledger, struct definition *definition) {
-    if (state_alone(ledger, definition)) {
+/* Encodes the definition unless the current segment has it. A plan's nodes are encoded with the
+ * plan, because no record refers to a node and so nothing else would bring them into the
+ * segment. */
+static void encode_definition(struct gt_segment_state *state, struct definition *definition) {
+    if (encode_if_lacking(state, definition)) {
         for (size_t i = 0; i < definition->node_count; i++) {
-            state_node(ledger, definition, i);
+            encode_node(state, definition, i);
         }
     }
 }
 
-static void encode(struct gt_segment_state *ledger, const struct gt_record *record) {
+/* Encodes the definitions that the record refers to, recursively, and then the record. */
+static void encode(struct gt_segment_state *state, const struct gt_record *record) {
     const struct gt_layout *layout = &gt_layouts[record->type];
     for (unsigned i = 0; i < layout->numbers; i++) {
         if (layout->codings[i] == GT_CODING_REF && record->numbers[i]) {
-            state(ledger, gt_idmap_get(&ledger->definitions, record->numbers[i]));
+            encode_definition(state, gt_idmap_get(&state->definitions, record->numbers[i]));
         }
     }
-    gt_encoder_add(ledger->encoder, record);
+    gt_encoder_add(state->encoder, record);
 }
 
-/* Returns NULL when out of memory. */
-static struct definition *remember(struct gt_segment_state *ledger,
-                                   const struct gt_record *record) {
+/* Returns the stored copy of the record, and makes it first if there is none. Returns NULL when out
+ * of memory. */
+static struct definition *remember(struct gt_segment_state *state, const struct gt_record *record) {
     unsigned texts = gt_layouts[record->type].texts;
-    struct definition *definition = gt_idmap_get(&ledger->definitions, record->numbers[0]);
+    struct definition *definition = gt_idmap_get(&state->definitions, record->numbers[0]);
     size_t bytes = sizeof *definition;
     if (definition) {
         return definition;
@@ -63,7 +68,7 @@ static struct definition *remember(struct gt_segment_state *ledger,
         bytes += gt_record_text(record, i).size;
     }
     definition = calloc(1, bytes);
-    if (!definition || !gt_idmap_put(&ledger->definitions, record->numbers[0], definition)) {
+    if (!definition || !gt_idmap_put(&state->definitions, record->numbers[0], definition)) {
         free(definition);
         return NULL;
     }
@@ -78,123 +83,129 @@ static struct definition *remember(struct gt_segment_state *ledger,
 }
 
 static void remember_node(struct definition *plan, const struct gt_rec_node *node) {
-    if (plan->node_count == plan->node_room) {
-        size_t room = 2 * plan->node_room + 8;
-        struct gt_rec_node *nodes = reallocarray(plan->nodes, room, sizeof *nodes);
+    if (plan->node_count == plan->node_capacity) {
+        size_t capacity = 2 * plan->node_capacity + 8;
+        struct gt_rec_node *nodes = reallocarray(plan->nodes, capacity, sizeof *nodes);
         if (!nodes) {
             return;
         }
         plan->nodes = nodes;
-        plan->node_room = room;
+        plan->node_capacity = capacity;
     }
     plan->nodes[plan->node_count++] = *node;
 }
 
-/* After a frame that could not be written, the same records come again. */
-static void put_node(struct gt_segment_state *ledger, const struct gt_record *record) {
-    struct definition *plan = gt_idmap_get(&ledger->definitions, record->node.plan);
+/* If a data frame cannot be written, the writer reads its records from the buffers again. A node
+ * that the plan already has is such a repeat, and must not be stored twice. */
+static void put_node(struct gt_segment_state *state, const struct gt_record *record) {
+    struct definition *plan = gt_idmap_get(&state->definitions, record->node.plan);
     if (plan && plan->node_count && record->node.id <= plan->nodes[plan->node_count - 1].id) {
-        state(ledger, plan);
+        encode_definition(state, plan);
         return;
     }
-    encode(ledger, record);
+    encode(state, record);
     if (plan) {
         remember_node(plan, &record->node);
     }
 }
 
-/* What has no call is from outside a window, and in order. */
-static void track_allocations(struct gt_segment_state *ledger, const struct gt_record *record) {
+/* An ALLOC or FREE record follows the CALL record that gives its times. One whose `call` is 0 comes
+ * from outside the recording window. Those arrive in their true order, so they get times that
+ * disable the check for a reused address. */
+static void track_allocations(struct gt_segment_state *state, const struct gt_record *record) {
     if (record->type == GT_REC_CALL) {
-        ledger->call_start_ns = record->call.start_ns;
-        ledger->call_end_ns = record->call.start_ns + record->call.duration_ns;
-        ledger->call_stack = record->call.stack;
+        state->call_start_ns = record->call.start_ns;
+        state->call_end_ns = record->call.start_ns + record->call.duration_ns;
+        state->call_stack = record->call.stack;
     } else if (record->type == GT_REC_ALLOC) {
         struct gt_rec_alloc alloc = record->alloc;
-        alloc.stack = alloc.call ? ledger->call_stack : 0;
-        gt_allocations_add(&ledger->allocations, &alloc, alloc.call ? ledger->call_end_ns : 0);
+        alloc.stack = alloc.call ? state->call_stack : 0;
+        gt_allocations_add(&state->allocations, &alloc, alloc.call ? state->call_end_ns : 0);
     } else if (record->type == GT_REC_FREE) {
-        gt_allocations_remove(&ledger->allocations, &record->free,
-                              record->free.call ? ledger->call_start_ns : UINT64_MAX);
+        gt_allocations_remove(&state->allocations, &record->free,
+                              record->free.call ? state->call_start_ns : UINT64_MAX);
     } else if (gt_allocations_ends_context(record)) {
-        gt_allocations_end_context(&ledger->allocations, record->life.definition);
+        gt_allocations_end_context(&state->allocations, record->life.definition);
     }
 }
 
-void gt_segment_state_put(struct gt_segment_state *ledger, const struct gt_record *record) {
+void gt_segment_state_put(struct gt_segment_state *state, const struct gt_record *record) {
     struct definition *definition;
     if (record->type == GT_REC_RETIRE) {
-        definition = gt_idmap_get(&ledger->definitions, record->retire.id);
+        definition = gt_idmap_get(&state->definitions, record->retire.id);
         if (definition && !definition->retired_pass) {
-            definition->retired_pass = ledger->pass + 1;
-            ledger->retired++;
+            definition->retired_pass = state->pass + 1;
+            state->retired++;
         }
     } else if (record->type == GT_REC_NODE) {
-        put_node(ledger, record);
+        put_node(state, record);
     } else if (gt_layouts[record->type].role != GT_ROLE_EVENT &&
-               (definition = remember(ledger, record))) {
-        state(ledger, definition);
+               (definition = remember(state, record))) {
+        encode_definition(state, definition);
     } else {
-        encode(ledger, record);
+        encode(state, record);
     }
-    if (ledger->limited) {
-        track_allocations(ledger, record);
+    if (state->limited) {
+        track_allocations(state, record);
     }
 }
 
-void gt_segment_state_begin_segment(struct gt_segment_state *ledger) {
-    ledger->segment++;
-    ledger->next_restated = 0;
-    ledger->nodes_to_restate = 0;
+void gt_segment_state_begin_segment(struct gt_segment_state *state) {
+    state->segment++;
+    state->next_restated = 0;
+    state->nodes_to_restate = 0;
 }
 
-/* Under a limit all definitions are restated, used or not: the records that a kill leaves in the
- * buffers may need any of them. */
-bool gt_segment_state_restate(struct gt_segment_state *ledger) {
-    if (ledger->nodes_to_restate) {
-        /* One at a time, so that a frame can end among them. */
-        const struct definition *plan = ledger->definitions.slots[ledger->next_restated - 1].value;
-        state_node(ledger, plan, plan->node_count - ledger->nodes_to_restate--);
+/* Without a size limit, only standing records are repeated here, and a definition is repeated when
+ * it is first used. Under a limit all definitions are, because the records that a kill leaves in
+ * the buffers may refer to any of them, and the earlier segments may be gone. */
+bool gt_segment_state_restate(struct gt_segment_state *state) {
+    if (state->nodes_to_restate) {
+        /* Nodes are encoded one a step, so that a data frame can end in the middle of a large
+         * plan. */
+        const struct definition *plan = state->definitions.slots[state->next_restated - 1].value;
+        encode_node(state, plan, plan->node_count - state->nodes_to_restate--);
         return true;
     }
-    size_t index = ledger->next_restated++;
-    if (index < ledger->definitions.capacity) {
-        struct definition *definition = ledger->definitions.slots[index].value;
+    size_t index = state->next_restated++;
+    if (index < state->definitions.capacity) {
+        struct definition *definition = state->definitions.slots[index].value;
         if (definition &&
-            (ledger->limited || gt_layouts[definition->record.type].role == GT_ROLE_STANDING) &&
-            state_alone(ledger, definition)) {
-            ledger->nodes_to_restate = definition->node_count;
+            (state->limited || gt_layouts[definition->record.type].role == GT_ROLE_STANDING) &&
+            encode_if_lacking(state, definition)) {
+            state->nodes_to_restate = definition->node_count;
         }
         return true;
     }
-    index -= ledger->definitions.capacity;
-    if (index >= ledger->allocations.capacity) {
+    index -= state->definitions.capacity;
+    if (index >= state->allocations.capacity) {
         return false;
     }
-    const struct gt_allocation *allocation = ledger->allocations.slots[index].value;
+    const struct gt_allocation *allocation = state->allocations.slots[index].value;
     if (allocation) {
-        encode(ledger, &(struct gt_record){GT_REC_ALLOC, .alloc = allocation->record});
+        encode(state, &(struct gt_record){GT_REC_ALLOC, .alloc = allocation->record});
     }
     return true;
 }
 
-/* The last call that uses a definition may be committed just after it is retired, and so come a
- * pass or two later. Should one come later still, an earlier segment has its definition. */
+/* A retired definition is kept for two more passes, because the last call that uses it may be
+ * committed just after it is retired. If such a call arrives later still, the reader must get the
+ * definition from an earlier segment. */
 static bool free_if_long_retired(void *value, void *user) {
-    struct gt_segment_state *ledger = user;
+    struct gt_segment_state *state = user;
     struct definition *definition = value;
-    bool doomed = definition->retired_pass && definition->retired_pass + 1 < ledger->pass;
-    if (doomed) {
-        ledger->retired--;
+    bool expired = definition->retired_pass && definition->retired_pass + 1 < state->pass;
+    if (expired) {
+        state->retired--;
         free(definition->nodes);
         free(definition);
     }
-    return doomed;
+    return expired;
 }
 
-void gt_segment_state_end_pass(struct gt_segment_state *ledger) {
-    ledger->pass++;
-    if (ledger->retired) {
-        gt_idmap_remove_if(&ledger->definitions, free_if_long_retired, ledger);
+void gt_segment_state_end_pass(struct gt_segment_state *state) {
+    state->pass++;
+    if (state->retired) {
+        gt_idmap_remove_if(&state->definitions, free_if_long_retired, state);
     }
 }

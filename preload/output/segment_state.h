@@ -1,31 +1,41 @@
-/* What the writer remembers so that each segment can stand alone: the definitions in force and,
- * under a size limit, the allocations that are still live. */
+/* Makes each segment of the trace readable without the others. The writer passes every record
+ * through this module, which remembers the definitions that are still valid and encodes them again
+ * in each segment that needs them. Under a size limit, it does the same for live allocations. Only
+ * the writer thread uses it. */
 #ifndef GT_PRELOAD_OUTPUT_SEGMENT_STATE_H
 #define GT_PRELOAD_OUTPUT_SEGMENT_STATE_H
 
 #include "formats/trace/encoder.h"
 #include "formats/util/idmap.h"
 
-/* Set the first two; the rest starts as zeros. */
+/* To initialise it, zero it and set `encoder` and `limited`. */
 struct gt_segment_state {
     struct gt_encoder *encoder;
-    bool limited;
-    uint64_t segment; /* from 1 */
-    uint64_t pass;
+    bool limited;     /* the trace has a size limit, so old segments may be dropped */
+    uint64_t segment; /* the current segment's number, from 1 */
+    uint64_t pass;    /* how many passes over the buffers have ended */
     struct gt_idmap definitions, allocations;
-    size_t retired;
-    uint64_t call_start_ns, call_end_ns, call_stack; /* of the newest call */
+    size_t retired;                                  /* how many of the definitions are retired */
+    uint64_t call_start_ns, call_end_ns, call_stack; /* from the latest CALL record */
+    /* The progress of gt_segment_state_restate: the next slot of the two hash tables, and how many
+     * nodes of the current plan remain. */
     size_t next_restated, nodes_to_restate;
 };
 
-/* Encodes the record, after any definition that it needs and this segment lacks. */
-void gt_segment_state_put(struct gt_segment_state *ledger, const struct gt_record *record);
+/* Encodes the record, preceded by any definitions that it refers to and the current segment lacks.
+ * A RETIRE record is not encoded; it only schedules its definition to be freed. */
+void gt_segment_state_put(struct gt_segment_state *state, const struct gt_record *record);
 
-/* Call gt_segment_state_restate until it returns false before putting anything more. */
-void gt_segment_state_begin_segment(struct gt_segment_state *ledger);
-bool gt_segment_state_restate(struct gt_segment_state *ledger);
+/* Starts the next segment. Before putting any more records, call gt_segment_state_restate until it
+ * returns false. */
+void gt_segment_state_begin_segment(struct gt_segment_state *state);
 
-/* After each complete pass over the buffers. */
-void gt_segment_state_end_pass(struct gt_segment_state *ledger);
+/* Takes one step in repeating the records that a segment begins with, so that the caller can end a
+ * data frame between steps. Returns false when none is left. */
+bool gt_segment_state_restate(struct gt_segment_state *state);
+
+/* Call it after each complete pass over the buffers. It frees the definitions that were retired at
+ * least two passes before the one that is ending. */
+void gt_segment_state_end_pass(struct gt_segment_state *state);
 
 #endif

@@ -18,76 +18,81 @@
 
 #define STALL_WAIT_NS GT_SECOND
 
-/* The writer holds `lock` for as long as the disk takes, so the program's threads must be able to
- * get a buffer without it. Whoever needs both locks takes `buffers_lock` first. */
-static struct store {
-    struct gt_lock lock;         /* for `trace`, `space` and `link_bytes` */
-    struct gt_lock buffers_lock; /* for `local`, `buffers` and `stalled` */
+/* The writer holds `lock` for as long as the disk takes, so the program's threads wait for it only
+ * with a timeout, and can get a buffer without it. A thread that needs both locks takes
+ * `buffers_lock` first. */
+static struct {
+    struct gt_lock lock;         /* guards `trace`, `space` and `link_bytes` */
+    struct gt_lock buffers_lock; /* guards `local`, `buffers` and `stalled` */
     struct gt_chunk_header header;
     struct gt_safe_file trace;
-    struct gt_safe_file local; /* holds the buffers where the trace itself cannot be mapped */
+    struct gt_safe_file local; /* holds the buffers if the trace itself cannot be mapped */
     struct gt_frame_space space;
-    uint32_t link_bytes; /* of the path to `local` in the trace; 0 if it has none */
-    uint64_t buffers;
-    bool stalled; /* the last wait for `lock` ran out */
-    _Atomic bool mappable, warned, buffers_elsewhere;
-} self;
+    uint32_t link_bytes;   /* the length of the path in the LINK chunk; 0 if there is none */
+    uint64_t buffers;      /* how many have been created, which is also the last one's id */
+    bool stalled;          /* the last wait for `lock` timed out, so the next one does not wait */
+    _Atomic bool mappable; /* further buffers may be mapped from `trace` */
+    _Atomic bool warned;   /* print no further warning about storage */
+    _Atomic bool buffers_elsewhere; /* some buffer is in `local` or in anonymous memory */
+} files;
 
 static const char *cause_of(int error) {
     return error == EFBIG ? "the file-size limit (ulimit -f) is reached" : strerror(error);
 }
 
 static int write_header(struct gt_safe_file *file, const struct gt_status *status) {
-    struct gt_chunk_header labels[] = {self.header, {.tag = GT_TAG_STATUS, .status = *status}};
-    gt_chunk_header_seal(&labels[0], 0);
-    gt_chunk_header_seal(&labels[1], 0);
-    return gt_safe_file_append(file, labels, sizeof labels);
+    struct gt_chunk_header headers[] = {files.header, {.tag = GT_TAG_STATUS, .status = *status}};
+    gt_chunk_header_seal(&headers[0], 0);
+    gt_chunk_header_seal(&headers[1], 0);
+    return gt_safe_file_append(file, headers, sizeof headers);
 }
 
 static void remove_local(void) {
-    if (self.local.open && gt_safe_file_is_in_place(&self.local)) {
-        unlink(self.local.path);
+    if (files.local.open && gt_safe_file_is_in_place(&files.local)) {
+        unlink(files.local.path);
     }
-    gt_safe_file_close(&self.local);
+    gt_safe_file_close(&files.local);
 }
 
-/* Only before the first buffer, since the link has a fixed place. */
+/* Creates the local file and appends a LINK chunk with its path to the trace. That must be the
+ * trace's third chunk, so this can be done only before the first buffer is added. */
 static void move_buffers_to_local_file(void) {
     struct {
-        struct gt_chunk_header label;
+        struct gt_chunk_header header;
         char path[PATH_MAX];
-    } link = {.label = {.tag = GT_TAG_LINK, .status = {0}}};
-    self.mappable = false;
-    if (!gt_buffer_map_create_local(&self.local, self.header.file.trace)) {
+    } link = {.header = {.tag = GT_TAG_LINK, .status = {0}}};
+    files.mappable = false;
+    if (!gt_buffer_map_create_local(&files.local, files.header.file.trace)) {
         return;
     }
-    size_t length = strlen(self.local.path);
-    memcpy(link.path, self.local.path, length);
-    gt_chunk_header_seal(&link.label, (uint32_t)length);
-    if (write_header(&self.local, &(struct gt_status){0}) ||
-        gt_safe_file_append(&self.trace, &link, sizeof link.label + length)) {
+    size_t length = strlen(files.local.path);
+    memcpy(link.path, files.local.path, length);
+    gt_chunk_header_seal(&link.header, (uint32_t)length);
+    if (write_header(&files.local, &(struct gt_status){0}) ||
+        gt_safe_file_append(&files.trace, &link, sizeof link.header + length)) {
         remove_local();
     } else {
-        self.link_bytes = (uint32_t)length;
+        files.link_bytes = (uint32_t)length;
     }
 }
 
 static int create_trace(void) {
     uint64_t run = gt_run_id();
-    uint64_t own[] = {run, (uint64_t)getpid(), gt_clock_ns(CLOCK_REALTIME)};
-    self.header = (struct gt_chunk_header){.tag = GT_TAG_FILE, .status = {0}};
-    self.header.file.version = GT_FORMAT_VERSION;
-    self.header.file.run = run;
-    self.header.file.trace = gt_hash_bytes(GT_HASH_START, own, sizeof own);
-    int fd = gt_trace_name_create(run, self.trace.path);
+    uint64_t identity[] = {run, (uint64_t)getpid(), gt_clock_ns(CLOCK_REALTIME)};
+    files.header = (struct gt_chunk_header){.tag = GT_TAG_FILE, .status = {0}};
+    files.header.file.version = GT_FORMAT_VERSION;
+    files.header.file.run = run;
+    files.header.file.trace = gt_hash_bytes(GT_HASH_START, identity, sizeof identity);
+    int fd = gt_trace_name_create(run, files.trace.path);
     if (fd < 0) {
         return errno;
     }
-    int error = gt_safe_file_adopt(&self.trace, fd);
-    error = error ? error : write_header(&self.trace, &(struct gt_status){.alive_ns = gt_now_ns()});
+    int error = gt_safe_file_adopt(&files.trace, fd);
+    error =
+        error ? error : write_header(&files.trace, &(struct gt_status){.alive_ns = gt_now_ns()});
     if (error) {
-        gt_safe_file_close(&self.trace);
-        unlink(self.trace.path);
+        gt_safe_file_close(&files.trace);
+        unlink(files.trace.path);
     }
     return error;
 }
@@ -95,127 +100,132 @@ static int create_trace(void) {
 bool gt_trace_file_open(void) {
     int error = create_trace();
     if (error) {
-        gt_log("cannot create %s: %s; the program runs on untraced", self.trace.path,
+        gt_log("cannot create %s: %s; the program runs on untraced", files.trace.path,
                cause_of(error));
         gt_log_to_launcher(GT_RUN_NO_TRACE, cause_of(error));
         return false;
     }
-    gt_log_to_launcher(GT_RUN_TRACE, self.trace.path);
-    self.space.max_bytes = gt_config.max_bytes ? gt_config.max_bytes - GT_HEADER_BYTES : 0;
-    self.mappable = true;
-    if (!gt_buffer_map_is_safe(self.trace.fd)) {
+    gt_log_to_launcher(GT_RUN_TRACE, files.trace.path);
+    files.space.max_bytes = gt_config.max_bytes ? gt_config.max_bytes - GT_HEADER_BYTES : 0;
+    files.mappable = true;
+    if (!gt_buffer_map_is_safe(files.trace.fd)) {
         move_buffers_to_local_file();
     }
     return true;
 }
 
 const char *gt_trace_file_path(void) {
-    return self.trace.path;
+    return files.trace.path;
 }
 
 static void warn_of_memory_buffer(int error) {
     const char *cause = error == ENODEV      ? "the file system has no safe shared mappings"
                         : error == ETIMEDOUT ? "the disk is not answering"
                                              : cause_of(error);
-    if (!atomic_exchange(&self.warned, true)) {
+    if (!atomic_exchange(&files.warned, true)) {
         gt_log("cannot keep buffers in %s: %s; calls may be lost, and the trace counts those "
                "unless the program is killed",
-               self.trace.path, cause);
+               files.trace.path, cause);
     }
 }
 
-/* Returns NULL with errno set. */
+/* Needs buffers_lock. On failure, returns NULL with errno set. */
 static struct gt_buffer *add_buffer_to_trace(uint64_t id, enum gt_buffer_role role) {
-    self.stalled = !gt_lock_within(&self.lock, self.stalled ? 0 : STALL_WAIT_NS);
-    if (self.stalled) {
+    files.stalled = !gt_lock_within(&files.lock, files.stalled ? 0 : STALL_WAIT_NS);
+    if (files.stalled) {
         errno = ETIMEDOUT;
         return NULL;
     }
     errno = ENODEV;
-    struct gt_buffer *buffer = self.mappable ? gt_buffer_map_in_file(&self.trace, id, role) : NULL;
+    struct gt_buffer *buffer =
+        files.mappable ? gt_buffer_map_in_file(&files.trace, id, role) : NULL;
     int error = errno;
+    /* If the very first buffer fails, and not for lack of space, assume that the trace cannot be
+     * mapped at all. */
     if (!buffer && id == 1 && error != ENOSPC && error != EDQUOT && error != EFBIG) {
         move_buffers_to_local_file();
     }
-    gt_unlock(&self.lock);
+    gt_unlock(&files.lock);
     errno = error;
     return buffer;
 }
 
 struct gt_buffer *gt_trace_file_add_buffer(enum gt_buffer_role role, bool *in_file) {
-    gt_lock(&self.buffers_lock);
-    uint64_t id = ++self.buffers;
+    gt_lock(&files.buffers_lock);
+    uint64_t id = ++files.buffers;
     errno = ENODEV;
-    struct gt_buffer *buffer = self.mappable ? add_buffer_to_trace(id, role) : NULL;
+    struct gt_buffer *buffer = files.mappable ? add_buffer_to_trace(id, role) : NULL;
     if (!buffer) {
-        self.buffers_elsewhere = true;
-        buffer = self.local.open ? gt_buffer_map_in_file(&self.local, id, role) : NULL;
+        files.buffers_elsewhere = true;
+        buffer = files.local.open ? gt_buffer_map_in_file(&files.local, id, role) : NULL;
     }
     *in_file = buffer != NULL;
     if (!buffer) {
         warn_of_memory_buffer(errno);
         buffer = gt_buffer_map_in_memory(id, role);
     }
-    gt_unlock(&self.buffers_lock);
+    gt_unlock(&files.buffers_lock);
     return buffer;
 }
 
 bool gt_trace_file_holds_buffers(void) {
-    return !self.buffers_elsewhere;
+    return !files.buffers_elsewhere;
 }
 
 bool gt_trace_file_put_frame(struct gt_text chunk, uint64_t segment) {
-    gt_lock(&self.lock);
-    int error = gt_frame_space_put(&self.space, &self.trace, chunk, segment);
-    if (error && !atomic_exchange(&self.warned, true)) {
+    gt_lock(&files.lock);
+    int error = gt_frame_space_put(&files.space, &files.trace, chunk, segment);
+    if (error && !atomic_exchange(&files.warned, true)) {
         gt_log("cannot write to %s: %s; the program runs on, and the trace counts the calls "
                "that it misses",
-               self.trace.path, cause_of(error));
+               files.trace.path, cause_of(error));
     }
-    gt_unlock(&self.lock);
+    gt_unlock(&files.lock);
     return !error;
 }
 
 void gt_trace_file_put_status(const struct gt_status *status) {
-    gt_lock(&self.lock);
-    gt_safe_file_write_header(&self.trace,
+    gt_lock(&files.lock);
+    gt_safe_file_write_header(&files.trace,
                               (struct gt_chunk_header){.tag = GT_TAG_STATUS, .status = *status}, 0,
                               GT_STATUS_OFFSET);
-    gt_unlock(&self.lock);
+    gt_unlock(&files.lock);
 }
 
-/* Returns whether the trace has a link, which now has this tag. */
-static bool relabel_link(enum gt_tag tag) {
-    gt_lock(&self.lock);
+/* Rewrites the LINK chunk's header with this tag. Returns false if there is no such chunk, or if
+ * the write failed. */
+static bool retag_link(enum gt_tag tag) {
+    gt_lock(&files.lock);
     bool done =
-        self.link_bytes &&
-        gt_safe_file_write_header(&self.trace, (struct gt_chunk_header){.tag = tag, .status = {0}},
-                                  self.link_bytes, GT_HEADER_BYTES) == 0;
-    gt_unlock(&self.lock);
+        files.link_bytes &&
+        gt_safe_file_write_header(&files.trace, (struct gt_chunk_header){.tag = tag, .status = {0}},
+                                  files.link_bytes, GT_HEADER_BYTES) == 0;
+    gt_unlock(&files.lock);
     return done;
 }
 
 void gt_trace_file_unlink_buffers(void) {
-    if (relabel_link(GT_TAG_PAD)) {
-        gt_lock(&self.buffers_lock);
+    if (retag_link(GT_TAG_PAD)) {
+        gt_lock(&files.buffers_lock);
         remove_local();
-        gt_unlock(&self.buffers_lock);
+        gt_unlock(&files.buffers_lock);
     }
 }
 
 void gt_trace_file_relink_buffers(void) {
-    relabel_link(GT_TAG_LINK);
+    retag_link(GT_TAG_LINK);
 }
 
-/* Truncating would be SIGBUS for a thread that is still appending, so the frames move to a new
- * file, which then takes the name. If any step fails, the old one stays, and is as good. */
+/* Copies the data frames to a temporary file and renames that over the trace. Truncating the trace
+ * instead would raise SIGBUS in any thread that is still appending to a mapped buffer. If a step
+ * fails, the original stays in place, and is still a valid trace. */
 static void replace_with_copy(const struct gt_status *status) {
     struct gt_safe_file copy = {0};
     struct stat original;
-    int directory = (int)(strrchr(self.trace.path, '/') - self.trace.path);
-    if (gt_safe_file_verify(&self.trace) || fstat(self.trace.fd, &original) ||
+    int directory = (int)(strrchr(files.trace.path, '/') - files.trace.path);
+    if (gt_safe_file_verify(&files.trace) || fstat(files.trace.fd, &original) ||
         snprintf(copy.path, sizeof copy.path, "%.*s/.gtrace-%016" PRIx64, directory,
-                 self.trace.path, self.header.file.trace) >= PATH_MAX) {
+                 files.trace.path, files.header.file.trace) >= PATH_MAX) {
         return;
     }
     int fd = open(copy.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -224,8 +234,8 @@ static void replace_with_copy(const struct gt_status *status) {
     }
     bool done = gt_safe_file_adopt(&copy, fd) == 0 &&
                 fchmod(copy.fd, original.st_mode & 0777) == 0 && write_header(&copy, status) == 0 &&
-                gt_frame_space_copy(&self.space, &self.trace, &copy) == 0 &&
-                gt_safe_file_is_in_place(&self.trace) && rename(copy.path, self.trace.path) == 0;
+                gt_frame_space_copy(&files.space, &files.trace, &copy) == 0 &&
+                gt_safe_file_is_in_place(&files.trace) && rename(copy.path, files.trace.path) == 0;
     if (!done) {
         unlink(copy.path);
     }
@@ -233,19 +243,20 @@ static void replace_with_copy(const struct gt_status *status) {
 }
 
 void gt_trace_file_compact(const struct gt_status *status) {
-    /* A thread that starts from here on gets a buffer in memory, with no warning. */
-    self.warned = true;
-    bool has_buffers = atomic_exchange(&self.mappable, false);
+    /* A thread that needs a buffer after this point gets one in anonymous memory, without a
+     * warning. */
+    files.warned = true;
+    bool has_buffers = atomic_exchange(&files.mappable, false);
     gt_trace_file_unlink_buffers();
-    gt_lock(&self.lock);
-    if (has_buffers || self.space.max_bytes) {
+    gt_lock(&files.lock);
+    if (has_buffers || files.space.max_bytes) {
         replace_with_copy(status);
     }
-    gt_unlock(&self.lock);
+    gt_unlock(&files.lock);
 }
 
 void gt_trace_file_reset_after_fork(void) {
-    gt_safe_file_close(&self.trace);
-    gt_safe_file_close(&self.local);
-    memset(&self, 0, sizeof self);
+    gt_safe_file_close(&files.trace);
+    gt_safe_file_close(&files.local);
+    memset(&files, 0, sizeof files);
 }

@@ -1,34 +1,42 @@
-/* This process's trace file. Any thread may add a buffer; the rest is the writer's. When the file
- * cannot be written, the user hears of it once. */
+/* This process's trace file, with the buffers that are mapped from it. Any thread may add a buffer.
+ * Once the file is open, only the writer thread changes it in any other way. The first failure to
+ * write is reported to the user, and later ones are not. */
 #ifndef GT_PRELOAD_OUTPUT_TRACE_FILE_H
 #define GT_PRELOAD_OUTPUT_TRACE_FILE_H
 
 #include "formats/trace/buffer.h"
 #include "formats/trace/chunk.h"
 
+/* Creates the file. On failure, it tells the user why and returns false. */
 bool gt_trace_file_open(void);
 const char *gt_trace_file_path(void);
 
-/* NULL only when out of memory. */
+/* Creates a buffer: in the trace if possible, else in a local file that the trace links to, else in
+ * anonymous memory. Only in the last case is `*in_file` false. Returns NULL only when out of
+ * memory. */
 struct gt_buffer *gt_trace_file_add_buffer(enum gt_buffer_role role, bool *in_file);
 
-/* Whether a reader of the file alone finds every buffer. If not, frames must be written sooner. */
+/* Returns whether every buffer is in the trace file itself. If not, a reader may not see the
+ * buffered records, so the writer must turn them into data frames sooner. */
 bool gt_trace_file_holds_buffers(void);
 
+/* Writes a chunk header and its data frame. Returns false if that failed. */
 bool gt_trace_file_put_frame(struct gt_text chunk, uint64_t segment);
 void gt_trace_file_put_status(const struct gt_status *status);
 
-/* Once the buffers are empty and the process may be about to vanish: removes the local file that
- * holds them, if there is one. */
+/* Removes the local file of buffers, if there is one, and the trace's link to it. Call it when the
+ * buffers are empty and the process is about to exec or exit. */
 void gt_trace_file_unlink_buffers(void);
 
-/* If the process lives on after all: lets readers know that there are buffers they cannot see. */
+/* Restores the link after an exec has failed. The local file stays deleted, but the link tells
+ * readers that there are buffers that they cannot see. */
 void gt_trace_file_relink_buffers(void);
 
-/* Once the buffers are empty for good: leaves the header, the status and the frames. */
+/* Call it at exit, after the buffers have been drained for the last time. It reduces the trace to
+ * its header, its status and its data frames. */
 void gt_trace_file_compact(const struct gt_status *status);
 
-/* In the child of a fork. Async-signal-safe. */
+/* Call it in the child of a fork, to close the parent's files. Async-signal-safe. */
 void gt_trace_file_reset_after_fork(void);
 
 #endif

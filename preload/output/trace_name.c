@@ -8,24 +8,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/trace/chunk.h"
 #include "formats/settings/settings.h"
+#include "formats/trace/chunk.h"
 #include "preload/base/config.h"
 #include "preload/base/log.h"
 #include "preload/base/os.h"
 
 enum {
-    MAX_TRIES = 1000 * 1000,
+    MAX_ATTEMPTS = 1000 * 1000,
     MAX_PROGRAM_NAME_BYTES = 128,
 };
 
-/* Gives the name for this try, the first being 1. Returns false if it is too long. */
-static bool build_path(unsigned try, char path[PATH_MAX], bool *numbered) {
+/* Builds the path for the given attempt, counted from 1. `*numbered` is set if the user's pattern
+ * contains the attempt's number; otherwise later attempts get a suffix such as ".2". Returns false
+ * if the path is too long. */
+static bool build_path(unsigned attempt, char path[PATH_MAX], bool *numbered) {
     char name[PATH_MAX];
     char error[320];
-    char own_name[MAX_PROGRAM_NAME_BYTES + 32] = "";
+    char default_name[MAX_PROGRAM_NAME_BYTES + 32] = "";
     char suffix[16] = "";
-    struct gt_name_values values = {gt_config.host, getpid(), try, false};
+    struct gt_name_values values = {gt_config.host, getpid(), attempt, false};
     if (!gt_expand_name(gt_config.output, &values, name, sizeof name, error, sizeof error)) {
         gt_log("%s=%s: %s; using the default name", GT_ENV_OUTPUT, gt_config.output, error);
         *gt_config.output = *name = '\0';
@@ -34,24 +36,25 @@ static bool build_path(unsigned try, char path[PATH_MAX], bool *numbered) {
     size_t length = strlen(name);
     size_t suffix_length = strlen(GT_TRACE_SUFFIX);
     if (!length || name[length - 1] == '/') {
-        snprintf(own_name, sizeof own_name, "%.*s.%ld", MAX_PROGRAM_NAME_BYTES,
+        snprintf(default_name, sizeof default_name, "%.*s.%ld", MAX_PROGRAM_NAME_BYTES,
                  *program_invocation_short_name ? program_invocation_short_name : "program",
                  values.pid);
     } else if (length > suffix_length &&
                strcmp(name + length - suffix_length, GT_TRACE_SUFFIX) == 0) {
         name[length - suffix_length] = '\0';
     }
-    if (try > 1 && !values.used_number) {
-        snprintf(suffix, sizeof suffix, ".%u", try);
+    if (attempt > 1 && !values.used_number) {
+        snprintf(suffix, sizeof suffix, ".%u", attempt);
     }
     *numbered = values.used_number;
     bool relative = *name != '/';
     return snprintf(path, PATH_MAX, "%s%s%s%s%s" GT_TRACE_SUFFIX,
-                    relative ? gt_config.directory : "", relative ? "/" : "", name, own_name,
+                    relative ? gt_config.directory : "", relative ? "/" : "", name, default_name,
                     suffix) < PATH_MAX;
 }
 
-/* Returns the errno of the last directory that could not be made, or 0. */
+/* Creates the path's parent directories. Returns the errno of the last that could not be created,
+ * or 0. */
 static int make_directories(char *path) {
     int error = 0;
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -64,15 +67,23 @@ static int make_directories(char *path) {
     return error;
 }
 
+static uint64_t modified_unix_ns(const struct stat *file) {
+    return (uint64_t)file->st_mtim.tv_sec * GT_SECOND + (uint64_t)file->st_mtim.tv_nsec;
+}
+
 static bool is_named(const struct stat *opened, const char *path) {
     struct stat named;
     return lstat(path, &named) == 0 && named.st_ino == opened->st_ino;
 }
 
-/* A sibling's trace is locked while it runs, and afterwards has our run's id or a time after our
- * start. Holding the lock also keeps two siblings from both replacing one file.
- * Unless `*its_run` is 0, only that run's file is removed; it becomes the removed file's run. */
-static bool remove_if_earlier(const char *path, uint64_t run, uint64_t *its_run) {
+/* Removes the file if it is left from an earlier run, and returns whether it did. The trace of
+ * another process of this run must survive. Such a trace is locked while its process lives, and
+ * afterwards has this run's id or was modified after this process loaded the library. Holding the
+ * lock here also keeps two processes from both replacing the same file.
+ *
+ * If `*earlier_run` is not 0, only a trace of that run is removed. After a removal, `*earlier_run`
+ * is the run id of the removed file, or 0 if that was not a trace. */
+static bool remove_if_earlier(const char *path, uint64_t run, uint64_t *earlier_run) {
     struct stat opened;
     struct stat named;
     struct gt_chunk_header header;
@@ -84,27 +95,31 @@ static bool remove_if_earlier(const char *path, uint64_t run, uint64_t *its_run)
         return false;
     }
     bool idle = flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
-    uint64_t found = gt_chunk_header_read(fd, 0, GT_TAG_FILE, &header) ? header.file.run : 0;
-    bool removed = idle && found != run && (!*its_run || found == *its_run) &&
-                   fstat(fd, &opened) == 0 &&
-                   (uint64_t)opened.st_mtim.tv_sec * GT_SECOND + (uint64_t)opened.st_mtim.tv_nsec <
-                       gt_config.loaded_unix_ns &&
+    uint64_t file_run = gt_chunk_header_read(fd, 0, GT_TAG_FILE, &header) ? header.file.run : 0;
+    bool run_is_removable = file_run != run && (!*earlier_run || file_run == *earlier_run);
+    bool removed = idle && run_is_removable && fstat(fd, &opened) == 0 &&
+                   modified_unix_ns(&opened) < gt_config.loaded_unix_ns &&
                    is_named(&opened, path) && unlink(path) == 0;
     close(fd);
-    *its_run = removed ? found : *its_run;
+    if (removed) {
+        *earlier_run = file_run;
+    }
     return removed;
 }
 
-/* O_EXCL never follows a link. */
+/* Creates and locks the file. Returns its descriptor, or -1 with errno set. O_EXCL also ensures
+ * that a symbolic link is never followed. */
 static int create(const char *path) {
     int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    /* Someone who is only looking at the file lets go of the lock at once. */
-    for (int try = 0; fd >= 0 && try < 1000 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
-         try++) {
+    /* A process that is only checking whether the file is in use holds the lock briefly, so
+     * retry. */
+    for (int attempt = 0;
+         fd >= 0 && attempt < 1000 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+         attempt++) {
         gt_sleep_ns(GT_MS);
     }
-    /* Until it was locked, a sibling could take it for an earlier run's: a file's time is coarse.
-     */
+    /* Before the file was locked, another process of this run may have removed it as an earlier
+     * run's, because modification times are coarse. The name then counts as taken. */
     struct stat opened;
     if (fd >= 0 && fstat(fd, &opened) == 0 && !opened.st_nlink && !is_named(&opened, path)) {
         close(fd);
@@ -114,22 +129,23 @@ static int create(const char *path) {
     return fd;
 }
 
-/* The earlier run may have had more processes than this one, and reports would add theirs in. */
-static void remove_suffixed(unsigned first_try, uint64_t run, uint64_t earlier_run) {
+/* Removes the earlier run's traces that have later suffixes. That run may have had more processes
+ * than this one, and reports would mix its leftover traces with this run's. */
+static void remove_suffixed(unsigned first_attempt, uint64_t run, uint64_t earlier_run) {
     char path[PATH_MAX];
     struct stat found;
     bool numbered;
-    for (unsigned try = first_try; build_path(try, path, &numbered) && lstat(path, &found) == 0;
-         try++) {
+    for (unsigned attempt = first_attempt;
+         build_path(attempt, path, &numbered) && lstat(path, &found) == 0; attempt++) {
         remove_if_earlier(path, run, &earlier_run);
     }
 }
 
 int gt_trace_name_create(uint64_t run, char path[PATH_MAX]) {
-    for (unsigned try = 1; try <= MAX_TRIES; try++) {
+    for (unsigned attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
         bool numbered;
         uint64_t earlier_run = 0;
-        if (!build_path(try, path, &numbered)) {
+        if (!build_path(attempt, path, &numbered)) {
             errno = ENAMETOOLONG;
             return -1;
         }
@@ -145,7 +161,7 @@ int gt_trace_name_create(uint64_t run, char path[PATH_MAX]) {
         if (gt_config.force && !numbered && remove_if_earlier(path, run, &earlier_run) &&
             (fd = create(path)) >= 0) {
             if (earlier_run) {
-                remove_suffixed(try + 1, run, earlier_run);
+                remove_suffixed(attempt + 1, run, earlier_run);
             }
             return fd;
         }

@@ -5,8 +5,9 @@
 #include <limits.h>
 #include <stdint.h>
 
-/* Returns a new, empty file that this process has locked, or -1 with errno set. Either way `path`
- * is the absolute name that was tried last. */
+/* Creates an empty trace file under the first free name, locks it with flock, and returns its
+ * descriptor, or -1 with errno set. Either way, `path` is set to the last name that was tried. With
+ * gt_config.force, a file from before this run is replaced. `run` is this process's run id. */
 int gt_trace_name_create(uint64_t run, char path[PATH_MAX]);
 
 #endif

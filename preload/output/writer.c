@@ -9,95 +9,109 @@
 #include "preload/output/segment_state.h"
 #include "preload/output/trace_file.h"
 
-/* Buffers in the file are safe where they are, and larger frames compress better. */
+/* The writer wakes once a tick. Records in a buffer in the trace file are already safe from a kill,
+ * and larger data frames compress better, so such buffers are drained only every SAFE_FLUSH_NS or
+ * when one is filling up. If any buffer is elsewhere, all are drained at every (shorter) tick. */
 #define SAFE_FLUSH_NS GT_SECOND
 #define SAFE_TICK_NS (100 * GT_MS)
 #define UNSAFE_TICK_NS (40 * GT_MS)
+/* How long to wait after a failed drain before trying again. */
 #define RETRY_NS (250 * GT_MS)
-/* The wait for a flush, and then for the copy that drops the buffers. */
+/* How long gt_writer_flush waits for the drain, and then for the copy that removes the buffers. */
 #define FLUSH_WAIT_NS (5 * GT_SECOND)
 #define COMPACT_WAIT_NS (10 * GT_SECOND)
 
 enum {
     FRAME_BYTES = 512 << 10,   /* before compression */
-    SEGMENT_BYTES = 512 << 10, /* after */
+    SEGMENT_BYTES = 512 << 10, /* after compression */
+    /* Under a size limit, segments and data frames shrink so that this many fit in the limit. */
     SEGMENTS_IN_LIMIT = 8,
     FRAMES_IN_LIMIT = 4,
 };
 
-static struct writer {
-    struct gt_segment_state ledger;
+static struct {
+    struct gt_segment_state segments;
     struct gt_status status;
     struct gt_buffer_view **views;
     size_t view_capacity;
-    struct gt_queue *queues; /* those of this pass */
+    struct gt_queue *queues; /* the head of the list of queues when this pass began */
     uint64_t frame_limit_bytes, segment_limit_bytes, segment_bytes;
     bool needs_segment;
     void (*on_closed)(void);
+    /* gt_writer_flush shares the fields below with the writer thread. This one has the ending in
+     * its high 32 bits and the code in its low 32 bits. */
     _Atomic uint64_t ending_and_code;
-    _Atomic unsigned asked, flushed, finished;
-} self;
+    /* Flush requests are numbered. These are the latest that was made, the latest for which the
+     * drain and the status are done, and the latest that is completely served. */
+    _Atomic unsigned requested, flushed, finished;
+} writer;
 
-/* Says how far each buffer is drained, writes the frame, and only then frees that room. */
+/* Ends the data frame with DRAINED records, which tell readers how much of each buffer is in data
+ * frames, and writes it. Only then are the buffers' tails advanced, so a record is never missing
+ * from both. Returns false if the data frame could not be written. */
 static bool write_frame(void) {
     struct gt_text chunk;
-    for (struct gt_queue *queue = self.queues; queue; queue = queue->older) {
+    for (struct gt_queue *queue = writer.queues; queue; queue = queue->older) {
         if (queue->view.position != queue->buffer->tail) {
-            gt_encoder_add(self.ledger.encoder,
-                           &(struct gt_record){GT_REC_DRAINED, .drained = {queue->buffer->id,
-                                                                           queue->view.position}});
+            struct gt_rec_drained drained = {.buffer = queue->buffer->id,
+                                             .position = queue->view.position};
+            gt_encoder_add(writer.segments.encoder,
+                           &(struct gt_record){GT_REC_DRAINED, .drained = drained});
         }
     }
-    if (!gt_encoder_bytes(self.ledger.encoder)) {
+    if (!gt_encoder_bytes(writer.segments.encoder)) {
         return true;
     }
-    if (!gt_encoder_finish(self.ledger.encoder, self.status.frames, self.ledger.segment, &chunk) ||
-        !gt_trace_file_put_frame(chunk, self.ledger.segment)) {
-        /* The records are still in the buffers, but what this frame defined is gone. */
-        self.needs_segment = true;
+    if (!gt_encoder_finish(writer.segments.encoder, writer.status.frames, writer.segments.segment,
+                           &chunk) ||
+        !gt_trace_file_put_frame(chunk, writer.segments.segment)) {
+        /* The records are still in the buffers, but the definitions that were repeated in this data
+         * frame are lost. Starting another segment repeats them again. */
+        writer.needs_segment = true;
         return false;
     }
-    self.status.frames++;
-    self.segment_bytes += chunk.size;
-    self.needs_segment = self.segment_bytes >= self.segment_limit_bytes;
-    for (struct gt_queue *queue = self.queues; queue; queue = queue->older) {
+    writer.status.frames++;
+    writer.segment_bytes += chunk.size;
+    writer.needs_segment = writer.segment_bytes >= writer.segment_limit_bytes;
+    for (struct gt_queue *queue = writer.queues; queue; queue = queue->older) {
         atomic_store_explicit(&queue->buffer->tail, queue->view.position, memory_order_release);
     }
     return true;
 }
 
 static bool frame_is_full(void) {
-    return gt_encoder_bytes(self.ledger.encoder) >= self.frame_limit_bytes;
+    return gt_encoder_bytes(writer.segments.encoder) >= writer.frame_limit_bytes;
 }
 
 static bool begin_segment(void) {
-    gt_segment_state_begin_segment(&self.ledger);
-    while (gt_segment_state_restate(&self.ledger)) {
+    gt_segment_state_begin_segment(&writer.segments);
+    while (gt_segment_state_restate(&writer.segments)) {
         if (frame_is_full() && !write_frame()) {
             return false;
         }
     }
-    /* What is restated must not count, or enough of it would end every segment at once. */
-    if (self.ledger.limited && !write_frame()) {
+    /* The repeated records must not count toward the segment's size. If there were enough of them,
+     * every segment would otherwise end as soon as it began. */
+    if (writer.segments.limited && !write_frame()) {
         return false;
     }
-    self.segment_bytes = 0;
-    self.needs_segment = false;
-    for (struct gt_queue *queue = self.queues; queue; queue = queue->older) {
-        queue->stated_open_call = 0;
+    writer.segment_bytes = 0;
+    writer.needs_segment = false;
+    for (struct gt_queue *queue = writer.queues; queue; queue = queue->older) {
+        queue->written_open_call = 0;
     }
     return true;
 }
 
 static bool put(const struct gt_record *record) {
-    if (self.needs_segment && !begin_segment()) {
+    if (writer.needs_segment && !begin_segment()) {
         return false;
     }
-    gt_segment_state_put(&self.ledger, record);
+    gt_segment_state_put(&writer.segments, record);
     return true;
 }
 
-static void note_heads(enum gt_buffer_role role) {
+static void snapshot_heads(enum gt_buffer_role role) {
     for (struct gt_queue *queue = gt_queue_newest(); queue; queue = queue->older) {
         if (queue->buffer->role == role) {
             queue->view.head = atomic_load_explicit(&queue->buffer->head, memory_order_acquire);
@@ -105,47 +119,54 @@ static void note_heads(enum gt_buffer_role role) {
     }
 }
 
-/* Against the order of draining, so that whatever a record of this pass refers to is in it too. */
+/* Chooses the entries that this pass will drain. The heads are read in the reverse of the order in
+ * which the roles are drained, so that whatever a record of this pass refers to is in this pass or
+ * an earlier one. Returns false when out of memory. */
 static bool start_pass(struct gt_merge *merge) {
-    note_heads(GT_BUFFER_READINGS);
+    snapshot_heads(GT_BUFFER_READINGS);
     uint64_t until_ns = gt_now_ns();
-    note_heads(GT_BUFFER_CALLS);
-    note_heads(GT_BUFFER_DEFINITIONS);
+    snapshot_heads(GT_BUFFER_CALLS);
+    snapshot_heads(GT_BUFFER_DEFINITIONS);
     size_t count = 0;
-    self.queues = gt_queue_newest();
-    for (struct gt_queue *queue = self.queues; queue; queue = queue->older) {
-        if (count == self.view_capacity) {
-            void *views = reallocarray(self.views, 2 * count + 8, sizeof(struct gt_buffer_view *));
+    writer.queues = gt_queue_newest();
+    for (struct gt_queue *queue = writer.queues; queue; queue = queue->older) {
+        if (count == writer.view_capacity) {
+            void *views =
+                reallocarray(writer.views, 2 * count + 8, sizeof(struct gt_buffer_view *));
             if (!views) {
                 return false;
             }
-            self.views = views;
-            self.view_capacity = 2 * count + 8;
+            writer.views = views;
+            writer.view_capacity = 2 * count + 8;
         }
         queue->view.buffer = queue->buffer;
         queue->view.position = queue->buffer->tail;
-        self.views[count++] = &queue->view;
+        writer.views[count++] = &queue->view;
     }
-    gt_merge_start(merge, self.views, count, until_ns);
+    gt_merge_start(merge, writer.views, count, until_ns);
     return true;
 }
 
-/* For readers that cannot see the buffers: on another machine, or after they are dropped. */
+/* Writes an OPEN_CALL record for each call that began by `started_by_ns` and has not returned. The
+ * buffers hold the same information, but a reader cannot see them from another machine, or after
+ * they are removed. */
 static bool put_open_calls(uint64_t started_by_ns) {
     struct gt_record record = {.type = GT_REC_OPEN_CALL};
-    for (struct gt_queue *queue = self.queues; queue; queue = queue->older) {
+    for (struct gt_queue *queue = writer.queues; queue; queue = queue->older) {
         if (gt_buffer_get_open_call(queue->buffer, &record.open_call) &&
-            record.open_call.id != queue->stated_open_call &&
+            record.open_call.id != queue->written_open_call &&
             record.open_call.start_ns <= started_by_ns) {
             if (!put(&record)) {
                 return false;
             }
-            queue->stated_open_call = record.open_call.id;
+            queue->written_open_call = record.open_call.id;
         }
     }
     return true;
 }
 
+/* Makes one pass over the buffers. `last` says that the process is ending. Returns false on
+ * failure; the records that were not written then stay in the buffers. */
 static bool drain(bool last) {
     struct gt_merge merge;
     struct gt_cursor rows;
@@ -155,13 +176,14 @@ static bool drain(bool last) {
         return false;
     }
     while (merge.count) {
-        /* Before the entry is taken, since a frame written here says what has been taken. */
-        if (self.needs_segment && !begin_segment()) {
+        /* This must come before gt_merge_next. begin_segment may write a data frame, which declares
+         * every entry taken so far to be drained. */
+        if (writer.needs_segment && !begin_segment()) {
             return false;
         }
         gt_merge_next(&merge, &rows);
         while (gt_buffer_next_record(&rows, &record)) {
-            gt_segment_state_put(&self.ledger, &record);
+            gt_segment_state_put(&writer.segments, &record);
         }
         if (frame_is_full() && !write_frame()) {
             return false;
@@ -174,7 +196,7 @@ static bool drain(bool last) {
     if (!write_frame()) {
         return false;
     }
-    gt_segment_state_end_pass(&self.ledger);
+    gt_segment_state_end_pass(&writer.segments);
     return true;
 }
 
@@ -195,13 +217,14 @@ static uint64_t count_lost(void) {
     return lost;
 }
 
-/* At the end, calls that could not be written and lie where no reader will find them. */
+/* Counts the calls that are still in buffers in anonymous memory. If the last drain fails, those
+ * calls are lost with the process. */
 static uint64_t count_stranded(void) {
     struct gt_record record;
     uint64_t calls = 0;
     for (struct gt_queue *queue = gt_queue_newest(); queue; queue = queue->older) {
-        struct gt_buffer_view view = {queue->buffer, queue->buffer->tail,
-                                      .head = queue->buffer->head};
+        struct gt_buffer_view view = {
+            .buffer = queue->buffer, .position = queue->buffer->tail, .head = queue->buffer->head};
         for (; !queue->in_file && gt_buffer_peek(&view); view.position = view.next_position) {
             calls += gt_buffer_next_record(&view.rows, &record) && record.type == GT_REC_CALL;
         }
@@ -210,32 +233,32 @@ static uint64_t count_stranded(void) {
 }
 
 static void put_status(uint64_t stranded) {
-    self.status.lost = count_lost() + stranded;
-    self.status.alive_ns = gt_now_ns();
-    gt_trace_file_put_status(&self.status);
+    writer.status.lost = count_lost() + stranded;
+    writer.status.alive_ns = gt_now_ns();
+    gt_trace_file_put_status(&writer.status);
 }
 
-/* Returns whether the trace is now closed. */
-static bool answer(unsigned request) {
-    uint64_t ending_and_code = self.ending_and_code;
-    self.status.ending = (uint32_t)(ending_and_code >> 32);
-    self.status.code = (uint32_t)ending_and_code;
-    bool ending = self.status.ending != GT_ENDING_NONE;
+/* Serves a request from gt_writer_flush. Returns whether that closed the trace. */
+static bool serve_flush(unsigned request) {
+    uint64_t ending_and_code = writer.ending_and_code;
+    writer.status.ending = (uint32_t)(ending_and_code >> 32);
+    writer.status.code = (uint32_t)ending_and_code;
+    bool ending = writer.status.ending != GT_ENDING_NONE;
     bool drained = drain(ending);
     put_status(ending && !drained ? count_stranded() : 0);
-    self.flushed = request;
-    if (drained && self.status.ending == GT_ENDING_EXIT) {
-        gt_trace_file_compact(&self.status);
+    writer.flushed = request;
+    if (drained && writer.status.ending == GT_ENDING_EXIT) {
+        gt_trace_file_compact(&writer.status);
     } else if (drained && ending) {
         gt_trace_file_unlink_buffers();
     } else if (!ending) {
         gt_trace_file_relink_buffers();
     }
-    bool closed = self.status.ending == GT_ENDING_EXIT;
+    bool closed = writer.status.ending == GT_ENDING_EXIT;
     if (closed) {
-        self.on_closed();
+        writer.on_closed();
     }
-    self.finished = request;
+    writer.finished = request;
     return closed;
 }
 
@@ -246,10 +269,10 @@ static void *write_until_closed(void *unused) {
     for (;;) {
         bool safe = gt_trace_file_holds_buffers();
         gt_wakeup_wait(&gt_writer_wakeup, safe ? SAFE_TICK_NS : UNSAFE_TICK_NS);
-        unsigned request = self.asked;
+        unsigned request = writer.requested;
         uint64_t now = gt_now_ns();
-        if (request != self.finished) {
-            if (answer(request)) {
+        if (request != writer.finished) {
+            if (serve_flush(request)) {
                 return unused;
             }
             continue;
@@ -263,23 +286,25 @@ static void *write_until_closed(void *unused) {
     }
 }
 
+/* Returns the size limit divided by `shares`, but at most `most_bytes`, which also applies if there
+ * is no limit. */
 static uint64_t share_of_limit(uint64_t shares, uint64_t most_bytes) {
     uint64_t share = gt_config.max_bytes / shares;
     return share && share < most_bytes ? share : most_bytes;
 }
 
 int gt_writer_start(void (*on_closed)(void)) {
-    memset(&self, 0, sizeof self);
-    self.on_closed = on_closed;
-    self.ledger.encoder = gt_encoder_new();
-    self.ledger.limited = gt_config.max_bytes != 0;
-    self.frame_limit_bytes = share_of_limit(FRAMES_IN_LIMIT, FRAME_BYTES);
-    self.segment_limit_bytes = share_of_limit(SEGMENTS_IN_LIMIT, SEGMENT_BYTES);
-    self.needs_segment = true;
-    return self.ledger.encoder ? gt_start_thread(write_until_closed) : ENOMEM;
+    memset(&writer, 0, sizeof writer);
+    writer.on_closed = on_closed;
+    writer.segments.encoder = gt_encoder_new();
+    writer.segments.limited = gt_config.max_bytes != 0;
+    writer.frame_limit_bytes = share_of_limit(FRAMES_IN_LIMIT, FRAME_BYTES);
+    writer.segment_limit_bytes = share_of_limit(SEGMENTS_IN_LIMIT, SEGMENT_BYTES);
+    writer.needs_segment = true;
+    return writer.segments.encoder ? gt_start_thread(write_until_closed) : ENOMEM;
 }
 
-static bool reaches(const _Atomic unsigned *counter, unsigned request, uint64_t timeout_ns) {
+static bool await_counter(const _Atomic unsigned *counter, unsigned request, uint64_t timeout_ns) {
     for (uint64_t deadline = gt_now_ns() + timeout_ns; *counter < request;) {
         if (gt_now_ns() > deadline) {
             return false;
@@ -291,9 +316,9 @@ static bool reaches(const _Atomic unsigned *counter, unsigned request, uint64_t 
 }
 
 void gt_writer_flush(enum gt_ending ending, unsigned code) {
-    self.ending_and_code = (uint64_t)ending << 32 | code;
-    unsigned request = ++self.asked;
-    if (reaches(&self.flushed, request, FLUSH_WAIT_NS)) {
-        reaches(&self.finished, request, COMPACT_WAIT_NS);
+    writer.ending_and_code = (uint64_t)ending << 32 | code;
+    unsigned request = ++writer.requested;
+    if (await_counter(&writer.flushed, request, FLUSH_WAIT_NS)) {
+        await_counter(&writer.finished, request, COMPACT_WAIT_NS);
     }
 }

@@ -1,16 +1,18 @@
-/* The thread that turns buffers into frames. */
+/* The writer thread, which drains the buffers, compresses their records into data frames, and keeps
+ * the trace's status up to date. */
 #ifndef GT_PRELOAD_OUTPUT_WRITER_H
 #define GT_PRELOAD_OUTPUT_WRITER_H
 
 #include "formats/trace/chunk.h"
 
-/* `on_closed` runs on the writer's thread, since an exit may come on a signal handler's small
- * stack. Returns 0 or an errno value. */
+/* Starts the thread. Returns 0 or an errno value. `on_closed` is called when the trace has been
+ * closed. It runs on the writer thread, because the exiting thread may be on a signal handler's
+ * small stack. */
 int gt_writer_start(void (*on_closed)(void));
 
-/* Has the writer empty the buffers and store the ending, and waits a bounded time for that. An exit
- * closes the trace; after an exec that failed, GT_ENDING_NONE takes the ending back.
- * Async-signal-safe. */
+/* Asks the writer to drain the buffers and to record how the process is ending, and waits for that
+ * with a timeout. GT_ENDING_EXIT also closes the trace. After an exec has failed, pass
+ * GT_ENDING_NONE to clear the recorded ending. Async-signal-safe. */
 void gt_writer_flush(enum gt_ending ending, unsigned code);
 
 #endif

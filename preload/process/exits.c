@@ -1,4 +1,6 @@
-/* The ways out of a process that run no exit handler. Python's multiprocessing takes the first. */
+/* Interposes the functions that end a process without running exit handlers (_exit, quick_exit and
+ * the exec family), so that the trace is flushed first. Python's multiprocessing ends its children
+ * with _exit. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -9,7 +11,7 @@
 #include "preload/base/loader.h"
 #include "preload/process/lifecycle.h"
 
-/* New in glibc 2.34, so not declared by every header. */
+/* glibc's headers declare execveat only from version 2.34. */
 int execveat(int, const char *, char *const[], char *const[], int); /* NOLINT(readability-*) */
 
 static struct {
@@ -19,25 +21,26 @@ static struct {
     int (*execvpe)(const char *, char *const[], char *const[]);
     int (*fexecve)(int, char *const[], char *const[]);
     int (*execveat)(int, const char *, char *const[], char *const[], int);
-} next;
+} real;
 
-/* At load, because a look-up is not safe in a signal handler or after vfork. */
-__attribute__((constructor)) static void find_next(void) {
-    if (next.exit_now) {
+/* Runs at load, because dlsym is not safe in a signal handler or after vfork. The hooks also call
+ * it, in case another library's constructor reaches them first. */
+__attribute__((constructor)) static void find_real(void) {
+    if (real.exit_now) {
         return;
     }
-    next.execveat = gt_loader_find(RTLD_NEXT, "execveat");
-    next.fexecve = gt_loader_find(RTLD_NEXT, "fexecve");
-    next.execvpe = gt_loader_find(RTLD_NEXT, "execvpe");
-    next.execve = gt_loader_find(RTLD_NEXT, "execve");
-    next.quick_exit = gt_loader_find(RTLD_NEXT, "quick_exit");
-    next.exit_now = gt_loader_find(RTLD_NEXT, "_exit");
+    real.execveat = gt_loader_find(RTLD_NEXT, "execveat");
+    real.fexecve = gt_loader_find(RTLD_NEXT, "fexecve");
+    real.execvpe = gt_loader_find(RTLD_NEXT, "execvpe");
+    real.execve = gt_loader_find(RTLD_NEXT, "execve");
+    real.quick_exit = gt_loader_find(RTLD_NEXT, "quick_exit");
+    real.exit_now = gt_loader_find(RTLD_NEXT, "_exit");
 }
 
 GT_EXPORT void _exit(int status) {
     gt_lifecycle_end(GT_ENDING_EXIT, (unsigned)status);
-    if (next.exit_now) {
-        next.exit_now(status);
+    if (real.exit_now) {
+        real.exit_now(status);
     }
     for (;;) {
         syscall(SYS_exit_group, status);
@@ -49,14 +52,14 @@ GT_EXPORT void _Exit(int status) {
 }
 
 GT_EXPORT void quick_exit(int status) {
-    find_next();
+    find_real();
     gt_lifecycle_end(GT_ENDING_EXIT, (unsigned)status);
-    next.quick_exit(status);
+    real.quick_exit(status);
     _exit(status);
 }
 
 static void before_exec(void) {
-    find_next();
+    find_real();
     gt_lifecycle_end(GT_ENDING_EXEC, 0);
 }
 
@@ -66,33 +69,35 @@ static int exec_failed(int result) {
 }
 
 GT_EXPORT int execve(const char *path, char *const argv[], char *const envp[]) {
-    /* Python searches PATH by trying each entry. Those that must fail need not wait for the GPU. */
+    /* Python searches PATH by calling execve on each candidate. A call that is certain to fail
+     * skips the flush, which would wait for the GPU. */
     if (faccessat(AT_FDCWD, path, X_OK, 0) && (errno == ENOENT || errno == ENOTDIR)) {
-        find_next();
-        return next.execve(path, argv, envp);
+        find_real();
+        return real.execve(path, argv, envp);
     }
     before_exec();
-    return exec_failed(next.execve(path, argv, envp));
+    return exec_failed(real.execve(path, argv, envp));
 }
 
 GT_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[]) {
     before_exec();
-    return exec_failed(next.execvpe(file, argv, envp));
+    return exec_failed(real.execvpe(file, argv, envp));
 }
 
 GT_EXPORT int fexecve(int fd, char *const argv[], char *const envp[]) {
     before_exec();
-    return exec_failed(next.fexecve(fd, argv, envp));
+    return exec_failed(real.fexecve(fd, argv, envp));
 }
 
 GT_EXPORT int execveat(int fd, const char *path, char *const argv[], char *const envp[],
                        int flags) {
     before_exec();
-    return exec_failed(next.execveat ? next.execveat(fd, path, argv, envp, flags)
+    return exec_failed(real.execveat ? real.execveat(fd, path, argv, envp, flags)
                                      : (int)syscall(SYS_execveat, fd, path, argv, envp, flags));
 }
 
-/* glibc's own forms below reach the kernel without passing through the ones above. */
+/* glibc's versions of the functions below call its execve internally, which bypasses the hooks
+ * above. So each needs a hook of its own. */
 
 GT_EXPORT int execv(const char *path, char *const argv[]) {
     return execve(path, argv, environ);
@@ -102,6 +107,8 @@ GT_EXPORT int execvp(const char *file, char *const argv[]) {
     return execvpe(file, argv, environ);
 }
 
+/* Collects the variable arguments of execl, execle or execlp into an array, and calls `run`. The
+ * array is on the stack, because malloc is not safe after vfork. */
 static int exec_list(int (*run)(const char *, char *const[], char *const[]), const char *path,
                      const char *first, va_list *rest, bool has_environment) {
     size_t count = 1;

@@ -22,20 +22,21 @@
 #include "preload/stack/unwinder.h"
 #include "preload/timing/control.h"
 
-static struct gt_lock start_lock;
+static struct gt_lock start_lock; /* held while the trace is being begun */
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
 static _Atomic pid_t recording_pid;
 static bool inherited;
-static _Atomic bool awaits_annotation;
+static _Atomic bool awaits_annotation; /* in a forked child: an annotation will begin the trace */
 
-/* A child made by vfork or a raw clone shares our state, but not our pid. */
+/* Returns whether this process has an open trace. The pid is compared because a child of vfork or
+ * of a raw clone has the parent's state, and no fork handler has reset it. */
 static bool is_recording(void) {
     enum gt_phase phase = gt_phase;
     return (phase == GT_PHASE_RECORDING || phase == GT_PHASE_ANNOTATING) &&
            recording_pid == getpid();
 }
 
-/* As one word for a shell. A word that does not fit is cut short. */
+/* Quotes `text` as one word for a shell. It is truncated if it does not fit in `capacity`. */
 static void quote(const char *text, char *word, size_t capacity) {
     static const char apostrophe[] = "'\\''";
     bool plain = !strpbrk(text, " \t\"$&'()*;<>?[\\]`{|}~#!");
@@ -47,15 +48,15 @@ static void quote(const char *text, char *word, size_t capacity) {
 }
 
 static void explain_empty_trace(void) {
-    const char *complaint = gt_window_complaint();
-    if (complaint && *gt_config_launcher_file()) {
-        gt_log_to_launcher(GT_RUN_NO_WINDOW, complaint);
-    } else if (complaint && gt_config.rank_plus_1 <= 1) {
-        gt_log("nothing was recorded in this process: %s", complaint);
+    const char *reason = gt_window_complaint();
+    if (reason && *gt_config_launcher_file()) {
+        gt_log_to_launcher(GT_RUN_NO_WINDOW, reason);
+    } else if (reason && gt_config.rank_plus_1 <= 1) {
+        gt_log("nothing was recorded in this process: %s", reason);
     }
 }
 
-static void announce(void) {
+static void print_closing_message(void) {
     char word[PATH_MAX];
     const char *path = gt_trace_file_path();
     size_t directory = strlen(gt_config.directory);
@@ -63,6 +64,8 @@ static void announce(void) {
     if (gt_config.quiet) {
         return;
     }
+    /* Print a relative path where possible, unless it would look like an option or an absolute
+     * path. */
     if (strncmp(path, gt_config.directory, directory) == 0 && path[directory] == '/' &&
         path[directory + 1] != '-' && path[directory + 1] != '/') {
         path += directory + 1;
@@ -100,7 +103,8 @@ static void drain_before_driver(int status, void *unused) {
     }
 }
 
-/* Registered at load, so it runs last, after destructors that may still free GPU memory. */
+/* This exit handler is registered at load, so it runs last, after the destructors that may still
+ * free GPU memory. */
 static void close_at_exit(int status, void *unused) {
     (void)unused;
     if (is_recording() && !gt_reentry_depth) {
@@ -111,8 +115,10 @@ static void close_at_exit(int status, void *unused) {
     gt_lifecycle_end(GT_ENDING_EXIT, (unsigned)status);
 }
 
-/* The child has the parent's buffers and perhaps its locks, but none of our threads. */
-static void forget_in_child(void) {
+/* Runs in the child of a fork, which has the parent's buffers and perhaps its held locks, but none
+ * of gtrace's threads. It must be async-signal-safe, so the modules abandon their memory instead of
+ * freeing it. */
+static void reset_in_child(void) {
     int saved_errno = errno;
     inherited |= gt_phase != GT_PHASE_DORMANT;
     gt_phase = gt_timing_has_thread() ? GT_PHASE_OVER : GT_PHASE_DORMANT;
@@ -138,7 +144,7 @@ static void prepare(void) {
     gt_log_prepare();
     gt_window_prepare();
     gt_dl_guard_prepare();
-    pthread_atfork(NULL, NULL, forget_in_child);
+    pthread_atfork(NULL, NULL, reset_in_child);
     on_exit(close_at_exit, NULL);
 }
 
@@ -182,14 +188,14 @@ static void define_process(void) {
                                   }});
 }
 
-static bool begin(void) {
+static bool begin_trace(void) {
     gt_lifecycle_prepare();
     awaits_annotation = false;
     gt_config_read();
     if (!gt_trace_file_open()) {
         return false;
     }
-    int error = gt_queue_start() ? gt_writer_start(announce) : ENOMEM;
+    int error = gt_queue_start() ? gt_writer_start(print_closing_message) : ENOMEM;
     if (error) {
         gt_log("cannot start recording: %s; the program runs on untraced", strerror(error));
         return false;
@@ -203,7 +209,7 @@ static bool begin(void) {
 bool gt_lifecycle_start(void) {
     gt_lock(&start_lock);
     if (gt_phase == GT_PHASE_DORMANT) {
-        gt_phase = begin() ? GT_PHASE_RECORDING : GT_PHASE_OVER;
+        gt_phase = begin_trace() ? GT_PHASE_RECORDING : GT_PHASE_OVER;
     }
     gt_unlock(&start_lock);
     if (gt_phase == GT_PHASE_RECORDING && gt_config.backtrace != GT_BACKTRACE_NONE) {
@@ -218,7 +224,7 @@ GT_COLD void gt_lifecycle_annotated(void) {
         gt_lock(&start_lock);
         if (awaits_annotation) {
             gt_phase = GT_PHASE_DORMANT;
-            gt_phase = begin() ? GT_PHASE_ANNOTATING : GT_PHASE_OVER;
+            gt_phase = begin_trace() ? GT_PHASE_ANNOTATING : GT_PHASE_OVER;
         }
         gt_unlock(&start_lock);
     }

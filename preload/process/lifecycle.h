@@ -1,4 +1,5 @@
-/* When tracing starts and stops. Until the first GPU call there is no file, thread or output. */
+/* Begins and ends the trace, and handles fork and exit. Until the trace begins, normally at the
+ * first GPU call, the library creates no file, starts no thread and prints nothing. */
 #ifndef GT_PRELOAD_PROCESS_LIFECYCLE_H
 #define GT_PRELOAD_PROCESS_LIFECYCLE_H
 
@@ -6,27 +7,32 @@
 #include "preload/base/os.h"
 #include "preload/base/phase.h"
 
-/* Whether an ancestor was recording when it forked this process. The driver will refuse such a
- * child, whose failed calls then deserve no trace. */
+/* Returns whether this process was forked from one whose trace had begun. The driver refuses to
+ * work in such a child, so its failed calls are not worth a trace. */
 bool gt_lifecycle_inherited(void);
 
-/* Reads what is needed before the first GPU call, once. Another library's constructor may get to a
- * hook before ours has run. */
+/* Reads the early settings and registers the fork and exit handlers, once. It is a constructor, but
+ * hooks call it too, because another library's constructor may reach a hook first. */
 void gt_lifecycle_prepare(void);
 
-/* Before an annotation. With --trace-fork-before-exec, it begins a forked child's trace. */
+/* Call it before an annotation. With --trace-fork-before-exec, a forked child's first annotation
+ * begins the child's trace. */
 void gt_lifecycle_annotated(void);
 
-/* Begins the trace if it is dormant. Returns whether it is recording. */
+/* Begins the trace if the phase is GT_PHASE_DORMANT. Returns whether GPU calls are being
+ * recorded. */
 bool gt_lifecycle_start(void);
 
-/* Call once a driver has started. Exit handlers run in reverse order, so the one registered here
- * reads the last events before the driver's own shuts it down. `registered` is that driver's flag.
- */
+/* Call it after a driver has initialised, to register an exit handler that reads the last marks.
+ * Exit handlers run in reverse order, so that one runs before the driver's own handler shuts the
+ * driver down. `registered` is a flag for each driver, which makes repeated calls do nothing. */
 void gt_lifecycle_driver_started(_Atomic bool *registered);
 
-/* For the ways out that run no exit handler. Safe in a signal handler and after vfork. */
+/* Call it before the process exits or execs. It waits, with timeouts, for the GPU's marks and for
+ * the writer, and records the ending. It preserves errno, and is safe in a signal handler and after
+ * vfork. */
 void gt_lifecycle_end(enum gt_ending ending, unsigned code);
+/* Takes back the ending that gt_lifecycle_end recorded for an exec. Recording continues. */
 void gt_lifecycle_exec_failed(void);
 
 #endif

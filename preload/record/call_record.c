@@ -18,6 +18,7 @@ bool gt_call_record_open(struct gt_call_record *call) {
     return true;
 }
 
+/* Applies any change of the recording window that is due. Returns whether the call is muted. */
 GT_COLD static bool mute_unless_open(struct gt_call_record *call) {
     return call->muted = !gt_window_poll(call->start_ns);
 }
@@ -31,9 +32,11 @@ void gt_call_record_announce(struct gt_call_record *call, uint64_t function) {
     if (call->start_ns >= GT_LOAD_RELAXED(gt_window.open_until_ns) && mute_unless_open(call)) {
         return;
     }
-    gt_buffer_open_call(
-        call->thread->queue->buffer,
-        &(struct gt_rec_open_call){call->id, call->thread->id, function, call->start_ns});
+    gt_buffer_open_call(call->thread->queue->buffer,
+                        &(struct gt_rec_open_call){.id = call->id,
+                                                   .thread = call->thread->id,
+                                                   .function = function,
+                                                   .start_ns = call->start_ns});
 }
 
 GT_COLD void gt_call_record_add_stack(struct gt_call_record *call) {
@@ -80,8 +83,8 @@ bool gt_call_record_commit(struct gt_call_record *call) {
     return !call->lost;
 }
 
-GT_COLD static void commit_launch_as_rows(struct gt_call_record *call, struct gt_rec_work work,
-                                          const struct gt_rec_launch *launch) {
+GT_COLD static void commit_launch_unpacked(struct gt_call_record *call, struct gt_rec_work work,
+                                           const struct gt_rec_launch *launch) {
     gt_call_record_add(call, GT_REC_WORK)->work = work;
     struct gt_record *record = gt_call_record_add(call, GT_REC_LAUNCH);
     record->launch = *launch;
@@ -96,6 +99,6 @@ void gt_call_record_commit_launch(struct gt_call_record *call, struct gt_rec_wor
         gt_queue_try_put_launch(queue, call->end_ns, &call->records[0].call, &work, launch)) {
         gt_buffer_close_call(queue->buffer);
     } else {
-        commit_launch_as_rows(call, work, launch);
+        commit_launch_unpacked(call, work, launch);
     }
 }

@@ -1,5 +1,9 @@
-/* One call of the program's, from the hook's entry to its return. After a thread's first call, and
- * while its buffer has room, none of this locks, allocates or enters the kernel. */
+/* Builds the records of one API call of the program, from the hook's entry to its return. The order
+ * is open, announce, (the real call), stop, set_result, add, commit.
+ *
+ * After a thread's first call, and while the recording window is open and the thread's buffer has
+ * room, only gt_call_record_add_stack locks or allocates. The only system call is to wake the
+ * writer when the buffer is half full. */
 #ifndef GT_PRELOAD_RECORD_CALL_RECORD_H
 #define GT_PRELOAD_RECORD_CALL_RECORD_H
 
@@ -9,38 +13,48 @@ enum {
     GT_RECORDS_PER_CALL = 4,
 };
 
+/* Lives on the hook's stack. */
 struct gt_call_record {
     struct gt_thread *thread;
     uint64_t id, start_ns, end_ns;
     int saved_errno;
-    bool lost;
-    bool muted; /* it began outside the window, so it is followed but not recorded */
+    bool lost; /* some of its records did not fit in the buffer */
+    /* The call began outside the recording window. Its records are dropped, except those that
+     * gt_pending_allocations_add keeps. */
+    bool muted;
     size_t count;
-    struct gt_record records[GT_RECORDS_PER_CALL]; /* the first is the call */
+    struct gt_record records[GT_RECORDS_PER_CALL]; /* the first is the CALL record */
 };
 
-/* With gt_reentry_depth raised. Returns false if the call cannot be recorded. */
+/* The caller must have raised gt_reentry_depth. Returns false if the thread cannot get a buffer, in
+ * which case the call cannot be recorded. */
 bool gt_call_record_open(struct gt_call_record *call);
 
-/* From here on, a reader of the trace sees the call as in flight. */
+/* Gives the call its id and start time. Unless the call is muted, a reader of the trace then sees
+ * it as in progress. `function` is the id of the API function's definition. */
 void gt_call_record_announce(struct gt_call_record *call, uint64_t function);
 
-/* Gives the call its stack, unless stacks are off or it has one. It may change errno. */
+/* Attaches the thread's stack to the call, unless stacks are off, or the call is muted or already
+ * has one. It may change errno. */
 void gt_call_record_add_stack(struct gt_call_record *call);
 
-/* Just after the real call. */
+/* Call it as soon as the real call has returned. It saves errno and takes the end time. */
 void gt_call_record_stop(struct gt_call_record *call);
 
-/* Must come before any gt_call_record_add. */
+/* `result` is the id of the result's definition. This must come before any gt_call_record_add,
+ * which may move the CALL record into the buffer. */
 void gt_call_record_set_result(struct gt_call_record *call, uint64_t result);
 
-/* Returns room for a record of what the call did. The caller sets every field. */
+/* Returns space for one more record of what the call did. The caller must set every field. If
+ * `records` is full, its contents are first appended to the buffer. */
 struct gt_record *gt_call_record_add(struct gt_call_record *call, enum gt_record_type type);
 
-/* Returns false if any of the call's records was lost. */
+/* Appends the remaining records to the thread's buffer, and ends the call. Returns false if any of
+ * the call's records was lost. */
 bool gt_call_record_commit(struct gt_call_record *call);
 
-/* In its place, for a call that launched one kernel and has added nothing. */
+/* A faster replacement for gt_call_record_commit, for a call that launched one kernel and has not
+ * used gt_call_record_add. */
 void gt_call_record_commit_launch(struct gt_call_record *call, struct gt_rec_work work,
                                   const struct gt_rec_launch *launch);
 

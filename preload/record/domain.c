@@ -29,7 +29,9 @@ struct gt_string *gt_string_of(struct gt_text text) {
     if (!made) {
         return found;
     }
-    *made = (struct gt_string){newest, {memcpy(made + 1, text.data, text.size), text.size}, NULL};
+    *made = (struct gt_string){.older = newest,
+                               .text = {memcpy(made + 1, text.data, text.size), text.size}};
+    /* If another thread changed the bucket meanwhile, it may have added this same text. */
     while (!atomic_compare_exchange_weak(bucket, &made->older, made)) {
         if ((found = find(made->older, text))) {
             free(made);
@@ -49,7 +51,7 @@ struct gt_domain *gt_domain_named(struct gt_text name) {
     if (!made) {
         return found;
     }
-    *made = (struct gt_domain){GT_VENDOR_CUDA, string->text, 0};
+    *made = (struct gt_domain){.vendor = GT_VENDOR_CUDA, .name = string->text};
     if (atomic_compare_exchange_strong(&string->domain, &found, made)) {
         return made;
     }
@@ -62,7 +64,7 @@ uint64_t gt_domain_id(struct gt_domain *domain) {
     if (domain == &gt_nvtx_default_domain || gt_is_defined(id)) {
         return id;
     }
-    return gt_define_once(
-        &domain->id,
-        &(struct gt_record){GT_REC_DOMAIN, .domain = {0, domain->vendor, domain->name}});
+    return gt_define_once(&domain->id,
+                          &(struct gt_record){GT_REC_DOMAIN, .domain = {.vendor = domain->vendor,
+                                                                        .name = domain->name}});
 }

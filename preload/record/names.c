@@ -15,14 +15,14 @@ enum {
 
 struct name {
     struct gt_domain *domain;
-    pid_t given_in;
+    pid_t pid_when_named;
     struct gt_rec_name record;
     char text[];
 };
 
 static struct gt_idmap names;
 
-static uint64_t slot_of(enum gt_named named, uint64_t key, const struct gt_domain *domain) {
+static uint64_t hash_of(enum gt_named named, uint64_t key, const struct gt_domain *domain) {
     return gt_hash_mix(gt_hash_mix(key, named), (uintptr_t)domain);
 }
 
@@ -36,8 +36,8 @@ static void define(struct name *name) {
     name->record.id = gt_define(&record);
 }
 
-static void drop(uint64_t slot) {
-    struct name *name = gt_idmap_take(&names, slot);
+static void drop(uint64_t hash) {
+    struct name *name = gt_idmap_take(&names, hash);
     if (name) {
         gt_retire(name->record.id);
         free(name);
@@ -46,19 +46,23 @@ static void drop(uint64_t slot) {
 
 void gt_names_set(enum gt_named named, uint64_t key, struct gt_domain *domain,
                   struct gt_text text) {
-    uint64_t slot = slot_of(named, key, domain);
-    struct name *name = gt_idmap_get(&names, slot);
+    uint64_t hash = hash_of(named, key, domain);
+    struct name *name = gt_idmap_get(&names, hash);
     text = gt_names_truncate(text);
     if (name ? gt_text_equal(name->record.text, text) : names.count >= MOST_NAMES) {
         return;
     }
-    drop(slot);
+    drop(hash);
     name = malloc(sizeof *name + text.size);
-    if (!name || !gt_idmap_put(&names, slot, name)) {
+    if (!name || !gt_idmap_put(&names, hash, name)) {
         free(name);
         return;
     }
-    *name = (struct name){domain, getpid(), {0, named, key, 0, {name->text, text.size}}};
+    *name = (struct name){
+        .domain = domain,
+        .pid_when_named = getpid(),
+        .record = {.named = named, .key = key, .text = {name->text, text.size}},
+    };
     memcpy(name->text, text.data, text.size);
     if (gt_recording_is_live) {
         define(name);
@@ -66,15 +70,16 @@ void gt_names_set(enum gt_named named, uint64_t key, struct gt_domain *domain,
 }
 
 void gt_names_end_thread(uint64_t tid) {
-    drop(slot_of(GT_NAMED_THREAD, tid, NULL));
+    drop(hash_of(GT_NAMED_THREAD, tid, NULL));
 }
 
-/* A parent's threads are not this process's, but its categories are. */
+/* A forked child inherits the table. The names of categories (those with a domain) still apply to
+ * it, but the names of its parent's threads do not. */
 void gt_names_go_live(void) {
     pid_t pid = getpid();
     for (size_t i = 0; i < names.capacity; i++) {
         struct name *name = names.slots[i].value;
-        if (name && (name->domain || name->given_in == pid)) {
+        if (name && (name->domain || name->pid_when_named == pid)) {
             define(name);
         }
     }

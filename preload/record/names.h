@@ -1,21 +1,24 @@
-/* The names that a program gives to threads, streams and categories. Only a thing's newest name
- * stays among the standing records, and only while the thing lives. */
+/* The names that the program gives to threads and annotation categories. Each name is a standing
+ * record, which is retired when the thing is renamed or the thread ends, so that later segments do
+ * not repeat it. gpu/stream.c does the same for the names of streams. */
 #ifndef GT_PRELOAD_RECORD_NAMES_H
 #define GT_PRELOAD_RECORD_NAMES_H
 
 #include "preload/record/domain.h"
 
-/* These need the journal's lock. `domain` is NULL except for a category. */
+/* Names a thread or a category. `key` is its tid or number, and `domain` is NULL for a thread. This
+ * and gt_names_end_thread need gt_recording_lock. */
 void gt_names_set(enum gt_named named, uint64_t key, struct gt_domain *domain, struct gt_text text);
 void gt_names_end_thread(uint64_t tid);
 
-/* The part of a name that is recorded. */
+/* Returns as much of a name as is recorded. */
 struct gt_text gt_names_truncate(struct gt_text text);
 
-/* Records those that were given before the trace began. */
+/* Records the names that were given before the trace began. Needs gt_recording_lock. */
 void gt_names_go_live(void);
 
-/* In the child of a fork whose table may be half changed. Async-signal-safe. */
+/* Drops all names. Call it in the child of a fork if another thread held gt_recording_lock, and so
+ * may have left the table half changed. Async-signal-safe. */
 void gt_names_reset_after_fork(void);
 
 #endif

@@ -6,34 +6,38 @@
 #include "preload/record/names.h"
 #include "preload/record/state.h"
 
-/* Programs do forget to end ranges. Those beyond these limits are recorded, but never restated. */
+/* Some programs never end their ranges, so the number that is tracked is limited. Ranges beyond
+ * these limits are still recorded, but are never restated. */
 enum {
     MOST_PUSHED = 1 << 10,
     MOST_STARTED = 1 << 16,
 };
 
-/* One thread's, in one domain. */
+/* The ranges that one thread has pushed in one domain. `depth` exceeds `capacity` if the innermost
+ * ranges are not tracked. A popped slot keeps its text buffer for the next push. */
 struct gt_range_stack {
     struct gt_range_stack *next;
     struct gt_domain *domain;
-    size_t depth, room;
+    size_t depth, capacity;
     struct gt_open_range *ranges;
 };
 
 struct started_range {
     struct gt_open_range range;
-    struct gt_identity thread; /* a copy, since the range may outlive it */
+    struct gt_identity thread; /* a copy, since the range may outlive its thread */
 };
 
-static GT_THREAD_LOCAL struct gt_thread_ranges *own;
+static GT_THREAD_LOCAL struct gt_thread_ranges *current;
 static pthread_once_t key_made = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
 static bool has_key;
+
+/* gt_recording_lock guards the list of threads and the table of started ranges. */
 static struct gt_thread_ranges *newest;
 static struct gt_idmap started;
 
 static void free_stack(struct gt_range_stack *stack) {
-    for (size_t i = 0; i < stack->room; i++) {
+    for (size_t i = 0; i < stack->capacity; i++) {
         free(stack->ranges[i].text);
     }
     free(stack->ranges);
@@ -41,23 +45,27 @@ static void free_stack(struct gt_range_stack *stack) {
 }
 
 static void on_thread_exit(void *value) {
-    struct gt_thread_ranges *self = value;
+    struct gt_thread_ranges *thread = value;
     gt_reentry_depth++;
-    own = NULL;
+    current = NULL;
     gt_identity_share(NULL);
     gt_recording_lock();
-    *(self->newer ? &self->newer->older : &newest) = self->older;
-    if (self->older) {
-        self->older->newer = self->newer;
+    if (thread->newer) {
+        thread->newer->older = thread->older;
+    } else {
+        newest = thread->older;
     }
-    gt_names_end_thread(self->identity.tid);
+    if (thread->older) {
+        thread->older->newer = thread->newer;
+    }
+    gt_names_end_thread(thread->identity.tid);
     gt_recording_unlock();
-    gt_retire(self->identity.id);
-    for (struct gt_range_stack *stack; (stack = self->stacks);) {
-        self->stacks = stack->next;
+    gt_retire(thread->identity.id);
+    for (struct gt_range_stack *stack; (stack = thread->stacks);) {
+        thread->stacks = stack->next;
         free_stack(stack);
     }
-    free(self);
+    free(thread);
     gt_reentry_depth--;
 }
 
@@ -65,32 +73,33 @@ static void make_key(void) {
     has_key = pthread_key_create(&key, on_thread_exit) == 0;
 }
 
-GT_COLD static void make_own(void) {
-    if (!(own = calloc(1, sizeof *own))) {
+GT_COLD static void create_current(void) {
+    if (!(current = calloc(1, sizeof *current))) {
         return;
     }
-    gt_identity_share(&own->identity);
+    gt_identity_share(&current->identity);
     pthread_once(&key_made, make_key);
     if (has_key) {
-        pthread_setspecific(key, own);
+        pthread_setspecific(key, current);
     }
     gt_recording_lock();
-    own->older = newest;
+    current->older = newest;
     if (newest) {
-        newest->newer = own;
+        newest->newer = current;
     }
-    newest = own;
+    newest = current;
     gt_recording_unlock();
 }
 
 struct gt_thread_ranges *gt_open_ranges_own(void) {
-    if (!own) {
-        make_own();
+    if (!current) {
+        create_current();
     }
-    return own;
+    return current;
 }
 
-static bool keep(struct gt_open_range *range, const struct gt_annotation *annotation) {
+/* Copies the annotation and its text into the range. Returns false when out of memory. */
+static bool copy_annotation(struct gt_open_range *range, const struct gt_annotation *annotation) {
     struct gt_text text = annotation->record.text;
     if (text.size >= range->text_room) {
         free(range->text);
@@ -106,55 +115,60 @@ static bool keep(struct gt_open_range *range, const struct gt_annotation *annota
     return range->known;
 }
 
-static struct gt_range_stack *find_stack(struct gt_thread_ranges *self, struct gt_domain *domain) {
-    struct gt_range_stack *stack = self->stacks;
+/* Finds or creates the thread's stack for the domain. Returns NULL when out of memory. */
+static struct gt_range_stack *find_stack(struct gt_thread_ranges *thread,
+                                         struct gt_domain *domain) {
+    struct gt_range_stack *stack = thread->stacks;
     while (stack && stack->domain != domain) {
         stack = stack->next;
     }
     if (!stack && (stack = calloc(1, sizeof *stack))) {
         stack->domain = domain;
-        stack->next = self->stacks;
-        self->stacks = stack;
+        stack->next = thread->stacks;
+        thread->stacks = stack;
     }
     return stack;
 }
 
 GT_COLD static void grow(struct gt_range_stack *stack) {
-    size_t room = stack->room ? 2 * stack->room : 8;
+    size_t capacity = stack->capacity ? 2 * stack->capacity : 8;
     struct gt_open_range *ranges =
-        room <= MOST_PUSHED ? reallocarray(stack->ranges, room, sizeof *ranges) : NULL;
+        capacity <= MOST_PUSHED ? reallocarray(stack->ranges, capacity, sizeof *ranges) : NULL;
     if (ranges) {
-        memset(ranges + stack->room, 0, (room - stack->room) * sizeof *ranges);
+        memset(ranges + stack->capacity, 0, (capacity - stack->capacity) * sizeof *ranges);
         stack->ranges = ranges;
-        stack->room = room;
+        stack->capacity = capacity;
     }
 }
 
-struct gt_open_range *gt_open_ranges_push(struct gt_thread_ranges *self,
+struct gt_open_range *gt_open_ranges_push(struct gt_thread_ranges *thread,
                                           struct gt_annotation *push) {
-    struct gt_range_stack *stack = find_stack(self, push->domain);
+    struct gt_range_stack *stack = find_stack(thread, push->domain);
     if (!stack) {
         push->record.range = GT_NO_DEPTH;
         return NULL;
     }
     size_t depth = push->record.range = stack->depth++;
-    if (depth == stack->room) {
+    if (depth == stack->capacity) {
         grow(stack);
     }
-    return depth < stack->room && keep(&stack->ranges[depth], push) ? &stack->ranges[depth] : NULL;
+    return depth < stack->capacity && copy_annotation(&stack->ranges[depth], push)
+               ? &stack->ranges[depth]
+               : NULL;
 }
 
-struct gt_open_range *gt_open_ranges_pop(struct gt_thread_ranges *self, struct gt_annotation *pop) {
-    struct gt_range_stack *stack = find_stack(self, pop->domain);
+struct gt_open_range *gt_open_ranges_pop(struct gt_thread_ranges *thread,
+                                         struct gt_annotation *pop) {
+    struct gt_range_stack *stack = find_stack(thread, pop->domain);
     if (!stack || !stack->depth) {
         pop->record.range = GT_NO_DEPTH;
         return NULL;
     }
     size_t depth = pop->record.range = --stack->depth;
-    return depth < stack->room ? &stack->ranges[depth] : NULL;
+    return depth < stack->capacity ? &stack->ranges[depth] : NULL;
 }
 
-/* Each vendor's library gives out its own ids. */
+/* NVTX and ROCTx number their ranges independently, so the vendor is part of the key. */
 static uint64_t key_of(const struct gt_annotation *annotation) {
     return annotation->record.range << 1 | (annotation->domain->vendor == GT_VENDOR_HIP);
 }
@@ -166,15 +180,16 @@ static void free_started(struct started_range *kept) {
     }
 }
 
-struct gt_open_range *gt_open_ranges_start(const struct gt_thread_ranges *self,
+struct gt_open_range *gt_open_ranges_start(const struct gt_thread_ranges *thread,
                                            const struct gt_annotation *start) {
     free_started(gt_idmap_take(&started, key_of(start)));
     struct started_range *kept = started.count < MOST_STARTED ? calloc(1, sizeof *kept) : NULL;
-    if (!kept || !keep(&kept->range, start) || !gt_idmap_put(&started, key_of(start), kept)) {
+    if (!kept || !copy_annotation(&kept->range, start) ||
+        !gt_idmap_put(&started, key_of(start), kept)) {
         free_started(kept);
         return NULL;
     }
-    gt_identity_copy(&kept->thread, &self->identity);
+    gt_identity_copy(&kept->thread, &thread->identity);
     return &kept->range;
 }
 
@@ -189,14 +204,14 @@ bool gt_open_ranges_end(struct gt_annotation *end) {
 }
 
 void gt_open_ranges_hold(void) {
-    for (struct gt_thread_ranges *annotator = newest; annotator; annotator = annotator->older) {
-        gt_spinlock_acquire(&annotator->latch);
+    for (struct gt_thread_ranges *thread = newest; thread; thread = thread->older) {
+        gt_spinlock_acquire(&thread->latch);
     }
 }
 
 void gt_open_ranges_release(void) {
-    for (struct gt_thread_ranges *annotator = newest; annotator; annotator = annotator->older) {
-        gt_spinlock_release(&annotator->latch);
+    for (struct gt_thread_ranges *thread = newest; thread; thread = thread->older) {
+        gt_spinlock_release(&thread->latch);
     }
 }
 
@@ -205,15 +220,14 @@ struct listed {
     const struct gt_identity *thread;
 };
 
-/* Returns how many there are. `list` may be NULL. */
+/* Fills `list` with the open ranges and returns their number. If `list` is NULL, it only counts. */
 static size_t list_open(struct listed *list) {
     size_t count = 0;
-    for (struct gt_thread_ranges *annotator = newest; annotator; annotator = annotator->older) {
-        for (const struct gt_range_stack *stack = annotator->stacks; stack; stack = stack->next) {
-            for (size_t i = 0; i < stack->depth && i < stack->room; i++) {
+    for (struct gt_thread_ranges *thread = newest; thread; thread = thread->older) {
+        for (const struct gt_range_stack *stack = thread->stacks; stack; stack = stack->next) {
+            for (size_t i = 0; i < stack->depth && i < stack->capacity; i++) {
                 if (list && stack->ranges[i].known) {
-                    list[count] =
-                        (struct listed){&stack->ranges[i].annotation, &annotator->identity};
+                    list[count] = (struct listed){&stack->ranges[i].annotation, &thread->identity};
                 }
                 count += stack->ranges[i].known;
             }
@@ -256,24 +270,26 @@ void gt_open_ranges_restate(uint64_t earliest_ns, gt_annotation_writer *write) {
 }
 
 struct gt_identity *gt_open_ranges_find(uint64_t tid) {
-    struct gt_thread_ranges *annotator = newest;
-    while (annotator && annotator->identity.tid != tid) {
-        annotator = annotator->older;
+    struct gt_thread_ranges *thread = newest;
+    while (thread && thread->identity.tid != tid) {
+        thread = thread->older;
     }
-    return annotator ? &annotator->identity : NULL;
+    return thread ? &thread->identity : NULL;
 }
 
-void gt_open_ranges_reset_after_fork(bool parent_has_them) {
+void gt_open_ranges_reset_after_fork(bool parent_recorded_them) {
     started = (struct gt_idmap){0};
-    newest = own;
-    if (own) {
-        own->older = own->newer = NULL;
-        gt_spinlock_release(&own->latch);
-        gt_identity_share(&own->identity);
+    newest = current;
+    if (current) {
+        current->older = current->newer = NULL;
+        gt_spinlock_release(&current->latch);
+        gt_identity_share(&current->identity);
     }
-    for (struct gt_range_stack *stack = own && parent_has_them ? own->stacks : NULL; stack;
-         stack = stack->next) {
-        for (size_t i = 0; i < stack->room; i++) {
+    if (!current || !parent_recorded_them) {
+        return;
+    }
+    for (struct gt_range_stack *stack = current->stacks; stack; stack = stack->next) {
+        for (size_t i = 0; i < stack->capacity; i++) {
             stack->ranges[i].known = false;
         }
     }

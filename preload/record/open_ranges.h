@@ -1,5 +1,6 @@
-/* The threads that annotate, and the ranges that are open. They are followed even while nothing is
- * recorded, so that a trace or a window can begin with them. */
+/* Tracks the threads that make annotations, and their NVTX and ROCTx ranges that are still open.
+ * Ranges are tracked even while nothing is recorded, so that a trace or a recording window can
+ * begin with the ranges that were already open. */
 #ifndef GT_PRELOAD_RECORD_OPEN_RANGES_H
 #define GT_PRELOAD_RECORD_OPEN_RANGES_H
 
@@ -8,61 +9,73 @@
 
 struct gt_annotation {
     struct gt_domain *domain;
-    struct gt_rec_annotation record; /* without the ids of its thread and domain */
+    struct gt_rec_annotation record; /* its `thread` and `domain` ids are not filled in yet */
 };
 
-/* A push or start whose end is yet to come. */
+/* A range that has been pushed or started, and not yet popped or ended. */
 struct gt_open_range {
     struct gt_annotation annotation;
-    char *text; /* holds the record's */
+    char *text; /* owns the bytes of the annotation's text */
     size_t text_room;
-    bool known;      /* false where there was no room for it */
-    bool is_trigger; /* it began the capture range */
+    bool known;      /* false if it cannot be restated: out of memory, or inherited by a fork */
+    bool is_trigger; /* this range began a capture range, which ends with it */
 };
 
+/* The state of one thread that makes annotations. It is freed when the thread ends. */
 struct gt_thread_ranges {
-    /* For `stacks`. Its thread holds it from taking an annotation's time to recording it. */
+    /* Guards `stacks`. The thread holds this spinlock from reading an annotation's time until it
+     * has recorded the annotation. Other threads take it only through gt_open_ranges_hold. */
     struct gt_spinlock latch;
     struct gt_identity identity;
-    struct gt_range_stack *stacks;
-    struct gt_thread_ranges *older, *newer;
+    struct gt_range_stack *stacks; /* a list, with one stack of pushed ranges for each domain */
+    struct gt_thread_ranges *older, *newer; /* guarded by gt_recording_lock */
 };
 
-/* The calling thread's, which this may make. NULL when out of memory. */
+/* Returns the calling thread's state, or NULL when out of memory. The thread's first call creates
+ * the state, and takes gt_recording_lock to do so. */
 struct gt_thread_ranges *gt_open_ranges_own(void);
 
-/* With its latch. These set the record's `range` to the depth, and return the range, or NULL if it
- * could not be kept. It is valid until the thread's next push. */
-struct gt_open_range *gt_open_ranges_push(struct gt_thread_ranges *self,
+/* These two need the thread's spinlock. Each sets the record's `range` to the range's depth,
+ * counted from 0. Each returns the range, which is valid until the thread's next push, or NULL if
+ * the range is not tracked. */
+struct gt_open_range *gt_open_ranges_push(struct gt_thread_ranges *thread,
                                           struct gt_annotation *push);
-struct gt_open_range *gt_open_ranges_pop(struct gt_thread_ranges *self, struct gt_annotation *pop);
+struct gt_open_range *gt_open_ranges_pop(struct gt_thread_ranges *thread,
+                                         struct gt_annotation *pop);
 
-/* The `range` of a pop with nothing to end, or of a push for which there is no memory. */
+/* The `range` of a pop that has no matching push, or of a push that ran out of memory. */
 #define GT_NO_DEPTH UINT64_MAX
 
-/* All that follows needs the journal's lock. */
+/* The functions below need gt_recording_lock, except the last. */
 
-/* Returns NULL if it cannot be kept. */
-struct gt_open_range *gt_open_ranges_start(const struct gt_thread_ranges *self,
+/* Tracks a started range, which any thread may end. Returns NULL if there are too many, or when out
+ * of memory. */
+struct gt_open_range *gt_open_ranges_start(const struct gt_thread_ranges *thread,
                                            const struct gt_annotation *start);
 
-/* Gives the end its start's domain. Returns whether that range began the capture range. */
+/* Stops tracking a started range, and copies its domain into `end`. Returns whether that range
+ * began the capture range. */
 bool gt_open_ranges_end(struct gt_annotation *end);
 
-/* Between these two no thread annotates. */
+/* These two take and release the spinlocks of all threads, so that no annotation is made in
+ * between. */
 void gt_open_ranges_hold(void);
 void gt_open_ranges_release(void);
 
-/* Meanwhile: puts each open range in the journal, oldest first, as begun no earlier than this. */
 typedef void gt_annotation_writer(const struct gt_annotation *annotation,
                                   const struct gt_identity *thread);
+
+/* Calls `write` for each open range, oldest first. A range that began before `earliest_ns` is given
+ * that time instead. The caller must also have called gt_open_ranges_hold. */
 void gt_open_ranges_restate(uint64_t earliest_ns, gt_annotation_writer *write);
 
-/* The identity of that thread, if it annotates and has not ended. */
+/* Returns the identity of the thread with this tid, or NULL if it has ended or has made no
+ * annotation. */
 struct gt_identity *gt_open_ranges_find(uint64_t tid);
 
-/* In the child of a fork, which keeps only the forking thread's pushes; or only their depth, if its
- * parent's trace has them. Async-signal-safe. */
-void gt_open_ranges_reset_after_fork(bool parent_has_them);
+/* Call it in the child of a fork. Only the forking thread's pushed ranges are kept. If
+ * `parent_recorded_them`, they still count toward the depth but are never restated.
+ * Async-signal-safe. */
+void gt_open_ranges_reset_after_fork(bool parent_recorded_them);
 
 #endif

@@ -5,25 +5,27 @@
 #include "preload/output/allocations.h"
 #include "preload/record/pending_records.h"
 
-static struct gt_idmap waiting;
+static struct gt_idmap pending; /* guarded by gt_recording_lock */
 
 static bool concerns_memory(const struct gt_record *record) {
     return record->type == GT_REC_ALLOC || record->type == GT_REC_FREE ||
            gt_allocations_ends_context(record);
 }
 
-/* Returns whether the trace needs the record now. It has nothing to undo before it first opens. */
-static bool absorb(const struct gt_record *record, uint64_t start_ns, uint64_t end_ns) {
+/* Applies the record to the table, and returns whether the record must also go into the trace at
+ * once. It must if the window has opened since the call began, if the table is out of memory, or if
+ * it may free an allocation that an earlier window recorded. */
+static bool track(const struct gt_record *record, uint64_t start_ns, uint64_t end_ns) {
     if (gt_window.open_until_ns) {
         return true;
     }
     if (record->type == GT_REC_ALLOC) {
-        return !gt_allocations_add(&waiting, &record->alloc, end_ns);
+        return !gt_allocations_add(&pending, &record->alloc, end_ns);
     }
     if (record->type == GT_REC_FREE) {
-        return !gt_allocations_remove(&waiting, &record->free, start_ns) && gt_window.opened_ns;
+        return !gt_allocations_remove(&pending, &record->free, start_ns) && gt_window.opened_ns;
     }
-    gt_allocations_end_context(&waiting, record->life.definition);
+    gt_allocations_end_context(&pending, record->life.definition);
     return gt_window.opened_ns;
 }
 
@@ -34,9 +36,9 @@ void gt_pending_allocations_add(const struct gt_record *records, size_t count, u
             continue;
         }
         struct gt_record record = records[i];
-        record.numbers[0] = 0; /* its call */
+        record.numbers[0] = 0; /* the `call` field, since the call itself is not recorded */
         gt_recording_lock();
-        if (absorb(&record, start_ns, end_ns)) {
+        if (track(&record, start_ns, end_ns)) {
             gt_pending_records_put(&record, end_ns);
         }
         gt_recording_unlock();
@@ -44,16 +46,16 @@ void gt_pending_allocations_add(const struct gt_record *records, size_t count, u
 }
 
 void gt_pending_allocations_flush(uint64_t order_ns) {
-    for (size_t i = 0; i < waiting.capacity; i++) {
-        const struct gt_allocation *allocation = waiting.slots[i].value;
+    for (size_t i = 0; i < pending.capacity; i++) {
+        const struct gt_allocation *allocation = pending.slots[i].value;
         if (allocation) {
             gt_pending_records_put(&(struct gt_record){GT_REC_ALLOC, .alloc = allocation->record},
                                    order_ns);
         }
     }
-    gt_idmap_clear(&waiting, free);
+    gt_idmap_clear(&pending, free);
 }
 
 void gt_pending_allocations_reset_after_fork(void) {
-    waiting = (struct gt_idmap){0};
+    pending = (struct gt_idmap){0};
 }

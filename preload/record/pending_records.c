@@ -7,45 +7,52 @@
 #include "preload/base/phase.h"
 
 enum {
-    MOST_WAITING_BYTES = 4 << 20
+    MOST_PENDING_BYTES = 4 << 20
 };
 
-struct waiting {
-    struct waiting *next;
+struct entry {
+    struct entry *next;
     uint64_t order_ns;
-    struct gt_domain *domain; /* these two, of an annotation */
+    /* `domain` and `thread` are set only for an annotation, and stand in for ids that do not exist
+     * until the trace begins. */
+    struct gt_domain *domain;
     struct gt_identity thread;
     struct gt_record record;
     char text[];
 };
 
-static struct journal {
-    struct gt_queue *queue;
-    struct waiting *first, *last;
-    size_t bytes, restated_bytes;
-    bool dropped;
-} self;
+static struct {
+    struct gt_queue *queue; /* the shared buffer, which is created at its first use */
+    struct entry *first, *last;
+    size_t bytes;          /* the memory that the list takes */
+    size_t restated_bytes; /* how much of that the last gt_pending_records_start_over put back */
+    bool dropped;          /* records were dropped, so the user will be warned */
+} pending;
 
 static void put_live(const struct gt_record *record, uint64_t order_ns) {
-    if (!self.queue) {
-        self.queue = gt_queue_new(GT_BUFFER_CALLS);
+    if (!pending.queue) {
+        pending.queue = gt_queue_new(GT_BUFFER_CALLS);
     }
-    if (!self.queue || !gt_queue_put(self.queue, order_ns, record, 1)) {
+    if (!pending.queue || !gt_queue_put(pending.queue, order_ns, record, 1)) {
         gt_queue_count_loss();
     }
 }
 
-static struct waiting *keep(const struct gt_record *record, uint64_t order_ns, size_t text_bytes) {
-    struct waiting *entry = calloc(1, sizeof *entry + text_bytes);
+static struct entry *append(const struct gt_record *record, uint64_t order_ns, size_t text_bytes) {
+    struct entry *entry = calloc(1, sizeof *entry + text_bytes);
     if (!entry) {
-        self.dropped = true;
+        pending.dropped = true;
         return NULL;
     }
     entry->order_ns = order_ns;
     entry->record = *record;
-    *(self.first ? &self.last->next : &self.first) = entry;
-    self.last = entry;
-    self.bytes += sizeof *entry + text_bytes;
+    if (pending.first) {
+        pending.last->next = entry;
+    } else {
+        pending.first = entry;
+    }
+    pending.last = entry;
+    pending.bytes += sizeof *entry + text_bytes;
     return entry;
 }
 
@@ -56,11 +63,13 @@ void gt_pending_records_put(const struct gt_record *record, uint64_t order_ns) {
     if (gt_recording_is_live) {
         put_live(record, order_ns);
     } else {
-        keep(record, order_ns, 0);
+        append(record, order_ns, 0);
     }
 }
 
-/* A thread that has ended is defined for the occasion, and noted in `ended` if that is not NULL. */
+/* Returns the id of the thread's definition. A thread that has ended is defined from the copy of
+ * its identity. If `ended` is not NULL, it caches such ids by tid, so that each thread is defined
+ * once. */
 static uint64_t thread_id(const struct gt_identity *thread, struct gt_idmap *ended) {
     struct gt_identity *living = gt_open_ranges_find(thread->tid);
     if (living) {
@@ -82,7 +91,7 @@ void gt_pending_records_put_annotation(const struct gt_annotation *annotation,
                                        const struct gt_identity *thread) {
     struct gt_record record = {GT_REC_ANNOTATION, .annotation = annotation->record};
     struct gt_text text = annotation->record.text;
-    struct waiting *entry;
+    struct entry *entry;
     if (gt_phase == GT_PHASE_OVER) {
         return;
     }
@@ -90,35 +99,37 @@ void gt_pending_records_put_annotation(const struct gt_annotation *annotation,
         record.annotation.thread = thread_id(thread, NULL);
         record.annotation.domain = gt_domain_id(annotation->domain);
         put_live(&record, record.annotation.host_ns);
-    } else if ((entry = keep(&record, record.annotation.host_ns, text.size))) {
+    } else if ((entry = append(&record, record.annotation.host_ns, text.size))) {
         entry->domain = annotation->domain;
         gt_identity_copy(&entry->thread, thread);
         entry->record.annotation.text.data = memcpy(entry->text, text.data, text.size);
     }
 }
 
+/* The limit grows with what was restated. Otherwise a large number of open ranges would leave the
+ * list full again right after each fresh start. */
 bool gt_pending_records_is_full(void) {
-    return self.bytes > MOST_WAITING_BYTES + 2 * self.restated_bytes;
+    return pending.bytes > MOST_PENDING_BYTES + 2 * pending.restated_bytes;
 }
 
-static void free_waiting(void) {
-    for (struct waiting *entry; (entry = self.first);) {
-        self.first = entry->next;
+static void free_entries(void) {
+    for (struct entry *entry; (entry = pending.first);) {
+        pending.first = entry->next;
         free(entry);
     }
-    self.bytes = 0;
+    pending.bytes = 0;
 }
 
 void gt_pending_records_start_over(void (*restate)(void)) {
-    self.dropped |= self.first != NULL;
-    free_waiting();
+    pending.dropped |= pending.first != NULL;
+    free_entries();
     restate();
-    self.restated_bytes = self.bytes;
+    pending.restated_bytes = pending.bytes;
 }
 
 void gt_pending_records_go_live(void) {
     struct gt_idmap ended = {0};
-    for (struct waiting *entry = self.first; entry; entry = entry->next) {
+    for (struct entry *entry = pending.first; entry; entry = entry->next) {
         if (entry->domain) {
             entry->record.annotation.thread = thread_id(&entry->thread, &ended);
             entry->record.annotation.domain = gt_domain_id(entry->domain);
@@ -126,14 +137,14 @@ void gt_pending_records_go_live(void) {
         put_live(&entry->record, entry->order_ns);
     }
     gt_idmap_clear(&ended, NULL);
-    free_waiting();
+    free_entries();
     gt_recording_is_live = true;
-    if (self.dropped) {
+    if (pending.dropped) {
         gt_log("too many annotations came before the first GPU call; the trace has the newest, and "
                "the ranges that are still open");
     }
 }
 
 void gt_pending_records_reset_after_fork(void) {
-    memset(&self, 0, sizeof self);
+    memset(&pending, 0, sizeof pending);
 }

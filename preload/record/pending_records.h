@@ -1,27 +1,34 @@
-/* Records that cannot go to their own thread's buffer: those from before the trace has begun, which
- * wait in memory, and those that one thread writes for all when a window opens or closes. */
+/* Handles the records that cannot go to their own thread's buffer. Those made before the trace
+ * begins wait in a list in memory. After that, the records of a change of the recording window, and
+ * allocations made outside it, go to a buffer that all threads share.
+ *
+ * Every function here but the last needs gt_recording_lock. */
 #ifndef GT_PRELOAD_RECORD_PENDING_RECORDS_H
 #define GT_PRELOAD_RECORD_PENDING_RECORDS_H
 
 #include "preload/record/open_ranges.h"
 #include "preload/record/state.h"
 
-/* These need the lock. */
-void gt_pending_records_put(const struct gt_record *record,
-                            uint64_t order_ns); /* one without texts */
+/* Queues the record if the trace has begun, and otherwise keeps it until then. The record must have
+ * no texts, because they would not be copied. */
+void gt_pending_records_put(const struct gt_record *record, uint64_t order_ns);
+
+/* Does the same for an annotation that `thread` made. Its text is copied. */
 void gt_pending_records_put_annotation(const struct gt_annotation *annotation,
                                        const struct gt_identity *thread);
 
-/* Whether too much is waiting for the trace to begin. */
+/* Returns whether the list has outgrown its memory limit. */
 bool gt_pending_records_is_full(void);
 
-/* Drops all that is waiting, and has `restate` put back what is still in force. */
+/* Empties the list, and then calls `restate` to put back the records that still apply, such as open
+ * ranges. */
 void gt_pending_records_start_over(void (*restate)(void));
 
-/* With the annotators held too: moves what has waited into the trace. */
+/* Moves the list into the trace and sets gt_recording_is_live. The caller must also have called
+ * gt_open_ranges_hold. */
 void gt_pending_records_go_live(void);
 
-/* In the child of a fork. Async-signal-safe. */
+/* Call it in the child of a fork, to drop the parent's records. Async-signal-safe. */
 void gt_pending_records_reset_after_fork(void);
 
 #endif

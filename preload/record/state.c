@@ -4,7 +4,7 @@ _Atomic bool gt_recording_is_live;
 struct gt_window gt_window = {.open_until_ns = GT_NEVER, .due_ns = GT_NEVER};
 
 static struct gt_lock lock;
-static _Atomic bool is_locked;
+static _Atomic bool is_locked; /* lets the child of a fork tell whether `lock` was held */
 
 void gt_recording_lock(void) {
     gt_lock(&lock);

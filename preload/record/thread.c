@@ -5,35 +5,37 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static GT_THREAD_LOCAL struct gt_thread *own;
+static GT_THREAD_LOCAL struct gt_thread *current;
 static GT_THREAD_LOCAL struct gt_identity *shared_identity;
 static pthread_once_t key_made = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
 static bool has_key;
-static struct gt_lock spare_lock;
-static struct gt_thread *spare;
+static struct gt_lock free_list_lock;
+static struct gt_thread *free_list;
 
-static void make_spare(struct gt_thread *thread) {
-    gt_lock(&spare_lock);
-    thread->next_spare = spare;
-    spare = thread;
-    gt_unlock(&spare_lock);
+static void put_on_free_list(struct gt_thread *thread) {
+    gt_lock(&free_list_lock);
+    thread->next_free = free_list;
+    free_list = thread;
+    gt_unlock(&free_list_lock);
 }
 
-/* A later destructor that makes a GPU call gets a buffer again, and this runs again. */
+/* The destructor of the thread-specific key. If a later destructor makes a GPU call, the thread
+ * gets a gt_thread again, and this function runs again. */
 static void on_thread_exit(void *value) {
     struct gt_thread *thread = value;
-    if (thread != own) {
-        return; /* from before a fork */
+    if (thread != current) {
+        return; /* the value is from before a fork, and uses the parent's buffer */
     }
     gt_reentry_depth++;
-    own = NULL;
-    gt_buffer_close_call(thread->queue->buffer); /* it may have been cancelled inside one */
+    current = NULL;
+    /* The thread may have been cancelled inside a call. */
+    gt_buffer_close_call(thread->queue->buffer);
     if (thread->streams) {
         thread->end_streams(thread);
     }
     gt_retire(thread->id);
-    make_spare(thread);
+    put_on_free_list(thread);
     gt_reentry_depth--;
 }
 
@@ -41,11 +43,13 @@ static void make_key(void) {
     has_key = pthread_key_create(&key, on_thread_exit) == 0;
 }
 
+/* Reuses the state of a thread that has ended, or allocates one. Returns NULL when out of
+ * memory. */
 static struct gt_thread *take_thread(void) {
-    gt_lock(&spare_lock);
-    struct gt_thread *thread = spare;
-    spare = thread ? thread->next_spare : NULL;
-    gt_unlock(&spare_lock);
+    gt_lock(&free_list_lock);
+    struct gt_thread *thread = free_list;
+    free_list = thread ? thread->next_free : NULL;
+    gt_unlock(&free_list_lock);
     if (thread) {
         return thread;
     }
@@ -58,9 +62,8 @@ static struct gt_thread *take_thread(void) {
 }
 
 uint64_t gt_identity_id(struct gt_identity *identity) {
-    return gt_define_once(
-        &identity->id, &(struct gt_record){GT_REC_THREAD, .thread = {0, identity->tid,
-                                                                     gt_text_of(identity->name)}});
+    struct gt_rec_thread thread = {.tid = identity->tid, .name = gt_text_of(identity->name)};
+    return gt_define_once(&identity->id, &(struct gt_record){GT_REC_THREAD, .thread = thread});
 }
 
 void gt_identity_copy(struct gt_identity *to, const struct gt_identity *from) {
@@ -76,33 +79,33 @@ static struct gt_identity *identify(struct gt_identity *identity, uint64_t id) {
 }
 
 void gt_identity_share(struct gt_identity *identity) {
-    shared_identity = identity ? identify(identity, own ? own->id : 0) : NULL;
+    shared_identity = identity ? identify(identity, current ? current->id : 0) : NULL;
 }
 
 GT_COLD static bool adopt_thread(void) {
     struct gt_identity identity;
-    own = take_thread();
-    if (!own) {
+    current = take_thread();
+    if (!current) {
         return false;
     }
     pthread_once(&key_made, make_key);
     if (has_key) {
-        pthread_setspecific(key, own);
+        pthread_setspecific(key, current);
     }
-    own->id = gt_identity_id(shared_identity ? shared_identity : identify(&identity, 0));
+    current->id = gt_identity_id(shared_identity ? shared_identity : identify(&identity, 0));
     return true;
 }
 
 struct gt_thread *gt_thread_current(void) {
-    if (!own && !adopt_thread()) {
+    if (!current && !adopt_thread()) {
         gt_queue_count_loss();
         return NULL;
     }
-    return own;
+    return current;
 }
 
 void gt_thread_reset_after_fork(void) {
-    own = NULL;
-    spare = NULL;
-    spare_lock = (struct gt_lock){0};
+    current = NULL;
+    free_list = NULL;
+    free_list_lock = (struct gt_lock){0};
 }

@@ -1,4 +1,5 @@
-/* What gtrace keeps for each of the program's threads. */
+/* The state that gtrace keeps for each of the program's threads: its identity in the trace and,
+ * once it records something, its buffer and caches. */
 #ifndef GT_PRELOAD_RECORD_THREAD_H
 #define GT_PRELOAD_RECORD_THREAD_H
 
@@ -8,44 +9,55 @@ enum {
     GT_THREAD_CACHE_SLOTS = 256
 };
 
-/* A thread, for others that record on its behalf. */
+/* What a THREAD definition needs. It lets a thread be defined later, or by another thread that
+ * records on its behalf. */
 struct gt_identity {
     uint64_t tid;
     char name[17];
-    _Atomic uint64_t id;
+    _Atomic uint64_t id; /* caches the result of gt_identity_id */
 };
 
-/* The id of its definition, which this may make. */
+/* Returns the id of the thread's definition, and records the definition first if needed. */
 uint64_t gt_identity_id(struct gt_identity *identity);
 void gt_identity_copy(struct gt_identity *to, const struct gt_identity *from);
 
-/* Fills it in for the calling thread, whose calls have the same id until this is given NULL.
- * Async-signal-safe. */
+/* Fills in `identity` for the calling thread, and makes the thread's API calls use the same
+ * definition, so that they and its annotations have one thread id. Call it with NULL before
+ * `identity` is freed. Async-signal-safe. */
 void gt_identity_share(struct gt_identity *identity);
 
-/* Passes to another thread, with its buffer, when its own ends. */
+/* Only its own thread uses a gt_thread. When that thread ends, the structure and its buffer go on a
+ * free list, for a later thread to reuse. */
 struct gt_thread {
     struct gt_queue *queue;
-    uint64_t id;
+    uint64_t id;                                   /* of the thread's definition */
     struct gt_stream *streams;                     /* its per-thread default streams */
     void (*end_streams)(struct gt_thread *thread); /* set if `streams` is; runs at thread exit */
-    struct gt_stream *chain_stream;                /* where `chain_call` may be part of a chain */
+    /* If not NULL, the thread's launch `chain_call` on this stream may be part of a chain, which
+     * must be ended before the thread waits for the GPU. */
+    struct gt_stream *chain_stream;
     uint64_t chain_call;
-    uint64_t launches, next_stack; /* the launch with that number gets a stack */
-    uint64_t launched_ns, pauses;  /* its newest launch, and how many followed a pause */
-    struct gt_thread *next_spare;
-    /* For back ends: ids of kernels, valid while the generation is. */
+    /* For stack sampling: the number of launches so far, and the number of the next launch to get a
+     * stack. */
+    uint64_t launches, next_stack;
+    /* Also for stack sampling: the time of the latest launch, and how many launches have followed a
+     * pause. */
+    uint64_t launched_ns, pauses;
+    struct gt_thread *next_free;
+    /* Caches the ids of kernels, by handle and context. hook/kernels.c invalidates all entries by
+     * advancing its generation. */
     struct gt_cached_id {
         const void *handle;
         uint64_t generation, context, id;
     } cache[GT_THREAD_CACHE_SLOTS];
 };
 
-/* With gt_reentry_depth raised. NULL, and a loss is counted, if the calling thread can have no
- * buffer. */
+/* Returns the calling thread's state, and creates it on first use. If the thread cannot get a
+ * buffer, it counts a lost call and returns NULL. The caller must have raised gt_reentry_depth. */
 struct gt_thread *gt_thread_current(void);
 
-/* In the child of a fork. Async-signal-safe. */
+/* Call it in the child of a fork, to drop the states that use the parent's buffers.
+ * Async-signal-safe. */
 void gt_thread_reset_after_fork(void);
 
 #endif

@@ -5,42 +5,45 @@
 #include "preload/record/pending_allocations.h"
 #include "preload/record/pending_records.h"
 
-/* With the journal's lock. */
+/* Guarded by gt_recording_lock. */
 static struct {
-    uint64_t first_ns, last_ns; /* between which it may be open */
-    uint64_t ranges_begun;
-    bool in_range;
-    bool inherited; /* the journal lacks what was in force at the fork */
-} self;
+    uint64_t first_ns, last_ns; /* the window can be open only between these times */
+    uint64_t ranges_begun;      /* the number of capture ranges so far */
+    bool in_range;              /* a capture range is in progress, or none is required */
+    bool inherited; /* after a fork: the window and the open ranges are yet to be restated */
+} schedule;
 
 static bool is_limited(void) {
-    const struct gt_window_settings *capture = &gt_config.capture;
-    return capture->delay_ns || capture->duration_ns || capture->trigger != GT_TRIGGER_NONE;
+    const struct gt_window_settings *settings = &gt_config.capture;
+    return settings->delay_ns || settings->duration_ns || settings->trigger != GT_TRIGGER_NONE;
 }
 
 void gt_window_prepare(void) {
-    const struct gt_window_settings *capture = &gt_config.capture;
+    const struct gt_window_settings *settings = &gt_config.capture;
     if (!is_limited()) {
         return;
     }
-    /* The run may have begun long before this process, and so may its window. */
-    int64_t first_ns = (int64_t)capture->delay_ns - (int64_t)gt_config.run_age_ns;
-    int64_t last_ns = first_ns + (int64_t)capture->duration_ns;
-    self.in_range = capture->trigger == GT_TRIGGER_NONE;
-    self.first_ns = gt_config.origin_ns + (first_ns > 0 ? (uint64_t)first_ns : 0);
-    self.last_ns = capture->duration_ns && self.in_range
-                       ? gt_config.origin_ns + (last_ns > 0 ? (uint64_t)last_ns : 0)
-                       : GT_NEVER;
+    /* The delay counts from the start of the run, which may be long before this process started. So
+     * these times, which are relative to the process's origin, may be negative. */
+    int64_t first_ns = (int64_t)settings->delay_ns - (int64_t)gt_config.run_age_ns;
+    int64_t last_ns = first_ns + (int64_t)settings->duration_ns;
+    schedule.in_range = settings->trigger == GT_TRIGGER_NONE;
+    schedule.first_ns = gt_config.origin_ns + (first_ns > 0 ? (uint64_t)first_ns : 0);
+    schedule.last_ns = settings->duration_ns && schedule.in_range
+                           ? gt_config.origin_ns + (last_ns > 0 ? (uint64_t)last_ns : 0)
+                           : GT_NEVER;
     gt_window.open_until_ns = 0;
-    gt_window.is_over = self.last_ns <= self.first_ns;
-    gt_window.due_ns = self.in_range && !gt_window.is_over ? self.first_ns : GT_NEVER;
+    gt_window.is_over = schedule.last_ns <= schedule.first_ns;
+    gt_window.due_ns = schedule.in_range && !gt_window.is_over ? schedule.first_ns : GT_NEVER;
 }
 
 static void put_change(bool opened, uint64_t at_ns) {
-    gt_pending_records_put(&(struct gt_record){GT_REC_WINDOW, .window = {opened, at_ns}}, at_ns);
+    gt_pending_records_put(
+        &(struct gt_record){GT_REC_WINDOW, .window = {.opened = opened, .host_ns = at_ns}}, at_ns);
 }
 
-static void state_open(void) {
+/* Records that the window is open, and the ranges that were already open when it opened. */
+static void record_open_state(void) {
     uint64_t from_ns = gt_window.opened_ns;
     from_ns = from_ns > gt_config.origin_ns ? from_ns : gt_config.origin_ns;
     if (is_limited()) {
@@ -52,21 +55,22 @@ static void state_open(void) {
 }
 
 static void restate(void) {
-    self.inherited = false;
+    schedule.inherited = false;
     if (gt_window.open_until_ns) {
-        state_open();
+        record_open_state();
     }
 }
 
-/* With the annotators held, here and below. No call is recorded until all this is in the trace. */
+/* open_at and close_at need gt_recording_lock and gt_open_ranges_hold. `open_until_ns` is set last,
+ * so that no thread records a call before the open ranges and the live allocations are recorded. */
 static void open_at(uint64_t at_ns) {
-    if (gt_config.capture.duration_ns && self.last_ns == GT_NEVER) {
-        self.last_ns = at_ns + gt_config.capture.duration_ns;
+    if (gt_config.capture.duration_ns && schedule.last_ns == GT_NEVER) {
+        schedule.last_ns = at_ns + gt_config.capture.duration_ns;
     }
     gt_window.opened_ns = at_ns;
-    state_open();
+    record_open_state();
     gt_pending_allocations_flush(at_ns);
-    gt_window.due_ns = gt_window.open_until_ns = self.last_ns;
+    gt_window.due_ns = gt_window.open_until_ns = schedule.last_ns;
 }
 
 static void close_at(uint64_t at_ns, bool for_good) {
@@ -75,24 +79,27 @@ static void close_at(uint64_t at_ns, bool for_good) {
         put_change(false, at_ns);
     }
     gt_window.is_over = for_good;
-    gt_window.due_ns = for_good ? GT_NEVER : self.last_ns;
+    gt_window.due_ns = for_good ? GT_NEVER : schedule.last_ns;
 }
 
-/* Returns the time, which no annotation that is yet to be recorded precedes. */
+/* Calls gt_open_ranges_hold, which the caller must undo, and makes the changes that are due.
+ * Returns the current time. Every annotation that is not recorded yet will have that time or a
+ * later one. Needs gt_recording_lock. */
 static uint64_t hold_and_catch_up(void) {
     gt_open_ranges_hold();
     uint64_t now_ns = gt_now_ns();
-    if (self.inherited || gt_pending_records_is_full()) {
+    if (schedule.inherited || gt_pending_records_is_full()) {
         gt_pending_records_start_over(restate);
     }
-    if (now_ns >= gt_window.due_ns && gt_window.due_ns < self.last_ns) {
-        if (self.in_range && !gt_window.open_until_ns) {
-            open_at(self.first_ns);
+    /* A change that is due before `last_ns` is the end of the delay. */
+    if (now_ns >= gt_window.due_ns && gt_window.due_ns < schedule.last_ns) {
+        if (schedule.in_range && !gt_window.open_until_ns) {
+            open_at(schedule.first_ns);
         }
-        gt_window.due_ns = self.last_ns;
+        gt_window.due_ns = schedule.last_ns;
     }
     if (now_ns >= gt_window.due_ns) {
-        close_at(self.last_ns, true);
+        close_at(schedule.last_ns, true);
     }
     return now_ns;
 }
@@ -113,10 +120,10 @@ bool gt_window_poll(uint64_t now_ns) {
 
 bool gt_window_begin_range(void) {
     uint64_t now_ns = hold_and_catch_up();
-    bool begins = !self.in_range && !gt_window.is_over && now_ns >= self.first_ns;
+    bool begins = !schedule.in_range && !gt_window.is_over && now_ns >= schedule.first_ns;
     if (begins) {
-        self.in_range = true;
-        self.ranges_begun++;
+        schedule.in_range = true;
+        schedule.ranges_begun++;
         open_at(now_ns);
     }
     gt_open_ranges_release();
@@ -124,24 +131,24 @@ bool gt_window_begin_range(void) {
 }
 
 void gt_window_end_range(void) {
-    const struct gt_window_settings *capture = &gt_config.capture;
+    const struct gt_window_settings *settings = &gt_config.capture;
     uint64_t now_ns = hold_and_catch_up();
-    if (self.in_range && capture->ranges && !gt_window.is_over) {
-        self.in_range = false;
-        close_at(now_ns, self.ranges_begun >= capture->ranges);
+    if (schedule.in_range && settings->ranges && !gt_window.is_over) {
+        schedule.in_range = false;
+        close_at(now_ns, schedule.ranges_begun >= settings->ranges);
     }
     gt_open_ranges_release();
 }
 
 bool gt_window_awaits(const struct gt_annotation *annotation) {
-    const struct gt_window_settings *capture = &gt_config.capture;
-    return capture->trigger == GT_TRIGGER_RANGE &&
-           gt_text_equal(annotation->record.text, capture->range) &&
-           (capture->in_any_domain || gt_text_equal(annotation->domain->name, capture->domain));
+    const struct gt_window_settings *settings = &gt_config.capture;
+    return settings->trigger == GT_TRIGGER_RANGE &&
+           gt_text_equal(annotation->record.text, settings->range) &&
+           (settings->in_any_domain || gt_text_equal(annotation->domain->name, settings->domain));
 }
 
 void gt_window_make_room(void) {
-    if (self.inherited || gt_pending_records_is_full()) {
+    if (schedule.inherited || gt_pending_records_is_full()) {
         hold_and_catch_up();
         gt_open_ranges_release();
     }
@@ -172,5 +179,5 @@ const char *gt_window_complaint(void) {
 }
 
 void gt_window_reset_after_fork(void) {
-    self.inherited = true;
+    schedule.inherited = true;
 }

@@ -1,35 +1,44 @@
-/* When the trace takes calls and annotations: always, unless a delay, a duration or a capture range
- * was asked for. No timer runs. The first call after a change was due makes it, dated as it was
- * due, and until then there was nothing to record differently. */
+/* The recording window: the part of the run in which calls and annotations are recorded. It is the
+ * whole run, unless the user asked for a delay, a duration or a capture range.
+ *
+ * No timer opens or closes the window. The first call or annotation after a change became due makes
+ * the change, and dates it at the time when it was due. Nothing was there to record in between. */
 #ifndef GT_PRELOAD_RECORD_WINDOW_H
 #define GT_PRELOAD_RECORD_WINDOW_H
 
 #include "preload/record/open_ranges.h"
 #include "preload/record/state.h"
 
-/* At load, after the settings. */
+/* Call it at load, after gt_config_prepare. */
 void gt_window_prepare(void);
 
-/* Makes the changes that are due, and returns whether it is open at that time. */
+/* Opens or closes the window if that is due, and returns whether it is open at `now_ns`. It may
+ * take gt_recording_lock and every annotating thread's spinlock, so the caller must hold none of
+ * them. */
 bool gt_window_poll(uint64_t now_ns);
 
-/* Whether the capture range is one that has this push's or start's name. */
+/* Returns whether this push or start has the name and domain that begin a capture range. */
 bool gt_window_awaits(const struct gt_annotation *annotation);
 
-/* With the journal's lock. The first returns false if no capture range can begin now. */
+/* These two begin and end a capture range. The first returns false if none can begin at this time.
+ * They need gt_recording_lock, and the caller must not hold its own spinlock. */
 bool gt_window_begin_range(void);
 void gt_window_end_range(void);
 
-/* With the journal's lock, before the trace has begun. */
+/* If the pending records are over their limit, or were dropped by a fork, replaces them with the
+ * window's state and the open ranges. It needs the same locking as gt_window_begin_range. */
 void gt_window_make_room(void);
 
-/* As the trace begins. */
+/* Call it as the trace begins, to record the pending records and names. It takes
+ * gt_recording_lock. */
 void gt_window_go_live(void);
 
-/* At the end: what to tell a user whose window never opened, or NULL. */
+/* Call it at exit. If the window never opened, returns the reason to give the user, and otherwise
+ * NULL. */
 const char *gt_window_complaint(void);
 
-/* In the child of a fork, whose trace will have to state the window anew. Async-signal-safe. */
+/* Call it in the child of a fork, whose own trace will need the window's state recorded again.
+ * Async-signal-safe. */
 void gt_window_reset_after_fork(void);
 
 #endif

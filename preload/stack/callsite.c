@@ -9,18 +9,18 @@
 #include "preload/stack/symbols.h"
 
 enum {
-    SITE_SLOTS = 8192,
-    MAX_SITES = SITE_SLOTS / 2,
+    CACHE_SLOTS = 8192,
+    MAX_ENTRIES = CACHE_SLOTS / 2,
     MAX_DEPTH = 8,
     MAX_OWN_FRAMES = 16,
 };
 
-/* Immutable once it is in the table. */
-struct site {
+/* What is known about one return address. An entry never changes once it is in the cache. */
+struct cache_entry {
     uintptr_t address;
-    struct gt_public_function *answer;
-    bool chained;              /* the answer lies further up */
-    struct gt_frame_step step; /* and this leads there */
+    struct gt_public_function *function; /* the result, unless `ask_caller` is set; may be NULL */
+    bool ask_caller;                     /* the result depends on the caller's frame */
+    struct gt_frame_step step;           /* how to reach that frame */
 };
 
 struct known_function {
@@ -28,8 +28,10 @@ struct known_function {
     struct known_function *older;
 };
 
-static _Atomic(const struct site *) sites[SITE_SLOTS];
-static _Atomic unsigned site_count;
+/* A lock-free hash table with linear probing. Entries are never removed, and the table is never
+ * more than half full, so every search ends. */
+static _Atomic(const struct cache_entry *) cache[CACHE_SLOTS];
+static _Atomic unsigned entry_count;
 static _Atomic(struct known_function *) newest_function;
 
 struct unwinding {
@@ -39,34 +41,35 @@ struct unwinding {
 };
 
 static size_t first_slot(uintptr_t address) {
-    return (size_t)((address * UINT64_C(0x9e3779b97f4a7c15)) >> 32) % SITE_SLOTS;
+    return (size_t)((address * UINT64_C(0x9e3779b97f4a7c15)) >> 32) % CACHE_SLOTS;
 }
 
-static const struct site *find_site(uintptr_t address) {
-    for (size_t slot = first_slot(address);; slot = (slot + 1) % SITE_SLOTS) {
-        const struct site *site = atomic_load_explicit(&sites[slot], memory_order_acquire);
-        if (!site || site->address == address) {
-            return site;
+static const struct cache_entry *find_entry(uintptr_t address) {
+    for (size_t slot = first_slot(address);; slot = (slot + 1) % CACHE_SLOTS) {
+        const struct cache_entry *entry = atomic_load_explicit(&cache[slot], memory_order_acquire);
+        if (!entry || entry->address == address) {
+            return entry;
         }
     }
 }
 
-GT_COLD static void add_site(struct site learnt) {
-    struct site *site =
-        !find_site(learnt.address) && site_count++ < MAX_SITES ? malloc(sizeof *site) : NULL;
-    if (!site) {
+GT_COLD static void add_entry(struct cache_entry learnt) {
+    struct cache_entry *entry =
+        !find_entry(learnt.address) && entry_count++ < MAX_ENTRIES ? malloc(sizeof *entry) : NULL;
+    if (!entry) {
         return;
     }
-    *site = learnt;
-    for (size_t slot = first_slot(site->address);; slot = (slot + 1) % SITE_SLOTS) {
-        const struct site *empty = NULL;
-        if (atomic_compare_exchange_strong(&sites[slot], &empty, site)) {
+    *entry = learnt;
+    for (size_t slot = first_slot(entry->address);; slot = (slot + 1) % CACHE_SLOTS) {
+        const struct cache_entry *empty = NULL;
+        if (atomic_compare_exchange_strong(&cache[slot], &empty, entry)) {
             return;
         }
     }
 }
 
-/* Two threads may add one name twice, which does no harm. */
+/* Finds or adds the function with this name. Returns NULL when out of memory. Two threads may race
+ * and add the same name twice, which is harmless. */
 static struct gt_public_function *function_named(const char *name) {
     struct known_function *known = newest_function;
     while (known && strcmp(known->function.name, name) != 0) {
@@ -81,6 +84,7 @@ static struct gt_public_function *function_named(const char *name) {
     return known ? &known->function : NULL;
 }
 
+/* Collects the stack frames from `first_address` outward, after skipping gtrace's own. */
 static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *user) {
     struct unwinding *unwinding = user;
     uintptr_t address = _Unwind_GetIP(context);
@@ -94,72 +98,79 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *use
     return ++unwinding->count <= MAX_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-/* A frame that cannot be stepped over keeps the answer that it led to this time. */
-static struct site inner_site(const struct unwinding *unwinding, unsigned i,
-                              struct gt_public_function *answer) {
-    struct site site = {.address = unwinding->frames[i].address, .answer = answer};
-    /* With no answer this is stripped code, which is not worth more than a cheap step. */
-    site.chained = i + 1 < unwinding->count &&
-                   gt_frame_learn_step(&unwinding->frames[i], answer != NULL, &site.step);
-    return site;
+/* Makes the entry for frame `i`, which is inside the runtime. If no step to its caller can be
+ * learnt, the entry always gives `function`, which is the result of this unwinding. */
+static struct cache_entry inner_entry(const struct unwinding *unwinding, unsigned i,
+                                      struct gt_public_function *function) {
+    struct cache_entry entry = {.address = unwinding->frames[i].address, .function = function};
+    /* If no function was found, this is probably stripped code, which is worth only the cheapest
+     * kind of step. */
+    entry.ask_caller = i + 1 < unwinding->count &&
+                       gt_frame_learn_step(&unwinding->frames[i], function != NULL, &entry.step);
+    return entry;
 }
 
-GT_COLD static struct gt_public_function *learn(uintptr_t first_address,
-                                                gt_frame_classifier *classify) {
+/* Unwinds the stack from `first_address`, caches an entry for each frame up to the one that ends
+ * the search, and returns the result. The search also ends where it leaves the object that it began
+ * in. */
+GT_COLD static struct gt_public_function *unwind_and_cache(uintptr_t first_address,
+                                                           gt_frame_classifier *classify) {
     struct unwinding unwinding = {.first_address = first_address};
-    struct gt_public_function *answer = NULL;
+    struct gt_public_function *function = NULL;
     uintptr_t object = 0;
     unsigned inner = 0;
     _Unwind_Backtrace(note_frame, &unwinding);
     if (!unwinding.count) {
-        add_site((struct site){.address = first_address});
+        add_entry((struct cache_entry){.address = first_address});
     }
     for (; inner < unwinding.count && inner < MAX_DEPTH; inner++) {
         struct gt_symbol symbol;
         uintptr_t address = unwinding.frames[inner].address;
-        const struct site *known = find_site(address);
-        if (known && known->chained) {
+        const struct cache_entry *known = find_entry(address);
+        if (known && known->ask_caller) {
             continue;
         }
         if (known) {
-            answer = known->answer;
+            function = known->function;
             break;
         }
         gt_symbols_find(address - 1, &symbol);
         enum gt_frame_role role = classify(symbol.name);
         if (role != GT_FRAME_INTERNAL || !symbol.object || (object && symbol.object != object)) {
-            answer = role == GT_FRAME_PUBLIC ? function_named(symbol.name) : NULL;
-            add_site((struct site){.address = address, .answer = answer});
+            function = role == GT_FRAME_PUBLIC ? function_named(symbol.name) : NULL;
+            add_entry((struct cache_entry){.address = address, .function = function});
             break;
         }
         object = symbol.object;
     }
     while (inner-- > 0) {
-        add_site(inner_site(&unwinding, inner, answer));
+        add_entry(inner_entry(&unwinding, inner, function));
     }
-    return answer;
+    return function;
 }
 
 struct gt_public_function *gt_callsite_find(const void *frame, gt_frame_classifier *classify) {
     struct gt_frame_walk walk = gt_frame_start(frame);
     for (int depth = 0; depth < MAX_DEPTH; depth++) {
         uintptr_t address = gt_frame_return_address(walk);
-        const struct site *site = find_site(address);
-        if (site ? gt_frame_needs_unwinder(site->step) : site_count < MAX_SITES) {
+        const struct cache_entry *entry = find_entry(address);
+        /* Unwind if only the unwinder can step over this frame, or if the address is unknown and
+         * the cache still has room for it. */
+        if (entry ? gt_frame_needs_unwinder(entry->step) : entry_count < MAX_ENTRIES) {
             int cancel_state;
             pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-            struct gt_public_function *answer =
-                learn(gt_frame_return_address(gt_frame_start(frame)), classify);
-            if (!find_site(address)) {
-                add_site((struct site){.address = address, .answer = answer});
+            struct gt_public_function *function =
+                unwind_and_cache(gt_frame_return_address(gt_frame_start(frame)), classify);
+            if (!find_entry(address)) {
+                add_entry((struct cache_entry){.address = address, .function = function});
             }
             pthread_setcancelstate(cancel_state, NULL);
-            return answer;
+            return function;
         }
-        if (!site || !site->chained) {
-            return site ? site->answer : NULL;
+        if (!entry || !entry->ask_caller) {
+            return entry ? entry->function : NULL;
         }
-        if (!gt_frame_take_step(&walk, &site->step)) {
+        if (!gt_frame_take_step(&walk, &entry->step)) {
             return NULL;
         }
     }

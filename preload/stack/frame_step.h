@@ -1,5 +1,15 @@
-/* Stepping from a frame to its caller's without the unwinder, on each architecture. The step for a
- * return address is learnt from one unwinding. */
+/* Steps from a stack frame to its caller's frame without the unwinder. The step for a return
+ * address is learnt from one unwinding, and can then be repeated cheaply. Each architecture defines
+ * struct gt_frame_step, struct gt_frame_walk (the position of a walk), and these functions:
+ *
+ * gt_frame_start begins a walk, and gt_frame_return_address reads the address at its position.
+ *
+ * gt_frame_learn_step derives the step from frame[0] to frame[1], and returns false if there is
+ * none. Unless `try_harder` is set, it accepts only a frame that keeps a frame pointer.
+ *
+ * gt_frame_needs_unwinder returns whether a step can be taken only by the unwinder.
+ *
+ * gt_frame_take_step advances a walk. It returns false if the frame pointer is implausible. */
 #ifndef GT_PRELOAD_STACK_FRAME_STEP_H
 #define GT_PRELOAD_STACK_FRAME_STEP_H
 
@@ -7,29 +17,32 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* As the unwinder gives it. In an array, the caller's comes next. */
+/* A stack frame as the unwinder reports it. In an array of these, each is followed by its
+ * caller. */
 struct gt_frame {
     uintptr_t address, stack_pointer, frame_pointer;
 };
 
-/* What a frame pointer points at. */
+/* The pair of words that a frame pointer points at. */
 struct gt_frame_record {
     uintptr_t frame_pointer;
     uintptr_t return_address;
 };
 
 enum {
-    /* Only if other code has been loaded at a known address can a step be longer. */
-    GT_MAX_FRAME_BYTES = 1 << 20
+    /* A longer step is refused. It would mean that the cached step is stale, because different code
+     * has been loaded at its address. */
+    GT_MAX_STACK_FRAME_BYTES = 1 << 20
 };
 
-/* The words of another function's frame are out of bounds to a sanitizer. */
+/* For functions that read other functions' stack frames, which AddressSanitizer would report. */
 #define GT_READS_FRAMES __attribute__((no_sanitize("address")))
 
 #if defined(__x86_64__)
 
-/* A frame ends with its return address. A frame pointer marks that end, or else the size is fixed.
- */
+/* On x86-64, the return address is the last (highest) word of a frame. The frame's end is found
+ * from the frame pointer if the function keeps one. Otherwise the frame is taken to have a fixed
+ * size. */
 enum {
     GT_FRAME_POINTER_REGISTER = 6, /* rbp, by its DWARF number */
     GT_MAX_FIXED_FRAME_BYTES = 2048,
@@ -37,8 +50,10 @@ enum {
 };
 
 struct gt_frame_step {
-    uint16_t frame_words; /* 0 if the frame pointer marks the frame's end */
-    uint16_t saved_at;    /* how many words before that end the caller's frame pointer is, or 0 */
+    uint16_t frame_words; /* the frame's fixed size, or 0 to use the frame pointer */
+    /* How many words before the frame's end the caller's frame pointer is saved, or 0 if it is
+     * still in the register. */
+    uint16_t saved_at;
 };
 
 struct gt_frame_walk {
@@ -54,7 +69,8 @@ static inline uintptr_t gt_frame_return_address(struct gt_frame_walk walk) {
     return walk.stack[-1];
 }
 
-/* Where a frame that has taken the frame pointer's register keeps its caller's value, or 0. */
+/* For a function that uses rbp as an ordinary register: searches the registers that it saved for
+ * `value`, the caller's rbp. Returns how many words before the frame's end that is, or 0. */
 GT_READS_FRAMES static inline uint16_t gt_frame_find_saved(const uintptr_t *frame_end,
                                                            size_t frame_words, uintptr_t value) {
     for (size_t back = 2; back <= frame_words && back < 2 + GT_CALLEE_SAVED_REGISTERS; back++) {
@@ -65,24 +81,25 @@ GT_READS_FRAMES static inline uint16_t gt_frame_find_saved(const uintptr_t *fram
     return 0;
 }
 
-/* Returns whether there is a step. Only a frame pointer gives one unless `at_any_cost`. */
-static inline bool gt_frame_learn_step(const struct gt_frame frame[2], bool at_any_cost,
+static inline bool gt_frame_learn_step(const struct gt_frame frame[2], bool try_harder,
                                        struct gt_frame_step *step) {
     uintptr_t end = frame[1].stack_pointer;
     uintptr_t bytes = end - frame->stack_pointer;
-    uintptr_t callers = frame[1].frame_pointer;
+    uintptr_t callers_frame_pointer = frame[1].frame_pointer;
     if (frame->frame_pointer + sizeof(struct gt_frame_record) == end) {
         step->saved_at = sizeof(struct gt_frame_record) / sizeof(uintptr_t);
         return true;
     }
-    if (!at_any_cost || !bytes || bytes > GT_MAX_FIXED_FRAME_BYTES) {
+    if (!try_harder || !bytes || bytes > GT_MAX_FIXED_FRAME_BYTES) {
         return false;
     }
-    bool kept = frame->frame_pointer == callers;
+    bool register_unchanged = frame->frame_pointer == callers_frame_pointer;
     step->frame_words = (uint16_t)(bytes / sizeof(uintptr_t));
     step->saved_at =
-        kept ? 0 : gt_frame_find_saved((const uintptr_t *)end, step->frame_words, callers);
-    return kept || step->saved_at;
+        register_unchanged
+            ? 0
+            : gt_frame_find_saved((const uintptr_t *)end, step->frame_words, callers_frame_pointer);
+    return register_unchanged || step->saved_at;
 }
 
 static inline bool gt_frame_needs_unwinder(struct gt_frame_step step) {
@@ -92,7 +109,8 @@ static inline bool gt_frame_needs_unwinder(struct gt_frame_step step) {
 
 static inline bool gt_frame_take_step(struct gt_frame_walk *walk,
                                       const struct gt_frame_step *step) {
-    if (!step->frame_words && walk->frame_pointer - (uintptr_t)walk->stack >= GT_MAX_FRAME_BYTES) {
+    if (!step->frame_words &&
+        walk->frame_pointer - (uintptr_t)walk->stack >= GT_MAX_STACK_FRAME_BYTES) {
         return false;
     }
     walk->stack = step->frame_words
@@ -104,8 +122,9 @@ static inline bool gt_frame_take_step(struct gt_frame_walk *walk,
 
 #elif defined(__aarch64__)
 
-/* A record may lie anywhere in its frame, so it shows the next record but not the frame's end.
- * Compilers keep one unless told not to. A frame without is left to the unwinder each time. */
+/* On aarch64, a frame record may be anywhere in its frame, so it leads to the next record but does
+ * not show where the frame ends. Compilers keep frame records unless told not to. A frame without
+ * one needs the unwinder on every call. */
 enum {
     GT_FRAME_POINTER_REGISTER = 29
 };
@@ -122,7 +141,8 @@ static inline struct gt_frame_walk gt_frame_start(const struct gt_frame_record *
     return (struct gt_frame_walk){record};
 }
 
-/* The hint is xpaclri, which takes off a signature. Processors that cannot sign ignore it. */
+/* "hint 7" is xpaclri, which strips the pointer-authentication signature from x30. Processors
+ * without pointer authentication ignore it. */
 GT_READS_FRAMES static inline uintptr_t gt_frame_return_address(struct gt_frame_walk walk) {
     register uintptr_t address __asm__("x30") = walk.record->return_address;
     __asm__("hint 7" : "+r"(address));
@@ -130,14 +150,14 @@ GT_READS_FRAMES static inline uintptr_t gt_frame_return_address(struct gt_frame_
 }
 
 GT_READS_FRAMES static inline bool
-gt_frame_learn_step(const struct gt_frame frame[2], bool at_any_cost, struct gt_frame_step *step) {
+gt_frame_learn_step(const struct gt_frame frame[2], bool try_harder, struct gt_frame_step *step) {
     const struct gt_frame_record *record = (const void *)frame->frame_pointer;
     bool has_record = frame->frame_pointer >= frame->stack_pointer &&
                       frame->frame_pointer <= frame[1].stack_pointer - sizeof *record &&
                       record->frame_pointer == frame[1].frame_pointer &&
                       gt_frame_return_address(gt_frame_start(record)) == frame[1].address;
-    step->by_unwinder = !has_record && at_any_cost;
-    return has_record || at_any_cost;
+    step->by_unwinder = !has_record && try_harder;
+    return has_record || try_harder;
 }
 
 static inline bool gt_frame_needs_unwinder(struct gt_frame_step step) {
@@ -148,7 +168,7 @@ static inline bool gt_frame_take_step(struct gt_frame_walk *walk,
                                       const struct gt_frame_step *step) {
     uintptr_t next = walk->record->frame_pointer;
     (void)step;
-    if (next - (uintptr_t)walk->record >= GT_MAX_FRAME_BYTES) {
+    if (next - (uintptr_t)walk->record >= GT_MAX_STACK_FRAME_BYTES) {
         return false;
     }
     walk->record = (const struct gt_frame_record *)next;

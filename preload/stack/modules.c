@@ -14,8 +14,10 @@ enum {
     MOST_BUILD_ID_BYTES = 64
 };
 
-static const char own_file[] = "/proc/self/exe";
-static struct gt_idmap ids; /* by name and build id */
+static const char executable_path[] = "/proc/self/exe";
+/* The ids of the modules' definitions, by a hash of the name and the build id or modification
+ * time. */
+static struct gt_idmap ids;
 
 static int read_unloads(struct dl_phdr_info *info, size_t size, void *unloads) {
     (void)size;
@@ -38,11 +40,12 @@ struct search {
 static int search_module(struct dl_phdr_info *info, size_t size, void *user) {
     struct search *search = user;
     (void)size;
-    for (const Elf64_Phdr *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
-         part++) {
-        for (size_t i = 0; part->p_type == PT_LOAD && part->p_flags & PF_X && i < search->count;
+    for (const Elf64_Phdr *header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum;
+         header++) {
+        for (size_t i = 0; header->p_type == PT_LOAD && header->p_flags & PF_X && i < search->count;
              i++) {
-            if (search->addresses[i] - 1 - info->dlpi_addr - part->p_vaddr < part->p_memsz) {
+            /* A return address is just past its call, so subtract 1 to stay in the caller. */
+            if (search->addresses[i] - 1 - info->dlpi_addr - header->p_vaddr < header->p_memsz) {
                 search->modules[i] = (struct gt_module){info->dlpi_addr, info->dlpi_name,
                                                         info->dlpi_phdr, info->dlpi_phnum};
                 search->found++;
@@ -58,10 +61,10 @@ void gt_modules_find(const uintptr_t *addresses, struct gt_module *modules, size
 }
 
 static bool is_loaded(const struct gt_module *module, const Elf64_Phdr *notes) {
-    for (const Elf64_Phdr *part = module->parts; part < module->parts + module->part_count;
-         part++) {
-        if (part->p_type == PT_LOAD && notes->p_vaddr >= part->p_vaddr &&
-            notes->p_vaddr + notes->p_memsz <= part->p_vaddr + part->p_memsz) {
+    for (const Elf64_Phdr *header = module->headers;
+         header < module->headers + module->header_count; header++) {
+        if (header->p_type == PT_LOAD && notes->p_vaddr >= header->p_vaddr &&
+            notes->p_vaddr + notes->p_memsz <= header->p_vaddr + header->p_memsz) {
             return true;
         }
     }
@@ -72,13 +75,14 @@ static size_t padded(size_t size, size_t alignment) {
     return (size + alignment - 1) / alignment * alignment;
 }
 
-/* From memory, since the file may have been replaced. */
+/* Returns the GNU build id, or an empty text. It is read from memory, because the file may have
+ * been replaced since it was loaded. */
 static struct gt_text build_id_of(const struct gt_module *module) {
-    for (const Elf64_Phdr *part = module->parts; part < module->parts + module->part_count;
-         part++) {
-        const char *notes = (const char *)(module->bias + part->p_vaddr);
-        size_t size = part->p_type == PT_NOTE && is_loaded(module, part) ? part->p_memsz : 0;
-        size_t alignment = part->p_align == 8 ? 8 : 4;
+    for (const Elf64_Phdr *header = module->headers;
+         header < module->headers + module->header_count; header++) {
+        const char *notes = (const char *)(module->bias + header->p_vaddr);
+        size_t size = header->p_type == PT_NOTE && is_loaded(module, header) ? header->p_memsz : 0;
+        size_t alignment = header->p_align == 8 ? 8 : 4;
         for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
             Elf64_Nhdr note;
             memcpy(&note, notes + at, sizeof note);
@@ -100,23 +104,25 @@ static uint64_t define(const char *name, struct gt_text build_id, const struct s
         snprintf(digits + 2 * i, 3, "%02x", (unsigned char)build_id.data[i]);
     }
     char *path = realpath(name, NULL);
-    uint64_t id = gt_define(&(struct gt_record){
-        GT_REC_MODULE,
-        .module = {0, (uint64_t)file->st_size,
-                   (uint64_t)file->st_mtim.tv_sec * GT_SECOND + (uint64_t)file->st_mtim.tv_nsec,
-                   gt_text_of(path               ? path
-                              : name == own_file ? program_invocation_name
-                                                 : name),
-                   gt_text_of(digits)}});
+    const char *fallback = name == executable_path ? program_invocation_name : name;
+    struct gt_rec_module module = {
+        .file_bytes = (uint64_t)file->st_size,
+        .modified_unix_ns =
+            (uint64_t)file->st_mtim.tv_sec * GT_SECOND + (uint64_t)file->st_mtim.tv_nsec,
+        .path = gt_text_of(path ? path : fallback),
+        .build_id = gt_text_of(digits),
+    };
+    uint64_t id = gt_define(&(struct gt_record){GT_REC_MODULE, .module = module});
     free(path);
     return id;
 }
 
 uint64_t gt_module_id(const struct gt_module *module) {
-    const char *name = *module->name ? module->name : own_file;
+    const char *name = *module->name ? module->name : executable_path;
     struct gt_text build_id = build_id_of(module);
     struct stat file = {0};
-    /* Without a build id, only these tell one build from the next. */
+    /* Without a build id, only the file's size and modification time tell one build from the
+     * next. */
     if (!build_id.size && stat(name, &file) != 0) {
         file = (struct stat){0};
     }

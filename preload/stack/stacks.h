@@ -1,14 +1,16 @@
-/* Call stacks, as definitions: each frame is stated once, and refers to its caller's. */
+/* Records call stacks. Each stack frame is a definition that refers to its caller's, so stacks
+ * share their common outer frames, and one id stands for a whole stack. */
 #ifndef GT_PRELOAD_STACK_STACKS_H
 #define GT_PRELOAD_STACK_STACKS_H
 
 #include <stdint.h>
 
-/* The id of the innermost frame outside this library, or 0. It takes the loader's lock, so call it
- * with none of ours. It may change errno. */
+/* Records the calling thread's stack, and returns the id of its innermost frame outside this
+ * library, or 0 on failure. It may change errno. It takes the dynamic loader's lock, so the caller
+ * must hold no lock that a thread inside dlopen could wait for without a timeout. */
 uint64_t gt_stacks_take(void);
 
-/* In the child of a fork. Async-signal-safe. */
+/* Call it in the child of a fork, to drop the ids of the parent's trace. Async-signal-safe. */
 void gt_stacks_reset_after_fork(void);
 
 #endif

@@ -13,7 +13,7 @@
 #include "preload/base/dl_guard.h"
 
 enum {
-    SYMBOLS_A_READ = 2048
+    SYMBOLS_PER_READ = 2048
 };
 
 struct object {
@@ -24,10 +24,10 @@ struct object {
 static int find_object(struct dl_phdr_info *info, size_t size, void *user) {
     struct object *object = user;
     (void)size;
-    for (const Elf64_Phdr *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
-         part++) {
-        if (part->p_type == PT_LOAD &&
-            object->address - info->dlpi_addr - part->p_vaddr < part->p_memsz) {
+    for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+         segment++) {
+        if (segment->p_type == PT_LOAD &&
+            object->address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
             object->bias = info->dlpi_addr;
             object->identity = (uintptr_t)info->dlpi_phdr;
             snprintf(object->path, sizeof object->path, "%s",
@@ -38,6 +38,7 @@ static int find_object(struct dl_phdr_info *info, size_t size, void *user) {
     return 0;
 }
 
+/* Reads the section headers of the symbol table and of its string table. */
 static bool find_tables(int fd, Elf64_Shdr *symbols, Elf64_Shdr *strings) {
     Elf64_Ehdr header;
     Elf64_Shdr section;
@@ -58,14 +59,15 @@ static bool find_tables(int fd, Elf64_Shdr *symbols, Elf64_Shdr *strings) {
                                           header.e_shoff + symbols->sh_link * sizeof section);
 }
 
-/* Read in pieces, not mapped: a large table then costs no memory, and a rebuilt file no SIGBUS. */
+/* The symbol table is read in blocks rather than mapped. A large table then costs little memory,
+ * and a file that is rebuilt meanwhile cannot cause SIGBUS. */
 static void search(int fd, uint64_t value, struct gt_symbol *symbol) {
     Elf64_Shdr table;
     Elf64_Shdr strings;
-    Elf64_Sym *block = malloc(SYMBOLS_A_READ * sizeof *block);
+    Elf64_Sym *block = malloc(SYMBOLS_PER_READ * sizeof *block);
     uint64_t total = block && find_tables(fd, &table, &strings) ? table.sh_size / sizeof *block : 0;
-    for (uint64_t first = 0; first < total && !*symbol->name; first += SYMBOLS_A_READ) {
-        uint64_t count = total - first < SYMBOLS_A_READ ? total - first : SYMBOLS_A_READ;
+    for (uint64_t first = 0; first < total && !*symbol->name; first += SYMBOLS_PER_READ) {
+        uint64_t count = total - first < SYMBOLS_PER_READ ? total - first : SYMBOLS_PER_READ;
         if (!gt_read_at(fd, block, count * sizeof *block,
                         table.sh_offset + first * sizeof *block)) {
             break;

@@ -1,15 +1,17 @@
-/* The function around a code address, from its object's .symtab or, failing that, .dynsym. */
+/* Finds the name of the function that contains a code address, in the .symtab of its ELF file or,
+ * if there is none, in the .dynsym. */
 #ifndef GT_PRELOAD_STACK_SYMBOLS_H
 #define GT_PRELOAD_STACK_SYMBOLS_H
 
 #include <stdint.h>
 
 struct gt_symbol {
-    uintptr_t object; /* the same for all addresses in one object; 0 outside any */
-    char name[64];    /* empty if there is none; cut if it is longer */
+    uintptr_t object; /* identifies the loaded object; 0 if the address is in none */
+    char name[64];    /* empty if no symbol was found; truncated if too long */
 };
 
-/* Reads the file, so the result is worth keeping. Call it with no lock held. */
+/* It reads the ELF file on every call, so cache the result. It takes the dynamic loader's lock, so
+ * call it with no lock held. */
 void gt_symbols_find(uintptr_t address, struct gt_symbol *symbol);
 
 #endif

@@ -1,7 +1,10 @@
-/* libunwind is opened privately, because as a dependency it would take over C++ exceptions.
+/* libunwind is loaded with RTLD_LOCAL, because as an ordinary dependency it would take over the
+ * program's C++ exceptions.
  *
- * It also tests addresses by writing them to a pipe, whose low descriptors a program may close and
- * use again for its own files. So it is refused the pipe, and given another way to read memory. */
+ * libunwind tests whether an address is readable by writing from it to a pipe. The program may
+ * close the pipe's low descriptors and reuse the numbers for its own files, which libunwind would
+ * then corrupt. So this file makes libunwind's pipe2 call fail, and gives it another way to read
+ * memory. */
 #include "preload/stack/unwinder.h"
 
 #include <errno.h>
@@ -20,26 +23,27 @@
 #define SYMBOL(name) QUOTED(name)
 
 enum {
-    PAGE_BYTES = 4096, /* the smallest, of which a larger page is a whole number */
+    PAGE_BYTES = 4096, /* the smallest page size; larger ones are multiples of it */
     KERNEL_SIGSET_BYTES = 8,
 };
 
-/* libunwind 1.6 stops at the first function that signs its return address. */
+/* On aarch64, libunwind 1.6 stops at the first function that signs its return address. */
 #ifdef __aarch64__
-static const bool libunwind_serves = false;
+static const bool use_libunwind = false;
 #else
-static const bool libunwind_serves = true;
+static const bool use_libunwind = true;
 #endif
 
 static _Atomic bool tried;
 static struct gt_wakeup opened;
+/* NULL until libunwind is ready. It is set last, so it publishes the two variables after it. */
 static _Atomic(__typeof__(&unw_backtrace)) backtrace;
 static __typeof__(&unw_flush_cache) flush_cache;
-static unw_addr_space_t *space;
+static unw_addr_space_t *address_space;
 static int (*next_pipe2)(int *, int);
 
 static GT_THREAD_LOCAL bool in_libunwind;
-static GT_THREAD_LOCAL uintptr_t readable_page; /* during one walk */
+static GT_THREAD_LOCAL uintptr_t readable_page; /* the last page found readable in this walk */
 
 __attribute__((constructor)) static void find_next(void) {
     next_pipe2 = gt_loader_find(RTLD_NEXT, "pipe2");
@@ -53,7 +57,9 @@ GT_EXPORT int pipe2(int ends[2], int flags) {
     return next_pipe2 ? next_pipe2(ends, flags) : (int)syscall(SYS_pipe2, ends, flags);
 }
 
-/* The kernel reads the new mask before it looks at `how`, which is invalid, so nothing changes. */
+/* Probes the address by passing it to rt_sigprocmask as the signal mask, with an invalid `how`. The
+ * kernel reads the mask first, so it fails with EFAULT if the address is unreadable and with EINVAL
+ * otherwise. The thread's mask never changes. */
 static bool is_readable(uintptr_t address) {
     uintptr_t last_page = (address + sizeof(unw_word_t) - 1) / PAGE_BYTES;
     if (address < PAGE_BYTES) {
@@ -70,7 +76,8 @@ static bool is_readable(uintptr_t address) {
     return readable;
 }
 
-/* The program may use the same copy of libunwind, and then comes here too. */
+/* Replaces libunwind's access_mem callback. If the program uses the same copy of libunwind, its own
+ * unwinding also calls this function, so it must support writes too. */
 __attribute__((no_sanitize("address", "thread", "undefined"))) static int
 access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write,
               void *cursor) {
@@ -87,12 +94,14 @@ access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, in
 }
 
 static void open_library(void) {
-    /* libunwind takes a lock at the very end of a thread, which crashes ThreadSanitizer. */
+    /* Do without libunwind under ThreadSanitizer, which crashes when libunwind takes a lock at the
+     * very end of a thread. */
     if (gt_loader_find(RTLD_DEFAULT, "__tsan_init")) {
         return;
     }
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    /* The packages' copy has another name, or the program's plugins would get it for their own. */
+    /* gtrace's packages ship a copy of libunwind under another name, so that the program's plugins
+     * do not bind to that copy when they ask for libunwind. */
     library = library ? library : dlopen("libgtrace-unwind.so", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         return;
@@ -100,10 +109,10 @@ static void open_library(void) {
     __typeof__(&unw_get_accessors) accessors = gt_loader_find(library, SYMBOL(unw_get_accessors));
     __typeof__(&unw_backtrace) found = gt_loader_find(library, "unw_backtrace");
     flush_cache = gt_loader_find(library, SYMBOL(unw_flush_cache));
-    space = gt_loader_find(library, SYMBOL(unw_local_addr_space));
-    if (accessors && found && flush_cache && space) {
+    address_space = gt_loader_find(library, SYMBOL(unw_local_addr_space));
+    if (accessors && found && flush_cache && address_space) {
         in_libunwind = true;
-        accessors(*space)->access_mem = access_memory;
+        accessors(*address_space)->access_mem = access_memory;
         in_libunwind = false;
         backtrace = found;
     }
@@ -116,10 +125,11 @@ static void *open_in_background(void *unused) {
     return unused;
 }
 
-/* On a thread of its own, which leaves the caller's dlerror alone. The wait keeps the program from
- * forking meanwhile. It is bounded because the caller may hold the loader's lock. */
+/* libunwind is loaded on a separate thread, so that the caller's dlerror is untouched. The caller
+ * waits, so that it does not fork in the middle of the dlopen. The wait has a timeout because the
+ * caller may itself hold the dynamic loader's lock. */
 void gt_unwinder_prepare(void) {
-    if (libunwind_serves && !atomic_exchange(&tried, true) &&
+    if (use_libunwind && !atomic_exchange(&tried, true) &&
         gt_start_thread(open_in_background) == 0) {
         gt_wakeup_wait(&opened, 50 * GT_MS);
     }
@@ -156,6 +166,6 @@ size_t gt_unwinder_walk(uintptr_t *addresses, size_t capacity) {
 
 void gt_unwinder_flush(void) {
     if (backtrace) {
-        flush_cache(*space, 0, 0);
+        flush_cache(*address_space, 0, 0);
     }
 }
