@@ -1,8 +1,12 @@
 """Copies of a workload under each tool, which start together and then take turns on the GPU.
 
-A workload is given a directory with two pipes. It writes its pid to `answers`, and then answers
-each line of `orders` with one: "start" makes its context, and "turn" runs its steps and gives the
-start and end of the measured ones, and the nanoseconds that one took. "brief" is a shorter turn.
+A workload is given a directory with two pipes. It writes its pid to `answers`. It then reads
+orders from `orders`, one on each line, and answers each with one line:
+
+    start   Creates the GPU context.
+    turn    Runs the steps. The answer has the start and end times of the measured steps, and the
+            nanoseconds that one step took.
+    brief   Runs a shorter turn.
 """
 
 import os
@@ -18,7 +22,8 @@ from gpu_harness import REFERENCE, library_directory
 
 ANSWER_TIMEOUT_S = 180
 CAPTURE = "capture"
-# gtrace's last clock anchor follows a process's work, and would interrupt the next one's.
+# gtrace takes a last anchor after a process's work. Without a pause between turns, that anchor
+# would interrupt the next process's work.
 ANCHOR_PAUSE_S = 0.11
 RECORD_FLAGS: dict[str, list[str]] = {
     "gtrace": [], "both": [], "off": ["--timing=off"], "sampled": ["--timing=sampled"],
@@ -37,7 +42,7 @@ def under(tool: str, command: Sequence[harness.Word], directory: Path,
           nsys: Optional[Path]) -> tuple[list[str], dict[str, str]]:
     """The command and variables for a tool: untraced, cupti, nsys, or a key of RECORD_FLAGS.
 
-    The "both" ones have CUPTI in the same process.
+    The tools named "both..." run gtrace and CUPTI in the same process.
     """
     prefix: list[harness.Word] = []
     variables = {"OMP_NUM_THREADS": "1"}
@@ -56,7 +61,7 @@ def under(tool: str, command: Sequence[harness.Word], directory: Path,
 
 
 def keep_capture(nsys: "subprocess.Popen[str]", directory: Path) -> None:
-    """nsys deletes its raw capture once it has made a report. A link keeps it, to the last byte."""
+    """Hard-links nsys's raw .qdstrm file, which nsys deletes once it has made a report."""
     deadline_s = time.monotonic() + ANSWER_TIMEOUT_S
     while not (directory / CAPTURE).exists():
         if path := next(directory.glob("*.qdstrm"), None):
@@ -67,7 +72,7 @@ def keep_capture(nsys: "subprocess.Popen[str]", directory: Path) -> None:
 
 
 class Member:
-    """One process."""
+    """One process of a fleet: a workload that runs under one tool."""
 
     def __init__(self, tool: str, command: Sequence[harness.Word], directory: Path,
                  nsys: Optional[Path], env: Mapping[str, str]) -> None:
@@ -77,7 +82,7 @@ class Member:
         directory.mkdir(parents=True)
         for name in ("orders", "answers"):
             os.mkfifo(directory / name)
-        # Opened both ways, so that neither waits for a process that has failed to start.
+        # With O_RDWR, opening a pipe does not wait for a process that may have failed to start.
         self.orders = os.open(directory / "orders", os.O_RDWR)
         self.answers = os.open(directory / "answers", os.O_RDWR)
         words, variables = under(tool, [*command, directory], directory, nsys)
@@ -141,11 +146,11 @@ class Fleet:
         return failures
 
     def start(self, warming_together: int, compares_whole_runs: bool) -> None:
-        """One context at a time, so that gtrace calibrates on a free GPU, as it usually does."""
+        """Creates the contexts one at a time, so that gtrace calibrates on an idle GPU."""
         for member in self.members:
             member.order("start")
             member.answer()
-        # The first sampled run is compared with the first of CUPTI's from its very start.
+        # The first sampled run and the first CUPTI run are compared whole, so they warm up alone.
         alone = self.of("sampled")[:1] + self.of("cupti")[:1] if compares_whole_runs else []
         others = [member for member in self.members if member not in alone]
         for batch in ([others[first:first + warming_together]
@@ -157,7 +162,7 @@ class Fleet:
                 member.answer()
 
     def run(self, rounds: int, pinned: bool) -> None:
-        """With `pinned`, every main thread has the same processor, since those differ in speed."""
+        """With `pinned`, all main threads use one processor, since processors differ in speed."""
         for member in self.members if pinned else []:
             os.sched_setaffinity(member.pid, {max(os.sched_getaffinity(0))})
         for number in range(rounds):
@@ -168,7 +173,7 @@ class Fleet:
                     time.sleep(ANCHOR_PAUSE_S)
 
     def run_briefly(self, rounds: int) -> None:
-        """For costs on the host, whose speed changes from one second to the next."""
+        """Runs short turns in random order, as the host's speed changes from second to second."""
         order = random.Random(0)
         for _ in range(rounds):
             for member in order.sample(self.members, len(self.members)):

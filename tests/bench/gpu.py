@@ -1,4 +1,4 @@
-"""gtrace's cost and accuracy on a real GPU, beside CUPTI's and nsys's, against their targets."""
+"""Measures gtrace's cost and accuracy on a real GPU, beside CUPTI and nsys, and checks targets."""
 
 import argparse
 import collections
@@ -90,7 +90,7 @@ def judge_bytes(table: Table, fleet: Fleet) -> None:
     launches = sum(int(row["Instances"]) for row in readings.report(ours, "cuda_gpu_kern_sum"))
     each = (ours.directory / "trace.gtrace").stat().st_size / launches
     captures = [path for member in fleet.of("nsys") for path in member.directory.glob(CAPTURE)]
-    # The trivial program's capture is the part that does not grow, and is not held against nsys.
+    # nsys's raw file for the trivial program gives its fixed size, which is subtracted.
     fixed = ours.directory.parent / CAPTURE
     if not captures or not fixed.exists():
         table.row("trace bytes a launch", f"{each:.1f}, without nsys's raw captures of this and "
@@ -136,7 +136,7 @@ def judge_durations(table: Table, fleet: Fleet) -> None:
 
 
 def judge_blocking(table: Table, fleet: Fleet) -> None:
-    """Like a blocking copy, such a kernel is known to end only by its call's return."""
+    """For a blocking launch, as for a blocking copy, gtrace takes the call's return as the end."""
     judge_kernels(table, fleet, {"gtrace": None})
     ours, truth = (
         statistics.mean(span.duration_ns for span in readings.in_turns(member, read(member)))
@@ -199,10 +199,10 @@ def judge_starts(table: Table, fleet: Fleet) -> None:
 
 
 class Workload(NamedTuple):
-    tools: dict[str, int]  # with a number of processes, since each has a speed of its own
+    tools: dict[str, int]  # how many processes run under each tool, since their speeds differ
     judge: Callable[[Table, Fleet], None]
     rounds: int = 3
-    brief_rounds: int = 0  # these, if any, give the costs
+    brief_rounds: int = 0  # if not 0, the host's costs are measured in these rounds
     pinned: bool = True
     uses_torch: bool = False
     warming_together: int = 32
@@ -232,13 +232,13 @@ WORKLOADS = {
 
 
 def find_nsys() -> Optional[Path]:
-    """Collecting is enough here, so any copy will do."""
+    """Returns any nsys. This benchmark only collects, so it need not be able to print reports."""
     places = [os.environ.get("NSYS"), *nsys_peer.installed()]
     return next((Path(place) for place in places if place), None)
 
 
 def bench_trivial(table: Table, directory: Path, nsys: Optional[Path], rounds: int = 5) -> None:
-    """With the driver's cache of compiled code off, as it is cold in a new container."""
+    """Times a trivial program with the driver's JIT cache off, as it is cold in a new container."""
     times_ns = collections.defaultdict(list)
     for number in range(rounds):
         for tool in ["untraced", "gtrace"] + (["cupti", "nsys"] if nsys and number < 3 else []):

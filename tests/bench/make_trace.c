@@ -1,9 +1,10 @@
 /* make_trace FILE LAUNCHES [sampled]
  *
- * Writes the closed trace of a made-up decoding loop, in the order and the frames that the
- * library's writer would, and prints how many of each thing it holds. The same arguments give the
- * same file. A sampled trace never times its memsets, which is the worst case for memory: the
- * work behind one waits for such a sample. */
+ * Writes the complete trace of a made-up decoding loop, with the record order and data frames that
+ * the library's writer would produce, and prints the counts of what the trace holds. The same
+ * arguments give the same file. A sampled trace never times its memsets. That is the worst case for
+ * the reader's memory, because the work behind a memset is kept while the reader waits for a sample
+ * of that memset. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -19,9 +20,10 @@ enum {
     VARIANTS = 3,
     FRAME_BYTES = 512 << 10,
     SEGMENT_BYTES = 512 << 10,
-    PASS_CALLS = 2300, /* they half fill a thread's buffer, which wakes the writer */
+    PASS_CALLS = 2300, /* This many calls half fill a thread's buffer, which wakes the writer. */
     MOST_READINGS = 2 * PASS_CALLS + 2,
-    /* An H200's: what an event adds on a busy and an idle stream, and its clock's step. */
+    /* Figures of an H200: the time that an event adds on a busy stream and on an idle stream, and
+     * the resolution of the GPU's clock. */
     BUSY_NS = 2824,
     IDLE_NS = 6030,
     TICK_NS = 32,
@@ -43,7 +45,7 @@ enum id {
     FIRST_KERNEL,
 };
 
-/* Each name has a number in it, which makes its variants. */
+/* Each family gives several kernel names: `before`, a number, then `after`. */
 static const struct family {
     const char *before, *after;
     uint64_t ns, grid, block, shared_bytes;
@@ -82,8 +84,10 @@ struct run {
     uint64_t frames, segment, segment_bytes;
     uint64_t random;
     bool sampled;
-    uint64_t now_ns, event_ns, anchor_ns;     /* the host's time, and that of the newest of each */
-    struct gt_record readings[MOST_READINGS]; /* they follow all the calls of their pass */
+    /* The host's current time, and the times of the latest event and the latest anchor. */
+    uint64_t now_ns, event_ns, anchor_ns;
+    /* These records are written after all the calls of the same writer pass. */
+    struct gt_record readings[MOST_READINGS];
     size_t reading_count;
     uint64_t calls, launches, copies, fills, bytes;
 };
@@ -147,7 +151,8 @@ static void write_frame(struct run *run) {
     run->segment_bytes += chunk.size;
 }
 
-/* Between two entries of a buffer, which is where the writer ends frames and begins segments. */
+/* Ends the data frame or begins a segment, if either is due. Call this only between two buffer
+ * entries, because the library's writer does so only there. */
 static void make_room(struct run *run) {
     if (gt_encoder_bytes(run->encoder) >= FRAME_BYTES) {
         write_frame(run);
@@ -166,14 +171,15 @@ static void end_pass(struct run *run) {
     write_frame(run);
 }
 
-/* Bell-shaped within an eighth, and once in 256 times up to 17 times as long. */
+/* Returns `ns` with bell-shaped noise of at most an eighth. One result in 256 is an outlier, up to
+ * 17 times as long. */
 static uint64_t noisy(struct run *run, uint64_t ns) {
     uint64_t bits = craft_random(&run->random);
     uint64_t usual = ns - ns / 8 + ns * ((bits & 0xfff) + (bits >> 12 & 0xfff)) / 0x8000;
     return usual + (bits >> 56 ? 0 : ns * (bits >> 24 & 0xffff) / 0x1000);
 }
 
-/* The GPU's clock has an origin of its own, and runs 8 parts in a million fast. */
+/* Converts a host time to the GPU's clock, which has its own origin and runs 8 ppm fast. */
 static uint64_t gpu_time(uint64_t host_ns) {
     uint64_t ns = host_ns - ORIGIN_NS;
     return (ns + ns / 125000) / TICK_NS * TICK_NS;
@@ -201,7 +207,7 @@ static uint64_t add_call(struct run *run, enum id function, uint64_t ns) {
     return run->calls;
 }
 
-/* The caller adds the operation. */
+/* Adds a call and its work record. The caller must then add the operation's record. */
 static uint64_t add_work(struct run *run, enum id function, uint64_t gpu_ns) {
     run->now_ns += noisy(run, 35 * US);
     uint64_t call = add_call(run, function, noisy(run, 5 * US));

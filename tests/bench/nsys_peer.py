@@ -13,7 +13,7 @@ IN_NSIGHT_COMPUTE = "host/target-linux-x64/nsys"
 
 
 def prints_reports(nsys: str) -> bool:
-    """The copy in some Nsight Compute packages only collects."""
+    """Whether this nsys can print reports. The one in some Nsight Compute packages cannot."""
     result = subprocess.run([nsys, "stats", "--help-reports", "cuda_gpu_kern_sum"],
                             capture_output=True, text=True)
     return "Instances" in result.stdout
@@ -27,7 +27,7 @@ def fetch(prefix: Path) -> None:
 
 
 def copies_in(directory: str, packages: str) -> list[str]:
-    """The newest first."""
+    """Returns the nsys programs in the matching packages, newest first."""
     return sorted(glob.glob(f"{glob.escape(directory)}/{packages}/{IN_NSIGHT_COMPUTE}"),
                   reverse=True)
 

@@ -1,6 +1,7 @@
 """Times `gtrace stats` beside `nsys stats` on the same data, and says which targets hold.
 
-Exits with status 1 if one is missed or the two disagree. Without an nsys, its row is skipped.
+Exits with status 1 if a target is missed or the two tools disagree. Without nsys, the comparison
+is skipped.
 """
 
 import argparse
@@ -23,14 +24,14 @@ import nsys_peer
 from verdicts import Table
 
 TIMES_FASTER = 20
-GROWTH = 10  # of the large trace over the small one
+GROWTH = 10  # the large trace has this many times the launches of the small one
 MOST_TIME_GROWTH = 12
 MOST_MIB = 256
 
 SUMMARIES = ["-f", "csv", "-r",
              "cuda_api_sum,cuda_gpu_kern_sum,cuda_gpu_mem_time_sum,cuda_gpu_mem_size_sum"]
 ANALYSES = [["analyze"], ["stats", "-r", "transfers,memory"], ["diff"]]
-# What each has a row for, in the counts that make_trace prints.
+# For each listing, the counts from make_trace that add up to its number of rows.
 LISTINGS = {"cuda_gpu_trace": ("launches", "memory_operations"), "cuda_api_trace": ("calls",),
             "rocprof_kernel_trace": ("launches",)}
 
@@ -55,7 +56,7 @@ class Job:
     lines: int = 0
 
     def run(self) -> None:
-        # A child's peak starts at its parent's size, so a small program has to be the parent.
+        # A child's peak memory starts at its parent's size, so the parent must be a small program.
         with tempfile.NamedTemporaryFile("r") as usage, tempfile.TemporaryFile("w+") as notes:
             began = time.perf_counter()
             with subprocess.Popen(["time", "-f", "%U %S %M", "-o", usage.name, *self.command],
@@ -74,7 +75,7 @@ class Job:
 
 
 def ratio(slow: Job, fast: Job) -> float:
-    """Taken within each round, since a shared host's speed changes from one to the next."""
+    """The median of each round's ratio, since a shared host's speed changes between rounds."""
     return statistics.median(a / b for a, b in zip(slow.seconds, fast.seconds))
 
 
@@ -166,7 +167,7 @@ def measure(build: Path, directory: Path, nsys: Optional[str], launches: int, ro
     for _ in range(rounds):
         for job in timed:
             job.run()
-    # Their target is for memory, which does not vary from run to run.
+    # These jobs run once, because their target is for memory, which does not vary between runs.
     once = [of_samples, *listings.values()]
     for job in once:
         job.run()

@@ -1,6 +1,6 @@
 """Times the html export and its page in Chromium, and says which targets hold.
 
-Exits with status 1 if one is missed.
+Exits with status 1 if a target is missed.
 """
 
 import argparse
@@ -21,7 +21,7 @@ MOST_DRAW_MS = 16.7
 MOST_MIB = 256
 DRAG_STEPS = 120
 
-# Runs before the page's own script. The page is open when the frame that first drew it is over.
+# Runs before the page's own script. The page counts as open once its first drawn frame has ended.
 STOPWATCH = """
 new MutationObserver(() => document.body.dataset.state === "ready" &&
     setTimeout(() => window.openedMs = performance.now()))
@@ -31,7 +31,7 @@ window.drawn = [];
 window.requestAnimationFrame = (draw) => request(() => {
     const began = performance.now();
     draw();
-    // Reading a pixel makes the canvas do the drawing that it had only noted down.
+    // Reading a pixel makes the canvas carry out the drawing commands that it has queued.
     document.getElementById("plot")?.getContext("2d").getImageData(0, 0, 1, 1);
     drawn.push([began, performance.now() - began]);
 });

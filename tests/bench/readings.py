@@ -1,4 +1,4 @@
-"""What gtrace and CUPTI saw of a fleet's runs, and how far apart that is."""
+"""Reads the GPU times that gtrace and CUPTI recorded for a fleet's runs, and compares them."""
 
 import bisect
 import collections
@@ -79,7 +79,7 @@ def kernel_totals(spans: Iterable[Span]) -> dict[str, float]:
 
 
 def summary_totals(member: Member) -> dict[str, float]:
-    """From the summary, which has the estimates too. It covers the whole run."""
+    """Each kernel's total time over the whole run, from the summary, which includes estimates."""
     return {row["Name"]: float(row["Total Time (ns)"] or 0)
             for row in report(member, "cuda_gpu_kern_sum:mangled")}
 

@@ -1,4 +1,7 @@
-"""The benchmark's PyTorch programs, which know nothing of any tracer. fleet.py has the protocol."""
+"""The benchmark's PyTorch workloads, which know nothing of any tracer.
+
+fleet.py describes the protocol that drives them.
+"""
 
 import os
 import statistics
@@ -59,11 +62,11 @@ def graph() -> Step:
     captured = torch.cuda.CUDAGraph()
     with torch.cuda.graph(captured):
         step()
-    # The graph reads the model's memory, which has to stay.
+    # The graph reads the model's memory, so the lambda refers to `step` to keep the model alive.
     return lambda: (captured.replay(), step)
 
 
-# Each with its steps a turn: unmeasured, then measured.
+# Each workload's function, and how many warm-up steps and measured steps a turn has.
 WORKLOADS = {"resnet": (resnet, 2, 8), "gpt": (gpt, 2, 8), "decode": (decode, 2, 13),
              "graph": (graph, 20, 100)}
 
@@ -88,7 +91,7 @@ def take_turn(step: Step, unmeasured: int, measured: int) -> str:
     start_ns = now_ns()
     times_ns = time_steps(step, measured)
     answer = f"{start_ns} {now_ns()} {statistics.median(times_ns)}"
-    # Many of these share the GPU's memory.
+    # Many of these processes share the GPU's memory, so give back a large cache.
     if torch.cuda.memory_reserved() > 2 << 30:
         torch.cuda.empty_cache()
     return answer

@@ -1,11 +1,11 @@
-"""What both benchmarks print about their targets."""
+"""The table in which a benchmark prints whether each of its targets holds."""
 
 import collections
 from typing import Optional
 
 
 class Table:
-    """Prints the rows as they come. A row whose peer is missing is skipped, not passed."""
+    """Prints each row at once. A row that compares with a missing tool is skipped, not passed."""
 
     def __init__(self) -> None:
         self.counts: collections.Counter[str] = collections.Counter()

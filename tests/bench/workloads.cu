@@ -1,4 +1,5 @@
-// The benchmark's CUDA programs, which know nothing of any tracer. fleet.py has the protocol.
+// The benchmark's CUDA workloads, which know nothing of any tracer. fleet.py describes the protocol
+// that drives them.
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
@@ -50,10 +51,11 @@ __global__ void spinAfterRelease() {
 
 cudaStream_t streams[4];
 
-// Each returns the nanoseconds of one step, as its row in the table counts them.
+// Each workload returns the nanoseconds that one step took. The workload's row in the benchmark's
+// table says what counts as a step.
 
-// Bursts that fit in the stream's queue, so that the GPU's pace is no part of the host's time.
-// The first only warms the caches.
+// Launches in bursts that fit in the stream's queue, so that the GPU's speed does not affect the
+// host's time. The first burst only warms the caches.
 double loop() {
     constexpr int BURSTS = 12, LAUNCHES = 200;
     uint64_t total = 0;
@@ -81,7 +83,7 @@ void CUDART_CB dawdle(void *) {
     pause(100 * US);
 }
 
-// A fork and a join, a host function, and the legacy stream's implicit waits.
+// Each step has a fork and a join, a host function, and the legacy stream's implicit waits.
 double manyStreams() {
     static cudaEvent_t events[4];
     for (cudaEvent_t &event : events) {
@@ -149,7 +151,8 @@ double dependent() {
     });
 }
 
-// Every kind of copy in every size, each to an idle stream. gpu.py tells them apart by their order.
+// Makes every kind of copy in every size, each on an idle stream. gpu.py identifies the copies by
+// their order.
 double copies() {
     constexpr size_t LARGEST = 32 << 20;
     static char *device, *pinned, *pageable;
@@ -175,8 +178,8 @@ double copies() {
     });
 }
 
-// A second of kernels on a stream that is idle, then busy, then left alone. The empty one
-// takes the wait for the GPU to change over from the process before.
+// Launches kernels for one second, on a stream that is in turn idle, busy and left alone. The
+// first, empty kernel absorbs the time that the GPU takes to switch over from the previous process.
 double paced() {
     empty<<<1, 32, 0, streams[0]>>>();
     CHECK(cudaStreamSynchronize(streams[0]));

@@ -1,4 +1,5 @@
-/* The input is a file for gtrace inspect. Whatever it holds, the output must be plain text. */
+/* Fuzzes gtrace inspect with the input as its file. Whatever the input holds, the output must be
+ * plain text. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -38,7 +38,7 @@ static size_t left(struct gt_cursor in) {
     return (size_t)(in.end - in.at);
 }
 
-/* Past the end of the input, numbers are 0. */
+/* Reads a varint from the input. Returns 0 at the end of the input. */
 static uint64_t take_number(struct gt_cursor *in) {
     uint64_t value = 0;
     gt_varint_get(in, &value);

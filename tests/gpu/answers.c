@@ -12,7 +12,7 @@ enum {
     FAILED = -2
 };
 
-/* In the order of CUfunction_attribute. */
+/* The CSV column names, in the order of CUfunction_attribute. */
 static const char *const attributes[] = {"most_threads",   "static_shared", "constant",
                                          "local",          "registers",     "ptx_version",
                                          "binary_version", "cache_mode",    "most_dynamic_shared",
@@ -30,7 +30,7 @@ static struct {
 
 static int output = -1;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *written; /* a tree of rows */
+static void *written; /* A tsearch tree of the rows that have been written. */
 
 bool answers_open(const char *path) {
     output = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);

@@ -1,5 +1,6 @@
-/* The driver's own occupancy for launches, as CSV: a row for each kernel and shape, with its answer
- * and every attribute of the function. -2 stands for a query that failed. */
+/* Writes the driver's own occupancy for launches, as CSV. There is a row for each kernel and shape,
+ * with the occupancy and every attribute of the function. The value -2 means that a query
+ * failed. */
 #ifndef GT_TESTS_GPU_ANSWERS_H
 #define GT_TESTS_GPU_ANSWERS_H
 
@@ -7,10 +8,11 @@
 
 #include <cuda.h>
 
-/* It makes no call to the driver. */
+/* Creates the file, and returns false on failure. Makes no driver call. */
 bool answers_open(const char *path);
 
-/* After a launch that succeeded, on its thread. `handle` may be a CUkernel. */
+/* Adds a launch's row. Call this after the launch has succeeded, on the same thread. `handle` may
+ * be a CUkernel. */
 void answers_add(CUfunction handle, const CUlaunchConfig *launch);
 
 #endif

@@ -1,6 +1,6 @@
-// Kernels that memory, arithmetic and bank conflicts hold back. Each adds to what is there, so a
-// replay that did not put memory back gives a wrong result.
-// With an argument, another thread adds to a buffer of its own meanwhile.
+// Kernels that are limited by memory, by arithmetic and by bank conflicts. Each adds to the values
+// in memory, so a replay that does not restore memory gives a wrong result. With an argument,
+// another thread adds to its own buffer at the same time.
 #include <atomic>
 #include <thread>
 

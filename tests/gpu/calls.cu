@@ -12,8 +12,8 @@
 
 #define CALL(function, ...) (std::puts("call\t" #function), CHECK(function(__VA_ARGS__)))
 
-// Driver functions are fetched through the runtime, as frameworks do, so this needs no -lcuda.
-// DRIVER makes a call that a trace need not show.
+// Driver functions are fetched through the runtime, as frameworks do, so the program needs no
+// -lcuda. DRIVER_CALL makes a call that the trace must show, and DRIVER one that it need not show.
 #define DRIVER(function, ...) \
     CHECK(cudaError_t(driverFunction<decltype(&function)>(#function)(__VA_ARGS__)))
 #define DRIVER_CALL(function, ...)  \
@@ -25,7 +25,7 @@ constexpr int THREADS = 64;
 
 __device__ char symbol[512];
 
-// Each way of launching has its own kernel, so that a miscount names the way.
+// Each way of launching has its own kernel, so that a wrong count shows which way failed.
 #define COUNTING_KERNEL(name)                            \
     extern "C" __global__ void name(unsigned *counter) { \
         atomicAdd(counter, 1);                           \
@@ -59,7 +59,7 @@ static void *at(void *base, size_t offset) {
     return static_cast<char *>(base) + offset;
 }
 
-// From here on sizes differ from call to call, so that a wrong row can be traced to its call.
+// From here on each call has a different size, so that a wrong row can be matched to its call.
 static void linearCopies() {
     CALL(cudaMemcpy, device, pageable, 1000, cudaMemcpyHostToDevice);
     expectCopy("Host-to-Device", 1000, "Pageable", "Device");
@@ -75,7 +75,7 @@ static void linearCopies() {
     expectCopy("Device-to-Host", 1004, "Device", "Pageable");
     CALL(cudaStreamSynchronize, stream);
 
-    // With one GPU at both ends, the driver makes an ordinary copy of a peer copy.
+    // With the same GPU at both ends, the driver treats a peer copy as an ordinary copy.
     CALL(cudaMemcpyPeer, otherDevice, 0, device, 0, 1005);
     expectCopy("Device-to-Device", 1005, "Device", "Device");
 }
@@ -180,7 +180,8 @@ static void managedMemory() {
     CALL(cudaFree, managed);
 }
 
-// One address is pinned and then pageable again, which a stale cache of memory kinds would miss.
+// The same address is first pinned and then pageable, which a stale cache of memory kinds would
+// miss.
 static void registeredMemory() {
     void *memory = std::aligned_alloc(BYTES, BYTES);
     require(memory != nullptr, "aligned_alloc");
@@ -223,7 +224,7 @@ static void virtualMemory() {
     DRIVER(cuMemAddressFree, address, size);
 }
 
-// These three return how many threads they launched.
+// The next three functions return how many GPU threads they launched.
 static unsigned launches(unsigned *counter) {
     std::puts("call\tcudaLaunchKernel");
     plain<<<dim3(2, 3, 4), dim3(8, 4, 2), 1024>>>(counter);
@@ -318,7 +319,8 @@ int main() {
     CALL(cudaHostAlloc, &pinned, BYTES, cudaHostAllocDefault);
     CALL(cudaStreamCreate, &stream);
 
-    // Under per-thread default streams nothing orders `stream` after the default one.
+    // Synchronise after each part, because with per-thread default streams nothing else orders
+    // `stream` after the default stream.
     for (auto part :
          {linearCopies, pitchedCopies, arrayCopies, symbolCopies, batchCopies, memsets,
           managedMemory, registeredMemory, streamOrderedMemory, virtualMemory, kernels}) {

@@ -1,4 +1,4 @@
-// Reaches the driver from a program that links only the runtime.
+// Finds driver functions for a program that links only the CUDA runtime.
 #pragma once
 
 #include <cstdio>

@@ -1,5 +1,5 @@
-// Graphs of every kind. The argument picks one; what it prints depends on every node and on their
-// order.
+// Graphs of every kind. The argument picks a scenario. Its output depends on every node having run,
+// and on the nodes' order.
 #include <cstring>
 #include <vector>
 
@@ -143,7 +143,7 @@ static void captured() {
     CHECK(cudaGraphExecDestroy(exec));
 }
 
-// `backwards` changes the order in which the nodes are made, but not that of the edges.
+// `backwards` changes the order in which the nodes are created, but not the order of the edges.
 static cudaGraph_t diamond(Kernel side, bool backwards, cudaGraphNode_t *sideNode) {
     cudaGraph_t graph = newGraph();
     cudaGraphNode_t root = add(graph, {}, {first, 0, 1, 20});
@@ -283,7 +283,7 @@ static void deviceLaunch() {
     run(instantiate(chain(first, 2, 20), cudaGraphInstantiateFlagDeviceLaunch), 20);
 }
 
-// The launches share a word, so any overlap between them shows in it.
+// The launches all update the same word, so any overlap between them changes the result.
 static void streams() {
     cudaGraphExec_t exec = instantiate(chain(first, 2, 2000));
     for (int i = 0; i < 6; i++) {
@@ -319,12 +319,12 @@ static void longChain() {
     run(instantiate(chain(first, 1500, 5)), 6);
 }
 
-// More marks than the pool holds, as fast as the GPU takes them.
+// Needs more marks than gtrace's pool holds, and launches as fast as the GPU accepts work.
 static void sustained() {
     run(instantiate(chain(first, 150, 0)), 400);
 }
 
-// The GPU waits for this thread: first ahead of many launches, then inside a long graph.
+// A kernel waits for this thread: first ahead of many graph launches, then inside a long graph.
 static void held() {
     volatile unsigned *flag = pinned(sizeof *flag);
     cudaGraphExec_t exec = instantiate(chain(first, 150, 1));

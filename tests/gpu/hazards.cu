@@ -1,5 +1,5 @@
-// Does the things that tracers are known to break, or to lose their trace over: one for each mode.
-// What goes to stdout is the same in every run; counts that vary go to stderr.
+// Each mode does one thing that tracers are known to break, or that makes them lose their trace.
+// The output on stdout is the same in every run. Counts that vary go to stderr.
 #include <atomic>
 #include <cassert>
 #include <chrono>
@@ -24,7 +24,7 @@
 #define SHOW(...) show(#__VA_ARGS__, (__VA_ARGS__))
 
 constexpr uint64_t US = 1000, MS = 1000 * US, SECOND = 1000 * MS;
-// However a test goes wrong, the GPU is free again after this long.
+// Waiting kernels give up after this long, so that a failed test does not leave the GPU busy.
 constexpr uint64_t LIMIT_NS = 20 * SECOND;
 
 __device__ uint64_t nowNs() {
@@ -56,7 +56,7 @@ extern "C" __global__ void waiting(volatile unsigned *flag, unsigned *released, 
     *released = *flag;
 }
 
-// Both fault late, so that the call which first meets the error is the same in every run.
+// Both kernels fault only after a delay, so that the same call first sees the error in every run.
 extern "C" __global__ void storing(unsigned *address) {
     spinFor(200 * MS);
     *address = 1;
@@ -67,7 +67,7 @@ extern "C" __global__ void asserting(unsigned *address) {
     assert(address != nullptr);
 }
 
-// Loading a kernel at its first launch may wait for the kernels that are running.
+// Loads a kernel in advance. Lazy loading at the first launch may wait for running kernels.
 template <typename Kernel> static void load(Kernel kernel) {
     cudaFuncAttributes attributes;
     CHECK(cudaFuncGetAttributes(&attributes, kernel));
@@ -176,15 +176,15 @@ static int exitDuringKernel() {
     unsigned *flag = newCounter(), *released = newCounter();
     count(newCounter(), 1);
     CHECK(cudaDeviceSynchronize());
-    // A shorter limit, because a driver may itself wait for the kernel at exit.
+    // Use a shorter limit, because the driver itself may wait for the kernel at exit.
     waiting<<<1, 1>>>(flag, released, 8 * SECOND);
     CHECK(cudaGetLastError());
     std::puts("exiting");
     return 7;
 }
 
-// The waiting kernel is the process's first, so whatever a tracer does at a first launch, on a new
-// stream or for a new kernel happens while it runs.
+// The waiting kernel is the process's first launch. So whatever a tracer does for a first launch, a
+// new stream or a new kernel happens while that kernel is running.
 static int persistent() {
     unsigned *flag = newCounter(), *released = newCounter(), *counter = newCounter();
     unsigned *seen = newHostWord(0);
@@ -227,7 +227,8 @@ static void captureAndReplay(cudaStream_t stream, cudaStreamCaptureMode mode, un
     for (int i = 0; i < 5; i++) {
         captured<<<1, 1, 0, stream>>>(counter);
         CHECK(cudaGetLastError());
-        // The capture stays open while there is other work for a tracer to time and poll.
+        // Keep the capture open until another thread has launched work for the tracer to time and
+        // poll.
         unsigned before = background;
         do {
             sleepNs(MS);
@@ -250,7 +251,8 @@ static int capture() {
     load(counting);
     load(captured);
     for (int i = 0; i < 4; i++) {
-        // These only launch: to synchronise or query would itself invalidate a global capture.
+        // These threads only launch, because a synchronisation or query would itself invalidate a
+        // global capture.
         threads.emplace_back([&, stream = newStream()] {
             for (; !stop; background++) {
                 count(backgroundCounter, 1, stream);
@@ -280,7 +282,7 @@ static int reset() {
         unsigned *counter = newCounter();
         count(counter, 10);
         std::printf("counted: %u\n", valueOf(counter));
-        // Still running at the reset, which destroys the events that time it.
+        // This kernel is still running at the reset, which destroys the events that time it.
         spinning<<<1, 1>>>(5 * MS);
         CHECK(cudaGetLastError());
         CHECK(cudaDeviceReset());
@@ -288,7 +290,7 @@ static int reset() {
     return 0;
 }
 
-// Two generations, since a new context may get the address of one that was destroyed.
+// Creates the contexts twice, because a new context may get the address of a destroyed one.
 static int contexts() {
     CHECK(cudaFree(nullptr));
     for (int generation = 0; generation < 2; generation++) {
@@ -330,7 +332,7 @@ static int greenContext() {
     DRIVER(cuCtxPushCurrent, context);
     count(counter, 10, stream);
     DRIVER(cuCtxPopCurrent, &context);
-    // The stream alone says where these run: the primary context is current.
+    // The primary context is current, so only the stream puts these launches in the green context.
     count(counter, 10, stream);
     CHECK(cudaStreamSynchronize(stream));
     DRIVER(cuStreamDestroy, stream);
@@ -363,7 +365,7 @@ static int badArguments() {
     SHOW(FETCH(cuMemcpyHtoD)(0, &value, sizeof value));
     SHOW(FETCH(cuLaunchKernel)(nullptr, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr));
 
-    // An error must wait for its reader through later calls that succeed.
+    // The last error must survive later successful calls, until the program reads it.
     cudaError_t error = launch(counting, counter, 1, 2048);
     CHECK(launch(counting, counter));
     CHECK(cudaDeviceSynchronize());
@@ -424,7 +426,7 @@ int main(int argc, char **argv) {
         {"threads", manyThreads},
         {"blocking", blocking},
     };
-    // Tests wait for lines while the program runs.
+    // Tests wait for lines of output while the program is running.
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
     for (const auto &mode : modes) {
         if (argc == 2 && std::strcmp(argv[1], mode.name) == 0) {

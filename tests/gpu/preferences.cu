@@ -1,4 +1,4 @@
-// Launches whose occupancy rests on more than their shape. Each has a grid of its own.
+// Launches whose occupancy depends on more than their shape. Each has a different grid size.
 #include <initializer_list>
 
 #include "examples/check.cuh"
@@ -10,7 +10,7 @@ __global__ void withCacheConfig() {
 __global__ void withNeither() {
 }
 
-// A kernel takes every barrier up to the highest that it names.
+// A kernel is allocated every barrier up to the highest one that it names.
 __global__ void withBarriers() {
     asm volatile("bar.sync 9;");
 }

@@ -57,7 +57,8 @@ static const char *const memory_names[] = {
     [CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC] = "Managed Static",
 };
 
-/* Unbuffered, so that a forked child has no rows of ours to write a second time. */
+/* Rows are written unbuffered, so that a forked child does not inherit rows and write them
+ * again. */
 static int output = -1;
 static pid_t owner;
 static _Atomic uint64_t lost_records;
@@ -173,8 +174,8 @@ static bool succeeded(CUptiResult result) {
     return result == CUPTI_SUCCESS;
 }
 
-/* The per-thread forms have the same parameters, and a cooperative launch's begin as a plain one's.
- */
+/* The per-thread variants have the same parameters as the plain ones. A cooperative launch's
+ * parameters begin like those of cuLaunchKernel. */
 static const struct {
     CUpti_CallbackId id;
     bool has_config;

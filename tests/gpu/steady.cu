@@ -1,5 +1,5 @@
 // Usage: steady [PERCENT]
-// The same kernels and copies at every run, except that `middle` does PERCENT of its usual work.
+// Runs the same kernels and copies every time, except that `middle` does PERCENT of its usual work.
 #include <vector>
 
 #include "examples/check.cuh"

@@ -20,11 +20,12 @@ struct craft {
     int fd;
     char path[32];
     uint64_t size;
-    uint64_t frames; /* the next frame's number */
+    uint64_t frames; /* The number of the next data frame. */
     struct gt_encoder *encoder;
 };
 
-/* Ends the program on a failure of the machine, which says nothing about the code under test. */
+/* Aborts if `done` is false. Use it for failures of the machine, such as a lack of memory, which
+ * say nothing about the code under test. */
 static inline void craft_need(bool done) {
     if (!done) {
         perror("cannot craft a trace");
@@ -89,7 +90,8 @@ static inline void craft_header(struct craft *craft, uint64_t version) {
     craft_label(craft, (struct gt_chunk_header){.tag = GT_TAG_STATUS, .status = {0}}, 0);
 }
 
-/* Writes a data frame of the records that `craft->encoder` has been given since the last one. */
+/* Writes a data frame with the records that were added to `craft->encoder` since the previous
+ * frame. */
 static inline void craft_frame(struct craft *craft) {
     struct gt_text chunk;
     craft_need(gt_encoder_finish(craft->encoder, craft->frames++, 1, &chunk));

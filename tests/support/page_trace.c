@@ -1,8 +1,9 @@
 /* page_trace FILE RANK STEPS [hip] [hung] [numbered] [name=TEXT]
  *
- * Writes the trace of a made-up training loop that begins after five hours. With `hung` it ends in
- * a call that never returns, with `numbered` every range has a name of its own, as under PyTorch's
- * emit_nvtx, and `name=` names a kernel, a range, a thread, the GPU, the host and the command. */
+ * Writes the trace of a made-up training loop that begins five hours into the run. With `hung`, it
+ * ends in a call that never returns. With `numbered`, every range has a different name, as under
+ * PyTorch's emit_nvtx. `name=` sets the name of a kernel, a range, a thread, the GPU, the host and
+ * the command. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -78,7 +79,8 @@ static void annotate(enum gt_annotation_kind kind, uint64_t ns, uint64_t depth, 
     PUT(ANNOTATION, annotation, THREAD, kind, ns, .range = depth, .text = gt_text_of(whole));
 }
 
-/* If `end_ns` is 0, the work has no end time: it is unfinished if `hung`, and else untimed. */
+/* Adds a call and its work record, and returns the call's id. If `end_ns` is 0, the work has no end
+ * time: it is unfinished with `hung`, and otherwise untimed. */
 static uint64_t queue(enum id function, enum id stream, uint64_t ns, uint64_t end_ns) {
     PUT(CALL, call, ++calls, THREAD, function, ns, 20 * US + 1);
     PUT(WORK, work, calls, stream, 1, .timing = end_ns || hung ? GT_TIMED : GT_UNTIMED_POOL);
@@ -92,7 +94,7 @@ static void launch(enum id kernel, uint64_t ns, uint64_t end_ns) {
     }
 }
 
-/* The copy runs beside the first kernel. */
+/* Adds one training step. Its copy overlaps its first kernel. */
 static void add_step(uint64_t step, uint64_t ns) {
     annotate(GT_ANNOTATION_PUSH, ns, 0, "step");
     annotate(GT_ANNOTATION_PUSH, ns + 10 * US, 1, name ? name : "forward");

@@ -1,4 +1,5 @@
-// The virtual clock, which is linked into this program, and the simulated driver's use of time.
+// Tests of the virtual clock, which is linked into this program, and of the simulated driver's use
+// of time.
 #include "tests/unit/sim_rig.h"
 
 #include <errno.h>
@@ -9,7 +10,7 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-// Leaves out the time that this reading takes.
+// Returns the time since `began_ns`, without the time that reading the clock takes.
 static int64_t since(int64_t began_ns) {
     return now_ns() - began_ns - VIRTUAL_CLOCK_READ_NS;
 }

@@ -1,4 +1,4 @@
-// The simulated driver's graphs, and what overlaps on it.
+// Tests of the simulated driver's graphs, and of which work overlaps.
 #include "tests/unit/sim_rig.h"
 
 static CUgraph new_graph(void) {

@@ -1,4 +1,4 @@
-// What the simulated driver's tests share: a context, ways to queue work, and its log.
+// Helpers for the simulated driver's tests: a context, ways to queue work, and access to the log.
 #ifndef GT_TESTS_UNIT_SIM_RIG_H
 #define GT_TESTS_UNIT_SIM_RIG_H
 
@@ -92,7 +92,8 @@ static inline void *pinned_memory(size_t bytes) {
     return address;
 }
 
-// Holds a stream until 1 is stored, so that what follows is queued however slow the host is.
+// Blocks the stream until open_gate, so that all the following work is queued before any of it
+// starts, however slow the host is.
 static inline atomic_uint *close_gate(CUstream stream) {
     atomic_uint *gate = pinned_memory(sizeof *gate);
     OK(cuStreamWaitValue32(stream, (uintptr_t)gate, 1, CU_STREAM_WAIT_VALUE_EQ));
@@ -100,13 +101,13 @@ static inline atomic_uint *close_gate(CUstream stream) {
 }
 
 static inline void open_gate(atomic_uint *gate) {
-    usleep(100); // until the last submission's own delay is over
+    usleep(100); // Wait until the submit latency of the last queued item has passed.
     *gate = 1;
 }
 
 struct logged {
     int count;
-    int64_t start_ns; // of the last match
+    int64_t start_ns; // The start of the last matching log line.
     int64_t end_ns;
 };
 

@@ -1,5 +1,5 @@
-// The simulated driver's settings and versions. Settings are read once, and a process starts and
-// ends once, so each scenario has a process of its own.
+// Tests of the simulated driver's settings and versions. Settings are read once, and a process
+// starts and ends once, so each scenario runs in its own process.
 #include "tests/unit/sim_rig.h"
 
 static void expect_shut_down(void) {

@@ -1,5 +1,5 @@
-// The simulated driver's own rules. Times are checked exactly where the model computes them, and
-// only as bounds where the host takes part.
+// Tests of the simulated driver's rules. Times that the simulator calculates are checked exactly.
+// Times that depend on the host are checked only against bounds.
 #include "tests/unit/sim_rig.h"
 
 TEST(variants_are_chosen_by_version_and_flags) {
@@ -58,7 +58,8 @@ TEST(idle_streams_start_after_the_call_returns) {
     assert_in_range(logged("alone").start_ns - 6000, called_ns, returned_ns);
 }
 
-// Polls the legacy stream until its work is over, then waits for it, the event or the context.
+// Polls the legacy stream until its work is done. Then synchronises the stream, the event or the
+// context, depending on `turn`.
 static CUresult wait_once_idle(int turn, CUevent event) {
     while (cuStreamQuery(NULL) == CUDA_ERROR_NOT_READY) {
     }
@@ -232,7 +233,7 @@ TEST(host_functions_run_in_order_and_may_not_call_the_driver) {
     OK(cuLaunchHostFunc(NULL, try_a_call, &result));
     OK(cuStreamWriteValue32(NULL, (uintptr_t)flag, 1, 0));
     while (!*flag) {
-        usleep(100); // work must move on with no call to drive it
+        usleep(100); // The work must make progress without any driver call.
     }
     FAILS(result, NOT_PERMITTED);
 }

@@ -1,4 +1,4 @@
-/* Compiles only if gtrace's statement of NVTX's interface agrees with NVIDIA's headers. */
+/* Compiles only if gtrace's own declarations of NVTX's interface agree with NVIDIA's headers. */
 #include <cuda.h>
 #include <nvtx3/nvToolsExtCuda.h>
 

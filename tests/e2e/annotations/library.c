@@ -4,7 +4,7 @@
 
 #include <nvtx3/nvToolsExt.h>
 
-/* This runs before the constructors of what is preloaded. */
+/* This constructor runs before the constructors of preloaded libraries. */
 __attribute__((constructor)) static void mark_loading(void) {
     if (getenv("MARK_WHILE_LOADING")) {
         nvtxMarkA("loading");

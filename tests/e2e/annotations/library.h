@@ -1,8 +1,8 @@
-/* A shared library, which has its own copy of NVTX. */
+/* A shared library that has its own copy of NVTX. */
 #ifndef GT_TESTS_E2E_ANNOTATIONS_LIBRARY_H
 #define GT_TESTS_E2E_ANNOTATIONS_LIBRARY_H
 
-/* Returns what NVTX does. `domain` may be NULL. */
+/* Pushes an NVTX range, and returns NVTX's result. `domain` may be NULL. */
 int library_push(const char *domain, const char *text);
 
 #endif

@@ -1,4 +1,5 @@
-/* The forms of NVTX's functions, and the company in which programs call them. */
+/* Calls each form of NVTX's functions, and calls them in awkward situations, such as from many
+ * threads or from a signal handler. */
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -128,9 +129,11 @@ static void *annotate_until_stopped(void *unused) {
     return unused;
 }
 
-/* The trace begins, and capture ranges come and go, while others are annotating. */
+/* The trace begins, and any recording windows open and close, while other threads are
+ * annotating. */
 static void crowd(void) {
-    nvtxInitialize(NULL); /* left to the threads, it races in NVTX's own headers */
+    /* NVTX's own headers have a data race if several threads initialise NVTX at once. */
+    nvtxInitialize(NULL);
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++) {
         threads[i] = start_thread(annotate_until_stopped, NULL);
@@ -163,7 +166,8 @@ static void annotate_in_handler(int number) {
 static void interrupted(void) {
     run_kernel("kernel", 1);
     nvtxRangePushA("main");
-    annotate_in_handler(0); /* so that the handler finds the memory that it needs */
+    /* This first call allocates the memory that the handler's annotations need. */
+    annotate_in_handler(0);
     nvtxRangePop();
     CHECK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = annotate_in_handler}, NULL));
     CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL));

@@ -1,4 +1,4 @@
-/* Another tool that takes NVTX's marks, and prints them. */
+/* Stands in for another NVTX tool. It prints the markers that it receives. */
 #include <stdio.h>
 
 #include <nvtx3/nvToolsExt.h>

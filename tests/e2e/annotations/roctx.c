@@ -1,5 +1,5 @@
 /* A stand-in for AMD's two ROCTx libraries, which prints the calls that reach it. With SDK defined,
- * it is rocprofiler-sdk's, which has more functions. */
+ * it stands in for rocprofiler-sdk's library, which has more functions. */
 #include <stdio.h>
 
 #include "tests/e2e/annotations/roctx.h"

@@ -1,4 +1,4 @@
-/* The part of ROCTx that gtrace takes. Only rocprofiler-sdk's library has the last four. */
+/* The ROCTx functions that gtrace intercepts. Only rocprofiler-sdk's library has the last four. */
 #ifndef GT_TESTS_E2E_ANNOTATIONS_ROCTX_H
 #define GT_TESTS_E2E_ANNOTATIONS_ROCTX_H
 

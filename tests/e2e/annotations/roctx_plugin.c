@@ -1,4 +1,4 @@
-/* Links ROCTx, as a framework's extension module does. */
+/* A plugin that links ROCTx, as a framework's extension module does. */
 #include <stdio.h>
 
 #include "tests/e2e/annotations/roctx.h"

@@ -1,10 +1,10 @@
-/* Does what its arguments say, in order. Each is a word, with its operand after a colon.
+/* Runs the steps given as arguments, in order. A step is a word, with any operand after a colon.
  *
  *   push:TEXT pop mark:TEXT start:TEXT end   NVTX; `end` ends the oldest start that is open
- *   domain:NAME                              for those that follow; empty for the default
- *   gpu reset                                begins or resets the device's use
+ *   domain:NAME                              the domain of later steps; empty for the default
+ *   gpu reset                                starts using the device, or resets it
  *   launch:NAME spin:MICROSECONDS sync       `dependent:NAME` is a programmatic dependent launch
- *   alloc:BYTES free                         `free` frees the newest
+ *   alloc:BYTES free                         `free` frees the newest allocation
  *   on off                                   the profiler's start and stop
  *   sleep:MILLISECONDS kill
  *   thread( ... ) fork( ... ) N( ... )       in a thread or child, waited for; or N times
@@ -16,7 +16,7 @@
 
 #include <nvtx3/nvToolsExt.h>
 
-/* The toolkit has their header in a package of its own. */
+/* The CUDA toolkit ships the header for these functions in a separate package. */
 CUresult cuProfilerStart(void);
 CUresult cuProfilerStop(void);
 

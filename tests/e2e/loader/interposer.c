@@ -1,4 +1,4 @@
-/* Another tool's preload, which counts the launches that pass through it. */
+/* Stands in for another tool's preloaded library. It counts the launches that pass through it. */
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -10,7 +10,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
                         void **extra) {
-    /* Tools find what to forward to in either way. */
+    /* Tools find the real function in either of these two ways, so alternate between them. */
     void *scope = launches++ % 2 ? RTLD_NEXT : dlopen("libcuda.so.1", RTLD_NOW);
     __typeof__(cuLaunchKernel) *next = dlsym(scope, "cuLaunchKernel");
     return next(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes,

@@ -1,4 +1,5 @@
-/* Finds the driver at run time, as the CUDA runtime does. It is not linked with one. */
+/* A program that is not linked with the driver. It finds the driver's functions at run time, as the
+ * CUDA runtime does. */
 #include <dlfcn.h>
 #include <errno.h>
 
@@ -121,7 +122,7 @@ static void *launch_in_thread(void *function) {
     return launch_on_stream_0(function);
 }
 
-/* Both meanings of stream 0 are in use at once. */
+/* Uses stream 0 both as the legacy stream and as the per-thread stream, in one process. */
 static void per_thread_streams(void) {
     open_new_resolver(12000);
     start();

@@ -1,4 +1,4 @@
-/* Stands for a program's own zstd, of a version that ours must never be mixed with. */
+/* Stands in for a program's own copy of zstd, whose functions must never be mixed with gtrace's. */
 #include <stdlib.h>
 
 #define FORBID(name)  \

@@ -1,4 +1,4 @@
-/* A plugin whose look-ups succeed only if glibc knows that they come from here. */
+/* A plugin whose dlsym calls succeed only if glibc still sees the plugin as their caller. */
 #include <dlfcn.h>
 
 #include "tests/e2e/programs/scenario.h"
@@ -12,7 +12,8 @@ void look_around(void) {
     use_device(0);
     CUfunction kernel = load_kernel("plugged_in");
     for (size_t i = 0; i < COUNT(scopes); i++) {
-        /* The driver is among this plugin's dependencies, and in no scope of the host's. */
+        /* The driver is a dependency of this plugin, and is not in the host program's lookup
+         * scope. */
         __typeof__(cuLaunchKernel) *found = dlsym(scopes[i], "cuLaunchKernel");
         REQUIRE(found && dlsym(scopes[i], "cuDeviceGet") == cuDeviceGet && !dlerror());
         CHECK(found(kernel, 1, 1, 1, 32, 1, 1, 0, NULL, NULL, NULL));

@@ -1,5 +1,5 @@
-/* Shaped like the real runtime: public functions above inner ones with meaningless names, which
- * several of them share, and a start-up that hides in the first call. */
+/* This stand-in has the structure of the real CUDA runtime. Its public functions call shared inner
+ * functions with meaningless names, and it initialises itself inside the first call. */
 #include "tests/e2e/loader/runtime.h"
 
 #include "tests/e2e/programs/scenario.h"
@@ -32,7 +32,8 @@ INNER CUresult libcudart_static_pin(void **address, size_t bytes) {
     return cuMemHostAlloc(address, bytes, 0);
 }
 
-/* Optimised code without a frame pointer uses its register for other things, except on aarch64. */
+/* Clobbers the frame pointer register, as optimised code without frame pointers does. On aarch64
+ * that register is always reserved. */
 INNER CUresult libcudart_static_copy(CUdeviceptr to, const void *from, size_t bytes) {
 #if defined(FRAME_POINTER_IS_FREE) && defined(__x86_64__)
     __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
@@ -40,7 +41,7 @@ INNER CUresult libcudart_static_copy(CUdeviceptr to, const void *from, size_t by
     return cuMemcpyHtoD(to, from, bytes);
 }
 
-/* A frame of varying size has a frame pointer in any build. */
+/* The variable-length array gives this function a frame pointer in every build. */
 INNER CUresult libcudart_static_stage(CUdeviceptr to, const void *from, size_t bytes) {
     char staged[bytes];
     memcpy(staged, from, bytes);

@@ -1,4 +1,4 @@
-/* A program of the stand-in runtime, which also makes one driver call of its own. */
+/* A program that uses the stand-in CUDA runtime, and also makes one driver call directly. */
 #include "tests/e2e/loader/runtime.h"
 #include "tests/e2e/programs/scenario.h"
 

@@ -1,4 +1,5 @@
-// A C++ plugin that unwinds its stack in the two ways that a second unwinder would break.
+// A C++ plugin that unwinds its stack by an exception and by thread cancellation. A second unwinder
+// in the process would break both.
 #include <mutex>
 #include <stdexcept>
 

@@ -1,4 +1,4 @@
-/* Many threads, contexts and captures at once. */
+/* Scenarios with many threads, contexts and graph captures at once. */
 #include <stdatomic.h>
 
 #include "tests/e2e/programs/scenario.h"
@@ -97,7 +97,7 @@ static void several_contexts(void) {
     CHECK(cuStreamSynchronize(streams[0]));
 }
 
-/* Work is still running at each end, and the handles of one round come back in the next. */
+/* Each context ends while its work is still running, and the next round reuses its handles. */
 static void resets(void) {
     for (int i = 0; i < 90; i++) {
         char name[16];
@@ -139,7 +139,7 @@ static void reused_handles(void) {
     REQUIRE(reuses > 0);
 }
 
-/* New streams make the library create and record events while a capture is open. */
+/* Each new stream makes gtrace create and record events while another thread's capture is open. */
 static void *launch_until_finished(void *unused) {
     CHECK(cuCtxSetCurrent(context));
     CUfunction beside = load_kernel("beside");
@@ -164,7 +164,7 @@ static void capture(CUstreamCaptureMode mode, unsigned stream_flags) {
         launch(beside, free_stream, 1);
         usleep(3000);
     }
-    /* A first context on another device is calibrated, on this very thread. */
+    /* The first use of another device makes gtrace calibrate, on the thread that is capturing. */
     use_device(1);
     launch(load_kernel("beside"), NULL, 1);
     CHECK(cuCtxSetCurrent(context));

@@ -14,7 +14,8 @@ enum {
 static CUfunction measured, obstacle;
 static CUstream stream, other;
 
-/* Makes a launch take the host about as long as a real one, so that its start and return differ. */
+/* Makes a launch take about as much host time as a real launch, so that the call's start and return
+ * times differ. */
 void gt_sim_before_call(const char *name) {
     if (strcmp(name, "cuLaunchKernel") == 0) {
         usleep(3);
@@ -126,7 +127,8 @@ static void transfers(void) {
     CHECK(cuCtxSynchronize());
 }
 
-/* Nothing ends until the host says so, so a library that waited for an event would hang here. */
+/* No kernel can end until the host writes to `gate`, and more are queued than gtrace has events
+ * for. If gtrace waited for an event to become free, the program would hang. */
 static void stuck(void) {
     CUdeviceptr gate;
     start(CU_STREAM_NON_BLOCKING);

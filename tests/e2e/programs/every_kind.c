@@ -1,5 +1,5 @@
-/* Makes each kind of call, and prints the records that it should leave: a type, the function's name
- * and some fields. Needs GTSIM_DEVICES=2. */
+/* Makes each kind of call, and prints the records that the trace should have for it: the record's
+ * type, the function's name and some fields. Needs GTSIM_DEVICES=2. */
 #include "formats/trace/schema.h"
 #include "tests/e2e/programs/scenario.h"
 
@@ -11,7 +11,7 @@ enum {
     ROW_BYTES = 64,
 };
 
-/* cuda.h hides the older variants behind the newer ones. */
+/* cuda.h maps these names to their newer variants, so the older ones are declared by symbol. */
 CUresult batch_12080(CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *,
                      size_t, size_t *, CUstream) __asm__("cuMemcpyBatchAsync");
 CUresult batch_3d_12080(size_t, CUDA_MEMCPY3D_BATCH_OP *, size_t *, unsigned long long,
@@ -170,7 +170,7 @@ static void shaped_copies(void) {
     CHECK(cuCtxSynchronize());
 }
 
-/* More members than the library collects for a call in one go. */
+/* Each batch has more copies than gtrace collects for a call at one time. */
 static void batches(void) {
     enum {
         MEMBERS = 100

@@ -1,4 +1,4 @@
-/* Each way for a process to make another, to become another, or to leave in a hurry. */
+/* Scenarios for each way in which a process can create a child, exec, or exit abruptly. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -48,7 +48,7 @@ static void *launch_until_finished(void *unused) {
     return unused;
 }
 
-/* The other thread may hold any lock at the fork. */
+/* Forks while another thread is launching, so that thread may hold any lock at the fork. */
 static void fork_while_busy(void) {
     run_kernel("parent", 1);
     pthread_t thread = start_thread(launch_until_finished, NULL);
@@ -123,7 +123,8 @@ static void on_alarm(int number) {
     _exit(STATUS);
 }
 
-/* Writes a dot for each launch that has returned. The signal may come anywhere inside one. */
+/* Exits from a signal handler, which may interrupt a launch at any point. Writes a dot for each
+ * launch that has returned. */
 static void leave_from_handler(void) {
     use_device(0);
     CUfunction kernel = load_kernel("parent");

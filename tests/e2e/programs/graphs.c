@@ -6,7 +6,7 @@
 
 #define US UINT64_C(1000)
 
-/* The first variants, which cuda.h hides. */
+/* cuda.h maps these names to their newer variants, so the first ones are declared by symbol. */
 CUresult first_instantiate(CUgraphExec *, CUgraph, CUgraphNode *, char *,
                            size_t) __asm__("cuGraphInstantiate");
 CUresult first_update(CUgraphExec, CUgraph, CUgraphNode *,
@@ -29,7 +29,7 @@ static CUgraph new_graph(void) {
     return graph;
 }
 
-/* Valid until the next call. */
+/* Returns the parameters for a spin kernel's node. They are valid until the next call. */
 static CUDA_KERNEL_NODE_PARAMS *spinning(const char *name, uint64_t duration_ns, unsigned blocks) {
     static uint64_t argument;
     static void *arguments[] = {&argument};
@@ -77,7 +77,7 @@ static void update(CUgraphExec exec, CUgraph graph) {
     CHECK(cuGraphDestroy(graph));
 }
 
-/* The simulator clears it. */
+/* Returns pinned memory, which the simulator has zeroed. */
 static void *pinned(size_t bytes) {
     void *address;
     CHECK(cuMemAllocHost(&address, bytes));
@@ -233,7 +233,8 @@ static void updated(void) {
     run(exec, 1);
 }
 
-/* With two sinks, nothing tells which of the new nodes the disabled one became. */
+/* Updates a graph that has two sinks, so gtrace cannot tell which node of the new graph corresponds
+ * to the disabled node. */
 static void updated_ambiguously(void) {
     begin();
     CUgraph graphs[] = {new_graph(), new_graph()};
@@ -318,7 +319,8 @@ static void uncopyable(void) {
     run(instantiate(graph), 1);
 }
 
-/* Each launch is on a stream of its own, and each but the first is of a new shadow or of none. */
+/* Each launch is on a different stream. The second needs a new shadow graph, and the third is in
+ * another context and has none. */
 static void across_streams(void) {
     begin();
     CUgraphExec exec = instantiate(chain_of("spin", 20000 * US, 1));
@@ -333,7 +335,8 @@ static void across_streams(void) {
     CHECK(cuCtxSynchronize());
 }
 
-/* The stream waits for this thread, which first queues more than a queue of shadows would hold. */
+/* The stream waits for this thread, which first queues several graph launches. As shadow graphs,
+ * they would overflow the stream's queue and block the thread for ever. */
 static void held_stream(void) {
     begin();
     CUgraphExec exec = instantiate(chain_of("spin", US, 100));
@@ -347,7 +350,7 @@ static void held_stream(void) {
     run(exec, 1);
 }
 
-/* The same, but ordinary launches have filled the queue. */
+/* Like held_stream, but ordinary kernel launches have already filled the queue. */
 static void held_behind_launches(void) {
     begin();
     CUgraphExec exec = instantiate(chain_of("spin", US, 100));
@@ -362,7 +365,7 @@ static void held_behind_launches(void) {
     run(exec, 1);
 }
 
-/* The same, but the wait is a node of one long graph. */
+/* Like held_stream, but the wait is a node inside one long graph. */
 static void held_inside(void) {
     begin();
     CUgraph graph;
@@ -458,20 +461,21 @@ static void threads(void) {
     }
 }
 
-/* More nodes than the buffer for definitions holds. */
+/* The graph has more nodes than gtrace's buffer for definitions holds. */
 static void huge(void) {
     begin();
     run(instantiate(chain_of("spin", 1, 30000)), 2);
 }
 
-/* The plans are defined long before the last segment, and only one is used there. */
+/* The graphs' plans are defined long before the trace's last segment, which uses only one of
+ * them. */
 static void outlived(void) {
     begin();
     run_ever_new_plans();
     CUgraphExec exec = instantiate(chain_of("spin_inside", 1, 300));
     run(exec, 1);
     CUfunction filler = load_kernel("filler");
-    /* Grids that do not compress, so that this is more than a segment. */
+    /* Random grid sizes do not compress, so these launches fill more than a segment. */
     uint64_t noise = 1;
     for (int i = 0; i < 100000; i++) {
         noise = noise * UINT64_C(6364136223846793005) + 1;

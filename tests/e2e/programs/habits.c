@@ -1,4 +1,5 @@
-/* What programs do around their GPU calls, and what they may notice of a tracer. */
+/* Scenarios in which a program could notice a tracer, or disturb it: errno, file descriptors,
+ * signals, bad arguments and exit handlers. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -74,7 +75,8 @@ static void print_signal_state(void) {
     puts("");
 }
 
-/* A thread that left the signal unblocked would be given it, and the process would die. */
+/* If a thread of gtrace's left SIGTERM unblocked, it would receive the signal and the process would
+ * die. */
 static void signals(void) {
     sigset_t wanted;
     int number;
@@ -153,7 +155,7 @@ static void free_at_exit(void) {
     SHOW(cuMemFree(kept));
 }
 
-/* One handler runs before the driver's own, and one after it. */
+/* One exit handler runs before the driver's own exit handler, and the other runs after it. */
 static void calls_at_exit(void) {
     CHECK(atexit(free_at_exit));
     use_device(0);

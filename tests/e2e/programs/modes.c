@@ -71,7 +71,8 @@ static void dependents_come_too_late(void) {
     }
 }
 
-/* Each of these breaks off a chain that has been learnt, in its own way. */
+/* Each chain_ends_* scenario first teaches gtrace to expect a dependent launch, and then ends the
+ * chain in a different way without one. */
 static void chain_ends_in_a_wait(void) {
     start();
     pairs_of(second, 8);
@@ -142,7 +143,7 @@ static void *intrude(void *action) {
 
 static _Atomic unsigned polling_reads, plain_reads;
 
-/* Holds this thread up at the start of its next driver call of that name. */
+/* Setting `stall` delays this thread at the start of its next driver call named `call`. */
 static _Thread_local struct stall {
     const char *call;
     useconds_t duration_us;
@@ -155,8 +156,8 @@ void gt_sim_before_call(const char *name) {
     }
     polling_reads += strcmp(name, "cuEventElapsedTime") == 0;
     plain_reads += strcmp(name, "cuEventElapsedTime_v2") == 0;
-    /* The program never queries a stream, so this call is gtrace's, as it ends a chain. The wait is
-     * limited because gtrace may make the intruder wait for this thread. */
+    /* The program never calls cuStreamQuery, so this call comes from gtrace as it ends a chain. The
+     * wait is limited because gtrace may make the intruder wait for this thread. */
     if (intrusion && strcmp(name, "cuStreamQuery") == 0) {
         intruder = start_thread(intrude, (void *)intrusion);
         intrusion = NULL;
@@ -166,7 +167,8 @@ void gt_sim_before_call(const char *name) {
     }
 }
 
-/* This thread is done with the stream, and waits for something else while another takes it over. */
+/* This thread leaves a chain open and synchronises another context. While gtrace is ending the
+ * chain, a second thread runs `action` on the chain's stream. */
 static void hand_over_chain(void (*action)(void)) {
     CUcontext elsewhere = use_device(1);
     start();
@@ -218,7 +220,7 @@ static void two_streams_then_one(void) {
     }
 }
 
-/* The same launch lasts three times as long after one kernel as after another. */
+/* The same kernel lasts three times as long after `second` as it does after `first`. */
 static void steps(void) {
     start();
     for (int i = 0; i < 400; i++) {
@@ -239,7 +241,7 @@ static void idle(void) {
     }
 }
 
-/* Long enough for events to be used again many times. */
+/* Runs for long enough that gtrace reuses its events many times. */
 static void keeping_up(void) {
     start();
     for (int i = 0; i < 4000; i++) {
@@ -256,8 +258,9 @@ static void idle_across_a_reset(void) {
     idle();
 }
 
-/* To the library this is a launch like any other, but it waits for its kernel, and so for the gate.
- * The simulator reads the variable once, at its start. */
+/* Makes launches block without gtrace knowing: the simulator reads the variable once, in cuInit,
+ * and gtrace then finds it unset. Each launch waits for its kernel, which waits for gtrace's
+ * gate. */
 static void launches_wait_unannounced(void) {
     setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
     CHECK(cuInit(0));
@@ -265,7 +268,8 @@ static void launches_wait_unannounced(void) {
     idle();
 }
 
-/* With an event each these fit in the stream's queue, but not with a gate and two. */
+/* These launches fit in the stream's queue with one event each, but not with a gate and two events
+ * each. */
 static void held_back(void) {
     CUdeviceptr word;
     start();
@@ -299,7 +303,8 @@ static void *launch_long_ones(void *unused) {
 
 static void two_threads(void) {
     start();
-    spin(other, stream, UINT64_C(10) * MS); /* the rest is queued while this runs */
+    /* The remaining work is queued while this kernel runs. */
+    spin(other, stream, UINT64_C(10) * MS);
     pthread_t thread = start_thread(launch_long_ones, NULL);
     for (int i = 0; i < 400; i++) {
         spin(first, stream, UINT64_C(50) * US);

@@ -1,7 +1,8 @@
 /* named_kernels exit|abort COUNT NAME...
  *
- * Launches each named kernel COUNT times, prints "launched", waits for the GPU and ends as told.
- * The simulator takes any name; one with "forever" in it hangs, and one with "fault" faults. */
+ * Launches each named kernel COUNT times, prints "launched", waits for the GPU, and then exits or
+ * aborts. The simulator accepts any name. A kernel with "forever" in its name hangs, and one with
+ * "fault" faults. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

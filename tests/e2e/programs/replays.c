@@ -1,4 +1,4 @@
-/* replays SCENARIO: programs whose launches are hard to replay. */
+/* replays SCENARIO: programs whose launches are hard for `gtrace metrics` to replay. */
 #include <stdatomic.h>
 
 #include "tests/e2e/programs/scenario.h"

@@ -1,5 +1,6 @@
-/* What the programs that test the library share. Each is a set of scenarios, and its first argument
- * picks one. They check the driver's answers themselves, and exit with status 3 at a wrong one. */
+/* Helpers for the programs that test libgtrace.so. Each program is a set of scenarios, and its
+ * first argument picks one. A program checks the driver's results itself, and exits with status 3
+ * if one is wrong. */
 #ifndef GT_TESTS_E2E_PROGRAMS_SCENARIO_H
 #define GT_TESTS_E2E_PROGRAMS_SCENARIO_H
 
@@ -73,13 +74,13 @@ static inline void launch(CUfunction kernel, CUstream stream, int times) {
     }
 }
 
-/* For a kernel with "spin" in its name. */
+/* Launches a kernel that lasts `duration_ns`. The kernel must have "spin" in its name. */
 static inline void spin(CUfunction kernel, CUstream stream, uint64_t duration_ns) {
     void *parameters[] = {&duration_ns};
     CHECK(cuLaunchKernel(kernel, 1, 1, 1, 32, 1, 1, 0, stream, parameters, NULL));
 }
 
-/* A whole small job, on the first device. */
+/* Makes device 0 current, launches the named kernel `times` times, and waits for it. */
 static inline void run_kernel(const char *name, int times) {
     use_device(0);
     launch(load_kernel(name), NULL, times);

@@ -1,7 +1,7 @@
 // scenarios-hip SCENARIO [ARGUMENT]
 //
-// HIP programs for test_hip*.py. Each checks the runtime's answers itself, and exits with status 3
-// at a wrong one. SHOWS prints a call's name and what the trace should say that it did.
+// HIP programs for test_hip*.py. Each checks the runtime's results itself, and exits with status 3
+// if one is wrong. SHOWS prints a call's name and the effects that the trace should show for it.
 #include <atomic>
 #include <csignal>
 #include <cstdio>
@@ -73,7 +73,7 @@ static hipStream_t newStream(unsigned flags = hipStreamNonBlocking) {
 }
 
 static void launch(void (*kernel)(), hipStream_t stream, int times) {
-    void *none[1] = {}; // HIP 5.2 cannot capture a launch without an array
+    void *none[1] = {}; // HIP 5.2 cannot capture a launch whose argument array is null.
     for (int i = 0; i < times; i++) {
         CHECK(hipLaunchKernel(reinterpret_cast<void *>(kernel), 1, 64, none, 0, stream));
     }
@@ -157,7 +157,7 @@ static void memory() {
     SHOWS("", hipFree(nullptr));
 }
 
-// The argument is this program's own code, as a file.
+// ARGUMENT is the path of a code object that holds this program's kernels.
 static void launches() {
     void *device;
     hipModule_t module;
@@ -195,7 +195,7 @@ static void launches() {
     SHOWS("sync", hipStreamSynchronize(stream));
     SHOWS("life", hipModuleUnload(module));
 
-    // The next module's kernel may get the address of the last one's.
+    // The next module's kernel may get the same address as the previous module's kernel.
     SHOWS("life", hipModuleLoad(&module, argument));
     SHOWS("", hipModuleGetFunction(&function, module, "plain"));
     SHOWS("launch plain 1,1,1 1,1,1 0+0",
@@ -257,7 +257,7 @@ static void devices() {
         job(device + 1);
     }
     CHECK(hipMemcpyPeer(memory[1], 1, memory[0], 0, SIZE));
-    // A stream's work runs on its own device, whichever is current.
+    // A stream's work runs on the stream's device, whichever device is current.
     launch(beside, streams[0], 1);
     CHECK(hipStreamSynchronize(streams[0]));
     int current;
@@ -286,7 +286,8 @@ static void threads() {
                 launch(plain, stream, 50);
                 CHECK(hipStreamSynchronize(stream));
             }
-            // HIP 6.3 cannot bear a stream's end beside a launch on the null stream.
+            // HIP 6.3 can crash or hang if a stream is destroyed during a launch on the null
+            // stream.
             for (launching--; launching && version() >= 60000000;) {
                 usleep(100);
             }
@@ -298,7 +299,7 @@ static void threads() {
     }
 }
 
-// The argument is the mode. Another thread launches before, during and after each capture.
+// ARGUMENT is the capture mode. Another thread launches before, during and after each capture.
 static void capture() {
     constexpr int ROUNDS = 5;
     const auto mode = hipStreamCaptureMode(std::atoi(argument));
@@ -326,7 +327,8 @@ static void capture() {
             launch(captured, stream, 1);
         }
         std::thread(launch, beside, other, 20).join();
-        usleep(12000); // longer than the tracer sleeps between its looks at events
+        // This is longer than gtrace's poller sleeps, so the poller can run during the capture.
+        usleep(12000);
         CHECK(hipStreamEndCapture(stream, &graph));
         racing.join();
         CHECK(hipGraphGetNodes(graph, nullptr, &nodes));
@@ -346,7 +348,7 @@ static void report(const char *what, hipError_t result) {
 
 #define REPORT(call) report(#call, call)
 
-// What these give differs between runtimes, so it is only printed.
+// The results of these calls differ between HIP versions, so they are printed and not checked.
 static void misusedCapture() {
     hipStream_t stream = newStream(hipStreamDefault);
     hipStreamCaptureStatus status;
@@ -396,10 +398,10 @@ static void lastErrors() {
     REPORT(hipEventQuery(event));
     REPORT(hipStreamQuery(stream));
     REPORT(hipLaunchKernel(kernel, 1, 1, nullptr, 0, stream));
-    raise(SIGKILL); // an exit would wait for the endless kernel
+    raise(SIGKILL); // A normal exit would wait for the endless kernel.
 }
 
-// Dies among the launches of three threads, once as many as the argument have returned.
+// Three threads launch kernels, and the process kills itself once ARGUMENT launches have returned.
 static void killed() {
     static std::atomic<long> returned;
     const auto work = [] {
@@ -459,7 +461,8 @@ static void cudaJob() {
     cuda("cuLaunchKernel", kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr);
 }
 
-// The argument has a letter for each job. The last ones are still unread when the process exits.
+// ARGUMENT has a letter for each job: `c` for CUDA, and any other for HIP. gtrace has not yet read
+// the last jobs' events when the process exits.
 static void vendors() {
     for (const char *letter = argument; *letter; letter++) {
         *letter == 'c' ? cudaJob() : job(1);
@@ -511,7 +514,7 @@ static void idleAfterBlocking() {
     }
 }
 
-// The capture is still open after its end has failed.
+// hipStreamEndCapture fails because a stream has not been joined, and the capture stays open.
 static void unjoined() {
     hipStream_t origin = newStream(), joined = newStream();
     hipEvent_t event;

@@ -1,7 +1,7 @@
 /* shapes SCENARIO [ANSWERS]
  *
- * Launches kernels of many shapes and resources. The driver's occupancy for each goes to ANSWERS.
- */
+ * Launches kernels with many shapes and resource needs. Writes the driver's occupancy for each
+ * launch to the file ANSWERS. */
 #include <dlfcn.h>
 
 #include "tests/e2e/programs/scenario.h"
@@ -9,7 +9,7 @@
 
 static bool wants_answers;
 
-/* Each launch has a grid of its own. */
+/* Each launch gets a different grid size, which identifies it in the trace and in ANSWERS. */
 static void launch_shape(CUfunction kernel, unsigned threads, unsigned shared_bytes) {
     static unsigned blocks;
     const CUlaunchConfig config = {++blocks, 1, 1, threads, 1, 1, shared_bytes, .numAttrs = 0};
@@ -58,7 +58,8 @@ static void preferences(void) {
     launch_shapes(second);
 }
 
-/* By name, so that the other scenarios run on a driver that has no libraries. */
+/* Looks a function up at run time, so that the other scenarios can run on a driver that lacks the
+ * cuLibrary API. */
 #define LATER(name) ((__typeof__(&(name)))later(#name))
 
 static void *later(const char *name) {
@@ -67,7 +68,7 @@ static void *later(const char *name) {
     return found;
 }
 
-/* The preference is set through one handle, and the launch made through another. */
+/* Sets a preference through one handle of a kernel, and launches through another handle. */
 static void libraries(void) {
     CUlibrary library;
     CUkernel kernel;
@@ -86,7 +87,7 @@ static void libraries(void) {
     launch_shapes((CUfunction)kernel);
 }
 
-/* As libraries do. */
+/* Sets the same preferences again before every launch, as libraries do. */
 static void repeats(void) {
     CUfunction kernel = load_kernel("repeated");
     for (int i = 0; i < 100; i++) {

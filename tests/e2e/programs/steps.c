@@ -1,17 +1,16 @@
 /* steps STEP...
  *
- * Does as it is told, in order:
- *   counts=FILE  count there, in 64 bits a lane, the launches that have returned
+ * Runs the steps in order. A lane here is a launching thread with its own stream.
+ *   counts=FILE  keep in FILE a 64-bit count of each lane's launches that have returned
  *   lanes=N      launch from N threads, each on a stream of its own; the first is the main thread
  *   kernel=NAME  launch this kernel from now on
- *   launch=N     N launches a lane. Grid x numbers a lane's launches, and y the lanes, from 1
- *   sync         wait for every lane
- *   hang         leave a thread named "hanger" waiting for an endless kernel on another stream
- *   alloc=BYTES, free (the newest), fail (an allocation that is too large)
- *   sleep=MS, say=WORD, wait (for a line of input), memory (prints its peak in KiB)
- *   names=N      launch N kernels with long, distinct names
- *   close (every descriptor above 2), exec=FILE (which must fail)
- *   kill, segfault, abort, leave=STATUS (by _exit, in a handler on a small signal stack) */
+ *   launch=N     launch N times on each lane. Grid x is the launch's number and y the lane's, from
+ * 1 sync         wait for every lane hang         leave a thread named "hanger" waiting for an
+ * endless kernel on another stream alloc=BYTES, free (the newest), fail (an allocation that is too
+ * large) sleep=MS, say=WORD, wait (for a line of input), memory (prints its peak in KiB) names=N
+ * launch N kernels with long, distinct names close (every descriptor above 2), exec=FILE (which
+ * must fail) kill, segfault, abort, leave=STATUS (by _exit, in a handler on a small signal stack)
+ */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -132,7 +131,8 @@ static void leave(int number) {
     _exit(leaving_status);
 }
 
-/* The classic SIGSTKSZ, beyond what the kernel needs, above a page that faults. */
+/* Calls _exit from a handler on a small signal stack: 8 KiB (the classic SIGSTKSZ) more than the
+ * kernel needs, with a guard page below it. */
 static void leave_from_handler(int status) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     size_t bytes = getauxval(AT_MINSIGSTKSZ) + 8192;
@@ -204,7 +204,7 @@ static void take_host_step(const char *step, const char *text, long number) {
 }
 
 int main(int argc, char **argv) {
-    /* A test run in the background of a script inherits SIGINT ignored. */
+    /* A test that a script runs in the background inherits an ignored SIGINT. */
     signal(SIGINT, SIG_DFL);
     setvbuf(stdout, NULL, _IOLBF, 0);
     CHECK(cuInit(0));

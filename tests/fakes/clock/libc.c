@@ -13,7 +13,7 @@
 #include "tests/fakes/clock/scheduler.h"
 #include "tests/fakes/clock/virtual_clock.h"
 
-/* This library must come before a sanitizer's, which ASan refuses by default. */
+/* This library must be loaded before the sanitizer's runtime, which ASan refuses by default. */
 const char *__asan_default_options(void);
 const char *__asan_default_options(void) {
     return "verify_asan_link_order=0";
@@ -33,8 +33,8 @@ static int fail_with(int error) {
     return -1;
 }
 
-/* Every clock shows the same time. A reading takes time, so that a loop that polls comes to an end.
- */
+/* Every clock shows the same time. Each reading advances the time, so that a loop that polls the
+ * clock terminates. */
 int clock_gettime(clockid_t clock, struct timespec *time) {
     (void)clock;
     sleep_for(VIRTUAL_CLOCK_READ_NS);
@@ -109,8 +109,8 @@ static int lock_until(pthread_mutex_t *mutex, int64_t deadline_ns) {
 
 int pthread_mutex_lock(pthread_mutex_t *mutex) {
     lock_until(mutex, NEVER);
-    /* TSan checks the order of locks only in the blocking call, which cannot block at this point.
-     */
+    /* TSan checks lock order only in pthread_mutex_lock, so take the mutex again with that
+     * function. It cannot block here, because no other thread runs in between. */
     NEXT(pthread_mutex_unlock)(mutex);
     return NEXT(pthread_mutex_lock)(mutex);
 }
@@ -183,7 +183,8 @@ static bool is_in_progress(const pthread_once_t *once) {
     return false;
 }
 
-/* A routine that reads the clock lets other threads run, and they may call for the same routine. */
+/* An init routine that reads the clock lets other threads run, and they may call pthread_once with
+ * the same control. They must wait in the scheduler, not in glibc. */
 int pthread_once(pthread_once_t *control, void (*routine)(void)) {
     while (is_in_progress(control)) {
         scheduler_wait(control, NEVER);

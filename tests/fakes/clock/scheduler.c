@@ -103,8 +103,9 @@ void scheduler_wake(const void *address) {
     }
 }
 
-/* The destructor of exit_key. Other keys' destructors take locks and read the clock, so the thread
- * stays scheduled until the last round of destructors but one. The last is the sanitizers'. */
+/* The destructor of exit_key, which removes the thread from the scheduler. Other keys' destructors
+ * take locks and read the clock, so the thread stays scheduled until the second-to-last round of
+ * destructors. The sanitizers use the last round. */
 static void end_thread(void *unused) {
     (void)unused;
     if (++self->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {

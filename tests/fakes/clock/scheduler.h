@@ -22,11 +22,12 @@ struct thread {
     pthread_t id;
     void *(*body)(void *);
     void *argument;
-    _Atomic uint32_t may_run; /* the futex on which the thread waits while others run */
-    int64_t due_ns;           /* when it runs next, or NEVER */
-    uint64_t arrival;         /* of threads due at one time, the first to have waited runs first */
-    const void *awaited;      /* the address that it waits on, or NULL */
-    const struct once *once;  /* the innermost, or NULL */
+    _Atomic uint32_t may_run; /* The futex on which the thread waits while other threads run. */
+    int64_t due_ns;           /* When the thread runs next, or NEVER. */
+    /* Breaks ties in due_ns: the thread that began to wait first runs first. */
+    uint64_t arrival;
+    const void *awaited;     /* The address that the thread waits on, or NULL. */
+    const struct once *once; /* The thread's innermost pthread_once call, or NULL. */
     int destructor_rounds;
 };
 
@@ -41,7 +42,7 @@ bool scheduler_wait(const void *address, int64_t deadline_ns);
 /* Makes every thread that waits on the address due. The caller keeps running. */
 void scheduler_wake(const void *address);
 
-/* The list of live threads, and the caller's entry in it. */
+/* These return the list of live threads, and the calling thread's entry in that list. */
 struct thread *scheduler_threads(void);
 struct thread *scheduler_self(void);
 
@@ -51,7 +52,8 @@ void scheduler_add(struct thread *thread);
 /* The start routine of an added thread. When the thread ends, it wakes the waiters on `thread`. */
 void *scheduler_run(void *thread);
 
-/* The definition of a C library function that ours hides: a sanitizer's, or glibc's. */
+/* Returns the definition of a C library function that this library overrides: a sanitizer's, or
+ * glibc's. */
 void *next_definition(const char *name, void *_Atomic *cache);
 #define NEXT(function)                                               \
     __extension__({                                                  \

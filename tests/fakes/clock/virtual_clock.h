@@ -1,4 +1,4 @@
-/* What a test program may ask of the virtual clock, beyond the C library's functions. */
+/* The virtual clock's own functions and constants, for test programs. */
 #ifndef GT_TESTS_FAKES_CLOCK_VIRTUAL_CLOCK_H
 #define GT_TESTS_FAKES_CLOCK_VIRTUAL_CLOCK_H
 
@@ -9,11 +9,12 @@ enum {
     VIRTUAL_CLOCK_YIELD_NS = 200, /* how long sched_yield takes */
 };
 
-/* Moves the clock forward with every thread stopped, as if the process had been suspended. Unlike a
- * sleep, this takes no real time for the background threads' ticks, so days can pass. */
+/* Moves the clock forward with every thread stopped, as if the process had been suspended. During a
+ * sleep, background threads would run every tick, which takes real time. A skip does not, so it can
+ * cover days. */
 void virtual_clock_skip(int64_t duration_ns);
 
-/* How often the processor has passed from one thread to another. */
+/* Returns how many times the scheduler has switched from one thread to another. */
 uint64_t virtual_clock_switches(void);
 
 #endif

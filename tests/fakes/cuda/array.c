@@ -1,4 +1,4 @@
-// Arrays, stored as packed rows.
+// CUDA arrays, which are stored as packed rows.
 #include "tests/fakes/cuda/internal.h"
 
 static struct sim_pool arrays = {.slot_bytes = sizeof(struct sim_array)};
@@ -7,7 +7,7 @@ struct sim_array *sim_array_find(CUarray handle) {
     return sim_pool_find(&arrays, handle);
 }
 
-// Their bytes go with the rest of the context's memory.
+// Frees the handles of a context's arrays. Their bytes are freed with the context's other memory.
 void sim_arrays_kill(const struct sim_context *context) {
     for (size_t i = 0; i < arrays.used; i++) {
         struct sim_array *array = sim_pool_at(&arrays, i);

@@ -15,13 +15,13 @@ struct sim_capture {
     CUstreamCaptureMode mode;
     bool invalidated;
     size_t member_count;
-    struct sim_stream *members[MAX_MEMBERS]; // the first is the one on which it began
+    struct sim_stream *members[MAX_MEMBERS]; // members[0] is the stream on which the capture began.
 };
 
 static struct sim_capture *captures;
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
-// A pthread_t would be reused by a later thread.
+// Returns a unique id for the calling thread. A pthread_t would not do, as later threads reuse it.
 static uint64_t thread_id(void) {
     static _Thread_local uint64_t id;
     if (!id) {
@@ -243,13 +243,15 @@ static CUresult begin(CUstream handle, CUstreamCaptureMode mode) {
         .thread_id = thread_id(),
         .mode = mode,
     };
-    graph->object.live = false; // nobody may destroy or instantiate it until the capture ends
+    // The graph cannot be destroyed or instantiated until the capture ends.
+    graph->object.live = false;
     captures = capture;
     enrol(capture, stream);
     return CUDA_SUCCESS;
 }
 
-// Whether all work leads to `tip`. A node follows only earlier ones, so one backward pass does.
+// Returns whether node number `tip` depends on all the graph's work. A node depends only on earlier
+// nodes, so one backward pass is enough.
 static bool is_joined(struct sim_graph *graph, size_t tip) {
     for (size_t number = graph->count; number > 0; number--) {
         const struct sim_node *node = graph->nodes[number - 1];
@@ -307,7 +309,7 @@ static CUresult get_status(const char *call, CUstream handle, CUstreamCaptureSta
     if (!status) {
         return CUDA_ERROR_INVALID_VALUE;
     }
-    // Asking about the legacy stream fails like using it, but leaves the capture valid.
+    // Querying the legacy stream fails as using it would, but does not invalidate the capture.
     for (struct sim_capture *capture = captures; capture; capture = capture->next) {
         if (blocks_legacy(capture, stream)) {
             return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
@@ -328,7 +330,7 @@ static CUresult get_status(const char *call, CUstream handle, CUstreamCaptureSta
     return CUDA_SUCCESS;
 }
 
-// The list of dependencies is always empty.
+// Fills in a capture's list of dependencies, which the simulator always reports as empty.
 static CUresult no_dependencies(CUresult result, const CUgraphNode **nodes,
                                 const CUgraphEdgeData **edges, size_t *count) {
     if (!result && nodes) {

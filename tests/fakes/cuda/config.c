@@ -1,4 +1,4 @@
-// The simulator's knobs.
+// Reads the simulator's settings from the environment.
 #include "tests/fakes/cuda/internal.h"
 
 #include <errno.h>
@@ -27,7 +27,7 @@ static double number(const char *name, double fallback, double least, double mos
     return value;
 }
 
-// Absolute, because the program may change directory.
+// Makes the log's path absolute, because the program may change directory.
 static void read_log_path(void) {
     const char *path = getenv("GTSIM_LOG");
     char directory[2048] = "";

@@ -9,7 +9,8 @@ static struct sim_pool contexts = {.slot_bytes = sizeof(struct sim_context)};
 static struct sim_context *primaries[SIM_MAX_DEVICES];
 static unsigned primary_flags[SIM_MAX_DEVICES];
 
-// An entry outlives a context that another thread destroys, and then names whatever reuses it.
+// This thread's stack of current contexts. If another thread destroys a context, its entry stays
+// here, and then refers to whichever context reuses the slot.
 static _Thread_local struct sim_context *stack[STACK_LIMIT];
 static _Thread_local size_t stack_depth;
 
@@ -37,7 +38,7 @@ static CUresult find_or_current(CUcontext handle, struct sim_context **context) 
     return handle ? sim_context_find(handle, context) : sim_context_current(context);
 }
 
-// For questions that a faulted context still answers.
+// Finds the context for a query that still succeeds after a GPU fault.
 static CUresult find_even_if_faulted(CUcontext handle, const void *out,
                                      struct sim_context **context) {
     CUresult result = find_or_current(handle, context);
@@ -94,7 +95,7 @@ void sim_context_destroy(struct sim_context *context) {
     uint64_t id = context->object.id;
     sim_timeline_settle(context);
     if (context->object.id != id || !context->active) {
-        return; // another thread did it meanwhile
+        return; // Another thread destroyed the context during the wait.
     }
     tear_down(context);
     if (!context->primary) {
@@ -308,7 +309,8 @@ static CUresult primary_release(CUdevice device) {
         return CUDA_ERROR_INVALID_CONTEXT;
     }
     if (context->references == 1) {
-        sim_timeline_settle(context); // before the count falls: another thread may retain it
+        // Wait before lowering the count, because another thread may retain the context meanwhile.
+        sim_timeline_settle(context);
     }
     if (context->references > 0 && --context->references == 0) {
         tear_down(context);
@@ -316,7 +318,7 @@ static CUresult primary_release(CUdevice device) {
     return CUDA_SUCCESS;
 }
 
-// The retain count stays: whoever retained the context still has to release it.
+// A reset keeps the retain count, so whoever retained the context still has to release it.
 static CUresult primary_reset(CUdevice device) {
     CUresult result = sim_device_check(device);
     if (!result && primaries[device]) {

@@ -1,11 +1,11 @@
-// How a copy is checked, how long it takes, and for how much of that the caller waits.
+// Validates a copy, and decides how long it takes and how long its caller waits.
 #include "tests/fakes/cuda/copy.h"
 
 #include <stdlib.h>
 
 enum {
-    // A larger pageable source is staged piece by piece as it is sent, so the call takes as long as
-    // the copy.
+    // A pageable source of up to this size is staged at once. A larger one is staged piece by piece
+    // as it is sent, so the call takes as long as the copy.
     STAGING_BYTES = 64 * 1024,
 };
 
@@ -87,7 +87,7 @@ static size_t total_bytes(const struct sim_box *box) {
     return box->width * box->height * box->depth;
 }
 
-// An empty copy is valid whatever its ends, and becomes SIM_OP_NOTHING.
+// A copy of no bytes is valid whatever its source and destination, and becomes SIM_OP_NOTHING.
 CUresult sim_copy_make_op(const struct sim_copy *copy, struct sim_op *op) {
     *op = (struct sim_op){
         .box = {.width = copy->width, .height = copy->height, .depth = copy->depth}};

@@ -1,4 +1,4 @@
-// The one form to which every copy is reduced.
+// The common description to which every kind of copy call is converted.
 #ifndef GT_TESTS_FAKES_CUDA_COPY_H
 #define GT_TESTS_FAKES_CUDA_COPY_H
 
@@ -11,7 +11,7 @@ enum {
     SIM_DEVICE_BYTES_PER_NS = 200,
 };
 
-// One end of a copy, as the caller gave it.
+// The source or destination of a copy, as the caller gave it.
 struct sim_place {
     CUmemorytype type;
     uintptr_t address;

@@ -1,4 +1,4 @@
-// The many copy calls, each reduced to a struct sim_copy.
+// The copy entry points. Each converts its arguments to a struct sim_copy.
 #include "tests/fakes/cuda/copy.h"
 
 static struct sim_place host(const void *address) {
@@ -38,7 +38,8 @@ static uintptr_t pick(CUmemorytype type, const void *on_host, CUdeviceptr on_dev
     return type == CU_MEMORYTYPE_HOST ? (uintptr_t)on_host : on_device;
 }
 
-// The 2D, 3D and peer structs are different types with the same field names.
+// These are macros because the 2D, 3D and peer structs are different types with the same field
+// names.
 #define PLACE(p, end, z, height)                                                            \
     {                                                                                       \
         (p)->end##MemoryType, pick((p)->end##MemoryType, (p)->end##Host, (p)->end##Device), \
@@ -130,7 +131,7 @@ static struct sim_copy batch_member(const struct batch *batch, size_t i) {
     };
 }
 
-// Nothing is queued unless every member is valid. Batches may not use the legacy stream.
+// Queues nothing unless every copy in the batch is valid. A batch may not use the legacy stream.
 static CUresult submit_batch(const struct batch *batch, bool valid, size_t *failed,
                              CUstream stream) {
     if (failed) {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-// What is not listed is 0, which for most attributes means "not supported".
+// An attribute that is not listed is 0, which for most attributes means "not supported".
 static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = SIM_THREADS_PER_BLOCK,
     [CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X] = 1024,

@@ -1,4 +1,4 @@
-// The driver's life in a process, and the lock that every call takes.
+// The driver's start-up and shutdown, and the global lock that every call takes.
 #include "tests/fakes/cuda/internal.h"
 
 #include <errno.h>
@@ -12,7 +12,8 @@
 pthread_mutex_t sim_lock = PTHREAD_MUTEX_INITIALIZER;
 _Thread_local bool sim_in_host_function;
 
-// What every call returns. Read without the lock, which a forked child may inherit locked.
+// Unless this is CUDA_SUCCESS, every call fails with it. It is read without the lock, because a
+// forked child may inherit the lock in the locked state.
 static _Atomic CUresult state = CUDA_ERROR_NOT_INITIALIZED;
 static atomic_bool forked;
 
@@ -46,7 +47,8 @@ CUresult sim_enter(const char *call) {
 }
 
 CUresult sim_leave(CUresult result) {
-    // After a fault a synchronisation fails without waiting, and the log must be whole then too.
+    // After a GPU fault, a synchronisation fails without waiting. The log must be complete when it
+    // returns, as after a successful one.
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) {
         sim_log_flush();
     }
@@ -94,12 +96,13 @@ static void disown_in_child(void) {
     state = CUDA_ERROR_NOT_INITIALIZED;
 }
 
-// Work that has not ended by now never does.
+// The driver's exit handler. Work that has not ended by this time never ends.
 static void shut_down(void) {
     if (forked) {
         return;
     }
-    // A deadline, because exit may come from a signal handler that interrupted a call.
+    // The lock has a timeout, because exit may be called from a signal handler that interrupted a
+    // driver call.
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += 1;

@@ -77,7 +77,7 @@ CUresult cuGetProcAddress_v2(const char *name, void **out, int version, cuuint64
     return resolve(name, out, version, flags, status ? status : &ignored);
 }
 
-// With no status to set, the first form reports a missing name as an error.
+// This first variant has no status parameter, so it reports a missing name as an error.
 CUresult cuGetProcAddress(const char *name, void **out, int version, cuuint64_t flags) {
     CUdriverProcAddressQueryResult status;
     CUresult result = resolve(name, out, version, flags, &status);

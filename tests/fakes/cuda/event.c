@@ -1,18 +1,20 @@
-// Events. An event holds the stream item of its latest record, and that item's end is its time.
+// Events. An event refers to the stream item that its latest cuEventRecord queued. The end of that
+// item is the event's time.
 #include "tests/fakes/cuda/internal.h"
 
 struct event {
     struct sim_object object;
     unsigned flags;
-    bool orphaned; // its context was destroyed
+    bool orphaned; // The event's context was destroyed.
     struct sim_item *mark;
-    uint64_t capture_id; // not 0 if its latest record was captured
+    uint64_t capture_id; // Nonzero if the event was last recorded inside a capture.
     size_t capture_tip;
 };
 
 static struct sim_pool events = {.slot_bytes = sizeof(struct event)};
 
-// The slots of orphaned events are kept out of use for a while, so that a late use is recognised.
+// The slots of orphaned events are not reused for a while, so that a use after the context's
+// destruction is detected.
 static struct event *orphans[16384];
 static size_t orphan_count;
 
@@ -61,7 +63,7 @@ static CUresult find_executed(const char *call, CUevent handle, struct event **e
     return result;
 }
 
-// The event is looked up even if the stream is bad, so that its misuse is logged.
+// Looks up the event even if the stream is invalid, so that a misuse of the event is logged.
 static CUresult find_both(const char *call, CUevent event_handle, struct event **event,
                           CUstream stream_handle, struct sim_stream **stream) {
     CUresult stream_result = sim_stream_for_work(stream_handle, stream);
@@ -124,7 +126,8 @@ CUresult sim_event_make_op(enum sim_op_kind kind, CUevent handle, struct sim_op 
     return result;
 }
 
-// An "external" record or wait becomes a node, and acts each time that the graph runs.
+// An event record or wait with the "external" flag becomes a graph node, which takes effect each
+// time the graph runs.
 static CUresult capture_node(struct sim_stream *stream, enum sim_op_kind kind,
                              struct event *event) {
     if (!stream->capture) {
@@ -224,7 +227,8 @@ static CUresult elapsed(const char *call, float *ms, CUevent start_handle, CUeve
     if (!start->mark->done || !end->mark->done) {
         return CUDA_ERROR_NOT_READY;
     }
-    // The event clock shows only through differences, so its origin cancels and its rate is left.
+    // Programs see only differences between event times, so the event clock needs a drift but no
+    // origin.
     double host_ns = (double)(end->mark->end_ns - start->mark->end_ns);
     *ms = (float)(host_ns * (1 + sim_config()->drift_ppm / 1e6) / 1e6);
     return CUDA_SUCCESS;

@@ -1,4 +1,4 @@
-// The shape of graphs: nodes, edges and copies.
+// The structure of graphs: their nodes and edges, and how they are cloned.
 #include "tests/fakes/cuda/graph.h"
 
 #include <stdlib.h>
@@ -123,7 +123,7 @@ struct sim_node *sim_graph_twin(const struct sim_graph *copy, const struct sim_n
 }
 
 struct visit {
-    struct sim_node *from; // the dependent through which it was entered
+    struct sim_node *from; // The dependent node from which the search reached this node.
     size_t next_edge;
     bool entered, left;
 };

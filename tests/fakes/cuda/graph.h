@@ -1,11 +1,11 @@
-// Graphs and their nodes. An executable graph is a deep copy that remembers what it was made from.
+// Graphs and their nodes. An executable graph is a deep copy that remembers its source graph.
 #ifndef GT_TESTS_FAKES_CUDA_GRAPH_H
 #define GT_TESTS_FAKES_CUDA_GRAPH_H
 
 #include "tests/fakes/cuda/internal.h"
 
 struct sim_edge {
-    size_t from; // an index in the same graph
+    size_t from; // The index of the dependency, in the same graph.
     CUgraphEdgeData data;
 };
 
@@ -15,22 +15,22 @@ struct sim_node {
     size_t index;
     CUgraphNodeType type;
     struct sim_op op;
-    struct sim_graph *child; // also a conditional node's body
-    struct sim_edge *edges;  // what it depends on
+    struct sim_graph *child; // A child graph, or a conditional node's body.
+    struct sim_edge *edges;  // The node's dependencies.
     size_t edge_count;
     size_t dependents;
-    bool disabled; // for a conditional node: its condition is false
+    bool disabled; // For a conditional node, this means that its condition is false.
     bool device_updatable;
-    bool reached;          // while a capture ends
-    struct sim_item *last; // while its graph is being launched
+    bool reached;          // Scratch state, used while a capture ends.
+    struct sim_item *last; // The node's last stream item, while its graph is being launched.
     struct sim_stream *lane;
 };
 
 struct sim_graph {
     struct sim_object object;
-    uint64_t origin_id;      // of the graph that it is a copy of
-    struct sim_node *parent; // that owns it
-    struct sim_node **nodes; // in the order of their creation
+    uint64_t origin_id;      // The id of the graph that this graph was copied from.
+    struct sim_node *parent; // The node that owns this graph.
+    struct sim_node **nodes; // In order of creation.
     size_t count;
     size_t capacity;
 };
@@ -39,10 +39,10 @@ struct sim_executable {
     struct sim_object object;
     struct sim_graph *graph;
     unsigned long long flags;
-    struct sim_item *last; // of its latest launch
+    struct sim_item *last; // The last stream item of the latest launch.
 };
 
-// graph.c. Those that return a pointer give NULL on failure.
+// graph.c. The functions that return a pointer return NULL on failure.
 
 struct sim_graph *sim_graph_new(void);
 struct sim_graph *sim_graph_find(CUgraph handle);
@@ -52,14 +52,15 @@ struct sim_graph *sim_graph_copy(const struct sim_graph *graph);
 struct sim_node *sim_graph_append(struct sim_graph *graph, CUgraphNodeType type,
                                   const struct sim_op *op);
 bool sim_node_depend(struct sim_node *node, size_t from, CUgraphEdgeData data);
-bool sim_graph_has(const struct sim_graph *graph, CUgraphNodeType type); // at any depth
+// Returns whether the graph, or a child graph at any depth, has a node of this type.
+bool sim_graph_has(const struct sim_graph *graph, CUgraphNodeType type);
 bool sim_graph_can_be_cloned(const struct sim_graph *graph);
 
-// The node of `copy` that was made from `node`, at any depth.
+// Returns the node of `copy` that was copied from `node`, which may be in a child graph.
 struct sim_node *sim_graph_twin(const struct sim_graph *copy, const struct sim_node *node);
 
-// Each node after those that it depends on, in the order in which an update pairs them: back from
-// the sinks, by the order of the edges. The caller frees it. A cycle is a failure.
+// Returns the nodes in topological order, as an update pairs them: by a search back from the sinks,
+// in the order of the edges. The caller frees the array. Fails if the graph has a cycle.
 struct sim_node **sim_graph_order(const struct sim_graph *graph);
 
 // graph_node.c

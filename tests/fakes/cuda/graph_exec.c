@@ -1,4 +1,4 @@
-// Executable graphs: making them, and changing them afterwards.
+// Executable graphs: instantiation and updates.
 #include "tests/fakes/cuda/graph.h"
 
 #include <stdlib.h>
@@ -74,7 +74,8 @@ static CUresult instantiate_with_params(CUgraphExec *handle, CUgraph graph,
     return result;
 }
 
-// Checks that the two have one shape or, with `apply`, takes the parameters of `from`.
+// Checks that the two graphs have the same structure. With `apply`, copies the nodes' parameters
+// from `from` to `to`.
 static CUgraphExecUpdateResult pair(struct sim_graph *to, const struct sim_graph *from,
                                     bool apply) {
     struct sim_node **old = sim_graph_order(to);

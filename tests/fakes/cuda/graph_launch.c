@@ -1,4 +1,5 @@
-// Running a graph. A chain of nodes stays on one stream, and each further branch gets a hidden one.
+// Graph launches. A linear run of nodes stays on one stream, and each further branch gets a hidden
+// stream.
 #include "tests/fakes/cuda/graph.h"
 
 #include <stdlib.h>
@@ -29,8 +30,9 @@ static CUresult run_node(const struct sim_node *node) {
     return sim_stream_submit(node->lane, &op);
 }
 
-// A node hands its lane on to the first of its dependents, and the graph hands `spare` to its first
-// root. Every other lane begins behind `start`.
+// Chooses the stream (node->lane) on which a node runs, and queues waits for its dependencies. A
+// node passes its stream on to its first dependent, and the graph's first root takes `spare`. Any
+// other node gets a new stream, which first waits for `start`.
 static CUresult enter_lane(struct sim_node *node, struct sim_stream **spare,
                            struct sim_context *context, struct sim_item *start) {
     struct sim_node **nodes = node->graph->nodes;
@@ -64,7 +66,8 @@ static CUresult run_graph(struct sim_graph *graph, struct sim_stream *stream) {
     struct sim_node **order = sim_graph_order(graph);
     struct sim_stream *spare = stream;
     CUresult result = order ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-    // Only a call's first item waits for the call to return, so all lanes must be behind that one.
+    // Only the first item that a call queues is delayed until the call returns, so every branch
+    // must wait for that item.
     if (!result && has_branches(graph)) {
         result = sim_stream_submit(stream, &(struct sim_op){.kind = SIM_OP_EVENT});
     }
@@ -87,7 +90,8 @@ static CUresult run_graph(struct sim_graph *graph, struct sim_stream *stream) {
     return result;
 }
 
-// The real driver queues a graph with event nodes piece by piece, and its queue is this short.
+// Blocks until the stream's queue is short enough for a graph with event nodes. The real driver
+// queues such a graph piece by piece, into a queue of EVENT_NODE_QUEUE_LIMIT items.
 static CUresult await_room(CUstream handle, struct sim_stream **stream) {
     CUresult result = CUDA_SUCCESS;
     while (!result && (*stream)->depth > EVENT_NODE_QUEUE_LIMIT) {

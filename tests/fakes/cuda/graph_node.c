@@ -1,11 +1,11 @@
-// What a node does: adding one, and asking about it. Each kind's own parameters are reduced to a
-// CUgraphNodeParams, and that to an operation.
+// Adding graph nodes and querying them. The parameters of each node type are converted to a
+// CUgraphNodeParams, and then to a struct sim_op.
 #include "tests/fakes/cuda/copy.h"
 #include "tests/fakes/cuda/graph.h"
 
 #include <string.h>
 
-// Stands for parameters that are missing.
+// Used in place of parameters that the caller passed as NULL.
 static const CUgraphNodeParams invalid = {.type = (CUgraphNodeType)-1};
 
 CUgraphNodeParams sim_kernel_params(const CUDA_KERNEL_NODE_PARAMS_v2 *p) {
@@ -73,7 +73,8 @@ CUresult sim_node_make_op(const CUgraphNodeParams *params, struct sim_op *op) {
     }
 }
 
-// No kernel here can set a condition, so its handle need only say what it is by default.
+// A simulated kernel cannot set a condition, so the handle needs to hold only the default value, in
+// its lowest bit.
 static CUresult create_condition(CUgraphConditionalHandle *out, CUgraph graph, CUcontext handle,
                                  unsigned value, unsigned flags) {
     struct sim_context *context;
@@ -146,7 +147,8 @@ static CUresult get_type(CUgraphNode handle, CUgraphNodeType *type) {
     return CUDA_SUCCESS;
 }
 
-// The first variant's struct is the start of the second's. Arguments are not given back.
+// Serves both variants, since the first variant's struct is a prefix of the second's. The kernel's
+// arguments are not returned.
 static CUresult get_kernel(CUgraphNode handle, void *out, size_t bytes) {
     const struct sim_node *node = of_type(handle, CU_GRAPH_NODE_TYPE_KERNEL);
     if (!node || !out) {
@@ -167,7 +169,7 @@ static CUmemorytype type_of(const struct sim_side *side) {
                                                                     : CU_MEMORYTYPE_DEVICE;
 }
 
-// Offsets are folded into the addresses, and an array's handle is not given back.
+// The result has the offsets added into the addresses, and does not include an array's handle.
 static CUresult get_copy(CUgraphNode handle, CUDA_MEMCPY3D *out) {
     const struct sim_node *node = of_type(handle, CU_GRAPH_NODE_TYPE_MEMCPY);
     if (!node || !out) {

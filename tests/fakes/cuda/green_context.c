@@ -1,10 +1,11 @@
-// Green contexts. Each is a whole context behind a second handle; its share of the device does not
-// change how long its work takes.
+// Green contexts. Each is an ordinary context with a second handle. Its share of the device does
+// not change how long its work takes.
 #include "tests/fakes/cuda/internal.h"
 
 static struct sim_pool greens = {.slot_bytes = sizeof(struct sim_object)};
 
-// The API has no call that frees a description, and none is read, so all share one address.
+// The API has no call that frees a resource description, and the simulator never reads one, so all
+// descriptions share this address.
 static char description;
 
 static CUresult get_resource(CUdevice device, CUdevResource *resource, CUdevResourceType type) {

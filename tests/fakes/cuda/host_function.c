@@ -3,7 +3,7 @@
 
 static pthread_cond_t wanted = PTHREAD_COND_INITIALIZER;
 
-// The oldest first, so that no stream starves another.
+// Returns the oldest host function that is ready to run, so that no stream starves another.
 static struct sim_item *next_ready(void) {
     struct sim_item *oldest = NULL;
     for (struct sim_stream *s = sim_timeline_busy_streams(); s; s = s->next_busy) {
@@ -27,7 +27,7 @@ static void *serve(void *unused) {
         CUresult status = item->result;
         sim_item_hold(item);
         pthread_mutex_unlock(&sim_lock);
-        // After a fault a callback is told of it, and a host function is skipped.
+        // After a GPU fault, a callback is called with the error, and a host function is skipped.
         if (item->op.host.callback) {
             item->op.host.callback(item->op.host.stream, status, item->op.host.data);
         } else if (!status) {

@@ -1,10 +1,11 @@
-// Shared by the simulator's files. One lock guards all of its state: the SIM_API macros take it,
-// and every function here expects it to be held unless its comment says otherwise. A function that
-// "may wait" drops the lock meanwhile, so objects found before the call must be found again.
+// Declarations that the simulator's files share. One lock guards all of the simulator's state. The
+// SIM_API macros take it, and every function here needs it unless its comment says otherwise. A
+// function marked "may wait" releases the lock while it waits, so its caller must look up its
+// objects again afterwards.
 #ifndef GT_TESTS_FAKES_CUDA_INTERNAL_H
 #define GT_TESTS_FAKES_CUDA_INTERNAL_H
 
-// Declares the old variants too, and stops cuda.h from renaming functions.
+// This macro makes cuda.h declare the old variants too, and stops it from renaming functions.
 #define __CUDA_API_VERSION_INTERNAL
 #include <cuda.h>
 
@@ -27,15 +28,16 @@
         return entered ? entered : sim_leave(call); \
     }
 
-// An entry point that forwards to `call` under the lock.
+// Defines an entry point that evaluates `call` with the lock held.
 #define SIM_API(name, params, call) SIM_DEFINE(name, params, , call)
 
-// The same with its _ptsz twin, for an entry point with a parameter named `stream`.
+// Like SIM_API, but also defines the _ptsz variant. `params` must include one named `stream`.
 #define SIM_API_PTSZ(name, params, call) \
     SIM_DEFINE(name, params, , call)     \
     SIM_DEFINE(name##_ptsz, params, stream = stream ? stream : CU_STREAM_PER_THREAD, call)
 
-// The same with its _ptds twin, for one with no such parameter: `stream` is the default stream.
+// Like SIM_API, but also defines the _ptds variant, for an entry point with no stream parameter.
+// `call` can use `stream`, which is the variant's default stream.
 #define SIM_API_PTDS(name, params, call)                               \
     SIM_DEFINE(name, params, CUstream stream = CU_STREAM_LEGACY, call) \
     SIM_DEFINE(name##_ptds, params, CUstream stream = CU_STREAM_PER_THREAD, call)
@@ -81,9 +83,10 @@ extern pthread_mutex_t sim_lock;
 extern _Thread_local bool sim_in_host_function;
 
 int64_t sim_now_ns(void);
-CUresult sim_enter(const char *call); // takes the lock, on success only
-CUresult sim_leave(CUresult result);  // drops it and returns `result`
-CUresult sim_pause(int64_t ns);       // waits (0 only yields); fails once the driver has shut down
+CUresult sim_enter(const char *call); // Takes the lock, unless it returns an error.
+CUresult sim_leave(CUresult result);  // Releases the lock and returns `result`.
+// Sleeps without the lock, or yields if `ns` is not positive. Fails once the driver has shut down.
+CUresult sim_pause(int64_t ns);
 bool sim_start_thread(void *(*run)(void *));
 uint64_t sim_next_id(void);
 
@@ -94,12 +97,12 @@ void sim_log_work(const char *kind, const char *name, size_t bytes, int64_t star
 void sim_log_misuse(const char *call, const char *reason);
 void sim_log_flush(void);
 
-// pool.c: the objects behind handles. A slot is never unmapped, so any pointer can be checked
-// without being followed, and the slot freed last is the next one used, as with a real heap.
+// pool.c: the objects behind handles. Slots are never unmapped, so any handle can be validated
+// without dereferencing it. As with a real heap, the slot freed last is reused first.
 
 struct sim_object {
-    bool live;   // its handle is valid
-    uint64_t id; // never repeats, unlike the address
+    bool live;   // The object's handle is valid.
+    uint64_t id; // Unique, unlike the address, which is reused.
     struct sim_context *context;
     struct sim_object *next_free;
 };
@@ -115,8 +118,10 @@ struct sim_pool {
 void *sim_pool_new(struct sim_pool *pool, struct sim_context *context);
 void sim_pool_free(struct sim_pool *pool, struct sim_object *object);
 void *sim_pool_at(const struct sim_pool *pool, size_t index);
-void *sim_pool_slot(const struct sim_pool *pool, const void *handle); // live or not
-void *sim_pool_find(const struct sim_pool *pool, const void *handle); // live only
+// Returns the handle's slot even if its object is not live, or NULL if the handle is not a slot.
+void *sim_pool_slot(const struct sim_pool *pool, const void *handle);
+// Returns the handle's object if it is live, and otherwise NULL.
+void *sim_pool_find(const struct sim_pool *pool, const void *handle);
 
 // device.c
 
@@ -130,11 +135,13 @@ struct sim_context {
     unsigned flags;
     int references;
     bool primary;
-    bool active;    // a primary context keeps its handle while it is released or reset
-    CUresult error; // sticky
+    // False for a primary context that was released or reset, whose handle stays valid.
+    bool active;
+    CUresult error; // The sticky error of a GPU fault.
     CUgreenCtx green;
     struct sim_stream *legacy;
-    struct sim_item *timing_event; // the latest, with one connection
+    // The latest timing event. Set only with CUDA_DEVICE_MAX_CONNECTIONS=1.
+    struct sim_item *timing_event;
     size_t limits[CU_LIMIT_MAX];
     CUfunc_cache cache_config;
     uint32_t peers; // a bit for each device
@@ -158,8 +165,8 @@ enum sim_memory_kind {
 
 enum sim_origin {
     SIM_FROM_ALLOC,
-    SIM_FROM_REGISTER, // the program's own bytes
-    SIM_FROM_MAP,      // the virtual-memory API owns the bytes
+    SIM_FROM_REGISTER, // The program owns the memory.
+    SIM_FROM_MAP,      // The virtual-memory API owns the memory.
     SIM_FROM_MODULE,
 };
 
@@ -168,16 +175,16 @@ struct sim_allocation {
     size_t bytes;
     enum sim_memory_kind kind;
     enum sim_origin origin;
-    struct sim_context *context; // NULL if it outlives every context
+    struct sim_context *context; // NULL if the allocation belongs to no context.
     CUdevice device;
     uint64_t id;
     unsigned flags;
-    void *owner;       // its memory pool, module or physical handle
+    void *owner;       // The allocation's memory pool, module or physical handle.
     bool inaccessible; // mapped, with no access granted yet
     bool freeing;      // a stream-ordered free is queued
 };
 
-// A record stays valid only until the next allocation or release.
+// A pointer to a sim_allocation is valid only until the next allocation or release.
 struct sim_allocation *sim_memory_find(const void *address);
 bool sim_memory_covers(const void *address, size_t bytes);
 CUresult sim_memory_insert(struct sim_allocation record);
@@ -203,8 +210,8 @@ struct sim_array {
 struct sim_array *sim_array_find(CUarray handle);
 void sim_arrays_kill(const struct sim_context *context);
 
-// operation.c: what a stream can be asked to do. An operation is a plain value, so that a graph
-// can keep a copy of it.
+// operation.c: the operations that a stream can run. A struct sim_op is a plain value, so that a
+// graph can keep a copy.
 
 enum sim_op_kind {
     SIM_OP_NOTHING,
@@ -213,9 +220,9 @@ enum sim_op_kind {
     SIM_OP_MEMSET,
     SIM_OP_PREFETCH,
     SIM_OP_FREE,
-    SIM_OP_GRAPH_MEMORY, // a captured allocation or, with a range, a free
+    SIM_OP_GRAPH_MEMORY, // A captured allocation or, if it has a range, a captured free.
     SIM_OP_EVENT,
-    SIM_OP_WAIT, // for an item of another stream
+    SIM_OP_WAIT, // Waits for an item of another stream.
     SIM_OP_HOST,
     SIM_OP_WAIT_VALUE,
     SIM_OP_WRITE_VALUE,
@@ -235,7 +242,7 @@ struct sim_box {
     size_t width; // in bytes
     size_t height;
     size_t depth;
-    uint32_t pattern; // of a memset
+    uint32_t pattern; // A memset's value.
     unsigned pattern_bytes;
 };
 
@@ -261,9 +268,10 @@ struct sim_op {
         struct sim_box box;
         struct {
             struct sim_shape shape;
-            bool dependent; // may overlap the kernel before it
+            // A programmatic dependent launch, which may overlap the previous kernel.
+            bool dependent;
             bool faults;
-            struct sim_vector_add add; // n is 0 for any other kernel
+            struct sim_vector_add add; // add.n is 0 unless the kernel is vector_add.
         } kernel;
         struct {
             char *base;
@@ -281,7 +289,7 @@ struct sim_op {
             uint64_t value;
             unsigned bytes;
             unsigned comparison;
-            bool internal; // a semaphore's counter, which is no allocation
+            bool internal; // The word is a semaphore's counter, and is not in any allocation.
         } value;
         struct {
             CUevent handle;
@@ -290,7 +298,8 @@ struct sim_op {
     };
 };
 
-size_t sim_box_span(const struct sim_box *box, const struct sim_side *side); // SIZE_MAX: overflow
+// Returns how many bytes of address space one side of the box covers, or SIZE_MAX on overflow.
+size_t sim_box_span(const struct sim_box *box, const struct sim_side *side);
 void sim_box_copy(const struct sim_box *box);
 bool sim_op_wait_is_over(const struct sim_op *op);
 CUresult sim_op_execute(const struct sim_op *op, int64_t start_ns, int64_t end_ns);
@@ -306,12 +315,13 @@ struct sim_item {
     _Atomic int64_t submit_ns; // 0 until the submitting call returns
     int64_t start_ns;
     int64_t end_ns;
-    int64_t opened_ns; // when a value wait was first seen to be over, if it was looked at early
+    // When a value wait's condition was first seen to hold, if that was noticed before its turn.
+    int64_t opened_ns;
     int references;
     CUresult result;
     bool done;
-    bool handed_over;   // to the host-function thread
-    bool host_finished; // and end_ns is set
+    bool handed_over;   // The item was passed to the host-function thread.
+    bool host_finished; // The host function has returned, and end_ns is set.
 };
 
 struct sim_stream {
@@ -322,12 +332,13 @@ struct sim_stream {
     struct sim_item *tail;
     size_t depth;
     int64_t last_end_ns;
-    int64_t last_kernel_start_ns;    // 0 unless the last item that ended was a kernel
-    uint64_t awaited_timing_event;   // an item's id
+    int64_t last_kernel_start_ns; // 0 unless the last item that ended was a kernel
+    // The item id of the latest timing event that this stream waits for.
+    uint64_t awaited_timing_event;
     uint64_t tail_awaited_by_legacy; // the id of the last item that the legacy stream waits for
     struct sim_stream *next_busy;
     struct sim_capture *capture;
-    size_t capture_tip; // its last node in the capture, counted from 1
+    size_t capture_tip; // The number of the stream's last node in the capture, counting from 1.
 };
 
 bool sim_timeline_start(void);
@@ -335,7 +346,7 @@ void sim_timeline_advance(void);
 void sim_timeline_changed(void);
 struct sim_item *sim_timeline_push(struct sim_stream *stream, const struct sim_op *op);
 CUresult sim_timeline_push_wait(struct sim_stream *stream, struct sim_item *after);
-void sim_timeline_stamp(void); // called just after the lock is dropped
+void sim_timeline_stamp(void); // Call this just after releasing the lock.
 struct sim_stream *sim_timeline_busy_streams(void);
 CUresult sim_timeline_await(struct sim_item *item);               // may wait
 CUresult sim_timeline_await_context(struct sim_context *context); // may wait
@@ -394,12 +405,13 @@ void sim_graphs_kill(const struct sim_context *context);
 // module.c
 
 struct sim_function {
-    struct sim_object object; // a CUkernel has no context
+    struct sim_object object; // A CUkernel's object has no context.
     struct sim_module *module;
     struct sim_name *entry;
     struct sim_function *next_namesake;
-    const char *name;  // outlives the function
-    char *public_name; // does not, so that a caller who keeps it is caught by ASan
+    const char *name; // Stays valid after the function is unloaded.
+    // A copy that is freed with the function, so that ASan catches a caller who keeps the pointer.
+    char *public_name;
     bool is_kernel;
     bool loaded;
     int attributes[CU_FUNC_ATTRIBUTE_MAX];

@@ -6,7 +6,7 @@
 
 struct arguments {
     void **params;
-    const char *buffer; // the packed form
+    const char *buffer; // The arguments, if they were passed packed in one buffer.
     size_t buffer_bytes;
 };
 
@@ -23,7 +23,8 @@ static bool unpack_extra(void **extra, struct arguments *arguments) {
     return !(arguments->params && arguments->buffer);
 }
 
-// In the kernels that take parameters, all but the last are 8 bytes long.
+// Reads a kernel argument. In every simulated kernel that has parameters, all but the last are 8
+// bytes long, which gives their offsets in a packed buffer.
 static bool read_argument(const struct arguments *arguments, size_t index, void *out,
                           size_t bytes) {
     const void *source = arguments->params ? arguments->params[index] : NULL;

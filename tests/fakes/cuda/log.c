@@ -11,13 +11,14 @@
 
 enum {
     NAME_LIMIT = 128 * 1024,
-    FIELDS_LIMIT = 256, // a line without its name
+    FIELDS_LIMIT = 256, // The longest line, not counting the name.
 };
 
 static char buffer[2 * NAME_LIMIT];
 static size_t used;
 
-// Cached, to spare each line a system call. A forked child never logs.
+// Caches the pid, to save a system call for each line. That is safe because a forked child never
+// logs.
 static int process_id(void) {
     static int pid;
     if (!pid) {
@@ -32,7 +33,8 @@ void sim_log_flush(void) {
     }
     int saved_errno = errno;
     int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state); // the lock is held
+    // A thread that was cancelled here would never release the lock.
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int fd = open(sim_config()->log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     static bool warned;
     if ((fd < 0 || write(fd, buffer, used) != (ssize_t)used) && !warned) {
@@ -58,7 +60,7 @@ void sim_log_work(const char *kind, const char *name, size_t bytes, int64_t star
     }
     used += snprintf(buffer + used, sizeof buffer - used, "%d %s ", process_id(), kind);
     for (size_t i = 0; i < length; i++) {
-        // A name stays one field of one line, whatever it holds.
+        // Replace spaces and control characters, so that the name stays one field of one line.
         buffer[used++] = (char)((unsigned char)name[i] <= ' ' ? '?' : name[i]);
     }
     used += snprintf(buffer + used, sizeof buffer - used, " %zu %" PRId64 " %" PRId64 "\n", bytes,

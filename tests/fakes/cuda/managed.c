@@ -1,4 +1,4 @@
-// Prefetches and advice. Managed memory never moves, so a prefetch only takes its time.
+// Prefetches and advice. Managed memory never moves, so a prefetch only takes time.
 #include "tests/fakes/cuda/copy.h"
 
 static CUmemLocation location_of(CUdevice device) {

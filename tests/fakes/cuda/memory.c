@@ -1,5 +1,5 @@
-// The map of all memory that the driver knows, and the plain ways to allocate it. Device memory is
-// host memory, so a device pointer can be followed.
+// The table of all memory that the driver knows, and the basic allocation calls. Device memory is
+// host memory, so the host can dereference a device pointer.
 #include "tests/fakes/cuda/internal.h"
 
 #include <stdlib.h>
@@ -8,10 +8,11 @@
 
 enum {
     ALIGNMENT = 512,
-    MAP_FROM_BYTES = 128 * 1024, // so that a huge allocation costs nothing until it is touched
+    // Allocations from this size up use mmap, so that a huge one costs nothing until it is touched.
+    MAP_FROM_BYTES = 128 * 1024,
 };
 
-static struct sim_allocation *allocations; // in the order of their addresses
+static struct sim_allocation *allocations; // Sorted by address.
 static size_t count;
 static size_t capacity;
 static size_t used_bytes[SIM_MAX_DEVICES];
@@ -39,7 +40,8 @@ struct sim_allocation *sim_memory_find(const void *address) {
     return (uintptr_t)address - (uintptr_t)allocation->base < allocation->bytes ? allocation : NULL;
 }
 
-// Only the virtual-memory API's mappings join up with their neighbours.
+// Returns whether the whole range is accessible. A range may cross into the next allocation only
+// from a mapping of the virtual-memory API.
 bool sim_memory_covers(const void *address, size_t bytes) {
     const char *next = address;
     while (bytes > 0) {
@@ -156,7 +158,7 @@ static CUresult enter_unsafe(struct sim_context **context) {
     return result ? result : sim_capture_check_unsafe_call();
 }
 
-// `out` is a CUdeviceptr * or a void **, which hold the same bits.
+// `out` is a CUdeviceptr * or a void **. The two point to values of the same representation.
 static CUresult allocate(void *out, size_t bytes, enum sim_memory_kind kind, unsigned flags) {
     struct sim_context *context;
     CUresult result = enter_unsafe(&context);

@@ -1,4 +1,5 @@
-// Stream-ordered allocation. A pool caches nothing: it only says whose the memory is.
+// Stream-ordered allocation. A memory pool caches nothing, and serves only as its allocations'
+// owner.
 #include "tests/fakes/cuda/internal.h"
 
 struct memory_pool {
@@ -127,7 +128,8 @@ static CUresult release(CUdeviceptr address, CUstream stream_handle) {
         return CUDA_ERROR_INVALID_VALUE;
     }
     allocation->freeing = true;
-    // A graph uses the same address in every launch, so its memory stays until the context goes.
+    // A graph uses the same address in every launch, so a captured free leaves the memory allocated
+    // until the context is destroyed.
     struct sim_op op = {
         .kind = stream->capture ? SIM_OP_GRAPH_MEMORY : SIM_OP_FREE,
         .range = {.base = allocation->base, .id = allocation->id},

@@ -46,7 +46,7 @@ static CUresult fill(CUdeviceptr address, size_t pitch, uint32_t pattern, unsign
         return sim_capture_fail(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     }
     result = sim_stream_submit(stream, &op);
-    // Even the synchronous form waits only where the host could see the bytes.
+    // Even a synchronous memset blocks only if the host can see the memory.
     bool waits = style == SIM_SYNC && op.box.to.kind != SIM_DEVICE;
     return !result && waits ? sim_stream_drain(stream) : result;
 }

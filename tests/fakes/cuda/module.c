@@ -1,4 +1,5 @@
-// Modules, libraries, and the functions and globals in them. No image is parsed: every name exists.
+// Modules, libraries, and their functions and globals. Images are not parsed, so a lookup of any
+// name succeeds.
 #include "tests/fakes/cuda/internal.h"
 
 #include <errno.h>
@@ -17,22 +18,23 @@ struct global {
     char *base;
 };
 
-// A library has no context, and gets a module in each context that asks for one.
+// A module or a library. A library has no context, and gets a module in each context that asks for
+// one.
 struct sim_module {
     struct sim_object object;
     struct sim_module *library;
     struct global *globals;
 };
 
-// Names are kept for good, because queued work and graphs outlive their modules.
+// Kernel names are never freed, because queued work and graphs can outlive their modules.
 struct sim_name {
     const char *text;
     struct sim_function *functions;
 };
 
 static struct sim_pool modules = {.slot_bytes = sizeof(struct sim_module)};
-// gtrace hashes kernels' handles into a table that forgets on a collision. A fixed address keeps
-// address randomisation from causing a collision in one run out of hundreds.
+// gtrace caches kernel handles in a hash table that evicts an entry on a collision. With address
+// randomisation, that would happen in one run out of hundreds, so the pool has a fixed address.
 static struct sim_pool functions = {.slot_bytes = sizeof(struct sim_function),
                                     .first_address = 0x70000000};
 static void *names;
@@ -75,7 +77,7 @@ static struct sim_function *find_typed(const void *handle, bool kernel) {
 
 static bool is_ptx(const char *image) {
     image += strspn(image, " \t\r\n");
-    return image[0] == '/' || image[0] == '.'; // a comment, or .version
+    return image[0] == '/' || image[0] == '.'; // PTX text begins with a comment or with .version.
 }
 
 static CUresult load(struct sim_module **out, const void *image, bool library) {
@@ -102,7 +104,7 @@ static CUresult load_file(struct sim_module **out, const char *path, bool librar
         return CUDA_ERROR_INVALID_VALUE;
     }
     int saved_errno = errno;
-    FILE *file = fopen(path, "rce"); // "c": no cancellation while the lock is held
+    FILE *file = fopen(path, "rce"); // "c" disables thread cancellation, because the lock is held.
     char start[256] = "";
     if (file) {
         start[fread(start, 1, sizeof start - 1, file)] = '\0';
@@ -112,7 +114,7 @@ static CUresult load_file(struct sim_module **out, const char *path, bool librar
     return file ? load(out, start, library) : CUDA_ERROR_FILE_NOT_FOUND;
 }
 
-// A caller has nothing to learn from options, since nothing is compiled.
+// Only checks that the option arrays exist. Nothing is compiled, so the options have no output.
 static CUresult check_options(unsigned count, const void *options, const void *values) {
     return count && (!options || !values) ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
@@ -128,7 +130,8 @@ static void free_function(struct sim_function *function) {
 }
 
 static void free_module(struct sim_module *module) {
-    // Backwards, so that the next module's functions get the same addresses in the same order.
+    // Free in reverse order, so that the next module's functions get the same addresses in the same
+    // order.
     for (size_t i = functions.used; i-- > 0;) {
         struct sim_function *function = sim_pool_at(&functions, i);
         if (function->object.live && function->module == module) {
@@ -159,7 +162,8 @@ static CUresult unload_module(CUmodule handle) {
         return module ? CUDA_ERROR_NOT_PERMITTED : CUDA_ERROR_INVALID_HANDLE;
     }
     if (module->globals) {
-        sim_timeline_settle(module->object.context); // queued copies may use them
+        // Queued copies may still use the module's globals.
+        sim_timeline_settle(module->object.context);
         module = find_module(handle, false);
     }
     if (module) {
@@ -204,7 +208,7 @@ static CUresult get_library_module(struct sim_module **out, struct sim_module *l
     return CUDA_SUCCESS;
 }
 
-// As 64 in "add_regs64".
+// Returns the number that follows `word` in a kernel's name, such as 64 in "add_regs64".
 static int number_after(const char *name, const char *word, int otherwise) {
     const char *found = strstr(name, word);
     long number = found ? strtol(found + strlen(word), NULL, 10) : 0;

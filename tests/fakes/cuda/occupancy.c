@@ -1,4 +1,4 @@
-// How many blocks fit on a multiprocessor of an H100, and the preferences that bear on it.
+// Occupancy queries for an H100, and the cache and carveout preferences that affect them.
 #include "tests/fakes/cuda/internal.h"
 
 enum {

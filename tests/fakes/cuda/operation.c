@@ -1,5 +1,6 @@
-// The effects of operations, applied when they end. Memory is checked again here: it may have been
-// freed since the operation was queued, and that is a device fault, not a crash.
+// The effects of operations, which are applied when an operation ends. Memory is validated again at
+// that point, because it may have been freed since the operation was queued. That must cause a GPU
+// fault, and not crash the simulator.
 #include "tests/fakes/cuda/internal.h"
 
 #include <string.h>
@@ -75,10 +76,10 @@ static bool value_exists(const struct sim_op *op) {
     return op->value.internal || sim_memory_covers(op->value.address, op->value.bytes);
 }
 
-// The program reads and writes these words while the stream does, so the accesses are atomic.
+// The accesses are atomic, because the program uses the word at the same time as the stream.
 bool sim_op_wait_is_over(const struct sim_op *op) {
     if (!value_exists(op)) {
-        return true; // and it then faults
+        return true; // The wait ends, and causes a GPU fault when it is executed.
     }
     bool wide = op->value.bytes == sizeof(uint64_t);
     uint64_t wanted = op->value.value;

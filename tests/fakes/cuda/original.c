@@ -1,5 +1,5 @@
-// The 32-bit originals. They keep the plain names, so that is what dlsym finds, and as in the real
-// driver they refuse every modern context.
+// The original 32-bit entry points. They have the names without a _v2 suffix, so dlsym finds them
+// under those names. As in the real driver, they refuse every modern context.
 #include "tests/fakes/cuda/internal.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"

@@ -1,7 +1,7 @@
-// Questions about pointers.
+// Queries of pointer attributes.
 #include "tests/fakes/cuda/internal.h"
 
-// Unknown memory answers as this does, with zeros.
+// Queries about unknown memory are answered from this record of zeros.
 static const struct sim_allocation unknown;
 
 static CUmemorytype memory_type(const struct sim_allocation *allocation) {

@@ -1,5 +1,5 @@
-// GTSIM_PRIVATE_ENTRY: second addresses for the busiest entry points, as a driver has whose
-// cuGetProcAddress does not return its exports.
+// Implements GTSIM_PRIVATE_ENTRY, which imitates a driver whose cuGetProcAddress does not return
+// the exported functions. The most used entry points get a second, unexported address.
 #include "tests/fakes/cuda/internal.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and parameter lists.

@@ -17,8 +17,9 @@ struct gt_sim_future_launch {
 
 typedef CUresult (*gt_sim_future_launch_fn)(const struct gt_sim_future_launch *launch);
 
-// A program may define this, to make another thread's call fall between two of the library's. It
-// runs at the start of each call, without the simulator's lock.
+// A program may define this function, for example to make another thread's call fall between two of
+// gtrace's calls. The simulator calls it at the start of each driver call, without holding the
+// lock.
 void gt_sim_before_call(const char *name);
 
 #endif

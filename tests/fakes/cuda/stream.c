@@ -9,7 +9,8 @@ enum {
 
 static struct sim_pool streams = {.slot_bytes = sizeof(struct sim_stream)};
 
-// This thread's default stream in each context. The id shows whether it died with its context.
+// This thread's default stream in each context. If the stream's id no longer matches `id`, the
+// stream was destroyed with its context.
 struct own_stream {
     struct sim_stream *stream;
     uint64_t id;
@@ -31,7 +32,7 @@ void sim_stream_went_idle(struct sim_stream *stream) {
     }
 }
 
-// The handle dies at once; the slot stays until its work is done.
+// Invalidates the stream's handle at once. Its slot is freed when its work is done.
 void sim_stream_close(struct sim_stream *stream) {
     sim_capture_leave(stream);
     stream->object.live = false;
@@ -121,7 +122,8 @@ CUresult sim_stream_find(CUstream handle, struct sim_stream **stream) {
     return CUDA_SUCCESS;
 }
 
-// For the calls in which the real driver follows the handle without checking it.
+// Like sim_stream_find, but logs an invalid handle as a misuse. Use it for the calls in which the
+// real driver dereferences the handle without checking it.
 CUresult sim_stream_inspect(const char *call, CUstream handle, struct sim_stream **stream) {
     CUresult result = sim_stream_find(handle, stream);
     if (result == CUDA_ERROR_INVALID_HANDLE) {
@@ -150,7 +152,8 @@ static bool legacy_waits_for(const struct sim_stream *legacy, const struct sim_s
     return other->object.context == legacy->object.context && sim_stream_is_blocking(other);
 }
 
-// Each timing event waits for the one before it in this way, so the latest stands for them all.
+// With CUDA_DEVICE_MAX_CONNECTIONS=1, makes the stream wait for the context's timing events. Each
+// timing event has waited for the previous one, so waiting for the latest is enough.
 static CUresult await_timing_event(struct sim_stream *stream) {
     struct sim_item *event = stream->object.context->timing_event;
     if (!event || event->id == stream->awaited_timing_event) {
@@ -247,7 +250,7 @@ static CUresult destroy(CUstream handle) {
     return result;
 }
 
-// Where to put each fact that the caller asked for.
+// The output parameters of a stream query. Those that the caller did not ask for are NULL.
 struct facts {
     CUcontext *context;
     CUgreenCtx *green;
@@ -268,7 +271,8 @@ static CUresult describe(const char *call, CUstream handle, struct facts out) {
     }
     struct sim_context *context = stream->object.context;
     if (out.context) {
-        // Who also asks for the green context is told the primary one that it belongs to.
+        // If the caller also asks for the green context, the context returned is the device's
+        // primary context.
         *out.context =
             (CUcontext)(out.green && context->green ? sim_primary_context(context->device)
                                                     : context);

@@ -15,20 +15,22 @@ enum {
 
 enum {
     VALUE_POLL_NS = 1000,
-    GATE_TICK_NS = 10000, // while the newest value wait is young and not over
+    // The tick while the newest value wait is pending and younger than YOUNG_GATE_NS.
+    GATE_TICK_NS = 10000,
     YOUNG_GATE_NS = 2000000,
     SHORTEST_TICK_NS = 200000,
     LONGEST_TICK_NS = 1000000,
-    IDLE_TICKS = 20,        // before the ticker sleeps for good: waking it costs a system call
-    SLEEP_SLACK_NS = 80000, // by which the kernel may overshoot a sleep
-    ALREADY_SUBMITTED = 1,  // a submit time so early that it delays nothing
+    // After this many idle ticks, the ticker sleeps until it is woken, which costs a system call.
+    IDLE_TICKS = 20,
+    SLEEP_SLACK_NS = 80000, // How far the kernel may overshoot a sleep.
+    ALREADY_SUBMITTED = 1,  // A submit time so early that it delays nothing.
 };
 
 static struct sim_stream *busy_streams;
-static int64_t next_due_ns = SIM_NEVER; // nothing can change before this
+static int64_t next_due_ns = SIM_NEVER; // No item can end before this time.
 static pthread_cond_t ticker_wanted = PTHREAD_COND_INITIALIZER;
 static _Thread_local struct sim_item *unstamped;
-static struct sim_item *newest_gate; // a value wait, until it is seen to be over
+static struct sim_item *newest_gate; // The newest value wait, until its condition is seen to hold.
 static int64_t newest_gate_ns;
 
 static int64_t later(int64_t a, int64_t b) {
@@ -64,7 +66,8 @@ struct sim_item *sim_timeline_push(struct sim_stream *stream, const struct sim_o
     if (!item) {
         return NULL;
     }
-    // Only a call's first item waits for the stamp: the others are behind it.
+    // Only a call's first item gets its submit time from sim_timeline_stamp. The call's other items
+    // are queued behind that one.
     bool first = !unstamped && op->kind != SIM_OP_WAIT;
     *item = (struct sim_item){
         .op = *op,
@@ -104,8 +107,9 @@ CUresult sim_timeline_push_wait(struct sim_stream *stream, struct sim_item *afte
     return CUDA_SUCCESS;
 }
 
-// Comes after the unlock, which may enter the kernel, so that the stamp is as close as it can be to
-// the call's return. Nobody frees an item that has no stamp.
+// Sets the submit time of the current call's first item. This runs after the unlock, which may make
+// a system call, so that the time is as close as possible to the call's return. It needs no lock,
+// because an item without a submit time is never freed.
 void sim_timeline_stamp(void) {
     struct sim_item *item = unstamped;
     if (item) {
@@ -114,8 +118,8 @@ void sim_timeline_stamp(void) {
     }
 }
 
-// Calculates the times of a stream's first item. Returns its end, or, where that is not known yet,
-// the time after `now_ns` at which to look again.
+// Calculates the times of a stream's first item, and returns its end. If the end is not known yet,
+// returns the time after `now_ns` at which to check again.
 static int64_t schedule(struct sim_stream *stream, struct sim_item *item, int64_t now_ns) {
     int64_t submit_ns = item->submit_ns;
     int64_t previous_ns = stream->last_end_ns;
@@ -177,7 +181,8 @@ static void pop(struct sim_stream *stream, CUresult result) {
     sim_item_drop(item);
 }
 
-// Returns whether another stream may have been freed to go on.
+// Executes and removes the stream's items that have ended. Returns whether that may have unblocked
+// another stream.
 static bool retire_due_items(struct sim_stream *stream, int64_t now_ns) {
     struct sim_context *context = stream->object.context;
     bool others_affected = false;
@@ -209,7 +214,8 @@ static void unlist_idle_streams(void) {
     }
 }
 
-// A wait that is opened long before its stream reaches it must not end whenever that is noticed.
+// Records when the newest value wait's condition first holds. If that is long before the stream
+// reaches the wait, its end then does not depend on when a thread next looks at the stream.
 static void look_at_gate(void) {
     if (newest_gate && sim_op_wait_is_over(&newest_gate->op)) {
         newest_gate->opened_ns = sim_now_ns();
@@ -233,7 +239,8 @@ void sim_timeline_advance(void) {
     unlist_idle_streams();
 }
 
-// Keeps work moving while the program makes no call: it may be watching memory, or be killed.
+// The ticker thread. It keeps work moving while the program makes no driver call, because the
+// program may be polling memory, or may be killed.
 static void *tick(void *unused) {
     pthread_mutex_lock(&sim_lock);
     int idle_ticks = 0;
@@ -258,7 +265,8 @@ bool sim_timeline_start(void) {
     return sim_start_thread(tick);
 }
 
-// Spins while a wait is young and something is about to end, so that short waits end on time.
+// Pauses a waiting call. In the first LONGEST_TICK_NS of the wait, it only yields if an item is
+// about to end, so that short waits end on time.
 static CUresult pause_for_progress(int64_t began_ns) {
     int64_t now_ns = sim_now_ns();
     int64_t gap_ns = earlier(next_due_ns - now_ns - SLEEP_SLACK_NS, SHORTEST_TICK_NS);
@@ -315,7 +323,7 @@ static bool has_work_that_ends(const struct sim_context *context) {
     return false;
 }
 
-// Waits until all that is left is stuck behind an endless kernel or a wait.
+// Waits until all of the context's remaining work is blocked behind an endless kernel or a wait.
 void sim_timeline_settle(const struct sim_context *context) {
     int64_t began_ns = sim_now_ns();
     while (has_work_that_ends(context) && pause_for_progress(began_ns) == CUDA_SUCCESS) {
@@ -327,7 +335,8 @@ void sim_timeline_discard(const struct sim_context *context) {
     for (struct sim_stream *stream = busy_streams; stream; stream = stream->next_busy) {
         while (stream->object.context == context && stream->head) {
             while (!stream->head->submit_ns) {
-                sched_yield(); // its thread is between the unlock and the stamp
+                // The submitting thread has released the lock, but has not yet set submit_ns.
+                sched_yield();
             }
             stream->head->end_ns = sim_now_ns();
             pop(stream, CUDA_ERROR_CONTEXT_IS_DESTROYED);

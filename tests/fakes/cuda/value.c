@@ -1,5 +1,5 @@
-// Stream memory operations, and external semaphores, which are built from them. No other API
-// shares a semaphore here, so only a stream can signal one.
+// Stream memory operations, and external semaphores, which are built from them. The simulator has
+// no other API to share a semaphore with, so only a stream can signal one.
 #include "tests/fakes/cuda/internal.h"
 
 struct semaphore {
@@ -40,7 +40,7 @@ static CUresult submit_member(CUstream stream, const CUstreamBatchMemOpParams *p
         return submit(stream, SIM_OP_WRITE_VALUE, write->address, write->value64, 8, write->flags);
     case CU_STREAM_MEM_OP_BARRIER:
     case CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES:
-        return CUDA_SUCCESS; // every write here is already ordered
+        return CUDA_SUCCESS; // All simulated writes are already ordered.
     default:
         return CUDA_ERROR_INVALID_VALUE;
     }
@@ -94,7 +94,7 @@ static CUresult use_semaphore(CUstream stream_handle, enum sim_op_kind kind,
     };
     result = sim_stream_submit(stream, &op);
     if (!result && semaphore->binary && kind == SIM_OP_WAIT_VALUE) {
-        op.kind = SIM_OP_WRITE_VALUE; // a wait uses up the signal
+        op.kind = SIM_OP_WRITE_VALUE; // A wait resets the semaphore.
         op.value.value = 0;
         result = sim_stream_submit(stream, &op);
     }

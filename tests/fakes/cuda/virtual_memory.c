@@ -1,5 +1,6 @@
-// The virtual-memory API, on the host's own: a physical allocation is a shared mapping, and mapping
-// it makes a second view of the same pages. None of this belongs to a context.
+// The virtual-memory API, built on the host's virtual memory. A physical allocation is a shared
+// mapping, and cuMemMap makes a second view of the same pages. None of these objects belongs to a
+// context.
 #include "tests/fakes/cuda/internal.h"
 
 #include <sys/mman.h>
@@ -10,8 +11,8 @@ struct region {
     struct sim_object object;
     char *base;
     size_t bytes;
-    CUdevice device; // of a physical allocation
-    int references;  // its handle and its mappings
+    CUdevice device; // The device of a physical allocation.
+    int references;  // Counts the handle and each mapping.
 };
 
 static struct sim_pool reservations = {.slot_bytes = sizeof(struct region)};
@@ -150,7 +151,7 @@ static CUresult map(CUdeviceptr address, size_t bytes, size_t offset,
     if (sim_memory_insert(record) != CUDA_SUCCESS) {
         return CUDA_ERROR_INVALID_VALUE;
     }
-    // An old size of 0 asks for a second view instead of a move.
+    // With an old size of 0, mremap makes a second view of the pages instead of moving them.
     if (mremap(physical->base, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, base) == MAP_FAILED) {
         sim_memory_release(sim_memory_find(base));
         return CUDA_ERROR_MAP_FAILED;

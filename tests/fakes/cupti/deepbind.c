@@ -1,5 +1,5 @@
-/* Part of the stand-in, in builds with a sanitizer. Those end a program that opens a library with
- * RTLD_DEEPBIND, so the real CUPTI is given a dlopen that drops the flag. */
+/* Part of the stand-in CUPTI, in builds with a sanitizer. Sanitizers abort a program that opens a
+ * library with RTLD_DEEPBIND, so this file gives the real CUPTI a dlopen that drops the flag. */
 #include <dlfcn.h>
 #include <link.h>
 #include <stdlib.h>
@@ -11,7 +11,8 @@ static void *open_plainly(const char *path, int flags) {
     return dlopen(path, flags & ~RTLD_DEEPBIND);
 }
 
-/* The loader has made the addresses there absolute. */
+/* Returns an entry of the library's dynamic section. The loader has already made the addresses in
+ * that section absolute. */
 static uintptr_t dynamic_value(const struct link_map *library, Elf64_Sxword tag) {
     const Elf64_Dyn *entry = library->l_ld;
     while (entry->d_tag != tag && entry->d_tag != DT_NULL) {

@@ -2,12 +2,12 @@
 // links the real CUPTI, so metric names, units and configurations are the real ones. It is built
 // from NVIDIA's headers, and aborts at a structure of another size or a call out of order.
 //
-//   GTSIM_CHIP            the chip's name (GH100)
-//   GTSIM_CUPTI_FAIL      FUNCTION=CODE, as RangeProfilerEnable=35
+//   GTSIM_CHIP            the chip's name (default GH100)
+//   GTSIM_CUPTI_FAIL      FUNCTION=CODE makes a function fail, such as RangeProfilerEnable=35
 //   GTSIM_CUPTI_VALUES    NAME=VALUE,...; any other metric reads 100 times the session's number,
 //                         from 1, plus its name's length
-//   GTSIM_CUPTI_RANGES    how many kernels each session claims to have seen (1)
-//   GTSIM_CUPTI_LOG       gets "PID START_NS END_NS" for each session, which lasts 20 ms or more
+//   GTSIM_CUPTI_RANGES    how many kernels each session claims to have seen (default 1)
+//   GTSIM_CUPTI_LOG       a file that gets "PID START_NS END_NS" for each session (20 ms or more)
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -46,7 +46,7 @@ const char *setting(const char *name, const char *otherwise) {
     return value ? value : otherwise;
 }
 
-// In a list of NAME=VALUE.
+// Returns the value for `name` in an environment variable that holds a list of NAME=VALUE, or null.
 const char *value_in(const char *variable, const std::string &name) {
     for (const char *at = setting(variable, ""); at; at = std::strchr(at, ',')) {
         at += *at == ',';

@@ -1,10 +1,10 @@
-/* A preload that makes one directory behave like a bad file system, for as long as a file with one
- * of these names lies in it:
- *   network     fstatfs calls it NFS
+/* A preloaded library that makes a directory behave like a bad file system, for as long as the
+ * directory holds a file with one of these names:
+ *   network     fstatfs reports NFS
  *   unmappable  shared mappings fail
  *   full        no file can grow
- *   contested   the next file to be locked is removed just before, as is this one
- *   stalled     writes from gtrace's writer thread wait; the first leaves a file named `waiting` */
+ *   contested   the next file to be locked is removed just before the lock, and so is `contested`
+ *   stalled     writes from gtrace's writer thread block, and create a file named `waiting` */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

@@ -107,7 +107,7 @@ def resolver(name: str) -> None:
 
 
 def last_errors(failing: str = "") -> None:
-    """`failing` is a function that only a tracer calls."""
+    """Prints HIP's last errors. `failing` is a function that only a tracer calls, made to fail."""
     def show() -> None:
         print(hip.hipPeekAtLastError(), hip.hipPeekAtLastError(), hip.hipGetLastError(),
               hip.hipGetLastError())
@@ -143,7 +143,7 @@ def capture(mode: str) -> None:
         check(hip.hipStreamBeginCapture(stream, int(mode)))
         check(launch(stream, kernel="captured"))
         check(launch(other))
-        time.sleep(0.012)  # longer than the tracer sleeps between its looks at events
+        time.sleep(0.012)  # longer than gtrace's poller sleeps, so that it runs during the capture
         check(hip.hipStreamEndCapture(stream, byref(c_void_p())))
 
 

@@ -1,6 +1,7 @@
-/* A fake libamdhip64.so.7, written from AMD's documents: the entry points that HIP 7 added, its
- * sticky last error, and what gtrace needs of any runtime. Work is over as soon as it is queued.
- * A kernel's handle is its name. Kernels and misuses go to GTSIM_LOG, as the simulators' do. */
+/* A fake libamdhip64.so.7, written from AMD's documentation. It has the entry points that HIP 7
+ * added, HIP 7's sticky last error, and the functions that gtrace needs from any runtime. Work
+ * completes as soon as it is queued. A kernel's handle is a pointer to its name. Kernels and
+ * misuses are logged to GTSIM_LOG, as in the simulators. */
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -82,7 +83,8 @@ static int resolve(const char *name, const char *suffix, void **found) {
     char symbol[128];
     void *self = dlopen("libamdhip64.so.7", RTLD_NOW | RTLD_NOLOAD);
     snprintf(symbol, sizeof symbol, "%s%s", name, suffix);
-    /* A preload may replace dlsym, and AMD's resolvers would not ask it. */
+    /* Use glibc's own dlsym. A preloaded library may replace dlsym, and AMD's lookup functions
+     * would not go through the replacement. */
     void *(*find)(void *, const char *) = dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.2.5");
     *found = find(self, symbol);
     *found = *found ? *found : find(self, name);
@@ -103,7 +105,7 @@ static bool is_on_device(const void *pointer) {
 
 /* NOLINTBEGIN(bugprone-macro-parentheses,misc-unused-parameters,readability-non-const-parameter) */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-/* GCC takes the value after an atomic assignment for unused. */
+/* GCC wrongly warns that the value of an atomic assignment is unused. */
 #pragma GCC diagnostic ignored "-Wunused-value"
 #define EXPORT(Result, name, params) \
     Result name params;              \
@@ -113,7 +115,7 @@ static bool is_on_device(const void *pointer) {
         return give(fails(__func__) ? UNKNOWN : (__VA_ARGS__)); \
     }
 
-/* Makes this thread's calls of one function fail from now on. NULL ends that. */
+/* Makes this thread's later calls of the named function fail. NULL turns the failures off. */
 EXPORT(void, fake_fail, (const char *function)) {
     failing = function;
 }
@@ -174,7 +176,7 @@ API(MemcpyBatchAsync,
     (void **to, void **from, size_t *sizes, size_t count, void *attributes, size_t *starts,
      size_t attribute_count, size_t *failed, void *stream),
     to && from && sizes ? copy_all(to, from, sizes, count) : INVALID_VALUE)
-/* These move nothing: what they are for is that gtrace reads their descriptions. */
+/* These copies move no data. They exist to test that gtrace reads their parameters correctly. */
 API(Memcpy3DBatchAsync, (size_t count, void *list, size_t *failed, uint64_t flags, void *stream), 0)
 API(Memcpy3DPeerAsync, (void *description, void *stream), 0)
 API(DrvMemcpy3D, (void *description), 0)

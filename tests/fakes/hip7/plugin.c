@@ -1,4 +1,4 @@
-/* Links a copy of the runtime of its own, as a Python wheel does. */
+/* A plugin that links its own copy of the HIP runtime, as a Python wheel does. */
 #include <stddef.h>
 
 int hipMalloc(void **out, size_t bytes);

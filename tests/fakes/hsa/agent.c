@@ -1,4 +1,4 @@
-// The CPU and the GPUs, which have the figures of a Radeon VII.
+// The agents: one CPU, and GPUs with the properties of a Radeon VII.
 #include "tests/fakes/hsa/internal.h"
 
 #include <stdio.h>
@@ -10,7 +10,7 @@ enum {
     UUID_BYTES = 21,
     EXTENSION_BYTES = 128,
 
-    // Newer than the oldest headers that this builds with.
+    // The oldest supported HSA headers lack these constants.
     INFO_MEMORY_AVAIL = 0xA015,
     INFO_TIMESTAMP_FREQUENCY = 0xA016,
     INFO_NUM_SDMA_ENG = 0xA10A,
@@ -117,12 +117,13 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
     case HSA_AGENT_INFO_EXTENSIONS:
         memset(value, 0, EXTENSION_BYTES);
         return ANSWER(value, uint8_t, 1 << HSA_EXTENSION_IMAGES);
-    case HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES: // with none, HIP 5 refuses hipMallocPitch
+    // If this limit is 0, HIP 5 refuses hipMallocPitch.
+    case HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES:
         return ANSWER(value, uint32_t, 64);
     case HSA_EXT_AGENT_INFO_IMAGE_LINEAR_ROW_PITCH_ALIGNMENT:
         return ANSWER(value, uint32_t, 256);
     default:
-        // HIP gives up on a device that refuses a question, and takes 0 for all the others.
+        // HIP rejects a device if any query fails, and accepts 0 for all the remaining attributes.
         return ANSWER(value, uint32_t, 0);
     }
 }

@@ -15,8 +15,8 @@ int64_t sim_now(void) {
     return read_clock(CLOCK_MONOTONIC_RAW);
 }
 
-// HIP stamps work that never reaches the device with CLOCK_MONOTONIC, and compares those times
-// with ours, so the two start level.
+// Aligns HSA timestamps with CLOCK_MONOTONIC. HIP uses that clock for work that never reaches the
+// device, and compares the two kinds of time.
 void sim_clock_init(void) {
     int64_t narrowest = NEVER;
     for (int attempt = 0; attempt < 5; attempt++) {

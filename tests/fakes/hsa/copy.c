@@ -1,4 +1,4 @@
-// Copies by the DMA engines. Each has a lane of its own, so only its signals order it.
+// Copies by the DMA engines. Each copy has its own sim_lane, so only its signals order it.
 #include "tests/fakes/hsa/internal.h"
 
 #include <stdlib.h>
@@ -91,7 +91,8 @@ hsa_status_t hsa_memory_copy(void *dst, const void *src, size_t size) {
     return HSA_STATUS_SUCCESS;
 }
 
-// Only newer headers declare the next two, so they have private names that cannot clash.
+// Only newer HSA headers declare the next two functions, so they are declared here under other
+// names to avoid a clash.
 hsa_status_t copy_on_engine(void *dst, hsa_agent_t dst_agent, const void *src,
                             hsa_agent_t src_agent, size_t size, uint32_t num_dep_signals,
                             const hsa_signal_t *dep_signals, hsa_signal_t completion_signal,

@@ -1,5 +1,5 @@
-// Code objects. Their symbols and the initial values of their variables are loaded; their code is
-// never run. They come from a compiler by way of HIP, so they are trusted to be well formed.
+// Code objects. Their symbols and their variables' initial values are loaded, but their code is
+// never run. HIP passes them on from a compiler, so they are trusted to be well formed.
 #include "tests/fakes/hsa/internal.h"
 
 #include <elf.h>
@@ -23,7 +23,7 @@ static struct executable *executable_of(hsa_executable_t handle) {
     return (struct executable *)handle.handle;
 }
 
-// HIP's code objects are not always aligned.
+// Copies the headers out with memcpy, because HIP's code objects are not always aligned.
 static Elf64_Shdr section_at(const char *image, size_t index) {
     Elf64_Ehdr header;
     memcpy(&header, image, sizeof header);
@@ -119,8 +119,8 @@ hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t executable, 
 hsa_status_t hsa_executable_freeze(hsa_executable_t executable, const char *options) {
     (void)options;
     const struct executable *frozen = executable_of(executable);
-    // The runtime's own kernels kept their names when their parameters changed. This one is in
-    // 6.3 and not in 5.2.
+    // HIP's built-in kernels have the same names in 5.2 and 6.3, but different parameters. This
+    // kernel exists only in 6.3, so it tells the versions apart.
     const bool hip6_blits = find_symbol(frozen, "__amd_rocclr_initHeap.kd") != NULL;
     for (struct symbol *symbol = frozen->symbols; symbol; symbol = symbol->next) {
         if (!symbol->variable) {

@@ -1,5 +1,5 @@
-// Functions that run when a signal meets a condition. They have their own thread, because HIP runs
-// the program's callbacks in them, and those may block.
+// Handlers that run when a signal meets a condition. They run on their own thread, because HIP
+// calls the program's callbacks from them, and a callback may block.
 #include "tests/fakes/hsa/internal.h"
 
 #include <stdlib.h>
@@ -13,7 +13,7 @@ struct handler {
     void *argument;
 };
 
-// Oldest first, so that those of one stream run in its order.
+// The list is oldest first, so that one stream's handlers run in the stream's order.
 static struct handler *handlers;
 static struct handler **end = &handlers;
 

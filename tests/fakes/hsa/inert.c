@@ -12,7 +12,8 @@ enum {
         return status;        \
     }
 
-// There is nothing to do: all memory is the host's, every item is timed, and queues never compete.
+// These succeed with nothing to do: all memory is host memory, every item is timed, and queues
+// never compete.
 RETURNS(STATUS_SUCCESS, hsa_amd_agents_allow_access)
 RETURNS(STATUS_SUCCESS, hsa_amd_coherency_set_type)
 RETURNS(STATUS_SUCCESS, hsa_amd_memory_unlock)
@@ -23,7 +24,7 @@ RETURNS(STATUS_SUCCESS, hsa_amd_queue_set_priority)
 RETURNS(STATUS_SUCCESS, hsa_memory_deregister)
 RETURNS(STATUS_SUCCESS, hsa_memory_register)
 
-// A reader owns nothing, and only GPU code would see a defined variable.
+// A code object reader owns nothing, and only GPU code would see a defined variable.
 RETURNS(STATUS_SUCCESS, hsa_code_object_reader_destroy)
 RETURNS(STATUS_SUCCESS, hsa_executable_agent_global_variable_define)
 

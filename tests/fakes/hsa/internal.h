@@ -12,23 +12,24 @@
 #define NEVER INT64_MAX
 #define SIM_MEMORY_BYTES (UINT64_C(16) << 30)
 
-// Stores the answer to a get_info query, and yields success.
+// Stores the result of a get_info query in `out`, and evaluates to HSA_STATUS_SUCCESS.
 #define ANSWER(out, type, ...) (memcpy(out, &(type){__VA_ARGS__}, sizeof(type)), HSA_STATUS_SUCCESS)
 
 // system.c
 
 enum {
-    CPU_AGENT = 1, // the GPUs' handles follow it
+    CPU_AGENT = 1, // The GPUs' handles follow this one.
 };
 
 int sim_device_count(void);
-// Zeroed memory for bookkeeping. It ends the process rather than fail.
+// These allocate the stand-in's own memory, and end the process if they fail. sim_allocate zeroes
+// the memory.
 void *sim_allocate(size_t bytes);
 char *sim_copy_text(const char *text);
-// Starts a detached thread that takes none of the program's signals.
+// Starts a detached thread with all POSIX signals blocked.
 void sim_start_thread(void *(*run)(void *));
 
-// clock.c. Every time is CLOCK_MONOTONIC_RAW nanoseconds, until it becomes an HSA timestamp.
+// clock.c. All times are CLOCK_MONOTONIC_RAW nanoseconds, except those converted to HSA timestamps.
 
 int64_t sim_now(void);
 void sim_clock_init(void);
@@ -52,7 +53,7 @@ void sim_wake(enum sim_sleeper who);
 
 // memory.c
 
-// Where the CPU finds what the device has at this address.
+// Converts a device address to the address at which the CPU can access the same memory.
 void *sim_host_address(const void *device_address);
 
 // signal.c. These need the lock.
@@ -61,11 +62,11 @@ struct sim_signal {
     hsa_signal_value_t value;
     int references;
     int64_t changed_ns;
-    int64_t start_ns, end_ns; // of the last item that it was the completion signal of
-    struct sim_queue *queue;  // set for a doorbell
+    int64_t start_ns, end_ns; // The times of the last item that completed this signal.
+    struct sim_queue *queue;  // The queue, if this signal is its doorbell.
 };
 
-// Both accept the null signal.
+// sim_signal_retain and sim_signal_release accept the null signal.
 struct sim_signal *sim_signal_retain(hsa_signal_t handle);
 void sim_signal_release(struct sim_signal *signal);
 void sim_signal_set(struct sim_signal *signal, hsa_signal_value_t value, int64_t when_ns);
@@ -97,10 +98,10 @@ struct sim_item {
     int64_t earliest_ns, gap_ns, duration_ns;
     int64_t start_ns, end_ns;
     bool scheduled;
-    const char *kind; // for the log; a barrier has none
+    const char *kind; // The item's kind in the log, or NULL for a barrier.
     char *name;
     size_t bytes;
-    void (*work)(const struct sim_item *item); // moves the data, if there is any
+    void (*work)(const struct sim_item *item); // Moves the item's data. NULL if there is none.
     union {
         hsa_kernel_dispatch_packet_t dispatch;
         struct sim_copy copy;
@@ -116,7 +117,7 @@ struct sim_lane {
     struct sim_item *first, *last;
     int64_t free_ns;
     bool working;
-    // Called as each item ends. It may free the lane, if that is now empty.
+    // Called as each item ends. It may free the lane if the lane is empty.
     void (*retire)(struct sim_lane *lane);
 };
 
@@ -126,8 +127,8 @@ void sim_item_wait_for_zero(struct sim_item *item, hsa_signal_t signal);
 void sim_lane_append(struct sim_lane *lane, struct sim_item *item);
 // Ends the items that are due and drops the others.
 void sim_lane_abandon(struct sim_lane *lane);
-// Ends the items that are due, and returns when the next will be. Only callers that would
-// otherwise sleep should move data, which releases the lock meanwhile.
+// Ends the items that are due, and returns when the next item will be due. Moving data releases the
+// lock for a while, so pass `move_data` only if the caller would otherwise sleep.
 int64_t sim_advance(bool move_data);
 
 // queue.c. Needs the lock.
@@ -140,7 +141,8 @@ typedef void sim_twin(const struct sim_item *item);
 
 // What a dispatch packet's kernel_object points to.
 struct sim_kernel {
-    unsigned char descriptor[64]; // first, because HIP reads it through that pointer
+    // This must be the first field, because HIP reads the descriptor through kernel_object.
+    unsigned char descriptor[64];
     char *name;
     sim_twin *twin;
 };

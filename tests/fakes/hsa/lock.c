@@ -1,4 +1,4 @@
-// The one lock, and sleeping on it.
+// The stand-in's global lock, and the condition variables that go with it.
 #include "tests/fakes/hsa/internal.h"
 
 #include <pthread.h>
@@ -12,7 +12,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t conditions[SIM_SLEEPER_COUNT];
 static _Thread_local int saved_cancel_state;
 
-// A thread cancelled while it slept or logged would take the lock with it.
+// Disables cancellation too, because a thread that was cancelled while it slept or logged would
+// never release the lock.
 void sim_lock(void) {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved_cancel_state);
     pthread_mutex_lock(&lock);
@@ -33,8 +34,9 @@ static void create_conditions(void) {
     pthread_condattr_destroy(&attributes);
 }
 
-// A child cannot use the device, but HIP's exit handlers still call in. The old conditions count
-// sleepers that the child does not have.
+// A forked child cannot use the device, but HIP's exit handlers still call the stand-in. The
+// condition variables are created again, because the inherited ones count waiters that do not exist
+// in the child.
 static void resume_in_child(void) {
     create_conditions();
     sim_unlock();
@@ -54,7 +56,7 @@ void sim_sleep(enum sim_sleeper who, int64_t until_ns) {
     if (left_ns <= 0) {
         return;
     }
-    // A condition cannot wait on the raw clock.
+    // A condition variable cannot use CLOCK_MONOTONIC_RAW, so convert the deadline.
     struct timespec deadline;
     clock_gettime(CLOCK_MONOTONIC, &deadline);
     int64_t nanoseconds = deadline.tv_nsec + left_ns % SECOND_NS;

@@ -1,5 +1,6 @@
-// GTSIM_LOG. Each line is one write, so that a kill loses none and processes can share the file.
-// The file is opened for each, so that a program may close every descriptor.
+// Writes GTSIM_LOG. Each line is a single write, so that a kill loses no line and processes can
+// share the file. The file is opened again for each line, so that a program may close every
+// descriptor.
 #include "tests/fakes/hsa/internal.h"
 
 #include <errno.h>

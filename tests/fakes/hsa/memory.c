@@ -41,7 +41,7 @@ hsa_status_t hsa_amd_agent_iterate_memory_pools(
 hsa_status_t hsa_amd_memory_pool_get_info(hsa_amd_memory_pool_t memory_pool,
                                           hsa_amd_memory_pool_info_t attribute, void *value) {
     enum {
-        RUNTIME_ALLOC_REC_GRANULE = 18, // newer than the oldest headers that this builds with
+        RUNTIME_ALLOC_REC_GRANULE = 18, // The oldest supported HSA headers lack this constant.
     };
     static const uint32_t FLAGS[POOL_KINDS] = {
         [HOST_FINE] = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED,
@@ -73,7 +73,8 @@ hsa_status_t hsa_amd_memory_pool_get_info(hsa_amd_memory_pool_t memory_pool,
     }
 }
 
-// The CPU is told that it cannot reach device memory, or HIP would copy without the device.
+// Reports that the CPU cannot access device memory. Otherwise HIP would copy with the CPU, and not
+// with the device.
 static hsa_amd_memory_pool_access_t access_to(hsa_amd_memory_pool_t pool, hsa_agent_t agent) {
     if (pool.handle / POOL_KINDS == agent.handle) {
         return HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT;
@@ -120,8 +121,8 @@ void *sim_host_address(const void *device_address) {
 }
 
 // HIP 5's hipHostUnregister aborts unless the host and each device see the memory at different
-// addresses. Private memory cannot be mapped twice, so the addresses differ in their unused top
-// byte.
+// addresses. Private memory cannot be mapped twice, so the device's address is the host's address
+// with a tag in the unused top byte.
 hsa_status_t hsa_amd_memory_lock_to_pool(void *host_ptr, size_t size, hsa_agent_t *agents,
                                          int num_agent, hsa_amd_memory_pool_t pool, uint32_t flags,
                                          void **agent_ptr) {

@@ -23,7 +23,8 @@ union packet {
 };
 
 struct sim_queue {
-    amd_queue_t amd; // first, and whole, because callers cast their hsa_queue_t to it
+    // The whole structure must come first, because callers cast their hsa_queue_t to amd_queue_t.
+    amd_queue_t amd;
     struct sim_lane lane;
     _Atomic uint64_t write_index;
     uint64_t parse_index, read_index;
@@ -79,8 +80,8 @@ static struct sim_item *barrier_item(const union packet *packet, int type, int64
     return item;
 }
 
-// Threads that share a queue fill their slots in any order. Parsing stops at an unfilled one, and
-// goes on when its owner rings.
+// Threads that share a queue fill their packet slots in any order. Parsing stops at an unfilled
+// slot, and resumes when that slot's thread rings the doorbell.
 void sim_queue_ring(struct sim_queue *queue, int64_t submit_ns) {
     union packet *packets = queue->amd.hsa_queue.base_address;
     for (;; queue->parse_index++) {

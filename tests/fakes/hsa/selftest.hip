@@ -1,7 +1,7 @@
 // selftest [times]
 //
-// Checks the stand-in itself, through HIP and directly, with no tracer loaded. With `times`, it
-// makes only the checks of time, which need the virtual clock.
+// Tests the stand-in itself, through HIP and directly, with no tracer loaded. With `times`, it runs
+// only the timing checks, which need the virtual clock.
 #include <atomic>
 #include <chrono>
 #include <cstring>
@@ -58,7 +58,7 @@ static Bytes download(const void *device, size_t size) {
     return bytes;
 }
 
-// HIP picks a different kernel, or a different unit, for each alignment.
+// Tries many offsets and sizes, because HIP picks its kernel and element size by the alignment.
 static void linear() {
     constexpr size_t SIZE = 3 << 20;
     Bytes source = counting(SIZE), expected(SIZE);
@@ -135,7 +135,8 @@ static void otherMemory() {
     EXPECT(hipMalloc(&huge, size_t(1) << 40) == hipErrorOutOfMemory);
 }
 
-// Work queued behind a long kernel is stamped by calculation alone, however busy the host is.
+// The timestamps of work that is queued behind a long kernel are purely calculated, so the host's
+// load does not affect them.
 static void timing() {
     hipStream_t first, second;
     hipEvent_t start, stop, after;
@@ -190,7 +191,7 @@ static void graph() {
     CHECK(hipFree(device));
 }
 
-// More streams than HIP has queues, and more launches than a queue has slots.
+// Uses more streams than HIP has queues, and more launches than a queue has slots.
 static void threads() {
     std::vector<std::thread> workers;
     for (int i = 0; i < 6; i++) {

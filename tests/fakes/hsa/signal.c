@@ -1,4 +1,5 @@
-// Signals, and the profiling times that they carry. The lock gives every memory order.
+// Signals, and the profiling times that they carry. Every access takes the global lock, which
+// satisfies every memory order.
 #include "tests/fakes/hsa/internal.h"
 
 #include <stdlib.h>
@@ -80,7 +81,7 @@ hsa_signal_value_t hsa_signal_load_scacquire(hsa_signal_t signal) {
 
 static void set_from_host(struct sim_signal *signal, hsa_signal_value_t value, int64_t when_ns) {
     sim_signal_set(signal, value, when_ns);
-    // Any other reference may be an item that waits for it.
+    // Another reference may belong to an item that is waiting for this signal.
     if (signal->references > 1) {
         sim_advance(false);
         sim_wake(SIM_ENGINE);
@@ -116,7 +117,7 @@ void hsa_signal_subtract_relaxed(hsa_signal_t signal, hsa_signal_value_t value) 
     hsa_signal_add_relaxed(signal, -value);
 }
 
-// It sleeps even when asked to spin, to leave the cores to the tests that run beside it.
+// Sleeps even when asked to spin, to leave the cores free for tests that run in parallel.
 hsa_signal_value_t hsa_signal_wait_scacquire(hsa_signal_t signal, hsa_signal_condition_t condition,
                                              hsa_signal_value_t compare_value,
                                              uint64_t timeout_hint,

@@ -1,4 +1,4 @@
-// Start-up, and questions about the system as a whole.
+// Start-up, and system-wide queries.
 #include "tests/fakes/hsa/internal.h"
 
 #include <pthread.h>
@@ -80,7 +80,7 @@ hsa_status_t hsa_init(void) {
     return HSA_STATUS_SUCCESS;
 }
 
-// The threads stay, asleep, ready for another hsa_init.
+// The stand-in's threads stay asleep, ready for another hsa_init.
 hsa_status_t hsa_shut_down(void) {
     return HSA_STATUS_SUCCESS;
 }
@@ -92,7 +92,7 @@ hsa_status_t hsa_status_string(hsa_status_t status, const char **status_string) 
 
 hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void *value) {
     enum {
-        // Newer than the oldest headers that this builds with.
+        // The oldest supported HSA headers lack these constants.
         DMABUF_SUPPORTED = 0x204,
         VIRTUAL_MEM_API_SUPPORTED = 0x205,
         XNACK_ENABLED = 0x206,
@@ -105,7 +105,8 @@ hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void *value) {
         return ANSWER(value, uint64_t, sim_timestamp(sim_now()));
     case HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY:
         return ANSWER(value, uint64_t, 1000000000);
-    case HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED: // so HIP makes managed memory of pinned host memory
+    // Without SVM, HIP implements managed memory as pinned host memory.
+    case HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED:
     case HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT:
     case DMABUF_SUPPORTED:
     case VIRTUAL_MEM_API_SUPPORTED:
@@ -116,8 +117,8 @@ hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void *value) {
     }
 }
 
-// Images are claimed, though none can be made, because hipMallocPitch takes its alignment from
-// them.
+// Reports support for images, although none can be created, because hipMallocPitch takes its
+// alignment from the image properties.
 hsa_status_t hsa_system_extension_supported(uint16_t extension, uint16_t version_major,
                                             uint16_t version_minor, bool *result) {
     *result = (extension == HSA_EXTENSION_IMAGES || extension == HSA_EXTENSION_AMD_LOADER) &&

@@ -1,11 +1,11 @@
-// When work starts and ends. Both times are calculated, so a thread that wakes late changes when
-// an end is noticed but not its timestamp. Whoever looks at a signal ends what is due, and the
-// engine thread does so when nobody looks.
+// Decides when work starts and ends. Both times are calculated, so a thread that wakes late notices
+// an end later but does not change its timestamp. Any thread that reads a signal ends the items
+// that are due. The engine thread does so when no other thread does.
 #include "tests/fakes/hsa/internal.h"
 
 #include <stdlib.h>
 
-static struct sim_lane *lanes; // those with items
+static struct sim_lane *lanes; // The lanes that have items.
 
 static int64_t later(int64_t a, int64_t b) {
     return a > b ? a : b;
@@ -48,7 +48,7 @@ static void drop_met_dependencies(struct sim_item *item) {
     }
 }
 
-// When the lane's first item ends, or NEVER while that is unknown.
+// Returns when the lane's first item ends, or NEVER while that is unknown.
 static int64_t first_end(struct sim_lane *lane) {
     struct sim_item *item = lane->first;
     if (!item->scheduled) {
@@ -97,7 +97,7 @@ static void end_first(struct sim_lane *lane) {
         item->work(item);
         sim_lock();
         lane->working = false;
-        // Others went to sleep with no thought for this lane.
+        // Threads that went to sleep meanwhile ignored this lane when they chose their deadlines.
         sim_wake(SIM_ENGINE);
         sim_wake(SIM_WAITERS);
     }

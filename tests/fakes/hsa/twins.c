@@ -1,5 +1,5 @@
-// CPU versions of the examples' kernels, and of those that HIP itself fills and copies with. Each
-// structure has the layout of its kernel's parameters.
+// CPU versions of the examples' kernels, and of HIP's built-in fill and copy kernels. Each struct
+// has the layout of its kernel's parameters.
 #include "tests/fakes/hsa/internal.h"
 
 static void vector_add(const struct sim_item *item) {
@@ -38,7 +38,8 @@ static void move(char *to, const char *from, size_t bytes) {
     memmove(sim_host_address(to), sim_host_address(from), bytes);
 }
 
-// Doubling what is already filled keeps a large fill as fast as a copy.
+// Fills `to` with a pattern. Each step doubles the filled part, so a large fill is as fast as a
+// copy.
 static void repeat(char *to, size_t bytes, const char *pattern, size_t pattern_bytes) {
     size_t filled = pattern_bytes < bytes ? pattern_bytes : bytes;
     move(to, pattern, filled);
@@ -49,7 +50,8 @@ static void repeat(char *to, size_t bytes, const char *pattern, size_t pattern_b
     }
 }
 
-// One of the four buffers is set, and that gives the unit of every other number: 1, 2, 4 or 8.
+// Exactly one of the four buffers is set. Its index gives the unit of the other numbers: 1, 2, 4 or
+// 8 bytes.
 struct fill {
     char *buffers[4];
     const char *pattern;
@@ -101,7 +103,8 @@ struct linear_copy {
     uint32_t mode;
 };
 
-// With mode 8 the size is in bytes. Otherwise it is in words, of which the last has `mode` bytes.
+// With mode 8, the size is in bytes. Otherwise it is in 4-byte words, and the last word has `mode`
+// bytes.
 static void copy_hip5(const struct sim_item *item) {
     const struct linear_copy *in = item->dispatch.kernarg_address;
     move(in->to + in->to_offset, in->from + in->from_offset,

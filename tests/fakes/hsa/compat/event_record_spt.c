@@ -1,5 +1,6 @@
-// HIP 5.2's header turns hipEventRecord into this under -fgpu-default-stream=per-thread, but its
-// library does not export it. Test programs link it from an archive, so a real one wins.
+// Under -fgpu-default-stream=per-thread, HIP 5.2's header renames hipEventRecord to
+// hipEventRecord_spt, which its library does not export. Test programs link this definition from an
+// archive, so it is used only if the runtime has none.
 #define STREAM_PER_THREAD ((void *)2)
 
 int hipEventRecord(void *event, void *stream);
