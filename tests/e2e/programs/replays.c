@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 
 #include "tests/e2e/programs/scenario.h"
+#include "tests/fakes/cuda/sim.h"
 
 static CUcontext context;
 static _Atomic bool is_over;
@@ -39,9 +40,21 @@ static void threads(void) {
     CHECK(cuCtxSynchronize());
 }
 
+static _Atomic bool has_begun_to_synchronize;
+
+void gt_sim_before_call(const char *name) {
+    if (strcmp(name, "cuCtxSynchronize") == 0) {
+        has_begun_to_synchronize = true;
+    }
+}
+
+/* Under `gtrace metrics`, the first cuCtxSynchronize is the replay's wait for earlier work. By then
+ * the replay blocks other threads, so it blocks the write that this earlier work is waiting for. */
 static void *release_later(void *flag) {
     CHECK(cuCtxSetCurrent(context));
-    usleep(1000000);
+    while (!has_begun_to_synchronize) {
+        usleep(1000);
+    }
     CHECK(cuStreamWriteValue32(new_stream(CU_STREAM_NON_BLOCKING), *(CUdeviceptr *)flag, 1, 0));
     return NULL;
 }
