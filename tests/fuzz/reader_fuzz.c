@@ -99,15 +99,15 @@ static void add_buffer_bytes(struct gt_cursor in) {
 }
 
 /* Link chunks are left empty, because the reader would open any path that the input chose. */
-static void add_label(struct gt_cursor in) {
+static void add_chunk(struct gt_cursor in) {
     static const uint32_t tags[] = {GT_TAG_FILE,   GT_TAG_STATUS, GT_TAG_FRAME, GT_TAG_PAD,
                                     GT_TAG_BUFFER, GT_TAG_LINK,   0x12345678};
-    struct gt_chunk_header label = {.tag = tags[take_number(&in) % COUNT(tags)], .status = {0}};
+    struct gt_chunk_header header = {.tag = tags[take_number(&in) % COUNT(tags)], .status = {0}};
     uint64_t held_bytes = take_number(&in);
-    label.frame.number = take_number(&in);
-    label.frame.segment = take_number(&in);
-    label.frame.bytes = take_number(&in);
-    craft_label(&craft, label, label.tag == GT_TAG_LINK ? 0 : held_bytes);
+    header.frame.number = take_number(&in);
+    header.frame.segment = take_number(&in);
+    header.frame.bytes = take_number(&in);
+    craft_label(&craft, header, header.tag == GT_TAG_LINK ? 0 : held_bytes);
     craft_bytes(&craft, in.at, left(in));
 }
 
@@ -135,7 +135,7 @@ static void add_piece(enum piece kind, struct gt_cursor in) {
         add_buffer_bytes(in);
         break;
     case LABEL:
-        add_label(in);
+        add_chunk(in);
         break;
     case STATUS:
         take_struct(&in, &status, sizeof status);

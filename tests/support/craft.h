@@ -67,26 +67,26 @@ static inline void craft_bytes(struct craft *craft, const void *data, size_t siz
     craft->size += size;
 }
 
-static inline void craft_label(struct craft *craft, struct gt_chunk_header label,
+static inline void craft_label(struct craft *craft, struct gt_chunk_header header,
                                size_t held_bytes) {
-    gt_chunk_header_seal(&label, (uint32_t)held_bytes);
-    craft_bytes(craft, &label, sizeof label);
+    gt_chunk_header_seal(&header, (uint32_t)held_bytes);
+    craft_bytes(craft, &header, sizeof header);
 }
 
 static inline void craft_status(struct craft *craft, struct gt_status status) {
-    struct gt_chunk_header label = {.tag = GT_TAG_STATUS, .status = status};
-    gt_chunk_header_seal(&label, 0);
-    craft_patch(craft, GT_STATUS_OFFSET, &label, sizeof label);
+    struct gt_chunk_header header = {.tag = GT_TAG_STATUS, .status = status};
+    gt_chunk_header_seal(&header, 0);
+    craft_patch(craft, GT_STATUS_OFFSET, &header, sizeof header);
 }
 
 /* Empties the file and writes its header, with a status that records no exit. */
 static inline void craft_header(struct craft *craft, uint64_t version) {
-    struct gt_chunk_header label = {.tag = GT_TAG_FILE, .status = {0}};
-    label.file.version = version;
-    label.file.trace = CRAFT_TRACE_ID;
+    struct gt_chunk_header header = {.tag = GT_TAG_FILE, .status = {0}};
+    header.file.version = version;
+    header.file.trace = CRAFT_TRACE_ID;
     craft_cut(craft, 0);
     craft->frames = 0;
-    craft_label(craft, label, 0);
+    craft_label(craft, header, 0);
     craft_label(craft, (struct gt_chunk_header){.tag = GT_TAG_STATUS, .status = {0}}, 0);
 }
 
@@ -99,10 +99,10 @@ static inline void craft_frame(struct craft *craft) {
 }
 
 static inline void craft_frame_label(struct craft *craft, size_t zstd_bytes) {
-    struct gt_chunk_header label = {.tag = GT_TAG_FRAME, .status = {0}};
-    label.frame.number = craft->frames++;
-    label.frame.bytes = zstd_bytes;
-    craft_label(craft, label, 0);
+    struct gt_chunk_header header = {.tag = GT_TAG_FRAME, .status = {0}};
+    header.frame.number = craft->frames++;
+    header.frame.bytes = zstd_bytes;
+    craft_label(craft, header, 0);
 }
 
 /* Writes a data frame with any content below 64 KiB, as one raw zstd block and no checksum. */
@@ -128,9 +128,9 @@ static inline struct gt_buffer *craft_new_buffer(uint64_t id, uint64_t role, siz
 /* `data_bytes` is a parameter so that a test can make it disagree with the buffer's capacity. */
 static inline void craft_buffer(struct craft *craft, const struct gt_buffer *buffer,
                                 size_t data_bytes) {
-    struct gt_chunk_header label = {.tag = GT_TAG_BUFFER, .status = {0}};
-    label.buffer.offset = sizeof label;
-    craft_label(craft, label, sizeof *buffer + data_bytes);
+    struct gt_chunk_header header = {.tag = GT_TAG_BUFFER, .status = {0}};
+    header.buffer.offset = sizeof header;
+    craft_label(craft, header, sizeof *buffer + data_bytes);
     craft_bytes(craft, buffer, sizeof *buffer + data_bytes);
 }
 

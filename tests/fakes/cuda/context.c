@@ -93,7 +93,7 @@ static void tear_down(struct sim_context *context) {
 
 void sim_context_destroy(struct sim_context *context) {
     uint64_t id = context->object.id;
-    sim_timeline_settle(context);
+    sim_timeline_drain(context);
     if (context->object.id != id || !context->active) {
         return; // Another thread destroyed the context during the wait.
     }
@@ -310,7 +310,7 @@ static CUresult primary_release(CUdevice device) {
     }
     if (context->references == 1) {
         // Wait before lowering the count, because another thread may retain the context meanwhile.
-        sim_timeline_settle(context);
+        sim_timeline_drain(context);
     }
     if (context->references > 0 && --context->references == 0) {
         tear_down(context);

@@ -350,7 +350,7 @@ void sim_timeline_stamp(void); // Call this just after releasing the lock.
 struct sim_stream *sim_timeline_busy_streams(void);
 CUresult sim_timeline_await(struct sim_item *item);               // may wait
 CUresult sim_timeline_await_context(struct sim_context *context); // may wait
-void sim_timeline_settle(const struct sim_context *context);      // may wait
+void sim_timeline_drain(const struct sim_context *context);       // may wait
 void sim_timeline_discard(const struct sim_context *context);
 struct sim_item *sim_item_hold(struct sim_item *item);
 void sim_item_drop(struct sim_item *item);

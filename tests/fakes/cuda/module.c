@@ -163,7 +163,7 @@ static CUresult unload_module(CUmodule handle) {
     }
     if (module->globals) {
         // Queued copies may still use the module's globals.
-        sim_timeline_settle(module->object.context);
+        sim_timeline_drain(module->object.context);
         module = find_module(handle, false);
     }
     if (module) {

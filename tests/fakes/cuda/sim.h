@@ -1,6 +1,6 @@
 // What a test needs to know of the simulated driver beyond cuda.h.
-#ifndef GT_TESTS_SIM_H
-#define GT_TESTS_SIM_H
+#ifndef GT_TESTS_FAKES_CUDA_SIM_H
+#define GT_TESTS_FAKES_CUDA_SIM_H
 
 #include <cuda.h>
 

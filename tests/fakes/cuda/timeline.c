@@ -324,7 +324,7 @@ static bool has_work_that_ends(const struct sim_context *context) {
 }
 
 // Waits until all of the context's remaining work is blocked behind an endless kernel or a wait.
-void sim_timeline_settle(const struct sim_context *context) {
+void sim_timeline_drain(const struct sim_context *context) {
     int64_t began_ns = sim_now_ns();
     while (has_work_that_ends(context) && pause_for_progress(began_ns) == CUDA_SUCCESS) {
     }
