@@ -134,6 +134,7 @@ endif
 # -mprfchw lets the compiler prefetch a cache line for writing.
 LIBRARY_CFLAGS := -fvisibility=hidden -fno-plt \
     $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),-mprfchw)
+$(call objects,$(FORMAT_SOURCES) $(PRELOAD_SOURCES)): $(call settings,LIBRARY_CFLAGS)
 $(call objects,$(FORMAT_SOURCES) $(PRELOAD_SOURCES)): GT_CFLAGS += $(LIBRARY_CFLAGS)
 
 # A sanitizer calls dlsym while it is starting, before instrumented code can run.

@@ -99,7 +99,7 @@ class OnePlace(harness.TestCase):
         make = ["make", "-j2", "BUILD=build", "BACKENDS=cuda", "NVCC=", "LTO=",
                 f"CUDA_INCLUDE={headers if headers == '/usr/include' else 'cuda'}",
                 "CFLAGS=-O0 -U_FORTIFY_SOURCE"]
-        harness.run([*make, "build/deps-checked"], cwd=self.tree)
+        harness.run([*make, "build/deps-checked", "build/settings/LIBRARY_CFLAGS"], cwd=self.tree)
         for setting in self.tree.glob("build/settings/*"):
             os.utime(setting, (1, 1))
         harness.run([*make, f"build/{name}"], cwd=self.tree, timeout_s=600)
