@@ -18,7 +18,7 @@ def domain_of(trace: Trace, record: Record) -> str:
 
 
 def describe(trace: Trace, record: Record) -> str:
-    """A record in script.c's words, with @DOMAIN; empty for one that it has no word for."""
+    """A record as one of script.c's steps, followed by any @DOMAIN, or "" if it is no step."""
     kind = record["type"]
     if kind == "annotation":
         text, domain = record["text"], domain_of(trace, record)
@@ -48,7 +48,7 @@ class Case(tracing.TracedCase):
         return self.trace(SCRIPT, *words.split(), **options)
 
     def record(self, options: str, words: str, env: harness.Variables = None) -> Trace:
-        """The same through `gtrace record`."""
+        """Like script(), but through `gtrace record` with these options."""
         for earlier in harness.traces_in(self.directory):
             earlier.unlink()
         self.log_path.write_text("")
@@ -59,7 +59,7 @@ class Case(tracing.TracedCase):
         return trace
 
     def assert_nested(self, trace: Trace) -> None:
-        """Each range that ends had begun, at that depth and in that window; none is left open."""
+        """Every range ends, at the depth and in the recording window where it began."""
         depths: dict[tuple[int, int], int] = defaultdict(int)
         started: set[int] = set()
         latest_ns: dict[int, int] = defaultdict(int)

@@ -28,7 +28,8 @@ Value = Union[int, str, bytes]
 
 
 class Craft:
-    """One process with one GPU. Times count from its start, and come in order."""
+    """Builds the trace of one process with one GPU. Times count from the process's start, and
+    must be given in order."""
 
     def __init__(self, pid: int = 100, rank: int = -1, host: str = "node1", uuid: str = "GPU-a1",
                  vendor: int = 1, later_ns: int = 0, mode: int = 0) -> None:
@@ -76,7 +77,7 @@ class Craft:
 
     def work(self, call: int, record: str, end_ns: Optional[int], stream: int = 0, count: int = 1,
              timing: int = 0, **fields: int) -> None:
-        """`end_ns` is its end mark, from which the model works out its span."""
+        """`end_ns` is the time of the work's end mark, from which the model derives its span."""
         self.add("work", call=call, stream=stream or self.stream, operations=count, timing=timing)
         for _ in range(count):
             self.add(record, call=call, **fields)
@@ -107,7 +108,7 @@ def us(count: float) -> int:
 
 
 def add_timed_work(craft: Craft) -> None:
-    """The first millisecond. All of it has a span, and a place in nsys's tables."""
+    """Adds the first millisecond, in which all work has a span and a row in nsys's tables."""
     worker = craft.define("thread", tid=4242, name="worker")
     side = craft.define("stream", context=craft.context, number=13, kind=3, priority=3)
     scale = craft.define("kernel", registers=64, static_shared_bytes=512, name="_Z5scaleIfEvPT_")
@@ -125,7 +126,7 @@ def add_timed_work(craft: Craft) -> None:
     craft.annotate(us(100), PUSH, "forward", range=1)
     craft.work(craft.call(us(110), "cudaMemcpyAsync", COPY), "copy", us(130.001), bytes=65536,
                from_kind=PAGEABLE, to_kind=DEVICE)
-    # This one crosses the end of "forward", and "request" that of "epoch".
+    # This range crosses the end of "forward", and "request" crosses the end of "epoch".
     craft.annotate(us(115), PUSH, "send", domain=library, category=3, color_plus_1=0xff112233 + 1,
                    payload_kind=3, payload=struct.unpack("Q", struct.pack("d", 1.5))[0])
     craft.launch(us(120), scale, us(200.007), dynamic_shared_bytes=1024)
@@ -165,7 +166,7 @@ def add_timed_work(craft: Craft) -> None:
 
 
 def add_other_work(craft: Craft) -> None:
-    """The second millisecond, which ends in a hang."""
+    """Adds the second millisecond, which ends in a hang."""
     slow = craft.define("kernel", registers=8, name="slow")
     plan = craft.define("plan", nodes=1)
     craft.define("node", plan=plan, kernel=craft.define("kernel", name="inside"))
@@ -187,7 +188,7 @@ def add_other_work(craft: Craft) -> None:
 
 
 def sampled(path: Path) -> Path:
-    """Ten launches of one kernel, of which the last five were passed over."""
+    """Ten launches of one kernel, of which the last five were not sampled."""
     craft = Craft(mode=4)
     kernel = craft.define("kernel", name="tick")
     for step in range(1, 11):

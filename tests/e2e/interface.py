@@ -17,7 +17,7 @@ def commands() -> list[str]:
 
 
 def options(command: str) -> list[str]:
-    """Those that begin a line of the help, and the others in the same column."""
+    """The options that the command's help lists in its first column."""
     columns = re.findall(r"(?m)^ {2,6}(-(?:\S| (?! ))*)", help_of(command))
     return re.findall(r"(?<![\w-])--?[a-z][a-z-]*", " ".join(columns))
 

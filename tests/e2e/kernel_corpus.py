@@ -32,7 +32,7 @@ Figures = dict[str, int]
 
 
 def find_nvcc() -> Optional[str]:
-    """Earlier ones lack some of the targets and options."""
+    """Finds an nvcc from CUDA 13 or later. Earlier versions lack some targets and options."""
     home = os.environ.get("CUDA_HOME")
     names = [*([f"{home}/bin/nvcc"] if home else []), "nvcc", "/usr/local/cuda/bin/nvcc"]
     for name in names:
@@ -64,7 +64,7 @@ needs_hip = unittest.skipUnless(CLANG and HIP_FLAGS, "no clang-19 with its tools
 
 def built(name: str, compiler: Optional[str], sources: Mapping[str, str],
           commands: Sequence[str]) -> Path:
-    """The directory where the shell commands have run on the sources."""
+    """Returns a directory with the sources in which the shell commands have run. It is cached."""
     assert compiler
     version = harness.run([compiler, "--version"]).stdout
     key = hashlib.sha256(repr((version, sources, commands)).encode()).hexdigest()[:12]
@@ -89,7 +89,7 @@ def built(name: str, compiler: Optional[str], sources: Mapping[str, str],
 
 
 def cubins() -> Path:
-    """NAME.cubin, each with ptxas's own account in NAME.log."""
+    """NAME.cubin, each with ptxas's own figures in NAME.log."""
     commands = ["nvcc -ptx -arch=compute_75 kernels.cu"]
     builds = [(sm, sm, "") for sm in SM_TARGETS]
     builds += [(f"{sm}-{mode}", sm, flag) for sm in SM_TARGETS_OF_MODES
@@ -177,13 +177,13 @@ METADATA_FIGURES = {
 
 
 def figures_in(text: str, patterns: Mapping[str, str]) -> Figures:
-    """By gtrace's column. A figure that is not mentioned is left out."""
+    """The figures, keyed by gtrace's column names. One that the text lacks is left out."""
     found = {column: re.search(pattern, text) for column, pattern in patterns.items()}
     return {column: int(match[1]) for column, match in found.items() if match}
 
 
 def ptxas_figures(log: str) -> dict[str, Figures]:
-    """Each kernel's, with the module's."""
+    """Each kernel's figures from ptxas's log, together with those of the whole module."""
     module = "".join(re.findall(r".*bytes gmem.*", log))
     return {name: figures_in(f"{text}\n{module}", PTXAS_FIGURES) for text, name in
             re.findall(r"(Function properties for (\S+)\n.*\n.*Used .*)", log)}
@@ -195,7 +195,8 @@ def listing_figures(listing: str) -> dict[str, Figures]:
                re.findall(r"(?s)\.amdhsa_kernel (\S+)(.*?; Occupancy: \d+)", code)}
     for name, text in re.findall(r"(?s)\n    \.name: +(\S+)(.*?\.wavefront_size: +\d+)", metadata):
         kernels[name].update(figures_in(text, METADATA_FIGURES))
-    # There the listing's estimate has room after each branch for a fix that is seldom needed.
+    # On gfx101x, the listing's code size reserves 4 bytes after each branch, for a workaround that
+    # is seldom needed.
     if re.search(r'amdgcn_target ".*gfx101', code):
         for name, text in re.findall(r"(?s)\n(\w+): +; @(.*?)\n\.Lfunc_end", code):
             if name in kernels:

@@ -94,7 +94,8 @@ __global__ void __launch_bounds__(256, 8) spills_to_shared(float *p, int n) {
 }
 """
 
-# It needs neither HIP's headers nor its device libraries, so any clang compiles it for any target.
+# This source needs neither HIP's headers nor its device libraries, so any clang compiles it for any
+# target.
 AMD_PRELUDE = r"""
 #define KERNEL extern "C" __attribute__((global))
 #define DEVICE __attribute__((device))

@@ -11,10 +11,10 @@ import browser
 import harness
 from browser import Point
 
-# Where page_trace's first step begins, and how long each is.
+# When the first step of page_trace's loop begins, and how long each step is.
 FIRST_STEP_NS = 5 * 3600 * 10**9 + 123
 STEP_NS = 1000 * 1000
-# Breaks out of a script, a comment, a string and an attribute, and is no valid UTF-8.
+# Unescaped, this name would end a script, a comment, a string or an attribute. It is not UTF-8.
 HOSTILE = os.fsdecode(b'</script><!--<script>"\'\\<img src=x onerror=alert(1)>&amp;'
                       b'\xff\xe2\x80\xae\n\xc3\xa9')
 HOSTILE_AS_TEXT = '</script><!--<script>"\'\\<img src=x onerror=alert(1)>&amp;\\xff\\u202e\\né'
@@ -71,7 +71,7 @@ class PageCase(ExportCase):
             f"[...document.querySelectorAll({json.dumps(selector)})].map(e => {expression})"))
 
     def text(self, selector: str) -> str:
-        """What is shown there, without the thin spaces in times."""
+        """The visible text of the elements, without the thin spaces in times."""
         return "".join(self.each(selector, "e.checkVisibility() ? e.textContent : ''")).replace(
             "\u202f", "")
 
@@ -93,7 +93,8 @@ class PageCase(ExportCase):
         self.tab.click(self.middle(selector, text))
 
     def address(self) -> dict[str, str]:
-        """Timers fire in order, so after this one the page has written it."""
+        """The state in the URL's fragment. The page writes it from a timer, and timers fire in
+        order, so this waits for a longer one."""
         return dict(parse_qsl(self.tab.evaluate(
             "new Promise(f => setTimeout(() => f(location.hash.slice(1)), 160))")))
 
@@ -108,14 +109,14 @@ class PageCase(ExportCase):
                 self.box(".row", row)["y"] + 6 + 18 * lane)
 
     def pixel(self, point: Point) -> list[int]:
-        """The plot's red, green, blue and alpha there."""
+        """The red, green, blue and alpha of the plot at a point."""
         plot = self.box("#plot")
         return list(self.each("#plot", f"""[...e.getContext("2d").getImageData(
             {point[0] - plot["x"]} * devicePixelRatio, {point[1] - plot["y"]} * devicePixelRatio,
             1, 1).data]""")[0])
 
     def table(self, tab: str) -> list[harness.Row]:
-        """Its rows, with the exact figure where a cell has one as its hint."""
+        """The rows of a tab's table. A cell gives its tooltip, the exact figure, if it has one."""
         self.click("[role=tab]", tab)
         titles = self.each("th")
         return [dict(zip(titles, cells)) for cells in self.each(

@@ -37,7 +37,7 @@ def take_varint(data: bytes, at: int) -> tuple[int, int]:
 
 
 def fields(message: bytes) -> dict[int, list[Any]]:
-    """Of a reply, which has only varints and bytes."""
+    """Decodes a protobuf reply by field number. Replies have only varint and bytes fields."""
     found = collections.defaultdict(list)
     at = 0
     while at < len(message):
@@ -103,7 +103,7 @@ class Slice:
     start: int
     duration: int
     process: str
-    track: str  # its name, or its thread's
+    track: str  # the track's name, or else its thread's
     track_id: int
     parent: Optional["Slice"] = field(default=None, repr=False)
     arrows_from: list["Slice"] = field(default_factory=list, repr=False)

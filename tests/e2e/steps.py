@@ -63,7 +63,7 @@ class Run:
         self.variables["LD_PRELOAD"] = f"{tracing.VIRTUAL_CLOCK}:{self.variables['LD_PRELOAD']}"
 
     def command(self, steps: str, record: Optional[Sequence[Word]]) -> list[Word]:
-        """`env` sets the variables, so that whatever comes before it is not traced."""
+        """The variables are set through `env`, so that a wrapper put in front is not traced."""
         program: list[Word] = [STEPS, f"counts={self.counts}", *steps.split()]
         variables = dict(self.variables)
         if record is not None:
@@ -139,8 +139,8 @@ class TestCase(harness.TestCase):
         return run
 
     def assert_holds_returned(self, run: Run, *, newest_only: bool = False) -> None:
-        """Each once and in order. A kill may come after a launch is recorded and before it is
-        counted, so a lane may have one more."""
+        """The trace has each launch that returned, once and in order. A kill may come after a
+        launch is recorded and before it is counted, so a thread may have one launch more."""
         returned = run.returned()
         self.assert_lanes(launches(run.trace), returned, run.returned(), newest_only)
 

@@ -10,7 +10,7 @@ import harness
 
 
 def output_of(command: Sequence[harness.Word], columns: int = 80) -> str:
-    """All that it wrote to stdout and stderr."""
+    """Returns all that the command wrote to stdout and stderr."""
     ours, theirs = pty.openpty()
     process = subprocess.Popen([str(word) for word in command], stdout=theirs, stderr=theirs,
                                env=harness.environment({"COLUMNS": columns}))

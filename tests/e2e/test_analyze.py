@@ -64,7 +64,7 @@ class RealTraces(harness.TestCase):
 
 
 class CraftedCase(harness.TestCase):
-    """A kernel or copy starts 1.5 us after its call does, or 3 us after the one before it."""
+    """A kernel or copy starts 1.5 us after its call does, or 3 us after the previous one."""
 
     def begin(self, **options):
         self.craft = Craft(**options)
@@ -84,7 +84,7 @@ class CraftedCase(harness.TestCase):
             us(at_us), "cudaDeviceSynchronize", SYNC, duration_ns=us(duration_us)))
 
     def memory(self, at_us, name, address, size=0, duration_us=3):
-        """A name is the range around an allocation; without one it is a free."""
+        """Adds an allocation inside a range called `name`, or a free if `name` is empty."""
         if name:
             self.craft.annotate(us(at_us), PUSH, name)
         call = self.craft.call(us(at_us), *(("cudaMalloc", ALLOC) if name else ("cudaFree", FREE)),

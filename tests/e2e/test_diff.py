@@ -46,7 +46,7 @@ class Real(harness.TestCase):
 
 class Crafted(harness.TestCase):
     def run_of(self, name, launches, timing=0):
-        """Each is a kernel's name, its time in us (0 if it was not timed), and its grid."""
+        """Each launch is a kernel's name, its time in us (0 if untimed), and its grid."""
         craft, at_us, kernels = Craft(), 0, {}
         for kernel, duration_us, grid in launches:
             kernels[kernel] = kernels.get(kernel) or craft.define("kernel", name=kernel)

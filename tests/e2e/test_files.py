@@ -14,7 +14,7 @@ LABEL_BYTES = 48
 
 
 def sealed(label):
-    """The label with its checksum made good: FNV-1a, folded to 32 bits."""
+    """The chunk header with a correct checksum, which is FNV-1a folded to 32 bits."""
     value = 0xcbf29ce484222325
     for byte in label[:12] + bytes(4) + label[16:]:
         value = (value ^ byte) * 0x100000001b3 % 2**64

@@ -10,7 +10,7 @@ class Habits(tracing.TracedCase):
         self.assert_whole(self.trace_unnoticed(HABITS, "error_state"), {"kernel": 2})
 
     def test_closing_and_reusing_every_descriptor(self):
-        # The simulator's log would take a descriptor now and then.
+        # The simulator's log is turned off, because it would open a descriptor now and then.
         trace = self.trace_unnoticed(HABITS, "descriptors", env={"GTSIM_LOG": ""})
         self.assertEqual((self.directory / "own").read_bytes(), b"")
         self.assertEqual((trace.kernels(), trace.state["ending"]),

@@ -40,7 +40,7 @@ class Ptxas(Comparison):
         for target in corpus.SM_TARGETS:
             found = self.check(target).values()
             self.assertEqual(len(found), 36)
-            # The source's `table`, also where ptxas prints no banks.
+            # Bank 3 holds the source's `table`, even on targets for which ptxas prints no banks.
             self.assertEqual({row["cmem[3] (B)"] for row in found}, {"400"})
             self.assertGreaterEqual(sum(int(row["Spill Stores (B)"]) > 0 for row in found), 8)
 

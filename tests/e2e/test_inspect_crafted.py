@@ -342,7 +342,7 @@ class Memory(Crafted):
     def test_a_file_far_larger_than_the_memory_allowed(self):
         path = self.directory / "large"
         with path.open("wb") as file:
-            # The first is passed over, and puts the others beyond 32-bit offsets.
+            # --arch leaves out the first entry, whose size puts the others beyond 4 GiB.
             for sm, size in [(90, 5 << 30), *[(80, 16 << 20)] * 20]:
                 end = file.tell() + 80 + size
                 file.write(patched(fatbin(), 8, "<Q", 64 + size) +

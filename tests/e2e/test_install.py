@@ -20,7 +20,7 @@ def files_in(root):
 
 class Install(harness.TestCase):
     def make(self, target, *places, status=0, **env):
-        """Nothing is built again, whatever flags the build was made with."""
+        """With -o, make rebuilds nothing, whatever flags the build was made with."""
         build = os.path.relpath(BUILD, ROOT)
         return harness.run(["make", "-s", "-C", ROOT, "-o", f"{build}/gtrace", "-o",
                             f"{build}/libgtrace.so", target, f"BUILD={build}",
@@ -54,7 +54,7 @@ class Install(harness.TestCase):
         self.assertRegex(harness.run([GTRACE, "stats", self.directory / "t"]).stdout, TABLE)
 
     def test_the_bare_name_works_from_usr_local_until_it_is_uninstalled(self):
-        """In mounts of its own, where the real ldconfig writes a cache that only it can see."""
+        """Runs in a private mount namespace, so the real ldconfig's cache affects nothing else."""
         private = ["unshare", "-rm", "sh", "-ec",
                    "grep -qsx /usr/local/lib /etc/ld.so.conf /etc/ld.so.conf.d/*\n"
                    "for place in /usr/local/bin /usr/local/lib /usr/local/share /var/cache; do\n"
@@ -130,7 +130,7 @@ class Help(harness.TestCase):
 
 class Completion(harness.TestCase):
     def offered(self, line):
-        """What Tab offers at the end of `gtrace LINE`. bash makes a word of each = too."""
+        """What Tab offers at the end of `gtrace LINE`. As in bash, each = is a word."""
         words = [str(GTRACE), *re.sub("=(?=.)", "= ", line).replace("=", " =").split(" ")]
         script = (f"source {shlex.quote(str(ROOT))}/packaging/completion/gtrace\n"
                   f"COMP_WORDS=({shlex.join(words)}) COMP_CWORD={len(words) - 1}\n"

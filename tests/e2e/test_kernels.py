@@ -95,7 +95,7 @@ class OnHip(hip.RuntimeCase):
 
 class Reports(harness.TestCase):
     def write(self, *launches, name="a", vendor=1, context_kind=0, rank=-1, **device):
-        """A launch is its kernel's fields and its own."""
+        """Each launch is a pair: the fields of its kernel, and the fields of the launch."""
         craft = Craft(vendor=vendor, rank=rank)
         gpu = craft.define("device", vendor=vendor, name="GPU", **{**crafting.H200, **device})
         craft.context = craft.define("context", device=gpu, number=2, kind=context_kind)
@@ -196,7 +196,7 @@ class Reports(harness.TestCase):
                 columns = "Time (%)", "Total Time (ns)", "Instances", "GridXYZ", "Name"
                 ours = cells(harness.report(trace, f"occupancy{argument}"), *columns)
                 theirs = cells(harness.report(trace, f"cuda_gpu_kern_gb_sum{argument}"), *columns)
-                # That one does not tell launches apart by their dynamic shared memory.
+                # cuda_gpu_kern_gb_sum does not tell launches apart by their dynamic shared memory.
                 self.assertCountEqual([row for row in ours if "scale" not in row[-1]],
                                       [row for row in theirs if "scale" not in row[-1]])
 
@@ -214,7 +214,7 @@ class Reports(harness.TestCase):
 
 
 class Findings(harness.TestCase):
-    """Ten rounds of a millisecond's kernel."""
+    """On made-up traces of ten launches of a kernel that takes a millisecond."""
 
     def find(self, fields, *, name="_Z4workPf", caller="/bin/app", beside=False, after_us=0,
              duration_us=1000, **kernel):

@@ -12,8 +12,9 @@ import steps
 
 class KillCase(steps.TestCase):
     def kill_at_random(self, seed, fewest, most, conditions, env):
-        """The moment is set by progress and not by the clock, so any host reaches every phase."""
-        # Most come early, where the library starts its threads and the trace is quick to read.
+        """Kills after a random number of launches, not a random time, so that a host of any speed
+        reaches every phase."""
+        # Most kills come early, while the library starts its threads and the trace is short.
         target = fewest + (most - fewest) * random.Random(seed).random() ** 3
         with contextlib.ExitStack() as cleanups:
             run = steps.Run(self.directory / str(seed), cleanups)

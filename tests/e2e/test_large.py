@@ -9,7 +9,7 @@ import harness
 from harness import GTRACE
 
 MAKE_TRACE = harness.BUILD / "tests/bench/make_trace"
-# The rows of cuda_gpu_trace, 96 bytes each, then overflow 64 MiB.
+# With this many, the rows of cuda_gpu_trace (96 bytes each) overflow the 64 MiB kept in memory.
 SPILLING_LAUNCHES = 750_000
 SLOW = harness.not_under("tsan", because="smaller traces show TSan the same threads")
 

@@ -48,7 +48,7 @@ class Page(pages.PageCase):
             for name, row in wanted.items():
                 count = row.get("Instances") or row.get("Count") or row["Num Calls"]
                 self.assertEqual(number(rows[name]["Count"]), int(count), name)
-                # The two round a last half differently.
+                # The page and `gtrace stats` round a final 5 differently.
                 for title, heading in FIGURES.items():
                     self.assertAlmostEqual(number(rows[name][title]), number(row[heading]),
                                            delta=0.11, msg=(name, title))
@@ -149,7 +149,7 @@ class Page(pages.PageCase):
         at_quarter, at_half = (self.place(start + n * quarter, FIRST_STEP, "calls") for n in (1, 2))
         self.tab.drag(at_half, at_quarter)
         self.assert_view((start + quarter, end + quarter))
-        self.tab.wheel(at_quarter, -231)  # about half
+        self.tab.wheel(at_quarter, -231)  # zooms in to about half the time
         self.assert_view((start + 1.5 * quarter, start + 3.5 * quarter))
         self.tab.drag(at_quarter, at_half, browser.SHIFT)
         self.assert_view((start + 2 * quarter, start + 2.5 * quarter))

@@ -145,7 +145,7 @@ class PassingThrough(RecordCase):
         process = self.start(sys.executable, "-c", LISTENER,
                              preexec_fn=lambda: os.close(os.open(terminal, os.O_RDWR)))
         self.assertEqual(self.next_line(process), "ready\n")
-        # Stopped, gtrace cannot send a second SIGINT so early that the two would merge.
+        # gtrace is stopped, so that a wrongly forwarded SIGINT cannot merge with the terminal's.
         process.send_signal(signal.SIGSTOP)
         os.waitpid(process.pid, os.WUNTRACED)
         os.write(master, b"\x03")
@@ -213,7 +213,7 @@ class NothingTraced(RecordCase):
         self.assertEqual(os.listdir(self.directory), [])
 
     def without_drivers(self):
-        """The loader gives up at an empty file, so these hide whatever is installed."""
+        """Empty files hide the installed drivers, because the loader gives up when it finds one."""
         for name in ("libcuda.so.1", "libamdhip64.so", *(f"libamdhip64.so.{n}" for n in (5, 6, 7))):
             (self.directory / name).touch()
         return {"LD_LIBRARY_PATH": self.directory}

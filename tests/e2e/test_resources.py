@@ -37,7 +37,7 @@ class NoRoom(ResourceCase):
     def test_a_real_disk_fills(self):
         self.need(["unshare", "-rm", "mount", "-t", "tmpfs", "none", self.directory],
                   "a mount is not permitted here")
-        # Room for no buffer, for some, and for all three and a few frames.
+        # These sizes have room for no buffer, for some, and for all three and a few data frames.
         for size in ("16k", "600k", "900k"):
             with self.subTest(size):
                 run = self.new_run()

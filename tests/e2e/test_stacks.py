@@ -10,7 +10,8 @@ import harness
 import tracing
 from harness import GTRACE
 
-# A sanitizer's build lies in the plain one, and only the plain driver links without its runtime.
+# The tests' programs have no sanitizer, so they link with the plain build's simulator. A
+# sanitizer's build is a folder inside the plain one.
 DRIVER = (harness.BUILD.parent if harness.SANITIZER else harness.BUILD) / "sim/libcuda.so.1"
 # A comment names each line that must be the site of an allocation of that many bytes.
 SOURCE = r"""
@@ -107,7 +108,7 @@ class StackCase(tracing.TracedCase):
         return self.directory / name
 
     def sites(self, trace, **options):
-        """By the size of their one allocation. The notes are in `self.notes`."""
+        """Each allocation's site, keyed by its size. The report's notes go to `self.notes`."""
         result = harness.run([GTRACE, "stats", "-r", "memory", "-f", "csv:mem=B", trace.path],
                              **options)
         self.notes = result.stderr
@@ -115,7 +116,7 @@ class StackCase(tracing.TracedCase):
                 if row["Site"] != "all"}
 
     def without(self, library):
-        """Variables under which it cannot be loaded."""
+        """Returns environment variables with which the library cannot be loaded."""
         (self.directory / "hidden").mkdir()
         (self.directory / "hidden" / library).touch()
         return {"LD_LIBRARY_PATH": f"{self.directory}/hidden:{harness.BUILD}/sim"}
