@@ -58,9 +58,9 @@ enum gt_timing_status gt_timer_choose(struct gt_stream *stream, const struct gt_
 }
 
 /* Not inlined, so that the path of an untimed launch stays short. */
-__attribute__((noinline)) static void begin_timed(struct gt_timer *timer,
-                                                  const struct gt_call_record *call,
-                                                  const struct gt_work_request *request) {
+GT_HOT __attribute__((noinline)) static void begin_timed(struct gt_timer *timer,
+                                                         const struct gt_call_record *call,
+                                                         const struct gt_work_request *request) {
     struct gt_timed_work *work = &timer->work;
     struct gt_stream_timing *stream = gt_stream_timing(work->stream);
     work->delayed_call = gt_stream_lock_acquire(&stream->lock, call->id);

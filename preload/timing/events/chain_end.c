@@ -42,7 +42,7 @@ static bool record_late_event(struct gt_stream *stream, uint64_t open_call) {
     return true;
 }
 
-void gt_chain_end(struct gt_stream *stream, uint64_t open_call) {
+GT_COLD void gt_chain_end(struct gt_stream *stream, uint64_t open_call) {
     if (!record_late_event(stream, open_call)) {
         gt_stream_timing(stream)->has_unmarked_work = true;
     }

@@ -2,19 +2,23 @@
 
 #include "preload/timing/events/state.h"
 
-struct gt_mark *gt_marks_take(struct gt_context *context, enum gt_timing_status *status) {
-    struct gt_event_context *events = gt_event_context(context);
-    struct gt_mark *mark = gt_mark_pool_take(&events->pool);
+GT_COLD static bool create_event(struct gt_context *context, struct gt_mark *mark) {
+    const struct gt_event_ops *ops = gt_event_context(context)->ops;
     int saved;
+    if (ops->enter(context->handle, &saved)) {
+        mark->event = ops->create_event();
+        ops->leave(saved);
+    }
+    return mark->event;
+}
+
+struct gt_mark *gt_marks_take(struct gt_context *context, enum gt_timing_status *status) {
+    struct gt_mark *mark = gt_mark_pool_take(&gt_event_context(context)->pool);
     if (!mark) {
         *status = GT_UNTIMED_POOL;
         return NULL;
     }
-    if (!mark->event && events->ops->enter(context->handle, &saved)) {
-        mark->event = events->ops->create_event();
-        events->ops->leave(saved);
-    }
-    if (!mark->event) {
+    if (!mark->event && !create_event(context, mark)) {
         *status = GT_UNTIMED_REFUSED;
         gt_marks_give_back(context, mark);
         return NULL;
