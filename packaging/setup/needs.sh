@@ -1,5 +1,6 @@
 #!/bin/sh
-# Usage: needs.sh check|install build|demo|test|gpu|peers|bench|bench-page|fuzz|lint|aarch64|builds
+# Usage: needs.sh check|install build|demo|test|gpu|peers|bench|bench-page|bench-launch|fuzz|lint|
+#                               aarch64|builds
 # Finds the packages that are missing for a purpose. `check` names them and fails; `install` names
 # and installs them. Both are silent if nothing is missing. The script looks for the programs and
 # headers themselves, so a copy that did not come from apt counts. Run from the top of the repository.
@@ -93,6 +94,9 @@ missing_packages() {
     fi
     if [ "$purpose" = bench ] || [ "$purpose" = bench-page ]; then
         [ -x /usr/bin/time ] || echo time
+    fi
+    if [ "$purpose" = bench-launch ]; then
+        has_program valgrind || echo valgrind
     fi
     if [ "$purpose" = fuzz ]; then
         has_program "${FUZZ_CC:-clang}" || echo clang

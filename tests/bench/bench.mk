@@ -2,6 +2,7 @@
 
 ## bench: Time `gtrace stats` beside `nsys stats`, with no GPU
 ## bench-page: Time the HTML export in a browser
+## bench-launch: Count the instructions that the library adds to a launch; AGAINST=LIBRARY compares
 ## bench-gpu: Measure the cost and accuracy of tracing on a GPU; takes ONLY and PREBUILT
 ## BENCH_FLAGS=: Options for bench and bench-page (try --help)
 ## NSYS=: The nsys for bench and test-peers (found, or fetched from conda-forge)
@@ -11,7 +12,11 @@ TEST_PROGRAMS += $(MAKE_TRACE)
 $(MAKE_TRACE): $(call objects,tests/bench/make_trace.c) $(FORMAT_OBJECTS) $(LINK_SETTINGS)
 	$(LINK) $(FORMAT_LIBRARIES)
 
-.PHONY: bench bench-page bench-gpu
+LAUNCH_LOOP := $(BUILD)/tests/bench/launch_loop
+$(LAUNCH_LOOP): $(call objects,tests/bench/launch_loop.c) $(BUILD)/sim/libcuda.so.1 $(LINK_SETTINGS)
+	$(LINK)
+
+.PHONY: bench bench-page bench-launch bench-gpu
 bench:
 	@$(NEEDS) install bench
 	@$(MAKE) $(SUBMAKE_FLAGS) $(BUILD)/gtrace $(MAKE_TRACE)
@@ -22,6 +27,11 @@ bench-page:
 	@$(NEEDS) install bench-page
 	@$(MAKE) $(SUBMAKE_FLAGS) $(BUILD)/gtrace $(MAKE_TRACE) $(PAGE_TRACE)
 	@PYTHONPATH=tests/support $(PYTHON) tests/bench/page.py --build '$(BUILD)' $(BENCH_FLAGS)
+
+bench-launch:
+	@$(NEEDS) install bench-launch
+	@$(MAKE) $(SUBMAKE_FLAGS) $(BUILD)/libgtrace.so $(LAUNCH_LOOP)
+	@$(PYTHON) tests/bench/launch.py --build '$(BUILD)' $(if $(AGAINST),--against '$(AGAINST)')
 
 bench-gpu: gpu-files
 	@GTRACE_TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests/support:tests/gpu $(PYTHON) tests/bench/gpu.py \
