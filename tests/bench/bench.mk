@@ -30,7 +30,7 @@ bench-page:
 
 bench-launch:
 	@$(NEEDS) install bench-launch
-	@$(MAKE) $(SUBMAKE_FLAGS) $(BUILD)/libgtrace.so $(LAUNCH_LOOP)
+	@$(MAKE) $(SUBMAKE_FLAGS) $(BUILD)/libgtrace.so $(BUILD)/tests/virtual_clock.so $(LAUNCH_LOOP)
 	@$(PYTHON) tests/bench/launch.py --build '$(BUILD)' $(if $(AGAINST),--against '$(AGAINST)')
 
 bench-gpu: gpu-files

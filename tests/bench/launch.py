@@ -1,7 +1,7 @@
 """Counts the instructions that the library itself runs for one kernel launch, in each timing mode.
 
-It uses callgrind and the simulated driver, so a busy machine hardly changes the counts. They leave
-out the driver, the clock and the background threads, and no stacks are taken.
+It uses callgrind, the simulated driver and the virtual clock, so a busy machine does not change the
+counts. They leave out the driver, the clock and the background threads, and no stacks are taken.
 """
 
 import argparse
@@ -37,7 +37,8 @@ def count(build: Path, library: Path, mode: str) -> float:
             ["valgrind", "--quiet", "--tool=callgrind", "--toggle-collect=counted_launches*",
              "--trace-children=yes", "--compress-strings=no", "--compress-pos=no",
              f"--callgrind-out-file={profile}",
-             "env", f"LD_PRELOAD={library}", str(build / "tests/bench/launch_loop")],
+             "env", f"LD_PRELOAD={build}/tests/virtual_clock.so:{library}",
+             str(build / "tests/bench/launch_loop")],
             env={"PATH": os.environ["PATH"], "LD_LIBRARY_PATH": str(build / "sim"),
                  "GTRACE_TIMING": mode, "GTRACE_BACKTRACE": "none", "GTRACE_QUIET": "1"},
             cwd=directory, check=True, stdout=subprocess.PIPE).stdout

@@ -19,7 +19,7 @@ int main(void) {
     spin(load_kernel("spin"), stream, 2000000000);
     launch(kernel, stream, WARM_UP_LAUNCHES);
     CHECK(cuStreamSynchronize(stream));
-    sleep(1); /* the poller returns the events to the pool, and the writer empties the buffer */
+    usleep(500000); /* the poller returns the events to the pool, and the writer empties the buffer */
     counted_launches(kernel, stream);
     printf("%d\n", COUNTED_LAUNCHES);
     return 0;
