@@ -35,8 +35,8 @@ struct bench {
     struct gt_gates *gates;
     void *kernel;
     void *events[EVENTS];
-    uint64_t hurry_ns, deadline_ns;
-    int64_t offset_ns; /* host time minus GPU time, by the newest anchor */
+    uint64_t hurry_ns, deadline_ns; /* both count from the first launch */
+    int64_t offset_ns;              /* host time minus GPU time, by the newest anchor */
     uint64_t anchors_taken, total_width_ns;
     bool failed;
 };
@@ -254,7 +254,8 @@ static void measure(struct bench *bench, struct gt_rec_calibration *readings) {
 
 void gt_calibrate(struct gt_anchors *anchors, struct gt_gates *gates,
                   struct gt_rec_calibration *readings) {
-    struct bench bench = {.anchors = anchors, .ops = anchors->ops, .gates = gates};
+    struct bench bench = {
+        .anchors = anchors, .ops = anchors->ops, .gates = gates, .deadline_ns = UINT64_MAX};
     void *module = NULL;
     *readings = (struct gt_rec_calibration){.start_ns = gt_now_ns()};
     bench.kernel = bench.ops->load_spin(&module);

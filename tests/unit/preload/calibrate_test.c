@@ -138,6 +138,15 @@ static void nothing_is_queued_if_the_kernel_cannot_be_loaded(void) {
     assert_string_equal(gpu.own_stream.queued, "");
 }
 
+static void the_kernel_is_unloaded_if_no_event_can_be_created(void) {
+    struct gt_anchors open_anchors;
+    assert_true(gt_anchors_open(&open_anchors, &fake_ops));
+    gpu.refuses_events = true;
+    gt_calibrate(&open_anchors, NULL, &readings);
+    assert_false(readings.measured);
+    assert_int_equal(gpu.loaded_modules, 0);
+}
+
 static void it_fails_at_once_in_a_broken_context(void) {
     gpu.is_broken = true;
     calibrate();
@@ -173,6 +182,7 @@ int main(void) {
         ISOLATED_TEST(it_fails_on_a_host_that_is_too_slow_for_the_longest_kernel),
         ISOLATED_TEST(it_gives_up_after_200_ms_and_does_not_wait_to_unload_its_kernel),
         ISOLATED_TEST(nothing_is_queued_if_the_kernel_cannot_be_loaded),
+        ISOLATED_TEST(the_kernel_is_unloaded_if_no_event_can_be_created),
         ISOLATED_TEST(it_fails_at_once_in_a_broken_context),
         ISOLATED_TEST(after_20_ms_an_idle_stream_gets_15_samples_in_place_of_48),
     };
