@@ -7,7 +7,7 @@
 
 #include "formats/util/demangle.h"
 
-const char *gt_regex_in(const char *text) {
+const char *gt_regex_after_prefix(const char *text) {
     size_t length = strlen(GT_REGEX_PREFIX);
     return strncmp(text, GT_REGEX_PREFIX, length) == 0 ? text + length : NULL;
 }
@@ -43,8 +43,8 @@ bool gt_parse_count(const char *text, uint64_t *count) {
 /* A demangled name contains metacharacters of its own, such as '(' and '*'. So without the prefix,
  * a text that is not a valid expression is taken as a plain name. */
 bool gt_launch_filter_set_name(struct gt_launch_filter *filter, const char *name,
-                               char why[GT_PATTERN_TEXT_BYTES]) {
-    const char *expression = gt_regex_in(name);
+                               char why[GT_REGEX_ERROR_BYTES]) {
+    const char *expression = gt_regex_after_prefix(name);
     filter->name = name;
     filter->is_regex = (expression || strpbrk(name, "^$.*+?|[({\\")) &&
                        gt_regex_compile(&filter->regex, expression ? expression : name, why);

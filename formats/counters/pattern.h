@@ -13,7 +13,7 @@
 
 /* Returns the expression after GT_REGEX_PREFIX, or NULL if `text` does not begin with the
  * prefix. */
-const char *gt_regex_in(const char *text);
+const char *gt_regex_after_prefix(const char *text);
 
 /* Which form of a kernel's name is matched or printed, as in ncu's --kernel-name-base. */
 enum gt_name_base {
@@ -43,7 +43,7 @@ struct gt_launch_filter {
  * metacharacter, it is also tried as a regular expression, which may match any part. Fails, with
  * the cause in `why`, only if `name` has the prefix and the expression is invalid. */
 bool gt_launch_filter_set_name(struct gt_launch_filter *filter, const char *name,
-                               char why[GT_PATTERN_TEXT_BYTES]);
+                               char why[GT_REGEX_ERROR_BYTES]);
 bool gt_launch_filter_matches(const struct gt_launch_filter *filter, const char *mangled);
 void gt_launch_filter_free(struct gt_launch_filter *filter);
 

@@ -9,7 +9,7 @@
 struct selector {
     struct gt_selection *selection;
     const struct gt_catalog *catalog;
-    enum gt_metric_wish wish;
+    enum gt_metric_reason wish;
     const regex_t *regex;
     const char *wanted;
     size_t base_length;
@@ -107,11 +107,12 @@ static void add_matches(struct selector *selector, const regex_t *regex) {
     }
 }
 
-static void add_word(struct selector *selector, const char *word, const struct gt_wishes *wishes) {
+static void add_word(struct selector *selector, const char *word,
+                     const struct gt_metric_request *wishes) {
     char text[GT_CUPTI_TEXT_BYTES];
-    char why[GT_PATTERN_TEXT_BYTES];
+    char why[GT_REGEX_ERROR_BYTES];
     const char *chip = selector->catalog->chip;
-    const char *expression = gt_regex_in(word);
+    const char *expression = gt_regex_after_prefix(word);
     size_t before = selector->selection->count;
     regex_t regex;
     if (expression && !gt_regex_compile(&regex, expression, why)) {
@@ -155,7 +156,7 @@ static void add_required_metrics(struct selector *selector) {
     }
 }
 
-static void add_wishes(struct selector *selector, const struct gt_wishes *wishes) {
+static void add_wishes(struct selector *selector, const struct gt_metric_request *wishes) {
     selector->wish = GT_METRIC_IN_SECTION;
     for (unsigned i = 0; i < GT_SECTION_COUNT; i++) {
         if (!(wishes->sections >> i & 1)) {
@@ -229,7 +230,7 @@ static int configure(struct gt_selection *selection, const struct gt_catalog *ca
 }
 
 int gt_selection_make(struct gt_selection *selection, const struct gt_catalog *catalog,
-                      const struct gt_wishes *wishes) {
+                      const struct gt_metric_request *wishes) {
     struct selector selector = {.selection = selection, .catalog = catalog};
     add_wishes(&selector, wishes);
     if (selector.lacks_memory || (selection->count && !sort_and_deduplicate(selection))) {

@@ -8,7 +8,7 @@
 
 struct gt_selected {
     char *name, *unit;
-    enum gt_metric_wish wish;
+    enum gt_metric_reason wish;
     bool is_counted; /* true for a hardware counter, false for a launch figure */
 };
 
@@ -23,7 +23,7 @@ struct gt_selection {
 };
 
 /* What the user requested. */
-struct gt_wishes {
+struct gt_metric_request {
     unsigned sections;
     const char *metrics; /* comma-separated whole names, base names and regex:EXPRESSION */
     /* Called with a message for the user for each item of `metrics` that selects no metric. */
@@ -34,6 +34,6 @@ struct gt_wishes {
  * empty. The metrics are added to the catalog's CUPTI object, so each catalog can be used for only
  * one selection. */
 int gt_selection_make(struct gt_selection *selection, const struct gt_catalog *catalog,
-                      const struct gt_wishes *wishes);
+                      const struct gt_metric_request *wishes);
 
 #endif

@@ -305,7 +305,7 @@ enum gt_node_timing {
  * the nesting depth, from 0, within the thread and domain. For a start or an end it is the range id
  * that was returned to the program. */
 enum gt_annotation_kind {
-    GT_ANNOTATION_MARK,
+    GT_ANNOTATION_MARKER,
     GT_ANNOTATION_PUSH,
     GT_ANNOTATION_POP,
     GT_ANNOTATION_START,
@@ -337,7 +337,7 @@ enum gt_section_id {
 };
 
 /* Why a metric was measured. */
-enum gt_metric_wish {
+enum gt_metric_reason {
     GT_METRIC_FOR_ANALYSIS,
     GT_METRIC_IN_SECTION,
     GT_METRIC_BY_NAME, /* and perhaps in a section too */

@@ -33,7 +33,7 @@ __attribute__((format(printf, 2, 3))) static bool fail(struct translator *t, con
                                                        ...) {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(t->why, GT_PATTERN_TEXT_BYTES, format, arguments);
+    vsnprintf(t->why, GT_REGEX_ERROR_BYTES, format, arguments);
     va_end(arguments);
     return false;
 }
@@ -327,7 +327,7 @@ static bool translate_and_compile(regex_t *regex, const char *text, char *why) {
     }
     int failure = ok ? regcomp(regex, posix, flags) : 0;
     if (failure) {
-        regerror(failure, regex, why, GT_PATTERN_TEXT_BYTES);
+        regerror(failure, regex, why, GT_REGEX_ERROR_BYTES);
     }
     free(posix);
     return ok && !failure;
@@ -335,10 +335,10 @@ static bool translate_and_compile(regex_t *regex, const char *text, char *why) {
 
 /* The library runs in the locale of the traced program, where ranges of bytes may be invalid or
  * ordered differently. uselocale() changes the locale of the calling thread only. */
-bool gt_regex_compile(regex_t *regex, const char *text, char why[GT_PATTERN_TEXT_BYTES]) {
+bool gt_regex_compile(regex_t *regex, const char *text, char why[GT_REGEX_ERROR_BYTES]) {
     locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!c_locale) {
-        snprintf(why, GT_PATTERN_TEXT_BYTES, "out of memory");
+        snprintf(why, GT_REGEX_ERROR_BYTES, "out of memory");
         return false;
     }
     locale_t previous = uselocale(c_locale);

@@ -16,12 +16,12 @@
 
 enum {
     /* The size of the buffer that receives the cause of a failure. */
-    GT_PATTERN_TEXT_BYTES = 256
+    GT_REGEX_ERROR_BYTES = 256
 };
 
 /* On success the caller releases `regex` with regfree(). On failure there is nothing to release,
  * and `why` holds the cause. */
-bool gt_regex_compile(regex_t *regex, const char *text, char why[GT_PATTERN_TEXT_BYTES]);
+bool gt_regex_compile(regex_t *regex, const char *text, char why[GT_REGEX_ERROR_BYTES]);
 
 /* Returns whether the expression matches any part of `text`. */
 static inline bool gt_regex_matches(const regex_t *regex, const char *text) {

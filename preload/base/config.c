@@ -71,7 +71,7 @@ static void note_if_invalid(enum variable variable, bool parsed, const char *wor
  * earlier. */
 static void read_early_settings(void) {
     char(*values)[PATH_MAX] = values_at_load;
-    struct gt_window_settings *window = &gt_config.capture;
+    struct gt_window_settings *window = &gt_config.window;
     window->ranges = 1;
     note_if_invalid(DELAY, gt_parse_seconds(values[DELAY], &window->delay_ns), GT_SECONDS_WORDS);
     note_if_invalid(DURATION, gt_parse_seconds(values[DURATION], &window->duration_ns),

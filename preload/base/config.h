@@ -20,7 +20,7 @@ struct gt_config {
     uint64_t loaded_unix_ns;
     uint64_t origin_ns, origin_unix_ns; /* when the library was loaded, or the process forked */
     uint64_t run_age_ns;                /* how long the run had lasted at the load */
-    struct gt_window_settings capture;  /* the recording window */
+    struct gt_window_settings window;   /* the recording window */
     bool annotates;                     /* record NVTX and ROCTx annotations */
     bool traces_forks;                  /* --trace-fork-before-exec */
 

@@ -14,7 +14,7 @@ static _Atomic bool names_other_tool;
 __attribute__((constructor)) static void set_injection_path(void) {
     int saved_errno = errno;
     gt_lifecycle_prepare();
-    if (gt_config.annotates || gt_config.capture.trigger == GT_TRIGGER_RANGE) {
+    if (gt_config.annotates || gt_config.window.trigger == GT_TRIGGER_RANGE) {
         names_other_tool = gt_nvtx_is_taken(secure_getenv(GT_ENV_NVTX));
         /* Look for libc's setenv: bash defines its own, which does not work before bash's main has
          * run. */

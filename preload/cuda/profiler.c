@@ -103,7 +103,8 @@ static bool define_metrics(struct chip_setup *setup) {
 
 static struct chip_setup *new_setup(const char *chip, unsigned sections) {
     struct chip_setup *setup = calloc(1, sizeof *setup);
-    const struct gt_wishes wishes = {sections, gt_config.counters.metrics, gt_replay_complain};
+    const struct gt_metric_request wishes = {sections, gt_config.counters.metrics,
+                                             gt_replay_complain};
     if (!setup) {
         succeeded(GT_CUPTI_OUT_OF_MEMORY);
         return NULL;
@@ -157,7 +158,7 @@ static int configure(const struct gt_selection *selection) {
                                                            .config = selection->config,
                                                            .data_bytes = session.data_bytes,
                                                            .data = session.data,
-                                                           .range_mode = GT_CUPTI_RANGE_A_KERNEL,
+                                                           .range_mode = GT_CUPTI_RANGE_PER_KERNEL,
                                                            .replay_mode = GT_CUPTI_REPLAY_KERNELS,
                                                            .ranges = MAX_RANGES,
                                                            .levels = 1,

@@ -37,7 +37,7 @@ static void mark(void (*real)(const char *), const char *text) {
         real(text);
     }
     gt_hook_end_passthrough();
-    gt_annotate_mark(&(struct gt_annotation){&gt_roctx_domain, .record.text = gt_text_of(text)});
+    gt_annotate_marker(&(struct gt_annotation){&gt_roctx_domain, .record.text = gt_text_of(text)});
 }
 
 static int push(int (*real)(const char *), const char *text) {

@@ -47,7 +47,7 @@ static void read_sections(const char *list) {
 
 static void read_settings(void) {
     const struct gt_counter_settings *settings = &gt_config.counters;
-    char why[GT_PATTERN_TEXT_BYTES];
+    char why[GT_REGEX_ERROR_BYTES];
     read_sections(settings->sections);
     if (*settings->kernel && !gt_launch_filter_set_name(&filter, settings->kernel, why)) {
         reject_setting(GT_ENV_KERNEL, settings->kernel, why);

@@ -20,12 +20,12 @@ enum {
  * later ones. So launches are also sampled, at an interval that doubles up to a limit. Launches
  * that follow a pause are sampled too, because analysis attributes idle GPU time to them. */
 static bool is_launch_sampled(struct gt_thread *thread, uint64_t now_ns) {
-    uint64_t gap_ns = now_ns - thread->launched_ns;
-    thread->launched_ns = now_ns;
-    if (++thread->launches >= thread->next_stack) {
+    uint64_t gap_ns = now_ns - thread->last_launch_ns;
+    thread->last_launch_ns = now_ns;
+    if (++thread->launches >= thread->next_stack_launch) {
         uint64_t interval =
             thread->launches < MAX_LAUNCH_INTERVAL ? thread->launches | 1 : MAX_LAUNCH_INTERVAL;
-        thread->next_stack = thread->launches + interval;
+        thread->next_stack_launch = thread->launches + interval;
         return true;
     }
     if (gap_ns < PAUSE_NS) {

@@ -12,7 +12,7 @@ enum {
 };
 
 struct gt_wakeup gt_writer_wakeup;
-uint64_t gt_last_foreign_id;
+uint64_t gt_last_inherited_id;
 
 static _Atomic(struct gt_queue *) newest;
 
@@ -150,5 +150,5 @@ void gt_queue_reset_after_fork(void) {
     }
     definitions = NULL;
     definitions_lock = (struct gt_lock){0};
-    gt_last_foreign_id = last_id;
+    gt_last_inherited_id = last_id;
 }

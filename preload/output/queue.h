@@ -65,12 +65,12 @@ uint64_t gt_define_once(_Atomic uint64_t *id, struct gt_record *record);
 void gt_retire(uint64_t id);
 
 /* The highest id that was given out before this process was forked, or 0. */
-extern uint64_t gt_last_foreign_id;
+extern uint64_t gt_last_inherited_id;
 
 /* Returns whether the id belongs to this process's trace. That is false for 0, and for an id that
  * was cached before a fork, which belongs to the parent's trace. */
 static inline bool gt_is_defined(uint64_t id) {
-    return id > gt_last_foreign_id;
+    return id > gt_last_inherited_id;
 }
 
 /* Call it in the child of a fork, to abandon the parent's queues. Async-signal-safe. */

@@ -69,12 +69,12 @@ static void take_time(struct call *call, struct gt_annotation *annotation,
             lock(call);
             gt_window_make_room();
         }
-        gt_spinlock_acquire(&call->ranges->latch);
+        gt_spinlock_acquire(&call->ranges->spinlock);
         annotation->record.host_ns = gt_now_ns();
         if (annotation->record.host_ns < GT_LOAD_RELAXED(gt_window.due_ns)) {
             return;
         }
-        gt_spinlock_release(&call->ranges->latch);
+        gt_spinlock_release(&call->ranges->spinlock);
         unlock(call);
         gt_window_poll(annotation->record.host_ns);
     }
@@ -105,7 +105,7 @@ static void record_and_release(const struct call *call, const struct gt_annotati
             gt_pending_records_put_annotation(annotation, &call->ranges->identity);
         }
     }
-    gt_spinlock_release(&call->ranges->latch);
+    gt_spinlock_release(&call->ranges->spinlock);
 }
 
 /* Call it after record_and_release. If the window was closed, the range was not recorded there, and
@@ -121,10 +121,10 @@ static int depth_of(const struct gt_annotation *annotation, int none) {
     return annotation->record.range <= INT_MAX ? (int)annotation->record.range : none;
 }
 
-void gt_annotate_mark(struct gt_annotation *marker) {
+void gt_annotate_marker(struct gt_annotation *marker) {
     struct call call;
     if (enter(&call)) {
-        take_time(&call, marker, GT_ANNOTATION_MARK);
+        take_time(&call, marker, GT_ANNOTATION_MARKER);
         record_and_release(&call, marker);
         leave(&call);
     }
@@ -190,7 +190,7 @@ void gt_annotate_profiler(bool start) {
     if (!enter(&call)) {
         return;
     }
-    if (gt_config.capture.trigger == GT_TRIGGER_PROFILER) {
+    if (gt_config.window.trigger == GT_TRIGGER_PROFILER) {
         lock(&call);
         if (start) {
             gt_window_begin_range();

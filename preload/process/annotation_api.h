@@ -12,9 +12,9 @@ enum {
 };
 
 /* The caller fills in the annotation's domain and text, and its category, colour and payload if it
- * has them. For a start, it also sets `range` to the range's id. gt_annotate_mark records a marker.
- * A push or pop returns the range's depth, or one of the two values above. */
-void gt_annotate_mark(struct gt_annotation *mark);
+ * has them. For a start, it also sets `range` to the range's id. gt_annotate_marker records a
+ * marker. A push or pop returns the range's depth, or one of the two values above. */
+void gt_annotate_marker(struct gt_annotation *mark);
 int gt_annotate_push(struct gt_annotation *push);
 int gt_annotate_pop(struct gt_domain *domain);
 void gt_annotate_start(struct gt_annotation *start);

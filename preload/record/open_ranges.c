@@ -205,13 +205,13 @@ bool gt_open_ranges_end(struct gt_annotation *end) {
 
 void gt_open_ranges_hold(void) {
     for (struct gt_thread_ranges *thread = newest; thread; thread = thread->older) {
-        gt_spinlock_acquire(&thread->latch);
+        gt_spinlock_acquire(&thread->spinlock);
     }
 }
 
 void gt_open_ranges_release(void) {
     for (struct gt_thread_ranges *thread = newest; thread; thread = thread->older) {
-        gt_spinlock_release(&thread->latch);
+        gt_spinlock_release(&thread->spinlock);
     }
 }
 
@@ -282,7 +282,7 @@ void gt_open_ranges_reset_after_fork(bool parent_recorded_them) {
     newest = current;
     if (current) {
         current->older = current->newer = NULL;
-        gt_spinlock_release(&current->latch);
+        gt_spinlock_release(&current->spinlock);
         gt_identity_share(&current->identity);
     }
     if (!current || !parent_recorded_them) {

@@ -25,7 +25,7 @@ struct gt_open_range {
 struct gt_thread_ranges {
     /* Guards `stacks`. The thread holds this spinlock from reading an annotation's time until it
      * has recorded the annotation. Other threads take it only through gt_open_ranges_hold. */
-    struct gt_spinlock latch;
+    struct gt_spinlock spinlock;
     struct gt_identity identity;
     struct gt_range_stack *stacks; /* a list, with one stack of pushed ranges for each domain */
     struct gt_thread_ranges *older, *newer; /* guarded by gt_recording_lock */

@@ -39,10 +39,10 @@ struct gt_thread {
     uint64_t chain_call;
     /* For stack sampling: the number of launches so far, and the number of the next launch to get a
      * stack. */
-    uint64_t launches, next_stack;
+    uint64_t launches, next_stack_launch;
     /* Also for stack sampling: the time of the latest launch, and how many launches have followed a
      * pause. */
-    uint64_t launched_ns, pauses;
+    uint64_t last_launch_ns, pauses;
     struct gt_thread *next_free;
     /* Caches the ids of kernels, by handle and context. hook/kernels.c invalidates all entries by
      * advancing its generation. */

@@ -14,12 +14,12 @@ static struct {
 } schedule;
 
 static bool is_limited(void) {
-    const struct gt_window_settings *settings = &gt_config.capture;
+    const struct gt_window_settings *settings = &gt_config.window;
     return settings->delay_ns || settings->duration_ns || settings->trigger != GT_TRIGGER_NONE;
 }
 
 void gt_window_prepare(void) {
-    const struct gt_window_settings *settings = &gt_config.capture;
+    const struct gt_window_settings *settings = &gt_config.window;
     if (!is_limited()) {
         return;
     }
@@ -64,8 +64,8 @@ static void restate(void) {
 /* open_at and close_at need gt_recording_lock and gt_open_ranges_hold. `open_until_ns` is set last,
  * so that no thread records a call before the open ranges and the live allocations are recorded. */
 static void open_at(uint64_t at_ns) {
-    if (gt_config.capture.duration_ns && schedule.last_ns == GT_NEVER) {
-        schedule.last_ns = at_ns + gt_config.capture.duration_ns;
+    if (gt_config.window.duration_ns && schedule.last_ns == GT_NEVER) {
+        schedule.last_ns = at_ns + gt_config.window.duration_ns;
     }
     gt_window.opened_ns = at_ns;
     record_open_state();
@@ -131,7 +131,7 @@ bool gt_window_begin_range(void) {
 }
 
 void gt_window_end_range(void) {
-    const struct gt_window_settings *settings = &gt_config.capture;
+    const struct gt_window_settings *settings = &gt_config.window;
     uint64_t now_ns = hold_and_catch_up();
     if (schedule.in_range && settings->ranges && !gt_window.is_over) {
         schedule.in_range = false;
@@ -141,7 +141,7 @@ void gt_window_end_range(void) {
 }
 
 bool gt_window_awaits(const struct gt_annotation *annotation) {
-    const struct gt_window_settings *settings = &gt_config.capture;
+    const struct gt_window_settings *settings = &gt_config.window;
     return settings->trigger == GT_TRIGGER_RANGE &&
            gt_text_equal(annotation->record.text, settings->range) &&
            (settings->in_any_domain || gt_text_equal(annotation->domain->name, settings->domain));
@@ -167,7 +167,7 @@ const char *gt_window_complaint(void) {
     if (!is_limited() || gt_window.opened_ns) {
         return NULL;
     }
-    switch (gt_config.capture.trigger) {
+    switch (gt_config.window.trigger) {
     case GT_TRIGGER_PROFILER:
         return "it did not call cudaProfilerStart, or HIP's equivalent";
     case GT_TRIGGER_RANGE:

@@ -107,7 +107,7 @@ static void add_chunk(struct gt_cursor in) {
     header.frame.number = take_number(&in);
     header.frame.segment = take_number(&in);
     header.frame.bytes = take_number(&in);
-    craft_label(&craft, header, header.tag == GT_TAG_LINK ? 0 : held_bytes);
+    craft_chunk_header(&craft, header, header.tag == GT_TAG_LINK ? 0 : held_bytes);
     craft_bytes(&craft, in.at, left(in));
 }
 
@@ -128,7 +128,7 @@ static void add_piece(enum piece kind, struct gt_cursor in) {
         craft_stored_frame(&craft, in.at, left(in));
         break;
     case ZSTD_FRAME:
-        craft_frame_label(&craft, left(in));
+        craft_frame_header(&craft, left(in));
         craft_bytes(&craft, in.at, left(in));
         break;
     case BUFFER_BYTES:

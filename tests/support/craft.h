@@ -67,8 +67,8 @@ static inline void craft_bytes(struct craft *craft, const void *data, size_t siz
     craft->size += size;
 }
 
-static inline void craft_label(struct craft *craft, struct gt_chunk_header header,
-                               size_t held_bytes) {
+static inline void craft_chunk_header(struct craft *craft, struct gt_chunk_header header,
+                                      size_t held_bytes) {
     gt_chunk_header_seal(&header, (uint32_t)held_bytes);
     craft_bytes(craft, &header, sizeof header);
 }
@@ -86,8 +86,8 @@ static inline void craft_header(struct craft *craft, uint64_t version) {
     header.file.trace = CRAFT_TRACE_ID;
     craft_cut(craft, 0);
     craft->frames = 0;
-    craft_label(craft, header, 0);
-    craft_label(craft, (struct gt_chunk_header){.tag = GT_TAG_STATUS, .status = {0}}, 0);
+    craft_chunk_header(craft, header, 0);
+    craft_chunk_header(craft, (struct gt_chunk_header){.tag = GT_TAG_STATUS, .status = {0}}, 0);
 }
 
 /* Writes a data frame with the records that were added to `craft->encoder` since the previous
@@ -98,11 +98,11 @@ static inline void craft_frame(struct craft *craft) {
     craft_bytes(craft, chunk.data, chunk.size);
 }
 
-static inline void craft_frame_label(struct craft *craft, size_t zstd_bytes) {
+static inline void craft_frame_header(struct craft *craft, size_t zstd_bytes) {
     struct gt_chunk_header header = {.tag = GT_TAG_FRAME, .status = {0}};
     header.frame.number = craft->frames++;
     header.frame.bytes = zstd_bytes;
-    craft_label(craft, header, 0);
+    craft_chunk_header(craft, header, 0);
 }
 
 /* Writes a data frame with any content below 64 KiB, as one raw zstd block and no checksum. */
@@ -111,7 +111,7 @@ static inline void craft_stored_frame(struct craft *craft, const void *content, 
     uint32_t block = (uint32_t)size << 3 | 1;
     memcpy(head + 5, &size, 4);
     memcpy(head + 9, &block, 3);
-    craft_frame_label(craft, sizeof head + size);
+    craft_frame_header(craft, sizeof head + size);
     craft_bytes(craft, head, sizeof head);
     craft_bytes(craft, content, size);
 }
@@ -130,7 +130,7 @@ static inline void craft_buffer(struct craft *craft, const struct gt_buffer *buf
                                 size_t data_bytes) {
     struct gt_chunk_header header = {.tag = GT_TAG_BUFFER, .status = {0}};
     header.buffer.offset = sizeof header;
-    craft_label(craft, header, sizeof *buffer + data_bytes);
+    craft_chunk_header(craft, header, sizeof *buffer + data_bytes);
     craft_bytes(craft, buffer, sizeof *buffer + data_bytes);
 }
 

@@ -121,7 +121,7 @@ static uint64_t add_steps(uint64_t steps) {
             craft_frame(&craft);
         }
     }
-    annotate(GT_ANNOTATION_MARK, ns, 0, "done");
+    annotate(GT_ANNOTATION_MARKER, ns, 0, "done");
     launch(REDUCE, ns + 100 * US, 0);
     if (hung) {
         PUT(OPEN_CALL, open_call, ++calls, THREAD, SYNC, ns + 200 * US);

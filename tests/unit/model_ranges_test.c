@@ -41,7 +41,7 @@ static void each_thread_and_domain_has_a_stack(void **state) {
     annotate(THREAD, GT_ANNOTATION_PUSH, 2, LIBRARY, 0, "b");
     annotate(OTHER_THREAD, GT_ANNOTATION_PUSH, 3, 0, 0, "c");
     push(4, 1, "d");
-    annotate(THREAD, GT_ANNOTATION_MARK, 5, 0, 0, "mark");
+    annotate(THREAD, GT_ANNOTATION_MARKER, 5, 0, 0, "mark");
     pop(6, 1);
     pop(7, 0);
     annotate(THREAD, GT_ANNOTATION_POP, 8, LIBRARY, 0, NULL);

@@ -201,7 +201,7 @@ static void unknown_chunks_types_and_fields_are_skipped(void **state) {
     };
     /* clang-format on */
     craft_header(&craft, GT_FORMAT_VERSION);
-    craft_label(&craft, (struct gt_chunk_header){.tag = 0x77656e67, .status = {0}}, 3);
+    craft_chunk_header(&craft, (struct gt_chunk_header){.tag = 0x77656e67, .status = {0}}, 3);
     craft_bytes(&craft, "new", 3);
     craft_stored_frame(&craft, content, sizeof content);
     struct found found = read_all();
@@ -278,7 +278,7 @@ static void add_bombs(size_t records, int frames, bool states_its_size) {
     ZSTD_freeCCtx(zstd);
     free(content);
     while (frames--) {
-        craft_frame_label(&craft, size);
+        craft_frame_header(&craft, size);
         craft_bytes(&craft, compressed, size);
     }
 }
@@ -374,7 +374,8 @@ static void a_link_is_followed_only_to_this_traces_buffers(void **state) {
     craft_header(&linked, GT_FORMAT_VERSION);
     add_buffer(&linked, buffer_of_calls(1, 2, 5, 1));
     craft_header(&craft, GT_FORMAT_VERSION);
-    craft_label(&craft, (struct gt_chunk_header){.tag = GT_TAG_LINK, .status = {0}}, strlen(path));
+    craft_chunk_header(&craft, (struct gt_chunk_header){.tag = GT_TAG_LINK, .status = {0}},
+                       strlen(path));
     craft_bytes(&craft, path, strlen(path));
     add_frame(0, 2);
     struct found own = read_all();

@@ -19,7 +19,7 @@ struct example {
 };
 
 static bool matches(const char *expression, const char *text) {
-    char why[GT_PATTERN_TEXT_BYTES];
+    char why[GT_REGEX_ERROR_BYTES];
     regex_t regex;
     if (!gt_regex_compile(&regex, expression, why)) {
         fail_msg("%s: %s", expression, why);
@@ -177,7 +177,7 @@ static void what_is_unsupported_is_refused_with_its_cause(void **state) {
         {"(a", "Unmatched ("},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        char why[GT_PATTERN_TEXT_BYTES] = "";
+        char why[GT_REGEX_ERROR_BYTES] = "";
         regex_t regex;
         if (gt_regex_compile(&regex, cases[i][0], why) || !strstr(why, cases[i][1])) {
             fail_msg("%s should fail with '%s', not '%s'", cases[i][0], cases[i][1], why);

@@ -20,7 +20,7 @@ struct reading {
     struct gt_time_order *time_order;
     struct gt_warmup warmup;
     struct gt_usages usages;
-    /* The time-ordered hooks see only events from steady_ns on. */
+    /* The time-ordered hooks see only activities from steady_ns on. */
     uint64_t first_call_ns, steady_ns;
     struct gt_idmap periods; /* struct work_period, by GPU number */
 };
@@ -77,9 +77,9 @@ static void read_window(void *reading, bool opened, uint64_t time_ns) {
     gt_time_order_add_window(((struct reading *)reading)->time_order, opened, time_ns);
 }
 
-static void start_op(struct reading *reading, const struct gt_event *op, struct gt_gap *gap) {
+static void start_op(struct reading *reading, const struct gt_activity *op, struct gt_gap *gap) {
     struct gt_subject *subject = &reading->subject;
-    bool is_launch = op->kind <= GT_EVENT_COLLECTIVE;
+    bool is_launch = op->kind <= GT_ACTIVITY_COLLECTIVE;
     if (is_launch && op->site->is_in_code) {
         gt_put(&subject->kernel_sites, (uintptr_t)op->kernel, (void *)op->site);
     }
@@ -88,28 +88,29 @@ static void start_op(struct reading *reading, const struct gt_event *op, struct 
             gt_item_for(&reading->periods, op->stream->context->device->number, sizeof *period);
         period->startup_ns += period->first_ns ? gap->by_use[GT_USE_STARTUP] : 0;
         period->first_ns = period->first_ns ? period->first_ns : op->start_ns;
-        period->last_ns = gt_most(period->last_ns, op->end_ns);
+        period->last_ns = gt_max(period->last_ns, op->end_ns);
         FOR_EACH_RULE(reading, op_starts, op, gap)
     }
     subject->launches += is_launch;
-    subject->kernel_ns += is_launch ? gt_event_ns(op) : 0;
+    subject->kernel_ns += is_launch ? gt_activity_ns(op) : 0;
 }
 
-static void start_event(void *user, const struct gt_event *event) {
+static void start_activity(void *user, const struct gt_activity *activity) {
     struct reading *reading = user;
     struct gt_gap gap;
-    gt_usages_add(&reading->usages, event, &gap);
-    if (gt_event_has_span(event)) {
-        start_op(reading, event, &gap);
-    } else if (gt_event_is_call(event) && event->start_ns >= reading->steady_ns) {
-        FOR_EACH_RULE(reading, call_starts, event)
+    gt_usages_add(&reading->usages, activity, &gap);
+    if (gt_activity_has_span(activity)) {
+        start_op(reading, activity, &gap);
+    } else if (gt_activity_is_call(activity) && activity->start_ns >= reading->steady_ns) {
+        FOR_EACH_RULE(reading, call_starts, activity)
     }
 }
 
-static void end_event(void *user, const struct gt_event *event, const struct gt_overlap *overlap) {
+static void end_activity(void *user, const struct gt_activity *activity,
+                         const struct gt_overlap *overlap) {
     struct reading *reading = user;
-    if (event->start_ns >= reading->steady_ns) {
-        FOR_EACH_RULE(reading, ends, event, overlap)
+    if (activity->start_ns >= reading->steady_ns) {
+        FOR_EACH_RULE(reading, ends, activity, overlap)
     }
 }
 
@@ -121,8 +122,8 @@ static bool is_timed_enough(const struct gt_trace *trace) {
 }
 
 static uint64_t working_ns(const struct reading *reading, const struct work_period *period) {
-    return gt_less(gt_less(period->last_ns, period->first_ns),
-                   period->startup_ns + reading->usages.closed_ns);
+    return gt_saturating_sub(gt_saturating_sub(period->last_ns, period->first_ns),
+                             period->startup_ns + reading->usages.closed_ns);
 }
 
 static void find_working_time(struct reading *reading) {
@@ -131,11 +132,11 @@ static void find_working_time(struct reading *reading) {
     size_t position = 0;
     for (const struct work_period *one; (one = gt_next_item(&reading->periods, &position));) {
         subject->gpus_working_ns += working_ns(reading, one);
-        all = (struct work_period){.first_ns = gt_least(all.first_ns, one->first_ns),
-                                   .last_ns = gt_most(all.last_ns, one->last_ns),
-                                   .startup_ns = gt_most(all.startup_ns, one->startup_ns)};
+        all = (struct work_period){.first_ns = gt_min(all.first_ns, one->first_ns),
+                                   .last_ns = gt_max(all.last_ns, one->last_ns),
+                                   .startup_ns = gt_max(all.startup_ns, one->startup_ns)};
     }
-    subject->working_ns = gt_least(working_ns(reading, &all), subject->gpus_working_ns);
+    subject->working_ns = gt_min(working_ns(reading, &all), subject->gpus_working_ns);
     gt_idmap_clear(&reading->periods, free);
 }
 
@@ -149,9 +150,9 @@ static void visit_in_time_order(struct reading *reading, struct gt_analysis *ana
         .begin_ns = trace->file.first_frame ? reading->first_call_ns : trace->origin_ns,
         .warm_ns = subject->warm.time_ns,
         .warms_up_slowly = is_python};
-    gt_time_order_play(
-        reading->time_order,
-        &(struct gt_time_order_visitor){.start = start_event, .end = end_event, .user = reading});
+    gt_time_order_visit(reading->time_order,
+                        &(struct gt_time_order_visitor){
+                            .start = start_activity, .end = end_activity, .user = reading});
     find_working_time(reading);
     for (size_t i = 0; i < reading->usages.gpu_count; i++) {
         analysis->usages = gt_reserve(analysis->usages, &analysis->usage_capacity,
@@ -168,15 +169,16 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
     subject->warm = gt_warmup_end(&reading->warmup);
     subject->all_launches = subject->launches;
     if (trace->untimed_by_cause[GT_UNTIMED_REPLAYED]) {
-        gt_notes_say(&analysis->notes, trace->member->path,
-                     "replays held the program up, so its timeline was not judged; for that, "
-                     "analyze a trace from gtrace record");
+        gt_notes_add_text(&analysis->notes, trace->member->path,
+                          "replays held the program up, so its timeline was not judged; for that, "
+                          "analyze a trace from gtrace record");
     } else if (is_timed_enough(trace)) {
         visit_in_time_order(reading, analysis, trace);
     } else {
-        gt_notes_say(&analysis->notes, trace->member->path,
-                     "too little of its work has times to judge, so only errors and leaks were "
-                     "looked for; record with --timing=all");
+        gt_notes_add_text(
+            &analysis->notes, trace->member->path,
+            "too little of its work has times to judge, so only errors and leaks were "
+            "looked for; record with --timing=all");
     }
     for (size_t i = 0; i < reading->rule_count; i++) {
         reading->rules[i]->finish(reading->states[i], subject);

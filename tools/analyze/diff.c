@@ -94,7 +94,7 @@ void gt_diff_free(struct gt_diff *diff) {
 static struct side *side_of(struct gt_diff *diff, const struct gt_name *name,
                             enum category category) {
     const uint64_t key[] = {(uintptr_t)name, category};
-    return &((struct row *)gt_struct_map_find(&diff->rows, key))->sides[diff->side];
+    return &((struct row *)gt_struct_map_find_or_add(&diff->rows, key))->sides[diff->side];
 }
 
 static void add_time(struct gt_diff *diff, struct side *side, uint64_t size, double ns,
@@ -164,7 +164,7 @@ static void close_shape(void *value) {
 static double untimed_ns(const struct row *row, enum gt_side side) {
     const struct gt_group *own = &row->sides[side].group;
     return (double)row->sides[side].untimed *
-           gt_group_mean(gt_group_valued(own) ? own : &row->sides[!side].group);
+           gt_group_mean(gt_group_value_count(own) ? own : &row->sides[!side].group);
 }
 
 static void add_up(struct gt_diff *diff) {
@@ -177,9 +177,9 @@ static void add_up(struct gt_diff *diff) {
             diff->totals[row->key.category].unseen_ns += row->unseen_ns;
             struct side *all = &diff->totals[row->key.category].sides[diff->side];
             all->group.count += side->group.count;
-            all->group.measured.count += gt_group_valued(&side->group);
+            all->group.measured.count += gt_group_value_count(&side->group);
             all->group.measured.total =
-                gt_capped_sum(all->group.measured.total, gt_group_total(&side->group));
+                gt_saturating_add(all->group.measured.total, gt_group_total(&side->group));
             all->variance += side->variance;
             all->allowance_ns += side->allowance_ns;
         }
@@ -221,8 +221,8 @@ static double noise_ns(const struct row *row) {
 }
 
 static bool is_comparable(const struct row *row) {
-    return gt_group_valued(&row->sides[GT_BEFORE].group) &&
-           gt_group_valued(&row->sides[GT_AFTER].group);
+    return gt_group_value_count(&row->sides[GT_BEFORE].group) &&
+           gt_group_value_count(&row->sides[GT_AFTER].group);
 }
 
 /* Returns "" if the count is the same and any change of time is within the noise. */

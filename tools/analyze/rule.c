@@ -13,7 +13,7 @@ bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, ui
         finding.gain_ns = (uint64_t)((double)finding.gain_ns * (double)subject->working_ns /
                                      (double)subject->gpus_working_ns);
     }
-    finding.gain_ns = gt_least(finding.gain_ns, subject->working_ns);
+    finding.gain_ns = gt_min(finding.gain_ns, subject->working_ns);
     finding.share = subject->working_ns ? (double)finding.gain_ns / (double)subject->working_ns : 0;
     bool is_too_short = finding.gain_ns < least_gain_ns && !kind->is_exact;
     if (kind->cost != GT_COSTS_NO_TIME && (is_too_short || finding.share < least_share)) {
@@ -32,9 +32,10 @@ bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, ui
     return true;
 }
 
-const struct gt_site *gt_site_of_op(const struct gt_subject *subject, const struct gt_event *op) {
+const struct gt_site *gt_site_of_op(const struct gt_subject *subject,
+                                    const struct gt_activity *op) {
     const struct gt_site *sampled =
-        op->kind <= GT_EVENT_COLLECTIVE && !op->site->is_in_code
+        op->kind <= GT_ACTIVITY_COLLECTIVE && !op->site->is_in_code
             ? gt_idmap_get(&subject->kernel_sites, (uintptr_t)op->kernel)
             : NULL;
     return sampled ? sampled : op->site;

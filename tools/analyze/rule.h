@@ -1,6 +1,6 @@
-/* The interface of a rule, and helpers for writing one. A rule observes the events of one process
- * and then reports its findings. To add a rule, write a file in rules/ and give each of its finding
- * kinds a row in finding.c. */
+/* The interface of a rule, and helpers for writing one. A rule observes the activities of one
+ * process and then reports its findings. To add a rule, write a file in rules/ and give each of its
+ * finding kinds a row in finding.c. */
 #ifndef GT_TOOLS_ANALYZE_RULE_H
 #define GT_TOOLS_ANALYZE_RULE_H
 
@@ -44,7 +44,7 @@ struct gt_subject {
 
 /* A rule's callbacks. Any but `finish` may be NULL. `call`, `op`, `measurement` and `memory` run
  * while the trace is read. `call_starts`, `op_starts` and `ends` run afterwards, in a second pass
- * over the events in time order; for a Python process that pass leaves out start-up. */
+ * over the activities in time order; for a Python process that pass leaves out start-up. */
 struct gt_rule {
     size_t state_bytes; /* the size of `state`, which starts zeroed for each trace */
     void (*call)(void *state, struct gt_subject *subject, const struct gt_call *call);
@@ -52,10 +52,10 @@ struct gt_rule {
     void (*measurement)(void *state, struct gt_subject *subject,
                         const struct gt_measurement *measurement);
     void (*memory)(void *state, struct gt_subject *subject, const struct gt_memory_use *use);
-    void (*call_starts)(void *state, struct gt_subject *subject, const struct gt_event *call);
-    void (*op_starts)(void *state, struct gt_subject *subject, const struct gt_event *op,
+    void (*call_starts)(void *state, struct gt_subject *subject, const struct gt_activity *call);
+    void (*op_starts)(void *state, struct gt_subject *subject, const struct gt_activity *op,
                       struct gt_gap *gap);
-    void (*ends)(void *state, struct gt_subject *subject, const struct gt_event *event,
+    void (*ends)(void *state, struct gt_subject *subject, const struct gt_activity *activity,
                  const struct gt_overlap *overlap);
     /* Reports the findings, and frees whatever the state points to. */
     void (*finish)(void *state, struct gt_subject *subject);
@@ -70,7 +70,7 @@ bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, ui
 /* Returns the best site for an operation. That is its own site, except for a kernel launched
  * without a stack, which borrows the site of that kernel's latest launch with a stack, if there is
  * one. */
-const struct gt_site *gt_site_of_op(const struct gt_subject *subject, const struct gt_event *op);
+const struct gt_site *gt_site_of_op(const struct gt_subject *subject, const struct gt_activity *op);
 
 /* Sums the time that could be saved over many occurrences, and keeps one as the example. The
  * example is the third occurrence, which is past any warm-up, or the last if there are fewer. */
@@ -79,12 +79,14 @@ struct gt_gain {
     struct gt_example example;
 };
 
-static inline void gt_gain_add(struct gt_gain *gain, const struct gt_event *event, uint64_t ns) {
+static inline void gt_gain_add(struct gt_gain *gain, const struct gt_activity *activity,
+                               uint64_t ns) {
     gain->ns += ns;
     if (++gain->count <= 3) {
-        gain->example = (struct gt_example){.call_id = event->call_id,
-                                            .start_ns = event->call_start_ns,
-                                            .end_ns = gt_most(event->end_ns, event->call_end_ns)};
+        gain->example =
+            (struct gt_example){.call_id = activity->call_id,
+                                .start_ns = activity->call_start_ns,
+                                .end_ns = gt_max(activity->end_ns, activity->call_end_ns)};
     }
 }
 

@@ -39,8 +39,8 @@ struct thread {
     size_t capacity;
 };
 
-static struct thread *thread_of(struct gt_usages *usages, const struct gt_event *event) {
-    return gt_item_for(&usages->threads, event->thread, sizeof(struct thread));
+static struct thread *thread_of(struct gt_usages *usages, const struct gt_activity *activity) {
+    return gt_item_for(&usages->threads, activity->thread, sizeof(struct thread));
 }
 
 static struct blocked_time *blocked_time_of(const struct gt_usages *usages, struct thread *thread,
@@ -57,32 +57,32 @@ static struct blocked_time *blocked_time_of(const struct gt_usages *usages, stru
 }
 
 static uint64_t newest_call_within(const struct thread *thread, uint64_t from_ns, uint64_t to_ns) {
-    return gt_less(gt_least(thread->end_ns, to_ns),
-                   thread->start_ns > from_ns ? thread->start_ns : from_ns);
+    return gt_saturating_sub(gt_min(thread->end_ns, to_ns),
+                             thread->start_ns > from_ns ? thread->start_ns : from_ns);
 }
 
-static void add_call(struct gt_usages *usages, const struct gt_event *event) {
+static void add_call(struct gt_usages *usages, const struct gt_activity *activity) {
     static const enum gt_use uses[] = {
-        [GT_EVENT_COPY_CALL] = GT_USE_IN_COPY,  [GT_EVENT_ALLOC_CALL] = GT_USE_IN_ALLOC,
-        [GT_EVENT_FREE_CALL] = GT_USE_IN_ALLOC, [GT_EVENT_SYNC_CALL] = GT_USE_IN_SYNC,
-        [GT_EVENT_LOAD_CALL] = GT_USE_STARTUP,
+        [GT_ACTIVITY_COPY_CALL] = GT_USE_IN_COPY,  [GT_ACTIVITY_ALLOC_CALL] = GT_USE_IN_ALLOC,
+        [GT_ACTIVITY_FREE_CALL] = GT_USE_IN_ALLOC, [GT_ACTIVITY_SYNC_CALL] = GT_USE_IN_SYNC,
+        [GT_ACTIVITY_LOAD_CALL] = GT_USE_STARTUP,
     };
-    struct thread *thread = thread_of(usages, event);
+    struct thread *thread = thread_of(usages, activity);
     for (size_t i = 0; i < usages->gpu_count; i++) {
         uint64_t ns = newest_call_within(thread, usages->gpus[i]->idle_from_ns, UINT64_MAX);
         if (ns) {
             blocked_time_of(usages, thread, i)->ns[thread->use] += ns;
         }
     }
-    thread->start_ns = event->start_ns;
-    thread->end_ns = event->end_ns;
-    thread->use = uses[event->kind];
+    thread->start_ns = activity->start_ns;
+    thread->end_ns = activity->end_ns;
+    thread->use = uses[activity->kind];
 }
 
-/* Returns the index of the event's GPU in usages->gpus, adding it if need be. GPUs beyond
+/* Returns the index of the activity's GPU in usages->gpus, adding it if need be. GPUs beyond
  * MOST_GPUS, which only a damaged trace has, share the last index. */
-static size_t gpu_of(struct gt_usages *usages, const struct gt_event *event) {
-    const struct gt_device *device = event->stream->context->device;
+static size_t gpu_of(struct gt_usages *usages, const struct gt_activity *activity) {
+    const struct gt_device *device = activity->stream->context->device;
     size_t at = 0;
     while (at < usages->gpu_count && at + 1 < MOST_GPUS &&
            usages->gpus[at]->device->number != device->number) {
@@ -99,9 +99,10 @@ static size_t gpu_of(struct gt_usages *usages, const struct gt_event *event) {
 }
 
 static struct gt_op_pair *pair_of(struct gt_usages *usages, struct gt_gpu_state *gpu,
-                                  const struct gt_event *event) {
-    uint64_t key = gt_hash_mix((uintptr_t)event->kernel,
-                               event->kind == GT_EVENT_COPY ? event->direction : event->shape);
+                                  const struct gt_activity *activity) {
+    uint64_t key =
+        gt_hash_mix((uintptr_t)activity->kernel,
+                    activity->kind == GT_ACTIVITY_COPY ? activity->direction : activity->shape);
     uint64_t both = gt_hash_mix(gpu->last_key, key);
     struct gt_op_pair *pair = gt_idmap_get(&usages->pairs, both);
     if (!pair && usages->pairs.count < MOST_PAIRS) {
@@ -113,13 +114,13 @@ static struct gt_op_pair *pair_of(struct gt_usages *usages, struct gt_gpu_state 
 
 /* Assigns up to `ns` of the gap's unassigned time to `use`. */
 static void assign(struct gt_gap *gap, uint64_t *unassigned_ns, enum gt_use use, uint64_t ns) {
-    ns = gt_least(ns, *unassigned_ns);
+    ns = gt_min(ns, *unassigned_ns);
     gap->by_use[use] += ns;
     *unassigned_ns -= ns;
 }
 
 /* Divides a gap among its causes. Each cause takes its time from what the earlier ones left. */
-static void split_gap(struct gt_usages *usages, size_t index, const struct gt_event *event,
+static void split_gap(struct gt_usages *usages, size_t index, const struct gt_activity *activity,
                       struct gt_op_pair *pair, struct gt_gap *gap) {
     struct gt_gpu_state *gpu = usages->gpus[index];
     uint64_t unassigned_ns = gap->ns;
@@ -128,7 +129,7 @@ static void split_gap(struct gt_usages *usages, size_t index, const struct gt_ev
         pair->had_long_gap = true;
     }
     assign(gap, &unassigned_ns, GT_USE_QUEUED,
-           gt_less(event->start_ns, event->call_end_ns + LATENCY_NS));
+           gt_saturating_sub(activity->start_ns, activity->call_end_ns + LATENCY_NS));
     if (gpu->has_unseen_work) {
         gap->by_use[GT_USE_QUEUED] = 0;
         gap->by_use[GT_USE_UNTIMED] = gap->ns;
@@ -136,77 +137,82 @@ static void split_gap(struct gt_usages *usages, size_t index, const struct gt_ev
     }
     bool is_first_op = !gpu->all.until_ns;
     bool looks_like_startup =
-        !gpu->had_kernel || usages->warms_up_slowly || event->is_first || is_new_gap;
-    if (is_first_op || (event->start_ns <= usages->warm_ns && looks_like_startup)) {
+        !gpu->had_kernel || usages->warms_up_slowly || activity->is_first || is_new_gap;
+    if (is_first_op || (activity->start_ns <= usages->warm_ns && looks_like_startup)) {
         assign(gap, &unassigned_ns, GT_USE_STARTUP, unassigned_ns);
     }
     assign(gap, &unassigned_ns, GT_USE_STARTUP,
-           event->is_first ? event->call_end_ns - event->call_start_ns : 0);
-    struct thread *thread = thread_of(usages, event);
+           activity->is_first ? activity->call_end_ns - activity->call_start_ns : 0);
+    struct thread *thread = thread_of(usages, activity);
     const struct blocked_time *blocked_time = blocked_time_of(usages, thread, index);
     for (int use = GT_USE_STARTUP; use <= GT_USE_IN_SYNC; use++) {
         assign(gap, &unassigned_ns, use, blocked_time->ns[use]);
     }
     assign(gap, &unassigned_ns, thread->use,
-           newest_call_within(thread, gpu->idle_from_ns, event->start_ns));
+           newest_call_within(thread, gpu->idle_from_ns, activity->start_ns));
     assign(gap, &unassigned_ns, GT_USE_HOST, unassigned_ns);
 }
 
 /* Returns how much time before `time_ns` was outside the recording windows. */
 static uint64_t closed_by(const struct gt_usages *usages, uint64_t time_ns) {
-    return usages->closed_ns + (usages->closed_at_ns ? gt_less(time_ns, usages->closed_at_ns) : 0);
+    return usages->closed_ns +
+           (usages->closed_at_ns ? gt_saturating_sub(time_ns, usages->closed_at_ns) : 0);
 }
 
-static void add_op(struct gt_usages *usages, const struct gt_event *event, struct gt_gap *gap) {
-    size_t index = gpu_of(usages, event);
+static void add_op(struct gt_usages *usages, const struct gt_activity *activity,
+                   struct gt_gap *gap) {
+    size_t index = gpu_of(usages, activity);
     struct gt_gpu_state *gpu = usages->gpus[index];
-    struct gt_op_pair *pair = pair_of(usages, gpu, event);
-    uint64_t closed_ns = gt_less(closed_by(usages, event->start_ns), gpu->closed_ns);
+    struct gt_op_pair *pair = pair_of(usages, gpu, activity);
+    uint64_t closed_ns = gt_saturating_sub(closed_by(usages, activity->start_ns), gpu->closed_ns);
     /* A mark costs the host about half as much time as it costs the stream. */
-    *gap = (struct gt_gap){.ns = gt_less(event->start_ns, gpu->idle_from_ns + closed_ns),
-                           .tracing_ns = event->stream->context->event_ns / 2,
-                           .pair = pair};
+    *gap =
+        (struct gt_gap){.ns = gt_saturating_sub(activity->start_ns, gpu->idle_from_ns + closed_ns),
+                        .tracing_ns = activity->stream->context->event_ns / 2,
+                        .pair = pair};
     /* Work that was queued before the recording window opened may still have been running. */
     gpu->has_unseen_work |= closed_ns > 0;
     if (gap->ns) {
-        split_gap(usages, index, event, pair, gap);
+        split_gap(usages, index, activity, pair, gap);
         for (int use = GT_USE_STARTUP; use < GT_USE_COUNT; use++) {
             gpu->idle_ns[use] += gap->by_use[use];
         }
-        gap->unclaimed_ns =
-            gt_less(gap->by_use[GT_USE_HOST] + gap->by_use[GT_USE_IN_SYNC], gap->tracing_ns);
+        gap->unclaimed_ns = gt_saturating_sub(
+            gap->by_use[GT_USE_HOST] + gap->by_use[GT_USE_IN_SYNC], gap->tracing_ns);
     }
     if (pair) {
         pair->count++;
     }
-    if (event->kind == GT_EVENT_KERNEL) {
-        gt_span_union_add(&gpu->kernels, event->start_ns, event->end_ns);
+    if (activity->kind == GT_ACTIVITY_KERNEL) {
+        gt_span_union_add(&gpu->kernels, activity->start_ns, activity->end_ns);
     }
-    if (event->kind <= GT_EVENT_COLLECTIVE) {
-        gt_span_union_add(&gpu->with_collectives, event->start_ns, event->end_ns);
+    if (activity->kind <= GT_ACTIVITY_COLLECTIVE) {
+        gt_span_union_add(&gpu->with_collectives, activity->start_ns, activity->end_ns);
         gpu->had_kernel = true;
     }
-    gt_span_union_add(&gpu->all, event->start_ns, event->end_ns);
+    gt_span_union_add(&gpu->all, activity->start_ns, activity->end_ns);
     gpu->idle_from_ns = gpu->all.until_ns;
     gpu->closed_ns = closed_by(usages, gpu->idle_from_ns);
     gpu->has_unseen_work = false;
 }
 
-void gt_usages_add(struct gt_usages *usages, const struct gt_event *event, struct gt_gap *gap) {
-    if (gt_event_is_call(event)) {
-        add_call(usages, event);
-    } else if (gt_event_has_span(event)) {
-        add_op(usages, event, gap);
-    } else if (event->kind == GT_EVENT_UNTIMED) {
-        size_t index = gpu_of(usages, event);
+void gt_usages_add(struct gt_usages *usages, const struct gt_activity *activity,
+                   struct gt_gap *gap) {
+    if (gt_activity_is_call(activity)) {
+        add_call(usages, activity);
+    } else if (gt_activity_has_span(activity)) {
+        add_op(usages, activity, gap);
+    } else if (activity->kind == GT_ACTIVITY_UNTIMED) {
+        size_t index = gpu_of(usages, activity);
         usages->gpus[index]->has_unseen_work = true;
-    } else if (event->kind == GT_EVENT_WINDOW_CLOSES) {
-        usages->closed_at_ns = event->start_ns;
+    } else if (activity->kind == GT_ACTIVITY_WINDOW_CLOSES) {
+        usages->closed_at_ns = activity->start_ns;
     } else if (!usages->has_opened && !usages->gpu_count) {
         usages->has_opened = true;
-        usages->begin_ns = event->start_ns > usages->begin_ns ? event->start_ns : usages->begin_ns;
+        usages->begin_ns =
+            activity->start_ns > usages->begin_ns ? activity->start_ns : usages->begin_ns;
     } else {
-        usages->closed_ns = closed_by(usages, event->start_ns);
+        usages->closed_ns = closed_by(usages, activity->start_ns);
         usages->closed_at_ns = 0;
     }
 }
@@ -221,9 +227,9 @@ struct gt_usage gt_usages_take(const struct gt_usages *usages, size_t index,
     usage.ns[GT_USE_KERNELS] = gpu->kernels.total_ns;
     usage.ns[GT_USE_COMMUNICATION] = gpu->with_collectives.total_ns - gpu->kernels.total_ns;
     usage.ns[GT_USE_COPIES] = gpu->all.total_ns - gpu->with_collectives.total_ns;
-    usage.ns[gpu->has_unseen_work ? GT_USE_UNTIMED : GT_USE_AFTER] +=
-        gt_less(trace->last_ns,
-                gpu->idle_from_ns + gt_less(closed_by(usages, trace->last_ns), gpu->closed_ns));
+    usage.ns[gpu->has_unseen_work ? GT_USE_UNTIMED : GT_USE_AFTER] += gt_saturating_sub(
+        trace->last_ns,
+        gpu->idle_from_ns + gt_saturating_sub(closed_by(usages, trace->last_ns), gpu->closed_ns));
     return usage;
 }
 

@@ -68,9 +68,10 @@ struct gt_usages {
     bool has_opened;
 };
 
-/* Call this at the start of every event, in time order. For an operation with a span, it fills in
- * `gap`. */
-void gt_usages_add(struct gt_usages *usages, const struct gt_event *event, struct gt_gap *gap);
+/* Call this at the start of every activity, in time order. For an operation with a span, it fills
+ * in `gap`. */
+void gt_usages_add(struct gt_usages *usages, const struct gt_activity *activity,
+                   struct gt_gap *gap);
 
 /* Returns the usage of the GPU at `index`, up to the end of the trace. The caller frees its
  * `name`. */

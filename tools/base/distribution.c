@@ -43,7 +43,7 @@ static inline void update_sums(struct gt_distribution *distribution, uint64_t va
     distribution->max = value > distribution->max ? value : distribution->max;
     distribution->total = __builtin_mul_overflow(value, repeats, &sum)
                               ? UINT64_MAX
-                              : gt_capped_sum(distribution->total, sum);
+                              : gt_saturating_add(distribution->total, sum);
     distribution->squares += (unsigned __int128)value * value * repeats;
     distribution->count += repeats;
 }
@@ -59,7 +59,7 @@ static inline bool lacks_room(const struct gt_distribution *distribution) {
 
 void gt_distribution_add_repeats(struct gt_distribution *distribution, uint64_t value,
                                  uint64_t repeats) {
-    repeats = gt_capped_sum(distribution->count, repeats) - distribution->count;
+    repeats = gt_saturating_add(distribution->count, repeats) - distribution->count;
     if (!repeats) {
         return;
     }

@@ -6,7 +6,7 @@
 #include "formats/util/hash.h"
 #include "tools/base/alloc.h"
 
-void *gt_struct_map_find(struct gt_struct_map *map, const void *key) {
+void *gt_struct_map_find_or_add(struct gt_struct_map *map, const void *key) {
     uint64_t hash = 0;
     for (size_t at = 0; at < map->key_bytes; at += sizeof hash) {
         uint64_t word;

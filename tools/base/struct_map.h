@@ -17,7 +17,7 @@ struct gt_struct_map {
 
 /* Returns the item with this key. If there is none, adds one that is zeroed except for its key.
  * Items never move in memory. */
-void *gt_struct_map_find(struct gt_struct_map *map, const void *key)
+void *gt_struct_map_find_or_add(struct gt_struct_map *map, const void *key)
     __attribute__((returns_nonnull));
 
 /* Sorts `items`. As with qsort, `compare` gets pointers to two elements, which are themselves

@@ -45,13 +45,13 @@ static bool take_count(const char *option, const char *value, uint64_t least, ui
 }
 
 static bool choose_launches(struct gt_metrics_choices *choices, struct gt_error *error) {
-    char why[GT_PATTERN_TEXT_BYTES];
+    char why[GT_REGEX_ERROR_BYTES];
     struct gt_launch_filter *filter = &choices->filter;
     bool from_start = true;
     unsigned targets;
     if (choices->kernel && !gt_launch_filter_set_name(filter, choices->kernel, why)) {
         return gt_fail(error, GT_ERROR_USAGE, "--kernel-name: '%s' is no regular expression: %s",
-                       gt_regex_in(choices->kernel), why);
+                       gt_regex_after_prefix(choices->kernel), why);
     }
     if (choices->from_start && !gt_parse_switch(choices->from_start, &from_start)) {
         return gt_fail(error, GT_ERROR_USAGE, "--profile-from-start takes on or off, not '%s'",
@@ -73,8 +73,8 @@ static bool choose_launches(struct gt_metrics_choices *choices, struct gt_error 
 
 static bool add_section(unsigned *sections, const char *word, struct gt_unsupported *unsupported,
                         struct gt_error *error) {
-    char why[GT_PATTERN_TEXT_BYTES];
-    const char *expression = gt_regex_in(word);
+    char why[GT_REGEX_ERROR_BYTES];
+    const char *expression = gt_regex_after_prefix(word);
     unsigned named = gt_section_named(word, strlen(word));
     regex_t regex;
     if (expression && !gt_regex_compile(&regex, expression, why)) {
@@ -118,7 +118,7 @@ static bool add_metric(struct gt_view *view, char *word, struct gt_unsupported *
     for (size_t end = strlen(word); end && strchr(" \t\n", word[end - 1]);) {
         word[--end] = '\0';
     }
-    if (strchr(word, ':') && !gt_regex_in(word)) {
+    if (strchr(word, ':') && !gt_regex_after_prefix(word)) {
         gt_unsupported_add(unsupported, "metrics", word);
         return true;
     }

@@ -13,7 +13,7 @@ enum {
 };
 
 /* A kernel's figures: its resource counts and sizes. NVIDIA's come first, and then AMD's. */
-enum gt_figure {
+enum gt_resource {
     GT_FIGURE_REGISTERS,
     GT_FIGURE_BARRIERS,
     GT_FIGURE_SHARED,

@@ -87,10 +87,10 @@ static void take_kernel_record(struct cubin *cubin, struct function *function,
 
 static void take_module_record(struct cubin *cubin, struct function *function,
                                struct record record) {
-    enum gt_figure figure = record.attribute == REGISTERS     ? GT_FIGURE_REGISTERS
-                            : record.attribute == FRAME_BYTES ? GT_FIGURE_FRAME
-                            : record.attribute == STACK_BYTES ? GT_FIGURE_STACK
-                                                              : GT_FIGURE_COUNT;
+    enum gt_resource figure = record.attribute == REGISTERS     ? GT_FIGURE_REGISTERS
+                              : record.attribute == FRAME_BYTES ? GT_FIGURE_FRAME
+                              : record.attribute == STACK_BYTES ? GT_FIGURE_STACK
+                                                                : GT_FIGURE_COUNT;
     struct gt_image_symbol symbol;
     if (figure == GT_FIGURE_COUNT || record.data.size < 8 ||
         !gt_image_symbol(&cubin->image, word(record, 0), &symbol, cubin->error)) {

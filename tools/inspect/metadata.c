@@ -7,7 +7,7 @@
 
 static const struct {
     const char *key;
-    enum gt_figure figure;
+    enum gt_resource figure;
 } figure_keys[] = {
     {".sgpr_count", GT_FIGURE_SGPRS},
     {".vgpr_count", GT_FIGURE_VGPRS},

@@ -9,7 +9,7 @@ enum {
     BANK_COLUMNS = 5
 };
 
-/* The columns for the figures must be in the order of `enum gt_figure`. */
+/* The columns for the figures must be in the order of `enum gt_resource`. */
 static const struct gt_column columns[] = {
     {"File", GT_COLUMN_TEXT},
     {"Code Object", GT_COLUMN_NUMBER},

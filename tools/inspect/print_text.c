@@ -37,7 +37,7 @@ static const char *plural(uint64_t count) {
 }
 
 static void add_figure(struct gt_builder *line, const struct gt_code_kernel *kernel,
-                       enum gt_figure figure) {
+                       enum gt_resource figure) {
     const struct wording *wording = &wordings[figure];
     uint64_t value = kernel->figures[figure];
     if (value == GT_UNKNOWN) {
@@ -52,8 +52,8 @@ static void add_figure(struct gt_builder *line, const struct gt_code_kernel *ker
 }
 
 static void add_figures(struct gt_builder *line, const struct gt_code_kernel *kernel,
-                        enum gt_figure first, enum gt_figure last) {
-    for (enum gt_figure figure = first; figure <= last; figure++) {
+                        enum gt_resource first, enum gt_resource last) {
+    for (enum gt_resource figure = first; figure <= last; figure++) {
         add_figure(line, kernel, figure);
     }
 }

@@ -7,7 +7,7 @@
 #include "tools/base/demangle.h"
 
 bool gt_wanted_set_pattern(struct gt_wanted *wanted, const char *pattern, struct gt_error *error) {
-    char cause[GT_PATTERN_TEXT_BYTES];
+    char cause[GT_REGEX_ERROR_BYTES];
     if (!gt_regex_compile(&wanted->regex, pattern, cause)) {
         return gt_fail(error, GT_ERROR_USAGE, "'%s' is no regular expression: %s", pattern, cause);
     }

@@ -8,8 +8,8 @@
 #include "tools/base/alloc.h"
 
 bool gt_view_add_metric(struct gt_view *view, const char *word, struct gt_error *error) {
-    char why[GT_PATTERN_TEXT_BYTES];
-    const char *expression = gt_regex_in(word);
+    char why[GT_REGEX_ERROR_BYTES];
+    const char *expression = gt_regex_after_prefix(word);
     struct gt_wanted_metric wanted = {.word = word, .is_regex = expression != NULL};
     if (expression && !gt_regex_compile(&wanted.regex, expression, why)) {
         return gt_fail(error, GT_ERROR_USAGE, "--metrics: '%s' is no regular expression: %s",

@@ -7,7 +7,7 @@
 
 struct gt_metric {
     char *name, *unit; /* as CUPTI spells them */
-    enum gt_metric_wish wish;
+    enum gt_metric_reason wish;
     enum gt_figure figure; /* the launch figure that it names; GT_FIGURE_COUNT for a real counter */
 };
 

@@ -74,7 +74,7 @@ static struct row *add(struct gt_projector *projector, const struct gt_thread *t
 }
 
 bool gt_projector_add_range(struct gt_projector *projector, const struct gt_range *range) {
-    if (range->style == GT_RANGE_MARK || range->end_thread != range->thread) {
+    if (range->style == GT_RANGE_MARKER || range->end_thread != range->thread) {
         return false;
     }
     struct row *row = add(projector, range->thread, range->start_ns);
@@ -98,18 +98,18 @@ bool gt_projector_add_op(struct gt_projector *projector, const struct gt_op *op)
 static int outer_first(const void *left, const void *right) {
     const struct row *a = left;
     const struct row *b = right;
-    int by_position = a->thread != b->thread       ? gt_order(a->thread, b->thread)
-                      : a->start_ns != b->start_ns ? gt_order(a->start_ns, b->start_ns)
-                                                   : gt_order(a->is_op, b->is_op);
+    int by_position = a->thread != b->thread       ? gt_compare(a->thread, b->thread)
+                      : a->start_ns != b->start_ns ? gt_compare(a->start_ns, b->start_ns)
+                                                   : gt_compare(a->is_op, b->is_op);
     if (by_position) {
         return by_position;
     }
     if (a->is_op) {
-        return a->op.call.id != b->op.call.id ? gt_order(a->op.call.id, b->op.call.id)
-                                              : gt_order(a->arrival, b->arrival);
+        return a->op.call.id != b->op.call.id ? gt_compare(a->op.call.id, b->op.call.id)
+                                              : gt_compare(a->arrival, b->arrival);
     }
-    return a->range.end_ns != b->range.end_ns ? gt_order(b->range.end_ns, a->range.end_ns)
-                                              : gt_order(a->range.id, b->range.id);
+    return a->range.end_ns != b->range.end_ns ? gt_compare(b->range.end_ns, a->range.end_ns)
+                                              : gt_compare(a->range.id, b->range.id);
 }
 
 static uint64_t length_of(const struct open *open) {

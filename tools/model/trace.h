@@ -150,7 +150,8 @@ struct gt_op {
     enum gt_direction direction;            /* copies */
     bool is_cooperative;                    /* kernels */
     bool is_blocking_call;                  /* the call was not one of the asynchronous forms */
-    bool held_call;   /* the call may have waited for this operation, or for earlier work */
+    bool
+        call_may_have_waited; /* the call may have waited for this operation, or for earlier work */
     bool is_replayed; /* replayed to read counters, so even the call's time is not the program's */
     uint8_t cluster_blocks;         /* kernels; 0 if the launch gave none */
     const struct gt_kernel *kernel; /* NULL unless it is a kernel */
@@ -200,7 +201,7 @@ struct gt_domain {
 enum gt_range_style {
     GT_RANGE_PUSH_POP,
     GT_RANGE_START_END,
-    GT_RANGE_MARK, /* a marker: an instant, with no length */
+    GT_RANGE_MARKER, /* a marker: an instant, with no length */
 };
 
 struct gt_range {
@@ -249,7 +250,7 @@ struct gt_memory_use {
     enum {
         GT_ALLOCATED,
         GT_FREED,
-        GT_ABANDONED, /* released because its context was destroyed */
+        GT_FREED_WITH_CONTEXT, /* released because its context was destroyed */
     } change;
     uint64_t changed_bytes;
     /* Where it was allocated; NULL unless the visitor wants places. */

@@ -66,7 +66,7 @@ static bool unit_for(const char *target, const struct gt_wave_needs *needs, stru
 
 /* LLVM never reports an occupancy of 0 waves. */
 static uint32_t at_least_one(uint64_t waves) {
-    return waves ? (uint32_t)gt_least(waves, GT_NO_LIMIT) : 1;
+    return waves ? (uint32_t)gt_min(waves, GT_NO_LIMIT) : 1;
 }
 
 static uint32_t by_sgprs(uint64_t sgprs) {
@@ -79,16 +79,16 @@ static uint32_t by_sgprs(uint64_t sgprs) {
 
 static void count_waves(const struct unit *unit, const struct gt_wave_needs *needs,
                         struct gt_waves *waves) {
-    uint64_t group_waves = gt_steps_in(needs->workgroup_threads, unit->wave_threads);
+    uint64_t group_waves = gt_div_round_up(needs->workgroup_threads, unit->wave_threads);
     uint64_t slots = (uint64_t)unit->slots * unit->simds;
-    uint64_t groups = group_waves == 1 ? slots : gt_least(slots / group_waves, unit->barriers);
-    uint64_t vgpr_steps = gt_steps_in(needs->vgprs ? needs->vgprs : 1, unit->vgpr_step);
+    uint64_t groups = group_waves == 1 ? slots : gt_min(slots / group_waves, unit->barriers);
+    uint64_t vgpr_steps = gt_div_round_up(needs->vgprs ? needs->vgprs : 1, unit->vgpr_step);
     *waves = (struct gt_waves){
         .limits =
             {
                 [GT_WAVE_LIMIT_SLOTS] = unit->slots,
                 [GT_WAVE_LIMIT_WORKGROUP] =
-                    at_least_one(gt_steps_in(groups * group_waves, unit->simds)),
+                    at_least_one(gt_div_round_up(groups * group_waves, unit->simds)),
                 [GT_WAVE_LIMIT_VGPRS] = at_least_one(unit->vgprs / unit->vgpr_step / vgpr_steps),
                 [GT_WAVE_LIMIT_SGPRS] = unit->shares_sgprs ? by_sgprs(needs->sgprs) : GT_NO_LIMIT,
                 [GT_WAVE_LIMIT_LDS] = GT_NO_LIMIT,
@@ -96,8 +96,8 @@ static void count_waves(const struct unit *unit, const struct gt_wave_needs *nee
         .waves = GT_NO_LIMIT,
     };
     if (needs->lds_bytes) {
-        uint64_t in_lds = unit->lds_bytes / needs->lds_bytes * gt_least(group_waves, slots);
-        waves->limits[GT_WAVE_LIMIT_LDS] = at_least_one(gt_steps_in(in_lds, unit->simds));
+        uint64_t in_lds = unit->lds_bytes / needs->lds_bytes * gt_min(group_waves, slots);
+        waves->limits[GT_WAVE_LIMIT_LDS] = at_least_one(gt_div_round_up(in_lds, unit->simds));
     }
     for (unsigned limit = 0; limit < GT_WAVE_LIMIT_COUNT; limit++) {
         if (waves->limits[limit] < waves->waves) {
@@ -124,7 +124,7 @@ static void find_threshold(const struct unit *unit, const struct gt_wave_needs *
         reduced.sgprs = sgpr_steps[10 - wanted];
     }
     if (waves->limiters & 1U << GT_WAVE_LIMIT_LDS) {
-        uint64_t group_waves = gt_steps_in(needs->workgroup_threads, unit->wave_threads);
+        uint64_t group_waves = gt_div_round_up(needs->workgroup_threads, unit->wave_threads);
         reduced.lds_bytes =
             unit->lds_bytes / ((uint64_t)waves->waves * unit->simds / group_waves + 1);
     }
@@ -154,11 +154,10 @@ bool gt_workgroups_of(const char *target, const struct gt_wave_needs *needs,
         return false;
     }
     count_waves(&unit, needs, &waves);
-    uint64_t group_waves = gt_steps_in(needs->workgroup_threads, unit.wave_threads);
+    uint64_t group_waves = gt_div_round_up(needs->workgroup_threads, unit.wave_threads);
     uint32_t slots = unit.slots * unit.simds;
-    uint64_t by_registers =
-        gt_least(waves.limits[GT_WAVE_LIMIT_VGPRS],
-                 needs->sgprs ? waves.limits[GT_WAVE_LIMIT_SGPRS] : GT_NO_LIMIT);
+    uint64_t by_registers = gt_min(waves.limits[GT_WAVE_LIMIT_VGPRS],
+                                   needs->sgprs ? waves.limits[GT_WAVE_LIMIT_SGPRS] : GT_NO_LIMIT);
     *occupancy = (struct gt_sm_occupancy){
         .limits =
             {

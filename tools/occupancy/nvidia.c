@@ -11,7 +11,7 @@ enum {
 };
 
 static uint64_t warps_of(const struct gt_block_needs *needs) {
-    return gt_steps_in(needs->threads, GT_WARP_THREADS);
+    return gt_div_round_up(needs->threads, GT_WARP_THREADS);
 }
 
 static uint32_t by_warps(const struct gt_sm_limits *limits, const struct gt_block_needs *needs) {
@@ -27,9 +27,9 @@ static uint32_t by_registers(const struct gt_sm_limits *limits,
         return 0;
     }
     uint64_t warp_registers =
-        gt_steps_in(needs->registers, REGISTER_STEP) * REGISTER_STEP * GT_WARP_THREADS;
+        gt_div_round_up(needs->registers, REGISTER_STEP) * REGISTER_STEP * GT_WARP_THREADS;
     uint64_t warps = warps_of(needs);
-    if (gt_steps_in(warps, CHECKED_FILES) >
+    if (gt_div_round_up(warps, CHECKED_FILES) >
         limits->block_registers / CHECKED_FILES / warp_registers) {
         return 0;
     }
@@ -40,7 +40,7 @@ static uint32_t by_registers(const struct gt_sm_limits *limits,
 /* The shared memory that a block really takes: its own plus the driver's, rounded up to the
  * allocation step. `bytes` must be within the GPU's limit for a block. */
 static uint64_t taken_shared_bytes(const struct gt_sm_limits *limits, uint64_t bytes) {
-    return gt_steps_in(bytes + limits->reserved_shared_bytes, limits->shared_step_bytes) *
+    return gt_div_round_up(bytes + limits->reserved_shared_bytes, limits->shared_step_bytes) *
            limits->shared_step_bytes;
 }
 

@@ -36,7 +36,7 @@ void gt_filter_set_range(struct gt_filter *filter, const char *text) {
 }
 
 static bool parse_pattern(struct gt_filter *filter, const char *pattern, struct gt_error *error) {
-    char cause[GT_PATTERN_TEXT_BYTES];
+    char cause[GT_REGEX_ERROR_BYTES];
     if (!gt_regex_compile(&filter->regex, pattern, cause)) {
         return gt_fail(error, GT_ERROR_USAGE, "-k takes a regular expression, and '%s' is none: %s",
                        pattern, cause);
@@ -88,7 +88,7 @@ static int by_start(const void *left, const void *right) {
 static bool is_wanted(struct gt_filter *filter, const struct gt_range *range) {
     const char *domain = range->domain->name;
     size_t length = strlen(range->text);
-    if (range->style == GT_RANGE_MARK || strncmp(filter->range, range->text, length) != 0) {
+    if (range->style == GT_RANGE_MARKER || strncmp(filter->range, range->text, length) != 0) {
         return false;
     }
     const char *rest = filter->range + length;

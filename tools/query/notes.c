@@ -90,7 +90,7 @@ static void add_count_note(const struct target *target, uint64_t count, const ch
         source->noun = noun;
         source->explanation = gt_copy_text(explanation, strlen(explanation));
     }
-    source->count = gt_capped_sum(source->count, count);
+    source->count = gt_saturating_add(source->count, count);
     free(kind);
 }
 
@@ -263,7 +263,7 @@ void gt_notes_add_file(struct gt_notes *notes, const struct gt_trace *trace) {
     }
 }
 
-void gt_notes_say(struct gt_notes *notes, const char *path, const char *text) {
+void gt_notes_add_text(struct gt_notes *notes, const char *path, const char *text) {
     merge_note(&(struct target){notes, path}, text, gt_copy_text(text, strlen(text)));
 }
 

@@ -32,7 +32,7 @@ void gt_notes_add(struct gt_notes *notes, const struct gt_trace *trace);
 void gt_notes_add_file(struct gt_notes *notes, const struct gt_trace *trace);
 
 /* Adds a note with the caller's own text, which is copied. */
-void gt_notes_say(struct gt_notes *notes, const char *path, const char *text);
+void gt_notes_add_text(struct gt_notes *notes, const char *path, const char *text);
 
 /* Adds notes on what the filter left out of the trace that was read last. */
 void gt_notes_add_filter(struct gt_notes *notes, const struct gt_filter *filter);

@@ -12,18 +12,18 @@ enum {
 };
 
 /*
- * An event that has started but not ended, and the running totals of overlap at its start. Its own
- * overlap is how much those totals have grown by its end.
+ * An activity that has started but not ended, and the running totals of overlap at its start. Its
+ * own overlap is how much those totals have grown by its end.
  */
 struct running {
-    struct gt_event event;
+    struct gt_activity activity;
     struct gt_overlap before;
 };
 
 struct gt_time_order {
     struct gt_sites *sites;
     struct gt_sorter *sorter;
-    struct gt_event *newest;
+    struct gt_activity *newest;
 
     const struct gt_time_order_visitor *visitor;
     struct gt_idmap kernels; /* maps each device to the gt_span_union of its kernels */
@@ -39,7 +39,7 @@ struct gt_time_order *gt_time_order_new(struct gt_spill *spill, struct gt_sites 
     struct gt_time_order *order = gt_alloc(sizeof *order);
     order->sites = sites;
     order->sorter =
-        gt_sorter_new(spill, sizeof(struct gt_event), RUN_BYTES / sizeof(struct gt_event));
+        gt_sorter_new(spill, sizeof(struct gt_activity), RUN_BYTES / sizeof(struct gt_activity));
     return order;
 }
 
@@ -52,17 +52,17 @@ void gt_time_order_free(struct gt_time_order *order) {
     }
 }
 
-static struct gt_event *add(struct gt_time_order *order, enum gt_event_kind kind,
-                            const struct gt_call *call, const struct gt_kernel *kernel) {
-    struct gt_event *event = order->newest = gt_sorter_add(order->sorter);
-    event->kind = (uint8_t)kind;
-    event->start_ns = event->call_start_ns = call->start_ns;
-    event->end_ns = event->call_end_ns = call->end_ns;
-    event->call_id = call->id;
-    event->thread = (uint32_t)call->thread->index;
-    event->function = call->function;
-    event->site = gt_sites_find(order->sites, call->place, kernel);
-    return event;
+static struct gt_activity *add(struct gt_time_order *order, enum gt_activity_kind kind,
+                               const struct gt_call *call, const struct gt_kernel *kernel) {
+    struct gt_activity *activity = order->newest = gt_sorter_add(order->sorter);
+    activity->kind = (uint8_t)kind;
+    activity->start_ns = activity->call_start_ns = call->start_ns;
+    activity->end_ns = activity->call_end_ns = call->end_ns;
+    activity->call_id = call->id;
+    activity->thread = (uint32_t)call->thread->index;
+    activity->function = call->function;
+    activity->site = gt_sites_find(order->sites, call->place, kernel);
+    return activity;
 }
 
 /*
@@ -77,20 +77,20 @@ static bool is_load_call(const struct gt_function *function) {
 void gt_time_order_add_call(struct gt_time_order *order, const struct gt_call *call) {
     switch (call->function->kind) {
     case GT_CALL_COPY:
-        add(order, GT_EVENT_COPY_CALL, call, NULL);
+        add(order, GT_ACTIVITY_COPY_CALL, call, NULL);
         break;
     case GT_CALL_ALLOC:
-        add(order, GT_EVENT_ALLOC_CALL, call, NULL);
+        add(order, GT_ACTIVITY_ALLOC_CALL, call, NULL);
         break;
     case GT_CALL_FREE:
-        add(order, GT_EVENT_FREE_CALL, call, NULL);
+        add(order, GT_ACTIVITY_FREE_CALL, call, NULL);
         break;
     case GT_CALL_SYNC:
-        add(order, GT_EVENT_SYNC_CALL, call, NULL);
+        add(order, GT_ACTIVITY_SYNC_CALL, call, NULL);
         break;
     case GT_CALL_LIFE:
         if (is_load_call(call->function)) {
-            add(order, GT_EVENT_LOAD_CALL, call, NULL);
+            add(order, GT_ACTIVITY_LOAD_CALL, call, NULL);
         }
         break;
     default:
@@ -102,21 +102,23 @@ void gt_time_order_add_call(struct gt_time_order *order, const struct gt_call *c
  * Gives the call that was added last the size and the site of the allocation that it made or freed.
  */
 void gt_time_order_add_memory(struct gt_time_order *order, const struct gt_memory_use *use) {
-    struct gt_event *event = order->newest;
-    if (use->call && event && gt_event_is_call(event) && event->call_id == use->call->id) {
-        event->bytes = use->changed_bytes;
-        event->site = gt_sites_find(order->sites, use->origin, NULL);
+    struct gt_activity *activity = order->newest;
+    if (use->call && activity && gt_activity_is_call(activity) &&
+        activity->call_id == use->call->id) {
+        activity->bytes = use->changed_bytes;
+        activity->site = gt_sites_find(order->sites, use->origin, NULL);
     }
 }
 
-static enum gt_event_kind kind_of(const struct gt_op *op) {
+static enum gt_activity_kind kind_of(const struct gt_op *op) {
     if (!gt_op_has_span(op)) {
-        return GT_EVENT_UNTIMED;
+        return GT_ACTIVITY_UNTIMED;
     }
     if (op->kernel || op->kind == GT_OP_GRAPH) {
-        return op->kernel && op->kernel->is_collective ? GT_EVENT_COLLECTIVE : GT_EVENT_KERNEL;
+        return op->kernel && op->kernel->is_collective ? GT_ACTIVITY_COLLECTIVE
+                                                       : GT_ACTIVITY_KERNEL;
     }
-    return op->kind == GT_OP_COPY ? GT_EVENT_COPY : GT_EVENT_FILL;
+    return op->kind == GT_OP_COPY ? GT_ACTIVITY_COPY : GT_ACTIVITY_FILL;
 }
 
 static uint32_t volume(const uint32_t shape[3]) {
@@ -128,37 +130,37 @@ void gt_time_order_add_op(struct gt_time_order *order, const struct gt_op *op, b
     if (op->quality == GT_IN_GRAPH) {
         return;
     }
-    struct gt_event *event = add(order, kind_of(op), &op->call, op->kernel);
-    event->start_ns = op->start_ns;
-    event->end_ns = op->end_ns;
-    event->stream = op->stream;
-    event->is_first = is_first;
-    event->held_call = op->held_call;
+    struct gt_activity *activity = add(order, kind_of(op), &op->call, op->kernel);
+    activity->start_ns = op->start_ns;
+    activity->end_ns = op->end_ns;
+    activity->stream = op->stream;
+    activity->is_first = is_first;
+    activity->call_may_have_waited = op->call_may_have_waited;
     if (op->kernel || op->kind == GT_OP_GRAPH) {
-        event->kernel = op->kernel;
-        event->shape = gt_hash_mix(gt_hash_mix(op->grid[0], op->grid[1]), op->grid[2]);
-        event->blocks = volume(op->grid);
-        event->block_threads = volume(op->block);
-        event->dynamic_shared_bytes = op->dynamic_shared_bytes;
+        activity->kernel = op->kernel;
+        activity->shape = gt_hash_mix(gt_hash_mix(op->grid[0], op->grid[1]), op->grid[2]);
+        activity->blocks = volume(op->grid);
+        activity->block_threads = volume(op->block);
+        activity->dynamic_shared_bytes = op->dynamic_shared_bytes;
         return;
     }
     bool to_host = gt_is_host_memory(op->to_kind);
-    event->bytes = op->bytes;
-    event->direction = (uint8_t)op->direction;
-    event->host_kind = (uint8_t)gt_op_host_kind(op);
-    event->host_address = to_host ? op->to_address : op->from_address;
-    event->device_address = to_host ? op->from_address : op->to_address;
+    activity->bytes = op->bytes;
+    activity->direction = (uint8_t)op->direction;
+    activity->host_kind = (uint8_t)gt_op_host_kind(op);
+    activity->host_address = to_host ? op->to_address : op->from_address;
+    activity->device_address = to_host ? op->from_address : op->to_address;
 }
 
 void gt_time_order_add_window(struct gt_time_order *order, bool opened, uint64_t time_ns) {
-    struct gt_event *event = order->newest = gt_sorter_add(order->sorter);
-    event->kind = opened ? GT_EVENT_WINDOW_OPENS : GT_EVENT_WINDOW_CLOSES;
-    event->start_ns = event->end_ns = time_ns;
+    struct gt_activity *activity = order->newest = gt_sorter_add(order->sorter);
+    activity->kind = opened ? GT_ACTIVITY_WINDOW_OPENS : GT_ACTIVITY_WINDOW_CLOSES;
+    activity->start_ns = activity->end_ns = time_ns;
 }
 
 static int by_start(const void *left, const void *right) {
-    const struct gt_event *a = left;
-    const struct gt_event *b = right;
+    const struct gt_activity *a = left;
+    const struct gt_activity *b = right;
     if (a->start_ns != b->start_ns) {
         return a->start_ns < b->start_ns ? -1 : 1;
     }
@@ -166,15 +168,17 @@ static int by_start(const void *left, const void *right) {
                               : (a->call_id > b->call_id) - (a->call_id < b->call_id);
 }
 
-static struct gt_span_union *kernels_of(struct gt_time_order *order, const struct gt_event *event) {
-    uint64_t key = (uintptr_t)event->stream->context->device;
+static struct gt_span_union *kernels_of(struct gt_time_order *order,
+                                        const struct gt_activity *activity) {
+    uint64_t key = (uintptr_t)activity->stream->context->device;
     return gt_item_for(&order->kernels, key, sizeof(struct gt_span_union));
 }
 
-static struct gt_overlap totals_at(struct gt_time_order *order, const struct gt_event *event,
+static struct gt_overlap totals_at(struct gt_time_order *order, const struct gt_activity *activity,
                                    uint64_t time_ns) {
     return (struct gt_overlap){
-        .kernel_ns = event->stream ? gt_span_union_before(kernels_of(order, event), time_ns) : 0,
+        .kernel_ns =
+            activity->stream ? gt_span_union_before(kernels_of(order, activity), time_ns) : 0,
         .busy_ns = gt_span_union_before(&order->busy, time_ns),
         .sync_ns = (uint64_t)order->share_ns,
     };
@@ -192,17 +196,17 @@ static void share_sync_time(struct gt_time_order *order, uint64_t time_ns) {
     order->divided_ns = waited_ns;
 }
 
-static void heap_push(struct gt_time_order *order, const struct gt_event *event) {
+static void heap_push(struct gt_time_order *order, const struct gt_activity *activity) {
     order->heap = gt_reserve(order->heap, &order->capacity, order->count + 1, sizeof *order->heap);
-    if (event->kind == GT_EVENT_COPY) {
-        share_sync_time(order, event->start_ns);
+    if (activity->kind == GT_ACTIVITY_COPY) {
+        share_sync_time(order, activity->start_ns);
         order->copies++;
     }
     size_t at = order->count++;
-    for (; at && order->heap[(at - 1) / 2].event.end_ns > event->end_ns; at = (at - 1) / 2) {
+    for (; at && order->heap[(at - 1) / 2].activity.end_ns > activity->end_ns; at = (at - 1) / 2) {
         order->heap[at] = order->heap[(at - 1) / 2];
     }
-    order->heap[at] = (struct running){*event, totals_at(order, event, event->start_ns)};
+    order->heap[at] = (struct running){*activity, totals_at(order, activity, activity->start_ns)};
 }
 
 static void heap_pop(struct gt_time_order *order) {
@@ -210,10 +214,11 @@ static void heap_pop(struct gt_time_order *order) {
     const struct running *last = &heap[--order->count];
     size_t at = 0;
     for (size_t child; (child = 2 * at + 1) < order->count; at = child) {
-        if (child + 1 < order->count && heap[child + 1].event.end_ns < heap[child].event.end_ns) {
+        if (child + 1 < order->count &&
+            heap[child + 1].activity.end_ns < heap[child].activity.end_ns) {
             child++;
         }
-        if (last->event.end_ns <= heap[child].event.end_ns) {
+        if (last->activity.end_ns <= heap[child].activity.end_ns) {
             break;
         }
         heap[at] = heap[child];
@@ -221,44 +226,44 @@ static void heap_pop(struct gt_time_order *order) {
     heap[at] = *last;
 }
 
-/* Calls the visitor's `end` for every running event that ends at or before `time_ns`. */
+/* Calls the visitor's `end` for every running activity that ends at or before `time_ns`. */
 static void end_until(struct gt_time_order *order, uint64_t time_ns) {
-    for (; order->count && order->heap->event.end_ns <= time_ns; heap_pop(order)) {
+    for (; order->count && order->heap->activity.end_ns <= time_ns; heap_pop(order)) {
         const struct running *first = order->heap;
-        if (first->event.kind == GT_EVENT_COPY) {
-            share_sync_time(order, first->event.end_ns);
+        if (first->activity.kind == GT_ACTIVITY_COPY) {
+            share_sync_time(order, first->activity.end_ns);
             order->copies--;
         }
-        struct gt_overlap now = totals_at(order, &first->event, first->event.end_ns);
+        struct gt_overlap now = totals_at(order, &first->activity, first->activity.end_ns);
         const struct gt_overlap overlap = {
             .kernel_ns = now.kernel_ns - first->before.kernel_ns,
             .busy_ns = now.busy_ns - first->before.busy_ns,
             .sync_ns = now.sync_ns - first->before.sync_ns,
         };
-        order->visitor->end(order->visitor->user, &first->event, &overlap);
+        order->visitor->end(order->visitor->user, &first->activity, &overlap);
     }
 }
 
-void gt_time_order_play(struct gt_time_order *order, const struct gt_time_order_visitor *visitor) {
+void gt_time_order_visit(struct gt_time_order *order, const struct gt_time_order_visitor *visitor) {
     order->visitor = visitor;
     if (!gt_sorter_sort(order->sorter, by_start, NULL, NULL)) {
         return;
     }
-    for (const struct gt_event *event; (event = gt_sorter_next(order->sorter));) {
-        end_until(order, event->start_ns);
+    for (const struct gt_activity *activity; (activity = gt_sorter_next(order->sorter));) {
+        end_until(order, activity->start_ns);
         if (visitor->start) {
-            visitor->start(visitor->user, event);
+            visitor->start(visitor->user, activity);
         }
-        if (event->kind == GT_EVENT_KERNEL || event->kind == GT_EVENT_COLLECTIVE) {
-            gt_span_union_add(kernels_of(order, event), event->start_ns, event->end_ns);
-        } else if (event->kind == GT_EVENT_SYNC_CALL) {
-            gt_span_union_add(&order->syncs, event->start_ns, event->end_ns);
+        if (activity->kind == GT_ACTIVITY_KERNEL || activity->kind == GT_ACTIVITY_COLLECTIVE) {
+            gt_span_union_add(kernels_of(order, activity), activity->start_ns, activity->end_ns);
+        } else if (activity->kind == GT_ACTIVITY_SYNC_CALL) {
+            gt_span_union_add(&order->syncs, activity->start_ns, activity->end_ns);
         }
-        if (gt_event_has_span(event)) {
-            gt_span_union_add(&order->busy, event->start_ns, event->end_ns);
+        if (gt_activity_has_span(activity)) {
+            gt_span_union_add(&order->busy, activity->start_ns, activity->end_ns);
         }
-        if (visitor->end && (event->kind == GT_EVENT_COPY || gt_event_is_call(event))) {
-            heap_push(order, event);
+        if (visitor->end && (activity->kind == GT_ACTIVITY_COPY || gt_activity_is_call(activity))) {
+            heap_push(order, activity);
         }
     }
     end_until(order, UINT64_MAX);

@@ -1,8 +1,8 @@
 /*
  * Sorts one trace's GPU operations, and the calls that can block a thread, into time order, and
  * works out what overlapped what. The trace does not deliver them in that order, so they are kept
- * in a spill until it has been read. A gt_event here is one such call or operation, not a CUDA
- * event.
+ * in a spill until it has been read. A gt_activity here is one such call or operation, not a CUDA
+ * activity.
  */
 #ifndef GT_TOOLS_QUERY_TIME_ORDER_H
 #define GT_TOOLS_QUERY_TIME_ORDER_H
@@ -10,29 +10,29 @@
 #include "tools/base/spill.h"
 #include "tools/symbols/sites.h"
 
-/* Events with the same start time are visited in this order. */
-enum gt_event_kind {
-    GT_EVENT_WINDOW_OPENS,
+/* Activities with the same start time are visited in this order. */
+enum gt_activity_kind {
+    GT_ACTIVITY_WINDOW_OPENS,
     /* Calls: */
-    GT_EVENT_COPY_CALL,
-    GT_EVENT_ALLOC_CALL,
-    GT_EVENT_FREE_CALL,
-    GT_EVENT_SYNC_CALL,
-    GT_EVENT_LOAD_CALL, /* a call that manages a context or loads code */
+    GT_ACTIVITY_COPY_CALL,
+    GT_ACTIVITY_ALLOC_CALL,
+    GT_ACTIVITY_FREE_CALL,
+    GT_ACTIVITY_SYNC_CALL,
+    GT_ACTIVITY_LOAD_CALL, /* a call that manages a context or loads code */
     /* Operations: */
-    GT_EVENT_UNTIMED,
-    GT_EVENT_KERNEL, /* also a whole graph launch */
-    GT_EVENT_COLLECTIVE,
-    GT_EVENT_COPY,
-    GT_EVENT_FILL, /* a memset or a prefetch */
-    GT_EVENT_WINDOW_CLOSES,
+    GT_ACTIVITY_UNTIMED,
+    GT_ACTIVITY_KERNEL, /* also a whole graph launch */
+    GT_ACTIVITY_COLLECTIVE,
+    GT_ACTIVITY_COPY,
+    GT_ACTIVITY_FILL, /* a memset or a prefetch */
+    GT_ACTIVITY_WINDOW_CLOSES,
 };
 
-struct gt_event {
+struct gt_activity {
     uint64_t start_ns, end_ns;
     uint64_t call_id, call_start_ns, call_end_ns;
     const struct gt_site *site;     /* for a free, the site of the allocation */
-    const struct gt_stream *stream; /* NULL unless the event is an operation */
+    const struct gt_stream *stream; /* NULL unless the activity is an operation */
     union {
         const struct gt_kernel *kernel;     /* for a kernel; NULL for a graph launch */
         const struct gt_function *function; /* for any other call or operation */
@@ -52,23 +52,23 @@ struct gt_event {
     };
     uint32_t thread; /* gt_thread.index */
     uint8_t kind, direction, host_kind;
-    bool is_first : 1;  /* this is the first launch of its kernel */
-    bool held_call : 1; /* see gt_op.held_call */
+    bool is_first : 1;             /* this is the first launch of its kernel */
+    bool call_may_have_waited : 1; /* see gt_op.call_may_have_waited */
 };
 
-static inline bool gt_event_is_call(const struct gt_event *event) {
-    return event->kind >= GT_EVENT_COPY_CALL && event->kind <= GT_EVENT_LOAD_CALL;
+static inline bool gt_activity_is_call(const struct gt_activity *activity) {
+    return activity->kind >= GT_ACTIVITY_COPY_CALL && activity->kind <= GT_ACTIVITY_LOAD_CALL;
 }
 
-static inline bool gt_event_has_span(const struct gt_event *event) {
-    return event->kind >= GT_EVENT_KERNEL && event->kind <= GT_EVENT_FILL;
+static inline bool gt_activity_has_span(const struct gt_activity *activity) {
+    return activity->kind >= GT_ACTIVITY_KERNEL && activity->kind <= GT_ACTIVITY_FILL;
 }
 
-static inline uint64_t gt_event_ns(const struct gt_event *event) {
-    return event->end_ns - event->start_ns;
+static inline uint64_t gt_activity_ns(const struct gt_activity *activity) {
+    return activity->end_ns - activity->start_ns;
 }
 
-/* How much of an event's duration overlapped with other activity. */
+/* How much of an activity's duration overlapped with other work. */
 struct gt_overlap {
     uint64_t kernel_ns; /* with kernels on the same GPU; for copies only */
     uint64_t busy_ns;   /* with any GPU operation of the process */
@@ -79,11 +79,12 @@ struct gt_overlap {
     uint64_t sync_ns;
 };
 
-/* `start` is called for every event, in order of start time. Either callback may be NULL. */
+/* `start` is called for every activity, in order of start time. Either callback may be NULL. */
 struct gt_time_order_visitor {
-    void (*start)(void *user, const struct gt_event *event);
-    /* Called for copies and calls only, before the `start` of any event at or after their end. */
-    void (*end)(void *user, const struct gt_event *event, const struct gt_overlap *overlap);
+    void (*start)(void *user, const struct gt_activity *activity);
+    /* Called for copies and calls only, before the `start` of any activity at or after their end.
+     */
+    void (*end)(void *user, const struct gt_activity *activity, const struct gt_overlap *overlap);
     void *user;
 };
 
@@ -97,9 +98,9 @@ void gt_time_order_add_memory(struct gt_time_order *order, const struct gt_memor
 void gt_time_order_add_window(struct gt_time_order *order, bool opened, uint64_t time_ns);
 
 /*
- * Visits all the events. Call it once, before the trace is freed, and then check the spill for
+ * Visits all the activities. Call it once, before the trace is freed, and then check the spill for
  * errors.
  */
-void gt_time_order_play(struct gt_time_order *order, const struct gt_time_order_visitor *visitor);
+void gt_time_order_visit(struct gt_time_order *order, const struct gt_time_order_visitor *visitor);
 
 #endif

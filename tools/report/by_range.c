@@ -50,7 +50,7 @@ static void forward_renamed(void *by_range, const struct gt_op *op,
     struct gt_by_range *self = by_range;
     const struct key key = {
         op->kernel, count ? gt_names_add(&self->texts, ranges[count - 1]->range.text) : NULL};
-    struct renamed *renamed = gt_struct_map_find(&self->kernels, &key);
+    struct renamed *renamed = gt_struct_map_find_or_add(&self->kernels, &key);
     if (!renamed->kernel.name) {
         renamed->kernel = *op->kernel;
         renamed->kernel.index = self->kernels.count - 1 - self->earlier_kernels;

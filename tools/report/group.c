@@ -7,16 +7,16 @@ void gt_group_free(struct gt_group *group) {
     gt_distribution_free(&group->inferred);
 }
 
-uint64_t gt_group_valued(const struct gt_group *group) {
-    return gt_capped_sum(group->measured.count, group->inferred.count);
+uint64_t gt_group_value_count(const struct gt_group *group) {
+    return gt_saturating_add(group->measured.count, group->inferred.count);
 }
 
 uint64_t gt_group_total(const struct gt_group *group) {
-    return gt_capped_sum(group->measured.total, group->inferred.total);
+    return gt_saturating_add(group->measured.total, group->inferred.total);
 }
 
 double gt_group_mean(const struct gt_group *group) {
-    uint64_t count = gt_group_valued(group);
+    uint64_t count = gt_group_value_count(group);
     return count ? (double)gt_group_total(group) / (double)count : 0;
 }
 
@@ -39,7 +39,7 @@ int gt_group_order(const struct gt_group *a, const struct gt_group *b) {
 }
 
 void gt_group_print_total(const struct gt_group *group, struct gt_table *table) {
-    if (gt_group_valued(group)) {
+    if (gt_group_value_count(group)) {
         gt_table_integer(table, gt_group_total(group));
     } else {
         gt_table_skip(table, 1);
@@ -60,7 +60,7 @@ void gt_group_print_spread(const struct gt_group *group, struct gt_table *table)
 }
 
 void gt_group_print_times(const struct gt_group *group, double sum, struct gt_table *table) {
-    if (gt_group_valued(group)) {
+    if (gt_group_value_count(group)) {
         gt_table_real(table, gt_group_percent(group, sum));
     } else {
         gt_table_skip(table, 1);

@@ -18,7 +18,7 @@ struct gt_group {
 
 /* Adds a measured value. With a NULL spill the values are not kept, so there is no median. */
 static inline void gt_group_add(struct gt_group *group, uint64_t value, struct gt_spill *spill) {
-    group->count = gt_capped_sum(group->count, 1);
+    group->count = gt_saturating_add(group->count, 1);
     group->measured.spill = spill;
     gt_distribution_add(&group->measured, value);
 }
@@ -29,7 +29,7 @@ static inline void gt_group_add_op_time(struct gt_group *group, const struct gt_
         gt_group_add(group, op->end_ns - op->start_ns, spill);
         return;
     }
-    group->count = gt_capped_sum(group->count, gt_op_runs(op));
+    group->count = gt_saturating_add(group->count, gt_op_runs(op));
     if (op->quality == GT_INFERRED) {
         /* Once a value is measured, inferred values need not be kept: see gt_group_spread. */
         group->inferred.spill = group->measured.count ? NULL : spill;
@@ -40,7 +40,7 @@ static inline void gt_group_add_op_time(struct gt_group *group, const struct gt_
 void gt_group_free(struct gt_group *group);
 
 /* These return the number of values, measured or inferred, and their sum. */
-uint64_t gt_group_valued(const struct gt_group *group);
+uint64_t gt_group_value_count(const struct gt_group *group);
 uint64_t gt_group_total(const struct gt_group *group);
 
 /* Returns 0 if the group has no values. */

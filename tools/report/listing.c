@@ -57,20 +57,20 @@ static int by_start(const void *left, const void *right) {
     const struct gt_moment *a = left;
     const struct gt_moment *b = right;
     if (a->start_ns != b->start_ns) {
-        return gt_order(a->start_ns, b->start_ns);
+        return gt_compare(a->start_ns, b->start_ns);
     }
-    return a->call_id != b->call_id ? gt_order(a->call_id, b->call_id)
-           : a->trace != b->trace   ? gt_order(a->trace, b->trace)
-                                    : gt_order(a->arrival, b->arrival);
+    return a->call_id != b->call_id ? gt_compare(a->call_id, b->call_id)
+           : a->trace != b->trace   ? gt_compare(a->trace, b->trace)
+                                    : gt_compare(a->arrival, b->arrival);
 }
 
 static int by_call(const void *left, const void *right) {
     const struct gt_moment *a = left;
     const struct gt_moment *b = right;
     if (a->trace != b->trace) {
-        return gt_order(a->trace, b->trace);
+        return gt_compare(a->trace, b->trace);
     }
-    return a->call_id != b->call_id ? gt_order(a->call_id, b->call_id) : by_start(a, b);
+    return a->call_id != b->call_id ? gt_compare(a->call_id, b->call_id) : by_start(a, b);
 }
 
 bool gt_listing_sort_by_start(struct gt_listing *listing) {

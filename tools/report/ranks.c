@@ -20,14 +20,14 @@ void gt_rank_add_op(void *user, const struct gt_op *op, bool in_period) {
     rank->ops++;
     if (is_collective) {
         rank->unfinished_collectives += op->quality == GT_UNFINISHED;
-        rank->all_collectives = gt_capped_sum(rank->all_collectives, gt_op_runs(op));
+        rank->all_collectives = gt_saturating_add(rank->all_collectives, gt_op_runs(op));
     }
     if (in_period && is_collective) {
-        rank->collectives = gt_capped_sum(rank->collectives, gt_op_runs(op));
+        rank->collectives = gt_saturating_add(rank->collectives, gt_op_runs(op));
         rank->timed_collectives += gt_op_has_time(op);
-        rank->collective_ns = gt_capped_sum(rank->collective_ns, ns);
+        rank->collective_ns = gt_saturating_add(rank->collective_ns, ns);
     } else if (in_period) {
-        rank->other_ns = gt_capped_sum(rank->other_ns, ns);
+        rank->other_ns = gt_saturating_add(rank->other_ns, ns);
     }
 }
 

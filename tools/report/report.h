@@ -38,7 +38,7 @@
  * The arguments of nsys's analysis rules (:rows=, :gap=, :threshold=, :chunks=). Those rules are
  * reports too, in tools/analyze/nsys/.
  */
-struct gt_limits {
+struct gt_rule_arguments {
     int64_t rows; /* the most rows to print; -1 for all */
     int64_t gap_ms, threshold, chunks;
 };
@@ -69,7 +69,7 @@ struct gt_report {
      */
     void *(*create)(struct gt_naming naming, struct gt_spill *spill);
     /* Receives the arguments of an analysis rule. Other reports leave it NULL. */
-    void (*limit)(void *state, const struct gt_limits *limits);
+    void (*limit)(void *state, const struct gt_rule_arguments *limits);
     void (*begin_trace)(void *state, const struct gt_member *member);
     void (*call)(void *state, const struct gt_call *call);
     void (*op)(void *state, const struct gt_op *op);

@@ -12,7 +12,7 @@ struct gt_request {
     const struct gt_report *report;
     struct gt_naming naming;
     bool by_range, by_old_name;
-    struct gt_limits limits;
+    struct gt_rule_arguments limits;
     /*
      * For an analysis rule, the text as the user typed it, which names the output file; otherwise
      * NULL.

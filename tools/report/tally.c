@@ -70,7 +70,7 @@ void gt_tally_op_bytes(struct gt_tally *tally, const struct gt_op *op) {
         gt_group_add(group_of_op(tally, op), op->bytes, tally->spill);
     } else if (op->repeats) {
         struct gt_group *group = group_of_op(tally, op);
-        group->count = gt_capped_sum(group->count, op->repeats);
+        group->count = gt_saturating_add(group->count, op->repeats);
         group->measured.spill = tally->spill;
         gt_distribution_add_repeats(&group->measured, op->bytes, op->repeats);
     }

@@ -69,7 +69,7 @@ static bool contains(const char *text, const char *words) {
     return matches(text, strlen(text), words, ANYWHERE);
 }
 
-enum gt_code gt_code_of_module(const char *path) {
+enum gt_code_layer gt_code_of_module(const char *path) {
     const char *name = basename(path);
     if (starts_with(name, runtime_modules)) {
         return GT_CODE_RUNTIME;
@@ -98,7 +98,7 @@ static bool is_in_scope(const char *name, const char *scopes) {
     return length && length <= strlen(start) && matches(start, length, scopes, WHOLE);
 }
 
-static enum gt_code code_of_scope(const char *name) {
+static enum gt_code_layer code_of_scope(const char *name) {
     return is_in_scope(name, wrapper_scopes)   ? GT_CODE_WRAPPER
            : is_in_scope(name, library_scopes) ? GT_CODE_LIBRARY
                                                : GT_CODE_OWN;
@@ -123,7 +123,7 @@ static bool is_runtime_function(const char *name) {
     return (prefix && isupper((unsigned char)start[prefix])) || strstr(name, "cudart");
 }
 
-enum gt_code gt_code_at(const struct gt_location *location) {
+enum gt_code_layer gt_code_at(const struct gt_location *location) {
     const char *function = location->function ? location->function : "";
     const char *file = location->file ? location->file : "";
     /* A program's own helper may be named like a runtime function. So that kind of name counts only

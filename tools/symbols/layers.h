@@ -4,7 +4,7 @@
 
 #include "tools/symbols/binary.h"
 
-enum gt_code {
+enum gt_code_layer {
     GT_CODE_OWN,
     GT_CODE_RUNTIME, /* the driver, the runtime, and the stubs that launch a kernel */
     GT_CODE_WRAPPER, /* only acts for its caller, as Thrust and the C++ library do */
@@ -13,11 +13,11 @@ enum gt_code {
 };
 
 /* Classifies a module by its path alone, so that most files need not be opened. */
-enum gt_code gt_code_of_module(const char *path);
+enum gt_code_layer gt_code_of_module(const char *path);
 
 /* Classifies a location inside one of the program's own modules, which may contain a static runtime
  * and code from libraries' headers. */
-enum gt_code gt_code_at(const struct gt_location *location);
+enum gt_code_layer gt_code_at(const struct gt_location *location);
 
 /* Whether a kernel comes from a known library, judged by its mangled name. This also works for
  * libraries that are only headers, or that were linked into the program without their symbols. */

@@ -26,7 +26,8 @@ static struct gt_binary *binary_of(struct gt_walker *walker, const struct gt_mod
  * Code outside any module was generated at run time, and counts as a library's. */
 static size_t add_frame(struct gt_walker *walker, const char *trace_path,
                         const struct gt_frame *frame, struct gt_step *steps, size_t count) {
-    enum gt_code code = frame->module ? gt_code_of_module(frame->module->path) : GT_CODE_LIBRARY;
+    enum gt_code_layer code =
+        frame->module ? gt_code_of_module(frame->module->path) : GT_CODE_LIBRARY;
     if (!frame->module || code == GT_CODE_RUNTIME ||
         (code != GT_CODE_OWN && !walker->names_libraries)) {
         steps[count] = (struct gt_step){.frame = frame, .code = code};

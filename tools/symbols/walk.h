@@ -13,7 +13,7 @@ enum {
 struct gt_step {
     const struct gt_frame *frame;
     struct gt_location location;
-    enum gt_code code;
+    enum gt_code_layer code;
     enum gt_binary_state state;
 };
 

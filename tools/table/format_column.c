@@ -98,7 +98,7 @@ static size_t line_length(const struct gt_table *table, size_t limit) {
     for (size_t i = 0; i < table->column_count; i++) {
         size_t fixed_plus_1 = table->style.widths_plus_1[i];
         size_t width = fixed_plus_1        ? fixed_plus_1 - 1
-                       : is_text(table, i) ? gt_least(layout->widths[i], limit)
+                       : is_text(table, i) ? gt_min(layout->widths[i], limit)
                                            : layout->widths[i];
         length += width ? width + 2 + is_boxed(table) : 0;
     }
@@ -138,7 +138,7 @@ static void choose_widths(struct gt_table *table) {
         if (fixed_plus_1) {
             layout->widths[i] = fixed_plus_1 - 1;
         } else if (is_text(table, i)) {
-            layout->widths[i] = gt_least(layout->widths[i], padded);
+            layout->widths[i] = gt_min(layout->widths[i], padded);
         }
         layout->shorteners[i].width = !is_text(table, i) ? 0
                                       : fixed_plus_1     ? fixed_plus_1 - 1

@@ -100,7 +100,7 @@ static uint64_t start_range(struct gt_annotation *annotation) {
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-FORMS(void, Mark, , gt_annotate_mark)
+FORMS(void, Mark, , gt_annotate_marker)
 FORMS(uint64_t, RangeStart, return, start_range)
 FORMS(int, RangePush, return, gt_annotate_push)
 

@@ -72,7 +72,7 @@ static void a_domain_is_defined_at_its_first_use_with_its_vendor_and_name(void) 
 
 static void the_child_of_a_fork_defines_a_domain_again_in_its_own_trace(void) {
     assert_int_equal(gt_domain_id(&gt_roctx_domain), 1);
-    gt_last_foreign_id = trace.last_id;
+    gt_last_inherited_id = trace.last_id;
     assert_int_equal(gt_domain_id(&gt_roctx_domain), 2);
 }
 

@@ -15,7 +15,7 @@ static struct {
 } trace;
 
 struct gt_wakeup gt_writer_wakeup;
-uint64_t gt_last_foreign_id;
+uint64_t gt_last_inherited_id;
 
 static void add_to_trace(const struct gt_record *record) {
     assert_true(trace.count < COUNT(trace.records));

@@ -12,7 +12,7 @@
 #define SECONDS(count) ((count)*GT_SECOND)
 
 static void load(struct gt_window_settings settings) {
-    gt_config.capture = settings;
+    gt_config.window = settings;
     gt_config.origin_ns = START_NS;
     gt_config.annotates = true;
     gt_window_prepare();
@@ -174,10 +174,10 @@ static void a_named_capture_range_matches_its_whole_name_and_its_domain(void) {
     assert_true(awaits("step", "train"));
     assert_false(awaits("steps", "train"));
     assert_false(awaits("step", ""));
-    gt_config.capture.in_any_domain = true;
+    gt_config.window.in_any_domain = true;
     assert_true(awaits("step", ""));
     assert_string_equal(gt_window_complaint(), "it began no range with that name and domain");
-    gt_config.capture.trigger = GT_TRIGGER_PROFILER;
+    gt_config.window.trigger = GT_TRIGGER_PROFILER;
     assert_false(awaits("step", "train"));
 }
 

@@ -59,7 +59,7 @@ static void destroy(void *list) {
     free(list);
 }
 
-static void limit(void *list, const struct gt_limits *limits) {
+static void limit(void *list, const struct gt_rule_arguments *limits) {
     ((struct list *)list)->most_rows = (uint64_t)limits->rows;
 }
 

@@ -40,7 +40,7 @@ struct interval {
 };
 
 struct state {
-    struct gt_limits limits;
+    struct gt_rule_arguments limits;
     const struct gt_member *member;
     struct gt_struct_map users;
     struct gt_sorter *ops, *found;
@@ -66,7 +66,7 @@ static void destroy(void *state) {
     free(self);
 }
 
-static void limit(void *self, const struct gt_limits *limits) {
+static void limit(void *self, const struct gt_rule_arguments *limits) {
     ((struct state *)self)->limits = *limits;
 }
 
@@ -82,7 +82,7 @@ static void add_op(void *state, const struct gt_op *op) {
     const uint64_t key[] = {self->member->number, op->stream->context->device->number};
     struct interval interval = {.start_ns = gt_member_time(self->member, op->start_ns),
                                 .end_ns = gt_member_time(self->member, op->end_ns),
-                                .user = gt_struct_map_find(&self->users, key)};
+                                .user = gt_struct_map_find_or_add(&self->users, key)};
     struct user *user = interval.user;
     if (!user->last_ns || interval.start_ns < user->first_ns) {
         user->first_ns = interval.start_ns;

@@ -30,7 +30,7 @@ static bool parse_number(const char *argument, const char *name, int64_t least, 
 
 static bool parse_argument(const char *argument, struct gt_request *request,
                            struct gt_filter *filter) {
-    struct gt_limits *limits = &request->limits;
+    struct gt_rule_arguments *limits = &request->limits;
     int64_t ns;
     if (strncmp(argument, "nvtx=", strlen("nvtx=")) == 0) {
         gt_filter_set_range(filter, argument + strlen("nvtx="));
@@ -62,7 +62,8 @@ bool gt_nsys_rule_parse(const char *text, struct gt_request *request, struct gt_
             strcmp(name, gt_nsys_rules[i]->name) == 0 ? gt_nsys_rules[i] : request->report;
     }
     request->spelling = GT_VENDOR_CUDA;
-    request->limits = (struct gt_limits){.rows = 50, .gap_ms = 500, .threshold = 50, .chunks = 30};
+    request->limits =
+        (struct gt_rule_arguments){.rows = 50, .gap_ms = 500, .threshold = 50, .chunks = 30};
     request->typed = text;
     bool ok = request->report ||
               gt_fail(error, GT_ERROR_USAGE, "unknown rule '%s'; see gtrace analyze --help", name);

@@ -26,15 +26,16 @@ struct source {
     struct gt_rounds rounds;
 };
 
-static void add_call(void *sources, struct gt_subject *subject, const struct gt_event *call,
+static void add_call(void *sources, struct gt_subject *subject, const struct gt_activity *call,
                      const struct gt_overlap *overlap) {
-    if ((call->kind != GT_EVENT_ALLOC_CALL && call->kind != GT_EVENT_FREE_CALL) || !call->bytes) {
+    if ((call->kind != GT_ACTIVITY_ALLOC_CALL && call->kind != GT_ACTIVITY_FREE_CALL) ||
+        !call->bytes) {
         return;
     }
     struct source *source = gt_item_for(sources, call->site->index, sizeof *source);
-    uint64_t idle_ns = gt_less(gt_event_ns(call), overlap->busy_ns);
+    uint64_t idle_ns = gt_saturating_sub(gt_activity_ns(call), overlap->busy_ns);
     source->site = call->site;
-    if (call->kind == GT_EVENT_FREE_CALL) {
+    if (call->kind == GT_ACTIVITY_FREE_CALL) {
         source->spare++;
         source->frees++;
         source->free_ns += idle_ns;

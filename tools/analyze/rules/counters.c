@@ -182,12 +182,12 @@ static void finish(void *state, struct gt_subject *subject) {
         }
     }
     if (lacks_bound || lacks_conflicts) {
-        gt_notes_say(subject->notes, subject->trace->member->path,
-                     lacks_bound
-                         ? "it lacks the counters that show a kernel's bound; read them with "
-                           "--set detailed"
-                         : "it lacks the counters that show bank conflicts; read them with "
-                           "--set detailed");
+        gt_notes_add_text(subject->notes, subject->trace->member->path,
+                          lacks_bound
+                              ? "it lacks the counters that show a kernel's bound; read them with "
+                                "--set detailed"
+                              : "it lacks the counters that show bank conflicts; read them with "
+                                "--set detailed");
     }
     gt_idmap_clear(&self->sources, free);
 }

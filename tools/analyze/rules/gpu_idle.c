@@ -39,13 +39,13 @@ struct source {
     struct gt_gain gaps;
 };
 
-static void add_op(void *steps, struct gt_subject *subject, const struct gt_event *op,
+static void add_op(void *steps, struct gt_subject *subject, const struct gt_activity *op,
                    struct gt_gap *gap) {
     if (gap->ns < GT_LONG_GAP_NS || gap->unclaimed_ns < GT_LONG_GAP_NS / 2 || !gap->pair) {
         return;
     }
     struct loop_step *step = gt_item_for(steps, (uintptr_t)gap->pair, sizeof *step);
-    struct gt_event with_gap = *op;
+    struct gt_activity with_gap = *op;
     with_gap.call_start_ns = op->start_ns - gap->ns;
     step->pair = gap->pair;
     if (op->site->is_in_code || !step->site || !step->site->is_in_code) {

@@ -63,7 +63,7 @@ struct gpu {
     uint64_t busy_until_ns;
     /* The latest kernel, which is judged when the next one starts. newest.kernel is NULL if there
      * is nothing to judge. */
-    struct gt_event newest;
+    struct gt_activity newest;
     uint64_t alone_from_ns;
 };
 
@@ -104,18 +104,18 @@ static double local_memory_cost(const struct gt_launch_figures *figures,
                : 0;
 }
 
-static void charge(struct state *self, const struct gt_event *event, const struct gt_op *launch,
-                   const struct gt_finding_kind *kind, double gain_ns) {
+static void charge(struct state *self, const struct gt_activity *activity,
+                   const struct gt_op *launch, const struct gt_finding_kind *kind, double gain_ns) {
     if (gain_ns < 1) {
         return;
     }
-    uint64_t key =
-        gt_hash_mix(gt_hash_mix((uintptr_t)kind, event->site->index), (uintptr_t)event->kernel);
+    uint64_t key = gt_hash_mix(gt_hash_mix((uintptr_t)kind, activity->site->index),
+                               (uintptr_t)activity->kernel);
     struct source *source = gt_item_for(&self->sources, key, sizeof *source);
     source->kind = kind;
-    source->site = event->site;
-    source->ns += gt_event_ns(event);
-    gt_gain_add(&source->gain, event, (uint64_t)gain_ns);
+    source->site = activity->site;
+    source->ns += gt_activity_ns(activity);
+    gt_gain_add(&source->gain, activity, (uint64_t)gain_ns);
     if ((uint64_t)gain_ns > source->worst_gain_ns) {
         source->worst_gain_ns = (uint64_t)gain_ns;
         source->worst = *launch;
@@ -123,41 +123,42 @@ static void charge(struct state *self, const struct gt_event *event, const struc
 }
 
 static void judge(struct state *self, const struct gpu *gpu, uint64_t next_start_ns) {
-    const struct gt_event *event = &gpu->newest;
-    uint64_t alone_ns = gt_less(gt_least(event->end_ns, next_start_ns), gpu->alone_from_ns);
-    if (!event->kernel || alone_ns <= FLOOR_NS) {
+    const struct gt_activity *activity = &gpu->newest;
+    uint64_t alone_ns =
+        gt_saturating_sub(gt_min(activity->end_ns, next_start_ns), gpu->alone_from_ns);
+    if (!activity->kernel || alone_ns <= FLOOR_NS) {
         return;
     }
-    const struct gt_op launch = {.kernel = event->kernel,
-                                 .stream = event->stream,
-                                 .grid = {event->blocks, 1, 1},
-                                 .block = {event->block_threads, 1, 1},
-                                 .dynamic_shared_bytes = event->dynamic_shared_bytes};
+    const struct gt_op launch = {.kernel = activity->kernel,
+                                 .stream = activity->stream,
+                                 .grid = {activity->blocks, 1, 1},
+                                 .block = {activity->block_threads, 1, 1},
+                                 .dynamic_shared_bytes = activity->dynamic_shared_bytes};
     const struct gt_launch_figures figures = gt_launch_figures_of(&launch);
-    const struct gt_rec_device *device = event->stream->context->device->properties;
+    const struct gt_rec_device *device = activity->stream->context->device->properties;
     double ns = (double)(alone_ns - FLOOR_NS);
-    charge(self, event, &launch, &gt_small_grid, ns * small_grid_cost(&figures));
-    charge(self, event, &launch, &gt_low_occupancy, ns * low_occupancy_cost(&figures, device));
-    charge(self, event, &launch, &gt_local_memory,
-           ns * local_memory_cost(&figures, device, gt_event_ns(event)));
+    charge(self, activity, &launch, &gt_small_grid, ns * small_grid_cost(&figures));
+    charge(self, activity, &launch, &gt_low_occupancy, ns * low_occupancy_cost(&figures, device));
+    charge(self, activity, &launch, &gt_local_memory,
+           ns * local_memory_cost(&figures, device, gt_activity_ns(activity)));
 }
 
-static void add_op(void *state, struct gt_subject *subject, const struct gt_event *op,
+static void add_op(void *state, struct gt_subject *subject, const struct gt_activity *op,
                    struct gt_gap *gap) {
     struct state *self = state;
     (void)gap;
-    if (op->kind != GT_EVENT_KERNEL && op->kind != GT_EVENT_COLLECTIVE) {
+    if (op->kind != GT_ACTIVITY_KERNEL && op->kind != GT_ACTIVITY_COLLECTIVE) {
         return;
     }
     struct gpu *gpu = gt_item_for(&self->gpus, op->stream->context->device->number, sizeof *gpu);
     judge(self, gpu, op->start_ns);
     gpu->newest.kernel = NULL;
-    if (op->kind == GT_EVENT_KERNEL && gt_event_ns(op) > FLOOR_NS) {
+    if (op->kind == GT_ACTIVITY_KERNEL && gt_activity_ns(op) > FLOOR_NS) {
         gpu->newest = *op;
         gpu->newest.site = gt_site_of_op(subject, op);
-        gpu->alone_from_ns = gt_most(op->start_ns, gpu->busy_until_ns);
+        gpu->alone_from_ns = gt_max(op->start_ns, gpu->busy_until_ns);
     }
-    gpu->busy_until_ns = gt_most(gpu->busy_until_ns, op->end_ns);
+    gpu->busy_until_ns = gt_max(gpu->busy_until_ns, op->end_ns);
 }
 
 static void describe_occupancy(struct gt_builder *text, const struct gt_op *launch,

@@ -90,7 +90,8 @@ static bool goes_to_host(enum gt_direction direction) {
  * the device address may differ, because a framework's allocator gives the returning tensor a new
  * one. */
 static void follow_trip(struct state *self, const struct gt_subject *subject,
-                        const struct gt_event *copy, struct source *source, uint64_t exposed_ns) {
+                        const struct gt_activity *copy, struct source *source,
+                        uint64_t exposed_ns) {
     if (goes_to_host(copy->direction)) {
         if (self->returned.count >= MOST_RETURNED) {
             gt_idmap_clear(&self->returned, free);
@@ -113,14 +114,14 @@ static void follow_trip(struct state *self, const struct gt_subject *subject,
     free(returned);
 }
 
-static void add_copy(void *state, struct gt_subject *subject, const struct gt_event *copy,
+static void add_copy(void *state, struct gt_subject *subject, const struct gt_activity *copy,
                      const struct gt_overlap *overlap) {
     struct state *self = state;
-    if (copy->kind != GT_EVENT_COPY || !copy->host_kind || copy->bytes < GT_SMALL_COPY_BYTES) {
+    if (copy->kind != GT_ACTIVITY_COPY || !copy->host_kind || copy->bytes < GT_SMALL_COPY_BYTES) {
         return;
     }
     bool to_host = goes_to_host(copy->direction);
-    uint64_t exposed_ns = gt_less(gt_event_ns(copy), overlap->kernel_ns);
+    uint64_t exposed_ns = gt_saturating_sub(gt_activity_ns(copy), overlap->kernel_ns);
     struct source *source =
         gt_item_for(&self->sources,
                     gt_hash_mix(gt_hash_mix(copy->site->index, copy->direction), copy->host_kind),
@@ -144,17 +145,17 @@ static void add_copy(void *state, struct gt_subject *subject, const struct gt_ev
         source->round_bytes = 0;
     }
     source->round_bytes += copy->bytes;
-    source->most_round_bytes = gt_most(source->most_round_bytes, source->round_bytes);
+    source->most_round_bytes = gt_max(source->most_round_bytes, source->round_bytes);
     source->last_host_address = copy->host_address;
     source->last_kernel_ns = subject->kernel_ns;
     source->bytes += copy->bytes;
-    source->ns += gt_event_ns(copy);
+    source->ns += gt_activity_ns(copy);
     gt_gain_add(&source->exposed, copy, exposed_ns);
     follow_trip(self, subject, copy, source, exposed_ns);
     self->last_launches[to_host] = subject->launches + 1;
     if (copy->host_kind == GT_MEMORY_PINNED && copy->bytes >= RATED_BYTES) {
         self->pinned_bytes[to_host] += copy->bytes;
-        self->pinned_ns[to_host] += gt_event_ns(copy);
+        self->pinned_ns[to_host] += gt_activity_ns(copy);
     }
 }
 
@@ -208,7 +209,7 @@ static uint64_t report_pageable(const struct state *self, struct gt_subject *sub
     }
     uint64_t left_ns = (uint64_t)((double)exposed->ns * (pinned_ns / (double)source->ns));
     double pinning_ns = pinning_ns_per_byte * (double)source->most_round_bytes;
-    if (gt_most(source->rounds.count, source->repeats + 1) >= GT_LOOP_ROUNDS &&
+    if (gt_max(source->rounds.count, source->repeats + 1) >= GT_LOOP_ROUNDS &&
         pinning_ns < (double)exposed->ns) {
         gt_report_finding(
             subject,
@@ -216,7 +217,8 @@ static uint64_t report_pageable(const struct state *self, struct gt_subject *sub
                                 .site = source->site,
                                 .count = exposed->count,
                                 .bytes = source->bytes,
-                                .gain_ns = gt_less(exposed->ns, left_ns + (uint64_t)pinning_ns),
+                                .gain_ns =
+                                    gt_saturating_sub(exposed->ns, left_ns + (uint64_t)pinning_ns),
                                 .example = exposed->example},
             source->direction,
             "%" PRIu64
@@ -233,14 +235,14 @@ static void report_no_overlap(struct gt_subject *subject, const struct source *s
     uint64_t kernel_ns = source->last_kernel_ns - source->first_kernel_ns;
     uint64_t hidden_ns = source->ns - source->exposed.ns;
     if (source->rounds.count >= GT_LOOP_ROUNDS && 2 * source->independent > source->exposed.count &&
-        hidden_ns < gt_least(source->ns, kernel_ns) / 4) {
+        hidden_ns < gt_min(source->ns, kernel_ns) / 4) {
         gt_report_finding(
             subject,
             (struct gt_finding){.kind = &gt_no_overlap,
                                 .site = source->site,
                                 .count = source->exposed.count,
                                 .bytes = source->bytes,
-                                .gain_ns = gt_least(exposed_ns, kernel_ns - hidden_ns),
+                                .gain_ns = gt_min(exposed_ns, kernel_ns - hidden_ns),
                                 .example = source->exposed.example},
             gt_hash_mix(source->direction, source->host_kind),
             "%" PRIu64

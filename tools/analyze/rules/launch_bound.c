@@ -39,27 +39,27 @@ struct state {
     uint64_t count, kernel_ns, gap_ns;
 };
 
-static void add_call(void *state, struct gt_subject *subject, const struct gt_event *call) {
+static void add_call(void *state, struct gt_subject *subject, const struct gt_activity *call) {
     (void)subject;
-    if (call->kind == GT_EVENT_SYNC_CALL) {
+    if (call->kind == GT_ACTIVITY_SYNC_CALL) {
         ((struct state *)state)->run /= 2;
     }
 }
 
-static void add_op(void *state, struct gt_subject *subject, const struct gt_event *op,
+static void add_op(void *state, struct gt_subject *subject, const struct gt_activity *op,
                    struct gt_gap *gap) {
     struct state *self = state;
     bool allows_break = self->was_starved && subject->sites->is_python;
     bool is_long = gap->ns >= (allows_break ? LONGEST_BREAK_NS : GT_LONG_GAP_NS);
     if (is_long || op->host_kind) {
         self->run /= 2;
-    } else if (op->kind == GT_EVENT_KERNEL) {
+    } else if (op->kind == GT_ACTIVITY_KERNEL) {
         self->run++;
     }
     self->was_starved =
         self->run >= SHORTEST_RUN && gap->unclaimed_ns > GRAPH_GAP_NS && gap->ns < GT_LONG_GAP_NS;
     if (is_long || self->run < SHORTEST_RUN || gap->unclaimed_ns <= GRAPH_GAP_NS ||
-        op->kind != GT_EVENT_KERNEL || !op->kernel) {
+        op->kind != GT_ACTIVITY_KERNEL || !op->kernel) {
         return;
     }
     const struct gt_site *site = gt_site_of_op(subject, op);
@@ -67,7 +67,7 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_even
     source->site = site;
     gt_gain_add(&source->gaps, op, gap->unclaimed_ns - GRAPH_GAP_NS);
     self->count++;
-    self->kernel_ns += gt_event_ns(op);
+    self->kernel_ns += gt_activity_ns(op);
     self->gap_ns += gap->unclaimed_ns;
     gap->unclaimed_ns = 0;
 }

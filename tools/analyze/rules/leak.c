@@ -99,9 +99,10 @@ static void finish(void *sources, struct gt_subject *subject) {
         }
     }
     if (is_unsure) {
-        gt_notes_say(subject->notes, subject->trace->member->path,
-                     "some memory was never freed, but without its callers' names a leak cannot be "
-                     "told from a pool; `gtrace stats -r memory` lists it");
+        gt_notes_add_text(
+            subject->notes, subject->trace->member->path,
+            "some memory was never freed, but without its callers' names a leak cannot be "
+            "told from a pool; `gtrace stats -r memory` lists it");
     }
     gt_idmap_clear(sources, free);
 }

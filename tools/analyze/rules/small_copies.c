@@ -34,17 +34,17 @@ struct source {
 
 struct state {
     struct gt_idmap sources;
-    struct gt_event previous; /* the previous operation */
+    struct gt_activity previous; /* the previous operation */
 };
 
-static bool is_small_transfer(const struct gt_event *op) {
-    return op->kind == GT_EVENT_COPY && op->host_kind && op->bytes < GT_SMALL_COPY_BYTES;
+static bool is_small_transfer(const struct gt_activity *op) {
+    return op->kind == GT_ACTIVITY_COPY && op->host_kind && op->bytes < GT_SMALL_COPY_BYTES;
 }
 
-static void add_op(void *state, struct gt_subject *subject, const struct gt_event *op,
+static void add_op(void *state, struct gt_subject *subject, const struct gt_activity *op,
                    struct gt_gap *gap) {
     struct state *self = state;
-    const struct gt_event *previous = &self->previous;
+    const struct gt_activity *previous = &self->previous;
     if (is_small_transfer(op)) {
         struct source *source = gt_item_for(
             &self->sources, gt_hash_mix(op->site->index, op->direction), sizeof *source);
@@ -55,13 +55,13 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_even
         gt_rounds_add(&source->rounds, subject);
         if (is_small_transfer(previous) && previous->direction == op->direction &&
             previous->call_id != op->call_id) {
-            uint64_t gap_ns = gt_least(gap->ns, LONGEST_GAP_NS);
-            gt_gain_add(
-                &source->followers, op,
-                gt_less(gap_ns + gt_event_ns(op), gap->tracing_ns + op->bytes / BYTES_PER_NS));
+            uint64_t gap_ns = gt_min(gap->ns, LONGEST_GAP_NS);
+            gt_gain_add(&source->followers, op,
+                        gt_saturating_sub(gap_ns + gt_activity_ns(op),
+                                          gap->tracing_ns + op->bytes / BYTES_PER_NS));
             source->adjacent += op->host_address == previous->host_address + previous->bytes &&
                                 op->device_address == previous->device_address + previous->bytes;
-            gap->unclaimed_ns = gt_less(gap->unclaimed_ns, gap_ns);
+            gap->unclaimed_ns = gt_saturating_sub(gap->unclaimed_ns, gap_ns);
         }
     }
     self->previous = *op;

@@ -50,49 +50,49 @@ struct state {
 /* Consecutive waits, such as one for a result and one for its copy, are merged, and the longest
  * takes the blame for all. */
 static void add_wait(struct state *self, const struct gt_subject *subject,
-                     const struct gt_event *event) {
-    struct thread *thread = gt_item_for(&self->threads, event->thread, sizeof *thread);
-    struct source *source = gt_item_for(&self->sources, event->site->index, sizeof *source);
-    uint64_t ns = event->call_end_ns - event->call_start_ns;
+                     const struct gt_activity *activity) {
+    struct thread *thread = gt_item_for(&self->threads, activity->thread, sizeof *thread);
+    struct source *source = gt_item_for(&self->sources, activity->site->index, sizeof *source);
+    uint64_t ns = activity->call_end_ns - activity->call_start_ns;
     uint64_t earlier_ns = thread->newest.is_followed ? 0 : thread->newest.lead_ns;
-    source->site = event->site;
-    source->function = event->function;
+    source->site = activity->site;
+    source->function = activity->function;
     source->waited_ns += ns;
-    gt_gain_add(&source->waits, event, 0);
+    gt_gain_add(&source->waits, activity, 0);
     gt_rounds_add(&source->rounds, subject);
     thread->older = thread->newest;
     thread->newest = (struct wait){.source = earlier_ns > ns ? thread->older.source : source,
-                                   .returned_ns = event->call_end_ns,
+                                   .returned_ns = activity->call_end_ns,
                                    .lead_ns = earlier_ns + ns,
                                    .is_followed = false,
                                    .own_source = source,
                                    .own_ns = ns};
 }
 
-static void add_call(void *state, struct gt_subject *subject, const struct gt_event *call) {
-    if (call->kind == GT_EVENT_SYNC_CALL) {
+static void add_call(void *state, struct gt_subject *subject, const struct gt_activity *call) {
+    if (call->kind == GT_ACTIVITY_SYNC_CALL) {
         add_wait(state, subject, call);
     }
 }
 
-static void add_op(void *state, struct gt_subject *subject, const struct gt_event *op,
+static void add_op(void *state, struct gt_subject *subject, const struct gt_activity *op,
                    struct gt_gap *gap) {
     struct state *self = state;
     struct thread *thread = gt_idmap_get(&self->threads, op->thread);
     struct wait *wait = !thread                                           ? NULL
                         : op->call_start_ns >= thread->newest.returned_ns ? &thread->newest
                                                                           : &thread->older;
-    bool is_wait = op->kind == GT_EVENT_COPY && op->held_call &&
+    bool is_wait = op->kind == GT_ACTIVITY_COPY && op->call_may_have_waited &&
                    op->direction == GT_COPY_DEVICE_TO_HOST && op->bytes < GT_SMALL_COPY_BYTES;
     if (wait && wait->source && op->call_start_ns >= wait->returned_ns) {
-        uint64_t ns = gt_least(gap->unclaimed_ns + gap->by_use[GT_USE_IN_COPY], wait->lead_ns);
+        uint64_t ns = gt_min(gap->unclaimed_ns + gap->by_use[GT_USE_IN_COPY], wait->lead_ns);
         wait->source->waits.ns += ns;
         wait->lead_ns -= ns;
         wait->is_followed |= !is_wait;
-        gap->unclaimed_ns = gt_less(gap->unclaimed_ns, ns);
+        gap->unclaimed_ns = gt_saturating_sub(gap->unclaimed_ns, ns);
         if (wait == &thread->older && !is_wait) {
             thread->newest.source = thread->newest.own_source;
-            thread->newest.lead_ns = gt_least(thread->newest.lead_ns, thread->newest.own_ns);
+            thread->newest.lead_ns = gt_min(thread->newest.lead_ns, thread->newest.own_ns);
         }
     }
     if (is_wait) {

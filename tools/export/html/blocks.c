@@ -105,13 +105,13 @@ void gt_html_end_block(struct gt_html_blocks *blocks) {
 
 void gt_html_event(struct gt_html_blocks *blocks, struct gt_html_series *series, uint64_t type,
                    uint64_t start_ns, uint64_t duration_ns, uint64_t value) {
-    start_ns = gt_least(start_ns, MOST_EXACT);
-    value = gt_least(value, MOST_EXACT);
+    start_ns = gt_min(start_ns, MOST_EXACT);
+    value = gt_min(value, MOST_EXACT);
     uint8_t event[EVENT_NUMBERS * GT_VARINT_MAX_BYTES];
     uint8_t *end = gt_varint_put(event, series->number);
     end = gt_varint_put(end, type);
     end = gt_varint_put(end, gt_zigzag(start_ns - series->start_ns));
-    end = gt_varint_put(end, gt_least(duration_ns, MOST_EXACT));
+    end = gt_varint_put(end, gt_min(duration_ns, MOST_EXACT));
     end = gt_varint_put(end, gt_zigzag(value - series->value));
     gt_builder_add(&blocks->events, (const char *)event, (size_t)(end - event));
     series->start_ns = start_ns;

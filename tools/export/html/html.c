@@ -55,7 +55,7 @@ static void add_op(void *user, const struct gt_op *op) {
 static void add_range(void *user, const struct gt_range *range) {
     static const enum gt_html_role roles[] = {[GT_RANGE_PUSH_POP] = GT_HTML_RANGES,
                                               [GT_RANGE_START_END] = GT_HTML_SPANS,
-                                              [GT_RANGE_MARK] = GT_HTML_MARKS};
+                                              [GT_RANGE_MARKER] = GT_HTML_MARKS};
     struct writer *writer = user;
     add_event(writer, roles[range->style], range->thread, gt_html_range_type(&writer->typer, range),
               range->start_ns, range->end_ns, range->id);

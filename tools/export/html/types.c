@@ -171,7 +171,7 @@ uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *
         !range->category && range->color < 0 && !range->payload_kind) {
         gt_json_unsigned(json, NULL, name);
     } else if (json) {
-        begin_type(json, range->style == GT_RANGE_MARK ? "mark" : "range", name);
+        begin_type(json, range->style == GT_RANGE_MARKER ? "mark" : "range", name);
         add_word(json, "domain", domain);
         add_flag(json, "startEnd", range->style == GT_RANGE_START_END);
         add_flag(json, "open", range->never_ended);

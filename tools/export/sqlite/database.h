@@ -39,7 +39,7 @@ static inline struct gt_cell gt_text_cell(const char *text) {
     return (struct gt_cell){GT_CELL_TEXT, .text = text};
 }
 
-static inline struct gt_cell gt_cell_if(bool is_known, struct gt_cell cell) {
+static inline struct gt_cell gt_sql_cell_if(bool is_known, struct gt_cell cell) {
     return is_known ? cell : (struct gt_cell){0};
 }
 

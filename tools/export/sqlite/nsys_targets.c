@@ -9,12 +9,12 @@
 #define TEXT gt_text_cell
 
 static struct gt_cell unless_zero(uint64_t number) {
-    return gt_cell_if(number, INTEGER(number));
+    return gt_sql_cell_if(number, INTEGER(number));
 }
 
 static struct gt_cell uuid_of(const struct gt_device *device) {
     size_t prefix = strncmp(device->uuid, "GPU-", strlen("GPU-")) == 0 ? strlen("GPU-") : 0;
-    return gt_cell_if(*device->uuid, TEXT(device->uuid + prefix));
+    return gt_sql_cell_if(*device->uuid, TEXT(device->uuid + prefix));
 }
 
 static void add_process(struct gt_database *database, const struct gt_trace *trace) {
@@ -22,8 +22,8 @@ static void add_process(struct gt_database *database, const struct gt_trace *tra
     struct gt_cell process = INTEGER(gt_nsys_global_id(member->number, 0));
     GT_INSERT(database, GT_NSYS_PROCESSES, process, INTEGER(member->number), TEXT(member->program));
     GT_INSERT(database, GT_NSYS_TRACES, process, INTEGER(member->pid),
-              gt_cell_if(member->rank >= 0, INTEGER((uint64_t)member->rank)), TEXT(member->host),
-              TEXT(member->label), TEXT(trace->command), TEXT(member->path));
+              gt_sql_cell_if(member->rank >= 0, INTEGER((uint64_t)member->rank)),
+              TEXT(member->host), TEXT(member->label), TEXT(trace->command), TEXT(member->path));
 }
 
 /* If several threads had the same tid, only the last gets a row. With two rows, a join would count
@@ -48,7 +48,7 @@ static void add_gpu(struct gt_database *database, const struct gt_device *device
     uint64_t bytes_per_second = gpu->memory_clock_khz * 1000 * 2 * (gpu->memory_bus_bits / 8);
     uint64_t warps = gpu->warp_threads ? gpu->processor_threads / gpu->warp_threads : 0;
     GT_INSERT(database, GT_NSYS_GPUS, INTEGER(gt_nsys_global_id(0, 0)), INTEGER(device->number),
-              TEXT(device->name), gt_cell_if(gpu->bus_id.size, TEXT(gpu->bus_id.data)),
+              TEXT(device->name), gt_sql_cell_if(gpu->bus_id.size, TEXT(gpu->bus_id.data)),
               unless_zero(gpu->l2_bytes), unless_zero(gpu->memory_bytes),
               unless_zero(bytes_per_second), unless_zero(gpu->clock_khz * 1000),
               unless_zero(gpu->processors), uuid_of(device), INTEGER(device->number),

@@ -58,8 +58,8 @@ static struct gt_cell green_id_of(const struct gt_context *context) {
 
 /* The cells with which every operation's row begins. */
 #define OP_CELLS(sqlite, op)                                                                       \
-    gt_cell_if(gt_op_has_span(op), time_of(sqlite, (op)->start_ns)),                               \
-        gt_cell_if(gt_op_has_span(op), time_of(sqlite, (op)->end_ns)),                             \
+    gt_sql_cell_if(gt_op_has_span(op), time_of(sqlite, (op)->start_ns)),                           \
+        gt_sql_cell_if(gt_op_has_span(op), time_of(sqlite, (op)->end_ns)),                         \
         INTEGER((op)->stream->context->device->number), INTEGER((op)->stream->context->number),    \
         green_id_of((op)->stream->context), INTEGER((op)->stream->number), INTEGER((op)->call.id), \
         id_of(sqlite, NULL)
@@ -83,8 +83,8 @@ static struct gt_cell memory_of(enum gt_memory_kind kind) {
 }
 
 static void add_copy(struct sqlite *sqlite, const struct gt_op *op) {
-    struct gt_cell device = gt_cell_if(op->direction == GT_COPY_DEVICE_TO_DEVICE,
-                                       INTEGER(op->stream->context->device->number));
+    struct gt_cell device = gt_sql_cell_if(op->direction == GT_COPY_DEVICE_TO_DEVICE,
+                                           INTEGER(op->stream->context->device->number));
     GT_INSERT(sqlite->database, GT_NSYS_COPIES, OP_CELLS(sqlite, op), INTEGER(op->bytes),
               INTEGER(op->direction), memory_of(op->from_kind), memory_of(op->to_kind), device,
               device, INTEGER(1));
@@ -105,12 +105,13 @@ static void add_other_op(struct sqlite *sqlite, const struct gt_op *op) {
     if (op->kernel) {
         names = gt_dictionary_kernel(&sqlite->dictionary, op->kernel);
     }
-    GT_INSERT(sqlite->database, GT_NSYS_OTHER_OPS, OP_CELLS(sqlite, op), TEXT(kinds[op->kind]),
-              TEXT(gt_quality_word(op->quality)), index_of(names.full), index_of(names.base),
-              index_of(names.mangled), gt_cell_if(op->kind == GT_OP_COPY, INTEGER(op->direction)),
-              gt_cell_if(op->kind != GT_OP_KERNEL && op->kind != GT_OP_GRAPH, INTEGER(op->bytes)),
-              gt_cell_if(op->quality == GT_INFERRED, INTEGER(op->inferred_ns)),
-              INTEGER(gt_op_runs(op)));
+    GT_INSERT(
+        sqlite->database, GT_NSYS_OTHER_OPS, OP_CELLS(sqlite, op), TEXT(kinds[op->kind]),
+        TEXT(gt_quality_word(op->quality)), index_of(names.full), index_of(names.base),
+        index_of(names.mangled), gt_sql_cell_if(op->kind == GT_OP_COPY, INTEGER(op->direction)),
+        gt_sql_cell_if(op->kind != GT_OP_KERNEL && op->kind != GT_OP_GRAPH, INTEGER(op->bytes)),
+        gt_sql_cell_if(op->quality == GT_INFERRED, INTEGER(op->inferred_ns)),
+        INTEGER(gt_op_runs(op)));
 }
 
 static void add_op(void *user, const struct gt_op *op) {
@@ -160,17 +161,17 @@ static void add_range(void *user, const struct gt_range *range) {
     static const enum gt_nsys_event_type types[] = {
         [GT_RANGE_PUSH_POP] = GT_NSYS_PUSH_POP,
         [GT_RANGE_START_END] = GT_NSYS_START_END,
-        [GT_RANGE_MARK] = GT_NSYS_MARK,
+        [GT_RANGE_MARKER] = GT_NSYS_MARK,
     };
     struct sqlite *sqlite = user;
     GT_INSERT(sqlite->database, GT_NSYS_NVTX, INTEGER(range->id), time_of(sqlite, range->start_ns),
-              gt_cell_if(range->style != GT_RANGE_MARK, time_of(sqlite, range->end_ns)),
+              gt_sql_cell_if(range->style != GT_RANGE_MARKER, time_of(sqlite, range->end_ns)),
               INTEGER(types[range->style]),
-              gt_cell_if(range->style == GT_RANGE_START_END, INTEGER(range->id)),
-              gt_cell_if(range->category, INTEGER(range->category)),
-              gt_cell_if(range->color >= 0, INTEGER((uint64_t)range->color)), TEXT(range->text),
+              gt_sql_cell_if(range->style == GT_RANGE_START_END, INTEGER(range->id)),
+              gt_sql_cell_if(range->category, INTEGER(range->category)),
+              gt_sql_cell_if(range->color >= 0, INTEGER((uint64_t)range->color)), TEXT(range->text),
               id_of(sqlite, range->thread),
-              gt_cell_if(range->end_thread != range->thread, id_of(sqlite, range->end_thread)),
+              gt_sql_cell_if(range->end_thread != range->thread, id_of(sqlite, range->end_thread)),
               domain_of(range->domain), payload_of(range, GT_PAYLOAD_UINT64),
               payload_of(range, GT_PAYLOAD_INT64), payload_of(range, GT_PAYLOAD_DOUBLE),
               payload_of(range, GT_PAYLOAD_UINT32), payload_of(range, GT_PAYLOAD_INT32),

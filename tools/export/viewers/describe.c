@@ -187,7 +187,7 @@ static void describe_range(struct gt_describer *describer, const struct gt_trace
     }
     memcpy(&range, bytes, sizeof range);
     range.text = bytes + sizeof range;
-    slice->is_instant = range.style == GT_RANGE_MARK;
+    slice->is_instant = range.style == GT_RANGE_MARKER;
     name_range(describer, &range, slice);
     add_number(slice, GT_ARG_RANGE_ID, range.id);
     if (range.category) {

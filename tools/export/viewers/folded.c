@@ -92,7 +92,7 @@ static void add_op(void *user, const struct gt_op *op) {
         line = make_line(self, op, name->text);
         gt_put(&self->known, key, (void *)line);
     }
-    self->ns[line->index] = gt_capped_sum(self->ns[line->index], ns);
+    self->ns[line->index] = gt_saturating_add(self->ns[line->index], ns);
     self->stackless_ns += op->call.place->stack ? 0 : ns;
 }
 
@@ -117,14 +117,14 @@ static bool write_folded(struct gt_export *export, struct gt_error *error) {
         self.stackless_ns = 0;
         struct gt_trace *trace = gt_export_read(export, &export->job.members[i], &visitor, error);
         if ((ok = trace != NULL) && self.stackless_ns) {
-            gt_notes_say(
+            gt_notes_add_text(
                 &export->notes, self.member->path,
                 trace->backtrace == GT_BACKTRACE_ALL
                     ? "some work is under [no stack], since there were too many stacks to keep"
                     : "some work is under [no stack]; record with --backtrace=all");
         }
         for (size_t at = 0; at < self.advice.count; at++) {
-            gt_notes_say(&export->notes, self.member->path, self.advice.items[at]->text);
+            gt_notes_add_text(&export->notes, self.member->path, self.advice.items[at]->text);
         }
         gt_names_free(&self.advice);
         self.advice = (struct gt_names){0};

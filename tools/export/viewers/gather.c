@@ -183,21 +183,21 @@ static void pass_memory(void *user, const struct gt_memory_use *use) {
 static int compare_rows(const void *first, const void *second) {
     const struct gt_row *a = first, *b = second;
     if (a->track_kind != b->track_kind) {
-        return gt_order(a->track_kind, b->track_kind);
+        return gt_compare(a->track_kind, b->track_kind);
     }
     if (a->track_index != b->track_index) {
-        return gt_order(a->track_index, b->track_index);
+        return gt_compare(a->track_index, b->track_index);
     }
     if (a->start_ns != b->start_ns) {
-        return gt_order(a->start_ns, b->start_ns);
+        return gt_compare(a->start_ns, b->start_ns);
     }
     if (a->end_ns != b->end_ns) {
-        return gt_order(b->end_ns, a->end_ns);
+        return gt_compare(b->end_ns, a->end_ns);
     }
     if (a->kind != b->kind) {
-        return gt_order(a->kind, b->kind);
+        return gt_compare(a->kind, b->kind);
     }
-    return a->id != b->id ? gt_order(a->id, b->id) : gt_order(a->arrow, b->arrow);
+    return a->id != b->id ? gt_compare(a->id, b->id) : gt_compare(a->arrow, b->arrow);
 }
 
 bool gt_gather(struct gt_gathered *gathered, struct gt_export *export, struct gt_member *member,

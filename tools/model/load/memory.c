@@ -125,7 +125,7 @@ static bool release_if_in_context(void *allocation, void *user) {
     const struct ending *ending = user;
     bool dies = ((struct allocation *)allocation)->context == ending->context;
     if (dies) {
-        release(ending->memory, allocation, GT_ABANDONED, NULL);
+        release(ending->memory, allocation, GT_FREED_WITH_CONTEXT, NULL);
     }
     return dies;
 }

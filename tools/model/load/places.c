@@ -96,7 +96,7 @@ const struct gt_place *gt_places_find(struct gt_places *places, uint64_t stack,
                                       const char *ranges) {
     const struct key key = {stack ? gt_idmap_get(&places->frames, stack) : NULL, ranges};
     size_t known = places->places.count;
-    struct item *item = gt_struct_map_find(&places->places, &key);
+    struct item *item = gt_struct_map_find_or_add(&places->places, &key);
     if (places->places.count > known) {
         item->place = (struct gt_place){key.stack, ranges};
     }

@@ -120,8 +120,8 @@ static void start_or_end(struct gt_ranges *ranges, const struct gt_rec_annotatio
 
 void gt_ranges_add(struct gt_ranges *ranges, const struct gt_rec_annotation *record,
                    uint64_t time_ns) {
-    if (record->kind == GT_ANNOTATION_MARK) {
-        end(ranges, begin(ranges, record, GT_RANGE_MARK, time_ns), time_ns, false);
+    if (record->kind == GT_ANNOTATION_MARKER) {
+        end(ranges, begin(ranges, record, GT_RANGE_MARKER, time_ns), time_ns, false);
     } else if (record->kind == GT_ANNOTATION_PUSH || record->kind == GT_ANNOTATION_POP) {
         push_or_pop(ranges, record, time_ns);
     } else if (record->kind == GT_ANNOTATION_START || record->kind == GT_ANNOTATION_END) {

@@ -234,7 +234,7 @@ static void add(struct reading *reading, const struct gt_record *record) {
 }
 
 static int by_id(const void *a, const void *b) {
-    return gt_order(((const struct gt_call *)a)->id, ((const struct gt_call *)b)->id);
+    return gt_compare(((const struct gt_call *)a)->id, ((const struct gt_call *)b)->id);
 }
 
 static void list_open_calls(struct gt_trace *trace) {

@@ -173,7 +173,7 @@ void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_rec
     }
     op->stream = &work->stream->stream;
     op->is_blocking_call = work->flags & GT_WORK_BLOCKING_CALL;
-    op->held_call = work->flags & GT_WORK_STARTS_IN_CALL;
+    op->call_may_have_waited = work->flags & GT_WORK_STARTS_IN_CALL;
     op->start_ns = op->end_ns = op->call.end_ns;
     if (record->type == GT_REC_GRAPH && work->op_count == 1) {
         describe_graph(timeline, work, &record->graph);
@@ -300,8 +300,8 @@ static struct gt_stream_end close_stream(struct gt_timeline *timeline,
 }
 
 static int by_stream(const void *a, const void *b) {
-    return gt_order(((const struct gt_stream_end *)a)->stream->number,
-                    ((const struct gt_stream_end *)b)->stream->number);
+    return gt_compare(((const struct gt_stream_end *)a)->stream->number,
+                      ((const struct gt_stream_end *)b)->stream->number);
 }
 
 void gt_timeline_finish(struct gt_timeline *timeline) {

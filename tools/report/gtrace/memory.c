@@ -99,11 +99,11 @@ static void update_peak(struct usage *usage) {
 static void add_use(void *state, const struct gt_memory_use *use) {
     struct memory *self = state;
     struct key key = {NULL, use->pool, use->device ? use->device->number : 0};
-    struct usage *pool_usage = gt_struct_map_find(&self->usages, &key);
-    count(gt_struct_map_find(&self->rows, &key), use);
+    struct usage *pool_usage = gt_struct_map_find_or_add(&self->usages, &key);
+    count(gt_struct_map_find_or_add(&self->rows, &key), use);
     key.site = gt_sites_find(&self->sites, use->origin, NULL);
-    struct usage *usage = gt_struct_map_find(&self->usages, &key);
-    count(gt_struct_map_find(&self->rows, &key), use);
+    struct usage *usage = gt_struct_map_find_or_add(&self->usages, &key);
+    count(gt_struct_map_find_or_add(&self->rows, &key), use);
 
     usage->pool_usage = pool_usage;
     pool_usage->pool_usage = pool_usage;
@@ -124,7 +124,7 @@ static void end_trace(void *state, const struct gt_trace *trace) {
     struct memory *self = state;
     for (size_t i = 0; i < self->usages.count; i++) {
         struct usage *usage = self->usages.items[i];
-        struct row *row = gt_struct_map_find(&self->rows, &usage->key);
+        struct row *row = gt_struct_map_find_or_add(&self->rows, &usage->key);
         update_peak(usage);
         if (!row->peak_bytes) {
             row->peak_ns = gt_member_time(trace->member, usage->peak_ns);
@@ -138,9 +138,10 @@ static void end_trace(void *state, const struct gt_trace *trace) {
 static int by_peak(const void *left, const void *right) {
     const struct row *a = *(struct row *const *)left;
     const struct row *b = *(struct row *const *)right;
-    const int orders[] = {gt_order(!b->key.site, !a->key.site), gt_order(a->key.pool, b->key.pool),
-                          gt_order(a->key.gpu, b->key.gpu), gt_order(b->peak_bytes, a->peak_bytes),
-                          gt_order(b->allocated_bytes, a->allocated_bytes)};
+    const int orders[] = {gt_compare(!b->key.site, !a->key.site),
+                          gt_compare(a->key.pool, b->key.pool), gt_compare(a->key.gpu, b->key.gpu),
+                          gt_compare(b->peak_bytes, a->peak_bytes),
+                          gt_compare(b->allocated_bytes, a->allocated_bytes)};
     for (size_t i = 0; i < sizeof orders / sizeof *orders; i++) {
         if (orders[i]) {
             return orders[i];

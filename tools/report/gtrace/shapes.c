@@ -102,7 +102,7 @@ static const struct setup *setup_of(struct shapes *self, const struct gt_op *op)
         .most_blocks = kernel->most_blocks,
         .cluster_blocks = kernel->cluster_blocks,
     };
-    struct setup *setup = gt_struct_map_find(&self->setups, &key);
+    struct setup *setup = gt_struct_map_find_or_add(&self->setups, &key);
     if (!setup->number) {
         *setup = (struct setup){
             .key = key, .number = self->setups.count, .kernel = kernel, .stream = op->stream};
@@ -120,8 +120,8 @@ static void flush(struct shapes *self) {
 }
 
 static void add_up(struct row *row, uint64_t count, uint64_t ns, bool has_time) {
-    row->count = gt_capped_sum(row->count, count);
-    row->total_ns = gt_capped_sum(row->total_ns, ns);
+    row->count = gt_saturating_add(row->count, count);
+    row->total_ns = gt_saturating_add(row->total_ns, ns);
     row->has_time |= has_time;
 }
 
@@ -139,7 +139,7 @@ void gt_shapes_add_op(void *shapes, const struct gt_op *op) {
         {.dynamic_shared_bytes = op->dynamic_shared_bytes, .cluster_blocks = op->cluster_blocks}};
     memcpy(key.sizes.grid, op->grid, sizeof op->grid);
     memcpy(key.sizes.block, op->block, sizeof op->block);
-    struct row *row = &((struct recent *)gt_struct_map_find(&self->recent, &key))->row;
+    struct row *row = &((struct recent *)gt_struct_map_find_or_add(&self->recent, &key))->row;
     if (!row->setup) {
         *row = (struct row){setup_of(self, op), .sizes = key.sizes};
     }
@@ -155,9 +155,9 @@ void gt_shapes_end_trace(void *shapes, const struct gt_trace *trace) {
 static int by_shape(const void *left, const void *right) {
     const struct row *a = left;
     const struct row *b = right;
-    int result = gt_order(a->setup->number, b->setup->number);
+    int result = gt_compare(a->setup->number, b->setup->number);
     for (size_t i = 0; !result && i < 3; i++) {
-        result = gt_order(a->sizes.grid[i], b->sizes.grid[i]);
+        result = gt_compare(a->sizes.grid[i], b->sizes.grid[i]);
     }
     return result ? result : memcmp(&a->sizes, &b->sizes, sizeof a->sizes);
 }
@@ -165,8 +165,8 @@ static int by_shape(const void *left, const void *right) {
 static int by_time(const void *left, const void *right) {
     const struct row *a = left;
     const struct row *b = right;
-    int result = a->total_ns != b->total_ns ? gt_order(b->total_ns, a->total_ns)
-                                            : gt_order(b->count, a->count);
+    int result = a->total_ns != b->total_ns ? gt_compare(b->total_ns, a->total_ns)
+                                            : gt_compare(b->count, a->count);
     return result ? result : by_shape(a, b);
 }
 

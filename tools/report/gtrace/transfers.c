@@ -82,7 +82,7 @@ static struct row *row_of(struct transfers *self, const struct gt_site *site, un
     while (key.size + 1 < sizeof sizes / sizeof *sizes && bytes >= sizes[key.size].below_bytes) {
         key.size++;
     }
-    return gt_struct_map_find(&self->rows, &key);
+    return gt_struct_map_find_or_add(&self->rows, &key);
 }
 
 static void add_call(void *state, const struct gt_call *call) {
@@ -105,20 +105,22 @@ static void add_op(void *state, const struct gt_op *op) {
         row->timed_bytes += op->bytes;
         row->gpu_ns += gt_op_ns(op);
     }
-    if (op->held_call && op->call.id != self->last_call) {
+    if (op->call_may_have_waited && op->call.id != self->last_call) {
         row->blocked_ns += op->call.end_ns - op->call.start_ns;
     }
     self->last_call = op->call.id;
 }
 
-static void end_copy(void *state, const struct gt_event *event, const struct gt_overlap *overlap) {
-    if (event->kind != GT_EVENT_COPY) {
+static void end_copy(void *state, const struct gt_activity *activity,
+                     const struct gt_overlap *overlap) {
+    if (activity->kind != GT_ACTIVITY_COPY) {
         return;
     }
-    struct row *row = row_of(state, event->site, event->direction, event->host_kind, event->bytes);
+    struct row *row =
+        row_of(state, activity->site, activity->direction, activity->host_kind, activity->bytes);
     uint64_t after_call_ns =
-        event->end_ns > event->call_end_ns ? event->end_ns - event->call_end_ns : 0;
-    row->spanned_ns += gt_event_ns(event);
+        activity->end_ns > activity->call_end_ns ? activity->end_ns - activity->call_end_ns : 0;
+    row->spanned_ns += gt_activity_ns(activity);
     row->hidden_ns += overlap->kernel_ns;
     row->blocked_ns += overlap->sync_ns < after_call_ns ? overlap->sync_ns : after_call_ns;
 }
@@ -126,8 +128,8 @@ static void end_copy(void *state, const struct gt_event *event, const struct gt_
 static void end_trace(void *state, const struct gt_trace *trace) {
     struct transfers *self = state;
     (void)trace;
-    gt_time_order_play(self->time_order,
-                       &(struct gt_time_order_visitor){.end = end_copy, .user = self});
+    gt_time_order_visit(self->time_order,
+                        &(struct gt_time_order_visitor){.end = end_copy, .user = self});
     gt_time_order_free(self->time_order);
     self->time_order = NULL;
 }
@@ -137,7 +139,7 @@ static void add_totals(struct transfers *self) {
         const struct row *row = self->rows.items[i];
         struct key key = row->key;
         key.site = NULL;
-        struct row *total = gt_struct_map_find(&self->rows, &key);
+        struct row *total = gt_struct_map_find_or_add(&self->rows, &key);
         total->count += row->count;
         total->bytes += row->bytes;
         total->timed_bytes += row->timed_bytes;

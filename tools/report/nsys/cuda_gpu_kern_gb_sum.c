@@ -31,7 +31,7 @@ static void add_op(void *state, const struct gt_op *op) {
         struct key key = {gt_namer_op(&summary->namer, op), .vendor = gt_op_vendor(op)};
         memcpy(key.grid, op->grid, sizeof key.grid);
         memcpy(key.block, op->block, sizeof key.block);
-        struct row *row = gt_struct_map_find(&summary->rows, &key);
+        struct row *row = gt_struct_map_find_or_add(&summary->rows, &key);
         row->time.name = key.name;
         gt_group_add_op_time(&row->time, op, summary->spill);
     }

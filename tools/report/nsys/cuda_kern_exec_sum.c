@@ -40,7 +40,7 @@ static void add_op(void *state, const struct gt_op *op) {
     const struct key key = {call->thread->pid, call->thread->tid,
                             op->stream->context->device->number,
                             gt_namer_call(&summary->namer, call), gt_namer_op(&summary->namer, op)};
-    struct gt_group *parts = ((struct row *)gt_struct_map_find(&summary->rows, &key))->parts;
+    struct gt_group *parts = ((struct row *)gt_struct_map_find_or_add(&summary->rows, &key))->parts;
     if (op->is_replayed) {
         parts[CALL].count++;
     } else {

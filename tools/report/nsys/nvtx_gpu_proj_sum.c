@@ -36,10 +36,10 @@ static void add_nested(void *state, const struct gt_nested *nested) {
         return;
     }
     const struct key key = {gt_namer_range(&summary->namer, &nested->range), nested->range.style};
-    struct row *row = gt_struct_map_find(&summary->rows, &key);
+    struct row *row = gt_struct_map_find_or_add(&summary->rows, &key);
     row->projected.name = key.name;
     gt_group_add(&row->projected, projection->end_ns - projection->start_ns, summary->spill);
-    row->range_ns = gt_capped_sum(row->range_ns, nested->range.end_ns - nested->range.start_ns);
+    row->range_ns = gt_saturating_add(row->range_ns, nested->range.end_ns - nested->range.start_ns);
     row->calls += projection->calls;
     row->levels += nested->level;
     row->children += nested->projected_children;

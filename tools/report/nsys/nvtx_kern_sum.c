@@ -30,7 +30,7 @@ static struct row *row_of(struct gt_summary *summary, const struct gt_op *op,
     const struct key key = {range ? gt_namer_range(&summary->namer, range) : NULL,
                             range ? range->style : 0, op->call.thread->pid, op->call.thread->tid,
                             gt_namer_op(&summary->namer, op)};
-    struct row *row = gt_struct_map_find(&summary->rows, &key);
+    struct row *row = gt_struct_map_find_or_add(&summary->rows, &key);
     row->time.name = key.kernel;
     return row;
 }

@@ -19,9 +19,9 @@ static void *create(struct gt_naming naming, struct gt_spill *spill) {
 
 static void add_range(void *state, const struct gt_range *range) {
     struct gt_summary *summary = state;
-    if (range->style != GT_RANGE_MARK) {
+    if (range->style != GT_RANGE_MARKER) {
         const struct key key = {gt_namer_range(&summary->namer, range), range->style};
-        struct row *row = gt_struct_map_find(&summary->rows, &key);
+        struct row *row = gt_struct_map_find_or_add(&summary->rows, &key);
         row->time.name = key.name;
         gt_group_add(&row->time, range->end_ns - range->start_ns, summary->spill);
     }

@@ -154,7 +154,7 @@ static void print_text_row(struct layout *layout, const char *type, const struct
                            double sum_ns) {
     struct gt_short_text percent = {"-"};
     struct gt_short_text times[TIME_COUNT] = {{"-"}, {"-"}, {"-"}, {"-"}};
-    for (int column = 0; gt_group_valued(group) && column < TIME_COUNT; column++) {
+    for (int column = 0; gt_group_value_count(group) && column < TIME_COUNT; column++) {
         bool inferred = column <= MEAN ? group->inferred.count > 0 : !group->measured.count;
         snprintf(times[column].text, sizeof times[column].text, "%s%.20s", inferred ? "~" : "",
                  gt_nvprof_time(time_ns(group, column), layout->units[column]).text);
@@ -169,7 +169,7 @@ static void print_text_row(struct layout *layout, const char *type, const struct
 static void print_csv_row(struct layout *layout, const char *type, const struct gt_group *group,
                           double sum_ns) {
     const char *name = gt_nvprof_name(&layout->names, group->name->text);
-    if (!gt_group_valued(group)) {
+    if (!gt_group_value_count(group)) {
         fprintf(layout->table->file, "\"%s\",,,%" PRIu64 ",,,,%s\n", type, group->count, name);
         return;
     }
