@@ -141,7 +141,7 @@ $(call objects,$(FORMAT_SOURCES) $(PRELOAD_SOURCES)): GT_CFLAGS += $(LIBRARY_CFL
 DLSYM_OBJECTS := $(call objects,preload/hook/dlsym.c preload/base/loader.c)
 $(DLSYM_OBJECTS): GT_CFLAGS += -fno-sanitize=all
 
-# A launch passes through a dozen small files. Inlining across them takes a third off its cost.
+# A launch passes through a dozen small files. LTO lets the compiler inline across them.
 LTO ?= $(if $(SANITIZE)$(findstring clang,$(CC_VERSION)),,-flto=auto)
 LTO_OBJECTS := $(filter-out $(DLSYM_OBJECTS) $(SPIN_OBJECT),$(call objects,$(PRELOAD_SOURCES)))
 $(LTO_OBJECTS): $(call settings,LTO)

@@ -15,11 +15,13 @@ int main(void) {
     use_device(0);
     CUfunction kernel = load_kernel("kernel");
     CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
-    /* The warm-up waits behind a long kernel, so that gtrace creates all the events it will need. */
+    /* The warm-up waits behind a long kernel, so that gtrace creates all the events it will need.
+     */
     spin(load_kernel("spin"), stream, 2000000000);
     launch(kernel, stream, WARM_UP_LAUNCHES);
     CHECK(cuStreamSynchronize(stream));
-    usleep(500000); /* the poller returns the events to the pool, and the writer empties the buffer */
+    usleep(
+        500000); /* the poller returns the events to the pool, and the writer empties the buffer */
     counted_launches(kernel, stream);
     printf("%d\n", COUNTED_LAUNCHES);
     return 0;

@@ -82,10 +82,11 @@ class RuntimeCase(BackEndCase):
         if not (SCENARIOS.exists() and STAND_IN.exists()):
             self.skipTest("needs hipcc and the HSA headers")
         super().setUp()
-        self.add_options("LSAN_OPTIONS", f"suppressions='{harness.ROOT}/tests/fakes/hsa/leaks.supp'")
+        stand_in = harness.ROOT / "tests/fakes/hsa"
+        self.add_options("LSAN_OPTIONS", f"suppressions='{stand_in}/leaks.supp'")
         # AMD's libraries lock with atomics that TSan cannot see.
         self.add_options("TSAN_OPTIONS", "ignore_noninstrumented_modules=1")
-        self.add_options("TSAN_OPTIONS", f"suppressions='{harness.ROOT}/tests/fakes/hsa/races.supp'")
+        self.add_options("TSAN_OPTIONS", f"suppressions='{stand_in}/races.supp'")
 
     def items(self, pid: Optional[int] = None) -> list[tracing.Item]:
         """Less the kernels that HIP runs for its memsets and copies."""

@@ -172,7 +172,7 @@ class Lines(StackCase):
         self.assertEqual((sites[10], sites[20]), ("plugin10.cc:12 (run)", "plugin20.cc:22 (run)"))
 
     def test_a_size_limit_keeps_the_sites_of_live_memory(self):
-        trace = self.trace(self.build("-g"), 150_000,
+        trace = self.trace(self.build("-g"), 400_000,
                            env={"GTRACE_MAX_SIZE": "256K", "GTRACE_TIMING": "off"})
         self.assertTrue(trace.state["first_frame"])
         self.assertEqual(self.sites(trace), SITES)
