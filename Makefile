@@ -9,7 +9,7 @@
 ## BUILD=DIRECTORY: Where to build (build)
 ## CC=, CFLAGS=, CPPFLAGS=, LDFLAGS=: The compiler and its flags (cc, -O2 -g)
 ## LTO=: Turn link-time optimisation off
-## WERROR=-Werror: Make warnings errors, as they are when CI=true
+## WERROR=-Werror: Make warnings errors, as .ci/run does
 ## BACKENDS=cuda|hip: Build one back end only (each whose headers are found)
 ## CUDA_HOME=, CUDA_INCLUDE=: A CUDA toolkit in an unusual place, or its headers alone
 ## ROCM_PATH=, HIP_INCLUDE=: The same for ROCm
@@ -52,8 +52,9 @@ endif
 # The name in CC can stay the same while the compiler changes, so its version is a setting too.
 CC_VERSION := $(shell $(CC) --version 2>/dev/null | head -n 1)
 CFLAGS ?= -O2 -g
-# A newer compiler may have new warnings, and those must not stop a user's build.
-WERROR ?= $(if $(filter true,$(CI)),-Werror)
+# A newer compiler may have new warnings, and those must not stop a user's build. GT_STRICT is set by
+# .ci/run alone, unlike CI, which a user's own pipeline sets too.
+WERROR ?= $(if $(GT_STRICT),-Werror)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 # /usr/include is left out, because -isystem would put it ahead of the compiler's own headers.
 system_includes = $(addprefix -isystem ,$(filter-out /usr/include,$(1)))

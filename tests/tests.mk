@@ -45,11 +45,13 @@ endef
 .PHONY: test test-all test-build suite-plain suite-stress suite-asan suite-tsan
 
 test-all: SANITIZERS ?= asan tsan
-test-all: SLOW_SUITES := stress hip6
+# HIP 6.3 comes from conda-forge. Without a conda client or hipcc, only CI insists on that suite.
+test-all: SLOW_SUITES = stress $(if $(or $(GT_STRICT),$(and $(CONDA),$(HIPCC))),hip6, \
+    $(info Skipping the HIP 6.3 suite, which needs hipcc and micromamba, mamba or conda.))
 test test-all:
 	$(foreach name,$(filter-out asan tsan,$(SANITIZERS)),$(error SANITIZERS takes asan and tsan, not $(name)))
 	@PYTHON='$(PYTHON)' $(NEEDS) install test
-	+$(call run_suites,plain $(SLOW_SUITES) $(SANITIZERS))
+	+$(call run_suites,$(strip plain $(SLOW_SUITES) $(SANITIZERS)))
 
 test-build: $(BUILD)/libgtrace.so $(BUILD)/gtrace sim $(TEST_PROGRAMS)
 

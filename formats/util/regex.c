@@ -239,9 +239,16 @@ static bool translate_escape(struct translator *t, bool follows_word) {
         return true;
     }
     /* For glibc \< and \> are the start and the end of a word, and for Perl they are plain angle
-     * brackets. No word can start straight after a letter, so gemm\<int\> is read as Perl would. */
+     * brackets. No word can start straight after a letter, so gemm\<int\> is read as Perl would.
+     * Where the intent is not that clear, either meaning matches. */
     t->has_literal_angle |= letter == '<' && follows_word;
-    if (is_one_of(letter, "bB`'") || (is_one_of(letter, "<>") && !t->has_literal_angle)) {
+    if (is_one_of(letter, "<>") && !t->has_literal_angle) {
+        t->at++;
+        t->output_groups++;
+        fprintf(t->out, "(\\%c|%c)", letter, letter);
+        return true;
+    }
+    if (is_one_of(letter, "bB`'")) {
         fprintf(t->out, "\\%c", *t->at++);
         return true;
     }

@@ -53,8 +53,7 @@ static bool abandon_sync_if_late(void) {
         gt_now_ns() > sync_start_ns + SYNC_TIMEOUT_SECONDS * UINT64_C(1000000000) &&
         atomic_compare_exchange_strong(&sync_state, &expected, SYNC_ABANDONED)) {
         gt_replay_give_up("the work before a chosen launch did not end while other threads were "
-                          "held_context, and may "
-                          "need them; choose other launches with -k or -s");
+                          "held, and may need them; choose other launches with -k or -s");
     }
     return sync_state == SYNC_ABANDONED;
 }

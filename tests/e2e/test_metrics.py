@@ -211,7 +211,8 @@ class Replaying(MetricsCase):
 
     def test_work_that_waits_for_a_held_thread_does_not_hang(self):
         self.assertEqual(self.measured(REPLAYS, "held_stream", status=1), [])
-        self.assertIn("did not end while other threads were held", self.result.stderr)
+        self.assertIn("did not end while other threads were held, and may need them",
+                      self.result.stderr)
         self.assert_whole(self.traces()[0], {"chosen": 3})
 
     def test_a_refused_launch_keeps_its_error(self):

@@ -211,8 +211,8 @@ def check_against_reference(test: unittest.TestCase, run: Run) -> None:
 
 
 class StartedTogether(harness.TestCase):
-    """Tests whose programs setUpClass starts. The loader makes an instance only of the tests that
-    were asked for, so `selected` names those, less "test_"."""
+    """Tests whose programs setUpClass starts. conftest.py fills `selected` with the names of the
+    tests that will run, without "test_", so that only their programs are started."""
 
     selected: list[str]
 
@@ -220,7 +220,6 @@ class StartedTogether(harness.TestCase):
         super().__init_subclass__()
         cls.selected = []
 
-    def __init__(self, method_name: str = "runTest") -> None:
-        super().__init__(method_name)
-        self.name = method_name.removeprefix("test_")
-        self.selected.append(self.name)
+    @property
+    def name(self) -> str:
+        return self._testMethodName.removeprefix("test_")

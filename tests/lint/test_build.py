@@ -19,8 +19,9 @@ SOURCES = {
 LIBRARY, TOOL = "build/libgtrace.so", "build/gtrace"
 EVERYTHING = {*SOURCES, LIBRARY, TOOL}
 # The variables that a developer or CI may have set for the real build.
-CLEAN_ENVIRONMENT = [word for name in ("CI", "WERROR", "CFLAGS", "CPPFLAGS", "LDFLAGS", "LTO", "V",
-                                       "VERSION", "SUDO_USER") for word in ("-u", name)]
+CLEAN_ENVIRONMENT = [word for name in ("GT_STRICT", "WERROR", "CFLAGS", "CPPFLAGS", "LDFLAGS",
+                                       "LTO", "V", "VERSION", "SUDO_USER")
+                     for word in ("-u", name)]
 
 
 class Build(harness.TestCase):
@@ -104,10 +105,10 @@ class Build(harness.TestCase):
     def test_a_warning_is_an_error_only_in_ci(self):
         (self.directory / "tools/spare.c").write_text("static int unused;\n")
         self.assertIn("warning", self.make(TOOL).stderr)
-        self.assertIn("error", self.make(TOOL, CI="true", status=2).stderr)
+        self.assertIn("error", self.make(TOOL, GT_STRICT=1, status=2).stderr)
 
     def test_sudo_make_install_keeps_the_variables_of_the_build(self):
-        self.make("BACKENDS=cuda", "HIP_INCLUDE=/unusual", "CFLAGS=-O1", "VERSION=9.9", CI="true")
+        self.make("BACKENDS=cuda", "HIP_INCLUDE=/unusual", "CFLAGS=-O1", "VERSION=9.9", GT_STRICT=1)
         install = ["install", f"DESTDIR={self.directory}/staged", "--dry-run"]
         self.assertEqual(self.make(*install, SUDO_USER="someone").stdout,
                          "packaging/install.sh install build\n")

@@ -84,7 +84,7 @@ class Runner(harness.TestCase):
         return harness.run(
             [sys.executable, "-m", "pytest", f"--junitxml={self.results}/suite.xml",
              "--ignore=support", *options, "."], cwd=self.tests, status=status,
-            env={"CI": "", "GTRACE_TEST_BUILD": self.build, **env}).stdout
+            env={"GT_STRICT": "", "GTRACE_TEST_BUILD": self.build, **env}).stdout
 
     def totals(self, status):
         return harness.run([sys.executable, TESTS / "support/totals.py", self.results],
@@ -115,10 +115,10 @@ class Runner(harness.TestCase):
         (self.tests / "test_planted.py").write_text(SKIPS)
         self.pytest(status=0)
         self.assertEqual(self.totals(1), ["No test ran.", "0 passed, 0 failed, 4 skipped"])
-        self.pytest("--numprocesses=1", status=1, CI="true")
+        self.pytest("--numprocesses=1", status=1, GT_STRICT=1)
         self.assertEqual(self.totals(1)[-1], "0 passed, 3 failed, 1 skipped")
         (self.tests / "test_planted.py").write_text("import unittest\nraise unittest.SkipTest('x')")
-        self.assertIn("CI allows only", self.pytest(status=2, CI="true"))
+        self.assertIn("CI allows only", self.pytest(status=2, GT_STRICT=1))
 
     def test_a_cmocka_case_that_fails_crashes_or_exits(self):
         source = self.tests / "planted_test.c"
@@ -138,3 +138,12 @@ class Runner(harness.TestCase):
         self.assertEqual(self.totals(1),
                          ["failed: suite: test_planted.Planted.test_a_child_reports",
                           "1 passed, 1 failed"])
+
+
+class OtherSuites(harness.TestCase):
+    def test_the_gpu_and_peer_suites_can_be_collected(self):
+        for folder in ("gpu", "peers"):
+            with self.subTest(folder):
+                harness.run([sys.executable, "-m", "pytest", "--collect-only", TESTS / folder],
+                            cwd=self.directory,
+                            env={"GT_STRICT": "", "GTRACE_TEST_BUILD": harness.BUILD})

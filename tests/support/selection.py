@@ -13,7 +13,7 @@ import harness
 PLAIN_BUILD_ONLY = ["e2e/test_install.py", "e2e/test_manual.py", "e2e/test_page.py", "lint/*"]
 
 # TSan looks for races between threads. The library has threads whenever it traces. The tool's only
-# extra thread reads a trace ahead, and test_large.py and test_stats.py cover it. So TSan leaves out
+# extra thread reads a trace ahead, and test_large.py and coding_test.c cover it. So TSan leaves out
 # these files, which test the tool on stored or made-up input.
 WITHOUT_THREADS = [
     "e2e/test_analyze.py", "e2e/test_diff.py", "e2e/test_export.py", "e2e/test_formats.py",
@@ -21,7 +21,7 @@ WITHOUT_THREADS = [
     "e2e/test_ranks.py", "e2e/test_stored_*.py",
 ]
 # Most unit tests have a single thread, so for them the list is of those that TSan runs.
-UNIT_TESTS_WITH_THREADS = ["unit/sim_*", "unit/preload/*"]
+UNIT_TESTS_WITH_THREADS = ["unit/coding_test.c", "unit/sim_*", "unit/preload/*"]
 
 
 def matches(path: str, patterns: Sequence[str]) -> bool:

@@ -1,4 +1,4 @@
-"""In CI (CI=true) a skip is a failure, so that a missing tool cannot silently shrink the suite."""
+"""With GT_STRICT, which .ci/run sets, a skip is a failure: a missing tool must not hide tests."""
 
 import os
 from typing import Any
@@ -12,7 +12,7 @@ ALLOWED = {
 
 def fail_unless_allowed(report: Any) -> None:
     """Turns pytest's report of a skip, or of an expected failure, into a failure."""
-    if os.environ.get("CI") != "true" or not report.skipped:
+    if not os.environ.get("GT_STRICT") or not report.skipped:
         return
     if hasattr(report, "wasxfail"):
         message = "an expected failure"

@@ -82,6 +82,9 @@ static void escapes_are_perl_s(void **state) {
         {"\\x41\\x2e", "A.", "AB"},
         {"a\\-b\\ \\:\\_", "a-b :_", "a-b"},
         {"gemm\\<int\\>", "gemm<int>", "gemm<int, 4>"},
+        {"(gemm)\\<int", "gemm<int>", "gemm int"},
+        {"[a-z]+\\<int\\>\\(", "gemm<int>(", "gemm<int, 4>("},
+        {"\\<(a|b)_\\1\\>", "x a_a", "x a_b"},
         {"\\w+\\<int\\>", "gemm<int>", "gemm int"},
         {"::{lambda\\(\\)#1}", "f::{lambda()#1}", "f::lambda()#1"},
     };

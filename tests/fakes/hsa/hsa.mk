@@ -31,7 +31,8 @@ $(HIP_OBJECT_DIR)/tests/programs/%-hip-per-thread.o: tests/e2e/programs/%.hip $(
 	$(HIP_COMPILE) --offload-arch=gfx906 -fgpu-default-stream=per-thread
 
 HSA_SELFTEST := $(BUILD)/tests/hsa/selftest
-$(HIP_OBJECT_DIR)/tests/hsa/selftest.o: tests/fakes/hsa/selftest.hip $(HIP_HEADERS) $(HIP_SETTINGS)
+$(HIP_OBJECT_DIR)/tests/hsa/selftest.o: tests/fakes/hsa/selftest.hip $(HIP_TEST_INPUTS) \
+    tests/fakes/clock/virtual_clock.h
 	$(HIP_COMPILE) --offload-arch=gfx906
 
 # Functions that an older HIP declares but does not define. They are in an archive that comes after
