@@ -5,8 +5,9 @@
 #include "tools/analyze/rule.h"
 #include "tools/model/load/read_trace.h"
 
-/* The time from the start of a first operation to the end of a last one. `startup_ns` is the idle
- * time within it that counts as start-up. A zeroed period is empty. */
+/* The period in which a GPU worked, from the start of its first operation to the end of its last.
+ * `startup_ns` is the idle time within the period that counts as start-up. A zeroed period is
+ * empty. */
 struct work_period {
     uint64_t first_ns, last_ns, startup_ns;
 };
@@ -20,7 +21,8 @@ struct reading {
     struct gt_time_order *time_order;
     struct gt_warmup warmup;
     struct gt_usages usages;
-    /* The time-ordered hooks see only activities from steady_ns on. */
+    /* The rules' call_starts, op_starts and ends callbacks see only activities that start at or
+     * after steady_ns. It is the end of start-up for a Python process, and otherwise 0. */
     uint64_t first_call_ns, steady_ns;
     struct gt_idmap periods; /* struct work_period, by GPU number */
 };
@@ -114,7 +116,8 @@ static void end_activity(void *user, const struct gt_activity *activity,
     }
 }
 
-/* A gap between spans says nothing about idleness if much of the work has no span. */
+/* Returns whether enough operations have a span for the timeline to be judged. If many have none, a
+ * gap between two spans does not show that the GPU was idle. */
 static bool is_timed_enough(const struct gt_trace *trace) {
     const uint64_t *ops = trace->ops_by_quality;
     return ops[GT_UNTIMED] + ops[GT_INFERRED] <=

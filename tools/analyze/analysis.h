@@ -26,7 +26,8 @@ struct gt_analysis {
 bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                      struct gt_error *error);
 
-/* Sorts the findings and the kernels. Call it after the last gt_analysis_add. */
+/* Sorts the findings and the measured kernels, for printing. Call it after the last
+ * gt_analysis_add. */
 void gt_analysis_finish(struct gt_analysis *analysis);
 
 void gt_analysis_free(struct gt_analysis *analysis);

@@ -6,7 +6,9 @@
 
 #include "tools/base/alloc.h"
 
-/* Thresholds, in percent of a peak throughput. */
+/* Thresholds for the verdict, in percent of a peak throughput. Memory or compute is busy at `busy`
+ * or above, and is the limit if it exceeds the other by `clear_lead`. Two figures within
+ * `about_equal` of each other count as equal. */
 static const double busy = 60;
 static const double clear_lead = 10;
 static const double about_equal = 5;
@@ -41,8 +43,8 @@ void gt_bounds_free(struct gt_bounds *bounds) {
     free(bounds->items);
 }
 
-/* bound->memory is the figure of the busiest part of the memory system, so the part whose own
- * figure is about equal to it is the bottleneck. */
+/* Names the part of the memory system that limits a memory-bound kernel. bound->memory is the
+ * percentage of the busiest part, so this looks for the part whose percentage is about the same. */
 static struct gt_verdict memory_verdict(const struct gt_bound *bound) {
     if (bound->dram >= bound->memory - about_equal) {
         return (struct gt_verdict){"memory", "memory (DRAM)",

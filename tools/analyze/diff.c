@@ -1,6 +1,6 @@
-/* A single run shows how a time varies within that run, but not how it varies between runs. The
- * noise of a change is therefore taken as three standard errors, plus an allowance for what differs
- * from one process to the next. */
+/* How noise is estimated. A trace shows how much a time varies within one run, but not how much it
+ * varies between runs. The noise of a change is therefore taken as three standard errors, plus an
+ * allowance (see struct allowance) for the variation between runs. */
 #include "tools/analyze/diff.h"
 
 #include <math.h>
@@ -29,12 +29,12 @@ struct allowance {
     double share, each_ns;
 };
 
-/* for_waits applies to times that depend on the host or on other ranks: calls, copies of pageable
- * memory, and collectives. */
+/* The allowance for each kind of work. for_waits is for times that depend on the host or on other
+ * ranks: calls, copies of pageable memory, and collectives. */
 static const struct allowance for_kernels = {0.02, 750}, for_copies = {0.15, 3000},
                               for_waits = {0.5, 5000};
-/* Work that ran only once has no measured standard deviation, so this multiple of its allowance is
- * used. */
+/* Work that ran only once has no standard deviation to measure. Its standard deviation is taken to
+ * be its allowance times this factor. */
 static const double lone_deviations = 1.5;
 /* A change smaller than this fraction of all GPU time is never called a regression. */
 static const double least_weight = 0.001;
@@ -43,7 +43,7 @@ struct side {
     struct gt_group group;
     double variance;     /* the variance of the group's total time */
     double allowance_ns; /* the sum of the allowances of the group's times */
-    uint64_t untimed;    /* how many of the group's count have no time, and so are in no total */
+    uint64_t untimed;    /* how many of the group's items have no time to add to its total */
 };
 
 struct row {
@@ -52,11 +52,11 @@ struct row {
         uint64_t category;
     } key;
     struct side sides[2];
-    double unseen_ns; /* an estimate of the change that untimed operations hide */
+    double unseen_ns; /* the estimated change in the total time of the untimed operations */
 };
 
-/* Work of one name and size, whose times should be alike. `squares` is the sum of squared
- * deviations from the mean, kept by Welford's method. */
+/* The calls or operations that have the same name and size, and so should take about the same time.
+ * `squares` is the sum of their squared deviations from the mean, kept by Welford's method. */
 struct shape {
     struct side *side;
     double count, mean_ns, squares, lone_variance;
@@ -159,8 +159,8 @@ static void close_shape(void *value) {
     free(shape);
 }
 
-/* Estimates the total time of a side's untimed operations. Each is given the mean of the timed ones
- * on that side, or on the other side if this one has none. */
+/* Estimates the total time of a side's untimed operations. Each is assumed to take the mean time of
+ * that side's timed operations, or of the other side's if that side has none. */
 static double untimed_ns(const struct row *row, enum gt_side side) {
     const struct gt_group *own = &row->sides[side].group;
     return (double)row->sides[side].untimed *
@@ -225,7 +225,8 @@ static bool is_comparable(const struct row *row) {
            gt_group_value_count(&row->sides[GT_AFTER].group);
 }
 
-/* Returns "" if the count is the same and any change of time is within the noise. */
+/* Returns the word for the row's Verdict column. It is "" if both sides have the same count, and
+ * any change in time is within the noise. */
 static const char *verdict_of(const struct row *row) {
     uint64_t before = row->sides[GT_BEFORE].group.count;
     uint64_t after = row->sides[GT_AFTER].group.count;

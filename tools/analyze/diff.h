@@ -25,8 +25,9 @@ bool gt_diff_print(struct gt_diff *diff, struct gt_table *table, struct gt_error
 /* Returns whether both sides have timed kernels, or both have timed memory operations. */
 bool gt_diff_has_times(const struct gt_diff *diff);
 
-/* Names on stderr the GPU work whose time grew by more than `share` (a fraction of its time before)
- * and by more than the noise. Returns whether there is any. Call it after gt_diff_print. */
+/* Prints a note on stderr for each regression, and returns whether there was one. A regression is
+ * GPU work whose time grew by more than the noise, and by more than `share` (a fraction) of its
+ * earlier time. Call this after gt_diff_print. */
 bool gt_diff_name_regressions(const struct gt_diff *diff, double share);
 
 #endif

@@ -6,8 +6,8 @@
 #include "formats/util/hash.h"
 #include "tools/base/list.h"
 
-/* The order matters twice. Rules run in this order, so an earlier rule can claim an idle gap before
- * a later one sees it. Findings with equal gains are also listed in this order. */
+/* Every kind of finding. Their rules run in this order, so if two rules could blame the same idle
+ * gap, the earlier rule gets it. Findings with equal gains are also printed in this order. */
 #define FINDING_KINDS(X) \
     X(gt_pageable_copy)  \
     X(gt_small_copies)   \

@@ -9,7 +9,7 @@
 enum gt_cost {
     GT_COSTS_NO_TIME,
     GT_COSTS_PROCESS_TIME,
-    GT_COSTS_GPU_TIME, /* summed over the GPUs, so averaged if they worked in parallel */
+    GT_COSTS_GPU_TIME, /* a sum over GPUs, scaled down if they worked in parallel */
 };
 
 /* A kind of finding. It is defined in its rule's file, and has a row in finding.c. */
@@ -17,8 +17,8 @@ struct gt_finding_kind {
     const char *id;             /* printed in the output; scripts rely on it */
     const struct gt_rule *rule; /* several kinds may share one rule */
     enum gt_cost cost;
-    /* The gain comes from hardware counters. Those are often read on a small test case, so the
-     * finding is reported however short its gain is. */
+    /* True if the gain comes from hardware counters. Counters are often read on a small test case,
+     * so such a finding is exempt from the minimum gain in nanoseconds (see rule.c). */
     bool is_exact;
     const char *remedy;    /* uses CUDA's function names; for HIP they are translated */
     const char *in_python; /* the remedy for a Python program, or NULL if it is the same */
@@ -31,7 +31,8 @@ enum {
 /* Every finding kind, followed by NULL. */
 extern const struct gt_finding_kind *const gt_finding_kinds[];
 
-/* Returns the remedy in the vendor's function names. The caller frees it. */
+/* Returns the kind's advice on how to fix the problem, with CUDA's function names changed to HIP's
+ * if `vendor` is HIP. The caller frees it. */
 char *gt_finding_kind_remedy(const struct gt_finding_kind *kind, enum gt_vendor vendor,
                              bool is_python);
 
@@ -59,12 +60,12 @@ struct gt_finding {
 struct gt_findings {
     struct gt_finding *items;
     size_t count, capacity;
-    struct gt_idmap positions; /* index in `items` plus 1, by kind, site and variant */
+    struct gt_idmap positions; /* maps a kind, site and variant to 1 + an index in `items` */
     uint64_t unwanted;         /* bit N is set to drop findings of gt_finding_kinds[N] */
 };
 
-/* Takes ownership of the finding's evidence and remedy. Findings with the same kind, site and
- * `variant` are merged into one, so a rule passes different variants to keep them apart. */
+/* Adds a finding, and takes ownership of its evidence and remedy. Findings with the same kind, site
+ * and `variant` are merged into one, so a rule passes different variants to keep them apart. */
 void gt_findings_add(struct gt_findings *findings, struct gt_finding finding, uint64_t variant);
 
 /* Sorts the findings, largest gain first. No finding may be added afterwards. */

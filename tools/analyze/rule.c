@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
-/* A gain below either limit is not worth a change, and could be caused by tracing itself. */
+/* A finding is dropped if its gain is below either limit: a fraction of the working time, or a
+ * number of nanoseconds. So small a gain is not worth a change, and could be caused by tracing
+ * itself. */
 static const double least_share = 0.05;
 static const uint64_t least_gain_ns = 1000000;
 

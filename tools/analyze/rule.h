@@ -15,7 +15,8 @@
 enum {
     /* Something must happen at least this many times to count as being in a loop. */
     GT_LOOP_ROUNDS = 4,
-    /* A copy smaller than this takes about as long as a copy of a single byte. */
+    /* A copy smaller than this counts as small: it takes about as long as a copy of a single
+     * byte. */
     GT_SMALL_COPY_BYTES = 64 << 10,
 };
 
@@ -26,8 +27,8 @@ struct gt_subject {
     struct gt_bounds *bounds;
     struct gt_notes *notes;
     enum gt_vendor vendor;
-    /* Launches so far. It counts launch calls while the trace is read, and then starts again from 0
-     * to count kernels during the time-ordered pass. */
+    /* The number of launches so far. While the trace is read, this counts launch calls. In the
+     * second, time-ordered pass (see gt_rule) it starts again from 0 and counts kernels. */
     uint64_t launches;
 
     /* The fields below are set after the trace has been read. */
@@ -72,8 +73,9 @@ bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, ui
  * one. */
 const struct gt_site *gt_site_of_op(const struct gt_subject *subject, const struct gt_activity *op);
 
-/* Sums the time that could be saved over many occurrences, and keeps one as the example. The
- * example is the third occurrence, which is past any warm-up, or the last if there are fewer. */
+/* The time that a fix would save, summed over all occurrences of a problem, and one occurrence as
+ * an example. The example is the third occurrence, since the first two may be warm-up, or the last
+ * if there are fewer than three. */
 struct gt_gain {
     uint64_t count, ns;
     struct gt_example example;

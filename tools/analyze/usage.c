@@ -21,7 +21,7 @@ struct gt_gpu_state {
     uint64_t idle_from_ns;
     uint64_t closed_ns; /* time spent outside recording windows before idle_from_ns */
     uint64_t last_key;
-    /* has_unseen_work: work without a span may have run since idle_from_ns. */
+    /* has_unseen_work is true if work without a span may have run since idle_from_ns. */
     bool had_kernel, has_unseen_work;
 };
 
@@ -119,7 +119,8 @@ static void assign(struct gt_gap *gap, uint64_t *unassigned_ns, enum gt_use use,
     *unassigned_ns -= ns;
 }
 
-/* Divides a gap among its causes. Each cause takes its time from what the earlier ones left. */
+/* Divides a gap among its causes, in gap->by_use. The causes are tried in a fixed order, and each
+ * gets only time that no earlier cause has taken. */
 static void split_gap(struct gt_usages *usages, size_t index, const struct gt_activity *activity,
                       struct gt_op_pair *pair, struct gt_gap *gap) {
     struct gt_gpu_state *gpu = usages->gpus[index];
@@ -165,7 +166,7 @@ static void add_op(struct gt_usages *usages, const struct gt_activity *activity,
     struct gt_gpu_state *gpu = usages->gpus[index];
     struct gt_op_pair *pair = pair_of(usages, gpu, activity);
     uint64_t closed_ns = gt_saturating_sub(closed_by(usages, activity->start_ns), gpu->closed_ns);
-    /* A mark costs the host about half as much time as it costs the stream. */
+    /* event_ns is what a mark costs the stream. It costs the host about half as much. */
     *gap =
         (struct gt_gap){.ns = gt_saturating_sub(activity->start_ns, gpu->idle_from_ns + closed_ns),
                         .tracing_ns = activity->stream->context->event_ns / 2,

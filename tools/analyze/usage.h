@@ -6,7 +6,8 @@
 #include "tools/base/numbers.h"
 #include "tools/query/time_order.h"
 
-/* Each moment counts once, under the first of these uses that applies. */
+/* What a GPU's time is spent on. Each moment is counted once, so where kinds of work overlap, it
+ * goes to the first of them in this list. */
 enum gt_use {
     GT_USE_KERNELS,
     GT_USE_COMMUNICATION,
@@ -48,8 +49,9 @@ struct gt_gap {
     uint64_t ns;
     uint64_t by_use[GT_USE_COUNT];
     uint64_t tracing_ns; /* an estimate of what tracing adds before an operation */
-    /* The part of the gap in which the host was busy or synchronising, less tracing_ns. A rule
-     * subtracts what it claims, so that later rules do not count the same time again. */
+    /* The part of the gap in which the host was busy or synchronising, less tracing_ns. A rule that
+     * blames some of this time on a finding subtracts it, so that later rules do not count the same
+     * time again. */
     uint64_t unclaimed_ns;
     const struct gt_op_pair *pair; /* NULL if the trace has too many distinct pairs to track */
 };

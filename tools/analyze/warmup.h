@@ -1,6 +1,7 @@
-/* Finds where a process's start-up ends. A program launches kernels that it has not launched before
- * mainly during start-up, so the end is the last such first launch within the first half of all
- * launches. The search stops earlier at a long run of launches with no new kernel. */
+/* Finds where a process's start-up ends. A program launches most of its kernels for the first time
+ * during start-up. So start-up is taken to end at the last launch of a new kernel or graph within
+ * the first half of all launches. It ends sooner if there is a long run of launches with nothing
+ * new. */
 #ifndef GT_TOOLS_ANALYZE_WARMUP_H
 #define GT_TOOLS_ANALYZE_WARMUP_H
 

@@ -88,8 +88,8 @@ static bool add_in_place_of(struct gt_inputs *inputs, const char *name) {
 }
 
 /*
- * Adds a trace that an export was made from. It is looked for beside the export, and then at the
- * path that the export recorded.
+ * Adds `trace`, one of the traces that the SQLite file `export` was made from. It is looked for in
+ * the export's directory first, and then at the path that the export recorded.
  */
 static bool add_exported(struct gt_inputs *inputs, const char *export, const char *trace,
                          struct gt_error *error) {
@@ -104,9 +104,9 @@ static bool add_exported(struct gt_inputs *inputs, const char *export, const cha
 }
 
 /*
- * Scripts pass nsys an SQLite export in place of a report, so an export stands for the traces that
- * it was made from. Returns false if `name` is not an export by gtrace. Otherwise `*ok` tells
- * whether all its traces were found.
+ * If `name` is an SQLite export made by gtrace, adds the traces that it was made from, sets `*ok`
+ * to whether all were found, and returns true. This is for scripts written for nsys, which accepts
+ * an export in place of its own trace file.
  */
 static bool add_if_export(struct gt_inputs *inputs, const char *name, bool *ok,
                           struct gt_error *error) {

@@ -14,8 +14,8 @@ struct gt_inputs {
 
 /*
  * Adds the traces that `name` stands for. It may be a trace, a trace's name without .gtrace, a
- * directory of traces, an SQLite export made by gtrace, or NAME.nsys-rep and the like for
- * NAME.gtrace.
+ * directory of traces, an SQLite export made by gtrace, or a missing file of another profiler, such
+ * as NAME.nsys-rep, which stands for NAME.gtrace.
  */
 bool gt_inputs_add(struct gt_inputs *inputs, const char *name, struct gt_error *error);
 

@@ -10,7 +10,7 @@
 #include "tools/base/outfile.h"
 
 struct gt_logfile {
-    FILE *file;          /* stdout, stderr or the open file; NULL before and after that is open */
+    FILE *file;          /* stdout, stderr, or the file at `path` while it is open; else NULL */
     char path[PATH_MAX]; /* empty for stdout and stderr */
     struct gt_outfile out;
 };

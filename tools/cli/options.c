@@ -58,8 +58,9 @@ static bool take_switch(struct parser *parser, const struct gt_option *option, c
                         bool program_follows) {
     const char *word = *parser->next;
     /*
-     * `true` and `false` are also programs. If a program must follow and this is the last argument,
-     * it is that program.
+     * A switch may take the next argument, `true` or `false`, as its value. Those words also name
+     * programs, so if a program must follow and the word is the last argument, it is left to be the
+     * program.
      */
     if (!value && word && (strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0) &&
         (!program_follows || parser->next[1])) {

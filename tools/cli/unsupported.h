@@ -12,7 +12,10 @@ enum {
     GT_UNSUPPORTED_OPTIONS = 48 /* the most that either tool's table may hold */
 };
 
-/* Set `is_ncu` to choose ncu's options and not nsys's, and zero the rest. */
+/*
+ * The ignored options of one command line. Set `is_ncu` to true for ncu's options or to false for
+ * nsys's, and zero the other fields.
+ */
 struct gt_unsupported {
     bool is_ncu;
     struct {
@@ -23,18 +26,18 @@ struct gt_unsupported {
 };
 
 /*
- * Writes up to GT_UNSUPPORTED_OPTIONS rows of an option table. Parsing with them stores the values
- * in `unsupported`.
+ * Fills `rows` with an option-table entry for each ignored option, at most GT_UNSUPPORTED_OPTIONS
+ * of them. When the table is parsed, their values are stored in `unsupported`.
  */
 void gt_unsupported_options(struct gt_unsupported *unsupported, struct gt_option *rows);
 
-/*
- * These tell whether a value is one that nsys (-t, --export) or ncu (--section, --set) accepts and
- * gtrace ignores.
- */
+/* Returns whether `name` is a value of nsys's -t that gtrace ignores. */
 bool gt_unsupported_is_api(const char *name);
+/* Returns whether `type` is a value of nsys's --export that gtrace ignores. */
 bool gt_unsupported_is_export(const char *type);
+/* Returns whether `name` is a value of ncu's --section that gtrace ignores. */
 bool gt_unsupported_is_section(const char *name);
+/* Returns whether `name` is a value of ncu's --set that gtrace ignores. */
 bool gt_unsupported_is_set(const char *name);
 
 /* Adds an ignored option to the note. `value` may be NULL. */

@@ -1,6 +1,6 @@
 /*
- * `gtrace analyze`: prints gtrace's own findings, or else runs nsys's analysis rules, which are
- * reports and take the same path as those of `gtrace stats`.
+ * `gtrace analyze`: prints gtrace's own findings, or else runs nsys's analysis rules. Each nsys
+ * rule is a gt_report, so the code of `gtrace stats` runs it.
  */
 #include <string.h>
 #include <strings.h>

@@ -98,8 +98,8 @@ static bool set_library_variables(const struct gt_metrics_choices *choices,
 }
 
 /*
- * When CSV goes to a stdout that is a file or a pipe, the program's stdout is redirected to stderr,
- * so that its lines do not end up in the table.
+ * Runs the program with counters turned on. When CSV goes to a stdout that is a file or a pipe, the
+ * program's stdout is redirected to stderr, so that its lines do not end up in the table.
  */
 static bool run_program(struct gt_metrics_choices *choices, const struct gt_program *program,
                         struct gt_runlog *log, struct gt_exit *program_exit,

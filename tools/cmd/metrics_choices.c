@@ -188,7 +188,10 @@ static void respell_output(struct gt_metrics_choices *choices) {
     choices->record_options.output = choices->output.data;
 }
 
-/* With -i there is no program, so the remaining arguments are more traces and options. */
+/*
+ * Parses the options up to the program's command line. With -i there is no program, so the
+ * remaining arguments are parsed as more traces and options.
+ */
 static bool parse(struct gt_metrics_choices *choices, const struct gt_option *options,
                   char **arguments, struct gt_error *error) {
     choices->program = gt_options_parse_leading("metrics", options, arguments, error);

@@ -18,7 +18,10 @@ struct gt_metrics_choices {
     struct gt_string_list imports; /* the traces to print with -i; `program` is then unused */
     struct gt_record_options record_options;
     struct gt_builder output;
-    /* A mask of the sections to measure; `view` has only those that the user named. */
+    /*
+     * A bit mask of the sections to measure. It equals view.sections, unless the user named no
+     * section, set or metric: then it is the default set.
+     */
     unsigned sections;
     bool is_for_children;
     struct gt_launch_filter filter;

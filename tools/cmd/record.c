@@ -65,7 +65,10 @@ static void print_help(const struct variant *variant) {
            name, variant->default_in_words, name, name, name, name);
 }
 
-/* For --stats. A failure is only a note, so that it does not change the program's exit status. */
+/*
+ * Prints the summary for --stats. A failure is reported only as a note, so that gtrace still exits
+ * with the program's status.
+ */
 static void print_summary(const struct gt_names *traces) {
     const struct gt_request summary = {&gt_nvprof_summary, .style.format = &gt_format_column};
     struct gt_error error;
@@ -88,7 +91,10 @@ static bool check_exports(const struct gt_string_list *types, struct gt_unsuppor
     return true;
 }
 
-/* For --export. Each type gives one file for the whole run, named after the first trace. */
+/*
+ * Writes the exports for --export: one file of each type for the whole run, named after the first
+ * trace.
+ */
 static bool export_traces(const struct gt_record_options *record_options,
                           const struct afterwards *afterwards, const struct gt_names *traces,
                           struct gt_error *error) {

@@ -44,8 +44,12 @@ const char *gt_stats_nvprof_option(const struct gt_stats_choices *choices);
 
 void gt_stats_help(void);
 
-/* For these, `name` is one report or format, or "ALL", or "" for a list. */
+/*
+ * Prints --help-reports. `name` is one report, or "ALL" to describe every report, or "" to list
+ * them.
+ */
 bool gt_stats_help_reports(const char *name, struct gt_error *error);
+/* Prints --help-formats. `name` is one format, or "ALL" or "" for every format. */
 bool gt_stats_help_formats(const char *name, struct gt_error *error);
 
 #endif

@@ -26,7 +26,10 @@ const char *gt_stats_nvprof_option(const struct gt_stats_choices *choices) {
                                  : NULL;
 }
 
-/* Returns the summary to print, or NULL if the user asked only for a trace table. */
+/*
+ * Returns the summary to print, or NULL if the user asked only for --print-gpu-trace or
+ * --print-api-trace.
+ */
 static const struct gt_report *summary_of(const struct gt_nvprof_choices *nvprof) {
     if (nvprof->per_gpu) {
         return &gt_nvprof_summary_per_gpu;

@@ -1,5 +1,5 @@
-/* The names in an export. Each is converted to safe text (see text.h) and numbered once for the
- * whole job. */
+/* The table of names in an export. Each distinct name gets one number for the whole job, and is
+ * stored as safe text, which text.h defines. */
 #ifndef GT_TOOLS_EXPORT_DICTIONARY_H
 #define GT_TOOLS_EXPORT_DICTIONARY_H
 

@@ -10,7 +10,8 @@ enum {
     SIGNAL_COUNT = sizeof signals / sizeof *signals
 };
 
-/* These change only while the signals are blocked, so the handler never sees them half set. */
+/* draft_path and `earlier` change only while the signals are blocked, so the handler never sees
+ * them half set. */
 static const char *draft_path;
 static struct sigaction earlier[SIGNAL_COUNT];
 
@@ -42,7 +43,7 @@ static void guard(const char *path) {
     draft_path = path;
     for (size_t i = 0; i < SIGNAL_COUNT; i++) {
         sigaction(signals[i], NULL, &earlier[i]);
-        /* an ignored signal, as under nohup, stays ignored */
+        /* A signal that is being ignored, such as SIGHUP under nohup, stays ignored. */
         if (earlier[i].sa_handler != SIG_IGN) {
             sigaction(signals[i], &(struct sigaction){.sa_handler = die}, NULL);
         }

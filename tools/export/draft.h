@@ -8,8 +8,9 @@
 
 bool gt_draft_open(struct gt_outfile *out, const char *path, struct gt_error *error);
 
-/* Each of these closes the file and restores the signal handlers. */
+/* Closes the file, moves it to its final path, and restores the signal handlers. */
 bool gt_draft_commit(struct gt_outfile *out, struct gt_error *error);
+/* Closes and removes the file, and restores the signal handlers. */
 void gt_draft_discard(struct gt_outfile *out);
 
 #endif

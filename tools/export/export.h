@@ -18,21 +18,21 @@ struct gt_export {
     struct gt_spill spill; /* also checked for errors after the exporter returns */
     bool with_empty_tables;
     struct gt_progress progress;
-    /* The fraction of each process's work that the exporter does after reading its trace, and
-     * reports with gt_export_progress. */
+    /* For the progress line: the fraction of the time for each process that the exporter spends
+     * after it has read the trace. The exporter reports on that part with gt_export_progress. */
     double after_reading;
 
     /* Exporters do not set the fields below. */
     int failure;           /* the errno of the first write that failed */
     struct gt_notes notes; /* the notes on the traces that have been read */
-    size_t noted;          /* how many traces those are */
+    size_t noted;          /* how many traces have had their notes added */
     uint64_t ops_without_span;
 };
 
 struct gt_exporter {
     const char *name, *extension, *summary; /* for example "perfetto" and ".pftrace" */
-    /* Ends the note that tells the user where to find operations that have no span. NULL for no
-     * note. */
+    /* The end of the note "N operations have no span: ...", which says where the export puts such
+     * operations. NULL for no note. */
     const char *without_span;
     bool needs_file; /* true if the exporter cannot write to stdout */
     bool (*write)(struct gt_export *export, struct gt_error *error);
@@ -47,7 +47,8 @@ extern const struct gt_exporter *const gt_exporters[];
 struct gt_trace *gt_export_read(struct gt_export *export, struct gt_member *member,
                                 const struct gt_visitor *visitor, struct gt_error *error);
 
-/* Reports how much of the work that follows the reading of `member` is done, from 0 to 1. */
+/* Updates the progress line after `member` has been read. `done`, from 0 to 1, is how much of the
+ * exporter's remaining processing of that member is finished. */
 void gt_export_progress(struct gt_export *export, const struct gt_member *member, double done);
 
 /* Writes `bytes` to the file and empties the builder. The errno of the first failure is kept for

@@ -7,8 +7,8 @@
 
 const char *gt_quality_word(enum gt_quality quality);
 
-/* Returns a name such as "[CUDA graph launch]" for a graph launch or a prefetch. The other tools'
- * formats have no name for these. */
+/* Returns a name such as "[CUDA graph launch]" for a graph launch or a prefetch. The formats that
+ * gtrace exports have no name of their own for these two operations. */
 const char *gt_bracketed_name(enum gt_op_kind kind, const struct gt_device *device);
 
 /* True for a function of the CUDA driver API, such as cuLaunchKernel. False for cudaLaunchKernel

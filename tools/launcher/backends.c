@@ -8,7 +8,10 @@
 #include "tools/base/text.h"
 
 static const char *const cuda_libraries[] = {"libcuda.so.1", NULL};
-/* /opt/rocm/lib is often not on the loader's path, and programs find it through their RUNPATH. */
+/*
+ * The last entry is a full path because /opt/rocm/lib is often not on the loader's search path.
+ * Programs find it through their own RUNPATH, which gtrace does not have.
+ */
 static const char *const hip_libraries[] = {
     "libamdhip64.so.7",
     "libamdhip64.so.6",
@@ -34,7 +37,10 @@ void gt_backend_note_missing(const struct gt_backend *backend) {
             backend->title, backend->title, backend->title);
 }
 
-/* Tries dlopen, because only the loader knows its whole search path. */
+/*
+ * Returns whether any back end's library can be loaded. It calls dlopen rather than looking for the
+ * file, because only the loader knows its whole search path.
+ */
 static bool any_loads(void) {
     for (const struct gt_backend *backend = gt_backends; backend->name; backend++) {
         for (const char *const *library = backend->libraries; *library; library++) {
@@ -47,7 +53,10 @@ static bool any_loads(void) {
 }
 
 bool gt_backend_any_installed(void) {
-    /* AMD's kernel driver is enough, since a program may bring its own runtime, as PyTorch does. */
+    /*
+     * /dev/kfd is AMD's kernel driver. It is enough without a HIP library, because a program may
+     * bring its own, as PyTorch does.
+     */
     if (access("/dev/kfd", F_OK) == 0) {
         return true;
     }

@@ -9,7 +9,8 @@
 
 struct gt_backend {
     const char *name, *title;
-    const char *const *libraries; /* it is installed if any of these loads; ends with NULL */
+    const char *const
+        *libraries; /* the vendor's library names, of which one must load; ends with NULL */
 };
 
 /* Every back end that exists, built or not. The list ends with a NULL name. */

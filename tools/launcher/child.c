@@ -16,7 +16,8 @@ enum {
 void gt_child_hold_signals(struct gt_child *child) {
     sigfillset(&child->held);
     /*
-     * The terminal sends these to the whole process group, and gtrace must stop with the program.
+     * SIGTTIN and SIGTTOU stay unblocked. The terminal sends them to stop the whole process group,
+     * and gtrace must stop along with the program.
      */
     sigdelset(&child->held, SIGTTIN);
     sigdelset(&child->held, SIGTTOU);

@@ -33,9 +33,9 @@ static bool find_library(char library[PATH_MAX], struct gt_error *error) {
 }
 
 /*
- * Builds the value for LD_PRELOAD, which the caller frees. AddressSanitizer's runtime comes first,
- * as it insists on that; then `library`; then the rest of `existing`. `asan` is the runtime to add
- * if `existing` has none, and may be empty.
+ * Builds the value for LD_PRELOAD, which the caller frees. The order is AddressSanitizer's runtime,
+ * which must be loaded first; then `library`; then the other entries of `existing`. `asan` is the
+ * runtime to add if `existing` has none, and may be empty.
  */
 static char *preload_list(const char *existing, const char *asan, const char *library) {
     struct gt_builder list = {0};
@@ -75,9 +75,9 @@ static bool allow_asan_second(void) {
 }
 
 /*
- * Replaces `library`, whose path LD_PRELOAD cannot hold, with a path through a symlink. The link
- * points to the directory and not the file, because a packaged library looks for libunwind beside
- * itself.
+ * Replaces the path in `library` with one that goes through the symlink `link`. It is for a path
+ * that LD_PRELOAD cannot hold (see GT_UNPRELOADABLE). The link points to the library's directory,
+ * not to the file, because a packaged libgtrace.so looks for libunwind beside itself.
  */
 static bool rename_by_link(char library[PATH_MAX], const char *link, struct gt_error *error) {
     char *name = strrchr(library, '/');

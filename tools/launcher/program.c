@@ -96,8 +96,8 @@ static void read_dynamic(const struct elf *elf, struct gt_program *program) {
     for (size_t i = 0; i < count; i++) {
         strings = entries[i].d_tag == DT_STRTAB ? entries[i].d_un.d_ptr : strings;
         /*
-         * ld.so has no PT_INTERP either, yet it can preload. Its DT_SONAME tells it from a static
-         * program.
+         * The program may be ld.so itself. Like a static program, ld.so has no PT_INTERP, but it
+         * does honour LD_PRELOAD. It is recognised by having a DT_SONAME.
          */
         program->is_static = program->is_static && entries[i].d_tag != DT_SONAME;
     }

@@ -196,8 +196,9 @@ bool gt_record_options_check(const struct gt_record_options *options,
 }
 
 /*
- * Returns the value to give a switch's variable, or NULL if it need not change. An invalid
- * inherited value is thus left for the library to warn about.
+ * Returns the value to set in a switch's environment variable, or NULL if the inherited value
+ * already has that meaning. An invalid value counts as off, so it stays in place for the library to
+ * warn about, unless the switch is turned on.
  */
 static const char *changed_switch(const char *variable, bool on) {
     if (on == inherited_switch(variable)) {
@@ -243,9 +244,9 @@ static bool set_user_variables(const struct gt_string_list *items, struct gt_err
 }
 
 /*
- * Makes libgtrace.so NVTX's injection library, if annotations are wanted and no other tool has that
- * role. The library sets the variable too, but only after the constructors of the program's own
- * libraries have run, and those may already use NVTX.
+ * Tells NVTX, through the variable GT_ENV_NVTX, to send annotations to libgtrace.so, if they are
+ * wanted and no other tool has set it. libgtrace.so sets the variable too, but only after the
+ * constructors of the program's own libraries have run, and those may already use NVTX.
  */
 static bool claim_nvtx(struct gt_error *error) {
     const char *apis = option_or_variable(NULL, GT_ENV_TRACE);

@@ -7,11 +7,14 @@
 
 #include "tools/cli/unsupported.h"
 
-/* A string is NULL if its option was not given. Its variable then keeps the inherited value. */
+/*
+ * A string is NULL if its option was not given. The matching environment variable then keeps the
+ * value that gtrace inherited.
+ */
 struct gt_record_options {
     const char *output, *max_size, *timing, *graph_trace, *backtrace;
     const char *delay, *duration, *capture_range, *capture_range_end, *nvtx_capture;
-    bool force, quiet, traces_forks; /* their defaults come from the inherited variables */
+    bool force, quiet, traces_forks; /* by default, as set in gtrace's environment */
     struct gt_string_list apis, variables;
 };
 
@@ -19,8 +22,8 @@ struct gt_record_options gt_record_options_inherit(void);
 bool gt_record_options_check(const struct gt_record_options *options,
                              struct gt_unsupported *unsupported, struct gt_error *error);
 /*
- * Sets the variables in this process's environment, for the program to inherit. `log_path` is the
- * run log, and `directory` is the current directory.
+ * Sets the GTRACE_* variables in this process's environment, for the program to inherit. `log_path`
+ * is the run log, and `directory` is the current directory.
  */
 bool gt_record_options_export(const struct gt_record_options *options, const char *log_path,
                               const char *directory, struct gt_error *error);

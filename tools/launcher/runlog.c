@@ -16,11 +16,13 @@ static const char *relative_path(const char *path, const char *directory) {
         return path;
     }
     const char *inside = path + length + strspn(path + length, "/");
-    /* A path that starts with '-' would be taken for an option. */
+    /* Keep the absolute path if the relative one starts with '-': a command would take that for an
+     * option. */
     return *inside == '-' ? path : inside;
 }
 
-/* An entry is one letter for its kind, the pid, a space, and the text. */
+/* Parses one entry of the run log. An entry is a letter for its kind, the pid, a space, and the
+ * text. */
 static void add_entry(struct gt_runlog *log, const char *entry, pid_t child,
                       const char *directory) {
     char *text = NULL;

@@ -25,7 +25,6 @@ struct search {
     uint64_t instances;
 };
 
-/* The text after the last slash is the index if it is a number, and otherwise part of the name. */
 void gt_filter_set_range(struct gt_filter *filter, const char *text) {
     free(filter->range);
     filter->has_period = true;
@@ -195,9 +194,9 @@ bool gt_filter_keeps_range(const struct gt_filter *filter, const struct gt_range
 }
 
 bool gt_filter_keeps_op(struct gt_filter *filter, const struct gt_op *op) {
-    /* Operations inside graphs arrive at the end of the trace, and each stands for all the launches
-     * of its graph. They cannot be filtered by time, so they are kept only if no graph launch was
-     * dropped. */
+    /* An operation inside a graph that was timed as one span has no time of its own. It arrives
+     * once, at the end of the trace, and stands for its runs in all the launches of that graph. So
+     * it is kept only if the filter dropped no graph launch at all. */
     if (op->quality == GT_IN_GRAPH) {
         if (filter->kept_graph && filter->dropped_graph) {
             filter->unplaced_ops += op->repeats;

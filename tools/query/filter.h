@@ -17,7 +17,7 @@ struct gt_filter {
     char *range;                /* NAME[@DOMAIN], or NULL */
     uint64_t range_index;       /* which instance of the range to keep, from 0 */
     uint64_t most_instances;    /* the most instances of the range that any one trace has */
-    char *other_domain;         /* a named domain that has a range of that name, or NULL */
+    char *other_domain;         /* a domain to suggest if the default one lacks the range */
 
     const char *pattern; /* the value of -k, or NULL */
     regex_t regex;
@@ -30,14 +30,15 @@ struct gt_filter {
     uint8_t *kernel_matches; /* caches whether each kernel matches, by the kernel's index */
     size_t kernel_match_capacity;
     bool kept_graph, dropped_graph;
-    uint64_t unplaced_ops; /* graph nodes dropped because only some graph launches were kept */
+    uint64_t unplaced_ops; /* graph nodes dropped, as the filter kept only some launches */
 };
 
-/* `time`, `range` and `pattern` may each be NULL, and must outlive the filter. Call gt_filter_free
- * even if this fails. */
+/* Sets up the filter from the values of --filter-time, --filter-nvtx and -k. Each may be NULL, and
+ * must outlive the filter. Call gt_filter_free even if this fails. */
 bool gt_filter_parse(struct gt_filter *filter, const char *time, const char *range,
                      const char *pattern, struct gt_error *error);
-/* `text` is NAME[@DOMAIN][/INDEX]. */
+/* Makes the filter keep only what overlaps one instance of a range. `text` is
+ * NAME[@DOMAIN][/INDEX]. If what follows the last slash is not a number, it is part of the name. */
 void gt_filter_set_range(struct gt_filter *filter, const char *text);
 void gt_filter_free(struct gt_filter *filter);
 
@@ -56,12 +57,14 @@ bool gt_filter_begin_trace(struct gt_filter *filter, struct gt_member *member,
 /* Call this after the last trace. Fails if no trace had the requested instance of the range. */
 bool gt_filter_check(const struct gt_filter *filter, struct gt_error *error);
 
-/* These three functions apply --filter-time and --filter-nvtx, but not -k. */
+/* Returns whether a call passes --filter-time and --filter-nvtx. */
 bool gt_filter_keeps_call(const struct gt_filter *filter, const struct gt_call *call);
+/* Returns whether a range passes --filter-time and --filter-nvtx. */
 bool gt_filter_keeps_range(const struct gt_filter *filter, const struct gt_range *range);
+/* Returns whether an operation passes --filter-time and --filter-nvtx. It does not apply -k. */
 bool gt_filter_keeps_op(struct gt_filter *filter, const struct gt_op *op);
 
-/* Applies -k, which may match the kernel's full, unqualified or mangled name. */
+/* Returns whether a kernel passes -k. The pattern may match its full, base or mangled name. */
 bool gt_filter_keeps_kernel(struct gt_filter *filter, const struct gt_kernel *kernel);
 
 #endif

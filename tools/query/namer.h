@@ -25,7 +25,7 @@ struct gt_name_cache {
     size_t capacity;
 };
 
-/* Set `naming`, and zero the rest. */
+/* The names made so far, and caches for finding them. Set `naming`, and zero the rest. */
 struct gt_namer {
     struct gt_naming naming;
     struct gt_names names;
@@ -38,8 +38,8 @@ static inline enum gt_vendor gt_op_vendor(const struct gt_op *op) {
 }
 
 /*
- * A damaged trace may hold any number for a vendor. gt_vendor_name and gt_vendor_slot treat every
- * value but HIP's as CUDA.
+ * Returns "HIP" or "CUDA". A damaged trace may hold any number for a vendor, so every value but
+ * HIP's counts as CUDA.
  */
 static inline const char *gt_vendor_name(enum gt_vendor vendor) {
     return vendor == GT_VENDOR_HIP ? "HIP" : "CUDA";
@@ -51,7 +51,7 @@ const char *gt_direction_name(enum gt_direction direction);
 /* Returns "Pageable", "Pinned", "Device" and so on, for a gt_memory_kind. */
 const char *gt_memory_name(unsigned kind);
 
-/* Returns the position in an array that has two entries for each index, CUDA's and then HIP's. */
+/* Returns a position in an array that has two entries for each index: CUDA's, and then HIP's. */
 static inline size_t gt_vendor_slot(size_t index, enum gt_vendor vendor) {
     return 2 * index + (vendor == GT_VENDOR_HIP);
 }
@@ -81,7 +81,8 @@ static inline const struct gt_name *gt_namer_call(struct gt_namer *namer,
 const struct gt_name *gt_namer_range(struct gt_namer *namer, const struct gt_range *range);
 
 /*
- * Empties the caches. Call it after each trace, since each numbers its kernels and functions anew.
+ * Empties the caches. Call it after each trace, because the next trace has its own indexes for
+ * kernels and functions.
  */
 void gt_namer_end_trace(struct gt_namer *namer);
 

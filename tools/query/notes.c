@@ -57,7 +57,7 @@ static struct gt_note_source *merge_note(const struct target *target, const char
     return source;
 }
 
-/* Adds a note whose kind is its format string. */
+/* Adds a formatted note. Notes with the same format string are merged. */
 __attribute__((format(printf, 2, 3))) static void add_note(const struct target *target,
                                                            const char *format, ...) {
     struct gt_builder text = {0};

@@ -22,12 +22,14 @@ struct gt_notes {
 };
 
 /*
- * Adds every note that applies to a trace. Here and below, the trace's path must outlive `notes`.
+ * Adds every note that applies to a trace. The trace's path is not copied, by this or any other
+ * gt_notes_add function, so it must outlive `notes`.
  */
 void gt_notes_add(struct gt_notes *notes, const struct gt_trace *trace);
 
 /*
- * Adds only the notes on what the file lacks, and on a simulated device. For output without times.
+ * Adds only the notes that do not concern timing: that the file is incomplete, or that the device
+ * is simulated. It is for commands that do not print the trace's times.
  */
 void gt_notes_add_file(struct gt_notes *notes, const struct gt_trace *trace);
 

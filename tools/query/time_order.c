@@ -12,8 +12,8 @@ enum {
 };
 
 /*
- * An activity that has started but not ended, and the running totals of overlap at its start. Its
- * own overlap is how much those totals have grown by its end.
+ * An activity that has started but not ended. `before` holds the trace's running totals (see
+ * totals_at) at its start. The activity's overlap is the growth of those totals by its end.
  */
 struct running {
     struct gt_activity activity;
@@ -29,8 +29,8 @@ struct gt_time_order {
     struct gt_idmap kernels; /* maps each device to the gt_span_union of its kernels */
     struct gt_span_union busy, syncs;
     uint64_t copies;      /* the number of copies in progress */
-    uint64_t divided_ns;  /* how much of `syncs` has been divided among copies so far */
-    double share_ns;      /* the share of that for a copy that had been running all along */
+    uint64_t divided_ns;  /* how much of `syncs` share_sync_time has already handled */
+    double share_ns;      /* the running total of one copy's share of that time */
     struct running *heap; /* a binary min-heap, by end time */
     size_t count, capacity;
 };
@@ -99,7 +99,8 @@ void gt_time_order_add_call(struct gt_time_order *order, const struct gt_call *c
 }
 
 /*
- * Gives the call that was added last the size and the site of the allocation that it made or freed.
+ * If the activity that was added last is the call that made this allocation or free, gives that
+ * activity the allocation's size and site.
  */
 void gt_time_order_add_memory(struct gt_time_order *order, const struct gt_memory_use *use) {
     struct gt_activity *activity = order->newest;
@@ -185,8 +186,9 @@ static struct gt_overlap totals_at(struct gt_time_order *order, const struct gt_
 }
 
 /*
- * Divides the synchronizing time since the last call equally among the copies in progress. Call it
- * before their number changes.
+ * Takes the time that threads have spent in synchronizing calls since this function last ran, and
+ * divides it equally among the copies in progress. Call it before the number of those copies
+ * changes.
  */
 static void share_sync_time(struct gt_time_order *order, uint64_t time_ns) {
     uint64_t waited_ns = gt_span_union_before(&order->syncs, time_ns);

@@ -1,8 +1,9 @@
 /*
  * Sorts one trace's GPU operations, and the calls that can block a thread, into time order, and
- * works out what overlapped what. The trace does not deliver them in that order, so they are kept
- * in a spill until it has been read. A gt_activity here is one such call or operation, not a CUDA
- * activity.
+ * works out what overlapped what. The trace does not deliver them in that order, so they are stored
+ * (in a gt_spill, which overflows to a temporary file) until the whole trace has been read. Each
+ * such call or operation is called an activity; the word has nothing to do with CUPTI's
+ * activities.
  */
 #ifndef GT_TOOLS_QUERY_TIME_ORDER_H
 #define GT_TOOLS_QUERY_TIME_ORDER_H
@@ -73,8 +74,8 @@ struct gt_overlap {
     uint64_t kernel_ns; /* with kernels on the same GPU; for copies only */
     uint64_t busy_ns;   /* with any GPU operation of the process */
     /*
-     * For copies only: with any thread's synchronizing call. That time is divided equally among the
-     * copies that were running.
+     * For copies only: the overlap with any thread's synchronizing call. Where several copies were
+     * running, that time is divided equally among them.
      */
     uint64_t sync_ns;
 };
@@ -91,7 +92,10 @@ struct gt_time_order_visitor {
 struct gt_time_order *gt_time_order_new(struct gt_spill *spill, struct gt_sites *sites);
 void gt_time_order_free(struct gt_time_order *order);
 
-/* Call these from a gt_visitor that has `wants_places` set. */
+/*
+ * Each gt_time_order_add function stores one event from the matching callback of a gt_visitor. That
+ * visitor must have `wants_places` set, so that each activity's site can be found.
+ */
 void gt_time_order_add_call(struct gt_time_order *order, const struct gt_call *call);
 void gt_time_order_add_op(struct gt_time_order *order, const struct gt_op *op, bool is_first);
 void gt_time_order_add_memory(struct gt_time_order *order, const struct gt_memory_use *use);

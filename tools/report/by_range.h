@@ -10,8 +10,8 @@
 #include "tools/model/trace.h"
 
 /*
- * Operations are passed on to `op`, with `state`. Their renamed gt_kernels live until
- * gt_by_range_free.
+ * Creates a gt_by_range that passes each operation on to `op`, with `state`. A kernel's operation
+ * then points to a renamed copy of its gt_kernel, which lives until gt_by_range_free.
  */
 struct gt_by_range *gt_by_range_new(struct gt_spill *spill,
                                     void (*op)(void *state, const struct gt_op *op), void *state);

@@ -7,19 +7,22 @@
 #include "tools/report/by_range.h"
 
 /*
- * One report's callbacks and state. Calls, operations and ranges each have an array of these, which
- * holds only the reports that want them and ends with a NULL `state`.
+ * One report's callbacks and state. gt_dispatch has three arrays of these: for calls, operations
+ * and ranges. Each lists only the reports that have that callback, and ends with a NULL `state`.
  */
 struct gt_report_visitor {
     void (*call)(void *state, const struct gt_call *call);
     void (*op)(void *state, const struct gt_op *op);
     void (*range)(void *state, const struct gt_range *range);
     void *state;
-    /* -k was given and the report names kernels, so it gets no copies or memsets. */
+    /*
+     * True if the report gets only kernels, because -k was given and the report has
+     * `names_kernels`.
+     */
     bool kernels_only;
     /*
-     * Gets even the ranges that the time filter drops. :nvtx-name needs them, since a kernel may
-     * run long after the range that names it has ended.
+     * True if `range` also gets the ranges that the time filter drops. :nvtx-name needs them, since
+     * a kernel may run long after the range that names it has ended.
      */
     bool all_ranges;
 };

@@ -31,7 +31,10 @@ static inline void gt_group_add_op_time(struct gt_group *group, const struct gt_
     }
     group->count = gt_saturating_add(group->count, gt_op_runs(op));
     if (op->quality == GT_INFERRED) {
-        /* Once a value is measured, inferred values need not be kept: see gt_group_spread. */
+        /*
+         * Values are stored only to find the median. Once the group has a measured value, the
+         * median ignores the inferred ones (see gt_group_spread), so they get no spill.
+         */
         group->inferred.spill = group->measured.count ? NULL : spill;
         gt_distribution_add(&group->inferred, op->inferred_ns);
     }
@@ -39,11 +42,12 @@ static inline void gt_group_add_op_time(struct gt_group *group, const struct gt_
 
 void gt_group_free(struct gt_group *group);
 
-/* These return the number of values, measured or inferred, and their sum. */
+/* Returns the number of values, measured or inferred. */
 uint64_t gt_group_value_count(const struct gt_group *group);
+/* Returns the sum of the values, measured or inferred. */
 uint64_t gt_group_total(const struct gt_group *group);
 
-/* Returns 0 if the group has no values. */
+/* Returns the mean of the measured and inferred values, or 0 if there are none. */
 double gt_group_mean(const struct gt_group *group);
 
 /*
@@ -55,16 +59,17 @@ const struct gt_distribution *gt_group_spread(const struct gt_group *group);
 double gt_group_percent(const struct gt_group *group, double sum);
 
 /*
- * Orders groups by descending total, then by descending count, then by name. Returns what strcmp
- * would.
+ * Orders groups by descending total, then by descending count, then by name. Returns a negative
+ * number, 0 or a positive number, as qsort expects.
  */
 int gt_group_order(const struct gt_group *a, const struct gt_group *b);
 
-/*
- * gt_group_print_total fills one cell. gt_group_print_spread fills five: the mean, median, minimum,
- * maximum and standard deviation. The cells stay empty if the group has no values.
- */
+/* Fills one cell with the total. The cell stays empty if the group has no values. */
 void gt_group_print_total(const struct gt_group *group, struct gt_table *table);
+/*
+ * Fills five cells: the mean, median, minimum, maximum and standard deviation. They stay empty if
+ * the group has no values.
+ */
 void gt_group_print_spread(const struct gt_group *group, struct gt_table *table);
 
 /* The columns that gt_group_print_spread fills, with `prefix` before each heading. */

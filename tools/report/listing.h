@@ -28,27 +28,27 @@ struct gt_listing {
 struct gt_listing *gt_listing_create(struct gt_naming naming, struct gt_spill *spill,
                                      size_t row_bytes);
 
-/* These two can be the callbacks of a gt_report whose state is a listing. */
+/* The `end_trace` and `destroy` callbacks for a gt_report whose state is a listing. */
 void gt_listing_end_trace(void *listing, const struct gt_trace *trace);
 void gt_listing_destroy(void *listing);
 
 /*
- * Each of these returns a row for the caller to fill. The row is zeroed except for its gt_moment,
- * and is valid until the next row is added.
+ * Adds a row with the given sort key, and returns it for the caller to fill. The row is zeroed
+ * except for its gt_moment, and is valid until the next row is added.
  */
 void *gt_listing_add(struct gt_listing *listing, uint64_t start_ns, uint64_t call_id);
+/* Like gt_listing_add, with the call's start and id. */
 void *gt_listing_add_call(struct gt_listing *listing, const struct gt_call *call);
+/* Like gt_listing_add, with the operation's start and its call's id. */
 void *gt_listing_add_op(struct gt_listing *listing, const struct gt_op *op);
 
 /*
- * Call one of these, once, after the last trace has ended. Both return false if the spill has
+ * Converts each row's `start_ns` to time since the job's start, and sorts the rows of all traces by
+ * it. Sort a listing only once, after the last trace has ended. Returns false if the spill file has
  * failed.
- *
- * gt_listing_sort_by_start converts each `start_ns` to time since the job's start, and merges the
- * traces. gt_listing_sort_by_call sorts by trace and then by call id, and leaves the times as they
- * were recorded.
  */
 bool gt_listing_sort_by_start(struct gt_listing *listing);
+/* Like gt_listing_sort_by_start, but sorts by trace and call id, and converts no times. */
 bool gt_listing_sort_by_call(struct gt_listing *listing);
 
 /*

@@ -8,8 +8,8 @@
 #include "tools/base/text.h"
 
 /*
- * A rank is called a straggler only if it waits less than a typical rank does by more than this
- * fraction of the typical rank's GPU time.
+ * The threshold for naming a straggler. Its time in collectives must be shorter than a typical
+ * rank's by more than this fraction of the typical rank's total GPU time.
  */
 static const double notable_share = 0.02;
 
@@ -65,10 +65,11 @@ static int by_wait(const void *left, const void *right) {
 }
 
 /*
- * `ranks` holds the ranks with timed collectives, sorted by their time in collectives. The first
- * waits least, so it is the candidate. Ranks whose wait is below the midpoint of the shortest and
- * the longest count as slow too. The median of the remaining ranks is the typical one, with which
- * the candidate is compared.
+ * Names the straggler, if there is one. `ranks` holds the ranks with timed collectives, sorted by
+ * their time in collectives. The others wait for a slow rank, so the first, which waits least, is
+ * the candidate. Any rank whose time is below the midpoint of the shortest and the longest counts
+ * as slow too. The candidate is compared with a typical rank: the median of those that are not
+ * slow.
  */
 static void print_straggler(FILE *file, const struct gt_rank *ranks, size_t count) {
     const struct gt_rank *least = &ranks[0];
@@ -105,7 +106,10 @@ static void print_straggler(FILE *file, const struct gt_rank *ranks, size_t coun
     }
 }
 
-/* Scales every rank's times to the smallest number of timed collectives, so that they compare. */
+/*
+ * Scales every rank's times to the smallest number of timed collectives, so that ranks with
+ * different numbers can be compared.
+ */
 static void scale_to_fewest(struct gt_rank *ranks, size_t count) {
     uint64_t fewest = UINT64_MAX;
     for (size_t i = 0; i < count; i++) {

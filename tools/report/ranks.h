@@ -1,6 +1,7 @@
 /*
  * Compares the processes (ranks) of a job by their collectives, which are the kernels of NCCL and
- * RCCL. A slow rank makes the others wait inside their collectives, and that shows which it is.
+ * RCCL. A slow rank makes the others wait inside their collectives, so the rank that spends the
+ * least time in collectives is the slow one (the straggler).
  */
 #ifndef GT_TOOLS_REPORT_RANKS_H
 #define GT_TOOLS_REPORT_RANKS_H

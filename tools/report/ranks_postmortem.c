@@ -60,8 +60,9 @@ static const struct gt_op *unfinished_op(const struct gt_trace *trace) {
 }
 
 /*
- * Counts only collectives that finished. Ranks that are stuck in the same collective may have
- * queued different numbers of them, depending on how far each host thread ran ahead.
+ * Returns how many collectives a rank finished, which is how its progress is measured. The number
+ * queued would mislead: ranks that are stuck in the same collective may have queued different
+ * numbers, depending on how far each host thread ran ahead.
  */
 static uint64_t finished_collectives(const struct gt_rank *rank) {
     return rank->all_collectives - rank->unfinished_collectives;
@@ -121,10 +122,10 @@ static int by_size(const void *left, const void *right) {
 
 /*
  * Tells whether a process takes part in the comparison. A rank's helper processes, such as data
- * loaders, inherit its rank number. So among processes with one number, those that ran collectives
- * count, or failing that the one with the most GPU operations. A process without a rank number
- * counts only if it used the GPU and the job ran collectives. A process that ended outside the
- * recording window never counts, since its last state is unknown.
+ * loaders, inherit its rank number. So among processes with the same number, those that ran
+ * collectives count. If none did, only the one with the most GPU operations counts. A process
+ * without a rank number counts only if it used the GPU and the job ran collectives. A process that
+ * ended outside the recording window never counts, since its last state is unknown.
  */
 static bool is_rank(const struct grouping *grouping, size_t index, bool any_collective) {
     const struct gt_rank *self = &grouping->ranks[index];

@@ -7,6 +7,9 @@
  *      nsys/cuda_gpu_kern_sum.c is a short example.
  *   2. Add its variable to REPORTS in report.c. `-r NAME`, `--help-reports` and the shell's
  *      completion follow from that list.
+ *   3. Describe it in docs/reports.md.
+ * A name that starts with cuda_ or nvtx_ must be that of one of nsys's own reports, because
+ * `make test-peers` compares every such report with nsys's.
  *
  * A report is a set of callbacks that share a state. They are called in this order:
  *   create
@@ -52,7 +55,7 @@ struct gt_report {
     const char *row;      /* ends the help's sentence "One row for each ..." */
     const char *old_name; /* the report's name in nsys before 2023, or NULL */
     bool names_kernels;   /* takes :base and :mangled; with -k, `op` gets only kernels */
-    bool names_by_range;  /* takes :nvtx-name, which puts its range before a kernel's name */
+    bool names_by_range;  /* takes :nvtx-name, which names kernels "range/kernel" */
     bool by_default;      /* printed when nsys's tables are wanted but none is named */
     /* The table is CSV unless the user chooses a format. */
     bool csv_by_default;
@@ -99,9 +102,10 @@ extern const struct gt_report gt_nvprof_summary, gt_nvprof_gpu_summary, gt_nvpro
 const struct gt_report *gt_report_find(const char *name, enum gt_vendor spelling,
                                        struct gt_error *error);
 
-/* These append the report's name or title to `out`, in the given vendor's spelling. */
+/* Appends the report's name to `out`. If `spelling` is HIP, a leading "cuda_" becomes "hip_". */
 void gt_report_add_name(struct gt_builder *out, const struct gt_report *report,
                         enum gt_vendor spelling);
+/* Appends the report's title to `out`. If `spelling` is HIP, a leading "CUDA " becomes "HIP ". */
 void gt_report_add_title(struct gt_builder *out, const struct gt_report *report,
                          enum gt_vendor spelling);
 

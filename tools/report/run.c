@@ -40,7 +40,9 @@ static bool read_trace(struct run *run, struct gt_member *member, struct gt_erro
 }
 
 /*
- * Unless the user's own spelling decides, a report is spelled for HIP only if all calls were HIP's.
+ * Returns whether to spell a report's name and title for CUDA or for HIP. If the user named the
+ * report, the user's spelling is kept. Otherwise it is HIP only if all the traced calls were
+ * HIP's.
  */
 static enum gt_vendor spelling_of(const struct run *run, const struct gt_request *request) {
     if (request->spelling) {
@@ -185,8 +187,9 @@ static void print_notes(const struct run *run) {
 }
 
 /*
- * Chooses where the comparison of ranks and the post-mortems go. They may follow nvprof's text
- * layout, which only people read. Scripts parse every other format, so there they go to stderr.
+ * Returns the stream for the comparison of ranks and the post-mortems. With nvprof's text layout,
+ * which only people read, they follow the table. Scripts parse every other format, so with those
+ * they go to stderr.
  */
 static FILE *prose_file(const struct run *run) {
     const struct gt_request *first = &run->requests[0];

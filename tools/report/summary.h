@@ -33,12 +33,11 @@ struct gt_summary *gt_summary_create(struct gt_naming naming, struct gt_spill *s
 struct gt_summary *gt_summary_project(struct gt_summary *summary,
                                       struct gt_projector_visitor visitor);
 
-/*
- * These can be the callbacks of a gt_report whose state is a summary. The first two need
- * gt_summary_project to have been called.
- */
+/* The `op` callback for a gt_report whose state is a summary. It needs gt_summary_project. */
 void gt_summary_add_op(void *summary, const struct gt_op *op);
+/* The `range` callback for a gt_report whose state is a summary. It needs gt_summary_project. */
 void gt_summary_add_range(void *summary, const struct gt_range *range);
+/* The `end_trace` and `destroy` callbacks for any gt_report whose state is a summary. */
 void gt_summary_end_trace(void *summary, const struct gt_trace *trace);
 void gt_summary_destroy(void *summary);
 

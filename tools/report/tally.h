@@ -20,16 +20,17 @@ struct gt_tally {
 };
 
 /*
- * These four can be the callbacks of a gt_report whose state is a tally. With a NULL spill the
- * values are not kept, so there are no medians.
+ * The `create`, `call`, `end_trace` and `destroy` callbacks for a gt_report whose state is a tally.
+ * If `spill` is NULL, the tally does not store the values, and so has no medians.
  */
 void *gt_tally_create(struct gt_naming naming, struct gt_spill *spill);
 void gt_tally_call_time(void *tally, const struct gt_call *call);
 void gt_tally_end_trace(void *tally, const struct gt_trace *trace);
 void gt_tally_destroy(void *tally);
 
-/* These add an operation's duration, or its size, to the group of its name. */
+/* Adds an operation's duration to the group for its name. */
 void gt_tally_op_time(struct gt_tally *tally, const struct gt_op *op);
+/* Adds an operation's size to the group for its name. */
 void gt_tally_op_bytes(struct gt_tally *tally, const struct gt_op *op);
 
 /*

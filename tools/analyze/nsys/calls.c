@@ -8,7 +8,8 @@
 
 enum {
     RUN_ROWS = 1 << 16,
-    /* Up to this size, even a synchronous copy to the device returns at once. */
+    /* A synchronous copy to the device of up to this size returns without waiting for the GPU, so
+     * cuda_memcpy_sync does not list it. */
     STAGED_BYTES = 64000,
 };
 

@@ -29,7 +29,7 @@ struct user {
     uint64_t context;
     uint64_t first_ns, last_ns;
     uint64_t busy_until_ns;
-    double *busy_ns; /* by chunk; as in nsys, a chunk is one of N equal parts of the time */
+    double *busy_ns; /* busy time in each of N equal periods, which nsys calls chunks */
 };
 
 /* Either an operation's span, or a period to list with the percentage of it that was in use. */
@@ -166,7 +166,8 @@ static void add_to_chunks(const struct state *self, const struct interval *op) {
     }
 }
 
-/* Finds the chunks whose use is below the threshold. Adjacent ones are merged into one row. */
+/* Finds the periods (nsys's "chunks") in which the GPU's use was below the threshold, and adds them
+ * to self->found. Adjacent periods are merged into one row. */
 static void find_quiet_chunks(struct state *self, struct user *user) {
     uint64_t size_ns = chunk_ns(self, user);
     struct interval run = {.start_ns = user->first_ns, .end_ns = user->first_ns, .user = user};

@@ -1,5 +1,5 @@
 /* The alloc-in-loop rule. It finds sites that allocate again after their memory was freed. A memory
- * pool is not reported, because it only grows. */
+ * pool that only grows is therefore not reported. */
 #include <inttypes.h>
 #include <stdlib.h>
 

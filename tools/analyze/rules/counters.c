@@ -1,5 +1,5 @@
-/* The rule that reads hardware counters. It reports bank-conflicts, and collects each measured
- * kernel's throughputs for bound.c. */
+/* The rule that reads hardware counters. It reports the bank-conflicts finding, and collects each
+ * measured kernel's throughputs, from which bound.c decides what limits the kernel. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -21,10 +21,11 @@ const struct gt_finding_kind gt_bank_conflicts = {
               "row by one element, as in tile[32][33].",
 };
 
-/* Conflicts must be at least this fraction of the accesses to shared memory, because the counter
- * also counts occasional clashes with other memory accesses. */
+/* A launch's bank conflicts count only if they are at least this fraction of its accesses to shared
+ * memory. A smaller number may be noise, because the hardware counter also includes occasional
+ * clashes with other memory accesses. */
 static const double least_conflict_share = 0.25;
-/* Conflicts must also cost at least this fraction of the kernel's time. */
+/* A launch's bank conflicts count only if they cost at least this fraction of its time. */
 static const double least_cost = 0.1;
 
 /* The launches of one kernel. */
@@ -33,7 +34,7 @@ struct source {
     uint64_t timed_ns; /* the time of the launches that have a span rather than counters */
     uint64_t launches, ns;
 
-    struct gt_bound bound; /* the percentages are sums weighted by time, until report_bound */
+    struct gt_bound bound; /* sums of percentage times duration; report_bound averages them */
 
     struct gt_gain gain;
     uint64_t checked_ns, worst_gain_ns;
@@ -141,8 +142,8 @@ static void report_bound(struct gt_subject *subject, const struct source *source
                                     .l2 = sum->l2 / ns});
 }
 
-/* Launches without counters are assumed to lose the same fraction of their time as the measured
- * ones. */
+/* Reports a kernel's bank conflicts. Its launches without counters are assumed to lose the same
+ * fraction of their time as its measured launches. */
 static void report_conflicts(struct gt_subject *subject, const struct source *source) {
     const char *mangled = source->kernel->name;
     double cost = (double)source->gain.ns / (double)source->checked_ns;

@@ -19,12 +19,13 @@ const struct gt_finding_kind gt_gpu_idle = {
 
 enum {
     VERY_LONG_NS = 100 * 1000 * 1000,
-    /* In a launch-bound Python program, gaps shorter than this many launch gaps are taken to be the
-     * framework's own bookkeeping, and are not reported. */
+    /* In a launch-bound Python program, a gap is reported only if it is at least this many times
+     * the mean gap before a launch. A shorter gap is taken to be the framework's own overhead. */
     BOOKKEEPING_LAUNCHES = 20,
 };
 
-/* The long gaps at one position in the loop. */
+/* The long idle gaps at one position in the program's loop, that is, between one pair of
+ * consecutive operations. */
 struct loop_step {
     const struct gt_op_pair *pair;
     const struct gt_site *site;
@@ -53,8 +54,8 @@ static void add_op(void *steps, struct gt_subject *subject, const struct gt_acti
         step->is_borrowed = step->site != op->site;
     }
     gt_gain_add(&step->gaps, &with_gap, gap->unclaimed_ns);
-    /* Ignore the first 5% of launches: a program may prepare its data after launching a few
-     * kernels. */
+    /* A very long gap does not count during the first 5% of the launches, because a program may
+     * launch a few kernels and then spend a long time preparing its data. */
     if (gap->unclaimed_ns >= VERY_LONG_NS && subject->launches >= subject->all_launches / 20) {
         gt_gain_add(&step->very_long, &with_gap, gap->unclaimed_ns);
     }

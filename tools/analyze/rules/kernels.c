@@ -36,17 +36,19 @@ const struct gt_finding_kind gt_local_memory = {
 };
 
 enum {
-    /* Even a kernel that fills the GPU takes about this long, so this part is never a gain. */
+    /* Even a kernel that fills the GPU takes about this long, so this much of each launch's time is
+     * left out of the estimated gain. */
     FLOOR_NS = 10 * 1000,
-    /* printf and the maths library give a kernel a smaller stack frame than this, which is seldom
-     * touched. */
+    /* A kernel with less local memory per thread than this is not reported. printf and the maths
+     * library give a kernel a small stack frame, which it seldom touches. */
     LEAST_LOCAL_BYTES = 128,
     /* The memory bandwidth to assume if the trace does not give the GPU's. */
     USUAL_BYTES_PER_NS = 1000,
 };
 
-/* Fractions of the threads that a multiprocessor can hold. Tiled kernels run at low_share by
- * design, so only less is reported. More than enough_share is assumed to gain nothing. */
+/* Occupancy thresholds, as fractions of the threads that a multiprocessor can hold. Only an
+ * occupancy below low_share is reported, because tiled kernels run at low_share by design. Raising
+ * the occupancy above enough_share is assumed to gain nothing. */
 static const double low_share = 0.25;
 static const double enough_share = 0.5;
 
@@ -71,15 +73,16 @@ struct state {
     struct gt_idmap gpus, sources;
 };
 
-/* Each of the next three functions returns the fraction of a kernel's time that its problem costs,
- * or 0. An unknown figure is NAN, which fails their comparisons and so gives 0. */
+/* Returns the fraction of a kernel's time that is lost because its grid leaves at least half of the
+ * multiprocessors without a block. Returns 0 otherwise, or if a figure is unknown (NAN). */
 static double small_grid_cost(const struct gt_launch_figures *figures) {
     double used = figures->values[GT_FIGURE_GRID_SIZE] / figures->values[GT_FIGURE_SMS];
     return used <= 0.5 ? 1 - used : 0;
 }
 
-/* This counts threads rather than warps, so that a block smaller than a warp is noticed. If the
- * whole grid already fits on the GPU at once, higher occupancy would gain nothing. */
+/* Returns the fraction of a kernel's time that is lost to low occupancy, or 0 if a figure is
+ * unknown (NAN). Occupancy is counted in threads rather than warps, so that a block smaller than a
+ * warp lowers it. Nothing is lost if the whole grid already fits on the GPU at once. */
 static double low_occupancy_cost(const struct gt_launch_figures *figures,
                                  const struct gt_rec_device *gpu) {
     const double *values = figures->values;
@@ -91,8 +94,9 @@ static double low_occupancy_cost(const struct gt_launch_figures *figures,
                : 0;
 }
 
-/* Assumes that each byte of local memory is written once and read once. Caches may hide that cost,
- * so the result is capped at one half. */
+/* Returns the fraction of a kernel's time that is spent on local memory, or 0 if a figure is
+ * unknown (NAN). It assumes that each byte is written once and read once. Caches may hide that
+ * cost, so the result is capped at one half. */
 static double local_memory_cost(const struct gt_launch_figures *figures,
                                 const struct gt_rec_device *gpu, uint64_t ns) {
     double bytes_per_ns =

@@ -38,7 +38,7 @@ const struct gt_finding_kind gt_round_trip = {
 };
 
 enum {
-    RATED_BYTES = 1 << 20, /* a smaller copy does not reach the link's rate */
+    RATED_BYTES = 1 << 20, /* smaller copies are not used to measure the link's rate */
     LATENCY_NS = 2000,
     MOST_RETURNED = 1 << 12,
 };
@@ -59,8 +59,8 @@ struct source {
     /* subject->kernel_ns at the first of these copies, and at the last */
     uint64_t first_kernel_ns, last_kernel_ns;
     uint64_t last_host_address;
-    /* Counts of copies. An independent copy could overlap the kernels; a repeat uses the same host
-     * buffer as the copy before it. */
+    /* `independent` counts the copies that could have overlapped the kernels (see add_copy).
+     * `repeats` counts those that used the same host buffer as the copy before them. */
     uint64_t independent, repeats;
 
     struct gt_gain trips; /* the round trips that end with one of these copies */
@@ -76,7 +76,8 @@ struct returned {
 };
 
 struct state {
-    /* `returned` holds a struct returned for each host address. */
+    /* `returned` maps a host address to a struct returned: the latest copy from the device to that
+     * address. */
     struct gt_idmap sources, returned;
     uint64_t pinned_bytes[2], pinned_ns[2]; /* [0] is to the device, [1] to the host */
     uint64_t last_launches[2];              /* subject->launches + 1 at the latest copy each way */
@@ -87,8 +88,8 @@ static bool goes_to_host(enum gt_direction direction) {
 }
 
 /* Detects a buffer that is copied to the host and then back to the same device address. In Python
- * the device address may differ, because a framework's allocator gives the returning tensor a new
- * one. */
+ * the device address may differ, because a framework allocates new device memory for a tensor that
+ * is copied back. */
 static void follow_trip(struct state *self, const struct gt_subject *subject,
                         const struct gt_activity *copy, struct source *source,
                         uint64_t exposed_ns) {
@@ -180,8 +181,9 @@ static void report_trips(struct gt_subject *subject, struct source *source) {
     }
 }
 
-/* Returns the rate of pinned copies, in bytes per nanosecond. It is measured from this run's pinned
- * copies if there are any, and is otherwise that of PCIe in the GPU's generation. */
+/* Returns the rate of pinned copies, in bytes per nanosecond. It is measured from this run's large
+ * pinned copies if there are any. Otherwise it is the usual PCIe rate for GPUs of that
+ * generation. */
 static double pinned_rate(const struct state *self, const struct source *source,
                           bool *is_measured) {
     size_t way = goes_to_host(source->direction);
@@ -196,8 +198,8 @@ static double pinned_rate(const struct state *self, const struct source *source,
 }
 
 /* Reports pageable-copy if it applies, and returns the exposed time that would remain with pinned
- * memory. One pinned buffer can serve every round, but pinning it takes time, so copies that happen
- * only once gain nothing. */
+ * memory. Pinning a buffer takes time, so only copies that repeat in a loop are reported: they can
+ * pin one buffer and reuse it. */
 static uint64_t report_pageable(const struct state *self, struct gt_subject *subject,
                                 const struct source *source) {
     bool is_measured;

@@ -19,8 +19,8 @@ const struct gt_finding_kind gt_launch_bound = {
 
 enum {
     SHORTEST_RUN = 4,
-    /* In Python, a gap up to this long does not break a run. It is the framework's own bookkeeping,
-     * which the same remedy removes. */
+    /* In Python, a gap up to this long does not interrupt a run of kernels. Such a gap is the
+     * framework's own overhead, which the launch-bound remedy also removes. */
     LONGEST_BREAK_NS = 500 * 1000,
     GRAPH_GAP_NS = 300, /* roughly the gap that remains between two kernels in a graph */
 };

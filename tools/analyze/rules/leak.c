@@ -1,6 +1,7 @@
 /* The leak rule, which finds memory that was never freed. Libraries and pools keep their memory
- * until exit by design, so theirs is reported only if it keeps growing to the end of the run. The
- * same condition applies to all the memory of a process that did not exit normally. */
+ * until exit by design, so their memory is reported only if it keeps growing to the end of the run.
+ * The same holds for all the memory of a Python process, and of a process whose trace does not
+ * reach a normal exit. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -53,8 +54,9 @@ static void add_use(void *sources, struct gt_subject *subject, const struct gt_m
     }
 }
 
-/* True if the last GROWTHS growths all came after start-up, and the very last came in the final
- * quarter of the launches. */
+/* Returns whether a site's memory keeps growing. A growth is a round of the loop in which the
+ * site's allocated bytes reach a new peak. The last GROWTHS growths must all come after start-up,
+ * and the very last in the final quarter of the launches. */
 static bool keeps_growing(const struct gt_subject *subject, const struct source *source) {
     return source->growths.count >= GROWTHS && source->blocks >= GROWTHS &&
            source->grew_at[source->growths.count % GROWTHS] > subject->warm.launches &&

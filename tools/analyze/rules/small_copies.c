@@ -17,9 +17,11 @@ const struct gt_finding_kind gt_small_copies = {
 };
 
 enum {
-    /* In a longer gap, the host is doing more than queuing the next copy. */
+    /* At most this much of the gap between two small copies is blamed on them. In a longer gap, the
+     * host is doing more than queuing the next copy. */
     LONGEST_GAP_NS = 30 * 1000,
-    /* The approximate rate of gathering the pieces and copying them at once. */
+    /* The approximate rate at which the host could gather the small pieces into one buffer and copy
+     * that buffer. */
     BYTES_PER_NS = 8,
 };
 

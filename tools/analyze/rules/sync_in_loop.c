@@ -1,6 +1,6 @@
-/* The sync-in-loop rule. Had a thread not waited for the GPU, it would be ahead of the GPU by the
- * time that it waited. A wait is therefore blamed for up to that much of the idle time that follows
- * it. */
+/* The sync-in-loop rule. It finds sites in a loop where the host waits for the GPU, and the GPU
+ * then runs out of work. Without a wait of length T, the thread would have queued its later work T
+ * sooner. So each wait is blamed for the GPU's idle time that follows it, up to T. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -29,16 +29,18 @@ struct source {
 
 struct wait {
     struct source *source; /* the site to blame; NULL if there has been no wait */
-    /* lead_ns is how much more idle time this wait can be blamed for. */
+    /* returned_ns is when the waiting call returned. lead_ns is how much more idle time this wait
+     * can be blamed for. */
     uint64_t returned_ns, lead_ns;
     bool is_followed; /* other work has been queued since the wait */
-    /* `source` and `lead_ns` as they would be without the waits just before this one. */
+    /* The site and length of this wait alone. They differ from `source` and `lead_ns` if add_wait
+     * merged this wait with earlier ones. */
     struct source *own_source;
     uint64_t own_ns;
 };
 
-/* A thread's last two waits. Work queued after one wait may start on the GPU only after the next
- * wait has begun. */
+/* A thread's last two waits. The older is kept because work that was queued after it may start on
+ * the GPU only after the newest wait has begun. */
 struct thread {
     struct wait newest, older;
 };
@@ -47,8 +49,9 @@ struct state {
     struct gt_idmap sources, threads;
 };
 
-/* Consecutive waits, such as one for a result and one for its copy, are merged, and the longest
- * takes the blame for all. */
+/* Records a wait. Waits with no work queued between them, such as a synchronisation and then a
+ * blocking copy of the result, are merged, and the site of the longest is blamed for all of
+ * them. */
 static void add_wait(struct state *self, const struct gt_subject *subject,
                      const struct gt_activity *activity) {
     struct thread *thread = gt_item_for(&self->threads, activity->thread, sizeof *thread);

@@ -10,8 +10,9 @@ enum {
     EVENT_NUMBERS = 5,
 };
 
-/* Values are capped at this. JavaScript's numbers are exact up to 2^53, and a zigzag-encoded
- * difference needs one bit more than the values do. */
+/* An event's start, duration and value are capped at this. JavaScript's numbers are exact up to
+ * 2^53, and a zigzag-encoded difference needs one bit more than the numbers that were
+ * subtracted. */
 #define MOST_EXACT ((UINT64_C(1) << 52) - 1)
 
 void gt_html_blocks_init(struct gt_html_blocks *blocks, struct gt_export *export) {

@@ -18,8 +18,9 @@ enum {
     GT_HTML_MOST_KEY_NUMBERS = 24
 };
 
-/* Numbers distinct names or types. To bound its memory, it forgets all its keys when they take too
- * much. A forgotten key that comes again is defined again, under a new number. */
+/* Gives a number to each distinct name or type. To bound its memory, the dictionary forgets all its
+ * keys when they exceed a size limit. A forgotten key that comes again is defined again, under a
+ * new number. */
 struct gt_html_dictionary {
     struct gt_names keys;
     uint64_t forgotten;
@@ -47,8 +48,9 @@ void gt_html_blocks_init(struct gt_html_blocks *blocks, struct gt_export *export
 /* Returns the number of a name, and defines the name if it is new. */
 uint64_t gt_html_name(struct gt_html_blocks *blocks, const char *text);
 
-/* Sets `*type` to the number of the type that the numbers in `key` identify. If the type is new,
- * returns the writer to which the caller must add its JSON value; otherwise returns NULL. */
+/* Looks up the type that the `count` integers in `key` identify, and sets `*type` to its number. If
+ * the type is new, returns the writer to which the caller must add its JSON value; otherwise
+ * returns NULL. */
 struct gt_json *gt_html_type(struct gt_html_blocks *blocks, const uint64_t *key, size_t count,
                              uint64_t *type);
 

@@ -104,7 +104,7 @@ static void add_notes(struct gt_json *json, const struct gt_trace *trace) {
     gt_notes_free(&notes);
 }
 
-/* People share the page, so a trace is named without its directory. */
+/* Returns the trace's file name. The directory is left out, because the page may be shared. */
 static const char *file_of(const struct gt_trace *trace) {
     const char *slash = strrchr(trace->member->path, '/');
     return slash ? slash + 1 : trace->member->path;

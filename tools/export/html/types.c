@@ -5,11 +5,12 @@
 #include "tools/export/labels.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
-/* Looks up a word, with a bounds check: a damaged trace may hold any number where an enum
- * belongs. */
+/* Returns words[index], or NULL if `index` is out of bounds. A damaged trace may hold any number
+ * where an enum belongs. */
 #define WORD(words, index) ((size_t)(index) < COUNT(words) ? (words)[index] : NULL)
 
-/* The first number of a type's key, which keeps the families apart. */
+/* The first number in a type's key, so that the keys of calls, operations, ranges and memory never
+ * collide. */
 enum family {
     CALL,
     OP,
@@ -17,7 +18,8 @@ enum family {
     MEMORY,
 };
 
-/* A page may have many types, so an empty text or a false flag is left out to save space. */
+/* Adds a text member, unless the text is NULL or empty. That saves space in a page with many
+ * types. */
 static void add_word(struct gt_json *json, const char *key, const char *word) {
     if (word && *word) {
         gt_json_name(json, key, word);
@@ -165,8 +167,9 @@ uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *
                             range->payload};
     uint64_t type;
     struct gt_json *json = gt_html_type(typer->blocks, key, COUNT(key), &type);
-    /* A plain range's type is just the number of its name. PyTorch puts sequence numbers in its
-     * ranges' names, so there can be millions of such types. */
+    /* For a push/pop range that has nothing but a name, the type is written as just the name's
+     * number, to save space. PyTorch puts sequence numbers in its ranges' names, so there can be
+     * millions of such types. */
     if (json && range->style == GT_RANGE_PUSH_POP && !*domain && !range->never_ended &&
         !range->category && range->color < 0 && !range->payload_kind) {
         gt_json_unsigned(json, NULL, name);

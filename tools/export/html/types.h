@@ -6,7 +6,7 @@
 #include "tools/export/html/blocks.h"
 #include "tools/query/namer.h"
 
-/* Set `blocks`, and zero the rest. The owner must free `namer`. */
+/* The state for defining types. Set `blocks`, and zero the rest. The owner must free `namer`. */
 struct gt_html_typer {
     struct gt_html_blocks *blocks;
     struct gt_namer namer;

@@ -88,7 +88,7 @@ struct gt_database *gt_database_open(const char *path, const char *name,
     database->inserts = gt_alloc(table_count * sizeof(sqlite3_stmt *));
     database->tables = tables;
     database->table_count = table_count;
-    /* Put ./ before a relative path: SQLite would take one that begins with file: for a URI. */
+    /* Put ./ before a relative path: SQLite would read a path that begins with "file:" as a URI. */
     gt_builder_printf(&database->text, "%s%s", *path == '/' ? "" : "./", path);
     /* The unix-none VFS takes no file locks. No other process knows of this file, and cluster file
      * systems often do not support locks. */

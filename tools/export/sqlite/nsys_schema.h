@@ -54,8 +54,8 @@ struct gt_database *gt_nsys_open(const char *path, const char *name, bool with_e
  * gtrace did not write that file. */
 void gt_nsys_list_traces(const char *path, struct gt_names *traces);
 
-/* nsys packs a machine, a process and a thread into one number. gtrace puts every process on
- * machine 0. */
+/* Returns the value for a globalPid (with `tid` 0) or globalTid column, in which nsys packs a
+ * machine, a process and a thread. gtrace puts every process on the same machine. */
 static inline uint64_t gt_nsys_global_id(uint64_t pid, uint64_t tid) {
     return UINT64_C(1) << 48 | pid << 24 | (tid & 0xffffff);
 }

@@ -26,8 +26,8 @@ static void add_process(struct gt_database *database, const struct gt_trace *tra
               TEXT(member->host), TEXT(member->label), TEXT(trace->command), TEXT(member->path));
 }
 
-/* If several threads had the same tid, only the last gets a row. With two rows, a join would count
- * that tid's calls twice. */
+/* Writes each thread's name. If several threads had the same tid, only the last gets a row, because
+ * with two rows an SQL join would count that tid's calls twice. */
 static void add_threads(struct gt_nsys_targets *targets, const struct gt_trace *trace) {
     struct gt_idmap named = {0};
     for (size_t i = trace->thread_count; i > 0; i--) {
@@ -61,8 +61,8 @@ static void add_gpu(struct gt_database *database, const struct gt_device *device
               INTEGER(gpu->arch_minor));
 }
 
-/* Queries join cudaId with the events' deviceId, so cudaId also holds the GPU's number in the
- * job. */
+/* Writes the process's GPUs. The cudaId column holds the GPU's number in the job, not its CUDA
+ * ordinal, because queries join that column with the events' deviceId. */
 static void add_devices(struct gt_nsys_targets *targets, const struct gt_trace *trace) {
     for (size_t i = 0; i < trace->device_count; i++) {
         const struct gt_device *device = trace->devices[i];
@@ -76,7 +76,7 @@ static void add_devices(struct gt_nsys_targets *targets, const struct gt_trace *
     }
 }
 
-/* Returns an id from the stream types in nsys_schema.c. */
+/* Returns the stream's id in the table ENUM_CUPTI_STREAM_TYPE; see `enums` in nsys_schema.c. */
 static uint64_t stream_type(enum gt_stream_kind kind) {
     return kind == GT_STREAM_LEGACY ? 3 : kind == GT_STREAM_NON_BLOCKING ? 2 : 1;
 }

@@ -6,7 +6,8 @@
 #include "tools/export/dictionary.h"
 #include "tools/export/sqlite/database.h"
 
-/* Set `database` and `dictionary`, and zero the rest. */
+/* The state that is kept from one trace to the next. Set `database` and `dictionary`, and zero the
+ * rest. */
 struct gt_nsys_targets {
     struct gt_database *database;
     struct gt_dictionary *dictionary;

@@ -14,8 +14,8 @@
 struct sqlite {
     struct gt_database *database;
     struct gt_dictionary dictionary; /* becomes the table StringIds */
-    /* A range's rowid is the range's id, because nsys's reports print the rowid. Other NVTX rows
-     * take negative rowids, counting down from here. */
+    /* Counts down from 0, to give negative rowids to the NVTX rows that name a domain or category.
+     * The positive rowids are kept for ranges: nsys's reports print a range's rowid as its id. */
     uint64_t spare_rowid;
 
     const struct gt_member *member;
@@ -94,8 +94,8 @@ static struct gt_cell index_of(const struct gt_name *name) {
     return name ? INTEGER(name->index) : NONE;
 }
 
-/* Writes an operation to gtrace's own table. nsys's tables require a start and an end, and have
- * none for prefetches. */
+/* Writes an operation that has no span, or a prefetch, to GTRACE_OTHER_OPERATIONS. nsys's tables
+ * require a start and an end, and there is no table for prefetches among them. */
 static void add_other_op(struct sqlite *sqlite, const struct gt_op *op) {
     static const char *const kinds[] = {
         [GT_OP_KERNEL] = "kernel",     [GT_OP_COPY] = "memcpy", [GT_OP_FILL] = "memset",

@@ -19,9 +19,9 @@ struct chrome {
     struct gt_idmap described_devices; /* The set of GPU numbers that are in `devices`. */
     struct gt_builder lane_name;
     uint64_t made_up_ids; /* How many pids and tids have been invented. */
-    uint64_t sort_index;  /* For the next process. */
+    uint64_t sort_index;  /* The position of the next process in the viewer. */
 
-    /* The traced process that is being written. */
+    /* The fields below describe the traced process that is being written. */
     const struct gt_member *member;
     struct gt_builder label;
     struct gt_idmap gpu_pids; /* Maps a GPU's number to the pid that stands for that GPU. */
@@ -127,9 +127,9 @@ static void write_memory(void *user, size_t counter, const char *name, uint64_t 
     end_args_and_event(json);
 }
 
-/* Returns the pid that stands for a GPU. That is the GPU's number, as in PyTorch, unless it could
- * clash: with the traced process's own pid, or in a job of several processes, which may share a
- * GPU. */
+/* Returns the pid that stands for a GPU. Usually that is the GPU's number, as in PyTorch. A pid is
+ * invented instead if the number equals the traced process's pid, or if the job has several
+ * processes, since they may share a GPU. */
 static uint64_t pid_of_gpu(struct chrome *chrome, const struct gt_device *device) {
     uint64_t *pid = gt_idmap_get(&chrome->gpu_pids, device->number);
     if (!pid) {

@@ -9,8 +9,8 @@
 #include "tools/query/namer.h"
 
 enum {
-    /* A limit on the memory for numbering ranges' names. PyTorch puts sequence numbers in those
-     * names, so few of them repeat. */
+    /* The most memory that ranges' names may take in the dictionary; further names get no number.
+     * PyTorch puts sequence numbers in its ranges' names, so there may be millions of them. */
     MOST_RANGE_NAME_BYTES = 16 << 20,
     NAME_OVERHEAD_BYTES = 96,
 };
@@ -109,8 +109,8 @@ static void describe_other_op(struct gt_describer *describer, const struct gt_ro
 
 static void describe_op(struct gt_describer *describer, const struct gt_row *row,
                         struct gt_slice *slice) {
-    /* Prefetches and graph launches borrow PyTorch's categories. Analysis tools would take the GPU
-     * for idle during work of a category that they do not know. */
+    /* PyTorch has no category for a prefetch or a graph launch, so they are given those of a copy
+     * and a kernel. Analysis tools would count work of an unknown category as idle time. */
     static const enum gt_slice_category categories[] = {
         [GT_OP_KERNEL] = GT_SLICE_KERNEL, [GT_OP_COPY] = GT_SLICE_COPY,
         [GT_OP_FILL] = GT_SLICE_FILL,     [GT_OP_PREFETCH] = GT_SLICE_COPY,

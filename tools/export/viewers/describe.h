@@ -6,7 +6,7 @@
 #include "tools/export/dictionary.h"
 #include "tools/export/viewers/gather.h"
 
-/* Set `spill`, and zero the rest. */
+/* The names and buffers that slices point into. Set `spill`, and zero the rest. */
 struct gt_describer {
     struct gt_spill *spill;
     struct gt_dictionary dictionary;
@@ -15,8 +15,8 @@ struct gt_describer {
     char color[12];
 };
 
-/* Fills in all of `slice` but its arrows. The slice is valid until the next call, and only while
- * `row` is. */
+/* Fills in every field of `slice` except the arrows. The slice points into `row` and `describer`,
+ * so it is valid only while `row` is, and until the next call. */
 void gt_describe(struct gt_describer *describer, const struct gt_trace *trace,
                  const struct gt_row *row, struct gt_slice *slice);
 

@@ -24,7 +24,8 @@ struct folded {
     struct gt_idmap known; /* a cache of lines, by the call's place and the operation's name */
 };
 
-/* Semicolons separate the stack frames, so those in a name become commas. */
+/* Appends a stack frame's name, and then `after`. A semicolon in the name becomes a comma, because
+ * this format separates frames with semicolons. */
 static void add_frame(struct gt_builder *line, const char *name, const char *after) {
     size_t start = line->size;
     gt_text_add_safe(line, name);

@@ -10,8 +10,9 @@
 
 enum {
     RUN_BYTES = 8 << 20,
-    /* An arrow's id has the member's index in the bits from MEMBER_SHIFT up. Below is the call's id
-     * or, for a call's further arrows, FURTHER_ARROW_BIT and a counter. */
+    /* An arrow joins a call to an operation that it queued. The bits of its id from MEMBER_SHIFT up
+     * hold the member's index. For a call's first arrow, the lower bits hold the call's id. For any
+     * further arrow, they hold a counter, with bit FURTHER_ARROW_BIT set. */
     FURTHER_ARROW_BIT = 39,
     MEMBER_SHIFT,
 };
@@ -24,7 +25,7 @@ struct gatherer {
     struct gt_projector *projector;
     struct gt_names counters;
     struct gt_builder scratch;
-    uint64_t *newest_calls; /* by stream: the highest call id whose own arrow is in use */
+    uint64_t *newest_calls; /* by stream: the highest id of a call whose first arrow is taken */
     size_t stream_capacity;
     uint64_t further_arrows;
 };
@@ -56,8 +57,8 @@ static uint64_t arrow_of(const struct gatherer *gatherer, uint64_t number) {
     return (uint64_t)gatherer->member->index << MEMBER_SHIFT | number;
 }
 
-/* A call is read long before its work, so every call that may have queued work is given an arrow in
- * advance. */
+/* Returns whether an arrow starts at `call`. A call's row is made before its work has been read, so
+ * every successful call of a kind that queues work is given an arrow in advance. */
 static bool has_own_arrow(const struct gt_call *call) {
     enum gt_call_kind kind = call->function->kind;
     return !call->result && kind >= GT_CALL_LAUNCH && kind <= GT_CALL_GRAPH;

@@ -18,8 +18,8 @@ enum gt_row_kind {
     GT_ROW_NO_SPAN, /* an operation without a span, shown as an instant in its call */
 };
 
-/* One event. Every row of a trace is kept until it is sorted, so a row is much smaller than the
- * model's structure for the same event. */
+/* One event to be sorted. All of a trace's rows are stored until they are sorted, so a row holds
+ * only the fields that a slice needs. */
 struct gt_row {
     uint32_t track_index; /* the index of the thread or stream */
     uint8_t track_kind, kind;

@@ -22,8 +22,8 @@ struct gt_lanes {
 bool gt_lanes_pop(struct gt_lanes *lanes, uint64_t now_ns, uint64_t *end_ns);
 
 /* Returns the lane for a slice, counting from 0. Slices must come in order of start, the longest
- * first among equals. Before each, call gt_lanes_pop with its start until that returns false. Other
- * slices are nested in this one only if `can_enclose` is set. */
+ * first among equals. Before placing a slice, call gt_lanes_pop with the slice's start until it
+ * returns false. Later slices may nest in this one only if `can_enclose` is set. */
 size_t gt_lanes_place(struct gt_lanes *lanes, uint64_t start_ns, uint64_t end_ns, bool can_enclose);
 
 /* Leaves `lanes` empty, ready for another track. */

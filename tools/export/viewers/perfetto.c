@@ -94,8 +94,8 @@ static size_t open_packet(struct perfetto *perfetto) {
     return packet;
 }
 
-/* Defines a string that later packets refer to by id. Ids count from 1, so the id is `number` +
- * 1. */
+/* Defines a string that later packets refer to by id. The id is `number` + 1, because Perfetto's
+ * ids count from 1. */
 static void intern(struct gt_builder *out, unsigned table, size_t number, const char *text) {
     size_t entry = gt_proto_open(out, table);
     gt_proto_number(out, INTERNED_ID, number + 1);
@@ -110,8 +110,9 @@ static void add_clock(struct gt_builder *out, uint64_t id, uint64_t time_ns) {
     gt_proto_close(out, clock);
 }
 
-/* Perfetto reads the job's times as times on its default clock, BOOTTIME. The clock snapshot ties
- * that clock to the date. */
+/* Writes the first two packets: a clock snapshot, and the interned names of categories and
+ * arguments. Perfetto takes every timestamp to be on its default clock, BOOTTIME, so the snapshot
+ * gives the date at which that clock reads 0. */
 static void write_head(struct perfetto *perfetto) {
     struct gt_builder *out = &perfetto->out;
     size_t packet = open_packet(perfetto);
@@ -224,8 +225,8 @@ static const char *name_of(struct perfetto *perfetto, const struct gt_track *tra
     return gt_builder_text(name);
 }
 
-/* Perfetto merges tracks that have the same parent and name, so a track's lanes are all given one
- * name and stay together. */
+/* Declares a Perfetto track for a lane, and returns its uuid. The lanes of one gt_track get the
+ * same name, because Perfetto shows tracks with the same parent and name together. */
 static uint64_t begin_lane(void *user, const struct gt_track *track, size_t number) {
     struct perfetto *perfetto = user;
     bool is_thread = track->kind == GT_TRACK_THREAD;

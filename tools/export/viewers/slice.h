@@ -1,7 +1,7 @@
 /* A job in the form that trace viewers need: tracks of named slices that never cross, with
- * arguments, and arrows from calls to their work. The Perfetto and JSON exports only encode these.
- * Times count from the job's start, and every text is safe text (see text.h). Categories and
- * arguments have the names that PyTorch's profiler uses. */
+ * arguments, and arrows from calls to their work. The Perfetto and JSON exports share this form,
+ * and differ only in how they encode it. Times count from the job's start, and every text is safe
+ * text (see text.h). Categories and arguments have the names that PyTorch's profiler uses. */
 #ifndef GT_TOOLS_EXPORT_VIEWERS_SLICE_H
 #define GT_TOOLS_EXPORT_VIEWERS_SLICE_H
 
@@ -84,8 +84,8 @@ struct gt_slice {
     bool is_instant;
     uint64_t start_ns, end_ns;
     const char *name;
-    /* Equal names have the same number, and the numbers count up from 0. It is SIZE_MAX for a range
-     * once ranges have had too many distinct names. */
+    /* A number for `name`, counting from 0; equal names have the same number. It is SIZE_MAX for a
+     * range's name once too many such names have been numbered (see describe.c). */
     size_t name_number;
     const uint64_t *arrows_out; /* ids of the arrows that start here; unique within the job */
     size_t arrow_count;
@@ -99,7 +99,7 @@ struct gt_slice {
  * memory; lane, begin and end for one track after another; end_process. Slices, tracks and texts
  * that they receive are valid only during the call. */
 struct gt_slice_writer {
-    /* put projected ranges on GT_TRACK_STREAM, not GT_TRACK_STREAM_RANGES */
+    /* If true, projected ranges go on GT_TRACK_STREAM, and not on GT_TRACK_STREAM_RANGES. */
     bool ranges_on_streams;
     void (*begin_process)(void *user, const struct gt_member *member, const char *label);
     /* Reports a change in memory use. Each process's counters are numbered from 0, in order of
@@ -108,9 +108,9 @@ struct gt_slice_writer {
     /* Called before the first slice of a lane. A track's lanes count from 0. Returns an id of the
      * format's choice, which `begin` and `end` then receive as `lane`. */
     uint64_t (*lane)(void *user, const struct gt_track *track, size_t number);
-    /* These are called in time order within a lane. `end` may be NULL, and is not called for an
-     * instant. */
+    /* Starts a slice. Within a lane, `begin` and `end` are called in time order. */
     void (*begin)(void *user, uint64_t lane, const struct gt_slice *slice);
+    /* Ends the lane's innermost open slice. It is not called for an instant, and may be NULL. */
     void (*end)(void *user, uint64_t lane, uint64_t end_ns);
     void (*end_process)(void *user, const struct gt_trace *trace); /* may be NULL */
     void *user;

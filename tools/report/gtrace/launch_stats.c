@@ -9,8 +9,8 @@
 #include "tools/report/gtrace/shapes.h"
 
 /*
- * A column of figures. The headings are shorter than ncu's labels, because here they stand side by
- * side. A list of columns ends with a NULL title.
+ * A column of figures. Its heading is shorter than ncu's label for the figure, so that the table is
+ * not too wide. A list of columns ends with a NULL title.
  */
 struct figure_column {
     const char *title;

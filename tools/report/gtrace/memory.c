@@ -45,9 +45,12 @@ struct row {
  */
 struct usage {
     struct key key;
-    struct usage *pool_usage; /* a pool's points to itself */
+    struct usage *pool_usage; /* the whole pool's usage; for a pool, points to itself */
     uint64_t bytes, peak_bytes, peak_ns;
-    /* A pool counts its peaks here. A site keeps the count as of its last update. */
+    /*
+     * For a pool, how many times it has reached a new peak. For a site, its pool's count when
+     * update_peak last ran on the site.
+     */
     uint64_t peak_count;
 };
 
@@ -88,7 +91,10 @@ static void count(struct row *row, const struct gt_memory_use *use) {
     row->call_ns += use->call ? use->call->end_ns - use->call->start_ns : 0;
 }
 
-/* If the pool has peaked since this site last changed, the site held its present bytes then. */
+/*
+ * Brings a site's `peak_bytes` up to date. If the pool has reached a new peak since the site last
+ * changed, then the site's present `bytes` is what it held at that peak.
+ */
 static void update_peak(struct usage *usage) {
     if (usage->peak_count != usage->pool_usage->peak_count) {
         usage->peak_count = usage->pool_usage->peak_count;

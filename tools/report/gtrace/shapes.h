@@ -14,7 +14,7 @@ struct gt_shape {
     bool has_time;
 };
 
-/* These can be the callbacks of a gt_report. */
+/* The `create`, `op`, `end_trace` and `destroy` callbacks for a gt_report that totals shapes. */
 void *gt_shapes_create(struct gt_naming naming, struct gt_spill *spill);
 void gt_shapes_add_op(void *shapes, const struct gt_op *op);
 void gt_shapes_end_trace(void *shapes, const struct gt_trace *trace);

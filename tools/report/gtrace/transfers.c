@@ -50,7 +50,7 @@ struct transfers {
     struct gt_sites sites;
     struct gt_time_order *time_order;
     struct gt_struct_map rows;
-    uint64_t last_call; /* counts a call's blocked time once, even if it queued a batch of copies */
+    uint64_t last_call; /* the last operation's call id, so a call's time counts only once */
 };
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {

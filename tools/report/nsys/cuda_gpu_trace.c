@@ -25,7 +25,8 @@ enum {
 };
 
 /*
- * Holds only what is printed, in half the size of a gt_op, because every row is kept for sorting.
+ * One operation. Every row is stored until the sort, so it holds only what is printed, rather than
+ * a whole gt_op.
  */
 struct row {
     struct gt_moment moment;
@@ -63,9 +64,9 @@ static void add_op(void *state, const struct gt_op *op) {
 }
 
 /*
- * Computes throughput as nsys does, since scripts compare the two: the size times the whole number
- * of such copies that fit in a second. For a copy longer than a second that would give 0, so there
- * the number is not rounded down.
+ * Computes throughput as nsys does, so that both tools print the same figure: the size, times the
+ * number of such copies that fit in a second, rounded down. For a copy longer than a second the
+ * number is not rounded, because it would become 0.
  */
 static double bytes_per_second(const struct row *row) {
     double repeats = 1e9 / (double)row->duration_ns;
@@ -94,7 +95,7 @@ static void print_memory(const struct row *row, struct gt_table *table) {
     if (row->kind == GT_OP_COPY) {
         gt_table_text(table, gt_memory_name(row->from_kind));
         gt_table_text(table, gt_memory_name(row->to_kind));
-    } else { /* nsys puts a memset's kind of memory in the source column */
+    } else { /* nsys puts a memset's kind of memory in the source column. */
         gt_table_text(table, row->kind == GT_OP_FILL ? gt_memory_name(row->to_kind) : "");
         gt_table_skip(table, 1);
     }

@@ -48,8 +48,8 @@ static void add_op(void *state, const struct gt_op *op, const struct gt_nested *
     for (size_t i = 0; i < count; i++) {
         struct row *row = row_of(summary, op, &ranges[i]->range);
         /*
-         * Counts each instance of a range once. Launches arrive in order, so an instance that this
-         * row has not seen has a higher id than all those that it has.
+         * Count each instance of a range once. Launches arrive in order, so a range is new to this
+         * row exactly if its id is higher than the last one that the row counted.
          */
         if (ranges[i]->range.id > row->last_range) {
             row->last_range = ranges[i]->range.id;

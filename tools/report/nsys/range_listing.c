@@ -35,8 +35,9 @@ static void add_stack(struct gt_builder *out, const struct gt_nested *nested) {
 }
 
 /*
- * The second sort key is the duration. Of two rows that start together, nsys lists the shorter
- * range first, but the longer projection first, so a projection's duration is inverted.
+ * Adds a range's row. Rows that start together are ordered by duration, which is passed in place of
+ * a call id. nsys lists the shorter range first, but the longer projection first, so a projection's
+ * duration has its bits inverted.
  */
 static struct gt_range_row *add_row(struct gt_range_listing *self, const struct gt_nested *nested) {
     bool projected = self->lists_projections;

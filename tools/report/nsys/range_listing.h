@@ -38,7 +38,10 @@ struct gt_range_listing {
 
 struct gt_range_listing *gt_range_listing_create(struct gt_spill *spill, bool lists_projections);
 
-/* These can be the callbacks of a gt_report whose state is a gt_range_listing. */
+/*
+ * The `op`, `range`, `end_trace` and `destroy` callbacks for a gt_report whose state is a
+ * gt_range_listing.
+ */
 void gt_range_listing_add_op(void *listing, const struct gt_op *op);
 void gt_range_listing_add_range(void *listing, const struct gt_range *range);
 void gt_range_listing_end_trace(void *listing, const struct gt_trace *trace);

@@ -23,18 +23,26 @@ bool gt_nvprof_unit_parse(const char *text, struct gt_style *style, struct gt_er
 bool gt_nvprof_has_units(const struct gt_table *table);
 
 /*
- * These choose a column's unit: the one that the user asked for, or else the largest in which the
- * column's greatest value is at least 1. They return NULL if the table has no row of units. Units
- * of size are powers of 1024.
+ * Returns the unit for a column of times: the one that the user asked for, or else the largest in
+ * which the column's greatest value, `most_ns`, is at least 1. Returns NULL if the table has no row
+ * of units.
  */
 const struct gt_unit *gt_nvprof_time_unit(const struct gt_table *table, double most_ns);
+/*
+ * Returns the unit for a column of sizes: the largest power of 1024 in which `most_bytes` is at
+ * least 1. Returns NULL if the table has no row of units.
+ */
 const struct gt_unit *gt_nvprof_size_unit(const struct gt_table *table, double most_bytes);
 
 /*
- * These format a value for the text layout, in about eight characters. If `unit` is NULL, they
- * choose a unit and append its name.
+ * Formats a time for the text layout, in about eight characters. If `unit` is NULL, it chooses a
+ * unit and appends the unit's name.
  */
 struct gt_short_text gt_nvprof_time(double ns, const struct gt_unit *unit);
+/*
+ * Like gt_nvprof_time, for a size. If `unit` is NULL, `suffix` (such as "/s") follows the unit's
+ * name.
+ */
 struct gt_short_text gt_nvprof_size(double bytes, const struct gt_unit *unit, const char *suffix);
 
 /*
@@ -47,7 +55,10 @@ struct gt_nvprof_names {
     bool quoted;
 };
 
-/* `taken` is the width of a line without its name. */
+/*
+ * Sets up the names for `table`. `taken` is the width of the rest of a line, which leaves the
+ * remainder of the terminal's width for the name.
+ */
 struct gt_nvprof_names gt_nvprof_names_of(const struct gt_table *table, size_t taken);
 void gt_nvprof_names_expect(struct gt_nvprof_names *names, const char *name);
 

@@ -148,7 +148,8 @@ static double time_ns(const struct gt_group *group, enum time_column column) {
 }
 
 /*
- * A time fills eight characters of its column's nine. The ninth is for the "~" of an inferred time.
+ * Prints one row of the text layout. Each column of times is nine characters wide: eight for the
+ * time, and one for the "~" that marks an inferred time.
  */
 static void print_text_row(struct layout *layout, const char *type, const struct gt_group *group,
                            double sum_ns) {
@@ -223,7 +224,10 @@ static bool measure_columns(struct layout *layout) {
     return rows > 0;
 }
 
-/* `second` may be NULL. A section without a tally is skipped. */
+/*
+ * Prints one or two sections under one header. `second` may be NULL, and a section without a tally
+ * is skipped.
+ */
 static void print_sections(struct gt_table *table, const struct section *first,
                            const struct section *second) {
     struct layout layout = {.table = table, .names = gt_nvprof_names_of(table, WIDTH_BEFORE_NAME)};

@@ -306,8 +306,8 @@ static void fill_operation(struct trace *self, const struct row *row) {
 }
 
 /*
- * If the row is a call that launched a kernel, `launched` is the kernel's name. Otherwise it is
- * NULL.
+ * Prints one row. `launched` is the kernel's name if the row is a call that launched a kernel, and
+ * otherwise NULL.
  */
 static void write_row(struct trace *self, const struct row *row, const struct gt_name *launched) {
     struct gt_builder ending = {0};

@@ -65,7 +65,10 @@ static void add_op(void *state, const struct gt_op *op) {
 
 static void print_resources(const struct row *row, struct gt_table *table) {
     const struct gt_kernel *kernel = row->kernel;
-    /* The trace holds zeros for all three if the kernel's attributes could not be read. */
+    /*
+     * If the kernel's attributes could not be read, the trace holds zeros for its registers, shared
+     * memory and local memory. The cells are then left empty.
+     */
     if (kernel->registers || kernel->static_shared_bytes || kernel->local_bytes) {
         gt_table_integer(table, kernel->static_shared_bytes + row->dynamic_shared_bytes);
         gt_table_integer(table, kernel->local_bytes);
@@ -102,7 +105,10 @@ static void print_row(const struct row *row, uint64_t dispatch, const char *agen
     }
 }
 
-/* Each vendor numbers its devices from 0, so with `mixed` vendors the vendor's name is added. */
+/*
+ * Makes the text for the Agent_Id column. If the job has both vendors' GPUs (`mixed`), the vendor's
+ * name is added, because each vendor numbers its devices from 0.
+ */
 static void name_agent(struct gt_builder *agent, const struct gt_device *device, bool mixed) {
     gt_builder_clear(agent);
     gt_builder_printf(agent, "Agent %" PRIu64, device->ordinal);
@@ -112,8 +118,8 @@ static void name_agent(struct gt_builder *agent, const struct gt_device *device,
 }
 
 /*
- * The timestamps are absolute, and those of different hosts cannot be compared. So the rows are
- * sorted by trace and call, not by time.
+ * Prints the rows in order of trace and call, not of time. The timestamps are raw readings of each
+ * host's clock, so those of different hosts cannot be compared.
  */
 static void print(void *state, struct gt_table *table) {
     struct gt_listing *listing = state;

@@ -4,7 +4,7 @@
 
 #include "tools/report/tally.h"
 
-/* These can be the `create` and `print` of a gt_report whose state is a tally of times. */
+/* The `create` and `print` callbacks for a gt_report whose state is a tally of times. */
 void *gt_rocprof_create_stats(struct gt_naming naming, struct gt_spill *spill);
 void gt_rocprof_print_stats(void *state, struct gt_table *table);
 

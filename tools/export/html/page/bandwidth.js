@@ -19,7 +19,7 @@ const SERIES_COLORS = ["#e8609a", "#3f86f5", "#e3a00f", "#22b183", "#9670ee", "#
 const CHART_MARGIN = { left: 76, right: 24, top: 14, bottom: 26 };
 const DOT_RADIUS = 3.5;
 
-/** Kept by series name, so that colours and hidden series stay the same as the view moves. */
+/** Colours and hidden series are stored by series name, so that they survive a redraw. */
 const seriesColors = /** @type {Map<string, string>} */ (new Map());
 const hiddenSeries = /** @type {Set<string>} */ (new Set());
 

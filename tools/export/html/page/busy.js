@@ -24,9 +24,9 @@ export class Busy {
             }
             return times.sort();
         });
-        // The starts and ends were sorted separately. Pairing the nth start with the nth end covers
-        // the same time as the real spans do, and overlaps can then be removed by comparing
-        // neighbours.
+        // The starts and ends were sorted separately. Pairing the nth start with the nth end gives
+        // intervals that cover the same time as the real spans. The loop trims each interval's
+        // overlap with the previous one, and sums the busy time that comes before each.
         this.before = new Float64Array(count);
         for (let at = 1; at < count; at++) {
             this.starts[at] = Math.max(this.starts[at], this.ends[at - 1]);
@@ -35,7 +35,8 @@ export class Busy {
     }
 
     /**
-     * Returns the fraction of each of `count` equal steps of time in which the GPU was busy.
+     * Divides time into `count` steps of `step` ns, beginning at `from`. Returns the fraction of
+     * each step in which the GPU was busy.
      * @param {number} from @param {number} step @param {number} count
      */
     shares(from, step, count) {

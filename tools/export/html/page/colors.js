@@ -38,7 +38,7 @@ export function colorOf(type) {
         return KERNEL_COLORS[1];
     case "range":
     case "mark":
-        // Numbers are left out so that "step 1" and "step 2" look alike.
+        // Digits are left out of the hash, so that "step 1" and "step 2" get the same colour.
         return type.color ?? colorByText(RANGE_COLORS, boxName(type).replace(/\d+/g, ""));
     default:
         return COPY_COLORS.find(([pattern]) => pattern.test(wholeName(type)))?.[1] ?? PLAIN_COLOR;

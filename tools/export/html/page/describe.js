@@ -22,7 +22,8 @@ export const headingOf = (type, name = shortName(type)) =>
     element("h2", {}, swatch(cssColorOf(type)), name);
 
 /**
- * Returns a paragraph that explains why the event's time is not exactly as drawn, or no paragraph.
+ * Returns an array with one paragraph that explains why the event's time is not exactly as drawn.
+ * The array is empty if the time is exact.
  * @param {Type} type
  */
 export function caveatsOf({ kind, open, quality }) {
@@ -83,7 +84,7 @@ export function linkTerm(event) {
     return stream ? "Queued by" : "Queued";
 }
 
-/** @param {number} other A counterpart. */
+/** @param {number} other One of the events that linkedTo returns. */
 export function linkText(other) {
     return typeOf(other).kind === "range"
         ? `${formatDuration(durationOf(other))}, ${ownerName(trackOf(other))}`

@@ -23,7 +23,10 @@ function scaled(value, units) {
 /** @param {number} ns */
 export const formatDuration = (ns) => scaled(ns, ["ns", "µs", "ms", "s"]);
 
-/** Uses powers of ten, as the reports do. @param {number} bytes */
+/**
+ * Formats a size in decimal units (1 KB is 1,000 bytes), as the reports do.
+ * @param {number} bytes
+ */
 export const formatBytes = (bytes) => scaled(bytes, ["B", "KB", "MB", "GB", "TB"]);
 
 /** @param {number} bytesASecond */

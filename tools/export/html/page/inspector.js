@@ -74,7 +74,10 @@ function groupDetails(summary, group) {
     return [...titleOf(type), factList(facts)];
 }
 
-/** Returns the type of the table's row with most time, which is shown while nothing is chosen. */
+/**
+ * Returns the type of the summary row with the largest total time, or null. The inspector shows
+ * that row while the user has chosen nothing.
+ */
 function largestShown() {
     const groups = shownSummary()?.groups ?? [];
     return groups.length ? groups.reduce(

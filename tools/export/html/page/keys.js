@@ -44,8 +44,8 @@ function pressKey(event) {
     const target = /** @type {Element} */ (event.target);
     const isTyping = target.id === "search" && key !== "escape";
     const scrollsPanel = /^(arrow|home)/.test(key) && byId("panel").contains(target);
-    // Leave the browser's shortcuts alone. Ctrl with Alt is not one: that is how AltGr is reported,
-    // and some keyboards need AltGr to type brackets.
+    // A key with Meta, Ctrl or Alt held is left to the browser. Ctrl and Alt together are the
+    // exception: browsers report AltGr that way, and some keyboards need AltGr for [ and ].
     const isBrowsers = event.metaKey || event.ctrlKey !== event.altKey;
     const action = keyActions()[key];
     if (action && !isTyping && !scrollsPanel && !isBrowsers && !helpDialog().open) {

@@ -15,8 +15,8 @@ function isOneLane({ first, last }) {
 }
 
 /**
- * Returns the track's events by start. A range comes before the ranges inside it, because it is
- * longer or else has the lower id.
+ * Returns the track's events, sorted by start time. Among events that start together the longest
+ * comes first, and then the lowest id, so that a range precedes the ranges inside it.
  * @param {Track} track
  */
 function inOrder(track) {
@@ -31,7 +31,8 @@ function inOrder(track) {
  */
 function deal(events) {
     const lanes = /** @type {number[][]} */ ([]);
-    // Holds each lane's end time negated, so that a search for a high value finds a free lane.
+    // `ends` holds each lane's end time, negated. Peaks can only search for a value that is high
+    // enough, and negation turns that into a search for a lane that ends early enough.
     let ends = new Peaks([Infinity]);
     for (const event of events) {
         if (lanes.length === ends.size) {

@@ -11,7 +11,8 @@ import { plotWidth } from "./view.js";
 const MOST_ARROWS = 64;
 
 /**
- * The result is clamped, because a canvas draws badly at coordinates far outside itself.
+ * Returns the x coordinate of a time. It is clamped, because a canvas draws shapes wrongly if their
+ * coordinates are far outside it.
  * @param {number} ns
  */
 const xOf = (ns) => clamp((ns - state.from) / state.span * plotWidth(), -1e5, 1e5);

@@ -105,7 +105,8 @@ function drawBoxText(context, { event, left, width, top }) {
 }
 
 /**
- * Returns the lines of events that lie between two y coordinates.
+ * Returns the lines to draw between two y coordinates. A line is one lane of an unfolded row, or
+ * all the lanes of a folded row.
  * @param {number} top @param {number} bottom
  */
 function linesBetween(top, bottom) {

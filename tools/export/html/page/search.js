@@ -51,8 +51,8 @@ export function search(query) {
 }
 
 /**
- * Returns the first event in `lane` that does not come before the time `ns` and the index `event`.
- * Events are ordered by start, and then by index.
+ * Returns the position in `lane` at which an event with start `ns` and index `event` would belong,
+ * that is, the first event that does not sort before it. Events sort by start, and then by index.
  * @param {Slice} lane @param {number} ns @param {number} event
  */
 function placeInLane(lane, ns, event) {

@@ -1,6 +1,6 @@
-// Renders each lane as one line of pixels, which the plot stretches to the lane's height. Events
-// that share a pixel are summed with prefix sums rather than visited, so the cost depends on the
-// number of pixels and not on the number of events.
+// Renders each lane as one line of pixels, which the plot stretches to the lane's height. Where
+// many events fall in one pixel, their total time comes from the running sums in trace.before. So
+// the cost of drawing depends on the number of pixels, and not on the number of events.
 import { colorOf } from "./colors.js";
 import { state } from "./state.js";
 import { firstAtLeast, trace } from "./trace.js";
@@ -10,8 +10,8 @@ const RANGE_STRENGTH = 0.5;
 const UNMATCHED_STRENGTH = 0.16;
 
 /**
- * Caches each type's pixel, as ImageData holds it on a little-endian machine. 0 means not yet
- * computed.
+ * Caches each type's colour as a pixel, 0xAABBGGRR, which is ImageData's layout on a little-endian
+ * machine. 0 means not yet computed.
  */
 let typePixels = new Uint32Array();
 
@@ -30,7 +30,8 @@ function pixelOf(event, strength) {
 
 /**
  * Returns one pixel for the events from `first` up to `last`. It has the colour of the first event
- * that matches the search, or else of the event that runs halfway through their total time.
+ * that matches the search, or else of the event that is running when half of the events' total
+ * duration has passed.
  * @param {number} first @param {number} last @param {number} step Nanoseconds per pixel.
  */
 function pixelOfMany(first, last, step) {

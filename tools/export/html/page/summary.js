@@ -60,8 +60,9 @@ const variantOf = (type) => type.vendor ?? (type.startEnd ? "start/end" : "push/
 const sumOf = (values) => values.reduce((sum, value) => sum + value, 0);
 
 /**
- * Computes a group's statistics. Inferred times count in the total and the mean. They have no real
- * spread, so they give the other figures only if nothing was measured.
+ * Computes a group's statistics. Inferred times count in the total and the mean. They would
+ * understate the variation, so the median, minimum, maximum and deviation use them only if nothing
+ * was measured.
  * @param {Group} group
  */
 function timesOf({ measured, inferred }) {

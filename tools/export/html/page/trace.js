@@ -1,10 +1,10 @@
-// Holds the trace in memory, and answers queries about it. The trace is stored in columns, and an
-// event is an index into those. Times are whole nanoseconds since the job's start, which a double
-// holds exactly.
+// Holds the trace in memory, and answers queries about it. Each property of the events is stored in
+// a typed array of its own (a column), and an event is an index into the columns. Times are whole
+// nanoseconds since the job's start, which a double holds exactly.
 
 /**
- * The properties that many events share. ../types.c writes them; for a plain range it writes only
- * the name's index, and decode.js makes the object.
+ * The properties that many events share. ../types.c writes them; for a push/pop range that has
+ * nothing but a name it writes only the name's index, and decode.js makes the object.
  * @typedef {object} Type
  * @property {"call"|"kernel"|"copy"|"fill"|"prefetch"|"graph"|"range"|"mark"|"memory"} kind
  * @property {number} name An index into the trace's names.
@@ -39,8 +39,8 @@
  */
 
 /**
- * ../process.c writes tracks and processes. decode.js and lanes.js add the properties after
- * `count`.
+ * A series of events with one role and one owner, such as a thread's calls. ../process.c writes the
+ * properties up to `count`, and decode.js and lanes.js add the rest.
  * @typedef {object} Track
  * @property {Role} role
  * @property {Owner} [thread]
@@ -67,7 +67,7 @@
  */
 
 /**
- * These three types are the same as in the output of `gtrace analyze -f json`.
+ * Finding, Usage and Bound are the objects in the output of `gtrace analyze -f json`.
  * @typedef {{id: string, gain_ns: number | null, share: number, site: string, evidence: string,
  *     remedy: string, process: string, processes: number,
  *     example: {trace: number, call: number, start_ns: number, end_ns: number}}} Finding
@@ -111,8 +111,8 @@ export const MEMORY_ROLES = /** @type {Role[]} */ (["device", "managed", "pinned
  * @param {number} value
  */
 export function firstAtLeast(values, first, last, value) {
-    // Search outwards from the start first: the answer is usually near there, and those reads stay
-    // in the cache.
+    // Narrow the range with steps that double from `first`, before the binary search. The answer is
+    // usually near `first`, so these reads stay in the cache.
     let step = 1;
     while (first + step < last && values[first + step] < value) {
         first += step;
@@ -174,8 +174,9 @@ export function eventsWithId(process, roles, id) {
 }
 
 /**
- * Returns an event's counterparts on the other side, CPU or GPU: a call's work, a range's
- * projections, or the reverse.
+ * Returns the events that are linked to `event` across the CPU and the GPU. A call is linked to the
+ * work that it queued, and a range to its projections (the time that its work took on each stream).
+ * Both links also lead back.
  * @param {number} event
  */
 export function linkedTo(event) {

@@ -47,7 +47,8 @@ export function glideTo(from, span) {
         if (glide !== goal) {
             return;
         }
-        // The span changes geometrically, and the start moves in proportion to the span's change.
+        // The span is interpolated on a log scale, so that the zoom looks even. The start covers
+        // the same fraction of its way to the goal as the span has, which keeps one point still.
         state.span = goal.span * (old.span / goal.span) ** left;
         const share = Math.abs(old.span / goal.span - 1) < 0.01 ? left
             : (state.span - goal.span) / (old.span - goal.span);
