@@ -6,7 +6,8 @@ enum {
     COUNTED_LAUNCHES = 500,
 };
 
-/* launch.py has callgrind count only inside the function of this name. */
+/* launch.py tells callgrind to count instructions only inside this function, which it finds by
+ * name. */
 __attribute__((noinline)) static void counted_launches(CUfunction kernel, CUstream stream) {
     launch(kernel, stream, COUNTED_LAUNCHES);
 }
@@ -15,8 +16,8 @@ int main(void) {
     use_device(0);
     CUfunction kernel = load_kernel("kernel");
     CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
-    /* The warm-up waits behind a long kernel, so that gtrace creates all the events it will need.
-     */
+    /* Queue the warm-up launches behind a 2 s kernel. They are then all pending at once, so gtrace
+     * creates every event that the counted launches will need. */
     spin(load_kernel("spin"), stream, 2000000000);
     launch(kernel, stream, WARM_UP_LAUNCHES);
     CHECK(cuStreamSynchronize(stream));

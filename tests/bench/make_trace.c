@@ -2,9 +2,9 @@
  *
  * Writes the complete trace of a made-up decoding loop, with the record order and data frames that
  * the library's writer would produce, and prints the counts of what the trace holds. The same
- * arguments give the same file. A sampled trace never times its memsets. That is the worst case for
- * the reader's memory, because the work behind a memset is kept while the reader waits for a sample
- * of that memset. */
+ * arguments give the same file. With `sampled`, no memset is ever timed. That is the worst case for
+ * the reader's memory: the reader waits for a timed memset from which to infer the others'
+ * durations, and meanwhile keeps all the work that was queued after them. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -84,9 +84,11 @@ struct run {
     uint64_t frames, segment, segment_bytes;
     uint64_t random;
     bool sampled;
-    /* The host's current time, and the times of the latest event and the latest anchor. */
+    /* On the host's clock: the current time, and the times of the latest GPU event and the latest
+     * anchor. */
     uint64_t now_ns, event_ns, anchor_ns;
-    /* These records are written after all the calls of the same writer pass. */
+    /* The marks and anchors of the current writer pass. end_pass writes them after that pass's
+     * calls. */
     struct gt_record readings[MOST_READINGS];
     size_t reading_count;
     uint64_t calls, launches, copies, fills, bytes;
@@ -151,8 +153,8 @@ static void write_frame(struct run *run) {
     run->segment_bytes += chunk.size;
 }
 
-/* Ends the data frame or begins a segment, if either is due. Call this only between two buffer
- * entries, because the library's writer does so only there. */
+/* Ends the data frame or begins a segment, if either is due. Never call this between the records of
+ * one call, because the library's writer keeps those together. */
 static void make_room(struct run *run) {
     if (gt_encoder_bytes(run->encoder) >= FRAME_BYTES) {
         write_frame(run);
@@ -171,8 +173,8 @@ static void end_pass(struct run *run) {
     write_frame(run);
 }
 
-/* Returns `ns` with bell-shaped noise of at most an eighth. One result in 256 is an outlier, up to
- * 17 times as long. */
+/* Returns `ns` plus or minus up to an eighth, with small changes the most likely. One result in 256
+ * is an outlier, up to 17 times as long. */
 static uint64_t noisy(struct run *run, uint64_t ns) {
     uint64_t bits = craft_random(&run->random);
     uint64_t usual = ns - ns / 8 + ns * ((bits & 0xfff) + (bits >> 12 & 0xfff)) / 0x8000;
@@ -192,7 +194,8 @@ static void add_anchor(struct run *run) {
                                                      run->anchor_ns, noisy(run, 6 * US)}};
 }
 
-/* Returns the call's id. */
+/* Adds a call that lasts `ns`, after any anchor or end of a writer pass that is due. Returns the
+ * call's id. */
 static uint64_t add_call(struct run *run, enum id function, uint64_t ns) {
     if (run->now_ns >= run->anchor_ns + 100 * MS) {
         add_anchor(run);
@@ -207,7 +210,8 @@ static uint64_t add_call(struct run *run, enum id function, uint64_t ns) {
     return run->calls;
 }
 
-/* Adds a call and its work record. The caller must then add the operation's record. */
+/* Adds a call and its work record, and an end mark if the work is timed. Returns the call's id. The
+ * caller must then add the operation's record. */
 static uint64_t add_work(struct run *run, enum id function, uint64_t gpu_ns) {
     run->now_ns += noisy(run, 35 * US);
     uint64_t call = add_call(run, function, noisy(run, 5 * US));

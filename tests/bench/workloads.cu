@@ -51,8 +51,8 @@ __global__ void spinAfterRelease() {
 
 cudaStream_t streams[4];
 
-// Each workload returns the nanoseconds that one step took. The workload's row in the benchmark's
-// table says what counts as a step.
+// Each workload returns the mean time of one step, in nanoseconds. The workload's row in the
+// benchmark's table says what counts as a step.
 
 // Launches in bursts that fit in the stream's queue, so that the GPU's speed does not affect the
 // host's time. The first burst only warms the caches.
@@ -178,8 +178,9 @@ double copies() {
     });
 }
 
-// Launches kernels for one second, on a stream that is in turn idle, busy and left alone. The
-// first, empty kernel absorbs the time that the GPU takes to switch over from the previous process.
+// Launches kernels for one second. Each step launches one kernel on an idle stream, then four back
+// to back, and then pauses for 5 ms. An empty kernel runs first, to absorb the time that the GPU
+// takes to switch over from the previous process.
 double paced() {
     empty<<<1, 32, 0, streams[0]>>>();
     CHECK(cudaStreamSynchronize(streams[0]));

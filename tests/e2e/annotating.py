@@ -1,4 +1,4 @@
-"""What the tests of annotations and of capture windows share."""
+"""Helpers for the tests of annotations and of recording windows."""
 
 from collections import defaultdict
 from typing import Any
@@ -18,7 +18,8 @@ def domain_of(trace: Trace, record: Record) -> str:
 
 
 def describe(trace: Trace, record: Record) -> str:
-    """A record as one of script.c's steps, followed by any @DOMAIN, or "" if it is no step."""
+    """Returns a record as a word like script.c's steps, such as "push:TEXT@DOMAIN". Returns "" for
+    a type of record that these tests ignore."""
     kind = record["type"]
     if kind == "annotation":
         text, domain = record["text"], domain_of(trace, record)
@@ -59,7 +60,7 @@ class Case(tracing.TracedCase):
         return trace
 
     def assert_nested(self, trace: Trace) -> None:
-        """Every range ends, at the depth and in the recording window where it began."""
+        """Checks that every range ends, at the depth and in the recording window where it began."""
         depths: dict[tuple[int, int], int] = defaultdict(int)
         started: set[int] = set()
         latest_ns: dict[int, int] = defaultdict(int)

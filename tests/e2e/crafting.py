@@ -1,4 +1,4 @@
-"""Writes traces whose every time is chosen, and one that has something of everything."""
+"""Writes made-up traces with exact times, including one that has most kinds of record."""
 
 import itertools
 import struct
@@ -12,7 +12,7 @@ CRAFTER = harness.BUILD / "tests/crafter"
 ORIGIN_NS = 5 * 10**9
 ORIGIN_UNIX_NS = 1_700_000_000 * 10**9
 CALL_NS = 3000
-# docs/format.md has these values.
+# The values of the trace format's enums, from docs/format.md.
 LAUNCH, COPY, FILL, PREFETCH, GRAPH, ALLOC, FREE, SYNC = range(1, 9)
 PAGEABLE, PINNED, DEVICE = 1, 2, 3
 MARK, PUSH, POP, START, END = range(5)
@@ -77,7 +77,8 @@ class Craft:
 
     def work(self, call: int, record: str, end_ns: Optional[int], stream: int = 0, count: int = 1,
              timing: int = 0, **fields: int) -> None:
-        """`end_ns` is the time of the work's end mark, from which the model derives its span."""
+        """Adds a call's work, as `count` operations of the type `record`. `end_ns` is the time of
+        the work's end mark, or None for no mark."""
         self.add("work", call=call, stream=stream or self.stream, operations=count, timing=timing)
         for _ in range(count):
             self.add(record, call=call, **fields)
@@ -126,7 +127,7 @@ def add_timed_work(craft: Craft) -> None:
     craft.annotate(us(100), PUSH, "forward", range=1)
     craft.work(craft.call(us(110), "cudaMemcpyAsync", COPY), "copy", us(130.001), bytes=65536,
                from_kind=PAGEABLE, to_kind=DEVICE)
-    # This range crosses the end of "forward", and "request" crosses the end of "epoch".
+    # The range "send" is still open when "forward" ends, and "request" when "epoch" ends.
     craft.annotate(us(115), PUSH, "send", domain=library, category=3, color_plus_1=0xff112233 + 1,
                    payload_kind=3, payload=struct.unpack("Q", struct.pack("d", 1.5))[0])
     craft.launch(us(120), scale, us(200.007), dynamic_shared_bytes=1024)
@@ -188,7 +189,7 @@ def add_other_work(craft: Craft) -> None:
 
 
 def sampled(path: Path) -> Path:
-    """Ten launches of one kernel, of which the last five were not sampled."""
+    """Writes a trace of ten launches of one kernel, of which the last five were not sampled."""
     craft = Craft(mode=4)
     kernel = craft.define("kernel", name="tick")
     for step in range(1, 11):

@@ -28,7 +28,7 @@ def has_back_end(name: str) -> bool:
 
 
 def describe(trace: Trace, record: Record) -> str:
-    """One effect of a call, in the words that scenarios.hip uses."""
+    """Returns one effect of a call, in the words that SHOWS prints in scenarios.hip."""
     kind = record["type"]
     if kind == "alloc":
         return f"alloc {MEMORY[record['kind']]} {record['bytes']}"
@@ -48,7 +48,7 @@ def describe(trace: Trace, record: Record) -> str:
 
 
 def story(trace: Trace) -> list[str]:
-    """Every call in order, each with what it did."""
+    """Returns a line for each call, in order, with the call's name and its effects."""
     effects: dict[int, list[str]] = {number: [] for number in trace.calls}
     for record in trace.records:
         if "call" in record and record["type"] not in ("work", "mark"):
@@ -70,13 +70,14 @@ class BackEndCase(tracing.TracedCase):
 
     def run_plain(self, *command: harness.Word, env: harness.Variables = None,
                   **options: Any) -> "subprocess.CompletedProcess[str]":
-        """The program has no sanitizer, but the stand-in or the fake under it may."""
+        """Preloads the sanitizer's runtime, if the build has one. The HIP program is never built
+        with a sanitizer, but the stand-in HSA or fake HIP library that it loads may be."""
         return super().run_plain(*command, **options,
                                  env={"LD_PRELOAD": tracing.preload(), **(env or {})})
 
 
 class RuntimeCase(BackEndCase):
-    """A test on AMD's own runtime."""
+    """A test that uses AMD's real HIP runtime, on top of the stand-in HSA runtime."""
 
     def setUp(self) -> None:
         if not (SCENARIOS.exists() and STAND_IN.exists()):
@@ -89,14 +90,17 @@ class RuntimeCase(BackEndCase):
         self.add_options("TSAN_OPTIONS", f"suppressions='{stand_in}/races.supp'")
 
     def items(self, pid: Optional[int] = None) -> list[tracing.Item]:
-        """Less the kernels that HIP runs for its memsets and copies."""
+        """Returns what the stand-in ran, without the kernels that HIP uses for memsets and
+        copies."""
         return [item for item in super().items(pid) if not item.name.startswith("__amd_rocclr_")]
 
     def kernels_run(self) -> dict[str, int]:
         return dict(Counter(item.name for item in self.items() if item.kind == "kernel"))
 
     def code_file(self) -> Path:
-        """The scenarios' kernels, as a module. The runtime ignores what follows the bundle."""
+        """Writes the kernels of scenarios.hip to a file that hipModuleLoad accepts. The file is the
+        program from its offload bundle onwards, since the runtime ignores what follows the
+        bundle."""
         program = SCENARIOS.read_bytes()
         path = self.directory / "kernels.hipfb"
         path.write_bytes(program[program.index(b"__CLANG_OFFLOAD_BUNDLE__"):])

@@ -1,4 +1,4 @@
-"""The names that scripts use, as this build gives them."""
+"""Lists this build's commands, options, variables, reports and other names that scripts use."""
 
 import re
 

@@ -1,6 +1,7 @@
-"""Compiles kernels with the real compilers, and reads what those say about them.
+"""Compiles kernels with the real compilers, and parses the resource figures that they print.
 
-Each set of files is built once and kept in the plain build, for the sanitizers' runs too.
+Each set of files is built once and cached in the plain build's folder, where the runs with a
+sanitizer find it too.
 """
 
 import fcntl
@@ -54,7 +55,7 @@ def find_hip_flags() -> Optional[str]:
 
 NVCC = find_nvcc()
 CLANG = shutil.which("clang-19") if shutil.which("ld.lld-19") else None
-# The bundler runs llvm-objcopy: the one beside it, or else the one on PATH.
+# clang-offload-bundler runs llvm-objcopy, from its own folder or else from PATH.
 OBJCOPY = shutil.which("llvm-objcopy-19") or shutil.which("llvm-objcopy")
 HIP_FLAGS = find_hip_flags() if OBJCOPY and shutil.which("clang-offload-bundler-19") else None
 needs_nvcc = unittest.skipUnless(NVCC, "no nvcc from CUDA 13 or later")
@@ -64,13 +65,14 @@ needs_hip = unittest.skipUnless(CLANG and HIP_FLAGS, "no clang-19 with its tools
 
 def built(name: str, compiler: Optional[str], sources: Mapping[str, str],
           commands: Sequence[str]) -> Path:
-    """Returns a directory with the sources in which the shell commands have run. It is cached."""
+    """Writes the sources to a directory, runs the shell commands there, and returns the directory.
+    The result is cached."""
     assert compiler
     version = harness.run([compiler, "--version"]).stdout
     key = hashlib.sha256(repr((version, sources, commands)).encode()).hexdigest()[:12]
     directory = CACHE / f"{name}-{key}"
     CACHE.mkdir(parents=True, exist_ok=True)
-    # Tests in other processes may want the same files.
+    # Take a lock, because tests in other processes may be building the same files.
     with open(CACHE / f"{name}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if directory.exists():
@@ -89,7 +91,7 @@ def built(name: str, compiler: Optional[str], sources: Mapping[str, str],
 
 
 def cubins() -> Path:
-    """NAME.cubin, each with ptxas's own figures in NAME.log."""
+    """Returns a directory of NAME.cubin files, each with ptxas's own figures in NAME.log."""
     commands = ["nvcc -ptx -arch=compute_75 kernels.cu"]
     builds = [(sm, sm, "") for sm in SM_TARGETS]
     builds += [(f"{sm}-{mode}", sm, flag) for sm in SM_TARGETS_OF_MODES
@@ -103,7 +105,8 @@ def cubins() -> Path:
 
 
 def cuda_files() -> Path:
-    """The kernels `first` and `second`, with 400 and 800 bytes of shared memory, in each form."""
+    """Returns a directory with the kernels `first` and `second` in each kind of file that nvcc
+    makes. They have 400 and 800 bytes of shared memory."""
     sources = {f"{name}.cu": kernel_sources.SMALL_CUDA.replace("NAME", name).replace("SIZE", size)
                for name, size in [("first", "100"), ("second", "200")]}
     sources["main.c"] = "int main(void) { return 0; }\n"
@@ -131,7 +134,7 @@ def cuda_files() -> Path:
 
 
 def code_objects() -> Path:
-    """NAME.hsaco, each with the compiler's listing in NAME.s."""
+    """Returns a directory of NAME.hsaco files, each with the compiler's listing in NAME.s."""
     commands = []
     for name in [*GFX_TARGETS, *GFX_MODES]:
         target = name.partition("-")[0]
@@ -144,7 +147,7 @@ def code_objects() -> Path:
 
 
 def hip_files() -> Path:
-    """vectorAdd for gfx906 and gfx908, in each form."""
+    """Returns a directory with vectorAdd for AMD GPUs, as objects, bundles and a shared library."""
     compiler = f"clang-19 -O3 -fPIC -x hip {HIP_FLAGS} add.hip --offload-arch=gfx906"
     return built("hip", CLANG, {"add.hip": kernel_sources.HIP_VECTOR_ADD}, [
         f"{compiler} --offload-arch=gfx908 -c -o plain.o",
@@ -177,7 +180,8 @@ METADATA_FIGURES = {
 
 
 def figures_in(text: str, patterns: Mapping[str, str]) -> Figures:
-    """The figures, keyed by gtrace's column names. One that the text lacks is left out."""
+    """Returns the figures that `patterns` find in the text, keyed by gtrace's column names. A
+    figure that the text lacks is left out."""
     found = {column: re.search(pattern, text) for column, pattern in patterns.items()}
     return {column: int(match[1]) for column, match in found.items() if match}
 

@@ -86,7 +86,8 @@ def cuda() -> str:
     return "\n".join(parts) + "\n"
 
 
-# ptxas allows this pragma only in a module that is optimised and has no dynamic shared memory.
+# ptxas allows enable_smem_spilling only in a module that is optimised and has no dynamic shared
+# memory, so this kernel has a source file of its own.
 CUDA_SPILLS_TO_SHARED = CUDA_CROWD + r"""
 __global__ void __launch_bounds__(256, 8) spills_to_shared(float *p, int n) {
     asm volatile(".pragma \"enable_smem_spilling\";");
@@ -154,7 +155,7 @@ def amd(has_agprs: bool) -> str:
     return "\n".join(parts) + "\n"
 
 
-# The addition of zero takes 4 of its 132 bytes of code.
+# The `+ 0.0f` is deliberate: it accounts for 4 of this kernel's 132 bytes of code.
 HIP_VECTOR_ADD = r"""
 #include <hip/hip_runtime.h>
 __global__ void vectorAdd(const float *a, const float *b, float *c) {

@@ -1,4 +1,4 @@
-"""Exporting a page, and using it in a browser through what a person would see and press."""
+"""Helpers that export a trace as an HTML page, and click and read the page in a browser."""
 
 import json
 import os
@@ -14,7 +14,8 @@ from browser import Point
 # When the first step of page_trace's loop begins, and how long each step is.
 FIRST_STEP_NS = 5 * 3600 * 10**9 + 123
 STEP_NS = 1000 * 1000
-# Unescaped, this name would end a script, a comment, a string or an attribute. It is not UTF-8.
+# A name that would end a script, a comment, a string or an attribute if it were not escaped. It is
+# also invalid UTF-8.
 HOSTILE = os.fsdecode(b'</script><!--<script>"\'\\<img src=x onerror=alert(1)>&amp;'
                       b'\xff\xe2\x80\xae\n\xc3\xa9')
 HOSTILE_AS_TEXT = '</script><!--<script>"\'\\<img src=x onerror=alert(1)>&amp;\\xff\\u202e\\né'
@@ -34,7 +35,7 @@ class ExportCase(harness.TestCase):
 
 
 class PageCase(ExportCase):
-    """Also fails if the page reports an error, or tries to load anything."""
+    """A test in a browser. It fails if the page reports an error or tries to load anything."""
 
     tab: ClassVar[browser.Browser]
 
@@ -93,8 +94,8 @@ class PageCase(ExportCase):
         self.tab.click(self.middle(selector, text))
 
     def address(self) -> dict[str, str]:
-        """The state in the URL's fragment. The page writes it from a timer, and timers fire in
-        order, so this waits for a longer one."""
+        """Returns the state in the URL's fragment. The page updates the fragment from a timer, so
+        this first waits for a longer timer, which must fire after the page's."""
         return dict(parse_qsl(self.tab.evaluate(
             "new Promise(f => setTimeout(() => f(location.hash.slice(1)), 160))")))
 
@@ -103,7 +104,8 @@ class PageCase(ExportCase):
         return int(address["from"]), int(address["to"])
 
     def place(self, ns: float, view: tuple[int, int], row: str, lane: int = 0) -> Point:
-        """The point for a time, in the first row whose label has the words."""
+        """Returns the point on the screen for time `ns`, in the first row whose label contains
+        `row`."""
         plot = self.box("#plot")
         return (plot["x"] + (ns - view[0]) / (view[1] - view[0]) * plot["width"],
                 self.box(".row", row)["y"] + 6 + 18 * lane)
@@ -116,7 +118,8 @@ class PageCase(ExportCase):
             1, 1).data]""")[0])
 
     def table(self, tab: str) -> list[harness.Row]:
-        """The rows of a tab's table. A cell gives its tooltip, the exact figure, if it has one."""
+        """Returns the rows of a tab's table. For a cell with a tooltip, which holds the exact
+        figure, the value is the tooltip."""
         self.click("[role=tab]", tab)
         titles = self.each("th")
         return [dict(zip(titles, cells)) for cells in self.each(

@@ -12,7 +12,7 @@ from typing import Any, Iterator, Optional
 import harness
 
 ENGINE = harness.ROOT / "build/perfetto"
-# From Perfetto's trace_processor.proto.
+# Method numbers and cell types, from Perfetto's trace_processor.proto.
 APPEND, FINALIZE, QUERY = 1, 2, 3
 NULL_CELL, INTEGER_CELL, REAL_CELL, TEXT_CELL = 1, 2, 3, 4
 
@@ -111,7 +111,7 @@ class Slice:
 
 
 class Timeline:
-    """What Perfetto would show of a file."""
+    """The slices, flow arrows and counters that Perfetto reads from a file."""
 
     def __init__(self, path: Path) -> None:
         slices, args, flows, self.counters, self.complaints = query(

@@ -21,12 +21,13 @@ REPORTS = ("cuda_api_sum", "cuda_api_trace", "cuda_gpu_kern_sum", "cuda_gpu_mem_
 LAUNCH = re.compile(r"^launch call=\d+ kernel=\d+ grid_x=(\d+) grid_y=(\d+)", re.MULTILINE)
 LANES = struct.Struct("8Q")
 
-# Several tests crash their program on purpose.
+# Turn off core dumps, because several tests crash their program on purpose.
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
 def launches(trace: Path) -> dict[int, list[int]]:
-    """The numbers of each lane's launches, in the trace's order. Lanes count from 0."""
+    """Returns the numbers of each lane's launches, in the trace's order. A lane is one of steps.c's
+    launching threads, and lanes count from 0."""
     lanes = collections.defaultdict(list)
     for number, lane in LAUNCH.findall(harness.run([GTRACE, "dump", trace]).stdout):
         lanes[int(lane) - 1].append(int(number))
@@ -53,17 +54,20 @@ class Run:
             "GTRACE_QUIET": 1, "TMPDIR": self.local}
 
     def spoil_disk(self, *conditions: str, where: Optional[Path] = None) -> None:
-        """bad_disk.c lists the conditions. The first call must come before the program starts."""
+        """Makes the trace's directory, or `where`, misbehave in the ways that bad_disk.c lists. The
+        first call must come before the program starts."""
         self.variables["LD_PRELOAD"] = f"{harness.PRELOAD}:{BAD_DISK}"
         for condition in conditions:
             ((where or self.disk) / condition).touch()
 
     def use_virtual_clock(self) -> None:
-        """Call this after spoil_disk, which sets LD_PRELOAD afresh."""
+        """Runs the program on the virtual clock. Call this after spoil_disk, which overwrites
+        LD_PRELOAD."""
         self.variables["LD_PRELOAD"] = f"{tracing.VIRTUAL_CLOCK}:{self.variables['LD_PRELOAD']}"
 
     def command(self, steps: str, record: Optional[Sequence[Word]]) -> list[Word]:
-        """The variables are set through `env`, so that a wrapper put in front is not traced."""
+        """Returns the command line. It sets the variables through `env`, so that a wrapper command
+        in front of it is not traced."""
         program: list[Word] = [STEPS, f"counts={self.counts}", *steps.split()]
         variables = dict(self.variables)
         if record is not None:
@@ -73,7 +77,8 @@ class Run:
 
     def complete(self, steps: str, *, record: Optional[Sequence[Word]] = None, status: int = 0,
                  within: Sequence[Word] = ()) -> "subprocess.CompletedProcess[str]":
-        """`record` holds options for `gtrace record`; None is plain LD_PRELOAD."""
+        """Runs the steps to the end, under `gtrace record` with the options in `record`, or under
+        plain LD_PRELOAD if `record` is None."""
         return harness.run([*within, *self.command(steps, record)], cwd=self.directory,
                            status=status, timeout_s=5 * harness.TIMEOUT_S)
 
@@ -96,7 +101,7 @@ class Run:
         return self.stderr_file.read_text()
 
     def hear(self, word: str) -> None:
-        """Waits for the step say=WORD."""
+        """Waits until the program has printed `word`, in a say=WORD step."""
         def said() -> bool:
             ended = self.process.poll() is not None
             if word in self.stdout_file.read_text().split():
@@ -106,7 +111,7 @@ class Run:
         wait_until(said, f"the program to say {word}")
 
     def proceed(self) -> None:
-        """Lets the program past a wait step."""
+        """Sends a line of input, which ends the program's `wait` step."""
         print(file=self.process.stdin, flush=True)
 
     def end(self) -> int:
@@ -139,8 +144,9 @@ class TestCase(harness.TestCase):
         return run
 
     def assert_holds_returned(self, run: Run, *, newest_only: bool = False) -> None:
-        """The trace has each launch that returned, once and in order. A kill may come after a
-        launch is recorded and before it is counted, so a thread may have one launch more."""
+        """Checks that the trace has each launch that returned, once and in order. A kill may come
+        after a launch is recorded and before it is counted, so a thread may have one launch
+        more."""
         returned = run.returned()
         self.assert_lanes(launches(run.trace), returned, run.returned(), newest_only)
 

@@ -64,7 +64,8 @@ class RealTraces(harness.TestCase):
 
 
 class CraftedCase(harness.TestCase):
-    """A kernel or copy starts 1.5 us after its call does, or 3 us after the previous one."""
+    """Tests on crafted traces. In these, the model starts a kernel or copy 1.5 us after its call
+    starts, or 3 us after the previous operation ends."""
 
     def begin(self, **options):
         self.craft = Craft(**options)
@@ -277,7 +278,8 @@ class Reports(CraftedCase):
 
 
 class NsysRules(harness.TestCase):
-    """tests/peers compares their rows with nsys's."""
+    """The rules that `gtrace analyze` shares with nsys. tests/peers compares their rows with
+    nsys's."""
 
     def analyze(self, *words, status=0):
         return harness.run([GTRACE, "analyze", *words, STORE / "round-trip-slow.gtrace"],

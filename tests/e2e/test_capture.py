@@ -17,7 +17,8 @@ class ProfilerCalls(annotating.Case):
                          "launch:a launch:b launch:c")
 
     def test_each_way_to_end(self):
-        # The sleep lets the last kernel end. A call that waited for it could be recorded.
+        # The final sleep lets the last kernel end. A synchronisation would do that too, but might
+        # appear among the recorded calls.
         words = ("gpu off launch:out on on launch:a off launch:b on launch:c off on launch:d off "
                  "sleep:1")
         first = "open launch:a close"
@@ -100,7 +101,8 @@ class NamedRanges(annotating.Case):
 
 
 class Times(annotating.Case):
-    """`gtrace record` runs on the real clock. Its tests need only that no sleep ends early."""
+    """Tests of --delay and --duration. Those that use `gtrace record` run on the real clock, and
+    assume only that no sleep ends early."""
 
     def windows(self, trace):
         return [each["host_ns"] - trace.process["origin_ns"] for each in trace.of_type("window")]

@@ -10,7 +10,8 @@ TWO_DEVICES = {"GTSIM_DEVICES": 2}
 
 
 class Threads(tracing.TracedCase):
-    """On the real clock, where threads run in parallel. The checks hold in any order of threads."""
+    """These tests use the real clock, so that threads run in parallel. Their checks hold however
+    the threads interleave."""
 
     def test_64_launching_threads(self):
         trace = self.trace(CROWDS, "many_threads")

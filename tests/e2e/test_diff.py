@@ -46,7 +46,8 @@ class Real(harness.TestCase):
 
 class Crafted(harness.TestCase):
     def run_of(self, name, launches, timing=0):
-        """Each launch is a kernel's name, its time in us (0 if untimed), and its grid."""
+        """Writes a trace. Each launch is a kernel's name, its time in us (0 if untimed), and its
+        grid size."""
         craft, at_us, kernels = Craft(), 0, {}
         for kernel, duration_us, grid in launches:
             kernels[kernel] = kernels.get(kernel) or craft.define("kernel", name=kernel)

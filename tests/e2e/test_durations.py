@@ -1,4 +1,4 @@
-"""The times in a trace against those at which the simulator really ran the work."""
+"""Compares the times in a trace with those at which the simulator really ran the work."""
 
 import harness
 import tracing
@@ -61,7 +61,8 @@ class Durations(tracing.TracedCase):
         self.check("first_launches", GTSIM_LOAD_US=1000)
 
     def test_blocking_launches(self):
-        # No event can follow such a kernel until the host wakes, so the call is its only bound.
+        # A blocking launch returns only after its kernel has ended, too late for an end event. So
+        # gtrace derives the span from the call's own times.
         trace = self.time("idle", CUDA_LAUNCH_BLOCKING=1)
         self.assertTrue(trace.of_type("calibration")[0]["blocking_ns"])
         self.assert_match(trace.spans(), self.items(), early_ns=3400, margin_ns=250)
@@ -102,7 +103,8 @@ class Durations(tracing.TracedCase):
         self.assertIn("default calibration", trace.notes())
         self.assert_all_timed(trace)
         self.assert_causal(trace)
-        # The defaults leave in the 1 us by which the simulator's event follows its kernel.
+        # The default calibration does not subtract the 1 us between the end of a simulated kernel
+        # and its event, so each span is that much longer.
         self.assertEqual(len(trace.spans()), ROUNDS)
         for span, item in zip(trace.spans(), self.items()):
             self.assertAlmostEqual(length(span), length(item) + 1000, delta=tracing.MARGIN_NS)

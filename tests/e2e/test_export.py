@@ -79,7 +79,8 @@ class Files(ExportCase):
 
     def test_an_interruption_leaves_nothing(self):
         def terminate_at_first_write():
-            """Has the kernel send this process SIGTERM when it writes to a file here."""
+            """Asks Linux to send this process SIGTERM when a file in the test's directory is
+            written."""
             directory = os.open(self.directory, os.O_RDONLY)
             os.set_inheritable(directory, True)
             fcntl.fcntl(directory, fcntl.F_SETSIG, signal.SIGTERM)
@@ -96,7 +97,8 @@ class Files(ExportCase):
         self.assertNotIn("%", terminal.output_of(
             ["env", f"LD_PRELOAD={tracing.VIRTUAL_CLOCK}", GTRACE, "export", self.trace]))
         self.long_trace(20_000)
-        # Once the export has begun, a full pipe holds it up for the second that progress waits.
+        # Progress appears only after a second. The reader pauses for that long after the first
+        # byte, so the export blocks on a full pipe.
         slow = ["sh", "-c", '"$@" | { head -c 1; sleep 1; cat; } >/dev/null', "sh", GTRACE,
                 "export", "-t", "json", "-o", "-", self.trace]
         self.assertRegex(terminal.output_of(slow), r"\rgtrace: exporting, \d+%(?s:.*)\r +\r")

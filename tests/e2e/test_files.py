@@ -1,4 +1,5 @@
-"""How the trace file is made, and what the tool says of files that are no whole trace."""
+"""How the trace file is created, and what the tool says about files that are not complete
+traces."""
 
 import gzip
 import os

@@ -76,7 +76,8 @@ class Formats(StatsCase):
 
     def test_a_time_is_rounded_to_a_tenth_of_a_nanosecond_first_as_in_nsys(self):
         rows = harness.parse_csv(self.printed("cuda_api_sum", "csv:time=us"))
-        # The standard deviation of 470 and 1,660 ns is 841.46.
+        # The standard deviation of 470 and 1,660 ns is 841.46 ns. That rounds to 841.5 ns and then
+        # to 0.842 us, where a single rounding would give 0.841.
         self.assertEqual([row["StdDev (us)"] for row in rows if row["Name"] == "cudaEventCreate"],
                          ["0.842"])
 

@@ -24,7 +24,8 @@ def flags(trace):
 
 
 def planned(trace):
-    """What the launches' plans add up to, by kind and by name or size."""
+    """Counts the operations that the graph launches should have run according to their plans, by
+    kind and by kernel name or size."""
     nodes = {node["id"]: node for node in trace.of_type("node")}
     launches = Counter(launch["plan"] for launch in trace.of_type("graph"))
     work = Counter()
@@ -35,7 +36,8 @@ def planned(trace):
 
 
 def by_name_and_time(work):
-    """Sorts spans and items alike. Copies and memsets, whose names differ, come first."""
+    """Sorts the trace's spans or the simulator's items into the same order. Copies and memsets are
+    named differently in the two, so they come first, sorted by time alone."""
     return sorted(work, key=lambda each: (each.name if each.name[0].islower() else "",
                                           each.start_ns))
 
@@ -167,7 +169,7 @@ class Graphs(GraphCase):
 
 
 class Plans(GraphCase):
-    """These check no times, so they run on the real clock, where threads run in parallel."""
+    """These tests check no times, so they use the real clock, where threads run in parallel."""
 
     def test_threads_share_an_executable(self):
         for env in (None, NODES):
@@ -190,7 +192,8 @@ class Plans(GraphCase):
                                    env={"GTRACE_MAX_SIZE": "256k", "GTSIM_KERNEL_NS": 1})
                 self.assertIn("dropped", trace.notes())
                 self.assertEqual(trace.kernels()["spin_inside"], 900)
-                # One is in use, and a few are kept in case they come back.
+                # Of the 101 plans, the trace keeps the one in use and a few recent ones that might
+                # be used again.
                 self.assertLess(len({plan["id"] for plan in trace.of_type("plan")}), 20)
 
     def test_a_segment_restates_the_plans_that_it_uses(self):

@@ -1,4 +1,5 @@
-"""Whatever a program does around its GPU calls, it sees what it would see untraced."""
+"""Checks that tracing does not change what a program sees of errno, descriptors, signals or
+errors."""
 
 import tracing
 

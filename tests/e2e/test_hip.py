@@ -67,7 +67,8 @@ class Examples(hip.RuntimeCase):
 
 class Hooks(hip.RuntimeCase):
     def assert_shown(self, *arguments):
-        """The trace has just what the program says, in both of its builds."""
+        """Checks that the trace has exactly the calls and effects that the program printed, with
+        both the legacy and the per-thread default stream."""
         for program in (SCENARIOS, PER_THREAD):
             with self.subTest(program=program.name):
                 trace = self.trace(program, *arguments)
@@ -127,13 +128,13 @@ class Timing(hip.RuntimeCase):
     virtual_time = True
 
     def test_20_ms_kernels(self):
-        """Five on an idle stream, then five back to back."""
+        """The scenario launches five kernels on an idle stream, and then five back to back."""
         trace = self.trace(SCENARIOS, "durations")
         spans = [span for span in trace.spans() if span.name == "spin"]
         items = [item for item in self.items() if item.name == "spin"]
         self.assertEqual((len(spans), len(items)), (10, 10))
-        # HIP's calibration has no kernel that times itself, so the stand-in's 2 us between
-        # kernels count as part of each.
+        # HIP's calibration has no kernel that times itself, so it cannot subtract the stand-in's 2
+        # us gap between kernels. Each span is that much longer.
         for span, item in zip(spans, items):
             self.assertAlmostEqual(tracing.length(span), tracing.length(item) + 2000, delta=300)
             self.assertAlmostEqual(span.end_ns, item.end_ns - 1400, delta=300)
@@ -200,7 +201,7 @@ class Processes(hip.RuntimeCase):
                          [("forever", "")])
 
     def test_forks(self):
-        """Children before and after the parent uses HIP, of which one goes on to exec."""
+        """The program forks children before and after it uses HIP, and one child calls exec."""
         self.run_traced(SCENARIOS, "forks")
         traces = sorted(self.traces(), key=lambda trace: trace.kernels()["plain"])
         self.assertEqual(len(traces), 3)
@@ -254,7 +255,8 @@ class Manners(hip.RuntimeCase):
             self.assertEqual((result.stderr, self.traces()), ("", []))
 
     def test_no_device(self):
-        # HIP 5.2 crashes if HSA starts and has no GPU, so it gets AMD's HSA, which cannot start.
+        # HIP 5.2 crashes if HSA starts but has no GPU. So for HIP 5, use AMD's real HSA runtime,
+        # which fails to start on a machine without an AMD GPU.
         if hip.VERSION == 5 and Path("/dev/kfd").exists():
             self.skipTest("this machine has an AMD GPU")
         trace = self.trace_unnoticed(SCENARIOS, "no_device", env={

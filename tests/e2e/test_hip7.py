@@ -1,4 +1,5 @@
-"""What only HIP 7 has, and faults in gtrace's own calls, on a fake of that runtime."""
+"""Tests on a fake HIP 7 runtime: the features that HIP 7 added, and failures of gtrace's own
+calls."""
 
 import sys
 
@@ -70,7 +71,8 @@ class Hip7(hip.BackEndCase):
                          ["1 1 1 0", "0 0 0 0", "0 0 0 0", "9 9 9 0", "1 1 1 0"])
 
     def test_no_event_is_asked_about_during_a_capture(self):
-        """The fake logs that as a misuse. The poller is due during each capture."""
+        """The fake logs an event query during a capture as a misuse, which fails the test. On the
+        virtual clock, the poller is sure to wake during each capture."""
         self.virtual_time = True
         for mode in range(3):
             with self.subTest(mode=mode):

@@ -1,4 +1,4 @@
-"""`gtrace inspect` on what the real compilers make, beside what they say of it."""
+"""Compares `gtrace inspect` on the real compilers' output with the figures that they print."""
 
 import re
 
@@ -25,7 +25,8 @@ class Ptxas(Comparison):
         path = corpus.cubins() / f"{name}.cubin"
         expected = corpus.ptxas_figures(path.with_suffix(".log").read_text())
         target = name.partition("-")[0]
-        # ptxas leaves out what is 0, and from sm_90 on it leaves out the banks altogether.
+        # ptxas omits figures that are 0. From sm_90 on, it omits the constant memory banks
+        # altogether.
         banks = [f"cmem[{bank}] (B)" for bank in range(5)] if re.match(r"sm_[78]", name) else []
         for figures in expected.values():
             self.assertLessEqual({"Registers", "Barriers", "Spill Loads (B)", "gmem (B)"},

@@ -299,7 +299,8 @@ class Damage(Crafted):
         values = [b"\x7f", b"\xe0", b"\xc0", b"\xc2", b"\xc3", b"\xb1" + b"x" * 17]
         values += [b"\x92\1\2", b"\x81\1\2", b"\xdc\0\1\1", b"\xdd\0\0\0\1\1",
                    b"\xde\0\1\1\2", b"\xdf\0\0\0\1\1\2"]
-        # A misread length lands on the filler, which claims a huge array.
+        # Each value's contents are 0xdd bytes, which MessagePack reads as the start of a huge
+        # array. So parsing fails if gtrace skips too few of them.
         for first, size in enumerate([4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 2, 3, 5, 9, 17], 0xca):
             values.append(bytes([first]) + b"\xdd" * size)
         for first, size in [(0xc4, 5), (0xc7, 6), (0xd9, 5)]:

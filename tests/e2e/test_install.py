@@ -20,7 +20,8 @@ def files_in(root):
 
 class Install(harness.TestCase):
     def make(self, target, *places, status=0, **env):
-        """With -o, make rebuilds nothing, whatever flags the build was made with."""
+        """Runs make. Its -o options stop it from rebuilding gtrace, whatever flags the build
+        used."""
         build = os.path.relpath(BUILD, ROOT)
         return harness.run(["make", "-s", "-C", ROOT, "-o", f"{build}/gtrace", "-o",
                             f"{build}/libgtrace.so", target, f"BUILD={build}",
@@ -42,7 +43,8 @@ class Install(harness.TestCase):
         self.assertRegex(result.stdout, TABLE)
 
     def test_a_prefix_in_the_home_directory_and_its_advice(self):
-        ldconfig = self.directory / "ldconfig"  # in place of the system's, if this is root
+        # A dummy, so that a run as root leaves the system's loader cache alone.
+        ldconfig = self.directory / "ldconfig"
         ldconfig.symlink_to(shutil.which("true"))
         result = self.make("install", "PREFIX=~/my tools", HOME=self.directory,
                            PATH=f"{self.directory}:{os.environ['PATH']}")
@@ -54,7 +56,8 @@ class Install(harness.TestCase):
         self.assertRegex(harness.run([GTRACE, "stats", self.directory / "t"]).stdout, TABLE)
 
     def test_the_bare_name_works_from_usr_local_until_it_is_uninstalled(self):
-        """Runs in a private mount namespace, so the real ldconfig's cache affects nothing else."""
+        """Runs in a private mount namespace, so that the install and ldconfig do not affect the
+        system."""
         private = ["unshare", "-rm", "sh", "-ec",
                    "grep -qsx /usr/local/lib /etc/ld.so.conf /etc/ld.so.conf.d/*\n"
                    "for place in /usr/local/bin /usr/local/lib /usr/local/share /var/cache; do\n"
@@ -130,7 +133,8 @@ class Help(harness.TestCase):
 
 class Completion(harness.TestCase):
     def offered(self, line):
-        """What Tab offers at the end of `gtrace LINE`. As in bash, each = is a word."""
+        """Returns the completions at the end of `gtrace LINE`. As in bash, each = is a separate
+        word."""
         words = [str(GTRACE), *re.sub("=(?=.)", "= ", line).replace("=", " =").split(" ")]
         script = (f"source {shlex.quote(str(ROOT))}/packaging/completion/gtrace\n"
                   f"COMP_WORDS=({shlex.join(words)}) COMP_CWORD={len(words) - 1}\n"

@@ -1,4 +1,5 @@
-"""Every name that a release had is still there. See docs/compatibility.md."""
+"""Checks that every command, option and other name of a release still exists. See
+docs/compatibility.md."""
 
 import harness
 import interface
@@ -7,7 +8,8 @@ RELEASED = harness.ROOT / "tests/traces/interface.txt"
 
 
 def missing(old, new):
-    """A report may have gained columns at its end."""
+    """Returns the lines of `old` that `new` lacks. A report's line still counts as present if it
+    has gained columns at its end."""
     return [line for line in old if not any(f"{other},".startswith(f"{line},") for other in new)]
 
 

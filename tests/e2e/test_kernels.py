@@ -62,7 +62,8 @@ class OnTheSimulator(tracing.TracedCase):
 
     def test_a_repeated_preference_is_no_call_and_no_new_kernel(self):
         trace = self.trace(SHAPES, "repeats")
-        # A launch that describes its kernel anew has a stack, as do a few sampled ones.
+        # Redefining the kernel at every launch would give all 100 launches a call stack. Only the
+        # launches that stack sampling chooses should have one.
         self.assertLess(sum(bool(call["stack"]) for call in trace.calls.values()), 90)
         self.assertEqual(cells(harness.report(trace.path, "launch_stats"), "Instances",
                                "Cache Config"), [("100", "CachePreferShared")])
@@ -95,7 +96,8 @@ class OnHip(hip.RuntimeCase):
 
 class Reports(harness.TestCase):
     def write(self, *launches, name="a", vendor=1, context_kind=0, rank=-1, **device):
-        """Each launch is a pair: the fields of its kernel, and the fields of the launch."""
+        """Writes a trace. Each launch is a pair: the fields of its kernel, and the fields of the
+        launch."""
         craft = Craft(vendor=vendor, rank=rank)
         gpu = craft.define("device", vendor=vendor, name="GPU", **{**crafting.H200, **device})
         craft.context = craft.define("context", device=gpu, number=2, kind=context_kind)
@@ -196,7 +198,8 @@ class Reports(harness.TestCase):
                 columns = "Time (%)", "Total Time (ns)", "Instances", "GridXYZ", "Name"
                 ours = cells(harness.report(trace, f"occupancy{argument}"), *columns)
                 theirs = cells(harness.report(trace, f"cuda_gpu_kern_gb_sum{argument}"), *columns)
-                # cuda_gpu_kern_gb_sum does not tell launches apart by their dynamic shared memory.
+                # Leave out `scale`, whose launches differ in dynamic shared memory.
+                # cuda_gpu_kern_gb_sum does not tell such launches apart.
                 self.assertCountEqual([row for row in ours if "scale" not in row[-1]],
                                       [row for row in theirs if "scale" not in row[-1]])
 
@@ -214,7 +217,7 @@ class Reports(harness.TestCase):
 
 
 class Findings(harness.TestCase):
-    """On made-up traces of ten launches of a kernel that takes a millisecond."""
+    """Findings on made-up traces, each with ten launches of a kernel that by default takes 1 ms."""
 
     def find(self, fields, *, name="_Z4workPf", caller="/bin/app", beside=False, after_us=0,
              duration_us=1000, **kernel):

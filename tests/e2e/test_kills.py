@@ -1,4 +1,4 @@
-"""Kills at random moments lose no call that had returned, and repeat none."""
+"""Checks that a kill at a random moment neither loses nor repeats a call that had returned."""
 
 import contextlib
 import random
@@ -12,9 +12,10 @@ import steps
 
 class KillCase(steps.TestCase):
     def kill_at_random(self, seed, fewest, most, conditions, env):
-        """Kills after a random number of launches, not a random time, so that a host of any speed
-        reaches every phase."""
-        # Most kills come early, while the library starts its threads and the trace is short.
+        """Kills the program after a random number of launches. A random time would not reach every
+        phase of the run on hosts of every speed."""
+        # Cubing makes most kills come early, while the library is starting its threads and the
+        # trace is short.
         target = fewest + (most - fewest) * random.Random(seed).random() ** 3
         with contextlib.ExitStack() as cleanups:
             run = steps.Run(self.directory / str(seed), cleanups)
@@ -40,7 +41,7 @@ class KillCase(steps.TestCase):
 class Kills(KillCase):
     """tests/stress has the same tests with more kills."""
 
-    # A buffer holds about 4,000 launches, so the longer runs have wrapped.
+    # A ring buffer holds about 4,000 launches, so it wraps in the longer runs.
     def test_with_buffers_in_the_trace(self):
         self.kill_often(26, 1, 13_000)
 

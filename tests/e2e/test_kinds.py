@@ -8,7 +8,7 @@ DIRECTIONS = {"Host": "H", "Device": "D", "Array": "A", "Peer": "P"}
 
 
 def described(trace, record):
-    """A record with the fields of its kernel, and the kind of its stream."""
+    """Returns the record's fields, together with those of its kernel and the kind of its stream."""
     fields = {**trace.definitions.get(record.get("kernel"), {}), **record}
     if record.get("stream"):
         fields["stream_kind"] = trace.definitions[record["stream"]]["kind"]

@@ -9,7 +9,8 @@ import harness
 from harness import GTRACE
 
 MAKE_TRACE = harness.BUILD / "tests/bench/make_trace"
-# With this many, the rows of cuda_gpu_trace (96 bytes each) overflow the 64 MiB kept in memory.
+# With this many launches, the rows of cuda_gpu_trace (96 bytes each) overflow the 64 MiB that is
+# kept in memory.
 SPILLING_LAUNCHES = 750_000
 SLOW = harness.not_under("tsan", because="smaller traces show TSan the same threads")
 
@@ -31,7 +32,7 @@ class Large(harness.TestCase):
         self.assertEqual(process.returncode, 0)
         self.assertEqual(len(rows), sum(each["launches"] + each["memory_operations"]
                                         for each in counts))
-        # The two traces are the same, so each row has its twin beside it.
+        # The two traces are the same, so the sorted output must have each row twice in succession.
         self.assertTrue(rows[0::2] == rows[1::2] == sorted(set(rows)))
         self.assertEqual(len(list(self.directory.iterdir())), 2)
 

@@ -1,4 +1,4 @@
-"""The examples of the manual and the help can be typed. test_ranks.py has those with mpirun."""
+"""Runs the example commands in the manual and the help. test_ranks.py runs those with mpirun."""
 
 import re
 import shutil
@@ -33,7 +33,8 @@ def examples():
 
 class Manual(harness.TestCase):
     def furnish(self, place, with_traces):
-        """Each program launches three kernels, and each trace is a stored one."""
+        """Creates the programs and traces that the examples name. Each program is a script that
+        launches three kernels, and each trace is a copy of a stored one."""
         for name in PROGRAMS:
             (place / name).parent.mkdir(parents=True, exist_ok=True)
             (place / name).write_text(

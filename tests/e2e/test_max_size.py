@@ -1,4 +1,4 @@
-"""--max-size keeps the newest part of a trace, which stands alone."""
+"""Checks that --max-size keeps the newest part of a trace, and that this part can be read alone."""
 
 import signal
 
@@ -35,7 +35,8 @@ class MaxSize(steps.TestCase):
     def test_after_a_kill(self):
         run = self.new_run({"GTSIM_KERNEL_NS": 1, "GTRACE_MAX_SIZE": "256k"})
         run.complete(f"{SCRIPT} kill", status=-signal.SIGKILL)
-        # The file still has its three buffers, and unused room between frames.
+        # After a kill the file may exceed the limit, because it still has its three buffers and
+        # unused room between data frames.
         self.assertLess(run.trace.stat().st_size, 3 * LIMIT // 2 + 3 * BUFFER_CHUNK_BYTES)
         self.check_newest_part(run)
 

@@ -1,4 +1,5 @@
-"""The timing modes, and the overlap that the default keeps, against what the simulator ran."""
+"""Checks each timing mode, and the kernel overlap that the default mode preserves, against what the
+simulator ran."""
 
 import collections
 
@@ -22,7 +23,7 @@ def in_order(work):
 
 
 def overlapping(items):
-    """For each pair of items, whether the second began while the first ran."""
+    """Pairs the items in order of start, and returns for each pair whether the two overlapped."""
     ordered = in_order(items)
     return [b.start_ns < a.end_ns for a, b in zip(ordered[::2], ordered[1::2])]
 
@@ -120,8 +121,8 @@ class Chains(ModeCase):
         self.assert_last_match(trace, 1)
 
     def test_another_thread_may_take_the_stream_over_while_its_chain_is_being_ended(self):
-        # The other thread waits until the last event is recorded, but a reset does not wait for it
-        # to be read.
+        # gtrace makes the other thread wait until the chain's end event is recorded. A reset then
+        # destroys that event before it is read, so that scenario's last kernel is not timed.
         for scenario, timed in (("as_a_capture_begins", True), ("as_its_context_does", False),
                                 ("as_its_stream_does", True)):
             with self.subTest(scenario):
@@ -144,7 +145,8 @@ class OneConnection(ModeCase):
         trace, overlaps = self.overlaps("events")
         self.assertEqual(overlaps, [False] + [True] * (ROUNDS - 1))
         self.assertRegex(trace.notes(), "untimed operations: with CUDA_DEVICE_MAX.*--timing=all")
-        # Timing resumes with the 16th operation after the last one that met another stream's.
+        # Timing resumes with the 16th operation after the last one that was queued while another
+        # stream was busy.
         untimed = 2 * ROUNDS - 1 + 15
         timed = len(trace.rows) - 1 - untimed
         self.assertEqual([bool(row["Duration (ns)"]) for row in trace.rows],
@@ -212,20 +214,22 @@ class Precise(ModeCase):
         trace = self.time("launches_wait_unannounced", "precise")
         self.assertEqual(have_flag(trace, GATED), [False] * ROUNDS)
         self.assert_whole(trace, {FIRST: ROUNDS})
-        # The watchdog looks every 2 ms, and opens a gate that it finds shut twice.
+        # The watchdog checks every 2 ms, and opens a gate that was closed at two checks in a row.
         for call in launches(trace)[1:]:
             self.assertTrue(2 * MS < call["duration_ns"] < 4.1 * MS, call)
 
     def test_gates_leave_room_in_the_queue_of_a_stream_that_is_held_back(self):
         trace = self.time("held_back", "precise")
-        # After a memset and a first launch, gates stop at the first check, 32 launches on.
+        # Skip the memset and the first launch, which get no gate. gtrace stops using gates 32
+        # launches later, when it first checks whether the stream is behind.
         self.assertEqual(have_flag(trace, GATED)[2:], [True] * 32 + [False] * 867)
         self.assert_all_match(trace)
 
     def test_a_failed_launch_opens_its_gate(self):
         trace = self.time("failed_launches", "precise")
         self.assert_whole(trace, {FIRST: 1})
-        # The watchdog would take at least 2 ms to open it.
+        # If a gate had been left closed, the final wait would last until the watchdog opened it,
+        # which takes at least 2 ms.
         wait = max(trace.calls.items())[1]
         self.assertEqual(wait["name"], "cuCtxSynchronize")
         self.assertLess(wait["duration_ns"], MS)
@@ -264,8 +268,9 @@ class Durations(ModeCase):
         trace = self.time("stalls_before_events")
         for work, stall_ns in zip(trace.of_type("work"), (0, 0, MS, MS)):
             self.assertAlmostEqual(work["stall_ns"], stall_ns, delta=MARGIN_NS)
-        # The first kernel was over before its event, so only the least duration can be claimed.
-        # The second outlasted the stall.
+        # The 20 us kernel ended during the stall, before its event was recorded, so gtrace can
+        # report only the minimum duration. The 5 ms kernel outlasted the stall, so its span is
+        # right.
         self.assertIn("1 estimated duration", trace.notes())
         self.assert_lasts(trace.spans()[-2], 0)
         self.assert_last_match(trace, 1)
@@ -289,7 +294,8 @@ class Reading(ModeCase):
             self.assertEqual(self.result.stdout, polling_and_plain)
 
     def test_all_that_has_finished_is_read_at_once(self):
-        """A fault makes events unreadable, and comes 8 ms after the last of these kernels."""
+        """A GPU fault makes events unreadable. It comes 8 ms after the last of these 255 kernels,
+        so the poller must have read all their events by then."""
         spans = self.time("fault_after_a_backlog").spans()
         self.assertEqual(sum(span.name == FIRST for span in spans), 255)
         self.assert_match(spans[:255], self.items()[:255])

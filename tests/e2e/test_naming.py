@@ -1,4 +1,5 @@
-"""Calls have the names that the programmer wrote, as far as the runtime's symbols tell."""
+"""Checks that calls get the CUDA runtime's names, such as cudaMalloc, if its symbols are
+present."""
 
 import tracing
 

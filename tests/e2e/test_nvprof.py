@@ -1,4 +1,4 @@
-"""nvprof's options, on a trace whose every time is chosen."""
+"""The options of `gtrace stats` that come from nvprof, on a crafted trace with exact times."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""NVTX's marks, ranges and names reach the trace, and the program sees what NVTX promises."""
+"""NVTX's markers, ranges and names reach the trace, and the program sees what NVTX promises."""
 
 import signal
 import struct

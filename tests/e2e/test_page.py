@@ -48,7 +48,8 @@ class Page(pages.PageCase):
             for name, row in wanted.items():
                 count = row.get("Instances") or row.get("Count") or row["Num Calls"]
                 self.assertEqual(number(rows[name]["Count"]), int(count), name)
-                # The page and `gtrace stats` round a final 5 differently.
+                # Allow a difference of 0.1, because the page and `gtrace stats` round a final 5
+                # differently.
                 for title, heading in FIGURES.items():
                     self.assertAlmostEqual(number(rows[name][title]), number(row[heading]),
                                            delta=0.11, msg=(name, title))
@@ -128,7 +129,8 @@ class Page(pages.PageCase):
 
     def test_ranges_nest_above_calls_and_are_projected_on_streams(self):
         trace = self.craft(3)
-        # The copy lies within the first kernel, and adds no busy time.
+        # Only the step's two kernels count as busy time, because its copy runs during the first
+        # kernel.
         kernels = harness.report(trace, "cuda_gpu_trace")[0:3:2]
         busy = round(100 * sum(int(row["Duration (ns)"]) for row in kernels) / STEP_NS)
         self.show(trace, fragment=between(FIRST_STEP))
@@ -220,7 +222,8 @@ class Page(pages.PageCase):
         self.click("[role=tab]", "Bandwidth")
         self.assertEqual(self.each(".legend button", "e.childNodes[1].data"),
                          ["Device-to-Host, pinned", "Host-to-Device, pinned"])
-        # The largest copy is the fastest, so its dot is the highest in colour.
+        # Find the topmost coloured pixel. It belongs to the dot of the largest copy, which is the
+        # fastest.
         x, y = self.each(".bandwidth canvas", """{
             const {data} = e.getContext("2d").getImageData(0, 0, e.width, e.height);
             const at = data.findIndex((alpha, i) => i % 4 === 3 && alpha > 150 &&

@@ -1,4 +1,5 @@
-"""Whatever ends a program, or while nothing does, its trace opens and says where it stood."""
+"""Checks that the trace of a killed, crashed or still running program can be read, and shows what
+the program was doing."""
 
 import os
 import signal

@@ -8,7 +8,7 @@ import harness
 import tracing
 
 FAMILY = tracing.PROGRAMS / "family"
-# The worst case: every process asks for the same name, and may overwrite.
+# The worst case for naming: every process asks for the same trace name, and may overwrite files.
 ONE_NAME = {"GTRACE_OUTPUT": "run", "GTRACE_FORCE_OVERWRITE": 1}
 STATUS = 5
 
@@ -44,7 +44,8 @@ if __name__ == "__main__":
 
 class Processes(tracing.TracedCase):
     def check(self, expected):
-        """`expected` has the kernels of each process that should have a trace."""
+        """Checks that there is one complete trace for each entry of `expected`, with those kernel
+        counts."""
         traces = self.traces()
         self.assertCountEqual([trace.kernels() for trace in traces], expected)
         for trace in traces:
@@ -90,8 +91,9 @@ class Processes(tracing.TracedCase):
         for _ in range(4):
             trace = self.trace(FAMILY, "leave_from_handler", status=STATUS)
             self.assertIn(trace.kernels()["parent"] - len(self.result.stdout), (0, 1))
-            # ASan's allocator has locks that every thread shares. If the handler interrupted one,
-            # the writer cannot close the trace, and the exit goes ahead at its deadline.
+            # ASan's allocator has locks that every thread shares. If the handler interrupted a
+            # thread that held one, the writer cannot close the trace, and the process exits after a
+            # timeout.
             if not harness.SANITIZER:
                 self.assertEqual((trace.state["ending"], trace.state["code"]),
                                  (tracing.ENDED_BY_EXIT, STATUS))
@@ -112,7 +114,8 @@ class Processes(tracing.TracedCase):
 
     @unittest.skipUnless(shutil.which("ompi_info"), "Open MPI is not installed")
     def test_mpirun(self):
-        # Only the ranks are preloaded, so nothing but the files tells them that they are siblings.
+        # mpirun itself is not traced, so the ranks can tell only from each other's trace files that
+        # they belong to one run.
         result = self.run_traced(
             "mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", 3,
             "-x", f"LD_PRELOAD={harness.PRELOAD}", FAMILY, "child",

@@ -1,4 +1,5 @@
-"""Several traces as one job: labels, one clock, the straggler, and the odd one out of a hang."""
+"""Reports on several traces as one job: their labels, their common clock, the slowest rank, and the
+rank that differs from the others in a hang."""
 
 import json
 import shutil
@@ -17,7 +18,7 @@ NO_COLLECTIVE = "_Z10packKernel14ncclDataType_t"
 class JobCase(harness.TestCase):
     def rank(self, number, compute_us=100, wait_us=100, steps=3, stuck=None, exits=True, name=None,
              timing=0, ahead=0, stops=False, **process):
-        """Each step is a kernel, and then a collective."""
+        """Writes one rank's trace. Each of its steps is a compute kernel and then a collective."""
         craft = Craft(**{"pid": 100 + number, "rank": number, "uuid": f"GPU-{number}", **process})
         compute, collective = (craft.define("kernel", name=each)
                                for each in (NO_COLLECTIVE, ALL_REDUCE))

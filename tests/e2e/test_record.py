@@ -1,4 +1,4 @@
-"""`gtrace record` and `profile`: the program must not be able to tell, and nor must its caller."""
+"""`gtrace record` and `gtrace profile`, which must not change how the program behaves or exits."""
 
 import os
 import pty
@@ -14,7 +14,7 @@ from harness import GTRACE, LIBRARY, SIMULATOR
 DRIVER_ADD = harness.BUILD / "examples/driverAdd"
 NAMED_KERNELS = harness.BUILD / "tests/programs/named_kernels"
 
-# Prints each SIGINT and SIGUSR1 that it gets, and ends at SIGTERM.
+# A program that prints each SIGINT and SIGUSR1 that it gets, and ends at SIGTERM.
 LISTENER = """
 import signal
 wanted = {signal.SIGINT, signal.SIGUSR1, signal.SIGTERM}
@@ -145,7 +145,8 @@ class PassingThrough(RecordCase):
         process = self.start(sys.executable, "-c", LISTENER,
                              preexec_fn=lambda: os.close(os.open(terminal, os.O_RDWR)))
         self.assertEqual(self.next_line(process), "ready\n")
-        # gtrace is stopped, so that a wrongly forwarded SIGINT cannot merge with the terminal's.
+        # Stop gtrace while Ctrl-C is typed. If gtrace wrongly forwards the SIGINT, the program then
+        # gets it separately, instead of merged with the terminal's own.
         process.send_signal(signal.SIGSTOP)
         os.waitpid(process.pid, os.WUNTRACED)
         os.write(master, b"\x03")
@@ -213,7 +214,8 @@ class NothingTraced(RecordCase):
         self.assertEqual(os.listdir(self.directory), [])
 
     def without_drivers(self):
-        """Empty files hide the installed drivers, because the loader gives up when it finds one."""
+        """Returns an environment in which no driver can be loaded. It puts empty files of the
+        drivers' names on the library path, and the loader gives up when it finds one."""
         for name in ("libcuda.so.1", "libamdhip64.so", *(f"libamdhip64.so.{n}" for n in (5, 6, 7))):
             (self.directory / name).touch()
         return {"LD_LIBRARY_PATH": self.directory}

@@ -1,4 +1,5 @@
-"""On a bad or full disk the program runs on, hears of it once, and the trace counts its losses."""
+"""On a bad or full disk, the program keeps running, gtrace warns once, and the trace counts the
+calls that were lost."""
 
 import os
 import signal
@@ -25,7 +26,8 @@ class ResourceCase(steps.TestCase):
 
 class NoRoom(ResourceCase):
     def fill_disk_for_a_while(self, run):
-        """The disk is full from "ready" to "full". Returns the frames written by then."""
+        """Makes the disk full from when the program says "ready" until it says "full". Returns the
+        number of data frames that had been written by then."""
         run.hear("ready")
         run.spoil_disk("full")
         run.proceed()
@@ -37,7 +39,8 @@ class NoRoom(ResourceCase):
     def test_a_real_disk_fills(self):
         self.need(["unshare", "-rm", "mount", "-t", "tmpfs", "none", self.directory],
                   "a mount is not permitted here")
-        # These sizes have room for no buffer, for some, and for all three and a few data frames.
+        # The first size has room for none of the three buffers, the second for some, and the third
+        # for all of them and a few data frames.
         for size in ("16k", "600k", "900k"):
             with self.subTest(size):
                 run = self.new_run()
@@ -194,12 +197,13 @@ class MemoryCase(steps.TestCase):
 
     def check_small_and_steady(self, launches):
         """Compares the peak memory after a tenth of the launches with that after all of them."""
-        first, rest = launches // 40, launches * 9 // 40  # for each of four threads
+        first, rest = launches // 40, launches * 9 // 40  # launches for each of the four threads
         _, (untraced,) = self.peaks_kib(f"launch={first} memory", {"LD_PRELOAD": ""})
         run, (early, late) = self.peaks_kib(f"launch={first} memory launch={rest} memory", {})
         self.assertEqual(harness.api_counts(run.trace)["cuLaunchKernel"], launches)
         self.assertLess(late - untraced, 32 << 10)
-        # The library's bounded pools may fill at any time, when the host first delays their thread.
+        # Allow 8 MiB of growth. The library's pools are bounded, but they may first fill late in
+        # the run, whenever the host delays the thread that empties them.
         self.assertLess(late - early, 8 << 10)
 
 

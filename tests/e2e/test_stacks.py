@@ -13,7 +13,7 @@ from harness import GTRACE
 # The tests' programs have no sanitizer, so they link with the plain build's simulator. A
 # sanitizer's build is a folder inside the plain one.
 DRIVER = (harness.BUILD.parent if harness.SANITIZER else harness.BUILD) / "sim/libcuda.so.1"
-# A comment names each line that must be the site of an allocation of that many bytes.
+# In this program, a comment `// N` is on the line that must be the site of the N-byte allocation.
 SOURCE = r"""
 #include <cstdio>
 #include <cstdlib>
@@ -223,7 +223,7 @@ class Modes(StackCase):
         return trace, [call["name"] for call in calls if call["stack"]], len(calls)
 
     def test_which_calls_have_one(self):
-        self.virtual_time = True  # a launch after a pause gets a stack
+        self.virtual_time = True  # On the real clock, any launch after a pause would get a stack.
         self.build("-g")
         trace, names, _ = self.with_stacks("auto")
         samples = names.count("cuLaunchKernel")

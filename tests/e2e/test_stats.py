@@ -1,4 +1,5 @@
-"""`gtrace stats` and `dump` on traces of real runs. tests/unit/report_test.c has the layouts."""
+"""`gtrace stats` and `gtrace dump` on recorded runs. tests/unit/report_test.c checks the
+layouts."""
 
 import json
 import os

@@ -1,4 +1,5 @@
-"""Traces from a real GPU, beside the driver's and ncu's answers. See tests/traces/README.md."""
+"""Compares stored traces from a real GPU with the figures of the driver and of ncu. See
+tests/traces/README.md."""
 
 import json
 
@@ -8,7 +9,7 @@ import harness
 from harness import GTRACE
 
 STORE = harness.ROOT / "tests/traces/kernels"
-# docs/kernels.md says why these differ from ncu's.
+# The figures in which gtrace deliberately differs from ncu. docs/kernels.md says why.
 OWN_FIGURES = ("launch__occupancy_limit_shared_mem", "launch__occupancy_limit_registers",
                "launch__registers_per_thread")
 

@@ -15,7 +15,8 @@ MOST_BYTES = 6000
 
 
 def abridged(text):
-    """A long table is kept as its start and a digest."""
+    """Returns a short table unchanged, and a long one as its first lines and a digest of the
+    whole."""
     if len(text) <= MOST_BYTES:
         return text
     start = text[:text.rindex("\n", 0, MOST_BYTES // 2)]

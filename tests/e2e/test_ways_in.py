@@ -77,6 +77,7 @@ class WaysIn(tracing.TracedCase):
     def test_dlsym_fails_and_succeeds_as_it_does_untraced(self):
         plain = self.run_plain(LOOKUP, "probes").stdout
         self.trace(LOOKUP, "probes")
-        # A message starts with the object that glibc was called from, which may be the library.
+        # Ignore the file name at the start of dlerror's message. It names the object that called
+        # glibc's dlsym, which may be libgtrace.so.
         self.assertEqual(*(re.sub(r"\S+: undefined", "undefined", text).splitlines()
                            for text in (self.result.stdout, plain)))

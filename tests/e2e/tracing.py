@@ -1,4 +1,4 @@
-"""Running a program under the preloaded library, and holding its trace against the simulator."""
+"""Runs a program under the preloaded library, and compares its trace with the simulator's log."""
 
 import functools
 import subprocess
@@ -15,11 +15,14 @@ CALIBRATION_KERNEL = "gtrace_calibration"
 ENDED_BY_EXIT, ENDED_BY_EXEC = 1, 2
 
 VIRTUAL_CLOCK = harness.BUILD / "tests/virtual_clock.so"
-# On the virtual clock, a span differs from the simulator's truth by two known amounts. gtrace adds
-# what CUPTI counts beyond a kernel's own time. And it places a span by assuming that each of an
-# event's two delays divides in the middle, whereas the simulator's divide unevenly.
+# On the virtual clock, a span differs from the simulator's true times by two known amounts. It is
+# ADDED_NS longer, because gtrace adds the time by which CUPTI's durations exceed a kernel's own. It
+# ends PLACED_EARLY_NS early, because gtrace assumes that half of an anchor's width and half of an
+# event's overhead fall after the work's end (lag_ns in estimate.c), and in the simulator less of
+# them does.
 ADDED_NS, PLACED_EARLY_NS = 550, 2200
-# A reading of the virtual clock takes 20 ns, and a few lie between a launch and its event.
+# The tolerance for times. A reading of the virtual clock takes 20 ns, and gtrace makes a few
+# between a launch and its event.
 MARGIN_NS = 150
 
 
@@ -34,7 +37,7 @@ class Item(NamedTuple):
 
 
 class Span(NamedTuple):
-    """A piece of work as `gtrace stats` places it, on the simulator's clock."""
+    """An operation's times as `gtrace stats` reports them, converted to the simulator's clock."""
     call: int
     name: str
     start_ns: int
@@ -59,7 +62,7 @@ class Trace:
 
     @functools.cached_property
     def calls(self) -> dict[int, Record]:
-        """By id, each with its function's name and its result's code."""
+        """The call records by id, each with its function's name and its result's code added."""
         return {call["id"]: {**call, "name": self.definitions[call["function"]]["name"],
                              "code": call["result"] and self.definitions[call["result"]]["code"]}
                 for call in self.of_type("call")}
@@ -112,7 +115,8 @@ class TracedCase(harness.TestCase):
 
     def run_traced(self, *command: harness.Word, env: harness.Variables = None,
                    **options: Any) -> "subprocess.CompletedProcess[str]":
-        """Also fails if the library made a call that is undefined on a real driver."""
+        """Runs a command with the library preloaded. Fails if the simulator logged a call whose
+        behaviour is undefined on a real driver."""
         self.log_path.write_text("")
         result = self.run_plain(*command, **options, env={
             "LD_PRELOAD": harness.PRELOAD, "GTSIM_LOG": self.log_path, **(env or {})})
@@ -131,7 +135,8 @@ class TracedCase(harness.TestCase):
 
     def trace_unnoticed(self, *command: harness.Word, env: harness.Variables = None,
                         status: int = 0) -> Trace:
-        """The same, for a program that must print and end just as it does untraced."""
+        """Like trace(), but also checks that the program prints and exits just as it does
+        untraced."""
         plain = self.run_plain(*command, env=env, status=status)
         trace = self.trace(*command, env={"GTRACE_QUIET": 1, **(env or {})}, status=status)
         self.assertEqual((self.result.stdout, self.result.stderr), (plain.stdout, plain.stderr))
@@ -155,7 +160,8 @@ class TracedCase(harness.TestCase):
 
     def assert_whole(self, trace: Trace, kernels: dict[str, int], ending: int = ENDED_BY_EXIT,
                      others: Sequence[str] = ()) -> None:
-        """The trace was closed and has just these kernels. The simulator adds only `others`."""
+        """Checks that the trace is complete and has exactly these kernel counts, and that the
+        simulator ran the same kernels, apart from any named in `others`."""
         self.assertEqual(trace.kernels(), kernels)
         ran = Counter(item.name for item in self.items(trace.process["pid"])
                       if item.kind == "kernel" and item.name not in others)
@@ -168,13 +174,14 @@ class TracedCase(harness.TestCase):
         self.assertNotRegex(trace.notes(), "untimed|unfinished")
 
     def assert_lasts(self, span: Span, duration_ns: float, margin_ns: int = MARGIN_NS) -> None:
-        """The span is what gtrace should report for work that really took `duration_ns`."""
+        """Checks that the span is as long as gtrace should report for work that took
+        `duration_ns`."""
         self.assertTrue(self.virtual_time, "only the virtual clock gives times that can be checked")
         self.assertAlmostEqual(length(span), duration_ns + ADDED_NS, delta=margin_ns, msg=span)
 
     def assert_match(self, spans: Sequence[Span], items: Sequence[Item], margin_ns: int = MARGIN_NS,
                      early_ns: int = PLACED_EARLY_NS) -> None:
-        """Every span has the duration and the end of the item in the same position."""
+        """Checks each span's duration and end against those of the item in the same position."""
         self.assertTrue(items)
         self.assertEqual(len(spans), len(items))
         for span, item in zip(spans, items):
@@ -183,5 +190,5 @@ class TracedCase(harness.TestCase):
 
 
 def preload(*libraries: harness.Word) -> str:
-    """An LD_PRELOAD value, after any sanitizer runtime that this build needs."""
+    """Returns an LD_PRELOAD value with the libraries, after any sanitizer runtime of this build."""
     return ":".join(str(path) for path in (harness.SANITIZER_RUNTIME, *libraries) if path)

@@ -1,5 +1,5 @@
-/* Fuzzes gtrace inspect with the input as its file. Whatever the input holds, the output must be
- * plain text. */
+/* Fuzzes `gtrace inspect`, with the fuzzer's input as the file to inspect. Whatever the input
+ * holds, the output must have no byte below the space character except newlines. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>

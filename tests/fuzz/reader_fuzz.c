@@ -98,7 +98,8 @@ static void add_buffer_bytes(struct gt_cursor in) {
     free(buffer);
 }
 
-/* Link chunks are left empty, because the reader would open any path that the input chose. */
+/* Adds a chunk header whose fields come from the input, followed by the rest of the input. Link
+ * chunks are left empty, because the reader would open any path that the input chose. */
 static void add_chunk(struct gt_cursor in) {
     static const uint32_t tags[] = {GT_TAG_FILE,   GT_TAG_STATUS, GT_TAG_FRAME, GT_TAG_PAD,
                                     GT_TAG_BUFFER, GT_TAG_LINK,   0x12345678};
@@ -149,7 +150,7 @@ static void add_piece(enum piece kind, struct gt_cursor in) {
     }
 }
 
-/* Each name is read, so that ASan reports any name that was freed or is not terminated. */
+/* Reads the whole name, so that ASan reports a name that was freed or is not terminated. */
 static void check_name(const char *name) {
     REQUIRE(name && strlen(name) <= 4 * GT_MAX_TEXT_BYTES + 4);
 }

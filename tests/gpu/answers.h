@@ -1,6 +1,6 @@
-/* Writes the driver's own occupancy for launches, as CSV. There is a row for each kernel and shape,
- * with the occupancy and every attribute of the function. The value -2 means that a query
- * failed. */
+/* Asks the driver for the occupancy of launches, and writes its answers as CSV. There is a row for
+ * each kernel and shape, with the occupancy and every attribute of the function. The value -2 means
+ * that a query failed. */
 #ifndef GT_TESTS_GPU_ANSWERS_H
 #define GT_TESTS_GPU_ANSWERS_H
 

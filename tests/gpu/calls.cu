@@ -1,7 +1,7 @@
-// Makes each kind of call that the examples do not, and prints what a trace of itself should show,
-// so that the expectations cannot drift from the calls. Fields are separated by tabs:
-//   call      NAME                              one API call; a trace holds no more of this name
-//   operation NAME BYTES SOURCE DESTINATION     one piece of GPU work; a trace holds no other
+// Makes each kind of call that the examples do not, and prints what its own trace should show, so
+// that the expectations cannot drift from the calls. Fields are separated by tabs:
+//   call      NAME                           one API call; the trace has no other of this name
+//   operation NAME BYTES SOURCE DESTINATION  one GPU operation; the trace has no unlisted one
 #include <cstring>
 #include <initializer_list>
 
@@ -59,7 +59,8 @@ static void *at(void *base, size_t offset) {
     return static_cast<char *>(base) + offset;
 }
 
-// From here on each call has a different size, so that a wrong row can be matched to its call.
+// In this function and those below, each copy or memset has a different size, so that a wrong row
+// of a report can be matched to its call.
 static void linearCopies() {
     CALL(cudaMemcpy, device, pageable, 1000, cudaMemcpyHostToDevice);
     expectCopy("Host-to-Device", 1000, "Pageable", "Device");
@@ -180,8 +181,8 @@ static void managedMemory() {
     CALL(cudaFree, managed);
 }
 
-// The same address is first pinned and then pageable, which a stale cache of memory kinds would
-// miss.
+// Copies from one address while it is pinned, and again once it is pageable. A tracer that cached
+// the address's memory kind would get the second copy wrong.
 static void registeredMemory() {
     void *memory = std::aligned_alloc(BYTES, BYTES);
     require(memory != nullptr, "aligned_alloc");

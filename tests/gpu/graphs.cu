@@ -143,7 +143,8 @@ static void captured() {
     CHECK(cudaGraphExecDestroy(exec));
 }
 
-// `backwards` changes the order in which the nodes are created, but not the order of the edges.
+// Builds a diamond of four kernels. `backwards` creates the two middle nodes in the opposite order,
+// and changes the argument of `side`. The last node's edges keep their order.
 static cudaGraph_t diamond(Kernel side, bool backwards, cudaGraphNode_t *sideNode) {
     cudaGraph_t graph = newGraph();
     cudaGraphNode_t root = add(graph, {}, {first, 0, 1, 20});
@@ -319,12 +320,14 @@ static void longChain() {
     run(instantiate(chain(first, 1500, 5)), 6);
 }
 
-// Needs more marks than gtrace's pool holds, and launches as fast as the GPU accepts work.
+// Launches a graph 400 times, as fast as the GPU accepts work. Timing all of its nodes takes more
+// marks than gtrace's pool holds.
 static void sustained() {
     run(instantiate(chain(first, 150, 0)), 400);
 }
 
-// A kernel waits for this thread: first ahead of many graph launches, then inside a long graph.
+// Runs a kernel that spins until this thread sets `flag`: first ahead of many graph launches, and
+// then as the first node of a long graph. A tracer that made a launch block would hang here.
 static void held() {
     volatile unsigned *flag = pinned(sizeof *flag);
     cudaGraphExec_t exec = instantiate(chain(first, 150, 1));

@@ -129,7 +129,8 @@ static cudaError_t launch(void (*kernel)(unsigned *), unsigned *argument, unsign
                             sharedBytes, nullptr);
 }
 
-// The count of launches that have returned is kept in a mapped file, which outlives a kill.
+// Launches kernels until the test kills the process. The count of launches that have returned is
+// kept in a mapped file, so the test can read it after the kill.
 static int launchUntilKilled() {
     int file = open("returned", O_RDWR | O_CREAT | O_EXCL, 0666);
     void *mapping = file < 0 || ftruncate(file, sizeof(uint64_t)) != 0
@@ -176,15 +177,16 @@ static int exitDuringKernel() {
     unsigned *flag = newCounter(), *released = newCounter();
     count(newCounter(), 1);
     CHECK(cudaDeviceSynchronize());
-    // Use a shorter limit, because the driver itself may wait for the kernel at exit.
+    // Use a shorter limit than LIMIT_NS, because the driver itself may wait for the kernel at exit.
     waiting<<<1, 1>>>(flag, released, 8 * SECOND);
     CHECK(cudaGetLastError());
     std::puts("exiting");
     return 7;
 }
 
-// The waiting kernel is the process's first launch. So whatever a tracer does for a first launch, a
-// new stream or a new kernel happens while that kernel is running.
+// Leaves a kernel running until work on another stream releases it. That kernel is the process's
+// first launch, so whatever a tracer does for a first launch, a new stream or a new kernel happens
+// while it is running.
 static int persistent() {
     unsigned *flag = newCounter(), *released = newCounter(), *counter = newCounter();
     unsigned *seen = newHostWord(0);

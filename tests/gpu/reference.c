@@ -1,11 +1,9 @@
-/*
- * What the GPU really ran, according to CUPTI. The driver loads this through
- * CUDA_INJECTION64_PATH, and it writes $REFERENCE_DIRECTORY/reference-PID.csv: a row for each
- * kernel, copy and memset, then an "end" row whose count is the number of records that were lost.
- * Times are on CLOCK_MONOTONIC_RAW, like gtrace's, and labels are spelt as in its reports.
+/* A library that records what the GPU really ran, according to CUPTI. The driver loads it through
+ * CUDA_INJECTION64_PATH. It writes $REFERENCE_DIRECTORY/reference-PID.csv: a row for each kernel,
+ * copy and memset, then an "end" row whose count is the number of records that were lost. Times are
+ * on CLOCK_MONOTONIC_RAW, like gtrace's, and labels are spelt as in gtrace's reports.
  *
- * If $REFERENCE_OCCUPANCY is set, it also writes occupancy-PID.csv there: see answers.h.
- */
+ * If $REFERENCE_OCCUPANCY is set, it also writes occupancy-PID.csv there: see answers.h. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -174,8 +172,9 @@ static bool succeeded(CUptiResult result) {
     return result == CUPTI_SUCCESS;
 }
 
-/* The per-thread variants have the same parameters as the plain ones. A cooperative launch's
- * parameters begin like those of cuLaunchKernel. */
+/* The launch functions whose occupancy is recorded. ask_about needs only two parameter layouts: the
+ * _ptsz variants have the same parameters as the plain ones, and a cooperative launch's parameters
+ * begin like those of cuLaunchKernel. */
 static const struct {
     CUpti_CallbackId id;
     bool has_config;

@@ -1,6 +1,6 @@
-/* Turns on the checking of branch targets for libgtrace.so's code, as the loader does where a whole
- * system was built for it, and then calls dlsym. With an argument, it instead calls the instruction
- * after dlsym's first, which must be refused. */
+/* Turns on aarch64's branch target identification (BTI) for libgtrace.so's code, as the loader does
+ * on a system that was built for BTI, and then calls dlsym. With an argument, it instead jumps to
+ * dlsym's second instruction, which is no valid branch target and must fault. */
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -35,6 +35,7 @@ int main(int argc, char **argv) {
     REQUIRE(dl_iterate_phdr(guard, NULL));
     REQUIRE(entry(RTLD_DEFAULT, "getpid") == getpid);
     REQUIRE(!entry(RTLD_DEFAULT, "cuInit"));
-    /* The library's destructors begin in the system's start files, which may lack landing pads. */
+    /* Skip libgtrace.so's destructors. They are entered through the system's start files, which may
+     * lack BTI's landing pads. */
     _exit(0);
 }

@@ -1,4 +1,4 @@
-"""The tests of e2e/test_kills.py, with enough kills to reach the rare moments."""
+"""The tests of e2e/test_kills.py, with enough kills to hit rare interleavings."""
 
 import test_kills
 

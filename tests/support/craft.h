@@ -105,7 +105,8 @@ static inline void craft_frame_header(struct craft *craft, size_t zstd_bytes) {
     craft_chunk_header(craft, header, 0);
 }
 
-/* Writes a data frame with any content below 64 KiB, as one raw zstd block and no checksum. */
+/* Writes a data frame that holds `content` uncompressed, as one raw zstd block with no checksum.
+ * The content need not be valid, but must be smaller than 64 KiB. */
 static inline void craft_stored_frame(struct craft *craft, const void *content, size_t size) {
     uint8_t head[12] = {0x28, 0xb5, 0x2f, 0xfd, 0xa0};
     uint32_t block = (uint32_t)size << 3 | 1;
@@ -125,7 +126,8 @@ static inline struct gt_buffer *craft_new_buffer(uint64_t id, uint64_t role, siz
     return buffer;
 }
 
-/* `data_bytes` is a parameter so that a test can make it disagree with the buffer's capacity. */
+/* Writes a buffer's chunk, with the first `data_bytes` of its data. A test can make that size
+ * disagree with the buffer's capacity. */
 static inline void craft_buffer(struct craft *craft, const struct gt_buffer *buffer,
                                 size_t data_bytes) {
     struct gt_chunk_header header = {.tag = GT_TAG_BUFFER, .status = {0}};

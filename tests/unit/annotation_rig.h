@@ -5,7 +5,7 @@
 #include "tests/unit/model_rig.h"
 
 enum {
-    LIBRARY = 100, /* these two are ids of domains */
+    LIBRARY = 100, /* LIBRARY and ROCTX are the ids of two domains. */
     ROCTX,
 };
 

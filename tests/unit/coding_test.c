@@ -1,5 +1,5 @@
-/* Records must come back unchanged from the encoder and decoder, and from the ring buffers. The
- * random records have fixed seeds. */
+/* Checks that records come back unchanged from the encoder and decoder, and from the ring buffers.
+ * The random records have fixed seeds. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -19,7 +19,8 @@ enum {
 
 static char noise[GT_MAX_TEXT_BYTES + 256];
 
-/* Returns numbers of every bit length, and often a power of two or one less than that. */
+/* Returns a random number of any bit length. Half of the results are a power of two or one less
+ * than a power of two. */
 static uint64_t random_number(uint64_t *seed) {
     unsigned bits = craft_random(seed) % 64;
     switch (craft_random(seed) % 4) {
@@ -85,8 +86,8 @@ static void a_text_over_the_limit_is_refused(void **state) {
     }
 }
 
-/* Each data frame gets a fresh decoder, so one that depended on the data frame before it would
- * fail. */
+/* Each data frame gets a fresh decoder, so the test fails if a data frame depends on the one before
+ * it. */
 static void frames_round_trip(void **state) {
     (void)state;
     struct gt_encoder *encoder = gt_encoder_new();
@@ -246,8 +247,8 @@ static void take_entry(struct gt_buffer *buffer, uint64_t number, uint64_t *seed
     buffer->tail = view.next_position;
 }
 
-/* Entries are taken only when the ring buffer is full, so a write past the free room would damage
- * an entry that has yet to be checked. */
+/* The test takes an entry only when the ring buffer is full. A write past the free room would
+ * therefore damage an entry that has yet to be checked. */
 static void buffers_round_trip_as_they_wrap(void **state) {
     (void)state;
     for (uint64_t start = 1; start <= SEEDS; start++) {
@@ -274,7 +275,8 @@ static void buffers_round_trip_as_they_wrap(void **state) {
     }
 }
 
-/* Returns the size of the launch's entry in the ring buffer. */
+/* Checks that a launch's three records come back unchanged from a ring buffer. Returns the size of
+ * their entry. */
 static uint64_t assert_launch_round_trips(const struct gt_record records[3]) {
     struct gt_buffer *buffer = craft_new_buffer(1, GT_BUFFER_CALLS, 512);
     struct gt_record found;

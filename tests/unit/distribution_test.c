@@ -42,7 +42,8 @@ static void the_median_is_what_sorting_gives(void **state) {
         size_t count = 1 + craft_random(&seed) % (round % 2 ? COUNT(values) : 6);
         struct gt_distribution sample = {.spill = &spill};
         for (size_t i = 0; i < count; i++) {
-            /* Every third round mixes all magnitudes. The others keep to one. */
+            /* In every third round, each value has a random bit length. In the other rounds, all
+             * values have the same upper limit. */
             values[i] = craft_random(&seed) >> (round % 3 ? round : craft_random(&seed)) % 64;
             gt_distribution_add(&sample, values[i]);
         }

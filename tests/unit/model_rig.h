@@ -1,4 +1,5 @@
-/* Crafts a trace, reads it through the model, and keeps the calls and operations that come out. */
+/* Crafts a trace, reads it through the model, and keeps the calls and operations that the model
+ * reports. */
 #ifndef GT_TESTS_UNIT_MODEL_RIG_H
 #define GT_TESTS_UNIT_MODEL_RIG_H
 
@@ -65,7 +66,7 @@ static inline void begin(void) {
     define_all();
 }
 
-/* Call N starts at N milliseconds. */
+/* Adds a call. The call with id N starts at N milliseconds. */
 static inline void call(uint64_t id, uint64_t result) {
     PUT(CALL, call, id, THREAD, FUNCTION, MS(id), CALL_NS, result);
 }

@@ -22,8 +22,8 @@ static void unsampled_work_waits_for_its_samples_and_drops_the_first(void **stat
     assert_int_equal(op_of(40).quality, GT_UNTIMED);
 }
 
-/* Returns the duration that is inferred for work whose samples had these durations. All are in
- * microseconds. */
+/* Returns the duration that the model infers for unsampled work, given the durations of the sampled
+ * work of its kind. All durations are in microseconds. */
 static uint64_t inferred_after(const uint64_t *samples_us, size_t count, bool doubtful) {
     struct gt_typical typical = {0};
     const struct gt_likeness likeness = {{1, 2, 3}};
@@ -51,8 +51,9 @@ static void where_all_samples_are_doubtful_the_newest_serve(void **state) {
     assert_int_equal(inferred_after((uint64_t[]){90, 50, 50, 50, 50}, 5, true), 50);
 }
 
-/* OTHER_STREAM gets calls 2 to 6, of which only call 3 is sampled. A sample on STREAM then finishes
- * first, so the model reports the four unsampled calls while call 3 is still running. */
+/* Crafts a trace in which OTHER_STREAM gets calls 2 to 6, of which only call 3 is sampled. A
+ * sampled launch on STREAM then finishes first, so the model reports the four unsampled calls while
+ * call 3 is still running. */
 static void run_ahead_of_a_sample(void) {
     begin();
     PUT(PROCESS, process, 99, .timing_mode = GT_MODE_SAMPLED);

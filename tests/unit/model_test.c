@@ -61,8 +61,8 @@ static void the_first_span_after_a_gap_is_not_guessed(void **state) {
     assert_near(op_of(6).end_ns - op_of(6).start_ns, MS(1));
 }
 
-/* The mark of call 1 comes before the gap in the trace, and is still waiting for an anchor when the
- * gap comes. Call 1 must be measured all the same. */
+/* The trace has a gap (a missing data frame) after the mark of call 1, and before the anchor that
+ * this mark needs. Call 1 must be measured all the same. */
 static void a_gap_is_charged_to_the_work_after_it(void **state) {
     (void)state;
     begin();
@@ -79,7 +79,8 @@ static void a_gap_is_charged_to_the_work_after_it(void **state) {
     assert_int_equal(op_of(5).quality, GT_UNTIMED);
 }
 
-/* Call 3 is in the gap, so the time from the mark of call 2 to that of call 4 is not call 4's. */
+/* The records of call 3 are lost in a missing data frame. The time from call 2's mark to call 4's
+ * includes call 3's work, so call 4 must not be given that duration. */
 static void a_mark_that_crosses_a_gap_does_not_hide_it(void **state) {
     (void)state;
     begin();
@@ -304,7 +305,8 @@ static void launch_graph(uint64_t id, uint64_t node_marks) {
 static void nodes_lie_between_their_marks_or_are_only_counted(void **state) {
     (void)state;
     begin();
-    define_plan(1); /* this copy lacks a node, as when a segment ends within the plan */
+    /* This first definition of the plan lacks a node, as when a segment ends within the plan. */
+    define_plan(1);
     define_plan(2);
     define_plan(2);
     launch_graph(10, 3);

@@ -28,7 +28,8 @@ static struct gt_sm_occupancy occupancy(const struct gt_sm_limits *limits,
     return result;
 }
 
-/* Most results are close to what real kernels need, and some exceed the limits of every GPU. */
+/* Returns random resource needs for a block. Most are close to what real kernels need, and some
+ * exceed the limits of every GPU. */
 static struct gt_block_needs random_needs(uint64_t *seed) {
     static const uint64_t most_shared_bytes[] = {1, 4000, 50000, 240000};
     struct gt_block_needs needs = {.threads = 1 + craft_random(seed) % 1056};

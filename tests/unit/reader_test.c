@@ -67,7 +67,7 @@ static void add_buffer(struct craft *file, struct gt_buffer *buffer) {
     free(buffer);
 }
 
-/* Fails on a call that is altered, repeated or out of order. */
+/* Reads the whole crafted trace. Fails on a call that is altered, repeated or out of order. */
 static struct found read_all(void) {
     struct found found = {0};
     struct gt_reader *reader = gt_reader_open(craft.path, cause, sizeof cause);
@@ -135,7 +135,8 @@ static void a_cut_at_any_byte_gives_the_whole_frames_and_says_so(void **state) {
     }
 }
 
-/* A zstd frame has a few unused bits, so some flips lose no call. */
+/* Flips each bit of the trace in turn. A zstd frame has a few unused bits, so some flips lose no
+ * call. */
 static void damage_to_any_bit_costs_only_its_frame_and_is_reported(void **state) {
     (void)state;
     uint64_t edges[FRAMES + 1];
@@ -159,7 +160,8 @@ static void damage_to_any_bit_costs_only_its_frame_and_is_reported(void **state)
     }
 }
 
-/* The reader searches 64 KiB at a time, and a chunk header may lie across two such blocks. */
+/* After damage, the reader searches for the next chunk header 64 KiB at a time. These sizes put the
+ * header across the boundary between two such blocks. */
 static void the_next_frame_is_found_after_any_length_of_rubbish(void **state) {
     (void)state;
     static const char rubbish[(1 << 16) + 8];
@@ -196,7 +198,7 @@ static void unknown_chunks_types_and_fields_are_skipped(void **state) {
         GT_REC_CALL, 20, 2,  GT_REC_CALL, 90, 1,  99, 0, 1,
         GT_REC_CALL, 99, GT_REC_CALL,
         2, 2,                   /* ids 1 and 2 */
-        0xe2, 0x0f, 0xe2, 0x0f, /* starts 1009 apart */
+        0xe2, 0x0f, 0xe2, 0x0f, /* start times 1009 ns apart */
         7, 7,  7,  7,           /* the three unknown columns */
     };
     /* clang-format on */
@@ -231,8 +233,8 @@ static void columns_that_lie_about_their_size_are_damage(void **state) {
 
 static void a_short_column_ends_its_frame_after_the_whole_records(void **state) {
     (void)state;
-    /* There are three calls but only two results. The two are equal in the first round, and differ
-     * in the second. */
+    /* The data frame has three calls, but its column of results has only two values. Those are
+     * equal in the first round, and differ in the second. */
     for (uint8_t second = 1; second <= 2; second++) {
         /* clang-format off */
         const uint8_t content[] = {
@@ -311,8 +313,8 @@ static void a_newer_version_is_named(void **state) {
     assert_refused("format version 2");
 }
 
-/* Calls 0 to 2 are in a data frame and also in a ring buffer, because the process was killed before
- * the writer freed their room. Returns the offset of that data frame. */
+/* Writes the trace of a killed process. Calls 0 to 2 are both in a data frame and in a ring buffer,
+ * as if the kill came before the writer freed their room. Returns the offset of that data frame. */
 static uint64_t write_killed_trace(void) {
     struct gt_buffer *drained = buffer_of_calls(1, 0, 3, 1);
     struct gt_buffer *busy = buffer_of_calls(2, 4, 9, 2);
@@ -343,7 +345,8 @@ static void a_kill_at_any_byte_of_a_frame_loses_and_repeats_nothing(void **state
         assert_int_equal(found.open_call, 9);
         assert_int_equal(found.file.status.lost, 6);
         assert_int_equal(found.file.damaged_chunks, 0);
-        /* Only a partial chunk header counts as a cut, since the kind of its chunk is unknown. */
+        /* The reader reports the file as cut only if it ends inside a chunk header, because it then
+         * cannot tell what kind of chunk was lost. */
         assert_int_equal(found.file.cut,
                          craft.size > start && craft.size < start + sizeof(struct gt_chunk_header));
     }

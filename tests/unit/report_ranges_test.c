@@ -13,7 +13,7 @@ enum {
     SCALE,
 };
 
-/* This spill has no memory, so all rows go through its file. */
+/* This spill's memory limit is 0, so all rows go through its file. */
 static struct gt_spill spill;
 
 static void begin_exactly(void) {

@@ -12,7 +12,7 @@ static const struct gt_report *report_named(const char *name) {
     return report;
 }
 
-/* This spill has no memory, so the rows of every listing go through its file. */
+/* This spill's memory limit is 0, so the rows of every listing go through its file. */
 static struct gt_spill spill;
 
 static void expect_printed(const struct gt_report *report, void *state, const char *format,
@@ -26,7 +26,8 @@ static void expect_printed(const struct gt_report *report, void *state, const ch
     expect(&capture, expected);
 }
 
-/* A NULL `name` means nvprof's summary. The report is also given `calls` if `list` is `ops`. */
+/* Checks the text that the named report prints for the operations in `list`. A NULL `name` means
+ * nvprof's summary. If `list` is the rig's `ops`, the report is also given the rig's `calls`. */
 static void expect_report_of(const struct gt_op *list, size_t count, const char *name,
                              const char *format, const char *expected) {
     struct gt_error error;
@@ -230,7 +231,8 @@ static void rocprof_trace_is_in_launch_order_with_absolute_times(void **state) {
 #define INFERRED(ns) .quality = GT_INFERRED, .inferred_ns = (ns), .call.thread = &thread
 #define IN_GRAPH(runs) .quality = GT_IN_GRAPH, .repeats = (runs), .call.thread = &thread
 
-/* By measured time alone, `idle` would come last. */
+/* Operations of a sampled trace. All of the kernel `idle`'s time is inferred, so it would come last
+ * in a report that sorted by measured time alone. */
 static const struct gt_op sampled[] = {
     {KERNEL(idle, 1, 2000, 0), INFERRED(8000)},
     {KERNEL(add, 2, 3000, 0), INFERRED(900)},
@@ -328,7 +330,8 @@ static void numbers_are_written_as_printf_would(void **state) {
         gt_table_begin(&table, columns);
         gt_builder_printf(&expected, "N,M (%s)\n", unit->name);
         for (uint64_t n = 0; n < 4000; n++) {
-            /* These have every number of digits, and many are ties when they are rounded. */
+            /* These values have every number of digits, and many lie exactly halfway between two
+             * rounded results. */
             const uint64_t values[] = {n, 500 * n, n * UINT64_C(0x9e3779b97f4a7c15) >> n % 64};
             for (size_t j = 0; j < COUNT(values); j++) {
                 gt_table_integer(&table, values[j]);
@@ -392,7 +395,7 @@ static void late_wide_cells_keep_their_digits_and_their_text(void **state) {
         gt_table_text(&table, "a");
         gt_builder_put(&expected, " 1  a\n");
     }
-    gt_table_real(&table, 10.25); /* nsys rounds this tie up */
+    gt_table_real(&table, 10.25); /* 10.25 lies halfway, and nsys rounds it up. */
     gt_table_text(&table, name);
     gt_builder_printf(&expected, " 10.3  %s\n", name);
     gt_table_end(&table);

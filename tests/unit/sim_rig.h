@@ -107,7 +107,7 @@ static inline void open_gate(atomic_uint *gate) {
 
 struct logged {
     int count;
-    int64_t start_ns; // The start of the last matching log line.
+    int64_t start_ns; // The start time in the last log line that matched.
     int64_t end_ns;
 };
 

@@ -233,7 +233,7 @@ TEST(host_functions_run_in_order_and_may_not_call_the_driver) {
     OK(cuLaunchHostFunc(NULL, try_a_call, &result));
     OK(cuStreamWriteValue32(NULL, (uintptr_t)flag, 1, 0));
     while (!*flag) {
-        usleep(100); // The work must make progress without any driver call.
+        usleep(100); // Make no driver call here, because the work must progress without one.
     }
     FAILS(result, NOT_PERMITTED);
 }

@@ -1,4 +1,5 @@
-/* The external sorter, and the spill that holds its rows. */
+/* The external sorter, and the spill (memory that overflows to a temporary file) that holds its
+ * rows. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

@@ -112,7 +112,7 @@ static void names_are_demangled_whole_or_to_their_base(void **state) {
         {"_Z4halfPDF16_", "half(_Float16*)", "half"},
         {"__nv_static_6__a_cu___Z3addPf", "add(float*)", "add"},
         {"__nv_static_99__Z3addPf", "__nv_static_99__Z3addPf", "__nv_static_99__Z3addPf"},
-        {"f", "f", "f"}, /* not "float" */
+        {"f", "f", "f"}, /* not demangled as the type "float" */
         {"_Znonsense", "_Znonsense", "_Znonsense"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {

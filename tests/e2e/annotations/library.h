@@ -1,4 +1,5 @@
-/* A shared library that has its own copy of NVTX. */
+/* A shared library that has its own copy of NVTX's header-only implementation, separate from the
+ * program's. */
 #ifndef GT_TESTS_E2E_ANNOTATIONS_LIBRARY_H
 #define GT_TESTS_E2E_ANNOTATIONS_LIBRARY_H
 

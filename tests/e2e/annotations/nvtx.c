@@ -129,8 +129,8 @@ static void *annotate_until_stopped(void *unused) {
     return unused;
 }
 
-/* The trace begins, and any recording windows open and close, while other threads are
- * annotating. */
+/* Annotates from several threads, while the main thread's calls begin the trace and, if the test
+ * sets a capture range, open and close the recording window. */
 static void crowd(void) {
     /* NVTX's own headers have a data race if several threads initialise NVTX at once. */
     nvtxInitialize(NULL);
@@ -166,7 +166,8 @@ static void annotate_in_handler(int number) {
 static void interrupted(void) {
     run_kernel("kernel", 1);
     nvtxRangePushA("main");
-    /* This first call allocates the memory that the handler's annotations need. */
+    /* Call the handler directly once, so that gtrace allocates the memory for its annotations
+     * outside a signal handler. */
     annotate_in_handler(0);
     nvtxRangePop();
     CHECK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = annotate_in_handler}, NULL));

@@ -1,13 +1,21 @@
 /* Runs the steps given as arguments, in order. A step is a word, with any operand after a colon.
  *
- *   push:TEXT pop mark:TEXT start:TEXT end   NVTX; `end` ends the oldest start that is open
- *   domain:NAME                              the domain of later steps; empty for the default
- *   gpu reset                                starts using the device, or resets it
- *   launch:NAME spin:MICROSECONDS sync       `dependent:NAME` is a programmatic dependent launch
- *   alloc:BYTES free                         `free` frees the newest allocation
- *   on off                                   the profiler's start and stop
- *   sleep:MILLISECONDS kill
- *   thread( ... ) fork( ... ) N( ... )       in a thread or child, waited for; or N times
+ *   push:TEXT, pop       pushes or pops an NVTX range
+ *   start:TEXT, end      starts an NVTX range, or ends the oldest started range that is open
+ *   mark:TEXT            makes an NVTX marker
+ *   domain:NAME          sets the NVTX domain of later steps; empty for the default
+ *   gpu, reset           starts using the device, or resets it
+ *   launch:NAME          launches a kernel
+ *   dependent:NAME       launches a kernel as a programmatic dependent launch
+ *   spin:MICROSECONDS    launches a kernel that lasts this long
+ *   sync                 waits for the GPU
+ *   alloc:BYTES, free    allocates device memory, or frees the newest allocation
+ *   on, off              calls cuProfilerStart or cuProfilerStop
+ *   sleep:MILLISECONDS   sleeps
+ *   kill                 kills the process
+ *   thread( ... )        runs the enclosed steps in a thread, and waits for it
+ *   fork( ... )          runs the enclosed steps in a child process, and waits for it
+ *   N( ... )             runs the enclosed steps N times
  */
 #include <signal.h>
 #include <sys/wait.h>

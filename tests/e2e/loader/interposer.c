@@ -10,7 +10,8 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
                         void **extra) {
-    /* Tools find the real function in either of these two ways, so alternate between them. */
+    /* Tools find the real function either with RTLD_NEXT or through a handle to the driver, so
+     * alternate between the two. */
     void *scope = launches++ % 2 ? RTLD_NEXT : dlopen("libcuda.so.1", RTLD_NOW);
     __typeof__(cuLaunchKernel) *next = dlsym(scope, "cuLaunchKernel");
     return next(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes,

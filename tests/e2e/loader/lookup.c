@@ -37,7 +37,8 @@ static void *find(const char *name, const char *symbol) {
     return found;
 }
 
-/* `variant` is the suffix of the symbol that cuda.h would call. */
+/* Looks up a driver function at run time and calls it. `variant` is the suffix, such as _v2, that
+ * cuda.h adds to the name. Only a lookup by dlsym needs it. */
 #define CALL(name, variant, ...) ((__typeof__(name) *)find(#name, #name #variant))(__VA_ARGS__)
 
 static void start(void) {

@@ -1,4 +1,6 @@
-/* A plugin whose dlsym calls succeed only if glibc still sees the plugin as their caller. */
+/* A plugin that calls dlsym with RTLD_DEFAULT and RTLD_NEXT, whose results depend on the caller.
+ * Its checks pass only if glibc still sees the plugin as the caller when gtrace intercepts
+ * dlsym. */
 #include <dlfcn.h>
 
 #include "tests/e2e/programs/scenario.h"

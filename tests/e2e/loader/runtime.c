@@ -1,5 +1,6 @@
-/* This stand-in has the structure of the real CUDA runtime. Its public functions call shared inner
- * functions with meaningless names, and it initialises itself inside the first call. */
+/* A stand-in for the CUDA runtime, with the structure of the real one. Its public functions call
+ * shared inner functions whose names are not those of the API, and it initialises itself inside the
+ * first cudaMalloc. */
 #include "tests/e2e/loader/runtime.h"
 
 #include "tests/e2e/programs/scenario.h"
@@ -32,8 +33,8 @@ INNER CUresult libcudart_static_pin(void **address, size_t bytes) {
     return cuMemHostAlloc(address, bytes, 0);
 }
 
-/* Clobbers the frame pointer register, as optimised code without frame pointers does. On aarch64
- * that register is always reserved. */
+/* With FRAME_POINTER_IS_FREE on x86-64, clobbers the frame pointer register, as optimised code
+ * without frame pointers does. On aarch64 that register is always reserved. */
 INNER CUresult libcudart_static_copy(CUdeviceptr to, const void *from, size_t bytes) {
 #if defined(FRAME_POINTER_IS_FREE) && defined(__x86_64__)
     __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");

@@ -14,7 +14,8 @@ struct Announced {
     }
 };
 
-// The cancellation is pending during every driver call, but none of them is a cancellation point.
+// Cancels its own thread and then makes driver calls. No driver call may act as a cancellation
+// point, so the thread must get as far as pthread_testcancel.
 void *launch_then_cancel(void *) {
     Announced guard{"on cancellation"};
     pthread_cancel(pthread_self());

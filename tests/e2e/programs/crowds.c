@@ -97,7 +97,8 @@ static void several_contexts(void) {
     CHECK(cuStreamSynchronize(streams[0]));
 }
 
-/* Each context ends while its work is still running, and the next round reuses its handles. */
+/* Ends 90 contexts, by reset, release and destruction in turn, each while its work is still
+ * running. Each round reuses the handles that the round before freed. */
 static void resets(void) {
     for (int i = 0; i < 90; i++) {
         char name[16];
@@ -139,7 +140,8 @@ static void reused_handles(void) {
     REQUIRE(reuses > 0);
 }
 
-/* Each new stream makes gtrace create and record events while another thread's capture is open. */
+/* Keeps launching on new streams, so that gtrace creates and records events while the main thread
+ * has a graph capture open. */
 static void *launch_until_finished(void *unused) {
     CHECK(cuCtxSetCurrent(context));
     CUfunction beside = load_kernel("beside");

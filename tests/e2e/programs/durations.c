@@ -127,8 +127,9 @@ static void transfers(void) {
     CHECK(cuCtxSynchronize());
 }
 
-/* No kernel can end until the host writes to `gate`, and more are queued than gtrace has events
- * for. If gtrace waited for an event to become free, the program would hang. */
+/* Queues more kernels than gtrace has events for, behind stream waits that end only when the
+ * program writes to `gate` afterwards. If gtrace waited for an event to become free, the program
+ * would hang. */
 static void stuck(void) {
     CUdeviceptr gate;
     start(CU_STREAM_NON_BLOCKING);

@@ -170,7 +170,8 @@ static void shaped_copies(void) {
     CHECK(cuCtxSynchronize());
 }
 
-/* Each batch has more copies than gtrace collects for a call at one time. */
+/* Makes batched copies. The one-dimensional batches have more copies than gtrace collects for a
+ * call at one time. */
 static void batches(void) {
     enum {
         MEMBERS = 100
@@ -393,7 +394,8 @@ static void lives(void) {
     LIFE(CONTEXT, 1, peer_context, cuDevicePrimaryCtxRelease, 1);
 }
 
-/* The second stream joins the capture by waiting for an event in it. */
+/* Captures a graph with two branches, and launches it 21 times. The stream `side` joins the capture
+ * by waiting for an event that was recorded in it. */
 static void graphs(void) {
     CUevent fork;
     CUevent join;

@@ -6,7 +6,8 @@
 
 #define US UINT64_C(1000)
 
-/* cuda.h maps these names to their newer variants, so the first ones are declared by symbol. */
+/* cuda.h maps these names to their newer variants, so the original variants are declared by
+ * symbol. */
 CUresult first_instantiate(CUgraphExec *, CUgraph, CUgraphNode *, char *,
                            size_t) __asm__("cuGraphInstantiate");
 CUresult first_update(CUgraphExec, CUgraph, CUgraphNode *,
@@ -233,8 +234,8 @@ static void updated(void) {
     run(exec, 1);
 }
 
-/* Updates a graph that has two sinks, so gtrace cannot tell which node of the new graph corresponds
- * to the disabled node. */
+/* Updates a graph of two unconnected nodes, and then disables one. gtrace cannot tell which node of
+ * the replacement graph corresponds to the disabled node. */
 static void updated_ambiguously(void) {
     begin();
     CUgraph graphs[] = {new_graph(), new_graph()};
@@ -319,8 +320,9 @@ static void uncopyable(void) {
     run(instantiate(graph), 1);
 }
 
-/* Each launch is on a different stream. The second needs a new shadow graph, and the third is in
- * another context and has none. */
+/* Launches one executable graph three times, each time on a different stream. The second launch
+ * follows an update, so it needs another shadow graph. The third is in another context, so it gets
+ * no shadow graph. */
 static void across_streams(void) {
     begin();
     CUgraphExec exec = instantiate(chain_of("spin", 20000 * US, 1));
@@ -335,8 +337,9 @@ static void across_streams(void) {
     CHECK(cuCtxSynchronize());
 }
 
-/* The stream waits for this thread, which first queues several graph launches. As shadow graphs,
- * they would overflow the stream's queue and block the thread for ever. */
+/* Blocks the stream on a host word, queues several graph launches, and only then sets the word. If
+ * gtrace replaced these launches with shadow graphs, they would overflow the stream's queue and
+ * block this thread for ever. */
 static void held_stream(void) {
     begin();
     CUgraphExec exec = instantiate(chain_of("spin", US, 100));
@@ -350,7 +353,8 @@ static void held_stream(void) {
     run(exec, 1);
 }
 
-/* Like held_stream, but ordinary kernel launches have already filled the queue. */
+/* Like held_stream, but with a single graph launch, behind 900 kernel launches that leave little
+ * room in the stream's queue. */
 static void held_behind_launches(void) {
     begin();
     CUgraphExec exec = instantiate(chain_of("spin", US, 100));
@@ -461,14 +465,15 @@ static void threads(void) {
     }
 }
 
-/* The graph has more nodes than gtrace's buffer for definitions holds. */
+/* Runs a graph with so many nodes that their definitions do not fit in gtrace's buffer. */
 static void huge(void) {
     begin();
     run(instantiate(chain_of("spin", 1, 30000)), 2);
 }
 
-/* The graphs' plans are defined long before the trace's last segment, which uses only one of
- * them. */
+/* Defines many graph plans, fills more than a segment with plain launches, and then launches the
+ * last graph again. The trace's last segment thus uses just one plan, which was defined in an
+ * earlier segment. */
 static void outlived(void) {
     begin();
     run_ever_new_plans();

@@ -75,8 +75,8 @@ static void print_signal_state(void) {
     puts("");
 }
 
-/* If a thread of gtrace's left SIGTERM unblocked, it would receive the signal and the process would
- * die. */
+/* Blocks SIGTERM, sends it to the process, and collects it with sigwait. If one of gtrace's threads
+ * left SIGTERM unblocked, that thread would receive the signal and the process would die. */
 static void signals(void) {
     sigset_t wanted;
     int number;
@@ -155,7 +155,8 @@ static void free_at_exit(void) {
     SHOW(cuMemFree(kept));
 }
 
-/* One exit handler runs before the driver's own exit handler, and the other runs after it. */
+/* Calls the driver from two exit handlers. The one registered after cuInit runs before the driver's
+ * own exit handler, and the one registered before cuInit runs after it. */
 static void calls_at_exit(void) {
     CHECK(atexit(free_at_exit));
     use_device(0);

@@ -1,5 +1,6 @@
-/* The scenarios of test_modes.py: work whose overlap an event would end, threads that are held up,
- * and work for each timing mode. They run on the virtual clock, so every sleep is exact. */
+/* The scenarios of test_modes.py. They cover kernels that overlap unless gtrace records an event
+ * between them, threads that are delayed inside a driver call, and each timing mode. They run on
+ * the virtual clock, so every sleep is exact. */
 #include <dlfcn.h>
 #include <stdatomic.h>
 
@@ -71,8 +72,9 @@ static void dependents_come_too_late(void) {
     }
 }
 
-/* Each chain_ends_* scenario first teaches gtrace to expect a dependent launch, and then ends the
- * chain in a different way without one. */
+/* Each chain_ends_* scenario first launches pairs of kernels, so that gtrace expects `first` to be
+ * followed by a dependent launch and leaves out its end event. It then launches `first` with no
+ * dependent launch after it. The scenarios differ in what happens instead. */
 static void chain_ends_in_a_wait(void) {
     start();
     pairs_of(second, 8);
@@ -156,8 +158,9 @@ void gt_sim_before_call(const char *name) {
     }
     polling_reads += strcmp(name, "cuEventElapsedTime") == 0;
     plain_reads += strcmp(name, "cuEventElapsedTime_v2") == 0;
-    /* The program never calls cuStreamQuery, so this call comes from gtrace as it ends a chain. The
-     * wait is limited because gtrace may make the intruder wait for this thread. */
+    /* The program never calls cuStreamQuery, so this call comes from gtrace, just before it records
+     * a chain's end event. Run the intruder thread here. Wait at most 100 ms for it, because gtrace
+     * may block the intruder until this thread continues. */
     if (intrusion && strcmp(name, "cuStreamQuery") == 0) {
         intruder = start_thread(intrude, (void *)intrusion);
         intrusion = NULL;
@@ -167,8 +170,9 @@ void gt_sim_before_call(const char *name) {
     }
 }
 
-/* This thread leaves a chain open and synchronises another context. While gtrace is ending the
- * chain, a second thread runs `action` on the chain's stream. */
+/* Leaves a chain without its end event, and then synchronises another context, which makes gtrace
+ * record that event. While gtrace is doing so, a second thread runs `action` in the chain's
+ * context. */
 static void hand_over_chain(void (*action)(void)) {
     CUcontext elsewhere = use_device(1);
     start();
@@ -220,7 +224,8 @@ static void two_streams_then_one(void) {
     }
 }
 
-/* The same kernel lasts three times as long after `second` as it does after `first`. */
+/* A loop of four launches, for --timing=sampled. The kernel `other` lasts three times as long after
+ * `second` as it does after `first`. */
 static void steps(void) {
     start();
     for (int i = 0; i < 400; i++) {
@@ -258,9 +263,9 @@ static void idle_across_a_reset(void) {
     idle();
 }
 
-/* Makes launches block without gtrace knowing: the simulator reads the variable once, in cuInit,
- * and gtrace then finds it unset. Each launch waits for its kernel, which waits for gtrace's
- * gate. */
+/* Makes launches block without gtrace knowing: the simulator reads CUDA_LAUNCH_BLOCKING once, in
+ * cuInit, and gtrace then finds it unset. With --timing=precise, each launch call waits for its
+ * kernel, which waits for a gate that gtrace would open only after the call. */
 static void launches_wait_unannounced(void) {
     setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
     CHECK(cuInit(0));
@@ -268,8 +273,8 @@ static void launches_wait_unannounced(void) {
     idle();
 }
 
-/* These launches fit in the stream's queue with one event each, but not with a gate and two events
- * each. */
+/* Queues 900 launches on a stream that is blocked until afterwards. They fit in the stream's queue
+ * with one event each, but not with a gate and two events each. */
 static void held_back(void) {
     CUdeviceptr word;
     start();
@@ -303,7 +308,7 @@ static void *launch_long_ones(void *unused) {
 
 static void two_threads(void) {
     start();
-    /* The remaining work is queued while this kernel runs. */
+    /* This long kernel keeps the stream busy while both threads queue their launches. */
     spin(other, stream, UINT64_C(10) * MS);
     pthread_t thread = start_thread(launch_long_ones, NULL);
     for (int i = 0; i < 400; i++) {
@@ -333,7 +338,8 @@ static void *launch_slowly(void *duration_us) {
     return NULL;
 }
 
-/* This thread launches 1 ms into another thread's slow launch on the same stream. */
+/* Starts a thread whose launch call takes `slow_launch_us`, and 1 ms later launches on the same
+ * stream. */
 static void launch_behind(uintptr_t slow_launch_us) {
     start();
     spin(first, stream, US);

@@ -48,8 +48,9 @@ void gt_sim_before_call(const char *name) {
     }
 }
 
-/* Under `gtrace metrics`, the first cuCtxSynchronize is the replay's wait for earlier work. By then
- * the replay blocks other threads, so it blocks the write that this earlier work is waiting for. */
+/* Writes the flag that a stream is waiting for, once cuCtxSynchronize has been called. Under
+ * `gtrace metrics`, the first such call is the replay's wait for earlier work. The replay blocks
+ * other threads' calls by then, so it blocks the very write that the earlier work needs. */
 static void *release_later(void *flag) {
     CHECK(cuCtxSetCurrent(context));
     while (!has_begun_to_synchronize) {

@@ -327,7 +327,8 @@ static void capture() {
             launch(captured, stream, 1);
         }
         std::thread(launch, beside, other, 20).join();
-        // This is longer than gtrace's poller sleeps, so the poller can run during the capture.
+        // Keep the capture open for longer than gtrace's poller sleeps, so that the poller can run
+        // during it.
         usleep(12000);
         CHECK(hipStreamEndCapture(stream, &graph));
         racing.join();
@@ -348,7 +349,8 @@ static void report(const char *what, hipError_t result) {
 
 #define REPORT(call) report(#call, call)
 
-// The results of these calls differ between HIP versions, so they are printed and not checked.
+// Misuses graph capture. The results differ between HIP versions, so they are printed and not
+// checked.
 static void misusedCapture() {
     hipStream_t stream = newStream(hipStreamDefault);
     hipStreamCaptureStatus status;
@@ -514,7 +516,8 @@ static void idleAfterBlocking() {
     }
 }
 
-// hipStreamEndCapture fails because a stream has not been joined, and the capture stays open.
+// Makes hipStreamEndCapture fail, by not joining a second stream back to the first. The capture
+// stays open, so the last memset is captured too.
 static void unjoined() {
     hipStream_t origin = newStream(), joined = newStream();
     hipEvent_t event;

@@ -68,7 +68,8 @@ static void *later(const char *name) {
     return found;
 }
 
-/* Sets a preference through one handle of a kernel, and launches through another handle. */
+/* Sets preferences through a CUkernel and then through its CUfunction, and always launches the
+ * CUkernel. */
 static void libraries(void) {
     CUlibrary library;
     CUkernel kernel;

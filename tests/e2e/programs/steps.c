@@ -1,15 +1,24 @@
 /* steps STEP...
  *
  * Runs the steps in order. A lane here is a launching thread with its own stream.
- *   counts=FILE  keep in FILE a 64-bit count of each lane's launches that have returned
- *   lanes=N      launch from N threads, each on a stream of its own; the first is the main thread
- *   kernel=NAME  launch this kernel from now on
- *   launch=N     launch N times on each lane. Grid x is the launch's number and y the lane's, from
- * 1 sync         wait for every lane hang         leave a thread named "hanger" waiting for an
- * endless kernel on another stream alloc=BYTES, free (the newest), fail (an allocation that is too
- * large) sleep=MS, say=WORD, wait (for a line of input), memory (prints its peak in KiB) names=N
- * launch N kernels with long, distinct names close (every descriptor above 2), exec=FILE (which
- * must fail) kill, segfault, abort, leave=STATUS (by _exit, in a handler on a small signal stack)
+ *   counts=FILE   keep in FILE a 64-bit count of each lane's launches that have returned
+ *   lanes=N       use N lanes; the first is the main thread
+ *   kernel=NAME   launch this kernel from here on
+ *   launch=N      launch N times on each lane; grid x numbers the launch and y the lane, from 1
+ *   names=N       launch N kernels with long, distinct names
+ *   sync          wait for every lane's stream
+ *   hang          leave a thread named "hanger" waiting for an endless kernel on another stream
+ *   alloc=BYTES   allocate device memory
+ *   free          free the newest allocation
+ *   fail          attempt an allocation that is too large
+ *   sleep=MS      sleep
+ *   say=WORD      print WORD
+ *   wait          wait for a line of input
+ *   memory        print the process's peak memory in KiB
+ *   close         close every file descriptor above 2
+ *   exec=FILE     call exec, which must fail
+ *   leave=STATUS  call _exit from a handler on a small signal stack
+ *   kill, segfault, abort   die in that way
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -131,8 +140,8 @@ static void leave(int number) {
     _exit(leaving_status);
 }
 
-/* Calls _exit from a handler on a small signal stack: 8 KiB (the classic SIGSTKSZ) more than the
- * kernel needs, with a guard page below it. */
+/* Calls _exit from a handler on a small signal stack. The stack has 8 KiB (the classic SIGSTKSZ)
+ * more than Linux needs to deliver a signal, and a guard page below it. */
 static void leave_from_handler(int status) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     size_t bytes = getauxval(AT_MINSIGSTKSZ) + 8192;
@@ -204,7 +213,8 @@ static void take_host_step(const char *step, const char *text, long number) {
 }
 
 int main(int argc, char **argv) {
-    /* A test that a script runs in the background inherits an ignored SIGINT. */
+    /* Restore SIGINT's default action, because a shell script's background jobs inherit it as
+     * ignored. */
     signal(SIGINT, SIG_DFL);
     setvbuf(stdout, NULL, _IOLBF, 0);
     CHECK(cuInit(0));

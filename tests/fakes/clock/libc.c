@@ -145,7 +145,7 @@ int pthread_cond_broadcast(pthread_cond_t *condition) {
     return 0;
 }
 
-/* POSIX allows a signal to wake more than one waiter. */
+/* Wakes every waiter, which POSIX allows pthread_cond_signal to do. */
 int pthread_cond_signal(pthread_cond_t *condition) {
     return pthread_cond_broadcast(condition);
 }

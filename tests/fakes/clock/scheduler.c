@@ -63,7 +63,8 @@ static void wait_to_run(void) {
     }
 }
 
-/* Returns the thread that is due first, having moved the clock up to that time. */
+/* Returns the thread that is due first, and advances the clock to that thread's due time. Aborts if
+ * no thread will ever be due. */
 static struct thread *advance_to_next_thread(void) {
     struct thread *first = threads;
     for (struct thread *thread = first->next; thread; thread = thread->next) {

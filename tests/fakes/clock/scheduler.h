@@ -39,14 +39,16 @@ int64_t scheduler_now(void);
  * Returns false at the deadline. With a NULL address, this is a sleep. */
 bool scheduler_wait(const void *address, int64_t deadline_ns);
 
-/* Makes every thread that waits on the address due. The caller keeps running. */
+/* Makes every thread that waits on the address ready to run at the current time. The caller keeps
+ * running. */
 void scheduler_wake(const void *address);
 
 /* These return the list of live threads, and the calling thread's entry in that list. */
 struct thread *scheduler_threads(void);
 struct thread *scheduler_self(void);
 
-/* Adds a calloc'ed thread, due at once. The scheduler frees it when the thread ends. */
+/* Adds a thread, which is ready to run at once. `thread` must come from calloc, and the scheduler
+ * frees it when the thread ends. */
 void scheduler_add(struct thread *thread);
 
 /* The start routine of an added thread. When the thread ends, it wakes the waiters on `thread`. */

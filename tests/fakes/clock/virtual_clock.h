@@ -9,9 +9,9 @@ enum {
     VIRTUAL_CLOCK_YIELD_NS = 200, /* how long sched_yield takes */
 };
 
-/* Moves the clock forward with every thread stopped, as if the process had been suspended. During a
- * sleep, background threads would run every tick, which takes real time. A skip does not, so it can
- * cover days. */
+/* Moves the clock forward with every thread stopped, as if the process had been suspended. Use it
+ * to cover days: during a sleep that long, background threads would wake millions of times, which
+ * takes real time. */
 void virtual_clock_skip(int64_t duration_ns);
 
 /* Returns how many times the scheduler has switched from one thread to another. */

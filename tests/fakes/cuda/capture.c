@@ -183,7 +183,8 @@ CUresult sim_capture_join(struct sim_stream *stream, uint64_t capture_id, size_t
     return add_node(stream, &(struct sim_op){.kind = SIM_OP_NOTHING}, tip);
 }
 
-// Returns the graph, which the caller then owns.
+// Ends the capture on all of its streams and frees it. Returns its graph, which the caller then
+// owns.
 static struct sim_graph *close_capture(struct sim_capture *capture) {
     struct sim_graph *graph = capture->graph;
     for (size_t i = 0; i < capture->member_count; i++) {
@@ -243,7 +244,8 @@ static CUresult begin(CUstream handle, CUstreamCaptureMode mode) {
         .thread_id = thread_id(),
         .mode = mode,
     };
-    // The graph cannot be destroyed or instantiated until the capture ends.
+    // Make the graph's handle invalid, so that the graph cannot be destroyed or instantiated until
+    // the capture ends.
     graph->object.live = false;
     captures = capture;
     enrol(capture, stream);
@@ -309,7 +311,8 @@ static CUresult get_status(const char *call, CUstream handle, CUstreamCaptureSta
     if (!status) {
         return CUDA_ERROR_INVALID_VALUE;
     }
-    // Querying the legacy stream fails as using it would, but does not invalidate the capture.
+    // While a blocking stream is being captured, a query of the legacy stream fails. Unlike work on
+    // the legacy stream, the query does not invalidate the capture.
     for (struct sim_capture *capture = captures; capture; capture = capture->next) {
         if (blocks_legacy(capture, stream)) {
             return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;

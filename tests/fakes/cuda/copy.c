@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 enum {
-    // A pageable source of up to this size is staged at once. A larger one is staged piece by piece
-    // as it is sent, so the call takes as long as the copy.
+    // A copy from pageable memory of up to this size goes into a staging buffer at once, so the
+    // call need not wait for it. The real driver stages a larger copy piece by piece, so that call
+    // takes as long as the copy.
     STAGING_BYTES = 64 * 1024,
 };
 
@@ -87,7 +88,8 @@ static size_t total_bytes(const struct sim_box *box) {
     return box->width * box->height * box->depth;
 }
 
-// A copy of no bytes is valid whatever its source and destination, and becomes SIM_OP_NOTHING.
+// Validates a copy and converts it to an operation. A copy of no bytes is valid whatever its source
+// and destination, and becomes SIM_OP_NOTHING.
 CUresult sim_copy_make_op(const struct sim_copy *copy, struct sim_op *op) {
     *op = (struct sim_op){
         .box = {.width = copy->width, .height = copy->height, .depth = copy->depth}};

@@ -38,8 +38,8 @@ static uintptr_t pick(CUmemorytype type, const void *on_host, CUdeviceptr on_dev
     return type == CU_MEMORYTYPE_HOST ? (uintptr_t)on_host : on_device;
 }
 
-// These are macros because the 2D, 3D and peer structs are different types with the same field
-// names.
+// PLACE and COPY_3D convert the driver's copy descriptions. They are macros because the 2D, 3D and
+// peer structs are different types with the same field names.
 #define PLACE(p, end, z, height)                                                            \
     {                                                                                       \
         (p)->end##MemoryType, pick((p)->end##MemoryType, (p)->end##Host, (p)->end##Device), \
@@ -82,7 +82,8 @@ static CUresult peer_3d(const CUDA_MEMCPY3D_PEER *p, CUstream stream, enum sim_c
     return sim_copy_submit(&copy, stream, style);
 }
 
-// A batch is given either as three lists or as a list of 3D operations.
+// A batch of copies, given either as the lists `to`, `from` and `sizes`, or as a list of 3D
+// `operations`.
 struct batch {
     size_t count;
     const CUdeviceptr *to;
@@ -118,7 +119,8 @@ static struct sim_copy batch_member(const struct batch *batch, size_t i) {
         return (struct sim_copy){unified(batch->to[i]), unified(batch->from[i]), batch->sizes[i], 1,
                                  1};
     }
-    // Extents count elements, which are bytes unless an array takes part.
+    // The extent is in elements. An element is one byte, unless the source or the destination is a
+    // CUDA array.
     const CUDA_MEMCPY3D_BATCH_OP *op = &batch->operations[i];
     size_t element =
         element_bytes(&op->src) > 1 ? element_bytes(&op->src) : element_bytes(&op->dst);

@@ -47,8 +47,8 @@ CUresult sim_enter(const char *call) {
 }
 
 CUresult sim_leave(CUresult result) {
-    // After a GPU fault, a synchronisation fails without waiting. The log must be complete when it
-    // returns, as after a successful one.
+    // Flush the log when a call fails. After a GPU fault, a synchronisation fails without waiting,
+    // and tests expect the log to be complete after any synchronisation.
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) {
         sim_log_flush();
     }
@@ -96,7 +96,8 @@ static void disown_in_child(void) {
     state = CUDA_ERROR_NOT_INITIALIZED;
 }
 
-// The driver's exit handler. Work that has not ended by this time never ends.
+// The driver's exit handler. It completes the work that is already due. All other work is
+// abandoned.
 static void shut_down(void) {
     if (forked) {
         return;

@@ -77,7 +77,8 @@ CUresult cuGetProcAddress_v2(const char *name, void **out, int version, cuuint64
     return resolve(name, out, version, flags, status ? status : &ignored);
 }
 
-// This first variant has no status parameter, so it reports a missing name as an error.
+// The original variant of cuGetProcAddress has no status parameter, so it reports a missing name as
+// an error.
 CUresult cuGetProcAddress(const char *name, void **out, int version, cuuint64_t flags) {
     CUdriverProcAddressQueryResult status;
     CUresult result = resolve(name, out, version, flags, &status);

@@ -13,8 +13,8 @@ struct event {
 
 static struct sim_pool events = {.slot_bytes = sizeof(struct event)};
 
-// The slots of orphaned events are not reused for a while, so that a use after the context's
-// destruction is detected.
+// A ring of the events whose context was destroyed. Their slots are not reused until the ring
+// wraps, so that a later use of such an event is detected.
 static struct event *orphans[16384];
 static size_t orphan_count;
 

@@ -21,7 +21,7 @@ struct sim_node {
     size_t dependents;
     bool disabled; // For a conditional node, this means that its condition is false.
     bool device_updatable;
-    bool reached;          // Scratch state, used while a capture ends.
+    bool reached;          // Scratch state for is_joined in capture.c.
     struct sim_item *last; // The node's last stream item, while its graph is being launched.
     struct sim_stream *lane;
 };
@@ -59,8 +59,9 @@ bool sim_graph_can_be_cloned(const struct sim_graph *graph);
 // Returns the node of `copy` that was copied from `node`, which may be in a child graph.
 struct sim_node *sim_graph_twin(const struct sim_graph *copy, const struct sim_node *node);
 
-// Returns the nodes in topological order, as an update pairs them: by a search back from the sinks,
-// in the order of the edges. The caller frees the array. Fails if the graph has a cycle.
+// Returns the nodes in topological order, or NULL if the graph has a cycle or memory runs out. The
+// order is that of a depth-first search back from the nodes without dependents, and
+// cuGraphExecUpdate pairs two graphs' nodes by it. The caller frees the array.
 struct sim_node **sim_graph_order(const struct sim_graph *graph);
 
 // graph_node.c

@@ -66,8 +66,8 @@ static CUresult run_graph(struct sim_graph *graph, struct sim_stream *stream) {
     struct sim_node **order = sim_graph_order(graph);
     struct sim_stream *spare = stream;
     CUresult result = order ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-    // Only the first item that a call queues is delayed until the call returns, so every branch
-    // must wait for that item.
+    // The first item that a call queues cannot start until the call returns, but later items have
+    // no such delay. So queue a dummy item first, for every branch to wait for.
     if (!result && has_branches(graph)) {
         result = sim_stream_submit(stream, &(struct sim_op){.kind = SIM_OP_EVENT});
     }

@@ -73,8 +73,8 @@ CUresult sim_node_make_op(const CUgraphNodeParams *params, struct sim_op *op) {
     }
 }
 
-// A simulated kernel cannot set a condition, so the handle needs to hold only the default value, in
-// its lowest bit.
+// Creates a conditional handle. A simulated kernel cannot set a condition, so the handle needs to
+// hold only the default value, in its lowest bit.
 static CUresult create_condition(CUgraphConditionalHandle *out, CUgraph graph, CUcontext handle,
                                  unsigned value, unsigned flags) {
     struct sim_context *context;
@@ -147,8 +147,8 @@ static CUresult get_type(CUgraphNode handle, CUgraphNodeType *type) {
     return CUDA_SUCCESS;
 }
 
-// Serves both variants, since the first variant's struct is a prefix of the second's. The kernel's
-// arguments are not returned.
+// Implements both variants of cuGraphKernelNodeGetParams, since the first variant's struct is a
+// prefix of the second's. The kernel's arguments are not returned.
 static CUresult get_kernel(CUgraphNode handle, void *out, size_t bytes) {
     const struct sim_node *node = of_type(handle, CU_GRAPH_NODE_TYPE_KERNEL);
     if (!node || !out) {
@@ -169,7 +169,8 @@ static CUmemorytype type_of(const struct sim_side *side) {
                                                                     : CU_MEMORYTYPE_DEVICE;
 }
 
-// The result has the offsets added into the addresses, and does not include an array's handle.
+// Returns a copy node's parameters. The offsets are added into the addresses, and an array's handle
+// is left out.
 static CUresult get_copy(CUgraphNode handle, CUDA_MEMCPY3D *out) {
     const struct sim_node *node = of_type(handle, CU_GRAPH_NODE_TYPE_MEMCPY);
     if (!node || !out) {

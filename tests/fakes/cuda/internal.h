@@ -111,7 +111,7 @@ struct sim_pool {
     size_t slot_bytes;
     uintptr_t first_address; // where to map the first chunk, or 0 for anywhere
     size_t used;
-    char *chunks[24]; // each twice the size of the one before
+    char *chunks[24]; // Blocks of slots. Each is twice the size of the one before.
     struct sim_object *free;
 };
 
@@ -135,7 +135,7 @@ struct sim_context {
     unsigned flags;
     int references;
     bool primary;
-    // False for a primary context that was released or reset, whose handle stays valid.
+    // False for a primary context that was released or reset. Such a context's handle stays valid.
     bool active;
     CUresult error; // The sticky error of a GPU fault.
     CUgreenCtx green;
@@ -220,7 +220,7 @@ enum sim_op_kind {
     SIM_OP_MEMSET,
     SIM_OP_PREFETCH,
     SIM_OP_FREE,
-    SIM_OP_GRAPH_MEMORY, // A captured allocation or, if it has a range, a captured free.
+    SIM_OP_GRAPH_MEMORY, // A captured allocation, or a captured free if `range` is set.
     SIM_OP_EVENT,
     SIM_OP_WAIT, // Waits for an item of another stream.
     SIM_OP_HOST,
@@ -315,7 +315,8 @@ struct sim_item {
     _Atomic int64_t submit_ns; // 0 until the submitting call returns
     int64_t start_ns;
     int64_t end_ns;
-    // When a value wait's condition was first seen to hold, if that was noticed before its turn.
+    // For a value wait: when its condition was first seen to hold, if that was before the stream
+    // reached the wait. Otherwise 0.
     int64_t opened_ns;
     int references;
     CUresult result;
@@ -426,7 +427,7 @@ void sim_modules_kill(const struct sim_context *context);
 
 CUresult sim_kernel_make_op(const CUDA_KERNEL_NODE_PARAMS_v3 *params, struct sim_op *op);
 
-// These take the lock themselves.
+// The entry points for gt_sim_future_launch_fn (see sim.h). They take the lock themselves.
 struct gt_sim_future_launch;
 CUresult sim_future_launch(const struct gt_sim_future_launch *launch);
 CUresult sim_future_launch_ptsz(const struct gt_sim_future_launch *launch);

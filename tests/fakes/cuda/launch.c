@@ -1,4 +1,5 @@
-// Kernel launches. A kernel's name decides what it does.
+// Kernel launches. No GPU code runs: a kernel's name decides how long it takes and what effect it
+// has.
 #include "tests/fakes/cuda/internal.h"
 #include "tests/fakes/cuda/sim.h"
 
@@ -91,7 +92,8 @@ static CUresult check_sizes(const CUlaunchConfig *config, const struct sim_funct
     return CUDA_SUCCESS;
 }
 
-// Green contexts share their device's modules.
+// Returns whether the function may be launched in the context. Green contexts share their device's
+// modules.
 static bool runs_in(const struct sim_function *function, const struct sim_context *context) {
     const struct sim_context *home = function->object.context;
     return !home || home == context ||

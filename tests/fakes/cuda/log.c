@@ -1,5 +1,5 @@
-// GTSIM_LOG. Lines are appended whole, so that processes can share the file, and the file is
-// opened for each write, so that a program may close every descriptor.
+// Writes the log file that GTSIM_LOG names. Lines are appended whole, so that processes can share
+// the file. The file is opened for each write, so that a program may close every descriptor.
 #include "tests/fakes/cuda/internal.h"
 
 #include <errno.h>
@@ -33,7 +33,7 @@ void sim_log_flush(void) {
     }
     int saved_errno = errno;
     int cancel_state;
-    // A thread that was cancelled here would never release the lock.
+    // Disable cancellation, because a thread that was cancelled here would never release the lock.
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int fd = open(sim_config()->log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     static bool warned;

@@ -158,7 +158,8 @@ static CUresult enter_unsafe(struct sim_context **context) {
     return result ? result : sim_capture_check_unsafe_call();
 }
 
-// `out` is a CUdeviceptr * or a void **. The two point to values of the same representation.
+// Allocates memory, and stores its address in `out`. `out` may be a CUdeviceptr * or a void **,
+// since a CUdeviceptr has the same representation as a pointer.
 static CUresult allocate(void *out, size_t bytes, enum sim_memory_kind kind, unsigned flags) {
     struct sim_context *context;
     CUresult result = enter_unsafe(&context);

@@ -1,4 +1,4 @@
-// Memsets.
+// The memset entry points, which validate a memset and decide how long it takes.
 #include "tests/fakes/cuda/copy.h"
 
 CUresult sim_memset_make_op(const CUDA_MEMSET_NODE_PARAMS_v2 *p, struct sim_op *op) {
@@ -46,7 +46,7 @@ static CUresult fill(CUdeviceptr address, size_t pitch, uint32_t pattern, unsign
         return sim_capture_fail(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     }
     result = sim_stream_submit(stream, &op);
-    // Even a synchronous memset blocks only if the host can see the memory.
+    // A synchronous memset blocks the caller only if its target is not device memory.
     bool waits = style == SIM_SYNC && op.box.to.kind != SIM_DEVICE;
     return !result && waits ? sim_stream_drain(stream) : result;
 }

@@ -33,8 +33,9 @@ struct sim_name {
 };
 
 static struct sim_pool modules = {.slot_bytes = sizeof(struct sim_module)};
-// gtrace caches kernel handles in a hash table that evicts an entry on a collision. With address
-// randomisation, that would happen in one run out of hundreds, so the pool has a fixed address.
+// gtrace caches kernel handles in a hash table that evicts an entry on a collision. With randomised
+// addresses, a test would see a collision in one run out of hundreds. This pool has a fixed
+// address, so that every run gets the same handles.
 static struct sim_pool functions = {.slot_bytes = sizeof(struct sim_function),
                                     .first_address = 0x70000000};
 static void *names;
@@ -162,7 +163,7 @@ static CUresult unload_module(CUmodule handle) {
         return module ? CUDA_ERROR_NOT_PERMITTED : CUDA_ERROR_INVALID_HANDLE;
     }
     if (module->globals) {
-        // Queued copies may still use the module's globals.
+        // Wait for queued work first, because copies may still use the module's globals.
         sim_timeline_drain(module->object.context);
         module = find_module(handle, false);
     }

@@ -76,7 +76,8 @@ static bool value_exists(const struct sim_op *op) {
     return op->value.internal || sim_memory_covers(op->value.address, op->value.bytes);
 }
 
-// The accesses are atomic, because the program uses the word at the same time as the stream.
+// Returns whether a value wait's condition holds. It loads the word atomically, because the program
+// may be writing to it.
 bool sim_op_wait_is_over(const struct sim_op *op) {
     if (!value_exists(op)) {
         return true; // The wait ends, and causes a GPU fault when it is executed.

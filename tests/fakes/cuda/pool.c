@@ -35,7 +35,8 @@ static char *new_chunk(const struct sim_pool *pool, size_t chunk) {
     if (slots == MAP_FAILED) {
         return NULL;
     }
-    // LeakSanitizer does not otherwise look for pointers in mapped memory.
+    // Register the mapping with LeakSanitizer, which does not otherwise look for pointers in mapped
+    // memory.
     if (__lsan_register_root_region) {
         __lsan_register_root_region(slots, bytes);
     }

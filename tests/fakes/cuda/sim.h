@@ -4,8 +4,9 @@
 
 #include <cuda.h>
 
-// Stands for a signature that a later CUDA might bring. With GTSIM_DRIVER_VERSION above 13000,
-// cuGetProcAddress returns a gt_sim_future_launch_fn for cuLaunchKernel at any version above 13000.
+// The parameters of a made-up launch function, which stands for a signature that a later CUDA might
+// bring. With GTSIM_DRIVER_VERSION above 13000, cuGetProcAddress returns a gt_sim_future_launch_fn
+// for cuLaunchKernel at any version above 13000.
 struct gt_sim_future_launch {
     CUfunction function;
     unsigned grid[3];

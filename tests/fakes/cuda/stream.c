@@ -2,7 +2,7 @@
 #include "tests/fakes/cuda/internal.h"
 
 enum {
-    QUEUE_LIMIT = 2048, // items in one stream
+    QUEUE_LIMIT = 2048, // the most items that one stream can hold
     FULL_QUEUE_PAUSE_NS = 500000,
     CONTEXTS_PER_THREAD = 32,
 };

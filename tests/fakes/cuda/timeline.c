@@ -1,6 +1,6 @@
 // The streams' queues and the model of time. Every start and end is calculated from submit times
-// and durations. Whichever thread next holds the lock retires the items whose end has passed, so
-// how late that happens changes no timestamp.
+// and durations. Items whose end has passed are completed by whichever thread next holds the lock,
+// and their timestamps do not depend on how late that happens.
 #include "tests/fakes/cuda/internal.h"
 
 #include <sched.h>
@@ -15,14 +15,16 @@ enum {
 
 enum {
     VALUE_POLL_NS = 1000,
-    // The tick while the newest value wait is pending and younger than YOUNG_GATE_NS.
+    // The ticker thread's period while the newest value wait is pending and younger than
+    // YOUNG_GATE_NS.
     GATE_TICK_NS = 10000,
     YOUNG_GATE_NS = 2000000,
     SHORTEST_TICK_NS = 200000,
     LONGEST_TICK_NS = 1000000,
-    // After this many idle ticks, the ticker sleeps until it is woken, which costs a system call.
+    // After this many ticks with no work due, the ticker thread sleeps until it is woken. It does
+    // not do so at once, because waking it costs a system call.
     IDLE_TICKS = 20,
-    SLEEP_SLACK_NS = 80000, // How far the kernel may overshoot a sleep.
+    SLEEP_SLACK_NS = 80000, // How far Linux may overshoot a sleep.
     ALREADY_SUBMITTED = 1,  // A submit time so early that it delays nothing.
 };
 
@@ -214,8 +216,9 @@ static void unlist_idle_streams(void) {
     }
 }
 
-// Records when the newest value wait's condition first holds. If that is long before the stream
-// reaches the wait, its end then does not depend on when a thread next looks at the stream.
+// Records the time at which the newest value wait's condition is first seen to hold. If that is
+// before the stream reaches the wait, the wait's end can be calculated, and does not depend on when
+// a thread next checks the stream.
 static void look_at_gate(void) {
     if (newest_gate && sim_op_wait_is_over(&newest_gate->op)) {
         newest_gate->opened_ns = sim_now_ns();
@@ -265,8 +268,8 @@ bool sim_timeline_start(void) {
     return sim_start_thread(tick);
 }
 
-// Pauses a waiting call. In the first LONGEST_TICK_NS of the wait, it only yields if an item is
-// about to end, so that short waits end on time.
+// Pauses a call that is waiting for the GPU. If the wait is younger than LONGEST_TICK_NS and an
+// item is about to end, it yields instead of sleeping, so that short waits end on time.
 static CUresult pause_for_progress(int64_t began_ns) {
     int64_t now_ns = sim_now_ns();
     int64_t gap_ns = earlier(next_due_ns - now_ns - SLEEP_SLACK_NS, SHORTEST_TICK_NS);
@@ -323,7 +326,8 @@ static bool has_work_that_ends(const struct sim_context *context) {
     return false;
 }
 
-// Waits until all of the context's remaining work is blocked behind an endless kernel or a wait.
+// Waits until the context has no work left, or until all that is left is blocked behind an endless
+// kernel or a wait.
 void sim_timeline_drain(const struct sim_context *context) {
     int64_t began_ns = sim_now_ns();
     while (has_work_that_ends(context) && pause_for_progress(began_ns) == CUDA_SUCCESS) {

@@ -123,7 +123,8 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
     case HSA_EXT_AGENT_INFO_IMAGE_LINEAR_ROW_PITCH_ALIGNMENT:
         return ANSWER(value, uint32_t, 256);
     default:
-        // HIP rejects a device if any query fails, and accepts 0 for all the remaining attributes.
+        // Answer 0 for all the remaining attributes. HIP accepts that, but rejects the device if
+        // any query fails.
         return ANSWER(value, uint32_t, 0);
     }
 }

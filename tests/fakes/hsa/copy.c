@@ -1,4 +1,5 @@
-// Copies by the DMA engines. Each copy has its own sim_lane, so only its signals order it.
+// Copies by the DMA engines. Each copy has its own sim_lane, so it waits only for the signals that
+// it depends on, and not for other copies.
 #include "tests/fakes/hsa/internal.h"
 
 #include <stdlib.h>

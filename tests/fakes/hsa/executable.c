@@ -165,7 +165,8 @@ hsa_status_t hsa_executable_iterate_symbols(hsa_executable_t executable,
     return status;
 }
 
-// The descriptor begins with three sizes: LDS, scratch and kernel arguments.
+// Answers a query with one of the three 32-bit sizes at the start of a kernel's descriptor. `index`
+// is 0 for LDS, 1 for scratch and 2 for kernel arguments.
 static hsa_status_t answer_size(void *value, const struct symbol *symbol, size_t index) {
     memcpy(value, symbol->kernel.descriptor + index * sizeof(uint32_t), sizeof(uint32_t));
     return HSA_STATUS_SUCCESS;

@@ -24,11 +24,12 @@ RETURNS(STATUS_SUCCESS, hsa_amd_queue_set_priority)
 RETURNS(STATUS_SUCCESS, hsa_memory_deregister)
 RETURNS(STATUS_SUCCESS, hsa_memory_register)
 
-// A code object reader owns nothing, and only GPU code would see a defined variable.
+// These also succeed with nothing to do. A code object reader owns no memory, and a variable's
+// definition matters only to GPU code, which never runs.
 RETURNS(STATUS_SUCCESS, hsa_code_object_reader_destroy)
 RETURNS(STATUS_SUCCESS, hsa_executable_agent_global_variable_define)
 
-// Not simulated.
+// These features are not simulated, so their entry points fail.
 RETURNS(STATUS_ERROR, hsa_amd_image_create)
 RETURNS(STATUS_ERROR, hsa_amd_interop_map_buffer)
 RETURNS(STATUS_ERROR, hsa_amd_interop_unmap_buffer)

@@ -47,7 +47,7 @@ enum sim_sleeper {
 void sim_lock_init(void);
 void sim_lock(void);
 void sim_unlock(void);
-// Releases the lock while it sleeps, and may return early.
+// Sleeps until `until_ns` or a sim_wake(who), with the lock released. It may return early.
 void sim_sleep(enum sim_sleeper who, int64_t until_ns);
 void sim_wake(enum sim_sleeper who);
 
@@ -66,7 +66,7 @@ struct sim_signal {
     struct sim_queue *queue;  // The queue, if this signal is its doorbell.
 };
 
-// sim_signal_retain and sim_signal_release accept the null signal.
+// sim_signal_retain and sim_signal_release do nothing for a null signal.
 struct sim_signal *sim_signal_retain(hsa_signal_t handle);
 void sim_signal_release(struct sim_signal *signal);
 void sim_signal_set(struct sim_signal *signal, hsa_signal_value_t value, int64_t when_ns);
@@ -111,7 +111,7 @@ struct sim_item {
     struct sim_dependency dependencies[];
 };
 
-// Items that run one after another.
+// A queue of items that run one after another.
 struct sim_lane {
     struct sim_lane *next;
     struct sim_item *first, *last;
@@ -127,8 +127,9 @@ void sim_item_wait_for_zero(struct sim_item *item, hsa_signal_t signal);
 void sim_lane_append(struct sim_lane *lane, struct sim_item *item);
 // Ends the items that are due and drops the others.
 void sim_lane_abandon(struct sim_lane *lane);
-// Ends the items that are due, and returns when the next item will be due. Moving data releases the
-// lock for a while, so pass `move_data` only if the caller would otherwise sleep.
+// Ends the items that are due, and returns when the next item will be due. Items that move data are
+// ended only if `move_data` is set. That releases the lock for a while, so set it only if the
+// caller would otherwise sleep.
 int64_t sim_advance(bool move_data);
 
 // queue.c. Needs the lock.

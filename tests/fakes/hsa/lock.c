@@ -12,8 +12,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t conditions[SIM_SLEEPER_COUNT];
 static _Thread_local int saved_cancel_state;
 
-// Disables cancellation too, because a thread that was cancelled while it slept or logged would
-// never release the lock.
+// Takes the lock and disables thread cancellation, because a thread that was cancelled while it
+// slept or logged would never release the lock.
 void sim_lock(void) {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved_cancel_state);
     pthread_mutex_lock(&lock);

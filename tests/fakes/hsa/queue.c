@@ -23,7 +23,8 @@ union packet {
 };
 
 struct sim_queue {
-    // The whole structure must come first, because callers cast their hsa_queue_t to amd_queue_t.
+    // This must be the first field, and a whole amd_queue_t, because callers cast their hsa_queue_t
+    // pointer to that type.
     amd_queue_t amd;
     struct sim_lane lane;
     _Atomic uint64_t write_index;

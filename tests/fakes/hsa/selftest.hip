@@ -135,8 +135,8 @@ static void otherMemory() {
     EXPECT(hipMalloc(&huge, size_t(1) << 40) == hipErrorOutOfMemory);
 }
 
-// The timestamps of work that is queued behind a long kernel are purely calculated, so the host's
-// load does not affect them.
+// Checks event times. The work is queued behind a long kernel, so its timestamps are purely
+// calculated and the host's load does not affect them.
 static void timing() {
     hipStream_t first, second;
     hipEvent_t start, stop, after;
@@ -277,6 +277,6 @@ int main(int argc, char **argv) {
     }
     std::printf("stand-in: %s\n", failures ? "WRONG" : "correct");
     std::fflush(stdout);
-    // HIP's exit handlers would wait for the endless kernel.
+    // Skip HIP's exit handlers, which would wait for the endless kernel.
     std::_Exit(failures ? EXIT_FAILURE : EXIT_SUCCESS);
 }

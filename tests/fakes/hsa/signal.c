@@ -117,7 +117,8 @@ void hsa_signal_subtract_relaxed(hsa_signal_t signal, hsa_signal_value_t value) 
     hsa_signal_add_relaxed(signal, -value);
 }
 
-// Sleeps even when asked to spin, to leave the cores free for tests that run in parallel.
+// Waits for a signal. It sleeps even when the caller asks it to spin, to leave the cores free for
+// tests that run in parallel.
 hsa_signal_value_t hsa_signal_wait_scacquire(hsa_signal_t signal, hsa_signal_condition_t condition,
                                              hsa_signal_value_t compare_value,
                                              uint64_t timeout_hint,

@@ -80,7 +80,7 @@ hsa_status_t hsa_init(void) {
     return HSA_STATUS_SUCCESS;
 }
 
-// The stand-in's threads stay asleep, ready for another hsa_init.
+// Does nothing. The stand-in's threads keep running, ready for another hsa_init.
 hsa_status_t hsa_shut_down(void) {
     return HSA_STATUS_SUCCESS;
 }

@@ -34,7 +34,8 @@ static void destroy_item(struct sim_item *item) {
     free(item);
 }
 
-// A dependency is dropped as soon as it is met, because HIP reuses its signals.
+// Removes the item's dependencies that are met. They must not be checked again later, because HIP
+// reuses its signals.
 static void drop_met_dependencies(struct sim_item *item) {
     for (size_t i = item->dependency_count; i-- > 0;) {
         struct sim_dependency *dependency = &item->dependencies[i];
@@ -97,7 +98,8 @@ static void end_first(struct sim_lane *lane) {
         item->work(item);
         sim_lock();
         lane->working = false;
-        // Threads that went to sleep meanwhile ignored this lane when they chose their deadlines.
+        // Wake the threads that went to sleep while the data was being moved, because they ignored
+        // this lane when they chose their deadlines.
         sim_wake(SIM_ENGINE);
         sim_wake(SIM_WAITERS);
     }

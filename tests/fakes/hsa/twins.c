@@ -50,8 +50,8 @@ static void repeat(char *to, size_t bytes, const char *pattern, size_t pattern_b
     }
 }
 
-// Exactly one of the four buffers is set. Its index gives the unit of the other numbers: 1, 2, 4 or
-// 8 bytes.
+// The parameters that HIP's fill kernels begin with. Exactly one of the four buffers is set. Its
+// index gives the unit of the sizes and offsets: 1, 2, 4 or 8 bytes.
 struct fill {
     char *buffers[4];
     const char *pattern;

@@ -68,7 +68,7 @@ static void one_unmap_removes_the_mappings_that_it_covers_and_not_their_address_
     add(GT_MEMORY_MAPPED, 0x4000, 0x1000, CONTEXT);
     assert_true(remove_at(MADE_NS, GT_MEMORY_MAPPED, 0x1000, 0x3000));
     assert_int_equal(table.count, 2);
-    /* Only the first half of this range is in the table. */
+    /* The table has a mapping for only the first half of the range that is being unmapped. */
     assert_false(remove_at(MADE_NS, GT_MEMORY_MAPPED, 0x4000, 0x2000));
     assert_int_equal(table.count, 1);
     assert_non_null(find(GT_MEMORY_RESERVED, 0x1000));

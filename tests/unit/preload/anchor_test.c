@@ -4,7 +4,8 @@
 #include "tests/unit/preload/fake_gpu.h"
 
 enum {
-    /* A trial that nothing delays: the event's latency, and the reading of the clock after it. */
+    /* The width of an anchor when nothing delays its event: the event's latency, plus one reading
+     * of the clock. */
     NARROWEST_NS = EVENT_LATENCY_NS + CLOCK_READ_NS,
     HELD_UP_NS = 50000,
 };
@@ -12,7 +13,8 @@ enum {
 static struct gt_anchors anchors;
 static struct gt_rec_anchor anchor;
 static uint64_t result;
-static const uint64_t *delays_ns; /* for each trial in turn */
+/* The extra delay of each trial (attempt at an anchor), in turn. */
+static const uint64_t *delays_ns;
 
 static uint64_t next_delay_ns(void) {
     return *delays_ns++;
@@ -36,7 +38,8 @@ static enum gt_progress take(void) {
     return take_with_delays((uint64_t[6]){0});
 }
 
-/* Makes `event` one that finished at this time, and moves the clock there if that is later. */
+/* Sets up `event` as having finished at `done_ns`, and advances the clock to that time if it is
+ * still earlier. */
 static void *finish_at(void *event, uint64_t done_ns) {
     *(struct fake_event *)event = (struct fake_event){&gpu.own_stream, done_ns};
     os.now_ns = later_of(os.now_ns, done_ns);
@@ -62,7 +65,9 @@ static void the_quickest_of_six_trials_gives_the_anchor(void) {
     assert_int_equal(take_with_delays((uint64_t[6]){900, 700, 200, 500, 300, 800}), GT_DONE);
     assert_int_equal(gpu.records, 6);
     assert_int_equal(anchor.width_ns, NARROWEST_NS + 200);
-    /* Each trial begins with a reading of the clock. */
+    /* The third trial is the quickest, so the anchor's host time is its end. Each trial takes a
+     * reading of the clock, NARROWEST_NS and its delay, and the first three delays add up to 1800
+     * ns. */
     assert_int_equal(anchor.host_ns,
                      START_NS + UINT64_C(3) * (CLOCK_READ_NS + NARROWEST_NS) + 1800);
     assert_int_equal(anchor.gpu_ns, 0);
@@ -151,7 +156,8 @@ static void an_event_becomes_the_base_if_it_is_the_first_or_over_a_second_later(
     assert_ptr_equal(event, first);
 }
 
-/* Measured from the first event, a float would resolve only a quarter of a millisecond. */
+/* If events were still measured from the first event, the driver's float would resolve only a
+ * quarter of a millisecond after an hour. */
 static void events_an_hour_in_are_still_read_to_the_nanosecond(void) {
     open_anchors();
     void *event = fake_create_event();

@@ -1,4 +1,5 @@
-/* Calibration on a fake GPU, whose costs it must find exactly. */
+/* Calibration on a fake GPU. The fake's latencies are known, and calibration must measure them
+ * exactly. */
 #include "preload/timing/events/calibrate.h"
 
 #include "preload/base/config.h"
@@ -7,7 +8,7 @@
 enum {
     BUSY_NS = KERNEL_GAP_NS + SPIN_NS + EVENT_GAP_NS,
     IDLE_NS = LAUNCH_LATENCY_NS + SPIN_NS + EVENT_GAP_NS,
-    ANCHOR_EVENTS = 3, /* these outlive the calibration */
+    ANCHOR_EVENTS = 3, /* The events that anchors use, which outlive the calibration. */
 };
 
 static struct gt_gates *gates;
@@ -30,10 +31,12 @@ static void the_readings_are_the_costs_of_the_gpu(void) {
     assert_int_equal(readings.busy_ns, BUSY_NS);
     assert_int_equal(readings.idle_ns, IDLE_NS);
     assert_int_equal(readings.event_busy_ns, EVENT_GAP_NS);
-    /* An anchor's host time is one reading of the clock later than its event. */
+    /* An anchor's host time is read after its event has finished, so it is CLOCK_READ_NS later than
+     * the event. */
     assert_int_equal(readings.event_idle_ns, EVENT_LATENCY_NS + CLOCK_READ_NS);
     assert_int_equal(readings.anchor_width_ns, EVENT_LATENCY_NS + CLOCK_READ_NS);
-    /* Fifteen kernels share one event. */
+    /* unmarked_ns is measured on 15 kernels with a single event after them, so it includes a
+     * fifteenth of that event's cost. */
     assert_int_equal(readings.unmarked_ns, KERNEL_GAP_NS + SPIN_NS + EVENT_GAP_NS / 15);
     assert_int_equal(readings.gated_ns, 0);
     assert_int_equal(readings.node_ns, 0);
@@ -59,7 +62,8 @@ static void blocking_launches_are_measured_up_to_their_return(void) {
     assert_int_equal(readings.idle_ns, 0);
 }
 
-/* Any fifteen consecutive kernels get these delays. The mean of the middle nine is 200 ns. */
+/* Cycles through 15 delays, so any 15 consecutive kernels get all of them. Once they are sorted,
+ * the mean of the middle nine is 200 ns. */
 static uint64_t uneven_delay_ns(void) {
     static const uint64_t delays_ns[15] = {100, 9000, 0, 400,  100, 100, 9000, 0,
                                            400, 100,  0, 9000, 100, 400, 100};
@@ -98,7 +102,9 @@ static void there_is_no_reading_if_under_a_third_of_the_samples_are_plausible(vo
     assert_int_equal(readings.idle_ns, 0);
 }
 
-/* The samples of a busy stream take 62 calls to queue, behind a kernel of 0.5, 2 or 8 ms. */
+/* Calibration keeps the stream busy with a kernel of 0.5, 2 or 8 ms while it queues its
+ * measurements, which takes 62 calls. At 20 us a call, 2 ms is the shortest kernel that is long
+ * enough. */
 static void a_slow_host_gets_a_longer_kernel_to_queue_its_samples_behind(void) {
     gpu.call_ns = 20 * GT_US;
     calibrate();
@@ -106,8 +112,8 @@ static void a_slow_host_gets_a_longer_kernel_to_queue_its_samples_behind(void) {
     assert_int_equal(readings.busy_ns, BUSY_NS);
 }
 
-/* The host becomes slow only once the long kernel is launched, since no anchor can be taken on so
- * slow a host. */
+/* Makes each driver call take 200 us, but only after calibration has launched its long kernel. If
+ * calls were that slow from the start, calibration could not take its first anchor. */
 static uint64_t slow_down_after_first_anchor(void) {
     gpu.call_ns = gpu.longest_spin_ns > SPIN_NS ? 200 * GT_US : 0;
     return 0;
@@ -126,7 +132,7 @@ static void it_gives_up_after_200_ms_and_does_not_wait_to_unload_its_kernel(void
     os.clock_read_ns = 10 * GT_US;
     calibrate();
     assert_false(readings.measured);
-    /* A few readings of the clock come before and after the 200 ms. */
+    /* The duration also includes a few readings of the clock, before and after the 200 ms wait. */
     assert_in_range(readings.duration_ns, 200 * GT_MS, 200 * GT_MS + 10 * os.clock_read_ns);
     assert_int_equal(gpu.loaded_modules, 1);
 }
@@ -166,7 +172,8 @@ static void after_20_ms_an_idle_stream_gets_15_samples_in_place_of_48(void) {
     gpu.kernel_delay_ns = count_launch;
     calibrate();
     assert_int_equal(readings.idle_ns, IDLE_NS);
-    /* The first launch, the long kernel, 30 kernels on the busy stream, and then the samples. */
+    /* Calibration launches a first kernel, the long kernel that keeps the stream busy, 30 kernels
+     * behind that, and then 15 on the idle stream. */
     assert_int_equal(launches, 1 + 1 + 30 + 15);
 }
 

@@ -11,15 +11,17 @@ enum {
 };
 
 static struct gt_chain chain;
-/* The kernels that have already finished when the next one is launched. */
+/* The letters of the kernels that have already finished when the next kernel is launched. */
 static const char *short_kernels = "";
 
-/* The kernel 'a' has the same slot in the module's hash table as 'A', but another hash. */
+/* Returns a kernel's hash. 'a' has a different hash from 'A', but the same slot in chain.c's hash
+ * table. */
 static uint64_t hash_of(char kernel) {
     return kernel == 'a' ? gt_hash_mix(0, 'A') ^ UINT64_C(1) << 40 : gt_hash_mix(0, kernel);
 }
 
-/* Launches the first kernel normally and the rest as dependent launches, and then other work. */
+/* Launches the first kernel normally and the rest as dependent launches, and then ends the chain
+ * with other work. Returns the string of 'e' and '-', which is valid until the next call. */
 static const char *run(const char *kernels) {
     static char events[LONG_CHAIN + 1];
     size_t i = 0;
@@ -34,7 +36,8 @@ static const char *run(const char *kernels) {
     return events;
 }
 
-/* The first run shows that the kernels overlap, and the next three are probes. */
+/* Runs a chain four times, after which chain.c starts to leave its events out. The first run shows
+ * that the kernels overlap. The next three are probes: runs in which every kernel gets an event. */
 static void learn(const char *kernels) {
     for (int i = 0; i < 4; i++) {
         assert_null(strchr(run(kernels), '-'));
@@ -48,7 +51,7 @@ static void kernels_that_do_not_overlap_keep_their_events(void) {
     }
 }
 
-/* There are enough runs for the module's 8-bit count of them to wrap twice. */
+/* The test makes 600 runs, so that chain.c's 8-bit count of runs wraps twice. */
 static void a_learnt_chain_has_only_its_last_event_except_in_every_32nd_run(void) {
     learn("ABC");
     for (int number = 4; number < 600; number++) {
@@ -97,7 +100,8 @@ static void a_kernel_does_not_inherit_the_facts_of_one_that_it_collides_with(voi
 static void a_launch_that_does_not_overlap_begins_a_chain_of_its_own(void) {
     short_kernels = "A";
     learn("ABCD");
-    /* The events of A and B are queued before the module can see that A has finished. */
+    /* Check only C and D, because A and B get their events before chain.c can see that A has
+     * finished. */
     assert_string_equal(run("ABCD") + 2, "-e");
 }
 

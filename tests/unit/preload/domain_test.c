@@ -1,10 +1,11 @@
-/* Registered strings and annotation domains: one object for each text, and one definition. */
+/* Registered strings and annotation domains. Equal texts must share one object, and a domain must
+ * be defined in the trace only once. */
 #include "preload/record/domain.h"
 
 #include "tests/unit/preload/fake_trace.h"
 
 enum {
-    /* More than the hash table has buckets, so that some must share one. */
+    /* More names than the hash table has buckets, so that some names must share a bucket. */
     NAMES = 9000,
     THREADS = 2,
 };

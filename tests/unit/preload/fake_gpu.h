@@ -1,5 +1,6 @@
-/* A gt_event_ops for a GPU with known costs, on the clock of fake_os.h. Every time here is on the
- * host's clock: the library only ever sees the difference between two events. */
+/* A fake GPU with known latencies, which implements gt_event_ops on the clock of fake_os.h. It
+ * needs no clock of its own, because the library only ever sees the difference between two
+ * events. */
 #ifndef GT_TESTS_UNIT_PRELOAD_FAKE_GPU_H
 #define GT_TESTS_UNIT_PRELOAD_FAKE_GPU_H
 
@@ -17,13 +18,14 @@ enum {
     BLOCKING_RETURN_NS = 2500, /* from a kernel's end to the return of a launch that blocks */
     GATE_NS = 20000,           /* the least time for which a gate holds its stream */
     SPIN_NS = 5000,
-    CLOCK_READ_NS = 100, /* every cost above is a multiple of this */
-    FAULT_RESULT = 77,   /* what a query of a broken context gives as the error's id */
+    CLOCK_READ_NS = 100, /* The time to read the clock. Every time above is a multiple of it. */
+    FAULT_RESULT = 77,   /* The error id that a query returns once `is_broken` is set. */
 };
 
 struct fake_stream {
     uint64_t free_ns; /* when all that is queued will have finished */
-    /* The newest gate. No event on the stream finishes until the word has reached the value. */
+    /* The stream's newest gate. No event on the stream finishes until *gate_word has reached
+     * gate_value. */
     const _Atomic uint32_t *gate_word;
     uint32_t gate_value;
     /* The first few things that were queued: 'e' for an event, 'k' a kernel and 'g' a gate. */
@@ -36,10 +38,10 @@ struct fake_event {
 };
 
 static struct {
-    /* A test may set these: */
+    /* A test may set the fields from here to has_one_queue. */
     uint64_t call_ns;                  /* the host time that recording and launching each take */
     uint64_t (*event_delay_ns)(void);  /* extra time before the next event finishes; may be NULL */
-    uint64_t (*kernel_delay_ns)(void); /* the same for the next kernel */
+    uint64_t (*kernel_delay_ns)(void); /* extra time for the next kernel; may be NULL */
     bool refuses_streams, refuses_events, refuses_records, refuses_kernel, refuses_gates;
     bool is_broken, launches_block, has_one_queue;
 
@@ -47,7 +49,7 @@ static struct {
     struct fake_event events[17000];
     unsigned created_events, destroyed_events, records, queries, loaded_modules;
     uint64_t longest_spin_ns;
-    int entered; /* calls of `enter` less calls of `leave` */
+    int entered; /* calls of fake_enter minus calls of fake_leave */
 } gpu;
 
 static inline uint64_t later_of(uint64_t a_ns, uint64_t b_ns) {
@@ -115,8 +117,9 @@ static enum gt_progress fake_query(void *event, uint64_t *result) {
     return is_done(event) ? GT_DONE : GT_PENDING;
 }
 
-/* Rounds away from zero, so that an interval of under 8 ms converts back to its exact
- * nanoseconds. A longer one has only a float's precision, as with a real driver. */
+/* Gives the time between two events. It rounds away from zero, so that an interval of under 8 ms
+ * converts back to its exact nanoseconds. A longer interval has only a float's precision, as with a
+ * real driver. */
 static bool fake_elapsed(void *from, void *to, float *milliseconds) {
     const struct fake_event *first = from;
     const struct fake_event *second = to;

@@ -1,5 +1,6 @@
-/* Replaces preload/base/os.c and the clock behind gt_now_ns. Time passes only when the test or the
- * module moves it, and the library's background threads run only when the test says so. */
+/* Replaces preload/base/os.c and the clock behind gt_now_ns. Time passes only when the test
+ * advances it, or when the code under test sleeps or reads the clock. The library's background
+ * threads run only when the test calls run_thread_once. */
 #ifndef GT_TESTS_UNIT_PRELOAD_FAKE_OS_H
 #define GT_TESTS_UNIT_PRELOAD_FAKE_OS_H
 
@@ -27,7 +28,7 @@ static struct {
 
 GT_THREAD_LOCAL unsigned gt_reentry_depth;
 
-/* The other clocks stay real, because cmocka uses them. */
+/* Fakes CLOCK_MONOTONIC_RAW. The other clocks stay real, because cmocka uses them. */
 int clock_gettime(clockid_t clock, struct timespec *now) {
     if (clock != CLOCK_MONOTONIC_RAW) {
         return (int)syscall(SYS_clock_gettime, clock, now);
@@ -98,7 +99,8 @@ void gt_unlock(struct gt_lock *lock) {
     pthread_mutex_unlock(&lock->mutex);
 }
 
-/* No test contends for a spinlock, so one that is already taken was never released. */
+/* No test contends for a spinlock. If the lock is already taken, the code under test failed to
+ * release it. */
 void gt_spinlock_acquire(struct gt_spinlock *lock) {
     assert_false(atomic_exchange(&lock->taken, true));
 }

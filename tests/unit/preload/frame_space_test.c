@@ -18,7 +18,8 @@ enum {
 static struct gt_frame_space space;
 static struct gt_safe_file file;
 static uint64_t last_number;
-static unsigned failing_write; /* if it is N, the Nth write from now fails */
+/* If this is N, the Nth pwrite from here on fails. If it is 0, none does. */
+static unsigned failing_write;
 
 ssize_t pwrite(int fd, const void *data, size_t bytes, off_t offset) {
     if (failing_write && --failing_write == 0) {
@@ -37,7 +38,8 @@ static void start(uint64_t max_bytes) {
     open_file(&file);
 }
 
-/* Puts the next data frame, whose chunk has this size. Each byte after its header is its number. */
+/* Puts the next data frame in the file, as a chunk of `bytes` bytes, and returns 0 or an errno
+ * value. Every byte after the chunk header is set to the data frame's number. */
 static int try_put(uint64_t segment, size_t bytes) {
     static char chunk[LARGEST_CHUNK_BYTES];
     struct gt_chunk_header header = {
@@ -53,7 +55,8 @@ static void put(uint64_t segment, size_t bytes) {
     assert_int_equal(try_put(segment, bytes), 0);
 }
 
-/* Also checks that the chunks fill the file exactly, and that every data frame is intact. */
+/* Checks the file's layout against `expected`. Also checks that the chunks fill the file exactly,
+ * and that every data frame is intact. */
 static void expect_layout(const struct gt_safe_file *of, const char *expected) {
     static char found[LARGEST_CHUNK_BYTES];
     static char intact[LARGEST_CHUNK_BYTES];

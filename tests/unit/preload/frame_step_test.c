@@ -1,4 +1,5 @@
-/* Learning and taking the step from a stack frame to its caller's, on stacks built in arrays. */
+/* How frame_step.h works out the way from a stack frame to its caller's (a "step"), and then
+ * repeats it without the unwinder. The stacks are built in arrays. */
 #include "preload/stack/frame_step.h"
 
 #include "tests/unit/preload/rig.h"
@@ -48,8 +49,9 @@ a_frame_pointer_that_is_null_or_below_or_over_a_megabyte_above_is_not_followed(v
     }
 }
 
-/* Learns the step of a frame of `words` words that begins at stack[2] and has no frame pointer. The
- * frame pointer's register holds `own` in that frame, and `callers` in its caller's. */
+/* Calls gt_frame_learn_step, which works out how to get from a frame to its caller's, on a frame
+ * that keeps no frame pointer. The frame has `words` words and begins at stack[2]. The frame
+ * pointer register holds `own` in that frame, and `callers` in its caller's. */
 static bool learn_without_pointer(const uintptr_t *stack, size_t words, uintptr_t own,
                                   uintptr_t callers, bool at_any_cost, struct gt_frame_step *step) {
     const struct gt_frame frames[2] = {

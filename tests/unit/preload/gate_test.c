@@ -4,7 +4,7 @@
 #include "tests/unit/preload/fake_gpu.h"
 
 enum {
-    WATCHDOG = 0, /* its number for run_thread_once */
+    WATCHDOG = 0, /* the watchdog's thread number for run_thread_once */
     WORDS = 64,
 };
 

@@ -75,8 +75,9 @@ static void a_reset_frees_every_mark_and_forgets_its_event(void) {
     }
 }
 
-/* A thread that was preempted inside gt_mark_pool_take still has the old head, and its
- * compare-and-swap must fail although the same mark is first again. */
+/* Guards against the ABA problem. A thread that was preempted inside gt_mark_pool_take still has
+ * the old head of the free list, and its compare-and-swap must fail although the same mark is first
+ * again. */
 static void the_free_list_has_another_head_after_a_mark_is_taken_and_given_back(void) {
     gt_mark_pool_give(&pool, gt_mark_pool_take(&pool));
     uint64_t head = pool.free_list;
@@ -87,8 +88,9 @@ static void the_free_list_has_another_head_after_a_mark_is_taken_and_given_back(
 static pthread_barrier_t all_started;
 static _Atomic unsigned shared_marks; /* times that a thread was given a mark that another held */
 
-/* A mark's `call` is 1 while a thread holds it. Its `stream` counts its uses without atomics, so
- * ThreadSanitizer checks that the pool orders one holder's accesses before the next holder's. */
+/* Repeatedly takes marks and gives them back. It sets a mark's `call` to 1 while it holds the mark.
+ * It counts the mark's uses in `stream` without atomics, so ThreadSanitizer checks that the pool
+ * orders one holder's accesses before the next holder's. */
 static void *take_and_give(void *unused) {
     pthread_barrier_wait(&all_started);
     for (int round = 0; round < ROUNDS; round++) {

@@ -1,5 +1,5 @@
-/* The ranges that are open, as a trace or a recording window would begin with them. Only one thread
- * runs at a time here, so the cases take no locks. */
+/* The table of open NVTX and ROCTx ranges, which gtrace records again at the start of a trace or a
+ * recording window. Only one thread runs at a time here, so the cases take no locks. */
 #include "preload/record/open_ranges.h"
 
 #include <inttypes.h>
@@ -11,7 +11,7 @@
 
 static uint64_t now_ns; /* the time of the newest annotation; each is 1 ns after the one before */
 static struct list restated;
-static uint64_t restated_tid; /* of the last range in that list */
+static uint64_t restated_tid; /* the thread of the last range in `restated` */
 
 static struct gt_annotation annotation(struct gt_domain *domain, const char *text, uint64_t range) {
     return (struct gt_annotation){
@@ -19,7 +19,7 @@ static struct gt_annotation annotation(struct gt_domain *domain, const char *tex
         .record = {.host_ns = ++now_ns, .range = range, .text = gt_text_of(text)}};
 }
 
-/* These two return the depth. */
+/* push and pop return the depth that was assigned to the range. */
 static uint64_t push(struct gt_domain *domain, const char *text) {
     struct gt_annotation pushed = annotation(domain, text, 0);
     gt_open_ranges_push(gt_open_ranges_own(), &pushed);

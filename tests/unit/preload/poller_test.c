@@ -20,7 +20,8 @@ static void a_mark_has_its_events_time_on_the_clock_of_the_anchor(void) {
     assert_int_equal(trace.records[0].type, GT_REC_ANCHOR);
     const struct gt_rec_anchor *anchor = &trace.records[0].anchor;
     assert_int_equal(anchor->context, context->id);
-    /* An anchor's host time is one reading of the clock later than its event. */
+    /* An anchor's host time is read after its event has finished, so it is CLOCK_READ_NS later than
+     * the event. */
     assert_int_equal(trace.records[1].mark.gpu_ns - anchor->gpu_ns + anchor->host_ns,
                      fake_of(stream)->free_ns + CLOCK_READ_NS);
 }
@@ -50,7 +51,8 @@ static void finished_marks_are_found_by_a_search_and_not_queried_one_by_one(void
     gpu.queries = 0;
     finished_marks();
     assert_int_equal(count_records(GT_REC_MARK), 37);
-    /* Three at the end, up to seven to bisect the other 97, and one of the first pending mark. */
+    /* The search queries the last three marks, and then bisects the other 97 in up to seven
+     * queries. The poller then queries the first pending mark once more. */
     assert_in_range(gpu.queries, 1, 3 + 7 + 1);
 }
 

@@ -1,5 +1,5 @@
-/* What every test of the library's modules includes: cmocka, and a way to run a case in a process
- * of its own. */
+/* What every test of the library's modules includes: cmocka, a way to run a case in a process of
+ * its own, and a helper that builds lists as strings. */
 #ifndef GT_TESTS_UNIT_PRELOAD_RIG_H
 #define GT_TESTS_UNIT_PRELOAD_RIG_H
 
@@ -25,7 +25,8 @@ static inline void run_in_child(void **state) {
     fflush(NULL);
     pid_t child = fork();
     if (child == 0) {
-        /* Otherwise a failed assertion would make the child go on to the remaining cases. */
+        /* Make a failed assertion abort. Otherwise cmocka would go on to run the remaining cases in
+         * this child. */
         setenv("CMOCKA_TEST_ABORT", "1", 1);
         (*(isolated_case **)*state)();
         exit(0);

@@ -1,5 +1,6 @@
-/* Which work --timing=sampled chooses. The choice is a hash of the time and the key, so every run
- * of this program gets the same counts. The ranges are four standard deviations to each side. */
+/* Which work --timing=sampled chooses to time. The sampler's random number is a hash of the fake
+ * time and the work, so every run of this program gets the same counts. The ranges that the cases
+ * accept are four standard deviations to each side of the expected count. */
 #include "preload/timing/common/sampler.h"
 
 #include "formats/util/hash.h"
@@ -9,8 +10,8 @@
 static struct gt_sampler sampler;
 static uint64_t now_ns = 1000 * GT_SECOND;
 
-/* Offers the same work `times` times, a millisecond apart so that tokens never run out. Returns how
- * often it was chosen. */
+/* Offers the same work to the sampler `times` times, a millisecond apart so that its token bucket
+ * never runs out. Returns how often the work was chosen. */
 static unsigned offer(uint64_t work, unsigned times) {
     unsigned chosen = 0;
     for (unsigned i = 0; i < times; i++) {
@@ -50,7 +51,8 @@ static void work_is_of_another_kind_if_any_of_the_three_before_it_differs(void) 
 static void the_nth_piece_of_a_kind_is_timed_with_probability_3_over_n(void) {
     unsigned chosen = 0;
     for (uint64_t work = 1; work <= 200; work++) {
-        /* The first three have other work before them, and the next three are always timed. */
+        /* Skip six offers. The first three follow different work, so the sampler counts them as
+         * other kinds. The next three are n = 1 to 3, which are always timed. */
         offer(work, 6);
         chosen += offer(work, 97);
     }
@@ -64,7 +66,8 @@ static void the_probability_stops_falling_at_1_in_512(void) {
 }
 
 static void work_that_never_repeats_is_limited_by_the_token_bucket(void) {
-    /* A full bucket, and the token of the period that is just beginning. */
+    /* The bucket starts with 8192 tokens, and the 250 us period that is just beginning adds one
+     * more. */
     assert_int_equal(offer_unique(10000), 8192 + 1);
     now_ns += 250 * GT_US - 1;
     assert_int_equal(offer_unique(100), 0);

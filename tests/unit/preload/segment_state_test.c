@@ -1,6 +1,6 @@
-/* What the writer encodes so that each segment can be read alone. In place of the encoder, the test
- * lists each record as its type and its first field, which is a definition's id or an event's
- * call. */
+/* What the writer encodes so that each segment can be read alone. The test replaces the encoder
+ * with a list of each record's type and first field. That field is usually the id of a definition
+ * or of a call. */
 #include "preload/output/segment_state.h"
 
 #include <inttypes.h>
@@ -25,7 +25,7 @@ enum {
 
 static struct gt_segment_state state = {.segment = 1};
 static struct list encoded;
-static struct gt_record newest[GT_REC_LIMIT]; /* the last that was encoded, of each type */
+static struct gt_record newest[GT_REC_LIMIT]; /* the most recently encoded record of each type */
 
 void gt_encoder_add(struct gt_encoder *encoder, const struct gt_record *record) {
     (void)encoder;
@@ -39,7 +39,8 @@ static void expect(const char *records) {
     encoded = (struct list){""};
 }
 
-/* Returns how many calls of gt_segment_state_restate encoded something. */
+/* Begins a segment and restates what it needs. Returns how many calls of gt_segment_state_restate
+ * encoded something. */
 static unsigned begin_segment(void) {
     unsigned steps = 0;
     encoded = (struct list){""};
@@ -143,7 +144,7 @@ static void a_retired_definition_is_kept_until_the_end_of_the_second_pass_after(
     for (int pass = 0; pass < 3; pass++) {
         begin_segment();
         expect("device 1, context 2, stream 3");
-        /* Retiring it again does not extend that time. */
+        /* Retiring the stream again must not extend the time for which it is kept. */
         PUT(RETIRE, retire, .id = STREAM);
         gt_segment_state_end_pass(&state);
     }

@@ -5,8 +5,8 @@ static struct gt_rec_work queue_with_flags(uint64_t flags) {
     return queue_work(stream, (struct gt_work_request){.flags = flags});
 }
 
-/* Takes marks for a graph's nodes until the pool has only `left`. The call keeps them until
- * fail_call. */
+/* Begins a graph launch that takes marks until the pool has only `left`. The launch keeps the marks
+ * until it is passed to fail_call. */
 static void exhaust_pool(struct call *graph, size_t left) {
     begin_call(graph, new_stream(GT_STREAM_NON_BLOCKING), (struct gt_work_request){0});
     assert_non_null(gt_timer_take_nodes(&graph->timer, GT_POOL_MARKS - 1 - left));
@@ -192,7 +192,8 @@ static void a_second_call_on_a_stream_waits_until_the_first_has_its_end_mark(voi
     start_timing(GT_MODE_EVENTS);
     begin_call(&holder, stream, (struct gt_work_request){0});
     assert_false(holder.timer.work.delayed_call);
-    os.clock_read_ns = 100 * GT_US; /* so that the waiter soon sleeps */
+    /* Make the clock run fast, so that the waiter soon stops spinning and sleeps. */
+    os.clock_read_ns = 100 * GT_US;
     os.after_sleep = finish_holder;
     begin_call(&waiter, stream, (struct gt_work_request){0});
     assert_true(waiter.timer.work.delayed_call);
@@ -231,7 +232,8 @@ static void sampling_always_times_a_first_launch_and_work_that_asks_for_it(void)
         assert_int_equal(
             queue_work(stream, (struct gt_work_request){.is_always_timed = true}).timing, GT_TIMED);
     }
-    /* All 300 are of one kind, so about 6 of the 100 are sampled. */
+    /* The sampler sees all 300 launches as one kind, so it should choose about 6 of the 100
+     * ordinary ones. */
     assert_in_range(unsampled, 85, 99);
     assert_int_equal(gt_timer_count_calls(stream), 300);
 }
@@ -269,7 +271,8 @@ static void a_failed_call_opens_its_gate(void) {
     assert_false(is_behind_gate(fake_of(stream)));
 }
 
-/* Every 32nd call checks whether the GPU has reached the last mark before the previous check. */
+/* At every 32nd call, gtrace checks whether the GPU has reached the mark that was newest at the
+ * previous check. So it notices that this stream is behind after 64 launches. */
 static void a_stream_that_is_far_behind_gets_no_gates_until_it_catches_up(void) {
     start_timing(GT_MODE_PRECISE);
     fake_of(stream)->free_ns = os.now_ns + GT_SECOND;
@@ -280,11 +283,12 @@ static void a_stream_that_is_far_behind_gets_no_gates_until_it_catches_up(void) 
     assert_int_equal(launch(stream).flags, GT_WORK_GATED);
 }
 
-static const char kernels[2]; /* their addresses serve as handles */
+static const char kernels[2]; /* The addresses of these two bytes serve as kernel handles. */
 static const struct gt_work_request primary = {.kernel = &kernels[0]};
 static const struct gt_work_request dependent = {.kernel = &kernels[1], .is_dependent = true};
 
-/* Runs the chain of these two kernels until its probes are over. The next call has the id 1. */
+/* Launches `primary` and `dependent` four times, after which gtrace leaves out the event between
+ * them. The next call has the id 1. */
 static void learn_chain(enum gt_timing_mode mode) {
     start_timing(mode);
     last_call_id = 100;
@@ -331,7 +335,7 @@ static bool is_never_captured(const struct gt_stream *unused) {
     return false;
 }
 
-/* Leaves a chain open, and then makes a call that waits for the GPU. */
+/* Leaves a chain without its end event, and then makes a call that waits for the GPU. */
 static void wait_in_chain(long open_captures) {
     const _Atomic long captures = open_captures;
     learn_chain(GT_MODE_EVENTS);

@@ -12,7 +12,7 @@
 #include "tests/unit/preload/fake_trace.h"
 
 enum {
-    POLLER = 0, /* its number for run_thread_once */
+    POLLER = 0, /* the poller's thread number for run_thread_once */
     WORK_NS = 10000,
 };
 
@@ -49,7 +49,7 @@ static inline struct fake_stream *fake_of(const struct gt_stream *on) {
     return on->handle;
 }
 
-/* What a hook does before it forwards the program's call. */
+/* Does what a hook does before it forwards the program's call. */
 static inline void begin_call(struct call *call, struct gt_stream *on,
                               struct gt_work_request request) {
     call->record =
@@ -58,7 +58,8 @@ static inline void begin_call(struct call *call, struct gt_stream *on,
     gt_timer_begin(&call->timer, on, status, &call->record, &request);
 }
 
-/* The program's call queues its work and succeeds, and the hook does the rest. */
+/* Queues a kernel, as the program's call would, and then does what a hook does after a successful
+ * call. Returns the call's WORK record. */
 static inline struct gt_rec_work finish_call(struct call *call) {
     fake_launch(NULL, fake_of(call->timer.work.stream), WORK_NS);
     call->record.end_ns = gt_now_ns();
@@ -99,7 +100,8 @@ static inline const char *poll_marks(void) {
     return marks.text;
 }
 
-/* The same, after a millisecond in which the GPU finishes its work. */
+/* Like poll_marks, but first advances the clock by a millisecond, so that the GPU finishes its
+ * work. */
 static inline const char *finished_marks(void) {
     os.now_ns += GT_MS;
     return poll_marks();

@@ -77,7 +77,8 @@ static const char *name_for(const char *pattern) {
     return path + length + 1;
 }
 
-/* Writes the first chunk of a trace of that run, last changed at that Unix time. */
+/* Creates a file with the first chunk of a trace from the run `run`, and sets its modification time
+ * to `changed_seconds`. */
 static void leave_trace(const char *name, uint64_t run, time_t changed_seconds) {
     struct gt_chunk_header header = {.tag = GT_TAG_FILE, .file = {.run = run}};
     const struct timespec times[2] = {{.tv_sec = changed_seconds}, {.tv_sec = changed_seconds}};
