@@ -17,16 +17,19 @@ struct gt_catalog {
     char chip[32];
 };
 
-/* The strings belong to CUPTI, and are valid only until the next call on the catalog. */
+/* What CUPTI says about a metric. The strings belong to CUPTI, and are valid only until the next
+ * call on the catalog. */
 struct gt_metric_facts {
     const char *type, *unit, *description;
 };
 
-/* Returns 0 or CUPTI's error code. `chip` is a name such as "gh100", in upper or lower case. */
+/* Opens the catalog of `chip`, a name such as "gh100" in upper or lower case. Returns 0 or CUPTI's
+ * error code. */
 int gt_catalog_open(struct gt_catalog *catalog, const struct gt_cupti *cupti, const char *chip);
 void gt_catalog_close(struct gt_catalog *catalog);
 
-/* Accepts a base name or a whole name. Returns false if CUPTI does not know the metric. */
+/* Fills in `facts` for a base name or a whole name. Returns false if CUPTI does not know the
+ * metric. */
 bool gt_catalog_describe(const struct gt_catalog *catalog, const char *name,
                          struct gt_metric_facts *facts);
 
@@ -34,9 +37,10 @@ typedef void gt_name_visitor(void *user, const char *name);
 
 void gt_catalog_visit_bases(const struct gt_catalog *catalog, gt_name_visitor *visit, void *user);
 
-/* Visits the whole names of every base. */
+/* Calls `visit` with every whole name in the catalog. */
 void gt_catalog_visit_all(const struct gt_catalog *catalog, gt_name_visitor *visit, void *user);
-/* Visits the whole names of one base. Returns false if `base` is not a base name. */
+/* Calls `visit` with each whole name that `base` has. Returns false if `base` is not a base
+ * name. */
 bool gt_catalog_visit_wholes(const struct gt_catalog *catalog, const char *base,
                              gt_name_visitor *visit, void *user);
 

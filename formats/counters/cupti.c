@@ -17,7 +17,7 @@ enum {
 struct attempt {
     struct gt_cupti *cupti;
     struct gt_cupti_search search;
-    char too_old[PATH_MAX]; /* the last library that loaded but lacked a function */
+    char too_old[PATH_MAX]; /* the path of the last library that loaded but lacked a function */
 };
 
 /* Removes the last component of `path`. Returns false if the path has no slash. */
@@ -108,8 +108,8 @@ static bool try_beside_runtime(struct attempt *attempt) {
             try_directory(attempt, directory, "/../../cuda_cupti/lib/", 0));
 }
 
-/* A CUPTI that the program has already loaded comes first, because two copies in one process
- * interfere with each other. */
+/* Searches for CUPTI when the user gave no path. A copy that the program has already loaded is
+ * tried first, because two copies in one process interfere with each other. */
 static bool try_usual_locations(struct attempt *attempt) {
     return try_directory(attempt, "", "", RTLD_NOLOAD) || try_directory(attempt, "", "", 0) ||
            try_beside_runtime(attempt) || try_toolkit(attempt, secure_getenv("CUDA_HOME")) ||

@@ -1,6 +1,6 @@
 /* Loads CUPTI, and declares the part of it that reads hardware counters. The declarations are
  * repeated here because CUPTI's own headers are C++ and come only with a whole CUDA toolkit. The
- * tests' fake CUPTI is built from the real headers, which checks these declarations. */
+ * tests check these declarations against a fake CUPTI that is built from the real headers. */
 #ifndef GT_FORMATS_COUNTERS_CUPTI_H
 #define GT_FORMATS_COUNTERS_CUPTI_H
 
@@ -84,9 +84,10 @@ enum {
 };
 
 struct gt_cupti_search {
-    const char *path;      /* the library or its directory; NULL or empty to search */
-    unsigned driver_major; /* the driver's CUDA version, as a limit on CUPTI's; or 0 */
-    void *(*find)(void *handle, const char *name); /* dlsym */
+    const char *path; /* the library or its directory; NULL or empty to search */
+    /* The major CUDA version of the driver; no newer CUPTI is tried. 0 if unknown. */
+    unsigned driver_major;
+    void *(*find)(void *handle, const char *name); /* dlsym, or a function that does the same */
 };
 
 /* Finds and loads CUPTI, which is never unloaded. On failure, `why` holds the cause and the

@@ -4,7 +4,7 @@
 #define GT_FORMATS_COUNTERS_FIGURES_H
 
 enum gt_figure {
-    /* LaunchStats: */
+    /* The figures of the LaunchStats section. */
     GT_FIGURE_GRID_SIZE,
     GT_FIGURE_BLOCK_SIZE,
     GT_FIGURE_THREADS,
@@ -16,7 +16,7 @@ enum gt_figure {
     GT_FIGURE_LOCAL,
     GT_FIGURE_SMS,
     GT_FIGURE_WAVES,
-    /* Occupancy: */
+    /* The figures of the Occupancy section. */
     GT_FIGURE_LIMIT_SM,
     GT_FIGURE_LIMIT_REGISTERS,
     GT_FIGURE_LIMIT_SHARED,

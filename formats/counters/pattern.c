@@ -40,8 +40,8 @@ bool gt_parse_count(const char *text, uint64_t *count) {
     return true;
 }
 
-/* A demangled name contains metacharacters of its own, such as '(' and '*'. So without the prefix,
- * a text that is not a valid expression is taken as a plain name. */
+/* Without GT_REGEX_PREFIX, a `name` that is not a valid regular expression is no error. It may be a
+ * demangled name, which contains characters such as '(' and '*'. */
 bool gt_launch_filter_set_name(struct gt_launch_filter *filter, const char *name,
                                char why[GT_REGEX_ERROR_BYTES]) {
     const char *expression = gt_regex_after_prefix(name);

@@ -36,19 +36,21 @@ struct gt_launch_filter {
     bool is_regex;
     regex_t regex;
     enum gt_name_base base;
-    uint64_t skip, count; /* both count matching launches; a `count` of 0 means no limit */
+    /* How many matching launches to skip, and then to take; a `count` of 0 means no limit. */
+    uint64_t skip, count;
 };
 
-/* A plain `name` must equal the kernel's whole name. If `name` has GT_REGEX_PREFIX, or contains a
- * metacharacter, it is also tried as a regular expression, which may match any part. Fails, with
- * the cause in `why`, only if `name` has the prefix and the expression is invalid. */
+/* Makes the filter accept only the kernels that match `name`. A kernel matches if its name equals
+ * `name`. If `name` has GT_REGEX_PREFIX or contains a metacharacter, it is also tried as a regular
+ * expression, which may match any part of the kernel's name. Fails, with the cause in `why`, only
+ * if `name` has the prefix and the expression is invalid. */
 bool gt_launch_filter_set_name(struct gt_launch_filter *filter, const char *name,
                                char why[GT_REGEX_ERROR_BYTES]);
 bool gt_launch_filter_matches(const struct gt_launch_filter *filter, const char *mangled);
 void gt_launch_filter_free(struct gt_launch_filter *filter);
 
-/* Applies `skip` and `count`. `number` is the launch's index, from 0, among the matching
- * launches. */
+/* Returns whether `skip` and `count` let a launch through. `number` is the launch's index, from 0,
+ * among the launches whose names match. */
 static inline bool gt_launch_filter_takes(const struct gt_launch_filter *filter, uint64_t number) {
     return number >= filter->skip && (!filter->count || number - filter->skip < filter->count);
 }

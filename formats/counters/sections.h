@@ -8,7 +8,7 @@
 #include "formats/counters/figures.h"
 #include "formats/trace/schema.h"
 
-/* The metrics that the analysis reads. */
+/* The metrics that `gtrace analyze` reads. */
 #define GT_METRIC_DURATION "gpu__time_duration.sum"
 #define GT_METRIC_COMPUTE "sm__throughput.avg.pct_of_peak_sustained_elapsed"
 #define GT_METRIC_MEMORY "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed"
@@ -19,30 +19,34 @@
 #define GT_METRIC_STORE_CONFLICTS "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st.sum"
 #define GT_METRIC_WAVEFRONTS "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"
 
-/* On a chip that lacks the metric, the row is left out. */
+/* One metric of a section. The row is left out on a chip that lacks the metric. */
 struct gt_section_row {
     const char *label, *name;
 };
 
 extern const struct gt_section {
     const char *id, *title;
-    const struct gt_section_row *rows;       /* the counters, ended by a NULL name */
-    enum gt_figure first_figure, end_figure; /* the launch figures, which precede the counters */
+    const struct gt_section_row *rows; /* the counters, ended by a NULL name */
+    /* The section's launch figures, up to but excluding `end_figure`. */
+    enum gt_figure first_figure, end_figure;
 } gt_sections[GT_SECTION_COUNT];
 
 /* Iterates over a section's figures and then its counters. Start with `*position` at 0. After the
  * last row, returns a row with a NULL name. */
 struct gt_section_row gt_section_next(const struct gt_section *section, size_t *position);
 
-/* The first set is the default. An element with a NULL name ends the array. */
+/* The sets of sections, ended by a NULL name. The first is the default. */
 extern const struct gt_set {
     const char *name;
     unsigned sections;
 } gt_sets[];
 
-/* These return the mask for the section or set whose name is the `length` bytes at `name`, ignoring
- * case. They return 0 for an unknown name. */
+/* Returns the bit of the section whose id is the `length` bytes at `name`, ignoring case. Returns 0
+ * for an unknown name. */
 unsigned gt_section_named(const char *name, size_t length);
+
+/* Returns the sections of the set whose name is the `length` bytes at `name`, ignoring case.
+ * Returns 0 for an unknown name. */
 unsigned gt_set_named(const char *name, size_t length);
 
 #endif

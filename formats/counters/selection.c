@@ -51,8 +51,9 @@ static void add(void *user, const char *name) {
     }
 }
 
-/* Metrics with "Triage" in their prefix duplicate plain metrics, for CUPTI's counter sampling. They
- * are skipped unless the expression itself contains that word. */
+/* Adds the metric if it matches the user's regular expression. Metrics with "Triage" in their names
+ * are duplicates that CUPTI has for counter sampling, so they are skipped unless the expression
+ * itself contains that word. */
 static void add_if_matching(void *user, const char *name) {
     const struct selector *selector = user;
     if ((!strstr(name, "Triage") || strstr(selector->wanted, "Triage")) &&
@@ -67,8 +68,9 @@ static void add_if_under_base(void *user, const char *name) {
     }
 }
 
-/* Adds the whole names of `base` that have a single suffix, such as .sum. A throughput metric has
- * none of those, and gets all its whole names. Returns false if `base` is not a base name. */
+/* Adds the whole names of `base` that have a single suffix, such as .sum. If there are none, as for
+ * a throughput metric, adds all the whole names of `base`. Returns false if `base` is not a base
+ * name. */
 static bool add_base(struct selector *selector, const char *base) {
     size_t before = selector->selection->count;
     selector->base_length = strlen(base);
@@ -83,8 +85,8 @@ static void add_if_equal(void *user, const char *name) {
     }
 }
 
-/* Adds `name` if it is a whole name. CUPTI also describes names whose suffix is incomplete, so the
- * only reliable test is to find the name among the whole names of its base. */
+/* Adds `name` if it is among the whole names of its base. gt_catalog_describe is no test of that,
+ * because CUPTI also describes names whose suffix is incomplete. */
 static void add_whole(struct selector *selector, const char *name) {
     char base[GT_METRIC_NAME_BYTES];
     snprintf(base, sizeof base, "%s", name);
@@ -140,8 +142,8 @@ static void add_word(struct selector *selector, const char *word,
     }
 }
 
-/* Adds the duration, which the analysis needs. From version 13.2 on, CUPTI is known to lose a
- * launch for which only the time is read, so if no other counter is selected, this adds one. */
+/* Adds the duration metric, which `gtrace analyze` needs. Also adds a counter if only times are
+ * selected, because CUPTI 13.2 and later can lose a launch for which only the time is read. */
 static void add_required_metrics(struct selector *selector) {
     const struct gt_selection *selection = selector->selection;
     bool has_counter = false;

@@ -30,9 +30,9 @@ struct gt_metric_request {
     void (*complain)(const char *text);
 };
 
-/* Returns 0 or CUPTI's error code. If none of the requested metrics exists, the selection stays
- * empty. The metrics are added to the catalog's CUPTI object, so each catalog can be used for only
- * one selection. */
+/* Fills in `selection` with the requested metrics and CUPTI's configuration for them. Returns 0 or
+ * CUPTI's error code. If none of the metrics exists, the selection stays empty. The metrics are
+ * added to the catalog's CUPTI object, so each catalog can be used for only one selection. */
 int gt_selection_make(struct gt_selection *selection, const struct gt_catalog *catalog,
                       const struct gt_metric_request *wishes);
 

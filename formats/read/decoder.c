@@ -6,17 +6,18 @@
 #include "formats/trace/encoder.h"
 #include "formats/trace/varint.h"
 
-/* A limit on each data frame alone would still let a small file with many frames take hours to
- * read, or fill memory with pending work. So the total decompressed size is limited too: to this
- * allowance, plus GT_MAX_EXPANSION times the total compressed size. */
+/* The total decompressed size of a trace's data frames is limited to this allowance, plus
+ * GT_MAX_EXPANSION times their compressed size. With only a limit on each data frame, a small file
+ * could still take hours to read, or fill memory with pending work. */
 enum {
     EXPANSION_ALLOWANCE_BYTES = 2 << 20
 };
 
 enum {
     BATCH_NUMBERS = 512,
-    /* gt_decoder_next copies a row as one of these two fixed lengths, which compiles to a few
-     * moves. A WORK record fits in the short one, and a LAUNCH record in the long one. */
+    /* gt_decoder_next always copies either SHORT_ROW or LONG_ROW numbers, because a copy of fixed
+     * length compiles to a few moves. A WORK record fits in SHORT_ROW, and a LAUNCH record in
+     * LONG_ROW. */
     SHORT_ROW = 6,
     LONG_ROW = 14,
 };
@@ -40,7 +41,8 @@ struct gt_decoder {
     size_t capacity;
     uint64_t compressed_bytes, decompressed_bytes; /* totals of all the frames loaded */
     bool broke;
-    struct type_columns types[GT_REC_LIMIT]; /* the first column of type 0 lists the types */
+    /* Indexed by record type; types[0].numbers[0] is the column that gives each record's type. */
+    struct type_columns types[GT_REC_LIMIT];
     /* A batch of decoded rows for each type, filled one column at a time. Over half of a launch's
      * columns are constant, and those are filled in only once for each data frame. The LONG_ROW
      * spare numbers let a copy of fixed length read past the last row. */
@@ -154,7 +156,8 @@ static void start_type(struct type_columns *columns, const struct gt_layout *lay
     }
 }
 
-/* Advances a constant column by `rows` values. Returns how many of them the column had. */
+/* Advances a constant column by `rows` values, or to its end if fewer are left. Returns the number
+ * of values skipped. */
 static size_t skip_constants(struct gt_cursor *column, size_t rows) {
     if (column->at) {
         size_t left = (size_t)(column->end - column->at);
@@ -164,8 +167,8 @@ static size_t skip_constants(struct gt_cursor *column, size_t rows) {
     return rows;
 }
 
-/* Returns true only if the column has `rows` more numbers and each is a single byte. It tests eight
- * bytes at a time, and so may return false because of the bytes that follow them. */
+/* Returns true only if the column has `rows` more numbers and each is a single byte. The test reads
+ * eight bytes at a time, so a long number just after those rows can also make it return false. */
 static bool all_single_bytes(struct gt_cursor in, size_t rows) {
     uint64_t bits = 0;
     if ((size_t)(in.end - in.at) < rows + sizeof bits) {
@@ -179,8 +182,8 @@ static bool all_single_bytes(struct gt_cursor in, size_t rows) {
     return !(bits & UINT64_C(0x8080808080808080));
 }
 
-/* Decodes `rows` numbers into out[0], out[stride] and so on. Returns how many of them the column
- * had. Always inlined, so that `delta` is a constant and the loops do not test it. */
+/* Decodes up to `rows` numbers into out[0], out[stride] and so on, and returns how many it decoded.
+ * Always inlined, so that `delta` is a constant and the loops do not test it. */
 __attribute__((always_inline)) static inline size_t get_numbers(struct gt_cursor *column,
                                                                 bool delta, uint64_t *previous,
                                                                 uint64_t *out, size_t stride,
@@ -203,8 +206,8 @@ __attribute__((always_inline)) static inline size_t get_numbers(struct gt_cursor
     return rows - left;
 }
 
-/* Decodes the next batch of rows of a type, and returns false if there are none. The batch ends
- * where the shortest column ends, and the batch after it is then empty. */
+/* Decodes the next batch of rows of a record type, and returns false if there are none. If one
+ * column runs out of values, the batch ends there and later batches are empty. */
 __attribute__((noinline)) static bool fill_batch(struct gt_decoder *decoder, uint64_t type) {
     struct type_columns *columns = &decoder->types[type];
     const struct gt_layout *layout = &gt_layouts[type];
@@ -264,9 +267,9 @@ __attribute__((noinline)) static bool next_slowly(struct gt_decoder *decoder,
     return false;
 }
 
-/* This is the fast path: nearly every record has no texts, and its row is already decoded. An
- * unknown type, or the end of the data frame, is treated as type 0, which never has a row and so
- * goes to next_slowly. */
+/* Handles the usual record itself: one that has no texts, and whose row is already decoded. Every
+ * other case goes to next_slowly. An unknown type and the end of the data frame get there by being
+ * treated as type 0, which never has a decoded row. */
 bool gt_decoder_next(struct gt_decoder *decoder, struct gt_record *record) {
     _Static_assert(GT_REC_LIMIT <= 0x80, "a known type is one byte");
     struct gt_cursor *types = &decoder->types[0].numbers[0];

@@ -18,8 +18,9 @@ static void free_view(void *value) {
 }
 
 /* Copies the buffer in the scan's current chunk. Returns NULL if it is damaged or memory runs out.
- * A running process overwrites only entries below the tail, so the copy is intact from the tail
- * that is read after copying to the head that was read before. */
+ * A running process may overwrite entries during the copy, but only those below the buffer's tail.
+ * So the returned view starts at the tail as read after the copy, and ends at the head as read
+ * before it. */
 static struct gt_buffer_view *copy_buffer(const struct gt_scan *scan) {
     struct gt_buffer before;
     struct gt_buffer after;
@@ -68,8 +69,8 @@ static uint64_t role_of(const struct gt_scan *scan) {
     return role < GT_BUFFER_READINGS ? role : GT_BUFFER_READINGS;
 }
 
-/* Copies the buffers in the reverse of the order in which they are drained, so that any record that
- * a copied record refers to is copied too. */
+/* Copies the buffers in reverse order of role: readings, calls, definitions. A record refers only
+ * to records that were written before it, so whatever a copied record refers to is not missed. */
 static void copy_buffers(struct gt_live_buffers *buffers, int fd) {
     for (int role = GT_BUFFER_READINGS; role >= GT_BUFFER_DEFINITIONS; role--) {
         struct gt_scan scan;

@@ -15,7 +15,7 @@ struct gt_live_buffers {
     struct gt_idmap views; /* buffer id -> gt_buffer_view of an owned copy */
     uint64_t lost, damaged;
     bool missing; /* the buffers are in a linked file that could not be read */
-    /* Private: */
+    /* Only live_buffers.c uses the fields below. */
     struct gt_buffer_view **heap;
     struct gt_merge merge;
     struct gt_cursor rows;
@@ -29,8 +29,9 @@ void gt_live_buffers_copy(struct gt_live_buffers *buffers, int fd, uint64_t trac
 /* Drops the entries that `drained` says are already in data frames. */
 void gt_live_buffers_drop(struct gt_live_buffers *buffers, const struct gt_rec_drained *drained);
 
-/* Call this after all data frames have been read. It produces the records left in the buffers, and
- * then an OPEN_CALL record for each call in progress. Returns false at the end. */
+/* Fills in `record` with the next record left in the buffers. After those come OPEN_CALL records,
+ * one for each call in progress. Returns false at the end. Call this only after all data frames
+ * have been read. */
 bool gt_live_buffers_next(struct gt_live_buffers *buffers, struct gt_record *record);
 
 void gt_live_buffers_free(struct gt_live_buffers *buffers);

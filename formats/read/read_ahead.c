@@ -6,15 +6,15 @@
 
 enum {
     BATCHES = 8,
-    FULL_BYTES = 128 << 10, /* a batch ends with the record that takes it past this */
+    FULL_BYTES = 128 << 10, /* a batch is full once it holds at least this many bytes */
     LARGEST_ENTRY_BYTES = sizeof(struct gt_record) + GT_MAX_TEXTS * (size_t)GT_MAX_TEXT_BYTES + 16,
     CACHE_LINE_BYTES = 64,
     PREFETCH_BYTES = 1024,
 };
 
-/* A batch holds entries of varying size. An entry is a gt_record, either cut off after the numbers
- * that its type uses, or whole and followed by its texts. The entry's size is stored in the padding
- * after the record's type. */
+/* The start of an entry in a batch. An entry is a gt_record. A record without texts is cut off
+ * after its last number; a record with texts is stored whole and followed by them. The entry's
+ * size, `bytes`, is kept in the padding after the record's type. */
 struct entry_header {
     enum gt_record_type type;
     uint32_t bytes;
@@ -30,7 +30,8 @@ struct batch {
 
 struct gt_read_ahead {
     const char *at, *end; /* the consumer's position in batch number `used` */
-    /* `at` changes with every record, so keep it off the cache lines that the thread uses. */
+    /* The consumer writes `at` for every record. This keeps `at` off the cache lines that the
+     * background thread uses. */
     char padding[CACHE_LINE_BYTES];
     bool (*source)(void *user, struct gt_record *record);
     void *user;
@@ -54,7 +55,7 @@ static size_t copy_texts(struct gt_record *record, size_t bytes) {
     return (bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
 }
 
-/* Returns whether the source may have more. */
+/* Fills `batch` with records from the source. Returns false if the source has ended. */
 static bool fill(const struct gt_read_ahead *ahead, struct batch *batch) {
     bool more = true;
     size_t bytes = 0;
@@ -117,7 +118,8 @@ __attribute__((noinline)) static const struct gt_record *
 next_in_new_batch(struct gt_read_ahead *ahead) {
     pthread_mutex_lock(&ahead->lock);
     ahead->used += ahead->at != NULL;
-    /* Waking the thread is costly, so wait until it has several batches to fill. */
+    /* Waking the background thread is costly, so do it only when at least half the batches are
+     * free. */
     if (ahead->filled - ahead->used <= BATCHES / 2) {
         pthread_cond_signal(&ahead->changed);
     }
@@ -140,7 +142,8 @@ const struct gt_record *gt_read_ahead_next(struct gt_read_ahead *ahead) {
     uint32_t bytes;
     memcpy(&bytes, entry + offsetof(struct entry_header, bytes), sizeof bytes);
     ahead->at += bytes;
-    __builtin_prefetch(entry + PREFETCH_BYTES); /* the batch was written on another CPU */
+    /* Another CPU wrote the batch, so it is not in this CPU's cache. */
+    __builtin_prefetch(entry + PREFETCH_BYTES);
     return (const struct gt_record *)entry;
 }
 

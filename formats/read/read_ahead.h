@@ -7,9 +7,9 @@
 struct gt_read_ahead;
 
 /* Starts the thread. `source` returns false at its end, and the texts that it produces need only
- * last until its next call. Only the thread may use the source until gt_read_ahead_next returns
- * NULL or gt_read_ahead_stop is called. Returns NULL, without having called the source, if there is
- * no memory or the thread cannot be created. */
+ * last until its next call. The caller must not use the source until gt_read_ahead_next has
+ * returned NULL or gt_read_ahead_stop has returned. Returns NULL, without having called the source,
+ * if there is no memory or the thread cannot be created. */
 struct gt_read_ahead *gt_read_ahead_start(bool (*source)(void *user, struct gt_record *record),
                                           void *user);
 

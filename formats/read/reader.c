@@ -26,19 +26,20 @@ struct frame {
 };
 
 struct gt_reader {
-    /* If this is not NULL, its thread owns all the other fields until the last record is read. */
+    /* NULL unless a background thread decodes the trace. That thread owns all the other fields
+     * until the last record is read. */
     struct gt_read_ahead *read_ahead;
     struct gt_record record; /* the record last returned, if `read_ahead` is NULL */
     int fd;
     struct gt_file_state state;
     struct gt_live_buffers live_buffers;
     struct gt_decoder *decoder;
-    /* Sorted by number. That can differ from the order in the file, because under a size limit
-     * later data frames reuse the space of earlier ones. */
+    /* The data frames, sorted by number. Their order in the file can differ, because under a size
+     * limit later data frames reuse the space of earlier ones. */
     struct frame *frames;
     size_t frame_count, next_frame;
     uint64_t next_number; /* the number of the data frame that should come next */
-    uint64_t missing;     /* frames skipped since the last GAP record */
+    uint64_t missing;     /* data frames skipped since the last GAP record */
     char *compressed;
     bool loaded, finished;
 };
@@ -67,9 +68,8 @@ static bool has_suffix(const char *text, const char *suffix) {
     return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
 }
 
-/* Called when the first chunk header is invalid. Returns true if the status chunk is valid: the
- * file is then a trace, and damage to its first header should lose no more than damage elsewhere.
- * Otherwise says in `error` why the file cannot be read. */
+/* Returns whether a file whose first chunk header is invalid can still be read as a trace, which it
+ * can if its status chunk is valid. Otherwise says in `error` why the file cannot be read. */
 static bool salvageable(int fd, const char *path, char *error, size_t error_size) {
     static const uint32_t magic = GT_CHUNK_MAGIC;
     char start[sizeof(struct gt_chunk_header)];
@@ -125,8 +125,8 @@ static bool list_frames(struct gt_reader *reader) {
         largest = scan.header.frame.bytes > largest ? scan.header.frame.bytes : largest;
     }
     reader->state.damaged_chunks += scan.damaged;
-    /* A data frame that is still being written, or was when the process was killed, is no loss: its
-     * records are still in the ring buffers. */
+    /* A partly written last data frame does not count as a cut if the process is still running, or
+     * was killed while writing it: the frame's records are still in the ring buffers. */
     bool half_written =
         reader->state.running || (scan.cut_in_frame && reader->live_buffers.views.count);
     reader->state.cut = scan.cut && !half_written;
@@ -221,8 +221,9 @@ struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_siz
     return reader;
 }
 
-/* The chunk header is checked again after the data is read, because a running process under a size
- * limit may have reused the space since the frames were listed. */
+/* Loads a data frame into the decoder, or counts it as missing. The chunk header is checked again
+ * after the data is read, because a running process under a size limit may have reused the space
+ * since the data frames were listed. */
 static void load_frame(struct gt_reader *reader, const struct frame *frame) {
     struct gt_chunk_header header;
     if (frame->number < reader->next_number) {
@@ -301,8 +302,8 @@ __attribute__((noinline)) static bool next_slowly(struct gt_reader *reader,
     return false;
 }
 
-/* A GAP record is produced before the first record of the next data frame, so the fast path, which
- * runs in the middle of a frame, need not check for one. */
+/* Reads the next record. The fast path continues in the data frame that is loaded. It need not
+ * check for a GAP record, because those come only between data frames. */
 static bool read_record(void *state, struct gt_record *record) {
     struct gt_reader *reader = state;
     return (reader->loaded && next_decoded(reader, record)) || next_slowly(reader, record);

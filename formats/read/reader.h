@@ -1,6 +1,6 @@
-/* Reads a trace's records in order, whether it was closed, killed, cut, damaged or is still being
- * written. Memory use does not grow with the number of records. A long trace is decoded on a second
- * thread. */
+/* Reads a trace's records in order. The file may be complete, truncated or damaged, and its process
+ * may have been killed or may still be writing it. Memory use does not grow with the number of
+ * records. A long trace is decoded on a second thread. */
 #ifndef GT_FORMATS_READ_READER_H
 #define GT_FORMATS_READ_READER_H
 
@@ -16,7 +16,8 @@ struct gt_file_state {
     bool cut;                /* the file ends early */
     bool buffers_missing;    /* the newest records are in a linked file that cannot be read */
     uint64_t damaged_chunks; /* chunks that were skipped because of damage */
-    uint64_t first_frame;    /* above 0 if earlier data frames are gone */
+    /* The number of the first data frame in the file; above 0 if earlier ones are gone. */
+    uint64_t first_frame;
 };
 
 struct gt_reader;

@@ -91,7 +91,7 @@ bool gt_nvtx_is_taken(const char *value) {
     return value && *value && strcmp(basename(value), GT_SONAME) != 0;
 }
 
-/* Returns 0 for an unknown unit. */
+/* Returns the number of bytes in a unit such as "k", "MB" or "GiB", or 0 for an unknown unit. */
 static double unit_bytes(const char *text) {
     static const char prefixes[] = "kmgt";
     text += strspn(text, blanks);
@@ -111,7 +111,7 @@ static double unit_bytes(const char *text) {
     return bytes;
 }
 
-/* The number is parsed here because strtod would follow the traced program's locale. */
+/* The digits are parsed by hand, because strtod would follow the traced program's locale. */
 bool gt_parse_size(const char *text, uint64_t *bytes) {
     double digits = 0;
     double divisor = 1;
@@ -138,8 +138,8 @@ bool gt_parse_size(const char *text, uint64_t *bytes) {
 }
 
 long gt_rank(void) {
-    /* The innermost launcher comes first: torchrun under mpirun under srun sets a variable of
-     * each. */
+    /* Nested launchers each set a variable, as with torchrun under mpirun under srun. The variable
+     * of the innermost launcher is tried first. */
     static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
                                         "SLURM_PROCID"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
@@ -180,7 +180,8 @@ bool gt_expand_name(const char *pattern, struct gt_name_values *values, char *ou
     for (; *pattern; pattern++) {
         char formatted[24] = {*pattern};
         const char *piece = formatted;
-        /* An ordinary character takes the same path as %%: it is already in `formatted`. */
+        /* An ordinary character is handled by the case for %%, since both are already in
+         * `formatted`. */
         switch (*pattern == '%' ? *++pattern : '%') {
         case '%':
             break;

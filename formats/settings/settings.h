@@ -40,21 +40,21 @@
 #define GT_ENV_NVTX "NVTX_INJECTION64_PATH"
 #define GT_SONAME "libgtrace.so"
 
-/* Only `gtrace record` sets these. GT_ENV_RUN is the path of the run log, to which each process
- * appends its outcome in one write: a gt_run_event, its pid, a space, a text and a NUL.
- * GT_ENV_DIRECTORY is the base of relative output paths. GT_ENV_START is when the run started, in
- * nanoseconds since 1970. */
+/* Only `gtrace record` sets the three variables below. GT_ENV_RUN is the path of the run log. A
+ * process reports to that log with a single write of a gt_run_event, its pid, a space, a text and a
+ * NUL. GT_ENV_DIRECTORY is the base of relative output paths. GT_ENV_START is when the run started,
+ * in nanoseconds since 1970. */
 #define GT_ENV_RUN "GTRACE_RUN"
 #define GT_ENV_DIRECTORY "GTRACE_RUN_DIRECTORY"
 #define GT_ENV_START "GTRACE_RUN_START"
 
 /* What a traced process reports about itself in the run log. */
 enum gt_run_event {
-    GT_RUN_TRACE = 'T',       /* it began a trace; the text is the absolute path */
-    GT_RUN_NO_TRACE = 'F',    /* it used the GPU but could not write; the text is the cause */
+    GT_RUN_TRACE = 'T',    /* it began a trace; the text is the absolute path */
+    GT_RUN_NO_TRACE = 'F', /* it used the GPU but could not write a trace; the text is the cause */
     GT_RUN_INIT_FAILED = 'I', /* the driver would not start; the text is the error's name */
     GT_RUN_NO_WINDOW = 'W',   /* its recording never began; the text is the reason */
-    GT_RUN_UNMEASURED = 'M',  /* it could not read all the counters, and has said why */
+    GT_RUN_UNMEASURED = 'M',  /* it could not read all the counters, and has printed the reason */
 };
 
 #define GT_TRACE_SUFFIX ".gtrace"
@@ -69,8 +69,8 @@ bool gt_parse_switch(const char *text, bool *value);
 /* Accepts sizes such as 4096, 64M, 64MiB and 1.5g (powers of 1024), or 64MB (powers of 1000). */
 bool gt_parse_size(const char *text, uint64_t *bytes);
 
-/* Accepts GT_TIMING_WORDS in upper or lower case. It also accepts the words of gt_parse_switch,
- * where true means events and false means off. */
+/* The values that gt_parse_timing accepts, in upper or lower case. The function also accepts the
+ * words of gt_parse_switch, where true means events and false means off. */
 #define GT_TIMING_WORDS "events, all, precise, sampled or off"
 bool gt_parse_timing(const char *text, enum gt_timing_mode *mode);
 
@@ -78,14 +78,15 @@ bool gt_parse_timing(const char *text, enum gt_timing_mode *mode);
  * may follow; that suffix is ignored. */
 bool gt_parse_graph_trace(const char *text, bool *by_node);
 
-/* Also accepts nsys's unwinding methods (dwarf, fp and lbr), which all mean auto. */
+/* The values that gt_parse_backtrace accepts. The function also accepts nsys's unwinding methods
+ * (dwarf, fp and lbr), which all mean auto. */
 #define GT_BACKTRACE_WORDS "auto, all or none"
 bool gt_parse_backtrace(const char *text, enum gt_backtrace *backtrace);
 
 /* Returns whether `list`, the comma-separated value of -t, includes nvtx or roctx. */
 bool gt_lists_annotation_api(const char *list);
 
-/* Returns whether `value`, the value of GT_ENV_NVTX, names another tool's library. It may be
+/* Returns whether `value`, the value of GT_ENV_NVTX, names another tool's library. `value` may be
  * NULL. */
 bool gt_nvtx_is_taken(const char *value);
 
@@ -100,7 +101,8 @@ struct gt_name_values {
     bool used_number; /* set by gt_expand_name if the pattern has %n */
 };
 
-/* Expands %p, %h, %q{VAR}, %n and %%. Returns false with the cause in `error`. */
+/* Copies `pattern` to `out`, expanding %p (the pid), %h (the host), %q{VAR} (an environment
+ * variable), %n (a number) and %%. On failure, returns false with the cause in `error`. */
 bool gt_expand_name(const char *pattern, struct gt_name_values *values, char *out, size_t out_size,
                     char *error, size_t error_size);
 

@@ -8,7 +8,7 @@
 #define SECOND_NS UINT64_C(1000000000)
 #define MAX_SECONDS UINT64_C(1000000000)
 
-/* The number is parsed here because strtod would follow the traced program's locale. */
+/* The digits are parsed by hand, because strtod would follow the traced program's locale. */
 bool gt_parse_seconds(const char *text, uint64_t *ns) {
     uint64_t seconds = 0;
     uint64_t fraction_ns = 0;
@@ -49,7 +49,8 @@ bool gt_parse_trigger(const char *text, enum gt_trigger *trigger) {
     return false;
 }
 
-/* Consumes `word` and returns true if the text starts with it, followed by a colon or the end. */
+/* If `*text` starts with `word`, followed by a colon or the end, advances `*text` past the word and
+ * returns true. */
 static bool take(const char **text, const char *word) {
     size_t length = strlen(word);
     bool found =

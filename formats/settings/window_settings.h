@@ -15,7 +15,9 @@ enum gt_trigger {
 struct gt_window_settings {
     uint64_t delay_ns, duration_ns; /* 0 for none */
     enum gt_trigger trigger;
-    uint64_t ranges;              /* how many capture ranges to record; 0 if the first never ends */
+    /* How many capture ranges to record; 0 to record from the first one's start to the end of the
+     * run. */
+    uint64_t ranges;
     struct gt_text range, domain; /* the name of the range, for GT_TRIGGER_RANGE */
     bool in_any_domain;
 };
@@ -29,7 +31,8 @@ bool gt_parse_trigger(const char *text, enum gt_trigger *trigger);
 #define GT_RANGE_END_WORDS "none, stop, stop-shutdown, repeat, repeat:N or repeat-shutdown:N"
 bool gt_parse_range_end(const char *text, uint64_t *ranges);
 
-/* Sets `range`, `domain` and `in_any_domain`. The two texts point into `text`. */
+/* The forms that gt_parse_range_name accepts. The function sets `range` and `domain`, which point
+ * into `text`, and `in_any_domain`. */
 #define GT_RANGE_NAME_WORDS "RANGE, RANGE@DOMAIN or RANGE@*"
 bool gt_parse_range_name(const char *text, struct gt_window_settings *settings);
 

@@ -26,9 +26,9 @@ enum gt_buffer_role {
     GT_BUFFER_READINGS,
 };
 
-/* `head` and `tail` count bytes since the buffer was created, and never wrap. The owner commits an
- * entry by advancing `head`. `tail` moves past an entry only when a data frame in the file holds
- * it. */
+/* The header of a ring buffer, followed by its data. `head` and `tail` count bytes since the buffer
+ * was created, and never wrap. The owner commits an entry by advancing `head`. `tail` moves past an
+ * entry only when a data frame in the file holds it. */
 struct gt_buffer {
     uint64_t id, role, capacity;
     _Atomic uint64_t head;
@@ -53,7 +53,7 @@ bool gt_buffer_append(struct gt_buffer *buffer, uint64_t order_ns, const struct 
  * launch. */
 struct gt_buffer_room {
     uint8_t *rows;     /* NULL if the buffer is too full */
-    uint64_t position; /* where the entry starts, counted as `head` is */
+    uint64_t position; /* where the entry starts, in bytes since the buffer was created */
 };
 
 static inline struct gt_buffer_room gt_buffer_reserve(struct gt_buffer *buffer, size_t row_bytes) {
@@ -75,8 +75,8 @@ static inline struct gt_buffer_room gt_buffer_reserve(struct gt_buffer *buffer, 
 static inline void gt_buffer_commit(struct gt_buffer *buffer, struct gt_buffer_room room,
                                     uint64_t order_ns, size_t row_bytes) {
     uint32_t size = (uint32_t)(GT_ENTRY_HEADER_BYTES + row_bytes);
-    /* The writer thread last read the cache lines ahead on another CPU, and getting them back for
-     * writing is slow, so ask for them early. */
+    /* Prefetch the space that later entries will take. The writer thread last read those cache
+     * lines on another CPU, and getting them back for writing is slow. */
     __builtin_prefetch(room.rows + row_bytes + GT_BUFFER_PREFETCH_BYTES, 1);
     memcpy(room.rows - GT_ENTRY_HEADER_BYTES, &size, sizeof size);
     memcpy(room.rows - sizeof order_ns, &order_ns, sizeof order_ns);
@@ -113,8 +113,9 @@ static inline void gt_buffer_close_call(struct gt_buffer *buffer) {
  * in no call, or if its call changed during the read. */
 bool gt_buffer_get_open_call(const struct gt_buffer *buffer, struct gt_rec_open_call *call);
 
-/* A reader's range of entries, from `position` up to `head`. The bytes of the entries may be
- * damaged, but the caller must have validated everything else, such as the buffer's capacity. */
+/* The entries of a buffer that a reader has yet to read, from `position` up to `head`. Reading
+ * tolerates damaged entries, but trusts the buffer's header, so the caller must have validated
+ * fields such as `capacity`. */
 struct gt_buffer_view {
     const struct gt_buffer *buffer;
     uint64_t position, head;

@@ -16,7 +16,8 @@ enum {
     GT_CHUNK_SKIP_HEADER_BYTES = 8,
     /* The limit on a data frame's size, both compressed and decompressed. */
     GT_MAX_FRAME_BYTES = 16 << 20,
-    /* The highest compression ratio that a reader accepts. About 10 is typical. */
+    /* The highest compression ratio that a reader accepts. A typical trace has a ratio of about
+     * 10. */
     GT_MAX_EXPANSION = 1000,
 };
 
@@ -26,8 +27,9 @@ enum gt_tag {
     GT_TAG_STATUS = 0x74737467, /* "gtst": second, and rewritten in place */
     GT_TAG_FRAME = 0x72667467,  /* "gtfr": a zstd frame of records follows */
     GT_TAG_BUFFER = 0x66627467, /* "gtbf": holds a ring buffer of records (buffer.h) */
-    GT_TAG_LINK = 0x6e6c7467,   /* "gtln": third, if any; names a file with the buffers */
-    GT_TAG_PAD = 0x64707467,    /* "gtpd": unused space */
+    /* "gtln": the third chunk, if present; names the file that holds the buffers. */
+    GT_TAG_LINK = 0x6e6c7467,
+    GT_TAG_PAD = 0x64707467, /* "gtpd": unused space */
 };
 
 enum gt_ending {

@@ -10,8 +10,8 @@ enum {
     COLUMNS_PER_TYPE = GT_MAX_NUMBERS + GT_MAX_TEXTS,
     COLUMNS = GT_REC_LIMIT * COLUMNS_PER_TYPE,
     COMPRESSION_LEVEL = 3,
-    /* A column of at least this size ends a zstd block, so that it does not share an entropy table
-     * with the columns after it. */
+    /* The zstd block is ended after each column of at least this size, so that the column does not
+     * share an entropy table with the columns after it. */
     OWN_BLOCK_BYTES = 512,
     BLOCK_OVERHEAD_BYTES = 16,
 };
@@ -132,7 +132,8 @@ static void build_directory(struct gt_encoder *encoder) {
     }
 }
 
-/* Passes one column to zstd. `out` has room for the worst case, so one call consumes it all. */
+/* Passes one column to zstd. `out` has room for the worst case, so one call consumes the whole
+ * column. */
 static void compress_column(struct gt_encoder *encoder, ZSTD_outBuffer *out,
                             const struct column *column, ZSTD_EndDirective directive) {
     ZSTD_inBuffer in = {column->data, column->size, 0};
@@ -162,9 +163,9 @@ static size_t compress_columns(struct gt_encoder *encoder) {
     return out.pos;
 }
 
-/* Long, repeated texts can compress by more than GT_MAX_EXPANSION, which a reader would reject.
- * This lowers the ratio by adding a column of incompressible bytes that no record uses. It also
- * discards the directory, which the caller must build again. */
+/* Lowers the data frame's compression ratio by adding a column of incompressible bytes that no
+ * record uses. Without it, long repeated texts can exceed GT_MAX_EXPANSION, and a reader would
+ * reject the frame. Also discards the directory, which the caller must build again. */
 static void add_noise_column(struct gt_encoder *encoder) {
     struct column *column = &encoder->columns[1];
     size_t bytes = 2 * (encoder->bytes / GT_MAX_EXPANSION);

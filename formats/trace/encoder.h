@@ -10,7 +10,8 @@
 #include "formats/trace/record.h"
 
 enum {
-    /* In a data frame's directory, the field numbers from this one up are texts. */
+    /* A data frame begins with a directory that lists its columns by type and field number. Text
+     * fields are numbered from this value up. */
     GT_FIRST_TEXT_COLUMN = 64
 };
 
@@ -22,8 +23,8 @@ void gt_encoder_free(struct gt_encoder *encoder);
 
 void gt_encoder_add(struct gt_encoder *encoder, const struct gt_record *record);
 
-/* Returns the uncompressed size of the records added so far. The caller must finish the data frame
- * well before this reaches GT_MAX_FRAME_BYTES. */
+/* Returns the uncompressed size of the records added so far. The caller must call gt_encoder_finish
+ * well before that size reaches GT_MAX_FRAME_BYTES. */
 size_t gt_encoder_bytes(const struct gt_encoder *encoder);
 
 /* Compresses the records added so far, and empties the encoder. Sets `chunk` to the chunk header

@@ -1,5 +1,6 @@
 /* Merges the entries of several ring buffers into the order in which a trace holds them: first
- * definitions, then calls by the time of their return, then readings. */
+ * definitions, then calls by the time of their return, then the poller's readings, such as marks
+ * and anchors. */
 #ifndef GT_FORMATS_TRACE_MERGE_H
 #define GT_FORMATS_TRACE_MERGE_H
 

@@ -1,6 +1,6 @@
-/* A fixed layout for a launch's CALL, WORK and LAUNCH records in a ring buffer. These are most of
- * the records in a trace, and the program waits while they are written, so this layout avoids
- * varint encoding. */
+/* A fixed layout for a launch's CALL, WORK and LAUNCH records in a ring buffer. It is faster to
+ * write than varints, which matters because these are most of the records in a trace, and the
+ * program waits while they are written. */
 #ifndef GT_FORMATS_TRACE_PACKED_H
 #define GT_FORMATS_TRACE_PACKED_H
 
@@ -40,7 +40,8 @@ static inline bool gt_packed_fits(const struct gt_rec_call *call, const struct g
     uint64_t bytes = work->timing | work->flags | launch->block_z | launch->flags |
                      launch->cluster_x | launch->cluster_y | launch->cluster_z;
     uint64_t too_wide = words >> 32 | halves >> 16 | bytes >> 8;
-    /* gt_packed omits these fields. It implies one operation, and zero for the others. */
+    /* gt_packed has no room for these fields. A reader takes `operations` to be 1 and the others to
+     * be 0, so they must have those values. */
     uint64_t not_implied = call->result | call->stack | work->stall_ns | (work->operations ^ 1);
     return !(too_wide | not_implied);
 }

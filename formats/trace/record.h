@@ -36,8 +36,8 @@ enum gt_record_type {
     };
 GT_RECORD_TYPES(GT_SCHEMA_STRUCT)
 
-/* Only the member of the union that `type` selects is valid. `numbers` overlays the numeric fields
- * of that member. */
+/* Declares one member of gt_record's union. In a record, only the member that `type` selects is
+ * valid, and `numbers` overlays that member's numeric fields. */
 #define GT_SCHEMA_MEMBER(number, TYPE, member, role) struct gt_rec_##member member;
 struct gt_record {
     enum gt_record_type type;
@@ -54,8 +54,8 @@ enum gt_coding {
 };
 
 /* A standing record describes the whole trace, and every segment repeats it. A definition gives an
- * id to a thing, and is repeated by the segments that use it. Both have their id as field 0. Every
- * other record is an event. */
+ * id to a thing, and is repeated by the segments that use it. Standing records and definitions have
+ * their id as field 0. Every other record has GT_ROLE_EVENT. */
 enum gt_role {
     GT_ROLE_STANDING,
     GT_ROLE_DEFINITION,
@@ -70,7 +70,7 @@ struct gt_layout {
     const char *fields[GT_MAX_NUMBERS + GT_MAX_TEXTS];
 };
 
-/* Indexed by type. Entry 0 is empty. */
+/* The layout of each record type, indexed by the type. Entry 0 is empty. */
 extern const struct gt_layout gt_layouts[GT_REC_LIMIT];
 
 static inline bool gt_record_type_known(uint64_t type) {
@@ -85,7 +85,8 @@ struct gt_text gt_text_of(const char *string);
 
 bool gt_text_equal(struct gt_text a, struct gt_text b);
 
-/* FNV-1a. Pass GT_HASH_START, or an earlier result to hash several pieces as one. */
+/* gt_hash_bytes computes FNV-1a. Pass it GT_HASH_START as `hash`, or an earlier result to hash
+ * several pieces as one. */
 #define GT_HASH_START UINT64_C(0xcbf29ce484222325)
 uint64_t gt_hash_bytes(uint64_t hash, const void *bytes, size_t size);
 
@@ -93,8 +94,9 @@ static inline bool gt_is_host_memory(uint64_t kind) {
     return kind == GT_MEMORY_PAGEABLE || kind == GT_MEMORY_PINNED;
 }
 
-/* Returns the key that pairs an ALLOC record with its FREE. A handle or an address range may have
- * the same value as an ordinary pointer, so for those the kind is mixed into the key. */
+/* Returns the key that pairs an ALLOC record with its FREE. The key of an ordinary pointer is its
+ * address. A memory handle or a reserved or mapped address range may have the same value as such a
+ * pointer, so its kind is mixed into the key. */
 static inline uint64_t gt_allocation_key(uint64_t kind, uint64_t address) {
     bool pointer = kind != GT_MEMORY_ARRAY && kind <= GT_MEMORY_REGISTERED;
     uint64_t family = kind == GT_MEMORY_PHYSICAL_HOST ? GT_MEMORY_PHYSICAL : kind;

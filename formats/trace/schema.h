@@ -211,10 +211,12 @@ enum gt_timing_status {
     GT_UNTIMED_POOL,      /* the pool of marks was empty */
     GT_UNTIMED_REFUSED,   /* the driver refused a call that timing needs */
     GT_UNTIMED_CLOSING,   /* the process or the context was ending */
-    GT_UNTIMED_UNSAMPLED, /* sampling did not choose the work */
+    GT_UNTIMED_UNSAMPLED, /* --timing=sampled did not choose to time the work */
     GT_UNTIMED_ONE_QUEUE, /* the streams shared one hardware queue */
-    GT_UNTIMED_CHAIN,     /* its chain's end mark may follow a later launch, or come late */
-    GT_UNTIMED_REPLAYED,  /* the kernel was replayed to read hardware counters */
+    /* The launch is in a chain, whose one end mark may follow a later launch or be recorded
+     * late. */
+    GT_UNTIMED_CHAIN,
+    GT_UNTIMED_REPLAYED, /* the kernel was replayed to read hardware counters */
     GT_TIMING_COUNT,
 };
 
@@ -223,8 +225,10 @@ enum gt_work_flag {
     GT_WORK_STARTS_IN_CALL = 2, /* the work may begin before the call returns */
     GT_WORK_ENDS_IN_CALL = 4,   /* the work is over when the call returns */
     GT_WORK_SHARED_STREAM = 8,  /* another thread was queueing on the stream meanwhile */
-    GT_WORK_GATED = 16,         /* the stream was held until the work and both marks were queued */
-    GT_WORK_JOINS_CHAIN = 32,   /* no mark separates it from the work before it on its stream */
+    /* A gate blocked the stream until the work and both its marks were queued. */
+    GT_WORK_GATED = 16,
+    /* The work continues a chain: no mark separates it from the work before it. */
+    GT_WORK_JOINS_CHAIN = 32,
 };
 
 enum gt_launch_flag {
@@ -276,8 +280,9 @@ enum gt_object {
 enum gt_mark_role {
     GT_MARK_END,
     GT_MARK_START,
-    GT_MARK_START_ONLY, /* for work that is over when its call returns */
-    GT_MARK_NODE,       /* the next of a graph launch's marks around its nodes */
+    /* A start mark with no end mark, for work that is over when its call returns. */
+    GT_MARK_START_ONLY,
+    GT_MARK_NODE, /* one of the marks around a graph's nodes, which are recorded in order */
 };
 
 enum gt_node_kind {
@@ -289,7 +294,8 @@ enum gt_node_kind {
 /* A plan lists the work in a graph, as NODE records. These flags say what the list omits. */
 enum gt_plan_flag {
     GT_PLAN_CONDITIONAL = 1, /* the bodies of conditional nodes are not listed */
-    GT_PLAN_INCOMPLETE = 2,  /* other work is not listed, or may have changed unseen */
+    /* Some other work is not listed, or the graph may have changed without gtrace seeing it. */
+    GT_PLAN_INCOMPLETE = 2,
 };
 
 /* Whether a graph launch has marks for its nodes, or else the reason why it has none. */
@@ -297,7 +303,7 @@ enum gt_node_timing {
     GT_NODES_NOT_ASKED,
     GT_NODES_TIMED,
     GT_NODES_UNSUPPORTED, /* the graph cannot be copied with events in it */
-    GT_NODES_UNTIMED,     /* this launch got no events */
+    GT_NODES_UNTIMED,     /* this launch of the graph got no marks */
     GT_NODE_TIMING_COUNT,
 };
 
@@ -340,15 +346,15 @@ enum gt_section_id {
 enum gt_metric_reason {
     GT_METRIC_FOR_ANALYSIS,
     GT_METRIC_IN_SECTION,
-    GT_METRIC_BY_NAME, /* and perhaps in a section too */
+    GT_METRIC_BY_NAME, /* requested by name, and perhaps in a section too */
 };
 
 /* What a NAME record names, and so what its `key` is. If two records name the same thing, the one
  * with the higher id wins. */
 enum gt_named {
-    GT_NAMED_THREAD,   /* a tid */
-    GT_NAMED_STREAM,   /* a stream's number */
-    GT_NAMED_CATEGORY, /* a category of the name's domain */
+    GT_NAMED_THREAD,   /* the key is a tid */
+    GT_NAMED_STREAM,   /* the key is a stream's number */
+    GT_NAMED_CATEGORY, /* the key is a category's number in the record's domain */
 };
 
 #endif

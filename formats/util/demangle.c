@@ -17,11 +17,12 @@ enum {
 };
 
 enum {
-    /* libiberty refuses every name longer than 1,024 characters, and real kernels have longer
-     * names, so DMGL_NO_RECURSE_LIMIT turns that check off. The demangler's stack use grows with
-     * the length of the name, so this larger limit replaces it. */
+    /* The longest name that is demangled. A limit is needed because the demangler's stack use grows
+     * with the length of the name. libiberty's own limit of 1,024 characters is too low for real
+     * kernels, so DMGL_NO_RECURSE_LIMIT turns it off. */
     MAX_MANGLED_BYTES = 8 << 10,
-    /* The output needs a limit too, because each back-reference in a name can double its size. */
+    /* The longest result that is accepted. Each back-reference in a mangled name can double the
+     * size of the result. */
     MAX_DEMANGLED_BYTES = 256 << 10,
     OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
 };
@@ -156,8 +157,8 @@ char *gt_try_demangle_base(const char *name) {
     return base;
 }
 
-/* Only the unqualified name is tested, because other kernels may have types of those libraries
- * among their parameters. */
+/* Only the unqualified name is tested, because a program's own kernel may have one of NCCL's types
+ * among its parameters. */
 bool gt_is_collective(const char *kernel) {
     char *base = strstr(kernel, "ccl") ? gt_try_demangle_base(kernel) : NULL;
     bool found = base && strstr(base, "Kernel") &&

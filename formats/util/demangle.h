@@ -12,8 +12,8 @@ char *gt_try_demangle_full(const char *name);
  * that the compiler added, as in f.cold, is removed too. */
 char *gt_try_demangle_scoped(const char *name);
 
-/* Returns the unqualified name of the function: f. Where there is no plain name, as for an
- * operator, returns the full name. */
+/* Returns the name of the function without its scopes, parameters or template arguments: f. If that
+ * is not a plain identifier, as for an operator, returns the full name. */
 char *gt_try_demangle_base(const char *name);
 
 /* Returns whether the kernel with this mangled name belongs to NCCL, RCCL or MSCCL. */

@@ -10,7 +10,8 @@ static inline uint64_t gt_hash_mix(uint64_t hash, uint64_t value) {
     return hash ^ hash >> 32;
 }
 
-/* Shifts `key` into `history`, which holds the top 20 bits of each of the last three keys. */
+/* Returns `history` with `key` shifted in. A history holds the top 20 bits of each of the last
+ * three keys. */
 static inline uint64_t gt_hash_mix_history(uint64_t history, uint64_t key) {
     return (history << 20 | key >> 44) & ((UINT64_C(1) << 60) - 1);
 }

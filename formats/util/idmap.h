@@ -27,8 +27,8 @@ bool gt_idmap_put(struct gt_idmap *map, uint64_t key, void *value);
 /* Removes the key and returns its value, or returns NULL if the key is absent. */
 void *gt_idmap_take(struct gt_idmap *map, uint64_t key);
 
-/* Removes every value for which `should_remove` returns true. The callback may free a value that it
- * removes, and may be called more than once for a value that it keeps. */
+/* Removes every value for which `should_remove` returns true. The callback may free the value when
+ * it returns true. It may be called again with a value for which it returned false. */
 void gt_idmap_remove_if(struct gt_idmap *map, bool (*should_remove)(void *value, void *user),
                         void *user);
 

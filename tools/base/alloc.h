@@ -18,8 +18,9 @@ void *gt_alloc(size_t bytes) __attribute__((returns_nonnull));
 void *gt_reserve(void *items, size_t *capacity, size_t needed, size_t item_bytes)
     __attribute__((returns_nonnull));
 
-/* Zeroes a struct of a few hundred bytes on a hot path. For an inline memset, GCC emits `rep stos`,
- * which takes longer to start than the C library's memset takes to finish. */
+/* Does what memset(memory, 0, bytes) does, but faster for a struct of a few hundred bytes. GCC
+ * would inline such a memset as `rep stos`, which takes longer to start than the C library's memset
+ * takes to finish. */
 void gt_zero(void *memory, size_t bytes);
 
 /* Returns a NUL-terminated copy of `size` bytes. */

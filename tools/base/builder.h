@@ -7,7 +7,7 @@
 
 #include "tools/base/alloc.h"
 
-/* All zeros is an empty builder. */
+/* A zeroed gt_builder is empty. */
 struct gt_builder {
     char *data;
     size_t size, capacity;

@@ -1,6 +1,6 @@
-/* Values are stored as varints, so most durations take two bytes. A 0 is an escape, followed by a
- * value and its repeat count. Each full block goes to the spill, with the offset of the block
- * before it. */
+/* Values are stored as varints, so most durations take two bytes. A stored 0 means that a value and
+ * its repeat count follow. Each full block goes to the spill, with the offset of the block before
+ * it. */
 #include "tools/base/distribution.h"
 
 #include <math.h>
@@ -10,7 +10,8 @@
 #include "tools/base/alloc.h"
 
 enum {
-    ENTRY_BYTES = 1 + 2 * GT_VARINT_MAX_BYTES, /* the most that one entry takes */
+    /* The size of the largest entry: a 0, a value and a count. */
+    ENTRY_BYTES = 1 + 2 * GT_VARINT_MAX_BYTES,
     FIRST_BLOCK_BYTES = 64,
     BLOCK_BYTES = 4096,
     MOST_BUCKETS = 1 << 14,
@@ -118,9 +119,9 @@ static void count_values(const struct gt_distribution *distribution, struct hist
     }
 }
 
-/* Returns how far above the minimum the median can be. Fewer than half of the values can be more
- * than twice as far above the minimum as the mean is (Markov's inequality). Leaving out that long
- * tail usually lets one histogram pass find the median. */
+/* Returns an upper bound on the median's distance from the minimum. By Markov's inequality, that
+ * distance is at most twice the mean's. Searching only within the bound leaves out a long tail of
+ * large values, so one histogram pass usually finds the median. */
 static uint64_t span_of_lower_half(const struct gt_distribution *distribution) {
     uint64_t span = distribution->max - distribution->min;
     if (distribution->total == UINT64_MAX) {

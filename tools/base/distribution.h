@@ -1,13 +1,13 @@
 /* Exact statistics, the median included, of any number of durations or sizes. A distribution keeps
- * about 4 KiB of values in memory, and the rest in a spill. */
+ * about 4 KiB of values in memory, and the rest in a spill (spill.h). */
 #ifndef GT_TOOLS_BASE_DISTRIBUTION_H
 #define GT_TOOLS_BASE_DISTRIBUTION_H
 
 #include "tools/base/numbers.h"
 #include "tools/base/spill.h"
 
-/* Set `spill`, and zero the rest. If `spill` is NULL, the values are not kept and there is no
- * median. If the spill fails, the median is wrong. */
+/* The caller sets `spill`, and zeroes the rest. If `spill` is NULL, the values are not kept and
+ * there is no median. If the spill fails, the median is wrong. */
 struct gt_distribution {
     unsigned __int128 squares; /* the sum of squares; cannot overflow unless `total` does */
     struct gt_spill *spill;
@@ -24,8 +24,11 @@ void gt_distribution_add(struct gt_distribution *distribution, uint64_t value);
 void gt_distribution_add_repeats(struct gt_distribution *distribution, uint64_t value,
                                  uint64_t repeats);
 
-/* Both need at least one value. The deviation is the standard deviation with divisor n - 1. */
+/* Returns the median. The distribution must have at least one value. */
 double gt_distribution_median(const struct gt_distribution *distribution);
+
+/* Returns the standard deviation, with divisor n - 1. The distribution must have at least one
+ * value. */
 double gt_distribution_deviation(const struct gt_distribution *distribution);
 
 void gt_distribution_free(struct gt_distribution *distribution);

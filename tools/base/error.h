@@ -1,5 +1,5 @@
-/* Functions return errors to their callers as text. Only main prints them and chooses the exit
- * status. */
+/* The type of an error. A function that fails returns a message to its caller; only main prints the
+ * message and chooses the exit status. */
 #ifndef GT_TOOLS_BASE_ERROR_H
 #define GT_TOOLS_BASE_ERROR_H
 

@@ -8,18 +8,19 @@
 #include "tools/base/text.h"
 
 enum {
-    MOST_BEFORE = 8, /* most characters of a word to keep before the one that differs */
+    MOST_BEFORE = 8, /* the most characters of a word to keep before the character that differs */
     MOST_AFTER = 9,
     MOST_FORKS = 32,
 };
 
-/* Positions in this file count characters, not bytes. */
+/* An excerpt that is being chosen. Positions in this file count characters, not bytes. */
 struct excerpt {
     const char *text;
     size_t *offsets; /* the byte offset of each character, and of the end */
     bool *kept;
     size_t length;
-    size_t width, used; /* the ellipsis of each gap counts as one character */
+    /* The characters allowed, and those used so far; each ellipsis counts as one. */
+    size_t width, used;
 };
 
 static bool is_gap(const struct excerpt *self, size_t at) {
@@ -73,8 +74,8 @@ static size_t word_end(const struct excerpt *self, size_t at, size_t most) {
 }
 
 /* Lists the forks in ascending order, and returns their count. A fork is a position where some
- * rival first differs from the text. If there are more than MOST_FORKS, the first ones and the very
- * last are listed. */
+ * rival first differs from the text. If there are more than MOST_FORKS, lists the first MOST_FORKS
+ * - 1 and the last. */
 static size_t find_forks(const struct excerpt *self, const char *const *rivals, size_t rival_count,
                          size_t forks[MOST_FORKS]) {
     bool *parts = gt_alloc(self->offsets[self->length] + 1);
@@ -96,8 +97,8 @@ static size_t find_forks(const struct excerpt *self, const char *const *rivals, 
     return count;
 }
 
-/* Keeps the word around each fork, or a few characters if the word does not fit. The last fork goes
- * first, because only it distinguishes the text from its closest rival. */
+/* Keeps the word around each fork, or a few characters if the word does not fit. The last fork is
+ * handled first, because no other fork distinguishes the text from its closest rival. */
 static void keep_forks(struct excerpt *self, const size_t *forks, size_t count) {
     for (size_t i = 0; i < count; i++) {
         size_t at = forks[(i + count - 1) % count];

@@ -6,8 +6,8 @@
 #include "tools/base/builder.h"
 
 /* Appends an excerpt of `text`, of at most `width` characters; `width` must be at least 1. The text
- * must be safe (see text.h). The excerpt keeps first the name that starts at byte `head`, and then
- * the words where the text first differs from each rival. */
+ * must be safe (see text.h). The name that starts at byte `head` has the first claim on the width.
+ * Next come the words where the text first differs from each rival. */
 void gt_excerpt_add(struct gt_builder *out, const char *text, size_t head,
                     const char *const *rivals, size_t rival_count, size_t width);
 

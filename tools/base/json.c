@@ -10,8 +10,8 @@ static inline void add_char(struct gt_builder *out, char byte) {
     *gt_builder_extend(out, 1) = byte;
 }
 
-/* Does what memcpy does. Most keys and values are so short that a call would cost more than the
- * copy. */
+/* Copies like memcpy, but without a call for up to 8 bytes. Most keys and values are so short that
+ * a call would cost more than the copy. */
 static inline void copy_short(char *to, const char *from, size_t size) {
     if (size > 8) {
         memcpy(to, from, size);
@@ -28,8 +28,8 @@ static inline void copy_short(char *to, const char *from, size_t size) {
 /* Returns the end of the run of ASCII characters, from `at`, that need no escape. */
 static inline const char *skip_plain(const char *at, const char *end, bool escapes_tags) {
     const char tag = escapes_tags ? '<' : '"';
-    /* Kernel names are long, so test 8 bytes at a time. The terms set a byte's top bit if that byte
-     * is below a space, is above "~", or equals one of the three characters. */
+    /* Kernel names are long, so test 8 bytes at a time. A top bit is set in `special` if any byte
+     * is below a space, is above "~", or is a quote, a backslash or `tag`. */
     const uint64_t ones = UINT64_MAX / 0xff;
     for (uint64_t word; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
         memcpy(&word, at, sizeof word);
@@ -75,8 +75,8 @@ void gt_json_quote(struct gt_builder *out, const char *bytes, size_t size) {
     add_quoted(out, bytes, size, false);
 }
 
-/* Writes the comma, if one is due, and the whitespace that follows it. This is kept out of line so
- * that the compact output of the exports does not pay for it. */
+/* Writes the comma, if one is due, and the whitespace that follows it. Not inlined, so that it does
+ * not slow the exports, which write no whitespace. */
 __attribute__((noinline)) static void add_separator(struct gt_json *json) {
     if (json->needs_comma) {
         gt_builder_put(&json->text, json->line_break ? "," : ", ");
@@ -170,7 +170,8 @@ void gt_json_fixed(struct gt_json *json, const char *key, uint64_t units, unsign
     copy_short(extend(json, key, size), first, size);
 }
 
-/* Flattened so that the compiler drops the code for decimals from this most frequent call. */
+/* `flatten` inlines gt_json_fixed here, so that this most frequent call has no code for
+ * decimals. */
 __attribute__((flatten)) void gt_json_unsigned(struct gt_json *json, const char *key,
                                                uint64_t value) {
     gt_json_fixed(json, key, value, 0);

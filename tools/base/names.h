@@ -9,15 +9,15 @@ struct gt_name {
     char text[];
 };
 
-/* All zeros is an empty set. */
+/* A zeroed gt_names is empty. */
 struct gt_names {
     struct gt_name **items;
     size_t count, capacity;
     struct gt_idmap by_hash;
 };
 
-/* Adds `text` unless it is already in the set. Equal strings give the same pointer, which lives as
- * long as the set. */
+/* Returns the set's entry for `text`, after adding it if necessary. Equal strings give the same
+ * pointer, which lives as long as the set. */
 const struct gt_name *gt_names_add(struct gt_names *names, const char *text)
     __attribute__((returns_nonnull));
 

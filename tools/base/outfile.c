@@ -41,7 +41,8 @@ static bool fail(const struct gt_outfile *out, int cause, struct gt_error *error
 
 bool gt_outfile_open(struct gt_outfile *out, const char *path, struct gt_error *error) {
     const char *slash = strrchr(path, '/');
-    /* A file-size limit must fail the write, not kill the tool, so that the file is removed. */
+    /* Ignore SIGXFSZ, so that a write past the file-size limit fails instead of killing the tool.
+     * The temporary file can then be removed. */
     signal(SIGXFSZ, SIG_IGN);
     *out = (struct gt_outfile){.path = path};
     gt_builder_printf(&out->draft, "%.*s.gtrace-XXXXXX", slash ? (int)(slash + 1 - path) : 0, path);
@@ -49,7 +50,7 @@ bool gt_outfile_open(struct gt_outfile *out, const char *path, struct gt_error *
     mode_t mask = umask(0);
     umask(mask);
     if (fd >= 0 && (out->file = fdopen(fd, "w"))) {
-        fchmod(fd, 0666 & ~mask); /* may fail, since some file systems have no modes */
+        fchmod(fd, 0666 & ~mask); /* failure is ignored: some file systems have no modes */
         return true;
     }
     fail(out, errno, error);
@@ -62,7 +63,8 @@ bool gt_outfile_open(struct gt_outfile *out, const char *path, struct gt_error *
 }
 
 bool gt_outfile_commit(struct gt_outfile *out, struct gt_error *error) {
-    /* After a failed write, errno holds its cause, or that of this flush if the flush fails too. */
+    /* If an earlier write failed, errno still holds the cause, unless this flush fails too and
+     * replaces it. */
     bool written = fflush(out->file) == 0 && !ferror(out->file);
     int cause = errno;
     bool done = fclose(out->file) == 0 && written && rename(out->draft.data, out->path) == 0;

@@ -15,8 +15,8 @@ struct gt_outfile {
     struct gt_builder draft; /* the temporary path */
 };
 
-/* Call this before doing the work. Fails if `path` exists, unless it is a regular file and
- * `replace` is set. */
+/* Checks that `path` may be written, so that a command can fail before it does its work. Fails if
+ * `path` exists, unless it is a regular file and `replace` is set. */
 bool gt_outfile_check(const char *path, bool replace, struct gt_error *error);
 
 /* Fails if `path` is the same file as one of the `traces` that are being read. */
@@ -26,9 +26,10 @@ bool gt_outfile_check_apart(const struct gt_names *traces, const char *path,
 /* Creates the temporary file, in the directory of `path`. `path` must outlive `out`. */
 bool gt_outfile_open(struct gt_outfile *out, const char *path, struct gt_error *error);
 
-/* Either one closes the file and frees `out`'s memory. Commit renames the file into place, or
- * removes it on failure. Discard removes it. */
+/* Closes the file, renames it to `path`, and frees `out`'s memory. On failure, removes the file. */
 bool gt_outfile_commit(struct gt_outfile *out, struct gt_error *error);
+
+/* Closes and removes the temporary file, and frees `out`'s memory. */
 void gt_outfile_discard(struct gt_outfile *out);
 
 #endif

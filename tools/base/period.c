@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Returns 0 for an unknown unit. */
+/* Returns the number of nanoseconds in a unit such as "ms", or 0 for an unknown unit. */
 static double unit_ns(const char *text, size_t length) {
     static const struct {
         const char *name;

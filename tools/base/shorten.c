@@ -41,7 +41,7 @@ static void drop_last_word(struct gt_builder *out) {
         size--;
     }
     if (size == out->size) {
-        gt_builder_put(out, "::"); /* the scope is a template or a function, and is kept */
+        gt_builder_put(out, "::"); /* the scope ends in '>' or ')', so it is kept with its "::" */
     } else {
         out->data[out->size = size] = '\0';
     }
@@ -103,8 +103,8 @@ void gt_shortener_expect(struct gt_shortener *shortener, const char *name) {
     }
 }
 
-/* Whether the excerpt must come from the whole name. Overloads, and equal names in different
- * scopes, differ only in what the core leaves out. */
+/* Returns whether the excerpt must come from the whole name, because the name's core is empty or is
+ * shared with another name. Overloads share a core, and so do equal names in different scopes. */
 static bool needs_whole(const struct gt_shortener *self, size_t index) {
     const struct gt_name *core = self->entries[index].core;
     return self->core_uses[core->index] > 1 || !*core->text;

@@ -1,11 +1,12 @@
-/* Shortens long names, above all C++ ones, to a width, so that different names still look
- * different. The names must be safe text (see text.h). */
+/* Shortens long names, such as those of C++ kernels, to a given width, in such a way that different
+ * names still look different. The names must be safe text (see text.h). */
 #ifndef GT_TOOLS_BASE_SHORTEN_H
 #define GT_TOOLS_BASE_SHORTEN_H
 
 #include "tools/base/names.h"
 
-/* Set `width`, in characters, and zero the rest. A width of 0 keeps every name whole. */
+/* The caller sets `width`, in characters, and zeroes the rest. A width of 0 keeps every name
+ * whole. */
 struct gt_shortener {
     size_t width;
     struct gt_names names, cores, shown;
@@ -14,8 +15,8 @@ struct gt_shortener {
     size_t capacity, core_capacity, shown_capacity;
 };
 
-/* Announces a name that will be shortened later. A name is shortened around the places where it
- * differs from the names known at that time, so announce them all first. */
+/* Announces a name that will be shortened later. Shortening keeps the parts of a name that differ
+ * from the other names known at that time, so announce all names before shortening any. */
 void gt_shortener_expect(struct gt_shortener *shortener, const char *name);
 
 /* Returns the shortened name. The same name always gives the same result, and different names never

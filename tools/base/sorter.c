@@ -21,7 +21,8 @@ struct gt_sorter {
     size_t run_count, run_capacity;
     size_t window_rows;
     int (*compare)(const void *, const void *);
-    bool gave_row; /* the first run's row was returned, so the next call must step past it */
+    /* gt_sorter_next has returned the current row of runs[0], and must step past it next time. */
+    bool gave_row;
 };
 
 struct gt_sorter *gt_sorter_new(struct gt_spill *spill, size_t row_bytes, size_t run_rows) {

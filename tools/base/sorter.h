@@ -8,16 +8,17 @@
 
 struct gt_sorter;
 
-/* The sorter keeps one run, of `run_rows` rows, in memory. The spill must outlive the sorter. */
+/* Creates a sorter that keeps one run, of `run_rows` rows, in memory. The spill must outlive the
+ * sorter. */
 struct gt_sorter *gt_sorter_new(struct gt_spill *spill, size_t row_bytes, size_t run_rows);
 void gt_sorter_free(struct gt_sorter *sorter);
 
 /* Returns a zeroed row to fill, valid until the next is added. */
 void *gt_sorter_add(struct gt_sorter *sorter) __attribute__((returns_nonnull));
 
-/* Call this once, after adding the last row. `prepare`, unless NULL, is called on each row before
- * sorting, to fill in keys that were not known when the row was added. The sort is not stable.
- * Returns false if the spill has failed. */
+/* Sorts the rows. Call this once, after adding the last row. `prepare`, unless NULL, is called on
+ * each row before sorting, to fill in keys that were not known when the row was added. The sort is
+ * not stable. Returns false if the spill has failed. */
 bool gt_sorter_sort(struct gt_sorter *sorter, int (*compare)(const void *, const void *),
                     void (*prepare)(void *row, void *user), void *user);
 

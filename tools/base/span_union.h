@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* All zeros is empty. */
+/* A zeroed gt_span_union is empty. */
 struct gt_span_union {
     uint64_t total_ns, until_ns;
 };

@@ -16,7 +16,7 @@ static const char *directory(void) {
     return named && *named ? named : "/tmp";
 }
 
-/* make_file and write_file return 0, or the errno of their failure. */
+/* Creates the spill's temporary file, and unlinks it. Returns 0, or the errno of the failure. */
 static int make_file(struct gt_spill *spill) {
     struct gt_builder path = {0};
     gt_builder_printf(&path, "%s/gtrace-XXXXXX", directory());
@@ -27,6 +27,7 @@ static int make_file(struct gt_spill *spill) {
     return failure;
 }
 
+/* Writes all the bytes at `offset`. Returns 0, or the errno of the failure. */
 static int write_file(int fd, uint64_t offset, const char *bytes, size_t size) {
     struct rlimit limit;
     /* A write past the file-size limit would raise SIGXFSZ. */

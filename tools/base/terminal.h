@@ -12,9 +12,9 @@ enum {
  * is not a terminal. */
 size_t gt_terminal_width(FILE *file);
 
-/* Returns the characters left for a name after `taken` are used. If fewer than `least` are left,
- * the line must wrap anyway, so the rest of the line that it wraps onto counts too. Returns 0 if
- * `width` is 0. */
+/* Returns how many characters are left for a name on a terminal of this `width`, after `taken` are
+ * used. If fewer than `least` would be left, the line must wrap anyway, so the result extends to
+ * the end of the row that it wraps onto. Returns 0 if `width` is 0. */
 size_t gt_terminal_room(size_t width, size_t taken, size_t least);
 
 #endif

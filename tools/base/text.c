@@ -50,7 +50,8 @@ static const char *short_escape(uint32_t character) {
     }
 }
 
-/* Skips printable ASCII, eight bytes at a time, so it may stop up to seven bytes early. */
+/* Skips printable ASCII in steps of eight bytes. The result may be up to seven bytes before the
+ * first other byte, or before `end`. */
 static const char *skip_printable(const char *text, const char *end) {
     const uint64_t each = UINT64_MAX / 0xff;
     for (uint64_t bytes; end - text >= (ptrdiff_t)sizeof bytes; text += sizeof bytes) {

@@ -10,8 +10,8 @@
 
 #include "tools/base/builder.h"
 
-/* Decodes the first character of `bytes`, of which there must be at least one. Returns its length
- * in bytes, or 0 if the bytes are not well-formed UTF-8. */
+/* Decodes the first character of `bytes`; `size` must be at least 1. Returns the character's length
+ * in bytes, or 0 if it is not well-formed UTF-8. */
 size_t gt_text_decode(const char *bytes, size_t size, uint32_t *character);
 
 /* True for C0 and C1 controls, line and paragraph separators, and bidirectional controls. */
@@ -25,7 +25,8 @@ void gt_text_add_safe(struct gt_builder *out, const char *text);
  * apostrophe in front. */
 void gt_text_add_csv(struct gt_builder *out, const char *safe, bool always_quoted);
 
-/* Does the same for a tab-separated field. Safe text has no tabs, so only quotes need quoting. */
+/* Like gt_text_add_csv, but for a tab-separated field. Safe text has no tabs, so the field is
+ * quoted only if it contains a quote. */
 void gt_text_add_tsv(struct gt_builder *out, const char *safe);
 
 /* Appends `text`, quoted if necessary so that a POSIX shell reads it back as one word. */
@@ -40,7 +41,7 @@ size_t gt_text_prefix_bytes(const char *safe, size_t characters);
 /* Formats one line, makes it safe, and writes it with a newline. */
 void gt_text_line(FILE *file, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Does the same on stderr, with the prefix "gtrace: ". */
+/* Prints one line of safe text to stderr, with the prefix "gtrace: ". */
 void gt_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

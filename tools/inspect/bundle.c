@@ -34,7 +34,7 @@ struct bundle {
     struct gt_search *search;
     struct gt_expander *expander;
     uint64_t size; /* the entries must lie within this many (decompressed) bytes */
-    uint64_t end;  /* the end of the table or entry that was last visited */
+    uint64_t end;  /* the offset just past what has been read; an entry must not start before it */
     struct entry *entries;
     size_t count;
 };
@@ -44,8 +44,9 @@ static bool is_compressed(struct gt_bytes head) {
            !head.data[VERSION_AT + 1] && !head.data[METHOD_AT + 1];
 }
 
-/* The magic also begins the names of sections in object files. There text follows it, whereas a
- * bundle has a 64-bit entry count, whose top byte is zero. */
+/* The bundle's magic string also begins the names of sections in object files. To tell them apart:
+ * in a name more text follows the magic, and in a bundle a 64-bit entry count follows, whose top
+ * byte is zero. */
 bool gt_is_bundle(struct gt_bytes head) {
     return is_compressed(head) ||
            (head.size >= HEADER_BYTES && gt_bytes_begin_with(head, GT_BUNDLE_MAGIC) &&
@@ -92,7 +93,8 @@ static const char *read_table(struct bundle *bundle) {
     return NULL;
 }
 
-/* Returns the cause of a failure, or NULL. */
+/* Reads the code object in one entry, if it is wanted. Returns what is wrong with the bundle, or
+ * NULL. */
 static const char *search_entry(struct bundle *bundle, const struct entry *entry) {
     struct gt_code code = {0};
     if (!entry->size) {
@@ -119,7 +121,7 @@ static const char *search_entry(struct bundle *bundle, const struct entry *entry
     return NULL;
 }
 
-/* Continues after a bad entry, so that the others are still read. Returns the cause of the first
+/* Reads the table and then each entry, continuing after a bad entry. Returns the cause of the first
  * failure, or NULL. */
 static const char *search_entries(struct bundle *bundle) {
     const char *problem = read_table(bundle);

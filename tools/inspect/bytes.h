@@ -38,8 +38,8 @@ static inline bool gt_bytes_begin_with(struct gt_bytes bytes, const char *magic)
 /* Returns the range of `size` bytes at `offset` in `extent`, clipped to the end of `extent`. */
 struct gt_extent gt_extent_part(struct gt_extent extent, uint64_t offset, uint64_t size);
 
-/* Returns how many bytes were read. That is fewer than `size` at the end of the extent, or if
- * reading fails. */
+/* Reads from `offset` in the extent, and returns how many bytes were read. That is fewer than
+ * `size` at the end of the extent, or if reading fails. */
 size_t gt_extent_read(struct gt_extent extent, uint64_t offset, void *bytes, size_t size);
 
 #endif

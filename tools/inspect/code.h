@@ -44,11 +44,14 @@ struct gt_code_kernel {
     bool has_unbounded_stack;
 
     /* Only for NVIDIA's kernels. */
-    uint64_t constant_bytes[GT_CONSTANT_BANKS]; /* the kernel's own, without the module's */
+    /* For each bank of constant memory, the bytes that belong to this kernel and not to its
+     * module. */
+    uint64_t constant_bytes[GT_CONSTANT_BANKS];
     uint64_t callee_spill_stores, callee_spill_loads;
 
     /* Only for AMD's kernels. */
-    uint64_t reserved_vgprs; /* the VGPRs allocated at launch, if more than it uses; else 0 */
+    /* The VGPRs allocated at launch, if that is more than the kernel uses; otherwise 0. */
+    uint64_t reserved_vgprs;
     bool is_cu_mode;
 };
 
@@ -63,10 +66,11 @@ enum gt_code_kind {
 struct gt_code {
     enum gt_code_kind kind;
     const char *source; /* the file, or ARCHIVE(MEMBER) */
-    uint64_t number;    /* from 1 within the file; counts filtered-out code objects too */
+    /* Its position in the file, from 1; code objects that a filter rejects are counted too. */
+    uint64_t number;
     char arch[GT_ARCH_BYTES];
     struct gt_bytes bytes;
-    bool is_fallback;     /* PTX in a fat binary that also has machine code */
+    bool is_fallback;     /* the code is PTX, in a fat binary that also has machine code */
     bool was_asked_about; /* gt_search.wants was called before the bytes were read */
     bool is_unlinked;
     bool is_partial; /* damage has left only the names of its kernels */

@@ -16,7 +16,7 @@ enum {
     RESERVED_SHARED_BYTES = 1024,
 };
 
-/* The attributes of the records in the .nv.info sections. */
+/* The kinds of record in the .nv.info sections, which NVIDIA calls attributes. */
 enum attribute {
     MAX_THREADS = 0x05,
     REQUIRED_THREADS = 0x10,
@@ -27,7 +27,7 @@ enum attribute {
     BARRIERS = 0x4c,
     ANNOTATIONS = 0x55,
 
-    IS_SPECIFIC = 0x09, /* in .nv.compat */
+    IS_SPECIFIC = 0x09, /* this attribute is in the .nv.compat section */
 };
 
 struct record {
@@ -132,8 +132,8 @@ static bool read_records(struct cubin *cubin, const struct gt_image_section *sec
     return true;
 }
 
-/* From sm_90 on, a linked kernel's shared section starts with 1 KiB that the system reserves. That
- * part is not counted. */
+/* Returns a kernel's static shared memory, given the size of its .nv.shared section. From sm_90 on,
+ * that section starts in linked code with 1 KiB that the system reserves, which is not counted. */
 static uint64_t shared_bytes(const struct cubin *cubin, uint64_t section_bytes) {
     bool has_reserve = cubin->code->sm >= 90 && cubin->image.header.e_type != ET_REL &&
                        section_bytes >= RESERVED_SHARED_BYTES;
@@ -244,8 +244,9 @@ static bool read_image(struct cubin *cubin) {
         const struct function *function = &cubin->functions[i];
         if (function->kernel) {
             gt_spills_resolve(&function->spills, code->sm, function->toolkit, function->kernel);
-            /* cuBLAS has relocatable files that need no more linking. Their stack sizes are known,
-             * which tells them from unlinked code. */
+            /* A relocatable file counts as unlinked only if a kernel's stack size is unknown.
+             * cuBLAS has relocatable files that need no more linking, and their stack sizes are
+             * known. */
             code->is_unlinked |= cubin->image.header.e_type == ET_REL &&
                                  function->kernel->figures[GT_FIGURE_STACK] == GT_UNKNOWN;
             gt_stack_resolve(function->spills.text, function->spills.own_bytes, code->sm,
@@ -258,8 +259,8 @@ static bool read_image(struct cubin *cubin) {
     return ok;
 }
 
-/* Discards the figures after a failure. An absent section means a value of 0, so no figure can be
- * trusted unless every section was read. */
+/* Discards all the kernels' figures after a failure. A figure is 0 when its section is absent, so
+ * no figure can be trusted unless every section was read. */
 static void reset_figures(struct gt_code *code) {
     code->is_partial = true;
     for (size_t i = 0; i < code->kernel_count; i++) {

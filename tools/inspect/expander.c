@@ -24,9 +24,9 @@ struct gt_expander {
     uint8_t input[PIECE_BYTES], discarded[PIECE_BYTES];
 };
 
-/* Returns the limit on zstd's window for a bundle of this size. A limit is needed because zstd
- * allocates whatever window a zstd frame asks for, but the bundler may choose a window as large as
- * the bundle. */
+/* Returns the base-2 logarithm of the largest zstd window to accept for a bundle of `bytes` bytes.
+ * Without a limit, zstd would allocate whatever window the data asks for. The limit grows with the
+ * bundle, because Clang may choose a window as large as the bundle. */
 static int window_log(uint64_t bytes) {
     int log = MIN_WINDOW_LOG;
     while (log < MAX_WINDOW_LOG && UINT64_C(1) << log < bytes) {

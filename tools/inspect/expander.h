@@ -13,13 +13,14 @@ enum gt_compression {
 
 struct gt_expander;
 
-/* Reading will fail on data that needs a decompression window much larger than `window_bytes`. */
+/* Creates an expander for the data in `extent`. To limit memory, reading fails on zstd data that
+ * needs a decompression window much larger than `window_bytes`. */
 struct gt_expander *gt_expander_new(struct gt_extent extent, enum gt_compression compression,
                                     uint64_t window_bytes) __attribute__((returns_nonnull));
 void gt_expander_free(struct gt_expander *expander);
 
-/* `offset` is a position in the decompressed data, and must not be before the end of an earlier
- * read. */
+/* Reads `size` bytes at `offset` in the decompressed data. `offset` must not be before the end of
+ * an earlier read. */
 bool gt_expander_read(struct gt_expander *expander, uint64_t offset, void *bytes, size_t size);
 
 /* Decompresses the rest of the data, whose total decompressed size must be `size`. Returns the size

@@ -21,8 +21,8 @@ static const struct {
     [GT_CODE_BITCODE] = {"bc", "llvm-dis -o -"},
 };
 
-/* Appends `text` with its unsafe characters replaced. An architecture's name comes from the
- * inspected file, and must not be able to lead out of the output directory. */
+/* Appends `text` to a file name, with '_' in place of characters such as '/'. The text may come
+ * from the inspected file, and must not be able to lead out of the output directory. */
 static void add_part(struct gt_builder *path, const char *text) {
     for (size_t i = 0; text[i] && i < MAX_PART_BYTES; i++) {
         bool is_plain = isalnum((unsigned char)text[i]) || (i && strchr("._+-", text[i]));

@@ -15,8 +15,9 @@ struct gt_extraction {
     struct gt_names written;
 };
 
-/* Writes one code object, which came from the file at the path `source`. Prints to `commands` the
- * shell command that shows the instructions in the extracted file. */
+/* Writes one code object to a file, whose name is based on `source`, the path of the inspected
+ * file. Then prints to `commands` a shell command with which the user can read the code's
+ * instructions. */
 bool gt_extract(struct gt_extraction *extraction, const char *source, const struct gt_code *code,
                 FILE *commands, struct gt_error *error);
 

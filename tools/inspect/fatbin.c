@@ -21,8 +21,8 @@ enum {
 
     FLAG_LZ4 = 0x2000,
     FLAG_ZSTD = 0x8000,
-    FLAG_SPECIFIC = 0x100000, /* sm_90a */
-    FLAG_FAMILY = 0x200000,   /* sm_100f */
+    FLAG_SPECIFIC = 0x100000, /* as in sm_90a */
+    FLAG_FAMILY = 0x200000,   /* as in sm_100f */
 };
 
 struct entry {
@@ -62,7 +62,7 @@ bool gt_seems_fatbin(struct gt_extent extent) {
     return read_entry(extent, HEADER_BYTES, &first) && first.version == ENTRY_VERSION;
 }
 
-/* Returns the cause of a failure, or NULL. */
+/* Decompresses an entry's zstd or LZ4 data into `raw`. Returns the cause of a failure, or NULL. */
 static const char *decompress(const struct entry *entry, const char *compressed,
                               struct gt_bytes raw) {
     size_t size = 0;

@@ -8,18 +8,22 @@
 
 /* The launch parameters that occupancy depends on, which a binary does not hold. */
 struct gt_block_choice {
-    uint64_t threads; /* 0 if not given; an AMD kernel then gets its largest, as in the compiler */
+    /* 0 if the user gave none; an AMD kernel then gets its largest block size, as the compiler
+     * assumes. */
+    uint64_t threads;
     uint64_t dynamic_shared_bytes;
 };
 
 struct gt_fit {
-    uint64_t threads; /* the block size assumed; 0 if there is none, and so no occupancy */
+    /* The block size assumed; 0 if none is known, and then no occupancy is computed. */
+    uint64_t threads;
     bool is_known;
-    uint32_t blocks, warps;                  /* on one NVIDIA multiprocessor */
-    uint32_t waves;                          /* on one AMD SIMD */
-    double percent;                          /* 0 if such a block cannot be launched */
-    char cause[GT_OCCUPANCY_TEXT_BYTES];     /* what limits occupancy, or why it is unknown */
-    char threshold[GT_OCCUPANCY_TEXT_BYTES]; /* the saving that would raise occupancy */
+    uint32_t blocks, warps; /* on one NVIDIA multiprocessor */
+    uint32_t waves;         /* on one AMD SIMD */
+    double percent;         /* the occupancy; 0 if a block of this size cannot be launched */
+    char cause[GT_OCCUPANCY_TEXT_BYTES]; /* what limits occupancy, or why it is unknown */
+    /* Advice such as "8 fewer registers give one more block", or empty. */
+    char threshold[GT_OCCUPANCY_TEXT_BYTES];
 };
 
 struct gt_fit gt_fit_of(const struct gt_code *code, const struct gt_code_kernel *kernel,

@@ -14,7 +14,8 @@
 #include "tools/inspect/metadata.h"
 
 enum {
-    HEAD_BYTES = 16 << 10 /* PTX may begin with a long comment */
+    /* How much is read to identify a file; PTX may begin with a long comment. */
+    HEAD_BYTES = 16 << 10
 };
 
 static void search_code(struct gt_search *search, struct gt_extent extent, const char *target) {
@@ -52,8 +53,8 @@ static bool has_valid_sections(Elf *elf, bool *is_linked) {
     return true;
 }
 
-/* Data sections are searched too: libraries such as cuFFT keep their fat binaries there, and load
- * them through the driver API. */
+/* Returns whether a section holds initialized data. Such sections are searched too, because
+ * libraries such as cuFFT keep their fat binaries there and load them through the driver API. */
 static bool is_data(const GElf_Shdr *header) {
     return header->sh_type == SHT_PROGBITS &&
            (header->sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC;
@@ -98,7 +99,8 @@ static void search_sections(struct gt_search *search, Elf *elf, struct gt_extent
     bool is_linked = false;
     if (!has_valid_sections(elf, &is_linked)) {
         GElf_Ehdr header;
-        /* A program needs no section table, and some tools strip it. */
+        /* An e_shoff of 0 is no error: a program needs no section table, and some tools strip
+         * it. */
         if (!gelf_getehdr(elf, &header) || header.e_shoff) {
             gt_search_fail(search, "it is cut short, or its ELF section table is damaged");
         }
@@ -114,7 +116,8 @@ static void search_sections(struct gt_search *search, Elf *elf, struct gt_extent
     }
 }
 
-/* Returns false if the contents are not of a kind that can hold GPU code. `elf` may be NULL. */
+/* Searches a file or an archive's member. Returns false if it is not of a kind that can hold GPU
+ * code. `elf` may be NULL. */
 static bool search_contents(struct gt_search *search, Elf *elf, struct gt_extent extent) {
     uint8_t bytes[HEAD_BYTES];
     struct gt_bytes head = {bytes, gt_extent_read(extent, 0, bytes, sizeof bytes)};

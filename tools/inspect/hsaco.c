@@ -12,13 +12,13 @@
 enum {
     NOTE_METADATA = 32,
     DESCRIPTOR_BYTES = 64,
-    RESOURCES_AT = 48, /* COMPUTE_PGM_RSRC1 */
+    RESOURCES_AT = 48, /* the offset of the register COMPUTE_PGM_RSRC1 in a descriptor */
     VGPR_STEPS_MASK = 0x3f,
     WGP_MODE = 1 << 29,
 };
 
-/* Processor names, indexed by the low byte of e_flags. Only version 3 needs this table: later code
- * objects name their processor in the metadata. */
+/* Processor names, indexed by the low byte of e_flags. Only code objects of version 3 need this
+ * table: later ones name their processor in the metadata. */
 static const char *const processors[] = {
     [0x20] = "gfx600",  [0x21] = "gfx601",  [0x22] = "gfx700",  [0x23] = "gfx701",
     [0x24] = "gfx702",  [0x25] = "gfx703",  [0x26] = "gfx704",  [0x28] = "gfx801",
@@ -149,7 +149,8 @@ static bool read_symbols(const struct gt_image *image, struct gt_code *code,
     return ok;
 }
 
-/* The metadata omits the AGPR count on a processor that has no AGPRs, so there it is set to 0. */
+/* Sets unknown AGPR counts to 0 if the processor has no AGPRs. The metadata omits the count for
+ * such a processor. */
 static void resolve_agprs(struct gt_code *code) {
     bool may_have_them = !*code->arch || is_family(code, "gfx908") || has_unified_registers(code);
     for (size_t i = 0; !may_have_them && i < code->kernel_count; i++) {

@@ -29,7 +29,8 @@ bool gt_image_open(struct gt_image *image, struct gt_bytes bytes, struct gt_erro
     if (!image->elf || !gelf_getehdr(image->elf, &image->header)) {
         return gt_fail(error, GT_ERROR_FILE, "its ELF header is not valid");
     }
-    /* libelf reports no sections, rather than an error, if the table lies past the end. */
+    /* If the section table lies past the end of the file, libelf reports 0 sections and no
+     * error. */
     if (elf_getshdrnum(image->elf, &image->section_count) != 0 || !image->section_count ||
         elf_getshdrstrndx(image->elf, &image->section_names) != 0) {
         return gt_fail(error, GT_ERROR_FILE, "its section table is missing or cut short");

@@ -28,12 +28,13 @@ struct gt_image_symbol {
     size_t section; /* 0 if the symbol is in no section */
 };
 
-/* `bytes` must outlive the image. Call gt_image_close even if this fails. */
+/* Opens the ELF file in `bytes`, which must outlive the image. Call gt_image_close even after a
+ * failure. */
 bool gt_image_open(struct gt_image *image, struct gt_bytes bytes, struct gt_error *error);
 void gt_image_close(struct gt_image *image);
 
-/* Fails if the program headers are truncated. They end a cubin and only the driver uses them, so
- * nothing else would notice that the file was cut there. */
+/* Fails if the program headers are truncated. They are the last part of a cubin, and inspect reads
+ * nothing from them, so only this check notices a file that was cut there. */
 bool gt_image_check_end(const struct gt_image *image, struct gt_error *error);
 
 bool gt_image_section(const struct gt_image *image, size_t index, struct gt_image_section *section,

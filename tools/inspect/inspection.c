@@ -35,8 +35,8 @@ static bool is_text(const struct progress *progress) {
     return !progress->inspection->style.format;
 }
 
-/* Returns the stream for explanations. With a table format that is stderr, so that the output stays
- * a valid table. */
+/* Returns the stream for explanations: the output file for plain text, and stderr for a table
+ * format, so that the output stays a valid table. */
 static FILE *prose_file(const struct progress *progress) {
     return is_text(progress) ? progress->inspection->file : stderr;
 }
@@ -47,8 +47,8 @@ static void remember_arch(struct gt_names *archs, const char *arch) {
     }
 }
 
-/* PTX that accompanies machine code would only repeat every kernel without its figures, so it is
- * listed only when --arch is given. */
+/* Returns whether to list the code object's kernels. PTX that accompanies machine code would only
+ * repeat every kernel without its figures, so it is listed only when --arch is given. */
 static bool is_listed(const struct progress *progress, const struct gt_code *code) {
     return !code->is_fallback || progress->inspection->wanted.arch_count;
 }

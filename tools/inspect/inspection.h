@@ -15,11 +15,11 @@ struct gt_inspection {
     struct gt_block_choice block;
     struct gt_extraction extraction; /* a NULL directory turns extraction off */
     bool explains;
-    uint64_t most_code_bytes; /* the limit on one code object; must be below 2 GiB */
+    uint64_t most_code_bytes; /* the limit on the size of one code object; must be below 2 GiB */
 };
 
-/* Prints all that can be read. Then fails if any part could not be read, or if no code matched the
- * request. */
+/* Prints the kernels of the files at `paths`, as far as they can be read. Afterwards, fails if any
+ * part could not be read, or if no code matched the request. */
 bool gt_inspect(struct gt_inspection *inspection, char *const *paths, size_t count,
                 struct gt_error *error);
 

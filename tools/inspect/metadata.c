@@ -20,7 +20,8 @@ static const struct {
     {".wavefront_size", GT_FIGURE_WAVEFRONT},
 };
 
-/* Returns the value of `key`, or NULL unless `map` is a map and that value has the given type. */
+/* Returns the value of `key` in `map`. Returns NULL if `map` is not a map, lacks the key, or has a
+ * value of another type for it. */
 static const msgpack_object_union *find(const msgpack_object *map, const char *key,
                                         msgpack_object_type type) {
     for (size_t i = 0; map->type == MSGPACK_OBJECT_MAP && i < map->via.map.size; i++) {

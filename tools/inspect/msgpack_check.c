@@ -1,7 +1,8 @@
 #include "tools/inspect/msgpack_check.h"
 
 enum {
-    ARRAY_16 = 0xdc, /* 0xdd is the array with a 32-bit count */
+    /* The first byte of an array with a 16-bit count; 0xdd is for a 32-bit count. */
+    ARRAY_16 = 0xdc,
     MAP_16 = 0xde,
 };
 
@@ -13,7 +14,8 @@ struct shape {
     uint8_t count;            /* the count, for types that hold it in the first byte */
 };
 
-/* Both tables are indexed by the first byte minus 0xc0. */
+/* The `count_bytes` and `fixed_bytes` of each shape, indexed by the value's first byte minus
+ * 0xc0. */
 static const uint8_t count_bytes[32] = {0, 0, 0, 0, 1, 2, 4, 1, 2, 4, 0, 0, 0, 0, 0, 0,
                                         0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 4, 2, 4, 2, 4};
 static const uint8_t fixed_bytes[32] = {0, 0, 0, 0, 0, 0, 0, 1, 1,  1, 4, 8, 1, 2, 4, 8,
@@ -42,7 +44,8 @@ static struct shape shape_of(uint8_t first) {
 
 bool gt_msgpack_is_complete(struct gt_bytes bytes) {
     uint64_t at = 0, values_left = 1;
-    /* Each value takes at least one byte, so stop as soon as more values than bytes are left. */
+    /* Each value takes at least one byte, so stop as soon as `values_left` exceeds the bytes that
+     * are left. */
     for (; values_left && gt_lies_within(at, values_left, bytes.size); values_left--) {
         struct shape shape = shape_of(bytes.data[at++]);
         uint64_t count = shape.count;

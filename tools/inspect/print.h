@@ -1,5 +1,5 @@
-/* Prints inspect's two forms of output: text worded as the compilers word it, and one table for
- * other programs to read. */
+/* Prints the output of `gtrace inspect` in either of its forms: text in the compilers' own words,
+ * or a single table for other programs to read. */
 #ifndef GT_TOOLS_INSPECT_PRINT_H
 #define GT_TOOLS_INSPECT_PRINT_H
 
@@ -19,8 +19,10 @@ void gt_print_kernel(FILE *file, const struct gt_inspected *inspected);
 void gt_kernel_rows_begin(struct gt_table *table);
 void gt_kernel_rows_add(struct gt_table *table, const struct gt_inspected *inspected);
 
-/* These print the explanations of the figures, for --explain. */
+/* Prints what NVIDIA's figures mean, for --explain. */
 void gt_print_nvidia_terms(FILE *file);
+
+/* Prints what AMD's figures mean, for --explain. */
 void gt_print_amd_terms(FILE *file);
 
 #endif

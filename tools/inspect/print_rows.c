@@ -60,7 +60,8 @@ void gt_kernel_rows_begin(struct gt_table *table) {
     gt_table_begin(table, columns);
 }
 
-/* An unknown value is the word "unknown", except in JSON, where a numeric field gets null. */
+/* Fills a cell with `value`, or leaves it empty unless `applies` is set. GT_UNKNOWN is printed as
+ * "unknown", or as null in JSON. */
 static void add_number(struct gt_table *table, bool applies, uint64_t value) {
     if (!applies || (value == GT_UNKNOWN && table->style.format == &gt_format_json)) {
         gt_table_skip(table, 1);

@@ -7,7 +7,7 @@
 
 static const struct wording {
     const char *name;
-    const char *singular; /* NULL unless the figure is a count */
+    const char *singular; /* the word for a count of 1; NULL if the figure is a size */
 } wordings[GT_FIGURE_COUNT] = {
     [GT_FIGURE_REGISTERS] = {"registers", "register"},
     [GT_FIGURE_BARRIERS] = {"barriers", "barrier"},

@@ -7,7 +7,7 @@
 
 struct token {
     const char *text;
-    size_t size; /* 0 at the end */
+    size_t size; /* 0 at the end of the input */
 };
 
 struct lexer {
@@ -83,7 +83,9 @@ static void take_target(struct gt_code *code, struct token target) {
 
 bool gt_ptx_read(struct gt_code *code, struct gt_error *error) {
     struct lexer lexer = lexer_of(code->bytes);
-    struct token entry = {0}; /* the name after .entry, until its body or a semicolon */
+    /* The kernel name that followed .entry; cleared when the kernel's body or a semicolon is
+     * reached. */
+    struct token entry = {0};
     size_t depth = 0;
     code->bytes.size = (size_t)(lexer.end - lexer.at); /* drop the zeros that a fat binary adds */
     for (struct token token; (token = next_token(&lexer)).size;) {

@@ -11,7 +11,7 @@ bool gt_cubin_read(struct gt_code *code, struct gt_error *error);
 bool gt_ptx_read(struct gt_code *code, struct gt_error *error);
 bool gt_hsaco_read(struct gt_code *code, struct gt_error *error);
 
-/* `head` need only hold the start of the file. */
+/* Returns whether a file is PTX. `head` need only hold the start of the file. */
 bool gt_is_ptx(struct gt_bytes head);
 
 #endif

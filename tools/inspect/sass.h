@@ -17,8 +17,8 @@ enum {
     GT_SASS_VIADD_CONSTANT = 0x836,
 };
 
-/* Returns whether this decoding has been checked against the figures that ptxas prints for the
- * architecture `sm`. */
+/* Returns whether the opcodes above can be trusted for the architecture `sm`. They have been
+ * checked against the figures that ptxas prints only for this range. */
 static inline bool gt_sass_is_known(uint32_t sm) {
     return sm >= 70 && sm <= 121;
 }

@@ -8,19 +8,20 @@
 /* The caller sets the fields from `user` to `most_bytes`, and zeroes the rest. */
 struct gt_search {
     void *user;
-    /* Returns whether to report a code object. Called once for each: before its bytes are read if
-     * the container names its architecture, and otherwise after. */
+    /* Returns whether to report a code object. Called once for each code object: before its bytes
+     * are read if the container names its architecture, and otherwise after. */
     bool (*wants)(void *user, const struct gt_code *code);
     void (*found)(void *user, const struct gt_code *code);
     /* Called for each part that cannot be read. The search then continues. */
     void (*failed)(void *user, const char *source, const char *cause);
-    /* Called for valid code of a kind that has no figures to read. */
+    /* Called, with a note for the user, for code that is left out although nothing is damaged. */
     void (*skipped)(void *user, const char *reason);
     uint64_t most_bytes; /* the limit on the size of one code object */
 
     const char *source; /* the file or archive member being searched */
     uint64_t code_count;
-    bool skips_cubins; /* the current section's cubins are also in the file in linked form */
+    /* Set while searching a section of unlinked cubins that the file also holds in linked form. */
+    bool skips_cubins;
 };
 
 /* Identifies the kind of a code object from its first bytes. */

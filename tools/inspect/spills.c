@@ -5,8 +5,8 @@
 enum {
     ITEM_BYTES = 8,
     ITEM_IS_SPILL = 1,
-    /* The list's size is stored in 16 bits, and ptxas lets it overflow, which hides this many
-     * items. */
+    /* The size of the list of spills is stored in 16 bits, and ptxas lets that size overflow. Each
+     * overflow hides this many items. */
     ITEMS_LOST_BY_WRAPPING = (UINT16_MAX + 1) / ITEM_BYTES,
 
     /* The toolkit versions for which the totals have been checked against those that ptxas
@@ -29,8 +29,8 @@ static bool add_instruction(struct gt_spill_count *count, uint64_t offset) {
     } else if (opcode == GT_SASS_LOAD_LOCAL) {
         *(is_own ? &count->loads : &count->callee_loads) += width;
     } else {
-        /* With enable_smem_spilling, spills go to shared memory. ptxas counts them as shared memory
-         * and not as spills, so they are valid but add nothing here. */
+        /* With the pragma enable_smem_spilling, the list also has accesses to shared memory. They
+         * are valid, but ptxas does not count them as spills, so they add nothing here. */
         return opcode == GT_SASS_STORE_SHARED || opcode == GT_SASS_LOAD_SHARED;
     }
     count->local_items++;
@@ -46,8 +46,8 @@ void gt_spills_add(struct gt_spill_count *count, struct gt_bytes list) {
     }
 }
 
-/* Returns whether the code has so many unlisted local loads and stores that the list's size may
- * have overflowed. */
+/* Returns whether the size of the list of spills may have overflowed: the code has at least
+ * ITEMS_LOST_BY_WRAPPING local loads and stores that the list omits. */
 static bool may_have_wrapped(const struct gt_spill_count *count) {
     uint64_t accesses = 0;
     for (size_t at = 0; at + GT_SASS_BYTES <= count->text.size; at += GT_SASS_BYTES) {

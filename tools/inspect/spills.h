@@ -1,6 +1,6 @@
-/* Counts the bytes that a cubin's kernel spills. A cubin stores no total, but ptxas lists the
- * instructions that spill, and each instruction encodes its width. NVIDIA documents neither, so
- * anything unfamiliar makes the count unknown. */
+/* Counts the bytes of registers that a cubin's kernel spills to local memory. A cubin stores no
+ * total, but ptxas lists the instructions that spill, and each instruction encodes its width.
+ * NVIDIA documents neither, so anything unfamiliar makes the count unknown. */
 #ifndef GT_TOOLS_INSPECT_SPILLS_H
 #define GT_TOOLS_INSPECT_SPILLS_H
 
@@ -9,7 +9,8 @@
 /* The caller sets `text` and `own_bytes`, and zeroes the rest. */
 struct gt_spill_count {
     struct gt_bytes text;
-    uint64_t own_bytes; /* the kernel's part of `text`; the functions that it calls follow */
+    /* How many bytes at the start of `text` are the kernel; the functions that it calls follow. */
+    uint64_t own_bytes;
     uint64_t stores, loads, callee_stores, callee_loads;
     uint64_t local_items;
     bool has_list, is_unfamiliar;

@@ -3,7 +3,7 @@
 #include "tools/inspect/sass.h"
 
 enum {
-    STACK_POINTER = 1 /* R1 */
+    STACK_POINTER = 1 /* the register R1 */
 };
 
 /* Returns whether the instruction allocates a stack frame, by adding a negative constant to R1. */
@@ -15,8 +15,9 @@ static bool makes_frame(const uint8_t *instruction) {
            instruction[7] >> 7;
 }
 
-/* ptxas gives a called function room in the kernel's stack frame wherever it can. A function that
- * allocates a stack frame of its own is not counted in any total in the file. */
+/* Returns whether a function that the kernel calls allocates a stack frame of its own. No total in
+ * the file counts such a frame. It is the exception: wherever it can, ptxas gives a called function
+ * room in the kernel's stack frame. */
 static bool has_callee_with_frame(struct gt_bytes text, uint64_t own_bytes) {
     for (uint64_t at = own_bytes; gt_lies_within(at, GT_SASS_BYTES, text.size);
          at += GT_SASS_BYTES) {
@@ -33,8 +34,8 @@ void gt_stack_resolve(struct gt_bytes text, uint64_t own_bytes, uint32_t sm,
     if (gt_sass_is_known(sm) && *stack == kernel->figures[GT_FIGURE_FRAME] &&
         has_callee_with_frame(text, own_bytes)) {
         kernel->has_unbounded_stack = true;
-        /* A size of 0 is certainly wrong. Any other size is kept, to agree with what ptxas
-         * prints. */
+        /* A stack size of 0 is then certainly wrong, so it becomes unknown. Any other size is kept,
+         * to agree with what ptxas prints. */
         *stack = *stack ? *stack : GT_UNKNOWN;
     }
 }

@@ -6,8 +6,9 @@
 
 #include "tools/inspect/code.h"
 
-/* Sets kernel->has_unbounded_stack if so. The first `own_bytes` of `text` are the kernel itself,
- * and the rest are the functions that were compiled into it. */
+/* Sets kernel->has_unbounded_stack if the kernel may need more stack than the file states. The
+ * first `own_bytes` of `text` are the kernel itself, and the rest are the functions that it
+ * calls. */
 void gt_stack_resolve(struct gt_bytes text, uint64_t own_bytes, uint32_t sm,
                       struct gt_code_kernel *kernel);
 

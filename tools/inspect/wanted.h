@@ -16,11 +16,12 @@ struct gt_wanted {
 bool gt_wanted_set_pattern(struct gt_wanted *wanted, const char *pattern, struct gt_error *error);
 void gt_wanted_free(struct gt_wanted *wanted);
 
-/* A request for sm_90 also accepts sm_90a, and one for gfx90a also accepts gfx90a:xnack-. A bare 90
- * means sm_90. */
+/* Returns whether --arch accepts `arch`. A request for sm_90 also accepts sm_90a, and one for
+ * gfx90a also accepts gfx90a:xnack-. A bare 90 means sm_90. */
 bool gt_wants_arch(const struct gt_wanted *wanted, const char *arch);
 
-/* The pattern may match the mangled name, the demangled name or the unqualified function name. */
+/* Returns whether the pattern of -k matches the kernel's mangled name, demangled name or
+ * unqualified function name. With no pattern, every kernel is wanted. */
 bool gt_wants_kernel(const struct gt_wanted *wanted, const char *mangled, const char *demangled);
 
 #endif

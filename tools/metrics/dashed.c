@@ -6,7 +6,8 @@
 #include "tools/base/text.h"
 
 enum {
-    /* A longer text in the last column is printed whole, but does not widen the lines of dashes. */
+    /* The last column is at most this wide. A longer text is printed whole, and extends past the
+     * lines of dashes. */
     MAX_LAST_COLUMN_WIDTH = 70
 };
 

@@ -73,7 +73,8 @@ static void add_field(struct gt_builder *line, const char *text) {
     gt_builder_free(&safe);
 }
 
-/* Numbers bypass add_field, which would escape a leading minus sign as a spreadsheet formula. */
+/* Appends a number as a CSV field. add_field will not do, because it would take a leading minus
+ * sign for the start of a spreadsheet formula, and escape it. */
 static void add_number(struct gt_builder *line, const char *number) {
     gt_builder_printf(line, ",\"%s\"", number);
 }
@@ -145,7 +146,8 @@ static void print_raw_headings(struct gt_page *page) {
     gt_builder_free(&units);
 }
 
-/* All the values in a column share one unit, so they are never scaled. */
+/* Prints one launch as a row of the raw page. The values are never scaled, because all those in a
+ * column must have the same unit. */
 static void print_raw_csv(struct gt_page *page, struct gt_builder *line,
                           const struct gt_shown_list *list) {
     if (!page->member) {

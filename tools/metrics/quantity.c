@@ -10,8 +10,8 @@ enum {
     STEPS = 4,
 };
 
-/* Maps CUPTI's names of units to ncu's. The first pattern that matches is used. Some begin or end
- * with '*' because CUPTI writes a product of units with nothing between the factors. */
+/* Maps CUPTI's names of units to ncu's. The first pattern that matches is used. Some patterns begin
+ * or end with '*', because CUPTI joins the names of multiplied units with no separator. */
 static const struct {
     const char *pattern, *spelling;
 } spellings[] = {

@@ -9,10 +9,10 @@
 struct gt_query {
     enum {
         GT_QUERY_BASES,
-        GT_QUERY_SUFFIXES, /* the whole names of `bases` */
+        GT_QUERY_SUFFIXES, /* list the metrics of `bases`, with each of their suffixes */
         GT_QUERY_ALL,
     } mode;
-    char *const *chips, *const *bases; /* with no chips, this machine's GPUs are queried */
+    char *const *chips, *const *bases; /* if `chip_count` is 0, this machine's GPUs are queried */
     size_t chip_count, base_count;
 };
 

@@ -1,4 +1,4 @@
-/* Reads traces, and prints their measured launches. */
+/* Reads traces, and prints the launches whose hardware counters were measured. */
 #ifndef GT_TOOLS_METRICS_SHOW_H
 #define GT_TOOLS_METRICS_SHOW_H
 
@@ -10,10 +10,12 @@ struct gt_showing {
     struct gt_view *view;
     const struct gt_launch_filter *filter;
 
-    uint64_t measured, shown; /* launches that have counters, and those that were printed */
+    /* How many launches have counters, and how many of those were printed. */
+    uint64_t measured, shown;
     uint64_t graph_launches;
     struct gt_names
-        kernels; /* the first few launched, in the form of name that the filter matches */
+        /* The names of the first few kernels launched, in the form that the filter matches. */
+        kernels;
 };
 
 bool gt_show_measurements(struct gt_showing *showing, const struct gt_names *paths,

@@ -54,8 +54,8 @@ static void add(struct gt_shown_list *list, struct gt_shown shown) {
     list->items[list->count++] = shown;
 }
 
-/* A launch figure that is NaN is left out: it is a block limit or a cluster size that does not
- * apply to this launch. */
+/* Adds the measurement's values for one section. A launch figure that is NaN is left out, because
+ * it is unknown or does not apply to this launch. */
 static void add_section(struct gt_shown_list *list, const struct gt_measurement *measurement,
                         const struct gt_section *section) {
     size_t at = 0;

@@ -16,7 +16,8 @@ struct gt_view {
     size_t metric_count, metric_capacity;
 };
 
-/* `word` is a whole metric name, a base name or regex:EXPRESSION, and must outlive the view. */
+/* Adds the metrics that `word` names to the view. `word` is a metric with or without its suffix, or
+ * regex:EXPRESSION, and must outlive the view. */
 bool gt_view_add_metric(struct gt_view *view, const char *word, struct gt_error *error);
 void gt_view_free(struct gt_view *view);
 
@@ -31,8 +32,8 @@ struct gt_shown_list {
     size_t count, capacity;
 };
 
-/* Replaces the list's items with the values to show. They are grouped by section, except on the raw
- * page, where each appears once and they are sorted by name. */
+/* Replaces the list's items with the values to show, grouped by section. With `is_raw`, each value
+ * instead appears once, and the list is sorted by name. */
 void gt_view_list(struct gt_view *view, const struct gt_measurement *measurement, bool is_raw,
                   struct gt_shown_list *list);
 

@@ -9,8 +9,8 @@
 #include "tools/model/times.h"
 
 enum {
-    /* Replacement pids start above any pid that Linux assigns, and fit in the 24 bits that nsys has
-     * for a pid. */
+    /* A member whose pid cannot be its `number` gets a spare number. Spare numbers start above any
+     * pid that Linux assigns. All numbers must fit in the 24 bits that nsys has for a pid. */
     FIRST_SPARE_NUMBER = 5000000,
     NUMBER_LIMIT = 1 << 24,
 };
@@ -74,7 +74,8 @@ static void align_clocks(struct gt_job *job) {
         const struct gt_member *first =
             member->clock ? gt_idmap_get(&firsts, member->clock) : member;
         member->start_ns = first->origin_unix_ns + (member->origin_ns - first->origin_ns);
-        /* A trace that was cut before its first data frame has no origin. */
+        /* `start_ns` is 0 for a trace that was cut before its first data frame, since its start is
+         * unknown. */
         groups += first == member && member->start_ns;
         if (member->start_ns && (!job->origin_unix_ns || member->start_ns < job->origin_unix_ns)) {
             job->origin_unix_ns = member->start_ns;
@@ -88,8 +89,8 @@ static void align_clocks(struct gt_job *job) {
     gt_idmap_clear(&firsts, NULL);
 }
 
-/* Gives each member a unique number. Pids will not do, since they repeat across hosts and
- * containers. */
+/* Gives each member a unique number. That is its pid where possible, but pids can repeat across
+ * hosts and containers. */
 static void assign_numbers(struct gt_job *job) {
     struct gt_idmap taken = {0};
     uint64_t spare = FIRST_SPARE_NUMBER;

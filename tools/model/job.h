@@ -13,12 +13,14 @@ struct gt_member {
     size_t index;
     const char *path;
     char *host, *program; /* `program` is the base name of the command's first word */
-    char *label;          /* "rank 3" or "python 4120", then " on node7" if the hosts differ */
+    /* "rank 3" or "python 4120", followed by " on node7" if the job has several hosts. */
+    char *label;
     uint64_t pid;
-    uint64_t number; /* unique within the job, and below 2^24; the pid if that was free */
-    int64_t rank;    /* -1 if none */
+    /* The pid, or a replacement if that is too large or another member has it; below 2^24. */
+    uint64_t number;
+    int64_t rank; /* -1 if none */
     uint64_t origin_ns, origin_unix_ns, clock;
-    uint64_t alive_ns; /* about when the process ended; 0 if unknown */
+    uint64_t alive_ns; /* when the process was last seen alive; 0 if unknown */
     uint64_t start_ns; /* the process's start, in nanoseconds since the job's start */
     uint64_t first_range_id;
 };
@@ -31,9 +33,10 @@ struct gt_gpu {
 struct gt_job {
     struct gt_member *members; /* sorted by rank, then by their order on the command line */
     size_t count;
-    uint64_t origin_unix_ns; /* time 0: the earliest process's start; 0 if none is known */
+    /* Time 0 of the job: the earliest process's start, or 0 if none is known. */
+    uint64_t origin_unix_ns;
     bool has_many_hosts;
-    /* Some processes share no monotonic clock, and were aligned by wall clock. */
+    /* True if some processes share no monotonic clock, and so were aligned by the wall clock. */
     bool uses_wall_clock;
     struct gt_gpu *gpus; /* the GPUs of the members that have been read so far */
     size_t gpu_count, gpu_capacity;
@@ -42,9 +45,9 @@ struct gt_job {
     uint64_t next_gpu_number;
 };
 
-/* Reads the start of each trace, and keeps no file open. Fails if any path is not a readable trace.
- * `paths` must outlive the job, and `*job` must not be moved. Call gt_job_free even after a
- * failure. */
+/* Opens a job of the traces at `paths`. Reads only the start of each trace, and keeps no file open.
+ * Fails if any path is not a readable trace. `paths` must outlive the job, and `*job` must not be
+ * moved. Call gt_job_free even after a failure. */
 bool gt_job_open(struct gt_job *job, const struct gt_names *paths, struct gt_error *error);
 void gt_job_free(struct gt_job *job);
 

@@ -6,7 +6,9 @@
 
 static const struct {
     const char *name;
-    uint64_t carveout_plus_1; /* the carve-out preference that it is equivalent to */
+    /* The equivalent preference for the shared memory carve-out: a percentage plus 1, or 0 for
+     * none. */
+    uint64_t carveout_plus_1;
 } cache_configs[GT_CACHE_CONFIG_COUNT] = {
     [GT_CACHE_PREFER_NONE] = {"CachePreferNone", 0},
     [GT_CACHE_PREFER_SHARED] = {"CachePreferShared", 100 + 1},
@@ -18,7 +20,8 @@ static bool has_cache_config(const struct gt_kernel *kernel) {
     return kernel->cache_config_plus_1 && kernel->cache_config_plus_1 <= GT_CACHE_CONFIG_COUNT;
 }
 
-/* Multiplies in doubles, so that no values in a trace can overflow. */
+/* Returns the product of the three dimensions. It is a double so that no values in a trace can make
+ * it overflow. */
 static double volume(const uint32_t shape[3]) {
     return (double)shape[0] * shape[1] * shape[2];
 }
@@ -37,8 +40,8 @@ static void override_limit(uint32_t *limit, uint64_t reported) {
     *limit = reported && reported <= INT32_MAX ? (uint32_t)reported : *limit;
 }
 
-/* Takes the limits from the table, and overrides them with those that the device reported. A GPU
- * that is not in the table is assumed to allocate like version x.0 of its generation. */
+/* Takes the GPU's limits from gt_sm_limits_of, and overrides them with those that the device
+ * reported. An unknown compute capability x.y starts from the limits of x.0. */
 static bool limits_of(const struct gt_rec_device *gpu, struct gt_sm_limits *limits) {
     if (!gt_sm_limits_of(gpu->arch_major, gpu->arch_minor, limits) &&
         !(gpu->processor_threads && gt_sm_limits_of(gpu->arch_major, 0, limits))) {
@@ -55,10 +58,10 @@ static bool limits_of(const struct gt_rec_device *gpu, struct gt_sm_limits *limi
     return true;
 }
 
-/* The driver does not report how many barriers a kernel uses, but it does report how many
- * one-thread blocks fit (`most_blocks`). If that is fewer than the other limits allow, barriers
- * must be the cause. They are then modelled as one barrier a block, out of `most_blocks`
- * barriers. */
+/* Adds the kernel's limit from barriers, if it has one. The driver does not report how many
+ * barriers a kernel uses, but it does report how many one-thread blocks fit (`most_blocks`). If
+ * that is fewer than the other limits allow, barriers must be the cause. They are then modelled as
+ * one barrier a block, out of `most_blocks` barriers. */
 static void add_barriers(const struct gt_kernel *kernel, struct gt_sm_limits *limits,
                          struct gt_block_needs *needs) {
     struct gt_block_needs smallest = *needs;

@@ -14,11 +14,12 @@ struct gt_launch_figures {
     struct gt_sm_occupancy occupancy;
 };
 
-/* In both functions, `launch` must be a kernel. Only its kernel, shape and context are read. */
+/* Computes the figures of `launch`, which must be a kernel launch. Only its kernel, shape and
+ * context are read. */
 struct gt_launch_figures gt_launch_figures_of(const struct gt_op *launch);
 
 /* Writes advice such as "8 fewer registers give one more block", or an empty string if there is
- * none. Returns `text`. */
+ * none. `launch` must be a kernel launch. Returns `text`. */
 const char *gt_launch_threshold_text(const struct gt_op *launch,
                                      char text[GT_OCCUPANCY_TEXT_BYTES]);
 

@@ -8,7 +8,8 @@
 struct gt_metric {
     char *name, *unit; /* as CUPTI spells them */
     enum gt_metric_reason wish;
-    enum gt_figure figure; /* the launch figure that it names; GT_FIGURE_COUNT for a real counter */
+    /* The launch figure that this metric is, or GT_FIGURE_COUNT for a hardware counter. */
+    enum gt_figure figure;
 };
 
 struct gt_value {
@@ -24,12 +25,14 @@ struct gt_measurement {
     size_t count;
 };
 
-/* Sorts values by their metric's name, the order that the look-ups below need. */
+/* Sorts values by their metric's name, as gt_measurement_find requires. */
 void gt_values_sort(struct gt_value *values, size_t count);
 
-/* Look up a metric by name. If it is missing, the first returns NULL and the second NAN. */
+/* Returns the value of the metric with this name, or NULL if the measurement lacks it. */
 const struct gt_value *gt_measurement_find(const struct gt_measurement *measurement,
                                            const char *name);
+
+/* Returns the number measured for the metric with this name, or NAN if the measurement lacks it. */
 double gt_measurement_number(const struct gt_measurement *measurement, const char *name);
 
 #endif

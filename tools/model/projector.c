@@ -38,7 +38,7 @@ struct open {
 
 struct gt_projector {
     struct gt_spill *spill;
-    struct gt_sorter *sorter; /* NULL until it has a row */
+    struct gt_sorter *sorter; /* NULL until the first row is added */
     uint64_t arrivals;
     const struct gt_projector_visitor *visitor;
     struct open **open; /* the open ranges, in the order of their starts */
@@ -129,8 +129,8 @@ static void close_range(const struct gt_projector *projector, struct open *open)
     free(open);
 }
 
-/* Closes the ranges that end before `time_ns`. It goes from the newest, so that children are
- * visited before their parents. */
+/* Closes the ranges that end before `time_ns`, newest first, so that children are visited before
+ * their parents. */
 static void close_before(struct gt_projector *projector, uint64_t time_ns) {
     struct open **end = projector->open + projector->open_count;
     struct open **kept = end;
@@ -186,7 +186,8 @@ static void widen(struct gt_projection *projection, const struct gt_op *op) {
     projection->last_call = op->call.id;
 }
 
-/* Adds the operation to the range's projection on its stream, and to that on all streams. */
+/* Adds the operation to two of the range's projections: the one for the operation's stream, and the
+ * one for all streams. */
 static void project(struct open *open, const struct gt_op *op) {
     struct gt_nested *nested = &open->nested;
     size_t at = nested->stream_count;

@@ -12,7 +12,7 @@
 struct gt_projection {
     const struct gt_stream *stream; /* NULL for all streams together */
     uint64_t start_ns, end_ns;
-    uint64_t calls; /* the calls that launched the operations; if 0, the times are not set */
+    uint64_t calls; /* how many calls launched the operations; if 0, the times are not set */
     uint64_t last_call;
 };
 
@@ -30,10 +30,11 @@ struct gt_nested {
     size_t stream_count;
 };
 
-/* The callbacks of gt_projector_finish, which goes through one thread after another. Their
+/* The callbacks of gt_projector_finish, which visits the threads one at a time. The callbacks'
  * arguments are valid only during the call. Either callback may be NULL. */
 struct gt_projector_visitor {
-    /* `ranges` are those that contain the operation's call, in the order of their starts. */
+    /* Called for each operation. `ranges` are the ranges that contain its call, in the order of
+     * their starts. */
     void (*op)(void *user, const struct gt_op *op, const struct gt_nested *const *ranges,
                size_t count);
     /* Called for a range after its operations and the ranges inside it. */
@@ -44,13 +45,16 @@ struct gt_projector_visitor {
 struct gt_projector *gt_projector_new(struct gt_spill *spill);
 void gt_projector_free(struct gt_projector *projector);
 
-/* Each returns whether it kept its argument. Markers are not kept, nor ranges that another thread
- * ended, nor operations that cannot be inside a range. */
+/* Adds a range, and returns whether it was kept. A marker is not kept, nor is a range that was
+ * ended by a thread other than the one that started it. */
 bool gt_projector_add_range(struct gt_projector *projector, const struct gt_range *range);
+
+/* Adds an operation, and returns whether it was kept. It is not kept if it is GT_IN_GRAPH, or if
+ * its thread had no open range. */
 bool gt_projector_add_op(struct gt_projector *projector, const struct gt_op *op);
 
-/* Visits all that was kept, and leaves the projector ready for another trace. Call it before the
- * trace is freed. The caller must check the spill for errors. */
+/* Passes the ranges and operations that were kept to `visitor`, and leaves the projector ready for
+ * another trace. Call it before the trace is freed. The caller must check the spill for errors. */
 void gt_projector_finish(struct gt_projector *projector,
                          const struct gt_projector_visitor *visitor);
 

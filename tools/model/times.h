@@ -1,4 +1,5 @@
-/* Limits the times in a trace, so that arithmetic on those of a damaged file cannot overflow. */
+/* Clamps the times in a trace, so that arithmetic on them cannot overflow even if the file is
+ * damaged. */
 #ifndef GT_TOOLS_MODEL_TIMES_H
 #define GT_TOOLS_MODEL_TIMES_H
 

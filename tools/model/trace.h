@@ -22,12 +22,14 @@ struct gt_kernel {
     size_t index; /* numbers the trace's kernels from 0; two kernels may have the same name */
     char *name;   /* mangled */
     uint64_t registers, static_shared_bytes, local_bytes;
-    /* NULL, except in a copy of the kernel that stands for its launches inside this range. */
+    /* NULL in the trace's own kernels. To count launches by range, the tool makes a copy of the
+     * kernel for each range, and sets this to the range's name. */
     const char *range;
     bool is_collective; /* a kernel of NCCL, RCCL or MSCCL */
-    /* These are the fields of the KERNEL record; see docs/format.md. */
+    /* The four fields below are copied from the KERNEL record; see docs/format.md. */
     uint64_t carveout_plus_1, cache_config_plus_1, most_blocks, cluster_blocks;
-    const char *target; /* NULL if unknown */
+    /* The AMD target that the kernel was built for, such as "gfx90a"; NULL if unknown. */
+    const char *target;
 };
 
 struct gt_result {
@@ -47,7 +49,8 @@ struct gt_device {
     uint64_t ordinal;
     char *name, *uuid;
     enum gt_vendor vendor;
-    /* Identifies the GPU within the job, by its UUID; the ordinal if that was free. */
+    /* The GPU's number within the job, the same in every process that used it. It is the ordinal in
+     * the first such process, unless another GPU already has that number. */
     uint64_t number;
     const struct gt_rec_device *properties;
 };
@@ -88,7 +91,7 @@ struct gt_place {
 };
 
 struct gt_call {
-    uint64_t id; /* the correlation id */
+    uint64_t id; /* the correlation id, which links the call to its operations */
     const struct gt_function *function;
     const struct gt_thread *thread;
     const struct gt_result *result; /* NULL for success */
@@ -105,7 +108,7 @@ enum gt_op_kind {
     GT_OP_GRAPH,
 };
 
-/* In the order of nsys's ENUM_CUDA_MEMCPY_OPER. */
+/* The direction of a copy. The values are in the order of nsys's ENUM_CUDA_MEMCPY_OPER. */
 enum gt_direction {
     GT_COPY_UNKNOWN,
     GT_COPY_HOST_TO_DEVICE,
@@ -125,9 +128,9 @@ enum gt_direction {
  * The qualities before GT_UNTIMED have a span. */
 enum gt_quality {
     GT_MEASURED,
-    GT_GROUPED,    /* its span is a share of one that covers several operations */
+    GT_GROUPED,    /* its span is a share of a measured span that covers several operations */
     GT_ESTIMATED,  /* its readings were disturbed, as when a thread was interrupted */
-    GT_UNTIMED,    /* it has no span */
+    GT_UNTIMED,    /* it has neither a span nor a duration */
     GT_UNFINISHED, /* it was never seen to finish, and has no span */
     GT_INFERRED,   /* it has no span, but has `inferred_ns` from similar timed operations */
     GT_IN_GRAPH,   /* a graph node that ran `repeats` times, in launches not timed node by node */
@@ -145,15 +148,16 @@ struct gt_op {
     };
     struct gt_call call;
     const struct gt_stream *stream;
-    uint64_t bytes;                         /* copies, fills and prefetches */
-    enum gt_memory_kind from_kind, to_kind; /* copies; a fill has only `to_kind` */
-    enum gt_direction direction;            /* copies */
-    bool is_cooperative;                    /* kernels */
+    uint64_t bytes;                         /* set for copies, fills and prefetches */
+    enum gt_memory_kind from_kind, to_kind; /* set for copies; a fill has only `to_kind` */
+    enum gt_direction direction;            /* set for copies */
+    bool is_cooperative;                    /* set for cooperative kernel launches */
     bool is_blocking_call;                  /* the call was not one of the asynchronous forms */
     bool
         call_may_have_waited; /* the call may have waited for this operation, or for earlier work */
-    bool is_replayed; /* replayed to read counters, so even the call's time is not the program's */
-    uint8_t cluster_blocks;         /* kernels; 0 if the launch gave none */
+    bool is_replayed; /* the kernel was replayed to read counters, which also lengthened its call */
+    /* A kernel's blocks in each cluster; 0 if the launch gave no cluster size. */
+    uint8_t cluster_blocks;
     const struct gt_kernel *kernel; /* NULL unless it is a kernel */
     uint32_t grid[3], block[3];
     union {
@@ -161,7 +165,7 @@ struct gt_op {
         uint64_t fill_value;
         uint64_t graph_handle;
     };
-    uint64_t from_address, to_address; /* copies; 0 inside a graph */
+    uint64_t from_address, to_address; /* set for copies, except those in a graph */
 };
 
 static inline bool gt_op_has_span(const struct gt_op *op) {
@@ -207,7 +211,9 @@ enum gt_range_style {
 struct gt_range {
     uint64_t id; /* unique within the job; counts from 1, in the order of the ranges' starts */
     enum gt_range_style style;
-    bool never_ended; /* `end_ns` is the trace's `last_ns` */
+    /* The trace has no end for the range; `end_ns` is the trace's `last_ns`, or when the end was
+     * found to be missing. */
+    bool never_ended;
     uint64_t start_ns, end_ns;
     const struct gt_thread *thread, *end_thread;
     const struct gt_domain *domain;
@@ -221,7 +227,7 @@ struct gt_range {
 /* A call that waited for the GPU, or made a stream wait for an event. */
 struct gt_sync {
     enum {
-        GT_SYNC_EVENT = 1, /* nsys's ENUM_CUPTI_SYNC_TYPE */
+        GT_SYNC_EVENT = 1, /* the values are those of nsys's ENUM_CUPTI_SYNC_TYPE */
         GT_SYNC_STREAM_WAIT,
         GT_SYNC_STREAM,
         GT_SYNC_CONTEXT,
@@ -233,27 +239,27 @@ struct gt_sync {
 };
 
 enum gt_pool_kind {
-    GT_POOL_DEVICE, /* arrays and physical allocations too */
+    GT_POOL_DEVICE, /* device memory, including arrays and physical allocations */
     GT_POOL_MANAGED,
-    GT_POOL_PINNED, /* registered host memory too */
+    GT_POOL_PINNED, /* pinned host memory, including registered memory */
 };
 
-/* How much memory of one pool the process has allocated and not freed. The visitor gets this after
- * each change. */
+/* How much memory of one kind (a pool) the process has allocated and not freed. The visitor gets
+ * this after each change. */
 struct gt_memory_use {
     uint64_t time_ns; /* never decreases from one change to the next */
     enum gt_pool_kind pool;
     const struct gt_device *device; /* NULL unless the pool is GT_POOL_DEVICE */
     uint64_t bytes;
 
-    /* The rest describes the allocation that was made or released. */
+    /* The fields below describe the allocation that was made or released. */
     enum {
         GT_ALLOCATED,
         GT_FREED,
         GT_FREED_WITH_CONTEXT, /* released because its context was destroyed */
     } change;
     uint64_t changed_bytes;
-    /* Where it was allocated; NULL unless the visitor wants places. */
+    /* Where the allocation was made; NULL unless the visitor wants places. */
     const struct gt_place *origin;
     const struct gt_call *call; /* the call that made this change; NULL if it was not recorded */
 };
@@ -288,7 +294,8 @@ struct gt_stream_end {
     const struct gt_stream *stream;
     bool has_finished, has_open;
     struct gt_op finished; /* the last operation seen to finish */
-    /* The next operation: GT_UNFINISHED, or GT_UNTIMED if it may have finished. */
+    /* The first operation that was not seen to finish. Its quality is GT_UNFINISHED, or GT_UNTIMED
+     * if it was not timed and so may have finished. */
     struct gt_op open;
     uint64_t open_count;
 };
@@ -307,29 +314,34 @@ struct gt_trace {
     char *host;
     uint64_t pid;
     int64_t rank;       /* -1 if none */
-    uint64_t origin_ns; /* the process's start: time 0 in reports */
+    uint64_t origin_ns; /* when the process started */
     uint64_t last_ns;   /* the latest time at which the process is known to have lived */
-    uint64_t max_bytes; /* the --max-size it ran under, or 0 */
+    uint64_t max_bytes; /* the --max-size that the trace was recorded with, or 0 */
 
     uint64_t ops_by_quality[GT_QUALITY_COUNT];
-    uint64_t untimed_by_cause[GT_TIMING_COUNT]; /* [GT_TIMED] counts those with missing readings */
+    /* GT_UNTIMED operations, by the reason; [GT_TIMED] counts those whose readings are missing. */
+    uint64_t untimed_by_cause[GT_TIMING_COUNT];
     bool uncalibrated; /* some spans were estimated with default constants */
     enum gt_timing_mode mode;
     enum gt_backtrace backtrace;
     uint64_t inferred_by_cause[GT_TIMING_COUNT];
-    uint64_t outlying_samples; /* samples that were left out of inferred durations as outliers */
-    uint64_t chained_ops;      /* the GT_GROUPED operations that are members of chains */
+    /* Timed work that was so slow that it was not used to infer durations. */
+    uint64_t outlying_samples;
+    uint64_t chained_ops; /* the GT_GROUPED operations that are members of chains */
     /* Graph launches that were not timed node by node, by the reason. [GT_NODES_TIMED] counts those
      * with missing readings. */
     uint64_t whole_graphs_by_cause[GT_NODE_TIMING_COUNT];
-    /* Launches of graphs that ran work which no count includes: the bodies of conditional nodes, or
-     * other work that the trace does not list. */
+    /* Graph launches that ran work which the trace does not list, so that no report counts it. In
+     * `conditional_graphs` that work is the bodies of conditional nodes; in `opaque_graphs` it is
+     * anything else. */
     uint64_t conditional_graphs, opaque_graphs;
     /* Totals over the kernels that have spans of their own. `corrections_ns` is the calibrated
      * overhead that was subtracted from their readings. */
     struct {
         uint64_t count;
-        uint64_t ungatable; /* those that no gate can time: in graphs, blocking, or on HIP */
+        /* Kernels that --timing=precise cannot gate: those that may start during their call, or
+         * that run on HIP. */
+        uint64_t ungatable;
         double total_ns, corrections_ns;
     } kernels;
 
@@ -358,7 +370,7 @@ struct gt_trace {
     struct gt_stream_end *stream_ends; /* sorted by stream number */
     size_t stream_end_count;
 
-    /* Only tools/model uses these. */
+    /* Only the code in tools/model uses the fields below. */
     struct gt_definitions *definitions;
     struct gt_user_names *user_names;
 };

@@ -1,5 +1,5 @@
-/* Formats occupancy advice, in the same words for every vendor. Both functions write to `text`,
- * which has `size` bytes, and return it. */
+/* Formats occupancy advice, in the same words for every vendor. Each function writes to `text`,
+ * which has `size` bytes, and returns `text`. */
 #ifndef GT_TOOLS_OCCUPANCY_ADVICE_TEXT_H
 #define GT_TOOLS_OCCUPANCY_ADVICE_TEXT_H
 

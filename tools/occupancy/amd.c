@@ -12,7 +12,8 @@ enum {
 /* The resources of the group of SIMDs that one workgroup runs on: one compute unit, or two from
  * gfx10 on. */
 struct unit {
-    uint32_t slots, vgprs, vgpr_step; /* for each SIMD; VGPRs are allocated in steps */
+    /* For each SIMD: the most waves, the VGPRs, and the multiple in which VGPRs are allocated. */
+    uint32_t slots, vgprs, vgpr_step;
     uint32_t wave_threads, simds, lds_bytes, barriers;
     bool shares_sgprs;
 };
@@ -64,7 +65,7 @@ static bool unit_for(const char *target, const struct gt_wave_needs *needs, stru
     return !needs->wave_threads || needs->wave_threads == unit->wave_threads;
 }
 
-/* LLVM never reports an occupancy of 0 waves. */
+/* Returns `waves`, but at least 1, because LLVM never reports an occupancy of 0 waves. */
 static uint32_t at_least_one(uint64_t waves) {
     return waves ? (uint32_t)gt_min(waves, GT_NO_LIMIT) : 1;
 }

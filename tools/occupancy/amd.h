@@ -10,7 +10,8 @@ struct gt_wave_needs {
     uint64_t wave_threads;      /* 32 or 64; 0 for the target's default */
     uint64_t vgprs;             /* includes the AGPRs, as a code object's `.vgpr_count` does */
     uint64_t sgprs, lds_bytes;
-    /* From gfx10 on: a workgroup runs on only one of a workgroup processor's two compute units. */
+    /* True if each workgroup runs on a single compute unit. It matters only from gfx10 on, where a
+     * workgroup otherwise runs on a pair of them. */
     bool is_cu_mode;
 };
 
@@ -26,16 +27,19 @@ enum gt_wave_limit {
 struct gt_waves {
     uint32_t limits[GT_WAVE_LIMIT_COUNT]; /* the waves that each resource allows, or GT_NO_LIMIT */
     uint32_t waves;
-    double percent;    /* of the SIMD's wave slots */
+    double percent;    /* `waves` as a percentage of the most that a SIMD can hold */
     unsigned limiters; /* bit 1 << gt_wave_limit for each limit that equals `waves` */
 
-    /* The smallest savings that let more waves fit. The kernel must make all of them together. */
+    /* The smallest reductions in resources that let more waves fit. The kernel must make all of
+     * them together. */
     uint64_t fewer_vgprs, fewer_sgprs, fewer_lds_bytes;
-    uint32_t more_waves; /* 0 if no saving would help at this workgroup size */
+    /* How many more waves then fit; 0 if no reduction would help at this workgroup size. */
+    uint32_t more_waves;
 };
 
-/* `target` is a name such as "gfx90a" or "gfx90a:xnack-". Returns false if the target is unknown or
- * has no waves of the requested size, or if the workgroup has no threads. */
+/* Calculates the occupancy on `target`, a name such as "gfx90a" or "gfx90a:xnack-". Returns false
+ * if the target is unknown or has no waves of the requested size, or if the workgroup has no
+ * threads. */
 bool gt_waves_of(const char *target, const struct gt_wave_needs *needs, struct gt_waves *waves);
 
 /* Calculates the occupancy in NVIDIA's terms: how many whole workgroups (blocks) fit on the group

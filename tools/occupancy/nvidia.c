@@ -107,8 +107,8 @@ bool gt_sm_occupancy_of(const struct gt_sm_limits *limits, const struct gt_block
 typedef uint32_t limit_function(const struct gt_sm_limits *, const struct gt_block_needs *);
 
 /* Lowers `*amount`, which is a field of `needs`, until `limit` allows more than `blocks` blocks or
- * the amount is 0. It tries every multiple of `step` from `most` down, and cannot bisect: less
- * shared memory may select a smaller carve-out, in which no more blocks fit. */
+ * the amount is 0. It tries every multiple of `step`, from `most` down. A binary search would not
+ * work, because less shared memory may select a smaller carve-out, in which no more blocks fit. */
 static void lower(const struct gt_sm_limits *limits, struct gt_block_needs *needs,
                   limit_function *limit, uint32_t blocks, uint64_t *amount, uint64_t step,
                   uint64_t most) {

@@ -26,7 +26,7 @@ static const struct architecture {
     { 8, 9, 48, 24,  0, 64, 100,  99},
     { 9, 0, 64, 32, 64, 64, 228, 227},
     {10, 0, 64, 32, 64, 64, 228, 227},
-    {10, 1, 48, 24, 24, 64, 228, 227}, /* 11.0's name before CUDA 13 */
+    {10, 1, 48, 24, 24, 64, 228, 227}, /* CUDA 13 renamed 10.1 to 11.0 */
     {10, 3, 64, 32, 64, 64, 228, 227},
     {11, 0, 48, 24, 24, 64, 228, 227},
     {12, 0, 48, 24, 24, 64, 100,  99},
@@ -61,8 +61,8 @@ bool gt_sm_limits_of(uint64_t major, uint64_t minor, struct gt_sm_limits *limits
     return false;
 }
 
-/* An architecture offers its full shared memory, and each of these sizes that lies between its
- * smallest carve-out and that full size. */
+/* The possible sizes of an SM's shared memory are `shared_bytes`, and each of `sizes_kib` that lies
+ * between `least_carveout_bytes` and `shared_bytes`. */
 uint32_t gt_sm_carveout_bytes(const struct gt_sm_limits *limits, uint64_t bytes) {
     static const uint32_t sizes_kib[] = {0, 8, 16, 32, 64, 100, 132, 164, 196};
     for (size_t i = 0; limits->has_carveout && i < sizeof sizes_kib / sizeof *sizes_kib; i++) {

@@ -10,14 +10,18 @@ enum {
 };
 
 struct gt_sm_limits {
-    /* A device reports this first group itself, so a caller may override the table's values. */
+    /* A device reports the fields from here to `reserved_shared_bytes` itself, so a caller may
+     * replace the values that gt_sm_limits_of gives. */
     uint32_t warps, blocks, registers, shared_bytes;
     uint32_t block_threads, block_registers;
-    uint32_t block_shared_bytes;    /* the most that a kernel can opt in to */
+    /* The most shared memory that a kernel can opt in to for each block. */
+    uint32_t block_shared_bytes;
     uint32_t reserved_shared_bytes; /* what the driver adds to each block's shared memory */
 
     uint32_t thread_registers;
-    uint32_t register_files; /* a warp takes all its registers from one file */
+    /* The SM's registers are split into this many parts, and a warp takes all of its registers from
+     * one. */
+    uint32_t register_files;
     uint32_t shared_step_bytes;
     uint32_t barriers; /* 0 if barriers do not limit occupancy */
     bool has_carveout; /* shared memory is a part of the L1 cache, in one of a few sizes */

@@ -58,7 +58,7 @@ static void try_file(struct gt_binary *binary, const struct gt_module *module, c
     }
     callbacks.find_debuginfo = dw->dwfl_standard_find_debuginfo;
     binary->session = dw->dwfl_begin(&callbacks);
-    /* Loaded with a bias of 0, the file's addresses equal the offsets in the trace. */
+    /* The file is loaded with a bias of 0, so that its addresses equal the offsets in the trace. */
     binary->module =
         binary->session ? dw->dwfl_report_elf(binary->session, path, path, -1, 0, true) : NULL;
     if (binary->module && dw->dwfl_report_end(binary->session, NULL, NULL) == 0 &&
@@ -79,7 +79,8 @@ struct gt_binary *gt_binary_open(const struct gt_module *module, const char *tra
         return binary;
     }
     try_file(binary, module, module->path);
-    /* The trace's directory, and then the current directory, as prefixes of `trace_path`. */
+    /* Try the trace's directory, and then the current directory. Each is given as the length of a
+     * prefix of `trace_path`. */
     const int directory_lengths[] = {(int)(basename(trace_path) - trace_path), 0};
     for (size_t i = 0; i < sizeof directory_lengths / sizeof *directory_lengths; i++) {
         struct gt_builder path = {0};

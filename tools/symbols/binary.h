@@ -12,7 +12,7 @@ enum gt_binary_state {
     GT_BINARY_NO_LIBDW,
 };
 
-/* The strings live until the binary is closed. */
+/* A function and a line of source. The strings live until the binary is closed. */
 struct gt_location {
     const char *function; /* the mangled name if there is one; NULL if unknown */
     const char *file;     /* NULL if the line is unknown */
@@ -26,17 +26,17 @@ struct gt_locations {
     struct gt_location items[];
 };
 
-/* Looks for the file at the module's recorded path, then beside the trace, then in the current
- * directory. In the last two it tries the module's base name with and without ".debug". Only the
- * exact build that was traced is accepted. Never returns NULL: gt_binary_state gives the
+/* Opens a module's file. Looks for it at the module's recorded path, then beside the trace, then in
+ * the current directory. In the last two it tries the module's base name with and without ".debug".
+ * Only the exact build that was traced is accepted. Never returns NULL: gt_binary_state gives the
  * outcome. */
 struct gt_binary *gt_binary_open(const struct gt_module *module, const char *trace_path);
 void gt_binary_close(struct gt_binary *binary);
 
 enum gt_binary_state gt_binary_state(const struct gt_binary *binary);
 
-/* Returns the locations of the call instruction that returns to this offset. The binary owns
- * them. */
+/* Returns the locations of the call instruction whose return address is `return_offset`. The binary
+ * owns the result. */
 const struct gt_locations *gt_binary_locate(struct gt_binary *binary, uint64_t return_offset);
 
 #endif

@@ -8,7 +8,8 @@ const struct gt_elfutils *gt_elfutils(void) {
     static bool tried, found;
     if (!tried) {
         tried = true;
-        /* Otherwise libdw would ask a debuginfod server about every library without debug info. */
+        /* With this variable set, libdw would ask a debuginfod server about every library that has
+         * no debug info. */
         unsetenv("DEBUGINFOD_URLS");
         void *library = dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
         found = library != NULL;

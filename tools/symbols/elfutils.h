@@ -20,7 +20,8 @@ struct gt_elfutils {
     GT_ELFUTILS_FUNCTIONS(GT_ELFUTILS_MEMBER)
 };
 
-/* Returns NULL if libdw, or any of these functions, is missing. */
+/* Returns libdw's functions, loading the library on the first call. Returns NULL if the library or
+ * any of the functions is missing. */
 const struct gt_elfutils *gt_elfutils(void);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "tools/base/demangle.h"
 
-/* Each list is a string of words, separated by spaces. */
+/* Each of the lists below is a string of words, separated by spaces. */
 static const char runtime_modules[] = "libgtrace. libcuda. libcudart libamdhip libhsa libnvidia-";
 static const char wrapper_modules[] = "libc. libc- libc++ libstdc++ libpthread libdl. libgcc "
                                       "ld-linux linux-vdso libasan libtsan libffi. "
@@ -126,8 +126,8 @@ static bool is_runtime_function(const char *name) {
 enum gt_code_layer gt_code_at(const struct gt_location *location) {
     const char *function = location->function ? location->function : "";
     const char *file = location->file ? location->file : "";
-    /* A program's own helper may be named like a runtime function. So that kind of name counts only
-     * for code without source lines, as the runtime's is. */
+    /* A name like a runtime function's counts as the runtime only if the code has no source file,
+     * because one of the program's own helpers may have such a name too. */
     if (strstr(function, "__device_stub_") || contains(file, runtime_files) ||
         (!*file && is_runtime_function(function))) {
         return GT_CODE_RUNTIME;
@@ -135,8 +135,8 @@ enum gt_code_layer gt_code_at(const struct gt_location *location) {
     if (contains(file, library_files) || (!*file && starts_with(function, library_functions))) {
         return GT_CODE_LIBRARY;
     }
-    /* The namespace `cuda` may be libcu++'s or the program's own, so it counts only if there is no
-     * source file to decide by. */
+    /* The namespace `cuda` may be libcu++'s or the program's own. It is taken for libcu++'s only if
+     * there is no source file to decide by. */
     bool is_libcudacxx = !*file && starts_with(function, "_ZN4cuda _ZNK4cuda");
     if (is_libcudacxx || contains(file, wrapper_files) || strcmp(function, "_start") == 0) {
         return GT_CODE_WRAPPER;

@@ -7,8 +7,8 @@
 enum gt_code_layer {
     GT_CODE_OWN,
     GT_CODE_RUNTIME, /* the driver, the runtime, and the stubs that launch a kernel */
-    GT_CODE_WRAPPER, /* only acts for its caller, as Thrust and the C++ library do */
-    GT_CODE_LIBRARY, /* manages memory and work itself, as cuBLAS, MPI and PyTorch do */
+    GT_CODE_WRAPPER, /* code that only acts for its caller, as Thrust and the C++ library do */
+    GT_CODE_LIBRARY, /* code that manages memory and work itself, as cuBLAS, MPI and PyTorch do */
     GT_CODE_PYTHON,  /* the interpreter, and installed packages */
 };
 

@@ -9,7 +9,9 @@
 
 enum {
     MOST_OFFSETS = 6,
-    POOL_STEPS = 3, /* how many steps, from the site outward, are checked for a pool's name */
+    /* The search for a memory pool's name covers this many steps from the site outward, and all
+     * steps inside the site. */
+    POOL_STEPS = 3,
 };
 
 static const char python_advice[] =
@@ -55,8 +57,9 @@ static const char *intern_text(struct gt_sites *sites, const char *text) {
     return text ? gt_names_add(&sites->words, text)->text : NULL;
 }
 
-/* Appends the step's module and offset. If the step has no function name, the frames of a static
- * runtime cannot be told from the program's, so its callers in the same module are listed too. */
+/* Appends the step's module and offset. If the step has no function name, it may belong to a
+ * statically linked runtime and not to the program, so the offsets of its callers in the same
+ * module are appended too. */
 static void add_offsets(struct gt_builder *text, const struct gt_step *step) {
     const struct gt_frame *frame = step->frame;
     gt_builder_put(text, basename(frame->module->path));

@@ -1,13 +1,13 @@
-/* Chooses the site of a call: the one line of the user's code, out of the call's stack, that its
- * author would change. Without such a line, the site names the call's range or library. */
+/* Chooses the site of a call: the line in the call's stack that belongs to the user's own code, and
+ * that the user would change. Without such a line, the site names the call's range or library. */
 #ifndef GT_TOOLS_SYMBOLS_SITES_H
 #define GT_TOOLS_SYMBOLS_SITES_H
 
 #include "tools/base/builder.h"
 #include "tools/symbols/walk.h"
 
-/* All places whose site has the same text share one gt_site, even across traces. It lives as long
- * as its gt_sites. */
+/* One site. All places whose site has the same text share one gt_site, even across traces. A
+ * gt_site lives as long as the gt_sites that returned it. */
 struct gt_site {
     size_t index;
     const char *text; /* "solver.cu:42 (step)", "solver+0x1a2b (step)" or "range step/log" */
@@ -20,7 +20,7 @@ struct gt_site {
     bool is_pool;   /* a function near the call has "pool", "cach" or "arena" in its name */
 };
 
-/* The sites found so far. All zeros is empty. */
+/* The sites found so far. A zeroed gt_sites is empty. */
 struct gt_sites {
     struct gt_walker walker;
     struct gt_names texts, words;
@@ -36,7 +36,8 @@ struct gt_sites {
 /* Call this before reading each trace. The trace's visitor must set `wants_places`. */
 void gt_sites_begin_trace(struct gt_sites *sites, const struct gt_member *member);
 
-/* `kernel` is what the call launched, or NULL. */
+/* Returns the site of a call that was made at `place`. `kernel` is what the call launched, or
+ * NULL. */
 const struct gt_site *gt_sites_find(struct gt_sites *sites, const struct gt_place *place,
                                     const struct gt_kernel *kernel)
     __attribute__((returns_nonnull));
@@ -46,8 +47,8 @@ void gt_sites_free(struct gt_sites *sites);
 /* Appends a function's demangled name, with its scopes but no parameters or template arguments. */
 void gt_add_function_name(struct gt_builder *out, const char *function);
 
-/* Returns advice on how to get a source line for the step, or NULL if it has one. The caller frees
- * the string. */
+/* Returns advice on how to get a source line for `step`, or NULL if the step already has a line.
+ * The caller frees the string. */
 char *gt_step_advice(const struct gt_step *step);
 
 #endif

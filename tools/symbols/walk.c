@@ -67,8 +67,9 @@ size_t gt_walk(struct gt_walker *walker, const char *trace_path, const struct gt
     for (; stack && count < GT_MOST_STEPS; stack = stack->caller) {
         count = add_frame(walker, trace_path, stack, steps, count);
     }
-    /* Drop the innermost steps up to the last one of the runtime. Look past unnamed steps: in a
-     * statically linked runtime, only the public functions may have names. */
+    /* Drop the innermost steps that belong to the runtime. Unnamed steps of the program's own
+     * modules are dropped too if a step of the runtime follows them, because in a statically linked
+     * runtime only the public functions may have names. */
     size_t first = 0;
     for (size_t i = 0; i < count; i++) {
         if (steps[i].code == GT_CODE_RUNTIME) {

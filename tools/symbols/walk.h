@@ -9,7 +9,7 @@ enum {
     GT_MOST_STEPS = 512
 };
 
-/* One function on a stack, inlined or not. */
+/* A step is one function on a stack. A frame has several steps if functions were inlined there. */
 struct gt_step {
     const struct gt_frame *frame;
     struct gt_location location;
@@ -17,7 +17,7 @@ struct gt_step {
     enum gt_binary_state state;
 };
 
-/* A cache of open binaries, shared by all the traces that use the same build. All zeros is
+/* A cache of open binaries, shared by all the traces that use the same build. A zeroed gt_walker is
  * empty. */
 struct gt_walker {
     struct gt_names keys;
@@ -26,8 +26,8 @@ struct gt_walker {
     bool names_libraries; /* also look up frames in libraries, not only in the program's modules */
 };
 
-/* Fills `steps`, the innermost first, and returns how many there are. `kernel` is what the call
- * launched, or NULL. */
+/* Fills `steps` with the functions on `stack`, the innermost first, and returns how many there are.
+ * `kernel` is what the call launched, or NULL. */
 size_t gt_walk(struct gt_walker *walker, const char *trace_path, const struct gt_frame *stack,
                const struct gt_kernel *kernel, struct gt_step steps[GT_MOST_STEPS]);
 

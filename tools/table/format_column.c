@@ -14,7 +14,9 @@
 
 enum {
     SIZING_ROWS = 100,
-    TERMINAL_SIZING_ROWS = 2000, /* The shortener does better the more names it has seen. */
+    /* More rows are held back for a terminal, because names are shortened better when more of them
+     * are known. */
+    TERMINAL_SIZING_ROWS = 2000,
     MOST_PADDED_WIDTH = 100,
 };
 
@@ -44,7 +46,8 @@ static bool is_text(const struct gt_table *table, size_t column) {
 
 static void write_cells(struct gt_table *table, const struct gt_builder *cells, bool is_header) {
     struct layout *layout = table->state;
-    /* Spaces are written only before the next text, so that no line ends in spaces. */
+    /* The spaces that are due. They are written only when more text follows, so that no line ends
+     * in spaces. */
     size_t blanks = 1;
     gt_builder_clear(&table->line);
     gt_builder_put(&table->line, is_boxed(table) ? "|" : "");

@@ -12,7 +12,7 @@ enum {
 static const struct gt_format *const formats[] = {&gt_format_column, &gt_format_table,
                                                   &gt_format_csv, &gt_format_tsv, &gt_format_json};
 
-/* The first unit is the default. */
+/* The units of memory. The first is the default. */
 static const struct gt_unit memory_units[] = {
     {"MB", 1e6, 3},     {"B", 1, 1},    {"KB", 1e3, 2},     {"KiB", 0x1p10, 2},
     {"MiB", 0x1p20, 3}, {"GB", 1e9, 3}, {"GiB", 0x1p30, 3},

@@ -47,8 +47,8 @@ static void add_heading(const struct gt_table *table, size_t index, struct gt_bu
     }
 }
 
-/* The headings are passed to the format in table->cells. Those may already hold the first row,
- * which is set aside and restored. */
+/* Passes the headings to the format, in table->cells. The cells may already hold the first row, so
+ * they are saved and restored. */
 static void write_header(struct gt_table *table) {
     struct gt_builder waiting[GT_MAX_COLUMNS];
     memcpy(waiting, table->cells, sizeof waiting);
@@ -157,8 +157,8 @@ static void add_decimal(struct gt_builder *cell, double value, int places) {
 void gt_table_real(struct gt_table *table, double value) {
     const struct gt_unit *unit = table->units[table->filled];
     struct gt_builder *cell = &table->cells[table->filled];
-    /* To match nsys, times and values whose unit is 1 are first rounded to a tenth, with ties
-     * rounded up. Other values are rounded only once, as printf rounds. */
+    /* To match nsys, first round to a tenth, with ties rounded up, if the value is a time or needs
+     * no conversion. Other values are rounded only once, as printf rounds. */
     if (unit->size == 1 || table->columns[table->filled].kind == GT_COLUMN_TIME) {
         value = round(value * 10) / 10;
     }

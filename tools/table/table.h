@@ -23,7 +23,7 @@ enum gt_column_kind {
     GT_COLUMN_THROUGHPUT, /* bytes per second */
 };
 
-/* A list of columns ends with a NULL title. */
+/* One column of a table. An array of columns ends with a NULL title. */
 struct gt_column {
     const char *title; /* without the unit */
     enum gt_column_kind kind;
@@ -35,22 +35,24 @@ struct gt_unit {
     int places; /* digits after the decimal point */
 };
 
-/* The format and its arguments, as chosen with `-f`. */
+/* How a table is printed: its format, units and widths. */
 struct gt_style {
     const struct gt_format *format;
     const struct gt_unit *memory_unit;
     const struct gt_unit *time_unit; /* NULL for nanoseconds */
-    /* Override time_unit for points in time and for durations, unless NULL. */
+    /* If not NULL, these override `time_unit`, for points in time and for durations
+     * respectively. */
     const struct gt_unit *moment_unit, *duration_unit;
-    /* the unit of bytes in a rate; NULL for MB */
+    /* The unit of memory in a throughput column; NULL for MB. */
     const struct gt_unit *throughput_unit;
     bool without_header, without_units;
     bool unconverted;     /* print nanoseconds and bytes, ignoring the units above */
-    bool units_by_column; /* nvprof's -u col */
+    bool units_by_column; /* nvprof's -u col: choose one unit for each column */
 
     /* The fields below apply only to the column and table formats. */
     size_t sizing_rows; /* how many rows set the widths; 0 for the default */
-    /* of a text cell; 0 if not given, SIZE_MAX for no limit */
+    /* The most characters in a text cell; 0 if the user gave no limit, or SIZE_MAX if the user
+     * turned the limit off. */
     size_t most_width;
     /* Each column's fixed width plus 1, or 0 to fit its cells. A width of 0 hides the column. */
     size_t widths_plus_1[GT_MAX_COLUMNS];
@@ -59,7 +61,7 @@ struct gt_style {
 
 /* Identifies the process whose rows come next, in a table that has rows from several processes. */
 struct gt_part {
-    /* the cells of three columns that come before the report's own */
+    /* The cells of the columns Rank, Host and GPU, which come before the report's own columns. */
     const char *rank, *host, *gpus;
     const char *description;
     bool is_last;
@@ -72,7 +74,8 @@ struct gt_table {
     bool follows_another; /* another table comes before this one in the file */
     bool hidden_if_empty;
     struct gt_names *advice; /* collects hints on how to get better data; may be NULL */
-    /* NULL, or the current process. With parts, the table is begun and ended once for each. */
+    /* The process whose rows are being added, or NULL if the table is not divided by process.
+     * gt_table_begin and gt_table_end are called once for each process. */
     const struct gt_part *part;
     bool quotes_text; /* in CSV, quote every heading and text, as rocprofv3 does */
 
@@ -107,23 +110,32 @@ bool gt_time_unit_parse(const char *text, const struct gt_unit **unit, struct gt
 /* Parses the value of `-f`: FORMAT[:ARGUMENT]... */
 bool gt_style_parse(const char *text, struct gt_style *style, struct gt_error *error);
 
-/* Before the first call, set the table's fields from `file` to `quotes_text`, and zero the rest. */
+/* Starts the table, or its next part. Before the first call, set the table's fields from `file` to
+ * `quotes_text`, and zero the rest. */
 void gt_table_begin(struct gt_table *table, const struct gt_column *columns);
 
-/* Each of these fills the next cell. Filling a row's last cell ends the row. */
+/* Fills the next cell with `text`, escaping its control characters. Filling a row's last cell, by
+ * any function, ends the row. */
 void gt_table_text(struct gt_table *table, const char *text);
+
+/* Fills the next cell with a whole number, converted to the column's unit. */
 void gt_table_integer(struct gt_table *table, uint64_t value);
+
+/* Fills the next cell with a number, converted to the column's unit and rounded to that unit's
+ * decimal places. */
 void gt_table_real(struct gt_table *table, double value);
-/* Fills a cell for a report that has number formats of its own. Control characters are not escaped,
- * so never pass it a name from a trace. */
+
+/* Fills the next cell with formatted text, for a report that has number formats of its own. Control
+ * characters are not escaped, so never pass it a name from a trace. */
 void gt_table_printf(struct gt_table *table, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void gt_table_skip(struct gt_table *table, size_t cells);
 
-/* Adds a hint to table->advice. Does nothing if either is NULL. */
+/* Adds a hint to table->advice. Does nothing if `advice` or table->advice is NULL. */
 void gt_table_advise(struct gt_table *table, const char *advice);
 
-/* Ends the current part, and closes the table if that was the last or only one. */
+/* Ends the rows of the current process (table->part). Closes the table if that process was the
+ * last, or if the table has no parts. */
 void gt_table_end(struct gt_table *table);
 
 /* Closes the table even if its last part has not come. Does nothing if it is not open. */

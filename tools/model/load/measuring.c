@@ -37,7 +37,7 @@ static void visit(struct gt_measuring *measuring, const struct gt_record *record
                                &gt_definitions_stream(definitions, measuring->stream)->stream};
     launch.kernel = gt_definitions_kernel(definitions, record->launch.kernel);
     gt_operation_of(record, &launch);
-    /* The trace stores NaN for the metrics that follow from the launch alone. */
+    /* The trace stores NaN for a metric that is a launch figure, so compute those values here. */
     const struct gt_launch_figures figures = gt_launch_figures_of(&launch);
     for (size_t i = 0; i < measuring->count; i++) {
         struct gt_value *value = &measuring->values[i];

@@ -4,8 +4,8 @@
 
 #include "tools/model/measurement.h"
 
-/* Holds one measurement at a time, because a process replays one launch at a time. Set `trace` and
- * `visitor`, and zero the rest. */
+/* Holds one measurement at a time, because a process replays one launch at a time. The caller sets
+ * `trace` and `visitor`, and zeroes the rest. */
 struct gt_measuring {
     struct gt_trace *trace;
     const struct gt_visitor *visitor;
@@ -20,8 +20,9 @@ static inline bool gt_measuring_is_of(const struct gt_measuring *measuring, uint
     return call == measuring->replay.call && call;
 }
 
-/* Call this for a REPLAY record, and then for every record until `replay.call` is 0 again. `call`
- * is the last CALL record. The measurement is visited when its LAUNCH record arrives. */
+/* Adds a record to the measurement in progress. Call this for a REPLAY record, and then for every
+ * record until `replay.call` is 0 again. `call` is the last CALL record. The measurement goes to
+ * the visitor when its LAUNCH record arrives. */
 void gt_measuring_add(struct gt_measuring *measuring, const struct gt_record *record,
                       const struct gt_call *call);
 void gt_measuring_free(struct gt_measuring *measuring);

@@ -22,8 +22,8 @@ static void visit_change(const struct gt_memory *memory, const struct allocation
     memory->visitor->memory(memory->visitor->user, pool);
 }
 
-/* Returns the device that the record names by ordinal. If there is no such device, returns that of
- * the record's context or stream, or NULL. */
+/* Returns the device that the record names by ordinal. If there is no such device, returns the
+ * device of the record's context or stream, or NULL if the record has neither. */
 static const struct gt_device *device_of(struct gt_definitions *definitions,
                                          const struct gt_rec_alloc *record) {
     const struct gt_device *owner =
@@ -46,7 +46,7 @@ static const struct gt_device *device_of(struct gt_definitions *definitions,
 }
 
 /* Returns the pool that an allocation counts in. Returns NULL for a reserved or mapped address
- * range, which takes no memory, and for a device that has no context. */
+ * range, which takes no memory, and for device memory whose device is unknown. */
 static struct gt_memory_use *pool_of(struct gt_memory *memory, const struct gt_rec_alloc *record) {
     struct gt_memory_use kind = {.pool = GT_POOL_DEVICE};
     if (record->kind == GT_MEMORY_MANAGED) {
@@ -76,8 +76,9 @@ static void release(const struct gt_memory *memory, struct allocation *allocatio
     free(allocation);
 }
 
-/* Under --max-size, each segment repeats the live allocations, without their calls. A repeat of an
- * allocation that is already known is ignored. */
+/* Adds an allocation to its pool. Under --max-size, each segment repeats the ALLOC records of the
+ * live allocations, without their calls. Such a repeat is ignored if the allocation is already
+ * known. */
 static void add_alloc(struct gt_memory *memory, const struct gt_rec_alloc *record,
                       const struct gt_call *call) {
     uint64_t key = gt_allocation_key(record->kind, record->address);
@@ -105,8 +106,9 @@ static void add_alloc(struct gt_memory *memory, const struct gt_rec_alloc *recor
     visit_change(memory, allocation, GT_ALLOCATED, call);
 }
 
-/* Another thread may have allocated the same address again before the freeing call returned. An
- * allocation that was made after that call began is therefore left alone. */
+/* Releases the allocation that a FREE record names, unless it was made after the freeing call
+ * began. That happens when another thread is given the same address before the freeing call has
+ * returned. */
 static void add_free(struct gt_memory *memory, const struct gt_rec_free *record,
                      const struct gt_call *call) {
     uint64_t key = gt_allocation_key(record->kind, record->address);

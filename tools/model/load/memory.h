@@ -6,13 +6,14 @@
 #include "tools/model/load/places.h"
 #include "tools/model/spans/definitions.h"
 
-/* Set `trace`, `visitor` and `places`, and zero the rest. */
+/* The caller sets `trace`, `visitor` and `places`, and zeroes the rest. */
 struct gt_memory {
     struct gt_trace *trace;
     const struct gt_visitor *visitor;
     struct gt_places *places; /* NULL unless the visitor wants places */
     struct gt_idmap allocations;
-    struct gt_idmap pools; /* a gt_memory_use for each device, and for each other kind of pool */
+    /* One gt_memory_use for each device, one for managed memory, and one for pinned memory. */
+    struct gt_idmap pools;
 };
 
 /* Adds an ALLOC, FREE or LIFE record. `call` is the record's call, or NULL if it has none. */

@@ -21,8 +21,9 @@ void gt_places_free(struct gt_places *places);
 void gt_places_define(struct gt_places *places, const struct gt_record *record);
 
 /* Returns the path, such as "step/log", of a range named `text` that is pushed inside the path
- * `outer`, which may be NULL. Numbers at the end of the name are dropped, so that all instances of
- * a range share a path. Returns `outer` if that is too long, or there are too many paths. */
+ * `outer`, which may be NULL. A number at the end of the name is dropped, so that all instances of
+ * a range share a path. Returns `outer` itself if it is too long already, or if there are too many
+ * paths. */
 const char *gt_places_path(struct gt_places *places, const char *outer, const char *text);
 
 /* Returns the one gt_place for this stack and path. `stack` is the id of the innermost frame, or 0.

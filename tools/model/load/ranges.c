@@ -66,8 +66,9 @@ static void end(struct gt_ranges *ranges, struct gt_open_range *open, uint64_t t
     free(open);
 }
 
-/* A push or pop carries its depth. Any other range that is still open at that depth or deeper has
- * lost its pop, and is ended here with `never_ended` set. */
+/* Handles a push or a pop, whose record holds the range's nesting depth. If some other range of the
+ * thread and domain is still open at that depth or deeper, its pop is missing, so it is ended here
+ * with `never_ended` set. */
 static void push_or_pop(struct gt_ranges *ranges, const struct gt_rec_annotation *record,
                         uint64_t time_ns) {
     struct gt_definitions *definitions = ranges->trace->definitions;

@@ -6,7 +6,7 @@
 #include "tools/model/load/places.h"
 #include "tools/model/spans/definitions.h"
 
-/* Set `trace`, `visitor` and `places`, and zero the rest. */
+/* The caller sets `trace`, `visitor` and `places`, and zeroes the rest. */
 struct gt_ranges {
     struct gt_trace *trace;
     const struct gt_visitor *visitor;
@@ -20,7 +20,8 @@ void gt_ranges_add(struct gt_ranges *ranges, const struct gt_rec_annotation *rec
                    uint64_t time_ns);
 
 /* Ends all open ranges at `time_ns`, and frees their memory. Call it when a recording window
- * closes, and with `is_last` when the trace ends, which flags the ranges as never ended. */
+ * closes, and when the trace ends. In the second case set `is_last`, so that the ranges get
+ * `never_ended`. */
 void gt_ranges_end_all(struct gt_ranges *ranges, uint64_t time_ns, bool is_last);
 
 #endif

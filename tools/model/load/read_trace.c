@@ -132,8 +132,9 @@ static void add_window(struct reading *reading, const struct gt_rec_window *reco
     }
 }
 
-/* Visits a SYNC or WAIT record, if the call waited for the GPU or made a stream wait for an event.
- * A query that finds the work finished also has a SYNC record, but it did not wait. */
+/* Passes a SYNC or WAIT record to the visitor, if the call waited for the GPU or made a stream wait
+ * for an event. A query that finds the work finished also has a SYNC record, but is left out
+ * because it did not wait. */
 static void visit_sync(const struct reading *reading, const struct gt_record *record) {
     struct gt_definitions *definitions = reading->trace->definitions;
     struct gt_sync sync = {GT_SYNC_STREAM_WAIT, &reading->call, .event = record->wait.handle};

@@ -6,8 +6,8 @@
 
 /* Reads the member's whole trace, and returns its summary. If the file is not a readable trace,
  * sets `error` and returns NULL without visiting anything. Read a job's members in their order,
- * because range ids continue from one to the next; the job may be read any number of times. The job
- * must outlive the trace. */
+ * because range ids continue from one member to the next. A job may be read any number of times.
+ * The job must outlive the trace. */
 struct gt_trace *gt_trace_read(struct gt_member *member, const struct gt_visitor *visitor,
                                struct gt_error *error);
 void gt_trace_free(struct gt_trace *trace);

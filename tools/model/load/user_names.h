@@ -1,10 +1,10 @@
-/* The names that a program gave to its threads, streams and categories. */
+/* The names that a program gave to its threads, its streams and its categories of ranges. */
 #ifndef GT_TOOLS_MODEL_LOAD_USER_NAMES_H
 #define GT_TOOLS_MODEL_LOAD_USER_NAMES_H
 
 #include "tools/model/spans/definitions.h"
 
-/* Hash tables of the latest name of each thread, stream and category. All zeros is empty. */
+/* Hash tables of the latest name of each thread, stream and category. A zeroed struct is empty. */
 struct gt_user_names {
     struct gt_idmap threads, streams, categories;
 };

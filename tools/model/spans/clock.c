@@ -7,12 +7,12 @@
 enum {
     /* An anchor that exceeds the narrowest width by more than this was delayed. */
     SHARP_SLACK_NS = 3000,
-    /* The drift is used only when measured over this long. Over less, the anchors' error hides
-     * it. */
+    /* The drift between the clocks is used only once it has been measured over this long. Over a
+     * shorter time, the error in the anchors is larger than the drift. */
     DRIFT_BASELINE_NS = 500 * 1000 * 1000,
 };
 
-/* A larger drift between the clocks is taken for an error, and ignored. */
+/* A measured drift above this fraction is taken to be an error, and is ignored. */
 static const double largest_drift = 1e-3;
 
 /* Returns the offset at `gpu_ns`, predicted from the point `from` and the clocks' drift. */
@@ -54,12 +54,14 @@ void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
     if (clock->count && point.gpu_ns <= clock->points[clock->count - 1].gpu_ns) {
         return;
     }
-    /* The timing constants were calibrated with anchors of the usual width, dated at `host_ns`. In
-     * a wider anchor, `host_ns` is on average later by half the difference in width. */
+    /* Correct for the anchor's width. Calibration used anchors of the usual width, and took
+     * `host_ns` as their time. In a wider anchor, `host_ns` is on average later by half the
+     * difference in width. */
     if (clock->usual_width_ns && width < clock->usual_width_ns + SHARP_SLACK_NS) {
         point.offset_ns -= ((int64_t)width - (int64_t)clock->usual_width_ns) / 2;
     }
-    /* This is the first anchor, or it is so narrow that all the earlier ones were delayed. */
+    /* Start the sharp anchors afresh if this is the first anchor, or if it is so much narrower than
+     * the earlier ones that they must all have been delayed. */
     if (!clock->has_sharp || width + SHARP_SLACK_NS < clock->narrowest_ns) {
         if (clock->is_provisional) {
             correct_early_points(clock, point.offset_ns);

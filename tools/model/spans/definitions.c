@@ -45,7 +45,8 @@ struct gt_definitions {
     struct gt_idmap entries[GT_REC_LIMIT];
     struct gt_idmap node_ops;
     size_t made[GT_REC_LIMIT];
-    /* List of all entries, even replaced stand-ins, which may still be in use. */
+    /* The head of a list of all entries. It includes stand-ins that have been replaced, because
+     * pointers to them may still be in use. */
     struct entry *newest;
 };
 
@@ -87,7 +88,8 @@ void gt_name_fill(char *name, struct gt_text text) {
     }
 }
 
-/* Returns a copy of `text` that the entry owns, in place of the text that was in `slot`. */
+/* Copies `text` to the entry's `texts[slot]`, freeing what was there, and returns the copy. A
+ * stand-in gets "(unknown)" instead of `text`. */
 static char *keep_text(struct entry *entry, unsigned slot, struct gt_text text) {
     static const char unknown[] = "(unknown)";
     if (entry->stand_in) {
@@ -140,8 +142,9 @@ static void fill_device(struct gt_definitions *definitions, struct entry *entry,
     };
 }
 
-/* Fills an entry from its record. It may run again on a stand-in, so it must not touch the state
- * that is kept in the entries of threads, contexts and streams. */
+/* Fills an entry from its record. A stand-in may be filled a second time when its real definition
+ * arrives, so this must not touch the state that is kept in the entries of threads, contexts and
+ * streams. */
 static void fill(struct gt_definitions *definitions, struct entry *entry,
                  const struct gt_record *record) {
     size_t index = entry->index;
@@ -287,9 +290,10 @@ void gt_definitions_add(struct gt_definitions *definitions, const struct gt_reco
     if (entry && !entry->stand_in) {
         return;
     }
-    /* The real definition of a stand-in has arrived. A context or thread is filled in where it is.
-     * Other types get a new entry: reports have already counted under a stand-in function's or
-     * kernel's index, and a stream's pending work must stay with the stand-in's context. */
+    /* Either the id is new, or its real definition has arrived after a stand-in was made. The
+     * stand-in of a context or thread is filled in where it is. Other stand-ins are replaced by a
+     * new entry, because reports have already counted under a stand-in function's or kernel's
+     * index, and a stream's pending work must stay with the stand-in's context. */
     if (entry && (record->type == GT_REC_CONTEXT || record->type == GT_REC_THREAD)) {
         entry->stand_in = false;
         fill(definitions, entry, record);

@@ -15,10 +15,12 @@
 
 struct gt_thread_entry {
     struct gt_thread thread;
-    uint64_t last_call;  /* the id of the thread's last call that returned */
-    struct gt_call open; /* its last OPEN_CALL; still in flight if the id is above `last_call` */
+    uint64_t last_call; /* the id of the thread's last call that returned */
+    /* The thread's last OPEN_CALL; that call has not returned if its id is above `last_call`. */
+    struct gt_call open;
     uint64_t open_ranges, pushed_ranges;
-    const char *path; /* its open push/pop ranges, as "step/log"; set only if places are wanted */
+    /* The thread's open push/pop ranges, as "step/log"; set only if the visitor wants places. */
+    const char *path;
 };
 
 /* A FIFO queue of work; work.h has its functions. */
@@ -31,10 +33,11 @@ struct gt_context_entry {
     struct gt_context context;
     struct gt_constants constants;
     struct gt_clock clock;
-    /* The rest belongs to the timeline. */
-    struct gt_work_queue marked;    /* work that has its end mark, and waits for an anchor */
-    struct gt_work_queue unsampled; /* work that waits for samples to infer its duration from */
-    /* List of the streams with work that no call has waited for. */
+    /* The fields below belong to the timeline (timeline.h). */
+    struct gt_work_queue marked; /* work that has its end mark, and waits for an anchor */
+    /* Work that sampling did not time, and that waits for similar work to be timed. */
+    struct gt_work_queue unsampled;
+    /* The head of a list of the streams that have work which no call has waited for. */
     struct gt_stream_entry *first_unwaited;
 };
 
@@ -48,8 +51,8 @@ struct gt_stream_entry {
 struct gt_definitions *gt_definitions_new(struct gt_member *member);
 void gt_definitions_free(struct gt_definitions *definitions);
 
-/* Adds a definition's record. Later segments repeat definitions, and a repeat is ignored unless the
- * id has only a stand-in or an incomplete plan. */
+/* Adds a definition's record. A record whose id is already defined is ignored, since later segments
+ * repeat definitions. The exceptions are an id that has only a stand-in, and an incomplete plan. */
 void gt_definitions_add(struct gt_definitions *definitions, const struct gt_record *record);
 
 const struct gt_function *gt_definitions_function(struct gt_definitions *definitions, uint64_t id);
@@ -74,8 +77,8 @@ void *gt_definitions_next(const struct gt_definitions *definitions, enum gt_reco
 /* Allocates and fills the trace's `devices`, `contexts`, `streams`, `threads` and `domains`. */
 void gt_definitions_list(const struct gt_definitions *definitions, struct gt_trace *trace);
 
-/* Copies `text` to `name`, which must be zeroed and one byte longer. A NUL byte in the text would
- * hide the rest, so it becomes '?'. */
+/* Copies `text` to `name`, which must be zeroed and one byte longer than the text. A NUL byte in
+ * the text becomes '?', so that it does not end the name early. */
 void gt_name_fill(char *name, struct gt_text text);
 
 #endif

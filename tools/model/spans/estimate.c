@@ -1,7 +1,8 @@
 #include "tools/model/spans/estimate.h"
 
 enum {
-    /* How much longer CUPTI reports a kernel to be than the kernel's own clock readings show. */
+    /* The shortest duration of a CUDA kernel. CUPTI reports a kernel as this much longer than the
+     * kernel's own readings of the clock show. */
     CUDA_FLOOR_NS = 550,
     EVENT_JITTER_NS = 1500,
     LARGEST_READING_NS = 1000 * 1000, /* a calibration with a larger reading is not used */
@@ -38,9 +39,9 @@ struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration
          c->node_ns | c->blocking_ns | c->anchor_width_ns) > LARGEST_READING_NS) {
         return vendor == GT_VENDOR_CUDA ? cuda_defaults : (struct gt_constants){.floor_ns = 1};
     }
-    /* `probe_ns` is the duration of the work that calibration timed. On CUDA that is a kernel which
-     * times itself (`spin_ns`). Otherwise it is taken to last as long as it occupies a busy
-     * stream. */
+    /* `probe_ns` is the duration of the work that calibration timed. On CUDA, that work is a kernel
+     * which measures its own duration (`spin_ns`). Elsewhere, its duration is taken to be the time
+     * for which it occupies a busy stream (`unmarked_ns`). */
     int64_t floor_ns = c->spin_ns ? CUDA_FLOOR_NS : later(1, (int64_t)c->unmarked_ns);
     int64_t probe_ns = (int64_t)c->spin_ns + floor_ns;
     int64_t busy_ns = overhead_of(c->busy_ns, probe_ns, cuda_defaults.busy_ns);
@@ -61,7 +62,7 @@ struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration
     };
 }
 
-/* Moves a span earlier by the marks' lag, and then fits it after the start of its call, after the
+/* Moves a span earlier by `lag_ns`, and then fits it after the start of its call, after the
  * previous span, and before its deadline. The span keeps its duration if there is room. If it loses
  * more than a tenth, and more than the marks' jitter, it becomes doubtful. */
 static struct gt_span fit(struct gt_span span, const struct gt_readings *r, int64_t previous_end_ns,
@@ -80,9 +81,10 @@ static struct gt_span fit(struct gt_span span, const struct gt_readings *r, int6
     return span;
 }
 
-/* Work starts when the stream is free and the launch has arrived: at the later of the last mark
- * before it and its call's return, each plus its overhead. The return is no bound for work that has
- * a start mark and either may start during the call or is behind a gate. */
+/* Estimates when the work started, which is when its stream was free and its launch had reached the
+ * GPU. That is the later of two times: the last mark before the work, and the return of its call,
+ * each plus its overhead. The call's return is ignored for work that has a start mark, if the work
+ * may start during the call or is behind a gate. */
 static struct gt_span estimate_start(const struct gt_readings *r,
                                      const struct gt_constants *constants) {
     int64_t last_mark = later(r->previous_mark_ns, r->start_mark_ns);
@@ -104,8 +106,9 @@ struct gt_span gt_estimate_span(const struct gt_readings *readings,
     const struct gt_readings *r = readings;
     struct gt_span span = estimate_start(r, constants);
     span.end_ns = r->end_mark_ns;
-    /* The driver stages a pageable copy during the call. If the end mark came as soon after the
-     * return as it would on an idle stream, the copy had finished by the return. */
+    /* A copy of pageable memory runs at least partly during the call. If its end mark came as soon
+     * after the call's return as it would on an idle stream, the copy had finished by the
+     * return. */
     bool found_idle = r->is_copy && (r->flags & GT_WORK_STARTS_IN_CALL) &&
                       span.end_ns <= r->call_end_ns + constants->event_idle_ns + EVENT_JITTER_NS;
     if (r->flags & GT_WORK_ENDS_IN_CALL) {
@@ -115,9 +118,9 @@ struct gt_span gt_estimate_span(const struct gt_readings *readings,
     }
 
     /* If the thread stalled between the call and recording the end mark, the mark is late, unless
-     * the work outlasted the stall. A late mark shows only that the work had finished by then. Work
-     * that began during the call, and a chain, most likely lasted until the last call returned.
-     * Other work gets the shortest possible span. */
+     * the work outlasted the stall. A late mark shows only that the work had finished by then, so
+     * the end is guessed. A chain, or work that began during its call, is taken to end when its
+     * last call returned. Other work gets the shortest possible span. */
     int64_t returned = later(r->call_end_ns, r->last_call_end_ns);
     bool late_mark =
         r->stall_ns && span.end_ns <= returned + r->stall_ns + 2 * constants->event_idle_ns;

@@ -5,13 +5,15 @@
 
 #include "formats/trace/record.h"
 
-/* A context's calibrated timing constants. Most are the overhead that a reading includes besides
- * the work itself, and so the delay from some known time to the work's estimated start. */
+/* A context's calibrated timing constants. Most are overheads. An overhead is the delay from a
+ * known time, such as a mark, to the estimated start of the work that follows. */
 struct gt_constants {
-    bool measured;    /* false if these are defaults, because calibration failed */
-    int64_t floor_ns; /* the shortest possible duration; only a lack of room makes a span shorter */
-    int64_t busy_ns;  /* overhead from the previous mark, on a busy stream */
-    int64_t idle_ns;  /* overhead from the call's return, on an idle stream */
+    bool measured; /* false if these are defaults, because calibration failed */
+    /* The shortest possible duration; a span is shorter only if it must be, to end by its
+     * deadline. */
+    int64_t floor_ns;
+    int64_t busy_ns;         /* overhead from the previous mark, on a busy stream */
+    int64_t idle_ns;         /* overhead from the call's return, on an idle stream */
     int64_t event_idle_ns;   /* delay from recording a mark on an idle stream to the mark's time */
     int64_t gated_ns;        /* overhead from the start mark, behind a gate */
     int64_t node_ns;         /* overhead from a node's start mark, in a graph */
@@ -31,9 +33,10 @@ struct gt_readings {
     uint64_t flags; /* enum gt_work_flag */
     bool is_copy;
     bool blurred; /* the marks' times may be far off; see gt_clock_is_blurred */
-    int64_t call_start_ns, call_end_ns; /* for a chain, those of its first call */
-    int64_t stall_ns;         /* how long recording the end mark took, if that was unusually long */
-    int64_t last_call_end_ns; /* differs from `call_end_ns` only for a chain */
+    int64_t call_start_ns, call_end_ns; /* for a chain, the start and end of its first call */
+    int64_t stall_ns; /* how long recording the end mark took, if that was unusually long */
+    /* The end of a chain's last call; equal to `call_end_ns` for other work. */
+    int64_t last_call_end_ns;
     int64_t previous_mark_ns, start_mark_ns;
     int64_t end_mark_ns;     /* unused if the work ended in the call */
     int64_t previous_end_ns; /* the end of the previous span on the stream */
@@ -43,8 +46,9 @@ struct gt_readings {
 struct gt_span {
     int64_t start_ns, end_ns;
     int64_t correction_ns; /* the overhead constant that was subtracted from the reading */
-    /* The readings were disturbed: the end mark was recorded late, the clock is blurred, another
-     * thread used the stream meanwhile, or the span had to be shortened noticeably to fit. */
+    /* True if the readings were disturbed: the end mark was recorded late, all anchors were
+     * delayed, another thread used the stream meanwhile, or the span had to be shortened noticeably
+     * to fit. */
     bool doubtful;
 };
 

@@ -5,11 +5,11 @@
 
 #include "tools/model/trace.h"
 
-/* `record` is a LAUNCH, COPY, FILL, PREFETCH or GRAPH record. */
+/* Fills in `op` from a LAUNCH, COPY, FILL, PREFETCH or GRAPH record. */
 void gt_operation_of(const struct gt_record *record, struct gt_op *op);
 
-/* Does the same for a graph's node. Returns false for a kind of node that this version does not
- * know. */
+/* Fills in `op` from a graph's NODE record. Returns false for a kind of node that this version does
+ * not know. */
 bool gt_operation_of_node(const struct gt_rec_node *node, struct gt_op *op);
 
 #endif

@@ -13,8 +13,8 @@ void gt_plan_define(struct gt_plan *plan, const struct gt_rec_plan *record) {
     plan->last_node = 0;
 }
 
-/* Returns the shared copy of `op`. The key is a hash of the node's record, without the fields that
- * say where the node is. */
+/* Returns the shared copy of `op`. The key is a hash of the node's record without its id, plan and
+ * marks, so that equal nodes of different plans share a copy. */
 static const struct gt_op *share(struct gt_idmap *shared, struct gt_rec_node node,
                                  const struct gt_op *op) {
     node.id = node.plan = node.start_mark = node.end_mark = 0;

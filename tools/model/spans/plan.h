@@ -1,5 +1,5 @@
-/* A plan lists the kernels, copies and memsets of a graph that the trace launches. It is built from
- * a PLAN record and the NODE records that follow. */
+/* A plan lists the kernels, copies and memsets of a graph that the traced program launched. It is
+ * built from a PLAN record and the NODE records that follow. */
 #ifndef GT_TOOLS_MODEL_SPANS_PLAN_H
 #define GT_TOOLS_MODEL_SPANS_PLAN_H
 
@@ -8,7 +8,7 @@
 
 struct gt_node {
     const struct gt_op *op;        /* has no call, stream or span; shared between plans */
-    uint32_t start_mark, end_mark; /* indexes into the node marks of a launch */
+    uint32_t start_mark, end_mark; /* indexes into a launch's `marks_gpu_ns` (work.h) */
 };
 
 struct gt_plan {
@@ -17,8 +17,9 @@ struct gt_plan {
     struct gt_node *nodes;
     size_t count, capacity;
     uint64_t last_node; /* the id of the last NODE record that was added */
-    /* The number of launches whose nodes got no spans of their own, the call and stream of the last
-     * such launch, and the link in the resolver's list of plans that have any. */
+    /* The four fields below are for the launches of this plan whose nodes got no spans of their
+     * own. `whole_launches` counts those launches, and `call` and `stream` belong to the last of
+     * them. `next_launched` links the plans that have any such launch. */
     uint64_t whole_launches;
     struct gt_call call;
     const struct gt_stream *stream;
@@ -35,8 +36,8 @@ void gt_plan_define(struct gt_plan *plan, const struct gt_rec_plan *record);
 void gt_plan_add(struct gt_plan *plan, struct gt_idmap *shared, const struct gt_rec_node *record,
                  const struct gt_op *op);
 
-/* Whether a launch with `marks` node marks can be timed node by node: the plan is complete, expects
- * that many marks, and refers to no others. */
+/* Returns whether a launch with `marks` node marks can be timed node by node: the plan is complete,
+ * expects exactly that many marks, and has no mark index beyond them. */
 bool gt_plan_fits(const struct gt_plan *plan, size_t marks);
 
 #endif

@@ -22,15 +22,17 @@ static void recycle(struct gt_span_resolver *resolver, struct gt_work *work) {
     gt_works_recycle(&resolver->works, work);
 }
 
-/* Counts a graph launch that ran work which its plan does not list. */
+/* If a graph launch ran work that its plan does not list, counts the launch in the trace's
+ * `conditional_graphs` or `opaque_graphs`. */
 static void note_unlisted_nodes(struct gt_span_resolver *resolver, const struct gt_plan *plan) {
     resolver->trace->conditional_graphs += plan && plan->flags & GT_PLAN_CONDITIONAL;
     resolver->trace->opaque_graphs +=
         !plan || plan->flags & GT_PLAN_INCOMPLETE || plan->count != plan->expected_nodes;
 }
 
-/* Recycles work whose own operations have been emitted. If the work is a graph launch, its nodes
- * got no spans, so the launch is counted in its plan for gt_span_resolver_finish to report. */
+/* Recycles work whose operations have been emitted. A graph launch that comes here was not timed
+ * node by node, so it is also counted in its plan's `whole_launches`, for gt_span_resolver_finish
+ * to report. */
 static inline void count_graph_and_recycle(struct gt_span_resolver *resolver,
                                            struct gt_work *work) {
     struct gt_plan *plan = work->graph ? work->graph->plan : NULL;
@@ -49,8 +51,10 @@ static inline void count_graph_and_recycle(struct gt_span_resolver *resolver,
     recycle(resolver, work);
 }
 
-/* Splits `whole_ns` among a batch of operations in proportion to their bytes plus one. Adds the
- * weight of `op` to `*done`, and returns the time from the batch's start to the end of `op`. */
+/* Returns the time from the start of a batch to the end of `op`, when `whole_ns` is split among the
+ * batch's operations by weight. An operation's weight is its bytes plus one, and `total` is the sum
+ * of the weights. `*done` is the weight of the earlier operations; the weight of `op` is added to
+ * it. */
 static uint64_t share_up_to(const struct gt_op *op, double *done, double total, uint64_t whole_ns) {
     *done += (double)op->bytes + 1;
     return *done >= total ? whole_ns : (uint64_t)((double)whole_ns * (*done / total));
@@ -83,7 +87,8 @@ static void resolve_without_span(struct gt_span_resolver *resolver, struct gt_wo
         assigned_ns += op->inferred_ns;
         op->is_replayed = work->timing == GT_UNTIMED_REPLAYED;
         emit(resolver, op, typical_ns ? GT_INFERRED : GT_UNTIMED);
-        /* The copy that is kept for the stream's end is always GT_UNTIMED, even if inferred. */
+        /* The stream may keep a copy of `op` for its gt_stream_end. That copy is GT_UNTIMED even if
+         * a duration was inferred. */
         op->quality = GT_UNTIMED;
         if (over) {
             gt_stream_work_note_finished(work->stream->pending, op);
@@ -132,8 +137,8 @@ static void resolve_shared(struct gt_span_resolver *resolver, struct gt_work *wo
     count_graph_and_recycle(resolver, work);
 }
 
-/* Adds a kernel to the totals from which reports judge how much kernel time rests on
- * calibration. */
+/* If `op` is a kernel, adds it to the trace's `kernels` totals. From those, reports judge how large
+ * the calibrated corrections are beside the kernels' own time. */
 static inline void note_correction(struct gt_span_resolver *resolver, const struct gt_work *work,
                                    const struct gt_op *op, struct gt_span span) {
     if (op->kind == GT_OP_KERNEL) {
@@ -194,8 +199,8 @@ static double weigh_chain(struct gt_span_resolver *resolver, const struct gt_wor
     return mean * (double)length;
 }
 
-/* The earliest time at which a chain member's launch could have reached the GPU, clamped to the
- * chain's span. */
+/* Returns the earliest time at which a chain member's launch could have reached the GPU, clamped to
+ * the chain's span. */
 static int64_t earliest_start(const struct gt_work *work, struct gt_span chain) {
     const struct gt_constants *constants = &work->stream->context->constants;
     int64_t delay_ns = constants->idle_ns - constants->lag_ns;
@@ -212,8 +217,8 @@ static int64_t earliest_start(const struct gt_work *work, struct gt_span chain) 
 __attribute__((noinline)) static void resolve_chain(struct gt_span_resolver *resolver,
                                                     struct gt_work *first, size_t length,
                                                     struct gt_span chain) {
-    /* `scale` is nanoseconds for each unit of weight. It is lowered until every member and those
-     * after it fit between that member's earliest start and the chain's end. */
+    /* `scale` is nanoseconds for each unit of weight. It is lowered until, for each member, that
+     * member and all later ones fit between the member's earliest start and the chain's end. */
     double remaining_weight = weigh_chain(resolver, first, length);
     double scale = (double)(chain.end_ns - chain.start_ns) / remaining_weight;
     const struct gt_work *member = first;
@@ -251,8 +256,8 @@ static bool is_unmarked_chain_member(const struct gt_work *work) {
     return work && work->timing == GT_UNTIMED_CHAIN && !work->has_end_mark;
 }
 
-/* Collects the readings around the work from `first` to `last`, converted to the host's clock. The
- * two are the same work unless they are the ends of a chain. */
+/* Collects the readings around the work from `first` to `last`, converted to the host's clock. For
+ * a chain, `first` and `last` are its two ends; otherwise they are the same work. */
 static struct gt_readings readings_of(const struct gt_work *first, const struct gt_work *last) {
     const struct gt_clock *clock = &last->stream->context->clock;
     const struct gt_stream_work *pending = last->stream->pending;
@@ -308,9 +313,10 @@ static bool resolve_measured(struct gt_span_resolver *resolver, struct gt_work *
         return false;
     }
     struct gt_readings readings = readings_of(first, last);
-    /* The start is unknown if the chain's first member is missing, or if a gap in the trace falls
-     * between the chain's calls. Without a start mark, the start also depends on the stream's
-     * previous end mark, and a gap since then may hide a later mark or its call. */
+    /* The start is unknown if the chain's first member is missing, or if data frames were lost
+     * between the chain's calls. Work without a start mark also needs the stream's previous end
+     * mark. If data frames were lost since that mark, they may have held a later one, so the start
+     * is unknown then too. */
     uint64_t gaps = last->gaps_at_call + last->gaps_at_mark;
     bool has_all_members =
         !(first->flags & GT_WORK_JOINS_CHAIN) && first->gaps_at_call == last->gaps_at_call;
@@ -340,7 +346,8 @@ void gt_span_resolve_marked(struct gt_span_resolver *resolver, struct gt_work *w
          length++) {
         first = first->previous;
     }
-    /* Members before `first` belong to an earlier chain that never got an end mark. */
+    /* Any unmarked chain members directly before `first` belong to an earlier chain that never got
+     * an end mark. */
     while (is_unmarked_chain_member(first->previous)) {
         resolve_without_span(resolver, first->previous, true);
     }

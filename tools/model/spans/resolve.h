@@ -1,18 +1,20 @@
-/* The last step for pending work: gives it a span, or a reason for having none, and passes its
- * operations to the visitor. timeline.c decides when. Each gt_span_resolve_* function also removes
- * the work from its stream and recycles it, so the caller must not use the work afterwards. */
+/* Resolves pending work: gives it a span, or a reason for having none, and passes its operations to
+ * the visitor. timeline.c decides when each piece of work is resolved. Each gt_span_resolve_*
+ * function also removes the work from its stream and recycles it, so the caller must not use the
+ * work afterwards. */
 #ifndef GT_TOOLS_MODEL_SPANS_RESOLVE_H
 #define GT_TOOLS_MODEL_SPANS_RESOLVE_H
 
 #include "tools/model/spans/stream_work.h"
 
-/* Set `trace` and `visitor`, and zero the rest. */
+/* The caller sets `trace` and `visitor`, and zeroes the rest. */
 struct gt_span_resolver {
     struct gt_trace *trace;
     const struct gt_visitor *visitor;
     struct gt_works works;
     struct gt_typical typical;
-    bool tracks_durations; /* whether work gets a likeness, and `typical` is kept up to date */
+    /* Whether each work's `likeness` is computed, and its duration added to `typical`. */
+    bool tracks_durations;
     struct gt_plan *first_launched; /* list of the plans whose `whole_launches` is above 0 */
     struct gt_work *newest; /* the work of the last WORK record; NULL once that is recycled */
     double *weights;        /* scratch array: the weight of each member of a chain */
@@ -20,7 +22,7 @@ struct gt_span_resolver {
 };
 
 /* Resolves work whose end mark has arrived. If the work ends a chain, the whole chain is resolved.
- * So is an earlier chain directly before it that never got an end mark. */
+ * Any chain directly before it that never got an end mark is resolved too, without spans. */
 void gt_span_resolve_marked(struct gt_span_resolver *resolver, struct gt_work *work);
 
 /* Resolves work that will get no mark. If the library left the mark out by choice (sampling, or a

@@ -4,8 +4,8 @@
 
 #include "tools/base/alloc.h"
 
-/* Puts the stream on its context's list of the streams that a wait for the whole context must
- * visit. */
+/* Puts the stream on its context's `first_unwaited` list, so that a wait for the whole context
+ * visits it. */
 static void list_unwaited(struct gt_stream_work *pending) {
     if (!pending->listed) {
         pending->listed = true;
@@ -37,16 +37,17 @@ void gt_stream_work_note_finished(struct gt_stream_work *pending, const struct g
     if (untimed_run->count && op->call.end_ns >= untimed_run->last.call.end_ns) {
         untimed_run->count = 0;
     } else if (untimed_run->count && op->call.end_ns >= untimed_run->first.call.end_ns) {
-        /* `op` falls inside the run. Only the run's last operation is sure to come after it. */
+        /* `op` was queued in the middle of the run of untimed operations. Keep only the run's last
+         * operation, the only one that is sure to come after `op`. */
         untimed_run->first = untimed_run->last;
         untimed_run->count = 1;
     }
 }
 
-/* Adds `count` untimed operations, from `first` to `last`, that were queued after the pending work
- * `after` (or NULL). A run keeps only its two ends, so it cannot be split later. Runs are therefore
- * kept apart while pending work lies between them: if that work finishes, the run before it has
- * finished too. */
+/* Notes `count` untimed operations, from `first` to `last`. `after` is the pending work that was
+ * queued just before them, or NULL. Untimed operations on the two sides of pending work go into
+ * separate runs, because if that work finishes, only the run before it has finished too. A single
+ * run could not be split later, since it keeps only its two ends. */
 static void add_untimed(struct gt_stream_work *pending, struct gt_work *after, uint64_t count,
                         const struct gt_op *first, const struct gt_op *last) {
     if (last->call.end_ns <= pending->waited_ns ||

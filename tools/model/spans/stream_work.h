@@ -1,6 +1,7 @@
-/* A stream's pending work, which is the work that has not been resolved yet, and what is known to
- * have finished on the stream. Pending work gets its deadlines here. What has finished becomes the
- * stream's gt_stream_end, which post-mortems show. */
+/* Tracks two things for one stream: its pending work, which is the work that has not been resolved
+ * yet, and the last operation known to have finished. This module gives pending work its deadline
+ * when a call waits for it. At the end of the trace, the state becomes the stream's gt_stream_end,
+ * which post-mortems show. */
 #ifndef GT_TOOLS_MODEL_SPANS_STREAM_WORK_H
 #define GT_TOOLS_MODEL_SPANS_STREAM_WORK_H
 
@@ -8,17 +9,20 @@
 
 struct gt_stream_work {
     struct gt_stream_entry *stream;
-    struct gt_work *first, *last;   /* the pending work, in the order of the calls */
-    struct gt_work *first_unwaited; /* the first that no call has waited for, or NULL */
-    bool listed;                    /* the stream is in its context's `first_unwaited` list */
-    int64_t last_mark_ns;           /* the latest end mark of resolved work, on the host's clock */
-    int64_t last_end_ns;            /* the end of the last span */
-    uint64_t gaps;    /* `gaps_at_call` plus `gaps_at_mark` of the last marked work resolved */
-    uint64_t history; /* for gt_likeness_of */
+    struct gt_work *first, *last; /* the pending work, in the order of the calls */
+    /* The first pending work that no call has waited for, or NULL. */
+    struct gt_work *first_unwaited;
+    bool listed;          /* the stream is in its context's `first_unwaited` list */
+    int64_t last_mark_ns; /* the latest end mark of resolved work, on the host's clock */
+    int64_t last_end_ns;  /* the end of the last span */
+    /* `gaps_at_call` plus `gaps_at_mark` of the last work that was resolved with an end mark. */
+    uint64_t gaps;
+    uint64_t history; /* a hash of the stream's recent work, which gt_likeness_of updates */
     bool has_finished;
     struct gt_op finished; /* the last queued operation that is known to have finished */
-    struct gt_untimed_run untimed_run; /* those that are not the `followers` of any pending work */
-    uint64_t untimed_ns;               /* when the newest untimed work was queued */
+    /* Untimed operations that may not have finished, except those in some work's `followers`. */
+    struct gt_untimed_run untimed_run;
+    uint64_t untimed_ns;          /* when the newest untimed work was queued */
     uint64_t waited_ns;           /* a call has waited for all work that was queued by this time */
     struct gt_stream_work *older; /* next in the timeline's list of streams */
 };
@@ -38,9 +42,11 @@ static inline bool gt_stream_work_has_passed(const struct gt_stream_work *pendin
     return pending->has_finished && pending->finished.call.end_ns > gt_work_call(work)->end_ns;
 }
 
-/* Notes a wait: all work queued on the stream by `queued_ns` had finished at `over_ns`, which
- * becomes its deadline. The second function does this for every stream of a context. */
+/* Notes that a call waited for the stream: all work queued on it by `queued_ns` had finished at
+ * `over_ns`. Work that has no deadline yet gets `over_ns` as its deadline. */
 void gt_stream_work_wait(struct gt_stream_work *pending, uint64_t queued_ns, uint64_t over_ns);
+
+/* Does what gt_stream_work_wait does, for every stream of the context. */
 void gt_stream_work_wait_context(struct gt_context_entry *context, uint64_t queued_ns,
                                  uint64_t over_ns);
 

@@ -8,15 +8,16 @@
 #include "tools/model/spans/resolve.h"
 
 enum {
-    /* Limits the unsampled work that waits in all contexts together. Without a limit, a stream that
-     * is stuck would keep the other streams' work in memory. */
+    /* The most pieces of unsampled work that may wait in all contexts' queues together. Without a
+     * limit, a stream that is stuck would keep the other streams' work in memory. */
     MOST_UNSAMPLED = 1 << 17,
-    /* A context may keep this many even over that limit, so that the work left waiting in an idle
-     * context does not take all the room. */
+    /* Each context may keep this many pieces even when MOST_UNSAMPLED is exceeded, so that the work
+     * left waiting in an idle context does not take all the room. */
     UNSAMPLED_KEPT_PER_CONTEXT = MOST_UNSAMPLED / 16,
 };
 
-/* The stream on which the program last recorded one of its own events, and when that call began. */
+/* Where and when the program last recorded one of its own events: the stream, and the start of the
+ * call. */
 struct signal {
     struct gt_stream_work *pending;
     uint64_t queued_ns;
@@ -49,10 +50,11 @@ static inline struct gt_stream_work *pending_of(struct gt_timeline *timeline, ui
     return stream->pending;
 }
 
-/* Resolves unsampled work from the front of the context's queue. Work is held until a sample from a
- * later call, `before_call`, has been resolved, so that its duration is inferred from the samples
- * around it. It is held longer if no similar work has been timed yet, since another stream may be
- * slower to deliver its samples. Over the memory limit, work is resolved regardless. */
+/* Resolves unsampled work from the front of the context's queue. `before_call` is the id of the
+ * call whose timed work has just been resolved, or 0. Only work from earlier calls is resolved, so
+ * that its duration is inferred from samples on both sides of it. Work also waits until similar
+ * work has been timed, since another stream may be slower to deliver its samples. Over the memory
+ * limit, work is resolved without waiting for either. */
 static void resolve_unsampled(struct gt_timeline *timeline, struct gt_context_entry *context,
                               uint64_t before_call) {
     struct gt_work *work;
@@ -69,7 +71,8 @@ static void resolve_unsampled(struct gt_timeline *timeline, struct gt_context_en
     }
 }
 
-/* Resolves the context's marked work as far as its anchors reach, or all of it if `all` is set. */
+/* Resolves the context's marked work whose end marks the anchors already cover, or all its marked
+ * work if `all` is set. */
 static inline void resolve_marked(struct gt_timeline *timeline, struct gt_context_entry *context,
                                   bool all) {
     struct gt_work *work;
@@ -110,7 +113,8 @@ void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work
     work->gaps_at_call = timeline->gaps;
     resolver->newest = work;
     gt_stream_work_push(pending, work);
-    /* A blocking call waits for its own work, and so for all earlier work on the stream. */
+    /* A call that returns only when its work is over has also waited for all earlier work on the
+     * stream. */
     if (work->flags & GT_WORK_ENDS_IN_CALL) {
         gt_stream_work_wait(pending, call->start_ns, call->end_ns);
         work->deadline_ns = call->end_ns;
@@ -128,8 +132,9 @@ static void describe_graph(struct gt_timeline *timeline, struct gt_work *work,
         record->node_timing < GT_NODE_TIMING_COUNT ? record->node_timing : GT_NODES_UNTIMED;
 }
 
-/* Called when the work has all its operations. Work that expects no mark is resolved now, or queued
- * if it is unsampled. Other work stays pending until its mark arrives. */
+/* Called when the work has all its operations. Unsampled work joins its context's `unsampled`
+ * queue, and other work that expects no mark is resolved now. The rest stays pending until its mark
+ * arrives. */
 static void operations_complete(struct gt_timeline *timeline, struct gt_work *work) {
     struct gt_span_resolver *resolver = &timeline->resolver;
     if (resolver->tracks_durations) {
@@ -146,8 +151,9 @@ static void operations_complete(struct gt_timeline *timeline, struct gt_work *wo
     }
 }
 
-/* An operation usually belongs to the newest work. But a batch too large for one buffer entry is
- * split, and its remaining operations may come after another thread's calls. */
+/* An operation usually belongs to the newest work. Otherwise the work is looked up by call id: a
+ * batch too large for one buffer entry is split, and its remaining operations may come after
+ * another thread's calls. */
 void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_record *record) {
     struct gt_span_resolver *resolver = &timeline->resolver;
     struct gt_work *work =
@@ -157,7 +163,7 @@ void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_rec
     if (!work || work->has_end_mark || work->op_count >= work->expected_ops) {
         return;
     }
-    /* From the second operation on, the operations are in an allocated array. */
+    /* `single` holds only one operation, so work with more keeps them all in an allocated array. */
     if (work->op_count) {
         struct gt_op *list = work->ops == &work->single ? NULL : work->ops;
         work->ops = gt_reserve(list, &work->op_capacity, work->op_count + 1, sizeof *list);
@@ -208,7 +214,8 @@ void gt_timeline_add_mark(struct gt_timeline *timeline, const struct gt_rec_mark
         work->has_start_mark = true;
         work->start_mark_gpu_ns = gt_time_of(mark->gpu_ns);
     }
-    /* A START_ONLY mark is the work's last mark, so it takes the end mark's role as well. */
+    /* Work with a START_ONLY mark gets no other mark, so that mark is treated as its end mark
+     * too. */
     if (mark->role == GT_MARK_END || mark->role == GT_MARK_START_ONLY) {
         struct gt_context_entry *context = work->stream->context;
         gt_work_prefetch(work->next);
@@ -226,8 +233,8 @@ static void add_signal(struct gt_timeline *timeline, const struct gt_rec_signal 
     *signal = (struct signal){pending_of(timeline, record->stream), call->start_ns};
 }
 
-/* A SYNC record names a stream, a whole context or an event. A wait for an event covers the work
- * that was queued on the event's stream before the event was recorded. */
+/* Notes a call's wait for a stream, a whole context or an event. A wait for an event covers the
+ * work that was queued on the event's stream before the event was recorded. */
 static void add_sync(struct gt_timeline *timeline, const struct gt_rec_sync *sync,
                      const struct gt_call *call) {
     if (sync->stream) {
@@ -269,7 +276,7 @@ void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record 
     }
 }
 
-/* Resolves a stream's remaining work at the end of the trace, and returns where the stream stood.
+/* Resolves a stream's remaining work at the end of the trace, and returns the stream's final state.
  * Work that has no end mark still counts as finished if a call waited for it or later work
  * finished. Work queued behind unfinished work has not run, so no duration is inferred for it. */
 static struct gt_stream_end close_stream(struct gt_timeline *timeline,

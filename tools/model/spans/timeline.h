@@ -39,11 +39,15 @@
 
 struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visitor *visitor);
 
-/* Each of these takes one record, in the order of the trace. `call` is the last CALL record before
- * it. An operation is a LAUNCH, COPY, FILL, PREFETCH or GRAPH record. */
+/* Adds a WORK record. `call` is the last CALL record before it. Records must be added to the
+ * timeline in the order of the trace. */
 void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work *record,
                           const struct gt_call *call);
+
+/* Adds a LAUNCH, COPY, FILL, PREFETCH or GRAPH record to the work of its call. */
 void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_record *record);
+
+/* Adds a MARK record to the work of its call, and resolves any work that is then ready. */
 void gt_timeline_add_mark(struct gt_timeline *timeline, const struct gt_rec_mark *mark);
 
 /* Handles ANCHOR, GAP, SIGNAL, SYNC and LIFE records, and ignores all others. */

@@ -6,19 +6,20 @@
 #include "tools/base/alloc.h"
 
 enum {
-    RECENT = 4, /* a typical duration is the mean of this many samples */
+    RECENT = 4, /* a typical duration is the mean of up to this many of the latest samples */
     LEVELS = sizeof(struct gt_likeness) / sizeof(uint64_t),
     MOST_KINDS = 1 << 18,
-    /* Samples become rarer as a run goes on, so a few disturbed samples at its start would stand
-     * for most of the run. Until a kind has FEW_SAMPLES samples, those above OUTLYING_TIMES its
-     * recent median are left out of the mean. From then on all count, because the work may really
-     * vary that much. */
+    /* Until a kind of work has FEW_SAMPLES samples, any sample above OUTLYING_TIMES the recent
+     * median is left out of the mean. This is because samples become rarer as a run goes on, so a
+     * few disturbed ones at its start would stand for most of the run. With more samples, all
+     * count, because the work may really vary that much. */
     FEW_SAMPLES = 24,
     OUTLYING_TIMES = 3,
 };
 
-/* How far a sample can be trusted. A kind uses only its most reliable samples, and forgets the
- * others when a better one arrives. FIRST is a kind's first sample, which ran with cold caches. */
+/* How far a sample can be trusted. Each kind of work uses only its most reliable samples, and
+ * forgets the others when a better one arrives. FIRST is a kind's first sample, which ran with cold
+ * caches. */
 enum reliability {
     DOUBTFUL,
     FIRST,
@@ -61,8 +62,8 @@ static bool free_if_most_specific(void *kind, void *unused) {
     return most_specific;
 }
 
-/* Keeps the table within MOST_KINDS. Drops the kinds with the most specific keys, and everything if
- * that frees less than half. */
+/* Keeps the table within MOST_KINDS entries. When it is full, drops the entries for the most
+ * specific key (keys[0]). If the table is still half full, drops everything. */
 static void make_room(struct gt_typical *typical) {
     if (typical->kinds.count >= MOST_KINDS) {
         gt_idmap_remove_if(&typical->kinds, free_if_most_specific, NULL);

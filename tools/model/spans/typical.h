@@ -6,26 +6,29 @@
 #include "formats/util/idmap.h"
 #include "tools/model/trace.h"
 
-/* Three hashes of one call's work, from the most specific to the least:
- * - the work together with the three pieces of work before it on its stream;
- * - the work alone: its kernels and launch shapes, its directions and sizes, or its graph;
- * - only its kernels, its directions, and its sizes rounded down to a power of two. */
+/* Three hashes by which similar work is found. From the most specific to the least, they cover:
+ *   - the work together with the three pieces of work before it on its stream;
+ *   - the work alone: its kernels and launch shapes, its copy directions and sizes, or its graph;
+ *   - only its kernels, its copy directions, and its sizes rounded down to a power of two. */
 struct gt_likeness {
     uint64_t keys[3];
 };
 
-/* `history` is the stream's hash of its recent work, and this call updates it. `graph` identifies
- * the graph that the work launches, and is NULL for other work. */
+/* Returns the likeness of the work that consists of `ops`. `history` is the stream's hash of its
+ * recent work, and this call updates it. `graph` identifies the graph that the work launches, and
+ * is NULL for other work. */
 struct gt_likeness gt_likeness_of(const struct gt_op *ops, size_t count, const void *graph,
                                   uint64_t *history);
 
-/* A hash table of recent durations, by each key of a likeness. All zeros is empty. */
+/* A hash table of recent durations, with an entry for each key of each gt_likeness. A zeroed
+ * gt_typical is empty. */
 struct gt_typical {
     struct gt_idmap kinds;
 };
 
-/* Adds a measured duration. `doubtful` is as in gt_span. Returns true if the duration is an
- * outlier, so far above those of similar work that it is left out of the typical duration. */
+/* Adds a measured duration. `doubtful` says that its readings were disturbed (see gt_span). Returns
+ * true if the duration is an outlier, so far above those of similar work that it is left out of the
+ * typical duration. */
 bool gt_typical_add(struct gt_typical *typical, const struct gt_likeness *likeness,
                     uint64_t duration_ns, bool doubtful);
 

@@ -10,7 +10,9 @@
 struct gt_graph_launch {
     struct gt_plan *plan; /* NULL if its nodes are not known */
     enum gt_node_timing node_timing;
-    int64_t *marks_gpu_ns; /* the node marks that have arrived, which gt_node indexes */
+    /* The GPU times of the node marks that have arrived; a gt_node holds indexes into this
+     * array. */
+    int64_t *marks_gpu_ns;
     size_t mark_count, mark_capacity;
 };
 
@@ -26,29 +28,32 @@ struct gt_work {
     uint8_t timing; /* enum gt_timing_status */
     uint8_t flags;  /* enum gt_work_flag */
     bool has_start_mark, has_end_mark;
-    bool indexed;      /* it is in the hash table of gt_works */
+    bool indexed;      /* the work is in the hash table of gt_works */
     uint64_t stall_ns; /* how long recording the end mark took, if that was unusually long */
     uint64_t expected_ops;
     int64_t start_mark_gpu_ns, end_mark_gpu_ns;
-    uint64_t gaps_at_call, gaps_at_mark; /* GAP records seen before its WORK and its end mark */
-    uint64_t deadline_ns;                /* when the first call that waited for it returned, or 0 */
-    struct gt_likeness likeness;         /* set only once the resolver tracks durations */
+    /* How many GAP records came before the WORK record, and before the end mark. */
+    uint64_t gaps_at_call, gaps_at_mark;
+    uint64_t deadline_ns;        /* when the first call that waited for the work returned, or 0 */
+    struct gt_likeness likeness; /* set only while the resolver has `tracks_durations` set */
     struct gt_graph_launch *graph;
-    struct gt_untimed_run *followers; /* untimed operations before the next pending work, or NULL */
-    struct gt_op *ops;                /* points to `single` until there is a second operation */
+    /* The untimed operations queued between this work and the next pending work, or NULL. */
+    struct gt_untimed_run *followers;
+    struct gt_op *ops; /* points to `single` until there is a second operation */
     size_t op_count, op_capacity;
-    struct gt_work *previous, *next; /* in its stream's pending work */
-    struct gt_work *next_queued;     /* in a gt_work_queue, or in the free list */
+    struct gt_work *previous, *next; /* the neighbours in the stream's list of pending work */
+    struct gt_work *next_queued;     /* the next work in a gt_work_queue, or in the free list */
     struct gt_work *next_in_bucket;
-    struct gt_op single; /* the first operation; its `call` is valid even before its record comes */
+    /* The first operation; its `call` is set even before the operation's record arrives. */
+    struct gt_op single;
 };
 
 static inline const struct gt_call *gt_work_call(const struct gt_work *work) {
     return &work->single.call;
 }
 
-/* Prefetches `work`, which may be NULL. Thousands of gt_work are pending at once, more than the
- * CPU's cache holds, but each list is walked in order, so the next one is known ahead. */
+/* Prefetches `work`, which may be NULL. Callers pass the next work of the list that they are
+ * walking, which is seldom in the CPU's cache because thousands of gt_work are pending at once. */
 static inline void gt_work_prefetch(const struct gt_work *work) {
     enum {
         CACHE_LINE_BYTES = 64
@@ -78,20 +83,21 @@ static inline struct gt_work *gt_work_dequeue(struct gt_work_queue *queue) {
     return work;
 }
 
-/* The allocator of gt_work: a free list, and a chained hash table by call id for the work that
- * later records must find. All zeros is empty. */
+/* The allocator of gt_work. It has a free list, and a hash table by call id of the work that later
+ * records must find. A zeroed gt_works is empty. */
 struct gt_works {
     struct gt_work **buckets;
     size_t bucket_count, indexed;
     struct gt_work *free_list;
 };
 
-/* Returns work that is zeroed except for its call. With `indexed`, gt_works_find can find it. */
+/* Returns work that has its call and no operations yet. gt_works_find can find the work only if
+ * `indexed` is set. */
 struct gt_work *gt_works_make(struct gt_works *works, const struct gt_call *call, bool indexed);
 struct gt_work *gt_works_find(const struct gt_works *works, uint64_t call);
 void gt_works_recycle(struct gt_works *works, struct gt_work *work);
 
-/* All work must have been recycled first. */
+/* Frees the allocator's memory. All work must have been recycled first. */
 void gt_works_free(struct gt_works *works);
 
 #endif
