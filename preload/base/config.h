@@ -16,13 +16,16 @@ struct gt_counter_settings {
 
 struct gt_config {
     /* gt_config_prepare sets these fields when the library is loaded. */
-    char directory[PATH_MAX]; /* the base of a relative `output`; `gtrace record` overrides it */
+    /* A relative `output` starts from this directory: the working directory at load, unless `gtrace
+     * record` names another. */
+    char directory[PATH_MAX];
     uint64_t loaded_unix_ns;
     uint64_t origin_ns, origin_unix_ns; /* when the library was loaded, or the process forked */
-    uint64_t run_age_ns;                /* how long the run had lasted at the load */
-    struct gt_window_settings window;   /* the recording window */
-    bool annotates;                     /* record NVTX and ROCTx annotations */
-    bool traces_forks;                  /* --trace-fork-before-exec */
+    /* How long the run had already lasted when the library was loaded. */
+    uint64_t run_age_ns;
+    struct gt_window_settings window; /* the recording window */
+    bool annotates;                   /* record NVTX and ROCTx annotations */
+    bool traces_forks;                /* --trace-fork-before-exec */
 
     /* gt_config_read sets these fields when the trace begins. */
     char output[PATH_MAX];
@@ -42,8 +45,8 @@ struct gt_config {
 
 extern struct gt_config gt_config;
 
-/* Call it at load. It saves the variables and parses those that are needed before the first GPU
- * call. It prints nothing and allocates nothing. */
+/* Call it when the library is loaded. It saves the environment variables and parses those that are
+ * needed before the first GPU call. It prints nothing and allocates nothing. */
 void gt_config_prepare(void);
 
 /* Sets `origin_ns` and `origin_unix_ns` to the current time. Async-signal-safe. */

@@ -4,8 +4,8 @@
 
 #include "preload/base/os.h"
 
-/* Waits must time out, because a signal handler may be waiting for the very thread that it
- * interrupted. */
+/* The timeout for the guard's waits. Without it, a signal handler that forks could wait for ever
+ * for the thread that it interrupted. */
 static const uint64_t timeout_ns = 250 * GT_MS;
 
 /* How many threads are inside the guard, and how many are inside fork. A thread raises its own

@@ -9,8 +9,9 @@
 /* Registers the fork handlers. Call it once, at load. */
 void gt_dl_guard_prepare(void);
 
-/* Call these two around anything that calls dl_iterate_phdr. Any number of threads may be between
- * them at once, but one thread must not nest them. */
+/* Call it before anything that calls dl_iterate_phdr. It waits for any fork in progress, and makes
+ * later forks wait until gt_dl_guard_leave. Many threads may be inside the guard at once, but a
+ * thread must not enter it twice. */
 void gt_dl_guard_enter(void);
 void gt_dl_guard_leave(void);
 

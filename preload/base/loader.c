@@ -130,8 +130,8 @@ struct order {
     const struct link_map *earlier, *later;
 };
 
-/* Objects are visited in load order. Stops with 1 at the `earlier` one, or with -1 at the
- * `later`. */
+/* A dl_iterate_phdr callback, which sees objects in load order. It stops the iteration by returning
+ * 1 at the `earlier` object, or -1 at the `later` object. */
 static int stop_at_either(struct dl_phdr_info *object, size_t size, void *user) {
     const struct order *order = user;
     (void)size;

@@ -18,15 +18,16 @@ void gt_log_prepare(void) {
     had_stderr = fstat(STDERR_FILENO, &first_stderr) == 0;
 }
 
-/* If the program closed standard error, descriptor 2 may now be one of its data files. */
+/* Returns whether descriptor 2 is still the file that it was at load. If the program has closed
+ * standard error, that number may belong to one of its data files. */
 static bool stderr_unchanged(void) {
     struct stat now;
     return had_stderr && fstat(STDERR_FILENO, &now) == 0 && now.st_dev == first_stderr.st_dev &&
            now.st_ino == first_stderr.st_ino;
 }
 
-/* Blocks both signals during the write, and then consumes the one that the write raised. A signal
- * that was already pending belongs to the program, and is left pending. */
+/* Blocks SIGPIPE and SIGXFSZ during the write, and then consumes the signal if the write raised
+ * one. A signal that was already pending belongs to the program, and is left pending. */
 void gt_write_without_signals(int fd, const char *text, size_t size) {
     sigset_t raised;
     sigset_t before;

@@ -4,7 +4,8 @@
 
 #include <stddef.h>
 
-/* Call it at load. It notes which file standard error is, and gt_log writes only to that file. */
+/* Call it at load. It notes which file is open as standard error. gt_log prints nothing once
+ * descriptor 2 refers to another file. */
 void gt_log_prepare(void);
 
 /* Prints one line, prefixed with "gtrace: ", on standard error. Control characters become '?'. */

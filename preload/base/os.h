@@ -48,7 +48,7 @@ extern GT_THREAD_LOCAL unsigned gt_reentry_depth;
 /* A mutex whose holder cannot be cancelled. A zeroed gt_lock is unlocked. It is not recursive. */
 struct gt_lock {
     pthread_mutex_t mutex;
-    int cancel_state; /* the holder's, which gt_unlock restores */
+    int cancel_state; /* the holder's earlier cancel state, which gt_unlock restores */
 };
 
 void gt_lock(struct gt_lock *lock);

@@ -8,7 +8,8 @@
 #include "formats/trace/record.h"
 #include "preload/base/config.h"
 
-/* Indexes of fields in /proc/PID/stat, counted from the state field, which follows the name. */
+/* The *_FIELD values are indexes of fields in /proc/PID/stat. Index 0 is the state, which follows
+ * the process's name. */
 enum {
     PARENT_FIELD = 1,
     START_TIME_FIELD = 19,
@@ -21,8 +22,8 @@ static FILE *open_proc(uint64_t pid, const char *name) {
     return fopen(path, "re");
 }
 
-/* Returns 0 if the field cannot be read. The name may contain spaces and parentheses, so the count
- * starts at the last ')'. */
+/* Returns a numeric field of /proc/PID/stat, or 0 if it cannot be read. The process's name may
+ * contain spaces and parentheses, so fields are counted from the last ')'. */
 static uint64_t stat_field(uint64_t pid, int field) {
     char line[1024] = "";
     FILE *file = open_proc(pid, "stat");

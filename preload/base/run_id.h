@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 /* Returns an id that all processes under one `gtrace record` share. Without that launcher, the id
- * is shared by the oldest ancestor that was started with the library preloaded, and its
- * descendants. */
+ * comes from the oldest ancestor that was started with the library preloaded, so all of that
+ * ancestor's descendants share it. */
 uint64_t gt_run_id(void);
 
 #endif

@@ -75,8 +75,8 @@ int gt_safe_file_verify(struct gt_safe_file *file) {
         close(fd);
         return ESTALE;
     }
-    /* The flock tells readers that the trace is live. Closing the old descriptor released it,
-     * unless part of the file is mapped, so take it again. */
+    /* An flock on the file tells readers that the trace is still being written. The program may
+     * have released that lock by closing the old descriptor, so take it again. */
     flock(fd, LOCK_EX | LOCK_NB);
     file->fd = fd;
     return 0;

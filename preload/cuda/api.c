@@ -68,8 +68,9 @@ static struct gt_entry *entry_for_query(const char *name, int version, cuuint64_
 
 static struct gt_entry cuGetProcAddress_entry;
 
-/* A request for a version newer than gtrace's tables may give a variant with other parameters. The
- * function is safe to hook only if a request for GT_CU_KNOWN_VERSION gives the same address. */
+/* Returns whether `found` is a variant whose parameters gtrace knows. A request for a CUDA version
+ * after GT_CU_KNOWN_VERSION may give a variant with other parameters. So it counts as known only if
+ * a request for GT_CU_KNOWN_VERSION gives the same address. */
 static bool is_known_variant(const char *name, int version, cuuint64_t flags, const void *found) {
     PFN_cuGetProcAddress_v11030 query = cuGetProcAddress_entry.in_library;
     void *known = NULL;

@@ -14,8 +14,9 @@ void gt_cu_contexts_are_all_new(void) {
     all_new = true;
 }
 
-/* Returns NULL if the context cannot be used. For example, a handle can still be current after its
- * context has been reset, and the query for its device then fails. */
+/* Creates the gt_context for the handle, and defines its device if necessary. Returns NULL if the
+ * context cannot be used. For example, a handle can still be current after its context has been
+ * reset, and the query for its device then fails. */
 static struct gt_context *adopt(CUcontext handle, enum gt_context_kind kind) {
     CUdevice ordinal = -1;
     CUcontext popped;
@@ -52,8 +53,8 @@ static void add_new(struct gt_hook_call *c, CUcontext handle, enum gt_context_ki
 }
 
 void gt_cu_context_created(struct gt_hook_call *c, CUcontext handle, enum gt_context_kind kind) {
-    /* The driver may have reused the handle of a context that another thread has just destroyed,
-     * before that thread's hook could end it. */
+    /* End any gt_context that still has this handle. Another thread may have just destroyed that
+     * context, and the driver may have reused the handle before that thread's hook could end it. */
     struct gt_context *stale = gt_context_find(handle);
     if (stale) {
         gt_timing_hold(stale, false, 0);

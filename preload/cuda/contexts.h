@@ -5,30 +5,38 @@
 #include "preload/cuda/driver.h"
 #include "preload/hook/effects.h"
 
-/* Notes that gtrace saw the call that initialised the driver. Every context is then known from its
- * creation, before it has any work, and so can be used for calibration. */
+/* Notes that gtrace saw the call that initialised the driver. gtrace then sees each context before
+ * the program has queued any work there, so it is safe to calibrate in it. */
 void gt_cu_contexts_are_all_new(void);
 
-/* These two return the context, which they adopt if it is not known yet, or NULL if it cannot be
- * used. The driver must have returned or accepted `handle`. */
+/* Returns the gt_context for a handle that the driver has returned or accepted, and creates it on
+ * first use. Returns NULL if the context cannot be used. */
 struct gt_context *gt_cu_context_valid(CUcontext handle);
+
+/* Like gt_cu_context_valid, for the thread's current context. Returns NULL if there is none. */
 struct gt_context *gt_cu_context_current(void);
 
-/* For the `before` of cuDevicePrimaryCtxRetain: takes the device's primary_lock until the hook
- * returns. */
+/* Takes the device's primary_lock until the hook returns. The hook for cuDevicePrimaryCtxRetain
+ * calls it before the real function. */
 void gt_cu_lock_primary(struct gt_hook_call *c, CUdevice ordinal);
 
-/* For the `after` of a call that creates a context, or that retains a primary context. */
+/* Records that the call created this context, and starts to track it. */
 void gt_cu_context_created(struct gt_hook_call *c, CUcontext handle, enum gt_context_kind kind);
+
+/* Counts a successful cuDevicePrimaryCtxRetain, and records the context's creation if it was not
+ * known. */
 void gt_cu_primary_retained(struct gt_hook_call *c, CUcontext handle, CUdevice ordinal);
 
-/* For the `before` of a call that may destroy a context; see gt_hook_hold. The second is for the
- * release or reset of a primary context, and also takes the device's primary_lock. */
+/* Holds the context, if it is known, and drains its marks (see gt_hook_hold). Call it before a call
+ * that may destroy the context. */
 void gt_cu_hold_context(struct gt_hook_call *c, CUcontext handle);
+
+/* Takes the device's primary_lock, and holds its primary context and green contexts. Call it before
+ * a call that releases or resets the primary context. */
 void gt_cu_hold_primary(struct gt_hook_call *c, CUdevice ordinal, bool reset);
 
-/* For the `after` of cuDevicePrimaryCtxRelease: ends the held contexts if the primary context has
- * become inactive. */
+/* Call it after a successful cuDevicePrimaryCtxRelease. If the primary context has become inactive,
+ * it ends the contexts that gt_cu_hold_primary held. */
 void gt_cu_primary_released(struct gt_hook_call *c, CUdevice ordinal);
 
 /* Returns the CUcontext of a green context, or NULL. */

@@ -6,8 +6,8 @@
 #include "preload/cuda/graph_spins.h"
 #include "preload/cuda/spin.h"
 
-/* Also switches the thread to the relaxed capture mode. In any other mode, querying an event would
- * invalidate a graph capture that the program has open. */
+/* Makes the context current, and switches the thread to the relaxed capture mode. In any other
+ * mode, querying an event would invalidate a graph capture that the program has open. */
 static bool enter(void *context, int *saved) {
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     if (!context || gt_cu.push_context(context) != CUDA_SUCCESS) {
@@ -86,8 +86,8 @@ static bool variable_is_1(const char *variable) {
     return value && strtol(value, NULL, 10) == 1;
 }
 
-/* The driver reads the variable once, by the time that the first context exists, so this caches it
- * too. */
+/* The result is cached, because the driver also reads the variable only once, before the first
+ * context exists. */
 static bool launches_block(void) {
     static _Atomic int blocking = -1;
     if (blocking < 0) {

@@ -36,8 +36,8 @@
     X(destroy_exec, GraphExecDestroy, , 10000)              \
     X(wait_event, StreamWaitEvent, , 3020)
 
-/* Newer variants of functions above. They are NULL in older drivers, whose graphs lack the features
- * that these variants add. */
+/* Later variants of some of the required functions. They are NULL in older drivers, whose graphs
+ * lack the features that these variants add. */
 #define GT_CU_GRAPH_OPTIONAL(X)                              \
     X(kernel_v2, GraphKernelNodeGetParams, _v2, 12000)       \
     X(dependencies_v2, GraphNodeGetDependencies, _v2, 12030) \

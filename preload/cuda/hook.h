@@ -1,5 +1,9 @@
-/* The macros for the tables of CUDA driver hooks in preload/cuda/hooks/. To hook a function, add a
- * row to the file for its subject. Nothing else needs to be registered or exported. For example:
+/* The macros for the tables of CUDA driver hooks in preload/cuda/hooks/.
+ *
+ * To hook a function, first grep that folder for its name without "cu", because it may be hooked
+ * already. Macros assemble a few names from parts, such as MemsetD##bits, so try a part of the name
+ * too. If there is no hook, add a row to the file for the function's subject. Nothing else in the
+ * library needs to be registered or exported. For example:
  *
  *   GT_CU_HOOK(MemFree, _v2, 3020, FREE, "cudaFree", (CUdeviceptr address), (address),
  *       NOTHING, FREES(DEVICE, address, 0))
@@ -32,9 +36,18 @@
  * If the driver also exports the function with the suffix _ptsz or _ptds, for the per-thread
  * default stream, use GT_CU_HOOK_PTSZ or GT_CU_HOOK_PTDS. They hook both symbols.
  *
- * A hooked function needs a row for each of its variants up to GT_CU_KNOWN_VERSION. Otherwise
+ * Once a function has a row, each of its later variants needs one too: every
+ * PFN_cu<Name>_v<version> with a higher version, up to GT_CU_KNOWN_VERSION. Otherwise
  * cuGetProcAddress would answer a request for the missing variant with the hook of an earlier one,
- * whose parameters differ. tests/lint/test_variants.py checks this. */
+ * whose parameters differ. tests/lint/test_variants.py checks this. Variants older than the
+ * function's first row need none.
+ *
+ * Once the driver is initialised, a call of any function with such a row begins the trace, except
+ * cuInit (see start.h). So hooking a function that launchers call only to count or list the devices
+ * makes those launchers write traces too.
+ *
+ * To test the hook on the simulated driver, the simulator must have the function. Its entry points
+ * are listed in tests/fakes/cuda/entry_points.def. */
 #ifndef GT_PRELOAD_CUDA_HOOK_H
 #define GT_PRELOAD_CUDA_HOOK_H
 

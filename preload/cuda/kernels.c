@@ -1,7 +1,7 @@
 #include "preload/cuda/kernels.h"
 
-/* A launch accepts a CUfunction or a CUkernel, and the only way to tell which one a handle is, is
- * to see which query succeeds. This also gets the kernel's name, if the driver can tell it. */
+/* Finds out whether a launch's handle is a CUfunction or a CUkernel. The only way to tell is to see
+ * which query succeeds. It also sets `*name` to the kernel's name, if the driver can tell it. */
 static struct gt_cu_code identify(void *handle, CUdevice device, const char **name) {
     int value;
     bool is_function =
@@ -28,9 +28,10 @@ static uint64_t attribute_or_0(struct gt_cu_code code, CUfunction_attribute whic
     return get_attribute(code, which, &value) && value > 0 ? (uint64_t)value : 0;
 }
 
-/* A CUkernel runs as a CUfunction of the context, and that function's preferences override the
- * CUkernel's. The function is fetched only if the kernel's device is current, because fetching it
- * would otherwise load the kernel on the wrong device. */
+/* Adds the kernel's carveout, cache preference and limit on blocks per SM to its definition. A
+ * CUkernel runs as a CUfunction of the context, whose preferences override the CUkernel's, so this
+ * queries that function. It does so only if the kernel's device is current, because fetching the
+ * function would otherwise load the kernel on the wrong device. */
 static void add_preferences(struct gt_cu_code code, struct gt_rec_kernel *kernel) {
     CUdevice current;
     CUfunction function;
@@ -49,8 +50,8 @@ static void add_preferences(struct gt_cu_code code, struct gt_rec_kernel *kernel
     if (is_current && gt_cu.cache_config && gt_cu.cache_config(&config) == CUDA_SUCCESS) {
         kernel->cache_config_plus_1 = (uint64_t)config + 1;
     }
-    /* No attribute gives the number of barriers that a kernel uses. Their limit on blocks per SM
-     * shows in the occupancy of the smallest possible block, so record that. */
+    /* A kernel's barriers limit its blocks per SM, but no attribute gives their number. So record
+     * the occupancy of a one-thread block, which shows that limit. */
     if (is_current && !code.is_kernel && gt_cu.occupancy &&
         gt_cu.occupancy(&blocks, code.handle, 1, 0) == CUDA_SUCCESS && blocks > 0) {
         kernel->most_blocks = (uint64_t)blocks;

@@ -30,10 +30,10 @@ struct gt_operand gt_cu_typed_operand(CUmemorytype type, const void *host, uint6
     return gt_cu_pointer_operand(type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device);
 }
 
-/* Three kinds of copy may start during the call, but need not have ended when it returns. A copy
- * from pageable memory returns once its last piece is in a staging buffer, which may be before that
- * piece reaches the device. An asynchronous copy to pageable memory usually blocks, but not always.
- * A blocking copy between two devices also waits for work on the other device. */
+/* Three kinds of copy get GT_WORK_STARTS_IN_CALL without GT_WORK_ENDS_IN_CALL. A copy from pageable
+ * memory returns once its last piece is in a staging buffer, which may be before that piece reaches
+ * the device. An asynchronous copy to pageable memory usually blocks, but not always. A blocking
+ * copy between two devices also waits for work on the other device. */
 uint64_t gt_cu_copy_flags(const struct gt_rec_copy *copy, bool blocking_call) {
     uint64_t flags = blocking_call ? GT_WORK_BLOCKING_CALL : 0;
     bool ends_in_call = (gt_is_host_memory(copy->from_kind) && gt_is_host_memory(copy->to_kind)) ||

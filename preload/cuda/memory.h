@@ -8,7 +8,8 @@
 /* Asks the driver what kind of memory the address is in. Safe for an invalid address. */
 struct gt_operand gt_cu_pointer_operand(uint64_t address);
 
-/* The same for one side of a 2D or 3D copy, where `type` selects one of the other arguments. */
+/* Like gt_cu_pointer_operand, for one side of a 2D or 3D copy. `type` selects which of the other
+ * arguments to use. */
 struct gt_operand gt_cu_typed_operand(CUmemorytype type, const void *host, uint64_t device,
                                       CUarray array);
 

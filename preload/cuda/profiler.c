@@ -14,8 +14,8 @@
 #include "preload/hook/replay_status.h"
 
 enum {
-    /* CUPTI makes one range for each kernel. Space for a second range reveals a kernel that ran
-     * during the measurement without passing through a hook. */
+    /* CUPTI measures each kernel as one "range". Only one is expected, but space for a second
+     * reveals any kernel that ran during the measurement without passing through a hook. */
     MAX_RANGES = 2
 };
 
@@ -41,7 +41,8 @@ static struct {
     size_t data_bytes;
 } session;
 
-/* On a CUPTI error, this reports the cause and stops the reading of counters. */
+/* Returns whether a CUPTI call succeeded. If not, it reports the cause and stops the reading of
+ * counters. */
 static bool succeeded(int result) {
     char text[GT_CUPTI_TEXT_BYTES];
     if (result) {
@@ -50,9 +51,9 @@ static bool succeeded(int result) {
     return !result;
 }
 
-/* CUPTI opens a library with RTLD_DEEPBIND, which makes AddressSanitizer and ThreadSanitizer abort
- * the program. gtrace itself is built with a sanitizer only in the tests, whose stand-in drops that
- * flag. */
+/* Returns whether the program uses AddressSanitizer or ThreadSanitizer. CUPTI opens a library with
+ * RTLD_DEEPBIND, which makes those sanitizers abort the program. If gtrace itself is built with a
+ * sanitizer, this returns false: only the tests use such a build, and they remove that flag. */
 static bool has_sanitizer(void) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     return false;
@@ -121,8 +122,9 @@ static struct chip_setup *new_setup(const char *chip, unsigned sections) {
     return setup->selection.count && define_metrics(setup) ? setup : NULL;
 }
 
-/* Returns NULL on failure. The list may then hold an incomplete setup, but it is never used,
- * because a failure stops the reading of counters. */
+/* Returns the setup for the device's model of GPU, and creates it on first use. Returns NULL on
+ * failure. The list of setups may then hold an incomplete one, but that is never used, because a
+ * failure stops the reading of counters. */
 static struct chip_setup *setup_for(unsigned ordinal, unsigned sections) {
     struct gt_cupti_chip_name name = {.ordinal = ordinal};
     if ((!newest_setup && !load_cupti()) || !succeeded(gt_cupti_chip_name(&cupti, &name))) {

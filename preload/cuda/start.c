@@ -16,7 +16,7 @@ enum {
     MAX_SAVED_INITS = 64
 };
 
-/* A cuInit call that waits to be recorded. */
+/* A cuInit call that is saved until the trace begins. */
 struct init_call {
     _Atomic(struct gt_entry *) entry; /* set last; the thread that records the call clears it */
     uint64_t tid, start_ns, end_ns;

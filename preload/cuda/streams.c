@@ -54,8 +54,9 @@ struct gt_stream *gt_cu_stream_for_naming(const void *handle) {
     return thread ? gt_stream_per_thread(context, CU_STREAM_PER_THREAD, thread) : NULL;
 }
 
-/* A failed query counts as captured, because no work would run on the stream then either. For
- * example, the query fails for the legacy stream while a blocking stream is being captured. */
+/* If the query fails, the stream counts as captured, because work queued on it would not run
+ * either. For example, the query fails for the legacy stream while a blocking stream is being
+ * captured. */
 bool gt_cu_stream_is_captured(const struct gt_stream *stream) {
     CUstreamCaptureStatus status;
     return gt_cu.is_capturing(stream->handle, &status) != CUDA_SUCCESS ||

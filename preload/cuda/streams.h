@@ -6,9 +6,13 @@
 #include "preload/cuda/driver.h"
 #include "preload/hook/effects.h"
 
-/* These implement gt_api's `known_stream`, `valid_stream` and `is_captured`. */
+/* Implements gt_api's `known_stream`. */
 struct gt_stream *gt_cu_stream_known(struct gt_hook_call *c, void *handle);
+
+/* Implements gt_api's `valid_stream`. */
 struct gt_stream *gt_cu_stream_valid(struct gt_hook_call *c, void *handle);
+
+/* Implements gt_api's `is_captured`. */
 bool gt_cu_stream_is_captured(const struct gt_stream *stream);
 
 /* Finds the stream to which the program gives a name through NVTX. Safe for an invalid handle.

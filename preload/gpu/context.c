@@ -4,8 +4,8 @@
 
 #include "preload/output/queue.h"
 
-/* The holder of adoption_lock calls the driver, which may need the dynamic loader's lock. A thread
- * that waits for adoption_lock may hold that very lock, so it gives up after this long. */
+/* The timeout for adoption_lock. Its holder calls the driver, which may need the dynamic loader's
+ * lock. Without a timeout, a waiting thread that holds the loader's lock would deadlock with it. */
 #define ADOPTION_WAIT_NS (5 * GT_SECOND)
 
 static _Atomic(struct gt_context *) newest;
@@ -55,7 +55,7 @@ static struct gt_context *add(void *handle, enum gt_context_kind kind, struct gt
                                                           .number = ++last_number,
                                                           .kind = kind,
                                                       }});
-    context->handle = handle; /* last, since this lets other threads find it */
+    context->handle = handle; /* set last, because other threads can then find the context */
     return context;
 }
 

@@ -12,7 +12,9 @@ struct gt_stream;
 struct gt_device {
     enum gt_vendor vendor;
     unsigned ordinal;
-    uint64_t id, calibration; /* ids of its definitions; each is 0 until it has been recorded */
+    /* The ids of the device's DEVICE and CALIBRATION definitions. Each is 0 until it has been
+     * recorded. */
+    uint64_t id, calibration;
 };
 
 /* Lets the timing code keep its own state with each context and stream. That state is a larger
@@ -20,9 +22,11 @@ struct gt_device {
  * and not again when it is reused. */
 struct gt_gpu_extension {
     size_t context_bytes, stream_bytes;
-    /* These two run before any other thread can find the object. They return false when out of
-     * memory. `argument` is the one that was passed to gt_context_adopt. */
+    /* Sets up the timing state of a context, before any other thread can find it. `argument` is the
+     * one that was passed to gt_context_adopt. Returns false when out of memory. */
     bool (*add_context)(struct gt_context *context, void *handle, const void *argument);
+    /* Sets up the timing state of a stream, before any other thread can find it. Returns false when
+     * out of memory. */
     bool (*add_stream)(struct gt_stream *stream);
     void (*end_stream)(struct gt_stream *stream);
 };
@@ -48,9 +52,10 @@ struct gt_context *gt_context_newest(void);
 /* Returns NULL if the handle is not known. Lock-free. */
 struct gt_context *gt_context_find(const void *handle);
 
-/* Returns the context with this handle, and first records its definition if it is not known yet.
- * Returns NULL when out of memory, or if another adoption is stuck. Every call must pass the same
- * extension, so back ends go through gt_timing_adopt_context. */
+/* Returns the gt_context for this handle. If there is none, it "adopts" the context: it creates the
+ * gt_context and records its definition. Returns NULL when out of memory, or if the wait for
+ * another thread's adoption timed out. Every call must pass the same `extension`, so back ends go
+ * through gt_timing_adopt_context. */
 struct gt_context *gt_context_adopt(void *handle, enum gt_context_kind kind,
                                     struct gt_device *device,
                                     const struct gt_gpu_extension *extension, const void *argument);

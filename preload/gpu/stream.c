@@ -10,7 +10,8 @@ enum {
     CACHE_SLOTS = 512
 };
 
-/* A lock-free cache in front of the hash table. A slot is valid if its stream has the right key. */
+/* A lock-free cache in front of the hash table. A slot is a hit only if its stream's `key` is the
+ * handle that is being looked up. */
 static _Atomic(struct gt_stream *) cache[CACHE_SLOTS];
 static struct gt_lock lock; /* guards the three variables below */
 static struct gt_idmap table;
@@ -29,7 +30,8 @@ struct gt_stream *gt_stream_find(const void *handle) {
     return stream;
 }
 
-/* This and end_stream need the lock. Returns NULL when out of memory. */
+/* Takes a gt_stream from the free list, or allocates one, and records the stream's definition.
+ * Returns NULL when out of memory. Needs the lock. */
 static struct gt_stream *new_stream(struct gt_context *context, void *handle,
                                     enum gt_stream_kind kind, int priority) {
     if (!free_list) {
@@ -56,7 +58,8 @@ static struct gt_stream *new_stream(struct gt_context *context, void *handle,
     return stream;
 }
 
-/* Returns the id that the stream had, or 0 for NULL. */
+/* Retires the stream's definition and puts the gt_stream on the free list. Returns the id that the
+ * stream had, or 0 for NULL. Needs the lock. */
 static uint64_t end_stream(struct gt_stream *stream) {
     if (!stream) {
         return 0;
@@ -97,8 +100,9 @@ struct gt_stream *gt_stream_legacy(struct gt_context *context, void *handle) {
     return context->legacy_stream;
 }
 
-/* Ends all of the thread's per-thread streams, or only those whose context has ended. Only a thread
- * itself may change its list, so such streams stay there until this runs. Needs the lock. */
+/* Ends the thread's per-thread streams: all of them, or only those whose context has ended. Only
+ * the thread itself may change its list, so the streams of an ended context stay there until the
+ * thread calls this. Needs the lock. */
 static void end_per_thread(struct gt_thread *thread, bool all) {
     for (struct gt_stream **link = &thread->streams; *link;) {
         struct gt_stream *stream = *link;

@@ -12,12 +12,13 @@ struct gt_stream {
      * the table, because all contexts use the same handles for them. */
     _Atomic(void *) key;
     void *handle;
-    uint64_t id, context_id; /* of their definitions */
-    uint64_t number;         /* what reports call the stream */
+    uint64_t id, context_id; /* the ids of the stream's and its context's definitions */
+    uint64_t number;         /* the number that reports show for the stream */
     enum gt_stream_kind kind;
     struct gt_context *context;
     struct gt_stream *next; /* in the free list, or in its thread's list of per-thread streams */
-    /* The record of the name that the program gave it, and a hash of that name. */
+    /* The id of the NAME record with the name that the program gave the stream, and a hash of that
+     * name. */
     _Atomic uint64_t name_id;
     uint64_t name_hash;
 };
@@ -25,20 +26,25 @@ struct gt_stream {
 /* Finds a stream that the program created, or returns NULL. Usually lock-free. */
 struct gt_stream *gt_stream_find(const void *handle);
 
-/* These three return a created stream, the context's legacy default stream, and the thread's
- * per-thread default stream. Each records the stream's definition if the stream is not known yet,
- * and returns NULL when out of memory. */
+/* Returns the gt_stream of a stream that the program created. On first use, it creates the
+ * gt_stream and records its definition. Returns NULL when out of memory. */
 struct gt_stream *gt_stream_add(struct gt_context *context, void *handle, enum gt_stream_kind kind,
                                 int priority);
+
+/* Returns the context's legacy default stream, and records its definition on first use. Returns
+ * NULL when out of memory. */
 struct gt_stream *gt_stream_legacy(struct gt_context *context, void *handle);
+
+/* Returns the thread's per-thread default stream in the context, and records its definition on
+ * first use. Returns NULL when out of memory. */
 struct gt_stream *gt_stream_per_thread(struct gt_context *context, void *handle,
                                        struct gt_thread *thread);
 
 /* Records the name that the program gave the stream. Needs gt_recording_lock. */
 void gt_stream_set_name(struct gt_stream *stream, struct gt_text text);
 
-/* Call it before the driver destroys the stream, because afterwards another thread may be given the
- * same handle. Returns the id that the stream had, or 0 if it was not known. */
+/* Forgets the stream, and returns the id that it had, or 0 if it was not known. Call it before the
+ * driver destroys the stream, because afterwards another thread may be given the same handle. */
 uint64_t gt_stream_end(const void *handle);
 
 /* Ends the context's streams. Its per-thread streams are left for their own threads to end. */

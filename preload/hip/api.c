@@ -44,8 +44,9 @@ static bool variable_is_nonzero(const char *variable) {
     return value && strtol(value, NULL, 10) != 0;
 }
 
-/* With either variable set, a launch may wait for its kernel. Whether it does depends on the HIP
- * version and the variable's value. */
+/* With HIP_LAUNCH_BLOCKING or AMD_SERIALIZE_KERNEL set, a launch may wait for its kernel. Whether
+ * it does depends on the HIP version and the variable's value, so the kernel is assumed only to
+ * start during the call. */
 static uint64_t launch_flags(void) {
     static _Atomic int blocking = -1;
     if (blocking < 0) {
@@ -78,9 +79,9 @@ const struct gt_backend gt_hip_backend = {"hip", &gt_hip_api};
 const struct gt_backend gt_hip_internal_backend = {"__hip", &gt_hip_api};
 const struct gt_backend gt_hip_mangled_backend = {"_Z24hip", &gt_hip_api};
 
-/* HIP's lookup functions return addresses inside the runtime, and calls through those would bypass
- * the hooks. If a hooked function's address is not one that gtrace knows, it is noted as an unseen
- * entry point. */
+/* Replaces `*found`, an address that one of HIP's lookup functions returned, with gtrace's hook for
+ * that function. If the function has a hook but gtrace does not recognise the address, the
+ * program's calls will bypass the hook, so this records a warning. */
 static void replace_with_hook(const char *name, void **found) {
     int saved_errno = errno;
     void *hook = gt_resolve_by_address(&gt_hip_api, NULL, *found);

@@ -10,7 +10,7 @@ static _Atomic unsigned deferrers; /* threads between gt_hip_captures_defer and 
 static struct gt_lock lock;
 static struct gt_idmap open_captures; /* each capture's context, by its stream's id */
 static size_t beginning;              /* captures that are announced but not in the table */
-static _Atomic size_t count;          /* the sum of those two, for reading without the lock */
+static _Atomic size_t count; /* open_captures.count + beginning, readable without the lock */
 
 bool gt_hip_captures_none(void) {
     return count == 0;
@@ -37,7 +37,8 @@ void gt_hip_captures_announce(void) {
     for (uint64_t until = gt_now_ns() + DEFERRAL_NS; deferrers && gt_now_ns() < until;) {
         gt_sleep_ns(GT_MS);
     }
-    /* Holding a context waits for the poller to finish its calls there. */
+    /* Hold each context for a moment, because gt_timing_hold waits for the poller to finish its
+     * calls there. */
     for (struct gt_context *context = gt_context_newest(); context; context = context->older) {
         if (context->handle && context->device->vendor == GT_VENDOR_HIP) {
             gt_timing_hold(context, false, 0);
@@ -47,7 +48,7 @@ void gt_hip_captures_announce(void) {
 }
 
 /* A capture that cannot be put in the table counts as open for ever. That only leaves work untimed,
- * whereas a query could make the program's capture fail. */
+ * whereas querying an event during the capture could make it fail. */
 void gt_hip_captures_confirm(const struct gt_stream *stream) {
     gt_lock(&lock);
     if (stream && gt_idmap_put(&open_captures, stream->id, stream->context)) {

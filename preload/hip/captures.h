@@ -9,25 +9,27 @@
 /* Whether no capture is open or about to begin. Lock-free. */
 bool gt_hip_captures_none(void);
 
-/* Call it before the program's call that begins a capture. The capture counts as open from here on.
- * Returns once the poller has left the runtime. One of the next two functions must follow. */
+/* Counts a capture as open, and waits until the poller has returned from its HIP calls. Call it
+ * before the program's call that begins the capture, and call gt_hip_captures_confirm or
+ * gt_hip_captures_withdraw afterwards. */
 void gt_hip_captures_announce(void);
 
-/* The program's call succeeded. `stream` is NULL if gtrace cannot track that stream. */
+/* Notes that the announced capture has begun on `stream`, which is NULL if gtrace cannot track that
+ * stream. */
 void gt_hip_captures_confirm(const struct gt_stream *stream);
 
-/* The program's call failed. */
+/* Takes back gt_hip_captures_announce, because the program's call to begin the capture failed. */
 void gt_hip_captures_withdraw(void);
 
-/* Notes that the stream is not being captured, whether or not it was. */
+/* Removes the stream from the open captures. Does nothing if it is not among them. */
 void gt_hip_captures_remove(uint64_t stream_id);
 
 /* Removes a context's captures, after a device reset has destroyed its streams. */
 void gt_hip_captures_forget(const struct gt_context *context);
 
-/* Between these two calls, gt_hip_captures_announce waits in other threads, for a limited time. The
- * first returns whether no capture is open. They hold no lock, because the code between them may
- * need the dynamic loader's lock, and the thread that holds that lock may call this module. */
+/* Makes gt_hip_captures_announce wait in other threads, until gt_hip_captures_allow or a timeout.
+ * Returns whether no capture is open. No lock is held meanwhile, because the caller may need the
+ * dynamic loader's lock, and the thread that holds that lock may call this module. */
 bool gt_hip_captures_defer(void);
 void gt_hip_captures_allow(void);
 

@@ -29,8 +29,8 @@ static void *create_stream(void) {
     return gt_hip_ok(gt_hip.create_stream(&stream, hipStreamNonBlocking)) ? stream : NULL;
 }
 
-/* A default event also flushes the GPU's caches to the host, and that time would count as the
- * work's. */
+/* The event uses hipEventReleaseToDevice. A default event also flushes the GPU's caches to the
+ * host, and that time would count as the work's. */
 static void *create_event(void) {
     hipEvent_t event;
     return gt_hip_ok(gt_hip.create_event(&event, hipEventReleaseToDevice)) ? event : NULL;
@@ -57,9 +57,10 @@ static bool elapsed(void *from, void *to, float *milliseconds) {
     return gt_hip_ok(gt_hip.elapsed(milliseconds, from, to));
 }
 
-/* No machine code runs on every AMD GPU, so gtrace has no calibration kernel for HIP. For the
- * shortest possible work, it has the runtime's own kernel fill one word, which this function
- * allocates. To keep a stream busy for a given time, it queues a callback that sleeps. */
+/* No machine code runs on every AMD GPU, so gtrace has no calibration kernel to load for HIP.
+ * Instead, this allocates one word of device memory. launch_spin then fills that word as the
+ * shortest possible work, or queues a sleeping callback to keep the stream busy for a given
+ * time. */
 static void *load_spin(void **word) {
     return gt_hip_ok(gt_hip.allocate(word, sizeof(uint32_t))) ? *word : NULL;
 }

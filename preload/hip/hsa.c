@@ -23,8 +23,8 @@ static struct gt_api gt_hsa_api = {
 
 const struct gt_backend gt_hsa_backend = {"hsa_queue_", &gt_hsa_api};
 
-/* HIP itself creates HSA queues, sometimes in calls that gtrace does not hook, so gt_reentry_depth
- * is not enough to recognise them. */
+/* Returns whether the address is in HIP's library. HIP itself creates HSA queues, sometimes in
+ * calls that gtrace does not hook, so gt_reentry_depth is not enough to recognise those queues. */
 static bool is_in_hip(const void *address) {
     Dl_info info;
     return dladdr(address, &info) && info.dli_fname && strstr(info.dli_fname, "libamdhip64");

@@ -8,8 +8,9 @@
 /* Asks the runtime what kind of memory the pointer is in. Safe for an invalid pointer. */
 struct gt_operand gt_hip_pointer_operand(const void *pointer);
 
-/* The same for one side of a 2D or 3D copy. `type` selects one of the other arguments. It is a
- * hipMemoryType, with the numbering of the HIP version that is running. */
+/* Like gt_hip_pointer_operand, for one side of a 2D or 3D copy. `type` selects which of the other
+ * arguments to use. It is a hipMemoryType, with the numbering of the HIP version that is
+ * running. */
 struct gt_operand gt_hip_typed_operand(int type, const void *host, const void *device,
                                        const void *array);
 

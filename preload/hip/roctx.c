@@ -28,9 +28,9 @@ enum {
     NO_TARGET = -1
 };
 
-/* Each handler below is entered with gt_reentry_depth raised, so that an annotation is not recorded
- * twice when one library passes the call on to the other. `real` is NULL if neither library has the
- * function. */
+/* Each handler from here to name_stream is entered with gt_reentry_depth raised, and lowers it
+ * after the real function. So an annotation is not recorded twice when one ROCTx library passes the
+ * call on to the other. `real` is NULL if neither library has the function. */
 
 static void mark(void (*real)(const char *), const char *text) {
     if (real) {
@@ -99,10 +99,10 @@ static int name_stream(int (*real)(const char *, const void *), const char *name
     return result;
 }
 
-/* Like gt_hook_begin_passthrough, for an exported hook, which cannot tell which library its caller
- * was linked with. It returns the function that the dynamic loader would have chosen. If neither
- * library is in the global symbol scope, it takes the first that has the function. `*target` caches
- * the result. */
+/* Does what gt_hook_begin_passthrough does, for an exported hook, which cannot tell which ROCTx
+ * library its caller was linked with. Returns the function that the dynamic loader would have
+ * chosen. If neither library is in the global symbol scope, it returns `first`'s function, or else
+ * `second`'s. `*target` caches the result. */
 static void *pass_linked(_Atomic(void *) *target, struct gt_entry *first, struct gt_entry *second) {
     int saved_errno = errno;
     gt_reentry_depth++;
@@ -118,7 +118,8 @@ static void *pass_linked(_Atomic(void *) *target, struct gt_entry *first, struct
 
 static struct gt_api roctracer_api, sdk_api;
 
-/* Each function has one exported hook, and for each library an entry with a direct hook. */
+/* HOOKS defines a ROCTx function's one exported hook. It uses LOOKED_UP to define, for each of the
+ * two libraries, a gt_entry and the direct hook that dlsym returns. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): types, parameter lists and argument lists */
 #define LOOKED_UP(which, Result, symbol_, function, params, args)                           \
     static Result which##_##symbol_ params;                                                 \

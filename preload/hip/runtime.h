@@ -58,9 +58,11 @@ extern struct gt_api gt_hip_api;
  * function that the runtime lacks. */
 const char *gt_hip_runtime_bind(void *handle);
 
-/* The major and full version of the runtime that is loaded, which may differ from the headers'
+/* Returns the major version of the runtime that is loaded, which may differ from the headers'
  * version. Some struct layouts and enum values depend on it. */
 int gt_hip_major(void);
+
+/* Returns the loaded runtime's full version, as hipRuntimeGetVersion gives it. */
 int gt_hip_version(void);
 
 enum gt_meaning gt_hip_meaning_of(int code);

@@ -56,7 +56,8 @@ bool gt_hip_stream_is_captured(const struct gt_stream *stream) {
         status != hipStreamCaptureStatusNone) {
         return true;
     }
-    /* The stream may still be listed, if the call that ended its capture failed. */
+    /* The stream is not being captured, but it may still be in the table of open captures if the
+     * call that ended its capture failed. */
     gt_hip_captures_remove(stream->id);
     return false;
 }

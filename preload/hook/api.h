@@ -23,7 +23,7 @@ struct gt_entry {
     const char *symbol;  /* for example, cuMemcpyHtoD_v2_ptds */
     const char *name;    /* the symbol without its suffixes: cuMemcpyHtoD */
     const char *runtime; /* CUDA only: the `runtime` column that cuda/hook.h describes */
-    int since;           /* CUDA only: the first version whose cuGetProcAddress gives it */
+    int since;           /* CUDA only: the CUDA version that introduced this variant */
     bool per_thread;     /* a NULL stream argument means the per-thread default stream */
     enum gt_call_kind kind;
     /* Each symbol has two hooks. `linked_hook` is exported, and forwards to the next preloaded
@@ -38,7 +38,8 @@ struct gt_entry {
     _Atomic uint64_t id;                  /* of the function's definition in the trace */
 };
 
-/* How a call reached its hook. */
+/* How a call reached its hook: through the exported `linked_hook`, or through the `direct_hook`
+ * that a lookup returned. */
 struct gt_route {
     const void *linked_from; /* the return address; NULL for a call to the direct hook */
 };
@@ -52,20 +53,24 @@ struct gt_api {
     /* May be NULL. Looks up the functions that gtrace itself calls. Returns NULL, or the name of a
      * required function that the library lacks. */
     const char *(*bind)(void *handle);
-    /* Runs before each call that is not nested in another hook. Returns whether to record the call,
-     * and begins the trace if necessary. */
+    /* Returns whether to record the call, and begins the trace if necessary. It runs before each
+     * call that is not nested in another hook. */
     bool (*admit)(struct gt_hook_call *c);
-    /* May be NULL. Runs early in each recorded call, before the row's `before`. */
+    /* May be NULL. Runs early in each recorded call, before the `before` column of the hook's
+     * row. */
     void (*entered)(void);
     /* Returns the id of the function under whose name the call is recorded. `frame` is the hook's
      * stack frame. */
     uint64_t (*function_id)(struct gt_entry *entry, const void *frame);
-    /* These two describe an error code. They must not change the calling thread's last error. */
+    /* Classifies an error code. It must not change the calling thread's last error. */
     enum gt_meaning (*meaning_of)(int code);
+    /* Returns the definition of an error code. It must not change the calling thread's last
+     * error. */
     struct gt_rec_result (*describe_result)(int code);
     /* Returns a copy's gt_work_flag bits, according to the vendor's rules on which copies block. */
     uint64_t (*copy_flags)(const struct gt_rec_copy *copy, bool blocking_call);
-    /* Returns the same for a launch, which environment variables can make blocking. */
+    /* Returns a launch's gt_work_flag bits, which depend on whether an environment variable makes
+     * launches block. */
     uint64_t (*launch_flags)(void);
 
     /* Returns the stream that a call's stream argument means, or NULL if gtrace does not know it.
@@ -74,8 +79,8 @@ struct gt_api {
     /* Like `known_stream`, but adds a stream that is not known yet. The library must have returned
      * or accepted the handle. Returns NULL if the stream cannot be tracked. */
     struct gt_stream *(*valid_stream)(struct gt_hook_call *c, void *handle);
-    /* Whether the stream is part of a graph capture. The answer cannot be cached, because a stream
-     * can also join a capture by waiting for an event. */
+    /* Returns whether the stream is part of a graph capture. The answer cannot be cached, because a
+     * stream can also join a capture by waiting for an event. */
     bool (*is_captured)(const struct gt_stream *stream);
 
     /* May be NULL. Loads a kernel onto the GPU, as its first launch would otherwise do. */

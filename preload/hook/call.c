@@ -10,8 +10,8 @@
 #include "preload/process/lifecycle.h"
 #include "preload/timing/control.h"
 
-/* Ends the thread's chain of dependent launches. Only a call of the vendor that has chains may do
- * so, because each vendor's `is_captured` works only on its own streams. */
+/* Ends the thread's chain of dependent launches, but only in a call to the library that has chains
+ * (CUDA). Another library's `is_captured` would not work on the chain's stream. */
 GT_COLD static void end_chain(struct gt_hook_call *c) {
     if (c->entry->api->has_chains) {
         gt_timing_before_wait(&c->record, &c->entry->api->captures, c->entry->api->is_captured);
@@ -63,8 +63,8 @@ GT_HOT void *gt_hook_enter(struct gt_hook_call *c, struct gt_entry *entry, struc
 }
 
 void gt_hook_before_forward(struct gt_hook_call *c) {
-    /* Take the start time again if gtrace has recorded an event or waited since gt_hook_enter. Its
-     * other steps are too short to matter. */
+    /* Take the start time again if gtrace has recorded an event or waited since gt_hook_enter, so
+     * that the delay does not count as the call's. gtrace's other steps are too short to matter. */
     if (c->recording && (c->held || c->locked || c->timer.work.delayed_call)) {
         c->record.start_ns = gt_now_ns();
     }
@@ -118,8 +118,8 @@ static void add_work(struct gt_hook_call *c) {
     gt_call_record_add(&c->record, GT_REC_WORK)->work = work;
 }
 
-/* The call has succeeded, which shows that its stream handle is valid. The work is already queued,
- * so it can have no start mark. */
+/* Records work on a stream that gtrace did not know before the call. The call has succeeded, so the
+ * stream's handle is valid. The work is already queued, so it can have no start mark. */
 GT_COLD static void add_work_on_new_stream(struct gt_hook_call *c) {
     struct gt_stream *stream = c->entry->api->valid_stream(c, c->stream);
     if (!stream) {

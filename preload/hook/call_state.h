@@ -1,4 +1,5 @@
-/* The state of one hooked call. It lives on the hook's stack, and rows know it as `c`. */
+/* The state of one hooked call. It lives on the hook's stack, and the `before` and `after` columns
+ * of a hook's row refer to it as `c`. */
 #ifndef GT_PRELOAD_HOOK_CALL_STATE_H
 #define GT_PRELOAD_HOOK_CALL_STATE_H
 
@@ -8,7 +9,8 @@
 enum gt_hook_work {
     GT_HOOK_NO_WORK, /* the call queues nothing, or its work goes into a graph capture */
     GT_HOOK_WORK_ON_KNOWN_STREAM,
-    GT_HOOK_WORK_ON_NEW_STREAM, /* the handle can be trusted only once the call has succeeded */
+    /* The stream is not known yet. Its handle can be trusted only once the call has succeeded. */
+    GT_HOOK_WORK_ON_NEW_STREAM,
 };
 
 /* How a call holds replay.c's read-write lock on the GPU, while hardware counters are being
@@ -24,17 +26,20 @@ struct gt_hook_call {
     bool recording; /* if false, the hook only forwards the call, and most fields are not set */
     int result;
     enum gt_hook_claim claim;
-    /* May be NULL. Runs at the end of the hook, whether or not the call succeeded. The api's
-     * `admit` or a row's `before` may set it. */
+    /* May be NULL. Runs at the end of the hook, whether or not the call succeeded. gt_api's `admit`
+     * or the hook's `before` column may set it. */
     void (*finally)(struct gt_hook_call *c);
 
     enum gt_hook_work work;
-    void *stream; /* the program's handle */
+    void *stream; /* the stream handle that the program passed */
     uint64_t operations;
-    struct gt_work_request request; /* `before` may fill in more, ahead of gt_hook_queue */
-    struct gt_timer timer;          /* `timer.work.stream` is NULL until timing begins */
+    /* Describes the work for the timer. A hook may set fields of it before it calls
+     * gt_hook_queue. */
+    struct gt_work_request request;
+    struct gt_timer timer; /* `timer.work.stream` is NULL until timing begins */
 
-    /* These fields carry values from a row's `before` to its `after` and to `finally`. */
+    /* The fields from here to `locked` carry values from a hook's `before` column to its `after`
+     * column and to `finally`. */
     union {
         struct gt_rec_copy copy;
         struct gt_rec_launch launch;

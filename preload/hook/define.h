@@ -8,9 +8,10 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): names, types, parameter lists and argument lists */
 
-/* Defines the symbol's linked hook and direct hook, each with the body BODY(entry, route, params,
- * ...). It also defines the symbol's gt_entry, and puts a pointer to that in the ELF section
- * <api>_entries. `fields` is a parenthesised list of initialisers for the rest of the entry.
+/* Defines the symbol's two hooks (see `linked_hook` and `direct_hook` in gt_entry), each with the
+ * body BODY(entry, route, params, ...). It also defines the symbol's gt_entry, and puts a pointer
+ * to that in the ELF section <api>_entries. `fields` is a parenthesised list of initialisers for
+ * the rest of the entry.
  *
  * The linked hook gets its exported name from an __asm__ label, so that it cannot clash with the
  * declarations and renaming macros in the vendor's headers. */
@@ -73,9 +74,9 @@
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Shorthands for a row's `after`; NOTHING also serves as `before`. OBJECT is a gt_object, and KIND
- * a gt_wait_kind or gt_memory_kind, each without its prefix. WAITS needs a parameter named
- * `stream`. */
+/* Shorthands for the `after` column of a hook's row. NOTHING also serves as `before`. OBJECT is a
+ * gt_object, and KIND a gt_wait_kind or gt_memory_kind, each without its prefix. WAITS needs the
+ * hooked function to have a parameter named `stream`. */
 #define NOTHING (void)0
 #define CREATES(OBJECT, handle) gt_hook_add_lifetime(c, GT_OBJECT_##OBJECT, false, handle, 0)
 #define DESTROYS(OBJECT, handle) gt_hook_add_lifetime(c, GT_OBJECT_##OBJECT, true, handle, 0)

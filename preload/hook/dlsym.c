@@ -45,8 +45,8 @@ __attribute__((used)) struct decision gt_dlsym_decide(void *handle, const char *
     return decision;
 }
 
-/* Binds the libraries that the program is linked with. Binding clears a pending dlerror message, so
- * it is best done at start-up, before the program has one. */
+/* Calls gt_resolve_bind for the GPU libraries that are already loaded at start-up. Its lookups
+ * clear any pending dlerror message, so they are best done before the program has one. */
 __attribute__((constructor)) static void bind_linked(void) {
     int saved_errno = errno;
     gt_reentry_depth++;

@@ -178,7 +178,8 @@ static uint64_t at_least_1(uint64_t extent) {
 uint64_t gt_array_elements(uint64_t width, uint64_t height, uint64_t depth, bool layered,
                            unsigned levels) {
     uint64_t elements = 0;
-    /* The levels end once every extent that halves has reached 0. */
+    /* Stop at the level where every extent that halves has reached 0, even if `levels` is
+     * larger. */
     uint64_t extent_bits = width | height | (layered ? 0 : depth);
     for (unsigned level = 0; level < at_least_1(levels) && level < 64 && extent_bits >> level;
          level++) {
@@ -269,8 +270,9 @@ void gt_hook_hold(struct gt_hook_call *c, struct gt_context *context, bool drain
         reallocarray(c->held, c->held_count + 1, sizeof(struct gt_context *));
     gt_timing_hold(context, drain, deadline_ns);
     if (!held) {
-        /* Out of memory, so the hold cannot be released later. End the context here instead. If the
-         * call does not destroy the context, its next use adopts it again. */
+        /* There is no memory to remember the hold, so it cannot be released later. End the
+         * gt_context and release it now instead. If the driver's context survives the call, gtrace
+         * creates another gt_context at its next use. */
         gt_context_end(context);
         gt_timing_release(context);
         return;

@@ -18,8 +18,9 @@ static struct gt_lock lock; /* protects the hash tables below */
 static struct gt_idmap ids_by_handle;
 static struct gt_idmap ids_by_content; /* so that a reloaded module reuses its kernels' ids */
 static struct gt_idmap saved_names;    /* by handle */
-static struct gt_idmap name_keys;      /* the key_of each kernel's name, by id */
-static struct gt_idmap cache_configs;  /* by the name's key; the driver has no query for these */
+static struct gt_idmap name_keys;      /* by kernel id: key_of(the kernel's name) */
+/* Each kernel's cache preference, by key_of(its name). The driver cannot be asked for these. */
+static struct gt_idmap cache_configs;
 
 /* Returns `name`, or else the handle's saved name, or else a placeholder. Needs the lock. */
 static struct gt_text name_of(const void *handle, const char *name) {
@@ -88,7 +89,7 @@ uint64_t gt_kernels_id(struct gt_thread *thread, const struct gt_context *contex
     return cached->id;
 }
 
-/* Needs the lock. */
+/* Saves a copy of the name for the handle, in place of any earlier one. Needs the lock. */
 static void keep_name(const void *handle, const void *owner, const void *context,
                       const char *name) {
     size_t length = strlen(name);

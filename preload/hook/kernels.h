@@ -18,16 +18,22 @@ uint64_t gt_kernels_id(struct gt_thread *thread, const struct gt_context *contex
                        const void *handle, gt_kernel_describer *describe);
 
 /* Remembers a kernel's name, for a driver that cannot be asked for it later. `owner` is the
- * kernel's module or library. `context` is the context whose end invalidates the handle, or NULL.
- * The second function takes the name and the owner from the handle `named`. */
+ * kernel's module or library. `context` is the context whose end invalidates the handle, or
+ * NULL. */
 void gt_kernels_set_name(const void *handle, const void *owner, const void *context,
                          const char *name);
+
+/* Like gt_kernels_set_name, but takes the name and the owner that were saved for the handle
+ * `named`. */
 void gt_kernels_copy_name(const void *handle, const void *named, const void *context);
 
-/* Call these when the program changes a kernel's attributes or cache preference, so that its next
- * launch describes it again. A kernel can have many handles, so these identify it by `name`, which
- * is what a gt_kernel_describer returns and may be NULL. */
+/* Makes the kernel's next launch query its attributes again. Call it when the program changes them.
+ * A kernel can have many handles, so it is identified by `name`, which is what a
+ * gt_kernel_describer returns. If that is NULL, the name saved for `handle` is used. */
 void gt_kernels_refresh(const void *handle, const char *name);
+
+/* Remembers the kernel's cache preference. If that has changed, it also does what
+ * gt_kernels_refresh does. */
 void gt_kernels_prefer_cache(const void *handle, const char *name, enum gt_cache_config config);
 
 /* Call it when a module, library or context is destroyed, because other kernels may then get the

@@ -17,16 +17,21 @@ static inline struct gt_rec_launch gt_launch_shape(unsigned gx, unsigned gy, uns
                                   .flags = flags};
 }
 
-/* A launch row's `before` and `after`. The caller must first put the launch's shape in c->launch.
- * `handle` is the kernel. */
+/* Declares a launch of the kernel `handle`, and begins to time it. Use it in a hook's `before`
+ * column, after putting the launch's shape in c->launch. */
 void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle, void *stream);
+
+/* Adds the LAUNCH record, and defines the kernel with `describe` if it is not known. Use it in a
+ * hook's `after` column. */
 void gt_hook_add_launch(struct gt_hook_call *c, const void *handle, gt_kernel_describer *describe);
 
-/* The whole of a launch's hook in two functions, for the entry points that programs call most; see
- * GT_LAUNCHING_BODY. The first returns the real function. The second returns the call's result, and
- * has a fast path for a successful launch of a known kernel on a known stream. */
+/* Does all that a launch's hook does before the real function, and returns that function.
+ * GT_LAUNCHING_BODY uses it, for the entry points that programs call most. */
 void *gt_launch_enter(struct gt_hook_call *c, struct gt_entry *entry, struct gt_route route,
                       const void *frame, const void *handle, void *stream);
+
+/* Does all that a launch's hook does after the real function, and returns the call's result. It has
+ * a fast path for a successful launch of a known kernel on a known stream. */
 int gt_launch_leave(struct gt_hook_call *c, int result, const void *handle,
                     gt_kernel_describer *describe);
 

@@ -16,8 +16,8 @@ enum {
     /* How long a replay waits for other threads to leave their calls. The wait needs a limit,
      * because one of those calls may itself be waiting for this launch. */
     LOCK_TIMEOUT_SECONDS = 60,
-    /* How long a replay may wait for earlier GPU work while it blocks another thread. That work may
-     * be waiting for the blocked thread. */
+    /* How long a replay may wait for earlier GPU work while it blocks another thread. The wait
+     * needs a limit, because that work may be waiting for the blocked thread. */
     SYNC_TIMEOUT_SECONDS = 15,
 };
 
@@ -45,8 +45,9 @@ static struct timespec seconds_from_now(time_t seconds) {
     return deadline;
 }
 
-/* Called by a thread that a replay is blocking. Returns whether the replay's wait has timed out, in
- * which case the thread goes on without the lock. */
+/* A thread that is waiting for gpu_lock calls this. If the replay that holds the lock has waited
+ * too long for earlier GPU work, it gives up reading counters and returns true. The thread then
+ * goes on without the lock. */
 static bool abandon_sync_if_late(void) {
     enum sync_state expected = SYNC_WAITING;
     if (sync_state == SYNC_WAITING &&
@@ -98,7 +99,8 @@ static bool take_gpu_alone(struct gt_hook_call *c) {
             "replayed alone; choose other launches with -k or -s");
         return false;
     }
-    /* This becomes GT_CLAIM_ALONE only once the profiler has started. */
+    /* The lock is held for writing, but GT_CLAIM_ALONE would also mean that there is a replay to
+     * end. gt_replay_begin sets that once the profiler has started. */
     c->claim = GT_CLAIM_SHARED;
     return true;
 }
@@ -129,7 +131,8 @@ static void count_done(void) {
     }
 }
 
-/* A replay waits for the GPU, and that would invalidate an open graph capture. */
+/* Returns whether a graph capture is open, and logs that once. No launch is replayed during a
+ * capture, because a replay waits for the GPU, and that would invalidate the capture. */
 static bool is_capturing(const struct gt_api *api) {
     static _Atomic bool logged;
     bool captures = api->captures > 0;
@@ -147,8 +150,9 @@ static bool synchronize(const struct gt_api *api, const struct gt_context *conte
     return atomic_compare_exchange_strong(&sync_state, &expected, SYNC_IDLE) && succeeded;
 }
 
-/* Earlier GPU work may be waiting for another process's work. So this waits for that work before it
- * locks the other processes out. */
+/* Waits for the context's earlier work, locks out other processes, and starts the profiler. Returns
+ * whether it started. The wait comes first, because the earlier work may depend on work of another
+ * process. */
 static bool start(const struct gt_api *api, struct gt_context *context, const void *kernel) {
     if (gt_replay_is_over() || is_capturing(api) || !synchronize(api, context)) {
         return false;
@@ -189,8 +193,8 @@ static void put(const struct gt_hook_call *c, const struct gt_record *record) {
     }
 }
 
-/* These records precede the call's own, so that a reader already knows to leave out the call's time
- * when it reaches the call. */
+/* Writes the REPLAY and VALUE records. They precede the call's own records, so that a reader knows
+ * that the launch was replayed, and ignores its time, when it reaches the call. */
 static void put_counts(const struct gt_hook_call *c, const struct gt_counts *counts) {
     uint64_t call = c->record.id;
     put(c, &(struct gt_record){GT_REC_REPLAY, .replay = {.call = call,

@@ -26,9 +26,12 @@ struct gt_profiler {
     struct gt_counts (*stop)(const struct gt_context *context, bool was_launched);
 };
 
-/* While counters are being read, every recorded call begins and ends with these two. They take and
- * release a shared lock on the GPU, and set c->claim. */
+/* While counters are being read, every recorded call begins with this. It takes a shared lock that
+ * keeps the call from overlapping a replay, and sets c->claim. Synchronisations and queries take no
+ * lock. */
 void gt_replay_enter(struct gt_hook_call *c);
+
+/* Releases the lock if the call holds it, and clears c->claim. */
 void gt_replay_leave(struct gt_hook_call *c);
 
 /* Call it before a launch whose c->claim is set. Returns whether the launch will be replayed, in

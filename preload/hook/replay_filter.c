@@ -24,7 +24,7 @@ static struct gt_launch_filter filter;
 static unsigned sections;
 static _Atomic uint64_t match_count;
 static struct gt_lock lock;
-static struct gt_idmap verdicts; /* a cache, by the id of the kernel's definition */
+static struct gt_idmap verdicts; /* caches verdict_for, by the id of the kernel's definition */
 
 static void reject_setting(const char *variable, const char *value, const char *cause) {
     char text[1024];

@@ -10,10 +10,12 @@
  * each launch. `id` is the id of the kernel's definition, or 0 if it has none yet. Thread-safe. */
 bool gt_replay_filter_takes(uint64_t id, const void *kernel, const char *(*name_of)(void *kernel));
 
-/* These two are valid only after gt_replay_filter_takes has been called. The first returns a bit
- * for each requested gt_section_id. The second returns whether `taken_count` launches are all that
- * the user asked for. */
+/* Returns a bit for each requested gt_section_id. Valid only after gt_replay_filter_takes has been
+ * called. */
 unsigned gt_replay_filter_sections(void);
+
+/* Returns whether `taken_count` launches are all that the user asked for. Valid only after
+ * gt_replay_filter_takes has been called. */
 bool gt_replay_filter_is_complete(uint64_t taken_count);
 
 #endif

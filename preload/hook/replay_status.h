@@ -9,7 +9,7 @@
  */
 bool gt_replay_is_over(void);
 
-/* Every launch that was asked for has been dealt with. */
+/* Stops reading counters, because all the launches that the user asked for have been handled. */
 void gt_replay_finish(void);
 
 /* Reports that some of the requested metrics will be missing. The text should include a remedy. */

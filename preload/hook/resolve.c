@@ -7,8 +7,8 @@
 #include "preload/base/log.h"
 #include "preload/base/os.h"
 
-/* This takes no lock, because a thread inside dlopen holds the dynamic loader's lock and may call
- * this too, which could deadlock. Threads that race here store the same values. */
+/* This function takes no lock. A thread inside dlopen may call it while holding the dynamic
+ * loader's lock, so a lock here could deadlock. Threads that race here store the same values. */
 GT_COLD bool gt_resolve_bind(struct gt_api *api) {
     void *library = api->bound ? NULL : gt_loader_pin(api->library);
     if (library) {
@@ -29,18 +29,17 @@ bool gt_resolve_usable(struct gt_api *api) {
     return api->bound && !api->missing;
 }
 
-/* The address range of the code of a shared object or executable that calls gtrace's exported
- * hooks. */
+/* A cached result of links_another_copy, for the code of one executable or shared library. */
 struct gt_caller {
     struct gt_caller *older;
     uintptr_t start, end;
     bool has_own_copy;
 };
 
-/* A vendor's library that is outside the global symbol scope may be loaded twice, as when a plugin
- * bundles its own copy. gtrace's exports take precedence over both copies, so each call must be
- * forwarded to the copy that its caller is linked with. Returns whether the code at `address` uses
- * a copy other than the traced one. */
+/* Returns whether the code at `address` is linked with a different copy of the vendor's library
+ * from the one that gtrace traces. A library outside the global symbol scope may be loaded twice,
+ * as when a plugin bundles its own copy. gtrace's exports take precedence over both copies, so each
+ * call must be forwarded to the copy that its caller is linked with. */
 GT_COLD static bool links_another_copy(struct gt_entry *entry, const void *address) {
     struct gt_api *api = entry->api;
     struct gt_caller *caller = api->newest_caller;
@@ -77,14 +76,15 @@ void *gt_resolve_target(struct gt_entry *entry, struct gt_route route, bool *for
         *foreign = links_another_copy(entry, route.linked_from);
         return *foreign ? gt_loader_find_from(route.linked_from, entry->symbol) : in_library;
     }
-    /* `queried` may be another interposer's hook, which in turn calls what dlsym gave it: this same
-     * direct hook. That nested call must go to the library, or it would recurse for ever. */
+    /* `queried` may be another interposer's hook, which got this same direct hook from dlsym and
+     * will call it. So a nested call must go to the vendor's library, or the two hooks would call
+     * each other for ever. */
     void *queried = entry->queried;
     return queried && (gt_reentry_depth == 1 || !in_library) ? queried : in_library;
 }
 
-/* Returns NULL if the symbol is not hooked. `*later_variant` then tells whether it is an unknown
- * variant of a hooked function, such as cuLaunchKernel_v9. */
+/* Returns the symbol's entry, or NULL if the symbol is not hooked. In that case, `*later_variant`
+ * tells whether it is an unknown variant of a hooked function, such as cuLaunchKernel_v9. */
 static struct gt_entry *entry_for_symbol(const struct gt_api *api, const char *symbol,
                                          bool *later_variant) {
     *later_variant = false;
@@ -99,9 +99,10 @@ static struct gt_entry *entry_for_symbol(const struct gt_api *api, const char *s
     return NULL;
 }
 
-/* Returns whether the caller's dlsym(RTLD_NEXT) would find the vendor library's function. Only
- * glibc can do that search for another object. But the result is certain if the library is a
- * dependency of the caller that was loaded after it, and no other interposer follows gtrace. */
+/* Returns true if a dlsym(RTLD_NEXT) from `caller` would certainly find the vendor library's
+ * function. gtrace cannot run that search on the caller's behalf. But the result is certain if the
+ * library is a dependency of the caller, was loaded after the caller, and no other interposer
+ * follows gtrace. */
 static bool library_is_next(const struct gt_entry *entry, const void *caller) {
     void *function = entry->in_library;
     return function && (!entry->next || entry->next == function) &&
@@ -130,8 +131,8 @@ bool gt_resolve_look_up(struct gt_api *api, void *handle, const char *name, cons
         *answer = entry->direct_hook;
         return true;
     }
-    /* If the lookup would find only gtrace's export, make it fail as it would without gtrace. The
-     * failed RTLD_NEXT lookup leaves a message for dlerror. */
+    /* If only gtrace exports the symbol, make the lookup fail, as it would without gtrace. The
+     * failed gt_loader_look_up leaves the message that the program expects from dlerror. */
     if (found == entry->linked_hook && !(is_pseudo_handle && gt_loader_find_from(caller, name)) &&
         !gt_loader_look_up(RTLD_NEXT, name)) {
         *answer = NULL;

@@ -6,8 +6,9 @@
 
 #include "preload/hook/api.h"
 
-/* Returns whether the api's library is loaded. The first time that it is, this looks up every
- * function that gtrace needs from it, so that later calls do not disturb the program's dlerror. */
+/* Returns whether the api's library is loaded. The first call that finds it loaded "binds" it: it
+ * looks up every function that gtrace needs from it. Later calls then need no lookup, which would
+ * disturb the program's dlerror. */
 bool gt_resolve_bind(struct gt_api *api);
 
 /* Returns whether the library is bound and has every function that gtrace requires. If one is
@@ -23,9 +24,10 @@ void *gt_resolve_target(struct gt_entry *entry, struct gt_route route, bool *for
 bool gt_resolve_look_up(struct gt_api *api, void *handle, const char *name, const void *caller,
                         void **answer);
 
-/* Takes an address that the library's own resolver, such as cuGetProcAddress, has returned. Returns
- * the direct hook if the address is that of a hooked export, the address itself if it is already a
- * hook, and otherwise NULL. If `name` is not NULL, only the exports of that function match. */
+/* Chooses what to give the program in place of `found`, an address that a function such as
+ * cuGetProcAddress has returned. Returns the direct hook if `found` is a hooked export of the
+ * library, `found` itself if it is already a hook, and otherwise NULL. If `name` is not NULL, only
+ * the exports of that function match. */
 void *gt_resolve_by_address(const struct gt_api *api, const char *name, void *found);
 
 /* Looks up a required function, for an api's `bind`. If the library lacks the function, it sets

@@ -7,18 +7,19 @@
 #define LONG_PAUSE_NS (10 * GT_MS)
 
 enum {
-    /* The two intervals are odd, so that a loop which alternates between two lines of code has both
-     * lines sampled. */
+    /* MAX_LAUNCH_INTERVAL and PAUSE_INTERVAL are odd, so that a loop which alternates between two
+     * lines of code gets stacks from both lines. */
     MAX_LAUNCH_INTERVAL = 509,
     PAUSE_INTERVAL = 13,
-    FIRST_PAUSES = 64, /* these are all sampled */
+    FIRST_PAUSES = 64, /* the launches after this many pauses all get a stack */
     /* Calls of these kinds always get a stack. */
     STACK_KINDS = 1 << GT_CALL_ALLOC | 1 << GT_CALL_FREE | 1 << GT_CALL_SYNC,
 };
 
-/* A kernel's first launch always gets a stack, but it may be a warm-up from another line than the
- * later ones. So launches are also sampled, at an interval that doubles up to a limit. Launches
- * that follow a pause are sampled too, because analysis attributes idle GPU time to them. */
+/* Returns whether this launch gets a stack. A kernel's first launch always gets one elsewhere, but
+ * that may be a warm-up from a different line of code. So this picks launches at an interval that
+ * doubles up to a limit. It also picks some of the launches that follow a pause, because `gtrace
+ * analyze` attributes idle GPU time to them. */
 static bool is_launch_sampled(struct gt_thread *thread, uint64_t now_ns) {
     uint64_t gap_ns = now_ns - thread->last_launch_ns;
     thread->last_launch_ns = now_ns;

@@ -17,7 +17,8 @@ bool gt_allocations_add(struct gt_idmap *table, const struct gt_rec_alloc *recor
     return true;
 }
 
-/* It loops because one call, such as cuMemUnmap, may free several adjacent address ranges. */
+/* The loop is needed because one call, such as cuMemUnmap, may free several adjacent address
+ * ranges. */
 bool gt_allocations_remove(struct gt_idmap *table, const struct gt_rec_free *record,
                            uint64_t began_ns) {
     uint64_t freed_bytes = 0;

@@ -17,8 +17,8 @@ struct gt_allocation {
 bool gt_allocations_add(struct gt_idmap *table, const struct gt_rec_alloc *record,
                         uint64_t made_ns);
 
-/* Removes the allocations that the record frees. `began_ns` is when the freeing call began. Returns
- * whether all of them were in the table. */
+/* Removes the allocations that the record frees, and returns whether all of them were in the table.
+ * `began_ns` is when the freeing call began. */
 bool gt_allocations_remove(struct gt_idmap *table, const struct gt_rec_free *record,
                            uint64_t began_ns);
 

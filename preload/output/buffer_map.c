@@ -66,8 +66,8 @@ static struct gt_buffer *initialise(struct gt_buffer *buffer, uint64_t id,
     return buffer;
 }
 
-/* The chunk is tagged as padding until the buffer is initialised, so that the file is valid
- * whenever the process is killed. */
+/* The chunk is tagged as padding until the buffer is initialised, so that the file is valid no
+ * matter when the process is killed. */
 struct gt_buffer *gt_buffer_map_in_file(struct gt_safe_file *file, uint64_t id,
                                         enum gt_buffer_role role) {
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);

@@ -14,9 +14,9 @@ enum {
  * fail. */
 bool gt_buffer_map_is_safe(int fd);
 
-/* Creates a file for the buffers of a trace that cannot safely be mapped itself. It uses the first
- * of $TMPDIR, /dev/shm and /tmp that is safe. `trace` is the trace's id. Returns false if none
- * is. */
+/* Creates the "local file", which holds the buffers when the trace file cannot safely be mapped. It
+ * goes in the first of $TMPDIR, /dev/shm and /tmp that is writable and safe to map. Returns false
+ * if there is no such directory. `trace` is the trace's id. */
 bool gt_buffer_map_create_local(struct gt_safe_file *file, uint64_t trace);
 
 /* Appends a buffer chunk to the file and maps it. On failure, returns NULL with errno set. */

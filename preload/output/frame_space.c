@@ -61,8 +61,9 @@ static int drop_oldest_extent(struct gt_frame_space *space, struct gt_safe_file 
     return 0;
 }
 
-/* Drops whole segments until `bytes` more fit in the limit. The segment before the current one is
- * always kept, because the current one may so far hold only restated records. */
+/* Drops whole segments, oldest first, until `bytes` more fit in the limit. The segment before the
+ * current one is always kept, because the current one may so far hold only the records that every
+ * segment repeats. */
 static int drop_old_segments(struct gt_frame_space *space, struct gt_safe_file *file,
                              uint64_t bytes, uint64_t current) {
     const struct gt_extents *kept = &space->kept;
@@ -79,8 +80,8 @@ static int drop_old_segments(struct gt_frame_space *space, struct gt_safe_file *
     return 0;
 }
 
-/* Writes the chunk over a PAD chunk. Its header is written last, so that the PAD header hides the
- * incomplete data frame from readers until then. */
+/* Writes a data frame's chunk over a PAD chunk. The chunk header is written last: until then, the
+ * PAD header makes readers skip the incomplete data frame. */
 static int overwrite(struct gt_safe_file *file, struct gt_extent room, struct gt_text chunk) {
     int error = gt_safe_file_write(file, chunk.data + HEADER_BYTES, chunk.size - HEADER_BYTES,
                                    room.offset + HEADER_BYTES);

@@ -8,8 +8,8 @@
 #include "formats/trace/record.h"
 #include "preload/base/safe_file.h"
 
-/* A range of bytes in the file. `segment` is the segment of the data frames there, and matters only
- * for a kept extent under a size limit. */
+/* A range of bytes in the file. `segment` numbers the segment whose data frames are in that range.
+ * It is used only for the extents in `kept`, and only under a size limit. */
 struct gt_extent {
     uint64_t offset, bytes, segment;
 };
@@ -27,9 +27,9 @@ struct gt_frame_space {
     uint64_t kept_bytes;
 };
 
-/* Writes a chunk, which is a chunk header and its data frame. If that would exceed the limit, it
- * first drops the oldest segments, but never `segment` or the one before. Returns 0 or an errno
- * value. */
+/* Writes a chunk that holds one data frame of the given segment. If the chunk would exceed the size
+ * limit, the oldest segments are dropped first, but never `segment` or the segment just before it.
+ * Returns 0 or an errno value. */
 int gt_frame_space_put(struct gt_frame_space *space, struct gt_safe_file *file,
                        struct gt_text chunk, uint64_t segment);
 

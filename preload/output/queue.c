@@ -62,7 +62,8 @@ GT_COLD static bool put_when_room(struct gt_queue *queue, uint64_t order_ns,
     return false;
 }
 
-/* Returns `appended`. */
+/* Wakes the writer if a record was `appended` and the buffer is over half full. Returns
+ * `appended`. */
 static bool wake_writer_if_filling(const struct gt_buffer *buffer, bool appended) {
     if (appended &&
         GT_LOAD_RELAXED(buffer->head) - GT_LOAD_RELAXED(buffer->tail) > buffer->capacity / 2) {
@@ -99,9 +100,9 @@ void gt_queue_count_loss(void) {
     }
 }
 
-/* Needs definitions_lock. If a definition were lost, every later record that refers to it would
- * lack a name, even after the writer recovers. So when the queue stays full, definitions continue
- * in an extra queue, up to MAX_EXTRA_BUFFERS of them. */
+/* Queues a definition. Needs definitions_lock. If the queue stays full, this switches to an extra
+ * queue, at most MAX_EXTRA_BUFFERS times. That is worth the space because, if a definition were
+ * lost, every later record that refers to it would lack a name. */
 static void put_definition(const struct gt_record *record) {
     if (!definitions || gt_queue_put(definitions, last_id, record, 1)) {
         return;

@@ -1,6 +1,6 @@
-/* Carries records from any thread to the writer thread. A queue wraps one ring buffer, and has one
- * owner at a time that appends to it. Definitions go through a shared queue, which this module
- * owns; it also gives them their ids. */
+/* Carries records from any thread to the writer thread. A queue wraps one ring buffer, and only its
+ * owner appends to it. This module also gives definitions their ids, and sends them through a queue
+ * that all threads share. */
 #ifndef GT_PRELOAD_OUTPUT_QUEUE_H
 #define GT_PRELOAD_OUTPUT_QUEUE_H
 
@@ -12,12 +12,14 @@ struct gt_queue {
     struct gt_buffer *buffer;
     bool in_file; /* false if the buffer is in anonymous memory, and would not survive a kill */
     struct gt_queue *older;
-    /* The buffer's `tail` plus 1 when a wait for room last timed out, or 0. Only the owner uses
-     * it. */
+    /* If a wait for room has timed out, this is the buffer's `tail` at that time, plus 1; otherwise
+     * it is 0. Only the queue's owner uses it. */
     uint64_t stuck_at;
-    /* Only the writer thread uses these two fields. */
+    /* The writer thread's position in the buffer. Only that thread uses it. */
     struct gt_buffer_view view;
-    uint64_t written_open_call; /* the id in this segment's last OPEN_CALL for the buffer, or 0 */
+    /* The id of the call in the last OPEN_CALL record that the writer wrote for this buffer in the
+     * current segment, or 0. */
+    uint64_t written_open_call;
 };
 
 extern struct gt_wakeup gt_writer_wakeup;
@@ -32,8 +34,8 @@ struct gt_queue *gt_queue_new(enum gt_buffer_role role);
 struct gt_queue *gt_queue_newest(void);
 
 /* Appends the records as one entry, which the writer will sort by `order_ns`. Only the queue's
- * owner may call it. Returns false if the buffer is full. Wakes the writer if it is over half
- * full. */
+ * owner may call it. Returns false if the buffer is full. Wakes the writer if the buffer is over
+ * half full. */
 bool gt_queue_try_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
                       size_t count);
 
@@ -52,12 +54,13 @@ bool gt_queue_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_rec
 /* Counts one lost call, for a caller that has no queue of its own to count it in. */
 void gt_queue_count_loss(void);
 
-/* Gives a definition or standing record the next id, queues the record, and returns the id. Any
- * thread may call it. It takes a lock, and may wait as gt_queue_put does. */
+/* Gives the record the next id, queues it, and returns the id. The record must be a definition, or
+ * have the role STANDING in formats/trace/schema.h. Any thread may call this. It takes a lock, and
+ * may wait as gt_queue_put does. */
 uint64_t gt_define(struct gt_record *record);
 
-/* Like gt_define, but stores the id in `*id`, and does nothing if `*id` is already defined in this
- * trace. Returns `*id`. */
+/* Like gt_define, but also stores the id in `*id`. If `*id` is already defined in this trace, it
+ * only returns that id. */
 uint64_t gt_define_once(_Atomic uint64_t *id, struct gt_record *record);
 
 /* Records that no later record will refer to this definition, so that the writer can drop it.

@@ -5,7 +5,7 @@
 
 #include "preload/output/allocations.h"
 
-/* A copy of a definition or standing record. */
+/* A stored copy of a definition, or of a record with the role STANDING (see schema.h). */
 struct definition {
     uint64_t segment;          /* the latest segment that contains it */
     uint64_t retired_pass;     /* the pass that retired it, plus 1; 0 if not retired */
@@ -17,8 +17,8 @@ struct definition {
 
 static void encode(struct gt_segment_state *state, const struct gt_record *record);
 
-/* Encodes the definition, without its nodes, unless it is NULL or the current segment already has
- * it. Returns whether it did. */
+/* Encodes the definition if the current segment lacks it, and returns whether it did. A plan's
+ * nodes are not encoded. `definition` may be NULL. */
 static bool encode_if_lacking(struct gt_segment_state *state, struct definition *definition) {
     bool lacking = definition && definition->segment != state->segment;
     if (lacking) {
@@ -95,8 +95,9 @@ static void remember_node(struct definition *plan, const struct gt_rec_node *nod
     plan->nodes[plan->node_count++] = *node;
 }
 
-/* If a data frame cannot be written, the writer reads its records from the buffers again. A node
- * that the plan already has is such a repeat, and must not be stored twice. */
+/* Encodes a NODE record and stores it with its plan. The same node can arrive twice, because the
+ * writer reads records from the buffers again after a failed write. For such a repeat, this only
+ * makes sure that the segment has the plan. */
 static void put_node(struct gt_segment_state *state, const struct gt_record *record) {
     struct definition *plan = gt_idmap_get(&state->definitions, record->node.plan);
     if (plan && plan->node_count && record->node.id <= plan->nodes[plan->node_count - 1].id) {
@@ -109,9 +110,10 @@ static void put_node(struct gt_segment_state *state, const struct gt_record *rec
     }
 }
 
-/* An ALLOC or FREE record follows the CALL record that gives its times. One whose `call` is 0 comes
- * from outside the recording window. Those arrive in their true order, so they get times that
- * disable the check for a reused address. */
+/* Updates the table of live allocations from the record. An ALLOC or FREE takes its time from the
+ * CALL record before it, and the table uses those times to detect a reused address. An ALLOC or
+ * FREE from outside the recording window has no CALL (its `call` is 0). Such records arrive in
+ * their true order, so they get times that disable that check. */
 static void track_allocations(struct gt_segment_state *state, const struct gt_record *record) {
     if (record->type == GT_REC_CALL) {
         state->call_start_ns = record->call.start_ns;
@@ -156,12 +158,13 @@ void gt_segment_state_begin_segment(struct gt_segment_state *state) {
     state->nodes_to_restate = 0;
 }
 
-/* Without a size limit, only standing records are repeated here, and a definition is repeated when
- * it is first used. Under a limit all definitions are, because the records that a kill leaves in
- * the buffers may refer to any of them, and the earlier segments may be gone. */
+/* Without a size limit, this repeats only the records with the role STANDING, and a definition is
+ * repeated when the segment first uses it. Under a limit, this repeats every definition. That is
+ * because earlier segments may be dropped, and if the process is killed, the records left in its
+ * buffers may refer to any definition. */
 bool gt_segment_state_restate(struct gt_segment_state *state) {
     if (state->nodes_to_restate) {
-        /* Nodes are encoded one a step, so that a data frame can end in the middle of a large
+        /* Each step encodes only one node, so that a data frame can end in the middle of a large
          * plan. */
         const struct definition *plan = state->definitions.slots[state->next_restated - 1].value;
         encode_node(state, plan, plan->node_count - state->nodes_to_restate--);
@@ -188,9 +191,9 @@ bool gt_segment_state_restate(struct gt_segment_state *state) {
     return true;
 }
 
-/* A retired definition is kept for two more passes, because the last call that uses it may be
- * committed just after it is retired. If such a call arrives later still, the reader must get the
- * definition from an earlier segment. */
+/* A retired definition is kept for two more passes over the buffers, because the last call that
+ * uses it may be committed just after it is retired. If that call arrives even later, the reader
+ * must get the definition from an earlier segment. */
 static bool free_if_long_retired(void *value, void *user) {
     struct gt_segment_state *state = user;
     struct definition *definition = value;

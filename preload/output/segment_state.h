@@ -17,8 +17,9 @@ struct gt_segment_state {
     struct gt_idmap definitions, allocations;
     size_t retired;                                  /* how many of the definitions are retired */
     uint64_t call_start_ns, call_end_ns, call_stack; /* from the latest CALL record */
-    /* The progress of gt_segment_state_restate: the next slot of the two hash tables, and how many
-     * nodes of the current plan remain. */
+    /* The progress of gt_segment_state_restate. `next_restated` counts through the slots of
+     * `definitions` and then those of `allocations`. `nodes_to_restate` is how many nodes of the
+     * current plan remain. */
     size_t next_restated, nodes_to_restate;
 };
 
@@ -26,16 +27,16 @@ struct gt_segment_state {
  * A RETIRE record is not encoded; it only schedules its definition to be freed. */
 void gt_segment_state_put(struct gt_segment_state *state, const struct gt_record *record);
 
-/* Starts the next segment. Before putting any more records, call gt_segment_state_restate until it
- * returns false. */
+/* Starts the next segment. Before the next gt_segment_state_put, call gt_segment_state_restate
+ * until it returns false. */
 void gt_segment_state_begin_segment(struct gt_segment_state *state);
 
-/* Takes one step in repeating the records that a segment begins with, so that the caller can end a
- * data frame between steps. Returns false when none is left. */
+/* Encodes the next of the records that each segment repeats at its start. It works in small steps,
+ * so that the caller can end a data frame between them. Returns false when no record is left. */
 bool gt_segment_state_restate(struct gt_segment_state *state);
 
-/* Call it after each complete pass over the buffers. It frees the definitions that were retired at
- * least two passes before the one that is ending. */
+/* Call it after each of the writer's complete passes over the buffers. It frees the definitions
+ * that were retired at least two passes before the one that is ending. */
 void gt_segment_state_end_pass(struct gt_segment_state *state);
 
 #endif

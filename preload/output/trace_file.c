@@ -54,8 +54,8 @@ static void remove_local(void) {
     gt_safe_file_close(&files.local);
 }
 
-/* Creates the local file and appends a LINK chunk with its path to the trace. That must be the
- * trace's third chunk, so this can be done only before the first buffer is added. */
+/* Creates `files.local` to hold the buffers, and appends a LINK chunk with its path to the trace.
+ * The LINK must be the trace's third chunk, so this works only before the first buffer is added. */
 static void move_buffers_to_local_file(void) {
     struct {
         struct gt_chunk_header header;
@@ -129,7 +129,8 @@ static void warn_of_memory_buffer(int error) {
     }
 }
 
-/* Needs buffers_lock. On failure, returns NULL with errno set. */
+/* Maps another buffer from the trace file. Needs buffers_lock. On failure, returns NULL with errno
+ * set. */
 static struct gt_buffer *add_buffer_to_trace(uint64_t id, enum gt_buffer_role role) {
     files.stalled = !gt_lock_within(&files.lock, files.stalled ? 0 : STALL_WAIT_NS);
     if (files.stalled) {

@@ -7,13 +7,13 @@
 #include "formats/trace/buffer.h"
 #include "formats/trace/chunk.h"
 
-/* Creates the file. On failure, it tells the user why and returns false. */
+/* Creates the trace file. On failure, it tells the user why and returns false. */
 bool gt_trace_file_open(void);
 const char *gt_trace_file_path(void);
 
-/* Creates a buffer: in the trace if possible, else in a local file that the trace links to, else in
- * anonymous memory. Only in the last case is `*in_file` false. Returns NULL only when out of
- * memory. */
+/* Creates a buffer. It is mapped from the trace file if possible, else from a "local file" in a
+ * temporary directory, and else from anonymous memory. `*in_file` is set to false only for
+ * anonymous memory. Returns NULL only when out of memory. */
 struct gt_buffer *gt_trace_file_add_buffer(enum gt_buffer_role role, bool *in_file);
 
 /* Returns whether every buffer is in the trace file itself. If not, a reader may not see the
@@ -24,12 +24,12 @@ bool gt_trace_file_holds_buffers(void);
 bool gt_trace_file_put_frame(struct gt_text chunk, uint64_t segment);
 void gt_trace_file_put_status(const struct gt_status *status);
 
-/* Removes the local file of buffers, if there is one, and the trace's link to it. Call it when the
- * buffers are empty and the process is about to exec or exit. */
+/* Removes the temporary file that holds the buffers, if there is one, and the trace's LINK chunk
+ * that names it. Call it when the buffers are empty and the process is about to exec or exit. */
 void gt_trace_file_unlink_buffers(void);
 
-/* Restores the link after an exec has failed. The local file stays deleted, but the link tells
- * readers that there are buffers that they cannot see. */
+/* Restores the trace's LINK chunk after an exec has failed. The temporary file of buffers stays
+ * deleted, but the chunk tells readers that there are buffers that they cannot see. */
 void gt_trace_file_relink_buffers(void);
 
 /* Call it at exit, after the buffers have been drained for the last time. It reduces the trace to

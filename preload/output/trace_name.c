@@ -76,13 +76,13 @@ static bool is_named(const struct stat *opened, const char *path) {
     return lstat(path, &named) == 0 && named.st_ino == opened->st_ino;
 }
 
-/* Removes the file if it is left from an earlier run, and returns whether it did. The trace of
- * another process of this run must survive. Such a trace is locked while its process lives, and
- * afterwards has this run's id or was modified after this process loaded the library. Holding the
- * lock here also keeps two processes from both replacing the same file.
+/* Removes the file if it is left from an earlier run, and returns whether it did. If `*earlier_run`
+ * is not 0, only a trace of that run is removed. After a removal, `*earlier_run` is the run id of
+ * the removed file, or 0 if that was not a trace.
  *
- * If `*earlier_run` is not 0, only a trace of that run is removed. After a removal, `*earlier_run`
- * is the run id of the removed file, or 0 if that was not a trace. */
+ * The trace of another process of this run must survive. So a file is kept if it is locked with
+ * flock, has this run's id, or was modified after this process loaded the library. Taking the flock
+ * here also keeps two processes from both replacing the same file. */
 static bool remove_if_earlier(const char *path, uint64_t run, uint64_t *earlier_run) {
     struct stat opened;
     struct stat named;
@@ -111,15 +111,15 @@ static bool remove_if_earlier(const char *path, uint64_t run, uint64_t *earlier_
  * that a symbolic link is never followed. */
 static int create(const char *path) {
     int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    /* A process that is only checking whether the file is in use holds the lock briefly, so
-     * retry. */
+    /* Retry, because another process may hold the lock briefly while it checks the file in
+     * remove_if_earlier. */
     for (int attempt = 0;
          fd >= 0 && attempt < 1000 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
          attempt++) {
         gt_sleep_ns(GT_MS);
     }
-    /* Before the file was locked, another process of this run may have removed it as an earlier
-     * run's, because modification times are coarse. The name then counts as taken. */
+    /* Until the file was locked, another process of this run could mistake it for an earlier run's
+     * (modification times are coarse) and remove it. If that happened, report the name as taken. */
     struct stat opened;
     if (fd >= 0 && fstat(fd, &opened) == 0 && !opened.st_nlink && !is_named(&opened, path)) {
         close(fd);
@@ -129,8 +129,9 @@ static int create(const char *path) {
     return fd;
 }
 
-/* Removes the earlier run's traces that have later suffixes. That run may have had more processes
- * than this one, and reports would mix its leftover traces with this run's. */
+/* Removes the earlier run's traces that have the same name with a numeric suffix, from
+ * `first_attempt` up. That run may have had more processes than this one, and reports would mix its
+ * leftover traces with this run's. */
 static void remove_suffixed(unsigned first_attempt, uint64_t run, uint64_t earlier_run) {
     char path[PATH_MAX];
     struct stat found;

@@ -7,7 +7,7 @@
 
 /* Creates an empty trace file under the first free name, locks it with flock, and returns its
  * descriptor, or -1 with errno set. Either way, `path` is set to the last name that was tried. With
- * gt_config.force, a file from before this run is replaced. `run` is this process's run id. */
+ * gt_config.force, a file from an earlier run is replaced. `run` is this process's gt_run_id. */
 int gt_trace_name_create(uint64_t run, char path[PATH_MAX]);
 
 #endif

@@ -9,16 +9,19 @@
 #include "preload/output/segment_state.h"
 #include "preload/output/trace_file.h"
 
-/* The writer wakes once a tick. Records in a buffer in the trace file are already safe from a kill,
- * and larger data frames compress better, so such buffers are drained only every SAFE_FLUSH_NS or
- * when one is filling up. If any buffer is elsewhere, all are drained at every (shorter) tick. */
+/* The writer wakes once a tick. While every buffer is in the trace file, the buffered records are
+ * "safe": they survive a kill. The buffers are then drained only every SAFE_FLUSH_NS or when one is
+ * filling up, because larger data frames compress better. If any buffer is elsewhere, all are
+ * drained every UNSAFE_TICK_NS. */
 #define SAFE_FLUSH_NS GT_SECOND
 #define SAFE_TICK_NS (100 * GT_MS)
 #define UNSAFE_TICK_NS (40 * GT_MS)
-/* How long to wait after a failed drain before trying again. */
+/* How long the writer waits before it tries again, after it has failed to drain the buffers. */
 #define RETRY_NS (250 * GT_MS)
-/* How long gt_writer_flush waits for the drain, and then for the copy that removes the buffers. */
+/* How long gt_writer_flush waits for the writer to drain the buffers. */
 #define FLUSH_WAIT_NS (5 * GT_SECOND)
+/* How long gt_writer_flush then waits for the rest, which at exit includes
+ * gt_trace_file_compact. */
 #define COMPACT_WAIT_NS (10 * GT_SECOND)
 
 enum {
@@ -38,17 +41,19 @@ static struct {
     uint64_t frame_limit_bytes, segment_limit_bytes, segment_bytes;
     bool needs_segment;
     void (*on_closed)(void);
-    /* gt_writer_flush shares the fields below with the writer thread. This one has the ending in
-     * its high 32 bits and the code in its low 32 bits. */
+    /* The arguments of the latest gt_writer_flush: `ending` in the high 32 bits, and `code` in the
+     * low 32 bits. */
     _Atomic uint64_t ending_and_code;
-    /* Flush requests are numbered. These are the latest that was made, the latest for which the
-     * drain and the status are done, and the latest that is completely served. */
+    /* Each call of gt_writer_flush takes the next number from `requested`. The writer copies that
+     * number to `flushed` once it has drained the buffers and written the status, and to `finished`
+     * once it has done everything else. */
     _Atomic unsigned requested, flushed, finished;
 } writer;
 
-/* Ends the data frame with DRAINED records, which tell readers how much of each buffer is in data
- * frames, and writes it. Only then are the buffers' tails advanced, so a record is never missing
- * from both. Returns false if the data frame could not be written. */
+/* Finishes the current data frame and writes it. Returns false if it could not be written. The data
+ * frame ends with DRAINED records, which tell readers how much of each buffer is already in data
+ * frames. The buffers' tails advance only after the write, so every record is always in a buffer or
+ * in a data frame. */
 static bool write_frame(void) {
     struct gt_text chunk;
     for (struct gt_queue *queue = writer.queues; queue; queue = queue->older) {
@@ -90,8 +95,8 @@ static bool begin_segment(void) {
             return false;
         }
     }
-    /* The repeated records must not count toward the segment's size. If there were enough of them,
-     * every segment would otherwise end as soon as it began. */
+    /* Write the repeated records out first, so that they do not count toward the segment's size. If
+     * they counted and were numerous, every segment would end as soon as it began. */
     if (writer.segments.limited && !write_frame()) {
         return false;
     }
@@ -119,9 +124,9 @@ static void snapshot_heads(enum gt_buffer_role role) {
     }
 }
 
-/* Chooses the entries that this pass will drain. The heads are read in the reverse of the order in
- * which the roles are drained, so that whatever a record of this pass refers to is in this pass or
- * an earlier one. Returns false when out of memory. */
+/* Fixes how far this pass will read each buffer, and starts the merge. Returns false when out of
+ * memory. Marks refer to calls, and calls refer to definitions, so the buffers' heads are read in
+ * that order. Whatever a record refers to is then in this pass or an earlier one. */
 static bool start_pass(struct gt_merge *merge) {
     snapshot_heads(GT_BUFFER_READINGS);
     uint64_t until_ns = gt_now_ns();
@@ -148,8 +153,8 @@ static bool start_pass(struct gt_merge *merge) {
 }
 
 /* Writes an OPEN_CALL record for each call that began by `started_by_ns` and has not returned. The
- * buffers hold the same information, but a reader cannot see them from another machine, or after
- * they are removed. */
+ * buffers show these calls too, but a reader may be unable to see the buffers: they may be on
+ * another machine, or already removed. */
 static bool put_open_calls(uint64_t started_by_ns) {
     struct gt_record record = {.type = GT_REC_OPEN_CALL};
     for (struct gt_queue *queue = writer.queues; queue; queue = queue->older) {
@@ -165,8 +170,9 @@ static bool put_open_calls(uint64_t started_by_ns) {
     return true;
 }
 
-/* Makes one pass over the buffers. `last` says that the process is ending. Returns false on
- * failure; the records that were not written then stay in the buffers. */
+/* Makes one pass over the buffers, and writes their records to the trace. `last` says that the
+ * process is ending. Returns false on failure; the records that were not written then stay in the
+ * buffers. */
 static bool drain(bool last) {
     struct gt_merge merge;
     struct gt_cursor rows;
@@ -176,8 +182,8 @@ static bool drain(bool last) {
         return false;
     }
     while (merge.count) {
-        /* This must come before gt_merge_next. begin_segment may write a data frame, which declares
-         * every entry taken so far to be drained. */
+        /* Begin the segment before gt_merge_next takes an entry. begin_segment may write a data
+         * frame, which would report that entry as drained before its records were encoded. */
         if (writer.needs_segment && !begin_segment()) {
             return false;
         }

@@ -108,8 +108,9 @@ static void record_and_release(const struct call *call, const struct gt_annotati
     gt_spinlock_release(&call->ranges->spinlock);
 }
 
-/* Call it after record_and_release. If the window was closed, the range was not recorded there, and
- * opening the window restates it. So the range is recorded exactly once. */
+/* Begins the capture range if this range is its trigger. Call it after record_and_release. If the
+ * window was closed, that function did not record the range, and opening the window records it. So
+ * the range is recorded exactly once. */
 static void begin_capture_range_if_awaited(struct call *call, struct gt_open_range *range) {
     if (range && gt_window_awaits(&range->annotation)) {
         lock(call);

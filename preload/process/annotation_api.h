@@ -11,12 +11,20 @@ enum {
     GT_ANNOTATE_UNTRACKED = -2,
 };
 
-/* The caller fills in the annotation's domain and text, and its category, colour and payload if it
- * has them. For a start, it also sets `range` to the range's id. gt_annotate_marker records a
- * marker. A push or pop returns the range's depth, or one of the two values above. */
+/* Records a marker. The caller fills in the annotation's domain and text, and its category, colour
+ * and payload if it has them. */
 void gt_annotate_marker(struct gt_annotation *mark);
+
+/* Pushes a range, which the caller fills in as for a marker. Returns the range's depth, counted
+ * from 0, or GT_ANNOTATE_UNTRACKED. */
 int gt_annotate_push(struct gt_annotation *push);
+
+/* Pops the thread's innermost range in the domain. Returns that range's depth,
+ * GT_ANNOTATE_NOTHING_TO_POP or GT_ANNOTATE_UNTRACKED. */
 int gt_annotate_pop(struct gt_domain *domain);
+
+/* Starts a range that any thread may end. The caller fills it in as for a marker, and also sets
+ * `record.range` to the range's id. */
 void gt_annotate_start(struct gt_annotation *start);
 void gt_annotate_end(struct gt_domain *domain, uint64_t range);
 
@@ -29,8 +37,8 @@ void gt_annotate_name_category(struct gt_domain *domain, uint64_t category, stru
 
 struct gt_stream;
 
-/* `find` returns the stream with this handle, or NULL. It is called only while GPU calls are being
- * traced; at other times the name is dropped. */
+/* Names a stream. `find` must return the gt_stream for the handle, or NULL. While GPU calls are not
+ * being traced, `find` is not called and the name is dropped. */
 void gt_annotate_name_stream(struct gt_stream *(*find)(const void *handle), const void *handle,
                              struct gt_text name);
 

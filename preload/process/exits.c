@@ -23,8 +23,9 @@ static struct {
     int (*execveat)(int, const char *, char *const[], char *const[], int);
 } real;
 
-/* Runs at load, because dlsym is not safe in a signal handler or after vfork. The hooks also call
- * it, in case another library's constructor reaches them first. */
+/* Looks up glibc's versions of the hooked functions. It runs at load, because dlsym is not safe in
+ * a signal handler or after vfork. The hooks also call it, in case another library's constructor
+ * reaches them first. */
 __attribute__((constructor)) static void find_real(void) {
     if (real.exit_now) {
         return;

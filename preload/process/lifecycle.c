@@ -64,8 +64,8 @@ static void print_closing_message(void) {
     if (gt_config.quiet) {
         return;
     }
-    /* Print a relative path where possible, unless it would look like an option or an absolute
-     * path. */
+    /* Print the path relative to gt_config.directory where possible, unless the result would begin
+     * with '-' or '/'. */
     if (strncmp(path, gt_config.directory, directory) == 0 && path[directory] == '/' &&
         path[directory + 1] != '-' && path[directory + 1] != '/') {
         path += directory + 1;

@@ -23,9 +23,9 @@ void gt_lifecycle_annotated(void);
  * recorded. */
 bool gt_lifecycle_start(void);
 
-/* Call it after a driver has initialised, to register an exit handler that reads the last marks.
- * Exit handlers run in reverse order, so that one runs before the driver's own handler shuts the
- * driver down. `registered` is a flag for each driver, which makes repeated calls do nothing. */
+/* Registers an exit handler that reads the last marks. Call it after a driver has initialised: exit
+ * handlers run in reverse order, so gtrace's then runs before the handler that shuts the driver
+ * down. `registered` is a flag for each driver, which makes repeated calls do nothing. */
 void gt_lifecycle_driver_started(_Atomic bool *registered);
 
 /* Call it before the process exits or execs. It waits, with timeouts, for the GPU's marks and for

@@ -18,7 +18,8 @@ bool gt_call_record_open(struct gt_call_record *call) {
     return true;
 }
 
-/* Applies any change of the recording window that is due. Returns whether the call is muted. */
+/* Opens or closes the recording window if that is due. If the window is closed, it sets
+ * `call->muted` and returns true. */
 GT_COLD static bool mute_unless_open(struct gt_call_record *call) {
     return call->muted = !gt_window_poll(call->start_ns);
 }

@@ -1,9 +1,9 @@
-/* Builds the records of one API call of the program, from the hook's entry to its return. The order
- * is open, announce, (the real call), stop, set_result, add, commit.
+/* Builds the records of one API call of the program. A hook calls the gt_call_record_* functions in
+ * this order: open, announce, (the real function), stop, set_result, add, commit.
  *
- * After a thread's first call, and while the recording window is open and the thread's buffer has
- * room, only gt_call_record_add_stack locks or allocates. The only system call is to wake the
- * writer when the buffer is half full. */
+ * In the usual case, only gt_call_record_add_stack locks or allocates. The exceptions are a
+ * thread's first call, a closed recording window and a full buffer. Otherwise the only system call
+ * is to wake the writer when the buffer is half full. */
 #ifndef GT_PRELOAD_RECORD_CALL_RECORD_H
 #define GT_PRELOAD_RECORD_CALL_RECORD_H
 
@@ -13,7 +13,7 @@ enum {
     GT_RECORDS_PER_CALL = 4,
 };
 
-/* Lives on the hook's stack. */
+/* The records of one call while it is in progress. The structure lives on the hook's stack. */
 struct gt_call_record {
     struct gt_thread *thread;
     uint64_t id, start_ns, end_ns;
@@ -26,12 +26,14 @@ struct gt_call_record {
     struct gt_record records[GT_RECORDS_PER_CALL]; /* the first is the CALL record */
 };
 
-/* The caller must have raised gt_reentry_depth. Returns false if the thread cannot get a buffer, in
- * which case the call cannot be recorded. */
+/* Prepares `call` to be recorded in the calling thread's buffer. Returns false if the thread cannot
+ * get a buffer, in which case the call cannot be recorded. The caller must have raised
+ * gt_reentry_depth. */
 bool gt_call_record_open(struct gt_call_record *call);
 
-/* Gives the call its id and start time. Unless the call is muted, a reader of the trace then sees
- * it as in progress. `function` is the id of the API function's definition. */
+/* Gives the call its id and start time. If the recording window is open, it also notes the call in
+ * the thread's buffer, so that a reader sees it as in progress. `function` is the id of the API
+ * function's definition. */
 void gt_call_record_announce(struct gt_call_record *call, uint64_t function);
 
 /* Attaches the thread's stack to the call, unless stacks are off, or the call is muted or already
@@ -41,7 +43,7 @@ void gt_call_record_add_stack(struct gt_call_record *call);
 /* Call it as soon as the real call has returned. It saves errno and takes the end time. */
 void gt_call_record_stop(struct gt_call_record *call);
 
-/* `result` is the id of the result's definition. This must come before any gt_call_record_add,
+/* Stores the id of the definition of the call's error code. Call it before any gt_call_record_add,
  * which may move the CALL record into the buffer. */
 void gt_call_record_set_result(struct gt_call_record *call, uint64_t result);
 

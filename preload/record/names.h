@@ -1,17 +1,19 @@
-/* The names that the program gives to threads and annotation categories. Each name is a standing
- * record, which is retired when the thing is renamed or the thread ends, so that later segments do
- * not repeat it. gpu/stream.c does the same for the names of streams. */
+/* The names that the program gives to threads and annotation categories. Each name is a NAME
+ * record, which every segment repeats. The record is retired when its thread or category is
+ * renamed, or when the thread ends. gpu/stream.c does the same for the names of streams. */
 #ifndef GT_PRELOAD_RECORD_NAMES_H
 #define GT_PRELOAD_RECORD_NAMES_H
 
 #include "preload/record/domain.h"
 
-/* Names a thread or a category. `key` is its tid or number, and `domain` is NULL for a thread. This
- * and gt_names_end_thread need gt_recording_lock. */
+/* Names a thread or a category. `key` is its tid or number, and `domain` is NULL for a thread.
+ * Needs gt_recording_lock. */
 void gt_names_set(enum gt_named named, uint64_t key, struct gt_domain *domain, struct gt_text text);
+
+/* Drops the name of a thread that has ended. Needs gt_recording_lock. */
 void gt_names_end_thread(uint64_t tid);
 
-/* Returns as much of a name as is recorded. */
+/* Returns the text, cut to the longest length that is recorded for a name. */
 struct gt_text gt_names_truncate(struct gt_text text);
 
 /* Records the names that were given before the trace began. Needs gt_recording_lock. */

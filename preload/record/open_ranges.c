@@ -6,8 +6,8 @@
 #include "preload/record/names.h"
 #include "preload/record/state.h"
 
-/* Some programs never end their ranges, so the number that is tracked is limited. Ranges beyond
- * these limits are still recorded, but are never restated. */
+/* Some programs never end their ranges, so the number that is tracked is limited. A range beyond
+ * these limits is recorded only if it begins while the recording window is open. */
 enum {
     MOST_PUSHED = 1 << 10,
     MOST_STARTED = 1 << 16,

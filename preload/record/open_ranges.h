@@ -1,6 +1,6 @@
 /* Tracks the threads that make annotations, and their NVTX and ROCTx ranges that are still open.
- * Ranges are tracked even while nothing is recorded, so that a trace or a recording window can
- * begin with the ranges that were already open. */
+ * Ranges are tracked even while nothing is recorded. When a trace or a recording window begins, the
+ * open ranges are "restated": their beginnings are recorded then. */
 #ifndef GT_PRELOAD_RECORD_OPEN_RANGES_H
 #define GT_PRELOAD_RECORD_OPEN_RANGES_H
 
@@ -17,8 +17,10 @@ struct gt_open_range {
     struct gt_annotation annotation;
     char *text; /* owns the bytes of the annotation's text */
     size_t text_room;
-    bool known;      /* false if it cannot be restated: out of memory, or inherited by a fork */
-    bool is_trigger; /* this range began a capture range, which ends with it */
+    /* False if the range must not be restated: there was no memory to copy it, or it is already in
+     * the trace of the parent process. */
+    bool known;
+    bool is_trigger; /* this range began a capture range, and will end it */
 };
 
 /* The state of one thread that makes annotations. It is freed when the thread ends. */
@@ -35,18 +37,22 @@ struct gt_thread_ranges {
  * the state, and takes gt_recording_lock to do so. */
 struct gt_thread_ranges *gt_open_ranges_own(void);
 
-/* These two need the thread's spinlock. Each sets the record's `range` to the range's depth,
- * counted from 0. Each returns the range, which is valid until the thread's next push, or NULL if
- * the range is not tracked. */
+/* Pushes a range on the thread's stack for its domain, and sets `push->record.range` to the depth,
+ * counted from 0. Returns the range, which is valid until the thread's next push, or NULL if the
+ * range is not tracked. Needs the thread's spinlock. */
 struct gt_open_range *gt_open_ranges_push(struct gt_thread_ranges *thread,
                                           struct gt_annotation *push);
+
+/* Pops the thread's innermost range in the domain, and sets `pop->record.range` to its depth.
+ * Returns the range, which is valid until the thread's next push, or NULL if there is none or it
+ * was not tracked. Needs the thread's spinlock. */
 struct gt_open_range *gt_open_ranges_pop(struct gt_thread_ranges *thread,
                                          struct gt_annotation *pop);
 
 /* The `range` of a pop that has no matching push, or of a push that ran out of memory. */
 #define GT_NO_DEPTH UINT64_MAX
 
-/* The functions below need gt_recording_lock, except the last. */
+/* The functions below need gt_recording_lock, except gt_open_ranges_reset_after_fork. */
 
 /* Tracks a started range, which any thread may end. Returns NULL if there are too many, or when out
  * of memory. */
@@ -57,8 +63,8 @@ struct gt_open_range *gt_open_ranges_start(const struct gt_thread_ranges *thread
  * began the capture range. */
 bool gt_open_ranges_end(struct gt_annotation *end);
 
-/* These two take and release the spinlocks of all threads, so that no annotation is made in
- * between. */
+/* Takes the spinlocks of all annotating threads, so that no annotation is made until
+ * gt_open_ranges_release. */
 void gt_open_ranges_hold(void);
 void gt_open_ranges_release(void);
 
@@ -74,8 +80,8 @@ void gt_open_ranges_restate(uint64_t earliest_ns, gt_annotation_writer *write);
 struct gt_identity *gt_open_ranges_find(uint64_t tid);
 
 /* Call it in the child of a fork. Only the forking thread's pushed ranges are kept. If
- * `parent_recorded_them`, they still count toward the depth but are never restated.
- * Async-signal-safe. */
+ * `parent_recorded_them` is true, those ranges still count toward the depth, but are left out of
+ * the child's trace. Async-signal-safe. */
 void gt_open_ranges_reset_after_fork(bool parent_recorded_them);
 
 #endif

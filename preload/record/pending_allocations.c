@@ -12,9 +12,9 @@ static bool concerns_memory(const struct gt_record *record) {
            gt_allocations_ends_context(record);
 }
 
-/* Applies the record to the table, and returns whether the record must also go into the trace at
- * once. It must if the window has opened since the call began, if the table is out of memory, or if
- * it may free an allocation that an earlier window recorded. */
+/* Applies the record to `pending`, and returns whether the record must also go into the trace at
+ * once. That is so in three cases: the recording window has opened since the call began, `pending`
+ * is out of memory, or the record may free an allocation that an earlier window recorded. */
 static bool track(const struct gt_record *record, uint64_t start_ns, uint64_t end_ns) {
     if (gt_window.open_until_ns) {
         return true;

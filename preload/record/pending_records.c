@@ -106,8 +106,8 @@ void gt_pending_records_put_annotation(const struct gt_annotation *annotation,
     }
 }
 
-/* The limit grows with what was restated. Otherwise a large number of open ranges would leave the
- * list full again right after each fresh start. */
+/* The limit grows with what gt_pending_records_start_over last put back. Otherwise, with many open
+ * ranges, the list would be full again as soon as it had been emptied. */
 bool gt_pending_records_is_full(void) {
     return pending.bytes > MOST_PENDING_BYTES + 2 * pending.restated_bytes;
 }

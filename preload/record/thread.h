@@ -26,22 +26,23 @@ void gt_identity_copy(struct gt_identity *to, const struct gt_identity *from);
  * `identity` is freed. Async-signal-safe. */
 void gt_identity_share(struct gt_identity *identity);
 
-/* Only its own thread uses a gt_thread. When that thread ends, the structure and its buffer go on a
- * free list, for a later thread to reuse. */
+/* The recording state of one thread, which only that thread uses. When the thread ends, the
+ * structure and its buffer go on a free list, for a later thread to reuse. */
 struct gt_thread {
     struct gt_queue *queue;
-    uint64_t id;                                   /* of the thread's definition */
-    struct gt_stream *streams;                     /* its per-thread default streams */
-    void (*end_streams)(struct gt_thread *thread); /* set if `streams` is; runs at thread exit */
-    /* If not NULL, the thread's launch `chain_call` on this stream may be part of a chain, which
-     * must be ended before the thread waits for the GPU. */
+    uint64_t id;               /* of the thread's definition */
+    struct gt_stream *streams; /* its per-thread default streams */
+    /* Runs at thread exit if `streams` is not NULL, to end those streams. */
+    void (*end_streams)(struct gt_thread *thread);
+    /* The stream and call id of the thread's latest launch that may be part of a chain, or a NULL
+     * stream if there is none. That chain must be ended before the thread waits for the GPU. */
     struct gt_stream *chain_stream;
     uint64_t chain_call;
     /* For stack sampling: the number of launches so far, and the number of the next launch to get a
      * stack. */
     uint64_t launches, next_stack_launch;
-    /* Also for stack sampling: the time of the latest launch, and how many launches have followed a
-     * pause. */
+    /* For stack sampling: the time of the latest launch, and how many launches have come after a
+     * pause (see hook/stack_policy.c). */
     uint64_t last_launch_ns, pauses;
     struct gt_thread *next_free;
     /* Caches the ids of kernels, by handle and context. hook/kernels.c invalidates all entries by

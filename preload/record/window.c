@@ -10,7 +10,7 @@ static struct {
     uint64_t first_ns, last_ns; /* the window can be open only between these times */
     uint64_t ranges_begun;      /* the number of capture ranges so far */
     bool in_range;              /* a capture range is in progress, or none is required */
-    bool inherited; /* after a fork: the window and the open ranges are yet to be restated */
+    bool inherited; /* after a fork: the window and open ranges are yet to be recorded */
 } schedule;
 
 static bool is_limited(void) {
@@ -61,7 +61,7 @@ static void restate(void) {
     }
 }
 
-/* open_at and close_at need gt_recording_lock and gt_open_ranges_hold. `open_until_ns` is set last,
+/* Opens the window. Needs gt_recording_lock and gt_open_ranges_hold. `open_until_ns` is set last,
  * so that no thread records a call before the open ranges and the live allocations are recorded. */
 static void open_at(uint64_t at_ns) {
     if (gt_config.window.duration_ns && schedule.last_ns == GT_NEVER) {
@@ -73,6 +73,7 @@ static void open_at(uint64_t at_ns) {
     gt_window.due_ns = gt_window.open_until_ns = schedule.last_ns;
 }
 
+/* Closes the window. Needs gt_recording_lock and gt_open_ranges_hold. */
 static void close_at(uint64_t at_ns, bool for_good) {
     if (gt_window.open_until_ns) {
         gt_window.open_until_ns = 0;
@@ -82,16 +83,16 @@ static void close_at(uint64_t at_ns, bool for_good) {
     gt_window.due_ns = for_good ? GT_NEVER : schedule.last_ns;
 }
 
-/* Calls gt_open_ranges_hold, which the caller must undo, and makes the changes that are due.
- * Returns the current time. Every annotation that is not recorded yet will have that time or a
- * later one. Needs gt_recording_lock. */
+/* Stops all annotations with gt_open_ranges_hold, and then opens or closes the window if that is
+ * due. Returns the current time; no annotation that is still to be recorded has an earlier one.
+ * Needs gt_recording_lock, and the caller must call gt_open_ranges_release afterwards. */
 static uint64_t hold_and_catch_up(void) {
     gt_open_ranges_hold();
     uint64_t now_ns = gt_now_ns();
     if (schedule.inherited || gt_pending_records_is_full()) {
         gt_pending_records_start_over(restate);
     }
-    /* A change that is due before `last_ns` is the end of the delay. */
+    /* If the due time is before `last_ns`, it is the end of the delay, when the window may open. */
     if (now_ns >= gt_window.due_ns && gt_window.due_ns < schedule.last_ns) {
         if (schedule.in_range && !gt_window.open_until_ns) {
             open_at(schedule.first_ns);

@@ -1,8 +1,9 @@
 /* The recording window: the part of the run in which calls and annotations are recorded. It is the
  * whole run, unless the user asked for a delay, a duration or a capture range.
  *
- * No timer opens or closes the window. The first call or annotation after a change became due makes
- * the change, and dates it at the time when it was due. Nothing was there to record in between. */
+ * No timer opens or closes the window. Instead, the first call or annotation after the due time
+ * does so, and records the change with that due time. The result is the same, because no call or
+ * annotation came in between. */
 #ifndef GT_PRELOAD_RECORD_WINDOW_H
 #define GT_PRELOAD_RECORD_WINDOW_H
 
@@ -20,13 +21,18 @@ bool gt_window_poll(uint64_t now_ns);
 /* Returns whether this push or start has the name and domain that begin a capture range. */
 bool gt_window_awaits(const struct gt_annotation *annotation);
 
-/* These two begin and end a capture range. The first returns false if none can begin at this time.
- * They need gt_recording_lock, and the caller must not hold its own spinlock. */
+/* Begins a capture range, and opens the window. Returns false if one is already in progress, the
+ * delay has not passed, or the window has closed for good. Needs gt_recording_lock, and the caller
+ * must not hold its gt_thread_ranges spinlock. */
 bool gt_window_begin_range(void);
+
+/* Ends the capture range and closes the window, unless the user asked for its end to be ignored. It
+ * needs the same locking as gt_window_begin_range. */
 void gt_window_end_range(void);
 
-/* If the pending records are over their limit, or were dropped by a fork, replaces them with the
- * window's state and the open ranges. It needs the same locking as gt_window_begin_range. */
+/* If the pending records are over their memory limit, or were dropped by a fork, this replaces them
+ * with records of only the window's state and the open ranges. It needs the same locking as
+ * gt_window_begin_range. */
 void gt_window_make_room(void);
 
 /* Call it as the trace begins, to record the pending records and names. It takes

@@ -15,12 +15,13 @@ enum {
     MAX_OWN_FRAMES = 16,
 };
 
-/* What is known about one return address. An entry never changes once it is in the cache. */
+/* What is known about one return address. If `ask_caller` is false, the search for the public
+ * function ends here with `function`. An entry never changes once it is in the cache. */
 struct cache_entry {
     uintptr_t address;
-    struct gt_public_function *function; /* the result, unless `ask_caller` is set; may be NULL */
-    bool ask_caller;                     /* the result depends on the caller's frame */
-    struct gt_frame_step step;           /* how to reach that frame */
+    struct gt_public_function *function; /* may be NULL */
+    bool ask_caller;                     /* the search goes on to the caller's frame */
+    struct gt_frame_step step;           /* how to reach the caller's frame */
 };
 
 struct known_function {
@@ -98,21 +99,23 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *use
     return ++unwinding->count <= MAX_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-/* Makes the entry for frame `i`, which is inside the runtime. If no step to its caller can be
- * learnt, the entry always gives `function`, which is the result of this unwinding. */
+/* Makes the cache entry for frame `i`, which is inside the runtime. `function` is the public
+ * function that this unwinding found, or NULL. If no step to the caller's frame can be learnt, the
+ * entry gives that same result for every later call. */
 static struct cache_entry inner_entry(const struct unwinding *unwinding, unsigned i,
                                       struct gt_public_function *function) {
     struct cache_entry entry = {.address = unwinding->frames[i].address, .function = function};
-    /* If no function was found, this is probably stripped code, which is worth only the cheapest
-     * kind of step. */
+    /* If no public function was found, this is probably stripped code, where later searches would
+     * find none either. A step is then accepted only if it follows a frame pointer, which is
+     * cheap. */
     entry.ask_caller = i + 1 < unwinding->count &&
                        gt_frame_learn_step(&unwinding->frames[i], function != NULL, &entry.step);
     return entry;
 }
 
-/* Unwinds the stack from `first_address`, caches an entry for each frame up to the one that ends
- * the search, and returns the result. The search also ends where it leaves the object that it began
- * in. */
+/* Unwinds the stack from `first_address` and returns the public function, or NULL. It caches an
+ * entry for each frame that it searches. The search ends at a frame that `classify` does not call
+ * internal, or that is in a different ELF object from the first. */
 GT_COLD static struct gt_public_function *unwind_and_cache(uintptr_t first_address,
                                                            gt_frame_classifier *classify) {
     struct unwinding unwinding = {.first_address = first_address};

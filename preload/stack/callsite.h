@@ -26,8 +26,8 @@ enum gt_frame_role {
  * function, it also rewrites `name` in place into the name that users know. */
 typedef enum gt_frame_role gt_frame_classifier(char *name);
 
-/* Returns the public function, or NULL if there is none. `frame` is __builtin_frame_address(0) in
- * the hook that was called. It takes no lock once the return addresses are cached. */
+/* Returns the public runtime function that led to this hook, or NULL if there is none. `frame` is
+ * __builtin_frame_address(0) in the hook. It takes no lock once the return addresses are cached. */
 struct gt_public_function *gt_callsite_find(const void *frame, gt_frame_classifier *classify);
 
 #endif

@@ -69,8 +69,8 @@ static inline uintptr_t gt_frame_return_address(struct gt_frame_walk walk) {
     return walk.stack[-1];
 }
 
-/* For a function that uses rbp as an ordinary register: searches the registers that it saved for
- * `value`, the caller's rbp. Returns how many words before the frame's end that is, or 0. */
+/* Finds where a function that uses rbp as an ordinary register has saved its caller's rbp, which is
+ * `value`. Returns the distance from the frame's end in words, or 0 if it is not found. */
 GT_READS_FRAMES static inline uint16_t gt_frame_find_saved(const uintptr_t *frame_end,
                                                            size_t frame_words, uintptr_t value) {
     for (size_t back = 2; back <= frame_words && back < 2 + GT_CALLEE_SAVED_REGISTERS; back++) {

@@ -15,8 +15,8 @@ enum {
 };
 
 static const char executable_path[] = "/proc/self/exe";
-/* The ids of the modules' definitions, by a hash of the name and the build id or modification
- * time. */
+/* The ids of the modules' definitions. The key is a hash of the module's name and its build id or,
+ * if it has none, its modification time. */
 static struct gt_idmap ids;
 
 static int read_unloads(struct dl_phdr_info *info, size_t size, void *unloads) {

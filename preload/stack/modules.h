@@ -6,8 +6,8 @@
 #include <link.h>
 #include <stddef.h>
 
-/* Its pointers are valid while the module stays loaded. `headers` are its ELF program headers, and
- * are NULL for an address that is in no module. */
+/* A loaded executable or shared library. The pointers are valid while it stays loaded. `headers`
+ * are its ELF program headers, and are NULL for an address that is in no module. */
 struct gt_module {
     uintptr_t bias;
     const char *name;
@@ -19,8 +19,8 @@ struct gt_module {
  * it after gt_dl_guard_enter. */
 uint64_t gt_modules_unloads(void);
 
-/* Sets modules[i] to the module that contains the return address addresses[i]. It also takes the
- * dynamic loader's lock, and needs gt_dl_guard_enter. */
+/* Sets modules[i] to the module that contains the return address addresses[i]. It takes the dynamic
+ * loader's lock, so call it after gt_dl_guard_enter. */
 void gt_modules_find(const uintptr_t *addresses, struct gt_module *modules, size_t count);
 
 /* Returns the id of the module's definition, and records the definition first if needed. It is not

@@ -13,8 +13,8 @@
 enum {
     MOST_DEPTH = 128,
     MOST_FRAMES = 1 << 17,
-    /* Under a size limit, every segment repeats all stack frames, so only one is allowed for this
-     * many bytes of the limit. */
+    /* Under a size limit, every segment repeats the definitions of all stack frames. So at most one
+     * stack frame is defined for each LIMIT_BYTES_PER_FRAME bytes of the limit. */
     LIMIT_BYTES_PER_FRAME = 256,
 };
 

@@ -10,8 +10,8 @@ struct gt_symbol {
     char name[64];    /* empty if no symbol was found; truncated if too long */
 };
 
-/* It reads the ELF file on every call, so cache the result. It takes the dynamic loader's lock, so
- * call it with no lock held. */
+/* Fills in `symbol` for the address. This reads the ELF file on every call, so cache the result. It
+ * takes the dynamic loader's lock, so call it with no lock held. */
 void gt_symbols_find(uintptr_t address, struct gt_symbol *symbol);
 
 #endif

@@ -36,7 +36,8 @@ static const bool use_libunwind = true;
 
 static _Atomic bool tried;
 static struct gt_wakeup opened;
-/* NULL until libunwind is ready. It is set last, so it publishes the two variables after it. */
+/* libunwind's unw_backtrace, or NULL until libunwind is ready. It is set last, so a thread that
+ * sees it set may also use `flush_cache` and `address_space`. */
 static _Atomic(__typeof__(&unw_backtrace)) backtrace;
 static __typeof__(&unw_flush_cache) flush_cache;
 static unw_addr_space_t *address_space;

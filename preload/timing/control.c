@@ -51,8 +51,9 @@ void gt_timing_hold(struct gt_context *context, bool drain_first, uint64_t deadl
     if (drain_first) {
         gt_poller_drain(context, deadline_ns);
     }
-    /* The other threads announce themselves and then read `holds`. This does the reverse, so each
-     * of them either sees the hold or is waited for. */
+    /* The poller and gt_chain_end_before_wait first show that they are active, and then read
+     * `holds`. This raises `holds` first and then waits for them, so each either sees the hold or
+     * is waited for. */
     context->holds++;
     gt_chain_end_await();
     gt_poller_await_leaving(context);

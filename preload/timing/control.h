@@ -10,15 +10,15 @@
 /* The longest that an exit, or the end of a context, waits for unfinished GPU work. */
 #define GT_DRAIN_DEADLINE_NS GT_SECOND
 
-/* gt_context_adopt, which also prepares a new context for timing. `is_fresh` says that the program
- * has queued nothing there yet, so that the device can be calibrated. */
+/* Like gt_context_adopt, but also prepares the context for timing if it was not known. `is_fresh`
+ * says that the program has queued nothing there yet, so that the device can be calibrated. */
 struct gt_context *gt_timing_adopt_context(void *handle, enum gt_context_kind kind,
                                            struct gt_device *device, const struct gt_event_ops *ops,
                                            bool is_fresh);
 
-/* Call it before a call that may destroy the context. Until the release, no other thread makes
- * timing's driver calls in the context. With `drain_first`, it first waits, until the deadline at
- * most, for the context's marks to be read. */
+/* Stops the poller and gt_timing_before_wait from making driver calls in the context, until
+ * gt_timing_release. Use it around a call that may destroy the context. With `drain_first`, it
+ * first waits for the context's marks to be read, but not beyond `deadline_ns`. */
 void gt_timing_hold(struct gt_context *context, bool drain_first, uint64_t deadline_ns);
 void gt_timing_release(struct gt_context *context);
 
@@ -27,33 +27,36 @@ void gt_timing_release(struct gt_context *context);
  * there. */
 void gt_timing_free_gpu_objects(struct gt_context *context);
 
-/* The program has waited for all the work on the stream, or in the context. */
+/* Notes that the program has seen all the work on the stream finish. */
 void gt_timing_note_stream_idle(struct gt_stream *stream);
+
+/* Notes that the program has seen all the work in the context finish. */
 void gt_timing_note_context_idle(struct gt_context *context);
 
-/* The program queued a wait that holds up every stream of the context. */
+/* Notes that the program queued a wait that holds up every stream of the context. */
 void gt_timing_note_barrier(struct gt_context *context);
 
-/* Call it before a call that waits for the GPU, if the thread's `chain_stream` is set. It ends the
- * thread's chain of dependent launches. `captures` counts the graph captures that are open or about
+/* Ends the thread's chain of dependent launches. Call it before a call that waits for the GPU, if
+ * the thread's `chain_stream` is set. `captures` counts the graph captures that are open or about
  * to begin. */
 void gt_timing_before_wait(const struct gt_call_record *call, const _Atomic long *captures,
                            bool (*is_captured)(const struct gt_stream *stream));
 
-/* Call it before a graph capture begins, after counting it in `captures`. It waits for a thread
- * that may be queueing a mark on the stream without having seen that count. */
+/* Waits for any thread that is recording a chain's late end event, which could otherwise land in a
+ * graph capture. Call it before a capture begins, after incrementing the `captures` count that
+ * gt_timing_before_wait checks. */
 void gt_timing_before_capture(void);
 
 /* Waits, for GT_DRAIN_DEADLINE_NS at most, until the marks of all contexts have been read. With
  * `stop`, nothing is timed afterwards. Async-signal-safe. */
 void gt_timing_drain_all(bool stop);
 
-/* After that stop: waits until timing's own thread has left the driver, which may then shut down.
- */
+/* Call it after gt_timing_drain_all(true). It waits, with a timeout, until the poller has returned
+ * from its driver calls, so that the driver can safely shut down. */
 void gt_timing_await_stop(void);
 
-/* Whether timing has started a thread. The child of a fork lacks it, and so cannot time anything.
- */
+/* Returns whether the poller has been started. If so, the child of a fork cannot time anything,
+ * because it does not inherit that thread. */
 bool gt_timing_has_thread(void);
 
 #endif

@@ -3,7 +3,8 @@
 #include "preload/base/config.h"
 #include "preload/timing/common/state.h"
 
-/* Adds one to both halves of a stream's `timed_calls`. */
+/* Adding this to a stream's `timed_calls` increments both its count of all calls and its count of
+ * calls in progress. */
 #define ONE_CALL_BEGUN (UINT64_C(1) << 32 | 1)
 
 static uint32_t calls_so_far(uint64_t timed_calls) {
@@ -18,8 +19,9 @@ static void count_untimed_call(struct gt_stream_timing *stream) {
     GT_STORE_RELAXED(stream->untimed_calls, GT_LOAD_RELAXED(stream->untimed_calls) + 1);
 }
 
-/* Lets the streams that implicitly wait for this one see that it has more work. Only a change in
- * the count matters, so the increment need not be atomic. */
+/* Counts a call on the stream, so that gt_timing_implicit_waits changes for the streams that
+ * implicitly wait for this one. Only a change in the count matters, so the increment need not be
+ * atomic. */
 static void count_for_implicit_waits(struct gt_stream *stream) {
     struct gt_context_timing *context = gt_context_timing(stream->context);
     if (stream->kind == GT_STREAM_LEGACY) {
@@ -68,7 +70,8 @@ GT_HOT __attribute__((noinline)) static void begin_timed(struct gt_timer *timer,
     work->implicit_waits = gt_timing_implicit_waits(&stream->stream);
     timer->kind = GT_MARKS_EVENTS;
     bool has_marks = gt_event_timer_begin(&timer->events, work, request);
-    /* Without marks there is nothing for the lock to protect. */
+    /* Release the lock early if the work has no marks to keep in order, or if the call may wait for
+     * the GPU. */
     if (!has_marks || request->may_block) {
         gt_stream_lock_release(&stream->lock, call->id);
     }
@@ -76,8 +79,8 @@ GT_HOT __attribute__((noinline)) static void begin_timed(struct gt_timer *timer,
 
 void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, enum gt_timing_status status,
                     const struct gt_call_record *call, const struct gt_work_request *request) {
-    /* Field by field, since GCC clears a whole structure with `rep stos`, which is slow to start.
-     */
+    /* Set the fields one by one, because GCC clears a whole structure with `rep stos`, which is
+     * slow to start. */
     timer->kind = GT_MARKS_NONE;
     timer->queued = false;
     timer->work.stream = stream;
@@ -89,8 +92,9 @@ void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, enum gt_ti
     }
 }
 
-/* Whether another thread queued work during this call, on the stream or on one that it waits for.
- * The stream lock does not prevent that for calls that may block, nor for other streams. */
+/* Returns whether another thread queued work during this call, on this stream or on one that it
+ * implicitly waits for. The stream lock does not rule that out: a call that may block releases the
+ * lock early, and other streams have their own locks. */
 static bool was_stream_shared(const struct gt_timer *timer) {
     struct gt_stream *stream = timer->work.stream;
     uint64_t before = timer->timed_calls_before;

@@ -10,15 +10,15 @@
 #include "preload/timing/common/work.h"
 #include "preload/timing/events/event_timer.h"
 
-/* How a piece of work is timed. Each kind has a folder here. docs/architecture.md says how to add
- * one. The timer switches on the kind, rather than calling through pointers, so that the compiler
- * can inline a launch's whole path. */
+/* How a piece of work is timed. Each kind of mark has a subfolder of preload/timing/, and
+ * docs/architecture.md says how to add one. The timer switches on the kind, rather than calling
+ * through pointers, so that the compiler can inline a launch's whole path. */
 enum gt_mark_kind {
     GT_MARKS_NONE,
     GT_MARKS_EVENTS,
 };
 
-/* Lives on the hook's stack. */
+/* The timing state of one call. It lives on the hook's stack. */
 struct gt_timer {
     struct gt_timed_work work;
     enum gt_mark_kind kind;
@@ -41,9 +41,9 @@ void gt_timer_begin(struct gt_timer *timer, struct gt_stream *stream, enum gt_ti
 struct gt_rec_work gt_timer_queued(struct gt_timer *timer, const struct gt_call_record *call,
                                    uint64_t operations);
 
-/* Hands the marks over to be read, or takes them back if the call failed, and releases the stream
- * lock. It must come after the call's records are committed, so that the trace has each call before
- * its marks. */
+/* Hands the marks to the poller, or returns them to their pool if the call failed, and releases the
+ * stream lock. Call it after the call's records are committed, so that the trace has each call
+ * before its marks. */
 void gt_timer_end(struct gt_timer *timer, const struct gt_call_record *call);
 
 /* For a graph launch, after gt_timer_begin: takes `count` marks whose events the graph will record
@@ -51,15 +51,15 @@ void gt_timer_end(struct gt_timer *timer, const struct gt_call_record *call);
  * are free. `count` must not be 0. */
 const struct gt_mark *gt_timer_take_nodes(struct gt_timer *timer, size_t count);
 
-/* Gives those marks back, if the graph will not record them after all. */
+/* Gives back the marks from gt_timer_take_nodes, if the graph will not record them after all. */
 void gt_timer_drop_nodes(struct gt_timer *timer);
 
-/* The program queued something that is never timed, such as a wait or an event of its own. If that
- * `takes_time`, the next work on the stream needs a start mark. */
+/* Notes that the program queued something that gtrace never times, such as a wait or the program's
+ * own event. If `takes_time` is true, the next work on the stream gets a start mark. */
 void gt_timer_note_untimed(struct gt_stream *stream, bool takes_time);
 
-/* How many calls have queued anything on the stream while its context was timed. The count wraps.
- */
+/* Returns how many calls have queued anything on the stream while its context was being timed. The
+ * count wraps around. */
 uint32_t gt_timer_count_calls(const struct gt_stream *stream);
 
 #endif

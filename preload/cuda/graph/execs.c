@@ -110,8 +110,9 @@ static bool add_to_table(CUgraphExec handle, struct gt_cu_exec *exec) {
     return done;
 }
 
-/* A graph that may be launched from the device gets no shadow graph. A kernel can launch the
- * program's own executable, and can ask which executable it is running in. */
+/* Gives the executable a shadow graph if possible. A graph that may be launched from the device
+ * gets none: its kernels may launch the executable or ask for its handle, and would notice the
+ * substitute. */
 static void add_shadow(struct gt_cu_exec *exec, CUgraph graph) {
     CUevent event;
     int saved;

@@ -17,42 +17,48 @@ enum {
 
 struct launch {
     struct gt_hook_call call;
-    /* Locked. NULL unless the executable has a shadow graph, or its last launch used one. */
+    /* The executable's state, with its lock held. NULL unless the executable has a shadow graph, or
+     * its last launch used one. */
     struct gt_cu_exec *exec;
     CUstream stream;
     uint64_t plan;
     enum gt_node_timing node_timing;
-    bool is_trial_run; /* the hook will wait to see whether the graph finishes alone */
+    /* After the launch, the hook will wait for the graph to finish, and set `exec->finishes_alone`
+     * if it does. */
+    bool is_trial_run;
 };
 
-/* How many entries of the stream's queue a launch of the shadow graph takes. */
+/* Returns how many entries a launch of the shadow graph takes in the driver's queue for the
+ * stream. */
 static size_t queue_entries(const struct gt_cu_exec *exec) {
     return exec->outline.count + exec->shadow->mark_count + EVENTS_PER_LAUNCH;
 }
 
-/* Makes the stream wait for the last launch, if that used a different executable from the one that
- * is about to be launched.
+/* Makes the stream wait for the graph's last launch, if that launch used a different CUgraphExec.
+ * `shadow_number` identifies the one that is about to be launched; 0 is the program's own.
  *
- * This is safe even on a stream that gtrace does not know. Either the handle is invalid, and the
- * wait fails as the launch will, or the stream is not being captured, because gtrace learns of each
- * stream when it joins a capture. */
+ * The wait is safe even on a stream that gtrace does not know. An invalid handle makes it fail, as
+ * the launch will. A valid one is not being captured, because gtrace learns of each stream when it
+ * joins a capture. */
 static void order_after_last_launch(const struct launch *launch, uint64_t shadow_number) {
     if (launch->exec->last_shadow_number != shadow_number) {
         gt_cu_graph.wait_event(launch->stream, launch->exec->last_launch_event, 0);
     }
 }
 
-/* Returns whether the shadow graph can be launched without the risk of a hang.
+/* Waits, with a timeout, until the stream's queue has space for the shadow graph. Returns whether
+ * the shadow graph can be launched without the risk of a hang.
  *
- * A shadow graph that is longer than the queue blocks the launching thread until most of it has
- * run. That is safe only if the graph can finish without that thread's help. So the program's own
- * executable is launched as a trial, until one such launch has been seen to finish. */
+ * A shadow graph that is longer than the whole queue blocks the launching thread until most of it
+ * has run. That is safe only if the graph can finish without that thread's help. Until that is
+ * known, this returns false and sets `is_trial_run`: the hook then launches the program's own
+ * executable, and waits to see whether it finishes. */
 static bool await_queue_space(struct launch *launch) {
     const struct gt_cu_exec *exec = launch->exec;
     size_t entries = queue_entries(exec);
     if (entries >= GT_CU_QUEUE_LIMIT) {
-        /* Wait for the last launch first, so that an idle stream means that this launch can start
-         * at once. */
+        /* Make the stream wait for the graph's last launch, which may be on another stream. Once
+         * this stream is idle, nothing can then delay the start of this launch. */
         gt_cu_graph.wait_event(launch->stream, exec->last_launch_event, 0);
     }
     if (!gt_cu_queue_await_space(launch->call.timer.work.stream, entries)) {
@@ -121,7 +127,8 @@ static void prepare(struct launch *launch, CUgraphExec handle) {
     struct gt_hook_call *c = &launch->call;
     launch->node_timing = gt_config.times_nodes ? GT_NODES_UNSUPPORTED : GT_NODES_NOT_ASKED;
     struct gt_cu_exec *exec = gt_cu_exec_lock(handle);
-    /* Do this before the start mark is queued, because recording a plan takes time. */
+    /* Get the plan before the start mark is queued, because recording a plan takes time that would
+     * count as the graph's. */
     launch->plan = exec ? gt_cu_exec_plan(exec) : 0;
     if (exec && !exec->shadow && !exec->last_shadow_number) {
         gt_unlock(&exec->lock);
@@ -139,8 +146,9 @@ static void prepare(struct launch *launch, CUgraphExec handle) {
     }
 }
 
-/* If the shadow graph fails to launch, this launches the program's own executable, so the program
- * sees only errors that it would have seen untraced. */
+/* Launches the shadow graph if the nodes are to be timed, and otherwise the program's own
+ * executable. If the shadow graph fails to launch, it falls back to the program's executable, so
+ * the program sees only errors that it would have seen untraced. */
 static CUresult launch_either(struct launch *launch, PFN_cuGraphLaunch_v10000 real,
                               CUgraphExec handle, CUstream stream) {
     struct gt_cu_exec *exec = launch->exec;
@@ -207,8 +215,8 @@ CUresult gt_cu_graph_launch(struct gt_entry *entry, struct gt_route route, const
     return gt_hook_leave(c);
 }
 
-/* The shadow graph is not uploaded. It would gain nothing, because every launch changes its
- * events. */
+/* The shadow graph is not uploaded. An upload would gain nothing, because gtrace changes the shadow
+ * graph's events before every launch. */
 void gt_cu_graph_uploaded(struct gt_hook_call *c, CUgraphExec handle, CUstream stream) {
     struct gt_cu_exec *exec = gt_cu_exec_lock(handle);
     if (!exec) {

@@ -6,13 +6,14 @@
 #include "preload/cuda/driver.h"
 #include "preload/hook/call.h"
 
-/* The whole hook for cuGraphLaunch. It cannot be an ordinary row, because it calls the driver a
+/* The whole hook for cuGraphLaunch. GT_CU_HOOK cannot generate it, because it calls the driver a
  * second time if the shadow graph's launch fails. `frame` is the hook's stack frame. */
 CUresult gt_cu_graph_launch(struct gt_entry *entry, struct gt_route route, const void *frame,
                             CUgraphExec handle, CUstream stream);
 
-/* For the `after` of cuGraphUpload. The driver orders an upload after the executable's earlier
- * launches; this extends that order to launches of the shadow graph. */
+/* Call it after a successful cuGraphUpload. If the executable's last launch used the shadow graph,
+ * it makes the stream wait for that launch. Without gtrace, the driver would likewise order the
+ * upload after the executable's earlier launches. */
 void gt_cu_graph_uploaded(struct gt_hook_call *c, CUgraphExec handle, CUstream stream);
 
 #endif

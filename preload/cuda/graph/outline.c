@@ -199,10 +199,10 @@ static bool read_contents(struct reading *reading, struct gt_cu_node *node) {
     return true;
 }
 
-/* Whether a shadow graph may replace this edge with an ordinary dependency. That holds for a
- * programmatic dependent launch, which may overlap its predecessor but is never guaranteed to. Any
- * other edge that does not wait for its source to finish exists so that the two nodes run at the
- * same time. */
+/* Returns whether a shadow graph may replace this edge with an ordinary dependency. It may if the
+ * edge is ordinary already, or is for a programmatic dependent launch, whose overlap is never
+ * guaranteed. Any other kind of edge exists so that its two nodes run at the same time, and the
+ * program may rely on that. */
 static bool may_become_plain(CUgraphEdgeData data, CUgraphNodeType to) {
     return memcmp(&data, &(CUgraphEdgeData){0}, sizeof data) == 0 ||
            (data.type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC && to == CU_GRAPH_NODE_TYPE_KERNEL &&

@@ -16,9 +16,11 @@ struct gt_cu_node {
     CUgraphNodeType type;
     bool disabled;
     size_t first_edge, edge_count; /* its incoming edges, in the outline's `edges` */
-    size_t end;                    /* the index of the next node that is not in its child graph */
-    /* What the node runs, without the id, plan and marks. All zeros if that is unknown, or if the
-     * node is not a kernel, copy or memset. */
+    /* The index just after this node and, if it holds a child graph, all the nodes of that
+     * graph. */
+    size_t end;
+    /* What the node runs, as a NODE record whose id, plan and marks are not filled in. All zeros if
+     * that is unknown, or if the node is not a kernel, copy or memset. */
     struct gt_rec_node work;
 };
 
@@ -30,14 +32,16 @@ struct gt_cu_outline {
     struct gt_cu_node *nodes;
     struct gt_cu_edge *edges;
     size_t count, edge_count;
-    uint64_t plan_flags; /* gt_plan_flag */
+    uint64_t plan_flags; /* gt_plan_flag bits */
     bool cannot_shadow;  /* a copy with event nodes is impossible, or might behave differently */
     bool waits;          /* a node waits for something outside the graph */
     bool allocates;      /* the graph has nodes that allocate or free memory */
-    bool several_sinks;  /* the driver does not say in which order an update pairs sinks */
+    /* The graph or a child graph has more than one sink. The driver does not document the order in
+     * which an update pairs sinks. */
+    bool several_sinks;
 };
 
-/* Returns false on failure, and the outline is then empty. */
+/* Fills in `outline` from the graph. Returns false on failure, and the outline is then empty. */
 bool gt_cu_outline_read(struct gt_cu_outline *outline, CUgraph graph,
                         struct gt_cu_kernel_lookup lookup);
 void gt_cu_outline_free(struct gt_cu_outline *outline);

@@ -5,11 +5,11 @@
 #include "formats/util/idmap.h"
 
 enum {
-    /* Each segment of the trace repeats a plan within one data frame, and one plan should not fill
-     * a segment. */
+    /* The most nodes that a plan lists; a larger graph's plan is marked incomplete. A segment that
+     * uses a plan repeats all its nodes, and one plan should not fill a segment. */
     MAX_NODES = 100000,
-    /* A plan with no users is idle. A few are kept, because a program that updates or rebuilds a
-     * graph at every step soon needs the same plan again. */
+    /* Limits on "idle" plans, which no executable uses. A few are kept, because a program that
+     * updates or rebuilds a graph in every iteration soon needs the same plan again. */
     MAX_IDLE_PLANS = 16,
     MAX_IDLE_NODES = 32768,
 };

@@ -7,7 +7,7 @@
 
 struct gt_cu_plan {
     uint64_t id;
-    /* The lock in plans.c protects the other fields. */
+    /* The fields below are private to plans.c, whose lock protects them. */
     uint64_t content; /* a hash of the plan's records */
     uint64_t nodes;
     size_t users;

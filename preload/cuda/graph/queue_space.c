@@ -7,8 +7,9 @@
 #include "preload/cuda/event_ops.h"
 #include "preload/timing/timer.h"
 
-/* A stream's timeout shrinks quickly each time it expires, and grows back slowly. A program that
- * blocks its own stream at every step is then not delayed by a full timeout at every step. */
+/* The bounds of a stream's timeout for queue space. The timeout shrinks quickly each time it
+ * expires, and grows back slowly. So a program that blocks its own stream in every iteration is not
+ * delayed by the longest timeout each time. */
 #define MAX_TIMEOUT_NS GT_SECOND
 #define MIN_TIMEOUT_NS GT_MS
 #define POLL_NS (10 * GT_US)
@@ -34,7 +35,8 @@ struct stream_queue {
 };
 
 static struct gt_lock table_lock;
-/* Keyed by the gt_stream's address, so an entry is reused when its gt_stream is. */
+/* Each stream's stream_queue, by the address of its gt_stream. When a gt_stream is reused for
+ * another stream, lock_queue resets its stream_queue. */
 static struct gt_idmap by_stream;
 
 /* Returns the stream's queue with its lock held, or NULL when out of memory. */

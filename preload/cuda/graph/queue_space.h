@@ -15,9 +15,8 @@ enum {
     GT_CU_QUEUE_LIMIT = 800
 };
 
-/* Waits until this many entries fit behind the earlier shadow graphs and the program's other work.
- * For GT_CU_QUEUE_LIMIT entries or more, it waits until the stream is idle. Returns false on a
- * timeout or an error. */
+/* Waits until the stream's queue has space for this many more entries. For GT_CU_QUEUE_LIMIT
+ * entries or more, it waits until the stream is idle. Returns false on a timeout or an error. */
 bool gt_cu_queue_await_space(struct gt_stream *stream, size_t entries);
 
 /* Call it just after launching a shadow graph that takes this many entries. */

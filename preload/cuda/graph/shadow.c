@@ -115,7 +115,8 @@ static struct gt_cu_shadow *copy_with_marks(CUgraph graph, const struct gt_cu_ou
     return shadow;
 }
 
-/* A launch also needs a start mark and an end mark of its own. */
+/* Returns whether the pool is large enough for this many event nodes, plus the start and end marks
+ * of the launch itself. */
 static bool fits_pool(size_t marks) {
     return marks + 2 <= GT_POOL_MARKS;
 }

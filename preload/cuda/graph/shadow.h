@@ -26,8 +26,8 @@ struct gt_cu_shadow {
 struct gt_cu_shadow *gt_cu_shadow_new(CUgraph graph, const struct gt_cu_outline *outline,
                                       uint64_t instantiate_flags);
 
-/* Frees the shadow graph, or does nothing for NULL. Launches that are already queued still run.
- * Without `context_lives` it frees only gtrace's memory, because the driver crashes when given an
+/* Frees the shadow graph, or does nothing for NULL. Launches that are already queued still run. If
+ * `context_lives` is false, it frees only gtrace's memory, because the driver crashes when given an
  * executable whose context has ended. */
 void gt_cu_shadow_free(struct gt_cu_shadow *shadow, bool context_lives);
 

@@ -4,8 +4,8 @@
 
 #include "preload/cuda/event_ops.h"
 
-/* The outline may differ from what the executable runs, so its plan is marked incomplete from here
- * on. */
+/* Notes that the outline may differ from what the executable runs. This drops the shadow graph, and
+ * marks the executable's plans as incomplete from here on. */
 static void lose_track(struct gt_cu_exec *exec) {
     if (!exec->lost_track) {
         exec->plan_is_current = false;
@@ -41,8 +41,9 @@ bool gt_cu_change_begin(struct gt_cu_change *change, struct gt_hook_call *c, CUg
     }
     *change = (struct gt_cu_change){.exec = exec, .lookup = {c->record.thread, exec->context}};
     bool found = find_node(exec, node, &change->index);
-    /* An unknown node is expected in a graph with conditional nodes. Their bodies are not in the
-     * outline, and such a graph has no shadow graph to update. */
+    /* Give up on the outline if the node is unknown, or if the outline may have it at the wrong
+     * index. But an unknown node is expected in a graph with conditional nodes, whose bodies are
+     * not in the outline. Such a graph has no shadow graph to update. */
     if (found ? exec->pairing_unsure : !(exec->outline.plan_flags & GT_PLAN_CONDITIONAL)) {
         lose_track(exec);
     }
@@ -84,9 +85,9 @@ void gt_cu_update_enabled(struct gt_hook_call *c, CUgraphExec handle, CUgraphNod
     }
 }
 
-/* Copies each node's work from `from`, which matches the executable's nodes from index `first` on.
- * Those nodes keep their handles. Disabled nodes stay disabled, and are marked so in `from` too,
- * since a shadow graph may be built from it. */
+/* Copies the work of each node in `from` to the matching node of the executable's outline, starting
+ * at index `first`. The executable's nodes keep their handles. Its disabled nodes stay disabled,
+ * and are marked so in `from` too, since a shadow graph may be built from `from`. */
 static void copy_work(struct gt_cu_exec *exec, size_t first, struct gt_cu_outline *from) {
     bool any_disabled = false;
     for (size_t i = 0; i < from->count; i++) {
@@ -127,9 +128,10 @@ void gt_cu_update_child(struct gt_hook_call *c, CUgraphExec handle, CUgraphNode 
     finish(&change, repeated);
 }
 
-/* Building another shadow graph costs more than updating the existing one. But it runs exactly what
- * `graph` says, however the driver would have paired the nodes, and it releases the previous
- * graph's user objects. */
+/* Replaces the shadow graph with one that is built from `graph`. That costs more than updating the
+ * existing one, but has two advantages. The result runs exactly what `graph` says, no matter how
+ * the driver would have paired the nodes in an update. And the previous graph's CUDA user objects
+ * are released. */
 static void replace_shadow(struct gt_cu_exec *exec, CUgraph graph,
                            const struct gt_cu_outline *outline) {
     struct gt_cu_shadow *shadow = NULL;

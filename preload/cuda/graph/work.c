@@ -5,8 +5,8 @@
 #include "preload/cuda/kernels.h"
 #include "preload/cuda/memory.h"
 
-/* Every version of the parameters' struct begins with the members of version 1. The same holds for
- * a memset's parameters. */
+/* Every version of CUDA_KERNEL_NODE_PARAMS begins with the members of version 1, so this reads
+ * `params` as that version. */
 struct gt_rec_node gt_cu_work_of_kernel(struct gt_cu_kernel_lookup lookup, const void *params,
                                         CUkernel kernel) {
     CUDA_KERNEL_NODE_PARAMS_v1 p;
@@ -28,8 +28,9 @@ struct gt_rec_node gt_cu_work_of_kernel(struct gt_cu_kernel_lookup lookup, const
     };
 }
 
-/* Memory that a graph allocates for itself is not mapped until the graph runs, so a query makes it
- * look like pageable host memory. This corrects that. */
+/* Describes one operand of a copy or memset node. Memory that a graph allocates for itself is not
+ * mapped until the graph runs, so the driver reports it as pageable host memory. This function
+ * reports such memory as device memory instead. */
 static struct gt_operand operand_of(bool allocates, CUmemorytype type, const void *host,
                                     uint64_t device, CUarray array) {
     struct gt_operand operand = gt_cu_typed_operand(type, host, device, array);

@@ -8,7 +8,7 @@ static struct gt_context *context_or_current(CUcontext handle) {
     return handle ? gt_cu_context_valid(handle) : gt_cu_context_current();
 }
 
-/* The call made every stream of the context wait for the event. */
+/* Records that the call made every stream of the context wait for the event. */
 static void add_barrier(struct gt_hook_call *c, CUcontext handle, CUevent event) {
     struct gt_context *context = context_or_current(handle);
     if (context) {
@@ -46,7 +46,8 @@ GT_CU_HOOK(CtxDestroy, , 2000, LIFE, NULL, (CUcontext context), (context),
     DESTROYS_CONTEXT(context))
 GT_CU_HOOK(CtxDestroy, _v2, 4000, LIFE, NULL, (CUcontext context), (context),
     DESTROYS_CONTEXT(context))
-/* A context that was attached more than once survives this call. Its next use adopts it again. */
+/* cuCtxDetach does not destroy a context that was attached more than once. gtrace ends its
+ * gt_context anyway, and creates another at the context's next use. */
 GT_CU_HOOK(CtxDetach, , 2000, LIFE, NULL, (CUcontext context), (context), DESTROYS_CONTEXT(context))
 
 GT_CU_HOOK(CtxSynchronize, , 2000, SYNC, "cudaDeviceSynchronize|cudaThreadSynchronize", (void), (),

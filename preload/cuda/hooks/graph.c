@@ -58,8 +58,9 @@ GT_CU_HOOK(GraphNodeSetEnabled, , 11060, OTHER, "cudaGraphNodeSetEnabled",
     (CUgraphExec exec, CUgraphNode node, unsigned enabled), (exec, node, enabled),
     NOTHING, gt_cu_update_enabled(c, exec, node, enabled != 0))
 
-/* The `after` of a call that updates one node. It notes the node's new `work`, and repeats the call
- * on the shadow graph, with the same variant of the function that the program called. */
+/* The `after` column for a call that updates one node. It stores `work` as what the node runs, and
+ * repeats the call on the shadow graph, with the same variant of the function that the program
+ * called. */
 #define CHANGED(Name, version, work, ...)                                                          \
     do {                                                                                           \
         struct gt_cu_change change;                                                                \

@@ -27,8 +27,9 @@ static struct gt_rec_launch shape_of(const CUlaunchConfig *config) {
     return launch;
 }
 
-/* The trace format allows a call to queue work on only one stream. So a multi-device launch is
- * noted as an unseen entry point, and as untimed work on each of its streams. */
+/* The trace format allows a call to queue work on only one stream. So for a multi-device launch,
+ * this records only a warning that gtrace missed work, and a wait on each of the launch's
+ * streams. */
 static void add_multi_device_launch(struct gt_hook_call *c, const CUDA_LAUNCH_PARAMS *list,
                                     unsigned count) {
     gt_api_note_unseen(c->entry->name, 0);
@@ -59,7 +60,8 @@ static void note_function_of(CUfunction function, CUkernel kernel) {
 #define SHAPE unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
 
 /* clang-format off */
-/* Expands to both `before` and `after`. The remaining arguments are gt_launch_shape's. */
+/* Expands to the `before` and `after` columns of a launch's row. The arguments after `stream` are
+ * passed to gt_launch_shape. */
 #define LAUNCHES(stream, ...) \
     (c->launch = gt_launch_shape(__VA_ARGS__), gt_hook_queue_launch(c, f, stream)), \
     gt_hook_add_launch(c, f, gt_cu_kernel_describe)
@@ -80,8 +82,8 @@ GT_CU_HOOK(LaunchCooperativeKernelMultiDevice, , 9000, LAUNCH, "cudaLaunch",
     (CUDA_LAUNCH_PARAMS *list, unsigned count, unsigned flags), (list, count, flags),
     NOTHING, add_multi_device_launch(c, list, count))
 
-/* In the legacy launch API, other calls set the block's shape. It is recorded as 0, which means
- * unknown. */
+/* In the legacy launch API, the block's shape is set by separate calls, which gtrace does not hook.
+ * So it is recorded as 0, which means unknown. */
 GT_CU_HOOK(Launch, , 2000, LAUNCH, NULL, (CUfunction f), (f),
     LAUNCHES(NULL, 1, 1, 1, 0, 0, 0, 0, 0))
 GT_CU_HOOK(LaunchGrid, , 2000, LAUNCH, NULL, (CUfunction f, int x, int y), (f, x, y),

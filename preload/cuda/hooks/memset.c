@@ -3,8 +3,8 @@
 #include "preload/cuda/hook.h"
 #include "preload/cuda/memory.h"
 
-/* Even the synchronous forms of memset return at once, unless the memory is accessible to the
- * host. */
+/* Declares a memset and begins to time it. A synchronous memset may start during its call only if
+ * the target is not device memory. For device memory, even the synchronous forms return at once. */
 static void queue_fill(struct gt_hook_call *c, uint64_t address, uint64_t bytes, CUstream stream,
                        bool blocking_call) {
     struct gt_operand operand = gt_cu_pointer_operand(address);
@@ -39,7 +39,7 @@ static void add_prefetches(struct gt_hook_call *c, const CUdeviceptr *addresses,
 }
 
 /* clang-format off */
-/* Expands to both `before` and `after`. */
+/* Expands to the `before` and `after` columns of a memset's row. */
 #define SET(elements, stream, blocking_call) \
     queue_fill(c, to, (uint64_t)sizeof value * (elements), stream, blocking_call), \
     gt_hook_add_fill(c, value)

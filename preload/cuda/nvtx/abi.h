@@ -1,6 +1,6 @@
-/* The interface that NVTX expects of a tool. NVTX is a set of headers that each program and library
- * compiles in. They do not come with the driver's headers, so the interface is declared here.
- * tests/e2e/annotations/abi.c checks it against them. */
+/* The interface that NVTX expects of a tool. NVTX's own headers do not come with the driver's
+ * headers, so the interface is declared here. tests/e2e/annotations/abi.c checks these declarations
+ * against NVTX's headers. */
 #ifndef GT_PRELOAD_CUDA_NVTX_ABI_H
 #define GT_PRELOAD_CUDA_NVTX_ABI_H
 

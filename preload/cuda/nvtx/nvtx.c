@@ -51,8 +51,8 @@ static struct gt_annotation *text_annotation(struct gt_annotation *out, struct g
     return out;
 }
 
-/* Programs often leave the event's version and size at 0. NVIDIA's tools accept that, so this does
- * too. */
+/* Fills in `out` from NVTX's event attributes, and returns it. Programs often leave the attributes'
+ * version and size at 0. NVIDIA's tools accept that, so gtrace does too. */
 static struct gt_annotation *event_annotation(struct gt_annotation *out, struct gt_domain *domain,
                                               const struct gt_nvtx_event *event,
                                               struct utf8 *buffer) {
@@ -168,8 +168,8 @@ static void NameCuStreamW(const void *stream, const wchar_t *name) {
 #define NameCudaStreamA NameCuStreamA
 #define NameCudaStreamW NameCuStreamW
 
-/* The program can pass the returned handle only to nvtxDomainResourceDestroy, which gtrace leaves
- * as a no-op, so any value will do. */
+/* Names a stream or a thread. The program can pass the returned handle only to
+ * nvtxDomainResourceDestroy, which gtrace leaves as a no-op, so any value will do. */
 static const void *DomainResourceCreate(struct gt_domain *domain,
                                         const struct gt_nvtx_resource *resource) {
     struct utf8 buffer;
@@ -222,7 +222,8 @@ static struct gt_domain *DomainCreateW(const wchar_t *name) {
 
 GT_EXPORT int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id));
 
-/* NVTX turns every function pointer that is left unset into a no-op. Returns 0 on failure. */
+/* Fills in the function pointers of one copy of NVTX, and returns 0 on failure. NVTX turns every
+ * pointer that is left unset into a no-op. */
 int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id)) {
 #define ROW(module, slot, Name) {GT_NVTX_##module, slot, (gt_nvtx_function *)(Name)},
     static const struct {

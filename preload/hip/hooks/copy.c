@@ -210,7 +210,8 @@ GT_HIP_HOOK_UNCHECKED(MemcpyAtoA, COPY,
     (hipArray_t to, size_t to_offset, hipArray_t from, size_t offset, size_t bytes),
     (to, to_offset, from, offset, bytes), BLOCKING(IN(to), IN(from), bytes))
 
-/* The same pair of rows for a copy that the struct `*p` describes. */
+/* Defines the rows of a synchronous copy and of its Async form, for a copy that the struct `*p`
+ * describes. */
 #define DESCRIBED(HOOK, Name, Description, queue, add)                                             \
 HOOK(Name, COPY, (const Description *p), (p), queue(c, p, NULL, true), add)                        \
 HOOK(Name##Async, COPY, (const Description *p, hipStream_t stream), (p, stream),                   \

@@ -63,8 +63,9 @@ static unsigned blocks(unsigned threads, unsigned block) {
     return block ? threads / block + (threads % block != 0) : 0;
 }
 
-/* The trace format allows a call to queue work on only one stream. So a multi-device launch is
- * noted as an unseen entry point, and as untimed work on each of its streams. */
+/* The trace format allows a call to queue work on only one stream. So for a multi-device launch,
+ * this records only a warning that gtrace missed work, and a wait on each of the launch's
+ * streams. */
 static void add_multi_device_launch(struct gt_hook_call *c, const hipLaunchParams *list,
                                     const struct module_launch *module_list, size_t count) {
     gt_api_note_unseen(c->entry->name, 0);

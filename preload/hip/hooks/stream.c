@@ -14,15 +14,16 @@ static void finish_begin_capture(struct gt_hook_call *c) {
 }
 
 static void before_begin_capture(struct gt_hook_call *c, hipStream_t stream) {
-    /* If this is the device's first use, the lookup calibrates it, which must precede the capture.
-     */
+    /* Look the stream up first. If this is the device's first use, that calibrates the device,
+     * which must happen before the capture begins. */
     gt_hip_stream_known(c, stream);
     gt_hip_captures_announce();
     c->stream = stream;
     c->finally = finish_begin_capture;
 }
 
-/* A capture that was invalidated has ended too. After any other failure it may still be open. */
+/* Forgets the capture if the call ended it. That is also so if the call failed with
+ * hipErrorStreamCaptureInvalidated. After any other failure, the capture may still be open. */
 static void finish_end_capture(struct gt_hook_call *c) {
     if (c->result == hipSuccess || c->result == hipErrorStreamCaptureInvalidated) {
         gt_hip_captures_remove(c->stream_id);

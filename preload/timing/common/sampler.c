@@ -3,9 +3,9 @@
 #include "formats/util/hash.h"
 #include "preload/base/os.h"
 
-/* If a program's work never repeats, every piece is of a new kind and would be timed. So samples
- * also come out of a token bucket. One token in each period holds their cost to a percent or two,
- * and a full bucket covers the first few steps of a program. */
+/* A token bucket limits the rate of timed work. Without it, a program whose work never repeats
+ * would have everything timed. One token in each period keeps the overhead to a percent or two, and
+ * a full bucket covers the first few iterations of a program's loop. */
 #define TOKEN_PERIOD_NS (250 * GT_US)
 #define FULL_BUCKET_NS (8192 * TOKEN_PERIOD_NS)
 

@@ -1,8 +1,9 @@
 /* Chooses the work that --timing=sampled times.
  *
- * Two pieces of work are of the same kind if they are alike and so are the three before each. In a
- * loop, a kind is therefore one position in the step. Each kind is timed the first few times, and
- * after that at random, with a probability that falls. */
+ * Each piece of work has a key, which is equal for similar work. Its "kind" is given by its own key
+ * and the keys of the three pieces before it on the stream. In a loop, a kind therefore stands for
+ * one position in the loop's body. The first few pieces of each kind are timed, and later ones at
+ * random, with a probability that falls. */
 #ifndef GT_PRELOAD_TIMING_COMMON_SAMPLER_H
 #define GT_PRELOAD_TIMING_COMMON_SAMPLER_H
 
@@ -10,13 +11,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The state of one stream. Threads that race on it only change which work is timed. */
+/* The sampler's state for one stream. It needs no lock: a race only changes which work is timed. */
 struct gt_sampler {
     _Atomic uint64_t history; /* a hash of the last three keys */
 };
 
-/* Returns whether to time the work. `key` is a hash of the work. `now_ns` is the call's start time,
- * whose jitter also serves as the random number. */
+/* Returns whether to time the work. `key` is a hash that is equal for similar work. `now_ns` is the
+ * call's start time, whose jitter is also the source of randomness. */
 bool gt_sampler_wants(struct gt_sampler *sampler, uint64_t key, uint64_t now_ns);
 
 #endif

@@ -2,9 +2,9 @@
 
 #include "preload/base/os.h"
 
-/* When work is queued, there is no telling whether work on a second stream will follow. So timing
- * resumes only after a run of operations that had no other stream beside them. The run that is
- * needed grows each time that timing resumed too soon. */
+/* When work is queued, gtrace cannot tell whether work on a second stream will follow. So timing
+ * resumes only after `backoff` consecutive operations during which no other stream was busy. The
+ * backoff grows each time that streams overlap again after timing has resumed. */
 enum {
     FIRST_BACKOFF = 16,
     BACKOFF_GROWTH = 4,

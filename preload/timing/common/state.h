@@ -1,9 +1,9 @@
-/* What timing keeps for each context and stream, whichever kind of mark it uses there.
+/* The timing state of each context and stream that does not depend on the kind of mark.
  *
  * A mark is a point in a stream whose GPU time gtrace reads. Most work gets only an end mark, and
  * the tool takes its start from the stream's previous mark or from the call's return. Work needs a
- * start mark if it may have had to wait for something after that previous mark. The fields here
- * follow when that is so. */
+ * start mark too if it may have had to wait for something after that previous mark. Most fields
+ * here serve to detect that case. */
 #ifndef GT_PRELOAD_TIMING_COMMON_STATE_H
 #define GT_PRELOAD_TIMING_COMMON_STATE_H
 
@@ -19,11 +19,11 @@ struct gt_context_timing {
     struct gt_single_queue single_queue;
 
     /* The legacy stream and the blocking streams implicitly wait for each other. These count the
-     * calls that queued something on each side. */
+     * calls that queued something on the legacy stream, and on any blocking stream. */
     _Atomic uint64_t legacy_calls, blocking_calls;
     _Atomic uint64_t barriers; /* counts the waits that hold up every stream */
 
-    /* The private state of each kind of mark: */
+    /* The private state for timing with events. */
     struct gt_event_context *events;
 };
 
@@ -31,16 +31,17 @@ struct gt_stream_timing {
     struct gt_stream stream;
     /* Something that takes time was queued after the last mark. */
     _Atomic bool has_unmarked_work;
-    /* What gt_timing_implicit_waits returned for the work before the last mark. */
+    /* The value of gt_timing_implicit_waits when the stream's last marked work was queued. */
     _Atomic uint64_t waits_at_last_mark;
-    /* The calls that queue timed work. High 32 bits: all so far. Low 32 bits: those in progress. */
+    /* Counts the calls that queue timed work. The high 32 bits count all such calls so far, and the
+     * low 32 bits count those in progress. */
     _Atomic uint64_t timed_calls;
-    /* The calls that queued something else. Threads that race may lose a count. */
+    /* Counts the calls that queued anything that is not timed. A race may lose an increment. */
     _Atomic uint32_t untimed_calls;
     struct gt_stream_lock lock;
     struct gt_sampler sampler;
 
-    /* The private state of each kind of mark: */
+    /* The private state for timing with events. */
     struct gt_event_stream *events;
 };
 

@@ -7,7 +7,8 @@
 /* A waiter yields the processor for this long, and after that sleeps between its attempts. */
 #define YIELD_NS (200 * GT_US)
 #define SLEEP_NS (20 * GT_US)
-/* Longer than the scheduler keeps a runnable holder off its processor. */
+/* How long a waiter waits before it takes the lock over. This is longer than the scheduler normally
+ * leaves a runnable holder without a processor. */
 #define TAKE_OVER_NS (20 * GT_MS)
 
 bool gt_stream_lock_try(struct gt_stream_lock *lock, uint64_t call) {

@@ -1,4 +1,4 @@
-/* The work that one call queues, as the hook describes it and as every kind of mark sees it. */
+/* Describes the work that one call queues. These structures are the same for every kind of mark. */
 #ifndef GT_PRELOAD_TIMING_COMMON_WORK_H
 #define GT_PRELOAD_TIMING_COMMON_WORK_H
 
@@ -6,22 +6,22 @@
 
 /* What a call is about to queue. The hook fills this in. */
 struct gt_work_request {
-    uint64_t flags;       /* gt_work_flag */
+    uint64_t flags;       /* gt_work_flag bits */
     uint64_t key;         /* for sampling: a hash that is equal for work that is alike */
     const void *kernel;   /* the kernel's handle; NULL for other work */
     bool is_dependent;    /* a programmatic dependent launch */
     bool loads_kernel;    /* the kernel's first launch, which may wait for the GPU to load it */
     bool is_always_timed; /* even with --timing=sampled */
     bool may_block;       /* the call can wait for the GPU, so it must not keep the stream lock */
-    /* The call has already returned. This happens on a stream that gtrace did not know before, so
-     * it is also unknown what else is queued there. */
+    /* Timing begins only after the real function has returned. That happens on a stream that gtrace
+     * did not know before, so it is also unknown what else is queued there. */
     bool is_already_queued;
 };
 
-/* The state of that work during its call. */
+/* The timing state of one call's work, from gt_timer_begin to gt_timer_end. */
 struct gt_timed_work {
     struct gt_stream *stream;
-    uint64_t flags;          /* gt_work_flag, for the WORK record */
+    uint64_t flags;          /* gt_work_flag bits, for the WORK record */
     uint64_t implicit_waits; /* gt_timing_implicit_waits before the call */
     enum gt_timing_status status;
     /* gt_timer_begin queued a mark or waited, so the hook must take the call's start time again. */

@@ -10,8 +10,8 @@
 
 enum {
     TRIALS = 6,
-    /* Stop after this many were held up. While another process has work, each trial takes the GPU
-     * away from that process, and none is more precise than the last. */
+    /* gt_anchors_take stops early once this many trials were held up. If another process is using
+     * the GPU, further trials would only interrupt that process, and would be no more precise. */
     HELD_UP_TRIALS = 2,
 };
 

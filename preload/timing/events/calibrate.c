@@ -6,37 +6,41 @@
 #include "preload/base/os.h"
 
 #define GIVE_UP_NS (200 * GT_MS)
-/* On a GPU that other processes share, each sample is slow. After this long, a measurement takes
- * only SAMPLES of them. */
+/* On a GPU that other processes share, each reading is slow. Once calibration has lasted this long,
+ * measure_idle takes only SAMPLES readings instead of IDLE_SAMPLES. */
 #define HURRY_NS (20 * GT_MS)
-/* The "plug" is a long kernel that keeps the stream busy while the samples are queued behind it. */
+/* The "plug" is a long kernel that keeps the stream busy while the kernels to be measured are
+ * queued behind it. If it ends too soon, a longer one is tried. */
 #define FIRST_PLUG_NS (500 * GT_US)
 #define LONGEST_PLUG_NS (8 * GT_MS)
-/* A program's launches on an idle stream come after a pause, which makes them slower. So the
- * samples of an idle stream pause too. */
+/* The pause before each measurement on an idle stream. A program's launch on an idle stream also
+ * comes after a pause, which makes the launch slower. */
 #define PAUSE_NS (30 * GT_US)
 #define WIDEST_ANCHOR_NS (50 * GT_US)
 #define LARGEST_PLAUSIBLE_NS ((int64_t)(100 * GT_US))
 
 enum {
     SAMPLES = 15,
-    /* Samples that compare the two clocks all share their anchor's error. To average it out, there
-     * are more of them, over several anchors. */
+    /* A measurement on an idle stream compares the host's clock with the GPU's, so it includes the
+     * error of its anchor. To average that out, many are taken, with a fresh anchor every few. */
     IDLE_SAMPLES = 48,
     SAMPLES_AN_ANCHOR = 6,
     IDLE_ATTEMPTS = 3,
     EVENTS = 2 * SAMPLES + 2,
 };
 
-/* After the first failure, `failed` is set and the steps below do nothing. */
+/* The state of one calibration. After the first failure, `failed` is set, and the functions below
+ * stop launching and reading. */
 struct bench {
     struct gt_anchors *anchors;
     const struct gt_event_ops *ops;
     struct gt_gates *gates;
     void *kernel;
     void *events[EVENTS];
-    uint64_t hurry_ns, deadline_ns; /* both count from the first launch */
-    int64_t offset_ns;              /* host time minus GPU time, by the newest anchor */
+    /* When to start taking fewer readings, and when to give up. Both are set just after the first
+     * launch. */
+    uint64_t hurry_ns, deadline_ns;
+    int64_t offset_ns; /* host time minus GPU time, by the newest anchor */
     uint64_t anchors_taken, total_width_ns;
     bool failed;
 };
@@ -76,14 +80,15 @@ static int ascending(const void *a, const void *b) {
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-/* A reading outside this range means that another process had the GPU, or another thread the CPU.
- */
+/* Returns false for a reading that is negative or very large. That means that another process had
+ * the GPU, or another thread the CPU, during the measurement. */
 static bool is_plausible(int64_t reading_ns) {
     return reading_ns >= 0 && reading_ns <= LARGEST_PLAUSIBLE_NS;
 }
 
-/* Returns the mean of the middle three fifths of the plausible samples, or 0 if too few are
- * plausible. Unlike a median, that resolves less than one tick of the GPU's clock. */
+/* Returns the mean of the middle three fifths of the plausible readings, or 0 if too few are
+ * plausible. A mean is used because, unlike a median, it can resolve less than one tick of the
+ * GPU's clock. */
 static uint64_t typical(int64_t *samples, size_t taken) {
     size_t count = 0;
     int64_t total = 0;
@@ -112,7 +117,8 @@ static uint64_t typical_step(struct bench *bench, int first_event) {
 }
 
 /* Measures three cases on a busy stream: kernels with an event after each, events alone, and
- * kernels with no events between them. Returns false if the plug ended before all were queued. */
+ * kernels with no events between them. A kernel that runs for `plug_ns` keeps the stream busy while
+ * they are queued. Returns false if that kernel ended too soon. */
 static bool measure_busy(struct bench *bench, uint64_t plug_ns,
                          struct gt_rec_calibration *readings) {
     int event = 0;
@@ -217,7 +223,8 @@ static uint64_t measure_nodes(struct bench *bench) {
     return typical_step(bench, 0);
 }
 
-/* Returns whether it got the readings without which launches cannot be corrected. */
+/* Measures what events add to a launch's reading. Returns false if a measurement is missing that
+ * the tool needs in order to correct launches. */
 static bool measure_launches(struct bench *bench, struct gt_rec_calibration *readings) {
     if (bench->ops->launches_block && bench->ops->launches_block()) {
         readings->blocking_ns = measure_idle(bench, sample_blocking, IDLE_SAMPLES);
@@ -233,7 +240,8 @@ static bool measure_launches(struct bench *bench, struct gt_rec_calibration *rea
 }
 
 static void measure(struct bench *bench, struct gt_rec_calibration *readings) {
-    /* The first launch loads the kernel, and the first use of an event sets it up. */
+    /* Warm up before measuring: the first launch loads the kernel, and the driver sets up each
+     * event at its first use. */
     launch(bench, bench->ops->spin_ns);
     bench->hurry_ns = gt_now_ns() + HURRY_NS;
     bench->deadline_ns = gt_now_ns() + GIVE_UP_NS;
@@ -269,7 +277,8 @@ void gt_calibrate(struct gt_anchors *anchors, struct gt_gates *gates,
     for (int i = 0; i < EVENTS && bench.events[i]; i++) {
         bench.ops->destroy_event(bench.events[i]);
     }
-    /* After giving up, the kernel may still be queued, and unloading would wait for it. */
+    /* If calibration timed out, leave the module loaded. Its kernel may still be queued, and
+     * unloading would wait for that. */
     if (module && gt_now_ns() <= bench.deadline_ns) {
         bench.ops->unload_spin(module);
     }

@@ -6,9 +6,10 @@
 #include "preload/timing/events/anchor.h"
 #include "preload/timing/events/gate.h"
 
-/* The context must be current, and the program must have queued nothing there, because loading the
- * calibration kernel waits for running kernels. It takes a few milliseconds. After a fifth of a
- * second it gives up, and leaves `readings->measured` 0. `gates` may be NULL. */
+/* Calibrates the device, and fills in `readings`. That takes a few milliseconds. After a fifth of a
+ * second it gives up, and leaves `readings->measured` 0. `gates` may be NULL. The context must be
+ * current, and the program must have queued nothing there, because loading the calibration kernel
+ * waits for running kernels. */
 void gt_calibrate(struct gt_anchors *anchors, struct gt_gates *gates,
                   struct gt_rec_calibration *readings);
 

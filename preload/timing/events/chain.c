@@ -5,25 +5,27 @@
 
 enum {
     SLOTS = 1 << 14,
-    /* A chain that never ends gets an event after this many kernels, so that it has spans. */
+    /* A long chain gets an event after every LONGEST_SPAN kernels, so that even a chain that never
+     * ends is timed. */
     LONGEST_SPAN = 256,
     /* A probe times a chain's kernels one by one. It shows whether they would still overlap, and
      * gives reports the proportions in which to divide the chain's span. The first FIRST_PROBES
      * runs of a chain are probes, and then one in PROBE_PERIOD. */
     FIRST_PROBES = 3,
     PROBE_PERIOD = 32,
-    LONGEST_PROBE = 64, /* kernels */
-    /* A slot's high bits are those of its key. Its low bits hold these facts: */
+    LONGEST_PROBE = 64, /* a probe times only this many kernels one by one */
+    /* A slot of the hash table holds the high bits of its key, and these facts in its low bits: */
     RUNS = 0xff,         /* for a position: how many chains began there */
     IS_FOLLOWED = 0x100, /* for a kernel: a dependent launch has overlapped it */
-    ENDS_CHAIN = 0x200,  /* for a position: the chain ends there all the same */
+    ENDS_CHAIN = 0x200,  /* for a position: the chain ends there despite IS_FOLLOWED */
     FACTS = 0x3ff,
 };
 
 /* A hash table for all streams, keyed by kernel and by position. A collision replaces the old key's
  * facts, which are then learnt again. */
 static _Atomic uint64_t slots[SLOTS];
-/* Until this is set, nothing needs the table. Most programs never make a dependent launch. */
+/* Set once any dependent launch has overlapped its predecessor. Until then `slots` is not
+ * consulted, because most programs never make such a launch. */
 static _Atomic bool any_overlapped;
 
 static uint64_t facts_of(uint64_t key) {
@@ -55,7 +57,8 @@ static void learn(uint64_t kernel, uint64_t position, bool overlapped) {
 /* Counts a run of the chain that begins at this position, and returns whether it is a probe. */
 static bool count_run(uint64_t position) {
     uint64_t runs = (facts_of(position) & RUNS) + 1;
-    /* The count wraps to PROBE_PERIOD, so that the first probes are not repeated. */
+    /* On overflow, the count restarts at PROBE_PERIOD rather than 0, so that the FIRST_PROBES runs
+     * are not repeated. */
     update_facts(position, runs > RUNS ? PROBE_PERIOD : runs, RUNS);
     return runs <= FIRST_PROBES || runs % PROBE_PERIOD == 0;
 }

@@ -5,11 +5,12 @@
 
 /* How long a thread waits for ending_lock before it leaves its chain without an end event. */
 #define LOCK_WAIT_NS (20 * GT_MS)
-/* How long gt_chain_end_await waits. The lock's holder is in a driver call, which the waiting
- * thread's own work may be blocking. */
+/* The timeout of gt_chain_end_await. It needs one because the holder of ending_lock is in a driver
+ * call, which the waiting thread's own work may be blocking. */
 #define HOLDER_WAIT_NS GT_SECOND
 
-/* Held while a thread ends a chain before a wait. */
+/* Held while gt_chain_end_before_wait records an event, so that gt_chain_end_await can wait for
+ * it. */
 static struct gt_lock ending_lock;
 
 static bool is_busy(const struct gt_stream *stream) {
@@ -23,7 +24,8 @@ static bool is_busy(const struct gt_stream *stream) {
     return busy;
 }
 
-/* Returns whether the event was recorded. */
+/* Records and submits the chain's end event, if the stream is still busy and nothing was queued
+ * behind the chain. Returns whether it did. */
 static bool record_late_event(struct gt_stream *stream, uint64_t open_call) {
     if (!gt_timing_follows_last_mark(gt_stream_timing(stream), gt_timing_implicit_waits(stream)) ||
         !is_busy(stream)) {
@@ -49,9 +51,10 @@ GT_COLD void gt_chain_end(struct gt_stream *stream, uint64_t open_call) {
     gt_event_stream(stream)->open_call = 0;
 }
 
-/* It makes the stream's context current, since a default stream's handle means the stream of the
- * current context. It does nothing while any graph capture is open, because another thread can then
- * bring the stream into that capture at any moment. */
+/* Calls gt_chain_end, unless the stream's context is held, has ended or is not timed. It also does
+ * nothing while any graph capture is open, because another thread could bring the stream into that
+ * capture at any moment. It makes the stream's context current first, since a default stream's
+ * handle refers to the current context. */
 static void end_if_safe(struct gt_stream *stream, uint64_t open_call, const _Atomic long *captures,
                         bool (*is_captured)(const struct gt_stream *stream)) {
     struct gt_context *context = stream->context;
@@ -75,7 +78,8 @@ void gt_chain_end_before_wait(const struct gt_call_record *call, const _Atomic l
     struct gt_event_stream *events = timing->events;
     uint64_t open_call = call->thread->chain_call;
     call->thread->chain_stream = NULL;
-    /* A thread that has the stream lock is queueing more work, and continues or ends the chain. */
+    /* If another thread has the stream lock, leave the chain to that thread: it is queueing more
+     * work, and will continue or end the chain. */
     if (!gt_stream_lock_try(&timing->lock, call->id)) {
         return;
     }

@@ -6,19 +6,21 @@
 #include "preload/gpu/stream.h"
 #include "preload/record/call_record.h"
 
-/* Records the end event of `open_call`, the stream's last launch. Needs the stream lock. A late
- * event is right only if the kernel is still running and nothing has been queued behind it.
- * Otherwise no event is recorded, and the next work gets a start mark. */
+/* Ends the stream's chain by recording the end event that was left out after its last launch, whose
+ * call id is `open_call`. Needs the stream lock. Such a late event shows the kernel's end only if
+ * the kernel is still running and nothing has been queued behind it. Otherwise no event is
+ * recorded, and the next work gets a start mark. */
 void gt_chain_end(struct gt_stream *stream, uint64_t open_call);
 
-/* Does so for the calling thread's chain. See gt_timing_before_wait. */
+/* Ends the calling thread's chain, with gt_chain_end if that is safe. It implements
+ * gt_timing_before_wait. */
 void gt_chain_end_before_wait(const struct gt_call_record *call, const _Atomic long *captures,
                               bool (*is_captured)(const struct gt_stream *stream));
 
-/* Waits for a thread that is inside gt_chain_end_before_wait. That function uses a stream which the
- * program's call does not name, and which the program may have passed to another thread. So before
- * a stream is captured or destroyed, the caller first makes the change that such a thread checks
- * for, and then calls this. */
+/* Waits, with a timeout, for any thread that is recording an event in gt_chain_end_before_wait.
+ * That function uses the stream of an earlier launch, which another thread may be about to capture
+ * or destroy. That other thread must first make gt_chain_end_before_wait skip the stream (by
+ * raising `captures` or `holds`, or clearing `open_call`), and then call this. */
 void gt_chain_end_await(void);
 
 #endif

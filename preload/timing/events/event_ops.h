@@ -14,9 +14,10 @@ enum gt_progress {
 };
 
 struct gt_event_ops {
-    /* Makes the context current, and lets this thread query events while the program is capturing
-     * a graph. `leave` undoes both, given the value that `enter` saved. All the functions below but
-     * `record` and `wait_for_word` must be called between the two. */
+    /* `enter` makes the context current, and lets this thread query events while the program is
+     * capturing a graph. `leave` undoes both, given the value that `enter` saved. Call the
+     * functions from `create_stream` down only between the two; the exceptions are `record`,
+     * `wait_for_word`, `launches_block` and `has_one_queue`. */
     bool (*enter)(void *context, int *saved);
     void (*leave)(int saved);
     /* May be NULL. While it returns false, the poller makes no driver call at all. */
@@ -26,24 +27,26 @@ struct gt_event_ops {
     void *(*create_event)(void);
     void (*destroy_event)(void *event);
     bool (*record)(void *event, void *stream);
-    /* On GT_BROKEN, sets `*result` to the id of the error's definition. */
+    /* Returns whether the event has finished. On GT_BROKEN, it sets `*result` to the id of the
+     * error's definition. */
     enum gt_progress (*query)(void *event, uint64_t *result);
     bool (*elapsed)(void *from, void *to, float *milliseconds);
 
-    /* For calibration: a kernel that spins for a given time, and the duration to calibrate with. A
-     * vendor that has no such kernel sets `spin_ns` to 0, and launches the shortest work it can. */
+    /* For calibration: the functions load, launch and unload a kernel that spins for a given time,
+     * and `spin_ns` is the time to use. A vendor that has no such kernel sets `spin_ns` to 0, and
+     * launches the shortest work that it can. */
     uint64_t spin_ns;
     void *(*load_spin)(void **module);
     bool (*launch_spin)(void *kernel, void *stream, uint64_t duration_ns);
     void (*unload_spin)(void *module);
 
-    /* The rest may be NULL. */
+    /* The remaining function pointers may be NULL. */
     bool (*launches_block)(void); /* as with CUDA_LAUNCH_BLOCKING=1 */
     bool (*has_one_queue)(void);  /* all of a context's streams share one hardware queue */
     bool (*is_busy)(void *stream);
-    /* For gates. The first lets the GPU read host memory until the context ends. The second makes a
-     * stream wait until a 32-bit word in that memory reaches the value. */
+    /* For gates: lets the GPU read this host memory until the context ends. */
     bool (*share_memory)(void *memory, size_t bytes, uint64_t *device_address);
+    /* For gates: makes the stream wait until the 32-bit word at the address reaches the value. */
     bool (*wait_for_word)(void *stream, uint64_t device_address, uint32_t value);
     /* Launches a graph that records these events, with the spin kernel between each pair. */
     bool (*launch_spin_graph)(void *kernel, void *stream, uint64_t duration_ns, void **events,

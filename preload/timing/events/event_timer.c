@@ -6,7 +6,8 @@
 #include "preload/timing/events/marks.h"
 #include "preload/timing/events/state.h"
 
-/* Recording an event takes a microsecond or two. Far more means that the thread was held up. */
+/* A longer gap than this between a call's return and its end event means that the thread stalled,
+ * because recording an event takes only a microsecond or two. */
 #define STALL_NS (25 * GT_US)
 
 enum {
@@ -30,7 +31,8 @@ static void set_ref(struct gt_mark_ref *ref, struct gt_mark *mark, void *event, 
     atomic_store_explicit(&ref->call, call, memory_order_release);
 }
 
-/* Whether the GPU has yet to reach the mark. A mark that another call has reused was finished. */
+/* Returns whether the GPU has yet to reach the mark. If another call has reused the mark, it must
+ * have finished. */
 static bool is_pending(struct gt_context *context, const struct gt_mark_ref *ref) {
     const struct gt_event_ops *ops = gt_event_context(context)->ops;
     const struct gt_mark *mark = ref->mark;
@@ -44,10 +46,13 @@ static bool is_pending(struct gt_context *context, const struct gt_mark_ref *ref
     return pending;
 }
 
-/* Whether the GPU is far behind on the stream: every CHECKPOINT_PERIOD calls, this asks whether the
- * mark of the previous checkpoint is still pending. Such a stream gets no gates. Its work runs back
- * to back without them, and they would take room in its queue, which a program that is holding the
- * stream back may need. */
+/* Returns whether the GPU is far behind on the stream. Once in CHECKPOINT_PERIOD calls, this saves
+ * the stream's last mark, and checks whether the mark that it saved the time before is still
+ * pending.
+ *
+ * A stream that is far behind gets no gates, because its work runs back to back anyway. Gates would
+ * also use up space in the driver's queue, which the program may need if it is keeping the stream
+ * blocked. */
 static bool is_backed_up(struct gt_stream *stream) {
     struct gt_event_stream *events = gt_event_stream(stream);
     if (events->since_checkpoint++ % CHECKPOINT_PERIOD == 0) {
@@ -87,7 +92,7 @@ static void mark_start(struct gt_event_timer *timer, struct gt_timed_work *work,
     struct gt_stream *stream = work->stream;
     struct gt_stream_timing *timing = gt_stream_timing(stream);
     const struct gt_event_context *context = gt_event_context(stream->context);
-    /* The plain read spares most launches the atomic exchange. */
+    /* Read the flag first, so that most launches avoid the cost of the atomic exchange. */
     bool follows_unmarked_work =
         timing->has_unmarked_work && atomic_exchange(&timing->has_unmarked_work, false);
     bool gated = context->uses_gates && !request->loads_kernel &&
@@ -97,8 +102,9 @@ static void mark_start(struct gt_event_timer *timer, struct gt_timed_work *work,
         return;
     }
     if (work->flags & GT_WORK_ENDS_IN_CALL) {
-        /* The call's return shows when this work ends, so its only event goes before it. With an
-         * event after it, the program could find its stream busy where the API promises it idle. */
+        /* The call's return shows when this work ends, so its only event goes before it. An event
+         * after it could make the stream look busy to the program, when the API promises that it is
+         * idle. */
         work->delayed_call = true;
         record(work, timer->last);
         return;
@@ -179,7 +185,7 @@ static void submit(struct gt_event_timer *timer, const struct gt_timed_work *wor
     }
     if (timer->follows_event) {
         /* This launch has reached the GPU by about now. If the kernel before it is still running,
-         * the two would have overlapped but for our event. */
+         * the two would have overlapped without gtrace's event between them. */
         gt_chain_note_overlap(&events->chain, is_pending(stream->context, &events->last_mark));
     }
     if (timer->last) {

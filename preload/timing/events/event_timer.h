@@ -1,5 +1,6 @@
-/* Times one call's work with events: one after the work, and one before it only where the previous
- * event and the call's return do not show when the work began. timer.c calls these steps. */
+/* Times one call's work with events. The work gets an event after it. It gets one before it too,
+ * but only if neither the previous event nor the call's return shows when it began. timer.c calls
+ * these functions. */
 #ifndef GT_PRELOAD_TIMING_EVENTS_EVENT_TIMER_H
 #define GT_PRELOAD_TIMING_EVENTS_EVENT_TIMER_H
 
@@ -15,17 +16,23 @@ struct gt_event_timer {
     struct gt_mark *last;
     struct gt_mark *nodes; /* the marks inside a graph, linked in their order */
     struct gt_gate gate;
-    bool is_dependent;  /* a dependent launch, in the mode that keeps chains overlapping */
-    bool follows_event; /* a dependent launch with one of our events between it and its kernel */
+    /* This is a programmatic dependent launch, and the timing mode is `events`, the only one that
+     * keeps chains overlapping. */
+    bool is_dependent;
+    /* This is a dependent launch, but gtrace recorded an event between it and the previous
+     * kernel. */
+    bool follows_event;
 };
 
-/* Before the program's call, with the stream lock: takes the marks, and records the start event if
- * one is needed. Returns false, with the reason in the work's `status`, if it got no mark. */
+/* Takes the work's marks, and records the start event if one is needed. Call it before the real
+ * function, with the stream lock held. Returns false if no mark could be had, with the reason in
+ * `work->status`. */
 bool gt_event_timer_begin(struct gt_event_timer *timer, struct gt_timed_work *work,
                           const struct gt_work_request *request);
 
-/* After the program's call has succeeded: records the end event. Returns how long after the call's
- * return that was done if the thread was held up meanwhile, and otherwise 0. */
+/* Records the end event and opens the gate, if there is one. Call it after the real function has
+ * succeeded. If the thread stalled before the event was recorded, it returns the delay since the
+ * function's return; otherwise it returns 0. */
 uint64_t gt_event_timer_queued(struct gt_event_timer *timer, struct gt_timed_work *work,
                                const struct gt_call_record *call);
 
@@ -34,9 +41,11 @@ uint64_t gt_event_timer_queued(struct gt_event_timer *timer, struct gt_timed_wor
 void gt_event_timer_end(struct gt_event_timer *timer, const struct gt_timed_work *work,
                         const struct gt_call_record *call, bool is_marked);
 
-/* See gt_timer_take_nodes and gt_timer_drop_nodes. */
+/* Implements gt_timer_take_nodes. */
 const struct gt_mark *gt_event_timer_take_nodes(struct gt_event_timer *timer,
                                                 const struct gt_timed_work *work, size_t count);
+
+/* Implements gt_timer_drop_nodes. */
 void gt_event_timer_drop_nodes(struct gt_event_timer *timer, const struct gt_timed_work *work);
 
 #endif

@@ -62,7 +62,8 @@ static struct gt_gates *new_gates(void) {
         free(gates);
         return NULL;
     }
-    /* After a fork, a store would otherwise go to a copy of the page that the GPU does not see. */
+    /* Keep these pages out of forked children. After a fork, copy-on-write could otherwise move
+     * this process's stores to a copy of the page that the GPU does not see. */
     madvise(words, WORDS * sizeof *gates->words, MADV_DONTFORK);
     gates->words = words;
     gates->older = newest;

@@ -10,7 +10,7 @@
 
 #include "preload/timing/events/event_ops.h"
 
-/* The words of one context. */
+/* The words of host memory that one context's gates wait on. */
 struct gt_gates;
 
 struct gt_gate {
@@ -23,12 +23,12 @@ struct gt_gate {
  * if this driver cannot have gates. */
 bool gt_gates_prepare(struct gt_gates **gates, const struct gt_event_ops *ops);
 
-/* Queues the wait on the stream. `number` chooses the word. Streams that get the same word may open
- * each other's gates early. */
+/* Shuts a gate: queues a wait that holds up the stream until gt_gate_open. `number` chooses the
+ * word to wait on. Streams that get the same word may open each other's gates early. */
 struct gt_gate gt_gate_shut(struct gt_gates *gates, void *stream, uint64_t number);
 
-/* Returns true if the gate was still shut, and false if something else had opened it or it was
- * never shut. */
+/* Opens the gate, and returns whether it was still shut. It returns false if the gate was never
+ * shut, or if the watchdog or another stream opened it first. */
 bool gt_gate_open(struct gt_gate *gate);
 
 #endif

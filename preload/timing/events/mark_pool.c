@@ -4,8 +4,9 @@
 
 #include "preload/base/os.h"
 
-/* The next value of the free list's head. Its count prevents the ABA problem: a compare-and-swap
- * fails if the first mark was taken and given back meanwhile. */
+/* Returns the value of `free_list` that makes `first` the head. It increments the count in the high
+ * bits, which prevents the ABA problem: a compare-and-swap fails if the head was taken and given
+ * back meanwhile. */
 static uint64_t next_head(uint64_t free_list, uint32_t first) {
     return ((free_list >> 32) + 1) << 32 | first;
 }

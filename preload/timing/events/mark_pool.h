@@ -14,8 +14,8 @@ enum {
 
 struct gt_mark {
     void *event; /* NULL until the mark's first use */
-    /* The id of the call that it times. Atomic, because is_pending in event_timer.c reads it after
-     * the mark may have been reused. */
+    /* The id of the call that the mark times. It is atomic because is_pending in event_timer.c may
+     * read it while another thread reuses the mark. */
     _Atomic uint64_t call;
     uint64_t stream; /* the id of the stream that it was recorded on */
     enum gt_mark_role role;
@@ -36,8 +36,8 @@ struct gt_mark_pool {
 struct gt_mark *gt_mark_pool_take(struct gt_mark_pool *pool);
 void gt_mark_pool_give(struct gt_mark_pool *pool, struct gt_mark *mark);
 
-/* Marks that are returned together. One update of the free list for them all means less contention
- * with the threads that take marks. */
+/* A list of marks to give back to the pool together. That takes only one update of the free list,
+ * and so contends less with the threads that take marks. */
 struct gt_mark_batch {
     struct gt_mark *first, *last;
     unsigned count;
@@ -47,8 +47,8 @@ void gt_mark_pool_gather(struct gt_mark_pool *pool, struct gt_mark_batch *batch,
                          struct gt_mark *mark);
 void gt_mark_pool_give_batch(struct gt_mark_pool *pool, struct gt_mark_batch *batch);
 
-/* Makes every mark free and forgets its event, which died with its context. No thread may be using
- * the pool. */
+/* Makes every mark free, and forgets the marks' events, which were destroyed with their context. No
+ * thread may be using the pool. */
 void gt_mark_pool_reset(struct gt_mark_pool *pool);
 
 #endif

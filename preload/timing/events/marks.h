@@ -10,14 +10,14 @@
  * reason in `*status`. */
 struct gt_mark *gt_marks_take(struct gt_context *context, enum gt_timing_status *status);
 
-/* For a mark that was taken but will not be submitted. */
+/* Returns a mark to the pool, if it was taken but will not be submitted. */
 void gt_marks_give_back(struct gt_context *context, struct gt_mark *mark);
 
 /* Records the mark's event on the stream. Returns false if the driver refused. */
 bool gt_marks_record(struct gt_stream *stream, struct gt_mark *mark);
 
-/* Call it only after the call's records are committed, so that the trace has each call before its
- * marks. */
+/* Hands a recorded mark to the poller. Call it only after the call's records are committed, so that
+ * the trace has each call before its marks. */
 void gt_marks_submit(struct gt_stream *stream, struct gt_mark *mark, enum gt_mark_role role,
                      uint64_t call);
 

@@ -5,20 +5,22 @@
 #include "preload/output/queue.h"
 #include "preload/timing/events/state.h"
 
-/* How long the poller sleeps: while marks are pending, while none is, and during a drain. */
+/* How long the poller sleeps between passes: BUSY while marks are pending, IDLE while none is, and
+ * URGENT during a drain. */
 #define BUSY_TICK_NS (2 * GT_MS)
 #define IDLE_TICK_NS (10 * GT_MS)
 #define URGENT_TICK_NS (100 * GT_US)
-/* The GPU's and the host's clocks drift apart by some parts per million. Between anchors, that
- * error goes straight into durations. */
+/* How often the poller takes an anchor. The GPU's and the host's clocks drift apart by some parts
+ * per million, and the drift since the last anchor is an error in the times that the tool works
+ * out. */
 #define ANCHOR_PERIOD_NS (100 * GT_MS)
-/* The poller may be in a driver call that another thread's call is blocking, so a wait for it has
- * this timeout. */
+/* The timeout of gt_poller_await_leaving. It needs one because the poller may be in a driver call
+ * that another thread's call is blocking. */
 #define LEAVE_WAIT_NS GT_SECOND
 
 enum {
-    LOOK_AHEAD = 256,    /* the most marks that one search covers */
-    PROBES_AT_END = 3,   /* marks at the end that a search tries before it bisects */
+    LOOK_AHEAD = 256,    /* the most marks that find_finished looks at */
+    PROBES_AT_END = 3,   /* how many of the last marks it queries before it bisects */
     LARGEST_BATCH = 256, /* marks that go back to the pool together */
 };
 
@@ -30,8 +32,9 @@ static _Atomic(struct gt_context *) current_context;
 static _Atomic unsigned drainers; /* threads that are waiting in a drain */
 static _Atomic bool started, stopped;
 
-/* Returns false if the buffer is full, and the caller then tries again in a later pass. So no
- * reading is lost. If the writer stays stuck, the pool runs out and later work is untimed. */
+/* Appends the record to the poller's buffer. If the buffer is full, it returns false, and a mark or
+ * anchor is then tried again in a later pass, so that no reading is lost. If the writer stays
+ * stuck, the pool of marks runs out and later work is untimed. */
 static bool put(const struct gt_record *record) {
     if (gt_queue_try_put(queue, 0, record, 1)) {
         return true;
@@ -66,7 +69,7 @@ static void collect_submitted(struct gt_event_context *events) {
     }
 }
 
-/* Returns false if the context no longer works. */
+/* Takes an anchor and puts it into the trace. Returns false if the context no longer works. */
 static bool take_anchor(struct gt_context *context) {
     struct gt_event_context *events = gt_event_context(context);
     struct gt_record record = {.type = GT_REC_ANCHOR};
@@ -79,8 +82,8 @@ static bool take_anchor(struct gt_context *context) {
         events->anchored_ns = record.anchor.host_ns;
         events->settled_count = events->read_count;
     } else if (events->anchored_ns) {
-        /* The anchor is held up behind other work. An earlier one will do for the marks read so
-         * far, so a drain need not wait. */
+        /* No anchor was recorded this time. An earlier anchor is good enough for the marks read so
+         * far, so let a drain finish. */
         events->settled_count = events->read_count;
     }
     return progress != GT_BROKEN;
@@ -92,21 +95,22 @@ struct search {
     unsigned unknown;  /* this many more were covered by the search, and must be queried singly */
 };
 
-/* Querying an event on a busy stream takes 2 us, under a driver lock that the program's launches
- * need. So instead of querying each mark, this searches the consecutive marks of one stream for the
- * last that has finished. It begins at the end, because a stream that keeps up has only its last
- * few marks pending. */
+/* Finds how many of the pending marks from `mark` on have finished, with few queries. Each query on
+ * a busy stream takes 2 us, under a driver lock that the program's launches need. Marks on one
+ * stream finish in order, so this searches the consecutive marks of that stream for the last
+ * finished one. It tries the end first, because usually only the last few are pending. */
 static struct search find_finished(const struct gt_event_ops *ops, const struct gt_mark *mark) {
     struct {
         void *event;
-        unsigned marks_so_far; /* itself included */
+        unsigned marks_so_far; /* the number of marks up to and including this one */
     } candidates[LOOK_AHEAD];
     unsigned candidate_count = 0;
     unsigned mark_count = 0;
     for (uint64_t stream = mark->stream; mark_count < LOOK_AHEAD && mark && mark->stream == stream;
          mark = mark->next) {
         mark_count++;
-        /* A graph's branches end in any order, so a node says nothing of the marks before it. */
+        /* Skip the marks of graph nodes. A graph's branches end in any order, so a finished node
+         * does not show that the marks before it have finished. */
         if (mark->role != GT_MARK_NODE) {
             candidates[candidate_count].event = mark->event;
             candidates[candidate_count++].marks_so_far = mark_count;
@@ -214,7 +218,8 @@ static bool awaits_anchor(const struct gt_event_context *events) {
     return events->read_count != events->settled_count;
 }
 
-/* The context is current. An anchor that is due comes first: it moves the base event close to the
+/* Reads the context's finished marks, and takes an anchor if one is needed. The context must be
+ * current. An anchor that is due is taken first, because it moves the base event close to the
  * marks, which makes their readings more precise (see anchor.h). */
 static void poll_current(struct gt_context *context, bool anchor_due) {
     if (anchor_due && !take_anchor(context)) {
@@ -225,7 +230,8 @@ static void poll_current(struct gt_context *context, bool anchor_due) {
     }
 }
 
-/* Returns whether the context had pending marks. */
+/* Reads the context's marks and takes an anchor, if either is needed. Returns whether the context
+ * had pending marks. */
 static bool poll_context(struct gt_context *context) {
     void *handle = context->handle;
     if (!handle) {
@@ -240,7 +246,8 @@ static bool poll_context(struct gt_context *context) {
     collect_submitted(events);
     bool has_pending = events->first_pending != NULL;
     bool anchor_due = gt_now_ns() - events->anchored_ns > ANCHOR_PERIOD_NS;
-    /* Taking an anchor also finds out whether the context has faulted. */
+    /* If recording an event has failed, take an anchor even with no marks pending, because that
+     * reveals whether the context has faulted. */
     bool may_have_faulted = anchor_due && atomic_exchange(&events->record_failed, false);
     bool wants_anchor = awaits_anchor(events) && (anchor_due || drainers);
     if (!has_pending && !may_have_faulted && !wants_anchor) {
@@ -260,8 +267,8 @@ static void *poll_until_stopped(void *unused) {
     while (!stopped) {
         bool busy = false;
         for (struct gt_context *context = gt_context_newest(); context; context = context->older) {
-            /* gt_timing_hold raises `holds` and then reads current_context. This does the reverse,
-             * so at least one of the two threads sees the other. */
+            /* Set current_context before reading `holds`. gt_timing_hold raises `holds` before it
+             * reads current_context, so at least one of the two threads sees the other. */
             current_context = context;
             busy |= !context->holds && !stopped && poll_context(context);
             current_context = NULL;
@@ -289,7 +296,7 @@ bool gt_poller_was_started(void) {
 
 void gt_poller_drain(struct gt_context *context, uint64_t deadline_ns) {
     if (!context->handle) {
-        return; /* it has ended, or is still being adopted and may have no state yet */
+        return; /* the context has ended, or is still being set up */
     }
     const struct gt_event_context *events = gt_event_context(context);
     uint64_t submitted = events->submitted_count;

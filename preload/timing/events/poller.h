@@ -10,16 +10,17 @@
 bool gt_poller_start(void);
 bool gt_poller_was_started(void);
 
-/* Waits, until the deadline at most, for the marks that have been submitted in the context to be in
- * the trace with an anchor after them. */
+/* Waits until the marks that have been submitted in the context are in the trace, together with an
+ * anchor to convert their times. It gives up at the deadline. */
 void gt_poller_drain(struct gt_context *context, uint64_t deadline_ns);
 
-/* The same for every context. With `stop`, later work is not timed, and the thread then ends.
- * Async-signal-safe. */
+/* Calls gt_poller_drain for every context. With `stop`, later work is not timed, and the poller
+ * then ends. Async-signal-safe. */
 void gt_poller_drain_all(uint64_t deadline_ns, bool stop);
 
-/* Waits, for a second at most, until the poller is not working in the context. NULL stands for any
- * context. The caller must first keep the poller from coming back, by a hold or by a stop. */
+/* Waits, for a second at most, until the poller is making no driver call in the context, or in any
+ * context if `context` is NULL. To keep the poller from starting again, the caller must first hold
+ * the context or stop the poller. */
 void gt_poller_await_leaving(const struct gt_context *context);
 
 #endif

@@ -9,16 +9,18 @@
 #include "preload/timing/events/poller.h"
 #include "preload/timing/events/state.h"
 
-/* calloc, aligned by hand, rather than aligned_alloc and memset or mmap: the large pool takes no
- * memory until it is used, and a leak checker can see the pointers in it. */
+/* Allocates a zeroed gt_event_context that is aligned to a cache line. It aligns the result of
+ * calloc by hand. With aligned_alloc and memset, the large pool would take memory before it is
+ * used. With mmap, a leak checker could not see the pointers in it. */
 static struct gt_event_context *allocate_context(void) {
     char *memory = calloc(1, sizeof(struct gt_event_context) + GT_CACHE_LINE_BYTES);
     size_t padding = -(uintptr_t)memory % GT_CACHE_LINE_BYTES;
     return memory ? (void *)(memory + padding) : NULL;
 }
 
-/* There are no gates while launches block: the launch would wait for its gate, which is opened only
- * after the launch returns. */
+/* Sets up gates, or warns once that they cannot be used. They cannot if launches block, as with
+ * CUDA_LAUNCH_BLOCKING=1: a launch would wait for its gate, which is opened only after the launch
+ * returns. */
 static void prepare_gates(struct gt_event_context *events) {
     static bool has_warned;
     bool launches_block = events->ops->launches_block && events->ops->launches_block();

@@ -23,13 +23,14 @@ struct gt_event_context {
     _Alignas(GT_CACHE_LINE_BYTES) _Atomic(struct gt_mark *) submitted;
     _Atomic uint64_t submitted_count;
 
-    /* How many marks are in the trace with an anchor after them. A drain waits for this count. */
+    /* How many marks are in the trace together with an anchor to convert their times. A drain waits
+     * for this to reach `submitted_count`. */
     _Alignas(GT_CACHE_LINE_BYTES) _Atomic uint64_t settled_count;
     /* Recording an event failed. The poller will check whether the context has faulted. */
     _Atomic bool record_failed;
 
     /* Only the poller uses these: */
-    struct gt_mark *first_pending, *last_pending; /* taken but not yet read, oldest first */
+    struct gt_mark *first_pending, *last_pending; /* collected but not yet read, oldest first */
     uint64_t read_count;
     uint64_t anchored_ns; /* when the newest anchor was taken */
     struct gt_anchors anchors;
@@ -37,8 +38,8 @@ struct gt_event_context {
     _Alignas(GT_CACHE_LINE_BYTES) struct gt_mark_pool pool;
 };
 
-/* Refers to a submitted mark. The poller may have read it since, and another call may have reused
- * it. Its `call` then differs from the one here. */
+/* Refers to a submitted mark. The poller may have read the mark since, and another call may have
+ * reused it. In that case `mark->call` differs from `call`. */
 struct gt_mark_ref {
     _Atomic(struct gt_mark *) mark;
     _Atomic(void *) event;
