@@ -33,6 +33,13 @@ def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
     items[:] = [item for item in items if item not in unwanted]
 
 
+def pytest_collection_finish(session: Any) -> None:
+    """Tells each gpu_harness.StartedTogether which of its tests will run."""
+    for item in session.items:
+        if hasattr(getattr(item, "cls", None), "selected"):
+            item.cls.selected.append(item.name.removeprefix("test_"))
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_makereport() -> Any:
     skips.fail_unless_allowed((yield).get_result())

@@ -85,6 +85,7 @@ missing_packages() {
         has_program node || echo nodejs
         has_program unshare || echo util-linux
         has_program mount || echo mount
+        has_program ps || echo procps
         # Debian's gcc brings every sanitizer's runtime with it.
         { has_library libasan.so && has_library libtsan.so; } || echo gcc
     fi

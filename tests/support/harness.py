@@ -79,6 +79,13 @@ def kill_group(process: "subprocess.Popen[str]") -> None:
     process.wait()
 
 
+def list_threads(session: int) -> str:
+    """The state of every thread in a session, and where each waits, to explain a hang."""
+    return "--- threads\n" + subprocess.run(
+        ["ps", "-L", "-o", "pid,tid,stat,pcpu,wchan:24,comm", "-s", str(session)],
+        capture_output=True, text=True).stdout
+
+
 def run(command: Sequence[Word], *, env: Variables = None, cwd: Optional[Path] = None,
         stdin: str = "", status: Optional[int] = 0,
         timeout_s: float = TIMEOUT_S) -> "subprocess.CompletedProcess[str]":
@@ -93,11 +100,11 @@ def run(command: Sequence[Word], *, env: Variables = None, cwd: Optional[Path] =
         process = subprocess.Popen(words, env=variables, cwd=cwd, stdin=subprocess.PIPE,
                                    stdout=stdout, stderr=stderr, encoding="utf-8",
                                    start_new_session=True)
-        timed_out = False
+        stuck_threads = ""
         try:
             process.communicate(stdin, timeout=timeout_s)
         except subprocess.TimeoutExpired:
-            timed_out = True
+            stuck_threads = list_threads(process.pid)
         finally:
             if process.poll() is None:
                 kill_group(process)
@@ -106,8 +113,9 @@ def run(command: Sequence[Word], *, env: Variables = None, cwd: Optional[Path] =
         result = subprocess.CompletedProcess(words, process.returncode,
                                              stdout.read().decode(errors="backslashreplace"),
                                              stderr.read().decode(errors="backslashreplace"))
-    if timed_out:
-        raise AssertionError(f"still running after {timeout_s:g} s: {describe(result)}")
+    if stuck_threads:
+        raise AssertionError(f"still running after {timeout_s:g} s: {describe(result)}\n"
+                             f"{stuck_threads}")
     # When combined with ASan, GCC's UBSan ignores log_path, so sanitizer_logs.py would miss it.
     if SANITIZER and SANITIZER_REPORT.search(result.stderr):
         raise AssertionError(f"a sanitizer reported an error: {describe(result)}")

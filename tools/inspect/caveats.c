@@ -32,7 +32,7 @@ void gt_add_kernel_caveats(struct gt_builder *out, const struct gt_code *code,
                        "through a pointer)");
     }
     if (code->kind == GT_CODE_CUBIN && gt_code_has_figures(code) &&
-        kernel->figures[GT_FIGURE_SPILL_STORES] == GT_UNKNOWN) {
+        kernel->figures[GT_RESOURCE_SPILL_STORES] == GT_UNKNOWN) {
         gt_builder_put(with_separator(out),
                        "the file has no whole list of its spills in a form that gtrace knows");
     }

@@ -15,7 +15,7 @@ struct gt_code_kernel *gt_code_add_kernel(struct gt_code *code, const char *name
 
 void gt_code_kernel_reset(struct gt_code_kernel *kernel) {
     *kernel = (struct gt_code_kernel){.name = kernel->name};
-    for (size_t i = 0; i < GT_FIGURE_COUNT; i++) {
+    for (size_t i = 0; i < GT_RESOURCE_COUNT; i++) {
         kernel->figures[i] = GT_UNKNOWN;
     }
 }

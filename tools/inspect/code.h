@@ -14,33 +14,33 @@ enum {
 
 /* A kernel's figures: its resource counts and sizes. NVIDIA's come first, and then AMD's. */
 enum gt_resource {
-    GT_FIGURE_REGISTERS,
-    GT_FIGURE_BARRIERS,
-    GT_FIGURE_SHARED,
-    GT_FIGURE_FRAME,
-    GT_FIGURE_STACK, /* includes the stack frames of the functions that the kernel calls */
-    GT_FIGURE_SPILL_STORES,
-    GT_FIGURE_SPILL_LOADS,
+    GT_RESOURCE_REGISTERS,
+    GT_RESOURCE_BARRIERS,
+    GT_RESOURCE_SHARED,
+    GT_RESOURCE_FRAME,
+    GT_RESOURCE_STACK, /* includes the stack frames of the functions that the kernel calls */
+    GT_RESOURCE_SPILL_STORES,
+    GT_RESOURCE_SPILL_LOADS,
 
-    GT_FIGURE_SGPRS,
-    GT_FIGURE_VGPRS,
-    GT_FIGURE_AGPRS,
-    GT_FIGURE_LDS,
-    GT_FIGURE_SCRATCH,
-    GT_FIGURE_SGPR_SPILLS,
-    GT_FIGURE_VGPR_SPILLS,
-    GT_FIGURE_KERNARG,
-    GT_FIGURE_WAVEFRONT,
-    GT_FIGURE_CODE,
-    GT_FIGURE_COUNT,
-    GT_FIRST_AMD_FIGURE = GT_FIGURE_SGPRS,
+    GT_RESOURCE_SGPRS,
+    GT_RESOURCE_VGPRS,
+    GT_RESOURCE_AGPRS,
+    GT_RESOURCE_LDS,
+    GT_RESOURCE_SCRATCH,
+    GT_RESOURCE_SGPR_SPILLS,
+    GT_RESOURCE_VGPR_SPILLS,
+    GT_RESOURCE_KERNARG,
+    GT_RESOURCE_WAVEFRONT,
+    GT_RESOURCE_CODE,
+    GT_RESOURCE_COUNT,
+    GT_FIRST_AMD_FIGURE = GT_RESOURCE_SGPRS,
 };
 
 struct gt_code_kernel {
-    char *name;                        /* mangled */
-    uint64_t figures[GT_FIGURE_COUNT]; /* each may be GT_UNKNOWN */
-    uint64_t most_threads;             /* the launch bound on a block's threads, or 0 */
-    uint64_t required_threads;         /* the exact block size that the kernel requires, or 0 */
+    char *name;                          /* mangled */
+    uint64_t figures[GT_RESOURCE_COUNT]; /* each may be GT_UNKNOWN */
+    uint64_t most_threads;               /* the launch bound on a block's threads, or 0 */
+    uint64_t required_threads;           /* the exact block size that the kernel requires, or 0 */
     bool has_unbounded_stack;
 
     /* Only for NVIDIA's kernels. */

@@ -73,7 +73,7 @@ static void take_kernel_record(struct cubin *cubin, struct function *function,
                                struct record record) {
     (void)cubin;
     if (record.attribute == BARRIERS) {
-        function->kernel->figures[GT_FIGURE_BARRIERS] = record.value;
+        function->kernel->figures[GT_RESOURCE_BARRIERS] = record.value;
     } else if (record.attribute == MAX_THREADS) {
         function->kernel->most_threads = threads_in(record);
     } else if (record.attribute == REQUIRED_THREADS) {
@@ -87,12 +87,12 @@ static void take_kernel_record(struct cubin *cubin, struct function *function,
 
 static void take_module_record(struct cubin *cubin, struct function *function,
                                struct record record) {
-    enum gt_resource figure = record.attribute == REGISTERS     ? GT_FIGURE_REGISTERS
-                              : record.attribute == FRAME_BYTES ? GT_FIGURE_FRAME
-                              : record.attribute == STACK_BYTES ? GT_FIGURE_STACK
-                                                                : GT_FIGURE_COUNT;
+    enum gt_resource figure = record.attribute == REGISTERS     ? GT_RESOURCE_REGISTERS
+                              : record.attribute == FRAME_BYTES ? GT_RESOURCE_FRAME
+                              : record.attribute == STACK_BYTES ? GT_RESOURCE_STACK
+                                                                : GT_RESOURCE_COUNT;
     struct gt_image_symbol symbol;
-    if (figure == GT_FIGURE_COUNT || record.data.size < 8 ||
+    if (figure == GT_RESOURCE_COUNT || record.data.size < 8 ||
         !gt_image_symbol(&cubin->image, word(record, 0), &symbol, cubin->error)) {
         return;
     }
@@ -100,7 +100,7 @@ static void take_module_record(struct cubin *cubin, struct function *function,
     if (function->kernel && function->symbol == word(record, 0)) {
         bool is_unbounded = word(record, 1) == UINT32_MAX;
         function->kernel->figures[figure] = is_unbounded ? GT_UNKNOWN : word(record, 1);
-        function->kernel->has_unbounded_stack |= is_unbounded && figure == GT_FIGURE_STACK;
+        function->kernel->has_unbounded_stack |= is_unbounded && figure == GT_RESOURCE_STACK;
     }
 }
 
@@ -170,7 +170,7 @@ static bool read_section(struct cubin *cubin, const struct gt_image_section *sec
         return read_records(cubin, section, function, take_kernel_record);
     }
     if (function->kernel && after(name, ".nv.shared.")) {
-        function->kernel->figures[GT_FIGURE_SHARED] = shared_bytes(cubin, bytes);
+        function->kernel->figures[GT_RESOURCE_SHARED] = shared_bytes(cubin, bytes);
     } else if (strcmp(name, ".nv.global") == 0 || strcmp(name, ".nv.global.init") == 0) {
         cubin->code->global_bytes += bytes;
     } else if (bank) {
@@ -189,9 +189,9 @@ static bool begin_kernel(struct cubin *cubin, size_t text_index, struct gt_code_
     }
     uint64_t registers = text.header.sh_info >> 24;
     function->kernel = kernel;
-    kernel->figures[GT_FIGURE_REGISTERS] = registers ? registers : GT_UNKNOWN;
-    kernel->figures[GT_FIGURE_BARRIERS] = text.header.sh_flags >> 20 & 0x1f;
-    kernel->figures[GT_FIGURE_SHARED] = 0;
+    kernel->figures[GT_RESOURCE_REGISTERS] = registers ? registers : GT_UNKNOWN;
+    kernel->figures[GT_RESOURCE_BARRIERS] = text.header.sh_flags >> 20 & 0x1f;
+    kernel->figures[GT_RESOURCE_SHARED] = 0;
     return gt_image_contents(&cubin->image, &text, &function->spills.text, cubin->error);
 }
 
@@ -248,7 +248,7 @@ static bool read_image(struct cubin *cubin) {
              * cuBLAS has relocatable files that need no more linking, and their stack sizes are
              * known. */
             code->is_unlinked |= cubin->image.header.e_type == ET_REL &&
-                                 function->kernel->figures[GT_FIGURE_STACK] == GT_UNKNOWN;
+                                 function->kernel->figures[GT_RESOURCE_STACK] == GT_UNKNOWN;
             gt_stack_resolve(function->spills.text, function->spills.own_bytes, code->sm,
                              function->kernel);
         }

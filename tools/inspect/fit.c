@@ -41,13 +41,13 @@ static void fit_blocks(const struct gt_code *code, const struct gt_code_kernel *
     const uint64_t *figures = kernel->figures;
     struct gt_block_needs needs = {
         .threads = fit->threads,
-        .registers = figures[GT_FIGURE_REGISTERS],
-        .shared_bytes = figures[GT_FIGURE_SHARED] + dynamic_bytes,
-        .barriers = figures[GT_FIGURE_BARRIERS],
+        .registers = figures[GT_RESOURCE_REGISTERS],
+        .shared_bytes = figures[GT_RESOURCE_SHARED] + dynamic_bytes,
+        .barriers = figures[GT_RESOURCE_BARRIERS],
     };
     struct gt_sm_limits limits;
     struct gt_sm_occupancy occupancy;
-    if (!is_usable(needs.registers) || !is_usable(figures[GT_FIGURE_SHARED])) {
+    if (!is_usable(needs.registers) || !is_usable(figures[GT_RESOURCE_SHARED])) {
         set_cause(fit, lacks_figures);
     } else if (!gt_sm_limits_of(code->sm / 10, code->sm % 10, &limits) ||
                !gt_sm_occupancy_of(&limits, &needs, &occupancy)) {
@@ -68,15 +68,16 @@ static void fit_waves(const struct gt_code *code, const struct gt_code_kernel *k
     const uint64_t *figures = kernel->figures;
     struct gt_wave_needs needs = {
         .workgroup_threads = fit->threads,
-        .wave_threads = figures[GT_FIGURE_WAVEFRONT],
-        .vgprs = kernel->reserved_vgprs ? kernel->reserved_vgprs : figures[GT_FIGURE_VGPRS],
-        .sgprs = figures[GT_FIGURE_SGPRS],
-        .lds_bytes = figures[GT_FIGURE_LDS] + dynamic_bytes,
+        .wave_threads = figures[GT_RESOURCE_WAVEFRONT],
+        .vgprs = kernel->reserved_vgprs ? kernel->reserved_vgprs : figures[GT_RESOURCE_VGPRS],
+        .sgprs = figures[GT_RESOURCE_SGPRS],
+        .lds_bytes = figures[GT_RESOURCE_LDS] + dynamic_bytes,
         .is_cu_mode = kernel->is_cu_mode,
     };
     struct gt_waves waves;
     if (!is_usable(needs.workgroup_threads) || !is_usable(needs.wave_threads) ||
-        !is_usable(needs.vgprs) || !is_usable(needs.sgprs) || !is_usable(figures[GT_FIGURE_LDS])) {
+        !is_usable(needs.vgprs) || !is_usable(needs.sgprs) ||
+        !is_usable(figures[GT_RESOURCE_LDS])) {
         set_cause(fit, lacks_figures);
     } else if (!gt_waves_of(code->arch, &needs, &waves)) {
         set_cause(fit, lacks_limits);

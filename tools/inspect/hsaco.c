@@ -98,9 +98,9 @@ static bool read_descriptor(const struct gt_image *image, const struct gt_image_
     uint64_t resources = gt_number_at(bytes.data + at + RESOURCES_AT, 4);
     /* VGPRs are allocated in steps, and the descriptor holds the number of steps minus one. */
     uint64_t step =
-        has_unified_registers(code) || kernel->figures[GT_FIGURE_WAVEFRONT] == 32 ? 8 : 4;
+        has_unified_registers(code) || kernel->figures[GT_RESOURCE_WAVEFRONT] == 32 ? 8 : 4;
     uint64_t all_but_last = (resources & VGPR_STEPS_MASK) * step;
-    if (all_but_last && all_but_last >= kernel->figures[GT_FIGURE_VGPRS]) {
+    if (all_but_last && all_but_last >= kernel->figures[GT_RESOURCE_VGPRS]) {
         kernel->reserved_vgprs = all_but_last + step;
     }
     kernel->is_cu_mode = is_family(code, "gfx1") && !(resources & WGP_MODE);
@@ -142,7 +142,7 @@ static bool read_symbols(const struct gt_image *image, struct gt_code *code,
             ok = read_descriptor(image, &symbol, code, found->kernel, error);
         } else if (found && GELF_ST_TYPE(symbol.entry.st_info) == STT_FUNC &&
                    symbol.entry.st_size) {
-            found->kernel->figures[GT_FIGURE_CODE] = symbol.entry.st_size;
+            found->kernel->figures[GT_RESOURCE_CODE] = symbol.entry.st_size;
         }
     }
     free(index);
@@ -154,7 +154,7 @@ static bool read_symbols(const struct gt_image *image, struct gt_code *code,
 static void resolve_agprs(struct gt_code *code) {
     bool may_have_them = !*code->arch || is_family(code, "gfx908") || has_unified_registers(code);
     for (size_t i = 0; !may_have_them && i < code->kernel_count; i++) {
-        uint64_t *agprs = &code->kernels[i].figures[GT_FIGURE_AGPRS];
+        uint64_t *agprs = &code->kernels[i].figures[GT_RESOURCE_AGPRS];
         *agprs = *agprs == GT_UNKNOWN ? 0 : *agprs;
     }
 }

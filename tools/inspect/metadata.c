@@ -9,15 +9,15 @@ static const struct {
     const char *key;
     enum gt_resource figure;
 } figure_keys[] = {
-    {".sgpr_count", GT_FIGURE_SGPRS},
-    {".vgpr_count", GT_FIGURE_VGPRS},
-    {".agpr_count", GT_FIGURE_AGPRS},
-    {".group_segment_fixed_size", GT_FIGURE_LDS},
-    {".private_segment_fixed_size", GT_FIGURE_SCRATCH},
-    {".sgpr_spill_count", GT_FIGURE_SGPR_SPILLS},
-    {".vgpr_spill_count", GT_FIGURE_VGPR_SPILLS},
-    {".kernarg_segment_size", GT_FIGURE_KERNARG},
-    {".wavefront_size", GT_FIGURE_WAVEFRONT},
+    {".sgpr_count", GT_RESOURCE_SGPRS},
+    {".vgpr_count", GT_RESOURCE_VGPRS},
+    {".agpr_count", GT_RESOURCE_AGPRS},
+    {".group_segment_fixed_size", GT_RESOURCE_LDS},
+    {".private_segment_fixed_size", GT_RESOURCE_SCRATCH},
+    {".sgpr_spill_count", GT_RESOURCE_SGPR_SPILLS},
+    {".vgpr_spill_count", GT_RESOURCE_VGPR_SPILLS},
+    {".kernarg_segment_size", GT_RESOURCE_KERNARG},
+    {".wavefront_size", GT_RESOURCE_WAVEFRONT},
 };
 
 /* Returns the value of `key` in `map`. Returns NULL if `map` is not a map, lacks the key, or has a

@@ -89,7 +89,7 @@ static void add_figures(struct gt_table *table, const struct gt_inspected *inspe
         add_number(table, !is_amd, bank_bytes(inspected, bank));
     }
     add_number(table, !is_amd, gt_code_has_figures(code) ? code->global_bytes : GT_UNKNOWN);
-    for (int figure = GT_FIRST_AMD_FIGURE; figure < GT_FIGURE_COUNT; figure++) {
+    for (int figure = GT_FIRST_AMD_FIGURE; figure < GT_RESOURCE_COUNT; figure++) {
         add_number(table, is_amd, kernel->figures[figure]);
     }
     uint64_t bound = kernel->required_threads ? kernel->required_threads : kernel->most_threads;

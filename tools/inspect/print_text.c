@@ -8,24 +8,24 @@
 static const struct wording {
     const char *name;
     const char *singular; /* the word for a count of 1; NULL if the figure is a size */
-} wordings[GT_FIGURE_COUNT] = {
-    [GT_FIGURE_REGISTERS] = {"registers", "register"},
-    [GT_FIGURE_BARRIERS] = {"barriers", "barrier"},
-    [GT_FIGURE_SHARED] = {"smem", NULL},
-    [GT_FIGURE_FRAME] = {"stack frame", NULL},
-    [GT_FIGURE_STACK] = {"cumulative stack size", NULL},
-    [GT_FIGURE_SPILL_STORES] = {"spill stores", NULL},
-    [GT_FIGURE_SPILL_LOADS] = {"spill loads", NULL},
-    [GT_FIGURE_SGPRS] = {"SGPRs", "SGPR"},
-    [GT_FIGURE_VGPRS] = {"VGPRs", "VGPR"},
-    [GT_FIGURE_AGPRS] = {"AGPRs", "AGPR"},
-    [GT_FIGURE_LDS] = {"LDS", NULL},
-    [GT_FIGURE_SCRATCH] = {"scratch", NULL},
-    [GT_FIGURE_SGPR_SPILLS] = {"SGPR spills", "SGPR spill"},
-    [GT_FIGURE_VGPR_SPILLS] = {"VGPR spills", "VGPR spill"},
-    [GT_FIGURE_KERNARG] = {"kernarg", NULL},
-    [GT_FIGURE_WAVEFRONT] = {"wavefront size", NULL},
-    [GT_FIGURE_CODE] = {"code", NULL},
+} wordings[GT_RESOURCE_COUNT] = {
+    [GT_RESOURCE_REGISTERS] = {"registers", "register"},
+    [GT_RESOURCE_BARRIERS] = {"barriers", "barrier"},
+    [GT_RESOURCE_SHARED] = {"smem", NULL},
+    [GT_RESOURCE_FRAME] = {"stack frame", NULL},
+    [GT_RESOURCE_STACK] = {"cumulative stack size", NULL},
+    [GT_RESOURCE_SPILL_STORES] = {"spill stores", NULL},
+    [GT_RESOURCE_SPILL_LOADS] = {"spill loads", NULL},
+    [GT_RESOURCE_SGPRS] = {"SGPRs", "SGPR"},
+    [GT_RESOURCE_VGPRS] = {"VGPRs", "VGPR"},
+    [GT_RESOURCE_AGPRS] = {"AGPRs", "AGPR"},
+    [GT_RESOURCE_LDS] = {"LDS", NULL},
+    [GT_RESOURCE_SCRATCH] = {"scratch", NULL},
+    [GT_RESOURCE_SGPR_SPILLS] = {"SGPR spills", "SGPR spill"},
+    [GT_RESOURCE_VGPR_SPILLS] = {"VGPR spills", "VGPR spill"},
+    [GT_RESOURCE_KERNARG] = {"kernarg", NULL},
+    [GT_RESOURCE_WAVEFRONT] = {"wavefront size", NULL},
+    [GT_RESOURCE_CODE] = {"code", NULL},
 };
 
 static const char *comma(const struct gt_builder *line) {
@@ -42,7 +42,7 @@ static void add_figure(struct gt_builder *line, const struct gt_code_kernel *ker
     uint64_t value = kernel->figures[figure];
     if (value == GT_UNKNOWN) {
         gt_builder_printf(line, "%s%s unknown", comma(line), wording->name);
-    } else if (figure == GT_FIGURE_WAVEFRONT) {
+    } else if (figure == GT_RESOURCE_WAVEFRONT) {
         gt_builder_printf(line, "%s%s %" PRIu64, comma(line), wording->name, value);
     } else {
         gt_builder_printf(line, "%s%" PRIu64 " %s%s", comma(line), value,
@@ -91,23 +91,23 @@ static void print_figures(FILE *file, struct gt_builder *line,
                           const struct gt_inspected *inspected) {
     const struct gt_code_kernel *kernel = inspected->kernel;
     if (inspected->code->kind == GT_CODE_AMD) {
-        add_figures(line, kernel, GT_FIGURE_SGPRS, GT_FIGURE_LDS);
-        add_figure(line, kernel, GT_FIGURE_KERNARG);
-        add_figure(line, kernel, GT_FIGURE_CODE);
+        add_figures(line, kernel, GT_RESOURCE_SGPRS, GT_RESOURCE_LDS);
+        add_figure(line, kernel, GT_RESOURCE_KERNARG);
+        add_figure(line, kernel, GT_RESOURCE_CODE);
         end_line(file, line);
-        add_figures(line, kernel, GT_FIGURE_SCRATCH, GT_FIGURE_VGPR_SPILLS);
-        add_figure(line, kernel, GT_FIGURE_WAVEFRONT);
+        add_figures(line, kernel, GT_RESOURCE_SCRATCH, GT_RESOURCE_VGPR_SPILLS);
+        add_figure(line, kernel, GT_RESOURCE_WAVEFRONT);
     } else if (gt_code_has_figures(inspected->code)) {
-        add_figures(line, kernel, GT_FIGURE_REGISTERS, GT_FIGURE_SHARED);
+        add_figures(line, kernel, GT_RESOURCE_REGISTERS, GT_RESOURCE_SHARED);
         add_banks(line, kernel->constant_bytes);
         end_line(file, line);
-        add_figure(line, kernel, GT_FIGURE_FRAME);
-        add_figures(line, kernel, GT_FIGURE_SPILL_STORES, GT_FIGURE_SPILL_LOADS);
-        if (kernel->figures[GT_FIGURE_STACK] != kernel->figures[GT_FIGURE_FRAME]) {
-            add_figure(line, kernel, GT_FIGURE_STACK);
+        add_figure(line, kernel, GT_RESOURCE_FRAME);
+        add_figures(line, kernel, GT_RESOURCE_SPILL_STORES, GT_RESOURCE_SPILL_LOADS);
+        if (kernel->figures[GT_RESOURCE_STACK] != kernel->figures[GT_RESOURCE_FRAME]) {
+            add_figure(line, kernel, GT_RESOURCE_STACK);
         }
     } else {
-        add_figure(line, kernel, GT_FIGURE_REGISTERS);
+        add_figure(line, kernel, GT_RESOURCE_REGISTERS);
     }
     end_line(file, line);
 }

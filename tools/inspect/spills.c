@@ -60,10 +60,10 @@ static bool may_have_wrapped(const struct gt_spill_count *count) {
 void gt_spills_resolve(const struct gt_spill_count *count, uint32_t sm, uint64_t toolkit,
                        struct gt_code_kernel *kernel) {
     bool is_checked = gt_sass_is_known(sm) && toolkit >= FIRST_TOOLKIT && toolkit <= LAST_TOOLKIT;
-    bool has_nowhere_to_spill = !count->has_list && kernel->figures[GT_FIGURE_FRAME] == 0;
+    bool has_nowhere_to_spill = !count->has_list && kernel->figures[GT_RESOURCE_FRAME] == 0;
     if (has_nowhere_to_spill || (is_checked && !count->is_unfamiliar && !may_have_wrapped(count))) {
-        kernel->figures[GT_FIGURE_SPILL_STORES] = count->stores;
-        kernel->figures[GT_FIGURE_SPILL_LOADS] = count->loads;
+        kernel->figures[GT_RESOURCE_SPILL_STORES] = count->stores;
+        kernel->figures[GT_RESOURCE_SPILL_LOADS] = count->loads;
         kernel->callee_spill_stores = count->callee_stores;
         kernel->callee_spill_loads = count->callee_loads;
     }

@@ -19,8 +19,8 @@ struct gt_spill_count {
 /* Counts the spills in `list`, which is the data of an annotations record in .nv.info. */
 void gt_spills_add(struct gt_spill_count *count, struct gt_bytes list);
 
-/* Sets the kernel's spill figures, if they can be known. The kernel's GT_FIGURE_FRAME must already
- * be set. `toolkit` is the CUDA version, such as 130 for 13.0. */
+/* Sets the kernel's spill figures, if they can be known. The kernel's GT_RESOURCE_FRAME must
+ * already be set. `toolkit` is the CUDA version, such as 130 for 13.0. */
 void gt_spills_resolve(const struct gt_spill_count *count, uint32_t sm, uint64_t toolkit,
                        struct gt_code_kernel *kernel);
 

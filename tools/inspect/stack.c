@@ -30,8 +30,8 @@ static bool has_callee_with_frame(struct gt_bytes text, uint64_t own_bytes) {
 
 void gt_stack_resolve(struct gt_bytes text, uint64_t own_bytes, uint32_t sm,
                       struct gt_code_kernel *kernel) {
-    uint64_t *stack = &kernel->figures[GT_FIGURE_STACK];
-    if (gt_sass_is_known(sm) && *stack == kernel->figures[GT_FIGURE_FRAME] &&
+    uint64_t *stack = &kernel->figures[GT_RESOURCE_STACK];
+    if (gt_sass_is_known(sm) && *stack == kernel->figures[GT_RESOURCE_FRAME] &&
         has_callee_with_frame(text, own_bytes)) {
         kernel->has_unbounded_stack = true;
         /* A stack size of 0 is then certainly wrong, so it becomes unknown. Any other size is kept,

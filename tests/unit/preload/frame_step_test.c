@@ -53,7 +53,7 @@ a_frame_pointer_that_is_null_or_below_or_over_a_megabyte_above_is_not_followed(v
  * that keeps no frame pointer. The frame has `words` words and begins at stack[2]. The frame
  * pointer register holds `own` in that frame, and `callers` in its caller's. */
 static bool learn_without_pointer(const uintptr_t *stack, size_t words, uintptr_t own,
-                                  uintptr_t callers, bool at_any_cost, struct gt_frame_step *step) {
+                                  uintptr_t callers, bool try_harder, struct gt_frame_step *step) {
     const struct gt_frame frames[2] = {
         {.address = INNER, .stack_pointer = (uintptr_t)&stack[2], .frame_pointer = own},
         {.address = MIDDLE,
@@ -61,7 +61,7 @@ static bool learn_without_pointer(const uintptr_t *stack, size_t words, uintptr_
          .frame_pointer = callers},
     };
     *step = (struct gt_frame_step){0};
-    return gt_frame_learn_step(frames, at_any_cost, step);
+    return gt_frame_learn_step(frames, try_harder, step);
 }
 
 static void a_frame_without_a_frame_pointer_has_a_step_only_at_any_cost(void **state) {
