@@ -100,6 +100,24 @@ TEST(the_driver_s_thread_sleeps_while_nothing_can_end) {
     assert_int_equal(virtual_clock_switches(), switches);
 }
 
+static _Atomic int allocations;
+
+static void *allocate_for_ever(void *unused) {
+    for (;; allocations++) {
+        usleep(1);
+        void *volatile block = malloc(1 << 20);
+        free(block);
+    }
+    return unused;
+}
+
+// Under ASan, the process must then get through the leak check at its exit without hanging.
+TEST(a_thread_may_still_be_allocating_at_exit) {
+    assert_int_equal(pthread_detach(start(allocate_for_ever, NULL)), 0);
+    nanosleep(&(struct timespec){.tv_nsec = 10500}, NULL);
+    assert_int_equal(allocations, 10);
+}
+
 int main(void) {
     if (!open_log()) {
         return 1;
@@ -111,6 +129,7 @@ int main(void) {
         cmocka_unit_test(a_once_routine_may_sleep_while_others_wait_for_it),
         CASE(a_synchronisation_returns_when_the_work_ends),
         CASE(the_driver_s_thread_sleeps_while_nothing_can_end),
+        cmocka_unit_test(a_thread_may_still_be_allocating_at_exit),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     unlink(log_path);

@@ -57,8 +57,18 @@ int usleep(useconds_t duration_us) {
     return sleep_for(duration_us * INT64_C(1000));
 }
 
+/* LeakSanitizer asks this just before its check at exit. During the check it holds malloc's locks
+ * and spins on sched_yield. If that let another thread run, the thread could block in malloc,
+ * outside the scheduler, and the process would hang. */
+static bool is_checking_leaks;
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void) {
+    is_checking_leaks = true;
+    return 0;
+}
+
 int sched_yield(void) {
-    return sleep_for(VIRTUAL_CLOCK_YIELD_NS);
+    return is_checking_leaks ? NEXT(sched_yield)() : sleep_for(VIRTUAL_CLOCK_YIELD_NS);
 }
 
 static long futex(_Atomic uint32_t *word, int operation, uint32_t expected,
