@@ -118,7 +118,7 @@ class Processes(tracing.TracedCase):
         # they belong to one run.
         result = self.run_traced(
             "mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", 3,
-            "-x", f"LD_PRELOAD={harness.PRELOAD}", FAMILY, "child",
+            "-x", f"LD_PRELOAD={harness.PRELOAD}", FAMILY, "rank",
             env={**ONE_NAME, "LD_PRELOAD": "", "TMPDIR": self.directory})
         traces = self.check([{"child": 2}] * 3)
         self.assertCountEqual([trace.process["rank_plus_1"] for trace in traces], [1, 2, 3])
