@@ -10,6 +10,7 @@
 #include "preload/hook/backend.h"
 #include "preload/hook/resolve.h"
 #include "preload/hook/unknown.h"
+#include "preload/stack/unwinder.h"
 #include "preload/torch/hooks.h"
 
 enum {
@@ -201,6 +202,7 @@ static void *choose_for_torch(const struct gt_import *import, void *importer) {
 
 static void redirect(struct importer *importer) {
     if (!gt_loader_segment_at(&importer->object, &newest_doubt)) {
+        gt_unwinder_note_object(&importer->object);
         gt_imports_redirect(&importer->object, is_wanted, choose, importer);
         if (!importer->is_isolated && gt_torch_needs_hooks(&importer->object)) {
             gt_imports_redirect_with_own(&importer->object, gt_torch_is_hooked, choose_for_torch,

@@ -2,11 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unwind.h>
 
 #include "preload/base/os.h"
-#include "preload/stack/frame_step.h"
 #include "preload/stack/symbols.h"
+#include "preload/stack/unwinder.h"
 
 enum {
     CACHE_SLOTS = 8192,
@@ -86,17 +85,13 @@ static struct gt_public_function *function_named(const char *name) {
 }
 
 /* Collects the stack frames from `first_address` outward, after skipping gtrace's own. */
-static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *user) {
+static bool note_frame(const struct gt_frame frames[2], void *user) {
     struct unwinding *unwinding = user;
-    uintptr_t address = _Unwind_GetIP(context);
-    if (!unwinding->count && address != unwinding->first_address) {
-        return ++unwinding->skipped < MAX_OWN_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+    if (!unwinding->count && frames[1].address != unwinding->first_address) {
+        return ++unwinding->skipped < MAX_OWN_FRAMES;
     }
-    unwinding->frames[unwinding->count].address = address;
-    unwinding->frames[unwinding->count].stack_pointer = _Unwind_GetCFA(context);
-    unwinding->frames[unwinding->count].frame_pointer =
-        address ? _Unwind_GetGR(context, GT_FRAME_POINTER_REGISTER) : 0;
-    return ++unwinding->count <= MAX_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
+    unwinding->frames[unwinding->count] = frames[1];
+    return ++unwinding->count <= MAX_DEPTH;
 }
 
 /* Makes the cache entry for frame `i`, which is inside the runtime. `function` is the public
@@ -122,7 +117,7 @@ GT_COLD static struct gt_public_function *unwind_and_cache(uintptr_t first_addre
     struct gt_public_function *function = NULL;
     uintptr_t object = 0;
     unsigned inner = 0;
-    _Unwind_Backtrace(note_frame, &unwinding);
+    gt_unwinder_visit(note_frame, &unwinding);
     if (!unwinding.count) {
         add_entry((struct cache_entry){.address = first_address});
     }

@@ -2,14 +2,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unwind.h>
 
 #include "formats/util/hash.h"
 #include "preload/base/dl_guard.h"
 #include "preload/base/os.h"
-#include "preload/stack/frame_step.h"
 #include "preload/stack/modules.h"
 #include "preload/stack/stacks.h"
+#include "preload/stack/unwinder.h"
 
 enum {
     BUCKETS = 1024,
@@ -40,44 +39,27 @@ static _Atomic uint64_t unloads;
 
 struct learning {
     const void *frame;
-    struct gt_frame frames[2]; /* the previous frame and the current one */
-    /* It reached the outermost frame, or the greatest depth. The compiler's unwinder stops at code
-     * without unwind tables, where libunwind may go on. */
-    bool is_complete;
     size_t count;
     struct slot slots[GT_MOST_STACK_DEPTH];
 };
 
-GT_READS_FRAMES static _Unwind_Reason_Code add_slot(struct _Unwind_Context *context, void *user) {
+GT_READS_FRAMES static bool add_slot(const struct gt_frame frames[2], void *user) {
     struct learning *learning = user;
-    struct gt_frame *frames = learning->frames;
-    frames[0] = frames[1];
-    frames[1] = (struct gt_frame){_Unwind_GetIP(context), _Unwind_GetCFA(context), 0};
-    if (!frames[1].address) {
-        learning->is_complete = true;
-        return _URC_END_OF_STACK;
-    }
-    frames[1].frame_pointer = _Unwind_GetGR(context, GT_FRAME_POINTER_REGISTER);
     if (!frames[0].address || frames[1].stack_pointer <= (uintptr_t)learning->frame) {
-        return _URC_NO_REASON;
+        return true;
     }
     const uintptr_t *at = gt_frame_find_return_slot(frames);
     if (at) {
         learning->slots[learning->count++] = (struct slot){at, *at};
     }
-    learning->is_complete = learning->count == GT_MOST_STACK_DEPTH;
-    return at && !learning->is_complete ? _URC_NO_REASON : _URC_END_OF_STACK;
+    return at && learning->count < GT_MOST_STACK_DEPTH;
 }
 
 GT_COLD __attribute__((noinline)) static void learn(_Atomic(const struct known_stack *) *bucket,
                                                     const void *frame, uint64_t id) {
     struct learning learning = {.frame = frame};
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    gt_dl_guard_enter();
-    _Unwind_Backtrace(add_slot, &learning);
-    gt_dl_guard_leave();
-    pthread_setcancelstate(cancel_state, NULL);
+    bool is_complete =
+        gt_unwinder_visit(add_slot, &learning) || learning.count == GT_MOST_STACK_DEPTH;
     struct known_stack *stack = malloc(sizeof *stack + learning.count * sizeof(struct slot));
     if (!stack) {
         return;
@@ -86,7 +68,7 @@ GT_COLD __attribute__((noinline)) static void learn(_Atomic(const struct known_s
                                   .frame = frame,
                                   .unloads = unloads,
                                   .id = id,
-                                  .is_partial = !learning.is_complete,
+                                  .is_partial = !is_complete,
                                   .count = learning.count};
     memcpy(stack->slots, learning.slots, learning.count * sizeof(struct slot));
     stack_count++;

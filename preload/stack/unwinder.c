@@ -8,7 +8,6 @@
 #include "preload/stack/unwinder.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <unwind.h>
@@ -16,8 +15,10 @@
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
 
+#include "preload/base/dl_guard.h"
 #include "preload/base/loader.h"
 #include "preload/base/os.h"
+#include "preload/base/readable.h"
 
 #define QUOTED(name) #name
 #define SYMBOL(name) QUOTED(name)
@@ -57,25 +58,15 @@ GT_EXPORT int pipe2(int ends[2], int flags) {
     return next_pipe2 ? next_pipe2(ends, flags) : (int)syscall(SYS_pipe2, ends, flags);
 }
 
-/* Has the kernel compare the futex that holds this byte with 0, and wake or move no waiter. That
- * changes nothing, and fails with EFAULT if the byte is unreadable. */
-static bool probe(uintptr_t address) {
-    uintptr_t futex = address / sizeof(uint32_t) * sizeof(uint32_t);
-    return syscall(SYS_futex, futex, FUTEX_CMP_REQUEUE_PRIVATE, 0, NULL, futex, 0) == 0 ||
-           errno != EFAULT;
-}
-
 static bool is_readable(uintptr_t address) {
     uintptr_t last_byte = address + sizeof(unw_word_t) - 1;
     uintptr_t last_page = last_byte / PAGE_BYTES;
-    if (address < PAGE_BYTES) {
-        return false;
-    }
-    if (in_libunwind && address / PAGE_BYTES == readable_page && last_page == readable_page) {
+    if (in_libunwind && readable_page && address / PAGE_BYTES == readable_page &&
+        last_page == readable_page) {
         return true;
     }
     int saved_errno = errno;
-    bool readable = probe(address) && (address / PAGE_BYTES == last_page || probe(last_byte));
+    bool readable = gt_is_readable((const void *)address, sizeof(unw_word_t));
     errno = saved_errno;
     readable_page = readable ? last_page : 0;
     return readable;
@@ -140,26 +131,71 @@ void gt_unwinder_prepare(void) {
     }
 }
 
+/* The code of Python's greenlet module, or zeros. Greenlets take turns on one stack, so the words
+ * above the frame that started one may be another's. Either unwinder would crash on them. */
+static _Atomic uintptr_t greenlet_start, greenlet_bytes;
+
+void gt_unwinder_note_object(const struct dl_phdr_info *object) {
+    const void *function = gt_loader_definition(object, "PyInit__greenlet");
+    const Elf64_Phdr *segment = function ? gt_loader_segment_at(object, function) : NULL;
+    if (segment) {
+        greenlet_start = object->dlpi_addr + segment->p_vaddr;
+        greenlet_bytes = segment->p_memsz;
+    }
+}
+
+struct visit {
+    gt_frame_visitor *visit;
+    void *user;
+    struct gt_frame frames[2];
+    bool is_complete;
+};
+
+/* The visitor runs outside the guard, so that it may take locks. */
+static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *user) {
+    struct visit *visit = user;
+    uintptr_t address = _Unwind_GetIP(context);
+    visit->is_complete = !address || address - greenlet_start < greenlet_bytes;
+    if (visit->is_complete) {
+        return _URC_END_OF_STACK;
+    }
+    visit->frames[0] = visit->frames[1];
+    visit->frames[1] = (struct gt_frame){address, _Unwind_GetCFA(context),
+                                         _Unwind_GetGR(context, GT_FRAME_POINTER_REGISTER)};
+    gt_dl_guard_leave();
+    bool goes_on = visit->visit(visit->frames, visit->user);
+    gt_dl_guard_enter();
+    return goes_on ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+bool gt_unwinder_visit(gt_frame_visitor *visitor, void *user) {
+    struct visit visit = {.visit = visitor, .user = user};
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    gt_dl_guard_enter();
+    _Unwind_Backtrace(visit_frame, &visit);
+    gt_dl_guard_leave();
+    pthread_setcancelstate(cancel_state, NULL);
+    return visit.is_complete;
+}
+
 struct walk {
     uintptr_t *addresses;
     size_t count, capacity;
 };
 
-static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *user) {
+static bool add_address(const struct gt_frame frames[2], void *user) {
     struct walk *walk = user;
-    uintptr_t address = _Unwind_GetIP(context);
-    if (address) {
-        walk->addresses[walk->count++] = address;
-    }
-    return address && walk->count < walk->capacity ? _URC_NO_REASON : _URC_END_OF_STACK;
+    walk->addresses[walk->count++] = frames[1].address;
+    return walk->count < walk->capacity;
 }
 
 size_t gt_unwinder_walk(uintptr_t *addresses, size_t capacity) {
     __typeof__(&unw_backtrace) by_libunwind = backtrace;
-    if (!by_libunwind) {
+    if (!by_libunwind || greenlet_bytes) {
         struct walk walk = {.capacity = capacity};
         walk.addresses = addresses;
-        _Unwind_Backtrace(add_frame, &walk);
+        _Unwind_Backtrace(visit_frame, &(struct visit){.visit = add_address, .user = &walk});
         return walk.count;
     }
     in_libunwind = true;

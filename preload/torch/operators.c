@@ -1,12 +1,9 @@
 #include "preload/torch/operators.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <unwind.h>
 
 #include "formats/util/hash.h"
-#include "preload/base/dl_guard.h"
-#include "preload/stack/frame_step.h"
+#include "preload/stack/unwinder.h"
 #include "preload/torch/names.h"
 #include "preload/torch/operator_symbols.h"
 
@@ -105,44 +102,32 @@ GT_READS_FRAMES static bool is_on_stack(const struct path *path) {
 }
 
 struct unwinding {
-    size_t count;
-    struct gt_frame frames[MOST_FRAMES];
+    struct path *path; /* it has room for MOST_FRAMES steps */
+    const uintptr_t *last_word;
+    size_t frames;
 };
 
-static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *user) {
+/* A path also ends where the stack does not go on upward, as at a signal handler on a stack of its
+ * own. */
+GT_READS_FRAMES static bool add_step(const struct gt_frame frames[2], void *user) {
     struct unwinding *unwinding = user;
-    uintptr_t address = _Unwind_GetIP(context);
-    if (address) {
-        unwinding->frames[unwinding->count++] = (struct gt_frame){
-            address, _Unwind_GetCFA(context), _Unwind_GetGR(context, GT_FRAME_POINTER_REGISTER)};
+    struct path *path = unwinding->path;
+    const uintptr_t *last = unwinding->last_word;
+    if (!frames[0].address || (frames[1].stack_pointer <= (uintptr_t)last && !path->count)) {
+        return true;
     }
-    return address && unwinding->count < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
-/* Fills in a path that has room for MOST_FRAMES steps. It ends where the stack does not go on
- * upward, as at a signal handler on a stack of its own. */
-GT_READS_FRAMES static void follow(const struct unwinding *unwinding, struct path *path) {
-    const uintptr_t *last = path->start;
-    for (size_t i = 1; i < unwinding->count && !path->operator_id; i++) {
-        const struct gt_frame *frame = &unwinding->frames[i];
-        if (frame->stack_pointer <= (uintptr_t)path->start && !path->count) {
-            continue;
-        }
-        if (frame->stack_pointer - (uintptr_t)last > MOST_STEP * sizeof *last) {
-            break;
-        }
-        const uintptr_t *word = gt_frame_find_return_slot(frame - 1);
-        if ((uintptr_t)word > (uintptr_t)last) {
-            path->steps[path->count++] =
-                (uint64_t)(word - last) << ADDRESS_BITS | (*word & ADDRESS_MASK);
-            last = word;
-        }
-        path->operator_id = gt_torch_operator_at(frame->address - 1);
-        path->operator_frame = frame->stack_pointer;
+    if (frames[1].stack_pointer - (uintptr_t)last > MOST_STEP * sizeof *last) {
+        return false;
     }
-    if (!path->operator_id && path->count > FRAMES_WITHOUT_OPERATOR) {
-        path->count = FRAMES_WITHOUT_OPERATOR;
+    const uintptr_t *word = gt_frame_find_return_slot(frames);
+    if ((uintptr_t)word > (uintptr_t)last) {
+        path->steps[path->count++] =
+            (uint64_t)(word - last) << ADDRESS_BITS | (*word & ADDRESS_MASK);
+        unwinding->last_word = word;
     }
+    path->operator_id = gt_torch_operator_at(frames[1].address - 1);
+    path->operator_frame = frames[1].stack_pointer;
+    return !path->operator_id && ++unwinding->frames < MOST_FRAMES;
 }
 
 static void drop_paths(struct gt_operator_cache *cache) {
@@ -158,26 +143,17 @@ static void drop_paths(struct gt_operator_cache *cache) {
 
 /* Returns NULL when out of memory. */
 static struct path *unwind(const uintptr_t *start) {
-    struct unwinding *unwinding = calloc(1, sizeof *unwinding);
     struct path *path = calloc(1, sizeof *path + MOST_FRAMES * sizeof *path->steps);
-    struct path *fitted = NULL;
-    if (unwinding && path) {
-        int cancel_state;
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-        gt_dl_guard_enter();
-        _Unwind_Backtrace(add_frame, unwinding);
-        gt_dl_guard_leave();
-        path->start = start;
-        follow(unwinding, path);
-        pthread_setcancelstate(cancel_state, NULL);
-        size_t bytes = sizeof *path + path->count * sizeof *path->steps;
-        if ((fitted = malloc(bytes))) {
-            memcpy(fitted, path, bytes);
-        }
+    if (!path) {
+        return NULL;
     }
-    free(unwinding);
-    free(path);
-    return fitted;
+    path->start = start;
+    gt_unwinder_visit(add_step, &(struct unwinding){.path = path, .last_word = start});
+    if (!path->operator_id && path->count > FRAMES_WITHOUT_OPERATOR) {
+        path->count = FRAMES_WITHOUT_OPERATOR;
+    }
+    struct path *fitted = realloc(path, sizeof *path + path->count * sizeof *path->steps);
+    return fitted ? fitted : path;
 }
 
 GT_COLD static const struct path *add_path(struct gt_operator_cache *cache, struct path **bucket,

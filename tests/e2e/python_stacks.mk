@@ -34,7 +34,8 @@ test-pythons:
 	@PYTHON='$(PYTHON)' $(NEEDS) install test
 	+$(call run_suites,pythons)
 
-suite-pythons: $(BUILD)/libgtrace.so $(BUILD)/gtrace $(PYTHON_HELPERS) $(PYTHONS_FETCHED)
+suite-pythons: $(BUILD)/libgtrace.so $(BUILD)/gtrace $(PYTHON_HELPERS) $(PYTHONS_FETCHED) \
+    $(BUILD)/tests/torch/model_a.so
 	@GTRACE_TEST_PYTHONS='$(PYTHON_VERSIONS)' $(call pytest,$(BUILD),tests/e2e/test_python_stacks.py)
 
 bench-python: $(BUILD)/libgtrace.so $(PYTHON_HELPERS) $(VIRTUAL_CLOCK) $(PYTHONS_FETCHED)

@@ -12,6 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import harness
+import origins
 import tracing
 from harness import GTRACE
 
@@ -142,6 +143,13 @@ class WithSharedLibrary:
 class WithGreenlet:
     def test_greenlets(self):
         self.check("greenlets")
+
+    def test_native_stacks_end_where_a_greenlet_began(self):
+        trace = self.scenario("greenlets_with_pytorch", harness.BUILD / "tests/torch/model_a.so",
+                              env={"GTRACE_BACKTRACE": "all"})
+        self.assertEqual([launch.operator for launch in origins.launches(trace)],
+                         (["aten::mm", "aten::add_", "aten::sum"] * 2 + ["aten::add_", None]) * 96)
+        self.assertTrue(all(call["stack"] for call in calls_of(trace, "cuLaunchKernel")))
 
 
 class WithSubinterpreters:

@@ -276,6 +276,29 @@ def greenlets() -> None:
             launch()
 
 
+def greenlets_with_pytorch() -> None:
+    """Each greenlet runs while the stack above its own frames holds those of another."""
+    import greenlet  # type: ignore[import-untyped,unused-ignore]
+
+    def below(calls: int, function: Callable[[], Any]) -> None:
+        list(map(below, [calls - 1], [function])) if calls else function()
+
+    def work() -> None:
+        while True:
+            main.switch()
+            model.run_operators()
+
+    model = ctypes.CDLL(sys.argv[2])
+    model.start(1, 0)
+    main = greenlet.getcurrent()
+    workers = [greenlet.greenlet(work) for _ in range(8)]
+    for calls, worker in enumerate(workers):
+        below(calls, worker.switch)
+    for calls in range(12):
+        for worker in workers:
+            below(calls, lambda: sorted([0], key=lambda _: worker.switch()))
+
+
 def endless_code() -> None:
     """Makes more code than gtrace keeps."""
     for i in range(1500):
