@@ -87,6 +87,10 @@ void gt_identity_share(struct gt_identity *identity) {
     shared_identity = identity ? identify(identity, current ? current->id : 0) : NULL;
 }
 
+bool gt_identity_is_shared(void) {
+    return shared_identity;
+}
+
 GT_COLD static bool adopt_thread(void) {
     struct gt_identity identity;
     current = take_thread();

@@ -26,6 +26,9 @@ void gt_identity_copy(struct gt_identity *to, const struct gt_identity *from);
  * `identity` is freed. Async-signal-safe. */
 void gt_identity_share(struct gt_identity *identity);
 
+/* Returns whether the calling thread has such an identity, as it does once it has annotated. */
+bool gt_identity_is_shared(void);
+
 /* The recording state of one thread, which only that thread uses. When the thread ends, the
  * structure and its buffer go on a free list, for a later thread to reuse. */
 struct gt_thread {

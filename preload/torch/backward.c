@@ -10,7 +10,8 @@
 #include "preload/torch/nodes.h"
 
 enum {
-    MOST_PASSES = 64
+    MOST_PASSES = 64,
+    FIRST_THREADS = 8,
 };
 
 /* Who started a pass: the ids of a Python stack and of its thread. */
@@ -115,13 +116,24 @@ static uint64_t next_sequence_number(void) {
     return number;
 }
 
+/* A thread's id makes all the origins of its passes new ones, so a server with a thread for each
+ * request would use them up. The id serves to find the thread's ranges. After the first few
+ * threads, this therefore returns 0 for those that have never annotated. */
+static uint64_t id_of_calling_thread(void) {
+    static _Atomic uint64_t threads;
+    static GT_THREAD_LOCAL uint64_t ordinal;
+    ordinal = ordinal ? ordinal : ++threads;
+    const struct gt_thread *thread =
+        ordinal <= FIRST_THREADS || gt_identity_is_shared() ? gt_thread_current() : NULL;
+    return thread ? thread->id : 0;
+}
+
 /* A pass that is started inside another, as by a reentrant checkpoint, has the outer one's
  * caller. */
 static void note_pass(const void *task) {
     struct caller caller = duty.task ? describe_duty()->caller : (struct caller){0};
-    if (!caller.thread) {
-        const struct gt_thread *thread = gt_thread_current();
-        caller = (struct caller){gt_python_stack(), thread ? thread->id : 0};
+    if (!caller.stack && !caller.thread) {
+        caller = (struct caller){gt_python_stack(), id_of_calling_thread()};
     }
     gt_lock(&passes.lock);
     use_pass(task)->caller = caller;

@@ -54,6 +54,21 @@ class Plugins(tracing.TracedCase):
                                  "a.make_node(2)", "a.run_backward()")
         self.assertEqual([len(launch.forward) for launch in launches], [0, 1, 0])
 
+    def test_a_thread_for_each_pass_does_not_use_up_the_origins(self):
+        trace = self.trace(sys.executable, "-c", f"""if True:
+            import ctypes, threading
+            a = ctypes.CDLL('{FAKE}/model_a.so'); a.start(1, 0)
+            def step(annotates):
+                annotates and a.push_range(); a.make_node(6); a.run_backward()
+            for i in range(600):
+                thread = threading.Thread(target=step, args=[i == 599])
+                thread.start(); thread.join()""", env={"GTRACE_MAX_SIZE": "256K"})
+        launches = origins.launches(trace)
+        self.assertEqual([launch.node for launch in launches],
+                         ["MmBackward0", "AccumulateGrad"] * 600)
+        self.assertEqual([bool(launch.backward_tid) for launch in launches[::2]],
+                         [True] * 8 + [False] * 591 + [True])
+
     def test_only_the_first_of_two_copies_is_followed(self):
         launches = self.launches(f"b = ctypes.CDLL('{FAKE}/model_b.so')", "for m in b, a:",
                                  "    m.start(1, 0); m.make_node(6); m.run_backward()")

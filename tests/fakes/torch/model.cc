@@ -3,6 +3,7 @@
 #include <alloca.h>
 #include <cerrno>
 #include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
 #include <stdexcept>
 
 #include "tests/e2e/programs/scenario.h"
@@ -67,6 +68,10 @@ extern "C" void drop_nodes(unsigned count) {
     for (unsigned i = 0; i < count; i++) {
         generated::MmBackward0 unused(nullptr);
     }
+}
+
+extern "C" void push_range() {
+    nvtxRangePushA("step");
 }
 
 extern "C" void run_backward() {
