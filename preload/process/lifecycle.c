@@ -25,7 +25,6 @@
 #include "preload/stack/unwinder.h"
 #include "preload/timing/control.h"
 #include "preload/torch/backward.h"
-#include "preload/torch/names.h"
 
 static struct gt_lock start_lock; /* held while the trace is being begun */
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
@@ -135,7 +134,6 @@ static void reset_in_child(void) {
     gt_thread_reset_after_fork();
     gt_stacks_reset_after_fork();
     gt_python_reset_after_fork();
-    gt_torch_names_reset_after_fork();
     gt_torch_backward_reset_after_fork();
     gt_open_ranges_reset_after_fork(inherited);
     gt_pending_allocations_reset_after_fork();

@@ -23,7 +23,7 @@ struct table {
 
 static struct {
     struct gt_lock lock; /* guards the tables */
-    struct table codes, frames, origins;
+    struct table codes, frames, operators, origins;
 } known;
 
 static struct gt_id_cache origin_cache;
@@ -65,6 +65,13 @@ uint64_t gt_python_frame_id(const struct gt_rec_python_frame *frame) {
         gt_hash_mix(gt_hash_mix(gt_hash_mix(0, frame->caller), frame->code), frame->line);
     return intern(&known.frames, hash,
                   &(struct gt_record){GT_REC_PYTHON_FRAME, .python_frame = *frame}, 0);
+}
+
+uint64_t gt_operator_id(const char *name) {
+    struct gt_text text = {name, strnlen(name, GT_OPERATOR_NAME_BYTES - 1)};
+    return intern(&known.operators, gt_hash_memory(text.data, text.size),
+                  &(struct gt_record){GT_REC_OPERATOR, .torch_operator = {.name = text}},
+                  text.size);
 }
 
 GT_COLD static uint64_t add_origin(const struct gt_rec_origin *origin, uint64_t hash) {

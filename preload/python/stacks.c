@@ -82,7 +82,7 @@ GT_COLD static uint64_t add_stack(struct gt_python_stack *stack, const char *thr
     } else if (!stack->depth) {
         has_probed_empty = true;
     } else if (texts && probes) {
-        stacks_probed += id != 0;
+        stacks_probed++;
     } else if (texts && !python->is_finalizing()) {
         gt_id_cache_put(&cache, gt_python_fingerprint(stack), id);
     }

@@ -7,8 +7,8 @@
 #include "formats/util/demangle.h"
 #include "formats/util/idmap.h"
 #include "preload/base/readable.h"
+#include "preload/python/definitions.h"
 #include "preload/python/interpreter.h"
-#include "preload/torch/names.h"
 
 #define PYTHON_SUFFIX "Backward"
 
@@ -45,9 +45,9 @@ SEARCHES static const void *word_at(const void *object, ptrdiff_t index, bool pr
 }
 
 /* Copies a string that may be unreadable. Returns its length, or 0. */
-SEARCHES static size_t copy_name(const char *text, bool probes, char name[GT_TORCH_NAME_BYTES]) {
+SEARCHES static size_t copy_name(const char *text, bool probes, char name[GT_OPERATOR_NAME_BYTES]) {
     size_t length = 0;
-    for (; length < GT_TORCH_NAME_BYTES - 1; length++) {
+    for (; length < GT_OPERATOR_NAME_BYTES - 1; length++) {
         if (probes && (!length || (uintptr_t)(text + length) % sizeof(void *) == 0) &&
             !gt_is_readable(text + length, 1)) {
             length = 0;
@@ -68,8 +68,8 @@ static const char *without(const char *prefix, const char *name) {
 /* The word before the virtual functions points to the std::type_info, whose second word is the
  * mangled name. That begins with an asterisk if the type is local to its file. */
 static uintptr_t describe_type(const void *virtual_functions) {
-    char type[GT_TORCH_NAME_BYTES];
-    char mangled[GT_TORCH_NAME_BYTES + sizeof "_Z"];
+    char type[GT_OPERATOR_NAME_BYTES];
+    char mangled[GT_OPERATOR_NAME_BYTES + sizeof "_Z"];
     if (!copy_name(word_at(word_at(virtual_functions, -1, true), 1, true), true, type)) {
         return KNOWN;
     }
@@ -81,7 +81,7 @@ static uintptr_t describe_type(const void *virtual_functions) {
     const char *name = without("generated::", without("torch::autograd::", full));
     uintptr_t kind = KNOWN | (strcmp(name, "PyNode") == 0 ? IN_PYTHON : 0) |
                      (strcmp(name, "AccumulateGrad") == 0 ? ACCUMULATES : 0) |
-                     gt_torch_name_id(name) << FLAG_BITS;
+                     gt_operator_id(name) << FLAG_BITS;
     free(full);
     return kind;
 }
@@ -89,7 +89,7 @@ static uintptr_t describe_type(const void *virtual_functions) {
 /* Reads the name of the object's class, and returns whether it is one that autograd made. tp_name
  * follows ob_size. */
 static bool read_class_name(const struct gt_python *python, const void *object, bool probes,
-                            char name[GT_TORCH_NAME_BYTES]) {
+                            char name[GT_OPERATOR_NAME_BYTES]) {
     const void *type = word_at(object, python->layout.object_type / 8, probes);
     size_t length =
         copy_name(word_at(type, python->layout.object_size / 8 + 1, probes), probes, name);
@@ -98,7 +98,7 @@ static bool read_class_name(const struct gt_python *python, const void *object, 
 }
 
 static bool search_for_object(const struct gt_python *python, const void *node,
-                              char name[GT_TORCH_NAME_BYTES]) {
+                              char name[GT_OPERATOR_NAME_BYTES]) {
     known.checked_nodes = 0;
     for (known.object_word = 1; known.object_word < SEARCHED_WORDS; known.object_word++) {
         const void *object = word_at(node, (ptrdiff_t)known.object_word, true);
@@ -117,7 +117,7 @@ static bool search_for_object(const struct gt_python *python, const void *node,
 
 /* Addresses are probed until the two words have been right for several nodes. Needs the lock. */
 static bool read_python_name(const struct gt_python *python, const void *node,
-                             char name[GT_TORCH_NAME_BYTES]) {
+                             char name[GT_OPERATOR_NAME_BYTES]) {
     if (known.checked_nodes) {
         bool probes = known.checked_nodes < CHECKED_NODES;
         const void *object = word_at(node, (ptrdiff_t)known.object_word, probes);
@@ -135,11 +135,11 @@ static bool read_python_name(const struct gt_python *python, const void *node,
 
 static uint64_t python_name_id(const void *node) {
     const struct gt_python *python = gt_python_search.usable;
-    char name[GT_TORCH_NAME_BYTES];
+    char name[GT_OPERATOR_NAME_BYTES];
     gt_lock(&known.lock);
     bool is_named = python && read_python_name(python, node, name);
     gt_unlock(&known.lock);
-    return is_named ? gt_torch_name_id(name) : 0;
+    return is_named ? gt_operator_id(name) : 0;
 }
 
 struct gt_torch_node_kind gt_torch_node_kind(const void *node) {

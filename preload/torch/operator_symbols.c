@@ -7,7 +7,7 @@
 #include "formats/util/hash.h"
 #include "preload/base/loader.h"
 #include "preload/base/stub.h"
-#include "preload/torch/names.h"
+#include "preload/python/definitions.h"
 
 #define SYMBOL_PREFIX "_ZN2at4_ops"
 #define NAMESPACE "aten::"
@@ -15,7 +15,7 @@
 enum {
     SCHEMA_SLOTS = 8192, /* PyTorch has about 3,200 overloads, and a program uses few of them */
     SCHEMA_PROBES = 32,
-    LENGTH_MASK = GT_TORCH_NAME_BYTES - 1,
+    LENGTH_MASK = GT_OPERATOR_NAME_BYTES - 1,
 };
 
 /* The NAME in a symbol joins an operator's name and its overload's with an underscore, and either
@@ -34,7 +34,7 @@ static _Atomic uint64_t *schema_slot(uint64_t key, unsigned probe) {
 }
 
 static void note_schema(const char *name, const char *overload) {
-    char joined[GT_TORCH_NAME_BYTES];
+    char joined[GT_OPERATOR_NAME_BYTES];
     size_t length = strlen(name);
     size_t size = length + 1 + strlen(overload);
     if (!*overload || size >= sizeof joined) {
@@ -175,8 +175,8 @@ uint64_t gt_torch_operator_at(uintptr_t address) {
     if (!function) {
         return 0;
     }
-    char name[GT_TORCH_NAME_BYTES];
+    char name[GT_OPERATOR_NAME_BYTES];
     snprintf(name, sizeof name, NAMESPACE "%.*s",
              (int)length_without_overload(function->name, function->name_size), function->name);
-    return gt_torch_name_id(name);
+    return gt_operator_id(name);
 }

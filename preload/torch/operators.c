@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "formats/util/hash.h"
+#include "preload/python/definitions.h"
 #include "preload/stack/unwinder.h"
-#include "preload/torch/names.h"
 #include "preload/torch/operator_symbols.h"
 
 enum {
@@ -84,7 +84,7 @@ static uint64_t symbol_id(struct gt_operator_cache *cache, uint32_t symbol) {
     __typeof__(&*cache->symbols) known = &cache->symbols[symbol % SYMBOL_SLOTS];
     if (name_of && (!known->id || known->symbol != symbol)) {
         known->symbol = symbol;
-        known->id = gt_torch_name_id(name_of(&symbol));
+        known->id = gt_operator_id(name_of(&symbol));
     }
     return known->id;
 }
