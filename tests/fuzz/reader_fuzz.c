@@ -7,6 +7,7 @@
 #include "tools/metrics/show.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/model/projector.h"
+#include "tools/report/run.h"
 
 #define REQUIRE(condition) require((condition), #condition)
 
@@ -56,10 +57,13 @@ static void take_struct(struct gt_cursor *in, void *out, size_t size) {
     memcpy(out, bytes.at, left(bytes));
 }
 
+/* A record is its type less one, how many numbers follow, those numbers, and its texts. So a seed
+ * stays valid when its records gain fields. */
 static struct gt_record take_record(struct gt_cursor *in) {
     struct gt_record record = {.type = 1 + take_number(in) % (GT_REC_LIMIT - 1)};
     const struct gt_layout *layout = &gt_layouts[record.type];
-    for (unsigned i = 0; i < layout->numbers; i++) {
+    uint64_t numbers = take_number(in);
+    for (unsigned i = 0; i < numbers && i < layout->numbers; i++) {
         record.numbers[i] = take_number(in);
     }
     for (unsigned i = 0; i < layout->texts; i++) {
@@ -235,6 +239,19 @@ static void analyze(struct gt_member *member) {
     gt_analysis_free(&analysis);
 }
 
+static void report_sites(const struct gt_names *paths) {
+    static const char *const names[] = {"lines", "operators", "syncs", "transfers", "memory"};
+    struct gt_request requests[COUNT(names)] = {0};
+    struct gt_error error;
+    for (size_t i = 0; i < COUNT(names); i++) {
+        REQUIRE(gt_request_parse(names[i], &requests[i], &error) &&
+                gt_style_parse("csv", &requests[i].style, &error));
+    }
+    struct gt_run_options options = {.console = fopen("/dev/null", "we")};
+    REQUIRE(options.console && gt_run_reports(paths, requests, COUNT(names), options, &error));
+    fclose(options.console);
+}
+
 static void show_counters(const struct gt_names *paths, bool is_raw_csv) {
     struct gt_page page = {fopen("/dev/null", "we"), is_raw_csv, is_raw_csv, .is_scaled = true};
     struct gt_showing showing = {&page, &(struct gt_view){0}, &(struct gt_launch_filter){0},
@@ -267,6 +284,7 @@ static void read_crafted(void) {
         check_trace(trace, ops);
         gt_projector_finish(projector, &(struct gt_projector_visitor){.range = check_nested});
         analyze(job.members);
+        report_sites(&paths);
     }
     if (trace && gt_trace_has_replays(trace)) {
         show_counters(&paths, false);

@@ -235,8 +235,11 @@ static void fill(struct gt_definitions *definitions, struct entry *entry,
         };
         entry->metric.figure = gt_figure_of_metric(entry->metric.name);
         break;
-    default:
+    case GT_REC_KERNEL:
         fill_kernel(entry, &record->kernel);
+        break;
+    default:
+        break;
     }
 }
 
