@@ -6,7 +6,7 @@
 #include "tools/query/time_order.h"
 
 /* Whose time a kind of finding wastes. */
-enum gt_cost {
+enum gt_waste {
     GT_COSTS_NO_TIME,
     GT_COSTS_PROCESS_TIME,
     GT_COSTS_GPU_TIME, /* a sum over GPUs, scaled down if they worked in parallel */
@@ -16,7 +16,7 @@ enum gt_cost {
 struct gt_finding_kind {
     const char *id;             /* printed in the output; scripts rely on it */
     const struct gt_rule *rule; /* several kinds may share one rule */
-    enum gt_cost cost;
+    enum gt_waste cost;
     /* True if the gain comes from hardware counters. Counters are often read on a small test case,
      * so such a finding is exempt from the minimum gain in nanoseconds (see rule.c). */
     bool is_exact;
