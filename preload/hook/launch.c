@@ -6,6 +6,9 @@
 
 GT_HOT void gt_hook_queue_launch(struct gt_hook_call *c, const void *handle, void *stream) {
     uint64_t flags = c->entry->api->launch_flags();
+    if (flags & GT_WORK_STARTS_IN_CALL) {
+        gt_hook_add_stack(c); /* a launch that blocks is a wait */
+    }
     struct gt_stream *known = gt_hook_prepare(c, stream, flags, 1);
     if (!known) {
         return;

@@ -116,10 +116,12 @@ class Native(tracing.TracedCase):
         self.assert_near(rows["gpu 1"]["GPU Idle After"], ROUNDS * 300, 0.05)
 
     def test_a_blocking_launch_is_a_wait(self):
-        self.record("waits", CUDA_LAUNCH_BLOCKING=1, GTRACE_BACKTRACE="all")
-        row = self.rows("syncs")["fourth"]
-        self.assertEqual(row["Count"], ROUNDS)
-        self.assert_near(row["Wait"], ROUNDS * 4000)
+        self.record("in_turns", CUDA_LAUNCH_BLOCKING=1)
+        rows, lines = self.rows("syncs"), self.rows("lines")
+        for name in "long turn", "short turn":
+            self.assertEqual((rows[name]["Count"], lines[name]["Launches"]), (MANY_ROUNDS,) * 2)
+            self.assertEqual(rows[name]["Wait"], lines[name]["Host Blocked"])
+        self.assert_near(rows["long turn"]["Wait"], MANY_ROUNDS * 90, 0.2)
 
     def test_a_kernel_on_two_lines_is_divided_and_marked(self):
         for scenario, times_us in (("in_turns", {"long turn": 90, "short turn": 10}),
@@ -150,11 +152,6 @@ class Native(tracing.TracedCase):
         self.assert_totals_agree(*period)
         [row] = table("lines", "-k", "second", self.path)
         self.assertEqual(by_comment([row])["alone"]["Launches"], MANY_ROUNDS)
-
-    def test_another_reports_kernel_filter_leaves_the_idle_time_alone(self):
-        self.record("waits")
-        both = harness.run([GTRACE, "stats", "-r", "syncs,lines", "-k", "first", self.path]).stdout
-        self.assertIn(self.text("syncs").stdout, both)
 
     def test_a_sampled_trace_has_estimates(self):
         self.record("in_turns_with_waits", GTRACE_TIMING="sampled")
@@ -335,6 +332,12 @@ class RealTraces(harness.TestCase):
         self.assertEqual(row["Count"], finding["count"])
         self.assertAlmostEqual(1000 * row["GPU Idle After"], finding["gain_ns"],
                                delta=0.05 * finding["gain_ns"])
+
+    def test_another_reports_kernel_filter_changes_neither_overlap_nor_idle_time(self):
+        for report, name in ("transfers", "no-overlap-fixed"), ("syncs", "sync-in-loop-slow"):
+            command = [GTRACE, "stats", STORE / f"{name}.gtrace", "-r", report]
+            both = harness.run([*command, "-r", "lines", "-k", "^absent$"])
+            self.assertIn(harness.run(command).stdout, both.stdout)
 
     def test_totals_are_those_of_the_other_reports(self):
         for trace in [*STORE.glob("training-*.gtrace"), *STORE.parent.glob("v1-*.gtrace")]:

@@ -15,6 +15,8 @@ struct gt_report_visitor {
     void (*op)(void *state, const struct gt_op *op);
     void (*range)(void *state, const struct gt_range *range);
     void *state;
+    /* True if -k applies to the report. Any other report gets every kernel. */
+    bool has_kernels;
     /*
      * True if the report gets only kernels, because -k was given and the report has
      * `names_kernels`.
@@ -69,12 +71,13 @@ static void filter_op(void *user, const struct gt_op *op) {
         dispatch->op_visitor.op(dispatch->op_visitor.user, op, in_period);
     }
     FOR_EACH_REPORT(dispatch, any_op, op, in_period, dispatch->filter)
-    if (!in_period || (op->kernel && !gt_filter_keeps_kernel(dispatch->filter, op->kernel))) {
+    if (!in_period) {
         return;
     }
+    bool is_chosen = op->kernel && gt_filter_keeps_kernel(dispatch->filter, op->kernel);
     for (const struct gt_report_visitor *visitor = dispatch->op_visitors; visitor->state;
          visitor++) {
-        if (op->kernel || !visitor->kernels_only) {
+        if (op->kernel ? is_chosen || !visitor->has_kernels : !visitor->kernels_only) {
             visitor->op(visitor->state, op);
         }
     }
@@ -115,6 +118,11 @@ static void visit_tensors(void *user, const struct gt_tensors *tensors) {
     FOR_EACH_REPORT(dispatch, tensors, tensors, dispatch->filter)
 }
 
+/* A report that takes both operations and ranges projects the ranges onto kernels. */
+static bool has_kernels(const struct gt_report *report) {
+    return report->counts_kernels || (report->op && (report->names_kernels || report->range));
+}
+
 static void list_visitors(struct gt_dispatch *dispatch) {
     struct gt_report_visitor *calls = dispatch->call_visitors;
     struct gt_report_visitor *ops = dispatch->op_visitors;
@@ -125,6 +133,7 @@ static void list_visitors(struct gt_dispatch *dispatch) {
                                             .op = report->op,
                                             .range = report->range,
                                             .state = dispatch->states[i],
+                                            .has_kernels = has_kernels(report),
                                             .kernels_only =
                                                 dispatch->filter->pattern && report->names_kernels};
         if (visitor.call) {
@@ -165,14 +174,11 @@ static void destroy(struct gt_dispatch *dispatch, size_t index) {
 
 bool gt_dispatch_check_filter(const struct gt_filter *filter, const struct gt_request *requests,
                               size_t count, struct gt_error *error) {
-    bool has_kernels = false;
+    bool applies = false;
     for (size_t i = 0; i < count; i++) {
-        const struct gt_report *report = requests[i].report;
-        /* A report that takes both operations and ranges projects the ranges onto kernels. */
-        has_kernels |=
-            report->counts_kernels || (report->op && (report->names_kernels || report->range));
+        applies |= has_kernels(requests[i].report);
     }
-    return !filter->pattern || has_kernels ||
+    return !filter->pattern || applies ||
            gt_fail(error, GT_ERROR_USAGE, "-k chooses kernels, and %s none",
                    count > 1 ? "these reports have" : "this report has");
 }
