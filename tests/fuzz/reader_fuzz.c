@@ -4,6 +4,7 @@
  * is wrapped in a valid chunk. */
 #include "tests/support/craft.h"
 #include "tools/analyze/analysis.h"
+#include "tools/base/alloc.h"
 #include "tools/metrics/show.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/model/projector.h"
@@ -241,7 +242,7 @@ static void analyze(struct gt_member *member) {
 
 static void report_sites(const struct gt_names *paths) {
     static const char *const names[] = {"lines", "operators", "syncs", "transfers", "memory"};
-    struct gt_request requests[COUNT(names)] = {0};
+    struct gt_request *requests = gt_alloc(COUNT(names) * sizeof *requests);
     struct gt_error error;
     for (size_t i = 0; i < COUNT(names); i++) {
         REQUIRE(gt_request_parse(names[i], &requests[i], &error) &&
@@ -250,6 +251,7 @@ static void report_sites(const struct gt_names *paths) {
     struct gt_run_options options = {.console = fopen("/dev/null", "we")};
     REQUIRE(options.console && gt_run_reports(paths, requests, COUNT(names), options, &error));
     fclose(options.console);
+    free(requests);
 }
 
 static void show_counters(const struct gt_names *paths, bool is_raw_csv) {
