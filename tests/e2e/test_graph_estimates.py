@@ -7,7 +7,7 @@ from contextlib import closing
 
 import harness
 import pages
-from crafting import DEVICE, GRAPH, POP, PUSH, Craft, us
+from crafting import CALL_NS, DEVICE, GRAPH, POP, PUSH, Craft, us
 from harness import GTRACE
 
 SAMPLED, UNSAMPLED = 4, 5
@@ -43,7 +43,7 @@ class Run:
                 self.craft.define("node", plan=plan, start_mark=index, end_mark=index + 1, **work)
         return self.plans[names]
 
-    def launch(self, *nodes, sampled=None, handle=1, wait_us=0):
+    def launch(self, *nodes, sampled=None, handle=1, wait_us=0, call_ns=CALL_NS):
         """Launches a graph of (kernel's name or bytes to copy, microseconds) nodes. By default, the
         launches 1, 2, 4, 8, 16 and every 32nd of an executable are sampled."""
         craft = self.craft
@@ -51,7 +51,7 @@ class Run:
         if sampled is None:
             sampled = self.launches[handle] in (1, 2, 4, 8, 16) or self.launches[handle] % 32 == 0
         plan = self.plan(tuple(name for name, _ in nodes))
-        call = craft.call(self.now_ns, "cudaGraphLaunch", GRAPH)
+        call = craft.call(self.now_ns, "cudaGraphLaunch", GRAPH, duration_ns=call_ns)
         craft.work(call, "graph", None, handle=handle, plan=plan,
                    node_timing=SAMPLED if sampled else UNSAMPLED)
         marks = [self.now_ns + us(3 + wait_us)]
@@ -90,12 +90,12 @@ class Case(harness.TestCase):
     def write(self, run, name="run"):
         return run.write(self.directory / f"{name}.gtrace")
 
-    def assert_near(self, found, true, share=0.005):
+    def assert_near(self, found, true, share=0.005, each_ns=600):
         """Allows for the overheads that gtrace adds to each time, and takes off it."""
         self.assertEqual(found.keys(), true.keys())
         for key, (count, ns) in true.items():
             self.assertEqual(found[key][0], count, key)
-            self.assertAlmostEqual(found[key][1], ns, delta=share * ns + 600 * count, msg=key)
+            self.assertAlmostEqual(found[key][1], ns, delta=share * ns + each_ns * count, msg=key)
 
     def kernels(self, *words):
         return {row["Name"]: (int(row["Instances"]), int(row["Total Time (ns)"]))
@@ -186,6 +186,17 @@ class Reports(Case):
             self.assertEqual(sorted(int(row[count]) for row in harness.report(path, name)),
                              [100, 200], name)
 
+    def test_the_mean_call_is_that_of_all_launches_whatever_other_reports_are_asked_for(self):
+        run = Run()
+        for number in range(100):
+            run.annotate(PUSH, f"step {number // 7}")
+            run.launch(("slow", 300), call_ns=1000 + 20 * number)
+            run.annotate(POP)
+        path = self.write(run)
+        for other in "cuda_api_sum", "lines", "nvtx_kern_sum":
+            row = stats("-r", f"cuda_kern_exec_sum,{other}", path)[0]
+            self.assertAlmostEqual(float(row["AAvg (ns)"]), 1990, delta=1, msg=other)
+
     def phases(self):
         """Returns a trace with 40 launches before a range, 7 longer ones in it and 53 after it, and
         the range's period. None of the 7 is a sample."""
@@ -275,6 +286,7 @@ class Page(pages.PageCase, Case):
     def test_its_summary_equals_stats(self):
         path, (begin_ns, end_ns) = self.phases()
         self.show(path, fragment=f"from={begin_ns}&to={end_ns}")
-        self.assertEqual(self.figures(), self.kernels(path))
+        # The page keeps the places of launches apart, and each estimate is rounded to a nanosecond.
+        self.assert_near(self.figures(), self.kernels(path), share=0, each_ns=1)
         self.click("#in-view")
         self.assert_near(self.figures(), self.kernels("--filter-nvtx=middle", path))

@@ -23,7 +23,8 @@ struct run {
     struct run *next;
     /* The first launch, with its `start_ns` and `end_ns` widened to take in the others. */
     struct gt_op launch;
-    int8_t class; /* from the visitor's `classify` */
+    double calls_ns; /* the time of all the launches' calls */
+    int8_t class;    /* from the visitor's `classify` */
     struct gt_launch_length *lengths;
     size_t count, capacity;
 };
@@ -44,6 +45,8 @@ static void emit(struct gt_graph_runs *runs, const struct run *run,
                  const struct gt_node_group *group, double ns) {
     struct gt_op op = gt_definitions_node_op(runs->trace->definitions, group->op, &run->launch.call,
                                              run->launch.stream);
+    /* With the mean, a sum of the calls does not depend on how launches were put into runs. */
+    op.call.end_ns = op.call.start_ns + (uint64_t)round(run->calls_ns / (double)run->count);
     op.quality = GT_IN_GRAPH;
     op.start_ns = run->launch.start_ns;
     op.end_ns = run->launch.end_ns;
@@ -192,6 +195,7 @@ void gt_graph_runs_add(struct gt_graph_runs *runs, struct gt_plan *plan,
     struct run *run = *link;
     run->launch.start_ns = gt_min(run->launch.start_ns, launch->start_ns);
     run->launch.end_ns = gt_max(run->launch.end_ns, launch->end_ns);
+    run->calls_ns += (double)(launch->call.end_ns - launch->call.start_ns);
     run->lengths = gt_reserve(run->lengths, &run->capacity, run->count + 1, sizeof *run->lengths);
     run->lengths[run->count++] = length_of(graph, launch);
     if (run->count == MOST_LAUNCHES_IN_RUN) {
