@@ -304,6 +304,25 @@ class Python(harness.TestCase):
         self.craft.call(us(self.now_us + 100), "cudaFreeAsync", FREE, origin=origin)
         self.assertEqual(table("syncs", self.write()), [])
 
+    def test_a_free_of_null_is_no_wait(self):
+        for number, address in (10, 0), (20, 4096), (30, 0):
+            call = self.craft.call(us(10 * number), "cudaFree", FREE,
+                                   origin=self.craft.origin(line(number)))
+            if address:
+                self.craft.add("free", call=call, kind=DEVICE, address=address)
+        trace = self.craft.write(self.directory / "a.gtrace", us(1000))
+        for report in "syncs", "lines":
+            self.assertEqual(self.cells(table(report, trace), "Site"), [("train.py:20 (step)",)])
+        self.assertEqual(self.cells(table("cuda_api_sum", trace), "Num Calls"), [(3,)])
+
+    def test_start_up_is_no_waits_idle_time(self):
+        for number, kernel in enumerate("abcabcabc"):
+            self.launch(200, kernel=kernel, python=line(10))
+            self.sync(self.craft.origin(line(20 if number < 2 else 30)), 110)
+        idle = dict(self.cells(table("syncs", self.write()), "Site", "GPU Idle After"))
+        self.assertEqual(idle["train.py:20 (step)"], 0)
+        self.assertAlmostEqual(idle["train.py:30 (step)"], 6 * 900, delta=30)
+
     def test_the_idle_time_after_a_wait_ends_with_any_threads_work(self):
         other = self.craft.define("thread", tid=101, name="autograd")
         self.launch(200, python=line(10))

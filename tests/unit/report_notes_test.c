@@ -126,7 +126,7 @@ static void postmortem_names_calls_errors_and_streams(void **state) {
     killed.last_ns = 2000001000;
     killed.first_error = calls[1];
     killed.open_calls =
-        &(struct gt_call){12, &allocate, &thread, NULL, 500001000, 2000001000, NULL, false, 0};
+        &(struct gt_call){12, &allocate, &thread, NULL, 500001000, 2000001000, .place = NULL};
     killed.open_call_count = 1;
     killed.stream_ends = ends;
     killed.stream_end_count = COUNT(ends);

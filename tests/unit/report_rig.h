@@ -25,7 +25,7 @@ static const struct gt_function allocate = {1, "cudaMalloc", GT_CALL_ALLOC, GT_V
 static const struct gt_result no_memory = {2, GT_MEANS_ERROR, "CUDA_ERROR_OUT_OF_MEMORY"};
 static const struct gt_kernel add = {0, "_Z3addPfi", 30, 2500, 0, .range = NULL};
 static const struct gt_kernel idle = {1, "idle", 8, 0, 0, .range = NULL};
-static const struct gt_member member = {.origin_ns = 1000};
+static const struct gt_member member = {.origin_ns = 1000, .program = "app"};
 static const struct gt_trace trace = {
     .member = &member,
     .pid = 40,
@@ -37,8 +37,8 @@ static const struct gt_trace trace = {
 };
 
 static const struct gt_call calls[] = {
-    {2, &launch, &thread, NULL, 3000, 3886, NULL, false, 0},
-    {1, &allocate, &thread, &no_memory, 2000, 166969, NULL, false, 0},
+    {2, &launch, &thread, NULL, 3000, 3886, .place = NULL},
+    {1, &allocate, &thread, &no_memory, 2000, 166969, .place = NULL},
 };
 
 #define KERNEL(which, number, start, ns)                                              \

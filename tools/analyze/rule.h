@@ -6,12 +6,12 @@
 
 #include "tools/analyze/bound.h"
 #include "tools/analyze/finding.h"
-#include "tools/analyze/warmup.h"
 #include "tools/base/duration.h"
 #include "tools/model/measurement.h"
 #include "tools/query/notes.h"
 #include "tools/query/usage.h"
 #include "tools/query/waits.h"
+#include "tools/query/warmup.h"
 
 enum {
     /* Something must happen at least this many times to count as being in a loop. */

@@ -133,6 +133,7 @@ struct gt_call {
     /* For a call of autograd's thread: the thread that called backward(), if it has a range open.
      * The call counts in those ranges too. */
     const struct gt_thread *outer_thread;
+    bool has_freed;       /* it is a free that succeeded, and its address was not NULL */
     bool may_be_in_range; /* the thread had an open range */
     uint32_t open_ranges; /* a hash of its open ranges and `outer_thread`'s */
 };

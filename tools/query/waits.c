@@ -7,7 +7,7 @@ bool gt_call_is_wait(const struct gt_call *call) {
     if (call->function->kind != GT_CALL_FREE) {
         return call->function->kind == GT_CALL_SYNC;
     }
-    return !call->result && !strstr(name, "Async") && !strstr(name, "MemAddressFree") &&
+    return call->has_freed && !strstr(name, "Async") && !strstr(name, "MemAddressFree") &&
            !strstr(name, "MemRelease");
 }
 

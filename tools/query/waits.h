@@ -12,7 +12,7 @@ enum {
 };
 
 /* Whether a call that queues no work is a wait: a synchronisation, or a free that is not ordered by
- * a stream. */
+ * a stream. cudaFree(NULL), with which libraries start the runtime, is none. */
 bool gt_call_is_wait(const struct gt_call *call);
 
 /* Whether the call that queued `op` is a wait, such as a blocking copy. It is true for only one

@@ -24,6 +24,7 @@ struct reading {
     struct gt_tensor_records tensors;
     struct gt_measuring measuring;
     struct gt_call call; /* the last CALL record */
+    bool holds_free; /* that call is a free, and is visited once the next event shows what it did */
     struct gt_idmap unseen_ids;
     size_t unseen_capacity;
 };
@@ -138,9 +139,19 @@ static void add_call(struct reading *reading, const struct gt_rec_call *record) 
     if (call->result && call->result->meaning != GT_MEANS_ANSWER && !trace->first_error.result) {
         trace->first_error = *call;
     }
-    if (reading->visitor->call && !gt_measuring_is_of(&reading->measuring, call->id)) {
+    if (reading->visitor->call && call->function->kind == GT_CALL_FREE) {
+        reading->holds_free = true;
+    } else if (reading->visitor->call && !gt_measuring_is_of(&reading->measuring, call->id)) {
         reading->visitor->call(reading->visitor->user, call);
     }
+}
+
+/* `next` is the event after the call, or NULL at the end of the trace. */
+static void visit_held_free(struct reading *reading, const struct gt_record *next) {
+    reading->holds_free = false;
+    reading->call.has_freed =
+        next && next->type == GT_REC_FREE && next->free.call == reading->call.id;
+    reading->visitor->call(reading->visitor->user, &reading->call);
 }
 
 static void add_open_call(struct reading *reading, const struct gt_rec_open_call *record) {
@@ -218,6 +229,9 @@ static void add_node(const struct reading *reading, const struct gt_rec_node *no
 
 static void add(struct reading *reading, const struct gt_record *record) {
     struct gt_trace *trace = reading->trace;
+    if (reading->holds_free && gt_layouts[record->type].role == GT_ROLE_EVENT) {
+        visit_held_free(reading, record);
+    }
     if (reading->measuring.replay.call || record->type == GT_REC_REPLAY) {
         gt_measuring_add(&reading->measuring, record, &reading->call);
     }
@@ -346,6 +360,9 @@ struct gt_trace *gt_trace_read(struct gt_member *member, const struct gt_visitor
     };
     for (const struct gt_record *record; (record = gt_reader_next(reader));) {
         add(&reading, record);
+    }
+    if (reading.holds_free) {
+        visit_held_free(&reading, NULL);
     }
     trace->file = *gt_reader_state(reader);
     gt_reader_close(reader);

@@ -8,6 +8,7 @@
 #include "tools/base/struct_map.h"
 #include "tools/query/usage.h"
 #include "tools/query/waits.h"
+#include "tools/query/warmup.h"
 #include "tools/report/report.h"
 
 static const struct gt_column columns[] = {
@@ -52,6 +53,7 @@ struct syncs {
     struct gt_time_order *time_order;
     struct gt_idmap by_place; /* a cache of `rows` */
     uint64_t last_wait;
+    struct gt_warmup warmup;
     struct gt_usages usages;
     struct gt_idmap threads, lulls;
     const struct gt_device *last_device;
@@ -68,6 +70,7 @@ static void *create(struct gt_naming naming, struct gt_spill *spill) {
 static void destroy(void *state) {
     struct syncs *self = state;
     gt_time_order_free(self->time_order);
+    gt_warmup_free(&self->warmup);
     gt_idmap_clear(&self->by_place, NULL);
     gt_struct_map_free(&self->rows);
     gt_names_free(&self->names);
@@ -81,7 +84,8 @@ static void begin_trace(void *state, const struct gt_member *member) {
     gt_idmap_clear(&self->by_place, NULL);
     self->time_order = gt_time_order_new(self->spill, NULL);
     self->last_wait = 0;
-    self->usages = (struct gt_usages){0};
+    gt_warmup_free(&self->warmup);
+    self->warmup = (struct gt_warmup){0};
     self->last_device = NULL;
 }
 
@@ -108,6 +112,8 @@ static void add_call(void *state, const struct gt_call *call) {
     struct syncs *self = state;
     if (gt_call_is_wait(call)) {
         gt_time_order_add_wait(self->time_order, call, NULL, row_of(self, call, NULL));
+    } else if (call->function->kind == GT_CALL_LIFE) {
+        gt_time_order_add_call(self->time_order, call); /* loading code counts as start-up */
     }
 }
 
@@ -119,10 +125,11 @@ static void add_sync(void *state, const struct gt_sync *sync) {
 static void add_op(void *state, const struct gt_op *op, bool in_period, struct gt_filter *filter) {
     struct syncs *self = state;
     (void)filter;
+    bool is_first = gt_warmup_add(&self->warmup, op);
     if (!in_period) {
         return;
     }
-    gt_time_order_add_op(self->time_order, op, false);
+    gt_time_order_add_op(self->time_order, op, is_first);
     if (gt_op_is_wait(op, &self->last_wait)) {
         gt_time_order_add_wait(self->time_order, &op->call, op,
                                row_of(self, &op->call, op->kernel));
@@ -183,8 +190,10 @@ static void end_wait(void *state, const struct gt_activity *wait,
     }
 }
 
-/* Gives the idle time before `op` to the waits before it, if they left the GPU without work. */
-static void end_lull(struct lull *lull, const struct gt_activity *op, const struct gt_gap *gap) {
+/* Gives the idle time before `op` to the waits before it, if they left the GPU without work.
+ * Start-up is no wait's fault, and is left out. */
+static void end_lull(const struct gt_usages *usages, struct lull *lull,
+                     const struct gt_activity *op, const struct gt_gap *gap) {
     struct row *row = lull->row;
     uint64_t ns = 0;
     if (op->call_start_ns < lull->start_ns) {
@@ -192,12 +201,16 @@ static void end_lull(struct lull *lull, const struct gt_activity *op, const stru
         return;
     }
     if (!gt_activity_has_span(op) || gap->by_use[GT_USE_UNTIMED]) {
-        uint64_t queued_ns = op->call_may_have_waited ? op->call_start_ns : op->call_end_ns;
-        ns = gt_saturating_sub(gt_min(op->start_ns, queued_ns), lull->end_ns);
+        uint64_t queued_ns =
+            op->call_may_have_waited || op->is_first ? op->call_start_ns : op->call_end_ns;
+        bool is_startup =
+            op->start_ns <= usages->warm_ns && (usages->warms_up_slowly || op->is_first);
+        ns = is_startup ? 0 : gt_saturating_sub(gt_min(op->start_ns, queued_ns), lull->end_ns);
         row->is_idle_estimated = true;
     } else if (op->start_ns - gap->ns <= lull->end_ns) {
         ns = gt_saturating_sub(gt_min(gap->ns, gt_saturating_sub(op->start_ns, lull->start_ns)),
-                               gap->by_use[GT_USE_QUEUED] + gap->tracing_ns);
+                               gap->by_use[GT_USE_STARTUP] + gap->by_use[GT_USE_QUEUED] +
+                                   gap->tracing_ns);
     }
     row->idle_ns = gt_saturating_add(row->idle_ns, ns);
     /* Fetching a result right after a wait is part of that wait, and gives the GPU no real work. */
@@ -223,7 +236,7 @@ static void start_activity(void *state, const struct gt_activity *activity) {
     thread->queued_ns = gt_max(thread->queued_ns, activity->call_start_ns);
     struct lull *lull = lull_of(self, thread->device);
     if (lull->row) {
-        end_lull(lull, activity, &gap);
+        end_lull(&self->usages, lull, activity, &gap);
     }
     if (thread->early.row && thread->early.start_ns == activity->call_start_ns) {
         join(lull, thread->early);
@@ -234,6 +247,8 @@ static void start_activity(void *state, const struct gt_activity *activity) {
 static void end_trace(void *state, const struct gt_trace *trace) {
     struct syncs *self = state;
     (void)trace;
+    self->usages = (struct gt_usages){.warm_ns = gt_warmup_end(&self->warmup).time_ns,
+                                      .warms_up_slowly = self->sites.is_python};
     gt_time_order_visit(
         self->time_order,
         &(struct gt_time_order_visitor){.start = start_activity, .end = end_wait, .user = self});

@@ -2,8 +2,8 @@
  * during start-up. So start-up is taken to end at the last launch of a new kernel or graph within
  * the first half of all launches. It ends sooner if there is a long run of launches with nothing
  * new. */
-#ifndef GT_TOOLS_ANALYZE_WARMUP_H
-#define GT_TOOLS_ANALYZE_WARMUP_H
+#ifndef GT_TOOLS_QUERY_WARMUP_H
+#define GT_TOOLS_QUERY_WARMUP_H
 
 #include "tools/model/trace.h"
 

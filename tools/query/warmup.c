@@ -1,4 +1,4 @@
-#include "tools/analyze/warmup.h"
+#include "tools/query/warmup.h"
 
 #include <stdlib.h>
 
