@@ -1,5 +1,7 @@
 /* The HTML export: one self-contained file, made of the page from page/ followed by the job's data
  * (see blocks.h). */
+#include <stdlib.h>
+
 #include "tools/analyze/analysis.h"
 #include "tools/export/export.h"
 #include "tools/export/html/places.h"
@@ -105,6 +107,7 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
         add_any_call(writer, &trace->open_calls[i], true);
     }
     gt_html_placer_end_trace(&writer->placer);
+    gt_idmap_clear(&writer->typer.launchers, free);
     if (!trace) {
         return false;
     }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "tools/base/alloc.h"
 #include "tools/export/labels.h"
 #include "tools/query/waits.h"
 
@@ -86,8 +87,21 @@ static uint64_t rough_staging_ns(const struct gt_op *op) {
     return (op->staging_delay_ns + unit / 2) / unit * unit;
 }
 
+/* Returns the number, from 1, of the place that launched the operation's graph, or 0 if the
+ * operation is neither an itemized launch nor a node of one. */
+static uint64_t launcher_of(struct gt_html_typer *typer, const struct gt_op *op) {
+    if (!op->is_itemized && !op->is_within_launch) {
+        return 0;
+    }
+    const struct gt_place *place = op->call.place;
+    uint64_t *number = gt_item_for(
+        &typer->launchers, (uintptr_t)(place->launch ? place->launch : place), sizeof *number);
+    *number = *number ? *number : typer->launchers.count;
+    return *number;
+}
+
 static void describe_op(struct gt_json *json, const struct gt_op *op, uint64_t name,
-                        uint64_t wait_place) {
+                        uint64_t wait_place, uint64_t launcher) {
     static const char *const kinds[] = {
         [GT_OP_KERNEL] = "kernel",     [GT_OP_COPY] = "copy",   [GT_OP_FILL] = "fill",
         [GT_OP_PREFETCH] = "prefetch", [GT_OP_GRAPH] = "graph",
@@ -108,8 +122,8 @@ static void describe_op(struct gt_json *json, const struct gt_op *op, uint64_t n
     } else if (op->quality == GT_IN_GRAPH) {
         gt_json_unsigned(json, "repeats", op->repeats);
     }
-    if (op->is_itemized || op->is_within_launch) {
-        gt_json_unsigned(json, op->is_itemized ? "itemized" : "withinLaunch", 1);
+    if (launcher) {
+        gt_json_unsigned(json, op->is_itemized ? "itemized" : "withinLaunch", launcher);
     }
     if (op->kernel) {
         add_shape(json, "grid", op->grid);
@@ -129,6 +143,7 @@ static void describe_op(struct gt_json *json, const struct gt_op *op, uint64_t n
 
 uint64_t gt_html_op_type(struct gt_html_typer *typer, const struct gt_op *op, uint64_t wait_place) {
     const struct gt_name *name = gt_namer_op(&typer->namer, op);
+    uint64_t launcher = launcher_of(typer, op);
     /* The key holds the name's index rather than its text, which can be too long to hash for every
      * launch. */
     const uint64_t key[] = {OP,
@@ -139,7 +154,7 @@ uint64_t gt_html_op_type(struct gt_html_typer *typer, const struct gt_op *op, ui
                             op->quality == GT_INFERRED   ? op->inferred_ns
                             : op->quality == GT_IN_GRAPH ? op->repeats
                                                          : 0,
-                            op->is_itemized | op->is_within_launch << 1,
+                            op->is_itemized | launcher << 1,
                             wait_place,
                             op->bytes,
                             op->from_kind,
@@ -157,7 +172,7 @@ uint64_t gt_html_op_type(struct gt_html_typer *typer, const struct gt_op *op, ui
     uint64_t type;
     struct gt_json *json = gt_html_entry(typer->blocks, GT_HTML_TYPES, key, COUNT(key), &type);
     if (json) {
-        describe_op(json, op, gt_html_name(typer->blocks, name->text), wait_place);
+        describe_op(json, op, gt_html_name(typer->blocks, name->text), wait_place, launcher);
     }
     return type;
 }

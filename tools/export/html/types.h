@@ -6,10 +6,12 @@
 #include "tools/export/html/blocks.h"
 #include "tools/query/namer.h"
 
-/* The state for defining types. Set `blocks`, and zero the rest. The owner must free `namer`. */
+/* The state for defining types. Set `blocks`, and zero the rest. The owner must free `namer`, and
+ * clear `launchers` after each trace. */
 struct gt_html_typer {
     struct gt_html_blocks *blocks;
     struct gt_namer namer;
+    struct gt_idmap launchers; /* a number for each place that launched a graph */
 };
 
 uint64_t gt_html_call_type(struct gt_html_typer *typer, const struct gt_call *call, bool is_open);

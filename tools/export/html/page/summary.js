@@ -67,7 +67,8 @@ export function runsOf(event, window) {
         for (const lane of isBeside ? track.lanes : []) {
             const { first, last } = sliceBetween(lane, start, end + 1);
             for (let at = first; at < last; at++) {
-                if (typeOf(at).itemized && trace.start[at] >= start && trace.end[at] <= end) {
+                if (typeOf(at).itemized === withinLaunch &&
+                    trace.start[at] >= start && trace.end[at] <= end) {
                     const ns = typeOf(at).inferred ?? Math.max(durationOf(at), 1);
                     const keeps = trace.end[at] >= window.from && trace.start[at] < window.to;
                     [launches, allNs] = [launches + 1, allNs + ns];

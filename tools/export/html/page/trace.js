@@ -18,9 +18,10 @@
  * @property {"grouped"|"estimated"|"untimed"|"unfinished"|"inferred"|"in graph"} [quality]
  * @property {number} [inferred]
  * @property {number} [repeats]
- * @property {number} [itemized] 1 for a graph launch whose nodes are events too.
- * @property {number} [withinLaunch] 1 for those nodes. If their quality is "in graph", one event
- *     stands for several launches, and lasts from the first to the last.
+ * @property {number} [itemized] Set for a graph launch whose nodes are events too. Launches from
+ *     one place have the same number.
+ * @property {number} [withinLaunch] That number, for those nodes. If their quality is "in graph",
+ *     one event stands for several launches, and lasts from the first to the last.
  * @property {number[]} [grid]
  * @property {number[]} [block]
  * @property {number} [registers]
