@@ -22,6 +22,7 @@ struct sample {
 /* Operations that are alike. There are three levels, each within the one before: the same kernel;
  * also the same grid and ranges; and also the same operation before it on its stream. */
 struct class {
+    struct class *older; /* the class that was made before */
     struct class *wider;
     struct class *kernel; /* the widest class, which may be this one */
     /* `other` is the latest sample whose site is not that of `latest`. */
@@ -52,6 +53,7 @@ struct stream {
 
 struct gt_stackless {
     struct gt_idmap classes, streams;
+    struct class *newest; /* unlike that of `classes`, this order does not depend on addresses */
     struct gt_struct_map shares;
     uint64_t loans;
     void (*settle)(void *user, uint64_t loan, uint64_t tag, const struct gt_work_sum *part);
@@ -116,6 +118,10 @@ static void add_sample(struct gt_stackless *self, struct class *class, struct sa
 
 static struct class *class_for(struct gt_stackless *self, uint64_t key, struct class *wider) {
     struct class *class = gt_item_for(&self->classes, key, sizeof *class);
+    if (!class->kernel) {
+        class->older = self->newest;
+        self->newest = class;
+    }
     class->wider = wider;
     class->kernel = wider ? wider->kernel : class;
     return class;
@@ -202,8 +208,7 @@ static void place_rest(struct gt_stackless *self, struct class *class) {
 
 void gt_stackless_finish(struct gt_stackless *self,
                          void (*give)(void *user, const struct gt_site_work *work), void *user) {
-    size_t position = 0;
-    for (struct class *class; (class = gt_next_item(&self->classes, &position));) {
+    for (struct class *class = self->newest; class; class = class->older) {
         if (class->pending.ops) {
             place_rest(self, class);
         }
