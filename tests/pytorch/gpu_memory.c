@@ -1,6 +1,6 @@
 /* Gives each tensor of PyTorch's CPU build a block of the fake caching allocator too
- * (tests/fakes/libc10), so that the real libc10.so is told of it as of a GPU's. It is preloaded, and
- * does so once a program has set the two pointers below through ctypes. */
+ * (tests/fakes/libc10), so that the real libc10.so is told of it as of a GPU's. It is preloaded,
+ * and does so once a program has set the two pointers below through ctypes. */
 #include "tests/e2e/programs/scenario.h"
 
 enum {
