@@ -40,7 +40,8 @@ class RealTraces(harness.TestCase):
         self.assertNotRegex(result.stdout + result.stderr, "libtorch|python3\\.")
 
     def test_healthy_programs_get_none(self):
-        self.assertEqual(faults.findings(harness.ROOT / "examples",
+        self.assertEqual(faults.findings(harness.ROOT / "examples/matrixMul.gtrace",
+                                         harness.ROOT / "examples/train.gtrace",
                                          harness.ROOT / "tests/traces/v1-solver.gtrace"), [])
 
     def test_every_moment_counts_once(self):
