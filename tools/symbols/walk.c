@@ -44,21 +44,49 @@ static size_t add_frame(struct gt_walker *walker, const char *trace_path,
     return count;
 }
 
-/* Whether the step is the host function that nvcc generates for `kernel`. That function has the
- * kernel's name and line, so it does not show where the kernel was launched. */
-static bool is_host_function_of(const struct gt_step *step, const struct gt_kernel *kernel) {
-    if (!kernel || !step->location.function) {
-        return false;
-    }
+/* Whether `function` is the host function that nvcc generates for the kernel with this mangled
+ * name. That function has the kernel's name and line, so it does not show where the kernel was
+ * launched. */
+static bool is_host_function_of(const char *function, const char *kernel) {
     /* A function that is inlined and not exported may have only an unmangled name. */
-    bool is_mangled = strncmp(step->location.function, "_Z", 2) == 0;
-    char *own = gt_demangle_scoped(step->location.function);
-    char *kernel_name = (is_mangled ? gt_demangle_scoped : gt_demangle_base)(kernel->name);
+    bool is_mangled = strncmp(function, "_Z", 2) == 0;
+    char *own = gt_demangle_scoped(function);
+    char *kernel_name = (is_mangled ? gt_demangle_scoped : gt_demangle_base)(kernel);
     size_t length = is_mangled ? strlen(own) : strcspn(own, "<.");
     bool same = strlen(kernel_name) == length && strncmp(own, kernel_name, length) == 0;
     free(own);
     free(kernel_name);
     return same;
+}
+
+/* Whether `step`, whose callee is `stub`, is a kernel's host function. nvcc's stubs show that even
+ * if the launch failed, and so has no kernel. Clang has no host function: its stub is called by the
+ * code that launches, which may well have the kernel's name. */
+static bool is_host_function(const struct gt_step *step, const struct gt_step *stub,
+                             const struct gt_kernel *kernel) {
+    static const char prefix[] = "__device_stub_";
+    const char *function = step->location.function;
+    if (!function) {
+        return false;
+    }
+    if (!stub || !stub->location.function || !strstr(stub->location.function, prefix)) {
+        return kernel && is_host_function_of(function, kernel->name);
+    }
+    char *name = gt_demangle_base(stub->location.function);
+    name[strcspn(name, "<.")] = '\0';
+    const char *rest = strstr(name, prefix) ? strstr(name, prefix) + strlen(prefix) : "";
+    /* nvcc writes __device_stub_MANGLED, and for a template __wrapper__device_stub_NAME too. */
+    bool is_host = false;
+    if (strncmp(name, "__wrapper", strlen("__wrapper")) == 0) {
+        char *own = gt_demangle_base(function);
+        own[strcspn(own, "<.")] = '\0';
+        is_host = strcmp(own, rest) == 0;
+        free(own);
+    } else if (strncmp(rest, "_Z", 2) == 0) {
+        is_host = is_host_function_of(function, rest);
+    }
+    free(name);
+    return is_host;
 }
 
 size_t gt_walk(struct gt_walker *walker, const char *trace_path, const struct gt_frame *stack,
@@ -78,7 +106,8 @@ size_t gt_walk(struct gt_walker *walker, const char *trace_path, const struct gt
             break;
         }
     }
-    if (first < count && is_host_function_of(&steps[first], kernel)) {
+    if (first < count &&
+        is_host_function(&steps[first], first ? &steps[first - 1] : NULL, kernel)) {
         first++;
     }
     memmove(steps, steps + first, (count - first) * sizeof *steps);

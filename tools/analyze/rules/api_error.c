@@ -6,6 +6,7 @@
 
 #include "formats/util/hash.h"
 #include "tools/analyze/rule.h"
+#include "tools/analyze/rules/error_remedy.h"
 
 static const struct gt_rule rule;
 
@@ -16,12 +17,23 @@ const struct gt_finding_kind gt_api_error = {
     .remedy = "Check this call's result, and correct the cause.",
 };
 
-/* The calls from one site to one function that returned the same error. */
-struct source {
-    const struct gt_site *site;
+enum {
+    MOST_LISTED = 4,
+};
+
+/* The calls to one function that returned the same error. */
+struct failure {
     const struct gt_function *function;
     const struct gt_result *result;
     uint64_t count;
+};
+
+/* The failed calls of one line. The first failure is the likely cause of the others. A site that
+ * is not a line has a source for each kind of failure. */
+struct source {
+    const struct gt_site *site;
+    uint64_t variant, count;
+    struct failure failures[MOST_LISTED];
     struct gt_example example;
 };
 
@@ -34,6 +46,17 @@ static uint64_t variant_of(const struct gt_function *function, const struct gt_r
     return gt_hash_bytes(result->code, function->name, strlen(function->name));
 }
 
+static void add_failure(struct source *source, const struct gt_call *call) {
+    uint64_t variant = variant_of(call->function, call->result);
+    for (struct failure *known = source->failures; known < source->failures + MOST_LISTED;
+         known++) {
+        if (!known->count || variant_of(known->function, known->result) == variant) {
+            *known = (struct failure){call->function, call->result, known->count + 1};
+            return;
+        }
+    }
+}
+
 static void add_call(void *state, struct gt_subject *subject, const struct gt_call *call) {
     struct state *self = state;
     const struct gt_result *result = call->result;
@@ -42,36 +65,56 @@ static void add_call(void *state, struct gt_subject *subject, const struct gt_ca
         return;
     }
     const struct gt_site *site = gt_sites_find(subject->sites, call->place, NULL);
+    /* The line that reports a fault did not cause it, so a fault is kept apart. */
+    bool is_of_line = site->is_in_code && result->meaning != GT_MEANS_FAULT;
+    uint64_t variant = is_of_line ? 0 : variant_of(call->function, result);
     struct source *source =
-        gt_item_for(&self->sources, gt_hash_mix(variant_of(call->function, result), site->index),
-                    sizeof *source);
-    if (!source->count) {
-        *source = (struct source){
-            .site = site,
-            .function = call->function,
-            .result = result,
-            .example = {.call_id = call->id, .start_ns = call->start_ns, .end_ns = call->end_ns}};
+        gt_item_for(&self->sources, gt_hash_mix(variant, site->index + 1), sizeof *source);
+    if (!source->count++) {
+        source->site = site;
+        source->variant = variant;
+        source->example = (struct gt_example){
+            .call_id = call->id, .start_ns = call->start_ns, .end_ns = call->end_ns};
     }
-    source->count++;
+    add_failure(source, call);
     self->has_faulted |= result->meaning == GT_MEANS_FAULT;
+}
+
+static void report(struct gt_subject *subject, const struct source *source) {
+    const struct failure *first = source->failures;
+    struct gt_builder evidence = {0};
+    uint64_t unlisted = source->count;
+    for (const struct failure *each = first; each < first + MOST_LISTED && each->count; each++) {
+        gt_builder_printf(&evidence, "%s%s returned %s (%" PRIu64 ") %" PRIu64 " time%s.",
+                          each == first ? "" : " ", each->function->name, each->result->name,
+                          each->result->code, each->count, each->count == 1 ? "" : "s");
+        unlisted -= each->count;
+    }
+    if (unlisted) {
+        gt_builder_printf(&evidence, " %" PRIu64 " more call%s failed in other ways.", unlisted,
+                          unlisted == 1 ? "" : "s");
+    }
+    if (first->result->meaning == GT_MEANS_FAULT) {
+        gt_builder_put(&evidence, " The fault is in GPU work that was queued before it.");
+    } else if (first->function->kind == GT_CALL_LAUNCH) {
+        gt_builder_put(&evidence, " The kernel did not run.");
+    }
+    gt_report_finding(
+        subject,
+        (struct gt_finding){.kind = &gt_api_error,
+                            .site = source->site,
+                            .count = source->count,
+                            .example = source->example,
+                            .own_remedy = gt_error_remedy(first->function, first->result)},
+        source->variant, "%s", gt_builder_text(&evidence));
+    gt_builder_free(&evidence);
 }
 
 static void finish(void *state, struct gt_subject *subject) {
     struct state *self = state;
     size_t position = 0;
     for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
-        gt_report_finding(subject,
-                          (struct gt_finding){.kind = &gt_api_error,
-                                              .site = source->site,
-                                              .count = source->count,
-                                              .example = source->example},
-                          variant_of(source->function, source->result),
-                          "%s returned %s (%" PRIu64 ") %" PRIu64 " time%s.%s",
-                          source->function->name, source->result->name, source->result->code,
-                          source->count, source->count == 1 ? "" : "s",
-                          source->result->meaning == GT_MEANS_FAULT
-                              ? " The fault is in GPU work that was queued before it."
-                              : "");
+        report(subject, source);
     }
     gt_idmap_clear(&self->sources, free);
 }
