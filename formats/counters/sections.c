@@ -61,33 +61,31 @@ static const struct gt_section_row scheduler[] = {
     {0},
 };
 
-#define STALL(cause) "smsp__average_warps_issue_stalled_" #cause "_per_issue_active.ratio"
-
 static const struct gt_section_row warp_state[] = {
-    {"Warp Cycles Per Issued Instruction", "smsp__average_warp_latency_per_inst_issued.ratio"},
+    {"Warp Cycles Per Issued Instruction", GT_METRIC_WARP_CYCLES},
     {"Warp Cycles Per Executed Instruction", "smsp__average_warps_active_per_inst_executed.ratio"},
     {"Avg. Active Threads Per Warp", "smsp__thread_inst_executed_per_inst_executed.ratio"},
     {"Avg. Not Predicated Off Threads Per Warp",
      "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"},
-    {"Stall Barrier", STALL(barrier)},
-    {"Stall Branch Resolving", STALL(branch_resolving)},
-    {"Stall Dispatch", STALL(dispatch_stall)},
-    {"Stall Drain", STALL(drain)},
-    {"Stall IMC Miss", STALL(imc_miss)},
-    {"Stall LG Throttle", STALL(lg_throttle)},
-    {"Stall Long Scoreboard", STALL(long_scoreboard)},
-    {"Stall Math Pipe Throttle", STALL(math_pipe_throttle)},
-    {"Stall Membar", STALL(membar)},
-    {"Stall MIO Throttle", STALL(mio_throttle)},
-    {"Stall Misc", STALL(misc)},
-    {"Stall No Instruction", STALL(no_instruction)},
-    {"Stall Not Selected", STALL(not_selected)},
-    {"Stall Short Scoreboard", STALL(short_scoreboard)},
-    {"Stall Sleeping", STALL(sleeping)},
-    {"Stall Tex Throttle", STALL(tex_throttle)},
-    {"Stall Wait", STALL(wait)},
-    {"Stall GMMA", STALL(gmma)},
-    {"Selected", STALL(selected)},
+    {"Stall Barrier", GT_METRIC_STALL(barrier)},
+    {"Stall Branch Resolving", GT_METRIC_STALL(branch_resolving)},
+    {"Stall Dispatch", GT_METRIC_STALL(dispatch_stall)},
+    {"Stall Drain", GT_METRIC_STALL(drain)},
+    {"Stall IMC Miss", GT_METRIC_STALL(imc_miss)},
+    {"Stall LG Throttle", GT_METRIC_STALL(lg_throttle)},
+    {"Stall Long Scoreboard", GT_METRIC_STALL(long_scoreboard)},
+    {"Stall Math Pipe Throttle", GT_METRIC_STALL(math_pipe_throttle)},
+    {"Stall Membar", GT_METRIC_STALL(membar)},
+    {"Stall MIO Throttle", GT_METRIC_STALL(mio_throttle)},
+    {"Stall Misc", GT_METRIC_STALL(misc)},
+    {"Stall No Instruction", GT_METRIC_STALL(no_instruction)},
+    {"Stall Not Selected", GT_METRIC_STALL(not_selected)},
+    {"Stall Short Scoreboard", GT_METRIC_STALL(short_scoreboard)},
+    {"Stall Sleeping", GT_METRIC_STALL(sleeping)},
+    {"Stall Tex Throttle", GT_METRIC_STALL(tex_throttle)},
+    {"Stall Wait", GT_METRIC_STALL(wait)},
+    {"Stall GMMA", GT_METRIC_STALL(gmma)},
+    {"Selected", GT_METRIC_STALL(selected)},
     {0},
 };
 
@@ -102,7 +100,7 @@ static const struct gt_section_row instructions[] = {
 static const struct gt_section_row launch[] = {{0}};
 
 static const struct gt_section_row occupancy[] = {
-    {"Achieved Occupancy", "sm__warps_active.avg.pct_of_peak_sustained_active"},
+    {"Achieved Occupancy", GT_METRIC_OCCUPANCY},
     {"Achieved Active Warps Per SM", "sm__warps_active.avg.per_cycle_active"},
     {0},
 };

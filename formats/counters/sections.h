@@ -18,6 +18,9 @@
 #define GT_METRIC_LOAD_CONFLICTS "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum"
 #define GT_METRIC_STORE_CONFLICTS "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st.sum"
 #define GT_METRIC_WAVEFRONTS "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"
+#define GT_METRIC_OCCUPANCY "sm__warps_active.avg.pct_of_peak_sustained_active"
+#define GT_METRIC_WARP_CYCLES "smsp__average_warp_latency_per_inst_issued.ratio"
+#define GT_METRIC_STALL(cause) "smsp__average_warps_issue_stalled_" #cause "_per_issue_active.ratio"
 
 /* One metric of a section. The row is left out on a chip that lacks the metric. */
 struct gt_section_row {

@@ -402,6 +402,7 @@ class Analysis(MetricsCase):
                                  [("myKernel(float*, int)", bound, 1_000_000)])
                 self.assertEqual(analysis["findings"], [])
                 self.assertIn(f"Bound: by {words}", self.result.stdout)
+                self.assertEqual("more blocks" in self.result.stdout, bound == "latency")
 
     def test_conflicts_cost_their_cycles_but_no_more_than_dram_leaves(self):
         for dram, gain_ns in ((10, 800_000), (75, 250_000)):

@@ -56,6 +56,7 @@ class Stored(harness.TestCase):
         self.assertEqual({name: kernel["bound"] for name, kernel in kernels.items()},
                          {"streaming": "memory", "transposing": "memory", "arithmetic": "compute",
                           "transposingPadded": "latency"})
+        self.assertRegex(kernels["transposingPadded"]["advice"], "enough threads.*global memory")
         finding, = found["findings"]
         self.assertRegex(finding["evidence"], "^transposing has")
         gain_ns = kernels["transposing"]["time_ns"] - kernels["transposingPadded"]["time_ns"]

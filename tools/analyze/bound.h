@@ -4,6 +4,15 @@
 
 #include "tools/model/job.h"
 
+/* What a kernel's warps wait for. */
+enum gt_stall {
+    GT_STALL_WRITES,
+    GT_STALL_LOADS,
+    GT_STALL_SHARED,
+    GT_STALL_BARRIERS,
+    GT_STALL_COUNT,
+};
+
 struct gt_bound {
     const struct gt_member *member;
     char *kernel; /* demangled */
@@ -11,6 +20,10 @@ struct gt_bound {
     /* Percentages of the GPU's peak throughputs. `dram` and `l2` are NAN if they were not
      * measured. */
     double compute, memory, dram, l2;
+    /* Percentages that explain a low throughput. Each is NAN if it is not known. */
+    double first_wave;             /* the grid, of the blocks that fit on the GPU; 100 at most */
+    double occupancy, achieved;    /* the theoretical occupancy, and the measured one */
+    double stalls[GT_STALL_COUNT]; /* of the warps' cycles */
 };
 
 /* A zeroed list is empty. */

@@ -8,6 +8,7 @@
 #include "formats/counters/sections.h"
 #include "tools/analyze/rule.h"
 #include "tools/base/demangle.h"
+#include "tools/model/launch_figures.h"
 #include "tools/symbols/layers.h"
 
 static const struct gt_rule rule;
@@ -67,6 +68,28 @@ static double percent_of(const struct gt_measurement *measurement, const char *n
     return percent >= 0 && percent <= 1000 ? percent : NAN;
 }
 
+/* Adds what could explain a low throughput. */
+static void add_latency(struct gt_bound *sum, const struct gt_measurement *measurement, double ns) {
+    static const char *const metrics[GT_STALL_COUNT][2] = {
+        [GT_STALL_WRITES] = {GT_METRIC_STALL(drain)},
+        [GT_STALL_LOADS] = {GT_METRIC_STALL(long_scoreboard), GT_METRIC_STALL(lg_throttle)},
+        [GT_STALL_SHARED] = {GT_METRIC_STALL(short_scoreboard), GT_METRIC_STALL(mio_throttle)},
+        [GT_STALL_BARRIERS] = {GT_METRIC_STALL(barrier), GT_METRIC_STALL(membar)},
+    };
+    const struct gt_launch_figures figures = gt_launch_figures_of(measurement->launch);
+    double waves = figures.values[GT_FIGURE_WAVES];
+    double cycles = gt_measurement_number(measurement, GT_METRIC_WARP_CYCLES);
+    sum->first_wave += 100 * (waves > 1 ? 1 : waves) * ns;
+    sum->occupancy += figures.values[GT_FIGURE_OCCUPANCY] * ns;
+    sum->achieved += percent_of(measurement, GT_METRIC_OCCUPANCY) * ns;
+    for (int stall = 0; stall < GT_STALL_COUNT; stall++) {
+        for (int i = 0; i < 2 && metrics[stall][i]; i++) {
+            double stalled = gt_measurement_number(measurement, metrics[stall][i]);
+            sum->stalls[stall] += cycles > 0 ? 100 * stalled / cycles * ns : NAN;
+        }
+    }
+}
+
 static void add_throughputs(struct gt_bound *sum, const struct gt_measurement *measurement,
                             uint64_t ns) {
     double compute = percent_of(measurement, GT_METRIC_COMPUTE);
@@ -78,6 +101,7 @@ static void add_throughputs(struct gt_bound *sum, const struct gt_measurement *m
         sum->memory += memory * (double)ns;
         sum->dram += percent_of(measurement, GT_METRIC_DRAM) * (double)ns;
         sum->l2 += percent_of(measurement, GT_METRIC_L2) * (double)ns;
+        add_latency(sum, measurement, (double)ns);
     }
 }
 
@@ -129,17 +153,18 @@ static void add_measurement(void *state, struct gt_subject *subject,
 }
 
 static void report_bound(struct gt_subject *subject, const struct source *source) {
-    const struct gt_bound *sum = &source->bound;
-    double ns = (double)sum->ns;
-    gt_bounds_add(subject->bounds,
-                  (struct gt_bound){.member = subject->trace->member,
-                                    .kernel = gt_demangle_full(source->kernel->name),
-                                    .launches = sum->launches,
-                                    .ns = sum->ns,
-                                    .compute = sum->compute / ns,
-                                    .memory = sum->memory / ns,
-                                    .dram = sum->dram / ns,
-                                    .l2 = sum->l2 / ns});
+    struct gt_bound bound = source->bound;
+    double *const sums[] = {&bound.compute,    &bound.memory,    &bound.dram,    &bound.l2,
+                            &bound.first_wave, &bound.occupancy, &bound.achieved};
+    for (size_t i = 0; i < sizeof sums / sizeof *sums; i++) {
+        *sums[i] /= (double)bound.ns;
+    }
+    for (int stall = 0; stall < GT_STALL_COUNT; stall++) {
+        bound.stalls[stall] /= (double)bound.ns;
+    }
+    bound.member = subject->trace->member;
+    bound.kernel = gt_demangle_full(source->kernel->name);
+    gt_bounds_add(subject->bounds, bound);
 }
 
 /* Reports a kernel's bank conflicts. Its launches without counters are assumed to lose the same
