@@ -44,6 +44,9 @@ class Page(pages.PageCase):
             wanted = {row.get("Name") or row.get("Operation") or row["Range"].removeprefix(":"): row
                       for row in harness.report(path, TABS[tab])}
             self.assertTrue(wanted, tab)
+            if tab == "Memory operations":
+                self.assert_copies_add_up(path, rows, wanted)
+                continue
             self.assertEqual(rows.keys(), wanted.keys())
             for name, row in wanted.items():
                 count = row.get("Instances") or row.get("Count") or row["Num Calls"]
@@ -53,10 +56,20 @@ class Page(pages.PageCase):
                 for title, heading in FIGURES.items():
                     self.assertAlmostEqual(number(rows[name][title]), number(row[heading]),
                                            delta=0.11, msg=(name, title))
-            if tab == "Memory operations":
-                sizes = harness.report(path, "cuda_gpu_mem_size_sum", "csv:mem=B")
-                self.assertEqual({name: number(row["Size"]) for name, row in rows.items()},
-                                 {row["Operation"]: int(row["Total (B)"]) for row in sizes})
+
+    def assert_copies_add_up(self, path, rows, wanted):
+        """The page divides each of the report's rows by the kind of memory."""
+        self.assertEqual({name.split(", ")[0] for name in rows}, set(wanted))
+        for sizes in harness.report(path, "cuda_gpu_mem_size_sum", "csv:mem=B"):
+            name = sizes["Operation"]
+            parts = [row for whole, row in rows.items() if whole.split(", ")[0] == name]
+            times = wanted[name]
+            for title, combine, text in (
+                    ("Count", sum, sizes["Count"]), ("Size", sum, sizes["Total (B)"]),
+                    ("Total", sum, times["Total Time (ns)"]), ("Min", min, times["Min (ns)"]),
+                    ("Max", max, times["Max (ns)"])):
+                figures = [number(row[title]) for row in parts if row[title] != "–"]
+                self.assertEqual(combine(figures) if figures else None, number(text), (name, title))
 
     def test_summaries_equal_stats_for_stored_traces(self):
         killed = self.directory / "killed.gtrace"
@@ -177,15 +190,15 @@ class Page(pages.PageCase):
     def test_search_steps_through_matches_in_order_and_dims_the_rest(self):
         self.show(self.craft(3))
         self.tab.press("/", *"CUDA mem")
-        self.assertEqual(self.text("#found"), "7 found")
+        self.assertEqual(self.text("#found"), "4 found")
         seen = []
         for _ in range(3):
             self.tab.press("Enter")
             seen.append((self.text("#found"), self.text("#inspector h2")))
-        self.assertEqual(seen, [("1 of 7", "cudaMalloc"), ("2 of 7", "cudaMemcpyAsync"),
-                                ("3 of 7", "[CUDA memcpy Device-to-Host]")])
+        self.assertEqual(seen, [("1 of 4", "cudaMalloc"), ("2 of 4", "Device-to-Host, pinned"),
+                                ("3 of 4", "Host-to-Device, pinned")])
         self.tab.press("Enter", "Enter", "Enter", modifiers=browser.SHIFT)
-        self.assertEqual(self.text("#found"), "7 of 7")
+        self.assertEqual(self.text("#found"), "4 of 4")
         kernel = self.place(FIRST_STEP_NS + 2 * STEP_NS + 200000, self.view(), "work")
         self.assertLess(self.pixel(kernel)[3], 64)
         self.tab.press("Escape")

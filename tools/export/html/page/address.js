@@ -1,6 +1,7 @@
 // Keeps the view, the selection and the search in the URL's fragment, so that a link can lead to a
 // time or an event. docs/timeline.md lists the fragment's parameters.
 import { showLibraryFrames } from "./flame.js";
+import { checkLink } from "./notice.js";
 import { revealRow } from "./rows.js";
 import { search } from "./search.js";
 import { select, zoomToEvent } from "./selection.js";
@@ -24,6 +25,7 @@ function readAddress(url) {
     const [word, roles] = addressKinds().find(([one]) => words.has(one)) ?? ["", []];
     const event = (process && eventsWithId(process, roles, number(word))[number("nth") || 0]) ??
         NO_EVENT;
+    checkLink(words, event !== NO_EVENT);
     showLibraryFrames(words.get("libraries") === "1");
     search(words.get("find") ?? "");
     select(event);

@@ -1,7 +1,8 @@
 // The Bandwidth tab: plots each timed copy's bandwidth against its size, on log scales.
 import { element, freshContext, placeIn, swatch } from "./dom.js";
 import { formatBytes, formatCount, formatRate, withoutZeros } from "./format.js";
-import { boxName } from "./names.js";
+import { titledChart } from "./histogram.js";
+import { rowName } from "./names.js";
 import { goToEvent } from "./selection.js";
 import { changed, state } from "./state.js";
 import { isMeasured, visitEvents } from "./summary.js";
@@ -16,7 +17,7 @@ import { durationOf, typeOf, withStaging } from "./trace.js";
 
 const SERIES_COLORS = ["#e8609a", "#3f86f5", "#e3a00f", "#22b183", "#9670ee", "#f0703f", "#1fb0c9",
     "#8792a3"];
-const CHART_MARGIN = { left: 76, right: 24, top: 14, bottom: 26 };
+const CHART_MARGIN = { left: 68, right: 24, top: 14, bottom: 24 };
 const DOT_RADIUS = 3.5;
 
 /** Colours and hidden series are stored by series name, so that they survive a redraw. */
@@ -35,8 +36,7 @@ function gatherSeries() {
     const byType = /** @type {Map<object, Series>} */ (new Map());
     /** @param {import("./trace.js").Type} type */
     const seriesOf = (type) => {
-        const kinds = new Set([type.from, type.to].filter((kind) => kind && kind !== "device"));
-        const name = [boxName(type), ...kinds].join(", ");
+        const name = rowName(type);
         const color = seriesColors.get(name) ??
             SERIES_COLORS[seriesColors.size % SERIES_COLORS.length];
         const series = byName.get(name) ?? { name, color, events: [], bytes: 0, ns: 0 };
@@ -129,7 +129,8 @@ function legendEntry({ name, color, events, bytes, ns }) {
         }
         changed("tables");
     };
-    const figures = [formatCount(events.length), formatBytes(bytes), formatRate(bytes / ns * 1e9)];
+    const figures = [events.length > 1 ? `${formatCount(events.length)} copies` : "1 copy",
+        formatBytes(bytes), formatRate(bytes / ns * 1e9)];
     return element("button",
         { className: "plain", ariaPressed: String(!hiddenSeries.has(name)), onclick },
         swatch(color), name, element("div", { className: "faint" }, figures.join(" · ")));
@@ -143,7 +144,8 @@ export function showBandwidth(sheet) {
         return;
     }
     const canvas = element("canvas", { role: "img", ariaLabel: "Bandwidth against size" });
-    sheet.replaceChildren(element("div", { className: "bandwidth" }, canvas,
+    sheet.replaceChildren(element("div", { className: "bandwidth" },
+        titledChart(canvas, "Size of the copy (log scale)", "Bandwidth (log scale)"),
         element("div", { className: "legend" }, ...all.map(legendEntry))));
     const dots = drawBandwidth(canvas, all);
     /** @param {MouseEvent} pointer */

@@ -43,6 +43,14 @@ export function sparkOf({ measured, type }) {
 }
 
 /**
+ * Returns a chart with the titles of its axes.
+ * @param {HTMLElement} chart @param {string} across @param {string} up
+ */
+export const titledChart = (chart, across, up) => element("figure", { className: "chart" },
+    element("span", { className: "up" }, up), chart,
+    element("span", { className: "across" }, across));
+
+/**
  * Returns the inspector's histogram. A click on a bar goes to the longest event in that bar.
  * @param {import("./summary.js").Summary} summary @param {Group} group
  * @param {number} marked The duration whose bar stands out, or NaN.
@@ -70,11 +78,12 @@ export function histogramOf(summary, group, marked) {
     const chart = element("div", { className: "histogram" }, ...bars);
     chart.style.setProperty("--bar", cssColorOf(group.type));
     const marks = [bins[0].least, bins[bins.length >> 1].least, bins[bins.length - 1].most];
+    const axis = element("div", { className: "axis" },
+        ...marks.map((ns) => element("span", {}, formatDuration(ns))));
     return [
         element("h3", {}, `Durations of ${formatCount(group.measured.length)}` +
-            `${summary.window ? " in view" : ""}${isLogarithmic ? ", on a log scale" : ""}`),
-        chart,
-        element("div", { className: "axis" },
-            ...marks.map((ns) => element("span", {}, formatDuration(ns)))),
+            `${summary.window ? " in view" : ""}`),
+        titledChart(element("div", { className: "counted" }, formatCount(tallest), chart, axis),
+            isLogarithmic ? "Duration (log scale)" : "Duration", "Count"),
     ];
 }

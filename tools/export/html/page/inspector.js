@@ -5,7 +5,7 @@ import { caveatsOf, factsOf, headingOf, linkTerm, linkText } from "./describe.js
 import { byId, element, factList, linkButton } from "./dom.js";
 import { formatCount, formatDuration } from "./format.js";
 import { histogramOf } from "./histogram.js";
-import { boxName, shortName, wholeName } from "./names.js";
+import { boxName, rowName, shortName, wholeName } from "./names.js";
 import { shownSummary, shownTab } from "./panel.js";
 import { partsOf } from "./places.js";
 import { goToEvent, zoomToEvent } from "./selection.js";
@@ -25,7 +25,7 @@ function titleOf(type, ...actions) {
     /** @param {boolean} isWhole */
     const show = (isWhole) => {
         heading.classList.toggle("whole", isWhole);
-        heading.lastChild?.replaceWith(isWhole ? wholeName(type) : shortName(type));
+        heading.lastChild?.replaceWith(rowName(type, isWhole));
         toggle.textContent = isWhole ? "Short name" : "Whole name";
     };
     toggle.hidden = shortName(type) === wholeName(type) && wholeName(type).length < 60;

@@ -1,5 +1,6 @@
 // Handles the keyboard shortcuts, and the toolbar buttons that do the same things.
 import { byId, inputById } from "./dom.js";
+import { showNotice } from "./notice.js";
 import { zoomCentre } from "./pointer.js";
 import { search, stepToMatch } from "./search.js";
 import { followLink, select, stepInLane, zoomToEvent } from "./selection.js";
@@ -14,11 +15,13 @@ const panLeft = () => panBy(-1 / 5, glideTo);
 const panRight = () => panBy(1 / 5, glideTo);
 const helpDialog = () => /** @type {HTMLDialogElement} */ (byId("help"));
 const showHelp = () => helpDialog().showModal();
+const stepOn = (/** @type {KeyboardEvent} */ event) => stepToMatch(event.shiftKey ? -1 : 1);
 
 function letGo() {
     state.measured = null;
     select(NO_EVENT);
     search("");
+    showNotice("");
     byId("plot").focus();
 }
 
@@ -34,7 +37,7 @@ const keyActions = () => ({
     "[": () => stepInLane(-1),
     "]": () => stepInLane(1),
     "/": () => inputById("search").select(),
-    n: (event) => stepToMatch(event.shiftKey ? -1 : 1),
+    n: stepOn, enter: stepOn,
     escape: letGo, t: switchTheme, "?": showHelp,
 });
 
@@ -44,11 +47,13 @@ function pressKey(event) {
     const target = /** @type {Element} */ (event.target);
     const isTyping = target.id === "search" && key !== "escape";
     const scrollsPanel = /^(arrow|home)/.test(key) && byId("panel").contains(target);
+    const pressesControl = key === "enter" && target !== document.body && target.id !== "plot";
     // A key with Meta, Ctrl or Alt held is left to the browser. Ctrl and Alt together are the
     // exception: browsers report AltGr that way, and some keyboards need AltGr for [ and ].
     const isBrowsers = event.metaKey || event.ctrlKey !== event.altKey;
     const action = keyActions()[key];
-    if (action && !isTyping && !scrollsPanel && !isBrowsers && !helpDialog().open) {
+    if (action && !isTyping && !scrollsPanel && !pressesControl && !isBrowsers &&
+        !helpDialog().open) {
         event.preventDefault();
         action(event);
     }

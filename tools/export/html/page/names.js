@@ -64,6 +64,17 @@ export function boxName(type) {
         : wholeName(type).replace(/^\[(?:CUDA|HIP) (?:memcpy )?(.*)\]$/, "$1");
 }
 
+/**
+ * Returns the name for a row of a summary. A copy's name has its kind of memory, since that decides
+ * its speed.
+ * @param {Type} type
+ */
+export function rowName(type, isWhole = false) {
+    const name = isWhole || type.kind === "range" ? wholeName(type) : boxName(type);
+    return type.kind !== "copy" ? name : [name, ...new Set([type.from, type.to])]
+        .filter((part) => part && part !== "device" && part !== "array").join(", ");
+}
+
 /** @param {import("./trace.js").Track} track */
 export function ownerName({ thread, stream }) {
     if (stream) {

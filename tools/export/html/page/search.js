@@ -1,32 +1,80 @@
-// Finds events by name or place, and steps through the matches in time order.
+// Finds events by name or place, and steps through the matches in time order. Some things are drawn
+// twice: a range on its thread and on each stream, and a launch as a call and as its work. All that
+// match are lit, but only the range on its thread, or the work, is counted and stepped to.
 import { byId, inputById } from "./dom.js";
 import { formatCount } from "./format.js";
 import { testFor } from "./query.js";
 import { goToEvent } from "./selection.js";
 import { changed, onChange, state } from "./state.js";
-import { firstAtLeast, MEMORY_ROLES, NO_EVENT, trace } from "./trace.js";
+import { firstAtLeast, MEMORY_ROLES, NO_EVENT, trace, WORK_ROLES } from "./trace.js";
 import { restingView } from "./view.js";
 
 /** @typedef {import("./trace.js").Slice} Slice */
 
-/** The lanes that contain at least one match. */
+/** Like state.matches, but only for the matches that are counted. */
+let countedMatches = new Uint32Array();
+/** The lanes that contain at least one of those. */
 let matchingLanes = /** @type {Slice[]} */ ([]);
+/** Some work matches that ran inside graph launches, and has no place on the timeline. */
+let hasUndrawnMatch = false;
 
 /** @param {string} query */
 function findMatches(query) {
     const test = testFor(query);
     const { place, type } = trace;
     const matches = state.matches ?? new Uint32Array(trace.type.length + 1);
-    matchingLanes = [];
-    for (const { role, first, last, lanes } of trace.tracks) {
+    hasUndrawnMatch = false;
+    for (const { role, first, last } of trace.tracks) {
         const isDrawn = Number(role !== "inGraph" && !MEMORY_ROLES.includes(role));
+        let found = 0;
         for (let event = first; event < last; event++) {
-            matches[event + 1] = matches[event] + (test(place[event], type[event]) & isDrawn);
+            const isMatch = test(place[event], type[event]);
+            matches[event + 1] = matches[event] + (isMatch & isDrawn);
+            found |= isMatch;
         }
-        lanes.filter((lane) => matches[lane.last] > matches[lane.first])
-            .forEach((lane) => matchingLanes.push(lane));
+        hasUndrawnMatch ||= found > 0 && role === "inGraph";
     }
+    countMatches(matches);
     return matches;
+}
+
+/**
+ * Returns the sorted ids of the calls whose work matches.
+ * @param {import("./trace.js").Process} process @param {Uint32Array} matches
+ */
+function callsOfMatchingWork({ tracks }, matches) {
+    const ids = [];
+    for (const { first, last } of tracks.filter(({ role }) => WORK_ROLES.includes(role))) {
+        for (let event = first; event < last; event++) {
+            if (matches[event + 1] > matches[event]) {
+                ids.push(trace.value[event]);
+            }
+        }
+    }
+    return Float64Array.from(ids).sort();
+}
+
+/** @param {Uint32Array} matches */
+function countMatches(matches) {
+    const counts = countedMatches =
+        countedMatches.length ? countedMatches : new Uint32Array(matches.length);
+    for (const process of trace.processes) {
+        let ids = /** @type {Float64Array | null} */ (null);
+        /** @param {number} id */
+        const hasMatchingWork = (id) => {
+            ids ??= callsOfMatchingWork(process, matches);
+            return ids[firstAtLeast(ids, 0, ids.length, id)] === id;
+        };
+        for (const { role, first, last } of process.tracks) {
+            for (let event = first; event < last; event++) {
+                counts[event + 1] = counts[event] + Number(matches[event + 1] > matches[event] &&
+                    role !== "projections" &&
+                    !(role === "calls" && hasMatchingWork(trace.value[event])));
+            }
+        }
+    }
+    matchingLanes = trace.tracks.flatMap(({ lanes }) => lanes)
+        .filter(({ first, last }) => counts[last] > counts[first]);
 }
 
 /** @param {string} query */
@@ -49,13 +97,14 @@ function placeInLane(lane, ns, event) {
 
 /** @param {number} ns */
 export function matchesBefore(ns, event = 0) {
-    const { matches } = state;
-    return matches ? matchingLanes.reduce(
+    const matches = countedMatches;
+    return state.matches ? matchingLanes.reduce(
         (sum, lane) => sum + matches[placeInLane(lane, ns, event)] - matches[lane.first], 0) : 0;
 }
 
-/** @param {Uint32Array} matches @param {number} ns @param {number} event @param {1|-1} direction */
-function nearestMatch(matches, ns, event, direction) {
+/** @param {number} ns @param {number} event @param {1 | -1} direction */
+function nearestMatch(ns, event, direction) {
+    const matches = countedMatches;
     let best = NO_EVENT;
     for (const lane of matchingLanes) {
         const number = matches[placeInLane(lane, ns, event)] + (direction > 0 ? 1 : 0);
@@ -80,19 +129,21 @@ export function stepToMatch(direction) {
     }
     const { from, span } = restingView();
     const found = trace.end[selected] >= from && trace.start[selected] <= from + span
-        ? nearestMatch(matches, trace.start[selected], selected + Math.max(0, direction), direction)
-        : nearestMatch(matches, direction > 0 ? from : from + span, 0, direction);
-    goToEvent(found !== NO_EVENT ? found
-        : nearestMatch(matches, -direction * Infinity, 0, direction));
+        ? nearestMatch(trace.start[selected], selected + Math.max(0, direction), direction)
+        : nearestMatch(direction > 0 ? from : from + span, 0, direction);
+    goToEvent(found !== NO_EVENT ? found : nearestMatch(-direction * Infinity, 0, direction));
 }
 
 function showFound() {
-    const { matches, selected } = state;
-    const total = matches?.at(-1) ?? 0;
-    const isOnMatch = matches && matches[selected + 1] > matches[selected];
-    const number = isOnMatch && matchesBefore(trace.start[selected], selected) + 1;
-    byId("found").textContent = !matches ? "" : number
-        ? `${formatCount(number)} of ${formatCount(total)}` : `${formatCount(total)} found`;
+    const { matches, selected, linked } = state;
+    const total = matches ? countedMatches[countedMatches.length - 1] : 0;
+    const match = matches && matches[selected + 1] > matches[selected]
+        ? [selected, ...linked].find((one) => countedMatches[one + 1] > countedMatches[one])
+        : undefined;
+    const number = match !== undefined && matchesBefore(trace.start[match], match) + 1;
+    byId("found").textContent = !matches ? ""
+        : number ? `${formatCount(number)} of ${formatCount(total)}`
+        : !total && hasUndrawnMatch ? "only inside graphs" : `${formatCount(total)} found`;
     byId("previous").hidden = byId("next").hidden = !total;
 }
 
@@ -100,7 +151,12 @@ export function startSearch() {
     const input = inputById("search");
     input.oninput = () => search(input.value);
     input.onkeydown = (event) => {
-        if (event.key === "Enter") {
+        // Enter hands the keys back to the timeline, where it steps on. If nothing matches, the
+        // user has more to type.
+        const isFruitless = state.matches && !matchingLanes.length;
+        if (event.key === "Enter" && !event.isComposing && !isFruitless) {
+            event.stopPropagation();
+            byId("plot").focus();
             stepToMatch(event.shiftKey ? -1 : 1);
         }
     };

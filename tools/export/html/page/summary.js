@@ -1,8 +1,9 @@
 // Groups events by name, and computes the same figures by the same rules as `gtrace stats`. The
 // page computes them itself so that they can cover any time range.
-import { shortName, wholeName } from "./names.js";
+import { rowName } from "./names.js";
 import { state } from "./state.js";
-import { durationOf, sliceBetween, trace, trackOf, typeOf, WORK_ROLES } from "./trace.js";
+import { durationOf, sliceBetween, trace, trackOf, typeOf, withStaging, WORK_ROLES }
+    from "./trace.js";
 
 /**
  * @typedef {import("./trace.js").Type} Type
@@ -16,6 +17,7 @@ import { durationOf, sliceBetween, trace, trackOf, typeOf, WORK_ROLES } from "./
  * @property {boolean} isAmbiguous Another group has the same short name.
  * @property {number} count
  * @property {number} bytes
+ * @property {{bytes: number, ns: number}} moved The size and time, with staging, of timed work.
  * @property {Map<number, number>} inferred How many runs have each inferred duration.
  * @property {number} inferredCount
  * @property {Float64Array} measured The measured durations, sorted.
@@ -151,18 +153,18 @@ export class Summary {
         this.groups = [...this.byKey.values()];
         this.timeEvents();
         this.total = this.groups.reduce((sum, group) => sum + (group.times?.total ?? 0), 0);
-        for (const group of sharingAName(this.groups, ({ type }) => wholeName(type))) {
+        for (const group of sharingAName(this.groups, ({ type }) => rowName(type, true))) {
             group.suffix = ` [${variantOf(group.type)}]`;
         }
-        if (subject === "Kernels") {
-            sharingAName(this.groups, ({ type, suffix }) => shortName(type) + suffix)
+        if (subject === "Kernels" || subject === "Memory operations") {
+            sharingAName(this.groups, ({ type, suffix }) => rowName(type) + suffix)
                 .forEach((group) => (group.isAmbiguous = true));
         }
     }
 
     /** @param {Type} type */
     groupOf(type) {
-        return this.byKey.get(variantOf(type) + wholeName(type));
+        return this.byKey.get(variantOf(type) + rowName(type, true));
     }
 
     countEvents() {
@@ -180,12 +182,12 @@ export class Summary {
             }
             const group = this.groupOf(type) ?? { type, suffix: "", isAmbiguous: false, count: 0,
                 bytes: 0, inferred: new Map(), inferredCount: 0, measured: none, measuredCount: 0,
-                times: null };
+                times: null, moved: { bytes: 0, ns: 0 } };
             const runs = counts[index];
             group.count += runs;
             group.bytes += runs * (type.bytes ?? 0);
             group.measuredCount += isMeasured(type) ? runs : 0;
-            this.byKey.set(variantOf(type) + wholeName(type), group);
+            this.byKey.set(variantOf(type) + rowName(type, true), group);
             this.byType[index] = group;
         });
     }
@@ -203,6 +205,10 @@ export class Summary {
             const group = this.byType[index];
             if (group && hasSpan[index]) {
                 group.measured[group.measuredCount++] = durationOf(event);
+                if (group.bytes && durationOf(event)) {
+                    group.moved.bytes += trace.types[index].bytes ?? 0;
+                    group.moved.ns += withStaging(event);
+                }
             } else if (group) {
                 const type = trace.types[index];
                 const { runs, ns } =

@@ -1,9 +1,11 @@
 // Shows a summary as a sortable table.
+import { abbreviateNames } from "./abbreviate.js";
 import { cssColorOf } from "./colors.js";
 import { element, swatch } from "./dom.js";
-import { exactBytes, exactDuration, formatBytes, formatCount, formatDuration } from "./format.js";
+import { exactBytes, exactDuration, formatBytes, formatCount, formatDuration, formatRate }
+    from "./format.js";
 import { sparkOf } from "./histogram.js";
-import { shortName, wholeName } from "./names.js";
+import { rowName } from "./names.js";
 import { search } from "./search.js";
 import { select } from "./selection.js";
 import { shareCell, sortableTable } from "./sortable.js";
@@ -20,7 +22,7 @@ const tableOrder = { title: "Total", isAscending: false };
 
 /** @param {Group} group */
 export const groupName = ({ type, isAmbiguous, suffix }) =>
-    (state.wholeNames || isAmbiguous ? wholeName(type) : shortName(type)) + suffix;
+    rowName(type, state.wholeNames || isAmbiguous) + suffix;
 
 /**
  * @param {string} title @param {keyof NonNullable<Group["times"]>} figure
@@ -46,15 +48,22 @@ function columnsOf({ subject, total }) {
     /** @type {GroupColumn} */
     const size = { title: "Size", key: ({ bytes }) => bytes,
         cell: ({ bytes }) => element("td", { title: exactBytes(bytes) }, formatBytes(bytes)) };
+    /** @type {GroupColumn} */
+    const bandwidth = { title: "Bandwidth",
+        hint: "Size divided by time. For pageable memory, the time includes staging on the host.",
+        key: ({ moved: { bytes, ns } }) => (ns ? bytes / ns : -1),
+        cell: ({ moved: { bytes, ns } }) =>
+            element("td", {}, ns ? formatRate(bytes / ns * 1e9) : "–") };
     return [
         { title: "Name", key: groupName, cell: (group) => element("td",
-            { title: wholeName(group.type) }, swatch(cssColorOf(group.type)), groupName(group)) },
+            { title: rowName(group.type, true) }, swatch(cssColorOf(group.type)),
+            groupName(group)) },
         { title: "Time", key: ({ times }) => times?.total ?? -1,
             cell: ({ times }) => shareCell(times && (total ? times.total / total : 0)) },
         timeColumn("Total", "total"),
         { title: "Count", key: ({ count }) => count,
             cell: ({ count }) => element("td", {}, formatCount(count)) },
-        ...(subject === "Memory operations" ? [size] : []),
+        ...(subject === "Memory operations" ? [size, bandwidth] : []),
         timeColumn("Mean", "mean"), timeColumn("Median", "median"), timeColumn("Min", "min"),
         timeColumn("Max", "max"), timeColumn("StdDev", "deviation"),
         { title: "Spread", cell: (group) => element("td", {}, sparkOf(group)) },
@@ -67,7 +76,7 @@ function columnsOf({ subject, total }) {
  * @param {Group} group
  */
 function chooseGroup({ type, isAmbiguous }) {
-    const query = `"${isAmbiguous ? wholeName(type) : shortName(type)}"`;
+    const query = `"${rowName(type, isAmbiguous)}"`;
     const wasChosen = state.query === query;
     select(NO_EVENT);
     state.focus = wasChosen ? null : type;
@@ -79,7 +88,7 @@ export function tableOf(summary) {
     if (!summary.groups.length) {
         return { nodes: [element("p", { className: "faint" }, "None here.")], mark: () => {} };
     }
-    return sortableTable({
+    const table = sortableTable({
         subject: summary.subject,
         items: [...summary.groups].sort((a, b) => b.count - a.count),
         columns: columnsOf(summary),
@@ -87,4 +96,8 @@ export function tableOf(summary) {
         choose: chooseGroup,
         isChosen: (group) => group === (state.focus && summary.groupOf(state.focus)),
     });
+    if (!state.wholeNames) {
+        abbreviateNames(table.nodes[0]);
+    }
+    return table;
 }

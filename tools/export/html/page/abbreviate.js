@@ -1,0 +1,66 @@
+// Fits names into a table's first column so that they can be told apart. Kernels often differ in
+// only one template argument or tile size, far into a long name. Cutting off the end would hide it,
+// so words before it are left out instead.
+
+/** A word, with the punctuation after it. */
+const NAME_WORD = /[\p{L}\p{N}]{1,24}[^\p{L}\p{N}]*|[^\p{L}\p{N}]+/gu;
+
+/** @typedef {Map<string, WordTree>} WordTree The words that follow some words in any name. */
+
+let columnObserver = /** @type {ResizeObserver | null} */ (null);
+
+/**
+ * For each word of each name, returns whether the name parts from another name at that word.
+ * @param {string[][]} names
+ */
+function tellingWords(names) {
+    const root = /** @type {WordTree} */ (new Map());
+    const paths = names.map((words) => {
+        let next = root;
+        return [...words, ""].map((word) => {
+            const fork = next;
+            fork.set(word, next = fork.get(word) ?? new Map());
+            return fork;
+        });
+    });
+    return paths.map((forks) => forks.slice(0, -1).map((fork, at) => !at || fork.size > 1));
+}
+
+/**
+ * Leaves out words, from right to left, until the last telling word fits. The browser cuts off the
+ * rest.
+ * @param {string[]} words @param {boolean[]} isTelling @param {(text: string) => boolean} fits
+ */
+function abbreviated(words, isTelling, fits) {
+    const end = isTelling.lastIndexOf(true) + 1;
+    const [kept, rest] = [words.slice(0, end), words.slice(end).join("")];
+    const text = () => kept.join("").replace(/…+/g, "…");
+    for (let at = end - 1; at > 0 && !fits(text() + (rest && "…")); at--) {
+        kept[at] = isTelling[at] ? kept[at] : "…";
+    }
+    return text() + rest;
+}
+
+/**
+ * Keeps the names in a table's first column abbreviated to the column's width.
+ * @param {HTMLElement} table Each name is the text that ends its cell.
+ */
+export function abbreviateNames(table) {
+    const texts = [...table.querySelectorAll("td:first-child")]
+        .map((cell) => /** @type {Text} */ (cell.lastChild));
+    const names = texts.map(({ data }) => data.match(NAME_WORD) ?? []);
+    const telling = tellingWords(names);
+    const context = /** @type {CanvasRenderingContext2D} */ (
+        document.createElement("canvas").getContext("2d"));
+    const heading = /** @type {HTMLElement} */ (table.querySelector("th"));
+    columnObserver?.disconnect();
+    columnObserver = new ResizeObserver(([{ contentRect }]) => {
+        const { fontSize, fontFamily } = getComputedStyle(table);
+        context.font = `${fontSize} ${fontFamily}`;
+        // Two characters are left for the swatch, and for digits, which are wider in a table.
+        const room = contentRect.width - 2 * parseFloat(fontSize);
+        texts.forEach((text, at) => (text.data = abbreviated(names[at], telling[at],
+            (shown) => context.measureText(shown).width <= room)));
+    });
+    columnObserver.observe(heading);
+}
