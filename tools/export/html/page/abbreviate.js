@@ -28,15 +28,24 @@ function tellingWords(names) {
 
 /**
  * Leaves out words, from right to left, until the last telling word fits. The browser cuts off the
- * rest.
- * @param {string[]} words @param {boolean[]} isTelling @param {(text: string) => boolean} fits
+ * rest. A telling word goes last, and only if no other name has all the words that stay.
+ * @param {string[]} words @param {boolean[]} isTelling @param {string[][]} names
+ * @param {(text: string) => boolean} fits
  */
-function abbreviated(words, isTelling, fits) {
+function abbreviated(words, isTelling, names, fits) {
     const end = isTelling.lastIndexOf(true) + 1;
     const [kept, rest] = [words.slice(0, end), words.slice(end).join("")];
     const text = () => kept.join("").replace(/…+/g, "…");
-    for (let at = end - 1; at > 0 && !fits(text() + (rest && "…")); at--) {
+    const isTooLong = () => !fits(text() + (rest && "…"));
+    for (let at = end - 2; at > 0 && isTooLong(); at--) {
         kept[at] = isTelling[at] ? kept[at] : "…";
+    }
+    for (let at = end - 2; at > 0 && isTooLong(); at--) {
+        const staying = kept.filter((word, other) => other !== at && word !== "…");
+        if (kept[at] !== "…" &&
+            !names.some((name) => name !== words && staying.every((word) => name.includes(word)))) {
+            kept[at] = "…";
+        }
     }
     return text() + rest;
 }
@@ -59,7 +68,7 @@ export function abbreviateNames(table) {
         context.font = `${fontSize} ${fontFamily}`;
         // Two characters are left for the swatch, and for digits, which are wider in a table.
         const room = contentRect.width - 2 * parseFloat(fontSize);
-        texts.forEach((text, at) => (text.data = abbreviated(names[at], telling[at],
+        texts.forEach((text, at) => (text.data = abbreviated(names[at], telling[at], names,
             (shown) => context.measureText(shown).width <= room)));
     });
     columnObserver.observe(heading);
