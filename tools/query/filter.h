@@ -21,6 +21,8 @@ struct gt_filter {
     uint64_t most_instances;    /* the most instances of the range that any one trace has */
     char *other_domain;         /* a domain to suggest if the default one lacks the range */
 
+    const char *step_range; /* the value of --step-range, or NULL; it drops nothing */
+
     const char *pattern; /* the value of -k, or NULL */
     regex_t regex;
     bool matched; /* some kernel has matched the pattern */

@@ -1,0 +1,31 @@
+/* Chooses a process's main loop from its sequence of symbols (step_events.h). A loop is known by
+ * its beat: a symbol, or a pair of them, that comes once in each iteration. */
+#ifndef GT_TOOLS_QUERY_STEP_LOOP_H
+#define GT_TOOLS_QUERY_STEP_LOOP_H
+
+#include "tools/query/step_events.h"
+
+/* How a symbol occurs in the periods of a loop, which run from one beat to the next. */
+enum gt_presence {
+    GT_OCCASIONAL, /* many periods lack it */
+    GT_USUAL,      /* nearly all have it */
+    GT_FIXED,      /* and most have it equally often */
+};
+
+struct gt_loop {
+    struct gt_spill_array beats; /* their positions in the sequence, each a uint64_t */
+    uint8_t *presence;           /* a gt_presence for each symbol */
+    unsigned traits;             /* of all the symbols that are not occasional */
+    uint64_t period;             /* the usual number of items from one beat to the next */
+};
+
+static inline uint64_t gt_loop_beat(struct gt_loop *loop, uint64_t index) {
+    return *(const uint64_t *)gt_spill_array_get(&loop->beats, index);
+}
+
+/* Fills in `loop`, which has no beats if nothing repeats. If `is_chosen` is set, its beat is the
+ * range that the user named. */
+void gt_loop_find(struct gt_loop *loop, struct gt_step_events *events, bool is_chosen);
+void gt_loop_free(struct gt_loop *loop);
+
+#endif

@@ -1,0 +1,338 @@
+#include "tools/query/step_times.h"
+
+#include <stdlib.h>
+
+#include "tools/base/numbers.h"
+#include "tools/base/span_union.h"
+
+enum {
+    RUN_BYTES = 4 << 20,
+    /* A wait that starts later than this after the last step's work is no part of the step. */
+    LATE_WAIT_NS = 100 * 1000,
+    BUSY_SHARES = GT_SHARE_COPIES + 1,
+};
+
+struct span {
+    uint64_t start_ns, end_ns;
+    uint32_t gpu, share;
+};
+
+struct stream {
+    uint64_t until_ns; /* when its latest work ends */
+    uint32_t gpu;      /* an index into meter.gpus */
+    bool is_in_loop;   /* the loop's usual operations use it */
+};
+
+struct gpu {
+    bool is_used;
+    /* Each covers its own share and those before it. */
+    struct gt_span_union busy[BUSY_SHARES];
+    uint64_t counted_ns[BUSY_SHARES];
+};
+
+struct meter {
+    struct gt_step_times *times;
+    struct gt_spill_array *steps;
+    struct gt_sorter *spans;
+    struct stream *streams;
+    struct gpu *gpus;
+    size_t gpu_count;
+
+    /* The step that is being measured. Before the first, it stands for start-up. */
+    struct gt_loop_step step;
+    bool has_begun, has_untimed, is_closed, is_range_ended;
+    bool awaits_gpu;       /* its time starts only with its first operation */
+    uint64_t host_ns;      /* the end of its latest call */
+    uint64_t range_end_ns; /* the end of the range that it begins with, or 0 */
+    uint64_t measured_ns;  /* the end of its operations that have a span */
+    /* The estimated end of its latest operation without a span, until a reading replaces that. */
+    uint64_t estimated_ns;
+    uint32_t estimated_stream;
+    uint64_t opened_ns; /* when a recording window opened, until the next symbol */
+    /* The allocations since `host_ns`. They are for the work that follows, so they wait for it. */
+    uint64_t allocations, allocation_ns;
+};
+
+static void number_gpus(struct meter *meter) {
+    const struct gt_trace *trace = meter->times->trace;
+    struct gt_idmap by_number = {0};
+    meter->streams = gt_alloc((trace->stream_count + 1) * sizeof *meter->streams);
+    meter->gpus = gt_alloc((trace->stream_count + 1) * sizeof *meter->gpus);
+    for (size_t i = 0; i < trace->stream_count; i++) {
+        uint64_t number = trace->streams[i]->context->device->number;
+        struct gpu *gpu = gt_idmap_get(&by_number, number);
+        if (!gpu) {
+            gt_put(&by_number, number, gpu = &meter->gpus[meter->gpu_count++]);
+        }
+        meter->streams[i].gpu = (uint32_t)(gpu - meter->gpus);
+    }
+    gt_idmap_clear(&by_number, NULL);
+}
+
+static uint64_t done_ns(const struct meter *meter) {
+    return gt_max(meter->host_ns, gt_max(meter->measured_ns, meter->estimated_ns));
+}
+
+/* Ends the current step, if any, on the host at `host_ns`, and begins the next there. */
+static void turn(struct meter *meter, uint64_t host_ns) {
+    struct gt_loop_step *step = &meter->step;
+    step->host_end_ns = meter->host_ns = gt_max(host_ns, step->host_start_ns);
+    step->end_ns = gt_max(step->start_ns, done_ns(meter));
+    step->gpu_end_ns = step->gpu_start_ns ? gt_max(step->gpu_end_ns, meter->estimated_ns) : 0;
+    step->figures.ns = step->end_ns - step->start_ns;
+    step->figures.shares_ns[meter->has_untimed ? GT_SHARE_UNKNOWN : GT_SHARE_IDLE] =
+        step->figures.ns;
+    if (meter->has_begun) {
+        gt_spill_array_add(meter->steps, step);
+    }
+    *step = (struct gt_loop_step){.index = meter->steps->count,
+                                  .phase = GT_STEP_STEADY,
+                                  .start_ns = step->end_ns,
+                                  .host_start_ns = step->host_end_ns};
+    meter->has_begun = true;
+    meter->has_untimed = false;
+    meter->measured_ns = meter->estimated_ns = 0;
+}
+
+/* The host's work before a step's first operation, such as loading its data, is a part of it. */
+static void begin_step(struct meter *meter, const struct gt_step_event *event) {
+    bool is_range = event->kind == GT_EVENT_RANGE;
+    bool is_first = !meter->has_begun;
+    turn(meter, is_range || is_first ? event->call_start_ns
+                                     : gt_min(meter->host_ns, event->call_start_ns));
+    meter->range_end_ns = is_range ? event->call_end_ns : 0;
+    if (meter->opened_ns || (is_first && meter->times->cuts->lacks_start)) {
+        /* The GPU may still be running work that the trace lacks. */
+        meter->step.start_ns = gt_max(meter->step.start_ns, event->call_start_ns);
+        meter->awaits_gpu = true;
+    }
+    if (is_first) {
+        meter->allocations = meter->allocation_ns = 0;
+    }
+    if ((is_first && meter->times->cuts->is_first_partial) ||
+        (event->quality == GT_UNFINISHED && meter->times->cuts->lacks_end)) {
+        meter->step.phase = GT_STEP_PARTIAL;
+    }
+    meter->opened_ns = 0;
+}
+
+static void end_call(struct meter *meter, const struct gt_step_event *event) {
+    struct gt_step_figures *figures = &meter->step.figures;
+    meter->host_ns = gt_max(meter->host_ns, event->call_end_ns);
+    figures->allocations += meter->allocations;
+    figures->allocation_ns += meter->allocation_ns;
+    meter->allocations = meter->allocation_ns = 0;
+    if (event->is_wait) {
+        figures->waits++;
+        figures->wait_ns += event->call_end_ns - event->call_start_ns;
+        if (meter->estimated_ns > event->call_end_ns && event->kind >= GT_EVENT_SYNC) {
+            meter->estimated_ns = meter->streams[meter->estimated_stream].until_ns =
+                event->call_end_ns;
+        }
+    }
+}
+
+/* Gives an operation its span. One that has only a duration is taken to start as soon as its call
+ * and its stream allow. */
+static struct span place_op(struct meter *meter, const struct gt_step_event *event) {
+    struct stream *stream = &meter->streams[event->stream];
+    struct span span = {event->start_ns, event->end_ns, stream->gpu,
+                        event->kind == GT_EVENT_LAUNCH       ? GT_SHARE_KERNELS
+                        : event->kind == GT_EVENT_COLLECTIVE ? GT_SHARE_COMMUNICATION
+                                                             : GT_SHARE_COPIES};
+    if (event->quality == GT_INFERRED) {
+        uint64_t queued_ns =
+            gt_saturating_sub(event->call_end_ns, event->is_wait ? event->end_ns : 0);
+        span.start_ns = gt_max(stream->until_ns, gt_max(queued_ns, event->call_start_ns));
+        span.end_ns = gt_saturating_add(span.start_ns, event->end_ns);
+    }
+    if (span.end_ns) {
+        stream->until_ns = span.end_ns;
+        *(struct span *)gt_sorter_add(meter->spans) = span;
+    }
+    return span;
+}
+
+static void count_op(struct meter *meter, const struct gt_step_event *event) {
+    const struct gt_step_times *times = meter->times;
+    struct gt_loop_step *step = &meter->step;
+    step->figures.launches += event->kind <= GT_EVENT_COLLECTIVE;
+    step->figures.first_launches += event->is_first;
+    step->figures.copies += event->kind == GT_EVENT_COPY;
+    step->figures.copied_bytes = gt_saturating_add(step->figures.copied_bytes, event->bytes);
+    if (times->loop->presence[event->symbol]) {
+        meter->streams[event->stream].is_in_loop = true;
+    } else if (event->symbol && !step->figures.extra_ops++ && times->sites) {
+        const struct gt_op *op = &times->events->symbols[event->symbol]->op;
+        const struct gt_site *site = gt_sites_find(times->sites, op->call.place, op->kernel);
+        step->extra_site = site->is_in_code ? site : NULL;
+    }
+    if (event->quality >= GT_UNTIMED) {
+        step->certainty = GT_ESTIMATE;
+        meter->has_untimed |= event->quality != GT_INFERRED;
+        step->phase = event->quality == GT_UNFINISHED ? GT_STEP_PARTIAL : step->phase;
+    }
+}
+
+static void add_op(struct meter *meter, const struct gt_step_event *event) {
+    struct gt_loop_step *step = &meter->step;
+    const struct stream *stream = &meter->streams[event->stream];
+    struct span span = place_op(meter, event);
+    if (meter->has_begun && event->kind <= GT_EVENT_COLLECTIVE) {
+        *(meter->is_closed ? &meter->times->after_ns : &meter->times->within_ns) +=
+            span.end_ns - span.start_ns + 1;
+    }
+    if (meter->is_closed) {
+        return;
+    }
+    count_op(meter, event);
+    end_call(meter, event);
+    meter->gpus[stream->gpu].is_used |= meter->has_begun;
+    if (!span.end_ns) {
+        return;
+    }
+    step->gpu_start_ns =
+        gt_min(step->gpu_start_ns ? step->gpu_start_ns : UINT64_MAX, span.start_ns);
+    step->start_ns = meter->awaits_gpu ? gt_max(step->start_ns, span.start_ns) : step->start_ns;
+    meter->awaits_gpu = false;
+    if (event->quality == GT_INFERRED) {
+        meter->estimated_ns = span.end_ns;
+        meter->estimated_stream = event->stream;
+        return;
+    }
+    step->gpu_end_ns = gt_max(step->gpu_end_ns, span.end_ns);
+    meter->estimated_ns = meter->estimated_stream == event->stream ? 0 : meter->estimated_ns;
+    /* Occasional work on a stream of its own may run beside many steps, and holds up none. */
+    if (stream->is_in_loop) {
+        meter->measured_ns = gt_max(meter->measured_ns, span.end_ns);
+    }
+}
+
+static void add_call(struct meter *meter, const struct gt_step_event *event) {
+    if (event->kind != GT_EVENT_SYNC) {
+        meter->allocations += event->kind == GT_EVENT_ALLOC;
+        meter->allocation_ns += event->call_end_ns - event->call_start_ns;
+    }
+    if (event->is_wait) {
+        end_call(meter, event);
+    }
+}
+
+static void close_last_step(struct meter *meter) {
+    if (!meter->is_closed && meter->has_begun) {
+        meter->step.phase =
+            meter->times->cuts->is_last_partial ? GT_STEP_PARTIAL : meter->step.phase;
+        bool is_whole = meter->step.phase != GT_STEP_PARTIAL && meter->is_range_ended;
+        turn(meter, gt_max(meter->host_ns, is_whole ? meter->range_end_ns : 0));
+    }
+    meter->is_closed = true;
+}
+
+/* After the last step's work, only what is in its range, and a wait for that work, belong to it. */
+static void add_trailing(struct meter *meter, const struct gt_step_event *event) {
+    bool is_prompt =
+        event->call_start_ns <= gt_max(done_ns(meter), meter->range_end_ns) + LATE_WAIT_NS;
+    if (event->is_wait && event->kind >= GT_EVENT_SYNC && is_prompt) {
+        add_call(meter, event);
+    }
+    if (event->is_wait || gt_step_event_has_symbol(event)) {
+        close_last_step(meter);
+    }
+}
+
+static void measure_steps(struct meter *meter) {
+    struct gt_step_cuts *cuts = meter->times->cuts;
+    struct gt_spill_array *events = &meter->times->events->events;
+    bool is_chosen = meter->times->events->symbols[cuts->first_symbol]->traits & GT_IS_CHOSEN;
+    uint64_t position = 0;
+    uint64_t begun = 0;
+    for (uint64_t i = 0; i < events->count; i++) {
+        const struct gt_step_event *event = gt_spill_array_get(events, i);
+        bool has_symbol = gt_step_event_has_symbol(event);
+        bool is_last = begun == cuts->starts.count;
+        if (is_last && !meter->is_closed &&
+            (is_chosen ? event->call_start_ns >= meter->range_end_ns : position >= cuts->end)) {
+            add_trailing(meter, event);
+        } else if (!is_last && has_symbol &&
+                   position >= *(const uint64_t *)gt_spill_array_get(&cuts->starts, begun)) {
+            begin_step(meter, event);
+            meter->is_range_ended = event->quality != GT_UNFINISHED;
+            begun++;
+        } else if (event->kind == GT_EVENT_WINDOW_OPENS) {
+            meter->opened_ns = event->call_start_ns;
+        } else if (!has_symbol && !meter->is_closed) {
+            add_call(meter, event);
+        } else if (meter->opened_ns) {
+            meter->step.phase = GT_STEP_PARTIAL;
+            meter->opened_ns = 0;
+        }
+        if (has_symbol && event->kind != GT_EVENT_RANGE) {
+            add_op(meter, event);
+        }
+        position += has_symbol;
+    }
+    close_last_step(meter);
+}
+
+static int by_start(const void *left, const void *right) {
+    return gt_compare(((const struct span *)left)->start_ns,
+                      ((const struct span *)right)->start_ns);
+}
+
+/* Puts in `busy_ns` how long the GPUs were busy since the last call, up to `time_ns`. `*next` is
+ * the first span that has not been counted. */
+static void sweep(struct meter *meter, const struct span **next, uint64_t time_ns,
+                  uint64_t busy_ns[BUSY_SHARES]) {
+    for (; *next && (*next)->start_ns <= time_ns; *next = gt_sorter_next(meter->spans)) {
+        for (uint32_t share = (*next)->share; share < BUSY_SHARES; share++) {
+            gt_span_union_add(&meter->gpus[(*next)->gpu].busy[share], (*next)->start_ns,
+                              (*next)->end_ns);
+        }
+    }
+    for (int share = 0; share < BUSY_SHARES; share++) {
+        uint64_t sum_ns = 0;
+        uint64_t used = 0;
+        for (struct gpu *gpu = meter->gpus; gpu < meter->gpus + meter->gpu_count; gpu++) {
+            uint64_t ns = gt_span_union_before(&gpu->busy[share], time_ns);
+            sum_ns += gpu->is_used ? ns - gpu->counted_ns[share] : 0;
+            used += gpu->is_used;
+            gpu->counted_ns[share] = ns;
+        }
+        busy_ns[share] = sum_ns / gt_max(used, 1);
+    }
+}
+
+static void divide_steps(struct meter *meter) {
+    gt_sorter_sort(meter->spans, by_start, NULL, NULL);
+    const struct span *next = gt_sorter_next(meter->spans);
+    for (uint64_t i = 0; i < meter->steps->count; i++) {
+        struct gt_loop_step *step = gt_spill_array_edit(meter->steps, i);
+        uint64_t *shares_ns = step->figures.shares_ns;
+        uint64_t busy_ns[BUSY_SHARES];
+        uint64_t before_ns = 0;
+        sweep(meter, &next, step->start_ns, busy_ns);
+        sweep(meter, &next, step->end_ns, busy_ns);
+        for (int share = 0; share < BUSY_SHARES; share++) {
+            shares_ns[share] =
+                gt_saturating_sub(gt_min(busy_ns[share], step->figures.ns), before_ns);
+            before_ns += shares_ns[share];
+        }
+        shares_ns[shares_ns[GT_SHARE_UNKNOWN] ? GT_SHARE_UNKNOWN : GT_SHARE_IDLE] -= before_ns;
+    }
+}
+
+void gt_step_times_measure(struct gt_step_times *times, struct gt_spill_array *steps) {
+    struct gt_spill spill = {.memory_bytes = (size_t)2 * RUN_BYTES};
+    struct meter meter = {
+        .times = times,
+        .steps = steps,
+        .spans = gt_sorter_new(&spill, sizeof(struct span), RUN_BYTES / sizeof(struct span))};
+    number_gpus(&meter);
+    measure_steps(&meter);
+    divide_steps(&meter);
+    times->failure = spill.failure;
+    gt_sorter_free(meter.spans);
+    gt_spill_free(&spill);
+    free(meter.streams);
+    free(meter.gpus);
+}
