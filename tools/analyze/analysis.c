@@ -20,6 +20,7 @@ struct reading {
     size_t rule_count;
     struct gt_time_order *time_order;
     struct gt_warmup warmup;
+    struct gt_framework_votes votes;
     struct gt_usages usages;
     /* The rules' call_starts, op_starts and ends callbacks see only activities that start at or
      * after steady_ns. It is the end of start-up for a Python process, and otherwise 0. */
@@ -69,6 +70,7 @@ static void read_op(void *user, const struct gt_op *op) {
             gt_put(&reading->subject.kernel_sites, (uintptr_t)op->kernel, (void *)site);
         }
     }
+    gt_framework_votes_add(&reading->votes, op->call.place);
     gt_time_order_add_op(reading->time_order, op, gt_warmup_add(&reading->warmup, op));
     FOR_EACH_RULE(reading, op, op)
 }
@@ -84,6 +86,11 @@ static void read_memory(void *user, const struct gt_memory_use *use) {
     FOR_EACH_RULE(reading, memory, use)
 }
 
+static void read_range(void *user, const struct gt_range *range) {
+    struct reading *reading = user;
+    FOR_EACH_RULE(reading, range, range)
+}
+
 static void read_tensors(void *user, const struct gt_tensors *tensors) {
     struct reading *reading = user;
     FOR_EACH_RULE(reading, tensors, tensors)
@@ -93,19 +100,48 @@ static void read_window(void *reading, bool opened, uint64_t time_ns) {
     gt_time_order_add_window(((struct reading *)reading)->time_order, opened, time_ns);
 }
 
+/* A copy that a framework's own thread made has no line, so it takes the program's latest. Returns
+ * `activity`, or else `copy`, which it fills in. */
+static const struct gt_activity *with_line(const struct gt_subject *subject,
+                                           const struct gt_activity *activity,
+                                           struct gt_activity *copy) {
+    if (activity->kind != GT_ACTIVITY_COPY || !gt_is_from_framework(subject, activity)) {
+        return activity;
+    }
+    const struct gt_site *latest = gt_host_site_of(subject, &subject->latest_launch);
+    *copy = *activity;
+    copy->site = latest->is_in_code ? gt_sites_find_after(subject->sites, latest) : copy->site;
+    return copy;
+}
+
+static void note_launch(struct gt_subject *subject, const struct gt_activity *launch) {
+    struct gt_activity *latest = &subject->latest_launch;
+    if (!latest->site || latest->thread != launch->thread) {
+        gt_put(&subject->launchers, launch->thread, subject);
+    }
+    if (launch->call_start_ns >= latest->call_start_ns) {
+        *latest = *launch;
+    }
+}
+
 static void start_op(struct reading *reading, const struct gt_activity *op, struct gt_gap *gap) {
     struct gt_subject *subject = &reading->subject;
     bool is_launch = op->kind <= GT_ACTIVITY_COLLECTIVE;
     if (is_launch && op->site->is_in_code) {
         gt_put(&subject->kernel_sites, (uintptr_t)op->kernel, (void *)op->site);
     }
+    struct gt_activity copy;
     if (op->start_ns >= reading->steady_ns) {
         struct work_period *period =
             gt_item_for(&reading->periods, op->stream->context->device->number, sizeof *period);
         period->startup_ns += period->first_ns ? gap->by_use[GT_USE_STARTUP] : 0;
         period->first_ns = period->first_ns ? period->first_ns : op->start_ns;
         period->last_ns = gt_max(period->last_ns, op->end_ns);
+        op = with_line(subject, op, &copy);
         FOR_EACH_RULE(reading, op_starts, op, gap)
+        if (is_launch) {
+            note_launch(subject, op);
+        }
     }
     subject->launches += is_launch;
     subject->kernel_ns += is_launch ? gt_activity_ns(op) : 0;
@@ -133,6 +169,8 @@ static void end_activity(void *user, const struct gt_activity *activity,
                          const struct gt_overlap *overlap) {
     struct reading *reading = user;
     if (activity->start_ns >= reading->steady_ns) {
+        struct gt_activity copy;
+        activity = with_line(&reading->subject, activity, &copy);
         FOR_EACH_RULE(reading, ends, activity, overlap)
     }
 }
@@ -155,13 +193,24 @@ static void find_working_time(struct reading *reading) {
     struct work_period all = {.first_ns = UINT64_MAX};
     size_t position = 0;
     for (const struct work_period *one; (one = gt_next_item(&reading->periods, &position));) {
-        subject->gpus_working_ns += working_ns(reading, one);
+        subject->gpus_ns += working_ns(reading, one);
         all = (struct work_period){.first_ns = gt_min(all.first_ns, one->first_ns),
                                    .last_ns = gt_max(all.last_ns, one->last_ns),
                                    .startup_ns = gt_max(all.startup_ns, one->startup_ns)};
     }
-    subject->working_ns = gt_min(working_ns(reading, &all), subject->gpus_working_ns);
+    subject->base.ns = gt_min(working_ns(reading, &all), subject->gpus_ns);
     gt_idmap_clear(&reading->periods, free);
+}
+
+static void add_shares(struct gt_base *base, const struct gt_usage *usage) {
+    const uint64_t *ns = usage->ns;
+    base->shares_ns[GT_SHARE_KERNELS] += ns[GT_USE_KERNELS];
+    base->shares_ns[GT_SHARE_COMMUNICATION] += ns[GT_USE_COMMUNICATION];
+    base->shares_ns[GT_SHARE_COPIES] += ns[GT_USE_COPIES];
+    base->shares_ns[GT_SHARE_UNKNOWN] += ns[GT_USE_UNTIMED];
+    for (enum gt_use use = GT_USE_HOST; use <= GT_USE_QUEUED; use++) {
+        base->shares_ns[GT_SHARE_IDLE] += ns[use];
+    }
 }
 
 static void visit_in_time_order(struct reading *reading, struct gt_analysis *analysis,
@@ -182,7 +231,8 @@ static void visit_in_time_order(struct reading *reading, struct gt_analysis *ana
     for (size_t i = 0; i < reading->usages.gpu_count; i++) {
         analysis->usages = gt_reserve(analysis->usages, &analysis->usage_capacity,
                                       analysis->usage_count + 1, sizeof *analysis->usages);
-        analysis->usages[analysis->usage_count++] = gt_usages_take(&reading->usages, i, trace);
+        analysis->usages[analysis->usage_count] = gt_usages_take(&reading->usages, i, trace);
+        add_shares(&subject->base, &analysis->usages[analysis->usage_count++]);
     }
 }
 
@@ -193,6 +243,8 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
     subject->trace = trace;
     subject->warm = gt_warmup_end(&reading->warmup);
     subject->all_launches = subject->launches;
+    subject->framework =
+        analysis->sites.is_python ? gt_framework_votes_winner(&reading->votes) : GT_FRAMEWORK_NONE;
     if (gt_trace_has_replays(trace)) {
         gt_notes_add_text(&analysis->notes, trace->member->path,
                           "replays held the program up, so its timeline was not judged; for that, "
@@ -208,7 +260,7 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
     for (size_t i = 0; i < reading->rule_count; i++) {
         reading->rules[i]->finish(reading->states[i], subject);
     }
-    gt_report_python_findings(subject);
+    gt_causes_report(&subject->causes, &subject->base, subject->findings);
     gt_notes_add(&analysis->notes, trace);
 }
 
@@ -218,11 +270,13 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
     struct reading reading = {.subject = {.sites = &analysis->sites,
                                           .findings = &analysis->findings,
                                           .bounds = &analysis->bounds,
-                                          .notes = &analysis->notes},
+                                          .notes = &analysis->notes,
+                                          .spill = &spill},
                               .time_order = gt_time_order_new(&spill, &analysis->sites)};
     const struct gt_visitor visitor = {.call = read_call,
                                        .op = read_op,
                                        .memory = read_memory,
+                                       .range = read_range,
                                        .tensors = read_tensors,
                                        .window = read_window,
                                        .measurement = read_measurement,
@@ -239,6 +293,8 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
         free(reading.states[i]);
     }
     gt_idmap_clear(&reading.subject.kernel_sites, NULL);
+    gt_idmap_clear(&reading.subject.launchers, NULL);
+    gt_framework_votes_free(&reading.votes);
     gt_usages_free(&reading.usages);
     gt_warmup_free(&reading.warmup);
     gt_time_order_free(reading.time_order);

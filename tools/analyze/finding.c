@@ -5,6 +5,7 @@
 
 #include "formats/util/hash.h"
 #include "tools/base/list.h"
+#include "tools/base/numbers.h"
 
 /* Every kind of finding. Their rules run in this order, so if two rules could blame the same idle
  * gap, the earlier rule gets it. Findings with equal gains are also printed in this order. */
@@ -49,8 +50,13 @@ static bool skip_prefix(const char **text, const char *prefix) {
 }
 
 char *gt_finding_kind_remedy(const struct gt_finding_kind *kind, enum gt_vendor vendor,
-                             bool is_python) {
-    const char *text = is_python && kind->in_python ? kind->in_python : kind->remedy;
+                             enum gt_framework framework) {
+    const char *const own[GT_FRAMEWORK_COUNT] = {[GT_FRAMEWORK_PYTORCH] = kind->in_pytorch,
+                                                 [GT_FRAMEWORK_JAX] = kind->in_jax,
+                                                 [GT_FRAMEWORK_CUPY] = kind->in_cupy};
+    const char *text = own[framework]                 ? own[framework]
+                       : framework && kind->in_python ? kind->in_python
+                                                      : kind->remedy;
     struct gt_builder out = {0};
     while (*text) {
         if (vendor == GT_VENDOR_HIP && skip_prefix(&text, " cudaMallocHost")) {
@@ -64,14 +70,33 @@ char *gt_finding_kind_remedy(const struct gt_finding_kind *kind, enum gt_vendor 
     return gt_builder_take(&out);
 }
 
-static void free_finding(struct gt_finding *finding) {
+bool gt_finding_add_site(struct gt_finding *finding, const struct gt_site *site, uint64_t ns) {
+    struct gt_finding_site *sites = finding->main_sites;
+    size_t at = 0;
+    while (at < GT_MAIN_SITES && sites[at].site && sites[at].site != site) {
+        at++;
+    }
+    bool is_new = at == GT_MAIN_SITES || !sites[at].site;
+    const struct gt_finding_site added = {site, ns + (is_new ? 0 : sites[at].ns)};
+    for (; at && sites[at - 1].ns < added.ns; at--) {
+        if (at < GT_MAIN_SITES) {
+            sites[at] = sites[at - 1];
+        }
+    }
+    if (at < GT_MAIN_SITES) {
+        sites[at] = added;
+    }
+    finding->site_count += is_new;
+    finding->sites_ns = gt_saturating_add(finding->sites_ns, ns);
+    return is_new;
+}
+
+void gt_finding_free(struct gt_finding *finding) {
     free(finding->evidence);
     free(finding->remedy);
 }
 
-static int by_size(const void *left, const void *right) {
-    const struct gt_finding *a = left;
-    const struct gt_finding *b = right;
+int gt_finding_compare(const struct gt_finding *a, const struct gt_finding *b) {
     if (a->kind->is_fatal != b->kind->is_fatal) {
         return a->kind->is_fatal ? -1 : 1;
     }
@@ -91,16 +116,21 @@ static int by_size(const void *left, const void *right) {
     return order ? order : strcmp(a->evidence, b->evidence);
 }
 
+static int by_size(const void *left, const void *right) {
+    return gt_finding_compare(left, right);
+}
+
 void gt_findings_add(struct gt_findings *findings, struct gt_finding finding, uint64_t variant) {
     uint64_t key = gt_hash_mix(gt_hash_mix((uintptr_t)finding.kind, finding.site->index), variant);
+    key = gt_hash_mix(gt_hash_mix(key, (uintptr_t)finding.after), (uintptr_t)finding.before);
     size_t position = (uintptr_t)gt_idmap_get(&findings->positions, key);
     if (findings->unwanted >> index_of(finding.kind) & 1) {
-        free_finding(&finding);
+        gt_finding_free(&finding);
     } else if (position) {
         struct gt_finding *known = &findings->items[position - 1];
         bool is_larger = by_size(&finding, known) < 0;
         finding.processes = ++known->processes;
-        free_finding(is_larger ? known : &finding);
+        gt_finding_free(is_larger ? known : &finding);
         *known = is_larger ? finding : *known;
     } else {
         finding.processes = 1;
@@ -119,7 +149,7 @@ void gt_findings_sort(struct gt_findings *findings) {
 
 void gt_findings_free(struct gt_findings *findings) {
     for (size_t i = 0; i < findings->count; i++) {
-        free_finding(&findings->items[i]);
+        gt_finding_free(&findings->items[i]);
     }
     free(findings->items);
     gt_idmap_clear(&findings->positions, NULL);

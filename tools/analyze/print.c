@@ -1,5 +1,6 @@
 /* Prints an analysis as text or as JSON. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "tools/analyze/analysis.h"
 #include "tools/base/duration.h"
@@ -86,16 +87,55 @@ static void print_usage_table(FILE *file, const struct gt_analysis *analysis) {
     }
 }
 
+/* Returns the words after "Where:". The caller frees them. */
+static char *where_of(const struct gt_finding *finding) {
+    const struct gt_site *after = finding->after;
+    struct gt_builder text = {0};
+    if (!finding->before || !after || after == finding->before) {
+        gt_builder_put(&text, (finding->before ? finding->before : finding->site)->text);
+    } else {
+        gt_builder_printf(&text, "between %s and %s", after->text, finding->before->text);
+    }
+    if (finding->range && finding->before) {
+        gt_builder_printf(&text, ", in %s", finding->range->text);
+    }
+    return gt_builder_take(&text);
+}
+
+static uint64_t gain_at(const struct gt_finding *finding, const struct gt_finding_site *site) {
+    return (uint64_t)((double)finding->gain_ns * (double)site->ns /
+                      (double)gt_max(finding->sites_ns, 1));
+}
+
+static void print_main_sites(FILE *file, const struct gt_finding *finding) {
+    size_t count = gt_min(finding->site_count, GT_MAIN_SITES);
+    for (size_t i = 0; i < count; i++) {
+        const struct gt_finding_site *site = &finding->main_sites[i];
+        gt_text_line(file, "   %-6s %9s  %s", i ? "" : "Lines:",
+                     gt_duration_of(gain_at(finding, site) / gt_max(finding->steps, 1)).text,
+                     site->site->text);
+    }
+    if (finding->site_count > count) {
+        fprintf(file, "%21sand %" PRIu64 " more\n", "", finding->site_count - count);
+    }
+}
+
 static void print_finding(FILE *file, const struct gt_finding *finding, size_t number) {
     const struct gt_member *member = finding->member;
     fputc('\n', file);
-    if (finding->gain_ns) {
+    if (finding->gain_ns && finding->steps) {
+        fprintf(file, "%zu. %s: about %s a step to gain, %.0f%% of the mean step\n", number,
+                finding->kind->id, gt_duration_of(finding->gain_ns / finding->steps).text,
+                100 * finding->share);
+    } else if (finding->gain_ns) {
         fprintf(file, "%zu. %s: about %s to gain, %.0f%% of the working time\n", number,
                 finding->kind->id, gt_duration_of(finding->gain_ns).text, 100 * finding->share);
     } else {
         fprintf(file, "%zu. %s\n", number, finding->kind->id);
     }
-    gt_text_line(file, "   Where: %s", finding->site->text);
+    char *where = where_of(finding);
+    gt_text_line(file, "   Where: %s", where);
+    free(where);
     if (finding->example.torch_operator) {
         gt_text_line(file, "   In:    %s", finding->example.torch_operator);
     }
@@ -104,6 +144,9 @@ static void print_finding(FILE *file, const struct gt_finding *finding, size_t n
                      finding->processes, member->job->count, member->label);
     }
     gt_text_line(file, "   What:  %s", finding->evidence);
+    if (finding->site_count > 1) {
+        print_main_sites(file, finding);
+    }
     gt_text_line(file, "   Fix:   %s", finding->remedy);
 }
 
@@ -196,18 +239,55 @@ static void add_usage(struct gt_json *json, const struct gt_usage *usage) {
     gt_json_end(json);
 }
 
+static void add_site(struct gt_json *json, const struct gt_site *site) {
+    gt_json_name(json, "site", site->text);
+    gt_json_name(json, "file", site->file);
+    add_nonzero_or_null(json, "line", site->line);
+    gt_json_name(json, "function", site->function);
+}
+
+static void add_site_or_null(struct gt_json *json, const char *key, const struct gt_site *site) {
+    if (site) {
+        gt_json_begin_object(json, key);
+        add_site(json, site);
+        gt_json_end(json);
+    } else {
+        gt_json_null(json, key);
+    }
+}
+
+static void add_gain(struct gt_json *json, const struct gt_finding *finding, uint64_t ns) {
+    add_nonzero_or_null(json, "gain_ns", ns);
+    add_nonzero_or_null(json, "step_gain_ns", finding->steps ? ns / finding->steps : 0);
+}
+
+static void add_places(struct gt_json *json, const struct gt_finding *finding) {
+    char *where = where_of(finding);
+    gt_json_name(json, "where", where);
+    free(where);
+    add_site_or_null(json, "after", finding->after ? finding->after : finding->site->after);
+    add_site_or_null(json, "before", finding->before);
+    gt_json_unsigned(json, "site_count", gt_max(finding->site_count, 1));
+    gt_json_begin_array(json, "main_sites");
+    for (size_t i = 0; i < gt_min(finding->site_count, GT_MAIN_SITES); i++) {
+        gt_json_begin_object(json, NULL);
+        add_site(json, finding->main_sites[i].site);
+        add_gain(json, finding, gain_at(finding, &finding->main_sites[i]));
+        gt_json_end(json);
+    }
+    gt_json_end(json);
+}
+
 static void add_finding(struct gt_json *json, const struct gt_finding *finding) {
     const struct gt_member *member = finding->member;
     gt_json_begin_object(json, NULL);
     gt_json_string(json, "id", finding->kind->id);
-    add_nonzero_or_null(json, "gain_ns", finding->gain_ns);
+    add_gain(json, finding, finding->gain_ns);
     gt_json_rounded(json, "share", finding->share, 4);
     gt_json_unsigned(json, "count", finding->count);
     add_nonzero_or_null(json, "bytes", finding->bytes);
-    gt_json_name(json, "site", finding->site->text);
-    gt_json_name(json, "file", finding->site->file);
-    add_nonzero_or_null(json, "line", finding->site->line);
-    gt_json_name(json, "function", finding->site->function);
+    add_site(json, finding->site);
+    add_places(json, finding);
     gt_json_name(json, "operator", finding->example.torch_operator);
     gt_json_name(json, "evidence", finding->evidence);
     gt_json_name(json, "remedy", finding->remedy);

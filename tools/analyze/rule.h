@@ -5,7 +5,7 @@
 #define GT_TOOLS_ANALYZE_RULE_H
 
 #include "tools/analyze/bound.h"
-#include "tools/analyze/finding.h"
+#include "tools/analyze/causes.h"
 #include "tools/base/duration.h"
 #include "tools/model/measurement.h"
 #include "tools/query/notes.h"
@@ -24,6 +24,7 @@ struct gt_subject {
     struct gt_findings *findings;
     struct gt_bounds *bounds;
     struct gt_notes *notes;
+    struct gt_spill *spill;
     enum gt_vendor vendor;
     /* The number of launches so far. While the trace is read, this counts launch calls. In the
      * second, time-ordered pass (see gt_rule) it starts again from 0 and counts kernels. */
@@ -31,22 +32,25 @@ struct gt_subject {
 
     /* The fields below are set after the trace has been read. */
     const struct gt_trace *trace;
+    enum gt_framework framework;
+    struct gt_base base;
     /* The end of start-up. */
     struct gt_milestone warm;
     uint64_t all_launches;
     uint64_t kernel_ns;           /* kernel time so far in the time-ordered pass */
-    uint64_t working_ns;          /* from the first operation to the last, less start-up */
-    uint64_t gpus_working_ns;     /* the sum of each GPU's own working time */
-    uint64_t launch_gap_ns;       /* mean gap before a launch; 0 unless launch-bound is reported */
+    uint64_t gpus_ns;             /* the sum of each GPU's own part of base.ns */
+    uint64_t launch_gap_ns;       /* launch-bound has taken the gaps up to this long, or 0 */
     struct gt_idmap kernel_sites; /* by kernel: the site of its latest launch that had a stack */
+    /* In the time-ordered pass: the threads that have launched kernels, and the latest launch. Its
+     * `site` is NULL until there is one. */
+    struct gt_idmap launchers;
+    struct gt_activity latest_launch;
 
-    /* The findings about time at Python lines, which gt_report_python_findings judges together. */
-    struct gt_python_finding *python_findings;
-    size_t python_finding_count, python_finding_capacity;
+    struct gt_causes causes; /* the findings about time, which are judged together at the end */
 };
 
-/* A rule's callbacks. Any but `finish` may be NULL. `call`, `op`, `measurement`, `memory` and
- * `tensors` run while the trace is read. The others run afterwards, in a second pass over the
+/* A rule's callbacks. Any but `finish` may be NULL. `call`, `op`, `measurement`, `memory`, `range`
+ * and `tensors` run while the trace is read. The others run afterwards, in a second pass over the
  * activities in time order; for a Python process that pass leaves out start-up. */
 struct gt_rule {
     size_t state_bytes; /* the size of `state`, which starts zeroed for each trace */
@@ -55,6 +59,7 @@ struct gt_rule {
     void (*measurement)(void *state, struct gt_subject *subject,
                         const struct gt_measurement *measurement);
     void (*memory)(void *state, struct gt_subject *subject, const struct gt_memory_use *use);
+    void (*range)(void *state, struct gt_subject *subject, const struct gt_range *range);
     void (*tensors)(void *state, struct gt_subject *subject, const struct gt_tensors *tensors);
     void (*call_starts)(void *state, struct gt_subject *subject, const struct gt_activity *call);
     void (*op_starts)(void *state, struct gt_subject *subject, const struct gt_activity *op,
@@ -67,20 +72,26 @@ struct gt_rule {
     void (*finish)(void *state, struct gt_subject *subject);
 };
 
-/* Reports a finding, with `format` giving its evidence. A finding that costs time is dropped if its
- * gain is too small to matter; the function then returns false. For `variant`, see
- * gt_findings_add. */
+/* Reports a finding, with `format` giving its evidence. Returns whether its gain matters by itself.
+ * One that does not may still be a part of a finding that is spread over many sites (causes.h).
+ * Findings with different values of `variant` are never merged. */
 bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, uint64_t variant,
                        const char *format, ...) __attribute__((format(printf, 4, 5)));
-
-/* Call this after every rule has finished. One habit may be spread over many lines of Python, so a
- * line whose gain is too small alone is still reported if its kind of finding matters in sum. */
-void gt_report_python_findings(struct gt_subject *subject);
 
 /* Returns the best site for an operation. That is its own site, except for a kernel launched
  * without a stack, which borrows the site of that kernel's latest launch with a stack, if there is
  * one. */
 const struct gt_site *gt_site_of_op(const struct gt_subject *subject, const struct gt_activity *op);
+
+/* Returns the line that the host was at when it queued an operation. For a backward pass, that is
+ * the call of backward(), and for a graph's node it is the graph's launch. */
+const struct gt_site *gt_host_site_of(const struct gt_subject *subject,
+                                      const struct gt_activity *op);
+
+/* Whether a call or copy comes from a thread that a Python framework keeps for such work, as JAX
+ * does for its copies and gloo for its collectives. Such a thread has no Python frames, and
+ * launches no kernels. */
+bool gt_is_from_framework(const struct gt_subject *subject, const struct gt_activity *activity);
 
 static inline const char *gt_operator_of(const struct gt_activity *activity) {
     return activity->place->origin ? activity->place->origin->torch_operator : NULL;
@@ -119,6 +130,10 @@ static inline bool gt_rounds_add(struct gt_rounds *rounds, const struct gt_subje
     rounds->launches = subject->launches;
     return begins;
 }
+
+/* Says how often something happened: "3 times a step", or "5 times" if that is not in every step.
+ */
+struct gt_short_text gt_times_of(const struct gt_subject *subject, uint64_t count);
 
 /* Formats a size, as "12 B", "4.1 KB" or "33.6 MB". */
 struct gt_short_text gt_size_of(uint64_t bytes);

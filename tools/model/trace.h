@@ -274,6 +274,7 @@ struct gt_range {
     const struct gt_thread *thread, *end_thread;
     const struct gt_domain *domain;
     const char *text; /* valid only during the visitor's call */
+    const char *path; /* like gt_place.ranges, for a push/pop range if the visitor wants places */
     uint64_t category;
     int64_t color; /* ARGB, or -1 */
     enum gt_payload_kind payload_kind;

@@ -240,6 +240,25 @@ const struct gt_site *gt_sites_find_python(struct gt_sites *sites,
     return site;
 }
 
+const struct gt_site *gt_sites_find_range(struct gt_sites *sites, const char *ranges) {
+    struct gt_site found = {0};
+    struct gt_builder text = {0};
+    describe(sites, &(struct gt_place){.ranges = ranges}, NULL, &found, &text);
+    const struct gt_site *site = intern(sites, &found, gt_builder_text(&text));
+    gt_builder_free(&text);
+    return site;
+}
+
+const struct gt_site *gt_sites_find_after(struct gt_sites *sites, const struct gt_site *site) {
+    struct gt_site found = *site;
+    struct gt_builder text = {0};
+    found.after = site;
+    gt_builder_printf(&text, "after %s", site->text);
+    const struct gt_site *after = intern(sites, &found, gt_builder_text(&text));
+    gt_builder_free(&text);
+    return after;
+}
+
 void gt_sites_free(struct gt_sites *sites) {
     for (size_t i = 0; i < sites->texts.count; i++) {
         free(sites->items[i]);

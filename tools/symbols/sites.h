@@ -14,9 +14,10 @@ struct gt_site {
     const char *text; /* "train.py:42 (step)", "solver+0x1a2b (step)" or "range step/log" */
     const char *file, *function; /* each NULL if unknown; a Python file has its whole path here */
     unsigned line;
-    const char *advice; /* what the user can do to get a more exact site, or NULL */
-    bool is_in_code;    /* the site is a frame of the call's stack */
-    bool is_python;     /* that frame is a Python frame */
+    const struct gt_site *after; /* NULL, except in a result of gt_sites_find_after */
+    const char *advice;          /* what the user can do to get a more exact site, or NULL */
+    bool is_in_code;             /* the site is a frame of the call's stack */
+    bool is_python;              /* that frame is a Python frame */
     bool lacks_stack;
     bool is_direct; /* only wrappers and the runtime lie between the site and the call */
     bool is_pool;   /* a function near the call has "pool", "cach" or "arena" in its name */
@@ -50,6 +51,15 @@ const struct gt_site *gt_sites_find(struct gt_sites *sites, const struct gt_plac
 /* Returns the site of any Python stack of the trace, such as an origin's `backward`. */
 const struct gt_site *gt_sites_find_python(struct gt_sites *sites,
                                            const struct gt_python_frame *stack)
+    __attribute__((returns_nonnull));
+
+/* Returns the site of the host's time in a range with this path, or in none if `ranges` is NULL. */
+const struct gt_site *gt_sites_find_range(struct gt_sites *sites, const char *ranges)
+    __attribute__((returns_nonnull));
+
+/* Returns the site of what a framework's own thread did after the program's call at `site`. It has
+ * that call's file and line. */
+const struct gt_site *gt_sites_find_after(struct gt_sites *sites, const struct gt_site *site)
     __attribute__((returns_nonnull));
 
 void gt_sites_free(struct gt_sites *sites);

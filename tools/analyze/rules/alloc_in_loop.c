@@ -12,9 +12,15 @@ const struct gt_finding_kind gt_alloc_in_loop = {
     .id = "alloc-in-loop",
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,
+    .saves = GT_SAVES_IDLE,
     .remedy = "Allocate once before the loop, or from a pool with cudaMallocAsync.",
-    .in_python = "Let the allocator keep its memory: do not call empty_cache() or pin new tensors "
-                 "in the loop.",
+    .in_python = "Allocate once before the loop, or let a memory pool keep the blocks.",
+    .in_jax = "Let XLA keep its memory: leave XLA_PYTHON_CLIENT_ALLOCATOR unset, and keep shapes "
+              "fixed so that nothing is compiled again.",
+    .in_cupy = "Let CuPy's pools keep their memory: do not call free_all_blocks() in the loop, or "
+               "set the allocator to None.",
+    .in_pytorch = "Let the allocator keep its memory: do not call empty_cache() or pin new tensors "
+                  "in the loop.",
 };
 
 static const char short_of_memory[] =
@@ -126,21 +132,20 @@ static void finish(void *state, struct gt_subject *subject) {
         const struct gt_gain *repeats = &source->repeats;
         if (source->rounds.count >= GT_LOOP_ROUNDS) {
             uint64_t ns = repeats->ns + source->free_ns / source->frees * repeats->count;
-            gt_report_finding(subject,
-                              (struct gt_finding){.kind = &gt_alloc_in_loop,
-                                                  .site = source->site,
-                                                  .count = repeats->count,
-                                                  .bytes = source->bytes,
-                                                  .gain_ns = ns,
-                                                  .example = repeats->example,
-                                                  .own_remedy = is_short ? short_of_memory : NULL},
-                              0,
-                              "%s allocates %s again %" PRIu64
-                              " times after %s, and the GPU is idle for %s each time.",
-                              source->function->name,
-                              gt_size_of(source->bytes / repeats->count).text, repeats->count,
-                              source->site->is_python ? "this line freed it" : "freeing it",
-                              gt_duration_of(ns / repeats->count).text);
+            gt_report_finding(
+                subject,
+                (struct gt_finding){.kind = &gt_alloc_in_loop,
+                                    .site = source->site,
+                                    .count = repeats->count,
+                                    .bytes = source->bytes,
+                                    .gain_ns = ns,
+                                    .example = repeats->example,
+                                    .own_remedy = is_short ? short_of_memory : NULL},
+                0, "%s allocates %s again %s after %s, and the GPU is idle for %s each time.",
+                source->function->name, gt_size_of(source->bytes / repeats->count).text,
+                gt_times_of(subject, repeats->count).text,
+                source->site->is_python ? "this line freed it" : "freeing it",
+                gt_duration_of(ns / repeats->count).text);
         }
     }
     gt_idmap_clear(sources, free);

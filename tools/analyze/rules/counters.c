@@ -195,7 +195,7 @@ static void finish(void *state, struct gt_subject *subject) {
     bool lacks_conflicts = false;
     size_t position = 0;
     if (gt_trace_has_replays(subject->trace)) {
-        subject->working_ns = subject->gpus_working_ns = self->kernel_ns;
+        subject->base.ns = subject->base.shares_ns[GT_SHARE_KERNELS] = self->kernel_ns;
     }
     for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
         lacks_bound |= source->launches && !source->bound.ns;

@@ -15,6 +15,7 @@ const struct gt_finding_kind gt_low_occupancy = {
     .id = "low-occupancy",
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,
+    .saves = GT_SAVES_KERNELS,
     .remedy = "Use blocks of 128 to 256 threads, and less of what limits them: smaller tiles in "
               "shared memory, or fewer registers with __launch_bounds__.",
 };
@@ -23,6 +24,7 @@ const struct gt_finding_kind gt_small_grid = {
     .id = "small-grid",
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,
+    .saves = GT_SAVES_KERNELS,
     .remedy = "Spread the work over several blocks for each multiprocessor, or run independent "
               "launches on streams of their own.",
 };
@@ -31,6 +33,7 @@ const struct gt_finding_kind gt_local_memory = {
     .id = "local-memory",
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,
+    .saves = GT_SAVES_KERNELS,
     .remedy = "Index a thread's arrays only with constants, by unrolling their loops, or move them "
               "to shared memory; if registers spill, allow more or keep fewer values alive.",
 };

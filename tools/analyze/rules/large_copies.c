@@ -14,18 +14,29 @@ const struct gt_finding_kind gt_pageable_copy = {
     .id = "pageable-copy",
     .rule = &rule,
     .cost = GT_COSTS_PROCESS_TIME,
+    .saves = GT_SAVES_COPIES | GT_SAVES_IDLE,
     .remedy = "Allocate the host buffer once with cudaMallocHost, or pin it with cudaHostRegister.",
-    .in_python = "Pin the host tensors, as with DataLoader(pin_memory=True), and copy with "
-                 "non_blocking=True.",
+    .in_python = "Allocate the host array once in pinned memory, and reuse it.",
+    .in_jax = "Keep the array on the GPU, or in pinned memory, with a sharding whose memory_kind "
+              "is \"pinned_host\".",
+    .in_cupy = "Allocate the host array once with cupyx.empty_pinned(), and copy with set() or "
+               "get(out=...).",
+    .in_pytorch = "Pin the host tensors, as with DataLoader(pin_memory=True), and copy with "
+                  "non_blocking=True.",
 };
 
 const struct gt_finding_kind gt_no_overlap = {
     .id = "no-overlap",
     .rule = &rule,
     .cost = GT_COSTS_PROCESS_TIME,
+    .saves = GT_SAVES_COPIES | GT_SAVES_IDLE,
     .remedy = "Copy the next piece with cudaMemcpyAsync on another stream while the kernels work "
               "on this one.",
-    .in_python =
+    .in_python = "Copy the next batch on another stream while the kernels work on this one.",
+    .in_jax = "Start the next batch's jax.device_put() before the step that works on this one.",
+    .in_cupy =
+        "Copy the next batch on another cupy.cuda.Stream while the kernels work on this one.",
+    .in_pytorch =
         "Copy the next batch on another torch.cuda.Stream while the kernels work on this one.",
 };
 
@@ -33,9 +44,14 @@ const struct gt_finding_kind gt_round_trip = {
     .id = "round-trip",
     .rule = &rule,
     .cost = GT_COSTS_PROCESS_TIME,
+    .saves = GT_SAVES_COPIES | GT_SAVES_IDLE,
     .remedy = "Keep the buffer on the GPU, and do there what the host does to it.",
-    .in_python = "Keep the tensor on the GPU, and do there what the host does to it.",
+    .in_python = "Keep the array on the GPU, and do there what the host does to it.",
+    .in_pytorch = "Keep the tensor on the GPU, and do there what the host does to it.",
 };
+
+static const char pytorch_download_remedy[] =
+    "Make one tensor with pin_memory=True before the loop, and copy_() each result into it.";
 
 enum {
     RATED_BYTES = 1 << 20, /* smaller copies are not used to measure the link's rate */
@@ -59,6 +75,7 @@ struct source {
     /* subject->kernel_ns at the first of these copies, and at the last */
     uint64_t first_kernel_ns, last_kernel_ns;
     uint64_t last_host_address;
+    uint64_t in_line; /* the copies that took turns with the kernels on one stream */
     /* `independent` counts the copies that could have overlapped the kernels (see add_copy).
      * `repeats` counts those that used the same host buffer as the copy before them. */
     uint64_t independent, repeats;
@@ -75,10 +92,16 @@ struct returned {
     uint64_t bytes, device_address, exposed_ns;
 };
 
+/* The streams of a GPU's latest kernel, and of its latest large copy each way. */
+struct latest_streams {
+    const struct gt_stream *kernel, *copies[2];
+};
+
 struct state {
     /* `returned` maps a host address to a struct returned: the latest copy from the device to that
      * address. */
     struct gt_idmap sources, returned;
+    struct gt_idmap streams;                /* struct latest_streams, by GPU number */
     uint64_t pinned_bytes[2], pinned_ns[2]; /* [0] is to the device, [1] to the host */
     uint64_t last_launches[2];              /* subject->launches + 1 at the latest copy each way */
 };
@@ -115,6 +138,35 @@ static void follow_trip(struct state *self, const struct gt_subject *subject,
     free(returned);
 }
 
+static struct latest_streams *streams_of(struct state *self, const struct gt_activity *op) {
+    return gt_item_for(&self->streams, op->stream->context->device->number,
+                       sizeof(struct latest_streams));
+}
+
+static void add_op(void *state, struct gt_subject *subject, const struct gt_activity *op,
+                   struct gt_gap *gap) {
+    (void)gap;
+    const struct gt_activity *latest = &subject->latest_launch;
+    if (op->kind == GT_ACTIVITY_KERNEL &&
+        (latest->stream != op->stream || latest->kind != op->kind)) {
+        streams_of(state, op)->kernel = op->stream;
+    }
+}
+
+/* Whether it is the program's choice of streams that keeps a copy from overlapping the kernels. If
+ * the copy has a stream of its own, or streams alternate, then something else does: a wait, or
+ * another process on the GPU. */
+static bool is_in_line(struct state *self, const struct gt_activity *copy) {
+    struct latest_streams *latest = streams_of(self, copy);
+    const struct gt_stream **previous = &latest->copies[goes_to_host(copy->direction)];
+    const struct gt_stream *stream = copy->stream;
+    bool alternates = *previous && *previous != stream;
+    *previous = stream;
+    return !alternates &&
+           (!latest->kernel || latest->kernel == stream ||
+            (stream->kind == GT_STREAM_LEGACY && latest->kernel->kind != GT_STREAM_NON_BLOCKING));
+}
+
 static void add_copy(void *state, struct gt_subject *subject, const struct gt_activity *copy,
                      const struct gt_overlap *overlap) {
     struct state *self = state;
@@ -139,6 +191,7 @@ static void add_copy(void *state, struct gt_subject *subject, const struct gt_ac
      * did, or if nothing was copied the other way since then. */
     source->independent += copy->host_address != source->last_host_address ||
                            self->last_launches[!to_host] <= source->rounds.launches;
+    source->in_line += is_in_line(self, copy);
     bool repeats = copy->host_address && copy->host_address == source->last_host_address;
     source->repeats += repeats;
     bool begins_round = gt_rounds_add(&source->rounds, subject);
@@ -218,7 +271,11 @@ static uint64_t report_pageable(const struct state *self, struct gt_subject *sub
                                 .bytes = source->bytes,
                                 .gain_ns =
                                     gt_saturating_sub(exposed->ns, left_ns + (uint64_t)pinning_ns),
-                                .example = exposed->example},
+                                .example = exposed->example,
+                                .own_remedy = subject->framework == GT_FRAMEWORK_PYTORCH &&
+                                                      goes_to_host(source->direction)
+                                                  ? pytorch_download_remedy
+                                                  : NULL},
             source->direction,
             "%" PRIu64
             " %s copies of pageable memory move %s at %.1f GB/s; pinned ones %s %.0f GB/s.",
@@ -234,6 +291,7 @@ static void report_no_overlap(struct gt_subject *subject, const struct source *s
     uint64_t kernel_ns = source->last_kernel_ns - source->first_kernel_ns;
     uint64_t hidden_ns = source->ns - source->exposed.ns;
     if (source->rounds.count >= GT_LOOP_ROUNDS && 2 * source->independent > source->exposed.count &&
+        2 * source->in_line > source->exposed.count &&
         hidden_ns < gt_min(source->ns, kernel_ns) / 4) {
         gt_report_finding(
             subject,
@@ -264,8 +322,9 @@ static void finish(void *state, struct gt_subject *subject) {
         }
     }
     gt_idmap_clear(&self->sources, free);
+    gt_idmap_clear(&self->streams, free);
     gt_idmap_clear(&self->returned, free);
 }
 
 static const struct gt_rule rule = {
-    .state_bytes = sizeof(struct state), .ends = add_copy, .finish = finish};
+    .state_bytes = sizeof(struct state), .op_starts = add_op, .ends = add_copy, .finish = finish};

@@ -15,7 +15,8 @@ const struct gt_finding_kind gt_leak = {
     .rule = &rule,
     .cost = GT_COSTS_NO_TIME,
     .remedy = "Free each block after its last use.",
-    .in_python = "Look for tensors that are kept from step to step, as in a list of losses.",
+    .in_python = "Look for arrays that are kept from step to step, as in a list of results.",
+    .in_pytorch = "Look for tensors that are kept from step to step, as in a list of losses.",
 };
 
 enum {

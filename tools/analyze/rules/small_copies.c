@@ -12,8 +12,10 @@ const struct gt_finding_kind gt_small_copies = {
     .id = "small-copies",
     .rule = &rule,
     .cost = GT_COSTS_PROCESS_TIME,
+    .saves = GT_SAVES_COPIES | GT_SAVES_IDLE,
     .remedy = "Gather the pieces in one pinned buffer, and copy that once.",
-    .in_python = "Stack the pieces into one tensor and copy that, or make them on the GPU.",
+    .in_python = "Stack the pieces into one array and copy that, or make them on the GPU.",
+    .in_pytorch = "Stack the pieces into one tensor and copy that, or make them on the GPU.",
 };
 
 enum {

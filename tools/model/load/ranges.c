@@ -120,6 +120,7 @@ static void push_or_pop(struct gt_ranges *ranges, const struct gt_rec_annotation
         open->thread->pushed_ranges++;
         if (ranges->places) {
             open->thread->path = gt_places_path(ranges->places, open->outer_path, open->text);
+            open->range.path = open->thread->path;
         }
         top = open;
     } else {
