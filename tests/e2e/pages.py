@@ -99,6 +99,12 @@ class PageCase(ExportCase):
         return dict(parse_qsl(self.tab.evaluate(
             "new Promise(f => setTimeout(() => f(location.hash.slice(1)), 160))")))
 
+    def go(self, entries: int) -> None:
+        """Goes back or forward in the browser's history, within the page."""
+        self.tab.evaluate("new Promise(f => { addEventListener('popstate', () => f());"
+                          f"history.go({entries}) }})")
+        self.tab.settle()
+
     def view(self) -> tuple[int, int]:
         address = self.address()
         return int(address["from"]), int(address["to"])

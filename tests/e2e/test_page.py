@@ -167,6 +167,7 @@ class Page(pages.PageCase):
         self.tab.wheel(at_quarter, -231)  # zooms in to about half the time
         self.assert_view((start + 1.5 * quarter, start + 3.5 * quarter))
         self.tab.drag(at_quarter, at_half, browser.SHIFT)
+        self.tab.press("f")
         self.assert_view((start + 2 * quarter, start + 2.5 * quarter))
 
         strip = self.box("#overview")
@@ -216,6 +217,8 @@ class Page(pages.PageCase):
         self.assertEqual(sum(self.pixel((x + near, y))[3] > 64 for near in range(-3, 4)), 1)
         self.tab.press("Enter")
         self.assertEqual(self.facts()["Start"], seconds(start))
+        self.assertEqual([row["Count"] for row in self.table("Kernels")], ["1", "1"])
+        self.tab.press("Escape")
         self.assertEqual([row["Count"] for row in self.table("Kernels")], ["60,000", "60,001"])
 
     def test_a_histogram_counts_every_launch_and_leads_to_them(self):

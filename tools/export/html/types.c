@@ -50,7 +50,9 @@ uint64_t gt_html_call_type(struct gt_html_typer *typer, const struct gt_call *ca
     uint64_t name = gt_html_name(typer->blocks, function->name);
     uint64_t result = call->result ? 1 + gt_html_name(typer->blocks, call->result->name) : 0;
     bool failed = call->result && call->result->meaning != GT_MEANS_ANSWER;
-    const uint64_t key[] = {CALL, name, function->kind, function->vendor, result, failed, is_open};
+    uint64_t outer_tid = call->outer_thread ? call->outer_thread->tid : 0;
+    const uint64_t key[] = {CALL,   name,   function->kind, function->vendor,
+                            result, failed, is_open,        outer_tid};
     uint64_t type;
     struct gt_json *json = gt_html_entry(typer->blocks, GT_HTML_TYPES, key, COUNT(key), &type);
     if (json) {
@@ -61,6 +63,9 @@ uint64_t gt_html_call_type(struct gt_html_typer *typer, const struct gt_call *ca
         add_flag(json, "failed", failed);
         add_flag(json, "open", is_open);
         add_flag(json, "waits", !is_open && gt_call_is_wait(call));
+        if (outer_tid) {
+            gt_json_unsigned(json, "outerThread", outer_tid);
+        }
         gt_json_end(json);
     }
     return type;

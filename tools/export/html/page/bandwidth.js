@@ -3,9 +3,10 @@ import { element, freshContext, placeIn, swatch } from "./dom.js";
 import { formatBytes, formatCount, formatRate, withoutZeros } from "./format.js";
 import { titledChart } from "./histogram.js";
 import { rowName } from "./names.js";
+import { visitEvents } from "./scope.js";
 import { goToEvent } from "./selection.js";
 import { changed, state } from "./state.js";
-import { isMeasured, visitEvents } from "./summary.js";
+import { isMeasured } from "./summary.js";
 import { theme } from "./theme.js";
 import { hideTip, showEventTip } from "./tooltip.js";
 import { durationOf, typeOf, withStaging } from "./trace.js";
@@ -45,7 +46,7 @@ function gatherSeries() {
         byType.set(type, series);
         return series;
     };
-    visitEvents("Memory operations", state.window, (event) => {
+    visitEvents("Memory operations", state.scope, (event) => {
         const type = typeOf(event);
         if (type.kind === "copy" && type.bytes && isMeasured(type) && durationOf(event)) {
             const series = byType.get(type) ?? seriesOf(type);

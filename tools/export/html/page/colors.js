@@ -16,6 +16,7 @@ const COPY_COLORS = /** @type {[RegExp, number][]} */ ([
 // In the flame graph the user's own lines are warm, so that they stand out from the kernels.
 const LINE_COLORS = [0xf7c873, 0xf5b36b, 0xf2d58a, 0xf7a981, 0xeec08f];
 const OPERATOR_COLOR = 0xd5c3f2;
+const STEP_COLOR = 0x7fc8b0;
 const PLAIN_COLOR = 0xa9b3c2;
 const FAILURE_COLOR = 0xff6b6b;
 const COLLECTIVE_COLOR = 0xff9f45;
@@ -39,6 +40,8 @@ export function colorOf(type) {
             : colorByText(KERNEL_COLORS, boxName(type));
     case "graph":
         return KERNEL_COLORS[1];
+    case "step":
+        return type.phase === "steady" ? STEP_COLOR : PLAIN_COLOR;
     case "range":
     case "mark":
         // Digits are left out of the hash, so that "step 1" and "step 2" get the same colour.

@@ -7,11 +7,11 @@ import { allLines, isChosenLine } from "./lines.js";
 import { boxName } from "./names.js";
 import { lineLabel } from "./places.js";
 import { siteQuery, testFor } from "./query.js";
+import { visitEvents } from "./scope.js";
 import { search, stepToMatch } from "./search.js";
 import { goToEvent } from "./selection.js";
 import { stacksOf } from "./stack.js";
 import { state } from "./state.js";
-import { visitEvents } from "./summary.js";
 import { cellsIn, entryOf, isCounted, nsOf, Sum, tallyFacts } from "./tally.js";
 import { durationOf, NO_EVENT, trace, typeOf } from "./trace.js";
 
@@ -44,7 +44,7 @@ function heaviest(cells, keyOf, isDivided = false) {
 function goToLongest(query, name) {
     const test = testFor(query);
     let longest = NO_EVENT;
-    visitEvents("Kernels", state.window, (event) => {
+    visitEvents("Kernels", state.scope, (event) => {
         if ((longest === NO_EVENT || durationOf(event) > durationOf(longest)) &&
             !typeOf(event).repeats && isCounted(event) &&
             test(trace.place[event], trace.type[event]) && boxName(typeOf(event)) === name) {
@@ -75,7 +75,7 @@ function costDetails(title, query, tally, moreFacts) {
             search(query);
             stepToMatch(1);
         })),
-        factList([...tallyFacts(tally, nsOf(cellsIn(state.window))), ...moreFacts]),
+        factList([...tallyFacts(tally, nsOf(cellsIn(state.scope))), ...moreFacts]),
         element("h3", { hidden: !work.length },
             work.length > MOST_NAMED_COSTS ? "Most of its GPU time" : "Its GPU time"),
         element("div", { className: "costs" }, ...items),

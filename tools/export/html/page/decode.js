@@ -60,6 +60,15 @@ function addProcess(process) {
     });
 }
 
+/** A step's value is written as its start on the host, and becomes its number. */
+function numberSteps() {
+    for (const track of trace.tracks.filter(({ role }) => role === "steps")) {
+        const values = trace.value.subarray(track.first, track.last);
+        track.hostStarts = values.slice();
+        values.forEach((_, at) => (values[at] = at + 1));
+    }
+}
+
 /** @param {Element | undefined} block */
 function readJob(block) {
     try {
@@ -152,5 +161,6 @@ export async function readTrace(report) {
         block.process.tracks.forEach(makeLanes);
     }
     makeParts(loans.flat());
+    numberSteps();
     findExtent();
 }

@@ -4,6 +4,7 @@ import { element, swatch } from "./dom.js";
 import { exactBytes, exactDuration, formatBytes, formatDuration, formatRate, formatTime }
     from "./format.js";
 import { ownerName, shortName } from "./names.js";
+import { stepFacts } from "./steps.js";
 import { durationOf, trace, trackOf, typeOf, withStaging } from "./trace.js";
 
 /** @typedef {import("./trace.js").Type} Type */
@@ -55,6 +56,7 @@ export function factsOf(event, linked) {
     const wait = role === "ops" && linked.length ? trace.start[event] - trace.end[linked[0]] : 0;
     /** @type {[string, string | false | 0 | undefined][]} */
     const facts = [
+        ...stepFacts(event),
         ["Duration", hasSpan && (duration < 1000 ? exactDuration(duration)
             : `${formatDuration(duration)} (${exactDuration(duration)})`)],
         ["Duration", inferred !== undefined && `~${formatDuration(inferred)}`],

@@ -6,6 +6,7 @@ import { formatCount } from "./format.js";
 import { boxName } from "./names.js";
 import { levelsOf, lineLabel } from "./places.js";
 import { PATH_FIELD, pathQuery, testFor } from "./query.js";
+import { emptyAdvice, scopeWords } from "./scope.js";
 import { search } from "./search.js";
 import { select } from "./selection.js";
 import { changed, state } from "./state.js";
@@ -43,11 +44,11 @@ function flameIn(parent, level, color = levelColor(level)) {
 }
 
 function rootFlame() {
-    const [cells, { libraryFrames }] = [cellsIn(state.window), state];
+    const [cells, { libraryFrames }] = [cellsIn(state.scope), state];
     if (lastFlames?.cells === cells && lastFlames.libraryFrames === libraryFrames) {
         return lastFlames.root;
     }
-    const text = state.window ? "All GPU work in view" : "All GPU work";
+    const text = `All GPU work${scopeWords(state.scope)}`;
     const root = flameIn(null, { text, kind: "library" });
     const paths = /** @type {Map<object, Flame[]>} */ (new Map());
     const isDivided = divisionTest((place) => pathQuery(levelsOf(place)));
@@ -198,7 +199,7 @@ export function showFlames(sheet) {
     const [root, zoomed] = [rootFlame(), zoomedFlame()];
     const { ns, ops } = root.tally.all;
     const nothing = ops ? "No GPU work here has a time. Record with --timing=all."
-        : "No GPU work is in view. Zoom out, or clear In view only.";
+        : `There is no GPU work here. ${emptyAdvice()}`;
     sheet.replaceChildren(
         ...(ns ? [flameControls(zoomed), flameGraph(zoomed, sheet.clientWidth - FLAME_MARGINS)]
             : [element("p", { className: "faint" }, nothing)]),

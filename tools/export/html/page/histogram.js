@@ -2,6 +2,7 @@
 import { cssColorOf } from "./colors.js";
 import { element, factList } from "./dom.js";
 import { formatCount, formatDuration } from "./format.js";
+import { scopeWords } from "./scope.js";
 import { goToEvent } from "./selection.js";
 import { hideTip, showTip } from "./tooltip.js";
 import { firstAtLeast } from "./trace.js";
@@ -82,7 +83,7 @@ export function histogramOf(summary, group, marked) {
         ...marks.map((ns) => element("span", {}, formatDuration(ns))));
     return [
         element("h3", {}, `Durations of ${formatCount(group.measured.length)}` +
-            `${summary.window ? " in view" : ""}`),
+            `${scopeWords(summary.scope)}`),
         titledChart(element("div", { className: "counted" }, formatCount(tallest), chart, axis),
             isLogarithmic ? "Duration (log scale)" : "Duration", "Count"),
     ];

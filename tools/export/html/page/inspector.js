@@ -8,11 +8,13 @@ import { histogramOf } from "./histogram.js";
 import { boxName, rowName, shortName, wholeName } from "./names.js";
 import { shownSummary, shownTab } from "./panel.js";
 import { partsOf } from "./places.js";
+import { WHOLE_RUN } from "./scope.js";
 import { goToEvent, zoomToEvent } from "./selection.js";
 import { eventStacks, placeFacts } from "./stack.js";
 import { onChange, state } from "./state.js";
+import { notableSteps, stepTitle } from "./steps.js";
 import { isMeasured, SUBJECTS, summaryOf } from "./summary.js";
-import { durationOf, NO_EVENT, rangesAround, trace, trackOf, typeOf } from "./trace.js";
+import { durationOf, isPart, NO_EVENT, rangesAround, trace, trackOf, typeOf } from "./trace.js";
 
 /** @typedef {import("./trace.js").Type} Type */
 
@@ -55,6 +57,10 @@ function eventDetails(event) {
     }
     if (around.length) {
         facts.push(["In range", linksTo(around, (range) => boxName(typeOf(range)))]);
+    }
+    for (const [term, step] of type.kind === "step" ? notableSteps(event) : []) {
+        facts.push([term, linksTo([step],
+            () => `${stepTitle(step)}, ${formatDuration(durationOf(step))}`)]);
     }
     if (type.vendor) {
         facts.push(["CorrId", String(trace.value[event])]);
@@ -101,7 +107,9 @@ function showInspector() {
     const type = state.focus ?? largestShown();
     const subject = type && SUBJECTS[type.kind];
     const isProjection = selected !== NO_EVENT && trackOf(selected).role === "projections";
-    const summary = subject && !isProjection ? summaryOf(subject) : null;
+    // A selected range is the scope itself, so it is compared with those of the whole run.
+    const scope = isPart(selected) ? WHOLE_RUN : state.scope;
+    const summary = subject && !isProjection ? summaryOf(subject, scope) : null;
     const group = type && summary?.groupOf(type);
     const inspector = byId("inspector");
     if (selected !== NO_EVENT) {

@@ -3,10 +3,8 @@ import { byId, inputById } from "./dom.js";
 import { showNotice } from "./notice.js";
 import { zoomCentre } from "./pointer.js";
 import { search, stepToMatch } from "./search.js";
-import { followLink, select, stepInLane, zoomToEvent } from "./selection.js";
-import { state } from "./state.js";
+import { clearSelection, followLink, stepInLane, zoomToSelection } from "./selection.js";
 import { switchTheme } from "./theme.js";
-import { NO_EVENT } from "./trace.js";
 import { glideTo, panBy, showAll, zoomBy } from "./view.js";
 
 const zoomIn = () => zoomBy(1 / 2, zoomCentre.share, glideTo);
@@ -18,8 +16,7 @@ const showHelp = () => helpDialog().showModal();
 const stepOn = (/** @type {KeyboardEvent} */ event) => stepToMatch(event.shiftKey ? -1 : 1);
 
 function letGo() {
-    state.measured = null;
-    select(NO_EVENT);
+    clearSelection();
     search("");
     showNotice("");
     byId("plot").focus();
@@ -32,7 +29,7 @@ const keyActions = () => ({
     arrowup: () => byId("rows").scrollBy(0, -54),
     arrowdown: () => byId("rows").scrollBy(0, 54),
     0: showAll, home: showAll,
-    f: () => state.selected === NO_EVENT || zoomToEvent(state.selected),
+    f: zoomToSelection,
     l: followLink,
     "[": () => stepInLane(-1),
     "]": () => stepInLane(1),

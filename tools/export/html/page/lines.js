@@ -1,13 +1,13 @@
-// The Lines tab: the figures of `gtrace stats -r lines`, for any time range.
+// The Lines tab: the figures of `gtrace stats -r lines`, for any scope.
 import { element } from "./dom.js";
 import { exactDuration, formatDuration } from "./format.js";
 import { lineLabel, siteOf, textNumbered } from "./places.js";
 import { siteQuery } from "./query.js";
+import { durationIn, emptyAdvice, visitEvents } from "./scope.js";
 import { search } from "./search.js";
 import { select } from "./selection.js";
 import { shareCell, sortableTable } from "./sortable.js";
 import { state } from "./state.js";
-import { visitEvents } from "./summary.js";
 import { cellsIn, divisionTest, entryOf, nsOf, placeNotes, Sum, Tally } from "./tally.js";
 import { durationOf, NO_EVENT, trace, trackOf, typeOf, WORK_ROLES } from "./trace.js";
 
@@ -22,7 +22,6 @@ import { durationOf, NO_EVENT, trace, trackOf, typeOf, WORK_ROLES } from "./trac
 
 /** @typedef {import("./sortable.js").Column<Line>} LineColumn */
 
-const lineOrder = { title: "GPU time", isAscending: false };
 let lastLines = /** @type {{cells: object, lines: Line[]} | null} */ (null);
 let waitingCalls = /** @type {Map<object, Map<number, number>> | null} */ (null);
 
@@ -44,12 +43,12 @@ function findWaitingCalls() {
 function addWaits(lineAt) {
     const byProcess = (waitingCalls ??= findWaitingCalls());
     const hasAny = [...byProcess.values()].some(({ size }) => size);
-    visitEvents("Calls", state.window, (event) => {
+    visitEvents("Calls", state.scope, (event) => {
         const code = typeOf(event).waits ? trace.place[event]
             : hasAny && byProcess.get(trackOf(event).process)?.get(trace.value[event]);
         if (code) {
             const line = lineAt(siteOf(trace.parts[code][0].place));
-            line.blockedNs += durationOf(event);
+            line.blockedNs += durationIn(state.scope, event);
             if (line.longestWait === NO_EVENT || durationOf(event) > durationOf(line.longestWait)) {
                 line.longestWait = event;
             }
@@ -59,7 +58,7 @@ function addWaits(lineAt) {
 
 /** Returns the lines, with the most GPU time first. */
 export function allLines() {
-    const cells = cellsIn(state.window);
+    const cells = cellsIn(state.scope);
     if (lastLines?.cells === cells) {
         return lastLines.lines;
     }
@@ -128,13 +127,13 @@ function lineColumns(lines, totalNs) {
 }
 
 export function linesTable() {
-    const [lines, cells] = [allLines(), cellsIn(state.window)];
+    const [lines, cells] = [allLines(), cellsIn(state.scope)];
     if (!lines.length) {
-        return { nodes: [element("p", { className: "faint" }, "No line here queued GPU work or " +
-            "waited for it. Zoom out, or clear In view only.")], mark: () => {} };
+        const text = `No line here queued GPU work or waited for it. ${emptyAdvice()}`;
+        return { nodes: [element("p", { className: "faint" }, text)], mark: () => {} };
     }
     const { nodes, mark } = sortableTable({
-        subject: "Lines", items: lines, columns: lineColumns(lines, nsOf(cells)), order: lineOrder,
+        subject: "Lines", items: lines, columns: lineColumns(lines, nsOf(cells)),
         isChosen: isChosenLine,
         choose: (line) => {
             select(NO_EVENT);

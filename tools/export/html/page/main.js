@@ -11,6 +11,7 @@ import { startPlot } from "./plot.js";
 import { startPointer } from "./pointer.js";
 import { startRows } from "./rows.js";
 import { startRuler } from "./ruler.js";
+import { startScopeBar } from "./scopebar.js";
 import { startSearch } from "./search.js";
 import { changed } from "./state.js";
 import { startTheme } from "./theme.js";
@@ -21,7 +22,7 @@ try {
         byId("status").textContent = `Reading the trace… ${Math.round(100 * share)}%`;
     });
     for (const start of [startRows, startFrame, startPlot, startRuler, startOverview, startPointer,
-        startKeys, startSearch, startPanel, startInspector, startAddress]) {
+        startKeys, startSearch, startPanel, startScopeBar, startInspector, startAddress]) {
         start();
     }
     changed("size");

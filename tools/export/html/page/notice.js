@@ -7,7 +7,7 @@ const MOST_QUOTED_CHARACTERS = 40;
 /** What each of the address's parameters names. @type {Record<string, string>} */
 const LINKED_THINGS = {
     call: "call with CorrId", op: "GPU operation with CorrId", range: "range with RangeId",
-    projection: "GPU work in a range with RangeId",
+    projection: "GPU work in a range with RangeId", step: "step with the number",
 };
 
 /** @param {string} text If it is empty, the bar is hidden. */

@@ -1,5 +1,5 @@
 // Draws what lies on top of the plot: outlines, arrows from the CPU to the GPU, and the time range
-// that the user is measuring.
+// that the user has measured.
 import { clamp } from "./dom.js";
 import { formatDuration } from "./format.js";
 import { BOX_HEIGHT, topOf } from "./rows.js";
@@ -53,16 +53,22 @@ function drawArrow(context, cause, effect) {
  */
 function drawMeasure(context, ends, top, height) {
     const [left, right] = [xOf(Math.min(...ends)), xOf(Math.max(...ends))];
-    const text = formatDuration(Math.round(Math.abs(ends[1] - ends[0])));
+    const length = formatDuration(Math.round(Math.abs(ends[1] - ends[0])));
+    const text = `${length}  ·  F zooms to it`;
+    if (right < 0 || left > plotWidth()) {
+        return;
+    }
     context.fillStyle = theme.wash;
     context.fillRect(left, top, right - left, height);
     context.fillStyle = theme.accent;
     context.fillRect(left, top, 1, height);
     context.fillRect(right, top, 1, height);
     const width = context.measureText(text).width + 12;
-    context.fillRect((left + right - width) / 2, top + 3, width, BOX_HEIGHT);
+    const middle = (Math.max(left, 0) + Math.min(right, plotWidth())) / 2;
+    const x = clamp(middle - width / 2, 0, plotWidth() - width);
+    context.fillRect(x, top + 3, width, BOX_HEIGHT);
     context.fillStyle = theme.back;
-    context.fillText(text, (left + right - width) / 2 + 6, top + 3.5 + BOX_HEIGHT / 2);
+    context.fillText(text, x + 6, top + 3.5 + BOX_HEIGHT / 2);
 }
 
 /** @param {CanvasRenderingContext2D} context @param {number} top @param {number} height */

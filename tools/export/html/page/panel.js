@@ -5,7 +5,7 @@ import { showFindings } from "./findings.js";
 import { showFlames } from "./flame.js";
 import { linesTable } from "./lines.js";
 import { showNotes } from "./notes.js";
-import { afterChanges, changed, onChange, state } from "./state.js";
+import { changed, onChange, state } from "./state.js";
 import { SUBJECTS, summaryOf } from "./summary.js";
 import { tableOf } from "./table.js";
 import { isWork, trace } from "./trace.js";
@@ -20,6 +20,8 @@ const SHEETS = {
     "Flame graph": showFlames, Bandwidth: showBandwidth, Findings: showFindings, Notes: showNotes,
 };
 
+/** The tabs that this trace has. */
+export const tabs = /** @type {Tab[]} */ ([]);
 let currentTab = /** @type {Tab} */ ("Notes");
 let markChosenRow = () => {};
 
@@ -38,6 +40,7 @@ export function openTab(tab) {
 
 function showSheet() {
     const [sheet, summary, focused] = [byId("sheet"), shownSummary(), document.activeElement?.id];
+    inputById("whole-names").checked = state.wholeNames;
     for (const button of byId("tabs").children) {
         button.ariaSelected = String(button.textContent === currentTab);
     }
@@ -67,24 +70,14 @@ function tabsWithContent() {
         ...(gpus.length || findings.length ? ["Findings"] : []), "Notes"]);
 }
 
-function followView() {
-    const isOn = inputById("in-view").checked;
-    if (isOn || state.window) {
-        state.window = isOn ? { from: state.from, to: state.from + state.span } : null;
-        changed("tables");
-    }
-}
-
 export function startPanel() {
-    const tabs = tabsWithContent();
+    tabs.push(...tabsWithContent());
     byId("tabs").append(...tabs.map(
         (tab) => element("button", { role: "tab", onclick: () => openTab(tab) }, tab)));
-    inputById("in-view").onchange = followView;
     inputById("whole-names").onchange = () => {
         state.wholeNames = inputById("whole-names").checked;
         changed("tables");
     };
-    afterChanges(["view"], followView);
     onChange(["tables"], showSheet);
     onChange(["selection", "search"], () => markChosenRow());
     onChange(["size", "theme"], () => currentTab === "Bandwidth" && showSheet());

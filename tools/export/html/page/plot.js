@@ -1,13 +1,15 @@
 // Draws the timeline's rows that are in view.
 import { byId, canvasById, freshContext } from "./dom.js";
+import { isDimmed } from "./lighting.js";
 import { boxName } from "./names.js";
 import { drawOverlay } from "./overlay.js";
 import { BOX_HEIGHT, laneAt, laneTop, rowsBetween } from "./rows.js";
 import { rulerTicks } from "./ruler.js";
 import { onChange, state } from "./state.js";
+import { stepLabel } from "./steps.js";
 import { Strips } from "./strips.js";
 import { theme } from "./theme.js";
-import { firstAtLeast, trace, typeOf } from "./trace.js";
+import { firstAtLeast, isPart, trace, typeOf } from "./trace.js";
 
 /**
  * @typedef {import("./rows.js").Row} Row
@@ -92,15 +94,17 @@ function drawBoxText(context, { event, left, width, top }) {
     const type = typeOf(event);
     let known = boxTexts.get(type);
     if (!known) {
-        const text = boxName(type).slice(0, MOST_NAME_CHARACTERS);
-        boxTexts.set(type, known = { text, each: context.measureText(text).width / text.length });
+        const text = type.kind === "step" ? stepLabel(event, width)
+            : boxName(type).slice(0, MOST_NAME_CHARACTERS);
+        known = { text, each: context.measureText(text).width / text.length };
+        if (type.kind !== "step") {
+            boxTexts.set(type, known);
+        }
     }
     const room = width - 7;
     const fitting = Math.floor(room / known.each);
     const text = fitting < known.text.length ? `${known.text.slice(0, fitting - 1)}…` : known.text;
-    const isDimmed = state.matches && state.matches[event + 1] === state.matches[event];
-    context.fillStyle = isDimmed ? theme.faint
-        : type.kind === "range" ? theme.text : BOX_TEXT_COLOR;
+    context.fillStyle = isDimmed(event) ? theme.faint : isPart(event) ? theme.text : BOX_TEXT_COLOR;
     context.fillText(text, left + 4, top + BOX_HEIGHT / 2 + 0.5, room);
 }
 
@@ -181,6 +185,6 @@ function drawPlot(strips) {
 
 export function startPlot() {
     const strips = new Strips();
-    onChange(["view", "rows", "size", "theme", "selection", "hover", "search"],
+    onChange(["view", "rows", "size", "theme", "selection", "hover", "search", "scope"],
         () => drawPlot(strips));
 }

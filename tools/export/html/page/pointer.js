@@ -2,11 +2,11 @@
 import { byId, element, factList, followDrag, placeIn } from "./dom.js";
 import { exactBytes, formatBytes, formatTime } from "./format.js";
 import { laneAt, rowsBetween } from "./rows.js";
-import { select, zoomToEvent } from "./selection.js";
+import { clearSelection, select, zoomToSelection } from "./selection.js";
 import { changed, onChange, state } from "./state.js";
 import { hideTip, showEventTip, showTip } from "./tooltip.js";
 import { firstAtLeast, NO_EVENT, trace } from "./trace.js";
-import { glideTo, panBy, plotWidth, timeAt, zoomBy } from "./view.js";
+import { panBy, plotWidth, timeAt, zoomBy } from "./view.js";
 
 const REACH_PIXELS = 3;
 const LEAST_DRAG_PIXELS = 4;
@@ -76,20 +76,40 @@ function hover(pointer) {
     }
 }
 
-/** @param {PointerEvent} press */
+/**
+ * A drag measures a time range, which stays marked. A click in that range zooms to it.
+ * @param {PointerEvent} press
+ */
 function measure(press) {
     const from = placeOnPlot(press).ns;
+    let hasMoved = false;
     followDrag(press, (event) => {
         const isDrag = Math.abs(event.clientX - press.clientX) >= LEAST_DRAG_PIXELS;
-        state.measured = isDrag ? [from, placeOnPlot(event).ns] : null;
-        changed("hover");
+        hasMoved ||= isDrag;
+        if (hasMoved) {
+            state.measured = isDrag ? [from, placeOnPlot(event).ns] : null;
+            changed("hover");
+        }
     }, () => {
         const ends = state.measured;
-        state.measured = null;
-        if (ends) {
-            glideTo(Math.min(...ends), Math.abs(ends[1] - ends[0]));
+        if (!hasMoved && ends && from >= Math.min(...ends) && from <= Math.max(...ends)) {
+            zoomToSelection();
+        } else if (!hasMoved) {
+            state.measured = null;
         }
+        changed("selection");
     });
+}
+
+/** A click on nothing clears the selection. @param {PointerEvent} press */
+function clickPlot(press) {
+    const event = eventUnder(press);
+    state.measured = null;
+    if (event === NO_EVENT) {
+        clearSelection();
+    } else {
+        select(event);
+    }
 }
 
 /** Dragging with one pointer pans, and pinching with two zooms. @param {PointerEvent} press */
@@ -115,7 +135,7 @@ function drag(press) {
     }, () => {
         pressedAt.delete(press.pointerId);
         if (!hasMoved) {
-            select(eventUnder(press));
+            clickPlot(press);
         }
     });
 }
@@ -148,7 +168,7 @@ export function startPointer() {
         zoomCentre.share = 0.5;
         stopHovering();
     };
-    plot.ondblclick = () => state.selected === NO_EVENT || zoomToEvent(state.selected);
+    plot.ondblclick = zoomToSelection;
     plot.onwheel = ruler.onwheel = turnWheel;
     onChange(["view", "rows"], stopHovering);
 }

@@ -1,7 +1,7 @@
 // Builds the timeline's rows, lays them out, and makes their labels.
 import { Busy } from "./busy.js";
 import { byId, clamp, element, refill } from "./dom.js";
-import { formatBytes } from "./format.js";
+import { formatBytes, formatCount } from "./format.js";
 import { ownerName } from "./names.js";
 import { Peaks } from "./peaks.js";
 import { changed } from "./state.js";
@@ -36,7 +36,7 @@ const MOST_OPEN_PROCESSES = 4;
 const ROLE_WORDS = {
     marks: "marks", spans: "start/end", ranges: "ranges", calls: "calls", projections: "ranges",
     ops: "work", untimed: "no time", inGraph: "", device: "Device memory",
-    managed: "Managed memory", pinned: "Pinned memory",
+    managed: "Managed memory", pinned: "Pinned memory", steps: "",
 };
 
 export const allRows = /** @type {Row[]} */ ([]);
@@ -75,7 +75,7 @@ function addTrackRows(tracks, parent) {
 
 /** @param {import("./trace.js").Process} process */
 function addProcessRows(process) {
-    const tracks = process.tracks.filter(({ role }) => role !== "inGraph");
+    const tracks = process.tracks.filter(({ role }) => role !== "inGraph" && role !== "steps");
     const byNumber = new Map(tracks.flatMap(({ gpu }) => (gpu ? [[gpu.number, gpu]] : [])));
     const gpus = [...byNumber.values()].sort((a, b) => a.number - b.number);
     const parent = addRow({
@@ -85,6 +85,11 @@ function addProcessRows(process) {
         lanes: tracks.flatMap((track) => (track.role === "ops" ? track.lanes : [])),
         folded: trace.processes.length > MOST_OPEN_PROCESSES,
     });
+    for (const track of process.tracks.filter(({ role }) => role === "steps")) {
+        rowsByTrack.set(track, addRow({ kind: "events", name: "Steps", parent, track,
+            detail: formatCount(track.count), lanes: track.lanes,
+            hint: "The iterations of the program's loop, which gtrace found from its launches" }));
+    }
     addTrackRows(tracks.filter((track) => track.thread), parent);
     addTrackRows(tracks.filter((track) => !track.thread && !track.gpu), parent);
     for (const gpu of gpus) {

@@ -25,11 +25,11 @@ function findMatches(query) {
     const matches = state.matches ?? new Uint32Array(trace.type.length + 1);
     hasUndrawnMatch = false;
     for (const { role, first, last } of trace.tracks) {
-        const isDrawn = Number(role !== "inGraph" && !MEMORY_ROLES.includes(role));
+        const isSought = Number(!["inGraph", "steps", ...MEMORY_ROLES].includes(role));
         let found = 0;
         for (let event = first; event < last; event++) {
             const isMatch = test(place[event], type[event]);
-            matches[event + 1] = matches[event] + (isMatch & isDrawn);
+            matches[event + 1] = matches[event] + (isMatch & isSought);
             found |= isMatch;
         }
         hasUndrawnMatch ||= found > 0 && role === "inGraph";

@@ -17,8 +17,8 @@ import { changed, state } from "./state.js";
  * @typedef {object} Table
  * @property {string} subject
  * @property {Item[]} items Those that sort alike keep this order.
- * @property {Column<Item>[]} columns The first has names. The third sorts if `order` names none.
- * @property {{title: string, isAscending: boolean}} order A click on a heading changes it.
+ * @property {Column<Item>[]} columns The first has names. The third sorts, largest first, unless
+ *     state.order names one.
  * @property {(item: Item) => void} choose
  * @property {(item: Item) => boolean} isChosen
  */
@@ -35,12 +35,15 @@ export function shareCell(share) {
     return cell;
 }
 
-/** @template Item @param {Table<Item>} table @param {Column<Item>} column @param {boolean} sorts */
-function headerCell({ columns, order }, column, sorts) {
+/**
+ * @template Item @param {Table<Item>} table @param {Column<Item>} column
+ * @param {typeof state.order} order
+ */
+function headerCell({ columns }, column, order) {
     const { title, key, hint = "" } = column;
+    const sorts = title === order.title;
     const onclick = () => {
-        order.isAscending = sorts ? !order.isAscending : column === columns[0];
-        order.title = title;
+        state.order = { title, isAscending: sorts ? !order.isAscending : column === columns[0] };
         changed("tables");
     };
     const direction = order.isAscending ? "ascending" : "descending";
@@ -48,8 +51,9 @@ function headerCell({ columns, order }, column, sorts) {
     return element("th", { ariaSort: sorts ? direction : null, title: hint }, key ? button : title);
 }
 
-/** @template Item @param {Table<Item>} table @param {Column<Item>} column */
-function sortedBy({ items, order }, { key = () => 0 }) {
+/** @template Item @param {Table<Item>} table @param {typeof state.order} order */
+function sortedBy({ items, columns }, order) {
+    const key = columns.find(({ title }) => title === order.title)?.key ?? (() => 0);
     const sign = order.isAscending ? 1 : -1;
     return items.map((item) => ({ item, value: key(item) }))
         .sort((a, b) => (a.value < b.value ? -sign : a.value > b.value ? sign : 0))
@@ -61,18 +65,19 @@ function sortedBy({ items, order }, { key = () => 0 }) {
  * @template Item @param {Table<Item>} table
  */
 export function sortableTable(table) {
-    const { subject, columns, order, choose, isChosen } = table;
+    const { subject, columns, choose, isChosen } = table;
     if (tableLength.subject !== subject) {
         Object.assign(tableLength, { subject, rows: ROWS_AT_A_TIME });
     }
-    const sorting = columns.find(({ title }) => title === order.title) ?? columns[2];
-    const items = sortedBy(table, sorting).slice(0, tableLength.rows);
+    const order = columns.some(({ title, key }) => key && title === state.order.title)
+        ? state.order : { title: columns[2].title, isAscending: false };
+    const items = sortedBy(table, order).slice(0, tableLength.rows);
     const rows = items.map((item) => element("tr", {
         tabIndex: 0,
         onclick: () => choose(item),
         onkeydown: (event) => event.key !== "Enter" || choose(item),
     }, ...columns.map(({ cell }) => cell(item))));
-    const head = columns.map((column) => headerCell(table, column, column === sorting));
+    const head = columns.map((column) => headerCell(table, column, order));
     const left = table.items.length - items.length;
     const more = element("button", { hidden: !left, onclick: () => {
         tableLength.rows += 5 * ROWS_AT_A_TIME;

@@ -2,7 +2,11 @@
 // topic then run once, at the next animation frame.
 import { NO_EVENT } from "./trace.js";
 
-/** @typedef {"view"|"rows"|"size"|"theme"|"selection"|"hover"|"search"|"tables"} Topic */
+/**
+ * A "jump" is a move to another place, as against panning and zooming.
+ * @typedef {"view"|"jump"|"rows"|"size"|"theme"|"selection"|"hover"|"search"|"scope"|
+ *     "tables"} Topic
+ */
 
 export const state = {
     /** The time range in view: its start and its length, in nanoseconds. */
@@ -11,15 +15,17 @@ export const state = {
     selected: NO_EVENT,
     linked: /** @type {number[]} */ ([]),
     hovered: NO_EVENT,
-    /** The two ends of the time range that the user is measuring. */
+    /** The two ends of the time range that the user has measured. */
     measured: /** @type {number[] | null} */ (null),
     query: "",
     /** During a search, matches[i] is the number of matching events with an index below i. */
     matches: /** @type {Uint32Array | null} */ (null),
     /** The type whose summary row and histogram are shown. */
     focus: /** @type {import("./trace.js").Type | null} */ (null),
-    /** The time range that the summaries cover, or null for the whole run. */
-    window: /** @type {{from: number, to: number} | null} */ (null),
+    /** What the tables cover. Change it with setScope. */
+    scope: /** @type {import("./scope.js").Scope} */ ({ part: null, view: null }),
+    /** The column that sorts the tables. One that lacks it has its own order. */
+    order: { title: "", isAscending: false },
     wholeNames: false,
     /** Whether stacks and the flame graph show the frames that are not the user's own. */
     libraryFrames: false,

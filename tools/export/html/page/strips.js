@@ -2,12 +2,14 @@
 // many events fall in one pixel, their total time comes from the running sums in trace.before. So
 // the cost of drawing depends on the number of pixels, and not on the number of events.
 import { colorOf } from "./colors.js";
+import { firstLit, lighting } from "./lighting.js";
 import { state } from "./state.js";
-import { firstAtLeast, trace } from "./trace.js";
+import { firstAtLeast, NO_EVENT, trace } from "./trace.js";
 
 const FAINTEST = 0.4;
 const RANGE_STRENGTH = 0.5;
-const UNMATCHED_STRENGTH = 0.16;
+/** The strength of the events that are not lit, by what lights the others. */
+const UNLIT_STRENGTHS = { search: 0.16, part: 0.24, nothing: 1 };
 
 /**
  * Caches each type's colour as a pixel, 0xAABBGGRR, which is ImageData's layout on a little-endian
@@ -21,7 +23,7 @@ function pixelOf(event, strength) {
     if (!typePixels[index]) {
         const type = trace.types[index];
         const color = colorOf(type);
-        const alpha = 255 * (type.kind === "range" ? RANGE_STRENGTH : 1);
+        const alpha = 255 * (type.kind === "range" || type.kind === "step" ? RANGE_STRENGTH : 1);
         typePixels[index] = alpha << 24 | (color & 255) << 16 | color & 0xff00 | color >> 16;
     }
     const pixel = typePixels[index];
@@ -30,20 +32,21 @@ function pixelOf(event, strength) {
 
 /**
  * Returns one pixel for the events from `first` up to `last`. It has the colour of the first event
- * that matches the search, or else of the event that is running when half of the events' total
- * duration has passed.
+ * that is lit, or else of the event that is running when half of the events' total duration has
+ * passed.
  * @param {number} first @param {number} last @param {number} step Nanoseconds per pixel.
  */
 function pixelOfMany(first, last, step) {
     const { start, end, before } = trace;
-    const { matches } = state;
-    if (matches && matches[last] > matches[first]) {
-        return pixelOf(firstAtLeast(matches, first, last, matches[first] + 1) - 1, 1);
+    const [lit, light] = [firstLit(first, last), lighting()];
+    if (lit !== NO_EVENT && light === "search") {
+        return pixelOf(lit, 1);
     }
     const busy = before[last - 1] - before[first] + (end[last - 1] - start[last - 1]);
     const middle = firstAtLeast(before, first + 1, last, before[first] + busy / 2) - 1;
     const strength = busy ? FAINTEST + (1 - FAINTEST) * Math.min(1, busy / step) : 1;
-    return pixelOf(middle, matches ? strength * UNMATCHED_STRENGTH : strength);
+    return lit === NO_EVENT ? pixelOf(middle, strength * UNLIT_STRENGTHS[light])
+        : pixelOf(firstLit(middle, middle + 1) === NO_EVENT ? lit : middle, strength);
 }
 
 export class Strips {

@@ -1,11 +1,12 @@
 // Groups events by name, and computes the same figures by the same rules as `gtrace stats`. The
-// page computes them itself so that they can cover any time range.
+// page computes them itself so that they can cover any scope.
 import { rowName } from "./names.js";
+import { durationIn, runsOf, visitEvents } from "./scope.js";
 import { state } from "./state.js";
-import { durationOf, sliceBetween, trace, trackOf, typeOf, withStaging, WORK_ROLES }
-    from "./trace.js";
+import { durationOf, trace, withStaging } from "./trace.js";
 
 /**
+ * @typedef {import("./scope.js").Scope} Scope
  * @typedef {import("./trace.js").Type} Type
  * @typedef {"Kernels"|"Graphs"|"Memory operations"|"Calls"|"Ranges"} Subject
  */
@@ -22,6 +23,7 @@ import { durationOf, sliceBetween, trace, trackOf, typeOf, withStaging, WORK_ROL
  * @property {number} inferredCount
  * @property {Float64Array} measured The measured durations, sorted.
  * @property {number} measuredCount
+ * @property {number} cutNs The time that lies outside the view, which only the total leaves out.
  * @property {Record<"total"|"mean"|"median"|"min"|"max"|"deviation", number> | null} times
  */
 
@@ -29,59 +31,10 @@ import { durationOf, sliceBetween, trace, trackOf, typeOf, withStaging, WORK_ROL
 export const SUBJECTS = {
     kernel: "Kernels", graph: "Graphs", copy: "Memory operations", fill: "Memory operations",
     prefetch: "Memory operations", call: "Calls", range: "Ranges", mark: null, memory: null,
+    step: null,
 };
 
-const summaries = /** @type {Map<Subject, Summary>} */ (new Map());
-
-/**
- * @param {Subject} subject @param {typeof state.window} window
- * @param {(event: number) => void} visit
- */
-export function visitEvents(subject, window, visit) {
-    const roles = subject === "Calls" ? ["calls"] : subject === "Ranges" ? ["ranges", "spans"]
-        : ["ops", "untimed", "inGraph"];
-    for (const track of trace.tracks.filter(({ role }) => roles.includes(role))) {
-        for (const lane of track.lanes) {
-            const { first, last } = window ? sliceBetween(lane, window.from, window.to) : lane;
-            for (let event = first; event < last; event++) {
-                visit(event);
-            }
-        }
-    }
-}
-
-/**
- * Returns how many times work "in graph" ran within the window, and how long each run took. It
- * counts for each of its launches that overlaps the window, by that launch's length. If its
- * launches are not known, it counts only in summaries of the whole run.
- * @param {number} event @param {typeof state.window} window
- */
-export function runsOf(event, window) {
-    const { repeats = 0, withinLaunch } = typeOf(event);
-    const [start, end] = [trace.start[event], trace.end[event]];
-    if (!window || (withinLaunch && start >= window.from && end < window.to)) {
-        return { runs: repeats, ns: trace.value[event] };
-    }
-    const { process, stream } = trackOf(event);
-    let [launches, kept, allNs, keptNs] = [0, 0, 0, 0];
-    for (const track of withinLaunch ? process.tracks : []) {
-        const isBeside = WORK_ROLES.includes(track.role) && track.stream?.index === stream?.index;
-        for (const lane of isBeside ? track.lanes : []) {
-            const { first, last } = sliceBetween(lane, start, end + 1);
-            for (let at = first; at < last; at++) {
-                if (typeOf(at).itemized === withinLaunch &&
-                    trace.start[at] >= start && trace.end[at] <= end) {
-                    const ns = typeOf(at).inferred ?? Math.max(durationOf(at), 1);
-                    const keeps = trace.end[at] >= window.from && trace.start[at] < window.to;
-                    [launches, allNs] = [launches + 1, allNs + ns];
-                    [kept, keptNs] = keeps ? [kept + 1, keptNs + ns] : [kept, keptNs];
-                }
-            }
-        }
-    }
-    return !kept ? { runs: 0, ns: 0 } : { runs: Math.round(repeats * kept / launches),
-        ns: Math.round(trace.value[event] * (keptNs / kept) / (allNs / launches)) };
-}
+const summaries = /** @type {WeakMap<Scope, Map<Subject, Summary>>} */ (new WeakMap());
 
 /** @param {Type} type */
 export const isMeasured = ({ quality }) =>
@@ -120,12 +73,12 @@ function spreadOf(values) {
  * was measured.
  * @param {Group} group
  */
-function timesOf({ measured, inferred, inferredCount }) {
+function timesOf({ measured, inferred, inferredCount, cutNs }) {
     const [known, guessed] = [spreadOf(measured), spreadOfRuns(inferred, inferredCount)];
     const { count, at, squares } = known.count ? known : guessed;
     const total = known.total + guessed.total;
     return !count ? null : {
-        total,
+        total: total - Math.round(cutNs),
         mean: total / (known.count + guessed.count),
         median: (at(Math.floor((count - 1) / 2)) + at(Math.floor(count / 2))) / 2,
         min: at(0),
@@ -142,10 +95,10 @@ function sharingAName(groups, nameOf) {
 }
 
 export class Summary {
-    /** @param {Subject} subject */
-    constructor(subject) {
+    /** @param {Subject} subject @param {Scope} scope */
+    constructor(subject, scope) {
         this.subject = subject;
-        this.window = state.window;
+        this.scope = scope;
         this.byKey = /** @type {Map<string, Group>} */ (new Map());
         /** Each type's group, by the type's index. */
         this.byType = /** @type {(Group | undefined)[]} */ (new Array(trace.types.length));
@@ -170,9 +123,9 @@ export class Summary {
     countEvents() {
         const counts = new Float64Array(trace.types.length);
         const repeats = Uint8Array.from(trace.types, (type) => Number(Boolean(type.repeats)));
-        visitEvents(this.subject, this.window, (event) => {
+        visitEvents(this.subject, this.scope, (event) => {
             const index = trace.type[event];
-            counts[index] += repeats[index] ? runsOf(event, this.window).runs : 1;
+            counts[index] += repeats[index] ? runsOf(event, this.scope).runs : 1;
         });
         const none = new Float64Array();
         trace.types.forEach((type, index) => {
@@ -182,7 +135,7 @@ export class Summary {
             }
             const group = this.groupOf(type) ?? { type, suffix: "", isAmbiguous: false, count: 0,
                 bytes: 0, inferred: new Map(), inferredCount: 0, measured: none, measuredCount: 0,
-                times: null, moved: { bytes: 0, ns: 0 } };
+                cutNs: 0, times: null, moved: { bytes: 0, ns: 0 } };
             const runs = counts[index];
             group.count += runs;
             group.bytes += runs * (type.bytes ?? 0);
@@ -200,22 +153,24 @@ export class Summary {
             group.measuredCount = 0;
         }
         const hasSpan = Uint8Array.from(trace.types, (type) => Number(isMeasured(type)));
-        visitEvents(this.subject, this.window, (event) => {
+        visitEvents(this.subject, this.scope, (event) => {
             const index = trace.type[event];
             const group = this.byType[index];
             if (group && hasSpan[index]) {
                 group.measured[group.measuredCount++] = durationOf(event);
+                group.cutNs += durationOf(event) - durationIn(this.scope, event);
                 if (group.bytes && durationOf(event)) {
                     group.moved.bytes += trace.types[index].bytes ?? 0;
                     group.moved.ns += withStaging(event);
                 }
             } else if (group) {
                 const type = trace.types[index];
-                const { runs, ns } =
-                    type.repeats ? runsOf(event, this.window) : { runs: 1, ns: type.inferred };
+                const { runs, ns, shown } = type.repeats ? runsOf(event, this.scope)
+                    : { runs: 1, ns: type.inferred, shown: 1 };
                 if (ns !== undefined && runs && (ns || !type.repeats)) {
                     group.inferred.set(ns, (group.inferred.get(ns) ?? 0) + runs);
                     group.inferredCount += runs;
+                    group.cutNs += runs * ns * (1 - shown);
                 }
             }
         });
@@ -228,7 +183,7 @@ export class Summary {
      */
     findEvent(group, duration) {
         let found = /** @type {number | undefined} */ (undefined);
-        visitEvents(this.subject, this.window, (event) => {
+        visitEvents(this.subject, this.scope, (event) => {
             if (this.byType[trace.type[event]] === group && durationOf(event) === duration &&
                 isMeasured(trace.types[trace.type[event]]) &&
                 (found === undefined || trace.start[event] < trace.start[found])) {
@@ -240,9 +195,9 @@ export class Summary {
 }
 
 /** @param {Subject} subject */
-export function summaryOf(subject) {
-    const known = summaries.get(subject);
-    const summary = known && known.window === state.window ? known : new Summary(subject);
-    summaries.set(subject, summary);
+export function summaryOf(subject, scope = state.scope) {
+    const known = summaries.get(scope) ?? new Map();
+    const summary = /** @type {Summary} */ (known.get(subject) ?? new Summary(subject, scope));
+    summaries.set(scope, known.set(subject, summary));
     return summary;
 }

@@ -6,6 +6,7 @@ import { exactBytes, exactDuration, formatBytes, formatCount, formatDuration, fo
     from "./format.js";
 import { sparkOf } from "./histogram.js";
 import { rowName } from "./names.js";
+import { emptyAdvice } from "./scope.js";
 import { search } from "./search.js";
 import { select } from "./selection.js";
 import { shareCell, sortableTable } from "./sortable.js";
@@ -17,8 +18,6 @@ import { NO_EVENT } from "./trace.js";
  * @typedef {import("./summary.js").Summary} Summary
  * @typedef {import("./sortable.js").Column<Group>} GroupColumn
  */
-
-const tableOrder = { title: "Total", isAscending: false };
 
 /** @param {Group} group */
 export const groupName = ({ type, isAmbiguous, suffix }) =>
@@ -86,13 +85,13 @@ function chooseGroup({ type, isAmbiguous }) {
 /** @param {Summary} summary */
 export function tableOf(summary) {
     if (!summary.groups.length) {
-        return { nodes: [element("p", { className: "faint" }, "None here.")], mark: () => {} };
+        return { nodes: [element("p", { className: "faint" }, `None here. ${emptyAdvice()}`)],
+            mark: () => {} };
     }
     const table = sortableTable({
         subject: summary.subject,
         items: [...summary.groups].sort((a, b) => b.count - a.count),
         columns: columnsOf(summary),
-        order: tableOrder,
         choose: chooseGroup,
         isChosen: (group) => group === (state.focus && summary.groupOf(state.focus)),
     });

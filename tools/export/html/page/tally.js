@@ -3,12 +3,13 @@
 import { element } from "./dom.js";
 import { formatAdvice, formatCount, formatDuration } from "./format.js";
 import { siteOf, textNumbered } from "./places.js";
-import { isMeasured, runsOf, visitEvents } from "./summary.js";
-import { durationOf, trace } from "./trace.js";
+import { durationIn, runsOf, visitEvents, WHOLE_RUN } from "./scope.js";
+import { isMeasured } from "./summary.js";
+import { trace } from "./trace.js";
 
 /**
  * @typedef {import("./trace.js").Place} Place
- * @typedef {{from: number, to: number} | null} Period A time range, or null for the whole run.
+ * @typedef {import("./scope.js").Scope} Scope
  */
 
 /**
@@ -45,14 +46,14 @@ export class Sum {
         this.doubtfulNs += other.doubtfulNs * ofNs;
     }
 
-    /** @param {number} event @param {Period} window */
-    addEvent(event, window) {
+    /** @param {number} event @param {Scope} scope */
+    addEvent(event, scope) {
         const type = trace.types[trace.type[event]];
-        const { runs, ns } = type.repeats ? runsOf(event, window)
-            : { runs: 1, ns: isMeasured(type) ? durationOf(event) : type.inferred ?? 0 };
+        const { runs, ns, shown } = type.repeats ? runsOf(event, scope) : { runs: 1, shown: 1,
+            ns: isMeasured(type) ? durationIn(scope, event) : type.inferred ?? 0 };
         this.ops += runs;
         this.launches += type.kind === "kernel" || type.kind === "graph" ? runs : 0;
-        this.ns += runs * ns;
+        this.ns += runs * ns * shown;
         if (!isMeasured(type)) {
             this[ns || type.quality === "inferred" ? "inferred" : "missing"] += runs;
         } else if (type.quality === "estimated") {
@@ -109,14 +110,14 @@ export function entryOf(map, key, make) {
     return map.get(key) ?? /** @type {Value} */ (map.set(key, make()).get(key));
 }
 
-/** @param {Period} window */
-function gatherCells(window) {
+/** @param {Scope} scope */
+function gatherCells(scope) {
     const types = trace.types.length;
     const sums = /** @type {Map<number, Sum>} */ (new Map());
     const newSum = () => new Sum();
-    visitEvents("Kernels", window, (event) => isCounted(event) &&
+    visitEvents("Kernels", scope, (event) => isCounted(event) &&
         entryOf(sums, trace.place[event] * types + trace.type[event], newSum)
-            .addEvent(event, window));
+            .addEvent(event, scope));
     const cells = /** @type {Map<Place, Map<number, Cell>>} */ (new Map());
     for (const [key, sum] of sums) {
         const type = key % types;
@@ -129,16 +130,12 @@ function gatherCells(window) {
     return [...cells.values()].flatMap((byType) => [...byType.values()]);
 }
 
-let wholeRunCells = /** @type {Cell[] | null} */ (null);
-const windowCells = /** @type {WeakMap<object, Cell[]>} */ (new WeakMap());
+const cellsByScope = /** @type {WeakMap<Scope, Cell[]>} */ (new WeakMap());
 
-/** Returns the work in a window, or in the whole run. @param {Period} window */
-export function cellsIn(window) {
-    if (!window) {
-        return (wholeRunCells ??= gatherCells(null));
-    }
-    const cells = windowCells.get(window) ?? gatherCells(window);
-    windowCells.set(window, cells);
+/** Returns the work in a scope. @param {Scope} scope */
+export function cellsIn(scope) {
+    const cells = cellsByScope.get(scope) ?? gatherCells(scope);
+    cellsByScope.set(scope, cells);
     return cells;
 }
 
@@ -150,7 +147,7 @@ export function cellsIn(window) {
 export function divisionTest(rowOf) {
     /** @param {Cell} cell */
     const nameOf = ({ type }) => trace.names[trace.types[type].name];
-    const cells = cellsIn(null).filter(({ place }) => !place.lacksStack);
+    const cells = cellsIn(WHOLE_RUN).filter(({ place }) => !place.lacksStack);
     const rows = new Map(cells.filter(({ isBorrowed }) => isBorrowed)
         .map((cell) => [nameOf(cell), new Set()]));
     cells.forEach((cell) => rows.get(nameOf(cell))?.add(rowOf(cell.place)));

@@ -6,12 +6,15 @@
  * The properties that many events share. ../types.c writes them; for a push/pop range that has
  * nothing but a name it writes only the name's index, and decode.js makes the object.
  * @typedef {object} Type
- * @property {"call"|"kernel"|"copy"|"fill"|"prefetch"|"graph"|"range"|"mark"|"memory"} kind
+ * @property {"call"|"kernel"|"copy"|"fill"|"prefetch"|"graph"|"range"|"mark"|"memory"|
+ *     "step"} kind
  * @property {number} name An index into the trace's names.
  * @property {string} [vendor]
  * @property {"launch"|"copy"|"memory"|"sync"} [purpose]
  * @property {string} [result]
  * @property {boolean} [failed]
+ * @property {number} [outerThread] For a call of a backward pass, the number of the thread that
+ *     started the pass. The call counts in that thread's ranges.
  * @property {boolean} [waits] The call waited for the GPU.
  * @property {number} [waitPlace] Set if the call that queued this work waited: its place's code.
  * @property {boolean} [open] The call never returned, or the range never ended.
@@ -35,6 +38,10 @@
  * @property {number} [category]
  * @property {number} [color]
  * @property {string} [payload]
+ * @property {"warm-up"|"steady"|"partial"} [phase] This and the rest describe a step.
+ * @property {Record<string, number>} [percents] How its time divides, as in `-r steps`.
+ * @property {boolean} [lacksSpans] Some of its work was not timed.
+ * @property {number} [hostEnd] When the last step ends on the host.
  */
 
 /**
@@ -71,7 +78,7 @@
 
 /**
  * @typedef {"marks"|"spans"|"ranges"|"calls"|"projections"|"ops"|"untimed"|"inGraph"|
- *     "device"|"managed"|"pinned"} Role
+ *     "device"|"managed"|"pinned"|"steps"} Role
  * @typedef {{index: number, number: number, name: string}} Owner
  * @typedef {{number: number, name: string, uuid: string}} Gpu
  * @typedef {{first: number, last: number}} Slice A range of events; `last` is one past its end.
@@ -90,6 +97,8 @@
  * @property {number} first
  * @property {number} last
  * @property {Slice[]} lanes Within a lane, events are in order, and never overlap.
+ * @property {Float64Array} [hostStarts] For steps, when each begins on the host. Its calls are
+ *     those that start from then until the next one's.
  */
 
 /**
@@ -121,8 +130,8 @@ export const trace = {
     start: new Float64Array(),
     end: new Float64Array(),
     /**
-     * For a call or its work, the call's id; for a range, its id; for memory, the bytes in use; for
-     * work "in graph", the estimated duration of each run, or 0.
+     * For a call or its work, the call's id; for a range, its id; for a step, its number; for
+     * memory, the bytes in use; for work "in graph", the estimated duration of each run, or 0.
      */
     value: new Float64Array(),
     type: new Uint32Array(),
@@ -150,6 +159,7 @@ export const CALL_ROLES = /** @type {Role[]} */ (["calls"]);
 export const WORK_ROLES = /** @type {Role[]} */ (["ops", "untimed"]);
 export const RANGE_ROLES = /** @type {Role[]} */ (["ranges", "spans", "marks"]);
 export const PROJECTION_ROLES = /** @type {Role[]} */ (["projections"]);
+export const STEP_ROLES = /** @type {Role[]} */ (["steps"]);
 export const MEMORY_ROLES = /** @type {Role[]} */ (["device", "managed", "pinned"]);
 
 /**
@@ -183,6 +193,10 @@ export const typeOf = (event) => trace.types[trace.type[event]];
 
 /** Whether the type is that of an operation on a GPU. @param {Type} type */
 export const isWork = ({ kind }) => ["kernel", "copy", "fill", "prefetch", "graph"].includes(kind);
+
+/** Whether the event is a range or a step. @param {number} event Or NO_EVENT. */
+export const isPart = (event) =>
+    event !== NO_EVENT && (typeOf(event).kind === "range" || typeOf(event).kind === "step");
 
 /** @param {number} event */
 export const durationOf = (event) => trace.end[event] - trace.start[event];

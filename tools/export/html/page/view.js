@@ -64,6 +64,12 @@ export function glideTo(from, span) {
     step();
 }
 
+/** Like glideTo, as one move for Back to undo. @param {number} from @param {number} span */
+export function jumpTo(from, span) {
+    glideTo(from, span);
+    changed("jump");
+}
+
 /** Returns the view as it will be when any animation has ended. */
 export const restingView = () => glide ?? state;
 
@@ -83,7 +89,7 @@ export function panBy(share, move = setView) {
     move(from + span * share, span);
 }
 
-export const showAll = () => glideTo(wholeView().from, wholeView().span);
+export const showAll = () => jumpTo(wholeView().from, wholeView().span);
 
 export const plotWidth = () => byId("plot").clientWidth || 1;
 
