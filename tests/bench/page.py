@@ -87,6 +87,16 @@ def time_tab(tab: browser.Browser, name: str) -> float:
     return float(sum(cost for _, cost in tab.evaluate("drawn")))
 
 
+def time_choosing_a_step(tab: browser.Browser) -> float:
+    """The time from following a link to a step until its table and its work have been drawn."""
+    found_ms = tab.evaluate("{ drawn.length = 0; const began = performance.now();"
+                            "location.hash = 'step=1000&tab=Kernels'; performance.now() - began }")
+    tab.settle()
+    if "step 1000" not in tab.evaluate("document.getElementById('scope').textContent"):
+        raise SystemExit("the page has no step 1000")
+    return float(found_ms + sum(cost for _, cost in tab.evaluate("drawn")))
+
+
 def measure(case: Case, build: Path, directory: Path, program: str, runs: int,
             table: Table) -> None:
     trace, page = directory / "bench.gtrace", directory / "bench.html"
@@ -105,6 +115,7 @@ def measure(case: Case, build: Path, directory: Path, program: str, runs: int,
                 facts = tab.evaluate("document.getElementById('facts').textContent")
                 costs, gaps = time_panning(tab)
                 tabs_ms = [time_tab(tab, name) for name in ("Lines", "Flame graph")]
+                step_ms = time_choosing_a_step(tab)
                 tab.send("HeapProfiler.collectGarbage")
                 heap = tab.send("Runtime.getHeapUsage")
         finally:
@@ -118,7 +129,8 @@ def measure(case: Case, build: Path, directory: Path, program: str, runs: int,
           f"{max(openings):.2f}), and holds {held_mb:.0f} MB\n"
           f"  a frame takes {statistics.median(costs):.1f} ms to draw (95%: {slow_ms:.1f} ms), "
           f"at {1000 / statistics.mean(gaps):.0f} frames a second\n"
-          f"  the lines take {tabs_ms[0]:.0f} ms to show, then the flame graph {tabs_ms[1]:.0f} ms",
+          f"  the lines take {tabs_ms[0]:.0f} ms to show, then the flame graph {tabs_ms[1]:.0f} ms"
+          f"\n  a step takes {step_ms:.0f} ms to select",
           flush=True)
     table.at_most("the export's memory", export.peak_mib, MOST_MIB, "{:.0f} MiB")
     table.at_most("drawing 95% of frames", slow_ms, MOST_DRAW_MS, "{:.1f} ms")

@@ -13,7 +13,7 @@
 struct choices {
     bool force, quiet, lazy, normalizes;
     bool appends, includes_blobs, includes_json, separates_strings;
-    const char *help, *type, *output, *shift;
+    const char *help, *type, *output, *shift, *step_range;
     struct gt_string_list tables, times, operands;
 };
 
@@ -29,6 +29,8 @@ static void print_help(void) {
           "  -q, --quiet             show neither progress nor FILE's name\n"
           "      --own-packages NAME,...\n"
           "                          let sites be lines of these installed Python packages\n\n"
+          "For html:\n"
+          "      --step-range NAME   the range that begins each step\n\n"
           "For sqlite, as in nsys:\n"
           "  -l, --lazy=false        make the tables that have no rows too\n"
           "      --tables REGEX,...  only the tables whose names match\n"
@@ -82,6 +84,12 @@ static bool choose_selection(const struct choices *choices, struct gt_export_req
                    request->exporter->name);
 }
 
+static bool check_step_range(const struct gt_export_request *request, struct gt_error *error) {
+    return !request->step_range || request->exporter->shows_steps ||
+           gt_fail(error, GT_ERROR_USAGE, "--step-range is for html, and not for %s",
+                   request->exporter->name);
+}
+
 /* Names nsys's options that concern only what gtrace's exports do not have. */
 static void note_ignored(const struct choices *choices) {
     struct gt_builder list = {0};
@@ -115,11 +123,12 @@ static bool export_operands(const struct choices *choices, struct gt_error *erro
     struct gt_export_request request = {
         .path = choices->output,
         .replace = choices->force,
+        .step_range = choices->step_range,
         .hides_progress = choices->quiet,
     };
     struct gt_inputs inputs = {0};
     bool ok = choose_exporter(choices, &request, error) &&
-              choose_selection(choices, &request, error) &&
+              choose_selection(choices, &request, error) && check_step_range(&request, error) &&
               gt_inputs_add_all(&inputs, "export", &choices->operands, error) &&
               export_inputs(choices, request, &inputs, error);
     gt_inputs_free(&inputs);
@@ -137,6 +146,7 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
         {"force-overwrite", 'f', .on = &choices.force},
         {"own-packages", 0, .take = gt_own_packages_add},
         {"quiet", 'q', .on = &choices.quiet},
+        {"step-range", 0, .value = &choices.step_range},
         {"lazy", 'l', .on = &choices.lazy},
         {"tables", 0, .list = &choices.tables},
         {"times", 0, .list = &choices.times},

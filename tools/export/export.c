@@ -78,6 +78,11 @@ static void relay_memory(void *user, const struct gt_memory_use *use) {
     visitor->memory(visitor->user, use);
 }
 
+static void relay_window(void *user, bool opened, uint64_t time_ns) {
+    const struct gt_visitor *visitor = ((struct relay *)user)->visitor;
+    visitor->window(visitor->user, opened, time_ns);
+}
+
 void gt_export_write(struct gt_export *export, struct gt_builder *bytes) {
     if (!export->failure &&
         fwrite(gt_builder_text(bytes), 1, bytes->size, export->file) != bytes->size) {
@@ -107,6 +112,7 @@ struct gt_trace *gt_export_read(struct gt_export *export, struct gt_member *memb
         .range = visitor->range ? relay_range : NULL,
         .sync = visitor->sync ? relay_sync : NULL,
         .memory = visitor->memory ? relay_memory : NULL,
+        .window = visitor->window ? relay_window : NULL,
         .classify = visitor->classify ? relay_classify : NULL,
         .user = &relay,
         .wants_places = visitor->wants_places,
@@ -228,7 +234,8 @@ bool gt_export_traces(const struct gt_names *paths, const struct gt_export_reque
         return false;
     }
     struct gt_export export = {.spill.memory_bytes = GT_SPILL_MEMORY_BYTES,
-                               .selection = &request->selection};
+                               .selection = &request->selection,
+                               .step_range = request->step_range};
     gt_progress_begin(&export.progress,
                       !request->hides_progress && isatty(STDERR_FILENO) ? stderr : NULL);
     bool ok = gt_job_open(&export.job, paths, error) &&

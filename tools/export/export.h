@@ -19,6 +19,7 @@ struct gt_export {
     const char *path;      /* the name of the output in messages */
     struct gt_spill spill; /* also checked for errors after the exporter returns */
     const struct gt_selection *selection;
+    const char *step_range;    /* the value of --step-range, or NULL */
     struct gt_sources sources; /* gt_export_read begins each trace */
     struct gt_progress progress;
     /* For the progress line: the fraction of the time for each process that the exporter spends
@@ -39,7 +40,7 @@ struct gt_exporter {
     const char *without_span;
     bool needs_file; /* true if the exporter seeks, and so cannot write to stdout */
     bool is_binary;
-    bool obeys_selection;
+    bool obeys_selection, shows_steps;
     bool (*write)(struct gt_export *export, struct gt_error *error);
 };
 
@@ -69,6 +70,7 @@ struct gt_export_request {
     enum gt_compression compression;
     bool replace;
     struct gt_selection selection;
+    const char *step_range;
     bool hides_progress, hides_notes;
 };
 

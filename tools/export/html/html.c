@@ -21,8 +21,10 @@ struct writer {
     struct gt_html_placer placer;
     struct gt_html_process process;
     struct gt_projector *projector;
+    struct gt_step_finder *step_finder;
     const struct gt_member *member;
     struct gt_analysis analysis;
+    bool has_steps; /* in any process */
 };
 
 static void add_event(struct writer *writer, enum gt_html_role role, const void *owner,
@@ -38,12 +40,15 @@ static void add_any_call(struct writer *writer, const struct gt_call *call, bool
               call->start_ns, call->end_ns, call->id, gt_html_call_place(&writer->placer, call));
 }
 
-static void add_call(void *writer, const struct gt_call *call) {
+static void add_call(void *user, const struct gt_call *call) {
+    struct writer *writer = user;
+    gt_step_finder_add_call(writer->step_finder, call);
     add_any_call(writer, call, false);
 }
 
 static void add_op(void *user, const struct gt_op *op) {
     struct writer *writer = user;
+    gt_step_finder_add_op(writer->step_finder, op);
     if (op->quality == GT_IN_GRAPH && !op->repeats) {
         return;
     }
@@ -69,6 +74,7 @@ static void add_range(void *user, const struct gt_range *range) {
     add_event(writer, roles[range->style], range->thread, gt_html_range_type(&writer->typer, range),
               range->start_ns, range->end_ns, range->id, 0);
     gt_projector_add_range(writer->projector, range);
+    gt_step_finder_add_range(writer->step_finder, range);
 }
 
 static void add_projections(void *user, const struct gt_nested *nested) {
@@ -92,12 +98,33 @@ static void add_memory(void *user, const struct gt_memory_use *use) {
               use->time_ns, use->time_ns, use->bytes, 0);
 }
 
+static void add_window(void *user, bool opened, uint64_t time_ns) {
+    gt_step_finder_add_window(((struct writer *)user)->step_finder, opened, time_ns);
+}
+
+static bool add_steps(struct writer *writer, const struct gt_trace *trace, struct gt_error *error) {
+    struct gt_steps *steps = gt_step_finder_finish(writer->step_finder, trace);
+    const struct gt_loop_step *step;
+    for (uint64_t i = 0; (step = gt_steps_get(steps, i)); i++) {
+        uint64_t host_end_ns =
+            i + 1 == steps->count ? gt_member_time(writer->member, step->host_end_ns) : 0;
+        add_event(writer, GT_HTML_STEPS, NULL, gt_html_step_type(&writer->typer, step, host_end_ns),
+                  step->start_ns, step->end_ns, gt_member_time(writer->member, step->host_start_ns),
+                  0);
+    }
+    writer->has_steps |= steps->count > 0;
+    bool ok = gt_steps_check(steps, error);
+    gt_steps_free(steps);
+    return ok;
+}
+
 static bool add_member(struct writer *writer, struct gt_export *export, struct gt_member *member,
                        struct gt_error *error) {
     const struct gt_visitor visitor = {.call = add_call,
                                        .op = add_op,
                                        .range = add_range,
                                        .memory = add_memory,
+                                       .window = add_window,
                                        .user = writer,
                                        .wants_places = true};
     writer->member = member;
@@ -113,12 +140,13 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
     }
     gt_projector_finish(writer->projector,
                         &(struct gt_projector_visitor){.range = add_projections, .user = writer});
+    bool ok = add_steps(writer, trace, error);
     gt_html_process_describe(&writer->process, trace, gt_html_begin_block(&writer->blocks));
     gt_html_end_block(&writer->blocks);
     gt_html_process_free(&writer->process);
     gt_namer_end_trace(&writer->typer.namer);
     gt_trace_free(trace);
-    return gt_export_check(export, error);
+    return ok && gt_export_check(export, error);
 }
 
 /* Writes the last block. The page takes the presence of this block as proof that the file is
@@ -143,10 +171,18 @@ static bool write_page(struct gt_export *export, struct gt_error *error) {
     bool ok = true;
     for (size_t i = 0; ok && i < export->job.count; i++) {
         writer.projector = gt_projector_new(&export->spill);
+        writer.step_finder = gt_step_finder_new(export->step_range, NULL);
         ok = add_member(&writer, export, &export->job.members[i], error);
+        gt_step_finder_free(writer.step_finder);
         gt_projector_free(writer.projector);
         gt_spill_free(&export->spill);
         ok = ok && gt_analysis_add(&writer.analysis, &export->job.members[i], error);
+    }
+    if (ok && export->step_range && !writer.has_steps) {
+        ok = gt_fail(error, GT_ERROR_FILE,
+                     "--step-range: the range '%s' begins no steps; gtrace stats -r nvtx_sum lists "
+                     "the ranges",
+                     export->step_range);
     }
     if (ok) {
         add_job(&writer, &export->job);
@@ -163,5 +199,6 @@ const struct gt_exporter gt_export_html = {
     .name = "html",
     .extension = ".html",
     .summary = "a timeline and summaries in one file, for any browser",
+    .shows_steps = true,
     .write = write_page,
 };

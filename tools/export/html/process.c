@@ -63,6 +63,7 @@ static void add_track(struct gt_json *json, const struct gt_html_track *track) {
         [GT_HTML_DEVICE_MEMORY] = "device",
         [GT_HTML_MANAGED_MEMORY] = "managed",
         [GT_HTML_PINNED_MEMORY] = "pinned",
+        [GT_HTML_STEPS] = "steps",
     };
     gt_json_begin_object(json, NULL);
     gt_json_string(json, "role", roles[track->role]);

@@ -20,6 +20,7 @@ enum gt_html_role {
     GT_HTML_DEVICE_MEMORY,
     GT_HTML_MANAGED_MEMORY,
     GT_HTML_PINNED_MEMORY,
+    GT_HTML_STEPS, /* its owner is NULL, and an event's value is its start on the host */
     GT_HTML_ROLE_COUNT,
 };
 

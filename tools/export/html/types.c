@@ -1,6 +1,7 @@
 #include "tools/export/html/types.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "tools/base/alloc.h"
 #include "tools/export/labels.h"
@@ -11,13 +12,13 @@
  * where an enum belongs. */
 #define WORD(words, index) ((size_t)(index) < COUNT(words) ? (words)[index] : NULL)
 
-/* The first number in a type's key, so that the keys of calls, operations, ranges and memory never
- * collide. */
+/* The first number in a type's key, so that the keys of different families never collide. */
 enum family {
     CALL,
     OP,
     RANGE,
     MEMORY,
+    STEP,
 };
 
 /* Adds a text member, unless the text is NULL or empty. That saves space in a page with many
@@ -230,6 +231,43 @@ uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *
             gt_json_unsigned(json, "color", (uint64_t)range->color & 0xffffff);
         }
         add_payload(json, range);
+        gt_json_end(json);
+    }
+    return type;
+}
+
+uint64_t gt_html_step_type(struct gt_html_typer *typer, const struct gt_loop_step *step,
+                           uint64_t host_end_ns) {
+    static const char *const shares[GT_SHARE_COUNT] = {
+        [GT_SHARE_KERNELS] = "kernels", [GT_SHARE_COMMUNICATION] = "communication",
+        [GT_SHARE_COPIES] = "copies",   [GT_SHARE_UNKNOWN] = "unknown",
+        [GT_SHARE_IDLE] = "idle",
+    };
+    enum {
+        PERCENTS = 4
+    };
+    uint64_t key[PERCENTS + GT_SHARE_COUNT] = {STEP, step->phase, step->certainty, host_end_ns};
+    /* Whole percents let similar steps share a type. */
+    for (size_t i = 0; step->figures.ns && i < GT_SHARE_COUNT; i++) {
+        key[PERCENTS + i] =
+            (uint64_t)lround(100.0 * (double)step->figures.shares_ns[i] / (double)step->figures.ns);
+    }
+    uint64_t type;
+    struct gt_json *json = gt_html_entry(typer->blocks, GT_HTML_TYPES, key, COUNT(key), &type);
+    if (json) {
+        begin_type(json, "step", gt_html_name(typer->blocks, "Step"));
+        add_word(json, "phase", gt_step_phase_name(step->phase));
+        add_flag(json, "lacksSpans", step->certainty != GT_CERTAIN);
+        if (host_end_ns) {
+            gt_json_unsigned(json, "hostEnd", host_end_ns);
+        }
+        gt_json_begin_object(json, "percents");
+        for (size_t i = 0; i < GT_SHARE_COUNT; i++) {
+            if (key[PERCENTS + i]) {
+                gt_json_unsigned(json, shares[i], key[PERCENTS + i]);
+            }
+        }
+        gt_json_end(json);
         gt_json_end(json);
     }
     return type;

@@ -5,6 +5,7 @@
 
 #include "tools/export/html/blocks.h"
 #include "tools/query/namer.h"
+#include "tools/query/steps.h"
 
 /* The state for defining types. Set `blocks`, and zero the rest. The owner must free `namer`, and
  * clear `launchers` after each trace. */
@@ -18,6 +19,10 @@ uint64_t gt_html_call_type(struct gt_html_typer *typer, const struct gt_call *ca
 /* `wait_place` is from gt_html_op_place. */
 uint64_t gt_html_op_type(struct gt_html_typer *typer, const struct gt_op *op, uint64_t wait_place);
 uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *range);
+/* `host_end_ns` is on the job's timeline. It is 0 except for the last step, since each of the
+ * others ends on the host where the next begins. */
+uint64_t gt_html_step_type(struct gt_html_typer *typer, const struct gt_loop_step *step,
+                           uint64_t host_end_ns);
 uint64_t gt_html_memory_type(struct gt_html_typer *typer);
 
 #endif

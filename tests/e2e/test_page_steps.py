@@ -1,0 +1,83 @@
+"""The steps on the page, in a real browser."""
+
+import re
+
+import harness
+import pages
+from crafted_python import PythonCraft
+from crafting import POP, PUSH, SYNC, us
+
+VIEW = (us(1000), us(5000))
+
+
+def queued_ahead(path, ranges=(), **options):
+    """Writes eight steps of two kernels. The host has queued them all before the GPU has
+    finished the second. `ranges` has the name of each range, and the number of steps in it."""
+    craft = PythonCraft(**options)
+    for step in range(8):
+        at, end = 1000 + 100 * step, 1000 + 500 * step
+        for name, steps in ranges:
+            if step % steps == 0:
+                craft.annotate(us(at - 1), PUSH, name, range=int(steps == 1))
+        craft.launch_from(0, us(at), us(end + 300 + step), "solve")
+        craft.launch_from(0, us(at + 50), us(end + 500), "update")
+        for _, steps in reversed(ranges):
+            if (step + 1) % steps == 0:
+                craft.annotate(us(at + 90), POP, range=int(steps == 1))
+    craft.call(us(1800), "cudaDeviceSynchronize", SYNC, duration_ns=us(3210))
+    craft.anchor(us(6000))
+    return craft.write(path, us(6000))
+
+
+def number(text):
+    return int(re.sub(r"\D", "", text))
+
+
+class Steps(pages.PageCase):
+    def setUp(self):
+        super().setUp()
+        self.tab.resize(1280, 900)
+
+    def counts(self, tab):
+        self.click("[role=tab]", tab)
+        self.each("#sheet > button", "e.click()")
+        return {row["Name"]: number(row["Count"]) for row in self.table(tab)}
+
+    def test_a_step_has_the_work_that_it_queued_however_late_that_ran(self):
+        trace = queued_ahead(self.directory / "a.gtrace")
+        self.show(trace, fragment=f"from={VIEW[0]}&to={VIEW[1]}")
+        self.tab.click(self.place(us(3250), VIEW, "Steps"))
+        self.assertEqual((self.text("#scope b"), self.address()["step"]), ("step 5", "5"))
+        self.assertEqual(self.counts("Calls"), {"cudaLaunchKernel": 2})
+        self.assertEqual({row["Name"]: row["Total"] for row in self.table("Kernels")},
+                         {row["Name"]: f"{int(row['Duration (ns)']):,} ns"
+                          for row in harness.report(trace, "cuda_gpu_trace")[8:10]})
+        self.assertEqual([self.pixel(self.place(us(at), VIEW, "work"))[3] == 255
+                          for at in (1450, 2900, 3100, 3400, 3600)],
+                         [False, False, True, True, False])
+        self.tab.press("]", "]", "]")
+        self.assertEqual((self.text("#scope b"), self.counts("Kernels")),
+                         ("step 8", {"solve": 1, "update": 1}))
+
+    def test_a_step_is_the_same_one_on_every_gpu_of_a_job(self):
+        for rank in range(2):
+            queued_ahead(self.directory / f"{rank}.gtrace", rank=rank, pid=100 + rank,
+                         uuid=f"GPU-{rank}")
+        self.show(self.directory, fragment="process=1&step=3")
+        self.assertIn("4 kernels in 2 of 2 processes", self.text("#scope"))
+        self.follow("step=9")
+        self.assertIn("a step with the number 9", self.text("#notice"))
+
+    def test_a_named_range_begins_the_steps(self):
+        trace = queued_ahead(self.directory / "a.gtrace", [("pair", 2), ("single", 1)])
+        export = [harness.GTRACE, "export", trace, "--step-range"]
+        for name, steps in ("pair", 2), ("single", 1):
+            page = self.directory / f"{name}.html"
+            harness.run([*export, name, "-o", page])
+            self.assertEqual(self.tab.open(page, "step=2"), "ready")
+            self.assertEqual(self.counts("Kernels"), {"solve": steps, "update": steps})
+        for name, output, message in (("pear", "b.html", "the range 'pear' begins no steps"),
+                                      ("pair", "b.json", "--step-range is for html")):
+            result = harness.run([*export, name, "-o", self.directory / output], status=None)
+            self.assertIn(message, result.stderr)
+            self.assertFalse(result.returncode == 0 or (self.directory / output).exists())
