@@ -1,12 +1,16 @@
 #include "tools/base/terminal.h"
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "tools/base/numbers.h"
+
 enum {
-    USUAL_WIDTH = 80
+    USUAL_WIDTH = 80,
+    NAME_INDENT = 4,
 };
 
 size_t gt_terminal_width(FILE *file) {
@@ -23,6 +27,14 @@ size_t gt_terminal_width(FILE *file) {
     return ioctl(fileno(file), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_WIDTH;
 }
 
-size_t gt_terminal_room(size_t width, size_t taken, size_t least) {
-    return width ? (taken + least + width - 1) / width * width - taken : 0;
+struct gt_name_room gt_terminal_name_room(size_t width, size_t before, size_t after,
+                                          size_t longest) {
+    if (!width) {
+        return (struct gt_name_room){0};
+    }
+    size_t left = width - before % width;
+    bool fits = left >= gt_min(longest, GT_LEAST_NAME_WIDTH) + after;
+    size_t room = fits ? left - after : gt_saturating_sub(width, NAME_INDENT + after);
+    return (struct gt_name_room){.gap = fits ? 0 : left + NAME_INDENT,
+                                 .width = gt_max(room, GT_LEAST_NAME_WIDTH)};
 }

@@ -4,17 +4,26 @@
 
 #include <stdio.h>
 
+/* In fewer characters, the excerpts of PyTorch's and cuBLAS's kernels are hard to tell apart. */
 enum {
-    GT_LEAST_NAME_WIDTH = 22
+    GT_LEAST_NAME_WIDTH = 40
 };
 
 /* Returns the width in characters: $COLUMNS if set, or else the terminal's own. Returns 0 if `file`
  * is not a terminal. */
 size_t gt_terminal_width(FILE *file);
 
-/* Returns how many characters are left for a name on a terminal of this `width`, after `taken` are
- * used. If fewer than `least` would be left, the line must wrap anyway, so the result extends to
- * the end of the row that it wraps onto. Returns 0 if `width` is 0. */
-size_t gt_terminal_room(size_t width, size_t taken, size_t least);
+/* Where the names in a table's last column go. */
+struct gt_name_room {
+    size_t gap;   /* the blanks to put before each name */
+    size_t width; /* the most characters that a name may have */
+};
+
+/* Places names that have `before` characters before them in their line, and `after` behind. If the
+ * terminal's row has too little left for the `longest`, the gap takes them to the next row. It is
+ * made of blanks, so that a table's row is still one line when it is copied. The result is all
+ * zeros if `width` is 0. */
+struct gt_name_room gt_terminal_name_room(size_t width, size_t before, size_t after,
+                                          size_t longest);
 
 #endif

@@ -24,16 +24,52 @@ const struct gt_distribution *gt_group_spread(const struct gt_group *group) {
     return group->measured.count ? &group->measured : &group->inferred;
 }
 
+/* Makes an estimate of a figure that is no more than the floor, since no reading gave it. */
+static enum gt_certainty unless_floor(const struct gt_group *group, double figure,
+                                      enum gt_certainty certainty) {
+    bool is_floor = figure + 1 <= (double)group->floor_plus_1;
+    return is_floor && certainty == GT_CERTAIN ? GT_ESTIMATE : certainty;
+}
+
 enum gt_certainty gt_group_total_certainty(const struct gt_group *group) {
-    return gt_coverage_of_total(&group->coverage, group->count, gt_group_total(group));
+    return unless_floor(
+        group, gt_group_mean(group),
+        gt_coverage_of_total(&group->coverage, group->count, gt_group_total(group)));
 }
 
 enum gt_certainty gt_group_mean_certainty(const struct gt_group *group) {
-    return gt_coverage_of_mean(&group->coverage, group->count, gt_group_total(group));
+    return unless_floor(group, gt_group_mean(group),
+                        gt_coverage_of_mean(&group->coverage, group->count, gt_group_total(group)));
 }
 
 enum gt_certainty gt_group_spread_certainty(const struct gt_group *group) {
     return gt_coverage_of_spans(&group->coverage, group->count, gt_group_total(group));
+}
+
+struct gt_extremes gt_group_extremes(const struct gt_group *group) {
+    struct gt_distribution values = *gt_group_spread(group);
+    if (!values.count) {
+        return (struct gt_extremes){0};
+    }
+    double mean = gt_group_mean(group);
+    bool widens = group->measured.count && group->inferred.count &&
+                  (mean < (double)values.min || mean > (double)values.max);
+    if (widens) {
+        values.min = gt_min(values.min, group->inferred.min);
+        values.max = gt_max(values.max, group->inferred.max);
+        values.count = gt_group_value_count(group);
+        values.total = gt_group_total(group);
+        values.squares += group->inferred.squares;
+    }
+    enum gt_certainty certainty = widens ? GT_ESTIMATE : gt_group_spread_certainty(group);
+    return (struct gt_extremes){
+        .min = values.min,
+        .max = values.max,
+        .deviation = gt_distribution_deviation(&values),
+        .of_min = unless_floor(group, (double)values.min, certainty),
+        .of_max = unless_floor(group, (double)values.max, certainty),
+        .of_deviation = unless_floor(group, (double)values.max, certainty),
+    };
 }
 
 double gt_group_percent(const struct gt_group *group, double sum) {
@@ -59,23 +95,28 @@ void gt_group_print_total(const struct gt_group *group, struct gt_table *table) 
     }
 }
 
+void gt_group_print_extremes(const struct gt_extremes *extremes, struct gt_table *table) {
+    gt_table_qualify(table, extremes->of_min);
+    gt_table_integer(table, extremes->min);
+    gt_table_qualify(table, extremes->of_max);
+    gt_table_integer(table, extremes->max);
+}
+
 void gt_group_print_spread(const struct gt_group *group, struct gt_table *table) {
     const struct gt_distribution *distribution = gt_group_spread(group);
     if (!distribution->count) {
         gt_table_skip(table, 5);
         return;
     }
-    enum gt_certainty certainty = gt_group_spread_certainty(group);
+    struct gt_extremes extremes = gt_group_extremes(group);
+    double median = gt_distribution_median(distribution);
     gt_table_qualify(table, gt_group_mean_certainty(group));
     gt_table_real(table, gt_group_mean(group));
-    gt_table_qualify(table, certainty);
-    gt_table_real(table, gt_distribution_median(distribution));
-    gt_table_qualify(table, certainty);
-    gt_table_integer(table, distribution->min);
-    gt_table_qualify(table, certainty);
-    gt_table_integer(table, distribution->max);
-    gt_table_qualify(table, certainty);
-    gt_table_real(table, gt_distribution_deviation(distribution));
+    gt_table_qualify(table, unless_floor(group, median, extremes.of_deviation));
+    gt_table_real(table, median);
+    gt_group_print_extremes(&extremes, table);
+    gt_table_qualify(table, extremes.of_deviation);
+    gt_table_real(table, extremes.deviation);
 }
 
 void gt_group_print_times(const struct gt_group *group, double sum, struct gt_table *table) {

@@ -16,6 +16,7 @@ struct gt_group {
     uint64_t count;       /* also counts untimed operations, which are in neither distribution */
     struct gt_distribution measured, inferred;
     struct gt_coverage coverage; /* all zeros unless the values are operations' times */
+    uint64_t floor_plus_1;       /* the longest value of an operation that `is_at_floor`, or 0 */
 };
 
 /* Adds a measured value. With a NULL spill the values are not kept, so there is no median. */
@@ -29,7 +30,8 @@ static inline void gt_group_add_op_time(struct gt_group *group, const struct gt_
                                         struct gt_spill *spill) {
     gt_coverage_add(&group->coverage, op);
     if (gt_op_has_span(op)) {
-        gt_group_add(group, op->end_ns - op->start_ns, spill);
+        uint64_t ns = op->end_ns - op->start_ns;
+        gt_group_add(group, ns, spill);
         return;
     }
     group->count = gt_saturating_add(group->count, gt_op_runs(op));
@@ -54,8 +56,8 @@ uint64_t gt_group_total(const struct gt_group *group);
 double gt_group_mean(const struct gt_group *group);
 
 /*
- * Returns the distribution that gives the minimum, maximum, median and standard deviation. Inferred
- * values are averages, with no real spread, so they are used only if nothing was measured.
+ * Returns the distribution that gives the median. Inferred values are averages, with no real
+ * spread, so they are used only if nothing was measured.
  */
 const struct gt_distribution *gt_group_spread(const struct gt_group *group);
 
@@ -63,6 +65,19 @@ const struct gt_distribution *gt_group_spread(const struct gt_group *group);
 enum gt_certainty gt_group_total_certainty(const struct gt_group *group);
 enum gt_certainty gt_group_mean_certainty(const struct gt_group *group);
 enum gt_certainty gt_group_spread_certainty(const struct gt_group *group);
+
+/* How far a group's values lie apart, and how certain each figure is. */
+struct gt_extremes {
+    uint64_t min, max;
+    double deviation;
+    enum gt_certainty of_min, of_max, of_deviation;
+};
+
+/*
+ * Returns the figures of gt_group_spread's values. If the mean lies outside those values, they do
+ * not stand for the rest, so the figures cover the inferred values too.
+ */
+struct gt_extremes gt_group_extremes(const struct gt_group *group);
 
 double gt_group_percent(const struct gt_group *group, double sum);
 
@@ -74,6 +89,8 @@ int gt_group_order(const struct gt_group *a, const struct gt_group *b);
 
 /* Fills one cell with the total. The cell stays empty if the group has no values. */
 void gt_group_print_total(const struct gt_group *group, struct gt_table *table);
+/* Fills two cells: the minimum and the maximum. */
+void gt_group_print_extremes(const struct gt_extremes *extremes, struct gt_table *table);
 /*
  * Fills five cells: the mean, median, minimum, maximum and standard deviation. They stay empty if
  * the group has no values.

@@ -18,10 +18,12 @@ enum {
      * are known. */
     TERMINAL_SIZING_ROWS = 2000,
     MOST_PADDED_WIDTH = 100,
+    WIDTH_BEFORE_NAMES = 32, /* of other texts, where a terminal is too narrow for the line */
 };
 
 struct layout {
     size_t widths[GT_MAX_COLUMNS];
+    size_t gaps[GT_MAX_COLUMNS]; /* more blanks before a column; see gt_terminal_name_room */
     struct gt_shortener shorteners[GT_MAX_COLUMNS];
     struct gt_builder *held; /* the cells held back: the header's, then each row's */
     size_t held_rows, held_capacity;
@@ -64,7 +66,7 @@ static void write_cells(struct gt_table *table, const struct gt_builder *cells, 
         size_t width = gt_text_characters(text, size);
         size_t spare = layout->widths[i] > width ? layout->widths[i] - width : 0;
         size_t before = is_header ? spare / 2 : is_text(table, i) ? 0 : spare;
-        blanks += before;
+        blanks += layout->gaps[i] + before;
         if (width) {
             gt_builder_repeat(&table->line, ' ', blanks);
             gt_builder_add(&table->line, text, size);
@@ -88,6 +90,7 @@ static void write_dashes(struct gt_table *table) {
     for (size_t i = 0; i < table->column_count; i++) {
         if (!is_hidden(table, i)) {
             gt_builder_put(&table->line, is_boxed(table) ? "+--" : table->line.size ? "  " : " ");
+            gt_builder_repeat(&table->line, ' ', layout->gaps[i]);
             gt_builder_repeat(&table->line, '-', layout->widths[i]);
         }
     }
@@ -108,6 +111,14 @@ static size_t line_length(const struct gt_table *table, size_t limit) {
     return is_boxed(table) || length == 1 ? length : length - 2;
 }
 
+/* Returns whether the column ends the line with names that are to be fitted to a terminal. */
+static bool is_fitted_name(const struct gt_table *table, size_t column) {
+    const struct gt_style *style = &table->style;
+    return column && column + 1 == table->column_count && is_text(table, column) &&
+           style->line_width && !style->most_width && !style->widths_plus_1[column] &&
+           !is_boxed(table);
+}
+
 /* Returns the greatest width that a text column may have, or 0 for no limit. One limit serves all
  * columns, so the widest are shortened first. */
 static size_t text_limit(const struct gt_table *table) {
@@ -116,7 +127,13 @@ static size_t text_limit(const struct gt_table *table) {
         return style->most_width == SIZE_MAX ? 0 : style->most_width;
     }
     size_t limit = GT_LEAST_NAME_WIDTH;
-    size_t room = gt_terminal_room(style->line_width, 0, line_length(table, limit));
+    /* If the line must wrap anyway, it may fill the terminal's row that it wraps onto. A name at
+     * its end gets all of that room. */
+    size_t rows = (line_length(table, limit) + style->line_width - 1) / style->line_width;
+    if (rows > 1 && is_fitted_name(table, table->column_count - 1)) {
+        return WIDTH_BEFORE_NAMES;
+    }
+    size_t room = rows * style->line_width;
     while (limit < room && line_length(table, limit + 1) <= room) {
         limit++;
     }
@@ -135,14 +152,22 @@ static size_t text_limit(const struct gt_table *table) {
 static void choose_widths(struct gt_table *table) {
     struct layout *layout = table->state;
     size_t limit = text_limit(table);
-    size_t padded = limit ? limit : table->style.most_width ? SIZE_MAX : MOST_PADDED_WIDTH;
+    size_t start = 1;
     for (size_t i = 0; i < table->column_count; i++) {
         size_t fixed_plus_1 = table->style.widths_plus_1[i];
+        if (is_fitted_name(table, i)) {
+            struct gt_name_room room =
+                gt_terminal_name_room(table->style.line_width, start, 0, layout->widths[i]);
+            layout->gaps[i] = room.gap;
+            limit = room.width;
+        }
+        size_t padded = limit ? limit : table->style.most_width ? SIZE_MAX : MOST_PADDED_WIDTH;
         if (fixed_plus_1) {
             layout->widths[i] = fixed_plus_1 - 1;
         } else if (is_text(table, i)) {
             layout->widths[i] = gt_min(layout->widths[i], padded);
         }
+        start += is_hidden(table, i) ? 0 : layout->widths[i] + 2;
         layout->shorteners[i].width = !is_text(table, i) ? 0
                                       : fixed_plus_1     ? fixed_plus_1 - 1
                                                          : limit;

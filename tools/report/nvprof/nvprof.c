@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "tools/base/numbers.h"
 #include "tools/base/terminal.h"
 #include "tools/base/text.h"
 
@@ -88,10 +89,8 @@ struct gt_short_text gt_nvprof_size(double bytes, const struct gt_unit *unit, co
     return out;
 }
 
-struct gt_nvprof_names gt_nvprof_names_of(const struct gt_table *table, size_t taken) {
-    bool csv = gt_nvprof_is_csv(table);
-    size_t width = csv ? 0 : gt_terminal_room(table->style.line_width, taken, GT_LEAST_NAME_WIDTH);
-    return (struct gt_nvprof_names){.shortener.width = width, .quoted = csv};
+static size_t terminal_width(const struct gt_nvprof_names *names) {
+    return gt_nvprof_is_csv(names->table) ? 0 : names->table->style.line_width;
 }
 
 static const char *made_safe(struct gt_nvprof_names *names, const char *name) {
@@ -101,14 +100,29 @@ static const char *made_safe(struct gt_nvprof_names *names, const char *name) {
 }
 
 void gt_nvprof_names_expect(struct gt_nvprof_names *names, const char *name) {
-    if (names->shortener.width) {
-        gt_shortener_expect(&names->shortener, made_safe(names, name));
+    if (terminal_width(names)) {
+        gt_names_add(&names->expected, made_safe(names, name));
+    }
+}
+
+void gt_nvprof_names_place(struct gt_nvprof_names *names, size_t before, size_t after) {
+    const struct gt_names *expected = &names->expected;
+    size_t longest = 0;
+    for (size_t i = 0; i < expected->count; i++) {
+        const char *text = expected->items[i]->text;
+        longest = gt_max(longest, gt_text_characters(text, strlen(text)));
+    }
+    struct gt_name_room room = gt_terminal_name_room(terminal_width(names), before, after, longest);
+    names->gap = (int)room.gap;
+    names->shortener.width = room.width;
+    for (size_t i = 0; i < expected->count; i++) {
+        gt_shortener_expect(&names->shortener, expected->items[i]->text);
     }
 }
 
 const char *gt_nvprof_name(struct gt_nvprof_names *names, const char *name) {
     const char *safe = made_safe(names, name);
-    if (!names->quoted) {
+    if (!gt_nvprof_is_csv(names->table)) {
         return gt_shortener_fit(&names->shortener, safe);
     }
     gt_builder_clear(&names->field);
@@ -117,6 +131,7 @@ const char *gt_nvprof_name(struct gt_nvprof_names *names, const char *name) {
 }
 
 void gt_nvprof_names_free(struct gt_nvprof_names *names) {
+    gt_names_free(&names->expected);
     gt_shortener_free(&names->shortener);
     gt_builder_free(&names->safe);
     gt_builder_free(&names->field);

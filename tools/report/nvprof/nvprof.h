@@ -46,21 +46,22 @@ struct gt_short_text gt_nvprof_time(double ns, const struct gt_unit *unit);
 struct gt_short_text gt_nvprof_size(double bytes, const struct gt_unit *unit, const char *suffix);
 
 /*
- * Formats the names in a table's last column. Pass every name to gt_nvprof_names_expect before
- * printing any, so that different names stay distinct when they are shortened.
+ * Formats the names in a table's last column. Set `table`, and zero the rest. Pass every name to
+ * gt_nvprof_names_expect, and then call gt_nvprof_names_place, before printing any. Different names
+ * then stay distinct when they are shortened.
  */
 struct gt_nvprof_names {
+    const struct gt_table *table;
+    int gap; /* the blanks to print before the column; see gt_terminal_name_room */
+    struct gt_names expected;
     struct gt_shortener shortener;
     struct gt_builder safe, field;
-    bool quoted;
 };
 
-/*
- * Sets up the names for `table`. `taken` is the width of the rest of a line, which leaves the
- * remainder of the terminal's width for the name.
- */
-struct gt_nvprof_names gt_nvprof_names_of(const struct gt_table *table, size_t taken);
 void gt_nvprof_names_expect(struct gt_nvprof_names *names, const char *name);
+
+/* Fits the names to the terminal. `before` and `after` are the widths of the rest of a line. */
+void gt_nvprof_names_place(struct gt_nvprof_names *names, size_t before, size_t after);
 
 /*
  * Returns `name` made safe to print, and quoted for CSV or shortened for a terminal. The result is

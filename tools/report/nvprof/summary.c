@@ -141,10 +141,10 @@ static double time_ns(const struct gt_group *group, enum time_column column) {
     if (column == MEAN) {
         return gt_group_mean(group);
     }
-    const struct gt_distribution *distribution = gt_group_spread(group);
+    struct gt_extremes extremes = gt_group_extremes(group);
     return (double)(column == TOTAL ? gt_group_total(group)
-                    : column == MIN ? distribution->min
-                                    : distribution->max);
+                    : column == MIN ? extremes.min
+                                    : extremes.max);
 }
 
 /*
@@ -155,19 +155,21 @@ static void print_text_row(struct layout *layout, const char *type, const struct
                            double sum_ns) {
     struct gt_short_text percent = {"-"};
     struct gt_short_text times[TIME_COUNT] = {{"-"}, {"-"}, {"-"}, {"-"}};
+    struct gt_extremes extremes = gt_group_extremes(group);
+    const enum gt_certainty certainties[TIME_COUNT] = {gt_group_total_certainty(group),
+                                                       gt_group_mean_certainty(group),
+                                                       extremes.of_min, extremes.of_max};
     for (int column = 0; gt_group_value_count(group) && column < TIME_COUNT; column++) {
-        enum gt_certainty certainty = column == TOTAL  ? gt_group_total_certainty(group)
-                                      : column == MEAN ? gt_group_mean_certainty(group)
-                                                       : gt_group_spread_certainty(group);
         snprintf(times[column].text, sizeof times[column].text, "%s%.20s",
-                 gt_table_sign(layout->table, certainty),
+                 gt_table_sign(layout->table, certainties[column]),
                  gt_nvprof_time(time_ns(group, column), layout->units[column]).text);
         snprintf(percent.text, sizeof percent.text, "%.2f%s", gt_group_percent(group, sum_ns),
                  layout->units[TOTAL] ? "" : "%");
     }
-    fprintf(layout->table->file, "%15s%s%9s %9s %9" PRIu64 " %9s %9s %9s  %s\n", type,
+    fprintf(layout->table->file, "%15s%s%9s %9s %9" PRIu64 " %9s %9s %9s  %*s%s\n", type,
             *type ? ":" : " ", percent.text, times[TOTAL].text, group->count, times[MEAN].text,
-            times[MIN].text, times[MAX].text, gt_nvprof_name(&layout->names, group->name->text));
+            times[MIN].text, times[MAX].text, layout->names.gap, "",
+            gt_nvprof_name(&layout->names, group->name->text));
 }
 
 static void print_csv_row(struct layout *layout, const char *type, const struct gt_group *group,
@@ -195,8 +197,8 @@ static void print_header(const struct layout *layout) {
                 units[MIN]->name, units[MAX]->name);
         return;
     }
-    fputs("            Type  Time(%)      Time     Calls       Avg       Min       Max  Name\n",
-          file);
+    fputs("            Type  Time(%)      Time     Calls       Avg       Min       Max  ", file);
+    fprintf(file, "%*sName\n", layout->names.gap, "");
     if (units[TOTAL]) {
         fprintf(file, "%25s%10s%20s%10s%10s\n", "%", units[TOTAL]->name, units[MEAN]->name,
                 units[MIN]->name, units[MAX]->name);
@@ -224,6 +226,7 @@ static bool measure_columns(struct layout *layout) {
     for (int column = 0; column < TIME_COUNT; column++) {
         layout->units[column] = gt_nvprof_time_unit(layout->table, most_ns[column]);
     }
+    gt_nvprof_names_place(&layout->names, WIDTH_BEFORE_NAME, 0);
     return rows > 0;
 }
 
@@ -233,7 +236,7 @@ static bool measure_columns(struct layout *layout) {
  */
 static void print_sections(struct gt_table *table, const struct section *first,
                            const struct section *second) {
-    struct layout layout = {.table = table, .names = gt_nvprof_names_of(table, WIDTH_BEFORE_NAME)};
+    struct layout layout = {.table = table, .names.table = table};
     bool csv = gt_nvprof_is_csv(table);
     if (first->tally) {
         layout.sections[layout.count++] = first;

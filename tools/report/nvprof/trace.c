@@ -232,8 +232,8 @@ static void write_line(struct trace *self, const char *absent, const char *endin
     while (!csv && !*ending && self->line.size && self->line.data[self->line.size - 1] == ' ') {
         self->line.data[--self->line.size] = '\0';
     }
-    fprintf(self->table->file, "%s%s%s\n", gt_builder_text(&self->line), csv || !*ending ? "" : " ",
-            ending);
+    gt_builder_repeat(&self->line, ' ', csv || !*ending ? 0 : 1 + (size_t)self->names.gap);
+    fprintf(self->table->file, "%s%s\n", gt_builder_text(&self->line), ending);
 }
 
 static void write_header(struct trace *self) {
@@ -355,20 +355,22 @@ static void write_rows(struct trace *self) {
 }
 
 static void lay_out(struct trace *self) {
-    size_t taken = ID_WIDTH + (self->with_calls ? strlen("cudaLaunchKernel ()") : 0);
+    size_t before = 1;
     for (size_t column = 0; column < column_count(self); column++) {
-        taken += (size_t)columns[column].width + 1;
+        before += (size_t)columns[column].width + 1;
         if (column <= DURATION) {
             self->units[column] = gt_nvprof_time_unit(self->table, self->maxima[column]);
         } else if (column >= STATIC_SHARED && column <= THROUGHPUT) {
             self->units[column] = gt_nvprof_size_unit(self->table, self->maxima[column]);
         }
     }
-    self->names = gt_nvprof_names_of(self->table, taken);
+    self->names = (struct gt_nvprof_names){.table = self->table};
     const struct gt_names *all = &self->listing->namer.names;
     for (size_t i = 0; i < all->count; i++) {
         gt_nvprof_names_expect(&self->names, all->items[i]->text);
     }
+    gt_nvprof_names_place(&self->names, before,
+                          ID_WIDTH + (self->with_calls ? strlen("cudaLaunchKernel ()") : 0));
 }
 
 static void print(void *state, struct gt_table *table) {

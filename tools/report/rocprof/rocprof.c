@@ -28,24 +28,20 @@ static void print_percent(struct gt_table *table, double percent) {
 }
 
 static void print_group(const struct gt_group *group, double sum, struct gt_table *table) {
-    const struct gt_distribution *distribution = gt_group_spread(group);
     gt_table_text(table, group->name->text);
     gt_table_integer(table, group->count);
-    if (!distribution->count) {
+    if (!gt_group_value_count(group)) {
         gt_table_skip(table, 6);
         return;
     }
-    enum gt_certainty certainty = gt_group_spread_certainty(group);
+    struct gt_extremes extremes = gt_group_extremes(group);
     gt_group_print_total(group, table);
     gt_table_qualify(table, gt_group_mean_certainty(group));
     print_time(table, gt_group_mean(group));
     print_percent(table, gt_group_percent(group, sum));
-    gt_table_qualify(table, certainty);
-    gt_table_integer(table, distribution->min);
-    gt_table_qualify(table, certainty);
-    gt_table_integer(table, distribution->max);
-    gt_table_qualify(table, certainty);
-    print_time(table, gt_distribution_deviation(distribution));
+    gt_group_print_extremes(&extremes, table);
+    gt_table_qualify(table, extremes.of_deviation);
+    print_time(table, extremes.deviation);
 }
 
 /* The table has no median, so the tally gets no spill and keeps no values. */
