@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/base/json.h"
 #include "tools/export/viewers/write_slices.h"
@@ -179,6 +180,25 @@ static void write_arrow(struct chrome *chrome, const char *phase, uint64_t tid, 
     gt_json_end(json);
 }
 
+/* Returns the runtime's function that does the same as a CUDA function which queues work, or NULL
+ * for any other function. Holistic Trace Analysis knows a launch only by one of these four names,
+ * whereas Triton, XLA, CuPy and NVIDIA's libraries reach gtrace by the driver's. */
+static const char *launch_name(const struct gt_function *function) {
+    if (!function || function->vendor == GT_VENDOR_HIP) {
+        return NULL;
+    }
+    switch (function->kind) {
+    case GT_CALL_LAUNCH:
+        return strstr(function->name, "KernelEx") ? "cudaLaunchKernelExC" : "cudaLaunchKernel";
+    case GT_CALL_COPY:
+        return strstr(function->name, "Async") ? "cudaMemcpyAsync" : NULL;
+    case GT_CALL_FILL:
+        return strstr(function->name, "Async") ? "cudaMemsetAsync" : NULL;
+    default:
+        return NULL;
+    }
+}
+
 static void write_slice(void *user, uint64_t tid, const struct gt_slice *slice) {
     struct chrome *chrome = user;
     struct gt_json *json =
@@ -189,7 +209,11 @@ static void write_slice(void *user, uint64_t tid, const struct gt_slice *slice) 
         gt_json_fixed(json, "dur", slice->end_ns - slice->start_ns, 3);
     }
     gt_json_string(json, "cat", gt_slice_categories[slice->category]);
-    begin_args(json, slice->name);
+    const char *launch = launch_name(slice->function);
+    begin_args(json, launch ? launch : slice->name);
+    if (launch && strcmp(launch, slice->name) != 0) {
+        gt_json_string(json, "function", slice->name);
+    }
     for (size_t i = 0; i < slice->arg_count; i++) {
         add_arg(json, &slice->args[i]);
     }

@@ -48,6 +48,7 @@ static void set_name(struct gt_slice *slice, const struct gt_name *name) {
 static void describe_call(struct gt_describer *describer, const struct gt_row *row,
                           struct gt_slice *slice) {
     const struct gt_function *function = row->call.function;
+    slice->function = function;
     slice->category = gt_is_driver_function(function) ? GT_SLICE_DRIVER : GT_SLICE_RUNTIME;
     set_name(slice, gt_dictionary_function(&describer->dictionary, function));
     add_number(slice, GT_ARG_CORRELATION, row->id);
@@ -217,6 +218,7 @@ void gt_describe(struct gt_describer *describer, const struct gt_trace *trace,
     slice->end_ns = row->end_ns;
     slice->name = "";
     slice->name_number = SIZE_MAX;
+    slice->function = NULL;
     slice->arg_count = 0;
     if (row->kind == GT_ROW_RANGE || row->kind == GT_ROW_PROJECTION) {
         describe_range(describer, trace, row, slice);

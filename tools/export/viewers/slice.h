@@ -91,6 +91,7 @@ struct gt_slice {
     /* A number for `name`, counting from 0; equal names have the same number. It is SIZE_MAX for a
      * range's name once too many such names have been numbered (see describe.c). */
     size_t name_number;
+    const struct gt_function *function; /* NULL unless the slice is a call */
     const uint64_t *arrows_out; /* ids of the arrows that start here; unique within the job */
     size_t arrow_count;
     /* The id of the arrow that ends here, or 0. */
