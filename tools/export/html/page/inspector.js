@@ -27,7 +27,7 @@ function titleOf(type, ...actions) {
     /** @param {boolean} isWhole */
     const show = (isWhole) => {
         heading.classList.toggle("whole", isWhole);
-        heading.lastChild?.replaceWith(rowName(type, isWhole));
+        heading.lastChild?.replaceWith(rowName(type, isWhole || type.kind === "range"));
         toggle.textContent = isWhole ? "Short name" : "Whole name";
     };
     toggle.hidden = shortName(type) === wholeName(type) && wholeName(type).length < 60;

@@ -1,4 +1,5 @@
 // Builds the long and short names of events, and the names of threads and streams.
+import { state } from "./state.js";
 import { trace } from "./trace.js";
 
 /** @typedef {import("./trace.js").Type} Type */
@@ -57,8 +58,8 @@ export function shortName(type) {
  */
 export function boxName(type) {
     if (type.kind === "range") {
-        // Drop the sequence number and sizes that PyTorch appends to its ranges' names.
-        return wholeName(type).replace(/, (seq|op_id|sizes) = .*/, "");
+        // Drop the numbers and sizes that PyTorch's emit_nvtx appends to an operator's name.
+        return wholeName(type).replace(/(?<=.)(, seq = \d+)?, op_id = \d.*/s, "");
     }
     return type.kind === "kernel" ? shortName(type)
         : wholeName(type).replace(/^\[(?:CUDA|HIP) (?:memcpy )?(.*)\]$/, "$1");
@@ -70,10 +71,17 @@ export function boxName(type) {
  * @param {Type} type
  */
 export function rowName(type, isWhole = false) {
-    const name = isWhole || type.kind === "range" ? wholeName(type) : boxName(type);
+    const name = isWhole ? wholeName(type) : boxName(type);
     return type.kind !== "copy" ? name : [name, ...new Set([type.from, type.to])]
         .filter((part) => part && part !== "device" && part !== "array").join(", ");
 }
+
+/**
+ * Returns the name that the events of a summary's row share. PyTorch's ranges are summed by
+ * operator, unless whole names are shown.
+ * @param {Type} type
+ */
+export const sharedName = (type) => rowName(type, type.kind !== "range" || state.wholeNames);
 
 /** @param {import("./trace.js").Track} track */
 export function ownerName({ thread, stream }) {

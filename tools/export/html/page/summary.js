@@ -1,6 +1,6 @@
 // Groups events by name, and computes the same figures by the same rules as `gtrace stats`. The
 // page computes them itself so that they can cover any scope.
-import { rowName } from "./names.js";
+import { rowName, sharedName } from "./names.js";
 import { durationIn, runsOf, visitEvents } from "./scope.js";
 import { state } from "./state.js";
 import { durationOf, trace, withStaging } from "./trace.js";
@@ -34,7 +34,7 @@ export const SUBJECTS = {
     step: null,
 };
 
-const summaries = /** @type {WeakMap<Scope, Map<Subject, Summary>>} */ (new WeakMap());
+const summaries = /** @type {WeakMap<Scope, Map<string, Summary>>} */ (new WeakMap());
 
 /** @param {Type} type */
 export const isMeasured = ({ quality }) =>
@@ -69,22 +69,33 @@ function spreadOf(values) {
 
 /**
  * Computes a group's statistics. Inferred times count in the total and the mean. They would
- * understate the variation, so the median, minimum, maximum and deviation use them only if nothing
- * was measured.
+ * understate the variation, so the other figures use them only if nothing was measured. But if the
+ * mean lies outside the measured times, the extremes and the deviation cover all times.
  * @param {Group} group
  */
 function timesOf({ measured, inferred, inferredCount, cutNs }) {
     const [known, guessed] = [spreadOf(measured), spreadOfRuns(inferred, inferredCount)];
     const { count, at, squares } = known.count ? known : guessed;
-    const total = known.total + guessed.total;
-    return !count ? null : {
+    const [total, all] = [known.total + guessed.total, known.count + guessed.count];
+    if (!count) {
+        return null;
+    }
+    const times = {
         total: total - Math.round(cutNs),
-        mean: total / (known.count + guessed.count),
+        mean: total / all,
         median: (at(Math.floor((count - 1) / 2)) + at(Math.floor(count / 2))) / 2,
         min: at(0),
         max: at(count - 1),
         deviation: count > 1 ? Math.sqrt(squares / (count - 1)) : 0,
     };
+    if (all > count && (times.mean < times.min || times.mean > times.max)) {
+        const allSquares = [known, guessed].reduce((sum, part) =>
+            sum + part.squares + part.count * (part.total / part.count - times.mean) ** 2, 0);
+        times.min = Math.min(times.min, guessed.at(0));
+        times.max = Math.max(times.max, guessed.at(guessed.count - 1));
+        times.deviation = Math.sqrt(allSquares / (all - 1));
+    }
+    return times;
 }
 
 /** @param {Group[]} groups @param {(group: Group) => string} nameOf */
@@ -106,7 +117,7 @@ export class Summary {
         this.groups = [...this.byKey.values()];
         this.timeEvents();
         this.total = this.groups.reduce((sum, group) => sum + (group.times?.total ?? 0), 0);
-        for (const group of sharingAName(this.groups, ({ type }) => rowName(type, true))) {
+        for (const group of sharingAName(this.groups, ({ type }) => sharedName(type))) {
             group.suffix = ` [${variantOf(group.type)}]`;
         }
         if (subject === "Kernels" || subject === "Memory operations") {
@@ -117,7 +128,7 @@ export class Summary {
 
     /** @param {Type} type */
     groupOf(type) {
-        return this.byKey.get(variantOf(type) + rowName(type, true));
+        return this.byKey.get(variantOf(type) + sharedName(type));
     }
 
     countEvents() {
@@ -140,7 +151,7 @@ export class Summary {
             group.count += runs;
             group.bytes += runs * (type.bytes ?? 0);
             group.measuredCount += isMeasured(type) ? runs : 0;
-            this.byKey.set(variantOf(type) + rowName(type, true), group);
+            this.byKey.set(variantOf(type) + sharedName(type), group);
             this.byType[index] = group;
         });
     }
@@ -197,7 +208,8 @@ export class Summary {
 /** @param {Subject} subject */
 export function summaryOf(subject, scope = state.scope) {
     const known = summaries.get(scope) ?? new Map();
-    const summary = /** @type {Summary} */ (known.get(subject) ?? new Summary(subject, scope));
-    summaries.set(scope, known.set(subject, summary));
+    const key = subject === "Ranges" && state.wholeNames ? "Whole ranges" : subject;
+    const summary = /** @type {Summary} */ (known.get(key) ?? new Summary(subject, scope));
+    summaries.set(scope, known.set(key, summary));
     return summary;
 }

@@ -5,7 +5,7 @@ import { element, swatch } from "./dom.js";
 import { exactBytes, exactDuration, formatBytes, formatCount, formatDuration, formatRate }
     from "./format.js";
 import { sparkOf } from "./histogram.js";
-import { rowName } from "./names.js";
+import { rowName, sharedName } from "./names.js";
 import { emptyAdvice } from "./scope.js";
 import { search } from "./search.js";
 import { select } from "./selection.js";
@@ -34,7 +34,8 @@ function timeColumn(title, figure) {
         key: ({ times }) => times?.[figure] ?? -1,
         cell: ({ times, inferredCount, measured, count }) => {
             const isPartial = measured.length + inferredCount < count;
-            const isEstimate = takesInferred ? measured.length < count : !measured.length;
+            const isWidened = times?.min !== measured[0] || times?.max !== measured.at(-1);
+            const isEstimate = takesInferred ? measured.length < count : isWidened;
             const mark = isPartial && figure === "total" ? ">" : isEstimate ? "~" : "";
             return times ? element("td", { title: exactDuration(times[figure]) },
                 mark + formatDuration(times[figure])) : element("td", {}, "–");
@@ -55,7 +56,7 @@ function columnsOf({ subject, total }) {
             element("td", {}, ns ? formatRate(bytes / ns * 1e9) : "–") };
     return [
         { title: "Name", key: groupName, cell: (group) => element("td",
-            { title: rowName(group.type, true) }, swatch(cssColorOf(group.type)),
+            { title: sharedName(group.type) }, swatch(cssColorOf(group.type)),
             groupName(group)) },
         { title: "Time", key: ({ times }) => times?.total ?? -1,
             cell: ({ times }) => shareCell(times && (total ? times.total / total : 0)) },
@@ -75,7 +76,7 @@ function columnsOf({ subject, total }) {
  * @param {Group} group
  */
 function chooseGroup({ type, isAmbiguous }) {
-    const query = `"${rowName(type, isAmbiguous)}"`;
+    const query = `"${rowName(type, isAmbiguous || (type.kind === "range" && state.wholeNames))}"`;
     const wasChosen = state.query === query;
     select(NO_EVENT);
     state.focus = wasChosen ? null : type;
