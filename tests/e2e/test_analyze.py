@@ -61,7 +61,7 @@ class RealTraces(harness.TestCase):
                           for each in faults.findings(self.directory)],
                          [("round-trip", 2), ("alloc-in-loop", 1), ("leak", 1)])
         text = harness.run([GTRACE, "analyze", "-r", "leak", self.directory]).stdout
-        self.assertRegex(text, r"Findings:\n\n1. leak\n.*faults.cu.*\n.*1 of 4 (.*\n){3}$")
+        self.assertRegex(text, r"Findings:\n\n1. leak\n.*faults.cu.*\n.*1 of 4 (.*\n){4}=+ Not")
 
 
 class CraftedCase(harness.TestCase):
@@ -121,7 +121,7 @@ class Usage(CraftedCase):
         self.assertEqual(gpu, {
             "gpu": 0, "name": "Crafted GPU", "process": "app 100", "wall_ns": us(3000),
             "kernels_ns": us(500), "communication_ns": us(100), "copies_ns": us(50),
-            "unknown_ns": 0, "idle_ns": us(2350), "idle": {
+            "unknown_ns": 0, "estimated": False, "idle_ns": us(2350), "idle": {
                 "startup_ns": us(1001.5), "host_busy_ns": us(331.5), "host_in_copy_ns": us(70),
                 "host_in_alloc_ns": us(300), "host_in_sync_ns": us(48.5), "queued_ns": 0,
                 "after_ns": us(598.5)}})
@@ -134,11 +134,6 @@ class Usage(CraftedCase):
             craft.add("window", opened=0, host_ns=crafting.ORIGIN_NS + us(at_us + 200))
         analysis = self.end(2_000_000)
         self.assertEqual((analysis["gpus"][0]["wall_ns"], analysis["findings"]), (us(400), []))
-
-    def test_a_sampled_trace_is_not_judged_by_its_gaps(self):
-        result = harness.run([GTRACE, "analyze", crafting.sampled(self.directory / "a.gtrace")])
-        self.assertIn("No GPU work with times", result.stdout)
-        self.assertIn("only errors and leaks", result.stderr)
 
 
 class Rules(CraftedCase):

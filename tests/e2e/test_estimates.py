@@ -106,10 +106,12 @@ class Estimates(harness.TestCase):
                     self.assertRegex(result.stderr, note or r"(?s)\A(?!.* marks )")
             self.assertIn(figure.replace("80000", "80.000us"), stats(trace).stdout)
 
-    def test_a_projection_without_some_work_is_too_low(self):
-        trace = self.craft(3, 1, POOL)
-        for report in ("nvtx_gpu_proj_sum", "nvtx_gpu_proj_trace"):
-            self.assertRegex(stats(trace, "-r", report).stdout, " >220000 .* >3 ")
+    def test_a_projection_with_untimed_work_is_an_estimate_or_too_low(self):
+        for counts, figures in (((3, 1, POOL), r" ~32\d{4} .* 4 "),
+                                ((3, 1, POOL, 1), r" >32\d{4} .* >4 ")):
+            trace = self.craft(*counts)
+            for report in ("nvtx_gpu_proj_sum", "nvtx_gpu_proj_trace"):
+                self.assertRegex(stats(trace, "-r", report).stdout, figures)
 
     def test_tables_for_programs_have_none(self):
         trace = self.craft(3, 1, POOL, 1)

@@ -417,6 +417,6 @@ class Analysis(MetricsCase):
 
     def test_missing_counters_are_named(self):
         self.assertEqual(len(self.analyze("--set", "basic")["kernels"]), 1)
-        self.assertIn("counters that show bank conflicts", self.result.stderr)
+        self.assertIn("counters that show bank conflicts", self.result.stdout)
         self.assertEqual(self.analyze("--metrics", CYCLES)["kernels"], [])
         self.assertIn("counters that show a kernel's bound", self.result.stderr)

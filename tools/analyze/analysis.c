@@ -175,14 +175,6 @@ static void end_activity(void *user, const struct gt_activity *activity,
     }
 }
 
-/* Returns whether enough operations have a span for the timeline to be judged. If many have none, a
- * gap between two spans does not show that the GPU was idle. */
-static bool is_timed_enough(const struct gt_trace *trace) {
-    const uint64_t *ops = trace->ops_by_quality;
-    return ops[GT_UNTIMED] + ops[GT_INFERRED] <=
-           (ops[GT_MEASURED] + ops[GT_GROUPED] + ops[GT_ESTIMATED] - trace->sampled_nodes) / 10;
-}
-
 static uint64_t working_ns(const struct reading *reading, const struct work_period *period) {
     return gt_saturating_sub(gt_saturating_sub(period->last_ns, period->first_ns),
                              period->startup_ns + reading->usages.closed_ns);
@@ -245,17 +237,9 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
     subject->all_launches = subject->launches;
     subject->framework =
         analysis->sites.is_python ? gt_framework_votes_winner(&reading->votes) : GT_FRAMEWORK_NONE;
-    if (gt_trace_has_replays(trace)) {
-        gt_notes_add_text(&analysis->notes, trace->member->path,
-                          "replays held the program up, so its timeline was not judged; for that, "
-                          "analyze a trace from gtrace record");
-    } else if (is_timed_enough(trace)) {
+    if (gt_unjudged_add_trace(&analysis->unjudged, trace)) {
         visit_in_time_order(reading, analysis, trace);
-    } else {
-        gt_notes_add_text(
-            &analysis->notes, trace->member->path,
-            "too little of its work has times to judge, so only errors and leaks were "
-            "looked for; record with --timing=all");
+        gt_unjudged_add_unknown_time(&analysis->unjudged, trace, &subject->base);
     }
     for (size_t i = 0; i < reading->rule_count; i++) {
         reading->rules[i]->finish(reading->states[i], subject);
@@ -269,6 +253,7 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
     struct gt_spill spill = {.memory_bytes = GT_SPILL_MEMORY_BYTES};
     struct reading reading = {.subject = {.sites = &analysis->sites,
                                           .findings = &analysis->findings,
+                                          .unjudged = &analysis->unjudged,
                                           .bounds = &analysis->bounds,
                                           .notes = &analysis->notes,
                                           .spill = &spill},
@@ -281,7 +266,8 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                                        .window = read_window,
                                        .measurement = read_measurement,
                                        .user = &reading,
-                                       .wants_places = true};
+                                       .wants_places = true,
+                                       .infers_spans = true};
     begin_rules(&reading);
     gt_sites_begin_trace(&analysis->sites, member);
     struct gt_trace *trace = gt_trace_read(member, &visitor, error);
@@ -305,6 +291,7 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
 
 void gt_analysis_finish(struct gt_analysis *analysis) {
     gt_findings_sort(&analysis->findings);
+    gt_unjudged_finish(&analysis->unjudged, analysis->findings.unwanted);
     gt_bounds_sort(&analysis->bounds);
 }
 
@@ -314,6 +301,7 @@ void gt_analysis_free(struct gt_analysis *analysis) {
     }
     free(analysis->usages);
     gt_findings_free(&analysis->findings);
+    gt_unjudged_free(&analysis->unjudged);
     gt_bounds_free(&analysis->bounds);
     gt_sites_free(&analysis->sites);
     gt_notes_free(&analysis->notes);

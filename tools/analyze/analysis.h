@@ -8,6 +8,7 @@
 
 #include "tools/analyze/bound.h"
 #include "tools/analyze/finding.h"
+#include "tools/analyze/unjudged.h"
 #include "tools/query/notes.h"
 #include "tools/query/usage.h"
 
@@ -16,6 +17,7 @@ struct gt_analysis {
     struct gt_usage *usages;
     size_t usage_count, usage_capacity;
     struct gt_findings findings;
+    struct gt_unjudged unjudged;
     struct gt_bounds bounds;
     struct gt_sites sites;
     struct gt_notes notes;

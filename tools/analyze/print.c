@@ -53,13 +53,15 @@ static double percent(const struct gt_usage *usage, uint64_t ns) {
 
 static void print_share(FILE *file, const struct gt_usage *usage, uint64_t ns, int indent,
                         const char *words) {
-    fprintf(file, "%*s%6.1f%% %9s  %s\n", indent, "", percent(usage, ns), gt_duration_of(ns).text,
-            words);
+    char time[sizeof(struct gt_short_text) + 1];
+    snprintf(time, sizeof time, "%s%s", usage->is_estimate ? "~" : "", gt_duration_of(ns).text);
+    fprintf(file, "%*s%6.1f%% %9s  %s\n", indent, "", percent(usage, ns), time, words);
 }
 
 static void print_usage(FILE *file, const struct gt_usage *usage) {
-    gt_text_line(file, "GPU %" PRIu64 " (%s), in the %s of %s:", usage->gpu, usage->name,
-                 gt_duration_of(wall_ns(usage)).text, usage->member->label);
+    gt_text_line(file, "GPU %" PRIu64 " (%s), in the %s of %s%s:", usage->gpu, usage->name,
+                 gt_duration_of(wall_ns(usage)).text, usage->member->label,
+                 usage->is_estimate ? ", estimated from the work that was timed" : "");
     for (enum gt_use use = GT_USE_KERNELS; use < GT_USE_COUNT; use++) {
         if (use == GT_USE_STARTUP) {
             print_share(file, usage, idle_ns(usage), 0, "idle:");
@@ -83,7 +85,8 @@ static void print_usage_table(FILE *file, const struct gt_analysis *analysis) {
         for (int use = 0; use < GT_USE_COUNT; use++) {
             fprintf(file, "%8.1f%%", percent(usage, usage->ns[use]));
         }
-        gt_text_line(file, "  %s, GPU %" PRIu64, usage->member->label, usage->gpu);
+        gt_text_line(file, "  %s, GPU %" PRIu64 "%s", usage->member->label, usage->gpu,
+                     usage->is_estimate ? " (estimated)" : "");
     }
 }
 
@@ -120,16 +123,29 @@ static void print_main_sites(FILE *file, const struct gt_finding *finding) {
     }
 }
 
-static void print_finding(FILE *file, const struct gt_finding *finding, size_t number) {
+/* Whether the finding's gain rests on inferred spans. */
+static bool is_estimate(const struct gt_analysis *analysis, const struct gt_finding *finding) {
+    for (size_t i = 0; finding->gain_ns && i < analysis->usage_count; i++) {
+        if (analysis->usages[i].member == finding->member && analysis->usages[i].is_estimate) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void print_finding(FILE *file, const struct gt_analysis *analysis, size_t number) {
+    const struct gt_finding *finding = &analysis->findings.items[number - 1];
+    const char *basis = is_estimate(analysis, finding) ? " (from estimated times)" : "";
     const struct gt_member *member = finding->member;
     fputc('\n', file);
     if (finding->gain_ns && finding->steps) {
-        fprintf(file, "%zu. %s: about %s a step to gain, %.0f%% of the mean step\n", number,
+        fprintf(file, "%zu. %s: about %s a step to gain, %.0f%% of the mean step%s\n", number,
                 finding->kind->id, gt_duration_of(finding->gain_ns / finding->steps).text,
-                100 * finding->share);
+                100 * finding->share, basis);
     } else if (finding->gain_ns) {
-        fprintf(file, "%zu. %s: about %s to gain, %.0f%% of the working time\n", number,
-                finding->kind->id, gt_duration_of(finding->gain_ns).text, 100 * finding->share);
+        fprintf(file, "%zu. %s: about %s to gain, %.0f%% of the working time%s\n", number,
+                finding->kind->id, gt_duration_of(finding->gain_ns).text, 100 * finding->share,
+                basis);
     } else {
         fprintf(file, "%zu. %s\n", number, finding->kind->id);
     }
@@ -203,10 +219,14 @@ void gt_analysis_print(const struct gt_analysis *analysis, FILE *file) {
         fputs(analysis->usage_count ? "\n" : "", file);
         print_bounds(&analysis->bounds, file);
     }
-    fprintf(file, "\n======== Findings:%s\n", analysis->findings.count ? "" : " none.");
+    fprintf(file, "\n======== Findings:%s\n",
+            analysis->findings.count   ? ""
+            : analysis->unjudged.count ? " not all were judged; see below."
+                                       : " none.");
     for (size_t i = 0; i < analysis->findings.count; i++) {
-        print_finding(file, &analysis->findings.items[i], i + 1);
+        print_finding(file, analysis, i + 1);
     }
+    gt_unjudged_print(&analysis->unjudged, file);
 }
 
 static void add_nonzero_or_null(struct gt_json *json, const char *key, uint64_t number) {
@@ -236,6 +256,7 @@ static void add_usage(struct gt_json *json, const struct gt_usage *usage) {
     add_uses(json, usage, GT_USE_STARTUP, GT_USE_AFTER);
     gt_json_end(json);
     add_uses(json, usage, GT_USE_UNTIMED, GT_USE_UNTIMED);
+    gt_json_bool(json, "estimated", usage->is_estimate);
     gt_json_end(json);
 }
 
@@ -278,12 +299,14 @@ static void add_places(struct gt_json *json, const struct gt_finding *finding) {
     gt_json_end(json);
 }
 
-static void add_finding(struct gt_json *json, const struct gt_finding *finding) {
+static void add_finding(struct gt_json *json, const struct gt_analysis *analysis,
+                        const struct gt_finding *finding) {
     const struct gt_member *member = finding->member;
     gt_json_begin_object(json, NULL);
     gt_json_string(json, "id", finding->kind->id);
     add_gain(json, finding, finding->gain_ns);
     gt_json_rounded(json, "share", finding->share, 4);
+    gt_json_bool(json, "estimated", is_estimate(analysis, finding));
     gt_json_unsigned(json, "count", finding->count);
     add_nonzero_or_null(json, "bytes", finding->bytes);
     add_site(json, finding->site);
@@ -337,9 +360,11 @@ void gt_analysis_add_json(const struct gt_analysis *analysis, struct gt_builder 
     gt_json_begin_array(&json, "findings");
     for (size_t i = 0; i < analysis->findings.count; i++) {
         gt_json_break(&json, newline);
-        add_finding(&json, &analysis->findings.items[i]);
+        add_finding(&json, analysis, &analysis->findings.items[i]);
     }
     gt_json_end(&json);
+    gt_json_break(&json, newline);
+    gt_unjudged_add_json(&analysis->unjudged, &json, newline);
     gt_json_end(&json);
     gt_builder_add(out, json.text.data, json.text.size);
     gt_json_free(&json);

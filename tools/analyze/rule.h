@@ -6,6 +6,7 @@
 
 #include "tools/analyze/bound.h"
 #include "tools/analyze/causes.h"
+#include "tools/analyze/unjudged.h"
 #include "tools/base/duration.h"
 #include "tools/model/measurement.h"
 #include "tools/query/notes.h"
@@ -22,6 +23,7 @@ enum {
 struct gt_subject {
     struct gt_sites *sites;
     struct gt_findings *findings;
+    struct gt_unjudged *unjudged;
     struct gt_bounds *bounds;
     struct gt_notes *notes;
     struct gt_spill *spill;

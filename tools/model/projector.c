@@ -189,11 +189,13 @@ static void open_range(struct gt_projector *projector, const struct row *row) {
 }
 
 static void widen(struct gt_projection *projection, const struct gt_op *op) {
-    if (!projection->calls || op->start_ns < projection->start_ns) {
-        projection->start_ns = op->start_ns;
+    if (!projection->calls || gt_op_start_ns(op) < projection->start_ns) {
+        projection->start_ns = gt_op_start_ns(op);
+        projection->starts_inferred = !gt_op_has_span(op);
     }
-    if (op->end_ns > projection->end_ns) {
-        projection->end_ns = op->end_ns;
+    if (gt_op_end_ns(op) > projection->end_ns) {
+        projection->end_ns = gt_op_end_ns(op);
+        projection->ends_inferred = !gt_op_has_span(op);
     }
     projection->calls += !projection->calls || projection->last_call != op->call.id;
     projection->last_call = op->call.id;
@@ -224,7 +226,7 @@ static void visit_op(struct gt_projector *projector, const struct row *row) {
         struct open *open = projector->open[i];
         if (open->nested.range.end_ns >= op->call.end_ns) {
             projector->holders[count++] = &open->nested;
-            if (gt_op_has_span(op)) {
+            if (gt_op_is_on_timeline(op)) {
                 project(open, op);
             } else if (!op->is_within_launch) {
                 open->nested.unprojected_ops++;

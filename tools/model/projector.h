@@ -9,13 +9,19 @@
 #include "tools/model/trace.h"
 
 /* The GPU time of a range, from the start of its first operation to the end of its last. Only
- * operations that have a span count. */
+ * operations that are gt_op_is_on_timeline count. */
 struct gt_projection {
     const struct gt_stream *stream; /* NULL for all streams together */
     uint64_t start_ns, end_ns;
     uint64_t calls; /* how many calls launched the operations; if 0, the times are not set */
     uint64_t last_call;
+    /* Whether the start, and the end, is that of an inferred span. */
+    bool starts_inferred, ends_inferred;
 };
+
+static inline bool gt_projection_is_inferred(const struct gt_projection *projection) {
+    return projection->starts_inferred || projection->ends_inferred;
+}
 
 /* A range with its position among the ranges of its thread, and its projections. */
 struct gt_nested {
@@ -27,7 +33,7 @@ struct gt_nested {
     uint64_t level;
     uint64_t children, children_ns, projected_children;
     struct gt_projection projection;
-    uint64_t unprojected_ops; /* launched inside the range, but without a span */
+    uint64_t unprojected_ops; /* launched inside the range, but not on the timeline */
     struct gt_projection *by_stream;
     size_t stream_count;
 };

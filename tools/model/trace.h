@@ -185,6 +185,9 @@ struct gt_op {
      * `is_within_launch`, they enclose its launches, and `call` made the first of those. */
     uint64_t start_ns, end_ns;
     uint64_t inferred_ns, repeats;
+    /* Where untimed work probably ran, if the visitor has `infers_spans`; otherwise 0. Use
+     * gt_op_start_ns and gt_op_end_ns. */
+    uint64_t inferred_start_ns, inferred_end_ns;
     struct gt_call call;
     const struct gt_stream *stream;
     uint64_t bytes;                         /* set for copies, fills and prefetches */
@@ -212,7 +215,7 @@ struct gt_op {
     /* These are set for a copy of pageable memory that has a span, if its staging is known. The
      * first is the time that its call spent staging. The second is the part of that by which the
      * copy held its stream for longer than its span: before a copy to the device, or after one to
-     * the host. */
+     * the host. A copy with an inferred span has only the second. */
     uint64_t staging_ns, staging_delay_ns;
 };
 
@@ -239,6 +242,30 @@ static inline uint64_t gt_op_ns(const struct gt_op *op) {
 
 static inline bool gt_op_has_time(const struct gt_op *op) {
     return gt_op_has_span(op) || gt_op_is_inferred(op);
+}
+
+/* Whether the operation has a span, or an inferred span (see gt_visitor.infers_spans). */
+static inline bool gt_op_is_on_timeline(const struct gt_op *op) {
+    return gt_op_has_span(op) || (op->quality == GT_INFERRED && op->inferred_end_ns);
+}
+
+/* These two give the span or the inferred span. For an operation that has neither, both are the
+ * earliest time at which it can have started. */
+static inline uint64_t gt_op_start_ns(const struct gt_op *op) {
+    return op->inferred_end_ns ? op->inferred_start_ns : op->start_ns;
+}
+
+static inline uint64_t gt_op_end_ns(const struct gt_op *op) {
+    return op->inferred_end_ns ? op->inferred_end_ns : op->end_ns;
+}
+
+/* These two also take in the staging of a pageable copy, for which the program waits too. */
+static inline uint64_t gt_op_held_from_ns(const struct gt_op *op) {
+    return gt_op_start_ns(op) - (gt_is_host_memory(op->to_kind) ? 0 : op->staging_delay_ns);
+}
+
+static inline uint64_t gt_op_held_until_ns(const struct gt_op *op) {
+    return gt_op_end_ns(op) + (gt_is_host_memory(op->to_kind) ? op->staging_delay_ns : 0);
 }
 
 /* For a copy between host and device, returns the kind of the host's memory. For any other
@@ -341,6 +368,9 @@ struct gt_visitor {
     /* Called after the last record, for each GPU with PyTorch's tensors. Needs `wants_places`. */
     void (*tensors)(void *user, const struct gt_tensors *tensors);
     bool wants_places;
+    /* Gives each GT_INFERRED operation an inferred span, from its call, its stream and the waits
+     * around it (spans/inferred_spans.h). A visitor that asks when the GPU was busy needs this. */
+    bool infers_spans;
     /* One GT_IN_GRAPH operation stands for several launches of a graph. They have the same stream,
      * thread and place. They also have the same open ranges if `tells_ranges_apart` is set, and get
      * the same result from `classify` if that is set. */

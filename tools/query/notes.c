@@ -44,6 +44,10 @@ static const char *const untimed_causes[GT_TIMING_COUNT] = {
     [GT_UNTIMED_HELD] = "their stream may have been held, and marks would have filled its queue",
 };
 
+const char *gt_untimed_cause_text(enum gt_timing_status cause) {
+    return untimed_causes[cause];
+}
+
 /* Adds a note, and takes ownership of `text`. Notes with the same `kind` string are merged. */
 static struct gt_note_source *merge_note(const struct target *target, const char *kind,
                                          char *text) {

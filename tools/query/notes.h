@@ -39,6 +39,9 @@ void gt_notes_add_losses(struct gt_notes *notes, const struct gt_trace *trace);
 /* Adds a note with the caller's own text, which is copied. */
 void gt_notes_add_text(struct gt_notes *notes, const char *path, const char *text);
 
+/* Returns why operations were not timed, as in "timing was off". */
+const char *gt_untimed_cause_text(enum gt_timing_status cause);
+
 /* Adds notes on what the filter left out of the trace that was read last. */
 void gt_notes_add_filter(struct gt_notes *notes, const struct gt_filter *filter);
 

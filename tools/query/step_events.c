@@ -113,12 +113,9 @@ void gt_step_events_add_op(struct gt_step_events *events, const struct gt_op *op
     event->quality = (uint8_t)op->quality;
     event->is_wait = gt_op_is_wait(op, &events->last_wait);
     event->bytes = op->kind == GT_OP_COPY ? op->bytes : 0;
-    event->end_ns = gt_op_ns(op);
-    if (gt_op_has_span(op)) {
-        /* The program waits for a pageable copy's staging too. */
-        bool to_host = gt_is_host_memory(op->to_kind);
-        event->start_ns = gt_saturating_sub(op->start_ns, to_host ? 0 : op->staging_delay_ns);
-        event->end_ns = op->end_ns + (to_host ? op->staging_delay_ns : 0);
+    if (gt_op_is_on_timeline(op)) {
+        event->start_ns = gt_op_held_from_ns(op);
+        event->end_ns = gt_op_held_until_ns(op);
     }
     events->launches += kind <= GT_EVENT_COLLECTIVE;
 }
@@ -242,9 +239,7 @@ void gt_step_events_sort(struct gt_step_events *events, struct gt_sites *sites) 
         gt_spill_array_add(&events->events, &event);
         if (gt_step_event_has_symbol(&event)) {
             uint64_t before_ns = done_ns ? done_ns : event.call_start_ns;
-            done_ns = gt_max(done_ns, event.call_start_ns);
-            done_ns = event.start_ns ? gt_max(done_ns, event.end_ns)
-                                     : gt_saturating_add(done_ns, event.end_ns);
+            done_ns = gt_max(done_ns, gt_max(event.call_start_ns, event.end_ns));
             const struct gt_sequence_item item = {
                 .symbol = event.symbol,
                 .thread = event.thread,

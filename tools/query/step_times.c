@@ -18,9 +18,8 @@ struct span {
 };
 
 struct stream {
-    uint64_t until_ns; /* when its latest work ends */
-    uint32_t gpu;      /* an index into meter.gpus */
-    bool is_in_loop;   /* the loop's usual operations use it */
+    uint32_t gpu;    /* an index into meter.gpus */
+    bool is_in_loop; /* the loop's usual operations use it */
 };
 
 struct gpu {
@@ -44,11 +43,8 @@ struct meter {
     bool awaits_gpu;       /* its time starts only with its first operation */
     uint64_t host_ns;      /* the end of its latest call */
     uint64_t range_end_ns; /* the end of the range that it begins with, or 0 */
-    uint64_t measured_ns;  /* the end of its operations that have a span */
-    /* The estimated end of its latest operation without a span, until a reading replaces that. */
-    uint64_t estimated_ns;
-    uint32_t estimated_stream;
-    uint64_t opened_ns; /* when a recording window opened, until the next symbol */
+    uint64_t gpu_ns;       /* the end of its operations */
+    uint64_t opened_ns;    /* when a recording window opened, until the next symbol */
     /* The allocations since `host_ns`. They are for the work that follows, so they wait for it. */
     uint64_t allocations, allocation_ns;
 };
@@ -70,7 +66,7 @@ static void number_gpus(struct meter *meter) {
 }
 
 static uint64_t done_ns(const struct meter *meter) {
-    return gt_max(meter->host_ns, gt_max(meter->measured_ns, meter->estimated_ns));
+    return gt_max(meter->host_ns, meter->gpu_ns);
 }
 
 /* Ends the current step, if any, on the host at `host_ns`, and begins the next there. */
@@ -78,7 +74,6 @@ static void turn(struct meter *meter, uint64_t host_ns) {
     struct gt_loop_step *step = &meter->step;
     step->host_end_ns = meter->host_ns = gt_max(host_ns, step->host_start_ns);
     step->end_ns = gt_max(step->start_ns, done_ns(meter));
-    step->gpu_end_ns = step->gpu_start_ns ? gt_max(step->gpu_end_ns, meter->estimated_ns) : 0;
     step->figures.ns = step->end_ns - step->start_ns;
     step->figures.shares_ns[meter->has_untimed ? GT_SHARE_UNKNOWN : GT_SHARE_IDLE] =
         step->figures.ns;
@@ -91,7 +86,7 @@ static void turn(struct meter *meter, uint64_t host_ns) {
                                   .host_start_ns = step->host_end_ns};
     meter->has_begun = true;
     meter->has_untimed = false;
-    meter->measured_ns = meter->estimated_ns = 0;
+    meter->gpu_ns = 0;
 }
 
 /* The host's work before a step's first operation, such as loading its data, is a part of it. */
@@ -125,29 +120,16 @@ static void end_call(struct meter *meter, const struct gt_step_event *event) {
     if (event->is_wait) {
         figures->waits++;
         figures->wait_ns += event->call_end_ns - event->call_start_ns;
-        if (meter->estimated_ns > event->call_end_ns && event->kind >= GT_EVENT_SYNC) {
-            meter->estimated_ns = meter->streams[meter->estimated_stream].until_ns =
-                event->call_end_ns;
-        }
     }
 }
 
-/* Gives an operation its span. One that has only a duration is taken to start as soon as its call
- * and its stream allow. */
-static struct span place_op(struct meter *meter, const struct gt_step_event *event) {
-    struct stream *stream = &meter->streams[event->stream];
+static struct span add_span(struct meter *meter, const struct gt_step_event *event) {
+    const struct stream *stream = &meter->streams[event->stream];
     struct span span = {event->start_ns, event->end_ns, stream->gpu,
                         event->kind == GT_EVENT_LAUNCH       ? GT_SHARE_KERNELS
                         : event->kind == GT_EVENT_COLLECTIVE ? GT_SHARE_COMMUNICATION
                                                              : GT_SHARE_COPIES};
-    if (event->quality == GT_INFERRED) {
-        uint64_t queued_ns =
-            gt_saturating_sub(event->call_end_ns, event->is_wait ? event->end_ns : 0);
-        span.start_ns = gt_max(stream->until_ns, gt_max(queued_ns, event->call_start_ns));
-        span.end_ns = gt_saturating_add(span.start_ns, event->end_ns);
-    }
     if (span.end_ns) {
-        stream->until_ns = span.end_ns;
         *(struct span *)gt_sorter_add(meter->spans) = span;
     }
     return span;
@@ -169,7 +151,7 @@ static void count_op(struct meter *meter, const struct gt_step_event *event) {
     }
     if (event->quality >= GT_UNTIMED) {
         step->certainty = GT_ESTIMATE;
-        meter->has_untimed |= event->quality != GT_INFERRED;
+        meter->has_untimed |= !event->end_ns;
         step->phase = event->quality == GT_UNFINISHED ? GT_STEP_PARTIAL : step->phase;
     }
 }
@@ -177,7 +159,7 @@ static void count_op(struct meter *meter, const struct gt_step_event *event) {
 static void add_op(struct meter *meter, const struct gt_step_event *event) {
     struct gt_loop_step *step = &meter->step;
     const struct stream *stream = &meter->streams[event->stream];
-    struct span span = place_op(meter, event);
+    struct span span = add_span(meter, event);
     if (meter->has_begun && event->kind <= GT_EVENT_COLLECTIVE) {
         *(meter->is_closed ? &meter->times->after_ns : &meter->times->within_ns) +=
             span.end_ns - span.start_ns + 1;
@@ -195,16 +177,10 @@ static void add_op(struct meter *meter, const struct gt_step_event *event) {
         gt_min(step->gpu_start_ns ? step->gpu_start_ns : UINT64_MAX, span.start_ns);
     step->start_ns = meter->awaits_gpu ? gt_max(step->start_ns, span.start_ns) : step->start_ns;
     meter->awaits_gpu = false;
-    if (event->quality == GT_INFERRED) {
-        meter->estimated_ns = span.end_ns;
-        meter->estimated_stream = event->stream;
-        return;
-    }
     step->gpu_end_ns = gt_max(step->gpu_end_ns, span.end_ns);
-    meter->estimated_ns = meter->estimated_stream == event->stream ? 0 : meter->estimated_ns;
     /* Occasional work on a stream of its own may run beside many steps, and holds up none. */
     if (stream->is_in_loop) {
-        meter->measured_ns = gt_max(meter->measured_ns, span.end_ns);
+        meter->gpu_ns = gt_max(meter->gpu_ns, span.end_ns);
     }
 }
 

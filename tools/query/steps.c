@@ -281,7 +281,8 @@ struct gt_steps *gt_steps_read(struct gt_member *member, const char *range, stru
                                        .range = read_range,
                                        .window = read_window,
                                        .user = finder,
-                                       .wants_places = true};
+                                       .wants_places = true,
+                                       .infers_spans = true};
     if (sites) {
         gt_sites_begin_trace(sites, member);
     }

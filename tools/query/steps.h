@@ -51,7 +51,7 @@ struct gt_steps {
 struct gt_step_finder *gt_step_finder_new(const char *range, struct gt_sites *sites);
 
 /* Pass on everything that the matching callbacks of a gt_visitor get, unfiltered. The visitor must
- * set `wants_places`. */
+ * set `wants_places` and `infers_spans`. */
 void gt_step_finder_add_call(struct gt_step_finder *finder, const struct gt_call *call);
 void gt_step_finder_add_op(struct gt_step_finder *finder, const struct gt_op *op);
 void gt_step_finder_add_range(struct gt_step_finder *finder, const struct gt_range *range);

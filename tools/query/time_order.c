@@ -114,7 +114,7 @@ void gt_time_order_add_memory(struct gt_time_order *order, const struct gt_memor
 }
 
 static enum gt_activity_kind kind_of(const struct gt_op *op) {
-    if (!gt_op_has_span(op)) {
+    if (!gt_op_is_on_timeline(op)) {
         return GT_ACTIVITY_UNTIMED;
     }
     if (op->kernel || op->kind == GT_OP_GRAPH) {
@@ -134,8 +134,9 @@ void gt_time_order_add_op(struct gt_time_order *order, const struct gt_op *op, b
         return;
     }
     struct gt_activity *activity = add(order, kind_of(op), &op->call, op->kernel);
-    activity->start_ns = op->start_ns;
-    activity->end_ns = op->end_ns;
+    activity->start_ns = gt_op_held_from_ns(op);
+    activity->end_ns = gt_op_held_until_ns(op);
+    activity->is_inferred = !gt_op_has_span(op);
     activity->stream = op->stream;
     activity->is_first = is_first;
     activity->is_within_launch = op->is_within_launch;
@@ -149,8 +150,6 @@ void gt_time_order_add_op(struct gt_time_order *order, const struct gt_op *op, b
         return;
     }
     bool to_host = gt_is_host_memory(op->to_kind);
-    activity->start_ns -= to_host ? 0 : op->staging_delay_ns;
-    activity->end_ns += to_host ? op->staging_delay_ns : 0;
     activity->bytes = op->bytes;
     activity->direction = (uint8_t)op->direction;
     activity->host_kind = (uint8_t)gt_op_host_kind(op);
@@ -169,7 +168,7 @@ void gt_time_order_add_wait(struct gt_time_order *order, const struct gt_call *c
     struct gt_activity *activity = add(order, GT_ACTIVITY_SYNC_CALL, call, NULL);
     activity->owner = owner;
     activity->device = op ? op->stream->context->device : NULL;
-    activity->work_end_ns = gt_max(call->end_ns, op ? op->end_ns : 0);
+    activity->work_end_ns = gt_max(call->end_ns, op ? gt_op_end_ns(op) : 0);
 }
 
 void gt_time_order_add_sync(struct gt_time_order *order, const struct gt_sync *sync) {

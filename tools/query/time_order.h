@@ -21,8 +21,8 @@ enum gt_activity_kind {
     GT_ACTIVITY_SYNC_CALL,
     GT_ACTIVITY_LOAD_CALL, /* a call that manages a context or loads code */
     /* Operations: */
-    GT_ACTIVITY_UNTIMED,
-    GT_ACTIVITY_KERNEL, /* also a whole graph launch */
+    GT_ACTIVITY_UNTIMED, /* any that is not gt_op_is_on_timeline */
+    GT_ACTIVITY_KERNEL,  /* also a whole graph launch */
     GT_ACTIVITY_COLLECTIVE,
     GT_ACTIVITY_COPY,
     GT_ACTIVITY_FILL, /* a memset or a prefetch */
@@ -63,6 +63,7 @@ struct gt_activity {
     bool is_first : 1;             /* this is the first launch of its kernel */
     bool call_may_have_waited : 1; /* see gt_op.call_may_have_waited */
     bool is_within_launch : 1;     /* see gt_op.is_within_launch */
+    bool is_inferred : 1; /* an operation that was not timed; any span that it has is inferred */
 };
 
 static inline bool gt_activity_is_call(const struct gt_activity *activity) {

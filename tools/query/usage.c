@@ -5,6 +5,7 @@
 
 #include "formats/util/hash.h"
 #include "tools/base/span_union.h"
+#include "tools/model/coverage.h"
 
 enum {
     /* Work that starts more than this long after its call returned was waiting for something other
@@ -21,6 +22,8 @@ struct gt_gpu_state {
     uint64_t idle_from_ns;
     uint64_t closed_ns; /* time spent outside recording windows before idle_from_ns */
     uint64_t last_key;
+    struct gt_coverage coverage; /* counts inferred spans as doubtful ones */
+    uint64_t ops;
     /* has_unseen_work is true if work without a span may have run since idle_from_ns. */
     bool had_kernel, has_unseen_work;
 };
@@ -167,10 +170,10 @@ static void add_op(struct gt_usages *usages, const struct gt_activity *activity,
     struct gt_op_pair *pair = pair_of(usages, gpu, activity);
     uint64_t closed_ns = gt_saturating_sub(closed_by(usages, activity->start_ns), gpu->closed_ns);
     /* event_ns is what a mark costs the stream. It costs the host about half as much. */
-    *gap =
-        (struct gt_gap){.ns = gt_saturating_sub(activity->start_ns, gpu->idle_from_ns + closed_ns),
-                        .tracing_ns = activity->stream->context->event_ns / 2,
-                        .pair = pair};
+    *gap = (struct gt_gap){
+        .ns = gt_saturating_sub(activity->start_ns, gpu->idle_from_ns + closed_ns),
+        .tracing_ns = activity->is_inferred ? 0 : activity->stream->context->event_ns / 2,
+        .pair = pair};
     /* Work that was queued before the recording window opened may still have been running. */
     gpu->has_unseen_work |= closed_ns > 0;
     if (gap->ns) {
@@ -191,6 +194,9 @@ static void add_op(struct gt_usages *usages, const struct gt_activity *activity,
         gt_span_union_add(&gpu->with_collectives, activity->start_ns, activity->end_ns);
         gpu->had_kernel = true;
     }
+    gpu->ops++;
+    gpu->coverage.doubtful += activity->is_inferred;
+    gpu->coverage.doubtful_ns += activity->is_inferred ? gt_activity_ns(activity) : 0;
     gt_span_union_add(&gpu->all, activity->start_ns, activity->end_ns);
     gpu->idle_from_ns = gpu->all.until_ns;
     gpu->closed_ns = closed_by(usages, gpu->idle_from_ns);
@@ -224,6 +230,8 @@ struct gt_usage gt_usages_take(const struct gt_usages *usages, size_t index,
     struct gt_usage usage = {.member = trace->member,
                              .gpu = gpu->device->number,
                              .name = gt_copy_text(gpu->device->name, strlen(gpu->device->name))};
+    usage.is_estimate =
+        gpu->ops && gt_coverage_of_spans(&gpu->coverage, gpu->ops, gpu->all.total_ns) != GT_CERTAIN;
     memcpy(usage.ns, gpu->idle_ns, sizeof usage.ns);
     usage.ns[GT_USE_KERNELS] = gpu->kernels.total_ns;
     usage.ns[GT_USE_COMMUNICATION] = gpu->with_collectives.total_ns - gpu->kernels.total_ns;

@@ -30,6 +30,7 @@ struct gt_usage {
     uint64_t gpu; /* the GPU's number in the job */
     char *name;
     uint64_t ns[GT_USE_COUNT];
+    bool is_estimate; /* a notable part of its operations have inferred spans */
 };
 
 enum {

@@ -211,6 +211,7 @@ struct gt_trace *gt_dispatch_read(struct gt_dispatch *dispatch, struct gt_member
     for (size_t i = 0; i < dispatch->count; i++) {
         const struct gt_report *report = dispatch->requests[i].report;
         trace_visitor.wants_places |= report->wants_places;
+        trace_visitor.infers_spans |= report->infers_spans;
         trace_visitor.tells_ranges_apart |=
             dispatch->by_ranges[i] || (report->range && report->names_kernels);
         trace_visitor.memory = report->memory ? visit_memory : trace_visitor.memory;

@@ -63,6 +63,8 @@ struct gt_report {
     bool csv_by_default;
     /* The callbacks need each call's stack and open ranges (gt_call.place). */
     bool wants_places;
+    /* They need to know where untimed work probably ran (gt_visitor.infers_spans). */
+    bool infers_spans;
 
     /*
      * Returns the state that the other callbacks receive. `create`, `print` and `destroy` are

@@ -1,8 +1,7 @@
 /* The nsys rules that list the periods in which a GPU did nothing (gpu_gaps) or little
  * (gpu_time_util), between its first operation and its last.
  *
- * An operation without a span is put where it could first have run: after its call, and after its
- * stream's earlier work. It lasts for its inferred duration, if it has one. */
+ * Untimed work counts with its inferred span. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -38,13 +37,6 @@ struct user {
     double *busy_ns; /* busy time in each of N equal periods, which nsys calls chunks */
 };
 
-struct stream_end {
-    struct {
-        uint64_t stream;
-    } key;
-    uint64_t end_ns;
-};
-
 /* Either an operation's span, or a period to list with the percentage of it that was in use. */
 struct interval {
     uint64_t start_ns, end_ns;
@@ -53,26 +45,17 @@ struct interval {
     bool is_unknown; /* an operation that has no duration */
 };
 
-struct queued_op {
-    struct interval interval; /* without a span, it starts at the end of the call */
-    uint64_t called_ns;
-    const struct gt_stream *stream;
-    bool has_span;
-};
-
 struct state {
     struct gt_rule_arguments limits;
     const struct gt_member *member;
-    struct gt_struct_map users, stream_ends;
-    struct gt_sorter *queued, *ops, *found;
+    struct gt_struct_map users;
+    struct gt_sorter *ops, *found;
 };
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {
     (void)naming;
     struct state *self = gt_alloc(sizeof *self);
     self->users = (struct gt_struct_map)GT_STRUCT_MAP(struct user);
-    self->stream_ends = (struct gt_struct_map)GT_STRUCT_MAP(struct stream_end);
-    self->queued = gt_sorter_new(spill, sizeof(struct queued_op), RUN_ROWS);
     self->ops = gt_sorter_new(spill, sizeof(struct interval), RUN_ROWS);
     self->found = gt_sorter_new(spill, sizeof(struct interval), RUN_ROWS);
     return self;
@@ -84,8 +67,6 @@ static void destroy(void *state) {
         free(((struct user *)self->users.items[i])->busy_ns);
     }
     gt_struct_map_free(&self->users);
-    gt_struct_map_free(&self->stream_ends);
-    gt_sorter_free(self->queued);
     gt_sorter_free(self->ops);
     gt_sorter_free(self->found);
     free(self);
@@ -105,16 +86,22 @@ static void add_op(void *state, const struct gt_op *op) {
         return;
     }
     const uint64_t key[] = {self->member->number, op->stream->context->device->number};
-    uint64_t start_ns = gt_member_time(self->member, op->start_ns);
-    *(struct queued_op *)gt_sorter_add(self->queued) = (struct queued_op){
-        .interval = {.start_ns = start_ns,
-                     .end_ns = gt_saturating_add(start_ns, gt_op_ns(op)),
-                     .user = gt_struct_map_find_or_add(&self->users, key),
-                     .is_unknown = !gt_op_has_time(op)},
-        .called_ns = op->call.start_ns,
-        .stream = op->stream,
-        .has_span = gt_op_has_span(op),
-    };
+    struct user *user = gt_struct_map_find_or_add(&self->users, key);
+    const struct interval interval = {.start_ns = gt_member_time(self->member, gt_op_start_ns(op)),
+                                      .end_ns = gt_member_time(self->member, gt_op_end_ns(op)),
+                                      .user = user,
+                                      .is_unknown = !gt_op_is_on_timeline(op)};
+    *(struct interval *)gt_sorter_add(self->ops) = interval;
+    user->has_unknown |= interval.is_unknown;
+    if (interval.is_unknown) {
+        return;
+    }
+    user->has_inferred |= !gt_op_has_span(op);
+    if (!user->last_ns || interval.start_ns < user->first_ns) {
+        user->first_ns = interval.start_ns;
+        user->context = op->stream->context->number;
+    }
+    user->last_ns = gt_max(user->last_ns, interval.end_ns);
 }
 
 static int by_start(const void *left, const void *right) {
@@ -122,46 +109,6 @@ static int by_start(const void *left, const void *right) {
     const struct interval *b = right;
     int order = (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
     return order ? order : b->is_unknown - a->is_unknown;
-}
-
-static int by_call(const void *left, const void *right) {
-    const struct queued_op *a = left;
-    const struct queued_op *b = right;
-    int order = (a->called_ns > b->called_ns) - (a->called_ns < b->called_ns);
-    return order ? order : by_start(&a->interval, &b->interval);
-}
-
-static void place_op(struct state *self, const struct queued_op *op) {
-    struct interval interval = op->interval;
-    struct user *user = interval.user;
-    struct stream_end *stream =
-        gt_struct_map_find_or_add(&self->stream_ends, &(uint64_t){(uintptr_t)op->stream});
-    if (!op->has_span) {
-        uint64_t wait_ns = gt_saturating_sub(stream->end_ns, interval.start_ns);
-        interval.start_ns += wait_ns;
-        interval.end_ns = gt_saturating_add(interval.end_ns, wait_ns);
-        user->has_inferred |= !interval.is_unknown;
-        user->has_unknown |= interval.is_unknown;
-    }
-    stream->end_ns = interval.end_ns;
-    *(struct interval *)gt_sorter_add(self->ops) = interval;
-    if (interval.is_unknown) {
-        return;
-    }
-    if (!user->last_ns || interval.start_ns < user->first_ns) {
-        user->first_ns = interval.start_ns;
-        user->context = op->stream->context->number;
-    }
-    user->last_ns = interval.end_ns > user->last_ns ? interval.end_ns : user->last_ns;
-}
-
-/* Fills self->ops, in order of start. Returns whether it could. */
-static bool place_ops(struct state *self) {
-    bool sorted = gt_sorter_sort(self->queued, by_call, NULL, NULL);
-    for (const struct queued_op *op; sorted && (op = gt_sorter_next(self->queued));) {
-        place_op(self, op);
-    }
-    return sorted && gt_sorter_sort(self->ops, by_start, NULL, NULL);
 }
 
 static int worst_first(const void *left, const void *right) {
@@ -203,7 +150,7 @@ static void print_found(struct state *self, struct gt_table *table,
 
 static void print_gaps(void *state, struct gt_table *table) {
     struct state *self = state;
-    bool sorted = place_ops(self);
+    bool sorted = gt_sorter_sort(self->ops, by_start, NULL, NULL);
     for (const struct interval *op; sorted && (op = gt_sorter_next(self->ops));) {
         struct user *user = op->user;
         if (user->busy_until_ns && !user->is_unknown && op->start_ns > user->busy_until_ns &&
@@ -264,7 +211,7 @@ static void find_quiet_chunks(struct state *self, struct user *user) {
 
 static void print_use(void *state, struct gt_table *table) {
     struct state *self = state;
-    bool sorted = place_ops(self);
+    bool sorted = gt_sorter_sort(self->ops, by_start, NULL, NULL);
     for (const struct interval *op; sorted && (op = gt_sorter_next(self->ops));) {
         add_to_chunks(self, op);
     }
@@ -274,10 +221,10 @@ static void print_use(void *state, struct gt_table *table) {
     print_found(self, table, use_columns);
 }
 
-#define RULE(...)                                                                   \
-    {                                                                               \
-        .create = create, .limit = limit, .begin_trace = begin_trace, .op = add_op, \
-        .destroy = destroy, __VA_ARGS__                                             \
+#define RULE(...)                                                                           \
+    {                                                                                       \
+        .infers_spans = true, .create = create, .limit = limit, .begin_trace = begin_trace, \
+        .op = add_op, .destroy = destroy, __VA_ARGS__                                       \
     }
 
 const struct gt_report gt_gpu_gaps =

@@ -193,6 +193,7 @@ static void finish(void *state, struct gt_subject *subject) {
     struct state *self = state;
     bool lacks_bound = false;
     bool lacks_conflicts = false;
+    bool has_counters = false;
     size_t position = 0;
     if (gt_trace_has_replays(subject->trace)) {
         subject->base.ns = subject->base.shares_ns[GT_SHARE_KERNELS] = self->kernel_ns;
@@ -200,6 +201,7 @@ static void finish(void *state, struct gt_subject *subject) {
     for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
         lacks_bound |= source->launches && !source->bound.ns;
         lacks_conflicts |= source->launches && !source->checked_ns;
+        has_counters |= source->checked_ns > 0;
         if (source->bound.ns) {
             report_bound(subject, source);
         }
@@ -207,13 +209,20 @@ static void finish(void *state, struct gt_subject *subject) {
             report_conflicts(subject, source);
         }
     }
-    if (lacks_bound || lacks_conflicts) {
+    if (lacks_bound) {
         gt_notes_add_text(subject->notes, subject->trace->member->path,
-                          lacks_bound
-                              ? "it lacks the counters that show a kernel's bound; read them with "
-                                "--set detailed"
-                              : "it lacks the counters that show bank conflicts; read them with "
-                                "--set detailed");
+                          "it lacks the counters that show a kernel's bound; read them with "
+                          "--set detailed");
+    }
+    /* Most traces have no counters, which is worth saying only to a user who asks with -r. */
+    if (lacks_conflicts || (!has_counters && subject->findings->unwanted)) {
+        gt_unjudged_add(subject->unjudged,
+                        (struct gt_omission){.cause = "no-counters",
+                                             .kinds = gt_omission_bit(&gt_bank_conflicts),
+                                             .is_partial = has_counters},
+                        subject->trace->member,
+                        "The trace lacks the counters that show bank conflicts. Read them with "
+                        "gtrace metrics --set detailed.");
     }
     gt_idmap_clear(&self->sources, free);
 }

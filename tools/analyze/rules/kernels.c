@@ -47,6 +47,7 @@ enum {
     LEAST_LOCAL_BYTES = 128,
     /* The memory bandwidth to assume if the trace does not give the GPU's. */
     USUAL_BYTES_PER_NS = 1000,
+    NOTABLE_PART = 20, /* of the working time */
 };
 
 /* Occupancy thresholds, as fractions of the threads that a multiprocessor can hold. Only an
@@ -289,9 +290,38 @@ static void judge_last(struct state *self, struct gt_idmap *gpus) {
     gt_idmap_clear(gpus, free);
 }
 
+/* `lacks_stack` says that a kernel would have a finding, if it were known to be the program's. */
+static void add_omissions(struct gt_subject *subject, bool lacks_stack) {
+    const struct gt_trace *trace = subject->trace;
+    uint64_t kinds = gt_omission_bit(&gt_low_occupancy) | gt_omission_bit(&gt_small_grid) |
+                     gt_omission_bit(&gt_local_memory);
+    /* The kernels of a Python program's graphs are its framework's, so estimates do for them. */
+    bool has_enough = trace->sampled_nodes || subject->sites->is_python;
+    uint64_t unchecked =
+        trace->ops_by_quality[GT_IN_GRAPH] - (has_enough ? trace->estimated_nodes : 0);
+    if (lacks_stack) {
+        gt_unjudged_add(
+            subject->unjudged,
+            (struct gt_omission){.cause = "no-stacks", .kinds = kinds, .is_partial = true},
+            trace->member,
+            "Without the stack of a launch, the program's own kernels cannot be told "
+            "from a library's. Record with stacks.");
+    }
+    if (unchecked && subject->base.ns) {
+        gt_unjudged_add(
+            subject->unjudged,
+            (struct gt_omission){.cause = "graph-nodes", .kinds = kinds, .is_partial = true},
+            trace->member,
+            "%" PRIu64 " operations ran inside graphs whose nodes were not timed, so "
+            "only whole launches of those graphs have measured times.",
+            unchecked);
+    }
+}
+
 static void finish(void *state, struct gt_subject *subject) {
     struct state *self = state;
     size_t position = 0;
+    bool lacks_stack = false;
     judge_last(self, &self->gpus);
     judge_last(self, &self->node_gpus);
     for (struct source *source; (source = gt_next_item(&self->sources, &position));) {
@@ -299,7 +329,11 @@ static void finish(void *state, struct gt_subject *subject) {
             add_unsampled(self, source);
             report(subject, source);
         }
+        lacks_stack |= source->site->lacks_stack && !subject->sites->is_python &&
+                       !gt_is_library_kernel(source->worst.kernel->name) &&
+                       source->gain.ns > subject->base.ns / NOTABLE_PART;
     }
+    add_omissions(subject, lacks_stack);
     gt_idmap_clear(&self->node_runs, free);
     gt_idmap_clear(&self->sources, free);
 }

@@ -107,11 +107,34 @@ static bool lacks_records(const struct gt_trace *trace) {
     return trace->file.damaged_chunks || trace->file.cut || trace->file.status.lost;
 }
 
+static void add_omission(struct gt_subject *subject, bool is_unsure, bool may_be_freed) {
+    const struct gt_member *member = subject->trace->member;
+    uint64_t leak = gt_omission_bit(&gt_leak);
+    if (lacks_records(subject->trace)) {
+        gt_unjudged_add(subject->unjudged,
+                        (struct gt_omission){.cause = "lost-records", .kinds = leak}, member,
+                        "The missing records may have freed any block.");
+    } else if (is_unsure) {
+        gt_unjudged_add(
+            subject->unjudged,
+            (struct gt_omission){.cause = "no-stacks", .kinds = leak, .is_partial = true}, member,
+            "Some memory was never freed, but without its callers' names a leak cannot "
+            "be told from a pool. `gtrace stats -r memory` lists it.");
+    } else if (may_be_freed) {
+        gt_unjudged_add(subject->unjudged,
+                        (struct gt_omission){.cause = "no-exit", .kinds = leak, .is_partial = true},
+                        member,
+                        "The trace does not cover the whole run up to a clean exit, so only memory "
+                        "that keeps growing counts.");
+    }
+}
+
 static void finish(void *state, struct gt_subject *subject) {
     struct state *self = state;
     struct gt_idmap *sources = &self->sources;
     size_t position = 0;
     bool is_unsure = false;
+    bool may_be_freed = false; /* by a call that came after the trace, or outside its windows */
     for (const struct source *source;
          !lacks_records(subject->trace) && (source = gt_next_item(sources, &position));) {
         const struct gt_site *site = source->site;
@@ -120,6 +143,8 @@ static void finish(void *state, struct gt_subject *subject) {
             source->blocks && !subject->sites->is_python && saw_the_whole_end(subject->trace);
         bool is_own = site->is_direct && !site->is_pool;
         is_unsure |= !grows && is_left && !site->function && (is_own || site->lacks_stack);
+        may_be_freed |=
+            !grows && !is_left && source->blocks && is_own && !subject->sites->is_python;
         if (grows || (is_left && is_own && site->function)) {
             gt_report_finding(
                 subject,
@@ -137,12 +162,7 @@ static void finish(void *state, struct gt_subject *subject) {
                                 : "");
         }
     }
-    if (is_unsure) {
-        gt_notes_add_text(
-            subject->notes, subject->trace->member->path,
-            "some memory was never freed, but without its callers' names a leak cannot be "
-            "told from a pool; `gtrace stats -r memory` lists it");
-    }
+    add_omission(subject, is_unsure, may_be_freed);
     gt_idmap_clear(sources, free);
     gt_idmap_clear(&self->python_growths, free);
 }

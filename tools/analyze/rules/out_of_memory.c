@@ -58,6 +58,7 @@ struct error {
 struct state {
     struct gt_idmap errors;
     bool driver_refused; /* some allocation failed in the driver */
+    bool has_tensors;
 };
 
 static void add_call(void *state, struct gt_subject *subject, const struct gt_call *call) {
@@ -97,6 +98,7 @@ static void add_tensors(void *state, struct gt_subject *subject, const struct gt
     const struct gt_snapshot *snapshot = &tensors->error;
     struct gt_idmap shares = {0};
     size_t position = 0;
+    ((struct state *)state)->has_tensors = true;
     if (!snapshot->record.id) {
         return;
     }
@@ -226,6 +228,15 @@ static void add_outcome(struct gt_builder *text, const struct error *error,
 static void finish(void *state, struct gt_subject *subject) {
     struct state *self = state;
     size_t position = 0;
+    if (subject->framework == GT_FRAMEWORK_PYTORCH && !self->has_tensors) {
+        uint64_t kinds =
+            gt_omission_bit(&gt_out_of_memory) | gt_omission_bit(&gt_out_of_memory_caught);
+        gt_unjudged_add(subject->unjudged,
+                        (struct gt_omission){.cause = "no-tensors", .kinds = kinds},
+                        subject->trace->member,
+                        "The trace has no record of PyTorch's allocator, as with "
+                        "--python-backtrace=none or an older gtrace.");
+    }
     for (const struct error *error; (error = gt_next_item(&self->errors, &position));) {
         const struct gt_rec_snapshot *at = &error->snapshot;
         struct gt_builder text = {0};

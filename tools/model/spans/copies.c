@@ -6,13 +6,6 @@
 #include "tools/base/numbers.h"
 #include "tools/model/spans/link.h"
 
-enum {
-    /* CUDA's driver stages pageable memory in pieces of this size. */
-    PIECE_BYTES = 1 << 20,
-    /* Up to this size, it sends pageable memory to the device among the stream's commands. */
-    INLINE_BYTES = 64 << 10,
-};
-
 /* Work whose operations are all copies between one kind of host memory and a device, in one
  * direction. */
 struct transfer {
@@ -75,7 +68,7 @@ void gt_copies_add_end(struct gt_copies *copies, const struct gt_work *work) {
     struct transfer transfer = transfer_of(copies, work);
     struct gt_copy_end end = end_of(work);
     if (!transfer.link || (end.clock && !end.clock->count) ||
-        (transfer.is_pageable && (transfer.to_host || transfer.bytes <= INLINE_BYTES))) {
+        (transfer.is_pageable && (transfer.to_host || transfer.bytes <= GT_STAGING_INLINE_BYTES))) {
         return;
     }
     /* A mark that was recorded late may come long after the copy gave up the engine. */
@@ -117,12 +110,12 @@ static int64_t staging_start(const struct gt_readings *r, const struct gt_consta
  * transfer starts as a launch would that is made when the first piece has been staged. */
 static struct gt_span to_device(const struct transfer *transfer, struct gt_readings r,
                                 int64_t staging_ns, const struct gt_constants *constants) {
-    if (transfer->bytes <= PIECE_BYTES) {
+    if (transfer->bytes <= GT_STAGING_PIECE_BYTES) {
         r.flags &= ~(uint64_t)GT_WORK_STARTS_IN_CALL;
         r.typical_ns = gt_link_likely_ns(transfer->link, transfer->bytes);
         return gt_estimate_span(&r, constants);
     }
-    double later_pieces = 1 - PIECE_BYTES / (double)transfer->bytes;
+    double later_pieces = 1 - GT_STAGING_PIECE_BYTES / (double)transfer->bytes;
     int64_t sent_ns = r.call_end_ns - (int64_t)((double)staging_ns * later_pieces);
     r.start_mark_ns = later(r.start_mark_ns, sent_ns + constants->idle_ns - constants->busy_ns);
     return gt_estimate_span(&r, constants);
@@ -135,8 +128,9 @@ static struct gt_span to_host(const struct transfer *transfer, struct gt_span sp
                               int64_t return_ns) {
     int64_t room_ns = return_ns - span.start_ns;
     int64_t ns = gt_link_likely_ns(transfer->link, transfer->bytes);
-    if (transfer->bytes > PIECE_BYTES) {
-        uint64_t left_bytes = (transfer->bytes - 1) % PIECE_BYTES + 1 + PIECE_BYTES / 2;
+    if (transfer->bytes > GT_STAGING_PIECE_BYTES) {
+        uint64_t left_bytes =
+            (transfer->bytes - 1) % GT_STAGING_PIECE_BYTES + 1 + GT_STAGING_PIECE_BYTES / 2;
         ns = later(ns,
                    (int64_t)((double)room_ns * (1 - (double)left_bytes / (double)transfer->bytes)));
     }
@@ -157,12 +151,13 @@ static struct gt_span without_staging(const struct transfer *transfer, struct gt
     } else if (whole.start_ns < r->call_end_ns) {
         span = to_host(transfer, whole, r->call_end_ns);
         op->staging_delay_ns = (uint64_t)later(whole.end_ns - span.end_ns, 0);
-        staging_ns -= gt_link_likely_ns(transfer->link, gt_min(transfer->bytes, PIECE_BYTES));
+        staging_ns -=
+            gt_link_likely_ns(transfer->link, gt_min(transfer->bytes, GT_STAGING_PIECE_BYTES));
     } else {
         return whole; /* the call did not wait for the copy, and so staged nothing */
     }
     op->staging_ns = (uint64_t)later(staging_ns, 0);
-    if (transfer->bytes > PIECE_BYTES) {
+    if (transfer->bytes > GT_STAGING_PIECE_BYTES) {
         /* With many pieces, the marks show all but a small part of the span. */
         span.is_modelled = (int64_t)op->staging_delay_ns > (span.end_ns - span.start_ns) / 10;
     } else if (transfer->to_host || span.is_guess) {
@@ -179,7 +174,8 @@ struct gt_span gt_copies_estimate(struct gt_copies *copies, struct gt_work *work
                                   const struct gt_constants *constants) {
     struct transfer transfer = transfer_of(copies, work);
     /* Other copies get their turns between the pieces of a pageable one. */
-    bool is_one_turn = transfer.link && (!transfer.is_pageable || transfer.bytes <= PIECE_BYTES);
+    bool is_one_turn =
+        transfer.link && (!transfer.is_pageable || transfer.bytes <= GT_STAGING_PIECE_BYTES);
     bool was_alone = is_one_turn && wait_for_turn(&transfer, work, readings, constants);
     struct gt_span span = gt_estimate_span(readings, constants);
     if (transfer.is_pageable && work->flags & GT_WORK_STARTS_IN_CALL && readings->start_mark_ns) {

@@ -6,6 +6,13 @@
 
 #include "tools/model/spans/work.h"
 
+enum {
+    /* CUDA's driver stages pageable memory in pieces of this size. */
+    GT_STAGING_PIECE_BYTES = 1 << 20,
+    /* Up to this size, it sends pageable memory to the device among the stream's commands. */
+    GT_STAGING_INLINE_BYTES = 64 << 10,
+};
+
 /* A zeroed gt_copies has seen no copy. */
 struct gt_copies {
     struct gt_idmap links; /* for each device, a gt_link to it and one from it */

@@ -31,6 +31,7 @@ struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration
     static const struct gt_constants cuda_defaults = {
         .floor_ns = CUDA_FLOOR_NS,
         .busy_ns = 3000,
+        .unmarked_ns = 900,
         .idle_ns = 6000,
         .event_idle_ns = 6000,
         .gated_ns = 2250,
@@ -53,6 +54,7 @@ struct gt_constants gt_constants_of(const struct gt_rec_calibration *calibration
         .measured = true,
         .floor_ns = floor_ns,
         .busy_ns = busy_ns,
+        .unmarked_ns = overhead_of(c->unmarked_ns, probe_ns, 0),
         .idle_ns = (int64_t)(c->idle_ns ? c->idle_ns - probe_ns : c->event_idle_ns),
         .event_idle_ns = (int64_t)c->event_idle_ns,
         .gated_ns = overhead_of(c->gated_ns, probe_ns, busy_ns),

@@ -13,6 +13,7 @@ struct gt_constants {
      * deadline. */
     int64_t floor_ns;
     int64_t busy_ns;         /* overhead from the previous mark, on a busy stream */
+    int64_t unmarked_ns;     /* the gap between two operations with no mark between them */
     int64_t idle_ns;         /* overhead from the call's return, on an idle stream */
     int64_t event_idle_ns;   /* delay from recording a mark on an idle stream to the mark's time */
     int64_t gated_ns;        /* overhead from a start mark behind a gate, or an opener */

@@ -11,6 +11,9 @@ void gt_span_resolver_begin(struct gt_span_resolver *resolver, struct gt_trace *
     resolver->visitor = visitor;
     resolver->graph_runs =
         (struct gt_graph_runs){.trace = trace, .visitor = visitor, .typical = &resolver->typical};
+    if (visitor->infers_spans && visitor->op) {
+        resolver->inferred_spans = gt_inferred_spans_new(trace->definitions, visitor);
+    }
 }
 
 /* Counts the operation under its quality, and passes it to the visitor. */
@@ -26,6 +29,9 @@ static inline void emit(struct gt_span_resolver *resolver, struct gt_op *op,
 static void recycle(struct gt_span_resolver *resolver, struct gt_work *work) {
     if (resolver->newest == work) {
         resolver->newest = NULL;
+    }
+    if (work->turn) {
+        gt_inferred_spans_resolve(resolver->inferred_spans, work);
     }
     gt_stream_work_remove(work->stream->pending, work);
     gt_works_recycle(&resolver->works, work);
@@ -116,7 +122,13 @@ static void resolve_without_span(struct gt_span_resolver *resolver, struct gt_wo
         op->inferred_ns = share_up_to(op, &done, total, typical_ns) - assigned_ns;
         assigned_ns += op->inferred_ns;
         op->is_replayed = work->timing == GT_UNTIMED_REPLAYED;
-        emit(resolver, op, typical_ns ? GT_INFERRED : GT_UNTIMED);
+        op->quality = typical_ns ? GT_INFERRED : GT_UNTIMED;
+        if (work->turn) {
+            resolver->trace->ops_by_quality[op->quality]++;
+            gt_inferred_spans_hold(work, op);
+        } else {
+            emit(resolver, op, op->quality);
+        }
         /* The stream may keep a copy of `op` for its gt_stream_end. That copy is GT_UNTIMED even if
          * a duration was inferred. */
         op->quality = GT_UNTIMED;
@@ -469,6 +481,9 @@ void gt_span_resolve_marked(struct gt_span_resolver *resolver, struct gt_work *w
 }
 
 void gt_span_resolver_finish(struct gt_span_resolver *resolver) {
+    if (resolver->inferred_spans) {
+        gt_inferred_spans_finish(resolver->inferred_spans);
+    }
     gt_graph_runs_finish(&resolver->graph_runs);
     for (struct gt_plan *plan = resolver->first_launched; plan; plan = plan->next_launched) {
         for (size_t i = 0; i < plan->count; i++) {

@@ -7,6 +7,7 @@
 
 #include "tools/model/spans/copies.h"
 #include "tools/model/spans/graph_runs.h"
+#include "tools/model/spans/inferred_spans.h"
 #include "tools/model/spans/stream_work.h"
 
 struct gt_span_resolver {
@@ -15,6 +16,7 @@ struct gt_span_resolver {
     struct gt_works works;
     struct gt_typical typical;
     struct gt_copies copies;
+    struct gt_inferred_spans *inferred_spans; /* NULL unless the visitor has `infers_spans` */
     /* Whether every measured duration is added to `typical`. That takes time, so until a trace
      * shows the need, only those that gt_typical_wants are. */
     bool tracks_durations;

@@ -133,6 +133,10 @@ static bool belongs_to(const struct gt_call *call, uint64_t id) {
     return call->function && id == call->id;
 }
 
+static bool infers_spans(const struct gt_timeline *timeline) {
+    return timeline->resolver.inferred_spans && timeline->trace->mode != GT_MODE_OFF;
+}
+
 void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work *record,
                           const struct gt_call *call) {
     struct gt_span_resolver *resolver = &timeline->resolver;
@@ -150,6 +154,9 @@ void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work
     work->gaps_at_call = timeline->gaps;
     resolver->newest = work;
     gt_stream_work_push(pending, work);
+    if (infers_spans(timeline) && work->timing != GT_UNTIMED_REPLAYED) {
+        gt_inferred_spans_add_work(resolver->inferred_spans, work);
+    }
     /* A call that returns only when its work is over has also waited for all earlier work on the
      * stream. */
     if (work->flags & GT_WORK_ENDS_IN_CALL) {
@@ -309,6 +316,9 @@ static void add_sync(struct gt_timeline *timeline, const struct gt_rec_sync *syn
 
 static void add_detail(struct gt_timeline *timeline, const struct gt_record *record,
                        const struct gt_call *call) {
+    if (infers_spans(timeline)) {
+        gt_inferred_spans_add_detail(timeline->resolver.inferred_spans, record, call);
+    }
     if (record->type == GT_REC_SIGNAL) {
         add_signal(timeline, &record->signal, call);
     } else if (record->type == GT_REC_SYNC) {

@@ -27,7 +27,8 @@
  * - GT_ESTIMATED: it has a span, but the readings were disturbed or cannot show all of it. See
  *   gt_span's `doubtful` and `is_modelled`.
  * - GT_INFERRED: it was not timed, for whatever reason, or its readings were lost. It has no span,
- *   only the duration of similar work that was timed (typical.h).
+ *   only the duration of similar work that was timed (typical.h). A visitor can ask where it
+ *   probably ran (inferred_spans.h).
  * - GT_UNTIMED: it has neither span nor duration, because no similar work was timed either.
  * - GT_UNFINISHED: the trace ended while its end mark, or that of earlier work on its stream, was
  *   still awaited, and nothing else shows that it finished.
@@ -53,7 +54,8 @@ void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_rec
  * ready. */
 void gt_timeline_add_mark(struct gt_timeline *timeline, const struct gt_record *record);
 
-/* Handles ANCHOR, STAMP_ANCHOR, GAP, SIGNAL, SYNC and LIFE records, and ignores all others. */
+/* Handles ANCHOR, STAMP_ANCHOR, GAP, SIGNAL, WAIT, SYNC and LIFE records, and ignores all others.
+ */
 void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record *record,
                            const struct gt_call *call);
 

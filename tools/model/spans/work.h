@@ -40,6 +40,7 @@ struct gt_work {
     uint64_t deadline_ns;        /* when the first call that waited for the work returned, or 0 */
     struct gt_likeness likeness; /* zeros until the resolver needs it */
     struct gt_graph_launch *graph;
+    struct gt_turn *turn; /* see inferred_spans.h; may be NULL */
     /* The untimed operations queued between this work and the next pending work, or NULL. */
     struct gt_untimed_run *followers;
     struct gt_op *ops; /* points to `single` until there is a second operation */

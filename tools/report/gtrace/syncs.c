@@ -206,12 +206,12 @@ static void end_lull(const struct gt_usages *usages, struct lull *lull,
         bool is_startup =
             op->start_ns <= usages->warm_ns && (usages->warms_up_slowly || op->is_first);
         ns = is_startup ? 0 : gt_saturating_sub(gt_min(op->start_ns, queued_ns), lull->end_ns);
-        row->is_idle_estimated = true;
     } else if (op->start_ns - gap->ns <= lull->end_ns) {
         ns = gt_saturating_sub(gt_min(gap->ns, gt_saturating_sub(op->start_ns, lull->start_ns)),
                                gap->by_use[GT_USE_STARTUP] + gap->by_use[GT_USE_QUEUED] +
                                    gap->tracing_ns);
     }
+    row->is_idle_estimated |= op->is_inferred || gap->by_use[GT_USE_UNTIMED];
     row->idle_ns = gt_saturating_add(row->idle_ns, ns);
     /* Fetching a result right after a wait is part of that wait, and gives the GPU no real work. */
     bool fetches_result = op->direction == GT_COPY_DEVICE_TO_HOST &&
@@ -295,6 +295,7 @@ const struct gt_report gt_syncs_report = {
     .title = "Waits",
     .row = "line, operator and call in which the host waited for the GPU",
     .wants_places = true,
+    .infers_spans = true,
     .create = create,
     .begin_trace = begin_trace,
     .call = add_call,

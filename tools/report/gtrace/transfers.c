@@ -112,7 +112,7 @@ static void add_op(void *state, const struct gt_op *op) {
         row->timed_bytes += op->bytes * gt_op_runs(op);
         row->gpu_ns += gt_op_ns(op);
     }
-    if (op->staging_ns || op->staging_delay_ns) {
+    if (gt_op_has_span(op) && (op->staging_ns || op->staging_delay_ns)) {
         row->staged_bytes += op->bytes;
         row->staging_ns += op->staging_ns;
         row->staging_delay_ns += op->staging_delay_ns;
@@ -214,12 +214,13 @@ static void print_row(const struct row *row, struct gt_table *table) {
     } else {
         gt_table_skip(table, 2);
     }
-    /* The wait in a later synchronization is known only for copies that have a span. */
-    gt_table_qualify(table,
-                     row->coverage.inferred || row->coverage.missing ? GT_AT_LEAST : GT_CERTAIN);
+    /* The wait in a later synchronization is known only for copies that have a time. */
+    gt_table_qualify(table, row->coverage.missing    ? GT_AT_LEAST
+                            : row->coverage.inferred ? GT_ESTIMATE
+                                                     : GT_CERTAIN);
     gt_table_integer(table, row->blocked_ns);
     /*
-     * Overlap is known only for copies that have a span, so it is shown only if those make up at
+     * Overlap is known only for copies on the timeline, so it is shown only if those make up at
      * least half of the time.
      */
     if (row->spanned_ns && row->spanned_ns >= row->gpu_ns / 2) {
@@ -231,8 +232,8 @@ static void print_row(const struct row *row, struct gt_table *table) {
     gt_table_text(table, row->key.site ? row->key.site->text : "all");
     if (row->staged_bytes) {
         gt_table_qualify(table, gt_coverage_of_total(&row->coverage, row->count, row->gpu_ns));
-        gt_table_integer(table,
-                         (uint64_t)fmin(for_all_timed(row, row->staging_ns), (double)INT64_MAX));
+        gt_table_integer(table, (uint64_t)fmin(for_all_timed(row, row->staging_ns),
+                                               (double)gt_min(row->blocked_ns, INT64_MAX)));
     } else {
         gt_table_skip(table, 1);
     }
@@ -257,6 +258,7 @@ const struct gt_report gt_transfers = {
     .row =
         "direction, kind of memory and size of copy; and then for each of those at each call site",
     .wants_places = true,
+    .infers_spans = true,
     .create = create,
     .begin_trace = begin_trace,
     .call = add_call,

@@ -27,7 +27,7 @@ struct row {
     } key;
     struct gt_group projected;
     uint64_t range_ns, calls, levels, children;
-    bool is_partial; /* some operations in these ranges have no span */
+    bool is_partial; /* some operations in these ranges have no time */
 };
 
 static void add_nested(void *state, const struct gt_nested *nested) {
@@ -43,7 +43,12 @@ static void add_nested(void *state, const struct gt_nested *nested) {
     if (!projection->calls) {
         return;
     }
-    gt_group_add(&row->projected, projection->end_ns - projection->start_ns, summary->spill);
+    uint64_t ns = projection->end_ns - projection->start_ns;
+    gt_group_add(&row->projected, ns, summary->spill);
+    if (gt_projection_is_inferred(projection)) {
+        row->projected.coverage.doubtful++;
+        row->projected.coverage.doubtful_ns += ns;
+    }
     row->range_ns = gt_saturating_add(row->range_ns, nested->range.end_ns - nested->range.start_ns);
     row->calls += projection->calls;
     row->levels += nested->level;
@@ -69,8 +74,9 @@ static void print(void *state, struct gt_table *table) {
         }
         gt_table_text(table, row->key.name->text);
         gt_cell_style(table, row->key.style);
-        gt_table_qualify(table, certainty);
-        gt_group_print_total(&row->projected, table);
+        gt_table_qualify(table,
+                         row->is_partial ? GT_AT_LEAST : gt_group_total_certainty(&row->projected));
+        gt_table_integer(table, gt_group_total(&row->projected));
         gt_table_integer(table, row->range_ns);
         gt_table_integer(table, row->projected.count);
         gt_group_print_spread(&row->projected, table);
@@ -87,6 +93,7 @@ const struct gt_report gt_nvtx_gpu_proj_sum = {
     .name = "nvtx_gpu_proj_sum",
     .title = "NVTX GPU Projection Summary",
     .row = "range name, timed by the GPU work that was launched inside it",
+    .infers_spans = true,
     .create = create,
     .op = gt_summary_add_op,
     .range = gt_summary_add_range,

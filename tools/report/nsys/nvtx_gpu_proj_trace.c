@@ -27,6 +27,7 @@ static void *create(struct gt_naming naming, struct gt_spill *spill) {
 static void print_row(const struct gt_range_row *row, const char *name, const char *stack,
                       struct gt_table *table) {
     gt_table_text(table, name);
+    gt_table_qualify(table, row->starts_inferred ? GT_ESTIMATE : GT_CERTAIN);
     gt_table_integer(table, row->moment.start_ns);
     gt_table_qualify(table, row->certainty);
     gt_table_integer(table, row->duration_ns);
@@ -35,7 +36,7 @@ static void print_row(const struct gt_range_row *row, const char *name, const ch
     gt_cell_style(table, row->style);
     gt_table_integer(table, row->thread->pid);
     gt_table_integer(table, row->thread->tid);
-    gt_table_qualify(table, row->certainty);
+    gt_table_qualify(table, row->certainty == GT_AT_LEAST ? GT_AT_LEAST : GT_CERTAIN);
     gt_table_integer(table, row->calls);
     gt_range_row_print_nesting(row, stack, table);
 }
@@ -49,6 +50,7 @@ const struct gt_report gt_nvtx_gpu_proj_trace = {
     .old_name = "nvtxgpuproj",
     .title = "NVTX GPU Projection Trace",
     .row = "range, timed by the GPU work that was launched inside it",
+    .infers_spans = true,
     .create = create,
     .op = gt_range_listing_add_op,
     .range = gt_range_listing_add_range,

@@ -65,7 +65,10 @@ static void add_nested(void *listing, const struct gt_nested *nested) {
     row->level = nested->level;
     row->children_ns = nested->children_ns;
     row->calls = nested->projection.calls;
-    row->certainty = nested->unprojected_ops ? GT_AT_LEAST : GT_CERTAIN;
+    row->certainty = nested->unprojected_ops                          ? GT_AT_LEAST
+                     : gt_projection_is_inferred(&nested->projection) ? GT_ESTIMATE
+                                                                      : GT_CERTAIN;
+    row->starts_inferred = nested->projection.starts_inferred;
     row->style = nested->range.style;
     row->thread = nested->range.thread;
     gt_builder_clear(&self->texts);

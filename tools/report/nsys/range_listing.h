@@ -23,6 +23,7 @@ struct gt_range_row {
     uint64_t id, parent_id, level, children, children_ns, calls;
     enum gt_range_style style;
     enum gt_certainty certainty; /* of the projection */
+    bool starts_inferred;        /* see gt_projection */
     const struct gt_thread *thread;
     /* Where the range's name and its stack of ids lie in the spill, with a NUL between them. */
     uint64_t texts_offset, texts_bytes;
