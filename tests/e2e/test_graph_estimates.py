@@ -256,6 +256,7 @@ class Reports(Case):
             run = Run(rank=rank, pid=100 + rank, uuid=f"GPU-{rank}")
             for number in range(1, 100):
                 waits = rank != 1 and 32 < number < 64
+                run.now_ns += us(2900) if rank == 1 and 32 < number < 64 else 0
                 run.launch(("work", 500), (COLLECTIVE, 3000 if waits else 100))
             self.write(run, f"rank{rank}")
         text = harness.run([GTRACE, "stats", "--per-rank", self.directory]).stdout

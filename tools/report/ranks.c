@@ -6,12 +6,7 @@
 #include "tools/base/duration.h"
 #include "tools/base/numbers.h"
 #include "tools/base/text.h"
-
-/*
- * The threshold for naming a straggler. Its time in collectives must be shorter than a typical
- * rank's by more than this fraction of the typical rank's total GPU time.
- */
-static const double notable_share = 0.02;
+#include "tools/query/stragglers.h"
 
 void gt_rank_add_op(void *user, const struct gt_op *op, bool in_period) {
     struct gt_rank *rank = user;
@@ -73,51 +68,32 @@ static void print_table(FILE *file, const struct gt_rank *ranks, size_t count) {
     }
 }
 
-static int by_wait(const void *left, const void *right) {
-    const struct gt_rank *a = left;
-    const struct gt_rank *b = right;
-    if (a->collective_ns != b->collective_ns) {
-        return a->collective_ns < b->collective_ns ? -1 : 1;
-    }
-    return a->trace->member->index < b->trace->member->index ? -1 : 1;
+static struct gt_short_text duration_of(double ns) {
+    return gt_duration_of(ns < 0x1p64 ? (uint64_t)ns : UINT64_MAX);
 }
 
-/*
- * Names the straggler, if there is one. `ranks` holds the ranks with timed collectives, sorted by
- * their time in collectives. The others wait for a slow rank, so the first, which waits least, is
- * the candidate. Any rank whose time is below the midpoint of the shortest and the longest counts
- * as slow too. The candidate is compared with a typical rank: the median of those that are not
- * slow.
- */
-static void print_straggler(FILE *file, const struct gt_rank *ranks, size_t count) {
-    const struct gt_rank *least = &ranks[0];
-    uint64_t halfway_ns = least->collective_ns / 2 + ranks[count - 1].collective_ns / 2;
-    size_t slow = 1;
-    while (slow + 1 < count && ranks[slow].collective_ns < halfway_ns) {
-        slow++;
-    }
-    const struct gt_rank *typical = &ranks[(slow + count - 1) / 2];
-    uint64_t lead_ns = typical->collective_ns - least->collective_ns;
-    const char *label = least->trace->member->label;
-    if ((double)lead_ns <=
-        notable_share * ((double)typical->collective_ns + (double)typical->other_ns)) {
+static void print_straggler(FILE *file, struct gt_rank_wait *ranks, size_t count) {
+    size_t late;
+    const struct gt_rank_wait *typical = gt_sort_by_wait(ranks, count, &late);
+    double lead_ns = typical->wait_ns - ranks->wait_ns;
+    double extra_ns = ranks->work_ns - typical->work_ns;
+    const char *label = ranks->member->label;
+    if (lead_ns <= gt_notable_lead * (typical->wait_ns + typical->work_ns)) {
         gt_text_line(file,
                      "No straggler stands out: %s waits least in collectives, but by only %s.",
-                     label, gt_duration_of(lead_ns).text);
+                     label, duration_of(lead_ns).text);
         return;
     }
     gt_text_line(file, "The straggler is %s: it waits least in collectives, %s against %s for %s.",
-                 label, gt_duration_of(least->collective_ns).text,
-                 gt_duration_of(typical->collective_ns).text, typical->trace->member->label);
-    if (slow > 1) {
-        gt_text_line(file, "%zu of the %zu wait little, as it does; next is %s.", slow, count,
-                     ranks[1].trace->member->label);
+                 label, duration_of(ranks->wait_ns).text, duration_of(typical->wait_ns).text,
+                 typical->member->label);
+    if (late > 1) {
+        gt_text_line(file, "%zu of the %zu wait little, as it does; next is %s.", late, count,
+                     ranks[1].member->label);
     }
-    uint64_t extra_ns =
-        least->other_ns > typical->other_ns ? least->other_ns - typical->other_ns : 0;
     if (extra_ns >= lead_ns / 2) {
         gt_text_line(file, "Its other GPU work takes %s longer: compare their tables.",
-                     gt_duration_of(extra_ns).text);
+                     duration_of(extra_ns).text);
     } else {
         gt_text_line(file, "Its other GPU work does not explain that: look at its host, as at the "
                            "loading of data, or at a late start.");
@@ -125,44 +101,37 @@ static void print_straggler(FILE *file, const struct gt_rank *ranks, size_t coun
 }
 
 /*
- * Scales every rank's times to the smallest number of timed collectives, so that ranks with
- * different numbers can be compared.
+ * Ranks without steps are compared by their totals. Those are scaled to the smallest number of
+ * timed collectives.
  */
-static void scale_to_fewest(struct gt_rank *ranks, size_t count) {
-    uint64_t fewest = UINT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        fewest = ranks[i].timed_collectives < fewest ? ranks[i].timed_collectives : fewest;
-    }
-    for (struct gt_rank *rank = ranks; rank < ranks + count; rank++) {
-        rank->collective_ns =
-            (uint64_t)((unsigned __int128)rank->collective_ns * fewest / rank->timed_collectives);
-        rank->other_ns =
-            (uint64_t)((unsigned __int128)rank->other_ns * fewest / rank->timed_collectives);
-    }
-}
-
-static void print_verdict(FILE *file, const struct gt_rank *ranks, size_t count) {
-    struct gt_rank *timed = gt_alloc(count * sizeof *timed);
+static void print_verdict_of_totals(FILE *file, const struct gt_rank *ranks, size_t count) {
+    struct gt_rank_wait *timed = gt_alloc(count * sizeof *timed);
     size_t with_times = 0;
     size_t with_any = 0;
+    uint64_t fewest = UINT64_MAX;
     bool counts_differ = false;
+    for (const struct gt_rank *rank = ranks; rank < ranks + count; rank++) {
+        fewest = rank->timed_collectives ? gt_min(fewest, rank->timed_collectives) : fewest;
+    }
     for (const struct gt_rank *rank = ranks; rank < ranks + count; rank++) {
         with_any += rank->collectives > 0;
         if (rank->timed_collectives) {
-            timed[with_times++] = *rank;
-            counts_differ |= rank->timed_collectives != timed[0].timed_collectives;
+            double scale = (double)fewest / (double)rank->timed_collectives;
+            timed[with_times++] =
+                (struct gt_rank_wait){.member = rank->trace->member,
+                                      .wait_ns = scale * (double)rank->collective_ns,
+                                      .work_ns = scale * (double)rank->other_ns};
+            counts_differ |= rank->timed_collectives != fewest;
         }
     }
     if (with_times >= 2) {
-        scale_to_fewest(timed, with_times);
-        qsort(timed, with_times, sizeof *timed, by_wait);
         print_straggler(file, timed, with_times);
     } else if (with_any >= 2) {
         fputs(
             "No straggler can be named, since the collectives have no times; the notes say why.\n",
             file);
     } else {
-        fputs("No straggler can be named, since no two processes ran NCCL's or RCCL's kernels.\n",
+        fputs("No straggler can be named, since no two processes have steps or collectives.\n",
               file);
     }
     if (with_times >= 2 && (counts_differ || with_any > with_times)) {
@@ -173,7 +142,21 @@ static void print_verdict(FILE *file, const struct gt_rank *ranks, size_t count)
     free(timed);
 }
 
-void gt_ranks_print(FILE *file, const struct gt_rank *ranks, size_t count) {
-    print_table(file, ranks, count);
-    print_verdict(file, ranks, count);
+bool gt_ranks_print(FILE *file, const struct gt_rank *ranks, struct gt_job *job,
+                    struct gt_filter *filter, const char *step_range, struct gt_error *error) {
+    struct gt_sites sites = {0};
+    struct gt_stragglers stragglers = {0};
+    bool ok =
+        job->count == 1 || gt_stragglers_find(&stragglers, job, &sites, filter, step_range, error);
+    if (ok) {
+        print_table(file, ranks, job->count);
+        if (stragglers.verdict) {
+            gt_text_line(file, "%s", stragglers.verdict);
+        } else {
+            print_verdict_of_totals(file, ranks, job->count);
+        }
+    }
+    gt_stragglers_free(&stragglers);
+    gt_sites_free(&sites);
+    return ok;
 }

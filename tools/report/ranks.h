@@ -1,7 +1,6 @@
 /*
- * Compares the processes (ranks) of a job by their collectives, which are the kernels of NCCL and
- * RCCL. A slow rank makes the others wait inside their collectives, so the rank that spends the
- * least time in collectives is the slow one (the straggler).
+ * Compares the processes (ranks) of a job for --per-rank: their time in collectives, which are the
+ * kernels of NCCL and RCCL, and their straggler (tools/query/stragglers.h).
  */
 #ifndef GT_TOOLS_REPORT_RANKS_H
 #define GT_TOOLS_REPORT_RANKS_H
@@ -10,6 +9,7 @@
 
 #include "tools/base/builder.h"
 #include "tools/model/coverage.h"
+#include "tools/query/filter.h"
 
 /* The totals of one process. A zeroed structure has counted nothing. */
 struct gt_rank {
@@ -30,8 +30,12 @@ void gt_rank_add_op(void *rank, const struct gt_op *op, bool in_period);
  */
 void gt_rank_add_gpus(struct gt_builder *out, const struct gt_trace *trace, bool in_full);
 
-/* Prints a table of the ranks, and names the straggler that the others wait for. */
-void gt_ranks_print(FILE *file, const struct gt_rank *ranks, size_t count);
+/*
+ * Prints a table of the ranks, one for each member of the job, and names the straggler that the
+ * others wait for. For that it reads the traces again.
+ */
+bool gt_ranks_print(FILE *file, const struct gt_rank *ranks, struct gt_job *job,
+                    struct gt_filter *filter, const char *step_range, struct gt_error *error);
 
 /*
  * Prints the post-mortems of the processes that need one (see gt_postmortem_wanted). Several ranks

@@ -214,11 +214,13 @@ static FILE *prose_file(const struct run *run) {
     return text ? run->options.console : stderr;
 }
 
-static void print_ranks_and_postmortems(const struct run *run) {
-    if (run->options.per_rank) {
-        gt_ranks_print(prose_file(run), run->ranks, run->job.count);
+static bool print_ranks_and_postmortems(struct run *run, struct gt_error *error) {
+    if (run->options.per_rank &&
+        !gt_ranks_print(prose_file(run), run->ranks, &run->job, run->options.filter, NULL, error)) {
+        return false;
     }
     gt_ranks_print_postmortems(prose_file(run), run->ranks, run->job.count);
+    return true;
 }
 
 static void free_run(struct run *run) {
@@ -258,7 +260,7 @@ bool gt_run_reports(const struct gt_names *paths, const struct gt_request *reque
     ok = ok && gt_filter_check(options.filter, error) && print_reports(&run, error);
     if (ok) {
         print_notes(&run);
-        print_ranks_and_postmortems(&run);
+        ok = print_ranks_and_postmortems(&run, error);
     }
     free_run(&run);
     return ok;

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "formats/util/hash.h"
-#include "tools/analyze/host_ranges.h"
 #include "tools/analyze/rule.h"
+#include "tools/query/host_ranges.h"
 
 static const struct gt_rule rule;
 
@@ -82,11 +82,6 @@ static void add_range(void *state, struct gt_subject *subject, const struct gt_r
     }
 }
 
-static bool is_within(const char *path, const char *outer) {
-    size_t length = strlen(outer);
-    return path && strncmp(path, outer, length) == 0 && (!path[length] || path[length] == '/');
-}
-
 /* Only some launches of a native program have stacks, so a position keeps the best sites so far. */
 static void improve(struct stretch *known, const struct stretch *seen) {
     if (!known->before || !known->before->is_in_code ||
@@ -109,7 +104,7 @@ static void close_gaps(struct state *self, const struct gt_subject *subject, str
         .before = before,
         .range = open->range,
         .is_borrowed = before->is_in_code && !op->site->is_in_code && !op->place->launch,
-        .is_own_range = open->range && !is_within(op->place->ranges, open->range)};
+        .is_own_range = open->range && !gt_range_is_within(op->place->ranges, open->range)};
     uint64_t key = gt_hash_mix((uintptr_t)open->pair, (uintptr_t)open->range);
     key = before->is_python ? gt_hash_mix(gt_hash_mix(key, before->index), (uintptr_t)stretch.after)
                             : key;

@@ -1,6 +1,7 @@
-#include "tools/analyze/host_ranges.h"
+#include "tools/query/host_ranges.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/base/alloc.h"
 #include "tools/base/numbers.h"
@@ -78,6 +79,11 @@ const char *gt_host_ranges_find(struct gt_host_ranges *ranges, size_t thread, ui
         }
     }
     return NULL;
+}
+
+bool gt_range_is_within(const char *path, const char *outer) {
+    size_t length = strlen(outer);
+    return path && strncmp(path, outer, length) == 0 && (!path[length] || path[length] == '/');
 }
 
 void gt_host_ranges_free(struct gt_host_ranges *ranges) {

@@ -1,6 +1,6 @@
 /* Finds the push/pop range in which a thread spent a period, such as a gap in the GPU's work. */
-#ifndef GT_TOOLS_ANALYZE_HOST_RANGES_H
-#define GT_TOOLS_ANALYZE_HOST_RANGES_H
+#ifndef GT_TOOLS_QUERY_HOST_RANGES_H
+#define GT_TOOLS_QUERY_HOST_RANGES_H
 
 #include "tools/base/sorter.h"
 #include "tools/model/trace.h"
@@ -24,5 +24,8 @@ const char *gt_host_ranges_find(struct gt_host_ranges *ranges, size_t thread, ui
                                 uint64_t end_ns);
 
 void gt_host_ranges_free(struct gt_host_ranges *ranges);
+
+/* Whether `path`, which may be NULL, is that of the range `outer` or of one inside it. */
+bool gt_range_is_within(const char *path, const char *outer);
 
 #endif
