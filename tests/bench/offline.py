@@ -31,7 +31,7 @@ MOST_MIB = 256
 SUMMARIES = ["-f", "csv", "-r",
              "cuda_api_sum,cuda_gpu_kern_sum,cuda_gpu_mem_time_sum,cuda_gpu_mem_size_sum"]
 ANALYSES = [["analyze"], ["stats", "-r", "transfers,memory"],
-            ["stats", "-r", "lines,operators,syncs"], ["diff"]]
+            ["stats", "-r", "lines,operators,syncs"], ["stats", "-r", "steps"], ["diff"]]
 # For each listing, the counts from make_trace that add up to its number of rows.
 LISTINGS = {"cuda_gpu_trace": ("launches", "memory_operations"), "cuda_api_trace": ("calls",),
             "rocprof_kernel_trace": ("launches",)}

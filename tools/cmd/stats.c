@@ -13,7 +13,7 @@
 /* The options that this file handles itself, whichever layout is chosen. */
 struct general {
     const char *help, *help_reports, *help_formats;
-    const char *filter_time, *filter_range, *kernels;
+    const char *filter_time, *filter_range, *kernels, *step_range;
     const char *report_directory, *imported;
 };
 
@@ -64,9 +64,12 @@ static bool print_reports(const struct general *general, struct gt_stats_choices
     if (general->report_directory) {
         gt_note("--report-dir is ignored, since gtrace runs no report scripts");
     }
-    return gt_filter_parse(choices->run.filter, general->filter_time, general->filter_range,
-                           general->kernels, error) &&
-           (as_nsys ? gt_stats_as_nsys(choices, error) : gt_stats_as_nvprof(choices, error));
+    if (!gt_filter_parse(choices->run.filter, general->filter_time, general->filter_range,
+                         general->kernels, error)) {
+        return false;
+    }
+    choices->run.filter->step_range = general->step_range;
+    return as_nsys ? gt_stats_as_nsys(choices, error) : gt_stats_as_nvprof(choices, error);
 }
 
 static bool act(const struct general *general, struct gt_stats_choices *choices,
@@ -96,6 +99,7 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
         {"filter-time", 0, .value = &general.filter_time, .is_filter = true},
         {"filter-nvtx", 0, .value = &general.filter_range, .is_filter = true},
         {"kernels", 'k', .value = &general.kernels, .is_filter = true},
+        {"step-range", 0, .value = &general.step_range},
         {"csv", 0, .on = &choices.csv},
         {"quiet", 'q', .on = &choices.quiet},
         {"own-packages", 0, .take = gt_own_packages_add},

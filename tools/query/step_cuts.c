@@ -14,6 +14,7 @@ struct cutter {
     uint64_t lead;        /* how many items of a step come before its beat */
     /* How often `first_symbol` comes in a step: up to its beat, and after it. */
     uint64_t leading, trailing;
+    bool has_varied_lead; /* a step begins with an inner loop whose length varies */
     /* For each symbol, the number of the latest search that met it. */
     uint64_t *met, searches;
 };
@@ -53,8 +54,9 @@ static uint64_t count_usual(struct cutter *cutter, uint64_t from, uint64_t to) {
 /* Chooses the model: from the middle of the loop on, the period that is nearest to the usual. */
 static void find_model(struct cutter *cutter) {
     uint64_t least = UINT64_MAX;
-    uint64_t usual = cutter->loop->period;
-    for (uint64_t i = (cutter->last + 1) / 2; i <= cutter->last && least; i++) {
+    uint64_t usual = cutter->loop->items;
+    for (uint64_t i = gt_min(gt_max(cutter->loop->middle, 1), cutter->last);
+         i <= cutter->last && least; i++) {
         uint64_t from = beat_at(cutter, i - 1);
         uint64_t to = beat_at(cutter, i);
         uint64_t difference = gt_max(to - from, usual) - gt_min(to - from, usual);
@@ -125,28 +127,72 @@ static uint64_t next_usual(const struct cutter *cutter, uint64_t at) {
     return at;
 }
 
-/* Returns the position in the model, after `from` and up to `to`, at which a step begins. */
+/* Each of the next three returns a position in the model, after `from` and up to `to`. This one is
+ * where the host paused longest, which is usually between steps. */
+static uint64_t beginning_by_pause(const struct cutter *cutter) {
+    uint64_t best = cutter->to;
+    uint32_t longest_ns = 0;
+    for (uint64_t at = cutter->from + 1; at <= cutter->to; at++) {
+        uint32_t ns = item_at(cutter, at).pause_ns;
+        best = ns > longest_ns ? at : best;
+        longest_ns = ns > longest_ns ? ns : longest_ns;
+    }
+    return next_usual(cutter, best);
+}
+
+/* Where the first step began. Start-up seldom runs the loop's own Python lines, so the first of
+ * those is enough. But it may well use the same kernels. */
+static uint64_t beginning_by_head(const struct cutter *cutter) {
+    uint64_t beat = beat_at(cutter, cutter->first);
+    uint64_t first = 0;
+    while (first < beat && !presence_at(cutter, first)) {
+        first++;
+    }
+    const struct gt_symbol *symbol = cutter->events->symbols[symbol_at(cutter, first)];
+    bool has_line = symbol->range || (symbol->index && symbol->op.call.place->origin);
+    for (uint64_t at = cutter->from + 1; has_line && at <= cutter->to; at++) {
+        if (symbol_at(cutter, at) == symbol->index) {
+            return at;
+        }
+    }
+    struct match match = match_model(cutter, beat, UINT64_MAX);
+    /* If a whole period agrees, an iteration that lacks the beat may have come before. */
+    if (match.model == cutter->from + 1 && match.own &&
+        symbol_at(cutter, match.own - 1) == symbol_at(cutter, cutter->from)) {
+        match = match_model(cutter, match.own - 1, UINT64_MAX);
+    }
+    return match.model;
+}
+
 static uint64_t find_beginning(const struct cutter *cutter) {
     const struct gt_step_cuts *cuts = cutter->cuts;
-    if (cuts->lacks_start && cuts->lacks_end) {
-        /* Neither end tells. A host usually pauses longest between steps. */
-        uint64_t best = cutter->to;
-        for (uint64_t at = cutter->from + 1; at < cutter->to; at++) {
-            best = item_at(cutter, at).pause_ns > item_at(cutter, best).pause_ns ? at : best;
-        }
+    if (cuts->lacks_end) {
         return traits_at(cutter, cutter->to) & GT_IS_CALLED_STEP ? cutter->to
-                                                                 : next_usual(cutter, best);
+               : cuts->lacks_start                               ? beginning_by_pause(cutter)
+                                                                 : beginning_by_head(cutter);
     }
     struct match tail = match_model(cutter, beat_at(cutter, cutter->last), 1);
     uint64_t by_tail = next_usual(cutter, tail.model + 1);
-    uint64_t by_head = match_model(cutter, beat_at(cutter, cutter->first), UINT64_MAX).model;
-    if (cuts->lacks_end) {
-        return by_head;
+    if (cuts->lacks_start || traits_at(cutter, by_tail) & GT_IS_ENCLOSING) {
+        return by_tail;
     }
-    /* If the two overlap by more than chance would give, the program went on to do the first part
-     * of a step again, as a final evaluation does. */
-    bool goes_on = !cuts->lacks_start && by_head + 2 < by_tail && tail.own + 1 < cutter->count;
-    return goes_on && !(traits_at(cutter, by_tail) & GT_IS_RANGE) ? by_head : by_tail;
+    /* The two ends disagree if the first step began in another way, as before a graph is captured;
+     * or if the program went on to do the first part of a step again, as a final evaluation does.
+     */
+    uint64_t by_head = beginning_by_head(cutter);
+    unsigned again = 0;
+    unsigned rest = 0;
+    uint64_t again_count = 0;
+    for (uint64_t at = cutter->from + 1; at <= cutter->to; at++) {
+        bool is_again =
+            by_head <= by_tail ? at >= by_head && at < by_tail : at >= by_head || at < by_tail;
+        *(is_again ? &again : &rest) |= traits_at(cutter, at);
+        again_count += is_again;
+    }
+    bool goes_on = tail.own + 1 < cutter->count && rest & GT_IS_LAUNCH && !(rest & GT_IS_GRAPH);
+    bool is_evaluation =
+        again_count > 2 && !(again & GT_IS_OPTIMIZER) && (rest & GT_IS_OPTIMIZER || goes_on);
+    return is_evaluation ? by_head : by_tail;
 }
 
 /* Goes back from `end` to `limit` at most, until it has passed `wanted` of the step's first symbol.
@@ -167,22 +213,61 @@ static void add_start(struct cutter *cutter, uint64_t at) {
     gt_spill_array_add(&cutter->cuts->starts, &at);
 }
 
-/* Adds the first step. The very first iteration often lacks the beat, as it does things its own
- * way, so one more is looked for before it. */
+/* Looks before `end` for the fixed operations that the model has in [from, to), and returns the
+ * start of the step in which they are. Returns `end` unless most are there, with a kernel among
+ * them. Graphs and optimizers are not looked for, as they start in their own ways. */
+static uint64_t reach_back(struct cutter *cutter, uint64_t end, uint64_t from, uint64_t to) {
+    uint64_t wanted = 0;
+    uint64_t search = ++cutter->searches;
+    for (uint64_t at = from; at < to; at++) {
+        uint32_t symbol = symbol_at(cutter, at);
+        if (presence_at(cutter, at) == GT_FIXED &&
+            !(traits_at(cutter, at) & (GT_IS_RANGE | GT_IS_GRAPH | GT_IS_OPTIMIZER))) {
+            wanted += cutter->met[symbol] != search;
+            cutter->met[symbol] = search;
+        }
+    }
+    uint64_t found = 0;
+    uint64_t earliest = end;
+    unsigned traits = 0;
+    for (uint64_t at = end; found < wanted && at-- > 0;) {
+        uint32_t symbol = symbol_at(cutter, at);
+        if (cutter->met[symbol] == search) {
+            cutter->met[symbol] = 0;
+            traits |= traits_at(cutter, at);
+            earliest = at;
+            found++;
+        }
+    }
+    if (!(traits & GT_IS_LAUNCH) || 3 * found <= 2 * wanted) {
+        return end;
+    }
+    uint64_t start = go_back(cutter, earliest + 1, 0, 1);
+    return start <= earliest ? start : end;
+}
+
+/* Adds the first step, which autotuning may make far longer than the others. The very first
+ * iteration may also lack the beat, so one more is looked for before it. */
 static void cut_head(struct cutter *cutter) {
+    uint64_t period = cutter->to - cutter->from;
     uint64_t beat = beat_at(cutter, cutter->first);
-    uint64_t start = gt_min(go_back(cutter, beat + 1, 0, cutter->leading), beat);
-    uint64_t earlier = go_back(cutter, start, 0, cutter->leading + cutter->trailing);
+    uint64_t start = gt_min(go_back(cutter, beat + 1, 0, cutter->leading),
+                            reach_back(cutter, beat, cutter->to - cutter->lead, cutter->to));
+    while (cutter->has_varied_lead && start && presence_at(cutter, start - 1) == GT_USUAL) {
+        start--;
+    }
     if (cutter->cuts->lacks_start) {
-        uint64_t period = cutter->to - cutter->from;
+        start = beat < cutter->lead ? 0 : start;
         if (start && start < 2 * period) {
             add_start(cutter, 0);
         }
-        cutter->cuts->is_first_partial =
-            start < 2 * period && (start ? start < period : beat < cutter->lead);
-    } else if (4 * count_usual(cutter, earlier, start) >
-               3 * count_usual(cutter, cutter->from, cutter->to)) {
-        add_start(cutter, earlier);
+        cutter->cuts->is_first_partial = start ? start < period : beat < cutter->lead;
+    } else {
+        uint64_t earlier = reach_back(cutter, start, cutter->from, cutter->to);
+        if (earlier < start) {
+            add_start(cutter, gt_min(earlier, go_back(cutter, start, 0,
+                                                      cutter->leading + cutter->trailing)));
+        }
     }
     add_start(cutter, start);
 }
@@ -202,8 +287,10 @@ static void cut_tail(struct cutter *cutter, uint64_t beginning) {
            cutter->met[symbol_at(cutter, cuts->end)] == cutter->searches) {
         cuts->end++;
     }
-    if (cuts->lacks_end && cutter->count - cuts->end < 2 * period) {
-        bool is_whole = next_usual(cutter, match.model + 1) >= beginning;
+    bool is_whole = next_usual(cutter, match.model + 1) >= beginning;
+    if (!cuts->lacks_end && !is_whole && cuts->starts.count > 1) {
+        cuts->end = *(const uint64_t *)gt_spill_array_get(&cuts->starts, --cuts->starts.count);
+    } else if (cuts->lacks_end && cutter->count - cuts->end < 2 * period) {
         bool has_next = is_whole && count_usual(cutter, cuts->end, cutter->count);
         if (has_next) {
             add_start(cutter, cuts->end);
@@ -224,15 +311,24 @@ static void cut_loop(struct cutter *cutter) {
         *(at < beginning ? &cutter->trailing : &cutter->leading) +=
             symbol_at(cutter, at) == cuts->first_symbol;
     }
+    cutter->has_varied_lead =
+        cutter->loop->presence[cuts->first_symbol] != GT_FIXED && !cutter->trailing;
+    /* A beat that comes before any step's beginning is start-up's, such as a launch that warms the
+     * GPU up. */
+    uint64_t first = beat_at(cutter, cutter->first);
+    cutter->first += !cuts->lacks_start && !(traits_at(cutter, beginning) & GT_IS_RANGE) &&
+                     first < cutter->from && go_back(cutter, first + 1, 0, 1) > first;
     cut_head(cutter);
-    /* A step may begin with an inner loop whose length varies. */
-    bool takes_all = cutter->loop->presence[cuts->first_symbol] != GT_FIXED && !cutter->trailing;
     for (uint64_t i = cutter->first + 1; i <= cutter->last; i++) {
         uint64_t limit = beat_at(cutter, i - 1) + 1;
         uint64_t beat = beat_at(cutter, i);
-        uint64_t start = go_back(cutter, beat + 1, limit, takes_all ? UINT64_MAX : cutter->leading);
-        add_start(cutter,
-                  start <= beat ? start : gt_max(limit, gt_saturating_sub(beat, cutter->lead)));
+        uint64_t start = go_back(cutter, beat + 1, limit,
+                                 cutter->has_varied_lead ? UINT64_MAX : cutter->leading);
+        /* The first step may have the beat twice. */
+        if (start <= beat || i > cutter->first + 1) {
+            add_start(cutter,
+                      start <= beat ? start : gt_max(limit, gt_saturating_sub(beat, cutter->lead)));
+        }
     }
     cut_tail(cutter, beginning);
     cutter->from = beginning;

@@ -12,6 +12,7 @@
 enum {
     RUN_BYTES = 4 << 20,
     MOST_SYMBOLS = 1 << 17,
+    MOST_OPEN_RANGES = 32,
 };
 
 /* Returns the symbol with this key, or symbol 0 if it is new and there are `most` already. */
@@ -125,6 +126,9 @@ void gt_step_events_add_op(struct gt_step_events *events, const struct gt_op *op
 static size_t stem_length(const char *text) {
     size_t whole = strstr(text, " = ") ? strcspn(text, ",") : strlen(text);
     size_t length = whole;
+    if (!length || !strchr("0123456789])", text[length - 1])) {
+        return whole;
+    }
     while (length &&
            (isdigit((unsigned char)text[length - 1]) || strchr(" #_-:=/.[]()", text[length - 1]))) {
         length--;
@@ -220,10 +224,50 @@ static uint32_t *merge_symbols(struct gt_step_events *events, struct gt_sites *s
     return merged;
 }
 
+/* The ranges that are open at a point of the sequence, on any thread. */
+struct open_ranges {
+    struct open_range {
+        struct gt_symbol *symbol;
+        uint64_t end_ns;
+    } items[MOST_OPEN_RANGES];
+    size_t count;
+    uint64_t ops; /* how many came before this point */
+};
+
+static void follow_ranges(struct open_ranges *open, const struct gt_step_event *event,
+                          struct gt_symbol *symbol, bool is_seen) {
+    bool is_op = event->kind != GT_EVENT_RANGE;
+    size_t kept = 0;
+    for (size_t i = 0; i < open->count; i++) {
+        if (open->items[i].end_ns >= event->call_start_ns) {
+            open->items[i].symbol->ops_inside += is_op;
+            open->items[kept++] = open->items[i];
+        }
+    }
+    open->count = kept;
+    open->ops += is_op;
+    if (!is_op && open->count < MOST_OPEN_RANGES) {
+        open->items[open->count++] = (struct open_range){symbol, event->call_end_ns};
+        symbol->ops_before_first = is_seen ? symbol->ops_before_first : open->ops;
+        symbol->ops_before_last = open->ops;
+    }
+}
+
+static void mark_enclosing(struct gt_step_events *events) {
+    for (size_t i = 0; i < events->symbol_count; i++) {
+        struct gt_symbol *symbol = events->symbols[i];
+        if (symbol->range &&
+            4 * symbol->ops_inside > 3 * (symbol->ops_before_last - symbol->ops_before_first)) {
+            symbol->traits |= GT_IS_ENCLOSING;
+        }
+    }
+}
+
 void gt_step_events_sort(struct gt_step_events *events, struct gt_sites *sites) {
     uint32_t *merged = merge_symbols(events, sites);
     bool *is_seen = gt_alloc(events->symbol_count * sizeof *is_seen);
     struct gt_idmap launched = {0};
+    struct open_ranges open = {0};
     uint64_t done_ns = 0;
     uint64_t called_ns = 0;
     gt_sorter_sort(events->sorter, by_call, NULL, NULL);
@@ -232,12 +276,13 @@ void gt_step_events_sort(struct gt_step_events *events, struct gt_sites *sites) 
         event.symbol = event.symbol < events->symbol_count ? merged[event.symbol] : 0;
         struct gt_symbol *symbol = events->symbols[event.symbol];
         if (!is_seen[event.symbol] && symbol->traits & GT_IS_LAUNCH) {
-            is_seen[event.symbol] = true;
             event.is_first = !gt_idmap_get(&launched, symbol->work);
             gt_put(&launched, symbol->work, symbol);
         }
         gt_spill_array_add(&events->events, &event);
         if (gt_step_event_has_symbol(&event)) {
+            follow_ranges(&open, &event, symbol, is_seen[event.symbol]);
+            is_seen[event.symbol] = true;
             uint64_t before_ns = done_ns ? done_ns : event.call_start_ns;
             done_ns = gt_max(done_ns, gt_max(event.call_start_ns, event.end_ns));
             const struct gt_sequence_item item = {
@@ -250,6 +295,7 @@ void gt_step_events_sort(struct gt_step_events *events, struct gt_sites *sites) 
             called_ns = event.call_start_ns;
         }
     }
+    mark_enclosing(events);
     gt_sorter_free(events->sorter);
     events->sorter = NULL;
     events->failure = events->spill.failure;

@@ -52,6 +52,8 @@ enum gt_symbol_trait {
     GT_IS_CALLED_STEP = 32, /* a range with "step" or "iteration" in its name */
     GT_IS_OPTIMIZER = 64,
     GT_IS_CHOSEN = 128, /* the range that the user named */
+    GT_IS_ENCLOSING =
+        256, /* a range that holds most of the operations from its first instance on */
 };
 
 struct gt_symbol {
@@ -60,6 +62,9 @@ struct gt_symbol {
     unsigned traits;
     struct gt_op op; /* an example, with a stack if any had one; zeroed for a range */
     char *range;     /* NULL unless it is a range */
+    /* For a range: how many operations were inside it, before its first instance, and before its
+     * last. */
+    uint64_t ops_inside, ops_before_first, ops_before_last;
 };
 
 /* An item of the sequence. The durations are capped. */

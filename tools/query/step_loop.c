@@ -24,14 +24,20 @@ struct beat {
     bool is_named; /* it is known to mark a step, so its periods may differ */
     uint64_t count, first;
     struct point {
-        uint64_t position, clock_ns, launches, first_launches;
+        uint64_t position; /* counts operations only, as the ranges around them may vary */
+        uint64_t items, clock_ns, launches, first_launches;
     } last;
     uint64_t last_period, last_ns;
     /* Periods that have a launch, and are about as long as the one before. */
-    uint64_t regular, regular_items, equal;
+    uint64_t regular, regular_ops, regular_items, equal;
     /* The time of the regular periods in which no kernel is new: in all, in the latest unbroken run
-     * of them, and in the longest run, whose positions follow. */
-    uint64_t total_ns, run_ns, longest_ns, run_from, longest_from, longest_to;
+     * * of them, and in the longest run. */
+    uint64_t total_ns;
+    struct run {
+        uint64_t ns;
+        uint64_t from, to;              /* positions */
+        uint64_t first_beat, last_beat; /* counted from 0 */
+    } run, longest;
 };
 
 struct search {
@@ -52,27 +58,25 @@ static void count_beat(struct beat *beat, const struct point *now) {
             now->launches > beat->last.launches && (beat->is_named || change <= longer / 4);
         if (is_regular) {
             beat->regular++;
-            beat->regular_items += period;
+            beat->regular_ops += period;
+            beat->regular_items += now->items - beat->last.items;
             beat->equal += change <= longer / 64;
         }
         if (now->first_launches > beat->last.first_launches) {
-            beat->run_ns = 0;
-            beat->run_from = now->position;
+            beat->run = (struct run){.from = now->position, .first_beat = beat->count - 1};
         } else if (is_regular) {
             /* The shorter of two periods, so that one long pause counts for nothing. */
             uint64_t weight_ns = gt_min(ns, beat->last_ns) + 1;
             beat->total_ns += weight_ns;
-            beat->run_ns += weight_ns;
+            beat->run.ns += weight_ns;
+            beat->run.to = now->position;
+            beat->run.last_beat = beat->count - 1;
         }
-        if (beat->run_ns > beat->longest_ns) {
-            beat->longest_ns = beat->run_ns;
-            beat->longest_from = beat->run_from;
-            beat->longest_to = now->position;
-        }
+        beat->longest = beat->run.ns > beat->longest.ns ? beat->run : beat->longest;
         beat->last_period = period;
         beat->last_ns = ns;
     } else {
-        beat->first = beat->run_from = now->position;
+        beat->first = beat->run.from = now->position;
     }
     beat->last = *now;
 }
@@ -135,6 +139,13 @@ static void count_beats(struct search *search) {
             continue;
         }
         unsigned traits = traits_of(search, item->symbol);
+        now.items = at;
+        if (traits & GT_IS_RANGE) {
+            if (traits & (GT_IS_ENCLOSING | GT_IS_CHOSEN)) {
+                count_beat(&search->beats[item->symbol], &now);
+            }
+            continue;
+        }
         now.position++;
         now.launches += traits & GT_IS_LAUNCH;
         now.first_launches += item->is_first;
@@ -161,19 +172,19 @@ static bool is_regular(const struct beat *beat) {
 }
 
 static uint64_t period_of(const struct beat *beat) {
-    return beat->regular ? gt_div_round_up(beat->regular_items, beat->regular) : 1;
+    return beat->regular ? gt_div_round_up(beat->regular_ops, beat->regular) : 1;
 }
 
 /* Autotuning repeats launches too, but keeps turning to new kernels. So what counts most is the
  * longest time without a new one. */
 static uint64_t weight_of(const struct beat *beat) {
-    return beat->longest_ns + beat->total_ns / 16;
+    return beat->longest.ns + beat->total_ns / 16;
 }
 
 /* Whether `beat` belongs to a loop that is inside or around that of `main`, or to the same one. */
 static bool is_related(const struct beat *beat, const struct beat *main) {
     return is_regular(beat) && 4 * weight_of(beat) >= weight_of(main) &&
-           beat->first <= main->longest_to && beat->last.position >= main->longest_from;
+           beat->first <= main->longest.to && beat->last.position >= main->longest.from;
 }
 
 /* Of two beats of one loop, the better misses fewer iterations and occurs less outside them. */
@@ -239,9 +250,16 @@ static void describe_loop(struct gt_loop *loop, const struct search *search,
     struct tally *tallies = gt_alloc(events->symbol_count * sizeof *tallies);
     struct optimizer_watch watch = {0};
     uint32_t before = 0;
+    /* Start-up may have the beat too, so what is usual comes from the longest run if it can. */
+    bool has_run = beat->longest.last_beat - beat->longest.first_beat >= MANY_BEATS;
+    uint64_t first = has_run ? beat->longest.first_beat : 0;
+    uint64_t periods =
+        has_run ? beat->longest.last_beat - first : gt_saturating_sub(beat->count, 1);
     *loop = (struct gt_loop){.beats.row_bytes = sizeof(uint64_t),
                              .presence = gt_alloc(events->symbol_count),
-                             .period = period_of(beat)};
+                             .middle = first + (periods + 1) / 2,
+                             .ops = period_of(beat),
+                             .items = beat->regular_items / gt_max(beat->regular, 1)};
     for (uint64_t at = 0; at < events->sequence.count; at++) {
         const struct gt_sequence_item *item = gt_spill_array_get(&events->sequence, at);
         if (!is_looked_at(search, item)) {
@@ -253,9 +271,9 @@ static void describe_loop(struct gt_loop *loop, const struct search *search,
              (beat->before == NO_OPTIMIZER && begins))) {
             gt_spill_array_add(&loop->beats, &at);
         }
-        before = item->symbol;
+        before = traits_of(search, item->symbol) & GT_IS_RANGE ? before : item->symbol;
         struct tally *tally = &tallies[item->symbol];
-        if (loop->beats.count && loop->beats.count < gt_max(beat->count, 2)) {
+        if (loop->beats.count > first && loop->beats.count <= first + periods) {
             if (tally->period != loop->beats.count) {
                 close_period(tally);
                 tally->period = loop->beats.count;
@@ -263,7 +281,6 @@ static void describe_loop(struct gt_loop *loop, const struct search *search,
             tally->count++;
         }
     }
-    uint64_t periods = gt_saturating_sub(loop->beats.count, 1);
     for (size_t i = 1; i < events->symbol_count; i++) {
         struct tally *tally = &tallies[i];
         close_period(tally);
@@ -283,13 +300,18 @@ static bool is_occasional(const struct search *search, const struct gt_loop *out
         MANY_TRIPS = 10
     };
     unsigned own = 0;
+    bool has_fixed_trips = false;
     for (uint32_t i = 0; i < search->events->symbol_count; i++) {
         own |= outer->presence[i] && !inner->presence[i] ? traits_of(search, i) : 0;
+        has_fixed_trips |= outer->presence[i] == GT_FIXED && inner->presence[i];
     }
-    uint64_t trips = outer->period / inner->period;
+    if (!has_fixed_trips) {
+        return true;
+    }
+    uint64_t trips = outer->ops / inner->ops;
     bool is_rare = trips > outer->beats.count;
     if (!(own & (GT_IS_LAUNCH | GT_IS_UPLOAD))) {
-        return is_rare || !(own & GT_IS_RANGE);
+        return is_rare || !(own & GT_IS_ENCLOSING);
     }
     /* A layer seldom has an input or a graph of its own, or returns a result. */
     return trips >= MANY_TRIPS * outer->beats.count ||
@@ -310,7 +332,7 @@ static void choose_loop(struct gt_loop *loop, const struct search *search) {
     const struct beat *named = named_beat(search, main);
     describe_loop(loop, search, named ? named : next_level(search, main, UINT64_MAX));
     for (int level = 0; !named && level < MOST_LEVELS; level++) {
-        const struct beat *beat = next_level(search, main, gt_div_round_up(2 * loop->period, 3));
+        const struct beat *beat = next_level(search, main, gt_div_round_up(2 * loop->ops, 3));
         if (!beat) {
             break;
         }
@@ -320,8 +342,9 @@ static void choose_loop(struct gt_loop *loop, const struct search *search) {
             gt_loop_free(&inner);
             break;
         }
-        gt_loop_free(loop);
+        struct gt_loop outer = *loop;
         *loop = inner;
+        gt_loop_free(&outer);
     }
 }
 
@@ -371,4 +394,5 @@ void gt_loop_find(struct gt_loop *loop, struct gt_step_events *events, bool is_c
 void gt_loop_free(struct gt_loop *loop) {
     gt_spill_array_free(&loop->beats);
     free(loop->presence);
+    *loop = (struct gt_loop){0};
 }

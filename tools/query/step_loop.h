@@ -16,7 +16,8 @@ struct gt_loop {
     struct gt_spill_array beats; /* their positions in the sequence, each a uint64_t */
     uint8_t *presence;           /* a gt_presence for each symbol */
     unsigned traits;             /* of all the symbols that are not occasional */
-    uint64_t period;             /* the usual number of items from one beat to the next */
+    uint64_t items, ops;         /* the usual length of a period, with and without ranges */
+    uint64_t middle;             /* the index of a beat that is well inside the loop */
 };
 
 static inline uint64_t gt_loop_beat(struct gt_loop *loop, uint64_t index) {

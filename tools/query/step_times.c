@@ -250,6 +250,28 @@ static void measure_steps(struct meter *meter) {
     close_last_step(meter);
 }
 
+/* Without times, only a wait shows how far behind the host the GPU was. The wait is divided among
+ * the steps since the last one, as each of them added to it. */
+static void spread_waits(struct gt_spill_array *steps) {
+    uint64_t first = 0;
+    for (uint64_t last = 0; last < steps->count; last++) {
+        const struct gt_loop_step *waiter = gt_spill_array_get(steps, last);
+        bool is_untimed = waiter->figures.shares_ns[GT_SHARE_UNKNOWN] && !waiter->gpu_end_ns;
+        if (is_untimed && !waiter->figures.waits) {
+            continue;
+        }
+        uint64_t each_ns = gt_min(waiter->figures.wait_ns, waiter->figures.ns) / (last - first + 1);
+        for (uint64_t i = first; is_untimed && first < last && i <= last; i++) {
+            struct gt_loop_step *step = gt_spill_array_edit(steps, i);
+            step->start_ns += (i - first) * each_ns;
+            step->end_ns += i < last ? (i - first + 1) * each_ns : 0;
+            step->figures.ns = step->figures.shares_ns[GT_SHARE_UNKNOWN] =
+                step->end_ns - step->start_ns;
+        }
+        first = last + 1;
+    }
+}
+
 static int by_start(const void *left, const void *right) {
     return gt_compare(((const struct span *)left)->start_ns,
                       ((const struct span *)right)->start_ns);
@@ -305,6 +327,7 @@ void gt_step_times_measure(struct gt_step_times *times, struct gt_spill_array *s
         .spans = gt_sorter_new(&spill, sizeof(struct span), RUN_BYTES / sizeof(struct span))};
     number_gpus(&meter);
     measure_steps(&meter);
+    spread_waits(steps);
     divide_steps(&meter);
     times->failure = spill.failure;
     gt_sorter_free(meter.spans);

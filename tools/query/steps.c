@@ -243,9 +243,14 @@ struct gt_steps *gt_step_finder_finish(struct gt_step_finder *finder,
     gt_loop_find(&loop, &finder->events, finder->range != NULL);
     note_failure(list, gt_step_events_failure(&finder->events));
     note_failure(list, loop.beats.spill.failure);
-    const char *why_none = list->failure      ? "a temporary file failed"
-                           : loop.beats.count ? measure_loop(steps, finder, trace, &loop)
-                           : finder->range    ? "no range has the name that --step-range gives"
+    if (finder->range && !loop.beats.count) {
+        struct gt_builder text = {0};
+        gt_builder_printf(&text, "no range is named '%s'", finder->range);
+        list->text = gt_builder_take(&text);
+    }
+    const char *why_none = list->failure             ? "a temporary file failed"
+                           : loop.beats.count        ? measure_loop(steps, finder, trace, &loop)
+                           : finder->range           ? list->text
                            : finder->events.launches ? "no launches repeat regularly"
                                                      : "nothing was launched";
     if (why_none) {

@@ -1,6 +1,6 @@
 /* Finds the steps of one process: the iterations of its main loop. docs/steps.md has the method.
  *
- * Steps follow each other without gaps, in two ways:
+ * Within a recording window, steps follow each other without gaps, in two ways:
  * - On the host. A call belongs to the step in which it started, and an operation belongs to the
  *   step of its call, however much later the GPU ran it.
  * - In time. A step ends when both the host and the GPU have finished it, and the next one starts

@@ -219,6 +219,9 @@ struct gt_trace *gt_dispatch_read(struct gt_dispatch *dispatch, struct gt_member
         trace_visitor.op = report->any_op ? filter_op : trace_visitor.op;
         trace_visitor.sync = report->sync ? visit_sync : trace_visitor.sync;
         trace_visitor.window = report->window ? visit_window : trace_visitor.window;
+        if (report->read && !report->read(dispatch->states[i], member, dispatch->filter, error)) {
+            return NULL;
+        }
         if (report->begin_trace) {
             report->begin_trace(dispatch->states[i], member);
         }

@@ -27,6 +27,7 @@
     X(gt_nvtx_gpu_proj_sum)     \
     X(gt_nvtx_pushpop_trace)    \
     X(gt_nvtx_gpu_proj_trace)   \
+    X(gt_steps_report)          \
     X(gt_lines_report)          \
     X(gt_operators_report)      \
     X(gt_syncs_report)          \

@@ -14,7 +14,7 @@
  * A report is a set of callbacks that share a state. They are called in this order:
  *   create
  *   limit
- *   for each trace: begin_trace; any number of the callbacks from call to window; end_trace
+ *   for each trace: read; begin_trace; any number of the callbacks from call to window; end_trace
  *   print
  *   destroy
  * With --per-rank, each trace gets a fresh state and a `print` of its own. `print` must also work
@@ -77,6 +77,9 @@ struct gt_report {
     void *(*create)(struct gt_naming naming, struct gt_spill *spill);
     /* Receives the arguments of an analysis rule. Other reports leave it NULL. */
     void (*limit)(void *state, const struct gt_rule_arguments *limits);
+    /* For a report that needs the whole trace, and so makes a pass of its own before the others. */
+    bool (*read)(void *state, struct gt_member *member, const struct gt_filter *filter,
+                 struct gt_error *error);
     void (*begin_trace)(void *state, const struct gt_member *member);
     void (*call)(void *state, const struct gt_call *call);
     void (*op)(void *state, const struct gt_op *op);
