@@ -35,28 +35,29 @@ class RealTwins(harness.TestCase):
                 self.assertAlmostEqual(busy_ns(sampled) / busy_ns(timed), 1, delta=0.05)
 
 
-class Requests(harness.TestCase):
+def write_requests(directory, is_sampled):
     """Twenty ranges each launch three kernels of 100 us, and the host then works for 5 ms."""
+    craft = Craft(mode=SAMPLED_MODE if is_sampled else 0)
+    kernel = craft.define("kernel", name="work")
+    for request in range(20):
+        at_us = 1000 + 5000 * request
+        craft.annotate(us(at_us), PUSH, "request")
+        for index in range(3):
+            is_timed = not is_sampled or request < 2
+            craft.launch(us(at_us + 10 * index), kernel,
+                         us(at_us + 3 + 100 * (index + 1)) if is_timed else None,
+                         timing=0 if is_timed else UNSAMPLED)
+        craft.annotate(us(at_us + 30), POP)
+    craft.anchor(us(110_000))
+    return craft.write(directory / f"{is_sampled}.gtrace", us(110_000))
 
-    def write(self, is_sampled):
-        craft = Craft(mode=SAMPLED_MODE if is_sampled else 0)
-        kernel = craft.define("kernel", name="work")
-        for request in range(20):
-            at_us = 1000 + 5000 * request
-            craft.annotate(us(at_us), PUSH, "request")
-            for index in range(3):
-                is_timed = not is_sampled or request < 2
-                craft.launch(us(at_us + 10 * index), kernel,
-                             us(at_us + 3 + 100 * (index + 1)) if is_timed else None,
-                             timing=0 if is_timed else UNSAMPLED)
-            craft.annotate(us(at_us + 30), POP)
-        craft.anchor(us(110_000))
-        return craft.write(self.directory / f"{is_sampled}.gtrace", us(110_000))
 
+class Requests(harness.TestCase):
     def test_every_range_has_its_whole_projection(self):
         for name, key in (("nvtx_gpu_proj_trace", "Projected Duration (ns)"),
                           ("nvtx_gpu_proj_sum", "Total Proj Time (ns)")):
-            sampled, timed = (harness.report(self.write(each), name) for each in (True, False))
+            sampled, timed = (harness.report(write_requests(self.directory, each), name)
+                              for each in (True, False))
             self.assertEqual(len(sampled), len(timed))
             for ours, theirs in zip(sampled, timed):
                 # A timed projection also has 3 us for each mark.
@@ -64,7 +65,7 @@ class Requests(harness.TestCase):
 
     def test_estimates_are_marked(self):
         for is_sampled in True, False:
-            path = self.write(is_sampled)
+            path = write_requests(self.directory, is_sampled)
             rows = harness.run([GTRACE, "stats", "-r", "nvtx_gpu_proj_trace", path]).stdout
             self.assertEqual(rows.count("~"), 2 * 18 if is_sampled else 0)
             total = harness.run([GTRACE, "stats", "-r", "nvtx_gpu_proj_sum", path]).stdout
@@ -73,3 +74,11 @@ class Requests(harness.TestCase):
             self.assertRegex(text, r"1\. gpu-idle")
             self.assertEqual("(from estimated times)" in text, is_sampled)
             self.assertEqual(analyze(path)["gpus"][0]["estimated"], is_sampled)
+
+    def test_an_export_has_the_projections(self):
+        output = self.directory / "out.json"
+        harness.run([GTRACE, "export", "-o", output, write_requests(self.directory, True)])
+        projections = [event for event in json.loads(output.read_text())["traceEvents"]
+                       if event.get("cat") == "gpu_user_annotation"]
+        self.assertCountEqual([each["args"].get("timing") for each in projections],
+                              [None] * 2 + ["inferred"] * 18)

@@ -116,6 +116,7 @@ struct gt_trace *gt_export_read(struct gt_export *export, struct gt_member *memb
         .classify = visitor->classify ? relay_classify : NULL,
         .user = &relay,
         .wants_places = visitor->wants_places,
+        .infers_spans = visitor->infers_spans,
     };
     show(export, member, 0);
     struct gt_trace *trace = gt_trace_read(member, &relayed, error);

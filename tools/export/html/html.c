@@ -61,7 +61,7 @@ static void add_op(void *user, const struct gt_op *op) {
     add_event(writer, role, op->stream, gt_html_op_type(&writer->typer, op, wait_place),
               op->start_ns, op->end_ns, op->quality == GT_IN_GRAPH ? op->inferred_ns : op->call.id,
               place);
-    if (gt_op_has_span(op) && !op->is_within_launch) {
+    if (gt_op_is_on_timeline(op) && !op->is_within_launch) {
         gt_projector_add_op(writer->projector, op);
     }
 }
@@ -71,8 +71,9 @@ static void add_range(void *user, const struct gt_range *range) {
                                               [GT_RANGE_START_END] = GT_HTML_SPANS,
                                               [GT_RANGE_MARKER] = GT_HTML_MARKS};
     struct writer *writer = user;
-    add_event(writer, roles[range->style], range->thread, gt_html_range_type(&writer->typer, range),
-              range->start_ns, range->end_ns, range->id, 0);
+    add_event(writer, roles[range->style], range->thread,
+              gt_html_range_type(&writer->typer, range, false), range->start_ns, range->end_ns,
+              range->id, 0);
     gt_projector_add_range(writer->projector, range);
     gt_step_finder_add_range(writer->step_finder, range);
 }
@@ -83,8 +84,9 @@ static void add_projections(void *user, const struct gt_nested *nested) {
         const struct gt_projection *projection = &nested->by_stream[i];
         if (projection->calls) {
             add_event(writer, GT_HTML_PROJECTIONS, projection->stream,
-                      gt_html_range_type(&writer->typer, &nested->range), projection->start_ns,
-                      projection->end_ns, nested->range.id, 0);
+                      gt_html_range_type(&writer->typer, &nested->range,
+                                         gt_projection_is_inferred(projection)),
+                      projection->start_ns, projection->end_ns, nested->range.id, 0);
         }
     }
 }
@@ -126,7 +128,8 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
                                        .memory = add_memory,
                                        .window = add_window,
                                        .user = writer,
-                                       .wants_places = true};
+                                       .wants_places = true,
+                                       .infers_spans = true};
     writer->member = member;
     gt_html_placer_begin_trace(&writer->placer, member);
     struct gt_trace *trace = gt_export_read(export, member, &visitor, error);

@@ -86,11 +86,12 @@ static uint64_t shared_bytes_of(const struct gt_op *op) {
 
 /* Keeps two significant digits, so that similar copies share a type. */
 static uint64_t rough_staging_ns(const struct gt_op *op) {
+    uint64_t ns = gt_op_has_span(op) ? op->staging_delay_ns : 0;
     uint64_t unit = 1;
-    while (op->staging_delay_ns / unit >= 100) {
+    while (ns / unit >= 100) {
         unit *= 10;
     }
-    return (op->staging_delay_ns + unit / 2) / unit * unit;
+    return (ns + unit / 2) / unit * unit;
 }
 
 /* Returns the number, from 1, of the place that launched the operation's graph, or 0 if the
@@ -140,7 +141,7 @@ static void describe_op(struct gt_json *json, const struct gt_op *op, uint64_t n
         gt_json_unsigned(json, "bytes", op->bytes);
         add_word(json, "from", WORD(memories, op->from_kind));
         add_word(json, "to", WORD(memories, op->to_kind));
-        if (op->staging_delay_ns) {
+        if (rough_staging_ns(op)) {
             gt_json_unsigned(json, "staging", rough_staging_ns(op));
         }
     }
@@ -199,14 +200,15 @@ static void add_payload(struct gt_json *json, const struct gt_range *range) {
     add_word(json, "payload", text);
 }
 
-uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *range) {
+uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *range,
+                            bool is_estimate) {
     uint64_t name = gt_html_name(typer->blocks, range->text);
     const char *domain = range->domain->name;
     const uint64_t key[] = {RANGE,
                             name,
                             *domain ? 1 + gt_html_name(typer->blocks, domain) : 0,
                             range->style,
-                            range->never_ended,
+                            range->never_ended | is_estimate << 1,
                             range->category,
                             (uint64_t)range->color + 1,
                             range->payload_kind,
@@ -217,13 +219,14 @@ uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *
      * number, to save space. PyTorch puts sequence numbers in its ranges' names, so there can be
      * millions of such types. */
     if (json && range->style == GT_RANGE_PUSH_POP && !*domain && !range->never_ended &&
-        !range->category && range->color < 0 && !range->payload_kind) {
+        !range->category && range->color < 0 && !range->payload_kind && !is_estimate) {
         gt_json_unsigned(json, NULL, name);
     } else if (json) {
         begin_type(json, range->style == GT_RANGE_MARKER ? "mark" : "range", name);
         add_word(json, "domain", domain);
         add_flag(json, "startEnd", range->style == GT_RANGE_START_END);
         add_flag(json, "open", range->never_ended);
+        add_word(json, "quality", is_estimate ? gt_quality_word(GT_ESTIMATED) : NULL);
         if (range->category) {
             gt_json_unsigned(json, "category", range->category);
         }

@@ -18,7 +18,9 @@ struct gt_html_typer {
 uint64_t gt_html_call_type(struct gt_html_typer *typer, const struct gt_call *call, bool is_open);
 /* `wait_place` is from gt_html_op_place. */
 uint64_t gt_html_op_type(struct gt_html_typer *typer, const struct gt_op *op, uint64_t wait_place);
-uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *range);
+/* `is_estimate` is for a projection that rests on inferred spans. */
+uint64_t gt_html_range_type(struct gt_html_typer *typer, const struct gt_range *range,
+                            bool is_estimate);
 /* `host_end_ns` is on the job's timeline. It is 0 except for the last step, since each of the
  * others ends on the host where the next begins. */
 uint64_t gt_html_step_type(struct gt_html_typer *typer, const struct gt_loop_step *step,

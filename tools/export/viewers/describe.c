@@ -191,6 +191,9 @@ static void describe_range(struct gt_describer *describer, const struct gt_trace
     slice->is_instant = range.style == GT_RANGE_MARKER;
     name_range(describer, &range, slice);
     add_number(slice, GT_ARG_RANGE_ID, range.id);
+    if (row->quality != GT_MEASURED) {
+        add_text(slice, GT_ARG_TIMING, gt_quality_word(row->quality));
+    }
     if (range.category) {
         add_category(describer, trace, &range, slice);
     }

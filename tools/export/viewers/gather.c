@@ -107,7 +107,7 @@ static void add_op(void *user, const struct gt_op *op) {
     if (op->quality == GT_IN_GRAPH) {
         return;
     }
-    if (gt_op_has_span(op)) {
+    if (gt_op_is_on_timeline(op)) {
         gt_projector_add_op(gatherer->projector, op);
     }
     struct gt_row *row = add_op_row(gatherer, op);
@@ -159,6 +159,7 @@ static void add_projections(void *user, const struct gt_nested *nested) {
         if (part->calls) {
             struct gt_row *row = add_row(gatherer, GT_ROW_PROJECTION, track, part->stream->index,
                                          part->start_ns, part->end_ns);
+            row->quality = gt_projection_is_inferred(part) ? GT_INFERRED : GT_MEASURED;
             keep_range(gatherer, row, &nested->range);
         }
     }
@@ -217,7 +218,8 @@ bool gt_gather(struct gt_gathered *gathered, struct gt_export *export, struct gt
                                        .range = add_range,
                                        .memory = pass_memory,
                                        .user = &gatherer,
-                                       .wants_places = true};
+                                       .wants_places = true,
+                                       .infers_spans = true};
     *gathered = (struct gt_gathered){.rows = gt_sorter_new(&export->spill, sizeof(struct gt_row),
                                                            RUN_BYTES / sizeof(struct gt_row))};
     gathered->trace = gt_export_read(export, member, &visitor, error);

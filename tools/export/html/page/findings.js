@@ -29,9 +29,10 @@ function addressOf({ trace: process, call, start_ns: start, end_ns: end }) {
 }
 
 /** @param {Finding} finding */
-function itemOf({ id, gain_ns: gain, share, site, evidence, remedy, process, processes, example }) {
-    const percent = Math.round(100 * share);
-    const size = gain ? `: about ${formatDuration(gain)} to gain (${percent}%)` : "";
+function itemOf({ id, gain_ns: gain, share, site, evidence, remedy, process, processes, example,
+    estimated }) {
+    const percent = `${Math.round(100 * share)}%${estimated ? ", from estimated times" : ""}`;
+    const size = gain ? `: about ${formatDuration(gain)} to gain (${percent})` : "";
     const who = trace.processes.length > 1 ? ` in ${processes} of ${trace.processes.length} ` +
         `processes, most in ${process}` : "";
     return element("li", {},
@@ -41,10 +42,11 @@ function itemOf({ id, gain_ns: gain, share, site, evidence, remedy, process, pro
 }
 
 /** @param {import("./trace.js").Usage} usage */
-function usageOf({ gpu, process, wall_ns: wall, idle, ...busy }) {
+function usageOf({ gpu, process, wall_ns: wall, idle, estimated, ...busy }) {
+    const sign = estimated ? "~" : "";
     /** @param {[string, number][]} parts */
     const shares = (parts) => parts.filter(([, ns]) => ns >= wall / 2000)
-        .map(([words, ns]) => `${words} ${(100 * ns / wall).toFixed(1)}%`).join(", ");
+        .map(([words, ns]) => `${words} ${sign}${(100 * ns / wall).toFixed(1)}%`).join(", ");
     const used = shares([["kernels", busy.kernels_ns], ["communication", busy.communication_ns],
         ["copies", busy.copies_ns], ["idle", busy.idle_ns], ["unknown", busy.unknown_ns]]);
     const causes = shares(Object.entries(idle).map(([key, ns]) => [IDLE_CAUSES[key], ns]));
@@ -63,13 +65,24 @@ function boundOf({ kernel, process, bound, advice, time_ns: time, ...peaks }) {
         element("div", { className: "faint" }, advice));
 }
 
+/** @param {import("./trace.js").Omission} omission */
+function omissionOf({ findings, in_part: inPart, reason, process, processes }) {
+    const who = process && trace.processes.length > 1
+        ? ` in ${processes} of ${trace.processes.length} processes, such as ${process}` : "";
+    return element("li", {}, findings.join(", ") + (inPart ? " (in part)" : "") + who,
+        element("div", { className: "faint" }, reason));
+}
+
 /** @param {HTMLElement} sheet */
 export function showFindings(sheet) {
-    const { findings, gpus, kernels } = trace.job.analysis;
+    const { findings, gpus, kernels, not_judged: omissions } = trace.job.analysis;
     const list = element("ol", { className: "findings" });
     refill(list, findings.map(itemOf));
     sheet.replaceChildren(element("div", { className: "notes" },
-        element("h2", {}, findings.length ? "What to fix" : "No findings"), list,
+        element("h2", { hidden: !findings.length && omissions.length > 0 },
+            findings.length ? "What to fix" : "No findings"), list,
+        element("h2", { hidden: !omissions.length }, "Not judged"),
+        element("ul", { className: "omissions" }, ...omissions.map(omissionOf)),
         element("h2", { hidden: !kernels.length }, "Measured kernels"),
         element("ul", { className: "findings" }, ...kernels.slice(0, MOST_KERNELS).map(boundOf)),
         element("h2", { hidden: !gpus.length }, "Where the time went"),

@@ -60,14 +60,14 @@ function showSheet() {
 /** @returns {Tab[]} */
 function tabsWithContent() {
     const kinds = new Set(trace.types.map(({ kind }) => kind));
-    const { gpus, findings } = trace.job.analysis;
+    const { gpus, findings, not_judged: omissions } = trace.job.analysis;
     const subjects = new Set([...kinds].map((kind) => SUBJECTS[kind]));
     return /** @type {Tab[]} */ ([
         ...[...new Set(Object.values(SUBJECTS))].filter((one) => one && subjects.has(one)),
         ...(trace.types.some((type) => isWork(type) || type.waits) ? ["Lines"] : []),
         ...(trace.types.some(isWork) ? ["Flame graph"] : []),
         ...(kinds.has("copy") ? ["Bandwidth"] : []),
-        ...(gpus.length || findings.length ? ["Findings"] : []), "Notes"]);
+        ...(gpus.length || findings.length || omissions.length ? ["Findings"] : []), "Notes"]);
 }
 
 export function startPanel() {
