@@ -7,6 +7,7 @@ import pages
 from crafted_python import PythonCraft
 from crafting import POP, PUSH, SYNC, us
 
+CORPUS = harness.ROOT / "tests/traces/corpus"
 VIEW = (us(1000), us(5000))
 
 
@@ -58,6 +59,35 @@ class Steps(pages.PageCase):
         self.tab.press("]", "]", "]")
         self.assertEqual((self.text("#scope b"), self.counts("Kernels")),
                          ("step 8", {"solve": 1, "update": 1}))
+
+    def test_steps_equal_the_report(self):
+        for trace in (harness.ROOT / "examples/train.gtrace", CORPUS / "decoding-fixed.gtrace",
+                      self.craft(9, "hip")):
+            rows = harness.report(trace, "steps")
+            self.show(trace)
+            for row in rows[0], rows[len(rows) // 2], rows[-1]:
+                with self.subTest(trace=trace.name, step=row["Step"]):
+                    self.follow(f"step={row['Step']}")
+                    facts = self.facts()
+                    self.assertEqual(facts["Number"],
+                                     f"{row['Step']} of {len(rows)}, {row['Phase']}")
+                    self.assertIn(f"({int(row['Time (ns)']):,} ns)", facts["Duration"])
+                    self.assertEqual(number(facts["Start"]), int(row["Start (ns)"]))
+                    calls = self.counts("Calls")
+                    self.assertEqual(sum(count for name, count in calls.items()
+                                         if re.search("Launch(Kernel|$)", name)),
+                                     int(row["Launches"]))
+
+    def test_a_step_of_a_graph_has_its_nodes_and_leads_to_the_slowest(self):
+        trace = CORPUS / "decoding-fixed.gtrace"
+        self.show(trace, fragment="step=20")
+        self.assertEqual(list(self.counts("Graphs").values()), [1])
+        self.assertEqual(sum(self.counts("Kernels").values()), 51)
+        self.assertRegex(self.facts()["Shares"], r"^9\d% kernels, \d% idle$")
+        slowest = max((row for row in harness.report(trace, "steps") if row["Phase"] == "steady"),
+                      key=lambda row: int(row["Time (ns)"]))
+        self.click("#inspector dd:last-of-type button")
+        self.assertEqual(self.text("#scope b"), f"step {slowest['Step']}")
 
     def test_a_step_is_the_same_one_on_every_gpu_of_a_job(self):
         for rank in range(2):

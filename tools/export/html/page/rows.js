@@ -88,7 +88,7 @@ function addProcessRows(process) {
     for (const track of process.tracks.filter(({ role }) => role === "steps")) {
         rowsByTrack.set(track, addRow({ kind: "events", name: "Steps", parent, track,
             detail: formatCount(track.count), lanes: track.lanes,
-            hint: "The iterations of the program's loop, which gtrace found from its launches" }));
+            hint: "The iterations of the program's main loop. Click one to see its work." }));
     }
     addTrackRows(tracks.filter((track) => track.thread), parent);
     addTrackRows(tracks.filter((track) => !track.thread && !track.gpu), parent);
