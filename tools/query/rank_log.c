@@ -149,9 +149,9 @@ static void read_op(void *user, const struct gt_op *op) {
     }
     struct row *row = add_row(reading, type, op->call.start_ns, op->call.end_ns);
     row->call_id = op->call.id;
-    row->op_start_ns = op->start_ns;
-    row->op_end_ns = op->end_ns;
-    row->op_ns = gt_op_ns(op);
+    row->op_start_ns = gt_op_start_ns(op);
+    row->op_end_ns = gt_op_end_ns(op);
+    row->op_ns = gt_op_is_on_timeline(op) ? row->op_end_ns - row->op_start_ns : gt_op_ns(op);
     row->quality = (uint8_t)op->quality;
     row->may_send = type == ROW_COLLECTIVE && may_send(op->kernel);
     row->site = gt_sites_find(reading->logs->sites, op->call.place, op->kernel);
@@ -322,7 +322,8 @@ bool gt_rank_log_read(struct gt_rank_logs *logs, struct gt_member *member, struc
                                        .range = read_range,
                                        .window = read_window,
                                        .user = &reading,
-                                       .wants_places = true};
+                                       .wants_places = true,
+                                       .infers_spans = true};
     struct gt_trace *trace = gt_trace_read(member, &visitor, error);
     bool ok = trace;
     if (trace) {

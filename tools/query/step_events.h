@@ -29,7 +29,7 @@ enum gt_step_event_kind {
 
 struct gt_step_event {
     uint64_t call_start_ns, call_end_ns; /* for a range, its own start and end */
-    /* Without a span, `start_ns` is 0, and `end_ns` is the inferred duration or 0. */
+    /* An operation's span or inferred span, with its staging; both 0 if it has neither. */
     uint64_t start_ns, end_ns;
     uint64_t bytes;
     uint32_t symbol, thread, stream;
