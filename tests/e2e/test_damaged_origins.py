@@ -9,7 +9,7 @@ from crafted_python import PACKAGES, PythonCraft
 from crafting import ALLOC, DEVICE, GRAPH, LAUNCH, ODD_NAME, ORIGIN_NS, PUSH, SYNC, us
 from harness import GTRACE
 
-REPORTS = "lines,operators,syncs,transfers,memory,nvtx_kern_sum,nvtx_gpu_proj_sum"
+REPORTS = "steps,lines,operators,syncs,transfers,memory,nvtx_kern_sum,nvtx_gpu_proj_sum"
 FILES = ("", "/", "..", "/../..", "<", "<string>", "a", "/bin/", "/bin/a", "/app/train.py",
          "/tmp/ipykernel_1/", "/site-packages/", "/lib/python3.12/", "x.runfiles/pip_a/", ODD_NAME,
          f"{PACKAGES}/torch/_dynamo/eval_frame.py", b"/a\0b.py")

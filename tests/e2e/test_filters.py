@@ -78,6 +78,8 @@ class Filters(harness.TestCase):
     def test_a_time_or_range_gives_the_table_of_that_part_alone(self):
         middle = self.write("middle", [1])
         for command in (*self.tables(), *(["analyze", "-f", "csv", "-r", rule] for rule in RULES)):
+            if command[-1] == "steps":
+                continue  # Steps come from the whole trace; test_steps.py checks their filters.
             with self.subTest(" ".join(command)):
                 expected = self.rows(*command, middle)
                 self.assertNotEqual(self.rows(*command, self.whole), expected)

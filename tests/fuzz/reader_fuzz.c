@@ -241,7 +241,8 @@ static void analyze(struct gt_member *member) {
 }
 
 static void report_sites(const struct gt_names *paths) {
-    static const char *const names[] = {"lines", "operators", "syncs", "transfers", "memory"};
+    static const char *const names[] = {"lines",     "operators", "syncs",
+                                        "transfers", "memory",    "steps"};
     struct gt_request *requests = gt_alloc(COUNT(names) * sizeof *requests);
     struct gt_error error;
     for (size_t i = 0; i < COUNT(names); i++) {
