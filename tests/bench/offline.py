@@ -31,7 +31,8 @@ MOST_MIB = 256
 SUMMARIES = ["-f", "csv", "-r",
              "cuda_api_sum,cuda_gpu_kern_sum,cuda_gpu_mem_time_sum,cuda_gpu_mem_size_sum"]
 ANALYSES = [["analyze"], ["stats", "-r", "transfers,memory"],
-            ["stats", "-r", "lines,operators,syncs"], ["stats", "-r", "steps"], ["diff"]]
+            ["stats", "-r", "lines,operators,syncs"], ["stats", "-r", "steps"],
+            ["diff", "--by", "run"], ["diff"]]
 # For each listing, the counts from make_trace that add up to its number of rows.
 LISTINGS = {"cuda_gpu_trace": ("launches", "memory_operations"), "cuda_api_trace": ("calls",),
             "rocprof_kernel_trace": ("launches",)}
@@ -139,7 +140,7 @@ def measure(build: Path, directory: Path, nsys: Optional[str], launches: int, ro
 
     def command(what: str, words: list[str], trace: Trace) -> Job:
         return Job(f"gtrace, {what}, {trace.counts['launches']:,}",
-                   [str(gtrace), *words, *[str(trace.path)] * (1 + (words == ["diff"]))])
+                   [str(gtrace), *words, *[str(trace.path)] * (1 + (words[0] == "diff"))])
 
     def on_both_sizes(kinds: dict[str, list[str]]) -> dict[str, tuple[Job, Job]]:
         return {what: (command(what, words, small), command(what, words, large))

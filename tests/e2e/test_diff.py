@@ -64,7 +64,7 @@ class Crafted(harness.TestCase):
     def test_a_row(self):
         rows = self.compare([("k", 100, 1)] * 10, [("k", 110, 1)] * 20, 3).stdout.splitlines()
         self.assertEqual(rows[3], "slower,120.0,2.8,1000000,2200000,10,20,100000.0,110000.0,10.0,"
-                                  "kernel,k")
+                                  "kernel,k,,,,")
 
     def test_one_disturbed_launch_is_noise(self):
         self.assertEqual(verdicts(self.compare([("k", 100, 1)] * 20,

@@ -1,4 +1,4 @@
-#include "tools/analyze/run_extent.h"
+#include "tools/analyze/diff/run_extent.h"
 
 #include <inttypes.h>
 #include <stdio.h>

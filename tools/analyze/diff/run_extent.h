@@ -1,7 +1,7 @@
 /* Decides whether the traces on each side of a comparison hold the whole of their run. A total from
  * a part of a run is too low, and so could hide a regression or fake one. */
-#ifndef GT_TOOLS_ANALYZE_RUN_EXTENT_H
-#define GT_TOOLS_ANALYZE_RUN_EXTENT_H
+#ifndef GT_TOOLS_ANALYZE_DIFF_RUN_EXTENT_H
+#define GT_TOOLS_ANALYZE_DIFF_RUN_EXTENT_H
 
 #include "tools/model/trace.h"
 
