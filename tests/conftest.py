@@ -7,7 +7,7 @@ from typing import Any, Iterator, Optional
 
 import pytest
 
-sys.path[:0] = [str(Path(__file__).parent / name) for name in ("support", "e2e", "bench")]
+sys.path[:0] = [str(Path(__file__).parent / name) for name in ("support", "e2e", "bench", "corpus")]
 
 import cmocka_cases  # noqa: E402
 import harness  # noqa: E402

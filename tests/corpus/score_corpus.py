@@ -25,12 +25,12 @@ NEAR_LINES = 3
 @dataclasses.dataclass
 class Score:
     row: Row
+    analysis: dict[str, Any]
     found: list[Finding]  # of this form's fault
     later: list[Finding]  # of a fault that a later form fixes
     false: list[Finding]
     is_beside: bool  # the fault's line is not in the trace
     measured_ms: Optional[float]  # what the fix gains in a step
-    step_ms: Optional[float]  # the mean step that gtrace found
 
     @property
     def is_missed(self) -> bool:
@@ -80,6 +80,12 @@ def names_fault(finding: Finding, row: Row, is_beside: bool) -> bool:
     if is_beside:
         return any(file == faulty_file and abs(line - faulty_line) <= NEAR_LINES
                    for file, line in ends for faulty_file, faulty_line in lines_of(row))
+    # A finding that is spread over many lines must have most of its gain on the faulty ones.
+    sites = finding["main_sites"]
+    if len(sites) > 1:
+        gain_ns = sum(each["gain_ns"] or 0 for each in sites if place_of(each) in lines_of(row))
+        if 2 * gain_ns > finding["gain_ns"]:
+            return True
     return bool(lines_of(row) & {place_of(finding), *ends})
 
 
@@ -95,8 +101,7 @@ def score(gtrace: Path, folder: Path, row: Row) -> Score:
     trace = trace if trace.is_dir() else folder / f"{row['trace']}.gtrace"
     analysis = json.loads(output_of(gtrace, "analyze", "-f", "json", trace))
     is_beside = ".py:" in row["lines"] and not lines_of(row) & python_lines_in(gtrace, trace)
-    steps = analysis.get("steps")
-    result = Score(row, [], [], [], is_beside, None, steps[0]["mean_ns"] / 1e6 if steps else None)
+    result = Score(row, analysis, [], [], [], is_beside, None)
     if later_rows:
         result.measured_ms = float(row["untraced_ms"]) - float(later_rows[0]["untraced_ms"])
     for finding in analysis["findings"]:
@@ -113,10 +118,11 @@ def score(gtrace: Path, folder: Path, row: Row) -> Score:
 
 def describe(result: Score) -> str:
     row, ratio = result.row, result.gain_ratio
-    step = f"{result.step_ms:.4f} ms" if result.step_ms else "none"
+    steps = result.analysis["processes"][0]["steps"]
+    step = f"{steps['mean_ns'] / 1e6:.4f} ms" if steps else "none"
     lines = [f"{row['trace']}: step {step}, by its own timer {row['traced_ms']} ms"]
-    for verdict, findings in ("true", result.found), ("later", result.later), ("FALSE",
-                                                                               result.false):
+    verdicts = {"true": result.found, "later": result.later, "FALSE": result.false}
+    for verdict, findings in verdicts.items():
         lines += [f"    {verdict:6} {each['id']}, {(each['step_gain_ns'] or 0) / 1e6:.3f} ms a "
                   f"step ({each['share']:.1%}): {each['where']}" for each in findings]
     if result.is_missed:
@@ -129,13 +135,20 @@ def describe(result: Score) -> str:
 
 def totals(results: list[Score]) -> str:
     faulty = [each for each in results if each.row["findings"]]
-    found = [each for each in faulty if each.found]
     ratios = [each.gain_ratio for each in results if each.gain_ratio is not None]
     findings = sum(len(each.found + each.later + each.false) for each in results)
-    return (f"{len(found)} of {len(faulty)} faults found, {sum(each.is_beside for each in found)} "
-            f"beside a line that makes no GPU call; {sum(len(each.false) for each in results)} of "
-            f"{findings} findings false; {len(ratios)} gains, from {min(ratios, default=0):.2f} to "
-            f"{max(ratios, default=0):.2f} times the measured ones")
+    return (f"{len(results)} | {sum(bool(each.found) for each in faulty)} of {len(faulty)} | "
+            f"{sum(len(each.false) for each in results)} of {findings} | "
+            f"{min(ratios, default=0):.2f} to {max(ratios, default=0):.2f}")
+
+
+def table(results: list[Score]) -> list[str]:
+    """Returns the rows of the table in docs/analysis.md."""
+    sampled = [each for each in results if each.row["trace"].endswith("-sampled")]
+    return ["| Timing | Traces | Faults found | False findings | Estimated gain over measured gain |",
+            "|---|---|---|---|---|",
+            f"| Default | {totals([each for each in results if each not in sampled])} |",
+            f"| `--timing=sampled` | {totals(sampled)} |"]
 
 
 def main() -> int:
@@ -145,9 +158,9 @@ def main() -> int:
     options = parser.parse_args()
     results = [score(options.gtrace, options.folder, row) for row in read_truth(options.folder)]
     print(*map(describe, results), sep="\n")
-    for name, is_sampled in ("Fully timed", False), ("Sampled", True):
-        part = [each for each in results if each.row["trace"].endswith("-sampled") == is_sampled]
-        print(f"{name}, {len(part)} traces: {totals(part)}")
+    print("", *table(results), sep="\n")
+    print("Found beside a line that makes no GPU call:",
+          *(each.row["trace"] for each in results if each.found and each.is_beside))
     return int(any(each.false or each.is_missed or each.is_gain_off for each in results))
 
 

@@ -166,12 +166,19 @@ class Rules(CraftedCase):
                 self.copy(3000 * step + 2000, 990, MB, (DEVICE, PINNED), to=128 + step * moves)
             self.assertEqual(self.ids(60_000), expected)
 
-    def test_one_long_pause_counts_only_after_start_up(self):
-        for launches_before, expected in ((1, []), (50, ["gpu-idle"])):
+    def test_long_pauses_count_only_after_start_up_and_if_they_recur(self):
+        for pauses, expected in (((1,), []), ((50,), []), ((30, 50), ["gpu-idle"])):
             self.begin()
             for launch in range(60):
-                self.launch(1000 * launch + 500_000 * (launch >= launches_before), 996)
-            self.assertEqual(self.ids(600_000), expected)
+                self.launch(1000 * launch + 500_000 * sum(launch >= at for at in pauses), 996)
+            self.assertEqual(self.ids(1_100_000), expected)
+
+    def test_one_long_pause_counts_in_a_program_without_steps(self):
+        craft = self.begin()
+        for launch in range(60):
+            self.launch(1000 * launch + 500_000 * (launch >= 50), 996,
+                        craft.define("kernel", name=f"k{launch}"))
+        self.assertEqual(self.ids(600_000), ["gpu-idle"])
 
     def test_one_pageable_buffer_that_is_sent_again_and_again(self):
         self.begin()

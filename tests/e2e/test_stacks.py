@@ -150,7 +150,7 @@ class Lines(StackCase):
         self.assertEqual(self.sites(self.trace(self.build("-g"), 1, plugin))[10],
                          "include/cuda/own.h:2 (run)")
 
-    def test_a_pause_is_blamed_on_the_launch_after_it(self):
+    def test_a_pause_ends_at_the_line_of_the_launch_after_it(self):
         self.virtual_time = True
         trace = self.trace(self.build("-g", source=with_main("""
             for (int i = 0; i < 100; i++) {
@@ -159,7 +159,7 @@ class Lines(StackCase):
                 cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
             }""")))
         self.assertRegex(harness.run([GTRACE, "analyze", trace.path]).stdout,
-                         r"1. gpu-idle.*\n +Where: app.cc:\d+ \(Solver::step\)\n.*GPU call.\n")
+                         r"1. gpu-idle.*\n +Where: .*app.cc:\d+ \(Solver::step\)\n.*GPU call.\n")
 
     def test_without_libunwind(self):
         trace = self.trace(self.build("-g"), 1, env=self.without("libunwind.so.8"))
@@ -195,7 +195,7 @@ class NoLines(StackCase):
     def test_a_stripped_program(self):
         trace = self.trace(self.build("-s"), 1)
         self.assert_offsets(trace, "no lines or names")
-        self.assertIn("never freed", harness.run([GTRACE, "analyze", trace.path]).stderr)
+        self.assertIn("never freed", harness.run([GTRACE, "analyze", trace.path]).stdout)
 
     def test_a_rebuilt_or_missing_program_and_a_copy_beside_the_trace(self):
         program = self.build("-g")

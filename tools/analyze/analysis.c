@@ -2,15 +2,9 @@
 
 #include <stdlib.h>
 
+#include "tools/analyze/judged_part.h"
 #include "tools/analyze/rule.h"
 #include "tools/model/load/read_trace.h"
-
-/* The period in which a GPU worked, from the start of its first operation to the end of its last.
- * `startup_ns` is the idle time within the period that counts as start-up. A zeroed period is
- * empty. */
-struct work_period {
-    uint64_t first_ns, last_ns, startup_ns;
-};
 
 /* The state of the analysis of one trace. */
 struct reading {
@@ -22,10 +16,11 @@ struct reading {
     struct gt_warmup warmup;
     struct gt_framework_votes votes;
     struct gt_usages usages;
-    /* The rules' call_starts, op_starts and ends callbacks see only activities that start at or
-     * after steady_ns. It is the end of start-up for a Python process, and otherwise 0. */
-    uint64_t first_call_ns, steady_ns;
-    struct gt_idmap periods; /* struct work_period, by GPU number */
+    uint64_t first_call_ns;
+    struct gt_step_finder *step_finder;
+    struct gt_steps *steps;
+    struct gt_judged_part part; /* in the time-ordered pass, the rules see only this */
+    struct gt_overview overview;
 };
 
 #define FOR_EACH_RULE(reading, hook, ...)                                                      \
@@ -55,6 +50,7 @@ static void read_call(void *user, const struct gt_call *call) {
     reading->subject.vendor = call->function->vendor;
     reading->subject.launches +=
         call->function->kind == GT_CALL_LAUNCH || call->function->kind == GT_CALL_GRAPH;
+    gt_step_finder_add_call(reading->step_finder, call);
     gt_time_order_add_call(reading->time_order, call);
     FOR_EACH_RULE(reading, call, call)
 }
@@ -71,6 +67,8 @@ static void read_op(void *user, const struct gt_op *op) {
         }
     }
     gt_framework_votes_add(&reading->votes, op->call.place);
+    gt_step_finder_add_op(reading->step_finder, op);
+    gt_judged_part_add_op(&reading->part, op);
     gt_time_order_add_op(reading->time_order, op, gt_warmup_add(&reading->warmup, op));
     FOR_EACH_RULE(reading, op, op)
 }
@@ -88,6 +86,7 @@ static void read_memory(void *user, const struct gt_memory_use *use) {
 
 static void read_range(void *user, const struct gt_range *range) {
     struct reading *reading = user;
+    gt_step_finder_add_range(reading->step_finder, range);
     FOR_EACH_RULE(reading, range, range)
 }
 
@@ -96,8 +95,10 @@ static void read_tensors(void *user, const struct gt_tensors *tensors) {
     FOR_EACH_RULE(reading, tensors, tensors)
 }
 
-static void read_window(void *reading, bool opened, uint64_t time_ns) {
-    gt_time_order_add_window(((struct reading *)reading)->time_order, opened, time_ns);
+static void read_window(void *user, bool opened, uint64_t time_ns) {
+    struct reading *reading = user;
+    gt_step_finder_add_window(reading->step_finder, opened, time_ns);
+    gt_time_order_add_window(reading->time_order, opened, time_ns);
 }
 
 /* A copy that a framework's own thread made has no line, so it takes the program's latest. Returns
@@ -131,12 +132,8 @@ static void start_op(struct reading *reading, const struct gt_activity *op, stru
         gt_put(&subject->kernel_sites, (uintptr_t)op->kernel, (void *)op->site);
     }
     struct gt_activity copy;
-    if (op->start_ns >= reading->steady_ns) {
-        struct work_period *period =
-            gt_item_for(&reading->periods, op->stream->context->device->number, sizeof *period);
-        period->startup_ns += period->first_ns ? gap->by_use[GT_USE_STARTUP] : 0;
-        period->first_ns = period->first_ns ? period->first_ns : op->start_ns;
-        period->last_ns = gt_max(period->last_ns, op->end_ns);
+    if (gt_judged_part_has(&reading->part, op)) {
+        gt_overview_add_op(&reading->overview, op, gap);
         op = with_line(subject, op, &copy);
         FOR_EACH_RULE(reading, op_starts, op, gap)
         if (is_launch) {
@@ -153,14 +150,14 @@ static void start_activity(void *user, const struct gt_activity *activity) {
     gt_usages_add(&reading->usages, activity, &gap);
     if (gt_activity_has_span(activity)) {
         start_op(reading, activity, &gap);
-    } else if (gt_activity_is_call(activity) && activity->start_ns >= reading->steady_ns) {
+    } else if (gt_activity_is_call(activity) && gt_judged_part_has(&reading->part, activity)) {
         FOR_EACH_RULE(reading, call_starts, activity)
     }
 }
 
 static void start_node(void *user, const struct gt_activity *kernel) {
     struct reading *reading = user;
-    if (kernel->start_ns >= reading->steady_ns) {
+    if (gt_judged_part_has(&reading->part, kernel)) {
         FOR_EACH_RULE(reading, node_starts, kernel)
     }
 }
@@ -168,63 +165,54 @@ static void start_node(void *user, const struct gt_activity *kernel) {
 static void end_activity(void *user, const struct gt_activity *activity,
                          const struct gt_overlap *overlap) {
     struct reading *reading = user;
-    if (activity->start_ns >= reading->steady_ns) {
+    if (gt_judged_part_has(&reading->part, activity)) {
         struct gt_activity copy;
         activity = with_line(&reading->subject, activity, &copy);
         FOR_EACH_RULE(reading, ends, activity, overlap)
     }
 }
 
-static uint64_t working_ns(const struct reading *reading, const struct work_period *period) {
-    return gt_saturating_sub(gt_saturating_sub(period->last_ns, period->first_ns),
-                             period->startup_ns + reading->usages.closed_ns);
-}
-
-static void find_working_time(struct reading *reading) {
+/* Finds the steps, and chooses the part of the run to judge and the base of its percentages. */
+static void choose_part(struct reading *reading, const struct gt_analysis *analysis,
+                        const struct gt_trace *trace) {
     struct gt_subject *subject = &reading->subject;
-    struct work_period all = {.first_ns = UINT64_MAX};
-    size_t position = 0;
-    for (const struct work_period *one; (one = gt_next_item(&reading->periods, &position));) {
-        subject->gpus_ns += working_ns(reading, one);
-        all = (struct work_period){.first_ns = gt_min(all.first_ns, one->first_ns),
-                                   .last_ns = gt_max(all.last_ns, one->last_ns),
-                                   .startup_ns = gt_max(all.startup_ns, one->startup_ns)};
+    const struct gt_steps *steps = reading->steps =
+        gt_step_finder_finish(reading->step_finder, trace);
+    bool is_python = analysis->sites.is_python;
+    bool by_step =
+        steps->count && !gt_trace_has_replays(trace) &&
+        (analysis->step_range || gt_steps_stand_for_run(&reading->part, steps, is_python));
+    gt_step_finder_free(reading->step_finder);
+    reading->step_finder = NULL;
+    if (by_step) {
+        gt_judged_part_set_steps(&reading->part, steps, trace);
+    } else if (is_python) {
+        reading->part.from_ns = subject->warm.time_ns;
     }
-    subject->base.ns = gt_min(working_ns(reading, &all), subject->gpus_ns);
-    gt_idmap_clear(&reading->periods, free);
-}
-
-static void add_shares(struct gt_base *base, const struct gt_usage *usage) {
-    const uint64_t *ns = usage->ns;
-    base->shares_ns[GT_SHARE_KERNELS] += ns[GT_USE_KERNELS];
-    base->shares_ns[GT_SHARE_COMMUNICATION] += ns[GT_USE_COMMUNICATION];
-    base->shares_ns[GT_SHARE_COPIES] += ns[GT_USE_COPIES];
-    base->shares_ns[GT_SHARE_UNKNOWN] += ns[GT_USE_UNTIMED];
-    for (enum gt_use use = GT_USE_HOST; use <= GT_USE_QUEUED; use++) {
-        base->shares_ns[GT_SHARE_IDLE] += ns[use];
-    }
+    gt_overview_begin(&reading->overview, trace, steps, by_step);
+    subject->base = reading->overview.base;
 }
 
 static void visit_in_time_order(struct reading *reading, struct gt_analysis *analysis,
                                 const struct gt_trace *trace) {
     struct gt_subject *subject = &reading->subject;
-    bool is_python = analysis->sites.is_python;
+    const struct gt_steps *steps = reading->part.steps;
     subject->launches = 0;
-    reading->steady_ns = is_python ? subject->warm.time_ns : 0;
     reading->usages = (struct gt_usages){
         .begin_ns = trace->file.first_frame ? reading->first_call_ns : trace->origin_ns,
-        .warm_ns = subject->warm.time_ns,
-        .warms_up_slowly = is_python};
+        .warm_ns = steps ? steps->steady_start_ns : subject->warm.time_ns,
+        .warms_up_slowly = steps || analysis->sites.is_python};
     gt_time_order_visit(
         reading->time_order,
         &(struct gt_time_order_visitor){
             .start = start_activity, .end = end_activity, .node = start_node, .user = reading});
-    find_working_time(reading);
+    subject->gpus_ns = gt_overview_end(&reading->overview, reading->usages.closed_ns);
+    subject->base = reading->overview.base;
     for (size_t i = 0; i < reading->usages.gpu_count; i++) {
         analysis->usages = gt_reserve(analysis->usages, &analysis->usage_capacity,
                                       analysis->usage_count + 1, sizeof *analysis->usages);
-        analysis->usages[analysis->usage_count] = gt_usages_take(&reading->usages, i, trace);
-        add_shares(&subject->base, &analysis->usages[analysis->usage_count++]);
+        analysis->usages[analysis->usage_count++] = gt_usages_take(&reading->usages, i, trace);
+        reading->overview.is_estimate |= analysis->usages[analysis->usage_count - 1].is_estimate;
     }
 }
 
@@ -237,6 +225,7 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
     subject->all_launches = subject->launches;
     subject->framework =
         analysis->sites.is_python ? gt_framework_votes_winner(&reading->votes) : GT_FRAMEWORK_NONE;
+    choose_part(reading, analysis, trace);
     if (gt_unjudged_add_trace(&analysis->unjudged, trace)) {
         visit_in_time_order(reading, analysis, trace);
         gt_unjudged_add_unknown_time(&analysis->unjudged, trace, &subject->base);
@@ -246,6 +235,9 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
     }
     gt_causes_report(&subject->causes, &subject->base, subject->findings);
     gt_notes_add(&analysis->notes, trace);
+    analysis->overviews = gt_reserve(analysis->overviews, &analysis->overview_capacity,
+                                     analysis->overview_count + 1, sizeof *analysis->overviews);
+    analysis->overviews[analysis->overview_count++] = reading->overview;
 }
 
 bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
@@ -257,6 +249,8 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                                           .bounds = &analysis->bounds,
                                           .notes = &analysis->notes,
                                           .spill = &spill},
+                              .step_finder =
+                                  gt_step_finder_new(analysis->step_range, &analysis->sites),
                               .time_order = gt_time_order_new(&spill, &analysis->sites)};
     const struct gt_visitor visitor = {.call = read_call,
                                        .op = read_op,
@@ -274,7 +268,7 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
     if (trace) {
         judge(&reading, analysis, trace);
     }
-    bool ok = trace && gt_spill_check(&spill, error);
+    bool ok = trace && gt_spill_check(&spill, error) && gt_steps_check(reading.steps, error);
     for (size_t i = 0; i < reading.rule_count; i++) {
         free(reading.states[i]);
     }
@@ -283,6 +277,8 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
     gt_framework_votes_free(&reading.votes);
     gt_usages_free(&reading.usages);
     gt_warmup_free(&reading.warmup);
+    gt_step_finder_free(reading.step_finder);
+    gt_steps_free(reading.steps);
     gt_time_order_free(reading.time_order);
     gt_spill_free(&spill);
     gt_trace_free(trace);
@@ -300,6 +296,10 @@ void gt_analysis_free(struct gt_analysis *analysis) {
         free(analysis->usages[i].name);
     }
     free(analysis->usages);
+    for (size_t i = 0; i < analysis->overview_count; i++) {
+        gt_overview_free(&analysis->overviews[i]);
+    }
+    free(analysis->overviews);
     gt_findings_free(&analysis->findings);
     gt_unjudged_free(&analysis->unjudged);
     gt_bounds_free(&analysis->bounds);

@@ -1,6 +1,6 @@
-/* The analysis behind `gtrace analyze`: where each GPU's time went, what limits each measured
- * kernel, and the findings. analysis.c runs the rules over each trace, and print.c shows the
- * result. */
+/* The analysis behind `gtrace analyze`: the steps and where their time went, what limits each
+ * measured kernel, and the findings. analysis.c runs the rules over each trace, and print.c shows
+ * the result. */
 #ifndef GT_TOOLS_ANALYZE_ANALYSIS_H
 #define GT_TOOLS_ANALYZE_ANALYSIS_H
 
@@ -8,13 +8,17 @@
 
 #include "tools/analyze/bound.h"
 #include "tools/analyze/finding.h"
+#include "tools/analyze/overview.h"
 #include "tools/analyze/unjudged.h"
 #include "tools/query/notes.h"
 #include "tools/query/usage.h"
 
 /* A zeroed analysis is empty. */
 struct gt_analysis {
-    struct gt_usage *usages;
+    const char *step_range;        /* see gt_step_finder_new; the caller may set it */
+    struct gt_overview *overviews; /* one for each process */
+    size_t overview_count, overview_capacity;
+    struct gt_usage *usages; /* each GPU's whole run */
     size_t usage_count, usage_capacity;
     struct gt_findings findings;
     struct gt_unjudged unjudged;

@@ -8,8 +8,6 @@
 /* A finding is dropped if its gain is below either limit: a fraction of the base, or a number of
  * nanoseconds. So small a gain is not worth a change, and could be caused by tracing itself. */
 static const double least_share = 0.05;
-/* Steps leave out start-up and repeat each other, so a smaller gain can be trusted. */
-static const double least_step_share = 0.03;
 static const uint64_t least_gain_ns = 1000000;
 /* The share that is enough for a cause, if other causes of its kind make up the rest. */
 static const double least_part = 0.01;
@@ -30,7 +28,8 @@ static bool reaches(const struct gt_base *base, const struct gt_finding_kind *ki
 
 bool gt_gain_matters(const struct gt_base *base, const struct gt_finding_kind *kind,
                      uint64_t gain_ns) {
-    return reaches(base, kind, gain_ns, base->steps ? least_step_share : least_share);
+    return reaches(base, kind, gain_ns,
+                   base->steps && kind->least_step_share ? kind->least_step_share : least_share);
 }
 
 void gt_causes_add(struct gt_causes *causes, struct gt_finding finding) {

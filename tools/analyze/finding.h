@@ -27,6 +27,8 @@ struct gt_finding_kind {
     const struct gt_rule *rule; /* several kinds may share one rule */
     enum gt_waste cost;
     unsigned saves; /* GT_SAVES_* bits, or 0 for any time */
+    double
+        least_step_share; /* the least gain to report, as a fraction of a step; 0 for the usual */
     /* True if sites with this kind of finding need not share a cause. Each site with a large gain
      * is then a finding of its own. */
     bool has_many_causes;

@@ -9,86 +9,9 @@
 #include "tools/base/text.h"
 
 enum {
-    MOST_GPUS_IN_FULL = 4,
     MOST_BOUNDS = 10,
     NAME_WIDTH = 96,
 };
-
-static const struct {
-    const char *key, *heading, *words;
-} uses[GT_USE_COUNT] = {
-    [GT_USE_KERNELS] = {"kernels_ns", "Kernels", "kernels"},
-    [GT_USE_COMMUNICATION] = {"communication_ns", "Comm.",
-                              "communication kernels, with no other kernel"},
-    [GT_USE_COPIES] = {"copies_ns", "Copies", "copies and memsets, with no kernel"},
-    [GT_USE_STARTUP] = {"startup_ns", "Start-up", "start-up"},
-    [GT_USE_HOST] = {"host_busy_ns", "Host", "host busy between launches"},
-    [GT_USE_IN_COPY] = {"host_in_copy_ns", "In copy", "host blocked in a copy"},
-    [GT_USE_IN_ALLOC] = {"host_in_alloc_ns", "In alloc", "host blocked in an allocation or free"},
-    [GT_USE_IN_SYNC] = {"host_in_sync_ns", "In sync", "host blocked in a synchronisation"},
-    [GT_USE_QUEUED] = {"queued_ns", "Queued", "between queued work, gtrace's events included"},
-    [GT_USE_AFTER] = {"after_ns", "After", "after the last work"},
-    [GT_USE_UNTIMED] = {"unknown_ns", "Unknown", "unknown, beside work that was not timed"},
-};
-
-static uint64_t sum_of(const struct gt_usage *usage, enum gt_use first, enum gt_use last) {
-    uint64_t ns = 0;
-    for (enum gt_use use = first; use <= last; use++) {
-        ns += usage->ns[use];
-    }
-    return ns;
-}
-
-static uint64_t wall_ns(const struct gt_usage *usage) {
-    return sum_of(usage, GT_USE_KERNELS, GT_USE_UNTIMED);
-}
-
-static uint64_t idle_ns(const struct gt_usage *usage) {
-    return sum_of(usage, GT_USE_STARTUP, GT_USE_AFTER);
-}
-
-static double percent(const struct gt_usage *usage, uint64_t ns) {
-    return ns ? 100 * (double)ns / (double)wall_ns(usage) : 0;
-}
-
-static void print_share(FILE *file, const struct gt_usage *usage, uint64_t ns, int indent,
-                        const char *words) {
-    char time[sizeof(struct gt_short_text) + 1];
-    snprintf(time, sizeof time, "%s%s", usage->is_estimate ? "~" : "", gt_duration_of(ns).text);
-    fprintf(file, "%*s%6.1f%% %9s  %s\n", indent, "", percent(usage, ns), time, words);
-}
-
-static void print_usage(FILE *file, const struct gt_usage *usage) {
-    gt_text_line(file, "GPU %" PRIu64 " (%s), in the %s of %s%s:", usage->gpu, usage->name,
-                 gt_duration_of(wall_ns(usage)).text, usage->member->label,
-                 usage->is_estimate ? ", estimated from the work that was timed" : "");
-    for (enum gt_use use = GT_USE_KERNELS; use < GT_USE_COUNT; use++) {
-        if (use == GT_USE_STARTUP) {
-            print_share(file, usage, idle_ns(usage), 0, "idle:");
-        }
-        if (usage->ns[use]) {
-            print_share(file, usage, usage->ns[use],
-                        use >= GT_USE_STARTUP && use <= GT_USE_AFTER ? 4 : 0, uses[use].words);
-        }
-    }
-}
-
-static void print_usage_table(FILE *file, const struct gt_analysis *analysis) {
-    fprintf(file, "%9s", "Wall");
-    for (int use = 0; use < GT_USE_COUNT; use++) {
-        fprintf(file, "%9s", uses[use].heading);
-    }
-    fputs("  Process\n", file);
-    for (size_t i = 0; i < analysis->usage_count; i++) {
-        const struct gt_usage *usage = &analysis->usages[i];
-        fprintf(file, "%9s", gt_duration_of(wall_ns(usage)).text);
-        for (int use = 0; use < GT_USE_COUNT; use++) {
-            fprintf(file, "%8.1f%%", percent(usage, usage->ns[use]));
-        }
-        gt_text_line(file, "  %s, GPU %" PRIu64 "%s", usage->member->label, usage->gpu,
-                     usage->is_estimate ? " (estimated)" : "");
-    }
-}
 
 /* Returns the words after "Where:". The caller frees them. */
 static char *where_of(const struct gt_finding *finding) {
@@ -198,22 +121,9 @@ static void print_bounds(const struct gt_bounds *bounds, FILE *file) {
     gt_shortener_free(&shortener);
 }
 
-static void print_usages(const struct gt_analysis *analysis, FILE *file) {
-    fputs("======== Where the time went:\n", file);
-    if (analysis->usage_count > MOST_GPUS_IN_FULL) {
-        print_usage_table(file, analysis);
-    } else if (!analysis->usage_count) {
-        fputs("No GPU work with times.\n", file);
-    }
-    for (size_t i = 0; analysis->usage_count <= MOST_GPUS_IN_FULL && i < analysis->usage_count;
-         i++) {
-        print_usage(file, &analysis->usages[i]);
-    }
-}
-
 void gt_analysis_print(const struct gt_analysis *analysis, FILE *file) {
     if (analysis->usage_count || !analysis->bounds.count) {
-        print_usages(analysis, file);
+        gt_overviews_print(analysis->overviews, analysis->overview_count, file);
     }
     if (analysis->bounds.count) {
         fputs(analysis->usage_count ? "\n" : "", file);
@@ -235,29 +145,6 @@ static void add_nonzero_or_null(struct gt_json *json, const char *key, uint64_t 
     } else {
         gt_json_null(json, key);
     }
-}
-
-static void add_uses(struct gt_json *json, const struct gt_usage *usage, enum gt_use first,
-                     enum gt_use last) {
-    for (enum gt_use use = first; use <= last; use++) {
-        gt_json_unsigned(json, uses[use].key, usage->ns[use]);
-    }
-}
-
-static void add_usage(struct gt_json *json, const struct gt_usage *usage) {
-    gt_json_begin_object(json, NULL);
-    gt_json_unsigned(json, "gpu", usage->gpu);
-    gt_json_name(json, "name", usage->name);
-    gt_json_name(json, "process", usage->member->label);
-    gt_json_unsigned(json, "wall_ns", wall_ns(usage));
-    gt_json_unsigned(json, "idle_ns", idle_ns(usage));
-    add_uses(json, usage, GT_USE_KERNELS, GT_USE_COPIES);
-    gt_json_begin_object(json, "idle");
-    add_uses(json, usage, GT_USE_STARTUP, GT_USE_AFTER);
-    gt_json_end(json);
-    add_uses(json, usage, GT_USE_UNTIMED, GT_USE_UNTIMED);
-    gt_json_bool(json, "estimated", usage->is_estimate);
-    gt_json_end(json);
 }
 
 static void add_site(struct gt_json *json, const struct gt_site *site) {
@@ -343,10 +230,17 @@ void gt_analysis_add_json(const struct gt_analysis *analysis, struct gt_builder 
                           const char *newline) {
     struct gt_json json = {.spaced = true, .escapes_tags = true};
     gt_json_begin_object(&json, NULL);
+    gt_json_begin_array(&json, "processes");
+    for (size_t i = 0; i < analysis->overview_count; i++) {
+        gt_json_break(&json, newline);
+        gt_overview_add_json(&analysis->overviews[i], &json);
+    }
+    gt_json_end(&json);
+    gt_json_break(&json, newline);
     gt_json_begin_array(&json, "gpus");
     for (size_t i = 0; i < analysis->usage_count; i++) {
         gt_json_break(&json, newline);
-        add_usage(&json, &analysis->usages[i]);
+        gt_usage_add_json(&analysis->usages[i], &json);
     }
     gt_json_end(&json);
     gt_json_break(&json, newline);

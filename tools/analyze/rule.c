@@ -66,17 +66,21 @@ bool gt_is_from_framework(const struct gt_subject *subject, const struct gt_acti
             subject->launchers.count && !gt_idmap_get(&subject->launchers, activity->thread));
 }
 
-struct gt_short_text gt_times_of(const struct gt_subject *subject, uint64_t count) {
-    struct gt_short_text out;
+struct gt_times_text gt_times_of(const struct gt_subject *subject, uint64_t count) {
+    struct gt_times_text out;
     uint64_t steps = subject->base.steps;
-    bool is_regular = steps && count >= steps - steps / 10;
-    uint64_t times = is_regular ? (count + steps / 2) / steps : count;
-    const char *unit = is_regular ? " a step" : "";
-    if (times == 1) {
-        snprintf(out.text, sizeof out.text, "once%s", unit);
-    } else {
-        snprintf(out.text, sizeof out.text, "%" PRIu32 " times%s",
-                 (uint32_t)gt_min(times, UINT32_MAX), unit);
+    uint64_t each = steps ? (count + steps / 2) / steps : 0;
+    bool is_regular =
+        each && gt_max(count, each * steps) - gt_min(count, each * steps) <= count / 10;
+    uint64_t times = is_regular ? each : count;
+    size_t size =
+        (size_t)(times == 1 || times == 2
+                     ? snprintf(out.text, sizeof out.text, "%s", times == 1 ? "once" : "twice")
+                     : snprintf(out.text, sizeof out.text, "%" PRIu64 " times", times));
+    if (is_regular) {
+        snprintf(out.text + size, sizeof out.text - size, " a step");
+    } else if (steps) {
+        snprintf(out.text + size, sizeof out.text - size, " in %" PRIu64 " steps", steps);
     }
     return out;
 }

@@ -53,7 +53,8 @@ struct gt_subject {
 
 /* A rule's callbacks. Any but `finish` may be NULL. `call`, `op`, `measurement`, `memory`, `range`
  * and `tensors` run while the trace is read. The others run afterwards, in a second pass over the
- * activities in time order; for a Python process that pass leaves out start-up. */
+ * activities in time order; that pass covers only the part of the run that is judged
+ * (judged_part.h). */
 struct gt_rule {
     size_t state_bytes; /* the size of `state`, which starts zeroed for each trace */
     void (*call)(void *state, struct gt_subject *subject, const struct gt_call *call);
@@ -133,9 +134,13 @@ static inline bool gt_rounds_add(struct gt_rounds *rounds, const struct gt_subje
     return begins;
 }
 
-/* Says how often something happened: "3 times a step", or "5 times" if that is not in every step.
+struct gt_times_text {
+    char text[64];
+};
+
+/* Says how often something happened: "3 times a step", "5 times in 40 steps" or "5 times".
  */
-struct gt_short_text gt_times_of(const struct gt_subject *subject, uint64_t count);
+struct gt_times_text gt_times_of(const struct gt_subject *subject, uint64_t count);
 
 /* Formats a size, as "12 B", "4.1 KB" or "33.6 MB". */
 struct gt_short_text gt_size_of(uint64_t bytes);

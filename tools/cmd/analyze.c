@@ -13,9 +13,11 @@
 
 static void print_help(void) {
     fputs("usage: gtrace analyze [OPTION]... TRACE...\n"
-          "Says where each GPU's time went, and then what to change and on which line.\n\n"
+          "Says how long the program's step takes and where that time goes, and then what to\n"
+          "change and on which line.\n\n"
           "  -f, --format text|json\n"
           "      --own-packages NAME,...  let sites be lines of these installed Python packages\n"
+          "      --step-range NAME   begin each step with this range\n"
           "  -r, --rule ID,...   look only for these:\n",
           stdout);
     for (size_t kind = 0; gt_finding_kinds[kind]; kind++) {
@@ -80,10 +82,11 @@ static void print_analysis(const struct gt_analysis *analysis, const struct gt_j
     gt_builder_free(&json);
 }
 
-static bool analyze(const struct gt_names *paths, uint64_t wanted, bool as_json,
-                    struct gt_error *error) {
+static bool analyze(const struct gt_names *paths, const char *step_range, uint64_t wanted,
+                    bool as_json, struct gt_error *error) {
     struct gt_job job;
-    struct gt_analysis analysis = {.findings.unwanted = wanted ? ~wanted : 0};
+    struct gt_analysis analysis = {.step_range = step_range,
+                                   .findings.unwanted = wanted ? ~wanted : 0};
     bool ok = gt_job_open(&job, paths, error);
     for (size_t i = 0; ok && i < job.count; i++) {
         ok = gt_analysis_add(&analysis, &job.members[i], error);
@@ -98,7 +101,7 @@ static bool analyze(const struct gt_names *paths, uint64_t wanted, bool as_json,
 }
 
 static bool act(struct gt_stats_choices *choices, const char *time, const char *range,
-                struct gt_error *error) {
+                const char *step_range, struct gt_error *error) {
     size_t finding_count;
     uint64_t wanted = finding_kinds_named(&choices->reports, &finding_count);
     const char *format = choices->formats.count ? choices->formats.items[0] : "text";
@@ -111,6 +114,10 @@ static bool act(struct gt_stats_choices *choices, const char *time, const char *
             "findings are printed as text or json on stdout, and apart from nsys's rules");
     }
     if (finding_count < choices->reports.count || !is_plain) {
+        if (step_range) {
+            return gt_fail(error, GT_ERROR_USAGE,
+                           "--step-range is for findings, not for nsys's rules");
+        }
         choices->rules = gt_nsys_rules;
         return gt_filter_parse(choices->run.filter, time, range, NULL, error) &&
                gt_stats_as_nsys(choices, error);
@@ -124,7 +131,7 @@ static bool act(struct gt_stats_choices *choices, const char *time, const char *
                     : "timeunit");
     }
     return gt_stats_find_traces(choices, error) &&
-           analyze(&choices->inputs.paths, wanted, as_json, error);
+           analyze(&choices->inputs.paths, step_range, wanted, as_json, error);
 }
 
 static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error *error) {
@@ -133,6 +140,7 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
     const char *help_formats = NULL;
     const char *time = NULL;
     const char *range = NULL;
+    const char *step_range = NULL;
     struct gt_filter filter = {0};
     struct gt_stats_choices choices = {.command = "analyze", .run.filter = &filter};
     const struct gt_option options[] = {
@@ -143,6 +151,7 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
         {"format", 'f', .list = &choices.formats},
         {"output", 'o', .list = &choices.outputs},
         {"own-packages", 0, .take = gt_own_packages_add},
+        {"step-range", 0, .value = &step_range},
         {"quiet", 'q', .on = &choices.quiet},
         {"force-overwrite", 0, .on = &choices.force},
         {"force-export", 0, .on = &choices.force_export},
@@ -159,7 +168,7 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
     } else if (ok && help_formats) {
         ok = gt_stats_help_formats(help_formats, error);
     } else if (ok) {
-        ok = act(&choices, time, range, error);
+        ok = act(&choices, time, range, step_range, error);
     }
     if (ok) {
         gt_own_packages_note_unused();

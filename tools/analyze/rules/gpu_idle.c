@@ -37,6 +37,7 @@ enum {
      */
     LONG_NS = 10 * 1000 * 1000,
     VERY_LONG_NS = 100 * 1000 * 1000,
+    LONGEST_CATCHING_UP_NS = 2 * 1000 * 1000,
     MOST_POSITIONS = 1 << 18,
 };
 
@@ -114,16 +115,27 @@ static void close_gaps(struct state *self, const struct gt_subject *subject, str
     struct position *position = gt_item_for(&self->positions, key, sizeof *position);
     position->pair = open->pair;
     improve(&position->stretch, &stretch);
+    /* In PyTorch, such a copy from the framework's own thread is the result of a collective. */
     position->uploads +=
-        open->op.kind == GT_ACTIVITY_COPY && open->op.direction == GT_COPY_HOST_TO_DEVICE;
+        open->op.kind == GT_ACTIVITY_COPY && open->op.direction == GT_COPY_HOST_TO_DEVICE &&
+        (subject->framework == GT_FRAMEWORK_JAX || !gt_is_from_framework(subject, &open->op));
     gt_gain_add(&position->gaps, &open->op, open->ns);
     /* A very long gap does not count during the first 5% of the launches, because a program may
-     * launch a few kernels and then spend a long time preparing its data. Before a new kernel in a
-     * step, it is compilation. */
+     * launch a few kernels and then spend a long time preparing its data. Before a framework's new
+     * kernel, it is compilation. */
     if (open->longest_ns >= VERY_LONG_NS && subject->launches >= subject->all_launches / 20 &&
-        !(subject->base.steps && op->is_first)) {
+        !(subject->framework && op->is_first)) {
         gt_gain_add(&position->very_long, &open->op, open->ns);
     }
+}
+
+/* After a long free or blocking copy the GPU's queue is empty, so even the host's usual work leaves
+ * a gap. That work is not at fault. */
+static bool is_catching_up(const struct gt_activity *previous, const struct gt_gap *gap) {
+    bool has_blocked = previous->kind == GT_ACTIVITY_COPY && previous->call_may_have_waited;
+    uint64_t blocked_ns =
+        gap->by_use[GT_USE_IN_ALLOC] + (has_blocked ? gt_activity_ns(previous) : 0);
+    return gap->unclaimed_ns < gt_min(blocked_ns, LONGEST_CATCHING_UP_NS);
 }
 
 static void add_op(void *state, struct gt_subject *subject, const struct gt_activity *op,
@@ -132,7 +144,8 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_acti
     struct gpu *gpu = gt_item_for(&self->gpus, op->stream->context->device->number, sizeof *gpu);
     struct open_gaps *open = &gpu->open;
     bool is_from_framework = gt_is_from_framework(subject, op);
-    if (gap->ns >= GT_LONG_GAP_NS && gap->unclaimed_ns >= GT_LONG_GAP_NS / 2 && gap->pair) {
+    if (gap->ns >= GT_LONG_GAP_NS && gap->unclaimed_ns >= GT_LONG_GAP_NS / 2 && gap->pair &&
+        !is_catching_up(&gpu->previous, gap)) {
         open->ns += gap->unclaimed_ns;
         if (gap->unclaimed_ns > open->longest_ns) {
             open->longest_ns = gap->unclaimed_ns;
@@ -157,12 +170,15 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_acti
 }
 
 /* Adds a position's gaps to those of the other positions between the same lines. */
-static void gather(struct gt_idmap *sources, const struct position *position, uint64_t least_ns) {
+static void gather(struct gt_idmap *sources, const struct gt_subject *subject,
+                   const struct position *position) {
     const struct gt_gain *gaps = &position->gaps;
     bool recurs = gaps->count >= GT_LOOP_ROUNDS &&
                   (gaps->count >= position->pair->count / 4 || gaps->ns / gaps->count >= LONG_NS);
     gaps = recurs ? gaps : &position->very_long;
-    if (!gaps->count || gaps->ns / gaps->count < least_ns) {
+    /* A single pause is no gain in a step. It shows as one of the slowest steps. */
+    if (gaps->count < (subject->base.steps ? 2 : 1) ||
+        gaps->ns / gaps->count < subject->launch_gap_ns) {
         return;
     }
     const struct stretch *stretch = &position->stretch;
@@ -222,7 +238,7 @@ static void finish(void *state, struct gt_subject *subject) {
     struct gt_idmap sources = {0};
     size_t at = 0;
     for (const struct position *position; (position = gt_next_item(&self->positions, &at));) {
-        gather(&sources, position, subject->launch_gap_ns);
+        gather(&sources, subject, position);
     }
     at = 0;
     for (const struct position *source; (source = gt_next_item(&sources, &at));) {

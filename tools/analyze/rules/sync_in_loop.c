@@ -14,6 +14,7 @@ const struct gt_finding_kind gt_sync_in_loop = {
     .rule = &rule,
     .cost = GT_COSTS_GPU_TIME,
     .saves = GT_SAVES_IDLE,
+    .least_step_share = 0.03, /* a wait takes little effort to remove */
     .remedy =
         "Wait once after the loop, or only every so many rounds; a stream keeps its own order.",
     .in_python = "Read results back only every so many steps, and keep sums on the GPU.",
@@ -196,17 +197,21 @@ static void finish(void *state, struct gt_subject *subject) {
     for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
         const struct gt_gain *waits = &source->waits;
         if (source->rounds.count >= GT_LOOP_ROUNDS) {
-            gt_report_finding(subject,
-                              (struct gt_finding){.kind = &gt_sync_in_loop,
-                                                  .site = source->site,
-                                                  .count = waits->count,
-                                                  .gain_ns = waits->ns,
-                                                  .example = waits->example,
-                                                  .own_remedy = remedy_for(source)},
-                              0, "%s waits %s, for %s each, and the GPU then has no work for %s.",
-                              source->waiter, gt_times_of(subject, waits->count).text,
-                              gt_duration_of(source->waited_ns / waits->count).text,
-                              gt_duration_of(waits->ns / waits->count).text);
+            gt_report_finding(
+                subject,
+                (struct gt_finding){.kind = &gt_sync_in_loop,
+                                    .site = source->site,
+                                    .count = waits->count,
+                                    .gain_ns = waits->ns,
+                                    .example = waits->example,
+                                    .own_remedy = remedy_for(source)},
+                0, "%s waits %s, for %s each, and the GPU then has no work for %s.%s",
+                source->waiter, gt_times_of(subject, waits->count).text,
+                gt_duration_of(source->waited_ns / waits->count).text,
+                gt_duration_of(waits->ns / waits->count).text,
+                waits->ns > source->waited_ns
+                    ? " The waits here are short because earlier ones have emptied the GPU's queue."
+                    : "");
         }
     }
     gt_idmap_clear(&self->sources, free);
