@@ -18,7 +18,7 @@ struct gt_coverage {
 
 /* The certainty of one operation's own span. */
 static inline enum gt_certainty gt_op_certainty(const struct gt_op *op) {
-    return op->quality == GT_ESTIMATED ? GT_ESTIMATE : GT_CERTAIN;
+    return op->quality == GT_ESTIMATED || op->is_at_floor ? GT_ESTIMATE : GT_CERTAIN;
 }
 
 static inline void gt_coverage_add(struct gt_coverage *coverage, const struct gt_op *op) {
@@ -26,7 +26,7 @@ static inline void gt_coverage_add(struct gt_coverage *coverage, const struct gt
         coverage->inferred = gt_saturating_add(coverage->inferred, gt_op_runs(op));
     } else if (!gt_op_has_span(op)) {
         coverage->missing = gt_saturating_add(coverage->missing, gt_op_runs(op));
-    } else if (gt_op_certainty(op) == GT_ESTIMATE) {
+    } else if (op->quality == GT_ESTIMATED) {
         coverage->doubtful++;
         coverage->doubtful_ns = gt_saturating_add(coverage->doubtful_ns, gt_op_ns(op));
     }

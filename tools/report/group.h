@@ -32,6 +32,9 @@ static inline void gt_group_add_op_time(struct gt_group *group, const struct gt_
     if (gt_op_has_span(op)) {
         uint64_t ns = op->end_ns - op->start_ns;
         gt_group_add(group, ns, spill);
+        if (op->is_at_floor) {
+            group->floor_plus_1 = gt_max(group->floor_plus_1, ns + 1);
+        }
         return;
     }
     group->count = gt_saturating_add(group->count, gt_op_runs(op));

@@ -170,10 +170,15 @@ void gt_span_resolve_unfinished(struct gt_span_resolver *resolver, struct gt_wor
     count_graph_and_recycle(resolver, work);
 }
 
+static inline bool is_at_floor(const struct gt_work *work, struct gt_span span) {
+    return span.end_ns - span.start_ns <= work->stream->context->events.constants.floor_ns;
+}
+
 static inline void emit_with_span(struct gt_span_resolver *resolver, const struct gt_work *work,
                                   struct gt_op *op, struct gt_span span, enum gt_quality quality) {
     op->start_ns = (uint64_t)span.start_ns;
     op->end_ns = (uint64_t)span.end_ns;
+    op->is_at_floor = is_at_floor(work, span);
     resolver->trace->modelled_copies += span.is_modelled && !span.doubtful;
     emit(resolver, op, span.doubtful || span.is_modelled ? GT_ESTIMATED : quality);
     gt_stream_work_note_finished(work->stream->pending, op);
@@ -265,6 +270,7 @@ __attribute__((noinline)) static void resolve_nodes(struct gt_span_resolver *res
                                                  gt_work_call(work), &work->stream->stream);
         op.start_ns = (uint64_t)spans[i].start_ns;
         op.end_ns = (uint64_t)spans[i].end_ns;
+        op.is_at_floor = is_at_floor(work, spans[i]);
         op.is_within_launch = launch->is_itemized;
         if (!work->graph->has_stamps) {
             note_correction(resolver, work, &op, spans[i]);
