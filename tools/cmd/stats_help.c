@@ -49,7 +49,8 @@ static const char help_text[] =
 static const char report_arguments[] =
     "  :base        a kernel's name without scopes, template arguments or parameters\n"
     "  :mangled     its name as it is in the binary\n"
-    "  :nvtx-name   the innermost range around its launch, before its name\n";
+    "  :nvtx-name   the innermost range around its launch, before its name\n"
+    "  :operator    the same, or an nvtx_ report's ranges, without emit_nvtx's seq and op_id\n";
 
 static const char unit_arguments[] =
     "  :time=UNIT     ns (default), us, ms or s; :ts= sets only moments, :dur= durations\n"
@@ -87,7 +88,10 @@ void gt_stats_help(void) {
 }
 
 static void print_synopsis(const char *indent, const struct gt_report *report) {
-    printf("%s%s%s%s -- %s\n", indent, report->name, report->names_by_range ? "[:nvtx-name]" : "",
+    const char *ranges = report->names_by_range           ? "[:nvtx-name|:operator]"
+                         : gt_report_is_of_ranges(report) ? "[:operator]"
+                                                          : "";
+    printf("%s%s%s%s -- %s\n", indent, report->name, ranges,
            report->names_kernels ? "[:base|:mangled]" : "", report->title);
 }
 
@@ -141,7 +145,8 @@ bool gt_stats_help_reports(const char *name, struct gt_error *error) {
     } else {
         return false;
     }
-    if (!request.report || request.report->names_kernels) {
+    if (!request.report || request.report->names_kernels ||
+        gt_report_is_of_ranges(request.report)) {
         printf("Arguments:\n%s", report_arguments);
     }
     return true;

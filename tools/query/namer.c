@@ -1,5 +1,6 @@
 #include "tools/query/namer.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -114,6 +115,17 @@ const struct gt_name *gt_namer_range(struct gt_namer *namer, const struct gt_ran
     gt_builder_put(&namer->scratch, ":");
     gt_builder_put(&namer->scratch, range->text);
     return gt_names_add(&namer->names, gt_builder_text(&namer->scratch));
+}
+
+size_t gt_range_operator_length(const char *text) {
+    static const char id[] = ", op_id = ";
+    static const char seq[] = ", seq = ";
+    const char *end = strstr(text, id);
+    if (!end || !isdigit((unsigned char)end[strlen(id)])) {
+        return 0;
+    }
+    const char *numbered = strstr(text, seq);
+    return (size_t)((numbered && numbered < end ? numbered : end) - text);
 }
 
 static void clear_cache(struct gt_name_cache *cache) {

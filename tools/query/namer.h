@@ -81,6 +81,12 @@ static inline const struct gt_name *gt_namer_call(struct gt_namer *namer,
 const struct gt_name *gt_namer_range(struct gt_namer *namer, const struct gt_range *range);
 
 /*
+ * Returns the length of the operator's name in the text of a range from PyTorch's emit_nvtx, such
+ * as "aten::mm, seq = 7, op_id = 9, sizes = [[2, 3]]". Returns 0 for any other text.
+ */
+size_t gt_range_operator_length(const char *text);
+
+/*
  * Empties the caches. Call it after each trace, because the next trace has its own indexes for
  * kernels and functions.
  */

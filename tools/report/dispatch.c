@@ -27,6 +27,7 @@ struct gt_report_visitor {
      * a kernel may run long after the range that names it has ended.
      */
     bool all_ranges;
+    bool by_operator; /* as in gt_request */
 };
 
 /* Calls one of the unfiltered callbacks, in every report that has it. */
@@ -88,12 +89,21 @@ static int8_t place_launch(void *user, const struct gt_op *launch) {
 }
 
 static void filter_range(void *user, const struct gt_range *range) {
-    const struct gt_dispatch *dispatch = user;
+    struct gt_dispatch *dispatch = user;
     bool kept = gt_filter_keeps_range(dispatch->filter, range);
+    size_t length = dispatch->range_visitors->state ? gt_range_operator_length(range->text) : 0;
+    struct gt_range renamed;
+    if (length) {
+        dispatch->saw_operator_ranges = true;
+        gt_builder_clear(&dispatch->operator_name);
+        gt_builder_add(&dispatch->operator_name, range->text, length);
+        renamed = *range;
+        renamed.text = gt_builder_text(&dispatch->operator_name);
+    }
     for (const struct gt_report_visitor *visitor = dispatch->range_visitors; visitor->state;
          visitor++) {
         if (kept || visitor->all_ranges) {
-            visitor->range(visitor->state, range);
+            visitor->range(visitor->state, length && visitor->by_operator ? &renamed : range);
         }
     }
 }
@@ -134,6 +144,7 @@ static void list_visitors(struct gt_dispatch *dispatch) {
                                             .range = report->range,
                                             .state = dispatch->states[i],
                                             .has_kernels = has_kernels(report),
+                                            .by_operator = dispatch->requests[i].by_operator,
                                             .kernels_only =
                                                 dispatch->filter->pattern && report->names_kernels};
         if (visitor.call) {
@@ -247,6 +258,7 @@ void gt_dispatch_free(struct gt_dispatch *dispatch) {
     for (size_t i = 0; i < dispatch->count; i++) {
         destroy(dispatch, i);
     }
+    gt_builder_free(&dispatch->operator_name);
     free(dispatch->call_visitors);
     free(dispatch->op_visitors);
     free(dispatch->range_visitors);

@@ -26,10 +26,12 @@ struct gt_dispatch {
 
     void **states; /* each request's state, from its report's `create` */
     bool called_cuda, called_hip;
+    bool saw_operator_ranges; /* a report got a range from PyTorch's emit_nvtx */
 
     /* Private: */
     struct gt_by_range **by_ranges; /* for each request: NULL unless it has :nvtx-name */
     struct gt_report_visitor *call_visitors, *op_visitors, *range_visitors;
+    struct gt_builder operator_name;
 };
 
 /* Fails with a usage error if -k was given, but none of the reports has kernels. */

@@ -10,8 +10,13 @@ static const char *const naming_arguments[] = {
 };
 
 static const char by_range_argument[] = "nvtx-name";
+static const char by_operator_argument[] = "operator";
 /* The one report that nsys has renamed twice. */
 static const char oldest_start_end_sum[] = "nvtxsssum";
+
+bool gt_report_is_of_ranges(const struct gt_report *report) {
+    return report->name && strncmp(report->name, "nvtx_", strlen("nvtx_")) == 0;
+}
 
 static bool parse_argument(const char *name, const char *argument, struct gt_request *request,
                            struct gt_error *error) {
@@ -26,9 +31,18 @@ static bool parse_argument(const char *name, const char *argument, struct gt_req
         request->by_range = true;
         return true;
     }
+    bool is_of_ranges = gt_report_is_of_ranges(report);
+    if ((is_of_ranges || report->names_by_range) &&
+        strcasecmp(argument, by_operator_argument) == 0) {
+        request->by_operator = true;
+        request->by_range = report->names_by_range;
+        return true;
+    }
     const char *accepted = "none";
     if (report->names_by_range) {
-        accepted = ":nvtx-name, and :base or :mangled";
+        accepted = ":nvtx-name or :operator, and :base or :mangled";
+    } else if (is_of_ranges) {
+        accepted = report->names_kernels ? ":operator, and :base or :mangled" : ":operator";
     } else if (report->names_kernels) {
         accepted = ":base or :mangled";
     }
@@ -78,8 +92,9 @@ char *gt_request_path(const struct gt_request *request, const struct gt_filter *
     if (!request->typed) {
         gt_filter_add_to_path(filter, &path);
     }
-    if (request->by_range) {
-        gt_builder_printf(&path, "_%s", by_range_argument);
+    if (request->by_range || request->by_operator) {
+        gt_builder_printf(&path, "_%s",
+                          request->by_operator ? by_operator_argument : by_range_argument);
     }
     if (naming_arguments[request->naming.kernels]) {
         gt_builder_printf(&path, "_%s", naming_arguments[request->naming.kernels]);

@@ -12,6 +12,7 @@ struct gt_request {
     const struct gt_report *report;
     struct gt_naming naming;
     bool by_range;
+    bool by_operator;     /* ranges from PyTorch's emit_nvtx have only their operator's name */
     const char *old_name; /* the report's name in an old nsys, if the user gave that; else NULL */
     struct gt_rule_arguments limits;
     /*
@@ -25,7 +26,12 @@ struct gt_request {
     const char *command;     /* the command to write to, or NULL; without either, stdout */
 };
 
-/* Parses REPORT[:nvtx-name][:base|:mangled] into `request`. Does not touch its `style`. */
+/* Returns whether the report is one of those of ranges, which take :operator. */
+bool gt_report_is_of_ranges(const struct gt_report *report);
+
+/*
+ * Parses REPORT[:nvtx-name|:operator][:base|:mangled] into `request`. Does not touch its `style`.
+ */
 bool gt_request_parse(const char *text, struct gt_request *request, struct gt_error *error);
 
 /*
