@@ -66,6 +66,7 @@ struct gt_extremes gt_group_extremes(const struct gt_group *group) {
         .min = values.min,
         .max = values.max,
         .deviation = gt_distribution_deviation(&values),
+        .are_widened = widens,
         .of_min = unless_floor(group, (double)values.min, certainty),
         .of_max = unless_floor(group, (double)values.max, certainty),
         .of_deviation = unless_floor(group, (double)values.max, certainty),
@@ -109,7 +110,10 @@ void gt_group_print_spread(const struct gt_group *group, struct gt_table *table)
         return;
     }
     struct gt_extremes extremes = gt_group_extremes(group);
-    double median = gt_distribution_median(distribution);
+    /* The inferred values were not kept. If they are most of the values, their mean stands in. */
+    double median = extremes.are_widened && group->inferred.count > group->measured.count
+                        ? (double)group->inferred.total / (double)group->inferred.count
+                        : gt_distribution_median(distribution);
     gt_table_qualify(table, gt_group_mean_certainty(group));
     gt_table_real(table, gt_group_mean(group));
     gt_table_qualify(table, unless_floor(group, median, extremes.of_deviation));

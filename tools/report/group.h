@@ -73,6 +73,7 @@ enum gt_certainty gt_group_spread_certainty(const struct gt_group *group);
 struct gt_extremes {
     uint64_t min, max;
     double deviation;
+    bool are_widened; /* they cover inferred values as well as measured ones */
     enum gt_certainty of_min, of_max, of_deviation;
 };
 

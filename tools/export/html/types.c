@@ -121,6 +121,7 @@ static void describe_op(struct gt_json *json, const struct gt_op *op, uint64_t n
     begin_type(json, kinds[op->kind], name);
     add_word(json, "vendor", gt_vendor_name(gt_op_vendor(op)));
     add_word(json, "quality", op->quality == GT_MEASURED ? NULL : gt_quality_word(op->quality));
+    add_flag(json, "atFloor", op->is_at_floor);
     if (wait_place) {
         gt_json_unsigned(json, "waitPlace", wait_place);
     }
@@ -161,7 +162,7 @@ uint64_t gt_html_op_type(struct gt_html_typer *typer, const struct gt_op *op, ui
                             op->quality == GT_INFERRED   ? op->inferred_ns
                             : op->quality == GT_IN_GRAPH ? op->repeats
                                                          : 0,
-                            op->is_itemized | launcher << 1,
+                            op->is_itemized | op->is_at_floor << 1 | launcher << 2,
                             wait_place,
                             op->bytes,
                             op->from_kind,

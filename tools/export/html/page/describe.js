@@ -27,8 +27,9 @@ export const headingOf = (type, name = shortName(type)) =>
  * The array is empty if the time is exact.
  * @param {Type} type
  */
-export function caveatsOf({ kind, open, quality, itemized }) {
+export function caveatsOf({ kind, open, quality, itemized, atFloor }) {
     const text = quality ? CAVEATS[quality]
+        : atFloor ? "It was too short to measure, and is given the least time that work takes."
         : itemized ? "The work in a graph is drawn only for the launches that were sampled."
         : open && `It had not ${kind === "call" ? "returned" : "ended"} when the trace did.`;
     return text ? [element("p", { className: "caveat" }, text)] : [];

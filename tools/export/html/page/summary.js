@@ -23,6 +23,7 @@ import { durationOf, trace, withStaging } from "./trace.js";
  * @property {number} inferredCount
  * @property {Float64Array} measured The measured durations, sorted.
  * @property {number} measuredCount
+ * @property {number} floorNs The longest duration of work that is `atFloor`, or -1.
  * @property {number} cutNs The time that lies outside the view, which only the total leaves out.
  * @property {Record<"total"|"mean"|"median"|"min"|"max"|"deviation", number> | null} times
  */
@@ -70,7 +71,7 @@ function spreadOf(values) {
 /**
  * Computes a group's statistics. Inferred times count in the total and the mean. They would
  * understate the variation, so the other figures use them only if nothing was measured. But if the
- * mean lies outside the measured times, the extremes and the deviation cover all times.
+ * mean lies outside the measured times, all figures cover the inferred ones too.
  * @param {Group} group
  */
 function timesOf({ measured, inferred, inferredCount, cutNs }) {
@@ -91,6 +92,7 @@ function timesOf({ measured, inferred, inferredCount, cutNs }) {
     if (all > count && (times.mean < times.min || times.mean > times.max)) {
         const allSquares = [known, guessed].reduce((sum, part) =>
             sum + part.squares + part.count * (part.total / part.count - times.mean) ** 2, 0);
+        times.median = guessed.count > count ? guessed.total / guessed.count : times.median;
         times.min = Math.min(times.min, guessed.at(0));
         times.max = Math.max(times.max, guessed.at(guessed.count - 1));
         times.deviation = Math.sqrt(allSquares / (all - 1));
@@ -146,7 +148,7 @@ export class Summary {
             }
             const group = this.groupOf(type) ?? { type, suffix: "", isAmbiguous: false, count: 0,
                 bytes: 0, inferred: new Map(), inferredCount: 0, measured: none, measuredCount: 0,
-                cutNs: 0, times: null, moved: { bytes: 0, ns: 0 } };
+                floorNs: -1, cutNs: 0, times: null, moved: { bytes: 0, ns: 0 } };
             const runs = counts[index];
             group.count += runs;
             group.bytes += runs * (type.bytes ?? 0);
@@ -169,6 +171,9 @@ export class Summary {
             const group = this.byType[index];
             if (group && hasSpan[index]) {
                 group.measured[group.measuredCount++] = durationOf(event);
+                if (trace.types[index].atFloor) {
+                    group.floorNs = Math.max(group.floorNs, durationOf(event));
+                }
                 group.cutNs += durationOf(event) - durationIn(this.scope, event);
                 if (group.bytes && durationOf(event)) {
                     group.moved.bytes += trace.types[index].bytes ?? 0;

@@ -32,10 +32,11 @@ function timeColumn(title, figure) {
     return {
         title,
         key: ({ times }) => times?.[figure] ?? -1,
-        cell: ({ times, inferredCount, measured, count }) => {
+        cell: ({ times, inferredCount, measured, count, floorNs }) => {
             const isPartial = measured.length + inferredCount < count;
             const isWidened = times?.min !== measured[0] || times?.max !== measured.at(-1);
-            const isEstimate = takesInferred ? measured.length < count : isWidened;
+            const isFloor = times && times[figure === "deviation" ? "max" : figure] <= floorNs;
+            const isEstimate = isFloor || (takesInferred ? measured.length < count : isWidened);
             const mark = isPartial && figure === "total" ? ">" : isEstimate ? "~" : "";
             return times ? element("td", { title: exactDuration(times[figure]) },
                 mark + formatDuration(times[figure])) : element("td", {}, "–");

@@ -21,6 +21,7 @@
  * @property {"grouped"|"estimated"|"untimed"|"unfinished"|"inferred"|"in graph"} [quality]
  * @property {number} [inferred]
  * @property {number} [repeats]
+ * @property {boolean} [atFloor] The work was too short to measure, and has the least duration.
  * @property {number} [itemized] Set for a graph launch whose nodes are events too. Launches from
  *     one place have the same number.
  * @property {number} [withinLaunch] That number, for those nodes. If their quality is "in graph",
