@@ -3,6 +3,7 @@
 import json
 
 import harness
+import thinning
 from crafting import POP, PUSH, Craft, us
 from harness import GTRACE
 
@@ -33,6 +34,20 @@ class RealTwins(harness.TestCase):
                     self.assertTrue(0.5 < ours["gain_ns"] / theirs["gain_ns"] < 2, (ours, theirs))
                 self.assertEqual(sampled["not_judged"], [])
                 self.assertAlmostEqual(busy_ns(sampled) / busy_ns(timed), 1, delta=0.05)
+
+    def test_leaving_out_readings_changes_no_finding(self):
+        """These jobs have several streams, graphs, events and small copies."""
+        for name in ("frames-fixed", "frames-pinned", "jax_waits-faulty", "rows-faulty",
+                     "cupy_residual-fixed", "cupy_residual-faulty"):
+            with self.subTest(name):
+                path = CORPUS / f"{name}.gtrace"
+                timed, sampled = analyze(path), analyze(thinning.thin(path, self.directory / name))
+                self.assertTrue(sampled["gpus"][0]["estimated"])
+                self.assertEqual([each["id"] for each in sampled["findings"]],
+                                 [each["id"] for each in timed["findings"]])
+                for ours, theirs in zip(sampled["findings"], timed["findings"]):
+                    self.assertAlmostEqual(ours["gain_ns"] / theirs["gain_ns"], 1, delta=0.3)
+                self.assertAlmostEqual(busy_ns(sampled) / busy_ns(timed), 1, delta=0.1)
 
 
 def write_requests(directory, is_sampled):

@@ -286,7 +286,8 @@ static void run_untimed(struct gt_inferred_spans *spans, struct gt_turn *turn) {
         stream->context->first_listed = stream;
     }
     if (turn->ends_in_call) {
-        settle(spans, stream, UINT64_MAX, turn->returned_ns, true);
+        settle(spans, stream, UINT64_MAX, turn->returned_ns,
+               turn->is_staged || turn->returned_ns > item->called_ns + KEPT_NS);
     } else if (spans->in_backlogs > MOST_IN_BACKLOGS) {
         settle_all(spans);
     }
@@ -434,7 +435,7 @@ void gt_inferred_spans_hold(const struct gt_work *work, const struct gt_op *op) 
 static void describe_pageable(struct gt_turn *turn, const struct gt_op *op) {
     struct gt_backlog_item *item = &turn->item;
     bool to_host = gt_is_host_memory(op->to_kind);
-    turn->is_staged = true;
+    turn->is_staged = to_host || op->bytes > GT_STAGING_INLINE_BYTES;
     turn->ends_in_call |= to_host;
     if (!turn->ends_in_call && op->bytes <= GT_STAGING_PIECE_BYTES) {
         item->ready_ns = turn->returned_ns + latency_ns(turn->stream);
