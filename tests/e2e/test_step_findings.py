@@ -100,7 +100,7 @@ class Opening(Loop):
         self.analyze("--step-range", "round")
         self.assertAlmostEqual(self.process["steps"]["median_ns"], us(30_090), delta=us(100))
         self.analyze("--step-range", "absent")
-        self.assertIn("has no steps: no range has the name", self.text)
+        self.assertIn("has no steps: no range is named 'absent'", self.text)
 
     def test_a_program_without_steps_is_judged_by_its_working_time(self):
         for line in range(10, 50):
