@@ -67,7 +67,7 @@ class Program(PythonCraft):
                    from_kind=kinds[0], to_kind=kinds[1])
 
     def wait(self) -> None:
-        end = max(self.now + CALL_NS, *self.free_at.values())
+        end = max([self.now + CALL_NS, *self.free_at.values()])
         self.call(self.now, "cudaDeviceSynchronize", SYNC, duration_ns=end - self.now)
         self.now = end
 
@@ -84,7 +84,7 @@ class Program(PythonCraft):
         self.add("window", opened=int(opened), host_ns=ORIGIN_NS + self.now)
 
     def save(self, path: Path, exits: bool = True) -> Path:
-        end = max(self.now, *self.free_at.values()) + us(10)
+        end = max([self.now, *self.free_at.values()]) + us(10)
         for context in self.contexts:
             self.add("anchor", context=context, gpu_ns=end, host_ns=ORIGIN_NS + end)
         return self.write(path, end, exits)

@@ -2,9 +2,11 @@
 
 import json
 import random
+import signal
 import statistics
 
 import harness
+import steps as simulated
 from crafted_loops import UNTIMED_OFF, Program
 from harness import GTRACE
 
@@ -162,6 +164,27 @@ class Shapes(Crafted):
                 layers(self.program, 3)
         self.assertEqual(len(self.steps()), sum(lengths))
 
+    def test_shapes_and_graphs_that_take_turns(self):
+        for step in range(60):
+            self.program.copy(to_device=True)
+            self.program.kernels("embed " + f"gemm{step % 3} norm " * 4)
+            self.program.graph(5 + step % 2)
+        self.assert_launches([10] * 60)
+
+    def test_a_loop_that_compiles_in_every_step(self):
+        for step in range(30):
+            self.program.kernels(f"embed fused{step} loss")
+        self.assert_launches([3] * 30)
+
+    def test_validation_between_epochs_is_no_training_step(self):
+        for _ in range(4):
+            for is_training in [False] * 8 + [True] * 30:
+                self.program.kernels("embed attend attend loss", line=10)
+                if is_training:
+                    self.program.kernels("back back", line=11)
+                    self.program.kernel("update", line=12, is_optimizer=True)
+        self.assert_launches(([7] * 29 + [39]) * 3 + [7] * 30)
+
     def test_autotuning_is_start_up(self):
         for candidate in range(30):
             self.program.pause(50_000)
@@ -286,6 +309,15 @@ class Times(Crafted):
                 self.assert_typical(rows, 2000)
                 self.assertEqual({row[title] for row in rows for title in SHARES}, {""})
 
+    def test_untimed_steps_whose_launches_fill_the_queue(self):
+        self.program.timing = UNTIMED_OFF
+        for step in range(100):
+            self.program.kernels("a b", 1000)
+            self.program.pause(1994 if step >= 30 else 0)
+        self.program.wait()
+        for time_ns in column(self.steps(), "Time (ns)"):
+            self.assertAlmostEqual(time_ns, 2_000_000, delta=40_000)
+
     def test_more_steps_than_fit_in_memory(self):
         for _ in range(60_000):
             self.program.graph(7, 10)
@@ -293,6 +325,16 @@ class Times(Crafted):
         self.assertEqual(column(rows, "Step"), list(range(1, 60_001)))
         self.assertEqual({row["Idle (%)"] for row in rows[1:]}, {rows[1]["Idle (%)"]})
         self.assert_typical(rows, 10)
+
+
+class Recorded(simulated.TestCase):
+    def test_a_killed_trace_whose_start_was_dropped(self):
+        run = self.new_run({"GTSIM_KERNEL_NS": 1, "GTRACE_MAX_SIZE": "256k"})
+        run.complete("launch=120000 sync kill", status=-signal.SIGKILL)
+        rows = steps(run.trace)
+        self.assertEqual(len(rows), sum(harness.kernel_counts(run.trace).values()))
+        self.assertLess(len(rows), 120_000)
+        self.assertGreater(len(steady(rows)), 0.9 * len(rows))
 
 
 class Parts(Crafted):

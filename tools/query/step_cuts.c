@@ -239,7 +239,10 @@ static uint64_t reach_back(struct cutter *cutter, uint64_t end, uint64_t from, u
             found++;
         }
     }
-    if (!(traits & GT_IS_LAUNCH) || 3 * found <= 2 * wanted) {
+    /* What is missing may be the kernels of an optimizer that was not recognized. */
+    bool is_enough =
+        cutter->loop->traits & GT_IS_OPTIMIZER ? found == wanted : 3 * found > 2 * wanted;
+    if (!(traits & GT_IS_LAUNCH) || !is_enough) {
         return end;
     }
     uint64_t start = go_back(cutter, earliest + 1, 0, 1);

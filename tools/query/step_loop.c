@@ -176,15 +176,16 @@ static uint64_t period_of(const struct beat *beat) {
 }
 
 /* Autotuning repeats launches too, but keeps turning to new kernels. So what counts most is the
- * longest time without a new one. */
+ * longest time without a new one. A loop that compiles in every iteration is the last choice. */
 static uint64_t weight_of(const struct beat *beat) {
-    return beat->longest.ns + beat->total_ns / 16;
+    return beat->longest.ns + beat->total_ns / 16 + (beat->count >= MANY_BEATS ? beat->regular : 0);
 }
 
 /* Whether `beat` belongs to a loop that is inside or around that of `main`, or to the same one. */
 static bool is_related(const struct beat *beat, const struct beat *main) {
     return is_regular(beat) && 4 * weight_of(beat) >= weight_of(main) &&
-           beat->first <= main->longest.to && beat->last.position >= main->longest.from;
+           beat->first <= (main->longest.ns ? main->longest.to : main->last.position) &&
+           beat->last.position >= (main->longest.ns ? main->longest.from : main->first);
 }
 
 /* Of two beats of one loop, the better misses fewer iterations and occurs less outside them. */
@@ -258,6 +259,8 @@ static void describe_loop(struct gt_loop *loop, const struct search *search,
     *loop = (struct gt_loop){.beats.row_bytes = sizeof(uint64_t),
                              .presence = gt_alloc(events->symbol_count),
                              .middle = first + (periods + 1) / 2,
+                             .is_even = beat->equal + FEWEST_BEATS + 1 >= beat->count &&
+                                        beat->count >= MANY_BEATS,
                              .ops = period_of(beat),
                              .items = beat->regular_items / gt_max(beat->regular, 1)};
     for (uint64_t at = 0; at < events->sequence.count; at++) {
@@ -305,7 +308,11 @@ static bool is_occasional(const struct search *search, const struct gt_loop *out
         own |= outer->presence[i] && !inner->presence[i] ? traits_of(search, i) : 0;
         has_fixed_trips |= outer->presence[i] == GT_FIXED && inner->presence[i];
     }
-    if (!has_fixed_trips) {
+    /* If all inner iterations are equally long, the outer loop only takes turns among shapes or
+     * buffers. */
+    bool takes_turns =
+        inner->is_even && inner->traits & (GT_IS_UPLOAD | GT_IS_DOWNLOAD) && own & GT_IS_LAUNCH;
+    if (!has_fixed_trips || takes_turns) {
         return true;
     }
     uint64_t trips = outer->ops / inner->ops;

@@ -18,6 +18,7 @@ struct gt_loop {
     unsigned traits;             /* of all the symbols that are not occasional */
     uint64_t items, ops;         /* the usual length of a period, with and without ranges */
     uint64_t middle;             /* the index of a beat that is well inside the loop */
+    bool is_even;                /* all its periods have as many operations */
 };
 
 static inline uint64_t gt_loop_beat(struct gt_loop *loop, uint64_t index) {

@@ -208,7 +208,9 @@ static void close_last_step(struct meter *meter) {
 static void add_trailing(struct meter *meter, const struct gt_step_event *event) {
     bool is_prompt =
         event->call_start_ns <= gt_max(done_ns(meter), meter->range_end_ns) + LATE_WAIT_NS;
-    if (event->is_wait && event->kind >= GT_EVENT_SYNC && is_prompt) {
+    bool finds_work = meter->has_untimed && event->kind == GT_EVENT_SYNC &&
+                      event->call_end_ns - event->call_start_ns > LATE_WAIT_NS;
+    if (event->is_wait && event->kind >= GT_EVENT_SYNC && (is_prompt || finds_work)) {
         add_call(meter, event);
     }
     if (event->is_wait || gt_step_event_has_symbol(event)) {
@@ -250,23 +252,36 @@ static void measure_steps(struct meter *meter) {
     close_last_step(meter);
 }
 
-/* Without times, only a wait shows how far behind the host the GPU was. The wait is divided among
- * the steps since the last one, as each of them added to it. */
-static void spread_waits(struct gt_spill_array *steps) {
+/* Moves the ends of the steps in [first, last) from the host to the GPU, which finished step `last`
+ * at `end_ns`. The GPU is taken to need the same time for each: the longest that lets it finish by
+ * then. */
+static void pace_steps(struct gt_spill_array *steps, uint64_t first, uint64_t last,
+                       uint64_t end_ns) {
+    uint64_t each_ns = UINT64_MAX;
+    for (uint64_t i = first; i <= last; i++) {
+        const struct gt_loop_step *step = gt_spill_array_get(steps, i);
+        each_ns = gt_min(each_ns, gt_saturating_sub(end_ns, step->start_ns) / (last - i + 1));
+    }
+    uint64_t done_ns = 0;
+    for (uint64_t i = first; i <= last; i++) {
+        struct gt_loop_step *step = gt_spill_array_edit(steps, i);
+        step->start_ns = gt_max(step->start_ns, done_ns);
+        step->end_ns = done_ns = gt_max(step->end_ns, step->start_ns + each_ns);
+        step->figures.ns = step->figures.shares_ns[GT_SHARE_UNKNOWN] = done_ns - step->start_ns;
+    }
+}
+
+/* Without times, only a long wait shows how far behind the host the GPU was. */
+static void pace_untimed_steps(struct gt_spill_array *steps) {
     uint64_t first = 0;
     for (uint64_t last = 0; last < steps->count; last++) {
-        const struct gt_loop_step *waiter = gt_spill_array_get(steps, last);
-        bool is_untimed = waiter->figures.shares_ns[GT_SHARE_UNKNOWN] && !waiter->gpu_end_ns;
-        if (is_untimed && !waiter->figures.waits) {
+        const struct gt_loop_step *step = gt_spill_array_get(steps, last);
+        bool is_untimed = step->figures.shares_ns[GT_SHARE_UNKNOWN] && !step->gpu_end_ns;
+        if (is_untimed && !step->figures.waits) {
             continue;
         }
-        uint64_t each_ns = gt_min(waiter->figures.wait_ns, waiter->figures.ns) / (last - first + 1);
-        for (uint64_t i = first; is_untimed && first < last && i <= last; i++) {
-            struct gt_loop_step *step = gt_spill_array_edit(steps, i);
-            step->start_ns += (i - first) * each_ns;
-            step->end_ns += i < last ? (i - first + 1) * each_ns : 0;
-            step->figures.ns = step->figures.shares_ns[GT_SHARE_UNKNOWN] =
-                step->end_ns - step->start_ns;
+        if (is_untimed && step->figures.wait_ns > step->figures.ns / 4) {
+            pace_steps(steps, first, last, step->end_ns);
         }
         first = last + 1;
     }
@@ -327,7 +342,7 @@ void gt_step_times_measure(struct gt_step_times *times, struct gt_spill_array *s
         .spans = gt_sorter_new(&spill, sizeof(struct span), RUN_BYTES / sizeof(struct span))};
     number_gpus(&meter);
     measure_steps(&meter);
-    spread_waits(steps);
+    pace_untimed_steps(steps);
     divide_steps(&meter);
     times->failure = spill.failure;
     gt_sorter_free(meter.spans);
