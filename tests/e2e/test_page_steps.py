@@ -1,5 +1,6 @@
 """The steps on the page, in a real browser."""
 
+import json
 import re
 
 import harness
@@ -106,6 +107,11 @@ class Steps(pages.PageCase):
             harness.run([*export, name, "-o", page])
             self.assertEqual(self.tab.open(page, "step=2"), "ready")
             self.assertEqual(self.counts("Kernels"), {"solve": steps, "update": steps})
+            last_block = page.read_text().rpartition('"application/json">')[2]
+            analysis = harness.run([harness.GTRACE, "analyze", "-f", "json", "--step-range", name,
+                                    trace]).stdout
+            self.assertEqual(json.loads(last_block.partition("</script>")[0])["job"]["analysis"],
+                             json.loads(analysis))
         for name, output, message in (("pear", "b.html", "the range 'pear' begins no steps"),
                                       ("pair", "b.json", "--step-range is for html")):
             result = harness.run([*export, name, "-o", self.directory / output], status=None)

@@ -167,7 +167,9 @@ static void add_job(struct writer *writer, const struct gt_job *job) {
 }
 
 static bool write_page(struct gt_export *export, struct gt_error *error) {
-    struct writer writer = {.typer.blocks = &writer.blocks, .placer.blocks = &writer.blocks};
+    struct writer writer = {.typer.blocks = &writer.blocks,
+                            .placer.blocks = &writer.blocks,
+                            .analysis.step_range = export->step_range};
     gt_html_blocks_init(&writer.blocks, export);
     gt_builder_put(&writer.blocks.block.text, gt_html_page);
     export->after_reading = 0.5;
