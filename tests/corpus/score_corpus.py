@@ -145,7 +145,7 @@ def totals(results: list[Score]) -> str:
 def table(results: list[Score]) -> list[str]:
     """Returns the rows of the table in docs/analysis.md."""
     sampled = [each for each in results if each.row["trace"].endswith("-sampled")]
-    return ["| Timing | Traces | Faults found | False findings | Estimated gain over measured gain |",
+    return ["| Timing | Traces | Faults found | False findings | Estimated over measured gain |",
             "|---|---|---|---|---|",
             f"| Default | {totals([each for each in results if each not in sampled])} |",
             f"| `--timing=sampled` | {totals(sampled)} |"]

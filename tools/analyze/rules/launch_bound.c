@@ -125,15 +125,17 @@ static void add_all(struct starved *all, const struct starved *more) {
     all->gap_ns += more->gap_ns;
 }
 
-static bool report(struct gt_subject *subject, struct starved *all) {
+static bool report(struct gt_subject *subject, const struct starved *all) {
     struct gt_finding finding = {.kind = &gt_launch_bound, .count = all->count};
     size_t position = 0;
     for (const struct source *source; (source = gt_next_item(&all->sources, &position));) {
         gt_finding_add_site(&finding, source->site, source->gaps.ns);
+        if (finding.main_sites[0].site == source->site) {
+            finding.site = source->site;
+            finding.example = source->gaps.example;
+        }
     }
     finding.gain_ns = finding.sites_ns;
-    finding.site = finding.main_sites[0].site;
-    finding.example = source_at(all, finding.site)->gaps.example;
     finding.example.torch_operator = NULL; /* the finding is about the launches of all operators */
     return gt_report_finding(
         subject, finding, 0,

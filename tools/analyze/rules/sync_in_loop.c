@@ -96,7 +96,8 @@ static struct source *add_wait(struct state *self, const struct gt_subject *subj
     uint64_t ns = activity->call_end_ns - activity->call_start_ns;
     uint64_t earlier_ns = last->is_followed ? 0 : last->lead_ns;
     /* A wait that happens once, as at the end of warm-up, is not the loop's. */
-    bool inherits = last->is_followed && (last->source == source || last->source->waits.count > 1);
+    bool inherits = last->is_followed && last->source &&
+                    (last->source == source || last->source->waits.count > 1);
     source->site = activity->site;
     source->waiter = activity->function->name;
     source->waited_ns += ns;
