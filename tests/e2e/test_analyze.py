@@ -124,6 +124,7 @@ class Usage(CraftedCase):
             "unknown_ns": 0, "estimated": False, "idle_ns": us(2350), "idle": {
                 "startup_ns": us(1001.5), "host_busy_ns": us(331.5), "host_in_copy_ns": us(70),
                 "host_in_alloc_ns": us(300), "host_in_sync_ns": us(48.5), "queued_ns": 0,
+                "waiting_ns": 0,
                 "after_ns": us(598.5)}})
 
     def test_time_outside_the_windows_is_not_idle(self):

@@ -199,6 +199,8 @@ static void visit_in_time_order(struct reading *reading, struct gt_analysis *ana
     const struct gt_steps *steps = reading->part.steps;
     subject->launches = 0;
     reading->usages = (struct gt_usages){
+        .stragglers = &analysis->stragglers,
+        .member = trace->member,
         .begin_ns = trace->file.first_frame ? reading->first_call_ns : trace->origin_ns,
         .warm_ns = steps ? steps->steady_start_ns : subject->warm.time_ns,
         .warms_up_slowly = steps || analysis->sites.is_python};
@@ -242,10 +244,16 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
 
 bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                      struct gt_error *error) {
+    if (member->index == 0 &&
+        !gt_stragglers_find(&analysis->stragglers, member->job, &analysis->sites, NULL,
+                            analysis->step_range, error)) {
+        return false;
+    }
     struct gt_spill spill = {.memory_bytes = GT_SPILL_MEMORY_BYTES};
     struct reading reading = {.subject = {.sites = &analysis->sites,
                                           .findings = &analysis->findings,
                                           .unjudged = &analysis->unjudged,
+                                          .stragglers = &analysis->stragglers,
                                           .bounds = &analysis->bounds,
                                           .notes = &analysis->notes,
                                           .spill = &spill},
@@ -302,6 +310,7 @@ void gt_analysis_free(struct gt_analysis *analysis) {
     free(analysis->overviews);
     gt_findings_free(&analysis->findings);
     gt_unjudged_free(&analysis->unjudged);
+    gt_stragglers_free(&analysis->stragglers);
     gt_bounds_free(&analysis->bounds);
     gt_sites_free(&analysis->sites);
     gt_notes_free(&analysis->notes);

@@ -11,6 +11,7 @@
 #include "tools/analyze/overview.h"
 #include "tools/analyze/unjudged.h"
 #include "tools/query/notes.h"
+#include "tools/query/stragglers.h"
 #include "tools/query/usage.h"
 
 /* A zeroed analysis is empty. */
@@ -22,13 +23,14 @@ struct gt_analysis {
     size_t usage_count, usage_capacity;
     struct gt_findings findings;
     struct gt_unjudged unjudged;
+    struct gt_stragglers stragglers;
     struct gt_bounds bounds;
     struct gt_sites sites;
     struct gt_notes notes;
 };
 
-/* Reads one process's trace and runs every rule over it. The member's job must outlive the
- * analysis. */
+/* Reads one process's trace and runs every rule over it. Add a job's members in order: with the
+ * first, all its ranks are compared. The job must outlive the analysis. */
 bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                      struct gt_error *error);
 

@@ -11,6 +11,7 @@
  * gap, the earlier rule gets it. Findings with equal gains are also printed in this order. */
 #define FINDING_KINDS(X)       \
     X(gt_out_of_memory)        \
+    X(gt_straggler)            \
     X(gt_pageable_copy)        \
     X(gt_small_copies)         \
     X(gt_no_overlap)           \
@@ -128,7 +129,8 @@ void gt_findings_add(struct gt_findings *findings, struct gt_finding finding, ui
         gt_finding_free(&finding);
     } else if (position) {
         struct gt_finding *known = &findings->items[position - 1];
-        bool is_larger = by_size(&finding, known) < 0;
+        bool is_larger = finding.is_held_up == known->is_held_up ? by_size(&finding, known) < 0
+                                                                 : known->is_held_up;
         finding.processes = ++known->processes;
         gt_finding_free(is_larger ? known : &finding);
         *known = is_larger ? finding : *known;
@@ -142,6 +144,15 @@ void gt_findings_add(struct gt_findings *findings, struct gt_finding finding, ui
 }
 
 void gt_findings_sort(struct gt_findings *findings) {
+    size_t kept = 0;
+    for (size_t i = 0; i < findings->count; i++) {
+        if (findings->items[i].is_held_up) {
+            gt_finding_free(&findings->items[i]);
+        } else {
+            findings->items[kept++] = findings->items[i];
+        }
+    }
+    findings->count = kept;
     if (findings->count) {
         qsort(findings->items, findings->count, sizeof *findings->items, by_size);
     }

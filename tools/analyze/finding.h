@@ -91,6 +91,7 @@ struct gt_finding {
     char *evidence, *remedy;
     const struct gt_member *member;
     size_t processes;
+    bool is_held_up; /* only processes that wait for a straggler have it, so a fix gains nothing */
 };
 
 /* Counts `ns` of a finding's gain at `site`. Returns false if that is already a main site. */
@@ -113,7 +114,7 @@ struct gt_findings {
  * and `variant` are merged into one, so a rule passes different variants to keep them apart. */
 void gt_findings_add(struct gt_findings *findings, struct gt_finding finding, uint64_t variant);
 
-/* Sorts the findings. No finding may be added afterwards. */
+/* Sorts the findings, and drops those that are held up. No finding may be added afterwards. */
 void gt_findings_sort(struct gt_findings *findings);
 
 void gt_findings_free(struct gt_findings *findings);

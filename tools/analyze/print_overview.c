@@ -22,6 +22,7 @@ static const struct {
     [GT_USE_IN_COPY] = {"host_in_copy_ns", "In copy", "host blocked in a copy"},
     [GT_USE_IN_ALLOC] = {"host_in_alloc_ns", "In alloc", "host blocked in an allocation or free"},
     [GT_USE_IN_SYNC] = {"host_in_sync_ns", "In sync", "host blocked in a synchronisation"},
+    [GT_USE_WAITING] = {"waiting_ns", "Waiting", "waiting for other ranks"},
     [GT_USE_QUEUED] = {"queued_ns", "Queued", "between queued work, gtrace's events included"},
     [GT_USE_AFTER] = {"after_ns", "Unused", "before its first work or after its last"},
     [GT_USE_UNTIMED] = {"unknown_ns", "Unknown", "unknown, beside work that was not timed"},

@@ -29,6 +29,8 @@ bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, ui
                                      is_native ? GT_FRAMEWORK_NONE : subject->framework);
     finding.variant = variant;
     finding.member = subject->trace->member;
+    finding.is_held_up = kind->cost != GT_COSTS_NO_TIME &&
+                         gt_stragglers_hold_up(subject->stragglers, finding.member);
     if (finding.example.torch_operator) {
         finding.example.torch_operator =
             gt_names_add(&subject->sites->words, finding.example.torch_operator)->text;

@@ -10,6 +10,7 @@
 #include "tools/base/duration.h"
 #include "tools/model/measurement.h"
 #include "tools/query/notes.h"
+#include "tools/query/stragglers.h"
 #include "tools/query/usage.h"
 #include "tools/query/waits.h"
 #include "tools/query/warmup.h"
@@ -24,6 +25,7 @@ struct gt_subject {
     struct gt_sites *sites;
     struct gt_findings *findings;
     struct gt_unjudged *unjudged;
+    struct gt_stragglers *stragglers;
     struct gt_bounds *bounds;
     struct gt_notes *notes;
     struct gt_spill *spill;

@@ -44,7 +44,8 @@ void gt_spill_rewrite(struct gt_spill *spill, uint64_t offset, const void *bytes
     size_t first = part_in_memory(spill, offset, size);
     if (first) {
         /* The whole buffer is allocated at once; its pages use no memory until they are written. */
-        spill->memory = spill->memory ? spill->memory : gt_alloc(spill->memory_bytes);
+        /* Zeroing it would cost a small trace more than reading it does. */
+        spill->memory = spill->memory ? spill->memory : gt_allocated(malloc(spill->memory_bytes));
         memcpy(spill->memory + offset, bytes, first);
     }
     if (first < size && !spill->failure && !spill->has_file) {

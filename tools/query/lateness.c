@@ -365,8 +365,7 @@ void gt_lateness_free(struct gt_lateness *lateness) {
 
 uint64_t gt_lateness_of_pause(const struct gt_lateness *lateness, size_t peer, int64_t step,
                               const struct gt_log_entry *entry) {
-    if (!lateness->gain_ns || !lateness->is_late[peer] ||
-        entry->position != lateness->example.position ||
+    if (entry->position != lateness->example.position ||
         (lateness->changes && !counts(lateness, peer, step))) {
         return 0;
     }

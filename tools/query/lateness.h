@@ -51,8 +51,9 @@ struct gt_lateness {
     struct gt_log_entry example;     /* of that position or kind */
     const struct gt_site *last_site; /* of the entry before the example */
 
-    /* Private: */
     bool *is_late; /* for each peer */
+
+    /* Private: */
     struct gt_step_waits *by_step;
     double pause_share;
 };
@@ -74,7 +75,7 @@ struct gt_step_cursor {
 
 const struct gt_log_entry *gt_step_cursor_next(struct gt_step_cursor *cursor);
 
-/* Returns how much of an entry's pause keeps other ranks waiting. `peer` is an index. */
+/* Returns how much of an entry's pause keeps other ranks waiting. `peer` is a late one. */
 uint64_t gt_lateness_of_pause(const struct gt_lateness *lateness, size_t peer, int64_t step,
                               const struct gt_log_entry *entry);
 

@@ -29,6 +29,7 @@ struct pause {
 /* Where a process's pauses lie in the spill, in order of time. */
 struct gt_rank_pauses {
     uint64_t offset[GT_PAUSE_KINDS], count[GT_PAUSE_KINDS];
+    bool is_held_up;
 };
 
 /* What a process runs in a step, by kind of operation. */
@@ -46,6 +47,7 @@ struct group {
     struct gt_peer *peers;
     size_t count, capacity;
     struct work work; /* of the first */
+    struct gt_meetings meetings;
 };
 
 struct search {
@@ -54,8 +56,9 @@ struct search {
     struct gt_rank_log *members;
     struct group groups[MOST_GROUPS];
     size_t group_count, with_steps;
-    int64_t missing_rank; /* the lowest that has no trace, or -1 */
-    bool has_roles, has_peers, lacks_waits;
+    const struct group *judged; /* the group that the result is about */
+    int64_t missing_rank;       /* the lowest that has no trace, or -1 */
+    bool has_roles, has_peers, lacks_waits, lacks_steps;
 };
 
 static struct work work_of(struct gt_rank_logs *logs, const struct gt_rank_log *log) {
@@ -156,9 +159,20 @@ static int64_t find_missing_rank(const struct gt_job *job) {
     return -1;
 }
 
-static void write_pauses(struct search *search, const struct gt_meetings *meetings,
-                         const struct gt_lateness *lateness, const struct group *group, size_t peer,
+static bool has_several_ranks(const struct gt_job *job) {
+    int64_t lowest = INT64_MAX;
+    int64_t highest = -1;
+    for (const struct gt_member *member = job->members; member < job->members + job->count;
+         member++) {
+        lowest = member->rank >= 0 && member->rank < lowest ? member->rank : lowest;
+        highest = member->rank > highest ? member->rank : highest;
+    }
+    return highest > lowest;
+}
+
+static void write_pauses(struct search *search, const struct group *group, size_t peer,
                          enum gt_pause_kind kind) {
+    const struct gt_meetings *meetings = &group->meetings;
     struct gt_spill *spill = &search->stragglers->spill;
     const struct gt_rank_log *log = group->peers[peer].log;
     struct gt_rank_pauses *pauses = &search->stragglers->pauses[log->member->index];
@@ -171,7 +185,8 @@ static void write_pauses(struct search *search, const struct gt_meetings *meetin
         uint64_t wait_ns = gt_meeting_pause_ns(meetings, cursor.peer, entry);
         struct pause pause = {entry->pause_start_ns, entry->pause_start_ns + wait_ns, before_ns};
         if (kind == GT_PAUSE_DELAYS) {
-            uint64_t late_ns = gt_lateness_of_pause(lateness, peer, cursor.step, entry);
+            uint64_t late_ns =
+                gt_lateness_of_pause(&search->stragglers->lateness, peer, cursor.step, entry);
             pause.start_ns = gt_max(pause.end_ns, entry->pause_end_ns - late_ns);
             pause.end_ns = entry->pause_end_ns;
         }
@@ -188,32 +203,51 @@ static bool suspects_missing_rank(const struct search *search, const struct gt_l
            lateness->least.wait_ns > suspect_share * lateness->step_ns;
 }
 
-static void compare(struct search *search, const struct group *group) {
+static void compare(struct search *search, struct group *group) {
     struct gt_lateness *best = &search->stragglers->lateness;
+    struct gt_meetings *meetings = &group->meetings;
     struct gt_lateness lateness = {0};
-    struct gt_meetings meetings;
     bool lacks_waits = false;
+    gt_meetings_find(meetings, &search->logs, group->peers, group->count, search->has_roles);
     for (size_t i = 0; i < group->count; i++) {
         lacks_waits |= group->peers[i].log->lacks_waits;
-    }
-    search->has_peers |= group->count > 1;
-    search->lacks_waits |= lacks_waits && group->count > 1;
-    gt_meetings_find(&meetings, &search->logs, group->peers, group->count, search->has_roles);
-    if (!lacks_waits) {
-        gt_lateness_find(&lateness, &search->logs, &meetings, group->peers, group->count);
-    }
-    lateness.gain_ns = suspects_missing_rank(search, &lateness) ? 0 : lateness.gain_ns;
-    for (size_t i = 0; meetings.count && i < group->count; i++) {
-        write_pauses(search, &meetings, &lateness, group, i, GT_PAUSE_WAITS);
-        if (lateness.gain_ns) {
-            write_pauses(search, &meetings, &lateness, group, i, GT_PAUSE_DELAYS);
+        if (meetings->count) {
+            write_pauses(search, group, i, GT_PAUSE_WAITS);
         }
     }
+    if (group->count == 1) {
+        return;
+    }
+    search->has_peers = true;
+    if (lacks_waits) {
+        search->lacks_waits = true;
+        return;
+    }
+    gt_lateness_find(&lateness, &search->logs, meetings, group->peers, group->count);
+    search->lacks_steps |= !lateness.steps && (meetings->count || group->peers->log->collectives);
+    lateness.gain_ns = suspects_missing_rank(search, &lateness) ? 0 : lateness.gain_ns;
     if (lateness.gain_ns > best->gain_ns || !best->steps) {
         gt_lateness_free(best);
         *best = lateness;
+        search->judged = group;
     } else {
         gt_lateness_free(&lateness);
+    }
+}
+
+static void note_delays(struct search *search) {
+    struct gt_stragglers *stragglers = search->stragglers;
+    const struct gt_lateness *lateness = &stragglers->lateness;
+    const struct group *group = search->judged;
+    /* A straggler that is seldom late leaves the others to set the pace of most steps. */
+    bool sets_pace = !lateness->changes && 2 * lateness->late_steps > lateness->steps &&
+                     lateness->gain_ns >= pace_tolerance * lateness->step_ns;
+    for (size_t i = 0; group && i < group->count; i++) {
+        if (lateness->is_late[i]) {
+            write_pauses(search, group, i, GT_PAUSE_DELAYS);
+        } else {
+            stragglers->pauses[group->peers[i].log->member->index].is_held_up = sets_pace;
+        }
     }
 }
 
@@ -306,7 +340,6 @@ static void add_verdict(struct gt_builder *out, const struct search *search) {
                               search->missing_rank);
         }
     } else if (suspects_missing_rank(search, lateness)) {
-        stragglers->is_in_doubt = true;
         gt_builder_printf(out,
                           "No straggler can be named: every traced rank waits at least %s a step, "
                           "perhaps for rank %" PRId64 ", which has no trace.",
@@ -317,7 +350,6 @@ static void add_verdict(struct gt_builder *out, const struct search *search) {
                               ? ", among the ranks that do the same work at the same pace"
                               : "");
     } else if (search->lacks_waits) {
-        stragglers->is_in_doubt = true;
         gt_builder_put(out, "No straggler can be named, since the collectives have no times; the "
                             "notes say why.");
     } else if (search->has_roles) {
@@ -354,20 +386,26 @@ bool gt_stragglers_find(struct gt_stragglers *stragglers, struct gt_job *job,
             add_to_group(&search, log);
         }
     }
+    for (size_t i = 0; ok && i < search.group_count; i++) {
+        compare(&search, &search.groups[i]);
+    }
+    if (stragglers->lateness.gain_ns) {
+        note_delays(&search);
+    }
     for (size_t i = 0; i < search.group_count; i++) {
-        if (ok) {
-            compare(&search, &search.groups[i]);
-        }
         free(search.groups[i].peers);
         free(search.groups[i].work.kinds);
     }
     ok = ok && gt_spill_check(&search.logs.spill, error) &&
          gt_spill_check(&stragglers->spill, error);
-    if (ok && search.with_steps > 1) {
+    if (ok && search.with_steps > 1 && (stragglers->lateness.steps || !search.lacks_steps)) {
         struct gt_builder verdict = {0};
         add_verdict(&verdict, &search);
         stragglers->verdict = gt_builder_take(&verdict);
     }
+    const struct gt_lateness *lateness = &stragglers->lateness;
+    stragglers->is_in_doubt = lateness->steps ? suspects_missing_rank(&search, lateness)
+                                              : search.lacks_waits || has_several_ranks(job);
     gt_rank_logs_free(&search.logs);
     free(search.members);
     return ok;
@@ -378,6 +416,10 @@ void gt_stragglers_free(struct gt_stragglers *stragglers) {
     free(stragglers->verdict);
     free(stragglers->pauses);
     gt_spill_free(&stragglers->spill);
+}
+
+bool gt_stragglers_hold_up(const struct gt_stragglers *stragglers, const struct gt_member *member) {
+    return stragglers->pauses && stragglers->pauses[member->index].is_held_up;
 }
 
 /* Returns the sum of a process's pauses up to a moment. */

@@ -11,9 +11,10 @@ struct gt_stragglers {
     struct gt_lateness lateness;
     const struct gt_site *site; /* where the straggler is late */
     /* Sentences that name the straggler and say why it is late, or say why none is named. NULL if
-     * fewer than two processes have steps. */
+     * there are too few steps to compare. */
     char *verdict;
-    bool is_in_doubt; /* the verdict says that a straggler could not be ruled out */
+    /* The processes are ranks of one job, but there is no telling whether it has a straggler. */
+    bool is_in_doubt;
 
     /* Private: */
     struct gt_rank_pauses *pauses; /* for each member of the job */
@@ -27,6 +28,10 @@ bool gt_stragglers_find(struct gt_stragglers *stragglers, struct gt_job *job,
                         struct gt_sites *sites, struct gt_filter *filter, const char *step_range,
                         struct gt_error *error);
 void gt_stragglers_free(struct gt_stragglers *stragglers);
+
+/* Whether the member waits for the straggler in most steps, so that nothing it does faster would
+ * shorten them. */
+bool gt_stragglers_hold_up(const struct gt_stragglers *stragglers, const struct gt_member *member);
 
 enum gt_pause_kind {
     GT_PAUSE_WAITS,  /* the host waits for other ranks, or exchanges data with them */

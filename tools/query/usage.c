@@ -6,6 +6,7 @@
 #include "formats/util/hash.h"
 #include "tools/base/span_union.h"
 #include "tools/model/coverage.h"
+#include "tools/query/stragglers.h"
 
 enum {
     /* Work that starts more than this long after its call returned was waiting for something other
@@ -154,6 +155,11 @@ static void split_gap(struct gt_usages *usages, size_t index, const struct gt_ac
     }
     assign(gap, &unassigned_ns, thread->use,
            newest_call_within(thread, gpu->idle_from_ns, activity->start_ns));
+    if (usages->stragglers) {
+        assign(gap, &unassigned_ns, GT_USE_WAITING,
+               gt_stragglers_pause_ns(usages->stragglers, usages->member, GT_PAUSE_WAITS,
+                                      gpu->idle_from_ns, activity->start_ns));
+    }
     assign(gap, &unassigned_ns, GT_USE_HOST, unassigned_ns);
 }
 

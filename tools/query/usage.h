@@ -18,6 +18,7 @@ enum gt_use {
     GT_USE_IN_COPY,
     GT_USE_IN_ALLOC,
     GT_USE_IN_SYNC,
+    GT_USE_WAITING, /* for other ranks */
     GT_USE_QUEUED,
     GT_USE_AFTER,
     /* It is not known whether the GPU was busy or idle: */
@@ -57,8 +58,10 @@ struct gt_gap {
     const struct gt_op_pair *pair; /* NULL if the trace has too many distinct pairs to track */
 };
 
-/* Tracks all the GPUs of one process. Set the first three fields, and zero the rest. */
+/* Tracks all the GPUs of one process. Set the first five fields, and zero the rest. */
 struct gt_usages {
+    struct gt_stragglers *stragglers; /* tells when `member` waited for other ranks; may be NULL */
+    const struct gt_member *member;
     uint64_t begin_ns;
     uint64_t warm_ns;     /* when start-up ends */
     bool warms_up_slowly; /* count all idle time before warm_ns as start-up, as suits a framework */

@@ -143,11 +143,11 @@ static void print_verdict_of_totals(FILE *file, const struct gt_rank *ranks, siz
 }
 
 bool gt_ranks_print(FILE *file, const struct gt_rank *ranks, struct gt_job *job,
-                    struct gt_filter *filter, const char *step_range, struct gt_error *error) {
+                    struct gt_filter *filter, struct gt_error *error) {
     struct gt_sites sites = {0};
     struct gt_stragglers stragglers = {0};
-    bool ok =
-        job->count == 1 || gt_stragglers_find(&stragglers, job, &sites, filter, step_range, error);
+    bool ok = job->count == 1 ||
+              gt_stragglers_find(&stragglers, job, &sites, filter, filter->step_range, error);
     if (ok) {
         print_table(file, ranks, job->count);
         if (stragglers.verdict) {

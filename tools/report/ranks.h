@@ -35,7 +35,7 @@ void gt_rank_add_gpus(struct gt_builder *out, const struct gt_trace *trace, bool
  * others wait for. For that it reads the traces again.
  */
 bool gt_ranks_print(FILE *file, const struct gt_rank *ranks, struct gt_job *job,
-                    struct gt_filter *filter, const char *step_range, struct gt_error *error);
+                    struct gt_filter *filter, struct gt_error *error);
 
 /*
  * Prints the post-mortems of the processes that need one (see gt_postmortem_wanted). Several ranks

@@ -216,7 +216,7 @@ static FILE *prose_file(const struct run *run) {
 
 static bool print_ranks_and_postmortems(struct run *run, struct gt_error *error) {
     if (run->options.per_rank &&
-        !gt_ranks_print(prose_file(run), run->ranks, &run->job, run->options.filter, NULL, error)) {
+        !gt_ranks_print(prose_file(run), run->ranks, &run->job, run->options.filter, error)) {
         return false;
     }
     gt_ranks_print_postmortems(prose_file(run), run->ranks, run->job.count);

@@ -88,6 +88,7 @@ struct source {
 
 /* The latest copy from the device to one host address. */
 struct returned {
+    uint64_t call_end_ns;
     struct source *source;
     uint64_t bytes, device_address, exposed_ns;
 };
@@ -112,7 +113,7 @@ static bool goes_to_host(enum gt_direction direction) {
 
 /* Detects a buffer that is copied to the host and then back to the same device address. In Python
  * the device address may differ, because a framework allocates new device memory for a tensor that
- * is copied back. */
+ * is copied back. A trip on which the process meets other ranks is how it communicates. */
 static void follow_trip(struct state *self, const struct gt_subject *subject,
                         const struct gt_activity *copy, struct source *source,
                         uint64_t exposed_ns) {
@@ -125,12 +126,15 @@ static void follow_trip(struct state *self, const struct gt_subject *subject,
         *returned = (struct returned){.source = source,
                                       .bytes = copy->bytes,
                                       .device_address = copy->device_address,
-                                      .exposed_ns = exposed_ns};
+                                      .exposed_ns = exposed_ns,
+                                      .call_end_ns = copy->call_end_ns};
         return;
     }
     struct returned *returned = gt_idmap_take(&self->returned, copy->host_address);
     if (returned && copy->host_address && returned->bytes == copy->bytes &&
-        (returned->device_address == copy->device_address || subject->sites->is_python)) {
+        (returned->device_address == copy->device_address || subject->sites->is_python) &&
+        !gt_stragglers_pause_ns(subject->stragglers, subject->trace->member, GT_PAUSE_WAITS,
+                                returned->call_end_ns, copy->call_start_ns)) {
         gt_gain_add(&source->trips, copy, exposed_ns + returned->exposed_ns);
         source->trip_bytes += 2 * copy->bytes;
         source->return_source = returned->source;

@@ -17,6 +17,7 @@ const IDLE_CAUSES = {
     host_in_copy_ns: "host in a copy",
     host_in_alloc_ns: "host in an allocation",
     host_in_sync_ns: "host in a wait",
+    waiting_ns: "waiting for other ranks",
     queued_ns: "between queued work",
     after_ns: "after the last work",
 };
