@@ -43,6 +43,15 @@ class RangesByOperator(harness.TestCase):
                              if row["NVTX Range"] == ":aten::mm"),
                          sums("nvtx_kern_sum", "NVTX Range", "Kern Inst")[":aten::mm", "Kern Inst"])
 
+    def test_it_is_suggested_only_where_it_would_help(self):
+        for trace, report, is_suggested in (
+                (EMIT_NVTX, "nvtx_sum", True), (EMIT_NVTX, "cuda_gpu_kern_sum:nvtx-name", True),
+                (EMIT_NVTX, "nvtx_sum:operator", False), (EMIT_NVTX, "nvtx_pushpop_trace", False),
+                (EMIT_NVTX, "cuda_gpu_kern_sum", False), (TRAIN, "nvtx_sum", False)):
+            with self.subTest(report):
+                notes = harness.run([GTRACE, "stats", "-r", report, trace]).stderr
+                self.assertEqual(":operator" in notes, is_suggested)
+
     def test_other_ranges_keep_their_names(self):
         self.assertEqual(harness.report(TRAIN, "nvtx_sum:operator"),
                          harness.report(TRAIN, "nvtx_sum"))
@@ -70,6 +79,32 @@ class NamesOnATerminal(harness.TestCase):
         for words in (["--print-gpu-summary"], ["-r", "cuda_gpu_mem_time_sum"]):
             command = [GTRACE, "stats", *words, CORPUS / "frames-fixed.gtrace"]
             self.assertIn(harness.run(command).stdout, terminal.output_of(command, 130))
+
+
+class ShortNotes(harness.TestCase):
+    def test_notes_that_ask_for_nothing_share_a_line(self):
+        trace = CORPUS / "grad_norms-faulty-sampled.gtrace"
+        brief = harness.run([GTRACE, "stats", trace])
+        whole = harness.run([GTRACE, "stats", "--notes", trace])
+        self.assertEqual(brief.stderr, "gtrace: ~ marks an estimate; 2 estimated durations; 13104 "
+                         "unsampled operations; 4 outlying samples (see gtrace stats --notes)\n")
+        self.assertEqual(whole.stdout, brief.stdout)
+        self.assertEqual(len(whole.stderr.splitlines()), 4)
+        self.assertIn("13104 unsampled operations: totals and averages are estim", whole.stderr)
+
+    def test_so_they_do_in_other_commands_and_for_several_traces(self):
+        trace = CORPUS / "grad_norms-faulty-sampled.gtrace"
+        other = CORPUS / "loader-faulty-sampled.gtrace"
+        for words, count in ((["analyze", trace], 13104), (["diff", trace, other], 13104 + 6778),
+                             (["export", "-t", "folded", "-o", "-", trace], 13104)):
+            with self.subTest(words[0]):
+                notes = harness.run([GTRACE, *words]).stderr
+                self.assertRegex(notes, rf"; {count} unsampled operations; .*--notes\)\n")
+                self.assertNotRegex(notes, "marks an estimate:|estimated durations:")
+
+    def test_a_note_with_a_remedy_stays_whole(self):
+        notes = harness.run([GTRACE, "stats", CORPUS / "cupy_rows-faulty.gtrace"]).stderr
+        self.assertRegex(notes, "short kernels: they average .* --timing=precise narrows")
 
 
 class HolisticTraceAnalysis(harness.TestCase):

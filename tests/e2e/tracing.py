@@ -95,7 +95,7 @@ class Trace:
         return harness.api_counts(self.path)
 
     def notes(self) -> str:
-        return harness.run([harness.GTRACE, "stats", self.path]).stderr
+        return harness.run([harness.GTRACE, "stats", "--notes", self.path]).stderr
 
 
 def length(work: Union[Span, Item]) -> int:

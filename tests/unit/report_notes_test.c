@@ -31,7 +31,7 @@ static void notes_state_every_gap(void **state) {
     flawed.member = &(struct gt_member){.path = "a"};
     flawed.devices = simulated.devices = &simulator;
     flawed.device_count = simulated.device_count = 1;
-    struct gt_notes notes = {0};
+    struct gt_notes notes = {.are_whole = true};
     struct capture capture;
     gt_notes_add(&notes, &trace);
     gt_notes_add(&notes, &flawed);

@@ -75,8 +75,7 @@ static void print_analysis(const struct gt_analysis *analysis, const struct gt_j
             gt_names_add(&advice, analysis->findings.items[i].site->advice);
         }
     }
-    gt_notes_print_advice(&advice);
-    gt_notes_print(&analysis->notes, stderr);
+    gt_notes_print_with_advice(&analysis->notes, &advice);
     gt_notes_print_job(job, stderr);
     gt_names_free(&advice);
     gt_builder_free(&json);

@@ -100,8 +100,7 @@ static bool compare(const struct choices *choices, struct gt_table *table,
               gt_diff_read(diff, GT_AFTER, &sides[GT_AFTER].paths, &notes, error) &&
               gt_diff_print(diff, table, error);
     if (ok) {
-        gt_notes_print_advice(table->advice);
-        gt_notes_print(&notes, stderr);
+        gt_notes_print_with_advice(&notes, table->advice);
     }
     bool has_regressed = false;
     ok = ok && (choices->fail_above || choices->fail_step_above

@@ -102,6 +102,7 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
         {"step-range", 0, .value = &general.step_range},
         {"csv", 0, .on = &choices.csv},
         {"quiet", 'q', .on = &choices.quiet},
+        {"notes", 0, .on = &choices.run.whole_notes},
         {"own-packages", 0, .take = gt_own_packages_add},
         {"per-rank", 0, .on = &choices.run.per_rank},
 

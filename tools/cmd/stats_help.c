@@ -18,6 +18,7 @@ static const char help_text[] =
     "      --per-rank            split by process, and name the straggler\n"
     "      --own-packages NAME,...\n"
     "                            let sites be lines of these installed Python packages\n"
+    "      --notes               explain each note, also those that ask nothing of you\n"
     "      --csv                 print CSV\n\n"
     "nvprof's layouts:\n"
     "      --print-gpu-trace     each kernel, copy and memset\n"

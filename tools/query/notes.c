@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "tools/base/alloc.h"
+#include "tools/base/certainty.h"
 #include "tools/base/numbers.h"
 #include "tools/base/text.h"
 
@@ -14,6 +15,7 @@ struct gt_note_source {
     char *first_text;
     size_t traces;
     bool differ;
+    bool is_minor;     /* it asks nothing of the user; its short form is its text up to the colon */
     uint64_t count;    /* the sum over the traces, for a note that has a count; otherwise 0 */
     uint64_t inferred; /* how many of those have estimates in totals */
     const char *adjective, *noun;
@@ -23,7 +25,11 @@ struct gt_note_source {
 struct target {
     struct gt_notes *notes;
     const char *path;
+    bool is_minor;
 };
+
+/* Returns the target for notes that ask nothing of the user. */
+#define MINOR(to) (&(const struct target){(to)->notes, (to)->path, .is_minor = true})
 
 static const char *const untimed_causes[GT_TIMING_COUNT] = {
     [GT_TIMED] = "their readings are missing from the trace",
@@ -59,7 +65,9 @@ static struct gt_note_source *merge_note(const struct target *target, const char
     if (source->traces++ == 0) {
         source->first_path = target->path;
         source->first_text = text;
+        source->is_minor = target->is_minor;
     } else {
+        source->is_minor &= target->is_minor;
         source->differ |= strcmp(text, source->first_text) != 0;
         free(text);
     }
@@ -121,7 +129,7 @@ static void note_file(const struct target *target, const struct gt_trace *trace)
     const struct gt_file_state *file = &trace->file;
     const struct gt_job *job = trace->member->job;
     if (job && trace->member->index == 0) {
-        add_count_note(&(struct target){target->notes, job->first_unreadable},
+        add_count_note(&(struct target){target->notes, .path = job->first_unreadable},
                        job->unreadable_count, "unreadable", "trace",
                        "left out, so the result is incomplete");
     }
@@ -162,21 +170,21 @@ static void note_timing(const struct target *target, const struct gt_trace *trac
     }
     add_count_note(target, trace->ops_by_quality[GT_UNFINISHED], "unfinished", "operation",
                    "counted, but never seen to finish");
-    add_count_note(target, trace->ops_by_quality[GT_ESTIMATED] - trace->modelled_copies,
+    add_count_note(MINOR(target), trace->ops_by_quality[GT_ESTIMATED] - trace->modelled_copies,
                    "estimated", "duration",
                    "a thread was interrupted, a launch blocked, a stream or the GPU was shared, or "
                    "a span was cut to fit "
                    "its call and its wait");
-    add_count_note(target, trace->ops_by_quality[GT_GROUPED] - trace->chained_ops, "grouped",
+    add_count_note(MINOR(target), trace->ops_by_quality[GT_GROUPED] - trace->chained_ops, "grouped",
                    "operation", "each has a share of a span that covers several");
     add_count_note(
-        target, trace->chained_ops, "grouped", "kernel",
+        MINOR(target), trace->chained_ops, "grouped", "kernel",
         "to keep their overlap, each chain of dependent launches is one span, which they "
         "share; --timing=all times each, but ends the overlap");
-    add_count_note(target, trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED], "unsampled", "operation",
-                   "totals and averages are estimates, from the timed ones like them");
+    add_count_note(MINOR(target), trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED], "unsampled",
+                   "operation", "totals and averages are estimates, from the timed ones like them");
     add_count_note(
-        target,
+        MINOR(target),
         trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED] || trace->inferred_by_cause[GT_UNTIMED_POOL]
             ? trace->outlying_samples
             : 0,
@@ -184,7 +192,8 @@ static void note_timing(const struct target *target, const struct gt_trace *trac
         "far longer than those like them, so counted once and left out of the estimates; if "
         "the work really varies so, its totals are too low");
     if (trace->uncalibrated) {
-        add_note(target, "default calibration: short operations may be off by a few microseconds");
+        add_note(MINOR(target),
+                 "default calibration: short operations may be off by a few microseconds");
     }
 }
 
@@ -201,7 +210,7 @@ static void note_short_kernels(const struct target *target, const struct gt_trac
     if (trace->kernels.count >= FEWEST_KERNELS &&
         trace->kernels.corrections_ns > large_share * trace->kernels.total_ns) {
         double to_mean_us = 1 / (1000 * (double)trace->kernels.count);
-        const char *remedy = "for exact ones, use the vendor's profiler";
+        const char *remedy = NULL;
         if (trace->mode != GT_MODE_PRECISE && trace->kernels.gatable > trace->kernels.count / 2) {
             remedy = "--timing=precise narrows the error";
         } else if (trace->mode != GT_MODE_STAMPS &&
@@ -209,11 +218,11 @@ static void note_short_kernels(const struct target *target, const struct gt_trac
             remedy = "--timing=stamps narrows the error";
         }
         add_note(
-            target,
+            remedy ? target : MINOR(target),
             "short kernels: they average %.1f us, after %.1f us of the marks' own time was taken "
             "off, so their times are rough; %s",
             trace->kernels.total_ns * to_mean_us, trace->kernels.corrections_ns * to_mean_us,
-            remedy);
+            remedy ? remedy : "for exact ones, use the vendor's profiler");
     }
 }
 
@@ -232,9 +241,10 @@ static void note_graphs(const struct target *target, const struct gt_trace *trac
                        ? "counted, but without times of their own"
                        : "counted, but timed only as whole graph launches; --cuda-graph-trace=node "
                          "times each");
-    add_count_note(target, trace->estimated_nodes - trace->guessed_nodes, "unsampled", "graph node",
+    add_count_note(MINOR(target), trace->estimated_nodes - trace->guessed_nodes, "unsampled",
+                   "graph node",
                    "their times are estimates, from the timed ones like them and their launches");
-    add_count_note(target, trace->guessed_nodes, "never-timed", "graph node",
+    add_count_note(MINOR(target), trace->guessed_nodes, "never-timed", "graph node",
                    "nothing like them was timed, so each has only a share of its launch's time");
     for (size_t cause = 0; cause < GT_NODE_TIMING_COUNT; cause++) {
         add_count_note(target, causes[cause] ? trace->whole_graphs_by_cause[cause] : 0, "one-span",
@@ -247,7 +257,7 @@ static void note_graphs(const struct target *target, const struct gt_trace *trac
 }
 
 static void note_ranges(const struct target *target, const struct gt_trace *trace) {
-    add_count_note(target, trace->windows, "capture", "window",
+    add_count_note(MINOR(target), trace->windows, "capture", "window",
                    "what the program did at other times is in no count");
     add_count_note(target, trace->unended_ranges, "unended", "range",
                    "counted up to the end of the trace, or to the pop of a range around");
@@ -333,7 +343,7 @@ static void note_python(const struct target *target, const struct gt_trace *trac
 }
 
 void gt_notes_add(struct gt_notes *notes, const struct gt_trace *trace) {
-    const struct target target = {notes, trace->member->path};
+    const struct target target = {notes, .path = trace->member->path};
     note_file(&target, trace);
     note_timing(&target, trace);
     note_short_kernels(&target, trace);
@@ -347,7 +357,7 @@ void gt_notes_add(struct gt_notes *notes, const struct gt_trace *trace) {
 }
 
 void gt_notes_add_file(struct gt_notes *notes, const struct gt_trace *trace) {
-    const struct target target = {notes, trace->member->path};
+    const struct target target = {notes, .path = trace->member->path};
     note_file(&target, trace);
     if (gt_trace_is_simulated(trace)) {
         add_note(&target, "the device is simulated; these are no real GPU's figures");
@@ -355,17 +365,17 @@ void gt_notes_add_file(struct gt_notes *notes, const struct gt_trace *trace) {
 }
 
 void gt_notes_add_losses(struct gt_notes *notes, const struct gt_trace *trace) {
-    const struct target target = {notes, trace->member->path};
+    const struct target target = {notes, .path = trace->member->path};
     note_file(&target, trace);
     note_unseen(&target, trace);
 }
 
 void gt_notes_add_text(struct gt_notes *notes, const char *path, const char *text) {
-    merge_note(&(struct target){notes, path}, text, gt_copy_text(text, strlen(text)));
+    merge_note(&(struct target){notes, .path = path}, text, gt_copy_text(text, strlen(text)));
 }
 
 void gt_notes_add_filter(struct gt_notes *notes, const struct gt_filter *filter) {
-    const struct target target = {notes, filter->member->path};
+    const struct target target = {notes, .path = filter->member->path};
     if (filter->lacks_range) {
         add_note(&target, "left out, since it has no instance %" PRIu64 " of the range '%s'",
                  filter->range_index, filter->range);
@@ -378,31 +388,67 @@ const char *gt_notes_first_text(const struct gt_notes *notes, size_t kind) {
     return notes->sources[kind].first_text;
 }
 
+/* Returns the note's text for all its traces together, or NULL if that is the first's. */
+static char *summed_text(const struct gt_note_source *source) {
+    return source->count ? format_count(source->count, source->inferred, source->adjective,
+                                        source->noun, source->explanation)
+                         : NULL;
+}
+
 static void print_note(const struct gt_note_source *source, FILE *file) {
     if (source->traces == 1) {
         gt_text_line(file, "gtrace: %s: %s", source->first_path, source->first_text);
         return;
     }
-    char *sum = source->differ && source->count
-                    ? format_count(source->count, source->inferred, source->adjective, source->noun,
-                                   source->explanation)
-                    : NULL;
+    char *sum = source->differ ? summed_text(source) : NULL;
     const char *qualifier = sum ? "in all" : source->differ ? "much as in the first" : "each";
     gt_text_line(file, "gtrace: %s and %zu more, %s: %s", source->first_path, source->traces - 1,
                  qualifier, sum ? sum : source->first_text);
     free(sum);
 }
 
-void gt_notes_print(const struct gt_notes *notes, FILE *file) {
-    for (size_t i = 0; i < notes->kinds.count; i++) {
-        print_note(&notes->sources[i], file);
-    }
+static void add_short_form(struct gt_builder *line, const char *text) {
+    gt_builder_put(line, line->size ? "; " : "");
+    gt_builder_add(line, text, strcspn(text, ":"));
 }
 
-void gt_notes_print_advice(const struct gt_names *advice) {
+static bool explains_sign(const char *advice) {
+    return strcmp(advice, gt_certainty_note(GT_ESTIMATE)) == 0 ||
+           strcmp(advice, gt_certainty_note(GT_AT_LEAST)) == 0;
+}
+
+static void print_all(const struct gt_notes *notes, const struct gt_names *advice, FILE *file) {
+    struct gt_builder minor = {0};
     for (size_t i = 0; i < advice->count; i++) {
-        gt_note("%s", advice->items[i]->text);
+        const char *text = advice->items[i]->text;
+        if (!notes->are_whole && explains_sign(text)) {
+            add_short_form(&minor, text);
+        } else {
+            gt_note("%s", text);
+        }
     }
+    for (size_t i = 0; i < notes->kinds.count; i++) {
+        const struct gt_note_source *source = &notes->sources[i];
+        if (!notes->are_whole && source->is_minor) {
+            char *sum = summed_text(source);
+            add_short_form(&minor, sum ? sum : source->first_text);
+            free(sum);
+        } else {
+            print_note(source, file);
+        }
+    }
+    if (minor.size) {
+        gt_text_line(file, "gtrace: %s (see gtrace stats --notes)", gt_builder_text(&minor));
+    }
+    gt_builder_free(&minor);
+}
+
+void gt_notes_print(const struct gt_notes *notes, FILE *file) {
+    print_all(notes, &(struct gt_names){0}, file);
+}
+
+void gt_notes_print_with_advice(const struct gt_notes *notes, const struct gt_names *advice) {
+    print_all(notes, advice, stderr);
 }
 
 void gt_notes_print_job(const struct gt_job *job, FILE *file) {

@@ -19,6 +19,8 @@ struct gt_notes {
     struct gt_names kinds;
     struct gt_note_source *sources; /* indexed like `kinds` */
     size_t capacity;
+    /* Print every note whole. Otherwise those that ask nothing of the user share one line. */
+    bool are_whole;
 };
 
 /*
@@ -49,7 +51,8 @@ void gt_notes_add_filter(struct gt_notes *notes, const struct gt_filter *filter)
 const char *gt_notes_first_text(const struct gt_notes *notes, size_t kind);
 
 void gt_notes_print(const struct gt_notes *notes, FILE *file);
-void gt_notes_print_advice(const struct gt_names *advice);
+/* Prints on stderr the advice that tables gave, and the notes. */
+void gt_notes_print_with_advice(const struct gt_notes *notes, const struct gt_names *advice);
 void gt_notes_print_job(const struct gt_job *job, FILE *file);
 void gt_notes_free(struct gt_notes *notes);
 

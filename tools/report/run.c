@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/base/alloc.h"
 #include "tools/base/outfile.h"
@@ -191,15 +192,32 @@ static bool print_reports(struct run *run, struct gt_error *error) {
     return true;
 }
 
+/* Returns whether a request's summary has a row for each name of a range. */
+static bool sums_by_whole_range_names(const struct gt_request *request) {
+    return (request->by_range || gt_report_is_of_ranges(request->report)) &&
+           !request->by_operator && strstr(request->report->name, "_sum");
+}
+
+static void suggest_operators(const struct run *run) {
+    for (size_t i = 0; run->dispatch.saw_operator_ranges && i < run->request_count; i++) {
+        if (sums_by_whole_range_names(&run->requests[i])) {
+            gt_note("each range from emit_nvtx has a name of its own; -r %s:operator sums them by "
+                    "operator",
+                    run->requests[i].report->name);
+            return;
+        }
+    }
+}
+
 static void print_notes(const struct run *run) {
     const struct gt_filter *filter = run->options.filter;
     if (filter->pattern && !filter->matched) {
         gt_note("no kernel%s matches '%s'", filter->has_period ? " of that time" : "",
                 filter->pattern);
     }
+    suggest_operators(run);
     gt_absent_note(run->requests, run->request_count);
-    gt_notes_print_advice(&run->advice);
-    gt_notes_print(&run->notes, stderr);
+    gt_notes_print_with_advice(&run->notes, &run->advice);
     gt_notes_print_job(&run->job, stderr);
 }
 
@@ -249,6 +267,7 @@ bool gt_run_reports(const struct gt_names *paths, const struct gt_request *reque
                      .count = options.per_rank ? 0 : request_count,
                      .filter = options.filter,
                      .spill = &run.spill},
+        .notes.are_whole = options.whole_notes,
         .spill.memory_bytes = GT_SPILL_MEMORY_BYTES,
     };
     gt_dispatch_begin(&run.dispatch);

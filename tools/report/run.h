@@ -14,6 +14,7 @@ struct gt_run_options {
     FILE *console;            /* for reports that have no output file; NULL for stdout */
     bool unasked;             /* the user named no report, so empty tables are left out */
     bool per_rank;            /* --per-rank: each trace gets rows of its own */
+    bool whole_notes;         /* --notes: no note is shortened */
 };
 
 /*

@@ -117,13 +117,9 @@ void gt_table_text(struct gt_table *table, const char *text) {
 }
 
 const char *gt_table_sign(struct gt_table *table, enum gt_certainty certainty) {
-    static const char *const explanations[] = {
-        [GT_ESTIMATE] = "~ marks an estimate: some of its operations have no exact time",
-        [GT_AT_LEAST] = "> marks a figure that is too low: some of its operations have no time",
-    };
     if (!(table->explained_signs & 1U << certainty)) {
         table->explained_signs |= 1U << certainty;
-        gt_table_advise(table, explanations[certainty]);
+        gt_table_advise(table, gt_certainty_note(certainty));
     }
     return gt_certainty_sign(certainty);
 }
