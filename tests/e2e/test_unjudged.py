@@ -49,10 +49,15 @@ class NotJudged(harness.TestCase):
         self.assertFalse(untimed["in_part"])
 
     def test_one_untimed_operation_matters_only_if_it_hides_much_time(self):
-        for next_us, expected in (10_020, []), (40_000, [("untimed", True)]):
-            craft = busy(Craft())
-            craft.launch(us(10_000), craft.define("kernel", name="rare"), None, timing=ONE_QUEUE)
-            craft.launch(us(next_us), craft.define("kernel", name="last"), us(next_us + 100))
+        for pause_us, expected in (0, []), (30_000, [("untimed", True)]):
+            craft = Craft()
+            kernel = craft.define("kernel", name="work")
+            for index in range(100):
+                at_us = 100 * index + (pause_us if index > 50 else 0)
+                craft.launch(us(at_us), kernel, us(at_us + 100))
+                if index == 50:
+                    craft.launch(us(at_us + 10), craft.define("kernel", name="rare"), None,
+                                 timing=ONE_QUEUE)
             self.assertEqual([(cause, each["in_part"])
                               for cause, each in self.judge(self.write(craft)).items()], expected)
 

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import harness
-from crafting import CRAFTER, Craft
+from crafting import CRAFTER, Craft, Value
 
 SAMPLED_MODE, UNSAMPLED = 4, 5
 END, START, START_ONLY = range(3)
@@ -33,7 +33,8 @@ def thin(trace: Path, thinned: Path) -> Path:
     samples = choose_samples(records)
     craft = Craft()
     craft.lines.clear()
-    streams, previous_marks, started = {}, {}, set()
+    streams, started = {}, set()
+    previous_marks: dict[object, tuple[str, Value]] = {}
     for record in records:
         kind, call = str(record.pop("type")), record.get("call")
         if kind == "process":

@@ -40,6 +40,8 @@ struct meter {
     /* The step that is being measured. Before the first, it stands for start-up. */
     struct gt_loop_step step;
     bool has_begun, has_untimed, is_closed, is_range_ended;
+    /* Its latest operation has no time and no wait after it, so it may run on into the next. */
+    bool ends_untimed;
     bool awaits_gpu;       /* its time starts only with its first operation */
     uint64_t host_ns;      /* the end of its latest call */
     uint64_t range_end_ns; /* the end of the range that it begins with, or 0 */
@@ -85,7 +87,8 @@ static void turn(struct meter *meter, uint64_t host_ns) {
                                   .start_ns = step->end_ns,
                                   .host_start_ns = step->host_end_ns};
     meter->has_begun = true;
-    meter->has_untimed = false;
+    meter->has_untimed = meter->ends_untimed;
+    step->certainty = meter->has_untimed ? GT_ESTIMATE : GT_CERTAIN;
     meter->gpu_ns = 0;
 }
 
@@ -118,6 +121,7 @@ static void end_call(struct meter *meter, const struct gt_step_event *event) {
     figures->allocation_ns += meter->allocation_ns;
     meter->allocations = meter->allocation_ns = 0;
     if (event->is_wait) {
+        meter->ends_untimed = false;
         figures->waits++;
         figures->wait_ns += event->call_end_ns - event->call_start_ns;
     }
@@ -149,6 +153,7 @@ static void count_op(struct meter *meter, const struct gt_step_event *event) {
         const struct gt_site *site = gt_sites_find(times->sites, op->call.place, op->kernel);
         step->extra_site = site->is_in_code ? site : NULL;
     }
+    meter->ends_untimed = event->quality >= GT_UNTIMED && !event->end_ns;
     if (event->quality >= GT_UNTIMED) {
         step->certainty = GT_ESTIMATE;
         meter->has_untimed |= !event->end_ns;
