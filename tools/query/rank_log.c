@@ -64,7 +64,7 @@ struct reading {
     struct gt_idmap on_host; /* the buffers that were copied to the host and not yet back */
     uint32_t launcher;       /* the latest thread to queue work, of those that launch kernels */
     uint64_t busy_until_ns;
-    struct gt_log_entry entry;
+    struct gt_log_entry entry, batch[GT_LOG_BATCH];
 };
 
 static struct row *add_row(struct reading *reading, int type, uint64_t start_ns, uint64_t end_ns) {
@@ -253,8 +253,10 @@ static void add_entry(struct reading *reading, const struct row *row) {
         }
     }
     entry->work_ns = row->op_ns - entry->collective_ns;
-    gt_spill_append(&reading->logs->spill, entry, sizeof *entry);
-    log->count++;
+    reading->batch[log->count++ % GT_LOG_BATCH] = *entry;
+    if (log->count % GT_LOG_BATCH == 0) {
+        gt_spill_append(&reading->logs->spill, reading->batch, sizeof reading->batch);
+    }
     *entry = (struct gt_log_entry){0};
 }
 
@@ -284,6 +286,8 @@ static void write_entries(struct reading *reading) {
             add_call_row(reading, row);
         }
     }
+    gt_spill_append(&reading->logs->spill, reading->batch,
+                    reading->log->count % GT_LOG_BATCH * sizeof *reading->batch);
 }
 
 static void count_steps(struct reading *reading) {
@@ -356,7 +360,7 @@ void gt_rank_logs_free(struct gt_rank_logs *logs) {
 
 const struct gt_log_entry *gt_log_next(struct gt_log_cursor *cursor) {
     const size_t size = sizeof *cursor->batch;
-    const size_t most = sizeof cursor->batch / size;
+    const size_t most = GT_LOG_BATCH;
     const struct gt_rank_log *log = cursor->log;
     if (cursor->next == log->count ||
         (cursor->next % most == 0 &&

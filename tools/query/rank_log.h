@@ -22,6 +22,10 @@ enum {
     GT_FIXED_POSITIONS,
 };
 
+enum {
+    GT_LOG_BATCH = 256 /* entries are written and read this many at a time */
+};
+
 /* One operation. Times are those of its trace. */
 struct gt_log_entry {
     uint64_t call_id, call_start_ns;
@@ -81,7 +85,7 @@ struct gt_log_cursor {
     struct gt_rank_logs *logs;
     const struct gt_rank_log *log;
     uint64_t next;
-    struct gt_log_entry batch[128];
+    struct gt_log_entry batch[GT_LOG_BATCH];
 };
 
 /* Returns NULL after the last entry, or if the spill has failed. */
