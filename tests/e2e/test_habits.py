@@ -1,6 +1,7 @@
 """Checks that tracing does not change what a program sees of errno, descriptors, signals or
 errors."""
 
+import harness
 import tracing
 
 HABITS = tracing.PROGRAMS / "habits"
@@ -10,6 +11,7 @@ class Habits(tracing.TracedCase):
     def test_errno_and_a_pending_dlerror_survive_calls(self):
         self.assert_whole(self.trace_unnoticed(HABITS, "error_state"), {"kernel": 2})
 
+    @harness.not_under("tsan", because="the program closes descriptors that gtrace is using")
     def test_closing_and_reusing_every_descriptor(self):
         # The simulator's log is turned off, because it would open a descriptor now and then.
         trace = self.trace_unnoticed(HABITS, "descriptors", env={"GTSIM_LOG": ""})

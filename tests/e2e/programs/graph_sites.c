@@ -112,8 +112,8 @@ static void forked(void) {
     CHECK(cuStreamSynchronize(side));
 }
 
-static bool races;
-static void (*nested_calls)(void);
+static _Thread_local bool races;
+static _Thread_local void (*nested_calls)(void);
 
 /* Calls `body` from inside the driver, where gtrace only forwards calls. */
 static void call_unseen(void (*body)(void)) {
