@@ -20,7 +20,10 @@ WITHOUT_THREADS = [
     "e2e/test_html.py", "e2e/test_inspect_*.py", "e2e/test_interface.py", "e2e/test_nvprof.py",
     "e2e/test_outcomes.py", "e2e/test_peer_commands.py", "e2e/test_signals.py",
     "e2e/test_python_findings.py", "e2e/test_python_sites.py", "e2e/test_ranks.py",
-    "e2e/test_stored_*.py",
+    "e2e/test_stored_*.py", "e2e/test_backward_ranges.py", "e2e/test_corpus.py",
+    "e2e/test_damaged_origins.py", "e2e/test_diff_steps.py", "e2e/test_estimates.py",
+    "e2e/test_filters.py", "e2e/test_graph_estimates.py", "e2e/test_sampled.py",
+    "e2e/test_step*.py", "e2e/test_stragglers.py", "e2e/test_unjudged.py",
 ]
 # Most unit tests have a single thread, so for them the list is of those that TSan runs.
 UNIT_TESTS_WITH_THREADS = ["unit/coding_test.c", "unit/sim_*", "unit/preload/*"]
