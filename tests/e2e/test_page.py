@@ -269,7 +269,7 @@ class Page(pages.PageCase):
     def test_a_finding_leads_to_its_call(self):
         self.show(harness.ROOT / "tests/traces/faults/alloc-in-loop-slow.gtrace")
         self.click("#advice", "1 finding")
-        self.assertRegex(self.text(".findings li"), r"^alloc-in-loop: .* at examples/faults.cu:\d+")
+        self.assertRegex(self.text(".findings li"), r"^alloc-in-loop .*examples/faults.cu:\d+")
         self.click(".findings a")
         self.tab.wait_for("document.querySelector('#inspector h2')?.textContent")
         self.assertEqual(self.text("#inspector h2"), "cudaMalloc")
@@ -278,7 +278,7 @@ class Page(pages.PageCase):
     def test_measured_kernels_have_their_bounds(self):
         self.show(harness.ROOT / "tests/traces/kernels/bounds.gtrace")
         self.click("#advice", "1 finding")
-        self.assertEqual(self.each("ul.findings b"), [
+        self.assertEqual(self.each(".bounds b"), [
             f"Bound by {what}" for what in ("compute", "memory", "latency", "memory")])
 
     def test_what_has_no_time_says_so(self):

@@ -316,5 +316,11 @@ void gt_overview_add_json(const struct gt_overview *overview, struct gt_json *js
     } else {
         gt_json_null(json, "steps");
     }
+    gt_json_begin_array(json, "working_time");
+    for (size_t i = 0; !overview->base.steps && i < overview->gpu_count; i++) {
+        struct gt_usage usage = working_time(overview, i);
+        gt_usage_add_json(&usage, json);
+    }
+    gt_json_end(json);
     gt_json_end(json);
 }

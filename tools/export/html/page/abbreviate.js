@@ -1,4 +1,4 @@
-// Fits names into a table's first column so that they can be told apart. Kernels often differ in
+// Fits names into a column so that they can be told apart. Kernels often differ in
 // only one template argument or tile size, far into a long name. Cutting off the end would hide it,
 // so words before it are left out instead.
 
@@ -6,8 +6,6 @@
 const NAME_WORD = /[\p{L}\p{N}]{1,24}[^\p{L}\p{N}]*|[^\p{L}\p{N}]+/gu;
 
 /** @typedef {Map<string, WordTree>} WordTree The words that follow some words in any name. */
-
-let columnObserver = /** @type {ResizeObserver | null} */ (null);
 
 /**
  * For each word of each name, returns whether the name parts from another name at that word.
@@ -51,25 +49,26 @@ function abbreviated(words, isTelling, names, fits) {
 }
 
 /**
- * Keeps the names in a table's first column abbreviated to the column's width.
- * @param {HTMLElement} table Each name is the text that ends its cell.
+ * Keeps the names in a column abbreviated to its width, until it leaves the page.
+ * @param {Element[]} cells Each has a swatch and then its name. There must be at least one.
  */
-export function abbreviateNames(table) {
-    const texts = [...table.querySelectorAll("td:first-child")]
-        .map((cell) => /** @type {Text} */ (cell.lastChild));
+export function abbreviateNames(cells) {
+    const texts = cells.map((cell) => /** @type {Text} */ (cell.lastChild));
     const names = texts.map(({ data }) => data.match(NAME_WORD) ?? []);
     const telling = tellingWords(names);
     const context = /** @type {CanvasRenderingContext2D} */ (
         document.createElement("canvas").getContext("2d"));
-    const heading = /** @type {HTMLElement} */ (table.querySelector("th"));
-    columnObserver?.disconnect();
-    columnObserver = new ResizeObserver(([{ contentRect }]) => {
-        const { fontSize, fontFamily } = getComputedStyle(table);
+    const observer = new ResizeObserver(([{ target, contentRect }]) => {
+        if (!target.isConnected) {
+            observer.disconnect();
+            return;
+        }
+        const { fontSize, fontFamily } = getComputedStyle(target);
         context.font = `${fontSize} ${fontFamily}`;
         // Two characters are left for the swatch, and for digits, which are wider in a table.
         const room = contentRect.width - 2 * parseFloat(fontSize);
         texts.forEach((text, at) => (text.data = abbreviated(names[at], telling[at], names,
             (shown) => context.measureText(shown).width <= room)));
     });
-    columnObserver.observe(heading);
+    observer.observe(cells[0]);
 }

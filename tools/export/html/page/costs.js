@@ -1,4 +1,5 @@
 // The inspector's details of a line, or of a frame of the flame graph.
+import { abbreviateNames } from "./abbreviate.js";
 import { cssColorOf } from "./colors.js";
 import { element, factList, linkButton, swatch } from "./dom.js";
 import { pathTo, zoomedFlame } from "./flame.js";
@@ -69,6 +70,9 @@ function costDetails(title, query, tally, moreFacts) {
         link.prepend(swatch(cssColorOf(type)));
         return [link, element("span", {}, sum.timeText())];
     });
+    if (items.length) {
+        abbreviateNames(items.filter(({ tagName }) => tagName === "BUTTON"));
+    }
     return [
         element("h2", { title }, lineLabel(title)),
         element("div", { className: "actions" }, linkButton("Go to its next event", () => {

@@ -61,6 +61,14 @@ export function roundStep(least) {
     return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
 }
 
+/**
+ * Writes the durations in a sentence from the tool, such as 312.20us, as the page does.
+ * @param {string} text
+ */
+export const withPageDurations = (text) => text.replace(
+    /(?<![\w.])(?=[\d.]{6,7}[um]?s\b)(\d+\.\d+)([um]?)s/g,
+    (_, figure, prefix) => formatDuration(figure * (prefix === "u" ? 1e3 : prefix ? 1e6 : 1e9)));
+
 /** Makes a sentence of a note from the tool. A path keeps its case. @param {string} note */
 export const formatAdvice = (note) =>
     note && `${note.replace(/^(some|places) /, (word) => word[0].toUpperCase() + word.slice(1))}.`;

@@ -1,5 +1,6 @@
 // Fills in the page's header, and divides the window between the timeline and the panel.
-import { byId, followDrag } from "./dom.js";
+import { byId, clamp, followDrag } from "./dom.js";
+import { isTimeUnjudged } from "./findings.js";
 import { counted, formatDuration } from "./format.js";
 import { gatherNotes } from "./notes.js";
 import { openTab } from "./panel.js";
@@ -8,6 +9,9 @@ import { changed, onChange } from "./state.js";
 import { trace } from "./trace.js";
 
 const MOST_TIMELINE_SHARE = 0.62;
+const LEAST_TIMELINE_SHARE = 0.5;
+/** The header, and a panel that holds an inspector with its histogram. */
+const PIXELS_BESIDE_TIMELINE = 310;
 
 function showHeader() {
     const [{ file, command }, others] = [trace.processes[0], trace.processes.length - 1];
@@ -25,8 +29,10 @@ function showHeader() {
     ].filter(Boolean).join(" · ");
 
     const { findings } = trace.job.analysis;
-    Object.assign(byId("advice"), { hidden: !findings.length,
-        textContent: counted(findings.length, "finding"), onclick: () => openTab("Findings") });
+    const advice = [findings.length && counted(findings.length, "finding"),
+        isTimeUnjudged() && "not all judged"].filter(Boolean).join(", ");
+    Object.assign(byId("advice"),
+        { hidden: !advice, textContent: advice, onclick: () => openTab("Findings") });
 
     const notes = gatherNotes();
     const warnings = [trace.processes.some(({ postmortem }) => postmortem.length) && "Post-mortem",
@@ -37,14 +43,16 @@ function showHeader() {
 
 /**
  * Until the user drags the splitter, the timeline is as tall as its rows need, up to
- * MOST_TIMELINE_SHARE of the window.
+ * MOST_TIMELINE_SHARE of the window. In a low window, it leaves more to the panel.
  */
 function startSplitter() {
     const timeline = byId("timeline");
     let chosen = 0;
     const fit = () => {
         const needed = byId("rows").offsetTop - timeline.offsetTop + rowsHeight() + 8;
-        const height = chosen || Math.min(needed, Math.round(innerHeight * MOST_TIMELINE_SHARE));
+        const room = clamp(innerHeight - PIXELS_BESIDE_TIMELINE, innerHeight * LEAST_TIMELINE_SHARE,
+            innerHeight * MOST_TIMELINE_SHARE);
+        const height = chosen || Math.min(needed, Math.round(room));
         timeline.style.height = `${height}px`;
     };
     byId("splitter").onpointerdown = (press) => {

@@ -98,7 +98,7 @@ export function tableOf(summary) {
         isChosen: (group) => group === (state.focus && summary.groupOf(state.focus)),
     });
     if (!state.wholeNames) {
-        abbreviateNames(table.nodes[0]);
+        abbreviateNames([...table.nodes[0].querySelectorAll("td:first-child")]);
     }
     return table;
 }

@@ -115,20 +115,6 @@
  * @property {Track[]} tracks
  */
 
-/**
- * Finding, Usage and Bound are the objects in the output of `gtrace analyze -f json`.
- * @typedef {{id: string, gain_ns: number | null, share: number, site: string, evidence: string,
- *     remedy: string, process: string, processes: number, estimated: boolean,
- *     example: {trace: number, call: number, start_ns: number, end_ns: number}}} Finding
- * @typedef {{gpu: number, process: string, wall_ns: number, idle_ns: number, kernels_ns: number,
- *     communication_ns: number, copies_ns: number, unknown_ns: number, estimated: boolean,
- *     idle: Record<string, number>}} Usage
- * @typedef {{findings: string[], in_part: boolean, reason: string, process: string | null,
- *     processes: number | null}} Omission
- * @typedef {{kernel: string, process: string, bound: string, advice: string, time_ns: number,
- *     memory_percent: number, compute_percent: number}} Bound
- */
-
 export const trace = {
     start: new Float64Array(),
     end: new Float64Array(),
@@ -151,8 +137,7 @@ export const trace = {
     tracks: /** @type {Track[]} */ ([]),
     processes: /** @type {Process[]} */ ([]),
     job: { events: 0, startedMs: 0, usesWallClock: false,
-        analysis: { findings: /** @type {Finding[]} */ ([]), gpus: /** @type {Usage[]} */ ([]),
-            kernels: /** @type {Bound[]} */ ([]), not_judged: /** @type {Omission[]} */ ([]) } },
+        analysis: /** @type {import("./findings.js").Analysis} */ ({}) },
     from: 0,
     to: 1000,
 };
