@@ -289,8 +289,8 @@ class Page(pages.PageCase):
         self.follow("call=7")
         self.assertIn("had not returned", self.text("#inspector"))
         self.click("#warning")
-        notes = [line for line in harness.run([harness.GTRACE, "stats", trace]).stderr.splitlines()
-                 if line.startswith(f"gtrace: {trace}: ")]
+        printed = harness.run([harness.GTRACE, "stats", "--notes", trace]).stderr
+        notes = [line for line in printed.splitlines() if line.startswith(f"gtrace: {trace}: ")]
         self.assertTrue(notes)
         self.assertEqual(self.each(".notes li"), [note.split(": ", 2)[2] for note in notes])
         self.assertIn("cudaDeviceSynchronize", self.text(".notes pre"))

@@ -87,7 +87,7 @@ class Findings(pages.PageCase):
             for rank in ("rank 0 on even", "rank 1 on odd")])
 
     def test_without_steps_it_divides_the_working_time(self):
-        (process,) = self.analysis(STORE / "v1-closed.gtrace")["processes"]
+        (process,) = self.analysis(STORE / "kernels/preferences.gtrace")["processes"]
         (gpu,) = process["working_time"]
         self.assertEqual(gpu["wall_ns"], process["base_ns"])
         self.assert_about(self.text(".uses b"), process["base_ns"])

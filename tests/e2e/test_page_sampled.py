@@ -18,5 +18,5 @@ class Estimates(pages.PageCase):
         craft = busy(Craft(mode=1), timing=TIMING_OFF)
         self.show(craft.write(self.directory / "off.gtrace", us(50_000)))
         self.click("[role=tab]", "Findings")
-        self.assertEqual(self.each(".notes h2:not([hidden])"), ["Not judged"])
+        self.assertEqual(self.each(".notes h2"), ["Not judged", "Where the time went"])
         self.assertRegex(self.text(".omissions li"), "sync-in-loop.*Timing was off")

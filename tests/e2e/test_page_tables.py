@@ -1,4 +1,5 @@
-"""How the page's tables and charts read: names, the rows of copies, and axes."""
+"""How the page reads: the names in tables, the rows of copies, axes, and what a small window has
+room for."""
 
 import collections
 
@@ -32,6 +33,21 @@ class Tables(pages.PageCase):
                     self.assertGreater(len(names), 10)
                     self.assertEqual([name for name in names if names.count(name) > 1], [])
                     self.assertEqual(self.each("#sheet", "e.scrollWidth - e.clientWidth"), [0])
+
+    def test_a_small_window_has_the_gpu_of_a_program_with_many_threads(self):
+        self.tab.resize(1280, 720)
+        self.show(harness.ROOT / "tests/traces/corpus/jax_waits-faulty.gtrace")
+        self.assertLess(self.box(".row.gpu")["bottom"], self.box("#rows")["bottom"])
+        folded = len(self.each(".row"))
+        self.follow("find=cuInit")
+        self.tab.press("n")
+        self.assertEqual(self.each(".row.threads", "e.ariaExpanded"), ["true"])
+        self.assertGreater(len(self.each(".row")), folded + 10)
+
+    def test_the_kernels_of_a_frame_can_be_told_apart(self):
+        self.tab.resize(1280, 720)
+        self.show(TRAIN, fragment="tab=Flame graph")
+        self.assertEqual(len(set(self.each(".costs button", VISIBLE_TEXT))), 5)
 
     def test_copies_have_a_row_and_a_bandwidth_for_each_kind_of_memory(self):
         self.show(TRAIN)

@@ -11,7 +11,7 @@ import { MEMORY_ROLES, sliceHolding, trace, trackOf } from "./trace.js";
 
 /**
  * @typedef {object} Row
- * @property {"process"|"gpu"|"events"|"memory"} kind
+ * @property {"process"|"threads"|"gpu"|"events"|"memory"} kind
  * @property {string} name
  * @property {string} detail
  * @property {string} hint
@@ -31,6 +31,9 @@ const LANE_HEIGHT = BOX_HEIGHT + 1;
 const ROW_PADDING = 3;
 const MOST_OPEN_LANES = 10;
 const MOST_OPEN_PROCESSES = 4;
+const MOST_MINOR_THREADS = 6;
+/** A thread is minor if it makes less than this share of the busiest thread's calls. */
+const MINOR_SHARE_OF_CALLS = 0.25;
 
 /** The label of each role. A thread's or stream's rows appear in this order. */
 const ROLE_WORDS = {
@@ -73,6 +76,27 @@ function addTrackRows(tracks, parent) {
     });
 }
 
+/**
+ * If many threads make few calls, as a compiler's do, they share one folded row. They would
+ * otherwise push the GPU out of sight.
+ * @param {Track[]} tracks @param {Row} parent
+ */
+function addThreadRows(tracks, parent) {
+    const calls = tracks.filter(({ role }) => role === "calls");
+    const least = MINOR_SHARE_OF_CALLS * calls.reduce((most, t) => Math.max(most, t.count), 0);
+    const major = new Set(calls.filter(({ count }) => count >= least).map((t) => t.thread?.index));
+    const minor = tracks.filter(({ thread }) => !major.has(thread?.index));
+    const count = new Set(minor.map(({ thread }) => thread?.index)).size;
+    if (count <= MOST_MINOR_THREADS || !major.size) {
+        addTrackRows(tracks, parent);
+        return;
+    }
+    addTrackRows(tracks.filter(({ thread }) => major.has(thread?.index)), parent);
+    addTrackRows(minor, addRow({ kind: "threads", name: `${formatCount(count)} other threads`,
+        hint: "Threads that make few calls", parent, folded: true,
+        lanes: minor.map(({ lanes }) => lanes[0]) }));
+}
+
 /** @param {import("./trace.js").Process} process */
 function addProcessRows(process) {
     const tracks = process.tracks.filter(({ role }) => role !== "inGraph" && role !== "steps");
@@ -90,7 +114,7 @@ function addProcessRows(process) {
             detail: formatCount(track.count), lanes: track.lanes,
             hint: "The iterations of the program's main loop. Click one to see its work." }));
     }
-    addTrackRows(tracks.filter((track) => track.thread), parent);
+    addThreadRows(tracks.filter((track) => track.thread), parent);
     addTrackRows(tracks.filter((track) => !track.thread && !track.gpu), parent);
     for (const gpu of gpus) {
         const own = tracks.filter((track) => track.gpu?.number === gpu.number);
