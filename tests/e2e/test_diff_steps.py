@@ -161,6 +161,14 @@ class Crafted(harness.TestCase):
         self.assertIn("with other kernels",
                       diff(self.loop("a"), self.loop("b", 60, fused), *GATE, status=1).stderr)
 
+    def test_idle_time_is_empty_where_work_has_no_times(self):
+        timed = self.loop("timed", pause=lambda index: 900)
+        untimed = self.loop("untimed", step=[(name, 0) for name, _ in STEP])
+        idle = rows(diff(timed, untimed))["idle time"]
+        self.assertAlmostEqual(float(idle["Step Time Before (ns)"]), us(915), delta=us(10))
+        for title in "Verdict", "Change (%)", "Total After (ns)", "Step Time After (ns)":
+            self.assertEqual(idle[title], "", title)
+
     def test_what_cannot_be_judged_does_not_pass(self):
         good, once = self.loop("good"), self.loop("once", 1)
         for cause, bad in (

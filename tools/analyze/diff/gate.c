@@ -18,8 +18,6 @@ enum {
 
 /* A change smaller than this fraction of all GPU time is never called a regression. */
 static const double least_weight = 0.001;
-/* Idle time is not known if this fraction of a step is work without times. */
-static const double most_unknown = 0.01;
 
 static struct gt_short_text time_text(double ns, enum gt_certainty certainty) {
     struct gt_short_text text;
@@ -119,7 +117,7 @@ static bool check_steps_compare(const struct gt_diff *diff, struct gt_error *err
                            "it needs %d steady steps, and the %s run has %" PRIu64,
                            LEAST_STEPS, gt_side_name(side), time->count);
         }
-        if (run->unknown_ns > most_unknown * time->ns) {
+        if (!gt_run_steps_know_idle(run)) {
             return gt_fail(error, GT_ERROR_FILE,
                            CANNOT_JUDGE_STEPS
                            "in the %s run, %s of each step may be work that has no time",

@@ -115,6 +115,12 @@ static struct cells cells_of_steps(const struct gt_diff *diff, enum gt_step_meas
                                                 .median = {mean->median_ns, mean->certainty},
                                                 .step_ns = {mean->ns, mean->certainty},
                                                 .step_count = NAN};
+        if (measure == GT_STEP_IDLE && !gt_run_steps_know_idle(&diff->steps[side])) {
+            cells.sides[side].has_total = false;
+            cells.sides[side].median.value = cells.sides[side].step_ns.value = NAN;
+            cells.verdict = "";
+            cells.compared_ns = 0;
+        }
     }
     return cells;
 }

@@ -154,6 +154,10 @@ const char *gt_run_steps_why_none(const struct gt_run_steps *run) {
     return run->why_none ? run->why_none : "it has no GPU work";
 }
 
+bool gt_run_steps_know_idle(const struct gt_run_steps *run) {
+    return run->unknown_ns <= 0.01 * run->means[GT_STEP_TIME].ns;
+}
+
 void gt_run_steps_free(struct gt_run_steps *run) {
     free(run->why_none);
 }

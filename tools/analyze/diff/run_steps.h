@@ -50,6 +50,9 @@ bool gt_run_steps_add(struct gt_run_steps *run, const struct gt_steps *steps,
  * the run's GPU work, such as a launcher, needs no steps. */
 const char *gt_run_steps_why_none(const struct gt_run_steps *run);
 
+/* Returns false if so much of a step is work without times that its idle time is not known. */
+bool gt_run_steps_know_idle(const struct gt_run_steps *run);
+
 void gt_run_steps_free(struct gt_run_steps *run);
 
 /* How a measure changed between two runs. */
