@@ -99,8 +99,6 @@ class Opening(Loop):
             self.craft.annotate(us(self.now_us), POP)
         self.analyze("--step-range", "round")
         self.assertAlmostEqual(self.process["steps"]["median_ns"], us(30_090), delta=us(100))
-        self.analyze("--step-range", "absent")
-        self.assertIn("has no steps: no range is named 'absent'", self.text)
 
     def test_a_program_without_steps_is_judged_by_its_working_time(self):
         for line in range(10, 50):

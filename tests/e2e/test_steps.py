@@ -8,6 +8,7 @@ import statistics
 import harness
 import steps as simulated
 from crafted_loops import UNTIMED_OFF, Program
+from crafting import MARK
 from harness import GTRACE
 
 CORPUS = harness.ROOT / "tests/traces/corpus"
@@ -170,6 +171,11 @@ class Shapes(Crafted):
             self.program.kernels("embed " + f"gemm{step % 3} norm " * 4)
             self.program.graph(5 + step % 2)
         self.assert_launches([10] * 60)
+
+    def test_a_graph_that_is_built_anew_in_every_step(self):
+        for handle in range(1, 31):
+            self.program.graph(handle)
+        self.assertEqual([row["Phase"] for row in self.steps()], ["warm-up"] + ["steady"] * 29)
 
     def test_a_loop_that_compiles_in_every_step(self):
         for step in range(30):
@@ -334,7 +340,7 @@ class Recorded(simulated.TestCase):
         rows = steps(run.trace)
         self.assertEqual(len(rows), sum(harness.kernel_counts(run.trace).values()))
         self.assertLess(len(rows), 120_000)
-        self.assertGreater(len(steady(rows)), 0.9 * len(rows))
+        self.assertNotIn("partial", {row["Phase"] for row in rows[1:-1]})
 
 
 class Parts(Crafted):
@@ -400,6 +406,25 @@ class NamedRange(Crafted):
         self.assert_launches([280], "--step-range", "epoch 1")
 
     def test_a_range_that_is_not_there(self):
-        result = stats("--step-range", "epic", self.program.save(self.trace))
-        self.assertEqual(harness.parse_csv(result.stdout), [])
-        self.assertIn("no range is named 'epic'", result.stderr)
+        self.program.save(self.trace)
+        for command in ["stats", "-r", "steps"], ["analyze"]:
+            result = harness.run([GTRACE, *command, "--step-range", "epic", self.trace], status=1)
+            self.assertIn("the range 'epic' begins no steps", result.stderr)
+
+    def test_a_report_without_steps_refuses_the_option(self):
+        command = [GTRACE, "stats", "--step-range", "epoch", self.program.save(self.trace)]
+        self.assertIn("is for -r steps", harness.run(command, status=2).stderr)
+
+    def test_the_last_step_is_whole_if_a_marker_or_a_short_range_begins_it(self):
+        self.program = Program()
+        for _ in range(5):
+            self.program.annotate(self.program.now, MARK, "tick")
+            with self.program.range("forward"):
+                layers(self.program)
+            self.program.kernels("back " * 16)
+            self.program.wait()
+        self.program.kernel("afterwards")
+        for name in "tick", "forward":
+            rows = self.steps("--step-range", name)
+            self.assertEqual(column(rows, "Launches"), [30] * 5)
+            self.assertAlmostEqual(*column(rows, "Time (ns)")[-2:], delta=10_000)

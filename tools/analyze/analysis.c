@@ -18,7 +18,6 @@ struct reading {
     struct gt_usages usages;
     uint64_t first_call_ns;
     struct gt_step_finder *step_finder;
-    struct gt_steps *steps;
     struct gt_judged_part part; /* in the time-ordered pass, the rules see only this */
     struct gt_overview overview;
 };
@@ -173,10 +172,10 @@ static void end_activity(void *user, const struct gt_activity *activity,
 }
 
 /* Finds the steps, and chooses the part of the run to judge and the base of its percentages. */
-static void choose_part(struct reading *reading, const struct gt_analysis *analysis,
+static void choose_part(struct reading *reading, struct gt_analysis *analysis,
                         const struct gt_trace *trace) {
     struct gt_subject *subject = &reading->subject;
-    const struct gt_steps *steps = reading->steps =
+    const struct gt_steps *steps = analysis->steps =
         gt_step_finder_finish(reading->step_finder, trace);
     bool is_python = analysis->sites.is_python;
     bool by_step =
@@ -184,6 +183,7 @@ static void choose_part(struct reading *reading, const struct gt_analysis *analy
         (analysis->step_range || gt_steps_stand_for_run(&reading->part, steps, is_python));
     gt_step_finder_free(reading->step_finder);
     reading->step_finder = NULL;
+    analysis->has_steps |= steps->count > 0;
     if (by_step) {
         gt_judged_part_set_steps(&reading->part, steps, trace);
     } else if (is_python) {
@@ -249,6 +249,8 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                             analysis->step_range, error)) {
         return false;
     }
+    gt_steps_free(analysis->steps);
+    analysis->steps = NULL;
     struct gt_spill spill = {.memory_bytes = GT_SPILL_MEMORY_BYTES};
     struct reading reading = {.subject = {.sites = &analysis->sites,
                                           .findings = &analysis->findings,
@@ -276,7 +278,9 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
     if (trace) {
         judge(&reading, analysis, trace);
     }
-    bool ok = trace && gt_spill_check(&spill, error) && gt_steps_check(reading.steps, error);
+    bool ok = trace && gt_spill_check(&spill, error) && gt_steps_check(analysis->steps, error) &&
+              (member->index + 1 < member->job->count ||
+               gt_steps_check_range(analysis->step_range, analysis->has_steps, error));
     for (size_t i = 0; i < reading.rule_count; i++) {
         free(reading.states[i]);
     }
@@ -286,7 +290,6 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
     gt_usages_free(&reading.usages);
     gt_warmup_free(&reading.warmup);
     gt_step_finder_free(reading.step_finder);
-    gt_steps_free(reading.steps);
     gt_time_order_free(reading.time_order);
     gt_spill_free(&spill);
     gt_trace_free(trace);
@@ -308,6 +311,7 @@ void gt_analysis_free(struct gt_analysis *analysis) {
         gt_overview_free(&analysis->overviews[i]);
     }
     free(analysis->overviews);
+    gt_steps_free(analysis->steps);
     gt_findings_free(&analysis->findings);
     gt_unjudged_free(&analysis->unjudged);
     gt_stragglers_free(&analysis->stragglers);

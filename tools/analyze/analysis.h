@@ -19,6 +19,8 @@ struct gt_analysis {
     const char *step_range;        /* see gt_step_finder_new; the caller may set it */
     struct gt_overview *overviews; /* one for each process */
     size_t overview_count, overview_capacity;
+    struct gt_steps *steps;  /* of the process that was added last */
+    bool has_steps;          /* in any process */
     struct gt_usage *usages; /* each GPU's whole run */
     size_t usage_count, usage_capacity;
     struct gt_findings findings;
@@ -30,7 +32,8 @@ struct gt_analysis {
 };
 
 /* Reads one process's trace and runs every rule over it. Add a job's members in order: with the
- * first, all its ranks are compared. The job must outlive the analysis. */
+ * first, all its ranks are compared. The last fails if `step_range` began no steps. The job must
+ * outlive the analysis. */
 bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                      struct gt_error *error);
 

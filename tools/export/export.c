@@ -78,11 +78,6 @@ static void relay_memory(void *user, const struct gt_memory_use *use) {
     visitor->memory(visitor->user, use);
 }
 
-static void relay_window(void *user, bool opened, uint64_t time_ns) {
-    const struct gt_visitor *visitor = ((struct relay *)user)->visitor;
-    visitor->window(visitor->user, opened, time_ns);
-}
-
 void gt_export_write(struct gt_export *export, struct gt_builder *bytes) {
     if (!export->failure &&
         fwrite(gt_builder_text(bytes), 1, bytes->size, export->file) != bytes->size) {
@@ -112,7 +107,6 @@ struct gt_trace *gt_export_read(struct gt_export *export, struct gt_member *memb
         .range = visitor->range ? relay_range : NULL,
         .sync = visitor->sync ? relay_sync : NULL,
         .memory = visitor->memory ? relay_memory : NULL,
-        .window = visitor->window ? relay_window : NULL,
         .classify = visitor->classify ? relay_classify : NULL,
         .user = &relay,
         .wants_places = visitor->wants_places,

@@ -28,10 +28,10 @@ struct gt_step_figures {
     uint64_t shares_ns[GT_SHARE_COUNT]; /* they add up to `ns` */
     uint64_t launches;                  /* of kernels and graphs */
     uint64_t first_launches;            /* of those that had never been launched before */
-    uint64_t copies, copied_bytes;
-    uint64_t waits, wait_ns;             /* see waits.h */
-    uint64_t allocations, allocation_ns; /* the time includes that of frees */
-    uint64_t extra_ops;                  /* operations of a kind that most steps lack */
+    uint64_t copies;
+    uint64_t waits, wait_ns; /* see waits.h */
+    uint64_t allocation_ns;  /* in allocations and frees */
+    uint64_t extra_ops;      /* operations of a kind that most steps lack */
 };
 
 /* One step. (A gt_step is a frame of a stack walk.) */
@@ -41,9 +41,7 @@ struct gt_loop_step {
     enum gt_certainty certainty; /* GT_ESTIMATE if some of its operations have no span */
     uint64_t start_ns, end_ns;
     uint64_t host_start_ns, host_end_ns; /* its calls start in [host_start_ns, host_end_ns) */
-    /* From the start of its first operation to the end of its last; both 0 if none has a time.
-     * These may overlap the next step's. */
-    uint64_t gpu_start_ns, gpu_end_ns;
+    bool has_spans;                      /* some of its operations have a time */
     struct gt_step_figures figures;
     const struct gt_site *extra_site; /* of the first of its `extra_ops`; may be NULL */
 };

@@ -337,15 +337,20 @@ static void cut_loop(struct cutter *cutter) {
     cutter->from = beginning;
 }
 
-/* Each instance of the user's range begins a step. step_times.c ends the last one with its range.
- */
+/* Each instance of the user's range begins a step. If the range holds only a part of the work, the
+ * last step is taken to have as many operations as the one before. step_times.c goes on to the end
+ * of the range in any case. */
 static void cut_at_beats(struct cutter *cutter) {
     for (uint64_t i = 0; i <= cutter->last; i++) {
         add_start(cutter, beat_at(cutter, i));
     }
     cutter->from = beat_at(cutter, cutter->last / 2);
     cutter->cuts->first_symbol = symbol_at(cutter, cutter->from);
-    cutter->cuts->end = cutter->count;
+    uint64_t last = beat_at(cutter, cutter->last);
+    cutter->cuts->end = traits_at(cutter, last) & GT_IS_ENCLOSING ? last + 1
+                        : cutter->last ? 2 * last - beat_at(cutter, cutter->last - 1)
+                                       : cutter->count;
+    cutter->cuts->is_last_partial = cutter->cuts->end > cutter->count;
 }
 
 void gt_step_cuts_find(struct gt_step_cuts *cuts, struct gt_step_events *events,

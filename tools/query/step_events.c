@@ -50,11 +50,8 @@ static struct gt_step_event *add(struct gt_step_events *events, enum gt_step_eve
 void gt_step_events_add_call(struct gt_step_events *events, const struct gt_call *call) {
     enum gt_call_kind kind = call->function->kind;
     if (kind == GT_CALL_SYNC || kind == GT_CALL_ALLOC || kind == GT_CALL_FREE) {
-        add(events,
-            kind == GT_CALL_SYNC    ? GT_EVENT_SYNC
-            : kind == GT_CALL_ALLOC ? GT_EVENT_ALLOC
-                                    : GT_EVENT_FREE,
-            call->start_ns, call->end_ns)
+        add(events, kind == GT_CALL_SYNC ? GT_EVENT_SYNC : GT_EVENT_ALLOC_OR_FREE, call->start_ns,
+            call->end_ns)
             ->is_wait = gt_call_is_wait(call);
     }
 }
@@ -96,6 +93,7 @@ static const struct gt_symbol *symbol_of_op(struct gt_step_events *events, const
     } else if (symbol->index && op->call.place->stack) {
         symbol->op.call.place = op->call.place;
     }
+    symbol->count++;
     return symbol;
 }
 
@@ -113,7 +111,6 @@ void gt_step_events_add_op(struct gt_step_events *events, const struct gt_op *op
     event->stream = (uint32_t)op->stream->index;
     event->quality = (uint8_t)op->quality;
     event->is_wait = gt_op_is_wait(op, &events->last_wait);
-    event->bytes = op->kind == GT_OP_COPY ? op->bytes : 0;
     if (gt_op_is_on_timeline(op)) {
         event->start_ns = gt_op_held_from_ns(op);
         event->end_ns = gt_op_held_until_ns(op);
@@ -224,6 +221,23 @@ static uint32_t *merge_symbols(struct gt_step_events *events, struct gt_sites *s
     return merged;
 }
 
+/* A program that builds its graph anew in every step has a new handle each time. So if most graphs
+ * are launched only once, those count as one. */
+static void merge_lone_graphs(const struct gt_step_events *events, uint32_t *merged) {
+    uint64_t lone = 0;
+    uint64_t launches = 0;
+    for (uint32_t i = 1; i < events->symbol_count; i++) {
+        const struct gt_symbol *symbol = events->symbols[i];
+        launches += symbol->traits & GT_IS_GRAPH ? symbol->count : 0;
+        lone += symbol->traits & GT_IS_GRAPH && symbol->count == 1;
+    }
+    for (uint32_t i = 1, first = 0; 2 * lone > launches && i < events->symbol_count; i++) {
+        if (events->symbols[i]->traits & GT_IS_GRAPH && events->symbols[i]->count == 1) {
+            merged[i] = first = first ? first : i;
+        }
+    }
+}
+
 /* The ranges that are open at a point of the sequence, on any thread. */
 struct open_ranges {
     struct open_range {
@@ -265,6 +279,7 @@ static void mark_enclosing(struct gt_step_events *events) {
 
 void gt_step_events_sort(struct gt_step_events *events, struct gt_sites *sites) {
     uint32_t *merged = merge_symbols(events, sites);
+    merge_lone_graphs(events, merged);
     bool *is_seen = gt_alloc(events->symbol_count * sizeof *is_seen);
     struct gt_idmap launched = {0};
     struct open_ranges open = {0};

@@ -23,15 +23,13 @@ enum gt_step_event_kind {
     GT_EVENT_FILL,
     /* Calls that queue no work: */
     GT_EVENT_SYNC,
-    GT_EVENT_ALLOC,
-    GT_EVENT_FREE,
+    GT_EVENT_ALLOC_OR_FREE,
 };
 
 struct gt_step_event {
     uint64_t call_start_ns, call_end_ns; /* for a range, its own start and end */
     /* An operation's span or inferred span, with its staging; both 0 if it has neither. */
     uint64_t start_ns, end_ns;
-    uint64_t bytes;
     uint32_t symbol, thread, stream;
     uint8_t kind, quality;
     bool is_wait;
@@ -60,6 +58,7 @@ struct gt_symbol {
     uint32_t index;
     uint64_t work; /* identifies the kernel, the graph or the kind of copy, and the GPU */
     unsigned traits;
+    uint64_t count;  /* of its operations */
     struct gt_op op; /* an example, with a stack if any had one; zeroed for a range */
     char *range;     /* NULL unless it is a range */
     /* For a range: how many operations were inside it, before its first instance, and before its

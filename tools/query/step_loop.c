@@ -31,7 +31,7 @@ struct beat {
     /* Periods that have a launch, and are about as long as the one before. */
     uint64_t regular, regular_ops, regular_items, equal;
     /* The time of the regular periods in which no kernel is new: in all, in the latest unbroken run
-     * * of them, and in the longest run. */
+     * of them, and in the longest run. */
     uint64_t total_ns;
     struct run {
         uint64_t ns;

@@ -47,8 +47,8 @@ struct meter {
     uint64_t range_end_ns; /* the end of the range that it begins with, or 0 */
     uint64_t gpu_ns;       /* the end of its operations */
     uint64_t opened_ns;    /* when a recording window opened, until the next symbol */
-    /* The allocations since `host_ns`. They are for the work that follows, so they wait for it. */
-    uint64_t allocations, allocation_ns;
+    /* The time in allocations and frees since `host_ns`. It counts for the work that follows. */
+    uint64_t allocation_ns;
 };
 
 static void number_gpus(struct meter *meter) {
@@ -105,7 +105,7 @@ static void begin_step(struct meter *meter, const struct gt_step_event *event) {
         meter->awaits_gpu = true;
     }
     if (is_first) {
-        meter->allocations = meter->allocation_ns = 0;
+        meter->allocation_ns = 0;
     }
     if ((is_first && meter->times->cuts->is_first_partial) ||
         (event->quality == GT_UNFINISHED && meter->times->cuts->lacks_end)) {
@@ -117,9 +117,8 @@ static void begin_step(struct meter *meter, const struct gt_step_event *event) {
 static void end_call(struct meter *meter, const struct gt_step_event *event) {
     struct gt_step_figures *figures = &meter->step.figures;
     meter->host_ns = gt_max(meter->host_ns, event->call_end_ns);
-    figures->allocations += meter->allocations;
     figures->allocation_ns += meter->allocation_ns;
-    meter->allocations = meter->allocation_ns = 0;
+    meter->allocation_ns = 0;
     if (event->is_wait) {
         meter->ends_untimed = false;
         figures->waits++;
@@ -145,7 +144,6 @@ static void count_op(struct meter *meter, const struct gt_step_event *event) {
     step->figures.launches += event->kind <= GT_EVENT_COLLECTIVE;
     step->figures.first_launches += event->is_first;
     step->figures.copies += event->kind == GT_EVENT_COPY;
-    step->figures.copied_bytes = gt_saturating_add(step->figures.copied_bytes, event->bytes);
     if (times->loop->presence[event->symbol]) {
         meter->streams[event->stream].is_in_loop = true;
     } else if (event->symbol && !step->figures.extra_ops++ && times->sites) {
@@ -178,11 +176,9 @@ static void add_op(struct meter *meter, const struct gt_step_event *event) {
     if (!span.end_ns) {
         return;
     }
-    step->gpu_start_ns =
-        gt_min(step->gpu_start_ns ? step->gpu_start_ns : UINT64_MAX, span.start_ns);
     step->start_ns = meter->awaits_gpu ? gt_max(step->start_ns, span.start_ns) : step->start_ns;
     meter->awaits_gpu = false;
-    step->gpu_end_ns = gt_max(step->gpu_end_ns, span.end_ns);
+    step->has_spans = true;
     /* Occasional work on a stream of its own may run beside many steps, and holds up none. */
     if (stream->is_in_loop) {
         meter->gpu_ns = gt_max(meter->gpu_ns, span.end_ns);
@@ -191,7 +187,6 @@ static void add_op(struct meter *meter, const struct gt_step_event *event) {
 
 static void add_call(struct meter *meter, const struct gt_step_event *event) {
     if (event->kind != GT_EVENT_SYNC) {
-        meter->allocations += event->kind == GT_EVENT_ALLOC;
         meter->allocation_ns += event->call_end_ns - event->call_start_ns;
     }
     if (event->is_wait) {
@@ -233,8 +228,8 @@ static void measure_steps(struct meter *meter) {
         const struct gt_step_event *event = gt_spill_array_get(events, i);
         bool has_symbol = gt_step_event_has_symbol(event);
         bool is_last = begun == cuts->starts.count;
-        if (is_last && !meter->is_closed &&
-            (is_chosen ? event->call_start_ns >= meter->range_end_ns : position >= cuts->end)) {
+        if (is_last && !meter->is_closed && position >= cuts->end &&
+            (!is_chosen || event->call_start_ns >= meter->range_end_ns)) {
             add_trailing(meter, event);
         } else if (!is_last && has_symbol &&
                    position >= *(const uint64_t *)gt_spill_array_get(&cuts->starts, begun)) {
@@ -281,7 +276,7 @@ static void pace_untimed_steps(struct gt_spill_array *steps) {
     uint64_t first = 0;
     for (uint64_t last = 0; last < steps->count; last++) {
         const struct gt_loop_step *step = gt_spill_array_get(steps, last);
-        bool is_untimed = step->figures.shares_ns[GT_SHARE_UNKNOWN] && !step->gpu_end_ns;
+        bool is_untimed = step->figures.shares_ns[GT_SHARE_UNKNOWN] && !step->has_spans;
         if (is_untimed && !step->figures.waits) {
             continue;
         }

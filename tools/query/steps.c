@@ -108,10 +108,8 @@ static void add_figures(struct gt_step_figures *sums, const struct gt_step_figur
     sums->launches += figures->launches;
     sums->first_launches += figures->first_launches;
     sums->copies += figures->copies;
-    sums->copied_bytes += figures->copied_bytes;
     sums->waits += figures->waits;
     sums->wait_ns += figures->wait_ns;
-    sums->allocations += figures->allocations;
     sums->allocation_ns += figures->allocation_ns;
     sums->extra_ops += figures->extra_ops;
 }
@@ -147,7 +145,6 @@ static void rank_steps(struct gt_steps *steps, struct gt_sorter *sorter) {
 static void summarize(struct gt_steps *steps) {
     struct gt_spill spill = {.memory_bytes = 8 << 20};
     struct gt_sorter *sorter = gt_sorter_new(&spill, sizeof(struct ranked), 1 << 17);
-    struct gt_distribution times = {0};
     uint64_t estimates = 0;
     for (uint64_t i = 0; i < steps->count; i++) {
         const struct gt_loop_step *step = gt_steps_get(steps, i);
@@ -162,14 +159,11 @@ static void summarize(struct gt_steps *steps) {
         }
         estimates += step->certainty != GT_CERTAIN;
         add_figures(&steps->sums, &step->figures);
-        gt_distribution_add(&times, step->figures.ns);
         *(struct ranked *)gt_sorter_add(sorter) = (struct ranked){step->figures.ns, i};
     }
     steps->certainty = estimates > steps->steady_count / 20 ? GT_ESTIMATE : GT_CERTAIN;
-    steps->deviation_ns = steps->steady_count ? gt_distribution_deviation(&times) : 0;
     rank_steps(steps, sorter);
     note_failure(steps->list, spill.failure);
-    gt_distribution_free(&times);
     gt_sorter_free(sorter);
     gt_spill_free(&spill);
 }
@@ -302,6 +296,14 @@ struct gt_steps *gt_steps_read(struct gt_member *member, const char *range, stru
     return steps;
 }
 
+bool gt_steps_check_range(const char *range, bool has_steps, struct gt_error *error) {
+    return !range || has_steps ||
+           gt_fail(error, GT_ERROR_FILE,
+                   "--step-range: the range '%s' begins no steps; gtrace stats -r nvtx_sum lists "
+                   "the ranges",
+                   range);
+}
+
 bool gt_steps_check(const struct gt_steps *steps, struct gt_error *error) {
     return gt_spill_check(&(struct gt_spill){.failure = steps->list->failure}, error) &&
            gt_spill_check(&steps->list->steps.spill, error);
@@ -316,46 +318,35 @@ void gt_steps_free(struct gt_steps *steps) {
     }
 }
 
-/* Whether the step at `index` ends after `time_ns`. So does one that does not exist. */
-static bool ends_after(const struct gt_steps *steps, uint64_t index, uint64_t time_ns,
-                       bool is_on_host) {
+/* Whether the step at `index` ends on the host after `time_ns`. So does one that does not exist. */
+static bool ends_after(const struct gt_steps *steps, uint64_t index, uint64_t time_ns) {
     const struct gt_loop_step *step = gt_steps_get(steps, index);
-    return !step || (is_on_host ? step->host_end_ns : step->end_ns) > time_ns;
+    return !step || step->host_end_ns > time_ns;
 }
 
-/* Returns the first step that ends after `time_ns`. The search widens from the last result. */
-static const struct gt_loop_step *search(const struct gt_steps *steps, uint64_t time_ns,
-                                         bool is_on_host) {
+/* The search widens from the last result. */
+const struct gt_loop_step *gt_steps_of_call(const struct gt_steps *steps, uint64_t call_start_ns) {
     uint64_t low = steps->list->latest;
     uint64_t high = low;
-    for (uint64_t reach = 1; low && ends_after(steps, low - 1, time_ns, is_on_host); reach *= 2) {
+    for (uint64_t reach = 1; low && ends_after(steps, low - 1, call_start_ns); reach *= 2) {
         high = low - 1;
         low = gt_saturating_sub(low, reach);
     }
-    for (uint64_t reach = 1; !ends_after(steps, high, time_ns, is_on_host); reach *= 2) {
+    for (uint64_t reach = 1; !ends_after(steps, high, call_start_ns); reach *= 2) {
         low = high + 1;
         high = gt_min(high + reach, steps->count);
     }
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
-        if (ends_after(steps, middle, time_ns, is_on_host)) {
+        if (ends_after(steps, middle, call_start_ns)) {
             high = middle;
         } else {
             low = middle + 1;
         }
     }
     steps->list->latest = low;
-    return gt_steps_get(steps, low);
-}
-
-const struct gt_loop_step *gt_steps_of_call(const struct gt_steps *steps, uint64_t call_start_ns) {
-    const struct gt_loop_step *step = search(steps, call_start_ns, true);
+    const struct gt_loop_step *step = gt_steps_get(steps, low);
     return step && step->host_start_ns <= call_start_ns ? step : NULL;
-}
-
-const struct gt_loop_step *gt_steps_at(const struct gt_steps *steps, uint64_t time_ns) {
-    const struct gt_loop_step *step = search(steps, time_ns, false);
-    return step && step->start_ns <= time_ns ? step : NULL;
 }
 
 const char *gt_step_phase_name(enum gt_step_phase phase) {

@@ -37,7 +37,6 @@ struct gt_steps {
     struct gt_step_figures sums;
     struct gt_loop_step typical;             /* the one with the median time */
     uint64_t min_ns, p10_ns, p90_ns, max_ns; /* the spread of their times */
-    double deviation_ns;
     enum gt_certainty certainty;
     struct gt_loop_step slowest[GT_SLOWEST_STEPS]; /* the slowest comes first */
     size_t slowest_count;
@@ -66,17 +65,18 @@ void gt_step_finder_free(struct gt_step_finder *finder);
 struct gt_steps *gt_steps_read(struct gt_member *member, const char *range, struct gt_sites *sites,
                                struct gt_error *error);
 
+/* Fails if the user named a `range`, and yet no process of the job has steps. */
+bool gt_steps_check_range(const char *range, bool has_steps, struct gt_error *error);
+
 /* Many steps overflow to a temporary file. This fails if that file has failed so far. */
 bool gt_steps_check(const struct gt_steps *steps, struct gt_error *error);
 void gt_steps_free(struct gt_steps *steps);
 
-/* Each of the next three returns a step that is valid until the next call of any of them, or NULL
+/* Each of the next two returns a step that is valid until the next call of either, or NULL
  * if there is no such step. They take constant time for a step near the last one returned. */
 const struct gt_loop_step *gt_steps_get(const struct gt_steps *steps, uint64_t index);
 /* The step of a call that started at `call_start_ns`, and of the operations that it queued. */
 const struct gt_loop_step *gt_steps_of_call(const struct gt_steps *steps, uint64_t call_start_ns);
-/* The step whose time includes a moment, such as one at which the GPU was idle. */
-const struct gt_loop_step *gt_steps_at(const struct gt_steps *steps, uint64_t time_ns);
 
 /* Returns "warm-up", "steady" or "partial". */
 const char *gt_step_phase_name(enum gt_step_phase phase);

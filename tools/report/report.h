@@ -105,6 +105,9 @@ struct gt_report {
 /* All the reports that -r can name. The list ends with NULL. */
 extern const struct gt_report *const gt_reports[];
 
+/* The one report that takes --step-range. */
+extern const struct gt_report gt_steps_report;
+
 /*
  * nvprof's tables. They have no name or title, and write their own layout to the table's file.
  * gt_nvprof_summary is what `gtrace stats` prints by default.

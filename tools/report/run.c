@@ -241,6 +241,15 @@ static bool print_ranks_and_postmortems(struct run *run, struct gt_error *error)
     return true;
 }
 
+static bool check_step_range(const struct run *run, struct gt_error *error) {
+    bool applies = run->options.per_rank;
+    for (size_t i = 0; i < run->request_count; i++) {
+        applies |= run->requests[i].report == &gt_steps_report;
+    }
+    return !run->options.filter->step_range || applies ||
+           gt_fail(error, GT_ERROR_USAGE, "--step-range is for -r steps and --per-rank");
+}
+
 static void free_run(struct run *run) {
     gt_dispatch_free(&run->dispatch);
     for (size_t i = 0; i < run->job.count; i++) {
@@ -272,7 +281,7 @@ bool gt_run_reports(const struct gt_names *paths, const struct gt_request *reque
     };
     gt_dispatch_begin(&run.dispatch);
     bool ok = gt_dispatch_check_filter(options.filter, requests, request_count, error) &&
-              gt_job_open(&run.job, paths, error);
+              check_step_range(&run, error) && gt_job_open(&run.job, paths, error);
     for (size_t i = 0; ok && i < run.job.count; i++) {
         ok = read_trace(&run, &run.job.members[i], error);
     }

@@ -21,10 +21,8 @@ struct writer {
     struct gt_html_placer placer;
     struct gt_html_process process;
     struct gt_projector *projector;
-    struct gt_step_finder *step_finder;
     const struct gt_member *member;
     struct gt_analysis analysis;
-    bool has_steps; /* in any process */
 };
 
 static void add_event(struct writer *writer, enum gt_html_role role, const void *owner,
@@ -41,14 +39,11 @@ static void add_any_call(struct writer *writer, const struct gt_call *call, bool
 }
 
 static void add_call(void *user, const struct gt_call *call) {
-    struct writer *writer = user;
-    gt_step_finder_add_call(writer->step_finder, call);
-    add_any_call(writer, call, false);
+    add_any_call(user, call, false);
 }
 
 static void add_op(void *user, const struct gt_op *op) {
     struct writer *writer = user;
-    gt_step_finder_add_op(writer->step_finder, op);
     if (op->quality == GT_IN_GRAPH && !op->repeats) {
         return;
     }
@@ -75,7 +70,6 @@ static void add_range(void *user, const struct gt_range *range) {
               gt_html_range_type(&writer->typer, range, false), range->start_ns, range->end_ns,
               range->id, 0);
     gt_projector_add_range(writer->projector, range);
-    gt_step_finder_add_range(writer->step_finder, range);
 }
 
 static void add_projections(void *user, const struct gt_nested *nested) {
@@ -100,12 +94,8 @@ static void add_memory(void *user, const struct gt_memory_use *use) {
               use->time_ns, use->time_ns, use->bytes, 0);
 }
 
-static void add_window(void *user, bool opened, uint64_t time_ns) {
-    gt_step_finder_add_window(((struct writer *)user)->step_finder, opened, time_ns);
-}
-
-static bool add_steps(struct writer *writer, const struct gt_trace *trace, struct gt_error *error) {
-    struct gt_steps *steps = gt_step_finder_finish(writer->step_finder, trace);
+static bool add_steps(struct writer *writer, struct gt_error *error) {
+    const struct gt_steps *steps = writer->analysis.steps;
     const struct gt_loop_step *step;
     for (uint64_t i = 0; (step = gt_steps_get(steps, i)); i++) {
         uint64_t host_end_ns =
@@ -114,10 +104,7 @@ static bool add_steps(struct writer *writer, const struct gt_trace *trace, struc
                   step->start_ns, step->end_ns, gt_member_time(writer->member, step->host_start_ns),
                   0);
     }
-    writer->has_steps |= steps->count > 0;
-    bool ok = gt_steps_check(steps, error);
-    gt_steps_free(steps);
-    return ok;
+    return gt_steps_check(steps, error);
 }
 
 static bool add_member(struct writer *writer, struct gt_export *export, struct gt_member *member,
@@ -126,11 +113,11 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
                                        .op = add_op,
                                        .range = add_range,
                                        .memory = add_memory,
-                                       .window = add_window,
                                        .user = writer,
                                        .wants_places = true,
                                        .infers_spans = true};
     writer->member = member;
+    writer->projector = gt_projector_new(&export->spill);
     gt_html_placer_begin_trace(&writer->placer, member);
     struct gt_trace *trace = gt_export_read(export, member, &visitor, error);
     for (size_t i = 0; trace && i < trace->open_call_count; i++) {
@@ -139,11 +126,15 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
     gt_html_placer_end_trace(&writer->placer);
     gt_idmap_clear(&writer->typer.launchers, free);
     if (!trace) {
+        gt_projector_free(writer->projector);
         return false;
     }
     gt_projector_finish(writer->projector,
                         &(struct gt_projector_visitor){.range = add_projections, .user = writer});
-    bool ok = add_steps(writer, trace, error);
+    bool ok = gt_export_check(export, error);
+    gt_projector_free(writer->projector);
+    gt_spill_free(&export->spill);
+    ok = ok && gt_analysis_add(&writer->analysis, member, error) && add_steps(writer, error);
     gt_html_process_describe(&writer->process, trace, gt_html_begin_block(&writer->blocks));
     gt_html_end_block(&writer->blocks);
     gt_html_process_free(&writer->process);
@@ -175,19 +166,7 @@ static bool write_page(struct gt_export *export, struct gt_error *error) {
     export->after_reading = 0.5;
     bool ok = true;
     for (size_t i = 0; ok && i < export->job.count; i++) {
-        writer.projector = gt_projector_new(&export->spill);
-        writer.step_finder = gt_step_finder_new(export->step_range, NULL);
         ok = add_member(&writer, export, &export->job.members[i], error);
-        gt_step_finder_free(writer.step_finder);
-        gt_projector_free(writer.projector);
-        gt_spill_free(&export->spill);
-        ok = ok && gt_analysis_add(&writer.analysis, &export->job.members[i], error);
-    }
-    if (ok && export->step_range && !writer.has_steps) {
-        ok = gt_fail(error, GT_ERROR_FILE,
-                     "--step-range: the range '%s' begins no steps; gtrace stats -r nvtx_sum lists "
-                     "the ranges",
-                     export->step_range);
     }
     if (ok) {
         add_job(&writer, &export->job);

@@ -23,6 +23,7 @@ struct report {
     struct gt_sites sites;
     struct process *processes;
     size_t count, capacity;
+    bool has_steps; /* in any process */
 };
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {
@@ -58,7 +59,9 @@ static bool read_trace(void *state, struct gt_member *member, const struct gt_fi
     self->processes =
         gt_reserve(self->processes, &self->capacity, self->count + 1, sizeof *self->processes);
     self->processes[self->count++] = process;
-    return true;
+    self->has_steps |= process.steps->count > 0;
+    return self->count < member->job->count ||
+           gt_steps_check_range(filter->step_range, self->has_steps, error);
 }
 
 static void print_step(const struct process *process, const struct gt_loop_step *step,
