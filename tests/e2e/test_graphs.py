@@ -404,7 +404,8 @@ class Analysis(TimedCase):
     def test_a_finding_about_a_kernel_covers_all_launches(self):
         [found] = [each for each in faults.findings(self.trace(PROGRAM, "one_block").path)
                    if each["id"] == "small-grid"]
-        self.assertRegex(found["evidence"], r"spin_alone takes 200\.\d+ ?ms in 200 launches")
+        # The first of the 100 steps is warm-up.
+        self.assertRegex(found["evidence"], r"spin_alone takes 198\.\d+ ?ms in 198 launches")
 
 
 class Schedule(TimedCase):

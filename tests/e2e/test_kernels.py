@@ -242,27 +242,29 @@ class Findings(harness.TestCase):
         return faults.findings(self.trace)
 
     def expect(self, found, fault, gain_ms, evidence):
-        self.assertEqual([(each["id"], each["count"]) for each in found], [(fault, 10)])
-        self.assertAlmostEqual(found[0]["gain_ns"] / 1e6, gain_ms, delta=0.2)
-        self.assertRegex(found[0]["evidence"], rf"^work takes .* in 10 launches\. .*{evidence}")
+        """The first of the ten steps is warm-up. The gain is for one step."""
+        self.assertEqual([(each["id"], each["count"]) for each in found], [(fault, 9)])
+        self.assertAlmostEqual(found[0]["step_gain_ns"] / 1e6, gain_ms, delta=0.02)
+        self.assertRegex(found[0]["evidence"], rf"^work takes .* in 9 launches\. .*{evidence}")
 
     def test_small_grid(self):
-        self.expect(self.find(shape(33, 256)), "small-grid", 7.4, "33 of the GPU's 132")
+        self.expect(self.find(shape(33, 256)), "small-grid", 0.74, "33 of the GPU's 132")
         self.assertEqual(self.find(shape(100, 256)), [])
 
     def test_low_occupancy(self):
-        self.expect(self.find(shape(10**5, 64, 49152)), "low-occupancy", 7.4,
+        self.expect(self.find(shape(10**5, 64, 49152)), "low-occupancy", 0.74,
                     "4 of its 64-thread blocks.* 12.5%, limited by shared memory; 3584 bytes less")
-        self.expect(self.find(shape(10**5, 4)), "low-occupancy", 8.7, "28 of a warp's 32 threads")
-        self.expect(self.find(shape(264, 256), registers=255), "low-occupancy", 4.9, "by registers")
+        self.expect(self.find(shape(10**5, 4)), "low-occupancy", 0.87, "28 of a warp's 32 threads")
+        self.expect(self.find(shape(264, 256), registers=255), "low-occupancy", 0.49,
+                    "by registers")
 
     def test_occupancy_that_is_usual_or_that_the_grid_would_not_use(self):
         self.assertEqual(self.find(shape(10**5, 256), registers=128), [])
         self.assertEqual(self.find(shape(132, 256), registers=255), [])
 
     def test_local_memory(self):
-        self.expect(self.find(shape(4096, 256), local_bytes=512), "local-memory", 2.2, "512 B")
-        self.expect(self.find(shape(10**6, 256), local_bytes=512), "local-memory", 4.9, "512 B")
+        self.expect(self.find(shape(4096, 256), local_bytes=512), "local-memory", 0.22, "512 B")
+        self.expect(self.find(shape(10**6, 256), local_bytes=512), "local-memory", 0.49, "512 B")
         self.assertEqual(self.find(shape(10**6, 256), local_bytes=40), [])
         self.assertEqual(self.find(shape(132, 256), local_bytes=512), [])
 

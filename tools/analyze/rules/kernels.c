@@ -77,7 +77,8 @@ struct gpu {
 
 /* A kernel's runs in graphs whose launches are sampled. */
 struct node_runs {
-    uint64_t sampled, sampled_ns, estimated, estimated_ns;
+    uint64_t all, all_ns;       /* in the whole run, sampled or not */
+    uint64_t judged, judged_ns; /* the samples in the part of the run that is judged */
 };
 
 struct state {
@@ -85,6 +86,7 @@ struct state {
      * kernel, and in `node_gpus` for those in the sampled launches. */
     struct gt_idmap gpus, node_gpus, sources;
     struct gt_idmap node_runs; /* by kernel */
+    uint64_t graph_launches, judged_graph_launches;
 };
 
 /* Returns the fraction of a kernel's time that is lost because its grid leaves at least half of the
@@ -187,6 +189,7 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_acti
     if (op->kind != GT_ACTIVITY_KERNEL && op->kind != GT_ACTIVITY_COLLECTIVE) {
         return;
     }
+    self->judged_graph_launches += !op->kernel;
     add_kernel(self, subject, &self->gpus, op);
     if (op->kernel && self->node_runs.count) {
         add_kernel(self, subject, &self->node_gpus, op);
@@ -194,27 +197,35 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_acti
 }
 
 static void add_node(void *state, struct gt_subject *subject, const struct gt_activity *kernel) {
-    add_kernel(state, subject, &((struct state *)state)->node_gpus, kernel);
+    struct state *self = state;
+    struct node_runs *runs = gt_item_for(&self->node_runs, (uintptr_t)kernel->kernel, sizeof *runs);
+    runs->judged++;
+    runs->judged_ns += gt_activity_ns(kernel);
+    add_kernel(self, subject, &self->node_gpus, kernel);
 }
 
 static void count_node(void *state, struct gt_subject *subject, const struct gt_op *op) {
+    struct state *self = state;
     (void)subject;
+    self->graph_launches += op->kind == GT_OP_GRAPH;
     if (!op->is_within_launch || !op->kernel) {
         return;
     }
-    struct node_runs *runs =
-        gt_item_for(&((struct state *)state)->node_runs, (uintptr_t)op->kernel, sizeof *runs);
-    *(gt_op_has_span(op) ? &runs->sampled : &runs->estimated) += gt_op_runs(op);
-    *(gt_op_has_span(op) ? &runs->sampled_ns : &runs->estimated_ns) += gt_op_ns(op);
+    struct node_runs *runs = gt_item_for(&self->node_runs, (uintptr_t)op->kernel, sizeof *runs);
+    runs->all += gt_op_runs(op);
+    runs->all_ns += gt_op_ns(op);
 }
 
-/* What was found in the sampled launches of graphs holds for their other launches too. */
+/* What was found in the sampled launches of graphs holds for their other launches too, as far as
+ * those are in the part of the run that is judged. */
 static void add_unsampled(const struct state *self, struct source *source) {
     const struct node_runs *runs = gt_idmap_get(&self->node_runs, (uintptr_t)source->worst.kernel);
     if (source->sampled_count) {
-        double ratio = (double)runs->estimated_ns / (double)runs->sampled_ns;
-        source->gain.count += (uint64_t)round((double)source->sampled_count *
-                                              (double)runs->estimated / (double)runs->sampled);
+        double part = fmin(1, (double)self->judged_graph_launches / (double)self->graph_launches);
+        double ratio = fmax(0, part * (double)runs->all_ns / (double)runs->judged_ns - 1);
+        source->gain.count +=
+            (uint64_t)round((double)source->sampled_count *
+                            fmax(0, part * (double)runs->all / (double)runs->judged - 1));
         source->gain.ns += (uint64_t)(ratio * (double)source->sampled_gain_ns);
         source->ns += (uint64_t)(ratio * (double)source->sampled_ns);
     }
