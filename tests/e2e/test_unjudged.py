@@ -3,7 +3,7 @@
 import json
 
 import harness
-from crafting import ALLOC, DEVICE, GRAPH, Craft, us
+from crafting import ALLOC, DEVICE, GRAPH, SYNC, Craft, us
 from harness import GTRACE
 
 TIMING_OFF, ONE_QUEUE = 1, 6
@@ -47,6 +47,14 @@ class NotJudged(harness.TestCase):
         untimed = self.judge(self.write(busy(Craft(), timing=ONE_QUEUE)))["untimed"]
         self.assertRegex(untimed["reason"], "^100 of the 100 .* CUDA_DEVICE_MAX_CONNECTIONS=1")
         self.assertFalse(untimed["in_part"])
+
+    def test_steps_that_share_one_reading_claim_no_spread(self):
+        craft = busy(Craft(), timing=ONE_QUEUE)
+        craft.add("sync", context=craft.context,
+                  call=craft.call(us(1000), "cudaDeviceSynchronize", SYNC, duration_ns=us(9000)))
+        text = harness.run([GTRACE, "analyze", self.write(craft)]).stdout
+        self.assertRegex(text, r"The mean step of .* takes ~\S+ The trace lacks the times")
+        self.assertNotIn("Four in five", text)
 
     def test_one_untimed_operation_matters_only_if_it_hides_much_time(self):
         for pause_us, expected in (0, []), (30_000, [("untimed", True)]):

@@ -123,11 +123,20 @@ static void print_steps(FILE *file, const struct gt_overview *overview) {
     const char *sign = gt_certainty_sign(steps->certainty);
     uint64_t count = steps->steady_count;
     const struct gt_usage step = mean_step(overview);
-    gt_text_line(
-        file, "The typical step of %s takes %s%s. Four in five take %s to %s, and the slowest %s.",
-        overview->member->label, sign, gt_duration_of(steps->typical.figures.ns).text,
-        gt_duration_of(steps->p10_ns).text, gt_duration_of(steps->p90_ns).text,
-        gt_duration_of(steps->max_ns).text);
+    /* Steps that were estimated by dividing one period evenly only seem to be alike. */
+    if (*sign && count > 1 && steps->max_ns - steps->min_ns <= steps->min_ns / 10000) {
+        gt_text_line(
+            file,
+            "The mean step of %s takes %s%s. The trace lacks the times that would show the spread.",
+            overview->member->label, sign, gt_duration_of(steps->sums.ns / count).text);
+    } else {
+        gt_text_line(
+            file,
+            "The typical step of %s takes %s%s. Four in five take %s to %s, and the slowest %s.",
+            overview->member->label, sign, gt_duration_of(steps->typical.figures.ns).text,
+            gt_duration_of(steps->p10_ns).text, gt_duration_of(steps->p90_ns).text,
+            gt_duration_of(steps->max_ns).text);
+    }
     gt_text_line(file,
                  "A step begins %s %s. The %" PRIu64
                  " steady steps take %s of the run's %s; the rest is left out.",
