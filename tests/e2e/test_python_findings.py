@@ -15,9 +15,10 @@ class Findings(harness.TestCase):
         self.craft = PythonCraft()
         self.now_us = self.busy_until_us = 100
 
-    def origin(self, line, operator=""):
-        return self.craft.origin([("/app/train.py", line, "step"),
-                                  (f"{PACKAGES}/torch/_tensor.py", 9, "method")], operator)
+    def origin(self, line, operator="", inner=(("torch/_tensor.py", 9, "method"),)):
+        return self.craft.origin(
+            [("/app/train.py", line, "step"),
+             *((f"{PACKAGES}/{file}", *rest) for file, *rest in inner)], operator)
 
     def call(self, name, kind, origin, duration_us=3):
         call = self.craft.call(us(self.now_us), name, kind, origin=origin,
@@ -30,8 +31,9 @@ class Findings(harness.TestCase):
         self.busy_until_us = max(self.now_us, self.busy_until_us) + 3 + duration_us
         return us(self.busy_until_us)
 
-    def launch(self, duration_us):
-        self.craft.launch_from(self.origin(1, "aten::mm"), us(self.now_us), self.queue(duration_us))
+    def launch(self, duration_us, origin=None, kernel="kernel"):
+        self.craft.launch_from(origin or self.origin(1, "aten::mm"), us(self.now_us),
+                               self.queue(duration_us), kernel)
         self.now_us += 5
 
     def copy(self, line, operator, size, kinds, duration_us=2):
@@ -46,9 +48,9 @@ class Findings(harness.TestCase):
         self.craft.add("sync", stream=self.craft.stream, call=self.call(
             "cudaStreamSynchronize", SYNC, origin, max(self.busy_until_us - self.now_us, 0) + 2))
 
-    def allocate(self, line, address, duration_us=3):
+    def allocate(self, line, address, duration_us=3, kind=DEVICE):
         self.craft.add("alloc", call=self.call("cudaMalloc", ALLOC, self.origin(line), duration_us),
-                       kind=DEVICE, address=address, bytes=20 * MB, context=self.craft.context)
+                       kind=kind, address=address, bytes=20 * MB, context=self.craft.context)
 
     def free(self, line, address):
         self.craft.add("free", call=self.call("cudaFree", FREE, self.origin(line)), kind=DEVICE,
@@ -118,6 +120,86 @@ class Findings(harness.TestCase):
             self.allocate(7 if step % 4 == 0 else 100 + step, step << 30)
         found, = self.findings("leak")
         self.assertEqual((found["line"], found["bytes"]), (7, 400 * MB))
+
+    def grow_with_tensors_that_peak_at(self, allocation):
+        for step in range(1, 21):
+            self.launch(1000)
+            self.allocate(7, step << 30)
+        self.craft.define("tensor_totals", allocations=1000, most_reserved_bytes=400 * MB)
+        self.craft.define("snapshot", allocations=allocation, bytes=300 * MB)
+        return [each["line"] for each in self.findings("leak")]
+
+    def test_tensors_that_grow_to_the_end_are_a_leak(self):
+        self.assertEqual(self.grow_with_tensors_that_peak_at(990), [7])
+
+    def test_a_cache_that_grows_while_the_tensors_do_not_is_no_leak(self):
+        self.assertEqual(self.grow_with_tensors_that_peak_at(100), [])
+
+    def test_growth_within_one_late_step_is_no_leak(self):
+        for step in range(40):
+            self.launch(1000, kernel="first")
+            for layer in range(1, 11):
+                self.launch(100, self.origin(layer), f"layer{layer}")
+                if step == 38:
+                    self.allocate(7, layer << 30)
+        self.assertEqual(self.findings("leak"), [])
+
+    def pin_in_every_step(self, waits):
+        for step in range(1, 21):
+            self.allocate(7, step << 30, kind=PINNED)
+            self.launch(1000)
+            if waits:
+                self.wait(self.origin(8))
+        return self.findings("leak")
+
+    def test_pinned_memory_that_grows_with_the_queue_is_no_leak(self):
+        self.assertEqual(self.pin_in_every_step(waits=False), [])
+
+    def test_pinned_memory_that_grows_by_itself_is_a_leak(self):
+        found, = self.pin_in_every_step(waits=True)
+        self.assertIn("400.0 MB of pinned memory", found["evidence"])
+
+    def test_waits_of_one_line_get_the_remedy_of_the_function_that_waits(self):
+        wrapper = ("torch/utils/_contextlib.py", 1, "decorate_context")
+        callees = {
+            None: (".item()", [("torch/cuda/__init__.py", 1, "synchronize")]),
+            "score() of metrics/base.py": ("option", [wrapper, ("metrics/base.py", 1, "score")]),
+            "__init__() of torch/distributions/normal.py": ("validate_args=False", [
+                ("torch/distributions/normal.py", 1, "__init__"),
+                ("torch/distributions/distribution.py", 1, "__init__")])}
+        for _ in range(20):
+            for _, inner in callees.values():
+                self.launch(1000)
+                self.wait(self.origin(9, inner=inner))
+                self.now_us += 500
+        found = {each["library_call"]: each for each in self.findings("sync-in-loop")}
+        self.assertCountEqual(found, callees)
+        for name, (words, _) in callees.items():
+            self.assertIn(words, found[name]["remedy"])
+            self.assertEqual((found[name]["line"], found[name]["processes"]), (9, 1))
+
+    def pause_in_calls_of_a_library(self, before_line, operator=""):
+        for _ in range(20):
+            for line in (10, 20):
+                self.now_us += 9000 * (line == before_line)
+                self.launch(1000, self.origin(5, operator, [("pipes/base.py", line, "run")]),
+                            f"kernel{line}")
+        found, = self.findings("gpu-idle")
+        return found
+
+    def test_a_gap_inside_a_library_function_names_it(self):
+        found = self.pause_in_calls_of_a_library(20)
+        self.assertEqual(found["library_call"], "run() of pipes/base.py")
+        self.assertIn("is the library's", found["remedy"])
+
+    def test_a_gap_before_a_librarys_call_of_cudnn_may_be_planning(self):
+        found = self.pause_in_calls_of_a_library(20, "aten::_cudnn_attention_forward")
+        self.assertIn("new shape", found["remedy"])
+
+    def test_a_gap_between_two_calls_of_a_library_function_is_the_programs(self):
+        found = self.pause_in_calls_of_a_library(10)
+        self.assertIsNone(found["library_call"])
+        self.assertIn("out of the loop", found["remedy"])
 
     def test_memory_that_only_passes_from_line_to_line_is_no_leak(self):
         for block in range(1, 21):

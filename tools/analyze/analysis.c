@@ -186,6 +186,7 @@ static void choose_part(struct reading *reading, struct gt_analysis *analysis,
     analysis->has_steps |= steps->count > 0;
     if (by_step) {
         gt_judged_part_set_steps(&reading->part, steps, trace);
+        subject->steps = steps;
     } else if (is_python) {
         reading->part.from_ns = subject->warm.time_ns;
     }

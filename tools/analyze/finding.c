@@ -124,6 +124,7 @@ static int by_size(const void *left, const void *right) {
 void gt_findings_add(struct gt_findings *findings, struct gt_finding finding, uint64_t variant) {
     uint64_t key = gt_hash_mix(gt_hash_mix((uintptr_t)finding.kind, finding.site->index), variant);
     key = gt_hash_mix(gt_hash_mix(key, (uintptr_t)finding.after), (uintptr_t)finding.before);
+    key = gt_hash_mix(key, (uintptr_t)finding.own_remedy);
     size_t position = (uintptr_t)gt_idmap_get(&findings->positions, key);
     if (findings->unwanted >> index_of(finding.kind) & 1) {
         gt_finding_free(&finding);

@@ -56,7 +56,8 @@ char *gt_finding_kind_remedy(const struct gt_finding_kind *kind, enum gt_vendor 
 /* One occurrence of a finding for the user to look at. Times are on its trace's clock. */
 struct gt_example {
     uint64_t call_id, start_ns, end_ns;
-    const char *torch_operator; /* the operator that made the call, or NULL */
+    /* What Python was doing, or NULL. gt_report_finding clears it, as it ends with the trace. */
+    const struct gt_origin *origin;
 };
 
 enum {
@@ -89,6 +90,7 @@ struct gt_finding {
     double share;   /* gain_ns as a fraction of those steps' time, or else of the working time */
     uint64_t variant;
     char *evidence, *remedy;
+    const char *library_call, *torch_operator; /* what made the example's call; each may be NULL */
     const struct gt_member *member;
     size_t processes;
     bool is_held_up; /* only processes that wait for a straggler have it, so a fix gains nothing */
@@ -110,8 +112,9 @@ struct gt_findings {
     uint64_t unwanted;         /* bit N is set to drop findings of gt_finding_kinds[N] */
 };
 
-/* Adds a finding, and takes ownership of its evidence and remedy. Findings with the same kind, site
- * and `variant` are merged into one, so a rule passes different variants to keep them apart. */
+/* Adds a finding, and takes ownership of its evidence and remedy. Findings with the same kind,
+ * site, `own_remedy` and `variant` are merged into one, so a rule passes different variants to keep
+ * them apart. */
 void gt_findings_add(struct gt_findings *findings, struct gt_finding finding, uint64_t variant);
 
 /* Sorts the findings, and drops those that are held up. No finding may be added afterwards. */

@@ -1,6 +1,7 @@
 /* Prints an analysis as text or as JSON. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/analyze/analysis.h"
 #include "tools/base/duration.h"
@@ -46,6 +47,18 @@ static void print_main_sites(FILE *file, const struct gt_finding *finding) {
     }
 }
 
+static void print_callees(FILE *file, const struct gt_finding *finding) {
+    const char *library = finding->library_call ? finding->library_call : "";
+    const char *name = finding->torch_operator ? finding->torch_operator : "";
+    if (*library || *name) {
+        gt_text_line(file, "   In:    %s%s%s%s", library,
+                     *library && *name ? ", and there in " : "", name,
+                     strcmp(name, "aten::_local_scalar_dense") == 0
+                         ? ", which reads one value, as .item() does"
+                         : "");
+    }
+}
+
 /* Whether the finding's gain rests on inferred spans. */
 static bool is_estimate(const struct gt_analysis *analysis, const struct gt_finding *finding) {
     for (size_t i = 0; finding->gain_ns && i < analysis->usage_count; i++) {
@@ -75,9 +88,7 @@ static void print_finding(FILE *file, const struct gt_analysis *analysis, size_t
     char *where = where_of(finding);
     gt_text_line(file, "   Where: %s", where);
     free(where);
-    if (finding->example.torch_operator) {
-        gt_text_line(file, "   In:    %s", finding->example.torch_operator);
-    }
+    print_callees(file, finding);
     if (member->job->count > 1) {
         gt_text_line(file, "   Who:   %zu of %zu processes; these figures are of %s",
                      finding->processes, member->job->count, member->label);
@@ -198,7 +209,8 @@ static void add_finding(struct gt_json *json, const struct gt_analysis *analysis
     add_nonzero_or_null(json, "bytes", finding->bytes);
     add_site(json, finding->site);
     add_places(json, finding);
-    gt_json_name(json, "operator", finding->example.torch_operator);
+    gt_json_name(json, "library_call", finding->library_call);
+    gt_json_name(json, "operator", finding->torch_operator);
     gt_json_name(json, "evidence", finding->evidence);
     gt_json_name(json, "remedy", finding->remedy);
     gt_json_name(json, "process", member->label);

@@ -2,7 +2,27 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "tools/analyze/library_call.h"
+
+static char *remedy_of(const struct gt_subject *subject, const struct gt_finding *finding) {
+    if (finding->own_remedy) {
+        return gt_copy_text(finding->own_remedy, strlen(finding->own_remedy));
+    }
+    /* The line of a native extension gets the native remedy. */
+    bool is_native = finding->site->is_in_code && !finding->site->is_python;
+    char *usual = gt_finding_kind_remedy(finding->kind, subject->vendor,
+                                         is_native ? GT_FRAMEWORK_NONE : subject->framework);
+    struct gt_builder text = {0};
+    gt_builder_printf(&text, "%s%s", usual,
+                      finding->library_call ? " The call is inside a library function, so this may "
+                                              "take one of that library's options."
+                                            : "");
+    free(usual);
+    return gt_builder_take(&text);
+}
 
 bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, uint64_t variant,
                        const char *format, ...) {
@@ -20,21 +40,19 @@ bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, ui
     gt_builder_vprintf(&evidence, format, arguments);
     va_end(arguments);
     finding.evidence = gt_builder_take(&evidence);
-    /* The line of a native extension gets the native remedy. */
-    bool is_native = finding.site->is_in_code && !finding.site->is_python;
-    finding.remedy =
-        finding.own_remedy
-            ? gt_copy_text(finding.own_remedy, strlen(finding.own_remedy))
-            : gt_finding_kind_remedy(kind, subject->vendor,
-                                     is_native ? GT_FRAMEWORK_NONE : subject->framework);
+    const struct gt_origin *origin = finding.example.origin;
+    finding.example.origin = NULL;
+    if (origin && origin->torch_operator) {
+        finding.torch_operator = gt_names_add(&subject->sites->words, origin->torch_operator)->text;
+    }
+    if (finding.site->is_python || finding.before) {
+        finding.library_call = gt_library_call_name(subject->sites, origin);
+    }
+    finding.remedy = remedy_of(subject, &finding);
     finding.variant = variant;
     finding.member = subject->trace->member;
     finding.is_held_up = kind->cost != GT_COSTS_NO_TIME &&
                          gt_stragglers_hold_up(subject->stragglers, finding.member);
-    if (finding.example.torch_operator) {
-        finding.example.torch_operator =
-            gt_names_add(&subject->sites->words, finding.example.torch_operator)->text;
-    }
     if (kind->cost == GT_COSTS_NO_TIME) {
         gt_findings_add(subject->findings, finding, variant);
         return true;

@@ -38,6 +38,7 @@ struct gt_subject {
     const struct gt_trace *trace;
     enum gt_framework framework;
     struct gt_base base;
+    const struct gt_steps *steps; /* NULL unless the base is the steady steps */
     /* The end of start-up. */
     struct gt_milestone warm;
     uint64_t all_launches;
@@ -98,10 +99,6 @@ const struct gt_site *gt_host_site_of(const struct gt_subject *subject,
  * launches no kernels. */
 bool gt_is_from_framework(const struct gt_subject *subject, const struct gt_activity *activity);
 
-static inline const char *gt_operator_of(const struct gt_activity *activity) {
-    return activity->place->origin ? activity->place->origin->torch_operator : NULL;
-}
-
 /* The time that a fix would save, summed over all occurrences of a problem, and one occurrence as
  * an example. The example is the third occurrence, since the first two may be warm-up, or the last
  * if there are fewer than three. */
@@ -118,7 +115,7 @@ static inline void gt_gain_add(struct gt_gain *gain, const struct gt_activity *a
             (struct gt_example){.call_id = activity->call_id,
                                 .start_ns = activity->call_start_ns,
                                 .end_ns = gt_max(activity->end_ns, activity->call_end_ns),
-                                .torch_operator = gt_operator_of(activity)};
+                                .origin = activity->place->origin};
     }
 }
 

@@ -32,6 +32,7 @@ static const char short_of_memory[] =
 struct source {
     const struct gt_site *site;
     const struct gt_function *function;
+    const struct gt_origin *freeing_origin;
     uint64_t bytes, spare;  /* spare: blocks that were freed and not yet allocated again */
     struct gt_gain repeats; /* the repeated allocations, and the GPU's idle time during them */
     uint64_t frees, free_ns;
@@ -110,6 +111,7 @@ static void add_call(void *state, struct gt_subject *subject, const struct gt_ac
     struct source *source = source_of(state, subject, call);
     uint64_t idle_ns = gt_saturating_sub(gt_activity_ns(call), overlap->busy_ns);
     if (call->kind == GT_ACTIVITY_FREE_CALL) {
+        source->freeing_origin = call->place->origin;
         source->spare++;
         source->frees++;
         source->free_ns += idle_ns;
@@ -118,7 +120,7 @@ static void add_call(void *state, struct gt_subject *subject, const struct gt_ac
         source->function = call->function;
         source->bytes += call->bytes;
         gt_gain_add(&source->repeats, call, idle_ns);
-        source->repeats.example.torch_operator = NULL; /* it is not at the freeing line */
+        source->repeats.example.origin = source->freeing_origin;
         gt_rounds_add(&source->rounds, subject);
     }
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "formats/util/hash.h"
+#include "tools/analyze/library_call.h"
 #include "tools/analyze/rule.h"
 #include "tools/query/host_ranges.h"
 
@@ -25,12 +26,23 @@ const struct gt_finding_kind gt_gpu_idle = {
 
 /* The remedies for a gap that ends with a copy to the GPU. */
 static const char *const input_remedies[GT_FRAMEWORK_COUNT] = {
-    [GT_FRAMEWORK_PYTORCH] = "Prepare the input ahead of the step, as in DataLoader workers, or "
-                             "move that host work out of the loop.",
+    [GT_FRAMEWORK_PYTORCH] =
+        "Prepare the input ahead of the step, as with more DataLoader workers, or "
+        "move that host work out of the loop.",
     [GT_FRAMEWORK_JAX] =
         "JAX copies a NumPy array to the GPU at every call. Keep the input on the GPU, or prepare "
         "it and call jax.device_put() ahead of the step, in another thread.",
 };
+
+/* The remedies for a gap inside a library function. */
+static const char library_remedy[] =
+    "That host work is the library's. Call the function less often or from another thread, or look "
+    "for an option that makes it cheaper. A CPU profiler, such as py-spy, shows what it does.";
+static const char cudnn_remedy[] =
+    "The gap comes before a call of cuDNN, which makes a plan for each new shape. If the shapes "
+    "keep changing, pad them to a few sizes, or use another backend. Otherwise a CPU profiler, "
+    "such "
+    "as py-spy, shows what the library does.";
 
 enum {
     /* A gap this long counts even if it recurs in few of the loop's rounds, as a checkpoint does.
@@ -45,6 +57,8 @@ enum {
 struct stretch {
     const struct gt_site *after, *before;
     const char *range;
+    /* That of the work that ends the gap, if the gap is inside a library function; else NULL. */
+    const struct gt_origin *inside;
     bool is_borrowed;  /* `before` comes from another launch of the same kernel */
     bool is_own_range; /* the work that ends the gap was not queued in that range */
 };
@@ -55,6 +69,7 @@ struct position {
     struct stretch stretch;
     struct gt_gain gaps, very_long;
     uint64_t uploads; /* the gaps that ended with a copy to the GPU */
+    uint64_t most_ns; /* in a sum of positions: the time of the one that `stretch` is from */
 };
 
 /* What a framework's own threads do has no line, so the gaps before it stay open until the
@@ -83,6 +98,11 @@ static void add_range(void *state, struct gt_subject *subject, const struct gt_r
     }
 }
 
+static uint64_t key_of(const struct stretch *stretch) {
+    uint64_t key = gt_hash_mix(stretch->before->index, (uintptr_t)stretch->after);
+    return gt_hash_mix(gt_hash_mix(key, (uintptr_t)stretch->range), stretch->inside != NULL);
+}
+
 /* Only some launches of a native program have stacks, so a position keeps the best sites so far. */
 static void improve(struct stretch *known, const struct stretch *seen) {
     if (!known->before || !known->before->is_in_code ||
@@ -104,11 +124,15 @@ static void close_gaps(struct state *self, const struct gt_subject *subject, str
         .after = gpu->previous.site ? gt_host_site_of(subject, &gpu->previous) : NULL,
         .before = before,
         .range = open->range,
+        .inside =
+            gpu->previous.site && gt_library_call_spans(subject->sites, gpu->previous.place->origin,
+                                                        op->place->origin)
+                ? op->place->origin
+                : NULL,
         .is_borrowed = before->is_in_code && !op->site->is_in_code && !op->place->launch,
         .is_own_range = open->range && !gt_range_is_within(op->place->ranges, open->range)};
     uint64_t key = gt_hash_mix((uintptr_t)open->pair, (uintptr_t)open->range);
-    key = before->is_python ? gt_hash_mix(gt_hash_mix(key, before->index), (uintptr_t)stretch.after)
-                            : key;
+    key = before->is_python ? gt_hash_mix(key, key_of(&stretch)) : key;
     if (self->positions.count >= MOST_POSITIONS && !gt_idmap_get(&self->positions, key)) {
         return;
     }
@@ -182,14 +206,13 @@ static void gather(struct gt_idmap *sources, const struct gt_subject *subject,
         return;
     }
     const struct stretch *stretch = &position->stretch;
-    uint64_t key = gt_hash_mix(gt_hash_mix(stretch->before->index, (uintptr_t)stretch->after),
-                               (uintptr_t)stretch->range);
-    struct position *source = gt_item_for(sources, key, sizeof *source);
+    struct position *source = gt_item_for(sources, key_of(stretch), sizeof *source);
+    if (!source->gaps.count || (!stretch->is_borrowed && gaps->ns > source->most_ns)) {
+        source->most_ns = stretch->is_borrowed ? 0 : gaps->ns;
+        source->stretch = *stretch;
+    }
     if (!source->gaps.count || gaps->example.start_ns < source->gaps.example.start_ns) {
         source->gaps.example = gaps->example;
-    }
-    if (!source->gaps.count || !stretch->is_borrowed) {
-        source->stretch = *stretch;
     }
     source->gaps.count += gaps->count;
     source->gaps.ns += gaps->ns;
@@ -217,14 +240,19 @@ static struct gt_finding finding_at(struct gt_sites *sites, const struct stretch
 
 static void report(struct gt_subject *subject, const struct position *source) {
     const struct gt_gain *gaps = &source->gaps;
+    const struct gt_origin *inside = source->stretch.inside;
     bool uploads = 2 * source->uploads > gaps->count;
     struct gt_finding finding = finding_at(subject->sites, &source->stretch);
     finding.kind = &gt_gpu_idle;
     finding.count = gaps->count;
     finding.gain_ns = gaps->ns;
     finding.example = gaps->example;
-    finding.example.torch_operator = NULL; /* it comes after the gap */
-    finding.own_remedy = uploads ? input_remedies[subject->framework] : NULL;
+    finding.example.origin = inside;
+    finding.own_remedy = uploads   ? input_remedies[subject->framework]
+                         : !inside ? NULL
+                         : inside->torch_operator && strstr(inside->torch_operator, "cudnn")
+                             ? cudnn_remedy
+                             : library_remedy;
     gt_report_finding(
         subject, finding, 0,
         "The GPU is idle %s, for %s%s, while the host works outside any GPU call%s.%s",

@@ -136,7 +136,7 @@ static bool report(struct gt_subject *subject, const struct starved *all) {
         }
     }
     finding.gain_ns = finding.sites_ns;
-    finding.example.torch_operator = NULL; /* the finding is about the launches of all operators */
+    finding.example.origin = NULL; /* the finding is about the launches of all operators */
     return gt_report_finding(
         subject, finding, 0,
         "The GPU waits %s for the next launch, for %s each, and the kernels average %s.",

@@ -3,7 +3,10 @@
  * sooner. So each wait is blamed for the GPU's idle time that follows it, up to T.
  * Of many waits in a row only the first is long, so each also takes over what is left of T. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "formats/util/hash.h"
+#include "tools/analyze/library_call.h"
 #include "tools/analyze/rule.h"
 #include "tools/symbols/words.h"
 
@@ -37,16 +40,34 @@ static const char sizing_operators[] =
     "aten::nonzero aten::index aten::_index_put aten::masked_select "
     "aten::unique aten::_unique";
 
+/* The remedies for a wait inside a library function. */
+static const char library_remedy[] =
+    "The wait is inside a library function. Look for an option that avoids it, or call the "
+    "function less often.";
+static const char library_upload_remedy[] =
+    "A library function copies a tensor to the GPU, which waits for all earlier work. Give it "
+    "tensors that are on the GPU already, or pinned ones with non_blocking=True.";
+static const struct {
+    const char *path, *function, *remedy;
+} known_waits[] = {
+    {"/amp/grad_scaler.py", "_maybe_opt_step",
+     "GradScaler waits to learn whether the gradients overflowed. Create the optimizer with "
+     "fused=True, which checks that on the GPU, or use bfloat16, which needs no GradScaler."},
+    {"/torch/distributions/distribution.py", "__init__ _validate_sample",
+     "A distribution waits to check its arguments. Pass validate_args=False."},
+};
+
 enum {
     /* In a longer gap the host does work of its own, and is not only catching up after a wait. */
     LONGEST_SHORT_GAP_NS = 1000 * 1000
 };
 
-/* The waits at one site. */
+/* The waits at one site that have the same remedy. */
 struct source {
     const struct gt_site *site;
-    const char *waiter;   /* the function's name */
-    struct gt_gain waits; /* the waits, and the GPU's idle time after them */
+    const char *library_remedy; /* NULL unless they are inside a library function */
+    const char *waiter;         /* the function's name */
+    struct gt_gain waits;       /* the waits, and the GPU's idle time after them */
     struct gt_rounds rounds;
     uint64_t waited_ns;
     bool uploads, downloads; /* the site also copies to the GPU, or from it */
@@ -74,7 +95,44 @@ struct thread {
 
 struct state {
     struct gt_idmap sources, threads;
+    struct gt_idmap by_origin; /* the sources again, by site and origin */
 };
+
+static const char *library_remedy_of(struct gt_sites *sites, const struct gt_origin *origin) {
+    const struct gt_python_frame *called = gt_library_call_of(sites, origin);
+    if (!called) {
+        return NULL;
+    }
+    for (const struct gt_python_frame *frame = origin->python; frame != called->caller;
+         frame = frame->caller) {
+        const struct gt_code *code = frame->code;
+        for (size_t i = 0; i < sizeof known_waits / sizeof *known_waits; i++) {
+            if (strstr(code->file, known_waits[i].path) &&
+                gt_words_have(code->name, strlen(code->name), known_waits[i].function)) {
+                return known_waits[i].remedy;
+            }
+        }
+    }
+    return library_remedy;
+}
+
+static struct source *source_of(struct state *self, const struct gt_subject *subject,
+                                const struct gt_activity *activity) {
+    const struct gt_site *site = activity->site;
+    const struct gt_origin *origin = site->is_python ? activity->place->origin : NULL;
+    uint64_t key = gt_hash_mix(gt_hash_mix(0, site->index), (uintptr_t)origin);
+    struct source *source = gt_idmap_get(&self->by_origin, key);
+    if (!source) {
+        const char *remedy = library_remedy_of(subject->sites, origin);
+        source =
+            gt_item_for(&self->sources, gt_hash_mix(gt_hash_mix(0, site->index), (uintptr_t)remedy),
+                        sizeof *source);
+        source->site = site;
+        source->library_remedy = remedy;
+        gt_put(&self->by_origin, key, source);
+    }
+    return source;
+}
 
 /* Autograd's threads go on from the thread that called backward(). */
 static struct thread *thread_of(struct state *self, const struct gt_activity *activity) {
@@ -90,7 +148,7 @@ static struct thread *thread_of(struct state *self, const struct gt_activity *ac
  * them. */
 static struct source *add_wait(struct state *self, const struct gt_subject *subject,
                                struct thread *thread, const struct gt_activity *activity) {
-    struct source *source = gt_item_for(&self->sources, activity->site->index, sizeof *source);
+    struct source *source = source_of(self, subject, activity);
     const struct wait *last = &thread->older;
     thread->older = thread->newest;
     uint64_t ns = activity->call_end_ns - activity->call_start_ns;
@@ -98,7 +156,6 @@ static struct source *add_wait(struct state *self, const struct gt_subject *subj
     /* A wait that happens once, as at the end of warm-up, is not the loop's. */
     bool inherits = last->is_followed && last->source &&
                     (last->source == source || last->source->waits.count > 1);
-    source->site = activity->site;
     source->waiter = activity->function->name;
     source->waited_ns += ns;
     gt_gain_add(&source->waits, activity, 0);
@@ -162,7 +219,7 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_acti
         return;
     }
     if (op->kind == GT_ACTIVITY_COPY && op->host_kind && op->site->is_python) {
-        struct source *source = gt_item_for(&self->sources, op->site->index, sizeof *source);
+        struct source *source = source_of(self, subject, op);
         source->uploads |= op->direction == GT_COPY_HOST_TO_DEVICE;
         source->downloads |= op->direction == GT_COPY_DEVICE_TO_HOST;
     }
@@ -181,9 +238,15 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_acti
     }
 }
 
-/* Returns the remedy for a wait that is hidden inside one of PyTorch's operators, or NULL. */
+/* Returns the remedy for a wait that is hidden inside a library function or one of PyTorch's
+ * operators, or NULL. */
 static const char *remedy_for(const struct source *source) {
-    const char *name = source->waits.example.torch_operator;
+    const struct gt_origin *origin = source->waits.example.origin;
+    const char *name = origin ? origin->torch_operator : NULL;
+    if (source->library_remedy) {
+        bool only_uploads = name && source->uploads && !source->downloads;
+        return only_uploads ? library_upload_remedy : source->library_remedy;
+    }
     if (!name) {
         return NULL;
     }
@@ -206,7 +269,7 @@ static void finish(void *state, struct gt_subject *subject) {
                                     .gain_ns = waits->ns,
                                     .example = waits->example,
                                     .own_remedy = remedy_for(source)},
-                0, "%s waits %s, for %s each, and the GPU then has no work for %s.%s",
+                0, "%s waits %s, for %s each, and each wait costs the GPU %s of idle time.%s",
                 source->waiter, gt_times_of(subject, waits->count).text,
                 gt_duration_of(source->waited_ns / waits->count).text,
                 gt_duration_of(waits->ns / waits->count).text,
@@ -216,6 +279,7 @@ static void finish(void *state, struct gt_subject *subject) {
         }
     }
     gt_idmap_clear(&self->sources, free);
+    gt_idmap_clear(&self->by_origin, NULL);
     gt_idmap_clear(&self->threads, free);
 }
 

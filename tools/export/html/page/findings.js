@@ -11,7 +11,8 @@ import { timeUses } from "./usage.js";
  * These are the objects in the output of `gtrace analyze -f json`.
  * @typedef {{gain_ns: number | null, step_gain_ns: number | null}} Gain
  * @typedef {Gain & {id: string, share: number, estimated: boolean, where: string,
- *     operator: string | null, site_count: number, main_sites: (Gain & {site: string})[],
+ *     library_call: string | null, operator: string | null,
+ *     site_count: number, main_sites: (Gain & {site: string})[],
  *     evidence: string, remedy: string, process: string, processes: number,
  *     example: {trace: number, call: number, start_ns: number, end_ns: number}}} Finding
  * @typedef {{cause: string, findings: string[], in_part: boolean, reason: string,
@@ -68,7 +69,8 @@ function sitesOf({ main_sites: sites, site_count: count }) {
 /** @param {Finding} finding */
 function findingItem(finding) {
     const { id, where, operator, evidence, remedy, process, processes, example } = finding;
-    const place = [where, operator, whoOf(process, processes, "these figures are of")];
+    const place = [where, finding.library_call, operator,
+        whoOf(process, processes, "these figures are of")];
     const link = element("a", { href: addressOf(example), title: "Go to an example" }, "Show");
     return element("li", {},
         element("div", { className: "top" }, element("b", {}, id), " ",
