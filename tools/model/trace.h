@@ -135,7 +135,9 @@ struct gt_call {
     const struct gt_thread *outer_thread;
     bool has_freed;       /* it is a free that succeeded, and its address was not NULL */
     bool may_be_in_range; /* the thread had an open range */
-    uint32_t open_ranges; /* a hash of its open ranges and `outer_thread`'s */
+    /* A hash of its stack, and of its open ranges and `outer_thread`'s. It is there whether or not
+     * the visitor wants places. A range counts by its name, unless `tells_ranges_apart` is set. */
+    uint32_t surroundings;
 };
 
 enum gt_op_kind {
@@ -374,8 +376,9 @@ struct gt_visitor {
      * around it (spans/inferred_spans.h). A visitor that asks when the GPU was busy needs this. */
     bool infers_spans;
     /* One GT_IN_GRAPH operation stands for several launches of a graph. They have the same stream,
-     * thread and place. They also have the same open ranges if `tells_ranges_apart` is set, and get
-     * the same result from `classify` if that is set. */
+     * thread, place and surroundings, so that `wants_places` does not change the estimates. They
+     * also have the same open ranges if `tells_ranges_apart` is set, and get the same result from
+     * `classify` if that is set. */
     bool tells_ranges_apart;
     int8_t (*classify)(void *user, const struct gt_op *launch);
 };

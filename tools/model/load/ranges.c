@@ -9,6 +9,7 @@ struct gt_open_range {
     struct gt_range range;
     struct gt_thread_entry *thread;
     uint64_t depth;
+    uint32_t hash; /* its part of the thread's `open_ranges_hash` */
     const char *outer_path;
     struct gt_open_range *below; /* the next range down in its push/pop stack */
     struct gt_open_range *older, *newer;
@@ -47,7 +48,12 @@ static struct gt_open_range *begin(struct gt_ranges *ranges, const struct gt_rec
         .text = open->text,
         .color = -1,
     };
-    open->thread->open_ranges_hash ^= (uint32_t)gt_hash_mix(0, open->range.id);
+    if (ranges->visitor->tells_ranges_apart) {
+        open->hash = (uint32_t)gt_hash_mix(0, open->range.id);
+    } else if (style == GT_RANGE_PUSH_POP) {
+        open->hash = (uint32_t)gt_hash_memory(open->text, record->text.size);
+    }
+    open->thread->open_ranges_hash += open->hash;
     take_attributes(&open->range, record);
     open->older = ranges->newest;
     if (open->older) {
@@ -65,7 +71,7 @@ static void end(struct gt_ranges *ranges, struct gt_open_range *open, uint64_t t
         ranges->visitor->range(ranges->visitor->user, &open->range);
     }
     open->thread->open_ranges--;
-    open->thread->open_ranges_hash ^= (uint32_t)gt_hash_mix(0, open->range.id);
+    open->thread->open_ranges_hash -= open->hash;
     if (open->range.style == GT_RANGE_PUSH_POP) {
         open->thread->path = --open->thread->pushed_ranges ? open->outer_path : NULL;
     }

@@ -131,9 +131,10 @@ static void add_call(struct reading *reading, const struct gt_rec_call *record) 
         .place = place_of(reading, record->stack, record->origin, thread),
         .outer_thread = outer ? &outer->thread : NULL,
         .may_be_in_range = thread->open_ranges > 0,
-        .open_ranges = thread->open_ranges_hash ^ (outer ? outer->open_ranges_hash : 0),
+        .surroundings = (uint32_t)record->stack + thread->open_ranges_hash +
+                        (outer ? outer->open_ranges_hash : 0),
     };
-    thread->last_call = call->id;
+    thread->last_call = gt_max(thread->last_call, call->id);
     note_time(trace, call->end_ns);
     note_fault(trace, call->result);
     if (call->result && call->result->meaning != GT_MEANS_ANSWER && !trace->first_error.result) {

@@ -52,6 +52,8 @@ struct gt_definitions {
     } recent[RECENT_ENTRIES]; /* a direct-mapped cache in front of `entries`, by id */
     struct gt_member *member;
     struct gt_idmap entries[GT_REC_LIMIT];
+    /* The newest thread with each tid, and the further ids of threads. See join_thread. */
+    struct gt_idmap threads_by_tid, thread_aliases;
     struct gt_idmap node_ops;
     struct gt_struct_map node_places;
     size_t made[GT_REC_LIMIT];
@@ -87,6 +89,8 @@ void gt_definitions_free(struct gt_definitions *definitions) {
     for (size_t type = 0; type < GT_REC_LIMIT; type++) {
         gt_idmap_clear(&definitions->entries[type], NULL);
     }
+    gt_idmap_clear(&definitions->threads_by_tid, NULL);
+    gt_idmap_clear(&definitions->thread_aliases, NULL);
     gt_idmap_clear(&definitions->node_ops, free);
     gt_struct_map_free(&definitions->node_places);
     free(definitions);
@@ -184,6 +188,9 @@ static void fill(struct gt_definitions *definitions, struct entry *entry,
             .pid = definitions->member->number,
             .index = index,
         };
+        if (!entry->stand_in) {
+            gt_put(&definitions->threads_by_tid, record->thread.tid, entry);
+        }
         break;
     case GT_REC_DEVICE:
         fill_device(definitions, entry, &record->device);
@@ -260,6 +267,9 @@ static struct entry *make(struct gt_definitions *definitions, const struct gt_re
 __attribute__((noinline)) static struct entry *look_up(struct gt_definitions *definitions,
                                                        enum gt_record_type type, uint64_t id) {
     struct entry *entry = gt_idmap_get(&definitions->entries[type], id);
+    if (!entry && type == GT_REC_THREAD) {
+        entry = gt_idmap_get(&definitions->thread_aliases, id);
+    }
     if (entry) {
         definitions->recent[id % RECENT_ENTRIES] = (struct recent){id, entry};
         return entry;
@@ -319,8 +329,30 @@ struct gt_op gt_definitions_node_op(struct gt_definitions *definitions, const st
     return op;
 }
 
+/* When one thread records another's cuInit, it defines that thread without a name. So of two
+ * definitions with one tid, one without a name is the same thread as the other. Returns whether the
+ * record is such a second definition. */
+static bool join_thread(struct gt_definitions *definitions, const struct gt_record *record) {
+    const struct gt_rec_thread *thread = &record->thread;
+    if (gt_idmap_get(&definitions->thread_aliases, thread->id)) {
+        return true;
+    }
+    struct entry *same = gt_idmap_get(&definitions->threads_by_tid, thread->tid);
+    if (!same || (thread->name.size && *same->thread.thread.name)) {
+        return false;
+    }
+    gt_put(&definitions->thread_aliases, thread->id, same);
+    if (thread->name.size) {
+        fill(definitions, same, record);
+    }
+    return true;
+}
+
 void gt_definitions_add(struct gt_definitions *definitions, const struct gt_record *record) {
     struct entry *entry = gt_idmap_get(&definitions->entries[record->type], record->numbers[0]);
+    if (!entry && record->type == GT_REC_THREAD && join_thread(definitions, record)) {
+        return;
+    }
     if (entry && record->type == GT_REC_PLAN) {
         gt_plan_define(&entry->plan, &record->plan);
     }

@@ -19,7 +19,7 @@ struct gt_thread_entry {
     /* The thread's last OPEN_CALL; that call has not returned if its id is above `last_call`. */
     struct gt_call open;
     uint64_t open_ranges, pushed_ranges;
-    uint32_t open_ranges_hash; /* see gt_call.open_ranges */
+    uint32_t open_ranges_hash; /* see gt_call.surroundings */
     /* The thread's open push/pop ranges, as "step/log"; set only if the visitor wants places. */
     const char *path;
 };

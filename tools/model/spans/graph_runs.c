@@ -165,13 +165,11 @@ static struct gt_launch_length length_of(const struct graph *graph, const struct
                                                                        : launch->inferred_ns};
 }
 
-static bool joins(const struct gt_graph_runs *runs, const struct run *run,
-                  const struct gt_op *launch, int8_t class) {
+static bool joins(const struct run *run, const struct gt_op *launch, int8_t class) {
     const struct gt_call *call = &run->launch.call;
     return run->class == class && run->launch.stream == launch->stream &&
            call->thread == launch->call.thread && call->function == launch->call.function &&
-           call->place == launch->call.place &&
-           (!runs->visitor->tells_ranges_apart || call->open_ranges == launch->call.open_ranges);
+           call->place == launch->call.place && call->surroundings == launch->call.surroundings;
 }
 
 void gt_graph_runs_add(struct gt_graph_runs *runs, struct gt_plan *plan,
@@ -183,7 +181,7 @@ void gt_graph_runs_add(struct gt_graph_runs *runs, struct gt_plan *plan,
         end_run(runs, graph, &graph->first, false);
     }
     struct run **link = &graph->first;
-    while (*link && !joins(runs, *link, launch, class)) {
+    while (*link && !joins(*link, launch, class)) {
         link = &(*link)->next;
     }
     if (!*link) {
