@@ -32,6 +32,14 @@ class Findings(pages.PageCase):
         self.click(selector, text)
         self.tab.wait_for("document.querySelector('#inspector h2')?.checkVisibility()")
 
+    def test_an_example_is_a_call_at_the_line_that_the_finding_names(self):
+        for name, function in ("jax_eager", "Launch"), ("emptied_cache", "Free"):
+            with self.subTest(name):
+                finding = self.analysis(STORE / f"corpus/{name}-faulty.gtrace")["findings"][0]
+                self.follow_link(".findings a", "Show")
+                self.assertIn(function, self.text("#inspector h2"))
+                self.assertEqual(self.facts()["Site"], finding["where"])
+
     def test_it_speaks_of_the_steps_and_of_no_time_outside_the_timeline(self):
         analysis = self.analysis(harness.ROOT / "examples/train.gtrace")
         steps, (shown,) = analysis["processes"][0]["steps"], durations(self.text("#facts"))

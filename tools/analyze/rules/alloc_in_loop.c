@@ -32,10 +32,9 @@ static const char short_of_memory[] =
 struct source {
     const struct gt_site *site;
     const struct gt_function *function;
-    const struct gt_origin *freeing_origin;
     uint64_t bytes, spare;  /* spare: blocks that were freed and not yet allocated again */
     struct gt_gain repeats; /* the repeated allocations, and the GPU's idle time during them */
-    uint64_t frees, free_ns;
+    struct gt_gain frees;
     struct gt_rounds rounds;
 };
 
@@ -111,16 +110,13 @@ static void add_call(void *state, struct gt_subject *subject, const struct gt_ac
     struct source *source = source_of(state, subject, call);
     uint64_t idle_ns = gt_saturating_sub(gt_activity_ns(call), overlap->busy_ns);
     if (call->kind == GT_ACTIVITY_FREE_CALL) {
-        source->freeing_origin = call->place->origin;
         source->spare++;
-        source->frees++;
-        source->free_ns += idle_ns;
+        gt_gain_add(&source->frees, call, idle_ns);
     } else if (source->spare) {
         source->spare--;
         source->function = call->function;
         source->bytes += call->bytes;
         gt_gain_add(&source->repeats, call, idle_ns);
-        source->repeats.example.origin = source->freeing_origin;
         gt_rounds_add(&source->rounds, subject);
     }
 }
@@ -133,7 +129,8 @@ static void finish(void *state, struct gt_subject *subject) {
     for (const struct source *source; (source = gt_next_item(sources, &position));) {
         const struct gt_gain *repeats = &source->repeats;
         if (source->rounds.count >= GT_LOOP_ROUNDS) {
-            uint64_t ns = repeats->ns + source->free_ns / source->frees * repeats->count;
+            uint64_t ns = repeats->ns + source->frees.ns / source->frees.count * repeats->count;
+            const struct gt_gain *at_site = source->site->is_python ? &source->frees : repeats;
             gt_report_finding(
                 subject,
                 (struct gt_finding){.kind = &gt_alloc_in_loop,
@@ -141,7 +138,7 @@ static void finish(void *state, struct gt_subject *subject) {
                                     .count = repeats->count,
                                     .bytes = source->bytes,
                                     .gain_ns = ns,
-                                    .example = repeats->example,
+                                    .example = at_site->example,
                                     .own_remedy = is_short ? short_of_memory : NULL},
                 0, "%s allocates %s again %s after %s, and the GPU is idle for %s each time.",
                 source->function->name, gt_size_of(source->bytes / repeats->count).text,

@@ -40,6 +40,9 @@ enum {
 struct source {
     const struct gt_site *site;
     struct gt_gain gaps;
+    /* The gaps before the site's own kernels, which give the example. The others are before copies,
+     * which a framework may make on another thread. */
+    struct gt_gain launches;
 };
 
 /* Some operations that waited for their launches. */
@@ -67,8 +70,11 @@ static struct source *source_at(struct starved *starved, const struct gt_site *s
 static void add_starved(struct starved *starved, const struct gt_subject *subject,
                         const struct gt_activity *op, const struct gt_gap *gap) {
     const struct gt_site *site = gt_site_of_op(subject, op);
-    gt_gain_add(&source_at(starved, site->after ? site->after : site)->gaps, op,
-                gap->unclaimed_ns - GRAPH_GAP_NS);
+    struct source *source = source_at(starved, site->after ? site->after : site);
+    gt_gain_add(&source->gaps, op, gap->unclaimed_ns - GRAPH_GAP_NS);
+    if (op->kind == GT_ACTIVITY_KERNEL && !site->after) {
+        gt_gain_add(&source->launches, op, gap->unclaimed_ns - GRAPH_GAP_NS);
+    }
     starved->count++;
     starved->kernel_ns += gt_activity_ns(op);
     starved->gap_ns += gap->unclaimed_ns;
@@ -112,13 +118,18 @@ static void add_op(void *state, struct gt_subject *subject, const struct gt_acti
     }
 }
 
+static void add_gain(struct gt_gain *gain, const struct gt_gain *more) {
+    gain->example = gain->count ? gain->example : more->example;
+    gain->count += more->count;
+    gain->ns += more->ns;
+}
+
 static void add_all(struct starved *all, const struct starved *more) {
     size_t position = 0;
     for (const struct source *source; (source = gt_next_item(&more->sources, &position));) {
-        struct gt_gain *gaps = &source_at(all, source->site)->gaps;
-        gaps->example = gaps->count ? gaps->example : source->gaps.example;
-        gaps->count += source->gaps.count;
-        gaps->ns += source->gaps.ns;
+        struct source *sum = source_at(all, source->site);
+        add_gain(&sum->gaps, &source->gaps);
+        add_gain(&sum->launches, &source->launches);
     }
     all->count += more->count;
     all->kernel_ns += more->kernel_ns;
@@ -132,7 +143,7 @@ static bool report(struct gt_subject *subject, const struct starved *all) {
         gt_finding_add_site(&finding, source->site, source->gaps.ns);
         if (finding.main_sites[0].site == source->site) {
             finding.site = source->site;
-            finding.example = source->gaps.example;
+            finding.example = (source->launches.count ? source->launches : source->gaps).example;
         }
     }
     finding.gain_ns = finding.sites_ns;
