@@ -8,6 +8,8 @@
 #include "tools/base/text.h"
 #include "tools/query/notes.h"
 
+extern const struct gt_finding_kind gt_straggler;
+
 enum {
     /* The timeline is judged if at most one operation has no time for this many that have one. */
     TIMED_FOR_EACH_UNTIMED = 10,
@@ -54,14 +56,14 @@ static uint64_t all_kinds(void) {
     return kinds;
 }
 
-/* Returns the kinds whose gains come from the timeline. */
-static uint64_t timeline_kinds(void) {
+/* Returns the kinds whose gains come from the timeline, and that the job could have. */
+static uint64_t timeline_kinds(const struct gt_job *job) {
     uint64_t kinds = 0;
     for (size_t i = 0; gt_finding_kinds[i]; i++) {
         const struct gt_finding_kind *kind = gt_finding_kinds[i];
         kinds |= (uint64_t)(kind->cost != GT_COSTS_NO_TIME && !kind->is_exact) << i;
     }
-    return kinds;
+    return job->count > 1 ? kinds : kinds & ~gt_omission_bit(&gt_straggler);
 }
 
 /* Returns why the trace lacks a part of the run that it was meant to have, or NULL. */
@@ -97,8 +99,9 @@ static void add_untimed(struct gt_unjudged *unjudged, const struct gt_trace *tra
     uint64_t untimed = trace->ops_by_quality[GT_UNTIMED];
     gt_unjudged_add(
         unjudged,
-        (struct gt_omission){
-            .cause = "untimed", .kinds = timeline_kinds(), .is_partial = is_partial},
+        (struct gt_omission){.cause = "untimed",
+                             .kinds = timeline_kinds(trace->member->job),
+                             .is_partial = is_partial},
         trace->member, "%" PRIu64 " of the %" PRIu64 " GPU operations ha%s no time: %s.", untimed,
         untimed + timed_ops(trace), untimed == 1 ? "s" : "ve", commonest_untimed_cause(trace));
 }
@@ -119,7 +122,8 @@ bool gt_unjudged_add_trace(struct gt_unjudged *unjudged, const struct gt_trace *
     }
     if (gt_trace_has_replays(trace)) {
         gt_unjudged_add(
-            unjudged, (struct gt_omission){.cause = "replayed", .kinds = timeline_kinds()}, member,
+            unjudged,
+            (struct gt_omission){.cause = "replayed", .kinds = timeline_kinds(member->job)}, member,
             "Replays for hardware counters held the program up. Analyze a trace from "
             "gtrace record too.");
         return false;
@@ -128,11 +132,12 @@ bool gt_unjudged_add_trace(struct gt_unjudged *unjudged, const struct gt_trace *
         return true;
     }
     if (trace->mode == GT_MODE_OFF) {
-        gt_unjudged_add(unjudged,
-                        (struct gt_omission){.cause = "timing-off", .kinds = timeline_kinds()},
-                        member,
-                        "Timing was off. --timing=sampled is enough to judge them, and costs "
-                        "little more.");
+        gt_unjudged_add(
+            unjudged,
+            (struct gt_omission){.cause = "timing-off", .kinds = timeline_kinds(member->job)},
+            member,
+            "Timing was off. --timing=sampled is enough to judge them, and costs "
+            "little more.");
     } else {
         add_untimed(unjudged, trace, false);
     }
