@@ -149,7 +149,7 @@ class Page(pages.PageCase):
         self.show(trace, fragment=between(FIRST_STEP))
         self.assertEqual(self.each(".row", "e.innerText.replace(/\\s+/g, ' ').trim()"), [
             "rank 0", "Steps 3", "main 100 marks", "ranges", "calls",
-            f"GPU 0 · Made-up ≥ {busy}% busy",
+            f"GPU 0 · Made-up ~{busy}% busy",
             "Stream 7 ranges", "work", "no time", "Stream 8 ranges", "work",
             "Device memory peak 5.000 MB"])
         for row, ns in (("ranges", 30000), ("Stream 7", 200000)):

@@ -34,6 +34,23 @@ class Rows(pages.PageCase):
         self.assertEqual(found, [sorted(figures) for figures in found])
         self.assertEqual(len(found), len(harness.kernel_counts(trace)))
 
+    def test_the_estimates_of_graph_nodes_are_those_of_stats(self):
+        trace = STORE / "corpus/jax_waits-fixed.gtrace"
+        self.show(trace)
+        titles = "Total", "Min", "Max"
+        self.assertEqual(
+            sorted([int(re.sub(r"\D", "", row[title])) for title in titles]
+                   for row in self.table("Kernels")),
+            sorted([int(row[f"{title} (ns)"]) for title in ("Total Time", *titles[1:])]
+                   for row in harness.report(trace, "cuda_gpu_kern_sum")))
+
+    def test_a_total_of_floors_is_an_estimate(self):
+        trace = STORE / "corpus/decoding-faulty.gtrace"
+        *_, start = (int(row["Start (ns)"]) for row in harness.report(trace, "cuda_gpu_trace")
+                     if row["Duration (ns)"] == "550" and row["GrdX"])
+        self.show(trace, fragment=f"from={start - 200}&to={start + 800}&in-view=1")
+        self.assertRegex(self.text("tbody td:nth-child(3)"), r"^~550\sns$")
+
     def test_the_floor_is_shown_as_an_estimate(self):
         self.show(STORE / "corpus/decoding-faulty.gtrace")
         self.click("[role=tab]", "Kernels")

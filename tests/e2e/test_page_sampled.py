@@ -2,7 +2,7 @@
 
 import pages
 from crafting import Craft, us
-from test_sampled import write_requests
+from test_sampled import CORPUS, write_requests
 from test_unjudged import TIMING_OFF, busy
 
 
@@ -14,9 +14,31 @@ class Estimates(pages.PageCase):
         self.click("[role=tab]", "Findings")
         self.assertRegex(self.text(".findings li"), "^gpu-idle.*from estimated times")
 
+    def test_a_sampled_gpu_is_as_busy_as_a_timed_one(self):
+        percents = []
+        for name, mark in ("grad_norms-faulty", ""), ("grad_norms-faulty-sampled", "~"):
+            self.show(CORPUS / f"{name}.gtrace", fragment="step=20")
+            self.assertRegex(label := self.text(".row.gpu .detail"), rf"^{mark}\d+% busy$")
+            percents.append(int(label.removeprefix(mark).split("%")[0]))
+        self.assertAlmostEqual(percents[0], percents[1], delta=5)
+
+    def test_inferred_work_is_counted_and_found_once(self):
+        found = []
+        for is_sampled in False, True:
+            self.show(write_requests(self.directory, is_sampled), fragment="find=work")
+            found.append((self.text("#found"), self.text("#facts").split(" · ")[1]))
+        self.assertEqual(found[0], found[1])
+
     def test_what_was_not_judged_is_not_shown_as_no_findings(self):
         craft = busy(Craft(mode=1), timing=TIMING_OFF)
         self.show(craft.write(self.directory / "off.gtrace", us(50_000)))
         self.click("[role=tab]", "Findings")
         self.assertEqual(self.each(".notes h2"), ["Not judged", "Where the time went"])
         self.assertRegex(self.text(".omissions li"), "sync-in-loop.*Timing was off")
+        self.assertNotIn("straggler", self.text(".omissions li"))
+
+    def test_a_straggler_is_not_judged_in_a_job_without_times(self):
+        self.show(*(busy(Craft(pid=100 + rank, rank=rank, mode=1), timing=TIMING_OFF).write(
+            self.directory / f"r{rank}.gtrace", us(50_000)) for rank in range(2)))
+        self.click("[role=tab]", "Findings")
+        self.assertRegex(self.text(".omissions li"), "^straggler, .*Timing was off")

@@ -16,6 +16,13 @@ class Search(pages.PageCase):
         self.follow(urlencode({"find": query}))
         return self.text("#found")
 
+    def test_a_step_is_found_as_it_is_drawn(self):
+        self.show(TRAIN)
+        self.assertEqual([self.found(query) for query in ("Step 7", "Step 4 · 73.20 ms", "Step 4")],
+                         ["0 found", "1 found", "1 found"])
+        self.tab.press("n")
+        self.assertEqual(self.address()["scope"], "step:4")
+
     def test_a_range_counts_once_and_is_lit_on_its_streams_too(self):
         view = (FIRST_STEP_NS, FIRST_STEP_NS + STEP_NS)
         self.show(self.craft(6), fragment=f"from={view[0]}&to={view[1]}&find=step")

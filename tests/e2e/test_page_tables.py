@@ -39,7 +39,7 @@ class Tables(pages.PageCase):
         self.show(harness.ROOT / "tests/traces/corpus/jax_waits-faulty.gtrace")
         self.assertLess(self.box(".row.gpu")["bottom"], self.box("#rows")["bottom"])
         folded = len(self.each(".row"))
-        self.follow("find=cuInit")
+        self.follow("find=cuEventElapsedTime")
         self.tab.press("n")
         self.assertEqual(self.each(".row.threads", "e.ariaExpanded"), ["true"])
         self.assertGreater(len(self.each(".row")), folded + 10)

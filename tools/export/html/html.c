@@ -52,12 +52,17 @@ static void add_op(void *user, const struct gt_op *op) {
                                                           : GT_HTML_UNTIMED;
     uint64_t wait_place;
     uint64_t place = gt_html_op_place(&writer->placer, op, &wait_place);
+    uint64_t type = gt_html_op_type(&writer->typer, op, wait_place);
     /* Work without a span in a graph is not drawn, so it has its duration in place of its call. */
-    add_event(writer, role, op->stream, gt_html_op_type(&writer->typer, op, wait_place),
-              op->start_ns, op->end_ns, op->quality == GT_IN_GRAPH ? op->inferred_ns : op->call.id,
-              place);
-    if (gt_op_is_on_timeline(op) && !op->is_within_launch) {
-        gt_projector_add_op(writer->projector, op);
+    add_event(writer, role, op->stream, type, op->start_ns, op->end_ns,
+              op->quality == GT_IN_GRAPH ? op->inferred_ns : op->call.id, place);
+    if (!gt_op_is_on_timeline(op) || op->is_within_launch) {
+        return;
+    }
+    gt_projector_add_op(writer->projector, op);
+    if (!gt_op_has_span(op)) {
+        add_event(writer, GT_HTML_INFERRED, op->stream, type, gt_op_start_ns(op), gt_op_end_ns(op),
+                  0, 0);
     }
 }
 

@@ -59,6 +59,7 @@ static void add_track(struct gt_json *json, const struct gt_html_track *track) {
         [GT_HTML_PROJECTIONS] = "projections",
         [GT_HTML_OPS] = "ops",
         [GT_HTML_UNTIMED] = "untimed",
+        [GT_HTML_INFERRED] = "inferred",
         [GT_HTML_IN_GRAPH] = "inGraph",
         [GT_HTML_DEVICE_MEMORY] = "device",
         [GT_HTML_MANAGED_MEMORY] = "managed",

@@ -15,6 +15,7 @@ enum gt_html_role {
     GT_HTML_PROJECTIONS,
     GT_HTML_OPS,
     GT_HTML_UNTIMED,
+    GT_HTML_INFERRED, /* where untimed work probably ran; only the chart of busy time uses it */
     GT_HTML_IN_GRAPH, /* counted in the summaries, but not drawn */
     /* Tracks that belong to a device, or to the whole process if the owner is NULL: */
     GT_HTML_DEVICE_MEMORY,

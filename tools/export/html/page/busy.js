@@ -1,12 +1,14 @@
 // Works out when a GPU had work on any of its streams.
-import { firstAtLeast, trace } from "./trace.js";
+import { BUSY_ROLES, countOf, firstAtLeast, trace } from "./trace.js";
 
 export class Busy {
     /** @param {import("./trace.js").Track[]} tracks One GPU's tracks in one process. */
     constructor(tracks) {
-        const lanes = tracks.flatMap((track) => (track.role === "ops" ? track.lanes : []));
-        /** True if some of the GPU's work has no time, so that the GPU was busier than shown. */
-        this.isPartial = tracks.some((track) => track.role === "untimed");
+        const lanes =
+            tracks.flatMap((track) => (BUSY_ROLES.includes(track.role) ? track.lanes : []));
+        const inferred = countOf(tracks, "inferred");
+        /** What goes before a figure if some work has no time, or has an estimated one. */
+        this.mark = countOf(tracks, "untimed") > inferred ? "≥ " : inferred ? "~" : "";
         if (lanes.length === 1) {
             const [{ first, last }] = lanes;
             this.starts = trace.start.subarray(first, last);

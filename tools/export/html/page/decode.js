@@ -1,6 +1,6 @@
 // Fills `trace` from the data blocks that follow the page. ../blocks.h documents their layout.
 import { makeLanes } from "./lanes.js";
-import { trace } from "./trace.js";
+import { trace, UNDRAWN_ROLES } from "./trace.js";
 
 /** @typedef {import("./trace.js").Process} Process @typedef {import("./trace.js").Part} Part */
 
@@ -105,7 +105,7 @@ function makeParts(loans) {
 }
 
 function findExtent() {
-    const lanes = trace.tracks.filter(({ role }) => role !== "inGraph")
+    const lanes = trace.tracks.filter(({ role }) => !UNDRAWN_ROLES.includes(role))
         .flatMap((track) => track.lanes);
     if (lanes.length) {
         trace.from = lanes.reduce((ns, lane) => Math.min(ns, trace.start[lane.first]), Infinity);

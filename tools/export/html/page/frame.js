@@ -6,7 +6,7 @@ import { gatherNotes } from "./notes.js";
 import { openTab } from "./panel.js";
 import { rowsHeight } from "./rows.js";
 import { changed, onChange } from "./state.js";
-import { trace } from "./trace.js";
+import { countOf, trace } from "./trace.js";
 
 const MOST_TIMELINE_SHARE = 0.62;
 const LEAST_TIMELINE_SHARE = 0.5;
@@ -22,7 +22,7 @@ function showHeader() {
     document.title = `${title} · gtrace`;
     byId("facts").textContent = [
         trace.job.events && formatDuration(trace.to - trace.from),
-        counted(trace.job.events, "event"),
+        counted(trace.job.events - countOf(trace.tracks, "inferred"), "event"),
         gpus.size && counted(gpus.size, "GPU"),
         trace.job.startedMs &&
             `${new Date(trace.job.startedMs).toISOString().slice(0, 16).replace("T", " ")} UTC`,

@@ -5,13 +5,14 @@ import { formatBytes, formatCount } from "./format.js";
 import { ownerName } from "./names.js";
 import { Peaks } from "./peaks.js";
 import { changed } from "./state.js";
-import { MEMORY_ROLES, sliceHolding, trace, trackOf } from "./trace.js";
+import { BUSY_ROLES, durationOf, MEMORY_ROLES, sliceBetween, sliceHolding, trace, trackOf, typeOf,
+    UNDRAWN_ROLES } from "./trace.js";
 
 /** @typedef {import("./trace.js").Track} Track */
 
 /**
  * @typedef {object} Row
- * @property {"process"|"threads"|"gpu"|"events"|"memory"} kind
+ * @property {"process"|"threads"|"streams"|"gpu"|"events"|"memory"} kind
  * @property {string} name
  * @property {string} detail
  * @property {string} hint
@@ -31,14 +32,14 @@ const LANE_HEIGHT = BOX_HEIGHT + 1;
 const ROW_PADDING = 3;
 const MOST_OPEN_LANES = 10;
 const MOST_OPEN_PROCESSES = 4;
-const MOST_MINOR_THREADS = 6;
-/** A thread is minor if it makes less than this share of the busiest thread's calls. */
-const MINOR_SHARE_OF_CALLS = 0.25;
+const MOST_MINOR_OWNERS = 6;
+/** A thread is minor below this share of the busiest one's calls, and a stream of its time. */
+const MINOR_SHARES = { threads: 0.25, streams: 0.05 };
 
 /** The label of each role. A thread's or stream's rows appear in this order. */
 const ROLE_WORDS = {
     marks: "marks", spans: "start/end", ranges: "ranges", calls: "calls", projections: "ranges",
-    ops: "work", untimed: "no time", inGraph: "", device: "Device memory",
+    ops: "work", untimed: "no time", inferred: "", inGraph: "", device: "Device memory",
     managed: "Managed memory", pinned: "Pinned memory", steps: "",
 };
 
@@ -54,8 +55,9 @@ function addRow(given) {
     return row;
 }
 
-/** @param {Track[]} tracks @param {Row} parent */
-function addTrackRows(tracks, parent) {
+/** @param {Track[]} all @param {Row} parent */
+function addTrackRows(all, parent) {
+    const tracks = all.filter(({ role }) => !UNDRAWN_ROLES.includes(role));
     const roles = Object.keys(ROLE_WORDS);
     /** @param {Track} track */
     const ownerOf = (track) => track.thread?.index ?? track.stream?.number ?? Number.MAX_VALUE;
@@ -77,25 +79,40 @@ function addTrackRows(tracks, parent) {
 }
 
 /**
- * If many threads make few calls, as a compiler's do, they share one folded row. They would
- * otherwise push the GPU out of sight.
- * @param {Track[]} tracks @param {Row} parent
+ * Adds the rows of threads, or of streams. If many of them do little, as a compiler's threads and a
+ * pool's streams do, those share one folded row. They would otherwise push the rest out of sight.
+ * @param {Track[]} tracks @param {Row} parent @param {"threads"|"streams"} kind
+ * @param {(track: Track) => number} activityOf
  */
-function addThreadRows(tracks, parent) {
-    const calls = tracks.filter(({ role }) => role === "calls");
-    const least = MINOR_SHARE_OF_CALLS * calls.reduce((most, t) => Math.max(most, t.count), 0);
-    const major = new Set(calls.filter(({ count }) => count >= least).map((t) => t.thread?.index));
-    const minor = tracks.filter(({ thread }) => !major.has(thread?.index));
-    const count = new Set(minor.map(({ thread }) => thread?.index)).size;
-    if (count <= MOST_MINOR_THREADS || !major.size) {
+function addCrowdRows(tracks, parent, kind, activityOf) {
+    /** @param {Track} track */
+    const ownerOf = ({ thread, stream }) => (thread ?? stream)?.index;
+    const least = MINOR_SHARES[kind] * tracks.reduce((most, t) => Math.max(most, activityOf(t)), 0);
+    const major = new Set(tracks.filter((track) => activityOf(track) >= least).map(ownerOf));
+    const minor = tracks.filter((track) => !major.has(ownerOf(track)));
+    const count = new Set(minor.map(ownerOf)).size;
+    if (count <= MOST_MINOR_OWNERS) {
         addTrackRows(tracks, parent);
         return;
     }
-    addTrackRows(tracks.filter(({ thread }) => major.has(thread?.index)), parent);
-    addTrackRows(minor, addRow({ kind: "threads", name: `${formatCount(count)} other threads`,
-        hint: "Threads that make few calls", parent, folded: true,
-        lanes: minor.map(({ lanes }) => lanes[0]) }));
+    addTrackRows(tracks.filter((track) => major.has(ownerOf(track))), parent);
+    addTrackRows(minor, addRow({ kind, name: `${formatCount(count)} other ${kind}`, parent,
+        hint: kind === "threads" ? "Threads that make few calls" : "Streams that have little work",
+        folded: true, lanes: minor.flatMap(({ role, lanes }) =>
+            (role === "projections" || role === "inferred" ? [] : [lanes[0]])) }));
 }
+
+/** Returns a measure of a thread: its calls after the warm-up. @param {Track[]} tracks */
+function callCounter(tracks) {
+    const { hostStarts, first = 0 } = tracks.find(({ role }) => role === "steps") ?? {};
+    const from = hostStarts?.find((_, at) => typeOf(first + at).phase === "steady") ?? 0;
+    return (/** @type {Track} */ { role, lanes }) => (role !== "calls" ? 0 : lanes.reduce(
+        (sum, lane) => sum + lane.last - sliceBetween(lane, from, Infinity).first, 0));
+}
+
+/** @param {Track} track */
+const busyTimeOf = ({ role, lanes }) => (!BUSY_ROLES.includes(role) ? 0
+    : lanes.reduce((ns, { last }) => ns + trace.before[last - 1] + durationOf(last - 1), 0));
 
 /** @param {import("./trace.js").Process} process */
 function addProcessRows(process) {
@@ -114,15 +131,18 @@ function addProcessRows(process) {
             detail: formatCount(track.count), lanes: track.lanes,
             hint: "The iterations of the program's main loop. Click one to see its work." }));
     }
-    addThreadRows(tracks.filter((track) => track.thread), parent);
+    addCrowdRows(tracks.filter(({ thread }) => thread), parent, "threads",
+        callCounter(process.tracks));
     addTrackRows(tracks.filter((track) => !track.thread && !track.gpu), parent);
     for (const gpu of gpus) {
         const own = tracks.filter((track) => track.gpu?.number === gpu.number);
-        addTrackRows(own, addRow({
+        const row = addRow({
             kind: "gpu", name: `GPU ${gpu.number} · ${gpu.name.replace(/^(NVIDIA|AMD) /, "")}`,
             hint: `${gpu.name}\n${gpu.uuid}\nThe share of the time in view with work on any stream`,
             parent, busy: new Busy(own),
-        }));
+        });
+        addCrowdRows(own.filter(({ stream }) => stream), row, "streams", busyTimeOf);
+        addTrackRows(own.filter(({ stream }) => !stream), row);
     }
 }
 

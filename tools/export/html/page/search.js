@@ -6,7 +6,8 @@ import { formatCount } from "./format.js";
 import { testFor } from "./query.js";
 import { goToEvent } from "./selection.js";
 import { changed, onChange, state } from "./state.js";
-import { firstAtLeast, MEMORY_ROLES, NO_EVENT, trace, WORK_ROLES } from "./trace.js";
+import { firstAtLeast, MEMORY_ROLES, NO_EVENT, trace, UNDRAWN_ROLES, WORK_ROLES }
+    from "./trace.js";
 import { restingView } from "./view.js";
 
 /** @typedef {import("./trace.js").Slice} Slice */
@@ -23,12 +24,14 @@ function findMatches(query) {
     const test = testFor(query);
     const { place, type } = trace;
     const matches = state.matches ?? new Uint32Array(trace.type.length + 1);
+    const step = Number(/^"?Step (\d+)"?( ·|$)/.exec(query)?.[1]);
     hasUndrawnMatch = false;
     for (const { role, first, last } of trace.tracks) {
-        const isSought = Number(!["inGraph", "steps", ...MEMORY_ROLES].includes(role));
+        const isSought = Number(![...UNDRAWN_ROLES, ...MEMORY_ROLES].includes(role));
         let found = 0;
         for (let event = first; event < last; event++) {
-            const isMatch = test(place[event], type[event]);
+            const isMatch = role === "steps" ? Number(trace.value[event] === step)
+                : test(place[event], type[event]);
             matches[event + 1] = matches[event] + (isMatch & isSought);
             found |= isMatch;
         }

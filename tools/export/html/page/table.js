@@ -29,13 +29,14 @@ export const groupName = ({ type, isAmbiguous, suffix }) =>
  */
 function timeColumn(title, figure) {
     const takesInferred = figure === "total" || figure === "mean";
+    const floorFigure = figure === "total" || figure === "deviation" ? "max" : figure;
     return {
         title,
         key: ({ times }) => times?.[figure] ?? -1,
         cell: ({ times, inferredCount, measured, count, floorNs }) => {
             const isPartial = measured.length + inferredCount < count;
             const isWidened = times?.min !== measured[0] || times?.max !== measured.at(-1);
-            const isFloor = times && times[figure === "deviation" ? "max" : figure] <= floorNs;
+            const isFloor = times && times[floorFigure] <= floorNs;
             const isEstimate = isFloor || (takesInferred ? measured.length < count : isWidened);
             const mark = isPartial && figure === "total" ? ">" : isEstimate ? "~" : "";
             return times ? element("td", { title: exactDuration(times[figure]) },

@@ -78,8 +78,8 @@
  */
 
 /**
- * @typedef {"marks"|"spans"|"ranges"|"calls"|"projections"|"ops"|"untimed"|"inGraph"|
- *     "device"|"managed"|"pinned"|"steps"} Role
+ * @typedef {"marks"|"spans"|"ranges"|"calls"|"projections"|"ops"|"untimed"|"inferred"|
+ *     "inGraph"|"device"|"managed"|"pinned"|"steps"} Role
  * @typedef {{index: number, number: number, name: string}} Owner
  * @typedef {{number: number, name: string, uuid: string}} Gpu
  * @typedef {{first: number, last: number}} Slice A range of events; `last` is one past its end.
@@ -147,6 +147,9 @@ export const CALL_ROLES = /** @type {Role[]} */ (["calls"]);
 export const WORK_ROLES = /** @type {Role[]} */ (["ops", "untimed"]);
 export const RANGE_ROLES = /** @type {Role[]} */ (["ranges", "spans", "marks"]);
 export const PROJECTION_ROLES = /** @type {Role[]} */ (["projections"]);
+/** An "inferred" event repeats an "untimed" one, at the time when that probably ran. */
+export const BUSY_ROLES = /** @type {Role[]} */ (["ops", "inferred"]);
+export const UNDRAWN_ROLES = /** @type {Role[]} */ (["inferred", "inGraph"]);
 export const STEP_ROLES = /** @type {Role[]} */ (["steps"]);
 export const MEMORY_ROLES = /** @type {Role[]} */ (["device", "managed", "pinned"]);
 
@@ -175,6 +178,10 @@ export function firstAtLeast(values, first, last, value) {
     }
     return first;
 }
+
+/** Counts the events that have a role. @param {Track[]} tracks @param {Role} wanted */
+export const countOf = (tracks, wanted) =>
+    tracks.reduce((sum, { role, count }) => sum + (role === wanted ? count : 0), 0);
 
 /** @param {number} event */
 export const typeOf = (event) => trace.types[trace.type[event]];
