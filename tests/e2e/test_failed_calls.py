@@ -145,3 +145,37 @@ class Remedies(harness.TestCase):
         found, = errors(craft.write(self.directory / "failed.gtrace", us(100)))
         self.assertEqual((found["count"], found["evidence"]),
                          (3, "first returned E (1) 1 time. second returned E (2) 2 times."))
+
+
+class Probes(harness.TestCase):
+    """On an H200, NCCL fails to get four of its kernels, and works all the same."""
+
+    NCCL = "/venv/lib/python3.12/site-packages/nvidia/nccl/lib/libnccl.so.2"
+
+    def count(self, caller=NCCL, kind=0, meaning=0, launches=True, exits=False):
+        craft, stack = Craft(), 0
+        for path in "/missing/app", caller, "/usr/lib/libcudart.so.13":
+            stack = craft.define("frame", caller=stack, module=craft.define("module", path=path),
+                                 offset=64)
+        kernel = craft.define("kernel", name="work")
+        craft.launch(us(5), kernel, us(9))
+        craft.call(us(20), "cuLibraryGetKernel", kind, stack=stack, result=craft.define(
+            "result", code=209, name="CUDA_ERROR_NO_BINARY_FOR_GPU", meaning=meaning))
+        if launches:
+            craft.launch(us(40), kernel, us(60))
+        return len(errors(craft.write(self.directory / "probe.gtrace", us(100), exits)))
+
+    def test_a_librarys_probe_is_no_error_if_the_program_goes_on(self):
+        self.assertEqual(self.count(), 0)
+        self.assertEqual(self.count(launches=False, exits=True), 0)
+
+    def test_it_is_one_if_the_program_gets_no_further(self):
+        self.assertEqual(self.count(launches=False), 1)
+
+    def test_other_code_may_not_check_its_results(self):
+        self.assertEqual(self.count("/venv/lib/python3.12/site-packages/fused/ops.so"), 1)
+        self.assertEqual(self.count("/missing/libsolver.so"), 1)
+
+    def test_failed_work_and_faults_are_no_probes(self):
+        self.assertEqual(self.count(kind=LAUNCH), 1)
+        self.assertEqual(self.count(meaning=2), 1)

@@ -141,6 +141,12 @@ struct gt_times_text {
  */
 struct gt_times_text gt_times_of(const struct gt_subject *subject, uint64_t count);
 
+/* Whether the process is known to have exited with status 0. */
+static inline bool gt_has_succeeded(const struct gt_trace *trace) {
+    const struct gt_file_state *file = &trace->file;
+    return file->has_status && file->status.ending == GT_ENDING_EXIT && !file->status.code;
+}
+
 /* Formats a size, as "12 B", "4.1 KB" or "33.6 MB". */
 struct gt_short_text gt_size_of(uint64_t bytes);
 

@@ -283,7 +283,8 @@ static void add_pause(struct gt_builder *out, const struct gt_lateness *lateness
     } else {
         gt_builder_put(out, "outside any GPU call");
     }
-    if (lateness->last_site && lateness->last_site->is_in_code && example->site->is_in_code) {
+    if (lateness->last_site && lateness->last_site != example->site &&
+        lateness->last_site->is_in_code && example->site->is_in_code) {
         gt_builder_printf(out, ", between the GPU work of %s and that of %s.",
                           lateness->last_site->text, example->site->text);
     } else if (example->site->is_in_code || !example->range) {

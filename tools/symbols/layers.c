@@ -67,6 +67,16 @@ enum gt_code_layer gt_code_of_module(const char *path) {
                                                    : GT_CODE_OWN;
 }
 
+bool gt_is_called_by_library(const struct gt_frame *stack) {
+    for (; stack && stack->module; stack = stack->caller) {
+        const char *name = basename(stack->module->path);
+        if (!gt_words_start(name, runtime_modules) && !gt_words_start(name, wrapper_modules)) {
+            return gt_words_start(name, library_modules);
+        }
+    }
+    return false;
+}
+
 /* Whether the outermost namespace of the mangled `name` is in the list `scopes`. */
 static bool is_in_scope(const char *name, const char *scopes) {
     if (strncmp(name, "_Z", 2) != 0) {

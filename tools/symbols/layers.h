@@ -15,6 +15,10 @@ enum gt_code_layer {
 /* Classifies a module by its path alone, so that most files need not be opened. */
 enum gt_code_layer gt_code_of_module(const char *path);
 
+/* Whether the innermost code on `stack`, apart from the runtime and wrappers, is in the file of a
+ * known library such as NCCL. That file may be in a Python package. */
+bool gt_is_called_by_library(const struct gt_frame *stack);
+
 /* Whether the code is the Python interpreter's, which may be linked into the program. */
 bool gt_is_interpreter(const struct gt_module *module, const struct gt_location *location);
 

@@ -1,5 +1,8 @@
 /* The api-error rule, which reports calls that failed. After a GPU fault every call fails in the
- * same way, so only the first such call is reported. */
+ * same way, so only the first such call is reported.
+ *
+ * Libraries also make calls only to learn what works: NCCL asks for kernels that the GPU may lack.
+ * The known libraries check their results, so such a probe did no harm if the program went on. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +10,7 @@
 #include "formats/util/hash.h"
 #include "tools/analyze/rule.h"
 #include "tools/analyze/rules/error_remedy.h"
+#include "tools/symbols/layers.h"
 
 static const struct gt_rule rule;
 
@@ -39,6 +43,7 @@ struct source {
 
 struct state {
     struct gt_idmap sources;
+    struct gt_idmap probes; /* the sources of libraries' failed probes since the last launch */
     bool has_faulted;
 };
 
@@ -60,6 +65,10 @@ static void add_failure(struct source *source, const struct gt_call *call) {
 static void add_call(void *state, struct gt_subject *subject, const struct gt_call *call) {
     struct state *self = state;
     const struct gt_result *result = call->result;
+    enum gt_call_kind kind = call->function->kind;
+    if (!result && self->probes.count && (kind == GT_CALL_LAUNCH || kind == GT_CALL_GRAPH)) {
+        gt_idmap_clear(&self->probes, free);
+    }
     if (!result || result->meaning == GT_MEANS_ANSWER ||
         (result->meaning == GT_MEANS_FAULT && self->has_faulted)) {
         return;
@@ -68,8 +77,10 @@ static void add_call(void *state, struct gt_subject *subject, const struct gt_ca
     /* The line that reports a fault did not cause it, so a fault is kept apart. */
     bool is_of_line = site->is_in_code && result->meaning != GT_MEANS_FAULT;
     uint64_t variant = is_of_line ? 0 : variant_of(call->function, result);
-    struct source *source =
-        gt_item_for(&self->sources, gt_hash_mix(variant, site->index + 1), sizeof *source);
+    bool is_probe = kind == GT_CALL_OTHER && result->meaning != GT_MEANS_FAULT && call->place &&
+                    gt_is_called_by_library(call->place->stack);
+    struct source *source = gt_item_for(is_probe ? &self->probes : &self->sources,
+                                        gt_hash_mix(variant, site->index + 1), sizeof *source);
     if (!source->count++) {
         source->site = site;
         source->variant = variant;
@@ -110,13 +121,21 @@ static void report(struct gt_subject *subject, const struct source *source) {
     gt_builder_free(&evidence);
 }
 
-static void finish(void *state, struct gt_subject *subject) {
-    struct state *self = state;
+static void report_all(struct gt_subject *subject, struct gt_idmap *sources) {
     size_t position = 0;
-    for (const struct source *source; (source = gt_next_item(&self->sources, &position));) {
+    for (const struct source *source; (source = gt_next_item(sources, &position));) {
         report(subject, source);
     }
+}
+
+static void finish(void *state, struct gt_subject *subject) {
+    struct state *self = state;
+    report_all(subject, &self->sources);
+    if (!gt_has_succeeded(subject->trace)) {
+        report_all(subject, &self->probes);
+    }
     gt_idmap_clear(&self->sources, free);
+    gt_idmap_clear(&self->probes, free);
 }
 
 static const struct gt_rule rule = {

@@ -157,9 +157,7 @@ static bool is_explained(const struct state *self, const struct source *source) 
 /* A block that is still allocated proves a leak only if the trace covers the whole run up to a
  * normal exit. Otherwise the free may be in the part that is missing. */
 static bool saw_the_whole_end(const struct gt_trace *trace) {
-    const struct gt_file_state *file = &trace->file;
-    return file->has_status && file->status.ending == GT_ENDING_EXIT && !file->status.code &&
-           !trace->windows;
+    return gt_has_succeeded(trace) && !trace->windows;
 }
 
 static bool lacks_records(const struct gt_trace *trace) {

@@ -207,8 +207,7 @@ static void add_limit(struct gt_builder *text, const struct error *error, bool d
 }
 
 static bool was_caught(const struct error *error, const struct gt_trace *trace) {
-    return error->totals.survived_errors >= error->snapshot.error ||
-           (trace->file.status.ending == GT_ENDING_EXIT && !trace->file.status.code);
+    return error->totals.survived_errors >= error->snapshot.error || gt_has_succeeded(trace);
 }
 
 static void add_outcome(struct gt_builder *text, const struct error *error,
