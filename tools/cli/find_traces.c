@@ -10,6 +10,7 @@
 
 #include "formats/settings/file_names.h"
 #include "tools/base/builder.h"
+#include "tools/cli/find_pids.h"
 #include "tools/export/sqlite/nsys_schema.h"
 #include "tools/model/unpack.h"
 
@@ -232,9 +233,15 @@ bool gt_find_traces(struct gt_found *found, const char *operand, struct gt_error
     }
     mode_t mode = mode_of(operand);
     int failure = errno;
+    if (!mode && add_missing(found, operand)) {
+        return true;
+    }
+    if (!mode && gt_parse_pid(operand)) {
+        found->kind = GT_OPERAND_PID;
+        return gt_find_pid_traces(&found->paths, gt_parse_pid(operand), error);
+    }
     if (!mode) {
-        return add_missing(found, operand) ||
-               gt_fail(error, GT_ERROR_FILE, "%s: %s", operand, strerror(failure));
+        return gt_fail(error, GT_ERROR_FILE, "%s: %s", operand, strerror(failure));
     }
     if (!S_ISDIR(mode)) {
         return S_ISREG(mode) ? add_regular_file(found, operand, error) : add_file(found, operand);

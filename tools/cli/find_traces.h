@@ -11,6 +11,7 @@ enum gt_operand_kind {
     GT_OPERAND_EXPORT,    /* the traces that an SQLite export was made from */
     GT_OPERAND_NAME,      /* a name that was given to -o, which several runs may have used */
     GT_OPERAND_DIRECTORY, /* it may hold several runs too */
+    GT_OPERAND_PID,       /* a running process and its descendants, if no file has that name */
 };
 
 struct gt_found {
