@@ -63,7 +63,12 @@
     X(48, TENSOR_TOTALS, tensor_totals, DEFINITION) \
     X(49, SNAPSHOT, snapshot, DEFINITION)       \
     X(50, HOLDER, holder, DEFINITION)           \
-    X(51, PYTHON_PROBLEM, python_problem, STANDING)
+    X(51, PYTHON_PROBLEM, python_problem, STANDING) \
+    X(52, COMMUNICATOR, communicator, DEFINITION) \
+    X(53, COLLECTIVE_CALL, collective_call, EVENT) \
+    X(54, COLLECTIVE, collective, EVENT)        \
+    X(55, BATCH_WORK, batch_work, EVENT)        \
+    X(56, BATCH_END, batch_end, EVENT)
 
 /* N(name, coding) is a number and T(name) a text; texts come last. */
 #define GT_FIELDS_PROCESS(N, T)                                                                  \
@@ -102,7 +107,7 @@
     N(id, DELTA) N(thread, REF) N(function, REF) N(start_ns, DELTA) N(duration_ns, PLAIN)        \
     N(result, REF) N(stack, REF) N(origin, REF)
 #define GT_FIELDS_OPEN_CALL(N, T)                                                                \
-    N(id, DELTA) N(thread, REF) N(function, REF) N(start_ns, DELTA) N(origin, REF)
+    N(id, DELTA) N(thread, REF) N(function, REF) N(start_ns, DELTA) N(origin, REF) N(stack, REF)
 #define GT_FIELDS_WORK(N, T)                                                                     \
     N(call, DELTA) N(stream, REF) N(operations, PLAIN) N(timing, PLAIN) N(flags, PLAIN)          \
     N(stall_ns, PLAIN)
@@ -140,7 +145,8 @@
     N(kernel, REF) N(grid_x, PLAIN) N(grid_y, PLAIN) N(grid_z, PLAIN) N(block_x, PLAIN)          \
     N(block_y, PLAIN) N(block_z, PLAIN) N(dynamic_shared_bytes, PLAIN) N(bytes, PLAIN)           \
     N(from_kind, PLAIN) N(to_kind, PLAIN) N(from_device_plus_1, PLAIN)                         \
-    N(to_device_plus_1, PLAIN) N(starts_beside, PLAIN) N(stack, REF) N(origin, REF)
+    N(to_device_plus_1, PLAIN) N(starts_beside, PLAIN) N(stack, REF) N(origin, REF)             \
+    N(collectives, PLAIN)
 #define GT_FIELDS_DOMAIN(N, T) N(id, PLAIN) N(vendor, PLAIN) T(name)
 #define GT_FIELDS_ANNOTATION(N, T)                                                               \
     N(thread, REF) N(kind, PLAIN) N(host_ns, DELTA) N(domain, REF) N(range, DELTA)               \
@@ -173,6 +179,17 @@
 #define GT_FIELDS_HOLDER(N, T)                                                                   \
     N(id, DELTA) N(snapshot, REF) N(origin, REF) N(bytes, PLAIN) N(tensors, PLAIN)               \
     N(earlier_tensors, PLAIN) N(rise_start, PLAIN) N(rise_end, PLAIN) N(rise_start_ns, PLAIN)
+#define GT_FIELDS_COMMUNICATOR(N, T)                                                             \
+    N(id, PLAIN) N(identity, PLAIN) N(ranks, PLAIN) N(rank, PLAIN) N(vendor, PLAIN)              \
+    N(version, PLAIN)
+#define GT_FIELDS_COLLECTIVE_CALL GT_FIELDS_CALL
+#define GT_FIELDS_COLLECTIVE(N, T)                                                               \
+    N(id, DELTA) N(batch, DELTA) N(communicator, REF) N(kind, PLAIN) N(sequence, DELTA)          \
+    N(count, PLAIN) N(data_type, PLAIN) N(reduction, PLAIN) N(peer_plus_1, PLAIN)                \
+    N(stream, PLAIN) N(thread, REF) N(function, REF) N(start_ns, DELTA) N(stack, REF)            \
+    N(origin, REF) N(graph_call, DELTA)
+#define GT_FIELDS_BATCH_WORK(N, T) N(call, DELTA) N(batch, DELTA) N(node_plus_1, PLAIN)
+#define GT_FIELDS_BATCH_END(N, T) N(batch, DELTA) N(works, PLAIN) N(result, REF)
 
 /* clang-format on */
 
@@ -184,6 +201,7 @@ enum gt_vendor {
 enum gt_layer {
     GT_LAYER_RUNTIME,
     GT_LAYER_DRIVER,
+    GT_LAYER_COLLECTIVES, /* NCCL or RCCL */
 };
 
 /* The purpose of an API function, so that reports need not know each vendor's function names. */
@@ -408,6 +426,22 @@ enum gt_metric_reason {
     GT_METRIC_FOR_ANALYSIS,
     GT_METRIC_IN_SECTION,
     GT_METRIC_BY_NAME, /* requested by name, and perhaps in a section too */
+};
+
+enum gt_collective_kind {
+    GT_COLLECTIVE_OTHER, /* a kind that this version does not know */
+    GT_COLLECTIVE_ALL_REDUCE,
+    GT_COLLECTIVE_ALL_GATHER,
+    GT_COLLECTIVE_REDUCE_SCATTER,
+    GT_COLLECTIVE_BROADCAST,
+    GT_COLLECTIVE_REDUCE,
+    GT_COLLECTIVE_ALL_TO_ALL,
+    GT_COLLECTIVE_ALL_TO_ALL_V,
+    GT_COLLECTIVE_GATHER,
+    GT_COLLECTIVE_SCATTER,
+    GT_COLLECTIVE_SEND,
+    GT_COLLECTIVE_RECEIVE,
+    GT_COLLECTIVE_KIND_COUNT,
 };
 
 /* What a NAME record names, and so what its `key` is. If two records name the same thing, the one

@@ -16,6 +16,7 @@ struct gt_function {
     char *name;
     enum gt_call_kind kind;
     enum gt_vendor vendor;
+    bool is_of_collectives; /* a function of NCCL or RCCL */
 };
 
 struct gt_kernel {
@@ -206,6 +207,7 @@ struct gt_op {
      * `is_within_launch`. They stand for the same time, so a sum must leave one of them out. */
     bool is_itemized, is_within_launch;
     int8_t launch_class; /* for GT_IN_GRAPH, what gt_visitor.classify said of its launches */
+    bool is_communication; /* it runs collectives whose calls were recorded (collective.h) */
     /* A kernel's blocks in each cluster; 0 if the launch gave no cluster size. */
     uint8_t cluster_blocks;
     const struct gt_kernel *kernel; /* NULL unless it is a kernel */
@@ -353,6 +355,8 @@ struct gt_memory_use {
     const struct gt_call *call; /* the call that made this change; NULL if it was not recorded */
 };
 
+struct gt_collective;
+struct gt_communicator;
 struct gt_measurement;
 struct gt_tensors;
 
@@ -371,6 +375,11 @@ struct gt_visitor {
     void (*measurement)(void *user, const struct gt_measurement *measurement);
     /* Called after the last record, for each GPU with PyTorch's tensors. Needs `wants_places`. */
     void (*tensors)(void *user, const struct gt_tensors *tensors);
+    /* Gets each collective once: when all its work has been visited, or else at the end of the
+     * trace. So they are not in order. See collective.h. */
+    void (*collective)(void *user, const struct gt_collective *collective);
+    /* Gets the calls of NCCL and RCCL that returned, which `call` does not. */
+    void (*collective_call)(void *user, const struct gt_call *call);
     bool wants_places;
     /* Gives each GT_INFERRED operation an inferred span, from its call, its stream and the waits
      * around it (spans/inferred_spans.h). A visitor that asks when the GPU was busy needs this. */
@@ -461,6 +470,9 @@ struct gt_trace {
     struct gt_category *categories;
     size_t device_count, context_count, stream_count, thread_count, domain_count, category_count;
 
+    const struct gt_communicator **communicators; /* each is at its `index` */
+    size_t communicator_count;
+
     uint64_t windows; /* the number of recording windows; 0 if the whole run was recorded */
     bool ends_outside_window;
     uint64_t range_count;    /* includes markers */
@@ -472,7 +484,9 @@ struct gt_trace {
     unsigned python_problems; /* a bit for each gt_python_problem that the process had */
     uint32_t python_version;  /* as in PY_VERSION_HEX, if a problem gives it; otherwise 0 */
 
-    struct gt_call *open_calls; /* calls that never returned; their `end_ns` is `last_ns` */
+    /* Calls that never returned; their `end_ns` is `last_ns`. A thread may have two: one of NCCL or
+     * RCCL, and one of the driver's inside it. */
+    struct gt_call *open_calls;
     size_t open_call_count;
     struct gt_call first_error;        /* `result` is NULL if no call failed */
     const struct gt_result *fault;     /* NULL if the GPU did not fault */
