@@ -144,6 +144,10 @@ struct gt_live_process {
     uint64_t last_step_ns;      /* the duration of the latest step, or 0 */
     uint64_t typical_step_ns;   /* the median of the latest steps, or 0 */
     uint64_t last_step_end_ns;
+    /* The part of the latest step that was GT_USE_HOST, as while a server waits for a request. It
+     * is the least of the process's GPUs. It and `last_step_end_ns` are set before `step` is
+     * called. */
+    uint64_t last_step_host_ns;
 
     const char *last_error; /* the result of the latest call that failed, or NULL */
     const char *fault;      /* the GPU's fault, or NULL */
@@ -181,6 +185,10 @@ struct gt_monitor_options {
      * loop has been found. `forget` is called before a process is freed. */
     void (*step)(void *user, struct gt_live_process *process, uint64_t ns);
     void (*forget)(void *user, struct gt_live_process *process);
+    /* May be NULL. It is called once for a new process, before any `step`, and returns the
+     * `until_ns` up to which an earlier monitor counted that trace, or 0. The totals and the steps
+     * then leave out what came before that time, so that they can be added to the earlier ones. */
+    uint64_t (*resume)(void *user, struct gt_live_process *process);
     void *user;
 };
 
