@@ -173,6 +173,11 @@ if [ -n "$packages" ]; then
     install_packages $packages
 fi
 has_cuda_headers || "$here/fetch-cuda-headers.sh" build/cuda/include
+# The tests of the alert rules run Prometheus, and one of the GPU's tests runs its promtool.
+if { [ "$purpose" = test ] || [ "$purpose" = gpu ]; } && [ ! -d build/prometheus ] &&
+    has_program apt-get; then
+    "$here/fetch-prometheus.sh" build/prometheus || echo 'Going on without Prometheus.' >&2
+fi
 # Without Perfetto's engine, the tests that read exports with it are skipped.
 if [ "$purpose" = test ] && [ ! -d build/perfetto ] && has_conda; then
     "$here/fetch-perfetto.sh" build/perfetto || echo "Going on without Perfetto's engine." >&2
