@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/output/allocations.h"
+#include "formats/trace/allocations.h"
 
 /* A stored copy of a definition, or of a record with the role STANDING (see schema.h). */
 struct definition {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "preload/output/allocations.h"
+#include "formats/trace/allocations.h"
 #include "preload/record/pending_records.h"
 
 static struct gt_idmap pending; /* guarded by gt_recording_lock */

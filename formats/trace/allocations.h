@@ -1,7 +1,7 @@
 /* A hash table of live allocations, which is updated from the records that allocate and free
  * memory. The caller provides any locking. */
-#ifndef GT_PRELOAD_OUTPUT_ALLOCATIONS_H
-#define GT_PRELOAD_OUTPUT_ALLOCATIONS_H
+#ifndef GT_FORMATS_TRACE_ALLOCATIONS_H
+#define GT_FORMATS_TRACE_ALLOCATIONS_H
 
 #include "formats/trace/record.h"
 #include "formats/util/idmap.h"

@@ -1,5 +1,5 @@
 /* The table of live allocations. */
-#include "preload/output/allocations.h"
+#include "formats/trace/allocations.h"
 
 #include "tests/unit/preload/rig.h"
 

@@ -1,4 +1,4 @@
-#include "preload/output/allocations.h"
+#include "formats/trace/allocations.h"
 
 #include <stdlib.h>
 
