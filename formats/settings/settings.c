@@ -33,14 +33,20 @@ bool gt_parse_switch(const char *text, bool *value) {
     return parse_either(text, words, sizeof words / sizeof *words, value);
 }
 
-bool gt_parse_timing(const char *text, enum gt_timing_mode *mode) {
-    static const char *const words[] = {
-        [GT_MODE_EVENTS] = "events",   [GT_MODE_OFF] = "off",         [GT_MODE_ALL] = "all",
-        [GT_MODE_PRECISE] = "precise", [GT_MODE_SAMPLED] = "sampled", [GT_MODE_STAMPS] = "stamps",
+const char *gt_setting_word(enum gt_setting setting, uint64_t value) {
+    static const char *const words[GT_SETTINGS][GT_MODE_COUNT] = {
+        [GT_SETTING_TIMING] = {"events", "off", "all", "precise", "sampled", "stamps"},
+        [GT_SETTING_BACKTRACE] = {"none", "auto", "all"},
+        [GT_SETTING_PYTHON] = {"none", "cuda"},
+        [GT_SETTING_RECORDING] = {"on", "paused", "scheduled"},
     };
+    return value < GT_MODE_COUNT && words[setting][value] ? words[setting][value] : "unknown";
+}
+
+bool gt_parse_timing(const char *text, enum gt_timing_mode *mode) {
     bool on;
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-        if (is_word(text, words[i])) {
+    for (size_t i = 0; i < GT_MODE_COUNT; i++) {
+        if (is_word(text, gt_setting_word(GT_SETTING_TIMING, i))) {
             *mode = (enum gt_timing_mode)i;
             return true;
         }

@@ -29,6 +29,11 @@
 #define GT_ENV_NVTX_CAPTURE "GTRACE_NVTX_CAPTURE"
 #define GT_ENV_TRACE_FORK "GTRACE_TRACE_FORK_BEFORE_EXEC"
 
+/* With GT_ENV_PAUSED, nothing is recorded until `gtrace control` says so, unless the file that
+ * GT_ENV_RESUME_FILE names exists when the trace begins. */
+#define GT_ENV_PAUSED "GTRACE_PAUSED"
+#define GT_ENV_RESUME_FILE "GTRACE_RESUME_FILE"
+
 /* Setting GT_ENV_METRICS or GT_ENV_SECTIONS turns hardware counters on. If GT_ENV_PARENT holds a
  * pid, only the children of that process read counters. */
 #define GT_ENV_METRICS "GTRACE_METRICS"
@@ -81,6 +86,9 @@ bool gt_parse_backtrace(const char *text, enum gt_backtrace *backtrace);
  * all and auto, which mean cuda, and the words of gt_parse_switch. */
 #define GT_PYTHON_BACKTRACE_WORDS "cuda or none"
 bool gt_parse_python_backtrace(const char *text, bool *on);
+
+/* Returns the word for a value of a setting, or "unknown". */
+const char *gt_setting_word(enum gt_setting setting, uint64_t value);
 
 /* Returns whether `list`, the comma-separated value of -t, includes nvtx or roctx. */
 bool gt_lists_annotation_api(const char *list);

@@ -68,7 +68,8 @@
     X(53, COLLECTIVE_CALL, collective_call, EVENT) \
     X(54, COLLECTIVE, collective, EVENT)        \
     X(55, BATCH_WORK, batch_work, EVENT)        \
-    X(56, BATCH_END, batch_end, EVENT)
+    X(56, BATCH_END, batch_end, EVENT) \
+    X(57, MODE, mode, STANDING)
 
 /* N(name, coding) is a number and T(name) a text; texts come last. */
 #define GT_FIELDS_PROCESS(N, T)                                                                  \
@@ -190,6 +191,9 @@
     N(origin, REF) N(graph_call, DELTA)
 #define GT_FIELDS_BATCH_WORK(N, T) N(call, DELTA) N(batch, DELTA) N(node_plus_1, PLAIN)
 #define GT_FIELDS_BATCH_END(N, T) N(batch, DELTA) N(works, PLAIN) N(result, REF)
+#define GT_FIELDS_MODE(N, T)                                                                     \
+    N(id, PLAIN) N(host_ns, PLAIN) N(timing_mode, PLAIN) N(backtrace, PLAIN) N(python, PLAIN)    \
+    N(recording, PLAIN) N(changed, PLAIN)
 
 /* clang-format on */
 
@@ -265,6 +269,23 @@ enum gt_backtrace {
     GT_BACKTRACE_NONE,
     GT_BACKTRACE_AUTO,
     GT_BACKTRACE_ALL,
+};
+
+/* Whether a process records its calls. */
+enum gt_recording {
+    GT_RECORDING_ON,
+    GT_RECORDING_PAUSED,
+    GT_RECORDING_SCHEDULED, /* when --delay, --duration and --capture-range say so */
+};
+
+/* What can change while a process runs. A MODE record's `changed` field has the bit 1 << setting
+ * for each that differs from what the process was started with. */
+enum gt_setting {
+    GT_SETTING_TIMING,    /* a gt_timing_mode */
+    GT_SETTING_BACKTRACE, /* a gt_backtrace */
+    GT_SETTING_PYTHON,    /* 1 if calls get Python stacks, else 0 */
+    GT_SETTING_RECORDING, /* a gt_recording */
+    GT_SETTINGS,
 };
 
 /* Whether an end mark follows the work. Each GT_UNTIMED value is a reason why none does. */
