@@ -165,14 +165,15 @@ $(BUILD)/libgtrace.so: $(LIBRARY_OBJECTS) preload/exports.map $(LINK_SETTINGS)
 
 # The tool links each library statically if there is an archive of it, so that the tool can be copied
 # to a machine without that library. LINK_AS=so links the shared libraries instead. msgpack's library
-# is libmsgpack-c or libmsgpackc, depending on its version.
+# is libmsgpack-c or libmsgpackc, depending on its version. conda's libncursesw needs libtinfow, and
+# others need libtinfo.
 LINK_AS ?= a so
 LIBRARY_DIRS := $(patsubst -L%,%,$(filter -L%,$(LDFLAGS))) \
     $(subst :, ,$(shell $(CC) -print-search-dirs 2>/dev/null | sed -n 's/^libraries: =*//p'))
 library = -l:$(notdir $(firstword $(wildcard \
     $(foreach end,$(LINK_AS),$(foreach name,$(1),$(LIBRARY_DIRS:%=%/lib$(name).$(end)))))))
-TOOL_LIBRARIES = $(foreach name,elf z zstd lz4 sqlite3,$(call library,$(name))) \
-    $(call library,msgpack-c msgpackc) -liberty -lm -ldl
+TOOL_LIBRARIES = $(foreach name,elf z zstd lz4 sqlite3 ncursesw,$(call library,$(name))) \
+    $(call library,tinfow tinfo) $(call library,msgpack-c msgpackc) -liberty -lm -ldl
 $(BUILD)/gtrace: $(call objects,tools/main.c) $(TOOL_OBJECTS) $(FORMAT_OBJECTS) $(LINK_SETTINGS) \
     $(call settings,LINK_AS)
 	$(LINK) $(TOOL_LIBRARIES)

@@ -14,6 +14,7 @@ dependencies:
   - libunwind
   - lz4-c
   - msgpack-c
+  - ncurses
   - zlib
   - zstd-static
   - patchelf

@@ -49,6 +49,7 @@ missing_packages() {
     has_header zlib.h || echo zlib1g-dev
     has_header lz4.h || echo liblz4-dev
     has_header msgpack.h || echo libmsgpack-dev
+    has_header curses.h || echo libncurses-dev
     has_library libiberty.a || echo libiberty-dev
     has_header libunwind-common.h || echo libunwind-dev
     has_header elfutils/libdwfl.h || echo libdw-dev
@@ -85,6 +86,7 @@ missing_packages() {
         has_program node || echo nodejs
         has_program unshare || echo util-linux
         has_program mount || echo mount
+        has_program tmux || echo tmux
         has_program ps || echo procps
         # Debian's gcc brings every sanitizer's runtime with it.
         { has_library libasan.so && has_library libtsan.so; } || echo gcc

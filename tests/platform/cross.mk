@@ -15,8 +15,9 @@ AARCH64_FLAGS := -mbranch-protection=standard -B$(AARCH64_SYSROOT)/usr/lib/$(AAR
 AARCH64_TESTS := $(patsubst %,tests/e2e/test_%.py,ways_in neighbours naming stacks kinds \
     stored_traces plugins new_functions) tests/platform/test_aarch64.py
 
-$(AARCH64_SYSROOT):
+$(AARCH64_SYSROOT): tests/platform/fetch-sysroot.sh
 	@tests/platform/fetch-sysroot.sh $@
+	@touch $@
 
 $(BUILD)/tests/platform/guarded: $(call objects,tests/platform/guarded.c) $(LINK_SETTINGS)
 	$(LINK) -ldl

@@ -8,7 +8,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 to_link='libzstd-dev libsqlite3-dev libelf-dev zlib1g-dev liblz4-dev libmsgpack-dev libiberty-dev
-    libunwind-dev libdw-dev libcmocka-dev'
+    libncurses-dev libunwind-dev libdw-dev libcmocka-dev'
 to_run='libc6 libgcc-s1 libstdc++6 libunwind8 libdw1 libelf1 zlib1g liblzma5 libbz2-1.0 libzstd1
     libcmocka0 libjemalloc2'
 

@@ -103,7 +103,7 @@ class Packages(harness.TestCase):
         tree = self.unpack(self.directory / "tree")
         owners = {"libbz2": "bzip2", "libdw": "elfutils", "libelf": "elfutils", "liblz4": "lz4-c",
                   "libz": "libzlib", "libzstd": "zstd", "libsqlite3": "libsqlite",
-                  "libgtrace-unwind": "libunwind"}
+                  "libgtrace-unwind": "libunwind", "libncursesw": "ncurses", "libtinfow": "ncurses"}
         notices = {path.name.rpartition("-")[0] for path in tree.glob("share/doc/*/licences/*")
                    if "sqlite" in path.name or [*path.glob("COPYING*"), *path.glob("**/LICENSE*")]}
         names = [path.name.partition(".")[0] for path in tree.glob("lib/gtrace/*")]
