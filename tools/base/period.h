@@ -10,6 +10,12 @@ struct gt_period {
     int64_t start_ns, end_ns;
 };
 
+/* If the two do not overlap, the result ends before it starts. */
+static inline struct gt_period gt_period_overlap(struct gt_period a, struct gt_period b) {
+    return (struct gt_period){a.start_ns > b.start_ns ? a.start_ns : b.start_ns,
+                              a.end_ns < b.end_ns ? a.end_ns : b.end_ns};
+}
+
 /* Parses [START]/[END], where each side is a sum of numbers with units. A missing side is INT64_MIN
  * or INT64_MAX. `option` is the option's name, for the error message. */
 bool gt_period_parse(const char *option, const char *text, struct gt_period *period,

@@ -118,7 +118,8 @@ static bool act(struct gt_stats_choices *choices, const char *time, const char *
                            "--step-range is for findings, not for nsys's rules");
         }
         choices->rules = gt_nsys_rules;
-        return gt_filter_parse(choices->run.filter, time, range, NULL, error) &&
+        return gt_filter_parse(choices->run.filter,
+                               &(struct gt_filter_options){.time = time, .range = range}, error) &&
                gt_stats_as_nsys(choices, error);
     }
     if (time || range || choices->time_unit) {

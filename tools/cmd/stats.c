@@ -7,13 +7,16 @@
 #include "tools/base/outfile.h"
 #include "tools/base/text.h"
 #include "tools/cli/command.h"
+#include "tools/cli/filter_options.h"
 #include "tools/export/file_name.h"
+#include "tools/query/stuck.h"
 #include "tools/symbols/own_packages.h"
 
 /* The options that this file handles itself, whichever layout is chosen. */
 struct general {
     const char *help, *help_reports, *help_formats;
-    const char *filter_time, *filter_range, *kernels, *step_range;
+    struct gt_filter_options filter;
+    const char *step_range;
     const char *report_directory, *imported;
 };
 
@@ -64,8 +67,7 @@ static bool print_reports(const struct general *general, struct gt_stats_choices
     if (general->report_directory) {
         gt_note("--report-dir is ignored, since gtrace runs no report scripts");
     }
-    if (!gt_filter_parse(choices->run.filter, general->filter_time, general->filter_range,
-                         general->kernels, error)) {
+    if (!gt_filter_parse(choices->run.filter, &general->filter, error)) {
         return false;
     }
     choices->run.filter->step_range = general->step_range;
@@ -96,9 +98,8 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
         {"help", 'h', .value = &general.help, .may_be_bare = true},
         {"help-reports", 0, .value = &general.help_reports, .may_be_bare = true},
         {"help-formats", 0, .value = &general.help_formats, .may_be_bare = true},
-        {"filter-time", 0, .value = &general.filter_time, .is_filter = true},
-        {"filter-nvtx", 0, .value = &general.filter_range, .is_filter = true},
-        {"kernels", 'k', .value = &general.kernels, .is_filter = true},
+        GT_FILTER_OPTIONS(&general.filter),
+        {"stuck-after", 0, .take = gt_stuck_set_limit},
         {"step-range", 0, .value = &general.step_range},
         {"csv", 0, .on = &choices.csv},
         {"quiet", 'q', .on = &choices.quiet},

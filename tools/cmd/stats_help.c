@@ -2,22 +2,18 @@
 #include <string.h>
 #include <strings.h>
 
+#include "tools/cli/filter_options.h"
 #include "tools/cmd/stats.h"
 
 static const char help_text[] =
     "usage: gtrace stats [OPTION]... TRACE...\n"
     "Prints nvprof's summary, or nsys's or rocprofv3's reports, over all the traces.\n"
     "A TRACE is a file, - for stdin, or the newest run in a directory or with a name from -o.\n\n"
-    "In any layout:\n"
-    "  -k, --kernels REGEX       keep the kernels whose names match\n"
-    "      --filter-time [START]/[END]\n"
-    "                            keep what overlaps that time, as in 1.5s/2s\n"
-    "      --filter-nvtx NAME[@DOMAIN][/INDEX]\n"
-    "                            keep what overlaps that range; INDEX counts from 0\n"
+    "In any layout:\n" GT_KERNEL_FILTER_HELP GT_FILTER_HELP
     "      --step-range NAME     the range that begins each step\n"
     "      --per-rank            split by process, and name the straggler\n"
-    "      --own-packages NAME,...\n"
-    "                            let sites be lines of these installed Python packages\n"
+    "      --stuck-after TIME    print a running program's post-mortem after this stall (5s)\n"
+    "      --own-packages NAME,...  let sites be lines of these installed Python packages\n"
     "      --notes               explain each note, also those that ask nothing of you\n"
     "      --csv                 print CSV\n\n"
     "nvprof's layouts:\n"

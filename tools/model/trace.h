@@ -206,7 +206,7 @@ struct gt_op {
     /* A graph launch that `is_itemized` is visited as well as its nodes, each of which
      * `is_within_launch`. They stand for the same time, so a sum must leave one of them out. */
     bool is_itemized, is_within_launch;
-    int8_t launch_class; /* for GT_IN_GRAPH, what gt_visitor.classify said of its launches */
+    int8_t launch_class;   /* for GT_IN_GRAPH, what gt_visitor.classify said of its launches */
     bool is_communication; /* it runs collectives whose calls were recorded (collective.h) */
     /* A kernel's blocks in each cluster; 0 if the launch gave no cluster size. */
     uint8_t cluster_blocks;
@@ -408,6 +408,9 @@ struct gt_stream_end {
      * if it was not timed and so may have finished. */
     struct gt_op open;
     uint64_t open_count;
+    /* When the first timed operation that is unfinished was queued, or 0 if there is none. It may
+     * be behind `open`. */
+    uint64_t timed_open_ns;
 };
 
 /* A driver or runtime entry point that the library did not know well enough to trace. */

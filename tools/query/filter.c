@@ -6,6 +6,7 @@
 
 #include "tools/base/alloc.h"
 #include "tools/base/demangle.h"
+#include "tools/base/text.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/model/times.h"
 
@@ -27,12 +28,7 @@ struct search {
 };
 
 void gt_filter_narrow(struct gt_filter *filter, struct gt_period period) {
-    if (!filter->has_period || period.start_ns > filter->period.start_ns) {
-        filter->period.start_ns = period.start_ns;
-    }
-    if (!filter->has_period || period.end_ns < filter->period.end_ns) {
-        filter->period.end_ns = period.end_ns;
-    }
+    filter->period = filter->has_period ? gt_period_overlap(filter->period, period) : period;
     filter->has_period = true;
 }
 
@@ -60,33 +56,51 @@ static bool parse_pattern(struct gt_filter *filter, const char *pattern, struct 
     return true;
 }
 
-bool gt_filter_parse(struct gt_filter *filter, const char *time, const char *range,
-                     const char *pattern, struct gt_error *error) {
-    *filter = (struct gt_filter){.range_argument = range, .rule_period = {INT64_MIN, INT64_MAX}};
-    if (range) {
-        gt_filter_set_range(filter, range);
+bool gt_filter_parse(struct gt_filter *filter, const struct gt_filter_options *options,
+                     struct gt_error *error) {
+    *filter = (struct gt_filter){.options = *options, .rule_period = {INT64_MIN, INT64_MAX}};
+    if (options->range) {
+        gt_filter_set_range(filter, options->range);
     }
-    filter->has_period |= time != NULL;
-    return (!time || gt_period_parse("--filter-time", time, &filter->period, error)) &&
-           (!pattern || parse_pattern(filter, pattern, error));
+    const struct gt_time_filter *time = &filter->time;
+    if (!gt_time_filter_parse(&filter->time, options, error)) {
+        return false;
+    }
+    if (gt_time_filter_is_set(time)) {
+        gt_filter_narrow(filter,
+                         (struct gt_period){
+                             time->since.kind == GT_END_AFTER_START ? time->since.ns : INT64_MIN,
+                             time->until.kind == GT_END_AFTER_START ? time->until.ns : INT64_MAX});
+    }
+    return !options->kernels || parse_pattern(filter, options->kernels, error);
 }
 
 void gt_filter_free(struct gt_filter *filter) {
     if (filter->pattern) {
         regfree(&filter->regex);
     }
+    gt_time_filter_free(&filter->time);
     free(filter->range);
     free(filter->other_domain);
     free(filter->kernel_matches);
 }
 
+static void add_option(struct gt_builder *path, const char *label, const char *value) {
+    gt_builder_put(path, value ? label : "");
+    for (const char *at = value; at && *at; at++) {
+        gt_builder_add(path, strchr("/\\:", *at) ? "-" : at, 1);
+    }
+}
+
 void gt_filter_add_to_path(const struct gt_filter *filter, struct gt_builder *path) {
-    if (filter->range_argument) {
-        gt_builder_put(path, "_nvtx=");
-        for (const char *at = filter->range_argument; *at; at++) {
-            gt_builder_add(path, strchr("/\\:", *at) ? "-" : at, 1);
-        }
-    } else if (filter->has_period) {
+    const struct gt_filter_options *options = &filter->options;
+    add_option(path, "_nvtx=", options->range);
+    if (!gt_time_filter_is_from_start(&filter->time)) {
+        add_option(path, "_last=", options->last);
+        add_option(path, "_since=", options->since);
+        add_option(path, "_until=", options->until);
+        add_option(path, "_time=", options->time);
+    } else if (filter->has_period && !options->range) {
         gt_builder_printf(path, "_start=%" PRId64 "_end=%" PRId64, filter->period.start_ns,
                           filter->period.end_ns);
     }
@@ -146,11 +160,13 @@ static bool find_range(struct gt_filter *filter, struct gt_member *member, struc
     bool ok = trace != NULL;
     gt_trace_free(trace);
     filter->lacks_range = search.count <= filter->range_index;
-    if (!filter->lacks_range) {
+    if (filter->lacks_range) {
+        filter->kept = (struct gt_period){INT64_MAX, INT64_MIN};
+    } else {
         qsort(search.earliest, search.count, sizeof *search.earliest, by_start);
         const struct instance *found = &search.earliest[filter->range_index];
-        filter->range_period = (struct gt_period){(int64_t)gt_member_time(member, found->start_ns),
-                                                  (int64_t)gt_member_time(member, found->end_ns)};
+        filter->kept = gt_period_overlap(
+            filter->kept, (struct gt_period){(int64_t)found->start_ns, (int64_t)found->end_ns});
         filter->only_tid = found->only_tid;
     }
     if (search.instances > filter->most_instances) {
@@ -158,6 +174,14 @@ static bool find_range(struct gt_filter *filter, struct gt_member *member, struc
     }
     free(search.earliest);
     return ok;
+}
+
+bool gt_filter_begin_job(struct gt_filter *filter, const struct gt_job *job,
+                         struct gt_error *error) {
+    filter->kept_any = false;
+    filter->most_instances = 0;
+    return !gt_time_filter_is_set(&filter->time) ||
+           gt_time_filter_resolve(&filter->time, job, error);
 }
 
 bool gt_filter_begin_trace(struct gt_filter *filter, struct gt_member *member,
@@ -168,6 +192,12 @@ bool gt_filter_begin_trace(struct gt_filter *filter, struct gt_member *member,
     filter->member = member;
     filter->kept_graph = filter->dropped_graph = false;
     filter->unplaced_ops = 0;
+    filter->kept = (struct gt_period){gt_time_in_member(member, filter->period.start_ns),
+                                      gt_time_in_member(member, filter->period.end_ns)};
+    if (gt_time_filter_is_set(&filter->time)) {
+        filter->kept =
+            gt_period_overlap(filter->kept, gt_time_filter_period(&filter->time, member));
+    }
     return !filter->range || find_range(filter, member, error);
 }
 
@@ -191,15 +221,44 @@ bool gt_filter_check(const struct gt_filter *filter, struct gt_error *error) {
                    filter->range);
 }
 
-static bool overlaps(const struct gt_filter *filter, uint64_t start_ns, uint64_t end_ns) {
-    if (!filter->has_period) {
-        return true;
+static void note_period(const struct gt_filter *filter) {
+    struct gt_period shown = gt_time_filter_shown(&filter->time);
+    struct gt_builder line = {0};
+    if (shown.start_ns >= shown.end_ns) {
+        gt_builder_put(&line, "--filter-time is outside the run: ");
+    } else {
+        gt_builder_put(&line, filter->kept_any ? "showing " : "no GPU call was made ");
+        gt_builder_put(&line, filter->kept_any ? "" : "from ");
+        gt_time_filter_describe(&filter->time, &line);
+        gt_builder_put(&line, filter->kept_any ? "" : "; ");
     }
-    int64_t start = (int64_t)gt_member_time(filter->member, start_ns);
-    int64_t end = (int64_t)gt_member_time(filter->member, end_ns);
-    return end >= filter->period.start_ns && start < filter->period.end_ns &&
-           (!filter->range || (!filter->lacks_range && end >= filter->range_period.start_ns &&
-                               start < filter->range_period.end_ns));
+    if (shown.start_ns >= shown.end_ns || !filter->kept_any) {
+        gt_time_filter_describe_cover(&filter->time, &line);
+    }
+    gt_note("%s", line.data);
+    gt_builder_free(&line);
+    gt_time_filter_note_losses(&filter->time);
+}
+
+void gt_filter_note(const struct gt_filter *filter) {
+    if (gt_time_filter_is_set(&filter->time)) {
+        note_period(filter);
+    }
+    if (filter->pattern && !filter->matched) {
+        gt_note("no kernel%s matches '%s'", filter->has_period ? " of that time" : "",
+                filter->pattern);
+    }
+}
+
+static bool overlaps(const struct gt_filter *filter, uint64_t start_ns, uint64_t end_ns) {
+    return !filter->has_period ||
+           ((int64_t)end_ns >= filter->kept.start_ns && (int64_t)start_ns < filter->kept.end_ns);
+}
+
+static bool keeps(struct gt_filter *filter, uint64_t start_ns, uint64_t end_ns) {
+    bool is_within = overlaps(filter, start_ns, end_ns);
+    filter->kept_any |= is_within;
+    return is_within;
 }
 
 static int place(const struct gt_filter *filter, uint64_t start_ns, uint64_t end_ns) {
@@ -221,13 +280,13 @@ static bool keeps_thread(const struct gt_filter *filter, const struct gt_thread 
     return !filter->only_tid || thread->tid == filter->only_tid;
 }
 
-bool gt_filter_keeps_call(const struct gt_filter *filter, const struct gt_call *call) {
-    return overlaps(filter, call->start_ns, call->end_ns) &&
+bool gt_filter_keeps_call(struct gt_filter *filter, const struct gt_call *call) {
+    return keeps(filter, call->start_ns, call->end_ns) &&
            (keeps_thread(filter, call->thread) ||
             (call->outer_thread && keeps_thread(filter, call->outer_thread)));
 }
 
-bool gt_filter_keeps_range(const struct gt_filter *filter, const struct gt_range *range) {
+bool gt_filter_keeps_range(struct gt_filter *filter, const struct gt_range *range) {
     return overlaps(filter, range->start_ns, range->end_ns) && keeps_thread(filter, range->thread);
 }
 
@@ -241,7 +300,7 @@ bool gt_filter_keeps_op(struct gt_filter *filter, const struct gt_op *op) {
         }
         return !filter->dropped_graph;
     }
-    bool kept = overlaps(filter, op->start_ns, op->end_ns);
+    bool kept = keeps(filter, op->start_ns, op->end_ns);
     if (op->kind == GT_OP_GRAPH && !op->is_itemized) {
         filter->kept_graph |= kept;
         filter->dropped_graph |= !kept;

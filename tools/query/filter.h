@@ -1,12 +1,11 @@
-/* Decides which calls, operations and ranges reach the reports, for the options --filter-time,
- * --filter-nvtx and -k. */
+/* Decides which calls, operations and ranges reach the reports, for the options that choose a
+ * time (time_filter.h), --filter-nvtx and -k. */
 #ifndef GT_TOOLS_QUERY_FILTER_H
 #define GT_TOOLS_QUERY_FILTER_H
 
 #include "formats/util/regex.h"
-#include "tools/base/builder.h"
-#include "tools/base/period.h"
 #include "tools/model/trace.h"
+#include "tools/query/time_filter.h"
 
 /* A zeroed gt_filter keeps everything. */
 struct gt_filter {
@@ -15,11 +14,14 @@ struct gt_filter {
     struct gt_period
         rule_period; /* from the analysis rules' :start= and :end=; it narrows `period` */
 
-    const char *range_argument; /* the value of --filter-nvtx as typed, or NULL */
-    char *range;                /* NAME[@DOMAIN], or NULL */
-    uint64_t range_index;       /* which instance of the range to keep, from 0 */
-    uint64_t most_instances;    /* the most instances of the range that any one trace has */
-    char *other_domain;         /* a domain to suggest if the default one lacks the range */
+    struct gt_filter_options options;
+    struct gt_time_filter time;
+    bool kept_any; /* some call or operation was within the time */
+
+    char *range;             /* NAME[@DOMAIN], or NULL */
+    uint64_t range_index;    /* which instance of the range to keep, from 0 */
+    uint64_t most_instances; /* the most instances of the range that any one trace has */
+    char *other_domain;      /* a domain to suggest if the default one lacks the range */
 
     const char *step_range; /* the value of --step-range, or NULL; it drops nothing */
 
@@ -30,7 +32,9 @@ struct gt_filter {
     /* These fields describe the trace that is being read. */
     const struct gt_member *member;
     bool lacks_range;
-    struct gt_period range_period;
+    /* What all the options together keep, in the trace's own time. It ends before it starts if that
+     * is nothing. It is valid only with `has_period`. */
+    struct gt_period kept;
     uint64_t only_tid;       /* keep only this thread's calls and ranges; 0 keeps all */
     uint8_t *kernel_matches; /* caches whether each kernel matches, by the kernel's index */
     size_t kernel_match_capacity;
@@ -38,10 +42,11 @@ struct gt_filter {
     uint64_t unplaced_ops; /* graph nodes dropped, as the filter kept only some launches */
 };
 
-/* Sets up the filter from the values of --filter-time, --filter-nvtx and -k. Each may be NULL, and
- * must outlive the filter. Call gt_filter_free even if this fails. */
-bool gt_filter_parse(struct gt_filter *filter, const char *time, const char *range,
-                     const char *pattern, struct gt_error *error);
+/* Sets up the filter from the options, whose texts must outlive it. Call gt_filter_free even if
+ * this fails. Then call gt_filter_begin_job, gt_filter_begin_trace for each trace, gt_filter_check,
+ * and gt_filter_note. */
+bool gt_filter_parse(struct gt_filter *filter, const struct gt_filter_options *options,
+                     struct gt_error *error);
 /* Makes the filter keep only what overlaps one instance of a range. `text` is
  * NAME[@DOMAIN][/INDEX]. If what follows the last slash is not a number, it is part of the name.
  * Returns false if the filter already has another range. */
@@ -57,6 +62,10 @@ static inline bool gt_filter_is_set(const struct gt_filter *filter) {
 /* Appends the suffix that nsys puts in the file name of a filtered report. */
 void gt_filter_add_to_path(const struct gt_filter *filter, struct gt_builder *path);
 
+/* Finds the period in the job. Fails as gt_time_filter_resolve does. */
+bool gt_filter_begin_job(struct gt_filter *filter, const struct gt_job *job,
+                         struct gt_error *error);
+
 /* Call this before reading each trace. With --filter-nvtx, it reads the whole trace once to find
  * the range. */
 bool gt_filter_begin_trace(struct gt_filter *filter, struct gt_member *member,
@@ -65,6 +74,10 @@ bool gt_filter_begin_trace(struct gt_filter *filter, struct gt_member *member,
 /* Call this after the last trace. Fails if no trace had the requested instance of the range. */
 bool gt_filter_check(const struct gt_filter *filter, struct gt_error *error);
 
+/* Says in notes which period was shown, and if it was empty or no kernel matched. The job must
+ * still be open. */
+void gt_filter_note(const struct gt_filter *filter);
+
 /* Returns a negative number if an instant is before the time that the filter keeps, 0 if it is
  * within that time, and a positive number if it is after it. */
 int gt_filter_place(const struct gt_filter *filter, uint64_t time_ns);
@@ -72,11 +85,11 @@ int gt_filter_place(const struct gt_filter *filter, uint64_t time_ns);
 /* Does the same for an operation, which is within that time if any part of it is. */
 int gt_filter_place_op(const struct gt_filter *filter, const struct gt_op *op);
 
-/* Returns whether a call passes --filter-time and --filter-nvtx. */
-bool gt_filter_keeps_call(const struct gt_filter *filter, const struct gt_call *call);
-/* Returns whether a range passes --filter-time and --filter-nvtx. */
-bool gt_filter_keeps_range(const struct gt_filter *filter, const struct gt_range *range);
-/* Returns whether an operation passes --filter-time and --filter-nvtx. It does not apply -k. The
+/* Returns whether a call is within the time, and passes --filter-nvtx. */
+bool gt_filter_keeps_call(struct gt_filter *filter, const struct gt_call *call);
+/* Does the same for a range. */
+bool gt_filter_keeps_range(struct gt_filter *filter, const struct gt_range *range);
+/* Does the same for an operation. It does not apply -k. The
  * visitor must `classify` graph launches with gt_filter_place_op. */
 bool gt_filter_keeps_op(struct gt_filter *filter, const struct gt_op *op);
 

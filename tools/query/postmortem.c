@@ -6,6 +6,7 @@
 #include "tools/base/duration.h"
 #include "tools/base/text.h"
 #include "tools/query/namer.h"
+#include "tools/query/stuck.h"
 #include "tools/symbols/shown_stack.h"
 
 enum {
@@ -23,7 +24,7 @@ struct printer {
 bool gt_postmortem_wanted(const struct gt_trace *trace) {
     const struct gt_file_state *file = &trace->file;
     if (file->running || trace->fault) {
-        return true;
+        return trace->fault || gt_diagnose(trace).health != GT_HEALTHY;
     }
     if (!file->has_status) {
         return trace->open_call_count > 0;
@@ -74,6 +75,30 @@ static void print_process(FILE *file, const struct gt_trace *trace) {
                  between(trace->origin_ns, trace->last_ns).text);
     gt_text_line(file, "Command: %s", trace->command);
     gt_builder_free(&line);
+}
+
+static void print_diagnosis(FILE *file, const struct gt_trace *trace) {
+    struct gt_diagnosis diagnosis = gt_diagnose(trace);
+    struct gt_short_text time = gt_duration_of(diagnosis.for_ns);
+    if (diagnosis.stream) {
+        gt_text_line(file,
+                     "It seems stuck: nothing was seen to finish on stream %" PRIu64 " for %s.",
+                     diagnosis.stream->stream->number, time.text);
+    } else if (diagnosis.call) {
+        gt_text_line(
+            file, "It seems stuck: nothing that %s may be waiting for was seen to finish for %s.",
+            diagnosis.call->function->name, time.text);
+    } else if (diagnosis.health == GT_STOPPED) {
+        gt_text_line(file,
+                     "It has been stopped for %s, by a signal or a debugger. What follows is its "
+                     "state at that time.",
+                     time.text);
+    } else if (diagnosis.health == GT_SILENT) {
+        gt_text_line(file,
+                     "It has written nothing for %s: it is stopped or frozen, or cannot write its "
+                     "trace. What follows is its state at that time.",
+                     time.text);
+    }
 }
 
 /* Prints the Python line that a call came from and, if asked, its stack from the innermost frame
@@ -193,6 +218,7 @@ void gt_postmortem_print(FILE *file, const char *path, const struct gt_trace *tr
     fputc('\n', file);
     gt_text_line(file, "======== Post-mortem of %s:", path);
     print_process(file, trace);
+    print_diagnosis(file, trace);
     if (trace->ends_outside_window) {
         gt_text_line(file,
                      "Recording had stopped, so its later calls, errors and GPU work are unknown.");

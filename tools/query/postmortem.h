@@ -10,7 +10,7 @@
 #include "tools/model/trace.h"
 
 /*
- * Tells whether the process is still running, had a GPU fault, was killed, or seems to have hung.
+ * Tells whether the process is stuck (stuck.h), had a GPU fault, was killed, or ended in a hang.
  */
 bool gt_postmortem_wanted(const struct gt_trace *trace);
 void gt_postmortem_print(FILE *file, const char *path, const struct gt_trace *trace);

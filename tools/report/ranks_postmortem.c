@@ -68,6 +68,11 @@ static uint64_t finished_collectives(const struct gt_rank *rank) {
     return rank->all_collectives - rank->unfinished_collectives;
 }
 
+/* Once one rank is stuck, a rank that seems healthy may be the one that it waits for. */
+static bool has_postmortem(const struct gt_trace *trace) {
+    return trace->file.running || gt_postmortem_wanted(trace);
+}
+
 /* Describes a rank's last state. Ranks with the same description form a group. */
 static void add_state(struct gt_builder *out, const struct gt_rank *rank, bool by_count) {
     const struct gt_trace *trace = rank->trace;
@@ -75,7 +80,7 @@ static void add_state(struct gt_builder *out, const struct gt_rank *rank, bool b
     struct gt_namer namer = {.naming = {GT_NAMING_BASE, .nvprof = true}};
     if (trace->fault) {
         gt_builder_printf(out, "GPU fault %s, ", trace->fault->name);
-    } else if (!gt_postmortem_wanted(trace)) {
+    } else if (!has_postmortem(trace)) {
         gt_builder_printf(out, "exited with status %" PRIu32 ", ", trace->file.status.code);
     }
     if (!op) {
@@ -264,7 +269,7 @@ static void print_groups(FILE *file, const struct grouping *grouping) {
 }
 
 static bool print_one(FILE *file, const struct gt_trace *trace) {
-    bool wanted = gt_postmortem_wanted(trace);
+    bool wanted = has_postmortem(trace);
     if (wanted) {
         gt_postmortem_print(file, trace->member->path, trace);
     }
@@ -295,10 +300,12 @@ static void print_details(FILE *file, const struct grouping *grouping, size_t wa
 
 void gt_ranks_print_postmortems(FILE *file, const struct gt_rank *ranks, size_t count) {
     size_t wanted = 0;
+    bool has_trouble = false;
     for (size_t i = 0; i < count; i++) {
-        wanted += gt_postmortem_wanted(ranks[i].trace);
+        wanted += has_postmortem(ranks[i].trace);
+        has_trouble |= gt_postmortem_wanted(ranks[i].trace);
     }
-    if (!wanted) {
+    if (!has_trouble) {
         return;
     }
     struct grouping grouping = {.ranks = ranks,

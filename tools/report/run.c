@@ -210,11 +210,7 @@ static void suggest_operators(const struct run *run) {
 }
 
 static void print_notes(const struct run *run) {
-    const struct gt_filter *filter = run->options.filter;
-    if (filter->pattern && !filter->matched) {
-        gt_note("no kernel%s matches '%s'", filter->has_period ? " of that time" : "",
-                filter->pattern);
-    }
+    gt_filter_note(run->options.filter);
     suggest_operators(run);
     gt_absent_note(run->requests, run->request_count);
     gt_notes_print_with_advice(&run->notes, &run->advice);
@@ -281,7 +277,8 @@ bool gt_run_reports(const struct gt_names *paths, const struct gt_request *reque
     };
     gt_dispatch_begin(&run.dispatch);
     bool ok = gt_dispatch_check_filter(options.filter, requests, request_count, error) &&
-              check_step_range(&run, error) && gt_job_open(&run.job, paths, error);
+              check_step_range(&run, error) && gt_job_open(&run.job, paths, error) &&
+              gt_filter_begin_job(options.filter, &run.job, error);
     for (size_t i = 0; ok && i < run.job.count; i++) {
         ok = read_trace(&run, &run.job.members[i], error);
     }

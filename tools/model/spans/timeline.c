@@ -360,6 +360,9 @@ static struct gt_stream_end close_stream(struct gt_timeline *timeline,
             end.open = work->ops[0];
             end.open.quality = GT_UNFINISHED;
         }
+        if (!end.timed_open_ns && work->timing == GT_TIMED) {
+            end.timed_open_ns = gt_work_call(work)->end_ns;
+        }
         end.open_count += work->op_count;
         gt_span_resolve_unfinished(&timeline->resolver, work);
     }
