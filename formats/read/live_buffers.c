@@ -8,6 +8,12 @@
 #include "formats/trace/scan.h"
 #include "formats/util/read_at.h"
 
+/* A view of a copied buffer. */
+struct copied_view {
+    struct gt_buffer_view view;
+    uint64_t first_position; /* where its entries began when the merge did */
+};
+
 static void free_view(void *value) {
     struct gt_buffer_view *view = value;
     if (view) {
@@ -34,7 +40,7 @@ static struct gt_buffer_view *copy_buffer(const struct gt_scan *scan) {
     }
     uint64_t data_bytes = before.head > before.tail ? before.capacity : 0;
     struct gt_buffer *buffer = malloc(sizeof *buffer + data_bytes);
-    struct gt_buffer_view *view = malloc(sizeof *view);
+    struct gt_buffer_view *view = malloc(sizeof(struct copied_view));
     if (!buffer || !view ||
         !gt_read_at(scan->fd, buffer->data, data_bytes, offset + sizeof after) ||
         !gt_read_at(scan->fd, &after, sizeof after, offset) || after.tail < before.tail ||
@@ -118,8 +124,10 @@ static bool start_merge(struct gt_live_buffers *buffers) {
         return false;
     }
     for (size_t i = 0; i < buffers->views.capacity; i++) {
-        if (buffers->views.slots[i].value) {
-            buffers->heap[count++] = buffers->views.slots[i].value;
+        struct copied_view *copied = buffers->views.slots[i].value;
+        if (copied) {
+            copied->first_position = copied->view.position;
+            buffers->heap[count++] = &copied->view;
         }
     }
     gt_merge_start(&buffers->merge, buffers->heap, count, UINT64_MAX);
@@ -147,6 +155,19 @@ bool gt_live_buffers_next(struct gt_live_buffers *buffers, struct gt_record *rec
         }
     }
     return false;
+}
+
+void gt_live_buffers_rewind(struct gt_live_buffers *buffers) {
+    for (size_t i = 0; buffers->heap && i < buffers->views.capacity; i++) {
+        struct copied_view *copied = buffers->views.slots[i].value;
+        if (copied) {
+            copied->view.position = copied->first_position;
+        }
+    }
+    free(buffers->heap);
+    buffers->heap = NULL;
+    buffers->rows = (struct gt_cursor){0};
+    buffers->next_slot = 0;
 }
 
 void gt_live_buffers_free(struct gt_live_buffers *buffers) {

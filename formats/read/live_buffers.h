@@ -34,6 +34,9 @@ void gt_live_buffers_drop(struct gt_live_buffers *buffers, const struct gt_rec_d
  * have been read. */
 bool gt_live_buffers_next(struct gt_live_buffers *buffers, struct gt_record *record);
 
+/* Makes gt_live_buffers_next begin again. */
+void gt_live_buffers_rewind(struct gt_live_buffers *buffers);
+
 void gt_live_buffers_free(struct gt_live_buffers *buffers);
 
 #endif

@@ -23,7 +23,8 @@ enum {
 };
 
 struct frame {
-    uint64_t number, offset, bytes;
+    uint64_t number, segment, offset, bytes;
+    char *held; /* its bytes, after gt_reader_hold_frames */
 };
 
 struct gt_reader {
@@ -33,6 +34,8 @@ struct gt_reader {
     struct gt_record record; /* the record last returned, if `read_ahead` is NULL */
     int fd;
     struct gt_file_state state;
+    struct gt_file_state state_at_open;
+    uint64_t damaged_buffers_at_open;
     struct gt_live_buffers live_buffers;
     struct gt_decoder *decoder;
     /* The data frames, sorted by number. Their order in the file can differ, because under a size
@@ -127,6 +130,7 @@ static bool list_frames(struct gt_reader *reader) {
         }
         reader->frames[reader->frame_count++] = (struct frame){
             .number = scan.header.frame.number,
+            .segment = scan.header.frame.segment,
             .offset = scan.offset,
             .bytes = scan.header.frame.bytes,
         };
@@ -211,6 +215,12 @@ static bool has_second_cpu(void) {
     return sched_getaffinity(0, sizeof cpus, &cpus) || CPU_COUNT(&cpus) > 1;
 }
 
+static void start_reading(struct gt_reader *reader) {
+    if (reader->frame_count >= READ_AHEAD_FRAMES && has_second_cpu()) {
+        reader->read_ahead = gt_read_ahead_start(read_record, reader);
+    }
+}
+
 struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_size) {
     gt_leftovers_fold(path);
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -233,28 +243,92 @@ struct gt_reader *gt_reader_adopt(int fd, const char *path, char *error, size_t 
         gt_reader_close(reader);
         return NULL;
     }
-    if (reader->frame_count >= READ_AHEAD_FRAMES && has_second_cpu()) {
-        reader->read_ahead = gt_read_ahead_start(read_record, reader);
-    }
+    reader->state_at_open = reader->state;
+    reader->damaged_buffers_at_open = reader->live_buffers.damaged;
+    start_reading(reader);
     return reader;
+}
+
+static bool is_replaced(const struct gt_reader *reader, const struct frame *frame) {
+    struct gt_chunk_header header;
+    return !gt_chunk_header_read(reader->fd, frame->offset, GT_TAG_FRAME, &header) ||
+           header.frame.number != frame->number;
+}
+
+static bool read_frame(const struct gt_reader *reader, const struct frame *frame, char *bytes) {
+    return gt_read_at(reader->fd, bytes, frame->bytes,
+                      frame->offset + sizeof(struct gt_chunk_header));
+}
+
+static void stop_reading(struct gt_reader *reader) {
+    gt_read_ahead_stop(reader->read_ahead);
+    reader->read_ahead = NULL;
+}
+
+void gt_reader_rewind(struct gt_reader *reader) {
+    stop_reading(reader);
+    reader->state = reader->state_at_open;
+    reader->next_frame = reader->next_number = reader->missing = 0;
+    reader->loaded = reader->finished = false;
+    gt_live_buffers_rewind(&reader->live_buffers);
+    reader->live_buffers.damaged = reader->damaged_buffers_at_open;
+    gt_decoder_free(reader->decoder);
+    reader->decoder = gt_decoder_new();
+    reader->finished = !reader->decoder;
+    start_reading(reader);
+}
+
+/* Goes from the newest data frame back, since the oldest are the first to be replaced. */
+bool gt_reader_hold_frames(struct gt_reader *reader) {
+    struct frame *frames = reader->frames;
+    size_t count = reader->frame_count;
+    size_t first = count;
+    stop_reading(reader);
+    for (; first && (first == count || frames[first - 1].number + 1 == frames[first].number);
+         first--) {
+        struct frame *frame = &frames[first - 1];
+        frame->held = malloc(frame->bytes + 1);
+        if (!frame->held || !read_frame(reader, frame, frame->held) || is_replaced(reader, frame)) {
+            break;
+        }
+    }
+    /* A data frame that the list lacks is no loss if the ones before it have gone too. */
+    bool is_whole = !first || is_replaced(reader, &frames[first - 1]);
+    if (first && is_whole) {
+        while (first < count && frames[first].segment == frames[first - 1].segment) {
+            first++;
+        }
+        is_whole = first < count;
+    }
+    for (size_t i = 0; i < (is_whole ? first : count); i++) {
+        free(frames[i].held);
+        frames[i].held = NULL;
+    }
+    if (is_whole && count) {
+        reader->frame_count -= first;
+        memmove(frames, frames + first, reader->frame_count * sizeof *frames);
+        reader->state_at_open.first_frame = frames->number;
+        reader->state_at_open.damaged_chunks = 0;
+        is_whole =
+            frames[reader->frame_count - 1].number + 1 >= reader->state_at_open.status.frames;
+    }
+    gt_reader_rewind(reader);
+    return is_whole;
 }
 
 /* Loads a data frame into the decoder, or counts it as missing. The chunk header is checked again
  * after the data is read, because a running process under a size limit may have reused the space
  * since the data frames were listed. */
 static void load_frame(struct gt_reader *reader, const struct frame *frame) {
-    struct gt_chunk_header header;
     if (frame->number < reader->next_number) {
         return;
     }
     reader->missing += frame->number - reader->next_number;
     reader->next_number = frame->number + 1;
-    bool read =
-        gt_read_at(reader->fd, reader->compressed, frame->bytes, frame->offset + sizeof header);
-    bool replaced = !gt_chunk_header_read(reader->fd, frame->offset, GT_TAG_FRAME, &header) ||
-                    header.frame.number != frame->number;
-    reader->loaded =
-        read && !replaced && gt_decoder_load(reader->decoder, reader->compressed, frame->bytes);
+    char *bytes = frame->held ? frame->held : reader->compressed;
+    bool read = frame->held || read_frame(reader, frame, bytes);
+    bool replaced = !frame->held && is_replaced(reader, frame);
+    reader->loaded = read && !replaced && gt_decoder_load(reader->decoder, bytes, frame->bytes);
     reader->missing += !reader->loaded;
     reader->state.damaged_chunks += !reader->loaded && !replaced;
 }
@@ -370,6 +444,9 @@ void gt_reader_close(struct gt_reader *reader) {
     }
     gt_live_buffers_free(&reader->live_buffers);
     gt_decoder_free(reader->decoder);
+    for (size_t i = 0; i < reader->frame_count; i++) {
+        free(reader->frames[i].held);
+    }
     free(reader->frames);
     free(reader->compressed);
     free(reader);

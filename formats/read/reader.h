@@ -34,6 +34,15 @@ struct gt_reader *gt_reader_adopt(int fd, const char *path, char *error, size_t 
  * call. A GAP record is inserted where data frames are missing. */
 const struct gt_record *gt_reader_next(struct gt_reader *reader);
 
+/* Makes the reader give the same records again, from the first. What a running process has written
+ * since the reader was opened is not among them. */
+void gt_reader_rewind(struct gt_reader *reader);
+
+/* Copies the data frames to memory, so that a running process may reuse their space, and rewinds.
+ * The oldest segments are left out if the process has begun to replace them. Returns false if it
+ * changed the file in a way that leaves a hole, or if memory ran out. */
+bool gt_reader_hold_frames(struct gt_reader *reader);
+
 /* Returns when the process was last seen alive, or 0 if that is unknown. Valid as soon as the
  * reader is open. */
 uint64_t gt_reader_alive_ns(const struct gt_reader *reader);

@@ -37,6 +37,7 @@ enum gt_ending {
     GT_ENDING_EXIT,
     GT_ENDING_EXEC,
     GT_ENDING_SIGNAL,
+    GT_ENDING_SAVED, /* the trace is a saved part, and the process ran on after it */
 };
 
 /* Why data frames that were once in the file are gone. */

@@ -69,7 +69,11 @@
     X(54, COLLECTIVE, collective, EVENT)        \
     X(55, BATCH_WORK, batch_work, EVENT)        \
     X(56, BATCH_END, batch_end, EVENT) \
-    X(57, MODE, mode, STANDING)
+    X(57, MODE, mode, STANDING)                 \
+    X(58, PART, part, STANDING)                 \
+    X(59, SPAN, span, EVENT)                    \
+    X(60, NODE_TIMES, node_times, EVENT)        \
+    X(61, OMITTED, omitted, EVENT)
 
 /* N(name, coding) is a number and T(name) a text; texts come last. */
 #define GT_FIELDS_PROCESS(N, T)                                                                  \
@@ -194,6 +198,17 @@
 #define GT_FIELDS_MODE(N, T)                                                                     \
     N(id, PLAIN) N(host_ns, PLAIN) N(timing_mode, PLAIN) N(backtrace, PLAIN) N(python, PLAIN)    \
     N(recording, PLAIN) N(changed, PLAIN)
+#define GT_FIELDS_PART(N, T)                                                                     \
+    N(id, PLAIN) N(start_ns, PLAIN) N(end_ns, PLAIN) N(ends_early, PLAIN) N(health, PLAIN)       \
+    N(stalled_ns, PLAIN) N(was_cut, PLAIN) N(lacked_buffers, PLAIN) N(losses, PLAIN)             \
+    N(damaged_chunks, PLAIN)
+#define GT_FIELDS_SPAN(N, T)                                                                     \
+    N(call, DELTA) N(quality, PLAIN) N(is_over, PLAIN) N(start_ns, DELTA)                        \
+    N(duration_plus_1, PLAIN) N(inferred_ns, PLAIN) N(staging_ns, PLAIN) N(staging_delay_ns, PLAIN)
+#define GT_FIELDS_NODE_TIMES(N, T)                                                               \
+    N(call, DELTA) N(is_after, PLAIN) N(samples, PLAIN) N(older, PLAIN) N(newer, PLAIN)          \
+    N(variation, PLAIN)
+#define GT_FIELDS_OMITTED(N, T) N(ranges, PLAIN)
 
 /* clang-format on */
 

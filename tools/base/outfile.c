@@ -104,9 +104,10 @@ int gt_outfile_scratch(const char *path) {
 }
 
 bool gt_outfile_open(struct gt_outfile *out, const char *path, struct gt_error *error) {
-    if (!gt_outfile_check(path, true, error)) {
-        return false;
-    }
+    return gt_outfile_check(path, true, error) && gt_outfile_open_trace(out, path, error);
+}
+
+bool gt_outfile_open_trace(struct gt_outfile *out, const char *path, struct gt_error *error) {
     /* With SIGXFSZ ignored, a write past the file-size limit fails with a cause. */
     signal(SIGXFSZ, SIG_IGN);
     int fd = gt_outfile_scratch(path);

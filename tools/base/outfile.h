@@ -25,6 +25,9 @@ bool gt_outfile_check(const char *path, bool replace, struct gt_error *error);
 /* Creates the file, on the file system of `path`. `path` must outlive `out`. */
 bool gt_outfile_open(struct gt_outfile *out, const char *path, struct gt_error *error);
 
+/* Does the same for a trace, without the checks of its name. */
+bool gt_outfile_open_trace(struct gt_outfile *out, const char *path, struct gt_error *error);
+
 /* Gives the file its name and closes it. On failure, an earlier file of that name stays. */
 bool gt_outfile_commit(struct gt_outfile *out, struct gt_error *error);
 

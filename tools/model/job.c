@@ -45,6 +45,10 @@ bool gt_member_describe(struct gt_member *member, struct gt_error *error) {
     member->alive_ns = (uint64_t)gt_time_of(gt_reader_alive_ns(reader));
     const struct gt_record *record;
     while ((record = gt_reader_next(reader)) && record->type != GT_REC_PROCESS) {
+        if (record->type == GT_REC_PART) {
+            member->is_part = true;
+            member->part = record->part;
+        }
     }
     const struct gt_rec_process unknown = {.command = gt_text_of(NULL), .host = gt_text_of(NULL)};
     const struct gt_rec_process *process = record ? &record->process : &unknown;
@@ -66,6 +70,12 @@ bool gt_member_describe(struct gt_member *member, struct gt_error *error) {
     }
     gt_reader_close(reader);
     return true;
+}
+
+struct gt_period gt_member_period(const struct gt_member *member) {
+    const struct gt_rec_part *part = &member->part;
+    return (struct gt_period){part->start_ns ? gt_time_of(part->start_ns) : INT64_MIN,
+                              part->end_ns ? gt_time_of(part->end_ns) : INT64_MAX};
 }
 
 void gt_member_free(struct gt_member *member) {

@@ -6,6 +6,7 @@
 #include "formats/trace/record.h"
 #include "tools/base/error.h"
 #include "tools/base/names.h"
+#include "tools/base/period.h"
 
 /* One trace of a job, as its PROCESS record describes it. */
 struct gt_member {
@@ -25,6 +26,11 @@ struct gt_member {
     uint64_t first_range_id;
     bool has_all_stacks;    /* it was recorded with --backtrace=all */
     bool has_python_stacks; /* set while the trace is read, at its first Python frame */
+
+    /* Whether `gtrace save` wrote the trace, and what it says of that. An end of the period that is
+     * open is 0. */
+    bool is_part;
+    struct gt_rec_part part;
 
     /* These tell runs and copies apart (runs.h). The ids are those of the file's header. */
     uint64_t run_id, trace_id, job_id;
@@ -73,6 +79,15 @@ void gt_job_free(struct gt_job *job);
 static inline uint64_t gt_member_time(const struct gt_member *member, uint64_t ns) {
     return member->start_ns + (ns > member->origin_ns ? ns - member->origin_ns : 0);
 }
+
+/* Whether the trace is a saved part that was cut to a period. It then holds more than the period,
+ * such as the calls that queued its first work, so it must be read through a filter. */
+static inline bool gt_member_has_period(const struct gt_member *member) {
+    return member->part.start_ns || member->part.end_ns;
+}
+
+/* Returns that period, in the time of the member's trace, or else all time. */
+struct gt_period gt_member_period(const struct gt_member *member);
 
 /* Returns the job's number for a member's device, and adds the GPU to the job if it is not there
  * yet. */

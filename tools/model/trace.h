@@ -357,6 +357,7 @@ struct gt_memory_use {
 
 struct gt_collective;
 struct gt_communicator;
+struct gt_graph_samples;
 struct gt_measurement;
 struct gt_tensors;
 
@@ -380,6 +381,12 @@ struct gt_visitor {
     void (*collective)(void *user, const struct gt_collective *collective);
     /* Gets the calls of NCCL and RCCL that returned, which `call` does not. */
     void (*collective_call)(void *user, const struct gt_call *call);
+    /* These two are for `gtrace save`. The first gets each record, before the model does. The
+     * second gets a graph's samples (spans/saved_work.h) before each of its launches is taken in,
+     * and again after a launch that is itself a sample. */
+    void (*record)(void *user, const struct gt_record *record);
+    void (*graph_samples)(void *user, const struct gt_op *launch,
+                          const struct gt_graph_samples *samples, bool is_after_sample);
     bool wants_places;
     /* Gives each GT_INFERRED operation an inferred span, from its call, its stream and the waits
      * around it (spans/inferred_spans.h). A visitor that asks when the GPU was busy needs this. */

@@ -63,6 +63,11 @@ bool gt_trace_times_read(struct gt_trace_times *times, const struct gt_member *m
     if (times->lacks_start) {
         times->start_ns = first_ns ? first_ns : times->end_ns;
     }
+    /* A saved part covers its period, even if the process was stopped all through it. */
+    struct gt_period part = gt_member_period(member);
+    times->start_ns = part.start_ns > times->start_ns ? part.start_ns : times->start_ns;
+    times->end_ns = part.end_ns <= times->end_ns ? part.end_ns - 1 : times->end_ns;
+    times->end_ns = times->end_ns < times->start_ns ? times->start_ns : times->end_ns;
     gt_reader_close(reader);
     return true;
 }

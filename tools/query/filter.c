@@ -100,7 +100,7 @@ void gt_filter_add_to_path(const struct gt_filter *filter, struct gt_builder *pa
         add_option(path, "_since=", options->since);
         add_option(path, "_until=", options->until);
         add_option(path, "_time=", options->time);
-    } else if (filter->has_period && !options->range) {
+    } else if (filter->has_period && !options->range && !filter->is_only_saved) {
         gt_builder_printf(path, "_start=%" PRId64 "_end=%" PRId64, filter->period.start_ns,
                           filter->period.end_ns);
     }
@@ -180,6 +180,12 @@ bool gt_filter_begin_job(struct gt_filter *filter, const struct gt_job *job,
                          struct gt_error *error) {
     filter->kept_any = false;
     filter->most_instances = 0;
+    for (size_t i = 0; i < job->count && !filter->has_period; i++) {
+        if (gt_member_has_period(&job->members[i])) {
+            gt_filter_narrow(filter, (struct gt_period){INT64_MIN, INT64_MAX});
+            filter->is_only_saved = true;
+        }
+    }
     return !gt_time_filter_is_set(&filter->time) ||
            gt_time_filter_resolve(&filter->time, job, error);
 }
@@ -194,6 +200,7 @@ bool gt_filter_begin_trace(struct gt_filter *filter, struct gt_member *member,
     filter->unplaced_ops = 0;
     filter->kept = (struct gt_period){gt_time_in_member(member, filter->period.start_ns),
                                       gt_time_in_member(member, filter->period.end_ns)};
+    filter->kept = gt_period_overlap(filter->kept, gt_member_period(member));
     if (gt_time_filter_is_set(&filter->time)) {
         filter->kept =
             gt_period_overlap(filter->kept, gt_time_filter_period(&filter->time, member));

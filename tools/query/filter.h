@@ -9,7 +9,9 @@
 
 /* A zeroed gt_filter keeps everything. */
 struct gt_filter {
-    bool has_period;         /* a time or a range was given; if both were, both apply */
+    /* A time or a range was given, or a trace is a saved part with a period. All of those apply. */
+    bool has_period;
+    bool is_only_saved;      /* only saved parts have periods */
     struct gt_period period; /* on the job's timeline, which all its traces share */
     struct gt_period
         rule_period; /* from the analysis rules' :start= and :end=; it narrows `period` */

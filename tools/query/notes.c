@@ -6,6 +6,7 @@
 
 #include "tools/base/alloc.h"
 #include "tools/base/certainty.h"
+#include "tools/base/duration.h"
 #include "tools/base/numbers.h"
 #include "tools/base/text.h"
 
@@ -160,6 +161,24 @@ static void note_file(const struct target *target, const struct gt_trace *trace)
     }
     add_count_note(target, file->has_status ? file->status.lost : 0, "lost", "call",
                    "not recorded, and in no count");
+}
+
+static void note_part(const struct target *target, const struct gt_trace *trace) {
+    const struct gt_member *member = trace->member;
+    if (!member->is_part) {
+        return;
+    }
+    uint64_t start_ns = gt_max(member->part.start_ns, member->origin_ns);
+    uint64_t end_ns =
+        gt_min(member->part.end_ns ? member->part.end_ns : UINT64_MAX, trace->last_ns);
+    if (gt_member_has_period(member)) {
+        add_note(target, "this is a saved part of the run: %s, from %s after its start",
+                 gt_duration_of(gt_saturating_sub(end_ns, start_ns)).text,
+                 gt_duration_of(gt_member_time(member, start_ns)).text);
+    } else if (trace->file.status.ending == GT_ENDING_SAVED) {
+        add_note(target, "this is a saved part of the run: its first %s",
+                 gt_duration_of(gt_member_time(member, end_ns)).text);
+    }
 }
 
 static void note_timing(const struct target *target, const struct gt_trace *trace) {
@@ -344,6 +363,7 @@ static void note_python(const struct target *target, const struct gt_trace *trac
 
 void gt_notes_add(struct gt_notes *notes, const struct gt_trace *trace) {
     const struct target target = {notes, .path = trace->member->path};
+    note_part(&target, trace);
     note_file(&target, trace);
     note_timing(&target, trace);
     note_short_kernels(&target, trace);
@@ -358,6 +378,7 @@ void gt_notes_add(struct gt_notes *notes, const struct gt_trace *trace) {
 
 void gt_notes_add_file(struct gt_notes *notes, const struct gt_trace *trace) {
     const struct target target = {notes, .path = trace->member->path};
+    note_part(&target, trace);
     note_file(&target, trace);
     if (gt_trace_is_simulated(trace)) {
         add_note(&target, "the device is simulated; these are no real GPU's figures");

@@ -23,7 +23,10 @@ struct printer {
 
 bool gt_postmortem_wanted(const struct gt_trace *trace) {
     const struct gt_file_state *file = &trace->file;
-    if (file->running || trace->fault) {
+    if (trace->member->part.ends_early) {
+        return false;
+    }
+    if (file->running || file->status.ending == GT_ENDING_SAVED || trace->fault) {
         return trace->fault || gt_diagnose(trace).health != GT_HEALTHY;
     }
     if (!file->has_status) {
@@ -47,6 +50,8 @@ static void add_ending(struct gt_builder *out, const struct gt_file_state *file)
     const struct gt_status *status = &file->status;
     if (file->running) {
         gt_builder_put(out, "is still running");
+    } else if (status->ending == GT_ENDING_SAVED) {
+        gt_builder_put(out, "was still running when this trace was saved");
     } else if (!file->has_status) {
         gt_builder_put(out, "left no readable record of its end");
     } else if (status->ending == GT_ENDING_SIGNAL) {

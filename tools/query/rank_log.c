@@ -333,7 +333,8 @@ bool gt_rank_log_read(struct gt_rank_logs *logs, struct gt_member *member, struc
     if (trace) {
         reading.steps = gt_step_finder_finish(reading.finder, trace);
         log->gpu = trace->device_count ? trace->devices[0]->number : 0;
-        log->is_whole = !trace->windows && !trace->file.first_frame;
+        log->is_whole =
+            !trace->windows && !trace->file.first_frame && !trace->member->part.start_ns;
         count_steps(&reading);
         if (log->steps && !gt_trace_has_replays(trace)) {
             write_entries(&reading);

@@ -191,14 +191,15 @@ static bool lacks_end(const struct gt_trace *trace) {
     const struct gt_file_state *file = &trace->file;
     return file->cut || file->running || !file->has_status || trace->ends_outside_window ||
            trace->fault || file->status.ending == GT_ENDING_NONE ||
-           file->status.ending == GT_ENDING_SIGNAL ||
+           file->status.ending == GT_ENDING_SIGNAL || file->status.ending == GT_ENDING_SAVED ||
            (file->status.ending == GT_ENDING_EXIT && file->status.code);
 }
 
 /* Returns why there are no steps, or NULL if there are some. */
 static const char *measure_loop(struct gt_steps *steps, struct gt_step_finder *finder,
                                 const struct gt_trace *trace, struct gt_loop *loop) {
-    struct gt_step_cuts cuts = {.lacks_start = trace->file.first_frame || finder->has_window,
+    struct gt_step_cuts cuts = {.lacks_start = trace->file.first_frame || finder->has_window ||
+                                               trace->member->part.start_ns,
                                 .lacks_end = lacks_end(trace)};
     struct gt_step_times times = {.trace = trace,
                                   .events = &finder->events,

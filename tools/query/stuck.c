@@ -16,6 +16,8 @@
 /* A network file system may show another host's writes half a minute late. */
 #define LEAST_REMOTE_SILENCE_NS (60 * SECOND_NS)
 
+_Static_assert(GT_STUCK_STREAM == 1 && GT_SILENT == 4, "PART records hold these values");
+
 static int64_t limit_ns = 5 * SECOND_NS;
 
 bool gt_stuck_set_limit(const char *text, struct gt_error *error) {
@@ -79,28 +81,44 @@ struct gt_diagnosis gt_diagnose_member(const struct gt_member *member) {
     return (struct gt_diagnosis){.health = GT_HEALTHY};
 }
 
-static struct gt_diagnosis longest_stall(const struct gt_trace *trace) {
+static struct gt_diagnosis longest_stall(const struct gt_trace *trace, uint64_t least_ns) {
     struct gt_diagnosis worst = {.health = GT_HEALTHY};
     for (size_t i = 0; i < trace->stream_end_count; i++) {
         uint64_t ns = gt_stream_stalled_ns(trace, &trace->stream_ends[i]);
-        if (gt_is_stuck_after(ns) && ns > worst.for_ns) {
+        if (ns >= least_ns && ns > worst.for_ns) {
             worst = (struct gt_diagnosis){GT_STUCK_STREAM, ns, .stream = &trace->stream_ends[i]};
         }
     }
     /* A stream that has stopped is the likely cause of a call that does not return. */
     for (size_t i = 0; !worst.stream && i < trace->open_call_count; i++) {
         uint64_t ns = gt_call_stalled_ns(trace, &trace->open_calls[i]);
-        if (gt_is_stuck_after(ns) && ns > worst.for_ns) {
+        if (ns >= least_ns && ns > worst.for_ns) {
             worst = (struct gt_diagnosis){GT_STUCK_CALL, ns, .call = &trace->open_calls[i]};
         }
     }
     return worst;
 }
 
+/* A saved part has the health that its process had. */
+static struct gt_diagnosis diagnose_part(const struct gt_trace *trace) {
+    const struct gt_rec_part *part = &trace->member->part;
+    if (part->health == GT_STUCK_STREAM || part->health == GT_STUCK_CALL) {
+        struct gt_diagnosis found =
+            longest_stall(trace, gt_min(part->stalled_ns, (uint64_t)limit_ns));
+        return found.health ? found
+                            : (struct gt_diagnosis){part->health, .for_ns = part->stalled_ns};
+    }
+    return (struct gt_diagnosis){part->health <= GT_SILENT ? part->health : GT_HEALTHY,
+                                 .for_ns = part->stalled_ns};
+}
+
 struct gt_diagnosis gt_diagnose(const struct gt_trace *trace) {
+    if (trace->file.status.ending == GT_ENDING_SAVED) {
+        return diagnose_part(trace);
+    }
     if (!trace->file.running) {
         return (struct gt_diagnosis){.health = GT_HEALTHY};
     }
     struct gt_diagnosis diagnosis = gt_diagnose_member(trace->member);
-    return diagnosis.health ? diagnosis : longest_stall(trace);
+    return diagnosis.health ? diagnosis : longest_stall(trace, (uint64_t)limit_ns);
 }

@@ -70,7 +70,8 @@ static uint64_t finished_collectives(const struct gt_rank *rank) {
 
 /* Once one rank is stuck, a rank that seems healthy may be the one that it waits for. */
 static bool has_postmortem(const struct gt_trace *trace) {
-    return trace->file.running || gt_postmortem_wanted(trace);
+    return trace->file.running || gt_postmortem_wanted(trace) ||
+           (trace->file.status.ending == GT_ENDING_SAVED && !trace->member->part.ends_early);
 }
 
 /* Describes a rank's last state. Ranks with the same description form a group. */
@@ -100,7 +101,7 @@ static void add_state(struct gt_builder *out, const struct gt_rank *rank, bool b
 static bool is_partial(const struct gt_trace *trace) {
     const struct gt_file_state *file = &trace->file;
     return file->first_frame || file->cut || file->damaged_chunks || file->buffers_missing ||
-           file->status.lost || trace->windows;
+           file->status.lost || trace->windows || trace->member->part.start_ns;
 }
 
 /*

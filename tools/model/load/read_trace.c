@@ -276,6 +276,9 @@ static void add(struct reading *reading, const struct gt_record *record) {
         note_time(trace, time_of(record->annotation.host_ns));
         gt_ranges_add(&reading->ranges, &record->annotation, time_of(record->annotation.host_ns));
         break;
+    case GT_REC_OMITTED:
+        trace->range_count += record->omitted.ranges;
+        break;
     case GT_REC_NAME:
         gt_user_names_add(trace->user_names, trace->definitions, &record->name);
         break;
@@ -343,6 +346,21 @@ struct gt_trace *gt_trace_read(struct gt_member *member, const struct gt_visitor
         gt_fail(error, GT_ERROR_FILE, "%s: %s", member->path, cause);
         return NULL;
     }
+    struct gt_trace *trace = gt_trace_read_from(reader, member, visitor);
+    gt_reader_close(reader);
+    return trace;
+}
+
+/* A saved part is a sound file, but lacks whatever its original did. */
+static void add_losses_of_original(struct gt_file_state *file, const struct gt_rec_part *part) {
+    file->cut |= part->was_cut != 0;
+    file->buffers_missing |= part->lacked_buffers != 0;
+    file->losses |= part->losses;
+    file->damaged_chunks = gt_saturating_add(file->damaged_chunks, part->damaged_chunks);
+}
+
+struct gt_trace *gt_trace_read_from(struct gt_reader *reader, struct gt_member *member,
+                                    const struct gt_visitor *visitor) {
     struct gt_trace *trace = gt_alloc(sizeof *trace);
     trace->definitions = gt_definitions_new(member);
     trace->member = member;
@@ -360,13 +378,16 @@ struct gt_trace *gt_trace_read(struct gt_member *member, const struct gt_visitor
         .measuring = {.trace = trace, .visitor = visitor},
     };
     for (const struct gt_record *record; (record = gt_reader_next(reader));) {
+        if (visitor->record) {
+            visitor->record(visitor->user, record);
+        }
         add(&reading, record);
     }
     if (reading.holds_free) {
         visit_held_free(&reading, NULL);
     }
     trace->file = *gt_reader_state(reader);
-    gt_reader_close(reader);
+    add_losses_of_original(&trace->file, &member->part);
     gt_timeline_finish(reading.timeline);
     gt_idmap_clear(&reading.unseen_ids, NULL);
 

@@ -10,6 +10,9 @@
  * The job must outlive the trace. */
 struct gt_trace *gt_trace_read(struct gt_member *member, const struct gt_visitor *visitor,
                                struct gt_error *error);
+/* Does the same with the member's trace already open. The caller closes the reader. */
+struct gt_trace *gt_trace_read_from(struct gt_reader *reader, struct gt_member *member,
+                                    const struct gt_visitor *visitor);
 void gt_trace_free(struct gt_trace *trace);
 
 #endif

@@ -5,8 +5,6 @@
 #include "tools/base/alloc.h"
 
 enum {
-    /* An anchor that exceeds the narrowest width by more than this was delayed. */
-    SHARP_SLACK_NS = 3000,
     /* The drift between the clocks is used only once it has been measured over this long. Over a
      * shorter time, the error in the anchors is larger than the drift. */
     DRIFT_BASELINE_NS = 500 * 1000 * 1000,
@@ -57,12 +55,12 @@ void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
     /* Correct for the anchor's width. Calibration used anchors of the usual width, and took
      * `host_ns` as their time. In a wider anchor, `host_ns` is on average later by half the
      * difference in width. */
-    if (clock->usual_width_ns && width < clock->usual_width_ns + SHARP_SLACK_NS) {
+    if (clock->usual_width_ns && width < clock->usual_width_ns + GT_CLOCK_SHARP_SLACK_NS) {
         point.offset_ns -= ((int64_t)width - (int64_t)clock->usual_width_ns) / 2;
     }
     /* Start the sharp anchors afresh if this is the first anchor, or if it is so much narrower than
      * the earlier ones that they must all have been delayed. */
-    if (!clock->has_sharp || width + SHARP_SLACK_NS < clock->narrowest_ns) {
+    if (!clock->has_sharp || width + GT_CLOCK_SHARP_SLACK_NS < clock->narrowest_ns) {
         if (clock->is_provisional) {
             correct_early_points(clock, point.offset_ns);
         }
@@ -70,7 +68,7 @@ void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
         clock->first_sharp = point;
         clock->narrowest_ns = width;
     }
-    if (width <= clock->narrowest_ns + SHARP_SLACK_NS) {
+    if (width <= clock->narrowest_ns + GT_CLOCK_SHARP_SLACK_NS) {
         clock->last_sharp = point;
         clock->narrowest_ns = width < clock->narrowest_ns ? width : clock->narrowest_ns;
     } else {
@@ -78,8 +76,8 @@ void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
         pull_towards(&point.offset_ns, width, extrapolate(clock, clock->last_sharp, point.gpu_ns));
         width -= (uint64_t)(highest_ns - point.offset_ns);
     }
-    uint64_t sharp_ns =
-        clock->usual_width_ns ? clock->usual_width_ns + SHARP_SLACK_NS : GT_CLOCK_BLURRED_NS;
+    uint64_t sharp_ns = clock->usual_width_ns ? clock->usual_width_ns + GT_CLOCK_SHARP_SLACK_NS
+                                              : GT_CLOCK_BLURRED_NS;
     clock->is_provisional = clock->count < GT_CLOCK_EARLY_POINTS && clock->narrowest_ns > sharp_ns;
     if (clock->is_provisional) {
         clock->early_widths_ns[clock->count] = width;

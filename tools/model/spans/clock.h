@@ -18,7 +18,9 @@ struct gt_clock_point {
 
 enum {
     GT_CLOCK_BLURRED_NS = 50 * 1000, /* an anchor wider than this counts as delayed */
-    GT_CLOCK_EARLY_POINTS = 16,      /* how many of the first anchors a later one can correct */
+    /* An anchor that exceeds the narrowest width by more than this was delayed. */
+    GT_CLOCK_SHARP_SLACK_NS = 3000,
+    GT_CLOCK_EARLY_POINTS = 16, /* how many of the first anchors a later one can correct */
 };
 
 /* A zeroed gt_clock has no anchors. */

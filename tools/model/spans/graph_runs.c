@@ -39,6 +39,7 @@ struct graph {
     const struct gt_stream *stream; /* of the last launch */
     /* Counts down the launches since one was on another stream than the launch before it. */
     size_t maybe_held;
+    struct gt_node_times after; /* in a saved part: the samples once its launches were over */
 };
 
 static void emit(struct gt_graph_runs *runs, const struct run *run,
@@ -114,7 +115,11 @@ static void end_all_runs(struct gt_graph_runs *runs) {
     }
     qsort(open, count, sizeof(struct graph *), by_first_call);
     for (size_t i = 0; i < count; i++) {
-        end_runs(runs, open[i], false);
+        struct graph *graph = open[i];
+        if (graph->after.count) {
+            gt_node_times_restore(&graph->after, graph->plan, &graph->samples, runs->typical);
+        }
+        end_runs(runs, graph, graph->after.count);
     }
     free(open);
 }
@@ -123,6 +128,7 @@ static void free_graph(void *value) {
     struct graph *graph = value;
     gt_plan_forget_groups(graph->plan);
     gt_node_samples_free(&graph->samples);
+    free(graph->after.rows);
     free(graph);
 }
 
@@ -132,8 +138,30 @@ static void forget_graphs(struct gt_graph_runs *runs) {
     runs->sampled_groups = 0;
 }
 
+static void show_samples(struct gt_graph_runs *runs, const struct graph *graph,
+                         const struct gt_op *launch, bool is_after_sample) {
+    if (runs->visitor->graph_samples) {
+        runs->visitor->graph_samples(
+            runs->visitor->user, launch,
+            &(struct gt_graph_samples){graph, graph->plan, &graph->samples, runs->typical},
+            is_after_sample);
+    }
+}
+
+static void take_saved_samples(struct gt_graph_runs *runs, struct graph *graph,
+                               struct gt_saved_work *saved) {
+    if (saved->before.count) {
+        gt_node_times_restore(&saved->before, graph->plan, &graph->samples, runs->typical);
+    }
+    if (saved->after.count) {
+        free(graph->after.rows);
+        graph->after = saved->after;
+        saved->after = (struct gt_node_times){0};
+    }
+}
+
 static struct graph *graph_of(struct gt_graph_runs *runs, struct gt_plan *plan,
-                              const struct gt_op *launch) {
+                              const struct gt_op *launch, struct gt_saved_work *saved) {
     if (runs->graphs.count >= MOST_GRAPHS || runs->sampled_groups >= MOST_SAMPLED_GROUPS) {
         forget_graphs(runs);
     } else if (runs->open_runs >= MOST_OPEN_RUNS) {
@@ -149,6 +177,10 @@ static struct graph *graph_of(struct gt_graph_runs *runs, struct gt_plan *plan,
                             ? MAYBE_HELD_LAUNCHES
                             : gt_saturating_sub(graph->maybe_held, 1);
     graph->stream = launch->stream;
+    if (saved) {
+        take_saved_samples(runs, graph, saved);
+    }
+    show_samples(runs, graph, launch, false);
     return graph;
 }
 
@@ -172,9 +204,9 @@ static bool joins(const struct run *run, const struct gt_op *launch, int8_t clas
            call->place == launch->call.place && call->surroundings == launch->call.surroundings;
 }
 
-void gt_graph_runs_add(struct gt_graph_runs *runs, struct gt_plan *plan,
-                       const struct gt_op *launch) {
-    struct graph *graph = graph_of(runs, plan, launch);
+void gt_graph_runs_add(struct gt_graph_runs *runs, struct gt_plan *plan, const struct gt_op *launch,
+                       struct gt_saved_work *saved) {
+    struct graph *graph = graph_of(runs, plan, launch, saved);
     const struct gt_visitor *visitor = runs->visitor;
     int8_t class = (int8_t)(visitor->classify ? visitor->classify(visitor->user, launch) : 0);
     if (graph->run_count == MOST_RUNS_IN_GRAPH) {
@@ -202,11 +234,13 @@ void gt_graph_runs_add(struct gt_graph_runs *runs, struct gt_plan *plan,
 }
 
 void gt_graph_runs_add_sample(struct gt_graph_runs *runs, struct gt_plan *plan,
-                              const struct gt_op *launch, const struct gt_span *spans) {
-    struct graph *graph = graph_of(runs, plan, launch);
+                              const struct gt_op *launch, const struct gt_span *spans,
+                              struct gt_saved_work *saved) {
+    struct graph *graph = graph_of(runs, plan, launch, saved);
     gt_plan_find_groups(plan);
     runs->sampled_groups += graph->samples.count ? 0 : plan->group_count;
     gt_node_samples_add(&graph->samples, plan, spans, runs->typical);
+    show_samples(runs, graph, launch, true);
     end_runs(runs, graph, true);
 }
 

@@ -7,7 +7,7 @@
 #ifndef GT_TOOLS_MODEL_SPANS_GRAPH_RUNS_H
 #define GT_TOOLS_MODEL_SPANS_GRAPH_RUNS_H
 
-#include "tools/model/spans/node_profile.h"
+#include "tools/model/spans/saved_work.h"
 
 /* The caller sets the first three fields, and zeroes the rest. */
 struct gt_graph_runs {
@@ -21,13 +21,15 @@ struct gt_graph_runs {
     size_t ns_capacity;
 };
 
-/* Adds a launch whose nodes were not timed. Its plan must be gt_plan_is_estimable. */
-void gt_graph_runs_add(struct gt_graph_runs *runs, struct gt_plan *plan,
-                       const struct gt_op *launch);
+/* Adds a launch whose nodes were not timed. Its plan must be gt_plan_is_estimable. `saved` is
+ * NULL except in a saved part. */
+void gt_graph_runs_add(struct gt_graph_runs *runs, struct gt_plan *plan, const struct gt_op *launch,
+                       struct gt_saved_work *saved);
 
 /* Adds a launch in which node `i` of the plan had the span `spans[i]`. */
 void gt_graph_runs_add_sample(struct gt_graph_runs *runs, struct gt_plan *plan,
-                              const struct gt_op *launch, const struct gt_span *spans);
+                              const struct gt_op *launch, const struct gt_span *spans,
+                              struct gt_saved_work *saved);
 
 /* Ends all runs, and frees the memory. */
 void gt_graph_runs_finish(struct gt_graph_runs *runs);

@@ -150,14 +150,16 @@ static void settle_first(struct gt_inferred_spans *spans, struct stream *stream)
     for (size_t i = 0; i < turn->op_count; i++) {
         total_ns += (double)turn->ops[i].inferred_ns;
     }
-    uint64_t at_ns = item->start_ns;
+    bool is_saved = turn->op_count && turn->ops->inferred_end_ns;
+    uint64_t start_ns = is_saved ? turn->ops->inferred_start_ns : item->start_ns;
+    uint64_t end_ns = is_saved ? turn->ops->inferred_end_ns : item->end_ns;
+    uint64_t at_ns = start_ns;
     for (struct gt_op *op = turn->ops; op < turn->ops + turn->op_count; op++) {
         done_ns += (double)op->inferred_ns;
         double part = total_ns > 0 ? done_ns / total_ns : 0;
         op->inferred_start_ns = at_ns;
-        op->inferred_end_ns = at_ns =
-            item->start_ns + (uint64_t)(part * (double)(item->end_ns - item->start_ns));
-        if (turn->is_staged) {
+        op->inferred_end_ns = at_ns = start_ns + (uint64_t)(part * (double)(end_ns - start_ns));
+        if (turn->is_staged && !is_saved) {
             add_staging(op, gt_min(gt_max(item->called_ns, stream->settled_ns), item->start_ns));
         }
         spans->visitor->op(spans->visitor->user, op);
@@ -422,7 +424,13 @@ void gt_inferred_spans_hold(const struct gt_work *work, const struct gt_op *op) 
     if (!turn->ops) {
         turn->ops = gt_allocated(malloc(work->op_count * sizeof *op));
     }
-    turn->ops[turn->op_count++] = *op;
+    struct gt_op *held = &turn->ops[turn->op_count++];
+    *held = *op;
+    if (work->saved) {
+        held->inferred_start_ns = work->saved->start_ns;
+        held->inferred_end_ns = work->saved->end_ns;
+        held->staging_delay_ns = work->saved->staging_delay_ns;
+    }
     turn->item.ns = gt_min(turn->item.ns + gt_min(op->inferred_ns, GT_MAX_TIME_NS), GT_MAX_TIME_NS);
     /* A collective lasts until the slowest rank has joined it. */
     turn->item.may_be_longer |=

@@ -64,7 +64,7 @@ static inline void count_graph_and_recycle(struct gt_span_resolver *resolver,
         resolver->trace->whole_graphs_by_cause[work->graph->node_timing]++;
     }
     if (plan && work->ops->is_itemized) {
-        gt_graph_runs_add(&resolver->graph_runs, plan, work->ops);
+        gt_graph_runs_add(&resolver->graph_runs, plan, work->ops, work->saved);
     } else if (plan) {
         if (!plan->whole_launches++) {
             plan->next_launched = resolver->first_launched;
@@ -94,7 +94,7 @@ static double total_weight(const struct gt_work *work) {
 }
 
 bool gt_work_is_over(const struct gt_work *work) {
-    return work->deadline_ns || work->has_end_mark ||
+    return work->deadline_ns || work->has_end_mark || (work->saved && work->saved->is_over) ||
            gt_stream_work_has_passed(work->stream->pending, work);
 }
 
@@ -108,12 +108,24 @@ static const struct gt_likeness *likeness_of(struct gt_work *work) {
     return &work->likeness;
 }
 
+static void resolve_shared(struct gt_span_resolver *resolver, struct gt_work *work,
+                           struct gt_span whole);
+
 /* Emits the work's operations as GT_INFERRED or GT_UNTIMED. `over` says that the work is known to
  * have finished. */
 static void resolve_without_span(struct gt_span_resolver *resolver, struct gt_work *work,
                                  bool over) {
-    uint64_t typical_ns =
-        resolver->typical.kinds.count ? gt_typical_ns(&resolver->typical, likeness_of(work)) : 0;
+    /* A saved part may end in the middle of a chain, before the chain's end mark. */
+    if (gt_saved_work_has_span(work->saved)) {
+        struct gt_span span = {0};
+        gt_saved_work_apply(work->saved, work->ops, &span);
+        resolve_shared(resolver, work, span);
+        return;
+    }
+    uint64_t typical_ns = work->saved ? work->saved->inferred_ns
+                          : resolver->typical.kinds.count
+                              ? gt_typical_ns(&resolver->typical, likeness_of(work))
+                              : 0;
     double total = total_weight(work);
     double done = 0;
     uint64_t assigned_ns = 0;
@@ -251,17 +263,17 @@ __attribute__((noinline)) static void resolve_nodes(struct gt_span_resolver *res
             gt_clock_to_host(&timing->clock, marks_gpu_ns[node->end_mark]), node->starts_beside,
             &timing->constants);
     }
-    if (gt_plan_is_estimable(plan)) {
-        gt_graph_runs_add_sample(&resolver->graph_runs, plan, launch, spans);
-    }
     launch->is_itemized = work->graph->node_timing == GT_NODES_SAMPLED;
+    whole = launch->is_itemized ? enclose(whole, spans, plan->count) : whole;
+    launch->start_ns = (uint64_t)whole.start_ns;
+    launch->end_ns = (uint64_t)whole.end_ns;
+    if (gt_plan_is_estimable(plan)) {
+        gt_graph_runs_add_sample(&resolver->graph_runs, plan, launch, spans, work->saved);
+    }
     if (launch->is_itemized) {
-        whole = enclose(whole, spans, plan->count);
         resolver->trace->sampled_nodes += plan->count;
         emit_with_span(resolver, work, launch, whole, GT_MEASURED);
     } else {
-        launch->start_ns = (uint64_t)whole.start_ns;
-        launch->end_ns = (uint64_t)whole.end_ns;
         launch->quality = GT_MEASURED;
         gt_stream_work_note_finished(work->stream->pending, launch);
     }
@@ -348,6 +360,9 @@ __attribute__((noinline)) static void resolve_chain(struct gt_span_resolver *res
             span.end_ns = span.start_ns + first->stream->context->events.constants.floor_ns;
             span.doubtful = true;
         }
+        if (gt_saved_work_has_span(first->saved)) {
+            gt_saved_work_apply(first->saved, first->ops, &span);
+        }
         resolver->trace->chained_ops += span.doubtful ? 0 : first->op_count;
         resolve_shared(resolver, first, span);
         first = next;
@@ -404,7 +419,7 @@ static void resolve_unchained(struct gt_span_resolver *resolver, struct gt_work 
         resolve_nodes(resolver, work, span, readings);
         return;
     }
-    if (work->op_count != 1) {
+    if (work->op_count != 1 || (work->saved && work->saved->quality == GT_GROUPED)) {
         resolve_shared(resolver, work, span);
         return;
     }
@@ -440,7 +455,7 @@ static bool resolve_measured(struct gt_span_resolver *resolver, struct gt_work *
     if (mark_ns > pending->last_mark_ns) {
         pending->last_mark_ns = mark_ns;
     }
-    if (!start_is_known) {
+    if (last->saved ? !gt_saved_work_has_span(last->saved) : !start_is_known) {
         return false;
     }
     struct gt_span span =
@@ -455,6 +470,9 @@ static bool resolve_measured(struct gt_span_resolver *resolver, struct gt_work *
     }
     if (last->end_is_stamp && length == 1) {
         span = gt_late_stamp_correct(last, span, &resolver->typical);
+    }
+    if (last->saved && length == 1) {
+        gt_saved_work_apply(last->saved, last->ops, &span);
     }
     pending->last_end_ns = gt_time_of((uint64_t)span.end_ns);
     resolver->trace->uncalibrated |= !timing->constants.measured;

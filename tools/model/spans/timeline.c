@@ -328,6 +328,18 @@ static void add_detail(struct gt_timeline *timeline, const struct gt_record *rec
     }
 }
 
+/* SPAN and NODE_TIMES records come directly after their WORK record. */
+static void add_saved(struct gt_work *work, const struct gt_record *record) {
+    if (!work || gt_work_call(work)->id != record->numbers[0]) {
+        return;
+    }
+    if (record->type == GT_REC_SPAN && !work->saved) {
+        work->saved = gt_saved_work_new(&record->span);
+    } else if (record->type == GT_REC_NODE_TIMES && work->saved) {
+        gt_saved_work_add_times(work->saved, &record->node_times);
+    }
+}
+
 void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record *record,
                            const struct gt_call *call) {
     if (record->type == GT_REC_ANCHOR || record->type == GT_REC_STAMP_ANCHOR) {
@@ -339,6 +351,8 @@ void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record 
         resolve_marked(timeline, context, false);
     } else if (record->type == GT_REC_GAP) {
         timeline->gaps++;
+    } else if (record->type == GT_REC_SPAN || record->type == GT_REC_NODE_TIMES) {
+        add_saved(timeline->resolver.newest, record);
     } else if (belongs_to(call, record->numbers[0])) {
         add_detail(timeline, record, call);
     }

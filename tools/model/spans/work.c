@@ -72,6 +72,9 @@ void gt_works_recycle(struct gt_works *works, struct gt_work *work) {
     if (work->ops != &work->single) {
         free(work->ops);
     }
+    if (work->saved) {
+        gt_saved_work_free(work->saved);
+    }
     if (work->graph) {
         free(work->graph->marks_gpu_ns);
         free(work->graph);

@@ -4,7 +4,7 @@
 #define GT_TOOLS_MODEL_SPANS_WORK_H
 
 #include "tools/model/spans/definitions.h"
-#include "tools/model/spans/typical.h"
+#include "tools/model/spans/saved_work.h"
 
 /* The extra state of work that is a graph launch. */
 struct gt_graph_launch {
@@ -40,7 +40,8 @@ struct gt_work {
     uint64_t deadline_ns;        /* when the first call that waited for the work returned, or 0 */
     struct gt_likeness likeness; /* zeros until the resolver needs it */
     struct gt_graph_launch *graph;
-    struct gt_turn *turn; /* see inferred_spans.h; may be NULL */
+    struct gt_saved_work *saved; /* NULL except in a saved part */
+    struct gt_turn *turn;        /* see inferred_spans.h; may be NULL */
     /* The untimed operations queued between this work and the next pending work, or NULL. */
     struct gt_untimed_run *followers;
     struct gt_op *ops; /* points to `single` until there is a second operation */
