@@ -437,6 +437,10 @@ const struct gt_file_state *gt_reader_state(const struct gt_reader *reader) {
     return &reader->state;
 }
 
+const struct gt_file_state *gt_reader_state_at_open(const struct gt_reader *reader) {
+    return &reader->state_at_open;
+}
+
 void gt_reader_close(struct gt_reader *reader) {
     gt_read_ahead_stop(reader->read_ahead);
     if (reader->fd >= 0) {

@@ -48,6 +48,9 @@ bool gt_reader_hold_frames(struct gt_reader *reader);
 uint64_t gt_reader_alive_ns(const struct gt_reader *reader);
 
 const struct gt_file_state *gt_reader_state(const struct gt_reader *reader);
+
+/* Returns what was known before any record was read. */
+const struct gt_file_state *gt_reader_state_at_open(const struct gt_reader *reader);
 void gt_reader_close(struct gt_reader *reader);
 
 #endif

@@ -197,18 +197,19 @@ static int rename_draft(int fd, const char *path) {
     return cause;
 }
 
-bool gt_outfile_commit(struct gt_outfile *out, struct gt_error *error) {
-    int fd = fileno(out->file);
-    int cause = 0;
+bool gt_outfile_flush(struct gt_outfile *out, struct gt_error *error) {
     /* If an earlier write failed, errno still holds the cause, unless this flush fails too and
      * replaces it. Some file systems report a failure only when a descriptor is closed. */
-    if (fflush(out->file) != 0 || ferror(out->file) || close(dup(fd)) != 0) {
-        cause = errno ? errno : EIO;
-    } else if (!link_to(fd, out->path)) {
-        cause = rename_draft(fd, out->path);
-    }
+    return (fflush(out->file) == 0 && !ferror(out->file) && close(dup(fileno(out->file))) == 0) ||
+           fail(out->path, errno ? errno : EIO, error);
+}
+
+bool gt_outfile_commit(struct gt_outfile *out, struct gt_error *error) {
+    int fd = fileno(out->file);
+    bool ok = gt_outfile_flush(out, error);
+    int cause = ok && !link_to(fd, out->path) ? rename_draft(fd, out->path) : 0;
     fclose(out->file);
-    return !cause || fail(out->path, cause, error);
+    return ok && (!cause || fail(out->path, cause, error));
 }
 
 void gt_outfile_discard(struct gt_outfile *out) {

@@ -28,6 +28,9 @@ bool gt_outfile_open(struct gt_outfile *out, const char *path, struct gt_error *
 /* Does the same for a trace, without the checks of its name. */
 bool gt_outfile_open_trace(struct gt_outfile *out, const char *path, struct gt_error *error);
 
+/* Fails if a write has failed, so that a command can find that out before it commits any file. */
+bool gt_outfile_flush(struct gt_outfile *out, struct gt_error *error);
+
 /* Gives the file its name and closes it. On failure, an earlier file of that name stays. */
 bool gt_outfile_commit(struct gt_outfile *out, struct gt_error *error);
 
