@@ -21,9 +21,19 @@ enum {
 };
 
 static const struct gt_command *const commands[] = {
-    &gt_record_command,  &gt_profile_command, &gt_stats_command,     &gt_analyze_command,
-    &gt_inspect_command, &gt_metrics_command, &gt_diff_command,      &gt_export_command,
-    &gt_dump_command,    &gt_nvprof_command,  &gt_rocprofv3_command, NULL,
+    &gt_record_command,
+    &gt_profile_command,
+    &gt_stats_command,
+    &gt_analyze_command,
+    &gt_inspect_command,
+    &gt_metrics_command,
+    &gt_diff_command,
+    &gt_export_command,
+    &gt_control_command,
+    &gt_dump_command,
+    &gt_nvprof_command,
+    &gt_rocprofv3_command,
+    NULL,
 };
 
 static void print_help(FILE *file) {

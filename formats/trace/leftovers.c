@@ -15,6 +15,7 @@
 
 #include "formats/trace/buffer.h"
 #include "formats/trace/buffer_file.h"
+#include "formats/trace/control_file.h"
 #include "formats/trace/scan.h"
 #include "formats/util/fd_path.h"
 #include "formats/util/read_at.h"
@@ -279,6 +280,14 @@ static void sweep_draft(const char *path) {
     }
 }
 
+/* Its command and its process were both killed, if it is a minute old. */
+static void sweep_control_file(const char *path) {
+    struct stat file;
+    if (lstat(path, &file) == 0 && file.st_uid == geteuid() && time(NULL) - file.st_mtime > 60) {
+        unlink(path);
+    }
+}
+
 static void sweep(const char *path) {
     struct leftover *leftover = malloc(sizeof *leftover);
     DIR *directory = leftover ? opendir(path) : NULL;
@@ -286,6 +295,7 @@ static void sweep(const char *path) {
         char hidden[64];
         char temporary[64];
         char draft[64];
+        char control[64];
         const char *name = entry->d_name;
         const char *prefix = *name == '.' ? ".gtrace." : "gtrace-";
         if (strncmp(name, prefix, strlen(prefix)) != 0 ||
@@ -296,10 +306,13 @@ static void sweep(const char *path) {
         snprintf(hidden, sizeof hidden, GT_BUFFER_FILE_HIDDEN, id);
         snprintf(temporary, sizeof temporary, GT_BUFFER_FILE_TEMPORARY, id);
         snprintf(draft, sizeof draft, GT_TRACE_DRAFT, id);
+        snprintf(control, sizeof control, GT_CONTROL_FILE, id);
         if (strcmp(name, hidden) == 0 || strcmp(name, temporary) == 0) {
             sweep_buffer_file(leftover);
         } else if (strcmp(name, draft) == 0) {
             sweep_draft(leftover->path);
+        } else if (strcmp(name, control) == 0) {
+            sweep_control_file(leftover->path);
         }
     }
     if (directory) {

@@ -29,6 +29,8 @@ enum variable {
     CAPTURE_RANGE_END,
     NVTX_CAPTURE,
     TRACE_FORK,
+    PAUSED,
+    RESUME_FILE,
     METRICS,
     SECTIONS,
     KERNEL,
@@ -62,6 +64,8 @@ static const char *const names[VARIABLES] = {
     GT_ENV_CAPTURE_RANGE_END,
     GT_ENV_NVTX_CAPTURE,
     GT_ENV_TRACE_FORK,
+    GT_ENV_PAUSED,
+    GT_ENV_RESUME_FILE,
     GT_ENV_METRICS,
     GT_ENV_SECTIONS,
     GT_ENV_KERNEL,
@@ -123,7 +127,10 @@ static void read_early_settings(void) {
     }
     note_if_invalid(TRACE_FORK, gt_parse_switch(values[TRACE_FORK], &gt_config.traces_forks),
                     "on or off");
-    gt_config.tracks_python = tracks_python(values[BACKTRACE], values[PYTHON_BACKTRACE]);
+    note_if_invalid(PAUSED, gt_parse_switch(values[PAUSED], &gt_config.starts_paused), "on or off");
+    gt_config.resume_file = values[RESUME_FILE];
+    gt_config.tracks_python = gt_config.follows_torch =
+        tracks_python(values[BACKTRACE], values[PYTHON_BACKTRACE]);
     gt_config.annotates = !*values[TRACE] || gt_lists_annotation_api(values[TRACE]);
     gt_config.filters_domains = *values[INCLUDED_DOMAINS] || *values[EXCLUDED_DOMAINS];
     gt_config.included_domains = values[INCLUDED_DOMAINS];
@@ -201,9 +208,9 @@ static uint64_t read_max_size(void) {
 }
 
 static void read_timing(void) {
-    gt_config.mode = GT_MODE_EVENTS;
+    gt_config.started_mode = GT_MODE_EVENTS;
     gt_config.times_nodes = false;
-    if (*value_of(TIMING) && !gt_parse_timing(value_of(TIMING), &gt_config.mode)) {
+    if (*value_of(TIMING) && !gt_parse_timing(value_of(TIMING), &gt_config.started_mode)) {
         gt_log("%s=%s is not " GT_TIMING_WORDS "; using events", names[TIMING], value_of(TIMING));
     }
     if (*value_of(GRAPH_TRACE) &&
@@ -211,21 +218,24 @@ static void read_timing(void) {
         gt_log("%s=%s is neither graph nor node; using graph", names[GRAPH_TRACE],
                value_of(GRAPH_TRACE));
     }
-    gt_config.times_nodes &= gt_config.mode != GT_MODE_OFF;
+    gt_config.times_nodes &= gt_config.started_mode != GT_MODE_OFF;
+    gt_config.mode = gt_config.started_mode;
 }
 
 static void read_backtrace(void) {
-    gt_config.backtrace = GT_BACKTRACE_AUTO;
-    if (*value_of(BACKTRACE) && !gt_parse_backtrace(value_of(BACKTRACE), &gt_config.backtrace)) {
+    enum gt_backtrace backtrace = GT_BACKTRACE_AUTO;
+    if (*value_of(BACKTRACE) && !gt_parse_backtrace(value_of(BACKTRACE), &backtrace)) {
         gt_log("%s=%s is not " GT_BACKTRACE_WORDS "; using auto", names[BACKTRACE],
                value_of(BACKTRACE));
     }
+    gt_config.backtrace = backtrace;
+    gt_config.wants_python = true;
     const char *python = value_of(PYTHON_BACKTRACE);
-    if (*python && !gt_parse_python_backtrace(python, &(bool){false})) {
+    if (*python && !gt_parse_python_backtrace(python, &gt_config.wants_python)) {
         gt_log("%s=%s is not " GT_PYTHON_BACKTRACE_WORDS "; using cuda", names[PYTHON_BACKTRACE],
                python);
     }
-    gt_config.tracks_python = tracks_python(value_of(BACKTRACE), python);
+    gt_config.tracks_python = gt_config.follows_torch = tracks_python(value_of(BACKTRACE), python);
 }
 
 static const char *copy_of(enum variable variable) {

@@ -29,17 +29,24 @@ struct gt_config {
     bool filters_domains;             /* one of the next two lists is not "" */
     const char *included_domains, *excluded_domains;
     bool traces_forks; /* --trace-fork-before-exec */
-    /* Follow Python and PyTorch: their stacks, operators and tensors. It is false with
+    bool starts_paused;
+    const char *resume_file;
+    /* Follow PyTorch's operators, backward passes and tensors. It is false with
      * --python-backtrace=none or --backtrace=none. gt_config_read sets it again. */
-    _Atomic bool tracks_python;
+    _Atomic bool follows_torch;
+
+    /* `gtrace control` may change these three at any time, even during a call. */
+    _Atomic bool tracks_python; /* give calls their origins; at first it is `follows_torch` */
+    _Atomic enum gt_timing_mode mode;
+    _Atomic enum gt_backtrace backtrace;
 
     /* gt_config_read sets these fields when the trace begins. */
     char output[PATH_MAX];
     char host[HOST_NAME_MAX + 1];
-    enum gt_timing_mode mode;
-    enum gt_backtrace backtrace;
-    bool times_nodes; /* time each node of a graph */
-    bool force;       /* replace the trace of an earlier run */
+    enum gt_timing_mode started_mode; /* the first `mode`, which contexts are prepared for */
+    bool wants_python;                /* false only with --python-backtrace=none */
+    bool times_nodes;                 /* time each node of a graph */
+    bool force;                       /* replace the trace of an earlier run */
     /* Do not print the trace's name at exit. This is also set on ranks above 0, and under `gtrace
      * record`, which prints the names itself. */
     bool quiet;

@@ -57,6 +57,10 @@ int gt_safe_file_adopt(struct gt_safe_file *file, int fd) {
     return 0;
 }
 
+bool gt_safe_file_is_open(const struct gt_safe_file *file) {
+    return file->open && descriptor_is_ours(file, file->fd);
+}
+
 bool gt_safe_file_is_in_place(const struct gt_safe_file *file) {
     struct stat found;
     return lstat(file->path, &found) == 0 && is_ours(file, &found);
@@ -64,8 +68,8 @@ bool gt_safe_file_is_in_place(const struct gt_safe_file *file) {
 
 bool gt_safe_file_follow_rename(struct gt_safe_file *file) {
     char path[PATH_MAX];
-    bool moved = !gt_safe_file_is_in_place(file) && file->open &&
-                 descriptor_is_ours(file, file->fd) && gt_fd_path(file->fd, path);
+    bool moved =
+        !gt_safe_file_is_in_place(file) && gt_safe_file_is_open(file) && gt_fd_path(file->fd, path);
     if (moved) {
         memcpy(file->path, path, strlen(path) + 1);
     }
@@ -170,7 +174,7 @@ int gt_safe_file_deallocate(struct gt_safe_file *file, uint64_t offset, uint64_t
 }
 
 void gt_safe_file_close(struct gt_safe_file *file) {
-    if (file->open && descriptor_is_ours(file, file->fd)) {
+    if (gt_safe_file_is_open(file)) {
         close(file->fd);
     }
     file->open = false;

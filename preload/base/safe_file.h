@@ -27,6 +27,9 @@ int gt_safe_file_adopt(struct gt_safe_file *file, int fd);
 /* Checks that `file->fd` still refers to this file, and reopens the path if it does not. */
 int gt_safe_file_verify(struct gt_safe_file *file);
 
+/* Returns whether `file->fd` still refers to this file. */
+bool gt_safe_file_is_open(const struct gt_safe_file *file);
+
 /* Returns whether `file->path` still names this file. */
 bool gt_safe_file_is_in_place(const struct gt_safe_file *file);
 

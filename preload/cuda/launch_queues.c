@@ -29,12 +29,13 @@ static const char *doubled(const char *value) {
                                           : NULL;
 }
 
+/* Sampling needs no room itself, but `gtrace control` may turn full timing on later. */
 static bool is_wanted(void) {
     int version = 0;
     /* On Jetson boards, longer queues are known to hang the driver. */
-    return gt_config.mode != GT_MODE_OFF && gt_config.mode != GT_MODE_SAMPLED &&
-           gt_cu.version(&version) == CUDA_SUCCESS && version >= FIRST_DRIVER &&
-           access("/etc/nv_tegra_release", F_OK) != 0 && access("/dev/nvmap", F_OK) != 0;
+    return gt_config.started_mode != GT_MODE_OFF && gt_cu.version(&version) == CUDA_SUCCESS &&
+           version >= FIRST_DRIVER && access("/etc/nv_tegra_release", F_OK) != 0 &&
+           access("/dev/nvmap", F_OK) != 0;
 }
 
 /* setenv may free the array that another thread's getenv is reading. So this makes a new array,

@@ -72,7 +72,7 @@ static int create_queue(struct gt_entry *entry, struct gt_route route, const voi
                         QUEUE_PARAMS) {
     int (*real)(QUEUE_PARAMS) = gt_hook_begin_passthrough(entry, route);
     bool is_for_hip = gt_reentry_depth > 1 || is_in_hip(caller);
-    bool needs_room = is_for_hip && gt_config.mode != GT_MODE_OFF;
+    bool needs_room = is_for_hip && gt_config.started_mode != GT_MODE_OFF;
     int status = !real        ? HSA_STATUS_ERROR
                  : needs_room ? create_with_room(real, QUEUE_ARGS)
                               : real(QUEUE_ARGS);

@@ -90,7 +90,7 @@ struct gt_stream *gt_hook_prepare(struct gt_hook_call *c, void *stream, uint64_t
 }
 
 static enum gt_timing_status choose_timing(struct gt_hook_call *c, struct gt_stream *stream) {
-    if (gt_config.mode == GT_MODE_SAMPLED) {
+    if (GT_LOAD_RELAXED(gt_config.mode) == GT_MODE_SAMPLED) {
         c->request.key = gt_hash_mix(c->request.key, c->entry->kind);
     }
     return gt_timer_choose(stream, &c->record, &c->request);

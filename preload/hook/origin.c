@@ -36,7 +36,8 @@ GT_COLD void gt_origin_add(struct gt_call_record *call) {
 /* It is not inlined, so that a program without Python does not pay for its registers. */
 __attribute__((noinline)) GT_HOT static void
 announce_with_origin(struct gt_call_record *call, enum gt_call_kind kind, uint64_t function) {
-    bool is_wanted = !(KINDS_WITHOUT_ORIGIN >> kind & 1) || gt_config.backtrace == GT_BACKTRACE_ALL;
+    bool is_wanted = !(KINDS_WITHOUT_ORIGIN >> kind & 1) ||
+                     GT_LOAD_RELAXED(gt_config.backtrace) == GT_BACKTRACE_ALL;
     /* Outside the recording window only allocations are kept, for the next window. The origin is
      * taken before the call's start time, so that it does not count as the call's. */
     bool is_kept = GT_LOAD_RELAXED(gt_window.open_until_ns) || kind == GT_CALL_ALLOC;

@@ -40,5 +40,5 @@ static bool is_launch_sampled(struct gt_thread *thread, uint64_t now_ns) {
 bool gt_stack_policy_wants(const struct gt_call_record *call, enum gt_call_kind kind) {
     bool is_launch = kind == GT_CALL_LAUNCH || kind == GT_CALL_GRAPH;
     return (is_launch && is_launch_sampled(call->thread, call->start_ns)) ||
-           (STACK_KINDS >> kind & 1) || gt_config.backtrace == GT_BACKTRACE_ALL;
+           (STACK_KINDS >> kind & 1) || GT_LOAD_RELAXED(gt_config.backtrace) == GT_BACKTRACE_ALL;
 }

@@ -11,6 +11,7 @@
 #include "preload/base/os.h"
 #include "preload/base/run_id.h"
 #include "preload/output/buffer_map.h"
+#include "preload/output/control_channel.h"
 #include "preload/output/disk_space.h"
 #include "preload/output/frame_space.h"
 #include "preload/output/trace_name.h"
@@ -290,6 +291,8 @@ void gt_trace_file_put_status(const struct gt_status *status) {
     if (gt_safe_file_write_header(&trace.file, header, 0, GT_STATUS_OFFSET) == 0) {
         gt_buffer_map_set_status(status);
     }
+    /* Only now is the trace's time recent enough to judge the control file's age by. */
+    gt_control_channel_look(&trace.file, trace.header.file.trace);
 }
 
 bool gt_trace_file_close(bool drained) {
@@ -300,6 +303,7 @@ bool gt_trace_file_close(bool drained) {
         return false;
     }
     gt_safe_file_follow_rename(&trace.file);
+    gt_control_channel_close(&trace.file, trace.header.file.trace);
     trace.linked &= !drained;
     if (drained && write_third_header() == 0) {
         gt_buffer_map_remove();
@@ -309,6 +313,7 @@ bool gt_trace_file_close(bool drained) {
 
 void gt_trace_file_reset_after_fork(void) {
     gt_buffer_map_reset_after_fork();
+    gt_control_channel_reset_after_fork();
     gt_safe_file_close(&trace.file);
     memset(&trace, 0, sizeof trace);
 }

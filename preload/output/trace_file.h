@@ -43,6 +43,8 @@ bool gt_trace_file_may_drop(void);
 
 /* Writes a chunk header and its data frame. Returns false if that failed. */
 bool gt_trace_file_put_frame(struct gt_text chunk, uint64_t segment);
+
+/* Also looks for a control file beside the trace. */
 void gt_trace_file_put_status(const struct gt_status *status);
 
 /* Call it at exit. If the buffers were `drained`, it removes the buffer file. Returns whether there

@@ -15,6 +15,7 @@
 #include "preload/output/trace_file.h"
 #include "preload/output/trace_name.h"
 #include "preload/output/writer.h"
+#include "preload/process/live_settings.h"
 #include "preload/python/stacks.h"
 #include "preload/record/names.h"
 #include "preload/record/pending_allocations.h"
@@ -209,6 +210,7 @@ static bool begin_trace(void) {
     }
     define_process();
     gt_window_go_live();
+    gt_live_settings_start();
     recording_pid = getpid();
     return true;
 }

@@ -5,7 +5,33 @@
 #include "formats/trace/allocations.h"
 #include "preload/record/pending_records.h"
 
-static struct gt_idmap pending; /* guarded by gt_recording_lock */
+enum {
+    MOST_HELD = 1 << 16
+};
+
+struct held {
+    struct held *next;
+    struct gt_record record;
+};
+
+/* gt_recording_lock guards these. */
+static struct gt_idmap pending;
+/* Once the window is over, the ends of recorded allocations wait here, in case `gtrace control`
+ * opens it again. */
+static struct {
+    struct held *first, *last;
+    size_t count;
+} held;
+
+static bool hold(const struct gt_record *record) {
+    struct held *entry = gt_window.is_over && held.count < MOST_HELD ? malloc(sizeof *entry) : NULL;
+    if (entry) {
+        *entry = (struct held){NULL, *record};
+        *(held.count++ ? &held.last->next : &held.first) = entry;
+        held.last = entry;
+    }
+    return entry;
+}
 
 static bool concerns_memory(const struct gt_record *record) {
     return record->type == GT_REC_ALLOC || record->type == GT_REC_FREE ||
@@ -31,7 +57,7 @@ static bool track(const struct gt_record *record, uint64_t start_ns, uint64_t en
 
 void gt_pending_allocations_add(const struct gt_record *records, size_t count, uint64_t start_ns,
                                 uint64_t end_ns) {
-    for (size_t i = 0; i < count && !gt_window.is_over; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (!concerns_memory(&records[i])) {
             continue;
         }
@@ -41,7 +67,7 @@ void gt_pending_allocations_add(const struct gt_record *records, size_t count, u
             record.alloc.origin = records[0].call.origin;
         }
         gt_recording_lock();
-        if (track(&record, start_ns, end_ns)) {
+        if (track(&record, start_ns, end_ns) && !hold(&record)) {
             gt_pending_records_put(&record, end_ns);
         }
         gt_recording_unlock();
@@ -49,6 +75,11 @@ void gt_pending_allocations_add(const struct gt_record *records, size_t count, u
 }
 
 void gt_pending_allocations_flush(uint64_t order_ns) {
+    for (struct held *entry; (entry = held.first); held.count--) {
+        held.first = entry->next;
+        gt_pending_records_put(&entry->record, order_ns);
+        free(entry);
+    }
     for (size_t i = 0; i < pending.capacity; i++) {
         const struct gt_allocation *allocation = pending.slots[i].value;
         if (allocation) {
@@ -61,4 +92,6 @@ void gt_pending_allocations_flush(uint64_t order_ns) {
 
 void gt_pending_allocations_reset_after_fork(void) {
     pending = (struct gt_idmap){0};
+    held.first = NULL;
+    held.count = 0;
 }

@@ -28,7 +28,7 @@ extern struct gt_window {
     _Alignas(GT_CACHE_LINE_BYTES) _Atomic uint64_t open_until_ns;
     _Atomic uint64_t due_ns;    /* when it is next due to open or close, or GT_NEVER */
     _Atomic uint64_t opened_ns; /* when it last opened; 0 if it has not, or is always open */
-    _Atomic bool is_over;       /* it has closed for good */
+    _Atomic bool is_over;       /* only `gtrace control` can open it again */
 } gt_window;
 
 /* Call it in the child of a fork. Returns whether a thread held the lock at the fork, in which case

@@ -1,5 +1,6 @@
 /* The recording window: the part of the run in which calls and annotations are recorded. It is the
- * whole run, unless the user asked for a delay, a duration or a capture range.
+ * whole run, unless the user asked for a delay, a duration or a capture range, which make up its
+ * *schedule*, or has paused it.
  *
  * No timer opens or closes the window. Instead, the first call or annotation after the due time
  * does so, and records the change with that due time. The result is the same, because no call or
@@ -17,6 +18,14 @@ void gt_window_prepare(void);
  * take gt_recording_lock and every annotating thread's spinlock, so the caller must hold none of
  * them. */
 bool gt_window_poll(uint64_t now_ns);
+
+/* Returns whether the user asked for a delay, a duration or a capture range. */
+bool gt_window_has_schedule(void);
+
+/* Opens or closes the window now, or leaves that to the schedule, which runs on in any case. With
+ * `restarts_schedule`, the delay ends, and the duration and the capture ranges count from now. It
+ * locks as gt_window_poll does, and may wait for the writer. */
+void gt_window_switch(enum gt_recording recording, bool restarts_schedule);
 
 /* Returns whether this push or start has the name and domain that begin a capture range. */
 bool gt_window_awaits(const struct gt_annotation *annotation);

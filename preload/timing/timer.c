@@ -40,14 +40,15 @@ enum gt_timing_status gt_timer_choose(struct gt_stream *stream, const struct gt_
     if (call->muted) {
         return GT_UNTIMED_OFF;
     }
-    if (gt_config.mode == GT_MODE_SAMPLED) {
+    enum gt_timing_mode mode = GT_LOAD_RELAXED(gt_config.mode);
+    if (mode == GT_MODE_SAMPLED) {
         if (gt_sampler_wants(&timing->sampler, gt_sampler_key(request), call->start_ns) ||
             request->loads_kernel || request->is_always_timed) {
             return GT_TIMED;
         }
         return GT_UNTIMED_UNSAMPLED;
     }
-    return GT_TIMED;
+    return mode == GT_MODE_OFF ? GT_UNTIMED_OFF : GT_TIMED;
 }
 
 /* Not inlined, so that the path of an untimed launch stays short. */

@@ -86,7 +86,7 @@ uintptr_t gt_torch_add_backward(struct gt_rec_origin *origin) {
 }
 
 static bool is_following(void) {
-    return gt_phase == GT_PHASE_RECORDING && gt_config.tracks_python && !gt_reentry_depth;
+    return gt_phase == GT_PHASE_RECORDING && gt_config.follows_torch && !gt_reentry_depth;
 }
 
 /* With create_graph=True, a running node makes others. Unless its own Python code does that, they

@@ -21,7 +21,7 @@ static struct gt_torch_hook *const HOOKS[] = {
 /* The libraries are libc10, libtorch, and others whose names begin with these. A plugin that an
  * early constructor opens may come before the settings have been read. */
 bool gt_torch_needs_hooks(const struct dl_phdr_info *object) {
-    return (gt_config.tracks_python || !gt_config.loaded_unix_ns) &&
+    return (gt_config.follows_torch || !gt_config.loaded_unix_ns) &&
            (gt_loader_names_library(object, "libc10") ||
             gt_loader_names_library(object, "libtorch"));
 }

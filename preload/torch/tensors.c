@@ -31,7 +31,7 @@ static struct gt_tensor_pool *pool_of(uint64_t device) {
     int8_t type = (int8_t)device;
     int8_t ordinal = (int8_t)(device >> 8);
     bool is_tracked = (type == DEVICE_CUDA || type == DEVICE_HIP) && ordinal >= 0 &&
-                      gt_phase == GT_PHASE_RECORDING && GT_LOAD_RELAXED(gt_config.tracks_python);
+                      gt_phase == GT_PHASE_RECORDING && GT_LOAD_RELAXED(gt_config.follows_torch);
     return is_tracked ? gt_tensor_pool_of(ordinal) : NULL;
 }
 

@@ -4,6 +4,7 @@ import re
 import shutil
 import unittest
 
+import controlling
 import harness
 import interface
 import tracing
@@ -62,7 +63,19 @@ class Manual(harness.TestCase):
 
     def test_recording_and_reading(self):
         self.type_each([line for line in examples()
-                        if not re.match("gtrace (metrics|inspect)", line)])
+                        if not re.match("gtrace (metrics|inspect|control)", line)])
+
+    def test_control_of_a_running_job(self):
+        (self.directory / "traces").mkdir()
+        controlling.Job(self, self.directory / "traces/rank0.gtrace", "steps=1 wait",
+                        {"GTRACE_TIMING": "sampled"})
+        lines = [line for line in examples() if line.startswith("gtrace control")]
+        self.assertTrue(lines)
+        for line in lines:
+            with self.subTest(line):
+                result = harness.run(["bash", "-c", f"{line} --timeout={harness.TIMEOUT_S}"],
+                                     cwd=self.directory, env={"PATH": f"{BUILD}:/usr/bin:/bin"})
+                self.assertIn("traces/rank0.gtrace", result.stdout)
 
     @unittest.skipUnless(FAKE_CUPTI.exists(), "no CUPTI")
     def test_counters(self):

@@ -51,7 +51,7 @@ static bool wants_shadow(struct gt_hook_call *c, struct gt_cu_exec *exec, CUstre
     if (exec->shadow && (c->entry->api->may_hide_captures || !gt_timing_stamps(exec->context))) {
         gt_cu_exec_give_up_shadow(exec);
     }
-    if (!exec->shadow || c->record.muted ||
+    if (!exec->shadow || c->record.muted || gt_config.mode == GT_MODE_OFF ||
         !gt_cu_schedule_is_due(&exec->schedule, gt_cu_exec_is_new(exec))) {
         return false;
     }

@@ -75,6 +75,10 @@ void gt_cu_schedule_count(struct gt_cu_schedule *schedule, size_t timed_marks) {
     uint64_t period = gt_config.mode == GT_MODE_SAMPLED ? SAMPLED_MODE_PERIOD : PERIOD;
     uint64_t launches = ++schedule->launches;
     if (!timed_marks) {
+        /* So long a gap was chosen before `gtrace control` changed the mode. */
+        if (schedule->next_timed > launches + period + period / 2) {
+            schedule->next_timed = launches + schedule->next_timed % period;
+        }
         return;
     }
     if (launches <= schedule->next_timed) {

@@ -108,7 +108,7 @@ static struct gt_mark_choice for_kernel(struct gt_timed_work *work,
                             GT_LOAD_RELAXED(context->sharing_score) >= GT_SHARED_GPU_SCORE;
     if (may_wait_for_gpu || is_overlapped || neighbours.share_queues ||
         gt_context_timing(stream->context)->queue_count == 1 ||
-        (gt_config.mode == GT_MODE_STAMPS && gt_overlap_stream_is_busy(stream))) {
+        (GT_LOAD_RELAXED(gt_config.mode) == GT_MODE_STAMPS && gt_overlap_stream_is_busy(stream))) {
         return (struct gt_mark_choice){.start = GT_STAMP,
                                        .end = GT_STAMP,
                                        .wants_start = may_wait_for_gpu && !request->is_dependent};
@@ -148,7 +148,8 @@ struct gt_mark_choice gt_choose_marks(struct gt_timed_work *work,
     if (request->ends_with_last_node) {
         return (struct gt_mark_choice){.end = GT_LAST_NODE};
     }
-    if (gt_config.mode == GT_MODE_ALL || gt_config.mode == GT_MODE_PRECISE) {
+    enum gt_timing_mode mode = GT_LOAD_RELAXED(gt_config.mode);
+    if (mode == GT_MODE_ALL || mode == GT_MODE_PRECISE) {
         return events_only;
     }
     bool is_plain_launch = request->kernel && !request->flags;
@@ -160,7 +161,6 @@ struct gt_mark_choice gt_choose_marks(struct gt_timed_work *work,
         return events_only;
     }
     /* With --timing=sampled only the samples come here, so what came just before is not known. */
-    return gt_config.mode == GT_MODE_SAMPLED
-               ? for_kernel(work, request, NULL, false, now_ns)
-               : for_kernel(work, request, previous_kernel, is_cold, now_ns);
+    return mode == GT_MODE_SAMPLED ? for_kernel(work, request, NULL, false, now_ns)
+                                   : for_kernel(work, request, previous_kernel, is_cold, now_ns);
 }

@@ -1,6 +1,7 @@
 #include "preload/timing/events/event_timer.h"
 
 #include "formats/trace/record.h"
+#include "preload/base/config.h"
 #include "preload/timing/events/choice.h"
 #include "preload/timing/events/late_end.h"
 #include "preload/timing/events/marks.h"
@@ -124,7 +125,8 @@ static void mark_start(struct gt_event_timer *timer, struct gt_timed_work *work,
         return;
     }
     bool starts_in_call = work->flags & GT_WORK_STARTS_IN_CALL;
-    bool is_gated = gt_event_context(stream->context)->uses_gates && !request->loads_kernel &&
+    bool is_gated = gt_event_context(stream->context)->uses_gates &&
+                    GT_LOAD_RELAXED(gt_config.mode) == GT_MODE_PRECISE && !request->loads_kernel &&
                     !starts_in_call && !is_backed_up(stream);
     /* Unmarked work or a wait leaves room in the queue for the start mark after it. */
     bool has_room =

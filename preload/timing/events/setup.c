@@ -56,7 +56,7 @@ static enum gt_timing_status start_timing(struct gt_context_timing *context, voi
     struct gt_event_context *events = context->events;
     struct gt_device *device = context->context.device;
     int saved;
-    if (gt_config.mode == GT_MODE_OFF) {
+    if (gt_config.started_mode == GT_MODE_OFF) {
         return GT_UNTIMED_OFF;
     }
     if (!gt_poller_start()) {
@@ -66,7 +66,7 @@ static enum gt_timing_status start_timing(struct gt_context_timing *context, voi
         return GT_UNTIMED_REFUSED;
     }
     bool has_anchors = gt_anchors_open(&events->anchors, events->ops);
-    if (has_anchors && gt_config.mode == GT_MODE_PRECISE) {
+    if (has_anchors && gt_config.started_mode == GT_MODE_PRECISE) {
         prepare_gates(events);
     }
     /* Loading the stamps' kernels waits for all work in the context, and a green context shares

@@ -38,7 +38,7 @@ static inline struct gt_stream *new_stream(enum gt_stream_kind kind) {
 
 static inline void start_timing(enum gt_timing_mode mode) {
     static struct gt_device device = {.vendor = GT_VENDOR_CUDA};
-    gt_config.mode = mode;
+    gt_config.mode = gt_config.started_mode = mode;
     os.clock_read_ns = CLOCK_READ_NS;
     context = gt_timing_adopt_context(&gpu, GT_CONTEXT_PRIMARY, &device, &fake_ops, false);
     assert_non_null(context);

@@ -1,0 +1,227 @@
+/* A job for `gtrace control`. It carries out its arguments in order:
+ *   steps=N     N steps of a loop, each with a copy, three kernels, a wait and some host work
+ *   graphs=N    N launches of a graph of two kernels, each with a wait
+ *   chains=N    N chains of four dependent launches, each with a wait
+ *   burst=N     N kernels behind a wait for another stream, queued far ahead of the GPU
+ *   slow=N      from now on, the kernel spin_long takes N times as long
+ *   alloc=N     allocates N bytes; free frees the latest allocation
+ *   sleep=MS
+ *   range=1|0   calls cuProfilerStart or cuProfilerStop
+ *   wait        prints "waiting", and waits for a line or the end of its input
+ *   crowd       launches from several threads until a line comes, and prints how often
+ *   fork        forks a child, which exits at once
+ *   control=A,B runs `gtrace control A B .` on the virtual clock; $GTRACE_TEST_TOOL is the tool */
+#include <glob.h>
+#include <poll.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "tests/e2e/programs/scenario.h"
+
+enum {
+    COPY_BYTES = 1 << 16,
+    CROWD = 3,
+    WRITER_TICK_US = 40000,
+};
+
+CUresult cuProfilerStart(void);
+CUresult cuProfilerStop(void);
+
+static CUcontext context;
+static CUstream stream;
+static CUfunction short_kernel, long_kernel, last_kernel;
+static CUdeviceptr buffer, allocations[8];
+static size_t allocation_count;
+static void *pinned;
+static uint64_t slowdown = 1;
+static atomic_bool is_dismissed;
+static atomic_long crowd_launches;
+
+static void start(void) {
+    if (!context) {
+        context = use_device(0);
+        stream = new_stream(CU_STREAM_NON_BLOCKING);
+        short_kernel = load_kernel("spin_short");
+        long_kernel = load_kernel("spin_long");
+        last_kernel = load_kernel("spin_last");
+        CHECK(cuMemAlloc(&buffer, COPY_BYTES));
+        CHECK(cuMemAllocHost(&pinned, COPY_BYTES));
+    }
+}
+
+static void step(void) {
+    CHECK(cuMemcpyHtoDAsync(buffer, pinned, COPY_BYTES, stream));
+    spin(short_kernel, stream, 50000);
+    spin(long_kernel, stream, 600000 * slowdown);
+    spin(last_kernel, stream, 100000);
+    CHECK(cuStreamSynchronize(stream));
+    usleep(200);
+}
+
+static void graph_step(void) {
+    static CUgraphExec exec;
+    if (!exec) {
+        CUgraph graph;
+        CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        spin(short_kernel, stream, 50000);
+        spin(long_kernel, stream, 600000);
+        CHECK(cuStreamEndCapture(stream, &graph));
+        CHECK(cuGraphInstantiate(&exec, graph, 0));
+    }
+    CHECK(cuGraphLaunch(exec, stream));
+    CHECK(cuStreamSynchronize(stream));
+}
+
+static void chain(void) {
+    CUlaunchAttribute dependent = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                   .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {1, 1, 1, 32, 1, 1, 0, stream, &dependent, 1};
+    uint64_t duration_ns = 100000;
+    for (int i = 0; i < 4; i++) {
+        CHECK(cuLaunchKernelEx(&config, i % 2 ? long_kernel : short_kernel,
+                               (void *[]){&duration_ns}, NULL));
+    }
+    CHECK(cuStreamSynchronize(stream));
+}
+
+static void burst(long kernels) {
+    CUevent event;
+    CHECK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+    spin(long_kernel, NULL, 20000000);
+    CHECK(cuEventRecord(event, NULL));
+    CHECK(cuStreamWaitEvent(stream, event, 0));
+    for (long i = 0; i < kernels; i++) {
+        spin(short_kernel, stream, 50000);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+static void wait_for_line(void) {
+    puts("waiting");
+    fflush(stdout);
+    for (int byte = 0; byte != '\n' && byte != EOF;) {
+        byte = getchar();
+    }
+}
+
+static void *launch_until_dismissed(void *unused) {
+    CHECK(cuCtxSetCurrent(context));
+    CUstream own = new_stream(CU_STREAM_NON_BLOCKING);
+    while (!is_dismissed) {
+        CUdeviceptr memory;
+        CHECK(cuMemAlloc(&memory, 256));
+        for (int i = 0; i < 8; i++, crowd_launches++) {
+            spin(short_kernel, own, 5000);
+        }
+        CHECK(cuMemFree(memory));
+        usleep(500);
+    }
+    return unused;
+}
+
+static void crowd(void) {
+    pthread_t threads[CROWD];
+    for (size_t i = 0; i < CROWD; i++) {
+        threads[i] = start_thread(launch_until_dismissed, NULL);
+    }
+    wait_for_line();
+    is_dismissed = true;
+    for (size_t i = 0; i < CROWD; i++) {
+        join_thread(threads[i]);
+    }
+    CHECK(cuCtxSynchronize());
+    printf("%ld\n", crowd_launches);
+}
+
+static void reap(pid_t child) {
+    int status;
+    GIVES(child, waitpid(child, &status, 0));
+    CHECK(status);
+}
+
+static bool has_request(void) {
+    glob_t found;
+    struct stat file;
+    bool is_there = glob(".gtrace.*.control", 0, NULL, &found) == 0 &&
+                    stat(found.gl_pathv[0], &file) == 0 && file.st_size;
+    globfree(&found);
+    return is_there;
+}
+
+/* poll and waitpid take no virtual time, so the request is always obeyed at the writer's next tick,
+ * however long the command takes. */
+static void control(char *words) {
+    char *arguments[16] = {getenv("GTRACE_TEST_TOOL"), "control", "--timeout=10m", "."};
+    size_t count = 4;
+    pid_t child;
+    REQUIRE(arguments[0]);
+    for (char *word; (word = strsep(&words, ",")) && count + 1 < COUNT(arguments);) {
+        arguments[count++] = word;
+    }
+    CHECK(posix_spawn(&child, arguments[0], NULL, NULL, arguments, (char *[]){NULL}));
+    while (!has_request()) {
+        CHECK(waitpid(child, NULL, WNOHANG));
+        poll(NULL, 0, 1);
+    }
+    usleep(2 * WRITER_TICK_US);
+    reap(child);
+}
+
+static bool repeat(const char *name, long count) {
+    static const struct scenario loops[] = {
+        {"steps", step}, {"graphs", graph_step}, {"chains", chain}};
+    for (size_t i = 0; i < COUNT(loops); i++) {
+        if (strcmp(name, loops[i].name) == 0) {
+            while (count-- > 0) {
+                loops[i].run();
+            }
+            return true;
+        }
+    }
+    return false;
+}
+
+static void carry_out(const char *name, char *value) {
+    long number = value ? strtol(value, NULL, 10) : 0;
+    if (strcmp(name, "wait") == 0) {
+        wait_for_line();
+        return;
+    }
+    start();
+    if (strcmp(name, "burst") == 0) {
+        burst(number);
+    } else if (strcmp(name, "slow") == 0) {
+        slowdown = (uint64_t)number;
+    } else if (strcmp(name, "alloc") == 0) {
+        CHECK(cuMemAlloc(&allocations[allocation_count++], (size_t)number));
+    } else if (strcmp(name, "free") == 0) {
+        CHECK(cuMemFree(allocations[--allocation_count]));
+    } else if (strcmp(name, "sleep") == 0) {
+        usleep((useconds_t)number * 1000);
+    } else if (strcmp(name, "range") == 0) {
+        CHECK(number ? cuProfilerStart() : cuProfilerStop());
+    } else if (strcmp(name, "crowd") == 0) {
+        crowd();
+    } else if (strcmp(name, "fork") == 0) {
+        pid_t child = fork();
+        if (!child) {
+            _exit(0);
+        }
+        reap(child);
+    } else if (strcmp(name, "control") == 0) {
+        control(value);
+    } else {
+        REQUIRE(repeat(name, number));
+    }
+}
+
+int main(int argc, char **argv) {
+    for (int i = 1; i < argc; i++) {
+        char *value = argv[i];
+        const char *name = strsep(&value, "=");
+        carry_out(name, value);
+    }
+    return 0;
+}
