@@ -290,6 +290,15 @@ bool gt_decoder_next(struct gt_decoder *decoder, struct gt_record *record) {
     return true;
 }
 
+bool gt_decoder_has(const struct gt_decoder *decoder, enum gt_record_type type) {
+    for (unsigned i = 0; i < gt_layouts[type].numbers; i++) {
+        if (decoder->types[type].numbers[i].at != decoder->types[type].numbers[i].end) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool gt_decoder_broke(const struct gt_decoder *decoder) {
     return decoder->broke;
 }

@@ -19,6 +19,9 @@ bool gt_decoder_load(struct gt_decoder *decoder, const void *frame, size_t bytes
  * record's texts stay valid until the next gt_decoder_load. */
 bool gt_decoder_next(struct gt_decoder *decoder, struct gt_record *record);
 
+/* Returns whether the loaded data frame has any record of a type. */
+bool gt_decoder_has(const struct gt_decoder *decoder, enum gt_record_type type);
+
 /* Returns whether decoding stopped early because the data frame is damaged: a column had too few
  * values. */
 bool gt_decoder_broke(const struct gt_decoder *decoder);

@@ -370,11 +370,17 @@ struct gt_visitor {
     void (*op)(void *user, const struct gt_op *op);
     void *user;
     void (*range)(void *user, const struct gt_range *range);
+    /* Gets each range when it begins too, as one that `never_ended`. */
+    void (*range_begins)(void *user, const struct gt_range *range);
+    /* Called by gt_model_flush, for the operation that each stream seems to be running. The
+     * operation has no span yet, and is visited later. */
+    void (*running)(void *user, const struct gt_op *op, uint64_t since_ns);
     void (*sync)(void *user, const struct gt_sync *sync);
     void (*memory)(void *user, const struct gt_memory_use *use);
     void (*window)(void *user, bool opened, uint64_t time_ns);
     void (*measurement)(void *user, const struct gt_measurement *measurement);
-    /* Called after the last record, for each GPU with PyTorch's tensors. Needs `wants_places`. */
+    /* Called after the last record and at each snapshot, for each GPU with PyTorch's tensors. Needs
+     * `wants_places`. */
     void (*tensors)(void *user, const struct gt_tensors *tensors);
     /* Gets each collective once: when all its work has been visited, or else at the end of the
      * trace. So they are not in order. See collective.h. */

@@ -27,7 +27,7 @@ struct class {
     struct class *kernel; /* the widest class, which may be this one */
     /* `other` is the latest sample whose site is not that of `latest`. */
     struct sample latest, other;
-    uint64_t samples, site_changes;
+    uint64_t samples, site_changes, guesses;
     /* The work without a stack since the latest sample, and the site that it has by itself. */
     struct gt_work_sum pending;
     const struct gt_site *own_site;
@@ -187,6 +187,23 @@ uint64_t gt_stackless_add_tagged(struct gt_stackless *self, const struct gt_op *
 void gt_stackless_add(struct gt_stackless *self, const struct gt_op *op, const struct gt_site *site,
                       bool counted) {
     gt_stackless_add_tagged(self, op, site, counted, 0);
+}
+
+const struct gt_site *gt_stackless_guess(struct gt_stackless *self, const struct gt_op *op,
+                                         const struct gt_site *site) {
+    if (op->call.place->stack) {
+        gt_stackless_add(self, op, site, false);
+        return site;
+    }
+    struct class *like = class_of(self, op);
+    while (like && !like->samples) {
+        like = like->wider;
+    }
+    if (!like) {
+        return site;
+    }
+    bool lines_take_turns = like->site_changes > 1;
+    return lines_take_turns && like->guesses++ % 2 ? like->other.site : like->latest.site;
 }
 
 /* Places the work that no sample of its class follows. */

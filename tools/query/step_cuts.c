@@ -321,12 +321,12 @@ static void cut_loop(struct cutter *cutter) {
     uint64_t first = beat_at(cutter, cutter->first);
     cutter->first += !cuts->lacks_start && !(traits_at(cutter, beginning) & GT_IS_RANGE) &&
                      first < cutter->from && go_back(cutter, first + 1, 0, 1) > first;
+    cuts->leading = cutter->has_varied_lead ? UINT64_MAX : cutter->leading;
     cut_head(cutter);
     for (uint64_t i = cutter->first + 1; i <= cutter->last; i++) {
         uint64_t limit = beat_at(cutter, i - 1) + 1;
         uint64_t beat = beat_at(cutter, i);
-        uint64_t start = go_back(cutter, beat + 1, limit,
-                                 cutter->has_varied_lead ? UINT64_MAX : cutter->leading);
+        uint64_t start = go_back(cutter, beat + 1, limit, cuts->leading);
         /* The first step may have the beat twice. */
         if (start <= beat || i > cutter->first + 1) {
             add_start(cutter,
@@ -346,6 +346,7 @@ static void cut_at_beats(struct cutter *cutter) {
     }
     cutter->from = beat_at(cutter, cutter->last / 2);
     cutter->cuts->first_symbol = symbol_at(cutter, cutter->from);
+    cutter->cuts->leading = 1;
     uint64_t last = beat_at(cutter, cutter->last);
     cutter->cuts->end = traits_at(cutter, last) & GT_IS_ENCLOSING ? last + 1
                         : cutter->last ? 2 * last - beat_at(cutter, cutter->last - 1)

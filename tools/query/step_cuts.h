@@ -14,6 +14,8 @@ struct gt_step_cuts {
     bool is_first_partial, is_last_partial;
     uint32_t first_symbol; /* the one with which a usual step begins */
     uint32_t first_op;     /* the symbol of its first operation */
+    /* How often `first_symbol` comes in a step up to its beat; UINT64_MAX if that varies. */
+    uint64_t leading;
 };
 
 /* `loop` must have a beat. The caller frees `starts`. */

@@ -40,11 +40,25 @@ void gt_step_events_begin(struct gt_step_events *events, const char *range) {
 
 static struct gt_step_event *add(struct gt_step_events *events, enum gt_step_event_kind kind,
                                  uint64_t start_ns, uint64_t end_ns) {
-    struct gt_step_event *event = gt_sorter_add(events->sorter);
-    event->kind = (uint8_t)kind;
-    event->call_start_ns = start_ns;
-    event->call_end_ns = gt_max(start_ns, end_ns);
+    struct gt_step_event *event =
+        events->room ? events->room(events->user, start_ns) : gt_sorter_add(events->sorter);
+    *event = (struct gt_step_event){
+        .kind = (uint8_t)kind, .call_start_ns = start_ns, .call_end_ns = gt_max(start_ns, end_ns)};
     return event;
+}
+
+void gt_step_events_copy_symbols(struct gt_step_events *events, const struct gt_step_events *from) {
+    for (size_t i = 1; i < from->symbol_count; i++) {
+        const char *range = from->symbols[i]->range;
+        struct gt_symbol *symbol = symbol_of(events, i, SIZE_MAX);
+        *symbol = *from->symbols[i];
+        symbol->range = range ? gt_copy_text(range, strlen(range)) : NULL;
+    }
+}
+
+void gt_step_events_add(struct gt_step_events *events, const struct gt_step_event *event) {
+    *(struct gt_step_event *)gt_sorter_add(events->sorter) = *event;
+    events->launches += event->kind == GT_EVENT_LAUNCH || event->kind == GT_EVENT_COLLECTIVE;
 }
 
 void gt_step_events_add_call(struct gt_step_events *events, const struct gt_call *call) {
@@ -197,27 +211,30 @@ static int by_call(const void *left, const void *right) {
 }
 
 /* Operations were told apart by their whole Python stacks. But a step is the same whichever loop
- * calls it, so only the user's innermost line is kept. Returns each symbol's replacement. */
+ * calls it, so only the user's innermost line is kept. */
+uint64_t gt_symbol_key(const struct gt_symbol *symbol, struct gt_sites *sites) {
+    const struct gt_origin *origin = symbol->op.stream ? symbol->op.call.place->origin : NULL;
+    if (!origin) {
+        return symbol->index;
+    }
+    const struct gt_python_frame *stack = origin->forward ? origin->forward : origin->python;
+    uint64_t key = gt_hash_mix(symbol->work, symbol->traits);
+    key = gt_hash_mix(key, stack ? gt_sites_find_python(sites, stack)->index + 1 : 0);
+    return gt_hash_mix(gt_hash_mix(key, (uintptr_t)origin->torch_operator),
+                       (uintptr_t)origin->node);
+}
+
+/* Returns each symbol's replacement. */
 static uint32_t *merge_symbols(struct gt_step_events *events, struct gt_sites *sites) {
     uint32_t *merged = gt_alloc(events->symbol_count * sizeof *merged);
-    struct gt_idmap by_line = {0};
+    struct gt_idmap by_key = {0};
     for (uint32_t i = 1; i < events->symbol_count; i++) {
-        struct gt_symbol *symbol = events->symbols[i];
-        const struct gt_origin *origin = symbol->range ? NULL : symbol->op.call.place->origin;
-        merged[i] = i;
-        if (origin) {
-            const struct gt_python_frame *stack =
-                origin->forward ? origin->forward : origin->python;
-            uint64_t key = gt_hash_mix(symbol->work, symbol->traits);
-            key = gt_hash_mix(key, stack ? gt_sites_find_python(sites, stack)->index + 1 : 0);
-            key = gt_hash_mix(gt_hash_mix(key, (uintptr_t)origin->torch_operator),
-                              (uintptr_t)origin->node);
-            const struct gt_symbol *same = gt_idmap_get(&by_line, key);
-            merged[i] = same ? same->index : i;
-            gt_put(&by_line, key, events->symbols[merged[i]]);
-        }
+        uint64_t key = gt_symbol_key(events->symbols[i], sites);
+        const struct gt_symbol *same = gt_idmap_get(&by_key, key);
+        merged[i] = same ? same->index : i;
+        gt_put(&by_key, key, events->symbols[merged[i]]);
     }
-    gt_idmap_clear(&by_line, NULL);
+    gt_idmap_clear(&by_key, NULL);
     return merged;
 }
 

@@ -82,6 +82,10 @@ struct gt_step_events {
     size_t symbol_count;
     uint64_t launches;
 
+    /* If set, this gives the room for each event, and `events` keeps only the symbols. */
+    struct gt_step_event *(*room)(void *user, uint64_t call_start_ns);
+    void *user;
+
     /* Private: */
     const char *range;
     struct gt_spill spill;
@@ -98,6 +102,13 @@ void gt_step_events_add_call(struct gt_step_events *events, const struct gt_call
 void gt_step_events_add_op(struct gt_step_events *events, const struct gt_op *op);
 void gt_step_events_add_range(struct gt_step_events *events, const struct gt_range *range);
 void gt_step_events_add_opening(struct gt_step_events *events, uint64_t time_ns);
+
+/* These two fill an empty gt_step_events with the symbols of another, and with its events. */
+void gt_step_events_copy_symbols(struct gt_step_events *events, const struct gt_step_events *from);
+void gt_step_events_add(struct gt_step_events *events, const struct gt_step_event *event);
+
+/* Returns a number that is equal for the symbols that count as one. */
+uint64_t gt_symbol_key(const struct gt_symbol *symbol, struct gt_sites *sites);
 
 /* Call this once, after the whole trace has been read. */
 void gt_step_events_sort(struct gt_step_events *events, struct gt_sites *sites);

@@ -10,10 +10,6 @@ enum {
     /* With fewer beats than this, periods are often alike by chance, so they must be equal. */
     MANY_BEATS = 12,
     MOST_LEVELS = 8,
-    /* Values of beat.before that are no symbol: */
-    ANYTHING = -1,
-    NO_OPTIMIZER = -2,
-    ANY_THREAD = -1,
 };
 
 /* A possible beat: `symbol`, when it comes directly after `before`. A pair finds the loop in which
@@ -42,7 +38,7 @@ struct beat {
 
 struct search {
     struct gt_step_events *events;
-    int64_t thread;     /* the only thread to look at, or ANY_THREAD */
+    int64_t thread;     /* the only thread to look at, or GT_ANY_THREAD */
     struct beat *beats; /* first one for each symbol, and then the pairs */
     size_t count, capacity;
     struct gt_idmap pairs; /* each one's index in `beats` */
@@ -90,8 +86,8 @@ static void count_pair(struct search *search, int32_t before, uint32_t symbol,
         *index = search->count++;
         search->beats =
             gt_reserve(search->beats, &search->capacity, search->count, sizeof *search->beats);
-        search->beats[*index] =
-            (struct beat){.symbol = symbol, .before = before, .is_named = before == NO_OPTIMIZER};
+        search->beats[*index] = (struct beat){
+            .symbol = symbol, .before = before, .is_named = before == GT_AFTER_NO_OPTIMIZER};
     }
     if (index) {
         count_beat(&search->beats[*index], now);
@@ -103,22 +99,7 @@ static unsigned traits_of(const struct search *search, uint32_t symbol) {
 }
 
 static bool is_looked_at(const struct search *search, const struct gt_sequence_item *item) {
-    return search->thread == ANY_THREAD || item->thread == search->thread;
-}
-
-/* Follows the sequence, and tells where an optimizer begins its work. */
-struct optimizer_watch {
-    uint64_t other_launches;
-};
-
-static bool begins_optimizer(struct optimizer_watch *watch, unsigned traits) {
-    enum {
-        FEWEST_OTHERS = 4 /* a forward and a backward pass have at least so many launches */
-    };
-    bool begins = traits & GT_IS_OPTIMIZER && watch->other_launches >= FEWEST_OTHERS;
-    watch->other_launches =
-        traits & GT_IS_OPTIMIZER ? 0 : watch->other_launches + (traits & GT_IS_LAUNCH);
-    return begins;
+    return search->thread == GT_ANY_THREAD || item->thread == search->thread;
 }
 
 static void count_beats(struct search *search) {
@@ -126,11 +107,12 @@ static void count_beats(struct search *search) {
     search->count = search->events->symbol_count;
     search->beats = gt_reserve(NULL, &search->capacity, search->count, sizeof *search->beats);
     for (uint32_t i = 0; i < search->count; i++) {
-        search->beats[i] = (struct beat){
-            .symbol = i, .before = ANYTHING, .is_named = traits_of(search, i) & GT_IS_CALLED_STEP};
+        search->beats[i] = (struct beat){.symbol = i,
+                                         .before = GT_AFTER_ANYTHING,
+                                         .is_named = traits_of(search, i) & GT_IS_CALLED_STEP};
     }
     struct point now = {0};
-    struct optimizer_watch watch = {0};
+    struct gt_optimizer_watch watch = {0};
     uint32_t before = 0;
     for (uint64_t at = 0; at < sequence->count; at++) {
         const struct gt_sequence_item *item = gt_spill_array_get(sequence, at);
@@ -155,8 +137,8 @@ static void count_beats(struct search *search) {
         if (item->symbol && before) {
             count_pair(search, (int32_t)before, item->symbol, &now);
         }
-        if (begins_optimizer(&watch, traits)) {
-            count_pair(search, NO_OPTIMIZER, item->symbol, &now);
+        if (gt_begins_optimizer(&watch, traits)) {
+            count_pair(search, GT_AFTER_NO_OPTIMIZER, item->symbol, &now);
         }
         before = item->symbol;
     }
@@ -221,7 +203,7 @@ static const struct beat *named_beat(const struct search *search, const struct b
         if (!beat->is_named || !is_related(beat, main)) {
             continue;
         }
-        if (beat->before == NO_OPTIMIZER) {
+        if (beat->before == GT_AFTER_NO_OPTIMIZER) {
             optimizer = !optimizer || beat->count > optimizer->count ? beat : optimizer;
         } else if (!range || beat->count < range->count ||
                    (beat->count == range->count && beat->first < range->first)) {
@@ -249,14 +231,15 @@ static void describe_loop(struct gt_loop *loop, const struct search *search,
                           const struct beat *beat) {
     struct gt_step_events *events = search->events;
     struct tally *tallies = gt_alloc(events->symbol_count * sizeof *tallies);
-    struct optimizer_watch watch = {0};
+    struct gt_optimizer_watch watch = {0};
     uint32_t before = 0;
     /* Start-up may have the beat too, so what is usual comes from the longest run if it can. */
     bool has_run = beat->longest.last_beat - beat->longest.first_beat >= MANY_BEATS;
     uint64_t first = has_run ? beat->longest.first_beat : 0;
     uint64_t periods =
         has_run ? beat->longest.last_beat - first : gt_saturating_sub(beat->count, 1);
-    *loop = (struct gt_loop){.beats.row_bytes = sizeof(uint64_t),
+    *loop = (struct gt_loop){.beat = {beat->symbol, beat->before, search->thread},
+                             .beats.row_bytes = sizeof(uint64_t),
                              .presence = gt_alloc(events->symbol_count),
                              .middle = first + (periods + 1) / 2,
                              .is_even = beat->equal + FEWEST_BEATS + 1 >= beat->count &&
@@ -268,10 +251,10 @@ static void describe_loop(struct gt_loop *loop, const struct search *search,
         if (!is_looked_at(search, item)) {
             continue;
         }
-        bool begins = begins_optimizer(&watch, traits_of(search, item->symbol));
+        bool begins = gt_begins_optimizer(&watch, traits_of(search, item->symbol));
         if (item->symbol == beat->symbol &&
-            (beat->before == ANYTHING || beat->before == (int32_t)before ||
-             (beat->before == NO_OPTIMIZER && begins))) {
+            (beat->before == GT_AFTER_ANYTHING || beat->before == (int32_t)before ||
+             (beat->before == GT_AFTER_NO_OPTIMIZER && begins))) {
             gt_spill_array_add(&loop->beats, &at);
         }
         before = traits_of(search, item->symbol) & GT_IS_RANGE ? before : item->symbol;
@@ -371,10 +354,10 @@ static void search_thread(struct gt_loop *loop, struct gt_step_events *events, i
     free(search.beats);
 }
 
-/* Returns the thread with the most items, or ANY_THREAD if it has them all. */
+/* Returns the thread with the most items, or GT_ANY_THREAD if it has them all. */
 static int64_t busiest_thread(struct gt_spill_array *sequence) {
     struct gt_idmap counts = {0};
-    int64_t busiest = ANY_THREAD;
+    int64_t busiest = GT_ANY_THREAD;
     uint64_t most = 0;
     for (uint64_t at = 0; at < sequence->count; at++) {
         const struct gt_sequence_item *item = gt_spill_array_get(sequence, at);
@@ -385,15 +368,16 @@ static int64_t busiest_thread(struct gt_spill_array *sequence) {
         }
     }
     gt_idmap_clear(&counts, free);
-    return most < sequence->count ? busiest : ANY_THREAD;
+    return most < sequence->count ? busiest : GT_ANY_THREAD;
 }
 
 void gt_loop_find(struct gt_loop *loop, struct gt_step_events *events, bool is_chosen) {
     *loop = (struct gt_loop){0};
-    search_thread(loop, events, ANY_THREAD, is_chosen);
+    search_thread(loop, events, GT_ANY_THREAD, is_chosen);
     /* Threads that each run a loop at their own pace have no rhythm together. */
-    int64_t thread = loop->presence || is_chosen ? ANY_THREAD : busiest_thread(&events->sequence);
-    if (thread != ANY_THREAD) {
+    int64_t thread =
+        loop->presence || is_chosen ? GT_ANY_THREAD : busiest_thread(&events->sequence);
+    if (thread != GT_ANY_THREAD) {
         search_thread(loop, events, thread, false);
     }
 }

@@ -12,7 +12,39 @@ enum gt_presence {
     GT_FIXED,      /* and most have it equally often */
 };
 
+enum {
+    /* Values of gt_beat.before that are no symbol: */
+    GT_AFTER_ANYTHING = -1,
+    GT_AFTER_NO_OPTIMIZER = -2,
+    GT_ANY_THREAD = -1,
+};
+
+/* The beat is `symbol`, when it comes directly after the operation `before` among those of
+ * `thread`. */
+struct gt_beat {
+    uint32_t symbol;
+    int32_t before;
+    int64_t thread;
+};
+
+/* Follows a sequence, and tells where an optimizer begins its work. A zeroed one is at the start.
+ */
+struct gt_optimizer_watch {
+    uint64_t other_launches;
+};
+
+static inline bool gt_begins_optimizer(struct gt_optimizer_watch *watch, unsigned traits) {
+    enum {
+        FEWEST_OTHERS = 4 /* a forward and a backward pass have at least so many launches */
+    };
+    bool begins = traits & GT_IS_OPTIMIZER && watch->other_launches >= FEWEST_OTHERS;
+    watch->other_launches =
+        traits & GT_IS_OPTIMIZER ? 0 : watch->other_launches + (traits & GT_IS_LAUNCH);
+    return begins;
+}
+
 struct gt_loop {
+    struct gt_beat beat;
     struct gt_spill_array beats; /* their positions in the sequence, each a uint64_t */
     uint8_t *presence;           /* a gt_presence for each symbol */
     unsigned traits;             /* of all the symbols that are not occasional */

@@ -7,8 +7,6 @@
 
 enum {
     RUN_BYTES = 4 << 20,
-    /* A wait that starts later than this after the last step's work is no part of the step. */
-    LATE_WAIT_NS = 100 * 1000,
     BUSY_SHARES = GT_SHARE_COPIES + 1,
 };
 
@@ -207,9 +205,9 @@ static void close_last_step(struct meter *meter) {
 /* After the last step's work, only what is in its range, and a wait for that work, belong to it. */
 static void add_trailing(struct meter *meter, const struct gt_step_event *event) {
     bool is_prompt =
-        event->call_start_ns <= gt_max(done_ns(meter), meter->range_end_ns) + LATE_WAIT_NS;
+        event->call_start_ns <= gt_max(done_ns(meter), meter->range_end_ns) + GT_LATE_WAIT_NS;
     bool finds_work = meter->has_untimed && event->kind == GT_EVENT_SYNC &&
-                      event->call_end_ns - event->call_start_ns > LATE_WAIT_NS;
+                      event->call_end_ns - event->call_start_ns > GT_LATE_WAIT_NS;
     if (event->is_wait && event->kind >= GT_EVENT_SYNC && (is_prompt || finds_work)) {
         add_call(meter, event);
     }
@@ -271,8 +269,7 @@ static void pace_steps(struct gt_spill_array *steps, uint64_t first, uint64_t la
     }
 }
 
-/* Without times, only a long wait shows how far behind the host the GPU was. */
-static void pace_untimed_steps(struct gt_spill_array *steps) {
+void gt_step_times_pace(struct gt_spill_array *steps) {
     uint64_t first = 0;
     for (uint64_t last = 0; last < steps->count; last++) {
         const struct gt_loop_step *step = gt_spill_array_get(steps, last);
@@ -342,7 +339,7 @@ void gt_step_times_measure(struct gt_step_times *times, struct gt_spill_array *s
         .spans = gt_sorter_new(&spill, sizeof(struct span), RUN_BYTES / sizeof(struct span))};
     number_gpus(&meter);
     measure_steps(&meter);
-    pace_untimed_steps(steps);
+    gt_step_times_pace(steps);
     divide_steps(&meter);
     times->failure = spill.failure;
     gt_sorter_free(meter.spans);

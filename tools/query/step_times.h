@@ -5,6 +5,11 @@
 #include "tools/query/loop_step.h"
 #include "tools/query/step_cuts.h"
 
+enum {
+    /* A wait that starts later than this after the last step's work is no part of the step. */
+    GT_LATE_WAIT_NS = 100 * 1000
+};
+
 struct gt_step_times {
     /* The caller sets these. */
     const struct gt_trace *trace;
@@ -21,5 +26,9 @@ struct gt_step_times {
 
 /* Adds a gt_loop_step for each step to `steps`. Each is steady or partial. */
 void gt_step_times_measure(struct gt_step_times *times, struct gt_spill_array *steps);
+
+/* A part of gt_step_times_measure. Without times, only a long wait shows how far behind the host
+ * the GPU was. So this spreads such a wait over the steps before it. */
+void gt_step_times_pace(struct gt_spill_array *steps);
 
 #endif

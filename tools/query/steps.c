@@ -10,13 +10,6 @@
 #include "tools/query/namer.h"
 #include "tools/query/step_times.h"
 
-struct gt_step_finder {
-    const char *range;
-    struct gt_sites *sites;
-    struct gt_step_events events;
-    bool has_window;
-};
-
 struct gt_step_list {
     struct gt_spill_array steps;
     uint64_t latest; /* the index that a search last found */
@@ -54,6 +47,7 @@ void gt_step_finder_add_window(struct gt_step_finder *finder, bool opened, uint6
 void gt_step_finder_free(struct gt_step_finder *finder) {
     if (finder) {
         gt_step_events_free(&finder->events);
+        gt_loop_free(&finder->loop);
         free(finder);
     }
 }
@@ -187,7 +181,7 @@ static void describe_beginning(struct gt_steps *steps, const struct gt_step_find
     gt_namer_free(&namer);
 }
 
-static bool lacks_end(const struct gt_trace *trace) {
+bool gt_steps_lack_end(const struct gt_trace *trace) {
     const struct gt_file_state *file = &trace->file;
     return file->cut || file->running || !file->has_status || trace->ends_outside_window ||
            trace->fault || file->status.ending == GT_ENDING_NONE ||
@@ -200,7 +194,7 @@ static const char *measure_loop(struct gt_steps *steps, struct gt_step_finder *f
                                 const struct gt_trace *trace, struct gt_loop *loop) {
     struct gt_step_cuts cuts = {.lacks_start = trace->file.first_frame || finder->has_window ||
                                                trace->member->part.start_ns,
-                                .lacks_end = lacks_end(trace)};
+                                .lacks_end = gt_steps_lack_end(trace)};
     struct gt_step_times times = {.trace = trace,
                                   .events = &finder->events,
                                   .loop = loop,
@@ -221,6 +215,7 @@ static const char *measure_loop(struct gt_steps *steps, struct gt_step_finder *f
         return "no step was recorded whole";
     }
     describe_beginning(steps, finder, &cuts);
+    finder->cuts = cuts;
     return NULL;
 }
 
@@ -229,22 +224,22 @@ struct gt_steps *gt_step_finder_finish(struct gt_step_finder *finder,
     struct gt_steps *steps = gt_alloc(sizeof *steps);
     struct gt_step_list *list = steps->list = gt_alloc(sizeof *list);
     struct gt_sites own_sites = {0};
-    struct gt_loop loop;
+    struct gt_loop *loop = &finder->loop;
     list->steps.row_bytes = sizeof(struct gt_loop_step);
     if (!finder->sites) {
         gt_sites_begin_trace(&own_sites, trace->member);
     }
     gt_step_events_sort(&finder->events, finder->sites ? finder->sites : &own_sites);
-    gt_loop_find(&loop, &finder->events, finder->range != NULL);
+    gt_loop_find(loop, &finder->events, finder->range != NULL);
     note_failure(list, gt_step_events_failure(&finder->events));
-    note_failure(list, loop.beats.spill.failure);
-    if (finder->range && !loop.beats.count) {
+    note_failure(list, loop->beats.spill.failure);
+    if (finder->range && !loop->beats.count) {
         struct gt_builder text = {0};
         gt_builder_printf(&text, "no range is named '%s'", finder->range);
         list->text = gt_builder_take(&text);
     }
     const char *why_none = list->failure             ? "a temporary file failed"
-                           : loop.beats.count        ? measure_loop(steps, finder, trace, &loop)
+                           : loop->beats.count       ? measure_loop(steps, finder, trace, loop)
                            : finder->range           ? list->text
                            : finder->events.launches ? "no launches repeat regularly"
                                                      : "nothing was launched";
@@ -252,7 +247,6 @@ struct gt_steps *gt_step_finder_finish(struct gt_step_finder *finder,
         *steps = (struct gt_steps){.why_none = why_none, .list = list};
     }
     note_failure(list, gt_step_events_failure(&finder->events));
-    gt_loop_free(&loop);
     gt_sites_free(&own_sites);
     return steps;
 }

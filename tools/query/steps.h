@@ -12,6 +12,7 @@
 #define GT_TOOLS_QUERY_STEPS_H
 
 #include "tools/query/loop_step.h"
+#include "tools/query/step_cuts.h"
 
 enum {
     GT_SLOWEST_STEPS = 5
@@ -44,6 +45,17 @@ struct gt_steps {
     struct gt_step_list *list; /* private */
 };
 
+/* After gt_step_finder_finish has found steps,
+ * `loop` and `cuts` say how they are known. */
+struct gt_step_finder {
+    const char *range;
+    struct gt_sites *sites;
+    struct gt_step_events events;
+    bool has_window;
+    struct gt_loop loop;
+    struct gt_step_cuts cuts;
+};
+
 /* `range` is the value of --step-range: the name of the range that begins each step, or NULL to
  * find the steps from the launches. `sites` may be NULL, and then so is every site. Otherwise, call
  * gt_sites_begin_trace as usual. Both must outlive the finder, and `sites` also the steps. */
@@ -64,6 +76,9 @@ void gt_step_finder_free(struct gt_step_finder *finder);
  * its own pass. It calls gt_sites_begin_trace. Returns NULL on failure. */
 struct gt_steps *gt_steps_read(struct gt_member *member, const char *range, struct gt_sites *sites,
                                struct gt_error *error);
+
+/* Whether the program went on, or would have, after what the trace has. */
+bool gt_steps_lack_end(const struct gt_trace *trace);
 
 /* Fails if the user named a `range`, and yet no process of the job has steps. */
 bool gt_steps_check_range(const char *range, bool has_steps, struct gt_error *error);

@@ -76,27 +76,32 @@ static bool is_load_call(const struct gt_function *function) {
            !strstr(function->name, "Graph");
 }
 
-void gt_time_order_add_call(struct gt_time_order *order, const struct gt_call *call) {
+bool gt_activity_kind_of_call(const struct gt_call *call, enum gt_activity_kind *kind) {
     switch (call->function->kind) {
     case GT_CALL_COPY:
-        add(order, GT_ACTIVITY_COPY_CALL, call, NULL);
-        break;
+        *kind = GT_ACTIVITY_COPY_CALL;
+        return true;
     case GT_CALL_ALLOC:
-        add(order, GT_ACTIVITY_ALLOC_CALL, call, NULL);
-        break;
+        *kind = GT_ACTIVITY_ALLOC_CALL;
+        return true;
     case GT_CALL_FREE:
-        add(order, GT_ACTIVITY_FREE_CALL, call, NULL);
-        break;
+        *kind = GT_ACTIVITY_FREE_CALL;
+        return true;
     case GT_CALL_SYNC:
-        add(order, GT_ACTIVITY_SYNC_CALL, call, NULL);
-        break;
+        *kind = GT_ACTIVITY_SYNC_CALL;
+        return true;
     case GT_CALL_LIFE:
-        if (is_load_call(call->function)) {
-            add(order, GT_ACTIVITY_LOAD_CALL, call, NULL);
-        }
-        break;
+        *kind = GT_ACTIVITY_LOAD_CALL;
+        return is_load_call(call->function);
     default:
-        break;
+        return false;
+    }
+}
+
+void gt_time_order_add_call(struct gt_time_order *order, const struct gt_call *call) {
+    enum gt_activity_kind kind;
+    if (gt_activity_kind_of_call(call, &kind)) {
+        add(order, kind, call, NULL);
     }
 }
 
@@ -113,7 +118,7 @@ void gt_time_order_add_memory(struct gt_time_order *order, const struct gt_memor
     }
 }
 
-static enum gt_activity_kind kind_of(const struct gt_op *op) {
+enum gt_activity_kind gt_activity_kind_of_op(const struct gt_op *op) {
     if (!gt_op_is_on_timeline(op)) {
         return GT_ACTIVITY_UNTIMED;
     }
@@ -133,7 +138,7 @@ void gt_time_order_add_op(struct gt_time_order *order, const struct gt_op *op, b
     if (op->quality == GT_IN_GRAPH || (op->is_within_launch && !op->kernel)) {
         return;
     }
-    struct gt_activity *activity = add(order, kind_of(op), &op->call, op->kernel);
+    struct gt_activity *activity = add(order, gt_activity_kind_of_op(op), &op->call, op->kernel);
     activity->start_ns = gt_op_held_from_ns(op);
     activity->end_ns = gt_op_held_until_ns(op);
     activity->is_inferred = !gt_op_has_span(op);

@@ -78,6 +78,10 @@ static inline uint64_t gt_activity_ns(const struct gt_activity *activity) {
     return activity->end_ns - activity->start_ns;
 }
 
+/* Returns false for a call that is no activity. */
+bool gt_activity_kind_of_call(const struct gt_call *call, enum gt_activity_kind *kind);
+enum gt_activity_kind gt_activity_kind_of_op(const struct gt_op *op);
+
 /* How much of an activity's duration overlapped with other work. */
 struct gt_overlap {
     uint64_t kernel_ns; /* with kernels on the same GPU; for copies only */

@@ -65,12 +65,16 @@ static uint64_t newest_call_within(const struct thread *thread, uint64_t from_ns
                              thread->start_ns > from_ns ? thread->start_ns : from_ns);
 }
 
-static void add_call(struct gt_usages *usages, const struct gt_activity *activity) {
+enum gt_use gt_use_of_call(enum gt_activity_kind kind) {
     static const enum gt_use uses[] = {
         [GT_ACTIVITY_COPY_CALL] = GT_USE_IN_COPY,  [GT_ACTIVITY_ALLOC_CALL] = GT_USE_IN_ALLOC,
         [GT_ACTIVITY_FREE_CALL] = GT_USE_IN_ALLOC, [GT_ACTIVITY_SYNC_CALL] = GT_USE_IN_SYNC,
         [GT_ACTIVITY_LOAD_CALL] = GT_USE_STARTUP,
     };
+    return uses[kind];
+}
+
+static void add_call(struct gt_usages *usages, const struct gt_activity *activity) {
     struct thread *thread = thread_of(usages, activity);
     for (size_t i = 0; i < usages->gpu_count; i++) {
         uint64_t ns = newest_call_within(thread, usages->gpus[i]->idle_from_ns, UINT64_MAX);
@@ -80,7 +84,7 @@ static void add_call(struct gt_usages *usages, const struct gt_activity *activit
     }
     thread->start_ns = activity->start_ns;
     thread->end_ns = activity->end_ns;
-    thread->use = uses[activity->kind];
+    thread->use = gt_use_of_call(activity->kind);
 }
 
 /* Returns the index of the activity's GPU in usages->gpus, adding it if need be. GPUs beyond
@@ -173,7 +177,7 @@ static void add_op(struct gt_usages *usages, const struct gt_activity *activity,
                    struct gt_gap *gap) {
     size_t index = gpu_of(usages, activity);
     struct gt_gpu_state *gpu = usages->gpus[index];
-    struct gt_op_pair *pair = pair_of(usages, gpu, activity);
+    struct gt_op_pair *pair = usages->skips_pairs ? NULL : pair_of(usages, gpu, activity);
     uint64_t closed_ns = gt_saturating_sub(closed_by(usages, activity->start_ns), gpu->closed_ns);
     /* event_ns is what a mark costs the stream. It costs the host about half as much. */
     *gap = (struct gt_gap){

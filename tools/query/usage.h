@@ -58,13 +58,14 @@ struct gt_gap {
     const struct gt_op_pair *pair; /* NULL if the trace has too many distinct pairs to track */
 };
 
-/* Tracks all the GPUs of one process. Set the first five fields, and zero the rest. */
+/* Tracks all the GPUs of one process. Set the first six fields, and zero the rest. */
 struct gt_usages {
     struct gt_stragglers *stragglers; /* tells when `member` waited for other ranks; may be NULL */
     const struct gt_member *member;
     uint64_t begin_ns;
     uint64_t warm_ns;     /* when start-up ends */
     bool warms_up_slowly; /* count all idle time before warm_ns as start-up, as suits a framework */
+    bool skips_pairs;     /* gaps get no `pair`, which saves time */
     struct gt_gpu_state **gpus;
     size_t gpu_count, gpu_capacity;
     struct gt_idmap threads, pairs;
@@ -73,6 +74,9 @@ struct gt_usages {
     uint64_t closed_ns, closed_at_ns;
     bool has_opened;
 };
+
+/* Returns what a GPU's idle time counts as while the host is in a call of this kind. */
+enum gt_use gt_use_of_call(enum gt_activity_kind kind);
 
 /* Call this at the start of every activity, in time order. For an operation with a span, it fills
  * in `gap`. */

@@ -41,7 +41,9 @@ static struct gt_open_range *begin(struct gt_ranges *ranges, const struct gt_rec
     open->range = (struct gt_range){
         .id = trace->member->first_range_id + trace->range_count++,
         .style = style,
+        .never_ended = true,
         .start_ns = time_ns,
+        .end_ns = time_ns,
         .thread = &open->thread->thread,
         .end_thread = &open->thread->thread,
         .domain = gt_definitions_domain(trace->definitions, record->domain),
@@ -55,6 +57,9 @@ static struct gt_open_range *begin(struct gt_ranges *ranges, const struct gt_rec
     }
     open->thread->open_ranges_hash += open->hash;
     take_attributes(&open->range, record);
+    if (ranges->visitor->range_begins) {
+        ranges->visitor->range_begins(ranges->visitor->user, &open->range);
+    }
     open->older = ranges->newest;
     if (open->older) {
         open->older->newer = open;

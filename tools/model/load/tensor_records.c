@@ -59,14 +59,19 @@ static void free_gpu(void *value) {
     free(gpu);
 }
 
-void gt_tensor_records_finish(struct gt_tensor_records *records, const struct gt_trace *trace,
-                              const struct gt_visitor *visitor) {
+void gt_tensor_records_visit(struct gt_tensor_records *records, const struct gt_trace *trace,
+                             const struct gt_visitor *visitor) {
     for (size_t i = 0; i < trace->device_count; i++) {
         struct gt_tensors *gpu = gt_idmap_get(&records->gpus, trace->devices[i]->ordinal);
-        if (gpu && !gpu->device) {
+        if (gpu && (!gpu->device || gpu->device == trace->devices[i])) {
             gpu->device = trace->devices[i];
             visitor->tensors(visitor->user, gpu);
         }
     }
+}
+
+void gt_tensor_records_finish(struct gt_tensor_records *records, const struct gt_trace *trace,
+                              const struct gt_visitor *visitor) {
+    gt_tensor_records_visit(records, trace, visitor);
     gt_idmap_clear(&records->gpus, free_gpu);
 }

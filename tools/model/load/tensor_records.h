@@ -13,7 +13,11 @@ struct gt_tensor_records {
 /* Adds a TENSOR_TOTALS, SNAPSHOT or HOLDER record. */
 void gt_tensor_records_add(struct gt_tensor_records *records, const struct gt_record *record);
 
-/* Visits the tensors of each of the trace's `devices` that has any, and frees the records. */
+/* Visits the tensors of each of the trace's `devices` that has any. */
+void gt_tensor_records_visit(struct gt_tensor_records *records, const struct gt_trace *trace,
+                             const struct gt_visitor *visitor);
+
+/* Does the same, and frees the records. */
 void gt_tensor_records_finish(struct gt_tensor_records *records, const struct gt_trace *trace,
                               const struct gt_visitor *visitor);
 

@@ -1,6 +1,7 @@
 #include "tools/model/spans/clock.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/base/alloc.h"
 
@@ -8,6 +9,9 @@ enum {
     /* The drift between the clocks is used only once it has been measured over this long. Over a
      * shorter time, the error in the anchors is larger than the drift. */
     DRIFT_BASELINE_NS = 500 * 1000 * 1000,
+    /* With this many anchors, the older half is dropped. Marks are read soon after they happen, so
+     * the minutes that are left suffice. */
+    MOST_POINTS = 1 << 13,
 };
 
 /* A measured drift above this fraction is taken to be an error, and is ignored. */
@@ -81,6 +85,10 @@ void gt_clock_add(struct gt_clock *clock, const struct gt_rec_anchor *anchor) {
     clock->is_provisional = clock->count < GT_CLOCK_EARLY_POINTS && clock->narrowest_ns > sharp_ns;
     if (clock->is_provisional) {
         clock->early_widths_ns[clock->count] = width;
+    }
+    if (clock->count == MOST_POINTS) {
+        clock->count /= 2;
+        memcpy(clock->points, clock->points + clock->count, clock->count * sizeof point);
     }
     clock->points = gt_reserve(clock->points, &clock->capacity, clock->count + 1, sizeof point);
     clock->points[clock->count++] = point;

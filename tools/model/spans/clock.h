@@ -25,7 +25,7 @@ enum {
 
 /* A zeroed gt_clock has no anchors. */
 struct gt_clock {
-    struct gt_clock_point *points; /* one for each anchor, sorted by GPU time */
+    struct gt_clock_point *points; /* one for each recent anchor, sorted by GPU time */
     size_t count, capacity;
     uint64_t usual_width_ns; /* the width of an anchor during calibration, or 0 if unknown */
     uint64_t narrowest_ns;

@@ -104,7 +104,10 @@ static int by_first_call(const void *a, const void *b) {
 }
 
 /* The order does not depend on addresses, so that an export is the same every time. */
-static void end_all_runs(struct gt_graph_runs *runs) {
+void gt_graph_runs_flush(struct gt_graph_runs *runs) {
+    if (!runs->open_runs) {
+        return;
+    }
     struct graph **open = gt_alloc((runs->open_runs + 1) * sizeof(struct graph *));
     size_t count = 0;
     size_t position = 0;
@@ -133,7 +136,7 @@ static void free_graph(void *value) {
 }
 
 static void forget_graphs(struct gt_graph_runs *runs) {
-    end_all_runs(runs);
+    gt_graph_runs_flush(runs);
     gt_idmap_clear(&runs->graphs, free_graph);
     runs->sampled_groups = 0;
 }
@@ -165,7 +168,7 @@ static struct graph *graph_of(struct gt_graph_runs *runs, struct gt_plan *plan,
     if (runs->graphs.count >= MOST_GRAPHS || runs->sampled_groups >= MOST_SAMPLED_GROUPS) {
         forget_graphs(runs);
     } else if (runs->open_runs >= MOST_OPEN_RUNS) {
-        end_all_runs(runs);
+        gt_graph_runs_flush(runs);
     }
     uint64_t key = gt_hash_mix(gt_hash_mix(0, (uintptr_t)plan), launch->graph_handle);
     struct graph *graph;

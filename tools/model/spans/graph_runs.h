@@ -31,6 +31,9 @@ void gt_graph_runs_add_sample(struct gt_graph_runs *runs, struct gt_plan *plan,
                               const struct gt_op *launch, const struct gt_span *spans,
                               struct gt_saved_work *saved);
 
+/* Ends all runs now, from the samples so far. */
+void gt_graph_runs_flush(struct gt_graph_runs *runs);
+
 /* Ends all runs, and frees the memory. */
 void gt_graph_runs_finish(struct gt_graph_runs *runs);
 

@@ -73,7 +73,7 @@ struct gt_inferred_spans {
     struct gt_definitions *definitions;
     const struct gt_visitor *visitor;
     struct gt_turn *first, *last, *unused;
-    size_t turns, in_backlogs;
+    size_t turns, untimed_turns, in_backlogs;
     struct gt_idmap streams, contexts, events;
     struct context *newest_context;
     struct gt_backlog_item **items; /* scratch array */
@@ -332,33 +332,39 @@ static void run_sync(struct gt_inferred_spans *spans, const struct gt_turn *turn
     }
 }
 
+/* Runs a turn that has left the queue. */
+static void run(struct gt_inferred_spans *spans, struct gt_turn *turn) {
+    spans->turns--;
+    switch (turn->kind) {
+    case UNTIMED:
+        spans->untimed_turns--;
+        run_untimed(spans, turn);
+        return;
+    case PENDING:
+        turn->work->turn = NULL;
+        turn->stream->may_be_held = true;
+        break;
+    case MEASURED:
+        run_measured(spans, turn);
+        break;
+    case SIGNAL:
+        run_signal(spans, turn);
+        break;
+    case WAIT:
+        run_wait(spans, turn);
+        break;
+    case SYNC:
+        run_sync(spans, turn);
+    }
+    release(spans, turn);
+}
+
 /* Runs the turns at the front of the queue, up to work that is still pending. */
 static void advance(struct gt_inferred_spans *spans) {
     for (struct gt_turn *turn;
          (turn = spans->first) && (turn->kind != PENDING || spans->turns > MOST_TURNS);) {
         spans->first = turn->next;
-        spans->turns--;
-        switch (turn->kind) {
-        case UNTIMED:
-            run_untimed(spans, turn);
-            continue;
-        case PENDING:
-            turn->work->turn = NULL;
-            turn->stream->may_be_held = true;
-            break;
-        case MEASURED:
-            run_measured(spans, turn);
-            break;
-        case SIGNAL:
-            run_signal(spans, turn);
-            break;
-        case WAIT:
-            run_wait(spans, turn);
-            break;
-        case SYNC:
-            run_sync(spans, turn);
-        }
-        release(spans, turn);
+        run(spans, turn);
     }
 }
 
@@ -463,6 +469,7 @@ void gt_inferred_spans_resolve(struct gt_inferred_spans *spans, const struct gt_
         (starts_in_call ? item->called_ns : turn->returned_ns) + latency_ns(turn->stream);
     if (turn->ops) {
         turn->kind = UNTIMED;
+        spans->untimed_turns++;
         turn->ends_in_call = work->flags & GT_WORK_ENDS_IN_CALL;
         if (starts_in_call && work->op_count == 1 && op->inferred_ns &&
             gt_op_host_kind(op) == GT_MEMORY_PAGEABLE) {
@@ -476,6 +483,79 @@ void gt_inferred_spans_resolve(struct gt_inferred_spans *spans, const struct gt_
         turn->kind = WAIT;
     }
     advance(spans);
+}
+
+/* Returns whether the turn has to wait for pending work. `held` has the streams, contexts and
+ * events of the earlier turns that do, and gets those of this one. */
+static bool is_held(struct gt_idmap *held, struct gt_turn *turn) {
+    const void *owner = turn->stream ? (void *)turn->stream : turn->context;
+    uint64_t event = turn->event ? ~turn->event : 0;
+    if (turn->kind != PENDING && !gt_idmap_get(held, (uintptr_t)owner) &&
+        !gt_idmap_get(held, event)) {
+        return false;
+    }
+    if (turn->stream) {
+        gt_put(held, (uintptr_t)turn->stream, turn);
+        gt_put(held, (uintptr_t)turn->stream->context, turn);
+    }
+    if (turn->kind == SIGNAL && event) {
+        gt_put(held, event, turn);
+    }
+    return true;
+}
+
+/* Runs the turns from before `until_ns` that need not wait, wherever they are in the queue. */
+static void overtake(struct gt_inferred_spans *spans, uint64_t until_ns) {
+    struct gt_idmap held = {0};
+    struct gt_turn *kept = NULL;
+    struct gt_turn **link = &spans->first;
+    for (struct gt_turn *turn; (turn = *link) && turn->item.called_ns < until_ns;) {
+        if (is_held(&held, turn)) {
+            kept = turn;
+            link = &turn->next;
+        } else {
+            *link = turn->next;
+            run(spans, turn);
+        }
+    }
+    spans->last = *link ? spans->last : kept;
+    gt_idmap_clear(&held, NULL);
+    advance(spans);
+}
+
+void gt_inferred_spans_flush(struct gt_inferred_spans *spans, uint64_t until_ns, bool host_waits) {
+    const struct gt_visitor *visitor = spans->visitor;
+    overtake(spans, until_ns);
+    for (struct context *context = spans->newest_context; context; context = context->older) {
+        for (struct stream *stream = context->first_listed; stream; stream = stream->next_listed) {
+            while (!host_waits && stream->first && stream->first->item.end_ns <= until_ns) {
+                settle_first(spans, stream);
+            }
+            const struct gt_turn *turn = stream->first;
+            if (visitor->running && turn && turn->item.start_ns < until_ns) {
+                visitor->running(visitor->user, turn->ops, turn->item.start_ns);
+            }
+        }
+    }
+}
+
+uint64_t gt_inferred_spans_oldest_ns(const struct gt_inferred_spans *spans) {
+    enum {
+        MOST_PASSED = 1 << 12
+    };
+    const struct gt_turn *turn = spans->untimed_turns ? spans->first : NULL;
+    for (size_t passed = 0; turn && turn->kind != UNTIMED && passed < MOST_PASSED; passed++) {
+        turn = turn->next;
+    }
+    uint64_t oldest_ns = turn ? turn->item.called_ns : UINT64_MAX;
+    for (const struct context *context = spans->newest_context; context; context = context->older) {
+        for (const struct stream *stream = context->first_listed; stream;
+             stream = stream->next_listed) {
+            oldest_ns =
+                gt_min(oldest_ns, stream->first ? stream->first->item.called_ns : oldest_ns);
+        }
+    }
+    return oldest_ns;
 }
 
 void gt_inferred_spans_finish(struct gt_inferred_spans *spans) {

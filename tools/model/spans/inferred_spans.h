@@ -30,6 +30,14 @@ void gt_inferred_spans_hold(const struct gt_work *work, const struct gt_op *op);
 /* Call this when work that has a `turn` is resolved, with or without a span. */
 void gt_inferred_spans_resolve(struct gt_inferred_spans *spans, const struct gt_work *work);
 
+/* Passes on the operations that are expected to have ended by `until_ns`, without waiting for a
+ * reading, or for pending work of other streams. If `host_waits`, a reading is to come, so only the
+ * latter is done. The first of a stream's other operations goes to the visitor's `running`. */
+void gt_inferred_spans_flush(struct gt_inferred_spans *spans, uint64_t until_ns, bool host_waits);
+
+/* Returns when the oldest operation that is held was queued, or UINT64_MAX if there is none. */
+uint64_t gt_inferred_spans_oldest_ns(const struct gt_inferred_spans *spans);
+
 /* Passes the operations that are still held to the visitor, and frees `spans`. All work must have
  * been resolved. */
 void gt_inferred_spans_finish(struct gt_inferred_spans *spans);
