@@ -53,6 +53,9 @@ static struct gt_buffer_view *copy_buffer(const struct gt_scan *scan) {
     if (after.open_id != before.open_id) {
         buffer->open_id = 0;
     }
+    if (after.outer_id != before.outer_id) {
+        buffer->outer_id = 0;
+    }
     *view = (struct gt_buffer_view){.buffer = buffer, .position = after.tail, .head = before.head};
     return view;
 }
@@ -146,10 +149,12 @@ bool gt_live_buffers_next(struct gt_live_buffers *buffers, struct gt_record *rec
         buffers->rows = (struct gt_cursor){0};
     } while (gt_merge_next(&buffers->merge, &buffers->rows));
 
-    while (buffers->next_slot < buffers->views.capacity) {
-        const struct gt_buffer_view *view = buffers->views.slots[buffers->next_slot++].value;
-        buffers->damaged += view && view->position < view->head;
-        if (view && gt_buffer_get_open_call(view->buffer, &record->open_call)) {
+    /* Each slot takes two turns, for its buffer's outer call and for the other. */
+    while (buffers->next_slot < 2 * buffers->views.capacity) {
+        bool is_outer = buffers->next_slot % 2 == 0;
+        const struct gt_buffer_view *view = buffers->views.slots[buffers->next_slot++ / 2].value;
+        buffers->damaged += is_outer && view && view->position < view->head;
+        if (view && gt_buffer_get_open_call(view->buffer, is_outer, &record->open_call)) {
             record->type = GT_REC_OPEN_CALL;
             return true;
         }

@@ -76,7 +76,32 @@ bool gt_buffer_append(struct gt_buffer *buffer, uint64_t order_ns, const struct 
     return true;
 }
 
-bool gt_buffer_get_open_call(const struct gt_buffer *buffer, struct gt_rec_open_call *call) {
+void gt_buffer_open_outer_call(struct gt_buffer *buffer,
+                               const struct gt_rec_collective_call *call) {
+    atomic_store_explicit(&buffer->outer_thread, call->thread, memory_order_release);
+    atomic_store_explicit(&buffer->outer_function, call->function, memory_order_release);
+    atomic_store_explicit(&buffer->outer_start_ns, call->start_ns, memory_order_release);
+    atomic_store_explicit(&buffer->outer_origin, call->origin, memory_order_release);
+    atomic_store_explicit(&buffer->outer_stack, call->stack, memory_order_release);
+    atomic_store_explicit(&buffer->outer_id, call->id, memory_order_release);
+}
+
+static bool get_outer_call(const struct gt_buffer *buffer, struct gt_rec_open_call *call) {
+    call->id = atomic_load(&buffer->outer_id);
+    call->thread = atomic_load(&buffer->outer_thread);
+    call->function = atomic_load(&buffer->outer_function);
+    call->start_ns = atomic_load(&buffer->outer_start_ns);
+    call->origin = atomic_load(&buffer->outer_origin);
+    call->stack = atomic_load(&buffer->outer_stack);
+    return call->id && call->id == atomic_load(&buffer->outer_id);
+}
+
+bool gt_buffer_get_open_call(const struct gt_buffer *buffer, bool is_outer,
+                             struct gt_rec_open_call *call) {
+    if (is_outer) {
+        return get_outer_call(buffer, call);
+    }
+    call->stack = 0;
     call->id = atomic_load(&buffer->open_id);
     call->thread = atomic_load(&buffer->open_thread);
     call->function = atomic_load(&buffer->open_function);

@@ -35,7 +35,9 @@ struct gt_buffer {
     _Atomic uint64_t lost;
     /* The API call that the owner is executing. `open_id` is 0 when there is none. */
     _Atomic uint64_t open_id, open_thread, open_function, open_start_ns, open_origin;
-    uint64_t unused_1[6];
+    /* The same for a call of NCCL or RCCL, inside which the owner may make the call above. */
+    _Atomic uint64_t outer_id, outer_thread, outer_function, outer_start_ns, outer_origin,
+        outer_stack;
     _Atomic uint64_t tail; /* padded, to share no cache line with the owner's fields */
     uint64_t unused_2[15];
     uint8_t data[];
@@ -111,9 +113,17 @@ static inline void gt_buffer_close_call(struct gt_buffer *buffer) {
     atomic_store_explicit(&buffer->open_id, 0, memory_order_release);
 }
 
-/* Reads the call that the owner is executing. Safe from any thread. Returns false if the owner is
- * in no call, or if its call changed during the read. */
-bool gt_buffer_get_open_call(const struct gt_buffer *buffer, struct gt_rec_open_call *call);
+void gt_buffer_open_outer_call(struct gt_buffer *buffer, const struct gt_rec_collective_call *call);
+
+static inline void gt_buffer_close_outer_call(struct gt_buffer *buffer) {
+    atomic_store_explicit(&buffer->outer_id, 0, memory_order_release);
+}
+
+/* Reads the call that the owner is executing or, with `is_outer`, its call of NCCL or RCCL. Safe
+ * from any thread. Returns false if the owner is in no such call, or if that changed during the
+ * read. */
+bool gt_buffer_get_open_call(const struct gt_buffer *buffer, bool is_outer,
+                             struct gt_rec_open_call *call);
 
 /* The entries of a buffer that a reader has yet to read, from `position` up to `head`. Reading
  * tolerates damaged entries, but trusts the buffer's header, so the caller must have validated

@@ -186,7 +186,7 @@
     N(earlier_tensors, PLAIN) N(rise_start, PLAIN) N(rise_end, PLAIN) N(rise_start_ns, PLAIN)
 #define GT_FIELDS_COMMUNICATOR(N, T)                                                             \
     N(id, PLAIN) N(identity, PLAIN) N(ranks, PLAIN) N(rank, PLAIN) N(vendor, PLAIN)              \
-    N(version, PLAIN)
+    N(version, PLAIN) N(alias, PLAIN)
 #define GT_FIELDS_COLLECTIVE_CALL GT_FIELDS_CALL
 #define GT_FIELDS_COLLECTIVE(N, T)                                                               \
     N(id, DELTA) N(batch, DELTA) N(communicator, REF) N(kind, PLAIN) N(sequence, DELTA)          \
@@ -194,7 +194,8 @@
     N(stream, PLAIN) N(thread, REF) N(function, REF) N(start_ns, DELTA) N(stack, REF)            \
     N(origin, REF) N(graph_call, DELTA)
 #define GT_FIELDS_BATCH_WORK(N, T) N(call, DELTA) N(batch, DELTA) N(node_plus_1, PLAIN)
-#define GT_FIELDS_BATCH_END(N, T) N(batch, DELTA) N(works, PLAIN) N(result, REF)
+#define GT_FIELDS_BATCH_END(N, T)                                                                \
+    N(batch, DELTA) N(works, PLAIN) N(result, REF) N(has_muted_work, PLAIN)
 #define GT_FIELDS_MODE(N, T)                                                                     \
     N(id, PLAIN) N(host_ns, PLAIN) N(timing_mode, PLAIN) N(backtrace, PLAIN) N(python, PLAIN)    \
     N(recording, PLAIN) N(changed, PLAIN)

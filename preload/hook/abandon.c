@@ -9,8 +9,7 @@ enum {
     UNKNOWN_ERROR = 999 /* in both CUDA and HIP */
 };
 
-/* A result that reports do not count as a failure. */
-static uint64_t abandoned_result(void) {
+uint64_t gt_abandoned_result(void) {
     static _Atomic uint64_t id;
     return gt_define_once(
         &id, &(struct gt_record){GT_REC_RESULT, .result = {.code = UNKNOWN_ERROR,
@@ -41,7 +40,7 @@ static void finish_records(struct gt_hook_call *c) {
         finish_returned(c);
     } else {
         gt_call_record_stop(&c->record);
-        gt_call_record_set_result(&c->record, abandoned_result());
+        gt_call_record_set_result(&c->record, gt_abandoned_result());
         gt_call_record_commit(&c->record);
     }
     if (c->timer.work.stream) {

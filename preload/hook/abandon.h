@@ -13,6 +13,9 @@ void gt_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*handler)(voi
 void gt_cleanup_pop(struct _pthread_cleanup_buffer *buffer,
                     int run) __asm__("_pthread_cleanup_pop");
 
+/* Returns the id of the result of such a call, which reports do not count as a failure. */
+uint64_t gt_abandoned_result(void);
+
 /* The handler. Its argument is the gt_hook_call. */
 void gt_abandon_call(void *call);
 

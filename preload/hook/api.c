@@ -44,6 +44,19 @@ uint64_t gt_api_function_id(const struct gt_entry *entry, _Atomic uint64_t *id, 
     return *id;
 }
 
+void gt_api_watch_work(struct gt_api *api, int change) {
+    if (api) {
+        api->work_watchers += change;
+    }
+}
+
+void gt_api_suspect_captures(struct gt_api *api) {
+    if (!api->may_hide_captures) {
+        gt_api_watch_work(api, 1);
+        api->may_hide_captures = true;
+    }
+}
+
 static void record_unseen(void) {
     for (struct unseen *unseen = newest_unseen; unseen; unseen = unseen->older) {
         if (!gt_is_defined(unseen->id)) {

@@ -117,6 +117,8 @@ struct gt_api {
     _Atomic bool is_isolated; /* the bound copy is in a dlmopen namespace */
     /* A call that gtrace did not follow may have begun a capture, or updated a graph. */
     _Atomic bool may_hide_captures;
+    /* While it is above 0, each call that queues work is checked for a capture or a collective. */
+    _Atomic int work_watchers;
     _Atomic bool logged_missing;
     _Atomic(const char *) missing;                /* what `bind` returned */
     _Atomic(struct gt_caller *) newest_caller;    /* the head of a list that resolve.c keeps */
@@ -134,6 +136,12 @@ uint64_t gt_api_result_id(struct gt_api *api, int code);
  * id in `*id`. */
 uint64_t gt_api_function_id(const struct gt_entry *entry, _Atomic uint64_t *id, const char *name,
                             enum gt_layer layer);
+
+/* Adds to `work_watchers`. `api` may be NULL. */
+void gt_api_watch_work(struct gt_api *api, int change);
+
+/* Sets `may_hide_captures`, for good. */
+void gt_api_suspect_captures(struct gt_api *api);
 
 /* Notes that the program uses an entry point whose work gtrace cannot record, so that reports can
  * warn of it. If the trace has not begun, the note is kept until gt_api_begin_trace. `version` is

@@ -8,6 +8,7 @@
 #include "preload/base/loader.h"
 #include "preload/base/os.h"
 #include "preload/hook/backend.h"
+#include "preload/hook/nccl.h"
 #include "preload/hook/resolve.h"
 #include "preload/hook/unknown.h"
 #include "preload/stack/unwinder.h"
@@ -41,7 +42,7 @@ static bool is_wanted(const char *name) {
             return true;
         }
     }
-    return is_lookup_function(name);
+    return is_lookup_function(name) || gt_nccl_is_hooked(name);
 }
 
 /* Looks the name up in the importer's own dependencies. At start-up that is not needed, and opening
@@ -173,7 +174,23 @@ static bool finds_only_the_hook(struct importer *importer, const struct gt_impor
            !find_locally(importer, import->name);
 }
 
+/* Returns the function that the slot leads to, for a name that gtrace does not export. Returns NULL
+ * if there is none, or if that depends on RTLD_DEEPBIND. */
+static void *predict(struct importer *importer, const struct gt_import *import) {
+    if (!import->is_lazy) {
+        return import->function;
+    }
+    void *local = find_locally(importer, import->name);
+    void *global = gt_loader_find(RTLD_DEFAULT, import->name);
+    return !global ? local : !local || global == local ? global : NULL;
+}
+
 static void *choose(const struct gt_import *import, void *user) {
+    const struct importer *importer = user;
+    if (gt_nccl_may_have(import->name)) {
+        return importer->is_isolated ? NULL
+                                     : gt_nccl_substitute(import->name, predict(user, import));
+    }
     if (is_lookup_function(import->name)) {
         return choose_lookup_function(user, import);
     }
@@ -189,14 +206,7 @@ static void *choose(const struct gt_import *import, void *user) {
 }
 
 static void *choose_for_torch(const struct gt_import *import, void *importer) {
-    void *real = import->function;
-    if (import->is_lazy) {
-        void *local = find_locally(importer, import->name);
-        void *global = gt_loader_find(RTLD_DEFAULT, import->name);
-        if (!global || !local || global == local) {
-            real = global ? global : local;
-        }
-    }
+    void *real = predict(importer, import);
     return real ? gt_torch_substitute(import->name, real) : NULL;
 }
 

@@ -4,6 +4,7 @@
 
 #include "formats/util/hash.h"
 #include "preload/base/config.h"
+#include "preload/collectives/batches.h"
 #include "preload/hook/capturing.h"
 #include "preload/hook/origin.h"
 #include "preload/hook/replay.h"
@@ -22,7 +23,7 @@ static bool open_record(struct gt_hook_call *c) {
     if (gt_call_record_open(&c->record)) {
         return true;
     }
-    c->entry->api->may_hide_captures = true;
+    gt_api_suspect_captures(c->entry->api);
     return false;
 }
 
@@ -70,12 +71,29 @@ void gt_hook_before_forward(struct gt_hook_call *c) {
     errno = c->record.saved_errno;
 }
 
+static void tie_to_collectives(struct gt_hook_call *c, const struct gt_stream *stream) {
+    if (!c->request.is_graph) {
+        c->request.is_always_timed |= gt_batches_tie_work(&c->record, stream);
+    }
+}
+
+/* Returns false if the call's work will go into a graph capture. */
+__attribute__((noinline)) static bool enter_watched(struct gt_hook_call *c,
+                                                    struct gt_stream *stream) {
+    const struct gt_api *api = c->entry->api;
+    if ((GT_LOAD_RELAXED(api->captures) > 0 || GT_LOAD_RELAXED(api->may_hide_captures)) &&
+        gt_capturing_enter(c, stream)) {
+        return false;
+    }
+    tie_to_collectives(c, stream);
+    return true;
+}
+
 struct gt_stream *gt_hook_prepare(struct gt_hook_call *c, void *stream, uint64_t flags,
                                   uint64_t operations) {
     const struct gt_api *api = c->entry->api;
     struct gt_stream *known = operations ? api->known_stream(c, stream) : NULL;
-    bool may_capture =
-        GT_LOAD_RELAXED(api->captures) > 0 || GT_LOAD_RELAXED(api->may_hide_captures);
+    bool is_watched = GT_LOAD_RELAXED(api->captures) > 0 || GT_LOAD_RELAXED(api->work_watchers);
     if (!operations) {
         return NULL;
     }
@@ -86,7 +104,7 @@ struct gt_stream *gt_hook_prepare(struct gt_hook_call *c, void *stream, uint64_t
     c->request.may_block = flags & GT_WORK_STARTS_IN_CALL && c->entry->kind != GT_CALL_LAUNCH &&
                            c->entry->kind != GT_CALL_GRAPH;
     c->request.is_graph = c->entry->kind == GT_CALL_GRAPH;
-    return known && may_capture && gt_capturing_enter(c, known) ? NULL : known;
+    return known && is_watched && !enter_watched(c, known) ? NULL : known;
 }
 
 static enum gt_timing_status choose_timing(struct gt_hook_call *c, struct gt_stream *stream) {
@@ -134,6 +152,7 @@ GT_COLD static void add_unprepared_work(struct gt_hook_call *c) {
     } else if (!gt_capturing_leave(c, stream)) {
         c->work = GT_HOOK_WORK_ON_NEW_STREAM;
         c->request.is_already_queued = true;
+        tie_to_collectives(c, stream);
         gt_timer_begin(&c->timer, stream, choose_timing(c, stream), &c->record, &c->request);
         add_work(c);
     }

@@ -1,6 +1,7 @@
 #include "preload/hook/capturing.h"
 
 #include "preload/base/config.h"
+#include "preload/collectives/batches.h"
 #include "preload/hook/origin.h"
 #include "preload/python/interpreter.h"
 #include "preload/stack/known_stacks.h"
@@ -9,7 +10,8 @@
 static _Atomic uint64_t epoch = 1;
 
 static bool wants_places(void) {
-    return gt_config.backtrace != GT_BACKTRACE_NONE || gt_config.tracks_python;
+    return gt_config.backtrace != GT_BACKTRACE_NONE || gt_config.tracks_python ||
+           gt_communicators_were_made();
 }
 
 static bool makes_placed_node(const struct gt_hook_call *c) {
@@ -65,6 +67,7 @@ bool gt_capturing_leave(struct gt_hook_call *c, struct gt_stream *stream) {
                                                  : c->entry->kind == GT_CALL_COPY ? GT_NODE_COPY
                                                                                   : GT_NODE_FILL);
         place.capture_plus_1 = capture.id + 1;
+        place.collectives = gt_batches_tie_node(stream);
         gt_node_places_set(capture.graph, capture.last_node, place);
     }
     c->work = GT_HOOK_NO_WORK;

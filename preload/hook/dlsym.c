@@ -13,6 +13,7 @@
 #include "preload/hook/backend.h"
 #include "preload/hook/bypass.h"
 #include "preload/hook/lookup.h"
+#include "preload/hook/nccl.h"
 #include "preload/hook/resolve.h"
 #include "preload/python/interpreter.h"
 
@@ -27,6 +28,15 @@ static struct gt_decision decide(const struct gt_lookup *lookup) {
         int saved_errno = errno;
         gt_reentry_depth++;
         gt_bypass_opened(lookup->handle);
+        gt_reentry_depth--;
+        errno = saved_errno;
+    }
+    if (started && gt_nccl_may_have(lookup->name)) {
+        int saved_errno = errno;
+        gt_reentry_depth++;
+        if (gt_nccl_is_hooked(lookup->name) && gt_lookup_answer(NULL, lookup, &decision.answer)) {
+            decision.jump_to = NULL;
+        }
         gt_reentry_depth--;
         errno = saved_errno;
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "formats/util/hash.h"
+#include "preload/collectives/captured.h"
 #include "preload/gpu/teardown.h"
 #include "preload/hook/kernels.h"
 #include "preload/timing/control.h"
@@ -101,6 +102,7 @@ void gt_hook_add_graph(struct gt_hook_call *c, const void *graph, uint64_t plan,
                        enum gt_node_timing node_timing) {
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_GRAPH);
     if (record) {
+        gt_captured_launched(plan, &c->record);
         record->graph = (struct gt_rec_graph){.call = c->record.id,
                                               .handle = (uintptr_t)graph,
                                               .plan = plan,

@@ -3,7 +3,12 @@
 #include "preload/hook/lookup.h"
 
 #include "preload/base/loader.h"
+#include "preload/hook/nccl.h"
 #include "preload/hook/resolve.h"
+
+static void *substitute(struct gt_api *api, const char *name, void *function) {
+    return api ? gt_resolve_substitute(api, name, function) : gt_nccl_substitute(name, function);
+}
 
 static void *find_in(const struct gt_lookup *lookup, void *handle) {
     typedef void *dlvsym_function(void *handle, const char *name, const char *version);
@@ -36,8 +41,7 @@ static void *answer_next(struct gt_api *api, const struct gt_entry *entry,
     } else {
         void *next = gt_loader_find(RTLD_NEXT, lookup->name);
         if (gt_loader_loaded_before(caller, next)) {
-            bool passes_gtrace = gt_loader_loaded_before(caller, api);
-            if (entry && passes_gtrace && !lookup->version) {
+            if (entry && gt_loader_loaded_before(caller, api) && !lookup->version) {
                 return NULL; /* glibc finds the linked hook */
             }
             if (entry && next != entry->in_library && !lookup->version) {
@@ -49,7 +53,7 @@ static void *answer_next(struct gt_api *api, const struct gt_entry *entry,
             found = gt_loader_loaded_before(caller, found) ? found : NULL;
         }
     }
-    return gt_resolve_substitute(api, lookup->name, if_right_version(lookup, found));
+    return substitute(api, lookup->name, if_right_version(lookup, found));
 }
 
 /* The caller searches the global scope and then its own dependencies. With RTLD_DEEPBIND it
@@ -58,7 +62,7 @@ static void *answer_default(struct gt_api *api, const struct gt_entry *entry,
                             const struct gt_lookup *lookup) {
     void *local = if_right_version(lookup, gt_loader_find_from(lookup->caller, lookup->name));
     if (gt_loader_is_isolated(lookup->caller)) {
-        return gt_resolve_substitute(api, lookup->name, local);
+        return substitute(api, lookup->name, local);
     }
     void *global = find_in(lookup, RTLD_DEFAULT);
     if (entry && global == entry->linked_hook) {
@@ -66,7 +70,7 @@ static void *answer_default(struct gt_api *api, const struct gt_entry *entry,
     }
     return global && local && global != local
                ? NULL
-               : gt_resolve_substitute(api, lookup->name, global ? global : local);
+               : substitute(api, lookup->name, global ? global : local);
 }
 
 /* If only gtrace exports the symbol, the lookup must fail, as it would without gtrace. The failed
@@ -81,7 +85,7 @@ static bool finds_only_the_hook(const struct gt_entry *entry, const struct gt_lo
 }
 
 bool gt_lookup_answer(struct gt_api *api, const struct gt_lookup *lookup, void **answer) {
-    const struct gt_entry *entry = gt_resolve_entry(api, lookup->name);
+    const struct gt_entry *entry = api ? gt_resolve_entry(api, lookup->name) : NULL;
     if (entry) {
         gt_resolve_bind(api);
     }
@@ -90,7 +94,7 @@ bool gt_lookup_answer(struct gt_api *api, const struct gt_lookup *lookup, void *
     } else if (lookup->handle == RTLD_DEFAULT) {
         *answer = answer_default(api, entry, lookup);
     } else {
-        *answer = gt_resolve_substitute(api, lookup->name, find_in(lookup, lookup->handle));
+        *answer = substitute(api, lookup->name, find_in(lookup, lookup->handle));
     }
     if (*answer) {
         dlerror(); /* the lookup succeeds, whichever of gtrace's own have failed */

@@ -14,7 +14,8 @@ struct gt_lookup {
     void *real;
 };
 
-/* Returns true if the call must return `*answer`, and false if it must go on to glibc. */
+/* Returns true if the call must return `*answer`, and false if it must go on to glibc. `api` is
+ * NULL for a function of NCCL or RCCL. */
 bool gt_lookup_answer(struct gt_api *api, const struct gt_lookup *lookup, void **answer);
 
 #endif

@@ -195,4 +195,5 @@ void gt_node_places_fill(const struct gt_node_places *places, const void *node,
     bool fits = place && place->kind == work->kind && (work->kernel || work->bytes);
     work->stack = fits ? place->stack : 0;
     work->origin = fits ? place->origin : 0;
+    work->collectives = fits ? place->collectives : 0;
 }

@@ -9,7 +9,7 @@
 #include "formats/trace/record.h"
 
 struct gt_node_place {
-    uint64_t stack, origin;
+    uint64_t stack, origin, collectives;
     enum gt_node_kind kind;
     uint64_t capture_plus_1; /* the id of the capture that added the node; 0 if none did */
 };
@@ -35,8 +35,8 @@ void gt_node_places_copy(const void *to_graph, const void *to_node, const void *
 const struct gt_node_places *gt_node_places_lock(const void *graph);
 void gt_node_places_unlock(void);
 
-/* Sets the `stack` and `origin` of `work`, which is what the node runs. They are 0 if the node is
- * unknown, or was noted as another kind. Needs the lock. */
+/* Sets the `stack`, `origin` and `collectives` of `work`, which is what the node runs. They are 0
+ * if the node is unknown, or was noted as another kind. Needs the lock. */
 void gt_node_places_fill(const struct gt_node_places *places, const void *node,
                          struct gt_rec_node *work);
 

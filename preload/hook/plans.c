@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "formats/util/idmap.h"
+#include "preload/collectives/captured.h"
 #include "preload/hook/call.h"
 
 enum {
@@ -48,6 +49,9 @@ static uint64_t define(struct gt_node_list list, struct gt_rec_plan plan) {
         if (runs(&record.node)) {
             record.node.plan = id;
             gt_define(&record);
+            if (record.node.collectives) {
+                gt_captured_add_node(id, plan.nodes - left, record.node.collectives);
+            }
             left--;
         }
     }
@@ -92,6 +96,7 @@ static void retire_excess(void) {
         } else {
             *link = plan->next_idle;
             gt_retire(plan->id);
+            gt_captured_end_plan(plan->id);
             gt_idmap_take(&by_content, plan->content);
             free(plan);
         }

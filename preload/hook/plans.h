@@ -28,6 +28,7 @@ static inline struct gt_rec_node gt_node_keep_place(struct gt_rec_node work,
                                                     const struct gt_rec_node *old) {
     work.stack = old->stack;
     work.origin = old->origin;
+    work.collectives = old->collectives;
     return work;
 }
 

@@ -16,7 +16,7 @@ void gt_unknown_note_route(const char *route) {
 
 static void note_call(struct gt_api *api, const char *name, int version) {
     gt_api_note_unseen(name, version);
-    api->may_hide_captures = true;
+    gt_api_suspect_captures(api);
     for (struct gt_context *context = gt_context_newest(); context; context = context->older) {
         gt_timing_note_barrier(context);
     }

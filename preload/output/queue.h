@@ -18,8 +18,8 @@ struct gt_queue {
     /* The writer thread's position in the buffer. Only that thread uses it. */
     struct gt_buffer_view view;
     /* The id of the call in the last OPEN_CALL record that the writer wrote for this buffer in the
-     * current segment, or 0. */
-    uint64_t written_open_call;
+     * current segment, or 0. The second is for a call of NCCL or RCCL. */
+    uint64_t written_open_calls[2];
 };
 
 extern struct gt_wakeup gt_writer_wakeup;

@@ -120,7 +120,7 @@ static bool begin_segment(void) {
     writer.segment_bytes = 0;
     writer.needs_segment = writer.needs_restart = false;
     for (struct gt_queue *queue = writer.queues; queue; queue = queue->older) {
-        queue->written_open_call = 0;
+        queue->written_open_calls[0] = queue->written_open_calls[1] = 0;
     }
     return true;
 }
@@ -175,13 +175,15 @@ static bool start_pass(struct gt_merge *merge) {
 static bool put_open_calls(uint64_t started_by_ns) {
     struct gt_record record = {.type = GT_REC_OPEN_CALL};
     for (struct gt_queue *queue = writer.queues; queue; queue = queue->older) {
-        if (gt_buffer_get_open_call(queue->buffer, &record.open_call) &&
-            record.open_call.id != queue->written_open_call &&
-            record.open_call.start_ns <= started_by_ns) {
-            if (!put(&record)) {
-                return false;
+        for (int is_outer = 0; is_outer <= 1; is_outer++) {
+            if (gt_buffer_get_open_call(queue->buffer, is_outer, &record.open_call) &&
+                record.open_call.id != queue->written_open_calls[is_outer] &&
+                record.open_call.start_ns <= started_by_ns) {
+                if (!put(&record)) {
+                    return false;
+                }
+                queue->written_open_calls[is_outer] = record.open_call.id;
             }
-            queue->written_open_call = record.open_call.id;
         }
     }
     return true;

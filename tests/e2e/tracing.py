@@ -60,7 +60,8 @@ class Trace:
     @functools.cached_property
     def definitions(self) -> dict[int, Record]:
         return {record["id"]: record for record in self.records
-                if "id" in record and record["type"] not in ("call", "open_call", "retire")}
+                if "id" in record and record["type"] not in (
+                    "call", "open_call", "retire", "collective", "collective_call")}
 
     @functools.cached_property
     def calls(self) -> dict[int, Record]:

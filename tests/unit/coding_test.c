@@ -369,10 +369,10 @@ static void an_open_call_shows_until_it_is_closed(void **state) {
     const struct gt_rec_open_call call = {1, 2, 3, 4, 5};
     struct gt_rec_open_call found;
     gt_buffer_open_call(buffer, &call);
-    assert_true(gt_buffer_get_open_call(buffer, &found));
+    assert_true(gt_buffer_get_open_call(buffer, false, &found));
     assert_memory_equal(&found, &call, sizeof call);
     gt_buffer_close_call(buffer);
-    assert_false(gt_buffer_get_open_call(buffer, &found));
+    assert_false(gt_buffer_get_open_call(buffer, false, &found));
     free(buffer);
 }
 

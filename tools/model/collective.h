@@ -1,5 +1,5 @@
 /* The collectives, sends and receives that the program asked of NCCL or RCCL, with the GPU time of
- * the kernels and copies that ran them. load/collectives.h reads them. */
+ * the kernels and copies that ran them. spans/batches.h reads them. */
 #ifndef GT_TOOLS_MODEL_COLLECTIVE_H
 #define GT_TOOLS_MODEL_COLLECTIVE_H
 
@@ -55,6 +55,8 @@ struct gt_collective {
     const struct gt_stream *stream;
     const struct gt_kernel *kernel; /* its first kernel, or NULL if it has none or is unknown */
     uint64_t queued_ns;             /* when the call that queued its first work returned */
+    uint64_t queued_by;             /* the correlation id of that call */
+    bool has_finished;              /* its work is known to be over, which untimed work seldom is */
     /* As for a gt_op. Before GT_UNTIMED, there is a span from its first operation's start to its
      * last one's end. GT_IN_GRAPH is a replay in a launch that was not timed node by node. */
     enum gt_quality quality;

@@ -225,6 +225,7 @@ void gt_job_free(struct gt_job *job) {
     free(job->gpus);
     gt_names_free(&job->gpu_keys);
     gt_idmap_clear(&job->gpu_numbers, NULL);
+    gt_idmap_clear(&job->grown_communicators, NULL);
 }
 
 /* Returns the key that identifies a GPU across processes: its vendor and UUID. A GPU without a UUID

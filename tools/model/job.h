@@ -61,6 +61,9 @@ struct gt_job {
     struct gt_names gpu_keys;
     struct gt_idmap gpu_numbers;
     uint64_t next_gpu_number;
+    /* The identity of each grown communicator, by the one that its new ranks know it by. Its root
+     * gives both, and comes before them. */
+    struct gt_idmap grown_communicators;
 };
 
 /* Fills in what the start of the trace at `member->path` says. If that cannot be read, it fails and

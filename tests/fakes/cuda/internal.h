@@ -317,7 +317,8 @@ struct sim_op {
             bool fills_gpu;
             bool has_waves; // It leaves no room for its stamp until it ends.
             struct sim_stamp stamp;
-            struct sim_vector_add add; // add.n is 0 unless the kernel is vector_add.
+            struct gt_sim_meeting *meeting; // NULL for most kernels.
+            struct sim_vector_add add;      // add.n is 0 unless the kernel is vector_add.
         } kernel;
         struct {
             char *base;

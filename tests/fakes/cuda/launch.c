@@ -64,6 +64,10 @@ static bool make_op(const char *name, const struct arguments *arguments, struct 
     if (strcmp(name, "gtrace_graph_stamp") == 0) {
         return make_stamp(SIM_STAMP_GRAPH, arguments, op);
     }
+    if (strstr(name, "gt_sim_meeting")) {
+        op->duration_ns = SIM_NEVER;
+        return read_argument(arguments, 0, (void *)&op->kernel.meeting, sizeof(void *));
+    }
     if (strstr(name, "forever")) {
         op->duration_ns = SIM_NEVER;
     } else if (strstr(name, "spin")) {

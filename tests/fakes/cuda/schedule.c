@@ -1,5 +1,6 @@
 // The model of time: when the first item of a stream starts and ends.
 #include "tests/fakes/cuda/internal.h"
+#include "tests/fakes/cuda/sim.h"
 
 enum {
     WORK_AFTER_SUBMIT_NS = 6000,
@@ -12,6 +13,7 @@ enum {
     OPENER_AFTER_RELEASE_NS = WORK_AFTER_SUBMIT_NS - WORK_AFTER_PREVIOUS_NS,
     OPENER_LIMIT_NS = 100000,
     POLL_NS = 1000,
+    MEETING_POLL_NS = 150000, // Long enough that a waiting call sleeps.
 };
 
 // What the streams of a device compete for.
@@ -109,6 +111,15 @@ static int64_t schedule_value_wait(struct sim_item *item, int64_t now_ns) {
     return sim_earlier(item->end_ns, now_ns + POLL_NS);
 }
 
+// The kernel's duration is SIM_NEVER until its meeting has told when it ends.
+static int64_t schedule_meeting(struct sim_item *item, int64_t now_ns) {
+    struct gt_sim_meeting *meeting = item->op.kernel.meeting;
+    int64_t end_ns = item->begun ? meeting->end_ns(meeting, item->id, item->start_ns) : 0;
+    item->end_ns = end_ns ? sim_later(end_ns, item->start_ns) : SIM_NEVER;
+    item->op.duration_ns = end_ns ? item->end_ns - item->start_ns : SIM_NEVER;
+    return end_ns ? item->end_ns : sim_later(now_ns, item->start_ns) + MEETING_POLL_NS;
+}
+
 static int64_t schedule_host_function(struct sim_item *item, CUresult error) {
     if (!item->handed_over) {
         item->handed_over = true;
@@ -151,6 +162,10 @@ int64_t sim_schedule(const struct sim_stream *stream, struct sim_item *item, int
     }
     if (item->op.kind == SIM_OP_KERNEL && item->op.kernel.stamp.holds) {
         return schedule_opener(item, now_ns);
+    }
+    if (item->op.kind == SIM_OP_KERNEL && item->op.kernel.meeting &&
+        item->op.duration_ns == SIM_NEVER) {
+        return schedule_meeting(item, now_ns);
     }
     if (item->op.kind != SIM_OP_HOST && item->op.kind != SIM_OP_WAIT_VALUE) {
         return item->end_ns = sim_later(previous_ns, plus(item->start_ns, item->op.duration_ns));

@@ -24,6 +24,14 @@ typedef CUresult (*gt_sim_future_launch_fn)(const struct gt_sim_future_launch *l
 CUresult cuSpinAsync(CUfunction function, CUstream stream, long a, long b, long c, long d, long e,
                      long f, long g, double h, double i);
 
+// The parameter of a kernel whose name contains "gt_sim_meeting". Such a kernel waits for something
+// outside the simulator, as NCCL's wait for their peers. Once it has started, the simulator calls
+// `end_ns` until that returns the time at which it ends, rather than 0. `run` is different each
+// time that the kernel runs. The function must make no driver call.
+struct gt_sim_meeting {
+    int64_t (*end_ns)(struct gt_sim_meeting *meeting, uint64_t run, int64_t start_ns);
+};
+
 // A program may define this function, for example to make another thread's call fall between two of
 // gtrace's calls. The simulator calls it at the start of each driver call, without holding the
 // lock.

@@ -155,19 +155,57 @@ static void visit_held_free(struct reading *reading, const struct gt_record *nex
     reading->visitor->call(reading->visitor->user, &reading->call);
 }
 
-static void add_open_call(struct reading *reading, const struct gt_rec_open_call *record) {
+/* Returns a call that has only begun. */
+static struct gt_call begun_call(struct reading *reading, const struct gt_rec_open_call *record) {
     struct gt_trace *trace = reading->trace;
     struct gt_thread_entry *thread = gt_definitions_thread(trace->definitions, record->thread);
-    if (record->id > thread->open.id) {
-        thread->open = (struct gt_call){
-            .id = record->id,
-            .function = gt_definitions_function(trace->definitions, record->function),
-            .thread = &thread->thread,
-            .start_ns = time_of(record->start_ns),
-            .place = place_of(reading, 0, record->origin, thread),
-        };
-        note_time(trace, thread->open.start_ns);
+    const struct gt_thread_entry *outer = outer_thread_of(reading, record->origin, thread);
+    note_time(trace, time_of(record->start_ns));
+    return (struct gt_call){
+        .id = record->id,
+        .function = gt_definitions_function(trace->definitions, record->function),
+        .thread = &thread->thread,
+        .start_ns = time_of(record->start_ns),
+        .end_ns = time_of(record->start_ns),
+        .place = place_of(reading, record->stack, record->origin, thread),
+        .outer_thread = outer ? &outer->thread : NULL,
+        .may_be_in_range = thread->open_ranges > 0,
+    };
+}
+
+static void add_open_call(struct reading *reading, const struct gt_rec_open_call *record) {
+    struct gt_definitions *definitions = reading->trace->definitions;
+    struct gt_thread_entry *thread = gt_definitions_thread(definitions, record->thread);
+    struct gt_call *open = gt_definitions_function(definitions, record->function)->is_of_collectives
+                               ? &thread->open_collective_call
+                               : &thread->open;
+    if (record->id > open->id) {
+        *open = begun_call(reading, record);
     }
+}
+
+static void add_collective(struct reading *reading, const struct gt_rec_collective *record) {
+    struct gt_call call = begun_call(
+        reading, &(struct gt_rec_open_call){record->id, record->thread, record->function,
+                                            record->start_ns, record->origin, record->stack});
+    gt_batches_add_collective(gt_timeline_batches(reading->timeline), record, &call);
+}
+
+static void add_collective_call(struct reading *reading,
+                                const struct gt_rec_collective_call *record) {
+    struct gt_trace *trace = reading->trace;
+    struct gt_thread_entry *thread = gt_definitions_thread(trace->definitions, record->thread);
+    struct gt_call call = begun_call(
+        reading, &(struct gt_rec_open_call){record->id, record->thread, record->function,
+                                            record->start_ns, record->origin, record->stack});
+    call.end_ns = time_of(call.start_ns + time_of(record->duration_ns));
+    call.result = gt_definitions_result(trace->definitions, record->result);
+    thread->last_collective_call = gt_max(thread->last_collective_call, call.id);
+    note_time(trace, call.end_ns);
+    if (reading->visitor->collective_call) {
+        reading->visitor->collective_call(reading->visitor->user, &call);
+    }
+    gt_batches_add_call(gt_timeline_batches(reading->timeline), &call);
 }
 
 static void add_window(struct reading *reading, const struct gt_rec_window *record) {
@@ -255,6 +293,16 @@ static void add(struct reading *reading, const struct gt_record *record) {
     case GT_REC_OPEN_CALL:
         add_open_call(reading, &record->open_call);
         break;
+    case GT_REC_COLLECTIVE:
+        add_collective(reading, &record->collective);
+        break;
+    case GT_REC_COLLECTIVE_CALL:
+        add_collective_call(reading, &record->collective_call);
+        break;
+    case GT_REC_BATCH_WORK:
+    case GT_REC_BATCH_END:
+        gt_batches_add_other(gt_timeline_batches(reading->timeline), record);
+        break;
     case GT_REC_FAULT:
         note_fault(trace, gt_definitions_result(trace->definitions, record->fault.result));
         break;
@@ -317,21 +365,31 @@ static void add(struct reading *reading, const struct gt_record *record) {
     }
 }
 
+/* The calls of NCCL and RCCL come first, since their ids are not comparable with the others'. */
 static int by_id(const void *a, const void *b) {
-    return gt_compare(((const struct gt_call *)a)->id, ((const struct gt_call *)b)->id);
+    const struct gt_call *first = a;
+    const struct gt_call *second = b;
+    int order = gt_compare(second->function->is_of_collectives, first->function->is_of_collectives);
+    return order ? order : gt_compare(first->id, second->id);
+}
+
+static void list_if_open(struct gt_trace *trace, size_t *capacity, struct gt_call call,
+                         uint64_t last_returned) {
+    if (call.id > last_returned) {
+        call.end_ns = trace->last_ns;
+        trace->open_calls =
+            gt_reserve(trace->open_calls, capacity, trace->open_call_count + 1, sizeof call);
+        trace->open_calls[trace->open_call_count++] = call;
+    }
 }
 
 static void list_open_calls(struct gt_trace *trace) {
     size_t capacity = 0;
     size_t position = 0;
-    struct gt_thread_entry *thread;
+    const struct gt_thread_entry *thread;
     while ((thread = gt_definitions_next(trace->definitions, GT_REC_THREAD, &position))) {
-        if (thread->open.id > thread->last_call) {
-            thread->open.end_ns = trace->last_ns;
-            trace->open_calls = gt_reserve(trace->open_calls, &capacity, trace->open_call_count + 1,
-                                           sizeof thread->open);
-            trace->open_calls[trace->open_call_count++] = thread->open;
-        }
+        list_if_open(trace, &capacity, thread->open_collective_call, thread->last_collective_call);
+        list_if_open(trace, &capacity, thread->open, thread->last_call);
     }
     if (trace->open_call_count) {
         qsort(trace->open_calls, trace->open_call_count, sizeof *trace->open_calls, by_id);
@@ -423,6 +481,7 @@ void gt_trace_free(struct gt_trace *trace) {
     free((void *)trace->streams);
     free((void *)trace->threads);
     free((void *)trace->domains);
+    free((void *)trace->communicators);
     free(trace->categories);
     free(trace->unseen);
     free(trace->open_calls);

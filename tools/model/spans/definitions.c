@@ -25,6 +25,7 @@ struct entry {
         struct gt_kernel kernel;
         struct gt_plan plan;
         struct gt_metric metric;
+        struct gt_communicator communicator;
     };
     enum gt_record_type type;
     bool stand_in;
@@ -159,6 +160,26 @@ static void fill_device(struct gt_definitions *definitions, struct entry *entry,
     };
 }
 
+static void fill_communicator(const struct gt_definitions *definitions, struct entry *entry,
+                              const struct gt_rec_communicator *record) {
+    struct gt_job *job = definitions->member->job;
+    uint64_t grown = (uintptr_t)gt_idmap_get(&job->grown_communicators, record->identity);
+    bool is_sound = record->rank < record->ranks && record->ranks <= INT32_MAX;
+    if (record->alias && record->identity) {
+        gt_put(&job->grown_communicators, record->alias, (void *)(uintptr_t)record->identity);
+    }
+    entry->communicator = (struct gt_communicator){
+        .index = entry->index,
+        .identity = !is_sound ? 0
+                    : grown   ? grown
+                              : record->identity,
+        .ranks = is_sound ? (uint32_t)record->ranks : 1,
+        .rank = is_sound ? (uint32_t)record->rank : 0,
+        .vendor = vendor_of(record->vendor),
+        .version = (uint32_t)record->version,
+    };
+}
+
 /* Fills an entry from its record. A stand-in may be filled a second time when its real definition
  * arrives, so this must not touch the state that is kept in the entries of threads, contexts and
  * streams. */
@@ -172,6 +193,7 @@ static void fill(struct gt_definitions *definitions, struct entry *entry,
             .name = keep_text(entry, 0, record->function.name),
             .kind = at_most(record->function.kind, GT_CALL_LIFE, GT_CALL_OTHER),
             .vendor = vendor_of(record->function.vendor),
+            .is_of_collectives = record->function.layer == GT_LAYER_COLLECTIVES,
         };
         break;
     case GT_REC_RESULT:
@@ -242,6 +264,9 @@ static void fill(struct gt_definitions *definitions, struct entry *entry,
         };
         entry->metric.figure = gt_figure_of_metric(entry->metric.name);
         break;
+    case GT_REC_COMMUNICATOR:
+        fill_communicator(definitions, entry, &record->communicator);
+        break;
     case GT_REC_KERNEL:
         fill_kernel(entry, &record->kernel);
         break;
@@ -297,7 +322,7 @@ struct gt_plan *gt_definitions_plan(struct gt_definitions *definitions, uint64_t
 void gt_definitions_add_node(struct gt_definitions *definitions, const struct gt_rec_node *node,
                              const struct gt_place *place) {
     struct gt_plan *plan = gt_definitions_plan(definitions, node->plan);
-    struct gt_op op = {.call.place = place};
+    struct gt_op op = {.call.place = place, .is_communication = node->collectives != 0};
     if (!plan || plan->count >= plan->expected_nodes) {
         return;
     }
@@ -403,6 +428,11 @@ const struct gt_domain *gt_definitions_domain(struct gt_definitions *definitions
     return &find(definitions, GT_REC_DOMAIN, id)->domain;
 }
 
+const struct gt_communicator *gt_definitions_communicator(struct gt_definitions *definitions,
+                                                          uint64_t id) {
+    return &find(definitions, GT_REC_COMMUNICATOR, id)->communicator;
+}
+
 const struct gt_result *gt_definitions_result(struct gt_definitions *definitions, uint64_t id) {
     return id ? &find(definitions, GT_REC_RESULT, id)->result : NULL;
 }
@@ -432,4 +462,5 @@ void gt_definitions_list(const struct gt_definitions *definitions, struct gt_tra
     trace->streams = list_of(definitions, GT_REC_STREAM, &trace->stream_count);
     trace->threads = list_of(definitions, GT_REC_THREAD, &trace->thread_count);
     trace->domains = list_of(definitions, GT_REC_DOMAIN, &trace->domain_count);
+    trace->communicators = list_of(definitions, GT_REC_COMMUNICATOR, &trace->communicator_count);
 }

@@ -8,6 +8,7 @@
 #define GT_TOOLS_MODEL_SPANS_DEFINITIONS_H
 
 #include "formats/util/idmap.h"
+#include "tools/model/collective.h"
 #include "tools/model/measurement.h"
 #include "tools/model/spans/clock.h"
 #include "tools/model/spans/estimate.h"
@@ -18,6 +19,9 @@ struct gt_thread_entry {
     uint64_t last_call; /* the id of the thread's last call that returned */
     /* The thread's last OPEN_CALL; that call has not returned if its id is above `last_call`. */
     struct gt_call open;
+    /* The same two for calls of NCCL and RCCL. */
+    uint64_t last_collective_call;
+    struct gt_call open_collective_call;
     uint64_t open_ranges, pushed_ranges;
     uint32_t open_ranges_hash; /* see gt_call.surroundings */
     /* The thread's open push/pop ranges, as "step/log"; set only if the visitor wants places. */
@@ -69,6 +73,8 @@ struct gt_thread_entry *gt_definitions_thread(struct gt_definitions *definitions
 struct gt_context_entry *gt_definitions_context(struct gt_definitions *definitions, uint64_t id);
 struct gt_stream_entry *gt_definitions_stream(struct gt_definitions *definitions, uint64_t id);
 const struct gt_domain *gt_definitions_domain(struct gt_definitions *definitions, uint64_t id);
+const struct gt_communicator *gt_definitions_communicator(struct gt_definitions *definitions,
+                                                          uint64_t id);
 
 /* Adds a NODE record to its plan. `place` is where the node was made, or NULL if that is unknown.
  */
@@ -90,7 +96,8 @@ const struct gt_result *gt_definitions_result(struct gt_definitions *definitions
 void *gt_definitions_next(const struct gt_definitions *definitions, enum gt_record_type type,
                           size_t *position);
 
-/* Allocates and fills the trace's `devices`, `contexts`, `streams`, `threads` and `domains`. */
+/* Allocates and fills the trace's `devices`, `contexts`, `streams`, `threads`, `domains` and
+ * `communicators`. */
 void gt_definitions_list(const struct gt_definitions *definitions, struct gt_trace *trace);
 
 /* Copies `text` to `name`, which must be zeroed and one byte longer than the text. A NUL byte in

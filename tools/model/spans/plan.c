@@ -20,6 +20,7 @@ void gt_plan_define(struct gt_plan *plan, const struct gt_rec_plan *record) {
 static const struct gt_op *share(struct gt_idmap *shared, struct gt_rec_node node,
                                  const struct gt_op *op) {
     node.id = node.plan = node.start_mark = node.end_mark = node.starts_beside = 0;
+    node.collectives = node.collectives != 0;
     node.kernel = (uintptr_t)op->kernel;
     uint64_t key = gt_hash_bytes(GT_HASH_START, &node, sizeof node);
     struct gt_op *copy = gt_idmap_get(shared, key);

@@ -9,6 +9,7 @@ void gt_span_resolver_begin(struct gt_span_resolver *resolver, struct gt_trace *
                             const struct gt_visitor *visitor) {
     resolver->trace = trace;
     resolver->visitor = visitor;
+    resolver->batches = (struct gt_batches){.trace = trace, .visitor = visitor};
     resolver->graph_runs =
         (struct gt_graph_runs){.trace = trace, .visitor = visitor, .typical = &resolver->typical};
     if (visitor->infers_spans && visitor->op) {
@@ -59,6 +60,10 @@ static inline void itemize_if_graph(struct gt_work *work) {
 static inline void count_graph_and_recycle(struct gt_span_resolver *resolver,
                                            struct gt_work *work) {
     struct gt_plan *plan = work->graph ? work->graph->plan : NULL;
+    if (work->runs_collectives) {
+        gt_batches_resolve(&resolver->batches, work, NULL,
+                           gt_op_has_span(work->ops) || gt_work_is_over(work));
+    }
     if (work->graph) {
         note_unlisted_nodes(resolver, plan);
         resolver->trace->whole_graphs_by_cause[work->graph->node_timing]++;
@@ -289,6 +294,9 @@ __attribute__((noinline)) static void resolve_nodes(struct gt_span_resolver *res
         }
         emit(resolver, &op, spans[i].doubtful ? GT_ESTIMATED : GT_MEASURED);
     }
+    if (work->runs_collectives) {
+        gt_batches_resolve(&resolver->batches, work, spans, true);
+    }
     note_unlisted_nodes(resolver, plan);
     recycle(resolver, work);
 }
@@ -518,6 +526,7 @@ void gt_span_resolver_finish(struct gt_span_resolver *resolver) {
             emit(resolver, &op, GT_IN_GRAPH);
         }
     }
+    gt_batches_finish(&resolver->batches);
     gt_works_free(&resolver->works);
     gt_copies_free(&resolver->copies);
     gt_typical_free(&resolver->typical);

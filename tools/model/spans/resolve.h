@@ -5,6 +5,7 @@
 #ifndef GT_TOOLS_MODEL_SPANS_RESOLVE_H
 #define GT_TOOLS_MODEL_SPANS_RESOLVE_H
 
+#include "tools/model/spans/batches.h"
 #include "tools/model/spans/copies.h"
 #include "tools/model/spans/graph_runs.h"
 #include "tools/model/spans/inferred_spans.h"
@@ -16,6 +17,7 @@ struct gt_span_resolver {
     struct gt_works works;
     struct gt_typical typical;
     struct gt_copies copies;
+    struct gt_batches batches;
     struct gt_inferred_spans *inferred_spans; /* NULL unless the visitor has `infers_spans` */
     /* Whether every measured duration is added to `typical`. That takes time, so until a trace
      * shows the need, only those that gt_typical_wants are. */

@@ -44,6 +44,10 @@ struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visi
     return timeline;
 }
 
+struct gt_batches *gt_timeline_batches(struct gt_timeline *timeline) {
+    return &timeline->resolver.batches;
+}
+
 static inline struct gt_stream_work *pending_of(struct gt_timeline *timeline, uint64_t stream_id) {
     struct gt_stream_entry *stream = gt_definitions_stream(timeline->trace->definitions, stream_id);
     if (!stream->pending) {
@@ -152,6 +156,7 @@ void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work
     work->stall_ns = record->stall_ns;
     work->expected_ops = record->operations;
     work->gaps_at_call = timeline->gaps;
+    work->runs_collectives = gt_batches_await(&resolver->batches, call->id);
     resolver->newest = work;
     gt_stream_work_push(pending, work);
     if (infers_spans(timeline) && work->timing != GT_UNTIMED_REPLAYED) {
@@ -225,6 +230,7 @@ void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_rec
         op->call = *gt_work_call(work);
     }
     op->stream = &work->stream->stream;
+    op->is_communication = work->runs_collectives && op->kind != GT_OP_GRAPH;
     op->is_blocking_call = work->flags & GT_WORK_BLOCKING_CALL;
     op->call_may_have_waited = work->flags & GT_WORK_STARTS_IN_CALL;
     op->start_ns = op->end_ns = op->call.end_ns;
@@ -351,6 +357,7 @@ void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record 
         resolve_marked(timeline, context, false);
     } else if (record->type == GT_REC_GAP) {
         timeline->gaps++;
+        gt_batches_add_other(&timeline->resolver.batches, record);
     } else if (record->type == GT_REC_SPAN || record->type == GT_REC_NODE_TIMES) {
         add_saved(timeline->resolver.newest, record);
     } else if (belongs_to(call, record->numbers[0])) {

@@ -38,7 +38,7 @@
 #ifndef GT_TOOLS_MODEL_SPANS_TIMELINE_H
 #define GT_TOOLS_MODEL_SPANS_TIMELINE_H
 
-#include "tools/model/spans/definitions.h"
+#include "tools/model/spans/batches.h"
 
 struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visitor *visitor);
 
@@ -58,6 +58,9 @@ void gt_timeline_add_mark(struct gt_timeline *timeline, const struct gt_record *
  */
 void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record *record,
                            const struct gt_call *call);
+
+/* Returns what takes the records of collectives. */
+struct gt_batches *gt_timeline_batches(struct gt_timeline *timeline);
 
 /* Resolves all work that is still pending, fills in the trace's `stream_ends`, and frees the
  * timeline. */

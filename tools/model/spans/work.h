@@ -30,8 +30,9 @@ struct gt_work {
     uint8_t flags;  /* enum gt_work_flag */
     bool has_start_mark, has_end_mark;
     bool start_is_stamp, end_is_stamp;
-    bool indexed;      /* the work is in the hash table of gt_works */
-    uint64_t stall_ns; /* how long recording the end mark took, if that was unusually long */
+    bool runs_collectives; /* see batches.h */
+    bool indexed;          /* the work is in the hash table of gt_works */
+    uint64_t stall_ns;     /* how long recording the end mark took, if that was unusually long */
     uint64_t expected_ops;
     int64_t start_mark_gpu_ns, end_mark_gpu_ns;
     int64_t last_stamp_gpu_ns; /* the latest of its stamps, or 0 */
