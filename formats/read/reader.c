@@ -10,8 +10,10 @@
 #include <unistd.h>
 
 #include "formats/read/decoder.h"
+#include "formats/read/frame_search.h"
 #include "formats/read/live_buffers.h"
 #include "formats/read/read_ahead.h"
+#include "formats/read/recent.h"
 #include "formats/trace/leftovers.h"
 #include "formats/trace/scan.h"
 #include "formats/util/read_at.h"
@@ -45,6 +47,16 @@ struct gt_reader {
     uint64_t next_number; /* the number of the data frame that should come next */
     uint64_t missing;     /* data frames skipped since the last GAP record */
     char *compressed;
+    uint64_t compressed_capacity;
+    uint64_t trace_id;
+    /* The fields from here to `is_skimming` are for gt_reader_follow. While `is_following`, only
+     * the data frames that the status counts are read, and no buffers. */
+    bool was_followed, is_following;
+    struct gt_frame_search search;
+    bool needs_last_list;
+    uint64_t gap_frames;      /* in all GAP records so far */
+    size_t first_whole_frame; /* an index; of earlier ones, only what gt_recent_needs is read */
+    bool is_skimming;         /* the decoder has such a data frame */
     bool loaded, finished;
     char masked[GT_MAX_TEXT_BYTES]; /* the text that `mask` last returned */
     bool joined;                    /* another trace begins inside the file */
@@ -113,11 +125,18 @@ static int by_number(const void *a, const void *b) {
 static bool list_frames(struct gt_reader *reader) {
     struct gt_scan scan;
     size_t capacity = 0;
-    uint64_t largest = 1;
+    reader->frame_count = reader->next_frame = reader->first_whole_frame = 0;
+    gt_frame_search_free(&reader->search);
     gt_scan_start(&scan, reader->fd);
     while (gt_scan_next(&scan)) {
         reader->joined |= scan.header.tag == GT_TAG_FILE && scan.offset;
-        if (scan.header.tag != GT_TAG_FRAME) {
+        bool is_frame = scan.header.tag == GT_TAG_FRAME;
+        if (reader->is_following &&
+            (!is_frame || scan.header.frame.number >= reader->state.status.frames)) {
+            gt_frame_search_add_room(&reader->search, scan.offset);
+            continue;
+        }
+        if (!is_frame) {
             continue;
         }
         if (reader->frame_count == capacity) {
@@ -134,7 +153,23 @@ static bool list_frames(struct gt_reader *reader) {
             .offset = scan.offset,
             .bytes = scan.header.frame.bytes,
         };
-        largest = scan.header.frame.bytes > largest ? scan.header.frame.bytes : largest;
+    }
+    if (reader->frame_count) {
+        qsort(reader->frames, reader->frame_count, sizeof *reader->frames, by_number);
+    }
+    if (reader->frame_count && !reader->next_number) {
+        reader->state.first_frame = reader->frames[0].number;
+    }
+    /* A running process may change the file under the scan, which is no damage. */
+    if (reader->is_following) {
+        gt_frame_search_add_room(&reader->search, scan.next_offset);
+        for (const struct frame *at = reader->frames; at < reader->frames + reader->frame_count;
+             at++) {
+            gt_frame_search_add_frame(
+                &reader->search,
+                (struct gt_frame_place){at->number, at->segment, at->offset, at->bytes});
+        }
+        return true;
     }
     reader->state.damaged_chunks += scan.damaged;
     /* A partly written last data frame does not count as a cut if the process is still running, or
@@ -142,29 +177,36 @@ static bool list_frames(struct gt_reader *reader) {
     bool half_written =
         reader->state.running || (scan.cut_in_frame && reader->live_buffers.views.count);
     reader->state.cut = scan.cut && !half_written;
-    if (reader->frame_count) {
-        qsort(reader->frames, reader->frame_count, sizeof *reader->frames, by_number);
-        reader->state.first_frame = reader->frames[0].number;
-    }
-    reader->compressed = malloc(largest);
-    return reader->compressed != NULL;
+    return true;
 }
 
 static void read_status(struct gt_reader *reader) {
     struct gt_chunk_header header;
     reader->state.running = gt_chunk_file_is_being_written(reader->fd);
     /* A running process rewrites the status in place, so one read may see it half written. */
-    for (int try = 0; try < 3 && !reader->state.has_status; try++) {
-        reader->state.has_status =
-            gt_chunk_header_read(reader->fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &header);
-    }
-    if (reader->state.has_status) {
-        reader->state.status = header.status;
+    for (int try = 0; try < 3; try++) {
+        if (gt_chunk_header_read(reader->fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &header)) {
+            reader->state.has_status = true;
+            reader->state.status = header.status;
+            break;
+        }
     }
     if (gt_chunk_header_read(reader->fd, GT_HEADER_BYTES, GT_TAG_LINK, &header) ||
         gt_chunk_header_read(reader->fd, GT_HEADER_BYTES, GT_TAG_PAD, &header)) {
         reader->state.losses = header.link.losses;
     }
+}
+
+static bool goes_on(const struct gt_reader *reader) {
+    return reader->state.running && reader->state.status.ending != GT_ENDING_EXIT;
+}
+
+/* Finds all that there is to read. The buffers must come first (live_buffers.h). */
+static bool find_records(struct gt_reader *reader) {
+    if (!reader->is_following) {
+        gt_live_buffers_copy(&reader->live_buffers, reader->fd, reader->trace_id);
+    }
+    return list_frames(reader);
 }
 
 static bool open_file(struct gt_reader *reader, const char *path, char *error, size_t error_size) {
@@ -195,9 +237,10 @@ static bool open_file(struct gt_reader *reader, const char *path, char *error, s
         return false;
     }
     read_status(reader);
-    gt_live_buffers_copy(&reader->live_buffers, reader->fd, header.file.trace);
+    reader->trace_id = header.file.trace;
+    reader->is_following = reader->was_followed && goes_on(reader);
     reader->decoder = gt_decoder_new();
-    if (!reader->decoder || !list_frames(reader)) {
+    if (!reader->decoder || !find_records(reader)) {
         snprintf(error, error_size, "out of memory");
         return false;
     }
@@ -221,9 +264,13 @@ static void start_reading(struct gt_reader *reader) {
     }
 }
 
-struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_size) {
+static int open_path(const char *path) {
     gt_leftovers_fold(path);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_size) {
+    int fd = open_path(path);
     if (fd < 0) {
         snprintf(error, error_size, "%s", strerror(errno));
         return NULL;
@@ -231,7 +278,8 @@ struct gt_reader *gt_reader_open(const char *path, char *error, size_t error_siz
     return gt_reader_adopt(fd, path, error, error_size);
 }
 
-struct gt_reader *gt_reader_adopt(int fd, const char *path, char *error, size_t error_size) {
+static struct gt_reader *make_reader(int fd, const char *path, bool follows, char *error,
+                                     size_t error_size) {
     struct gt_reader *reader = calloc(1, sizeof *reader);
     if (!reader) {
         snprintf(error, error_size, "out of memory");
@@ -239,13 +287,21 @@ struct gt_reader *gt_reader_adopt(int fd, const char *path, char *error, size_t 
         return NULL;
     }
     reader->fd = fd;
+    reader->was_followed = follows;
     if (!open_file(reader, path, error, error_size)) {
         gt_reader_close(reader);
         return NULL;
     }
     reader->state_at_open = reader->state;
     reader->damaged_buffers_at_open = reader->live_buffers.damaged;
-    start_reading(reader);
+    return reader;
+}
+
+struct gt_reader *gt_reader_adopt(int fd, const char *path, char *error, size_t error_size) {
+    struct gt_reader *reader = make_reader(fd, path, false, error, error_size);
+    if (reader) {
+        start_reading(reader);
+    }
     return reader;
 }
 
@@ -316,21 +372,143 @@ bool gt_reader_hold_frames(struct gt_reader *reader) {
     return is_whole;
 }
 
-/* Loads a data frame into the decoder, or counts it as missing. The chunk header is checked again
- * after the data is read, because a running process under a size limit may have reused the space
- * since the data frames were listed. */
+/* Loads a data frame into the decoder. The chunk header is checked again after the data is read,
+ * because a running process under a size limit may have reused the space since the data frames were
+ * listed. */
+static bool decode_frame(struct gt_reader *reader, const struct frame *frame, bool *replaced) {
+    if (!frame->held && frame->bytes >= reader->compressed_capacity) {
+        free(reader->compressed);
+        reader->compressed = malloc(frame->bytes + 1);
+        reader->compressed_capacity = reader->compressed ? frame->bytes + 1 : 0;
+    }
+    char *bytes = frame->held ? frame->held : reader->compressed;
+    bool read = frame->held || (bytes && read_frame(reader, frame, bytes));
+    *replaced = !frame->held && is_replaced(reader, frame);
+    return read && !*replaced && gt_decoder_load(reader->decoder, bytes, frame->bytes);
+}
+
+/* Loads the next data frame, or counts it as missing. */
 static void load_frame(struct gt_reader *reader, const struct frame *frame) {
     if (frame->number < reader->next_number) {
         return;
     }
     reader->missing += frame->number - reader->next_number;
     reader->next_number = frame->number + 1;
-    char *bytes = frame->held ? frame->held : reader->compressed;
-    bool read = frame->held || read_frame(reader, frame, bytes);
-    bool replaced = !frame->held && is_replaced(reader, frame);
-    reader->loaded = read && !replaced && gt_decoder_load(reader->decoder, bytes, frame->bytes);
+    bool replaced;
+    reader->loaded = decode_frame(reader, frame, &replaced);
     reader->missing += !reader->loaded;
     reader->state.damaged_chunks += !reader->loaded && !replaced;
+}
+
+static struct gt_frame_glance glance_at(void *user, size_t index) {
+    struct gt_reader *reader = user;
+    struct gt_frame_glance glance = {.segment = reader->frames[index].segment};
+    struct gt_record record;
+    bool replaced;
+    if (decode_frame(reader, &reader->frames[index], &replaced)) {
+        glance.has_work = gt_decoder_has(reader->decoder, GT_REC_WORK);
+        while (!glance.first_call_ns && gt_decoder_next(reader->decoder, &record)) {
+            glance.first_call_ns = record.type == GT_REC_CALL ? record.call.start_ns : 0;
+        }
+    }
+    return glance;
+}
+
+struct gt_reader *gt_reader_follow(const char *path, uint64_t recent_ns) {
+    char ignored[1];
+    struct stat file;
+    int fd = stat(path, &file) == 0 && S_ISREG(file.st_mode) ? open_path(path) : -1;
+    struct gt_reader *reader = fd < 0 ? NULL : make_reader(fd, path, true, ignored, sizeof ignored);
+    if (reader && recent_ns && reader->state.status.alive_ns > recent_ns) {
+        size_t first = reader->first_whole_frame = gt_recent_start(
+            reader->frame_count, reader->state.status.alive_ns - recent_ns, glance_at, reader);
+        if (first) {
+            reader->missing = reader->next_number = reader->state.first_frame =
+                reader->frames[first].number;
+            reader->state_at_open = reader->state;
+        }
+    }
+    return reader;
+}
+
+bool gt_reader_poll(struct gt_reader *reader, bool is_last) {
+    if (!reader->was_followed) {
+        return false;
+    }
+    /* Another file may have been copied over the trace. */
+    if (gt_chunk_identify(reader->fd, reader->trace_id) == GT_CONTENT_FOREIGN) {
+        reader->finished |= reader->is_following;
+        reader->state.cut |= reader->is_following;
+        reader->is_following = reader->state.running = false;
+        return false;
+    }
+    read_status(reader);
+    if (reader->is_following && (is_last || !goes_on(reader))) {
+        reader->is_following = false;
+        gt_live_buffers_copy(&reader->live_buffers, reader->fd, reader->trace_id);
+        reader->needs_last_list = true;
+    }
+    return reader->is_following;
+}
+
+uint64_t gt_reader_missed_frames(const struct gt_reader *reader) {
+    return reader->gap_frames > reader->state.first_frame
+               ? reader->gap_frames - reader->state.first_frame
+               : 0;
+}
+
+/* Gives the records of the skipped data frames that are needed. Under a size limit there are none,
+ * because each segment repeats the live allocations. */
+static bool next_skimmed(struct gt_reader *reader, struct gt_record *record) {
+    bool replaced;
+    for (;;) {
+        while (reader->is_skimming && gt_decoder_next(reader->decoder, record)) {
+            if (record->type == GT_REC_PROCESS && record->process.max_bytes) {
+                reader->next_frame = reader->first_whole_frame;
+                reader->is_skimming = false;
+            }
+            if (gt_recent_needs(record->type)) {
+                return true;
+            }
+        }
+        reader->is_skimming = false;
+        if (reader->next_frame >= reader->first_whole_frame) {
+            return false;
+        }
+        if (decode_frame(reader, &reader->frames[reader->next_frame++], &replaced)) {
+            for (unsigned type = 0; type < GT_REC_LIMIT; type++) {
+                reader->is_skimming |=
+                    gt_recent_needs(type) && gt_decoder_has(reader->decoder, type);
+            }
+        }
+    }
+}
+
+/* Goes on from the listed data frames to those that were written since. Returns false if there are
+ * none. */
+static bool follow_frames(struct gt_reader *reader) {
+    struct gt_frame_place found;
+    if (reader->needs_last_list) {
+        reader->needs_last_list = false;
+        return list_frames(reader);
+    }
+    free(reader->frames);
+    reader->frames = NULL;
+    reader->frame_count = reader->next_frame = reader->first_whole_frame = 0;
+    uint64_t written = reader->state.status.frames;
+    if (reader->next_number >= written) {
+        return false;
+    }
+    if (gt_frame_search_find(&reader->search, reader->fd, reader->next_number, &found)) {
+        load_frame(
+            reader,
+            &(struct frame){.number = found.number, .offset = found.offset, .bytes = found.bytes});
+    } else if (!list_frames(reader) || !reader->frame_count ||
+               reader->frames[reader->frame_count - 1].number < reader->next_number) {
+        reader->missing = written - reader->next_number;
+        reader->next_number = written;
+    }
+    return true;
 }
 
 static inline bool next_decoded(struct gt_reader *reader, struct gt_record *record) {
@@ -344,9 +522,13 @@ static inline bool next_decoded(struct gt_reader *reader, struct gt_record *reco
 }
 
 static bool next_in_frames(struct gt_reader *reader, struct gt_record *record) {
+    if (reader->first_whole_frame && next_skimmed(reader, record)) {
+        return true;
+    }
     for (;;) {
         if (reader->missing) {
             *record = (struct gt_record){.type = GT_REC_GAP, .gap = {reader->missing}};
+            reader->gap_frames += reader->missing;
             reader->missing = 0;
             return true;
         }
@@ -359,6 +541,12 @@ static bool next_in_frames(struct gt_reader *reader, struct gt_record *record) {
         } else if (reader->next_frame < reader->frame_count) {
             reader->loaded = false;
             load_frame(reader, &reader->frames[reader->next_frame++]);
+            continue;
+        } else if (reader->is_following || reader->needs_last_list) {
+            reader->loaded = false;
+            if (!follow_frames(reader)) {
+                return false;
+            }
             continue;
         } else if (reader->next_number < reader->state.status.frames) {
             reader->state.cut = true;
@@ -389,10 +577,13 @@ __attribute__((noinline)) static bool next_slowly(struct gt_reader *reader,
     if (reader->finished) {
         return false;
     }
-    if (next_in_frames(reader, record) || gt_live_buffers_next(&reader->live_buffers, record)) {
+    if (next_in_frames(reader, record) ||
+        (!reader->is_following && gt_live_buffers_next(&reader->live_buffers, record))) {
         return true;
     }
-    finish(reader);
+    if (!reader->is_following) {
+        finish(reader);
+    }
     return false;
 }
 
@@ -448,6 +639,7 @@ void gt_reader_close(struct gt_reader *reader) {
     }
     gt_live_buffers_free(&reader->live_buffers);
     gt_decoder_free(reader->decoder);
+    gt_frame_search_free(&reader->search);
     for (size_t i = 0; i < reader->frame_count; i++) {
         free(reader->frames[i].held);
     }

@@ -7,7 +7,8 @@
 #include "formats/trace/chunk.h"
 #include "formats/trace/record.h"
 
-/* What the reader found out about the file. Valid only after gt_reader_next has returned NULL. */
+/* What the reader found out about the file. Valid only after gt_reader_next has returned NULL, or
+ * for a reader that follows. */
 struct gt_file_state {
     uint64_t version;
     struct gt_status status;
@@ -33,6 +34,19 @@ struct gt_reader *gt_reader_adopt(int fd, const char *path, char *error, size_t 
 /* Returns the next record, or NULL at the end. The record and its texts stay valid until the next
  * call. A GAP record is inserted where data frames are missing. */
 const struct gt_record *gt_reader_next(struct gt_reader *reader);
+
+/* Opens a trace to read it while it grows. Call gt_reader_poll, then gt_reader_next until it
+ * returns NULL, and so on. Each round costs only what is new. If `recent_ns` is not 0, the reader
+ * leaves out most of what is older than that (recent.h). Returns NULL on failure. */
+struct gt_reader *gt_reader_follow(const char *path, uint64_t recent_ns);
+
+/* Brings the reader's state up to date, and lets it go on to the data frames that have been written
+ * since. Returns false if those are the last: the process has ended, or `is_last` is set. The
+ * records in its buffers then follow them. Later calls only read the status again. */
+bool gt_reader_poll(struct gt_reader *reader, bool is_last);
+
+/* Returns how many data frames were gone before a reader that follows got to them. */
+uint64_t gt_reader_missed_frames(const struct gt_reader *reader);
 
 /* Makes the reader give the same records again, from the first. What a running process has written
  * since the reader was opened is not among them. */

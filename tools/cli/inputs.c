@@ -366,6 +366,16 @@ bool gt_inputs_add_pair(struct gt_inputs *before, const char *before_name, struc
     return ok;
 }
 
+void gt_inputs_list_newest(const char *name, struct gt_names *traces) {
+    struct search search = {.quiet = true};
+    struct gt_error ignored;
+    add_operand(&search, name, &ignored);
+    for (size_t i = 0; i < search.chosen.count; i++) {
+        gt_names_add(traces, search.chosen.items[i].path);
+    }
+    free_search(&search);
+}
+
 bool gt_inputs_are(const char *name, const struct gt_names *traces) {
     struct search search = {.quiet = true};
     struct gt_idmap files = {0};

@@ -22,6 +22,9 @@ bool gt_inputs_add_all(struct gt_inputs *inputs, const char *command,
 bool gt_inputs_add_pair(struct gt_inputs *before, const char *before_name, struct gt_inputs *after,
                         const char *after_name, struct gt_error *error);
 
+/* Adds the traces that one operand stands for. It prints nothing. */
+void gt_inputs_list_newest(const char *name, struct gt_names *traces);
+
 /* Returns whether `name` stands for exactly these traces. It prints nothing. */
 bool gt_inputs_are(const char *name, const struct gt_names *traces);
 
