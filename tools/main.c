@@ -21,19 +21,11 @@ enum {
 };
 
 static const struct gt_command *const commands[] = {
-    &gt_record_command,
-    &gt_profile_command,
-    &gt_stats_command,
-    &gt_analyze_command,
-    &gt_inspect_command,
-    &gt_metrics_command,
-    &gt_diff_command,
-    &gt_export_command,
-    &gt_control_command,
-    &gt_dump_command,
-    &gt_nvprof_command,
-    &gt_rocprofv3_command,
-    NULL,
+    &gt_record_command,   &gt_profile_command, &gt_stats_command,     &gt_analyze_command,
+    &gt_inspect_command,  &gt_metrics_command, &gt_diff_command,      &gt_export_command,
+    &gt_control_command,  &gt_save_command,    &gt_dump_command,      &gt_launch_command,
+    &gt_start_command,    &gt_stop_command,    &gt_cancel_command,    &gt_shutdown_command,
+    &gt_sessions_command, &gt_nvprof_command,  &gt_rocprofv3_command, NULL,
 };
 
 static void print_help(FILE *file) {
@@ -56,17 +48,6 @@ static void print_help(FILE *file) {
           "  gtrace stats train.gtrace\n"
           "  gtrace analyze train.gtrace\n",
           file);
-}
-
-static bool is_session_command(const char *name) {
-    static const char *const names[] = {"launch", "start",    "stop",
-                                        "cancel", "shutdown", "sessions"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        if (strcmp(name, names[i]) == 0) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static bool print_library_path(struct gt_error *error) {
@@ -118,12 +99,6 @@ static bool dispatch(char **arguments, struct gt_exit *program_exit, struct gt_e
     }
     if (strncmp(name, "--print-", strlen("--print-")) == 0 || strcmp(name, "-i") == 0) {
         return gt_fail(error, GT_ERROR_USAGE, "%s is an option of gtrace nvprof and gtrace stats",
-                       name);
-    }
-    if (is_session_command(name)) {
-        return gt_fail(error, GT_ERROR_USAGE,
-                       "gtrace has no sessions, and so no %s; to record a part of a run, give "
-                       "gtrace profile --delay, --duration or --capture-range",
                        name);
     }
     return gt_fail(error, GT_ERROR_USAGE, "unknown %s '%s'; see gtrace --help",

@@ -25,7 +25,7 @@ NSYS_LINES = {
     f"-s none -t nvtx,cuda -o a --force-overwrite true {PROFILER} --capture-range-end=stop": "",
     "-s none -t nvtx,cuda-sw --cuda-graph-trace=node --output 4node_0.nsys-rep": "",
     "-s none -t nvtx,cuda --cudabacktrace=all --python-backtrace=cuda --wait all": "cudabacktrace",
-    "-s none -t nvtx,cuda -o logs/node-0 --session-new rank0-17": "session-new",
+    "-s none -t nvtx,cuda -o logs/node-0 --session-new rank0-17": "",
     "-t cuda,nvtx --nic-metrics=true --gpu-metrics-devices=all -c cudaProfilerApi "
     "--capture-range-end=repeat[]": "gpu-metrics-devices nic-metrics",
     "-o a.nsys-rep -t cuda,nvtx,python-gil --cuda-graph-trace node -e A=1,B=x.json": "trace",
@@ -54,7 +54,7 @@ NSYS_LINES = {
     "--pytorch=functions-trace,autograd-nvtx --cuda-um-cpu-page-faults=true":
         "pytorch cuda-um-cpu-page-faults",
     "--capture-range=nvtx -p step@* -e NSYS_NVTX_PROFILER_REGISTER_ONLY=0 --kill sigkill": "kill",
-    "-o %h/a -Y true -n true --ftrace= --enable nvml_metrics,-i100": "enable ftrace start-later",
+    "-o %h/a -Y true -n true --ftrace= --enable nvml_metrics,-i100": "enable ftrace",
     "-c hotkey --hotkey-capture=F5 -t cuDNN-verbose -b dwarf --export=none,hdf -d 0":
         "capture-range trace export hotkey-capture",
 }
@@ -105,7 +105,6 @@ class Nsys(LinkCase):
 
     def test_its_other_commands(self):
         self.assertIn("GPU activities", self.call("nvprof", DRIVER_ADD).stderr)
-        self.assertIn("no sessions", self.call("launch", DRIVER_ADD, status=2).stderr)
 
     def test_the_command_line_overrides_a_command_file(self):
         (self.directory / "options").write_bytes(

@@ -21,7 +21,7 @@ const struct gt_peer gt_nsys_profile = {
         "osrt-backtrace-threshold osrt-threshold process-scope=process-tree python-functions-trace "
         "python-nvtx-annotations python-sampling-frequency pytorch=none qnx-kernel-events "
         "qnx-kernel-events-mode samples-per-backtrace sampling-frequency sampling-period "
-        "sampling-trigger session-new soc-metrics-frequency soc-metrics-set start-frame-index "
+        "sampling-trigger soc-metrics-frequency soc-metrics-set start-frame-index "
         "xhv-trace xhv-trace-events xhv-vm-symbols",
     .switches =
         "auto-report-name=false clock-frequency-changes=false cuda-memory-usage=true "
@@ -31,7 +31,7 @@ const struct gt_peer gt_nsys_profile = {
         "gpuctxsw=false inherit-environment,n=true injection-use-detours=true isr=false "
         "opengl-gpu-workload=false osrt-file-access=false python-sampling=false "
         "resolve-symbols=false "
-        "retain-etw-files=false show-output,w=true soc-metrics=false start-later,Y=false "
+        "retain-etw-files=false show-output,w=true soc-metrics=false "
         "stop-on-exit,x=true vsync=false wddm-additional-events=false wddm-backtraces=false "
         "wddm-memory-trace=false",
     .with_optional_values =

@@ -1,8 +1,9 @@
 /*
  * `gtrace record`: runs a program under the tracer, and then summarizes or exports its traces if
- * asked to. `gtrace profile` is the same command with nsys's default name for the trace.
+ * asked to. `gtrace profile` is the same command with nsys's default name for the trace, and in a
+ * session. `gtrace launch` records nothing until `gtrace start`.
  */
-#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -11,12 +12,9 @@
 #include "formats/settings/window_settings.h"
 #include "tools/base/text.h"
 #include "tools/cli/command_file.h"
-#include "tools/cmd/stats.h"
-#include "tools/export/export.h"
+#include "tools/cmd/launch.h"
 #include "tools/launcher/outcome.h"
 #include "tools/launcher/traced.h"
-#include "tools/model/unpack.h"
-#include "tools/report/run.h"
 #include "tools/symbols/own_packages.h"
 
 struct variant {
@@ -24,12 +22,7 @@ struct variant {
     const char *default_output; /* NULL lets the library choose the name */
     const char *default_in_words;
     bool waits_for_all; /* by default */
-};
-
-/* What to do with the traces after the program has ended. */
-struct afterwards {
-    bool stats;
-    struct gt_string_list exports;
+    enum gt_launch_kind kind;
 };
 
 static void print_help(const struct variant *variant) {
@@ -66,8 +59,8 @@ static void print_help(const struct variant *variant) {
            "  -p, --nvtx-capture RANGE[@DOMAIN|@*]\n"
            "      --capture-range-end none|stop|repeat[:N]\n"
            "                           record to the end, the first range (default), or all or N\n"
-           "      --trace-fork-before-exec\n"
-           "                           also record the annotations of forked workers\n"
+           "      --trace-fork-before-exec  also record the annotations of forked workers\n"
+           "  -Y, --start-later, --session-new NAME  wait for gtrace start; name the session\n"
            "      --wait primary|all   end with the program, or with its last background process\n"
            "  -e, --env-var A=B,...    set variables for the program\n"
            "      --run-as USER        run the program as that user; only root can\n"
@@ -82,118 +75,11 @@ static void print_help(const struct variant *variant) {
            name, variant->default_in_words, name, name, name, name);
 }
 
-static bool print_nsys_reports(const struct gt_names *traces, struct gt_error *error) {
-    struct gt_filter filter = {0};
-    struct gt_stats_choices choices = {.command = "stats", .run.filter = &filter};
-    for (size_t i = 0; i < traces->count; i++) {
-        const char *path = traces->items[i]->text;
-        gt_string_list_add(&choices.operands, path, strlen(path));
-    }
-    bool ok = gt_stats_as_nsys(&choices, error);
-    gt_stats_choices_free(&choices);
-    return ok;
-}
-
-static bool print_summary(const struct gt_names *traces, struct gt_error *error) {
-    const struct gt_request summary = {&gt_nvprof_summary, .style.format = &gt_format_column};
-    bool ok = gt_called_as("nsys")
-                  ? print_nsys_reports(traces, error)
-                  : gt_run_reports(traces, &summary, 1, (struct gt_run_options){0}, error);
-    fflush(stdout);
-    return ok;
-}
-
-static bool wants_results(const struct afterwards *afterwards) {
-    struct gt_error ignored;
-    bool wants = afterwards->stats;
-    for (size_t i = 0; i < afterwards->exports.count; i++) {
-        wants = wants || gt_exporter_find(afterwards->exports.items[i], &ignored);
-    }
-    return wants;
-}
-
-static bool check_exports(const struct gt_string_list *types, struct gt_unsupported *unsupported,
-                          struct gt_error *error) {
-    for (size_t i = 0; i < types->count; i++) {
-        const char *type = types->items[i];
-        if (gt_unsupported_is_export(type)) {
-            gt_unsupported_add(unsupported, "export", type);
-        } else if (strcasecmp(type, "none") != 0 && !gt_exporter_find(type, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Returns the name of the trace that sorts first, without its extension. The order in which the
- * processes began is a matter of chance. */
-static char *first_stem(const struct gt_names *traces) {
-    char *first = NULL;
-    for (size_t i = 0; i < traces->count; i++) {
-        char *stem = gt_copy_text(traces->items[i]->text, gt_stem_length(traces->items[i]->text));
-        bool is_first = !first || strverscmp(stem, first) < 0;
-        free(is_first ? first : stem);
-        first = is_first ? stem : first;
-    }
-    return first;
-}
-
-/*
- * Writes the exports for --export: one file of each type for the whole run, named after the first
- * trace.
- */
-static bool export_traces(const struct gt_record_options *record_options,
-                          const struct afterwards *afterwards, const struct gt_names *traces,
-                          struct gt_error *error) {
-    bool ok = true;
-    for (size_t i = 0; ok && traces->count && i < afterwards->exports.count; i++) {
-        const struct gt_exporter *exporter = gt_exporter_find(afterwards->exports.items[i], error);
-        if (!exporter) {
-            continue;
-        }
-        char *stem = first_stem(traces);
-        char *path = gt_exporter_path(exporter, stem);
-        free(stem);
-        const struct gt_export_request request = {.exporter = exporter,
-                                                  .path = path,
-                                                  .replace = record_options->force,
-                                                  .hides_progress = record_options->quiet,
-                                                  .hides_notes = afterwards->stats || i > 0};
-        ok = gt_export_traces(traces, &request, error);
-        if (ok && !record_options->quiet && gt_rank() <= 0) {
-            gt_note("exported %s", path);
-        }
-        free(path);
-    }
-    return ok;
-}
-
-static bool run_and_report(const struct gt_record_options *record_options,
-                           const struct afterwards *afterwards, char **arguments,
-                           struct gt_exit *program_exit, struct gt_error *error) {
-    const struct gt_program program = gt_program_inspect(arguments[0]);
-    struct gt_runlog log = {0};
-    bool ok = gt_run_traced(record_options, arguments, &program, &log, program_exit, error);
-    if (ok) {
-        if (wants_results(afterwards)) {
-            gt_outcome_require_traces(&log, &program, program_exit);
-        }
-        if (afterwards->stats && log.traces.count && !print_summary(&log.traces, error)) {
-            gt_note("%s", error->message);
-            program_exit->status = program_exit->status ? program_exit->status : EXIT_FAILURE;
-        }
-        ok = export_traces(record_options, afterwards, &log.traces, error);
-        gt_outcome_explain(&log, arguments[0], &program);
-        gt_outcome_announce(&log.traces, "stats");
-    }
-    gt_runlog_free(&log);
-    return ok;
-}
-
 /* The command line, as it was typed. */
 struct choices {
     struct gt_record_options record;
-    struct afterwards afterwards;
+    struct gt_afterwards afterwards;
+    struct gt_launch launch;
     const char *help, *wait, *kill, *stops_at_range_end;
     struct gt_string_list command_files;
     struct gt_string_list file_words; /* the options' values may point into these */
@@ -244,56 +130,67 @@ static bool translate(struct choices *choices, struct gt_error *error) {
     return true;
 }
 
-/* The launcher knows when a duration ends, but not when a capture range does. */
+/* The launcher knows when a duration ends, unless that depends on a capture range or on `start`. */
 static bool choose_kill(struct choices *choices, struct gt_error *error) {
     struct gt_record_options *record = &choices->record;
     const char *word = choices->kill ? choices->kill : gt_called_as("nsys") ? "sigterm" : "none";
-    if (strcasecmp(word, "none") == 0) {
-        return true;
-    }
-    char *end = NULL;
-    long number = strcasecmp(word, "sigterm") == 0   ? SIGTERM
-                  : strcasecmp(word, "sigkill") == 0 ? SIGKILL
-                                                     : strtol(word, &end, 10);
-    if ((end && *end) || number < 1 || number >= NSIG) {
-        return gt_fail(error, GT_ERROR_USAGE,
-                       "--kill takes none, sigterm, sigkill or a signal's number, not '%s'", word);
+    int number = 0;
+    if (!gt_parse_kill(word, &number, error)) {
+        return false;
     }
     uint64_t delay_ns = 0;
     uint64_t duration_ns = 0;
     gt_parse_seconds(record->delay ? record->delay : "0", &delay_ns);
     gt_parse_seconds(record->duration ? record->duration : "0", &duration_ns);
-    if (record->capture_range && strcasecmp(record->capture_range, "none") != 0) {
-        if (choices->kill) {
+    if (choices->launch.starts_later ||
+        (record->capture_range && strcasecmp(record->capture_range, "none") != 0)) {
+        if (choices->kill && number) {
             gt_unsupported_add(&choices->unsupported, "kill", word);
         }
     } else if (duration_ns) {
-        record->kill_signal = (int)number;
+        record->kill_signal = number;
         record->kill_after_ms = (int64_t)((delay_ns + duration_ns) / 1000000);
     }
     return true;
 }
 
-/* A script that calls nsys goes on to use NAME.nsys-rep and, after --stats, NAME.sqlite. */
-static void name_files_as_nsys(struct choices *choices) {
-    const char *name = choices->record.output;
-    if (name && !*gt_trace_extension(name, strlen(name)) && *basename(name) &&
-        strspn(basename(name), ".") != strlen(basename(name))) {
-        gt_builder_printf(&choices->output, "%s.nsys-rep", name);
-        choices->record.output = choices->output.data;
+static bool report(const struct gt_afterwards *afterwards, struct gt_runlog *log, const char *name,
+                   const struct gt_program *program, struct gt_exit *program_exit,
+                   struct gt_error *error) {
+    if (gt_afterwards_wants_results(afterwards)) {
+        gt_outcome_require_traces(log, program, program_exit);
     }
-    struct gt_string_list *exports = &choices->afterwards.exports;
-    bool lacks_database = choices->afterwards.stats;
-    for (size_t i = 0; i < exports->count; i++) {
-        lacks_database = lacks_database && strcasecmp(exports->items[i], "sqlite") != 0;
+    if (!gt_afterwards_print(afterwards, &log->traces, error)) {
+        gt_note("%s", error->message);
+        program_exit->status = program_exit->status ? program_exit->status : EXIT_FAILURE;
     }
-    if (lacks_database) {
-        gt_string_list_add(exports, "sqlite", strlen("sqlite"));
+    bool ok = gt_afterwards_export(afterwards, &log->traces, error);
+    gt_outcome_explain(log, name, program);
+    gt_outcome_announce(&log->traces, "stats");
+    return ok;
+}
+
+static bool run_and_report(struct choices *choices, char **arguments, struct gt_exit *program_exit,
+                           struct gt_error *error) {
+    const struct gt_program program = gt_program_inspect(arguments[0]);
+    struct gt_launch *launch = &choices->launch;
+    struct gt_runlog log = {0};
+    bool ok = gt_launch_begin(launch, &choices->record, &choices->afterwards, &log, error) &&
+              gt_run_traced(&choices->record, arguments, &program, &log, program_exit, error);
+    if (gt_launch_end(launch, ok, &log, program_exit)) {
+        ok = report(&choices->afterwards, &log, arguments[0], &program, program_exit, error);
+    } else if (ok) {
+        gt_outcome_explain(&log, arguments[0], &program);
     }
+    gt_runlog_free(&log);
+    return ok;
 }
 
 static bool act(const struct variant *variant, struct choices *choices, char **program,
                 struct gt_exit *program_exit, struct gt_error *error) {
+    if (choices->help && variant->kind == GT_LAUNCH_PAUSED) {
+        return fputs(gt_launch_help, stdout) >= 0;
+    }
     if (choices->help) {
         print_help(variant);
         return true;
@@ -302,20 +199,26 @@ static bool act(const struct variant *variant, struct choices *choices, char **p
         return gt_fail(error, GT_ERROR_USAGE, "%s needs a program to run; see gtrace %s --help",
                        variant->name, variant->name);
     }
-    if (gt_called_as("nsys")) {
-        name_files_as_nsys(choices);
+    struct gt_afterwards *afterwards = &choices->afterwards;
+    afterwards->is_as_nsys = gt_called_as("nsys");
+    afterwards->replaces = choices->record.force;
+    afterwards->is_quiet = choices->record.quiet;
+    if (afterwards->is_as_nsys) {
+        choices->record.output = gt_name_as_nsys(choices->record.output, &choices->output);
     }
-    choices->record.wait = variant->waits_for_all                ? GT_WAIT_ALL
-                           : wants_results(&choices->afterwards) ? GT_WAIT_GPU_USERS
-                                                                 : GT_WAIT_PRIMARY;
+    choices->launch.kind = variant->kind;
+    choices->launch.starts_later |= variant->kind == GT_LAUNCH_PAUSED;
+    choices->record.wait = variant->waits_for_all                    ? GT_WAIT_ALL
+                           : gt_afterwards_wants_results(afterwards) ? GT_WAIT_GPU_USERS
+                                                                     : GT_WAIT_PRIMARY;
     if (!gt_wait_parse(choices->wait, &choices->record.wait, error) || !translate(choices, error) ||
         !gt_record_options_check(&choices->record, &choices->unsupported, error) ||
         !choose_kill(choices, error) ||
-        !check_exports(&choices->afterwards.exports, &choices->unsupported, error)) {
+        !gt_afterwards_check(afterwards, &choices->unsupported, error)) {
         return false;
     }
     gt_unsupported_note(&choices->unsupported);
-    return run_and_report(&choices->record, &choices->afterwards, program, program_exit, error);
+    return run_and_report(choices, program, program_exit, error);
 }
 
 static bool run(const struct variant *variant, char **arguments, struct gt_exit *program_exit,
@@ -349,6 +252,9 @@ static bool run(const struct variant *variant, char **arguments, struct gt_exit 
          .words = "true false"},
         {"nvtx-capture", 'p', .value = &record->nvtx_capture},
         {"trace-fork-before-exec", 0, .on = &record->traces_forks},
+        {"session-new", 0, .value = &choices.launch.new_name},
+        {"session", 0, .value = &choices.launch.name},
+        {"start-later", 'Y', .on = &choices.launch.starts_later},
         {"kill", 0, .value = &choices.kill},
         {"wait", 0, .value = &choices.wait},
         {"env-var", 'e', .list = &record->variables},
@@ -369,15 +275,24 @@ static bool run(const struct variant *variant, char **arguments, struct gt_exit 
 }
 
 static bool run_record(char **arguments, struct gt_exit *program_exit, struct gt_error *error) {
-    static const struct variant variant = {"record", NULL, "program name and pid", false};
+    static const struct variant variant = {"record", NULL, "program name and pid", false,
+                                           GT_LAUNCH_PLAIN};
     return run(&variant, arguments, program_exit, error);
 }
 
 static bool run_profile(char **arguments, struct gt_exit *program_exit, struct gt_error *error) {
-    static const struct variant variant = {"profile", "report%n", "report%n", true};
+    static const struct variant variant = {"profile", "report%n", "report%n", true,
+                                           GT_LAUNCH_IN_SESSION};
     return run(&variant, arguments, program_exit, error);
 }
 
+static bool run_launch(char **arguments, struct gt_exit *program_exit, struct gt_error *error) {
+    static const struct variant variant = {"launch", NULL, NULL, true, GT_LAUNCH_PAUSED};
+    return run(&variant, arguments, program_exit, error);
+}
+
+const struct gt_command gt_launch_command = {
+    "launch", "run a program in a session, as nsys does, and record nothing yet", run_launch};
 const struct gt_command gt_record_command = {"record", "run a program and trace it", run_record};
 const struct gt_command gt_profile_command = {
     "profile", "the same, with nsys's default name (report1.gtrace)", run_profile};

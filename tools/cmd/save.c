@@ -39,7 +39,8 @@ static bool save(const struct choices *choices, struct gt_error *error) {
     struct gt_filter filter;
     struct gt_inputs inputs = {0};
     struct gt_save_result result = {0};
-    const struct gt_save_request request = {choices->output, &filter, !choices->quiet};
+    const struct gt_save_request request = {choices->output, &filter,
+                                            .notes_period = !choices->quiet};
     bool ok = gt_filter_parse(&filter, &choices->filter, error) &&
               gt_inputs_add_all(&inputs, "save", &choices->operands, error) &&
               gt_save(&inputs.paths, &request, &result, error);

@@ -112,15 +112,18 @@ static bool reap(pid_t program, int *status) {
 }
 
 /* Sends the signal of --kill once it is due. Returns `timeout_ms`, shortened to end by then. */
-static int kill_when_due(struct child *child, int timeout_ms) {
+static int kill_when_due(struct child *child, const struct gt_run_watcher *watcher,
+                         int timeout_ms) {
     if (!child->kill_signal) {
         return timeout_ms;
     }
     int64_t left_ms = child->kill_ms - gt_relay_now_ms();
     if (left_ms <= 0) {
-        kill(child->pid, child->kill_signal);
+        if (!watcher->spares_program || !watcher->spares_program(watcher->user)) {
+            kill(child->pid, child->kill_signal);
+            child->relay.asked_to_end = true;
+        }
         child->kill_signal = 0;
-        child->relay.asked_to_end = true;
         return timeout_ms;
     }
     int64_t most_ms = timeout_ms < 0 ? INT_MAX : timeout_ms;
@@ -141,7 +144,8 @@ static int wait_for_program(struct child *child, struct gt_runlog *log) {
             {relay->witnesses[GT_WITNESS_INSIDE].socket, POLLIN, 0},
             {relay->witnesses[GT_WITNESS_OUTSIDE].socket, POLLIN, 0},
         };
-        poll(inputs, sizeof inputs / sizeof *inputs, kill_when_due(child, timeout_ms));
+        poll(inputs, sizeof inputs / sizeof *inputs,
+             kill_when_due(child, &log->watcher, timeout_ms));
         gt_runlog_receive(log);
     }
     gt_relay_end(relay);

@@ -57,6 +57,9 @@ static void add_trace(struct gt_runlog *log, const struct gt_run_entry *entry) {
     }
     log->users = gt_reserve(log->users, &log->user_capacity, log->user_count + 1, sizeof(pid_t));
     log->users[log->user_count++] = entry->pid;
+    if (log->watcher.trace_begun) {
+        log->watcher.trace_begun(log->watcher.user, entry->text);
+    }
 }
 
 static void begin_init_call(struct gt_runlog *log, const struct gt_run_entry *entry) {

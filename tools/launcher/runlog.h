@@ -17,6 +17,13 @@ struct gt_init_call {
     char function[48];
 };
 
+/* What a session needs to know of its run, and to decide. Either callback may be NULL. */
+struct gt_run_watcher {
+    void (*trace_begun)(void *user, const char *path);
+    bool (*spares_program)(void *user); /* asked when the signal of --kill is due */
+    void *user;
+};
+
 /* A zeroed structure is an empty log. Identical messages from several processes are kept once. */
 struct gt_runlog {
     int socket;
@@ -24,6 +31,7 @@ struct gt_runlog {
     char outer_key[GT_RUN_KEY_LENGTH + 1]; /* that of a run which this launcher is part of, or "" */
     char directory[PATH_MAX]; /* the current one; paths of traces inside it are made relative */
     pid_t child;
+    struct gt_run_watcher watcher;
 
     struct gt_names traces;
     struct gt_names lost_traces; /* those that were reported, and are not there after the run */

@@ -16,7 +16,10 @@
 
 enum {
     /* Listing a trace's data frames takes a moment, in which its process may move some. */
-    MOST_LISTINGS = 20
+    MOST_LISTINGS = 20,
+    /* As at a program's exit, work gets about a second to finish. */
+    WORK_NAPS = 4,
+    FIRST_WORK_NAP_US = 70 * 1000,
 };
 
 /* One trace on its way. */
@@ -26,12 +29,15 @@ struct part {
     struct gt_chunk_header first;
     struct gt_outfile out;
     uint64_t calls;
+    int listed_at_nap; /* how many naps had been taken when it was opened */
     bool has_postmortem_calls;
 };
 
 struct saving {
     struct gt_job job;
+    const struct gt_save_request *request;
     struct gt_filter *filter;
+    int naps;
     struct gt_output_names names;
     struct part *parts;
     struct gt_period *periods;
@@ -72,6 +78,8 @@ static struct gt_part_selection selection_for(const struct saving *saving,
     const struct gt_time_filter *time = &saving->filter->time;
     struct gt_period period = saving->periods[member->index];
     struct gt_part_selection selection = {.end_ns = UINT64_MAX};
+    period = gt_period_overlap(period,
+                               (struct gt_period){(int64_t)saving->request->since_ns, INT64_MAX});
     if (period.start_ns > (int64_t)member->origin_ns) {
         selection.start_ns = (uint64_t)period.start_ns;
     }
@@ -85,6 +93,30 @@ static struct gt_part_selection selection_for(const struct saving *saving,
     return selection;
 }
 
+static bool select_calls(struct saving *saving, struct part *part,
+                         struct gt_part_selection *selection, struct gt_error *error) {
+    for (;;) {
+        *selection = selection_for(saving, part->member);
+        gt_reader_rewind(part->reader);
+        gt_part_selection_read(selection, part->member, part->reader);
+        const struct gt_trace *trace = selection->trace;
+        if (!saving->request->awaits_work || !trace->file.running ||
+            !trace->ops_by_quality[GT_UNFINISHED] || part->listed_at_nap == WORK_NAPS) {
+            return true;
+        }
+        if (part->listed_at_nap == saving->naps) {
+            usleep((useconds_t)FIRST_WORK_NAP_US << saving->naps++);
+        }
+        part->listed_at_nap = saving->naps;
+        gt_part_selection_free(selection);
+        gt_reader_close(part->reader);
+        part->reader = NULL;
+        if (!open_part(part, error)) {
+            return false;
+        }
+    }
+}
+
 static bool write_part(struct saving *saving, struct part *part, struct gt_error *error) {
     const struct gt_output_name *name = &saving->names.items[part->member->index];
     if (part->out.file) {
@@ -94,9 +126,10 @@ static bool write_part(struct saving *saving, struct part *part, struct gt_error
     if (!gt_outfile_open_trace(&part->out, name->path, error)) {
         return false;
     }
-    struct gt_part_selection selection = selection_for(saving, part->member);
-    gt_reader_rewind(part->reader);
-    gt_part_selection_read(&selection, part->member, part->reader);
+    struct gt_part_selection selection;
+    if (!select_calls(saving, part, &selection, error)) {
+        return false;
+    }
     bool reaches_end = gt_part_reaches_end(&selection);
     struct gt_diagnosis diagnosis =
         reaches_end ? gt_diagnose(selection.trace) : (struct gt_diagnosis){0};
@@ -192,7 +225,8 @@ static void allow_many_files(void) {
 
 bool gt_save(const struct gt_names *traces, const struct gt_save_request *request,
              struct gt_save_result *result, struct gt_error *error) {
-    struct saving saving = {.filter = request->filter,
+    struct saving saving = {.request = request,
+                            .filter = request->filter,
                             .parts = gt_alloc((traces->count + 1) * sizeof *saving.parts),
                             .periods = gt_alloc((traces->count + 1) * sizeof *saving.periods)};
     *result = (struct gt_save_result){0};

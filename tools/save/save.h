@@ -10,6 +10,9 @@ struct gt_save_request {
     struct gt_save_output output;
     struct gt_filter *filter; /* only its time and range apply */
     bool notes_period;        /* say on stderr which period was saved */
+    uint64_t since_ns;        /* leave out what is before this time on the traces' clock */
+    /* The processes have been paused. Give their last work a moment to finish. */
+    bool awaits_work;
 };
 
 struct gt_save_result {
