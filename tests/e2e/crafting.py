@@ -32,14 +32,14 @@ class Craft:
     must be given in order."""
 
     def __init__(self, pid: int = 100, rank: int = -1, host: str = "node1", uuid: str = "GPU-a1",
-                 vendor: int = 1, later_ns: int = 0, mode: int = 0) -> None:
+                 vendor: int = 1, later_ns: int = 0, mode: int = 0, clock: int = 0) -> None:
         self.lines: list[str] = []
         self.ids = itertools.count(1)
         self.call_ids = itertools.count(1)
         self.vendor = vendor
         self.functions: dict[str, int] = {}
         self.define("process", pid=pid, rank_plus_1=rank + 1, origin_ns=ORIGIN_NS,
-                    origin_unix_ns=ORIGIN_UNIX_NS + later_ns, timing_mode=mode,
+                    origin_unix_ns=ORIGIN_UNIX_NS + later_ns, timing_mode=mode, clock=clock,
                     command="bin/app\0-v\0", host=host)
         self.main = self.define("thread", tid=pid, name="app")
         device = self.define("device", vendor=vendor, name="Crafted GPU", uuid=uuid, **H200)

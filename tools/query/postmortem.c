@@ -42,6 +42,12 @@ bool gt_postmortem_wanted(const struct gt_trace *trace) {
     return file->status.ending == GT_ENDING_NONE || file->status.ending == GT_ENDING_SIGNAL;
 }
 
+bool gt_trace_is_partial(const struct gt_trace *trace) {
+    const struct gt_file_state *file = &trace->file;
+    return file->first_frame || file->cut || file->damaged_chunks || file->buffers_missing ||
+           file->status.lost || trace->windows || trace->member->part.start_ns;
+}
+
 static struct gt_short_text between(uint64_t from_ns, uint64_t to_ns) {
     return gt_duration_of(to_ns > from_ns ? to_ns - from_ns : 0);
 }

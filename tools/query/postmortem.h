@@ -15,4 +15,7 @@
 bool gt_postmortem_wanted(const struct gt_trace *trace);
 void gt_postmortem_print(FILE *file, const char *path, const struct gt_trace *trace);
 
+/* Whether the trace lacks a part of its run, so that its counts cannot be compared with others'. */
+bool gt_trace_is_partial(const struct gt_trace *trace);
+
 #endif

@@ -10,7 +10,7 @@
 
 void gt_rank_add_op(void *user, const struct gt_op *op, bool in_period) {
     struct gt_rank *rank = user;
-    bool is_collective = op->kernel && op->kernel->is_collective;
+    bool is_collective = op->is_communication || (op->kernel && op->kernel->is_collective);
     uint64_t ns = gt_op_ns(op);
     if (op->is_itemized) {
         return;

@@ -39,8 +39,10 @@ bool gt_ranks_print(FILE *file, const struct gt_rank *ranks, struct gt_job *job,
 
 /*
  * Prints the post-mortems of the processes that need one (see gt_postmortem_wanted). Several ranks
- * are first grouped by their last state.
+ * are first grouped by their last state. If they recorded collectives, it reads the traces again
+ * to find the one in which the job hangs.
  */
-void gt_ranks_print_postmortems(FILE *file, const struct gt_rank *ranks, size_t count);
+bool gt_ranks_print_postmortems(FILE *file, const struct gt_rank *ranks, struct gt_job *job,
+                                struct gt_error *error);
 
 #endif

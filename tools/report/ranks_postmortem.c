@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "tools/base/text.h"
+#include "tools/collectives/hang.h"
 #include "tools/query/namer.h"
 #include "tools/query/postmortem.h"
 #include "tools/report/ranks.h"
@@ -13,6 +14,7 @@
 enum {
     MOST_IN_DETAIL = 8,
     MOST_NAMED = 16,
+    GROUPS_AT_EACH_END = 6,
 };
 
 struct group {
@@ -20,6 +22,7 @@ struct group {
     const struct gt_rank *first;
     size_t size;
     bool in_collective, faulted;
+    bool is_suspect; /* the recorded collectives show that the job hangs because of these ranks */
     /*
      * The group is in the minority: it waits in a collective while most ranks do not, or the
      * reverse.
@@ -30,6 +33,7 @@ struct group {
 struct grouping {
     const struct gt_rank *ranks;
     size_t count;
+    const struct gt_hang *hang;
     bool by_count; /* the ranks' numbers of collectives can be compared: no trace is partial */
     struct gt_names states;
     /* For each process, its index in `states`; SIZE_MAX if it is not a rank. */
@@ -37,6 +41,20 @@ struct grouping {
     struct group *groups; /* one for each state; in by_size order once they are sorted */
     size_t members;
 };
+
+static bool is_collective(const struct gt_op *op) {
+    return op && (op->is_communication || (op->kernel && op->kernel->is_collective));
+}
+
+/* Returns the function of NCCL or RCCL that a thread is in, or NULL. */
+static const char *collective_call(const struct gt_trace *trace) {
+    for (size_t i = 0; i < trace->open_call_count; i++) {
+        if (trace->open_calls[i].function->is_of_collectives) {
+            return trace->open_calls[i].function->name;
+        }
+    }
+    return NULL;
+}
 
 /*
  * Returns the unfinished operation that best describes where a process is stuck, or NULL. A
@@ -48,7 +66,7 @@ static const struct gt_op *unfinished_op(const struct gt_trace *trace) {
     bool found_collective = false;
     for (size_t i = 0; i < trace->stream_end_count; i++) {
         const struct gt_op *op = &trace->stream_ends[i].open;
-        bool collective = op->kernel && op->kernel->is_collective;
+        bool collective = is_collective(op);
         if (trace->stream_ends[i].has_open &&
             (!found || collective > found_collective ||
              (collective == found_collective && op->call.id < found->call.id))) {
@@ -84,6 +102,9 @@ static void add_state(struct gt_builder *out, const struct gt_rank *rank, bool b
     } else if (!has_postmortem(trace)) {
         gt_builder_printf(out, "exited with status %" PRIu32 ", ", trace->file.status.code);
     }
+    if (collective_call(trace)) {
+        gt_builder_printf(out, "in %s, ", collective_call(trace));
+    }
     if (!op) {
         gt_builder_put(out, "no unfinished GPU work");
     } else if (op->quality == GT_UNTIMED) {
@@ -98,19 +119,16 @@ static void add_state(struct gt_builder *out, const struct gt_rank *rank, bool b
     gt_namer_free(&namer);
 }
 
-static bool is_partial(const struct gt_trace *trace) {
-    const struct gt_file_state *file = &trace->file;
-    return file->first_frame || file->cut || file->damaged_chunks || file->buffers_missing ||
-           file->status.lost || trace->windows || trace->member->part.start_ns;
-}
-
 /*
- * Orders groups so that the likely cause comes last: a group with a GPU fault, else one in the
- * minority, else the smallest, else the one that finished the fewest collectives.
+ * Orders groups so that the likely cause comes last: a suspect, else a group with a GPU fault, else
+ * one in the minority, else the smallest, else the one that finished the fewest collectives.
  */
 static int by_size(const void *left, const void *right) {
     const struct group *a = left;
     const struct group *b = right;
+    if (a->is_suspect != b->is_suspect) {
+        return a->is_suspect ? 1 : -1;
+    }
     if (a->faulted != b->faulted) {
         return a->faulted ? 1 : -1;
     }
@@ -170,7 +188,7 @@ static void make_groups(struct grouping *grouping) {
     grouping->by_count = true;
     for (size_t i = 0; i < grouping->count; i++) {
         any_collective |= grouping->ranks[i].all_collectives > 0;
-        grouping->by_count &= !is_partial(grouping->ranks[i].trace);
+        grouping->by_count &= !gt_trace_is_partial(grouping->ranks[i].trace);
     }
     for (size_t i = 0; i < grouping->count; i++) {
         const struct gt_rank *rank = &grouping->ranks[i];
@@ -180,15 +198,19 @@ static void make_groups(struct grouping *grouping) {
         }
         struct gt_builder text = {0};
         add_state(&text, rank, any_collective && grouping->by_count);
+        bool is_suspect = grouping->hang->is_suspect && grouping->hang->is_suspect[i];
+        gt_builder_put(&text, is_suspect ? "; see below" : "");
         const struct gt_name *state = gt_names_add(&grouping->states, gt_builder_text(&text));
         grouping->state_of[i] = state->index;
         struct group *group = &grouping->groups[state->index];
         const struct gt_op *op = unfinished_op(rank->trace);
         if (!group->size) {
-            *group = (struct group){.state = state,
-                                    .first = rank,
-                                    .in_collective = op && op->kernel && op->kernel->is_collective,
-                                    .faulted = rank->trace->fault != NULL};
+            *group =
+                (struct group){.state = state,
+                               .first = rank,
+                               .in_collective = is_collective(op) || collective_call(rank->trace),
+                               .is_suspect = is_suspect,
+                               .faulted = rank->trace->fault != NULL};
         }
         group->size++;
         grouping->members++;
@@ -238,9 +260,10 @@ static void print_verdict(FILE *file, const struct grouping *grouping) {
     add_members(&names, grouping, last);
     if (count == 1) {
         gt_text_line(file, "All stand at the same place, so none is the odd one out.%s",
-                     first->in_collective ? " Look for a rank that has no trace here, a broken "
-                                            "link, or collectives whose sizes or groups differ."
-                                          : "");
+                     first->in_collective && !grouping->hang->text.size
+                         ? " Look for a rank that has no trace here, a broken "
+                           "link, or collectives whose sizes or groups differ."
+                         : "");
     } else if (!last->faulted && last->size == first->size &&
                last->in_collective == first->in_collective &&
                (!grouping->by_count ||
@@ -256,17 +279,48 @@ static void print_verdict(FILE *file, const struct grouping *grouping) {
     gt_builder_free(&names);
 }
 
+static void print_suspects(FILE *file, const struct grouping *grouping) {
+    struct gt_builder names = {0};
+    size_t groups = 0;
+    size_t ranks = 0;
+    for (size_t i = 0; i < grouping->states.count; i++) {
+        const struct group *group = &grouping->groups[i];
+        if (group->is_suspect && groups++ < GROUPS_AT_EACH_END) {
+            gt_builder_put(&names, ranks ? ", " : "");
+            add_members(&names, grouping, group);
+            ranks += group->size;
+        }
+    }
+    if (ranks) {
+        gt_text_line(file, "The odd one%s out: %s%s", ranks > 1 ? "s" : "", gt_builder_text(&names),
+                     groups > GROUPS_AT_EACH_END ? " and others" : "");
+    }
+    gt_builder_free(&names);
+}
+
 static void print_groups(FILE *file, const struct grouping *grouping) {
+    size_t unlisted = 0;
     fprintf(file, "\n======== Post-mortem of %zu ranks:\n", grouping->members);
     for (size_t i = 0; i < grouping->states.count; i++) {
         const struct group *group = &grouping->groups[i];
+        if (i >= GROUPS_AT_EACH_END && i + GROUPS_AT_EACH_END < grouping->states.count) {
+            unlisted += group->size;
+            continue;
+        }
         struct gt_builder names = {0};
         add_members(&names, grouping, group);
         gt_text_line(file, "%6zu  %s: %s", group->size, gt_builder_text(&names),
                      group->state->text);
         gt_builder_free(&names);
     }
-    print_verdict(file, grouping);
+    if (unlisted) {
+        gt_text_line(file, "%6zu  more, not listed", unlisted);
+    }
+    if (grouping->hang->has_cause) {
+        print_suspects(file, grouping);
+    } else {
+        print_verdict(file, grouping);
+    }
 }
 
 static bool print_one(FILE *file, const struct gt_trace *trace) {
@@ -299,26 +353,41 @@ static void print_details(FILE *file, const struct grouping *grouping, size_t wa
     }
 }
 
-void gt_ranks_print_postmortems(FILE *file, const struct gt_rank *ranks, size_t count) {
+bool gt_ranks_print_postmortems(FILE *file, const struct gt_rank *ranks, struct gt_job *job,
+                                struct gt_error *error) {
+    size_t count = job->count;
+    struct gt_hang hang = {0};
+    bool has_communicators = false;
     size_t wanted = 0;
     bool has_trouble = false;
     for (size_t i = 0; i < count; i++) {
         wanted += has_postmortem(ranks[i].trace);
         has_trouble |= gt_postmortem_wanted(ranks[i].trace);
+        has_communicators |= ranks[i].trace->communicator_count > 0;
     }
     if (!has_trouble) {
-        return;
+        return true;
+    }
+    if (has_communicators && !gt_hang_find(&hang, job, error)) {
+        gt_hang_free(&hang);
+        return false;
     }
     struct grouping grouping = {.ranks = ranks,
                                 .count = count,
+                                .hang = &hang,
                                 .state_of = gt_alloc(count * sizeof(size_t)),
                                 .groups = gt_alloc(count * sizeof(struct group))};
     make_groups(&grouping);
     if (grouping.members > 1) {
         print_groups(file, &grouping);
     }
+    if (hang.text.size) {
+        fprintf(file, "\n======== Post-mortem of the collectives:\n%s", hang.text.data);
+    }
     print_details(file, &grouping, wanted);
+    gt_hang_free(&hang);
     gt_names_free(&grouping.states);
     free(grouping.state_of);
     free(grouping.groups);
+    return true;
 }

@@ -32,6 +32,7 @@
     X(gt_operators_report)      \
     X(gt_syncs_report)          \
     X(gt_transfers)             \
+    X(gt_collectives_report)    \
     X(gt_memory)                \
     X(gt_launch_stats)          \
     X(gt_occupancy_report)      \

@@ -15,6 +15,7 @@
  *   create
  *   limit
  *   for each trace: read; begin_trace; any number of the callbacks from call to window; end_trace
+ *   read_job
  *   print
  *   destroy
  * With --per-rank, each trace gets a fresh state and a `print` of its own. `print` must also work
@@ -80,6 +81,12 @@ struct gt_report {
     /* For a report that needs the whole trace, and so makes a pass of its own before the others. */
     bool (*read)(void *state, struct gt_member *member, const struct gt_filter *filter,
                  struct gt_error *error);
+    /*
+     * For a report that compares the traces, and reads them all itself just before `print`. With
+     * --per-rank it keeps its one state, and `print` is called for each member in turn.
+     */
+    bool (*read_job)(void *state, struct gt_job *job, struct gt_filter *filter, bool per_rank,
+                     struct gt_error *error);
     void (*begin_trace)(void *state, const struct gt_member *member);
     void (*call)(void *state, const struct gt_call *call);
     void (*op)(void *state, const struct gt_op *op);

@@ -59,6 +59,12 @@ static void note_empty(const struct run *run, const char *subject) {
             gt_filter_is_set(run->options.filter) ? "passed the filter" : "was traced");
 }
 
+static bool read_job(struct run *run, const struct gt_report *report, void *state,
+                     struct gt_error *error) {
+    return !report->read_job ||
+           report->read_job(state, &run->job, run->options.filter, run->options.per_rank, error);
+}
+
 /* Prints one trace's rows of a --per-rank table, labelled with its rank, host and GPUs. */
 static void print_part(struct gt_dispatch *dispatch, const struct gt_trace *trace,
                        struct gt_table *table) {
@@ -78,6 +84,7 @@ static void print_part(struct gt_dispatch *dispatch, const struct gt_trace *trac
                                     .host = member->host,
                                     .gpus = gt_builder_text(&gpus),
                                     .description = description.data,
+                                    .index = member->index,
                                     .is_last = member->index + 1 == member->job->count};
     dispatch->requests->report->print(dispatch->states[0], table);
     table->part = NULL;
@@ -89,7 +96,7 @@ static void print_part(struct gt_dispatch *dispatch, const struct gt_trace *trac
 
 /*
  * Prints one report for --per-rank. It reads the traces again, one at a time, so that only one
- * process's rows are in memory.
+ * process's rows are in memory, unless the report compares the traces.
  */
 static bool print_parts(struct run *run, size_t index, struct gt_table *table,
                         struct gt_error *error) {
@@ -97,9 +104,14 @@ static bool print_parts(struct run *run, size_t index, struct gt_table *table,
                                    .count = 1,
                                    .filter = run->options.filter,
                                    .spill = &run->spill};
-    bool ok = true;
+    const struct gt_report *report = dispatch.requests->report;
     gt_dispatch_begin(&dispatch);
+    bool ok = read_job(run, report, dispatch.states[0], error);
     for (size_t i = 0; ok && i < run->job.count; i++) {
+        if (report->read_job) {
+            print_part(&dispatch, run->ranks[i].trace, table);
+            continue;
+        }
         struct gt_trace *trace = gt_dispatch_read(&dispatch, &run->job.members[i], error);
         ok = trace && gt_spill_check(&run->spill, error);
         if (ok) {
@@ -120,6 +132,9 @@ static bool print_report(struct run *run, size_t index, FILE *file, struct gt_er
     const struct gt_report *report = request->report;
     if (report == &gt_absent_report) {
         return true;
+    }
+    if (!run->options.per_rank && !read_job(run, report, run->dispatch.states[index], error)) {
+        return false;
     }
     bool on_console = !request->path && !request->command;
     struct gt_builder name = {0};
@@ -233,8 +248,7 @@ static bool print_ranks_and_postmortems(struct run *run, struct gt_error *error)
         !gt_ranks_print(prose_file(run), run->ranks, &run->job, run->options.filter, error)) {
         return false;
     }
-    gt_ranks_print_postmortems(prose_file(run), run->ranks, run->job.count);
-    return true;
+    return gt_ranks_print_postmortems(prose_file(run), run->ranks, &run->job, error);
 }
 
 static bool check_step_range(const struct run *run, struct gt_error *error) {

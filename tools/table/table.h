@@ -67,6 +67,7 @@ struct gt_part {
     /* The cells of the columns Rank, Host and GPU, which come before the report's own columns. */
     const char *rank, *host, *gpus;
     const char *description;
+    size_t index; /* numbers the processes from 0 */
     bool is_last;
 };
 
