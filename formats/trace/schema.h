@@ -73,7 +73,8 @@
     X(58, PART, part, STANDING)                 \
     X(59, SPAN, span, EVENT)                    \
     X(60, NODE_TIMES, node_times, EVENT)        \
-    X(61, OMITTED, omitted, EVENT)
+    X(61, OMITTED, omitted, EVENT)              \
+    X(62, WALL_CLOCK, wall_clock, EVENT)
 
 /* N(name, coding) is a number and T(name) a text; texts come last. */
 #define GT_FIELDS_PROCESS(N, T)                                                                  \
@@ -158,6 +159,7 @@
     N(category, PLAIN) N(color_plus_1, PLAIN) N(payload_kind, PLAIN) N(payload, PLAIN) T(text)
 #define GT_FIELDS_NAME(N, T) N(id, PLAIN) N(named, PLAIN) N(key, PLAIN) N(domain, REF) T(text)
 #define GT_FIELDS_WINDOW(N, T) N(opened, PLAIN) N(host_ns, PLAIN)
+#define GT_FIELDS_WALL_CLOCK(N, T) N(host_ns, PLAIN) N(unix_ns, PLAIN)
 #define GT_FIELDS_MODULE(N, T)                                                                   \
     N(id, PLAIN) N(file_bytes, PLAIN) N(modified_unix_ns, PLAIN) T(path) T(build_id)
 #define GT_FIELDS_FRAME(N, T) N(id, DELTA) N(caller, REF) N(module, REF) N(offset, PLAIN)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "formats/trace/merge.h"
+#include "preload/base/config.h"
 #include "preload/output/queue.h"
 #include "preload/output/segment_state.h"
 #include "preload/output/trace_file.h"
@@ -17,6 +18,10 @@
 #define RETRY_NS (250 * GT_MS)
 /* How long gt_writer_flush waits for the writer. */
 #define FLUSH_WAIT_NS (5 * GT_SECOND)
+/* How far the wall clock may move against the trace's clock before that is recorded. An idle
+ * process allows more, since it needs a data frame for nothing but the record. */
+#define MOST_DRIFT_NS GT_MS
+#define MOST_IDLE_DRIFT_NS (20 * GT_MS)
 
 enum {
     FEW_BYTES = 64 << 10,      /* in all buffers together */
@@ -36,6 +41,8 @@ static struct {
     size_t view_capacity;
     struct gt_queue *queues; /* the head of the list of queues when this pass began */
     uint64_t frame_limit_bytes, segment_limit_bytes, segment_bytes;
+    /* The latest reading of the wall clock in the trace. The first is the PROCESS record's. */
+    struct gt_rec_wall_clock wall_clock;
     bool needs_segment;
     bool needs_restart; /* the file has lost data frames, and no segment has begun since */
     bool abandoned;     /* nobody can read the trace, so records are discarded */
@@ -111,6 +118,11 @@ static bool begin_segment(void) {
         if (frame_is_full() && !write_frame()) {
             return false;
         }
+    }
+    if (writer.wall_clock.host_ns != gt_config.origin_ns) {
+        gt_segment_state_put(
+            &writer.segments,
+            &(struct gt_record){GT_REC_WALL_CLOCK, .wall_clock = writer.wall_clock});
     }
     /* Write the repeated records out first, so that they do not count toward the segment's size. If
      * they counted and were numerous, every segment would end as soon as it began. */
@@ -189,6 +201,25 @@ static bool put_open_calls(uint64_t started_by_ns) {
     return true;
 }
 
+/* Records the wall clock if it has moved against the trace's clock. Each later segment repeats the
+ * reading, because earlier ones may be dropped. */
+static bool put_wall_clock(bool is_busy) {
+    struct gt_rec_wall_clock now = {.host_ns = gt_now_ns()};
+    now.unix_ns = gt_clock_ns(CLOCK_REALTIME);
+    bool was_preempted = gt_now_ns() - now.host_ns > MOST_DRIFT_NS / 4;
+    int64_t drift_ns = (int64_t)((now.unix_ns - writer.wall_clock.unix_ns) -
+                                 (now.host_ns - writer.wall_clock.host_ns));
+    int64_t most_ns = is_busy ? MOST_DRIFT_NS : MOST_IDLE_DRIFT_NS;
+    if (was_preempted || (drift_ns < most_ns && drift_ns > -most_ns)) {
+        return true;
+    }
+    if (!put(&(struct gt_record){GT_REC_WALL_CLOCK, .wall_clock = now})) {
+        return false;
+    }
+    writer.wall_clock = now;
+    return true;
+}
+
 /* Makes one pass over the buffers, and writes their records to the trace. `last` says that the
  * process is ending. Returns false on failure; the records that were not written then stay in the
  * buffers. */
@@ -197,7 +228,8 @@ static bool make_pass(bool last) {
     struct gt_cursor rows;
     struct gt_record record;
     uint64_t began_ns = gt_now_ns();
-    if (!start_pass(&merge) || (writer.needs_restart && !begin_segment())) {
+    if (!start_pass(&merge) || (writer.needs_restart && !begin_segment()) ||
+        !put_wall_clock(merge.count > 0)) {
         return false;
     }
     while (merge.count) {
@@ -338,6 +370,8 @@ int gt_writer_start(void (*on_closed)(void)) {
     writer.on_closed = on_closed;
     writer.segments.encoder = gt_encoder_new();
     writer.needs_segment = true;
+    writer.wall_clock = (struct gt_rec_wall_clock){.host_ns = gt_config.origin_ns,
+                                                   .unix_ns = gt_config.origin_unix_ns};
     return writer.segments.encoder ? gt_start_thread(write_until_closed) : ENOMEM;
 }
 

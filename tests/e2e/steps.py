@@ -124,7 +124,7 @@ class Run:
         return harness.run([GTRACE, "stats", self.trace, *words])
 
     def await_stats(self, pattern: str) -> None:
-        wait_until(lambda: re.search(pattern, self.stats().stdout), pattern)
+        wait_until(lambda: re.search(pattern, self.stats("--stuck-after", "0").stdout), pattern)
 
     def state(self) -> harness.Record:
         line = harness.run([GTRACE, "dump", self.trace]).stdout.splitlines()[-1]

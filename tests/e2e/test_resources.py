@@ -156,7 +156,7 @@ class Mappings(ResourceCase):
         run.spoil_disk("network")
         run.start("launch=1 close say=closed wait")
         run.hear("closed")
-        run.await_stats("is still running")
+        self.assertIn("is still running", run.stats().stderr)
 
     def test_buffers_go_to_local_storage(self):
         for condition in ("network", "unmappable"):

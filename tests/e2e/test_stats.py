@@ -167,8 +167,8 @@ class Postmortem(StatsCase):
         self.addCleanup(harness.kill_group, process)
         expected = re.compile(r"(?s)is still running.* has been in cuStreamSynchronize for .*"
                               r"last finished: first,.*first not finished: forever,.*1 more queued")
-        harness.wait_until(lambda: expected.search(self.gtrace("stats", "a", status=None).stdout),
-                           expected.pattern)
+        harness.wait_until(lambda: expected.search(
+            self.gtrace("stats", "--stuck-after", "0", "a", status=None).stdout), expected.pattern)
         self.assertIn("still running", self.gtrace("stats", "a").stderr)
 
     def test_a_fault_is_explained_beside_csv_and_never_in_it(self):

@@ -230,7 +230,8 @@ static void check_sync(void *user, const struct gt_sync *sync) {
 }
 
 static void analyze(struct gt_member *member) {
-    struct gt_analysis analysis = {0};
+    struct gt_filter filter = {0};
+    struct gt_analysis analysis = {.filter = &filter};
     struct gt_builder json = {0};
     struct gt_error error;
     REQUIRE(gt_analysis_add(&analysis, member, &error));

@@ -5,10 +5,12 @@
 #include "tools/analyze/judged_part.h"
 #include "tools/analyze/rule.h"
 #include "tools/model/load/read_trace.h"
+#include "tools/model/tensors.h"
 
 /* The state of the analysis of one trace. */
 struct reading {
     struct gt_subject subject;
+    struct gt_filter *filter;
     const struct gt_rule *rules[GT_MAX_FINDING_KINDS];
     void *states[GT_MAX_FINDING_KINDS];
     size_t rule_count;
@@ -20,6 +22,9 @@ struct reading {
     struct gt_step_finder *step_finder;
     struct gt_judged_part part; /* in the time-ordered pass, the rules see only this */
     struct gt_overview overview;
+    /* What the time-ordered pass covers: the filter's period, with the steps at its ends whole. */
+    struct gt_period visited;
+    bool is_mid_run; /* the program was already at work when the period or the trace began */
 };
 
 #define FOR_EACH_RULE(reading, hook, ...)                                                      \
@@ -47,11 +52,15 @@ static void read_call(void *user, const struct gt_call *call) {
     struct reading *reading = user;
     reading->first_call_ns = reading->first_call_ns ? reading->first_call_ns : call->start_ns;
     reading->subject.vendor = call->function->vendor;
-    reading->subject.launches +=
+    bool is_launch =
         call->function->kind == GT_CALL_LAUNCH || call->function->kind == GT_CALL_GRAPH;
     gt_step_finder_add_call(reading->step_finder, call);
     gt_time_order_add_call(reading->time_order, call);
-    FOR_EACH_RULE(reading, call, call)
+    if (gt_filter_keeps_call(reading->filter, call)) {
+        reading->subject.launches += is_launch;
+        FOR_EACH_RULE(reading, call, call)
+    }
+    reading->is_mid_run |= is_launch && gt_filter_place(reading->filter, call->end_ns) < 0;
 }
 
 static void read_op(void *user, const struct gt_op *op) {
@@ -67,20 +76,32 @@ static void read_op(void *user, const struct gt_op *op) {
     }
     gt_framework_votes_add(&reading->votes, op->call.place);
     gt_step_finder_add_op(reading->step_finder, op);
-    gt_judged_part_add_op(&reading->part, op);
     gt_time_order_add_op(reading->time_order, op, gt_warmup_add(&reading->warmup, op));
-    FOR_EACH_RULE(reading, op, op)
+    if (gt_filter_keeps_op(reading->filter, op)) {
+        gt_judged_part_add_op(&reading->part, op);
+        FOR_EACH_RULE(reading, op, op)
+    }
+}
+
+static int8_t place_launch(void *user, const struct gt_op *launch) {
+    return (int8_t)gt_filter_place_op(((struct reading *)user)->filter, launch);
 }
 
 static void read_measurement(void *user, const struct gt_measurement *measurement) {
     struct reading *reading = user;
-    FOR_EACH_RULE(reading, measurement, measurement)
+    if (!gt_filter_place_op(reading->filter, measurement->launch)) {
+        FOR_EACH_RULE(reading, measurement, measurement)
+    }
 }
 
+/* The rules see what was allocated before the period too, and when any of it was freed. Otherwise
+ * a program that replaces old blocks would seem to leak. */
 static void read_memory(void *user, const struct gt_memory_use *use) {
     struct reading *reading = user;
     gt_time_order_add_memory(reading->time_order, use);
-    FOR_EACH_RULE(reading, memory, use)
+    if (gt_filter_place(reading->filter, use->allocated_ns) <= 0) {
+        FOR_EACH_RULE(reading, memory, use)
+    }
 }
 
 static void read_range(void *user, const struct gt_range *range) {
@@ -91,7 +112,11 @@ static void read_range(void *user, const struct gt_range *range) {
 
 static void read_tensors(void *user, const struct gt_tensors *tensors) {
     struct reading *reading = user;
-    FOR_EACH_RULE(reading, tensors, tensors)
+    struct gt_tensors in_period = *tensors;
+    if (gt_filter_place(reading->filter, tensors->error.record.host_ns)) {
+        in_period.error = (struct gt_snapshot){0};
+    }
+    FOR_EACH_RULE(reading, tensors, &in_period)
 }
 
 static void read_window(void *user, bool opened, uint64_t time_ns) {
@@ -143,9 +168,24 @@ static void start_op(struct reading *reading, const struct gt_activity *op, stru
     subject->kernel_ns += is_launch ? gt_activity_ns(op) : 0;
 }
 
+static bool is_visited(const struct reading *reading, const struct gt_activity *activity) {
+    return (int64_t)activity->end_ns >= reading->visited.start_ns &&
+           (int64_t)activity->start_ns < reading->visited.end_ns;
+}
+
 static void start_activity(void *user, const struct gt_activity *activity) {
     struct reading *reading = user;
     struct gt_gap gap;
+    struct gt_activity copy;
+    if (!is_visited(reading, activity)) {
+        return;
+    }
+    /* In a trace that lacks its start, every kernel looks new. */
+    if (activity->is_first && gt_steps_lack_start(reading->subject.trace)) {
+        copy = *activity;
+        copy.is_first = false;
+        activity = &copy;
+    }
     gt_usages_add(&reading->usages, activity, &gap);
     if (gt_activity_has_span(activity)) {
         start_op(reading, activity, &gap);
@@ -156,7 +196,7 @@ static void start_activity(void *user, const struct gt_activity *activity) {
 
 static void start_node(void *user, const struct gt_activity *kernel) {
     struct reading *reading = user;
-    if (gt_judged_part_has(&reading->part, kernel)) {
+    if (is_visited(reading, kernel) && gt_judged_part_has(&reading->part, kernel)) {
         FOR_EACH_RULE(reading, node_starts, kernel)
     }
 }
@@ -164,11 +204,23 @@ static void start_node(void *user, const struct gt_activity *kernel) {
 static void end_activity(void *user, const struct gt_activity *activity,
                          const struct gt_overlap *overlap) {
     struct reading *reading = user;
-    if (gt_judged_part_has(&reading->part, activity)) {
+    if (is_visited(reading, activity) && gt_judged_part_has(&reading->part, activity)) {
         struct gt_activity copy;
         activity = with_line(&reading->subject, activity, &copy);
         FOR_EACH_RULE(reading, ends, activity, overlap)
     }
+}
+
+/* These two give the start and the end of what the time-ordered pass covers. */
+static uint64_t first_ns(const struct reading *reading) {
+    const struct gt_trace *trace = reading->subject.trace;
+    uint64_t ns = trace->file.first_frame ? reading->first_call_ns : trace->origin_ns;
+    return reading->visited.start_ns > (int64_t)ns ? (uint64_t)reading->visited.start_ns : ns;
+}
+
+static uint64_t last_ns(const struct reading *reading) {
+    int64_t end_ns = reading->visited.end_ns;
+    return gt_min(reading->subject.trace->last_ns, end_ns > 0 ? (uint64_t)end_ns : 0);
 }
 
 /* Finds the steps, and chooses the part of the run to judge and the base of its percentages. */
@@ -187,11 +239,20 @@ static void choose_part(struct reading *reading, struct gt_analysis *analysis,
     if (by_step) {
         gt_judged_part_set_steps(&reading->part, steps, trace);
         subject->steps = steps;
+        if ((int64_t)reading->part.from_ns < reading->visited.start_ns) {
+            reading->visited.start_ns = (int64_t)reading->part.from_ns;
+        }
+        if ((int64_t)steps->end_ns >= reading->visited.end_ns) {
+            reading->visited.end_ns = (int64_t)steps->end_ns + 1;
+        }
     } else if (is_python) {
         reading->part.from_ns = subject->warm.time_ns;
     }
     gt_overview_begin(&reading->overview, trace, steps, by_step);
     subject->base = reading->overview.base;
+    reading->overview.is_of_period = reading->filter->has_period;
+    reading->overview.is_mid_run = reading->is_mid_run;
+    reading->overview.run_ns = gt_saturating_sub(last_ns(reading), first_ns(reading));
 }
 
 static void visit_in_time_order(struct reading *reading, struct gt_analysis *analysis,
@@ -202,8 +263,10 @@ static void visit_in_time_order(struct reading *reading, struct gt_analysis *ana
     reading->usages = (struct gt_usages){
         .stragglers = &analysis->stragglers,
         .member = trace->member,
-        .begin_ns = trace->file.first_frame ? reading->first_call_ns : trace->origin_ns,
-        .warm_ns = steps ? steps->steady_start_ns : subject->warm.time_ns,
+        .begin_ns = first_ns(reading),
+        .is_mid_run = reading->is_mid_run,
+        .warm_ns = steps && (steps->warm_up_count || !reading->is_mid_run) ? steps->steady_start_ns
+                                                                           : subject->warm.time_ns,
         .warms_up_slowly = steps || analysis->sites.is_python};
     gt_time_order_visit(
         reading->time_order,
@@ -214,7 +277,8 @@ static void visit_in_time_order(struct reading *reading, struct gt_analysis *ana
     for (size_t i = 0; i < reading->usages.gpu_count; i++) {
         analysis->usages = gt_reserve(analysis->usages, &analysis->usage_capacity,
                                       analysis->usage_count + 1, sizeof *analysis->usages);
-        analysis->usages[analysis->usage_count++] = gt_usages_take(&reading->usages, i, trace);
+        analysis->usages[analysis->usage_count++] =
+            gt_usages_take(&reading->usages, i, last_ns(reading));
         reading->overview.is_estimate |= analysis->usages[analysis->usage_count - 1].is_estimate;
     }
 }
@@ -224,12 +288,14 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
                   const struct gt_trace *trace) {
     struct gt_subject *subject = &reading->subject;
     subject->trace = trace;
-    subject->warm = gt_warmup_end(&reading->warmup);
+    reading->is_mid_run |= gt_steps_lack_start(trace);
+    subject->warm =
+        reading->is_mid_run ? (struct gt_milestone){0} : gt_warmup_end(&reading->warmup);
     subject->all_launches = subject->launches;
     subject->framework =
         analysis->sites.is_python ? gt_framework_votes_winner(&reading->votes) : GT_FRAMEWORK_NONE;
     choose_part(reading, analysis, trace);
-    if (gt_unjudged_add_trace(&analysis->unjudged, trace)) {
+    if (gt_unjudged_add_trace(&analysis->unjudged, trace, gt_filter_has_start(reading->filter))) {
         visit_in_time_order(reading, analysis, trace);
         gt_unjudged_add_unknown_time(&analysis->unjudged, trace, &subject->base);
     }
@@ -238,6 +304,7 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
     }
     gt_causes_report(&subject->causes, &subject->base, subject->findings);
     gt_notes_add(&analysis->notes, trace);
+    gt_notes_add_filter(&analysis->notes, reading->filter);
     analysis->overviews = gt_reserve(analysis->overviews, &analysis->overview_capacity,
                                      analysis->overview_count + 1, sizeof *analysis->overviews);
     analysis->overviews[analysis->overview_count++] = reading->overview;
@@ -245,9 +312,15 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
 
 bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                      struct gt_error *error) {
+    struct gt_filter *filter = analysis->filter;
     if (member->index == 0 &&
-        !gt_stragglers_find(&analysis->stragglers, member->job, &analysis->sites, NULL,
-                            analysis->step_range, error)) {
+        !gt_stragglers_find(&analysis->stragglers, member->job, &analysis->sites,
+                            filter->has_period ? filter : NULL, analysis->step_range, error)) {
+        return false;
+    }
+    if (!gt_filter_begin_trace(filter, member, error) ||
+        (gt_time_filter_is_set(&filter->time) &&
+         !gt_changes_add(&analysis->changes, member, filter, &analysis->sites, error))) {
         return false;
     }
     gt_steps_free(analysis->steps);
@@ -259,7 +332,10 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                                           .stragglers = &analysis->stragglers,
                                           .bounds = &analysis->bounds,
                                           .notes = &analysis->notes,
+                                          .filter = filter,
                                           .spill = &spill},
+                              .filter = filter,
+                              .visited = gt_filter_period(filter),
                               .step_finder =
                                   gt_step_finder_new(analysis->step_range, &analysis->sites),
                               .time_order = gt_time_order_new(&spill, &analysis->sites)};
@@ -272,7 +348,11 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                                        .measurement = read_measurement,
                                        .user = &reading,
                                        .wants_places = true,
-                                       .infers_spans = true};
+                                       .infers_spans = true,
+                                       .classify = filter->has_period ? place_launch : NULL};
+    if (filter->has_period) {
+        gt_step_finder_narrow(reading.step_finder, filter->kept, false);
+    }
     begin_rules(&reading);
     gt_sites_begin_trace(&analysis->sites, member);
     struct gt_trace *trace = gt_trace_read(member, &visitor, error);
@@ -298,6 +378,7 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
 }
 
 void gt_analysis_finish(struct gt_analysis *analysis) {
+    gt_changes_sort(&analysis->changes);
     gt_findings_sort(&analysis->findings);
     gt_unjudged_finish(&analysis->unjudged, analysis->findings.unwanted);
     gt_bounds_sort(&analysis->bounds);
@@ -313,6 +394,7 @@ void gt_analysis_free(struct gt_analysis *analysis) {
     }
     free(analysis->overviews);
     gt_steps_free(analysis->steps);
+    gt_changes_free(&analysis->changes);
     gt_findings_free(&analysis->findings);
     gt_unjudged_free(&analysis->unjudged);
     gt_stragglers_free(&analysis->stragglers);

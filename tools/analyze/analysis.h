@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "tools/analyze/bound.h"
+#include "tools/analyze/changes.h"
 #include "tools/analyze/finding.h"
 #include "tools/analyze/overview.h"
 #include "tools/analyze/unjudged.h"
@@ -14,14 +15,17 @@
 #include "tools/query/stragglers.h"
 #include "tools/query/usage.h"
 
-/* A zeroed analysis is empty. */
+/* To begin an empty analysis, zero it and set `filter`. */
 struct gt_analysis {
-    const char *step_range;        /* see gt_step_finder_new; the caller may set it */
+    const char *step_range; /* see gt_step_finder_new; the caller may set it */
+    /* The caller sets this, and calls gt_filter_begin_job. Its -k has no effect. */
+    struct gt_filter *filter;
+    struct gt_changes changes;     /* only if the filter has a time */
     struct gt_overview *overviews; /* one for each process */
     size_t overview_count, overview_capacity;
     struct gt_steps *steps;  /* of the process that was added last */
     bool has_steps;          /* in any process */
-    struct gt_usage *usages; /* each GPU's whole run */
+    struct gt_usage *usages; /* each GPU's whole run, or the filter's period */
     size_t usage_count, usage_capacity;
     struct gt_findings findings;
     struct gt_unjudged unjudged;

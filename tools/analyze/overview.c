@@ -9,9 +9,7 @@ enum {
 
 void gt_overview_begin(struct gt_overview *overview, const struct gt_trace *trace,
                        const struct gt_steps *steps, bool is_base) {
-    *overview = (struct gt_overview){.member = trace->member,
-                                     .run_ns = gt_saturating_sub(trace->last_ns, trace->origin_ns),
-                                     .steps = *steps};
+    *overview = (struct gt_overview){.member = trace->member, .steps = *steps};
     overview->steps.list = NULL;
     const char *words = steps->count ? steps->beginning : steps->why_none;
     overview->words = gt_copy_text(words, strlen(words));

@@ -22,7 +22,10 @@ struct gt_gpu_period {
 struct gt_overview {
     const struct gt_member *member;
     struct gt_base base;
+    /* The caller sets these: the length of the run or of the period, and whether that lacks the
+     * program's start. */
     uint64_t run_ns;
+    bool is_of_period, is_mid_run;
     bool is_estimate;      /* see gt_usage; the caller sets it */
     struct gt_steps steps; /* a copy without the list */
     char *words;           /* its `beginning` or `why_none` */

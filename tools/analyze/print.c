@@ -133,6 +133,14 @@ static void print_bounds(const struct gt_bounds *bounds, FILE *file) {
 }
 
 void gt_analysis_print(const struct gt_analysis *analysis, FILE *file) {
+    const struct gt_time_filter *time = &analysis->filter->time;
+    if (gt_time_filter_shows_any(time)) {
+        struct gt_builder period = {0};
+        gt_time_filter_describe(time, &period);
+        fprintf(file, "Period: %s\n\n", period.data);
+        gt_builder_free(&period);
+        gt_changes_print(&analysis->changes, file);
+    }
     if (analysis->usage_count || !analysis->bounds.count) {
         gt_overviews_print(analysis->overviews, analysis->overview_count, file);
     }
@@ -238,10 +246,25 @@ static void add_bound(struct gt_json *json, const struct gt_bound *bound) {
     gt_json_end(json);
 }
 
+static void add_period(struct gt_json *json, const struct gt_analysis *analysis) {
+    const struct gt_time_filter *time = &analysis->filter->time;
+    struct gt_period shown = gt_time_filter_shown(time);
+    gt_json_begin_object(json, "period");
+    gt_json_unsigned(json, "start_ns", gt_member_time(time->reference, (uint64_t)shown.start_ns));
+    gt_json_unsigned(json, "end_ns", gt_member_time(time->reference, (uint64_t)shown.end_ns));
+    gt_json_string(json, "when", gt_wall_text_of_period(gt_time_filter_on_wall(time, shown)).text);
+    gt_changes_add_json(&analysis->changes, json);
+    gt_json_end(json);
+}
+
 void gt_analysis_add_json(const struct gt_analysis *analysis, struct gt_builder *out,
                           const char *newline) {
     struct gt_json json = {.spaced = true, .escapes_tags = true};
     gt_json_begin_object(&json, NULL);
+    if (gt_time_filter_shows_any(&analysis->filter->time)) {
+        add_period(&json, analysis);
+        gt_json_break(&json, newline);
+    }
     gt_json_begin_array(&json, "processes");
     for (size_t i = 0; i < analysis->overview_count; i++) {
         gt_json_break(&json, newline);

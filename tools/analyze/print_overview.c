@@ -105,6 +105,10 @@ static const char *basis_of(const struct gt_overview *overview) {
     return overview->is_estimate ? ", estimated from the work that was timed" : "";
 }
 
+static const char *whole_of(const struct gt_overview *overview) {
+    return overview->is_of_period ? "period" : overview->is_mid_run ? "trace" : "run";
+}
+
 static void print_slowest(FILE *file, const struct gt_overview *overview, const char *label) {
     const struct gt_steps *steps = &overview->steps;
     for (size_t i = 0;
@@ -139,9 +143,10 @@ static void print_steps(FILE *file, const struct gt_overview *overview) {
     }
     gt_text_line(file,
                  "A step begins %s %s. The %" PRIu64
-                 " steady steps take %s of the run's %s; the rest is left out.",
+                 " steady steps take %s of the %s's %s; the rest is left out.",
                  steps->site ? "at" : "with", steps->site ? steps->site->text : steps->beginning,
-                 count, gt_duration_of(steps->sums.ns).text, gt_duration_of(overview->run_ns).text);
+                 count, gt_duration_of(steps->sums.ns).text, whole_of(overview),
+                 gt_duration_of(overview->run_ns).text);
     fprintf(file, "Percentages are of the mean step, %s%s, on ", sign,
             gt_duration_of(steps->sums.ns / count).text);
     if (overview->gpu_count == 1) {
@@ -172,9 +177,10 @@ static void print_working_time(FILE *file, const struct gt_overview *overview) {
     } else {
         gt_text_line(file, "%s has no steps: %s.", label, steps->why_none);
     }
-    fprintf(file,
-            "Percentages are of the working time: %s of the run's %s, without start-up and exit.\n",
-            gt_duration_of(overview->base.ns).text, gt_duration_of(overview->run_ns).text);
+    fprintf(file, "Percentages are of the working time: %s of the %s's %s, %s.\n",
+            gt_duration_of(overview->base.ns).text, whole_of(overview),
+            gt_duration_of(overview->run_ns).text,
+            overview->is_mid_run ? "from its first work to its last" : "without start-up and exit");
     for (size_t i = 0; i < overview->gpu_count; i++) {
         const struct gt_usage usage = working_time(overview, i);
         gt_text_line(file, "GPU %" PRIu64 " (%s)%s:", usage.gpu, usage.name, basis_of(overview));

@@ -29,6 +29,7 @@ struct gt_subject {
     struct gt_bounds *bounds;
     struct gt_notes *notes;
     struct gt_spill *spill;
+    const struct gt_filter *filter;
     enum gt_vendor vendor;
     /* The number of launches so far. While the trace is read, this counts launch calls. In the
      * second, time-ordered pass (see gt_rule) it starts again from 0 and counts kernels. */
@@ -55,7 +56,8 @@ struct gt_subject {
 };
 
 /* A rule's callbacks. Any but `finish` may be NULL. `call`, `op`, `measurement`, `memory`, `range`
- * and `tensors` run while the trace is read. The others run afterwards, in a second pass over the
+ * and `tensors` run while the trace is read. `memory` also gets what was allocated before the
+ * filter's period, and `range` every range. The others run afterwards, in a second pass over the
  * activities in time order; that pass covers only the part of the run that is judged
  * (judged_part.h). */
 struct gt_rule {

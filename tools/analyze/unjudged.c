@@ -67,15 +67,16 @@ static uint64_t timeline_kinds(const struct gt_job *job) {
 }
 
 /* Returns why the trace lacks a part of the run that it was meant to have, or NULL. */
-static const char *loss_of(const struct gt_trace *trace) {
+static const char *loss_of(const struct gt_trace *trace, bool has_start) {
     const struct gt_file_state *file = &trace->file;
     return file->damaged_chunks                    ? "Some of the file is damaged"
            : file->cut                             ? "The file is cut short"
            : file->buffers_missing                 ? "The newest records are in another file"
            : file->has_status && file->status.lost ? "Some calls were lost"
-           : file->first_frame || file->losses     ? "The older part of the trace was dropped"
-           : trace->unseen_count                   ? "Some calls went untraced"
-                                                   : NULL;
+           : (file->first_frame || file->losses) && !has_start
+               ? "The older part of the trace was dropped"
+           : trace->unseen_count ? "Some calls went untraced"
+                                 : NULL;
 }
 
 static const char *commonest_untimed_cause(const struct gt_trace *trace) {
@@ -106,13 +107,15 @@ static void add_untimed(struct gt_unjudged *unjudged, const struct gt_trace *tra
         untimed + timed_ops(trace), untimed == 1 ? "s" : "ve", commonest_untimed_cause(trace));
 }
 
-bool gt_unjudged_add_trace(struct gt_unjudged *unjudged, const struct gt_trace *trace) {
+bool gt_unjudged_add_trace(struct gt_unjudged *unjudged, const struct gt_trace *trace,
+                           bool has_start) {
     const struct gt_member *member = trace->member;
-    if (loss_of(trace)) {
+    const char *loss = loss_of(trace, has_start);
+    if (loss) {
         gt_unjudged_add(
             unjudged,
             (struct gt_omission){.cause = "lost-records", .kinds = all_kinds(), .is_partial = true},
-            member, "%s, so a part of the run is missing.", loss_of(trace));
+            member, "%s, so a part of the run is missing.", loss);
     }
     if (member->job->unreadable_count && member->index == 0) {
         gt_unjudged_add(

@@ -35,8 +35,10 @@ void gt_unjudged_add(struct gt_unjudged *unjudged, struct gt_omission omission,
     __attribute__((format(printf, 4, 5)));
 
 /* Adds what follows from the trace's missing records and times. Returns whether enough of
- * its work is on the timeline to judge when the GPU was idle. */
-bool gt_unjudged_add_trace(struct gt_unjudged *unjudged, const struct gt_trace *trace);
+ * its work is on the timeline to judge when the GPU was idle. If the trace `has_start` of the
+ * period that is judged, the loss of an older part does not matter. */
+bool gt_unjudged_add_trace(struct gt_unjudged *unjudged, const struct gt_trace *trace,
+                           bool has_start);
 
 /* For a timeline that was judged: says so if work without a time hides a notable part of it. */
 void gt_unjudged_add_unknown_time(struct gt_unjudged *unjudged, const struct gt_trace *trace,

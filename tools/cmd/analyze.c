@@ -8,24 +8,25 @@
 #include "tools/analyze/analysis.h"
 #include "tools/analyze/nsys/rules.h"
 #include "tools/cli/command.h"
+#include "tools/cli/filter_options.h"
 #include "tools/cmd/stats.h"
 #include "tools/symbols/own_packages.h"
 
 static void print_help(void) {
     fputs("usage: gtrace analyze [OPTION]... TRACE...\n"
           "Says how long the program's step takes and where that time goes, and then what to\n"
-          "change and on which line.\n\n"
+          "change and on which line. For a period, it first says what changed in it.\n\n"
           "  -f, --format text|json\n"
           "      --own-packages NAME,...  let sites be lines of these installed Python packages\n"
-          "      --step-range NAME   begin each step with this range\n"
+          "      --step-range NAME   begin each step with this range\n" GT_FILTER_HELP
           "  -r, --rule ID,...   look only for these:\n",
           stdout);
     for (size_t kind = 0; gt_finding_kinds[kind]; kind++) {
         printf("%s%s%s", kind % 4 ? " " : "                      ", gt_finding_kinds[kind]->id,
                kind % 4 == 3 || !gt_finding_kinds[kind + 1] ? "\n" : "");
     }
-    fputs("\nOr nsys's rules, with the -f, -o, -q, --timeunit, --force-overwrite and --filter-*\n"
-          "of gtrace stats. Another format, or -o, without -r gives them all.\n",
+    fputs("\nOr nsys's rules, with the -f, -o, -q, --timeunit and --force-overwrite of\n"
+          "gtrace stats. Another format, or -o, without -r gives them all.\n",
           stdout);
     for (size_t i = 0; gt_nsys_rules[i]; i++) {
         printf("  %-20s%s\n", gt_nsys_rules[i]->name, gt_nsys_rules[i]->title);
@@ -36,6 +37,7 @@ static void print_help(void) {
         "A time may have a unit instead, as in :start=1.5s or :gap=200us.\n\n"
         "Examples:\n"
         "  gtrace analyze report1.gtrace\n"
+        "  gtrace analyze --last 10s traces/\n"
         "  gtrace analyze -f json traces/\n"
         "  gtrace analyze -r gpu_gaps:gap=5 -f csv report1\n",
         stdout);
@@ -75,21 +77,23 @@ static void print_analysis(const struct gt_analysis *analysis, const struct gt_j
             gt_names_add(&advice, analysis->findings.items[i].site->advice);
         }
     }
+    gt_filter_note_as(analysis->filter, NULL);
     gt_notes_print_with_advice(&analysis->notes, &advice);
     gt_notes_print_job(job, stderr);
     gt_names_free(&advice);
     gt_builder_free(&json);
 }
 
-static bool analyze(const struct gt_names *paths, const char *step_range, uint64_t wanted,
-                    bool as_json, struct gt_error *error) {
+static bool analyze(const struct gt_names *paths, struct gt_filter *filter, const char *step_range,
+                    uint64_t wanted, bool as_json, struct gt_error *error) {
     struct gt_job job;
-    struct gt_analysis analysis = {.step_range = step_range,
-                                   .findings.unwanted = wanted ? ~wanted : 0};
-    bool ok = gt_job_open(&job, paths, error);
+    struct gt_analysis analysis = {
+        .step_range = step_range, .filter = filter, .findings.unwanted = wanted ? ~wanted : 0};
+    bool ok = gt_job_open(&job, paths, error) && gt_filter_begin_job(filter, &job, error);
     for (size_t i = 0; ok && i < job.count; i++) {
         ok = gt_analysis_add(&analysis, &job.members[i], error);
     }
+    ok = ok && gt_filter_check(filter, error);
     if (ok) {
         gt_analysis_finish(&analysis);
         print_analysis(&analysis, &job, as_json);
@@ -99,7 +103,7 @@ static bool analyze(const struct gt_names *paths, const char *step_range, uint64
     return ok;
 }
 
-static bool act(struct gt_stats_choices *choices, const char *time, const char *range,
+static bool act(struct gt_stats_choices *choices, const struct gt_filter_options *filter,
                 const char *step_range, struct gt_error *error) {
     size_t finding_count;
     uint64_t wanted = finding_kinds_named(&choices->reports, &finding_count);
@@ -112,34 +116,34 @@ static bool act(struct gt_stats_choices *choices, const char *time, const char *
             error, GT_ERROR_USAGE,
             "findings are printed as text or json on stdout, and apart from nsys's rules");
     }
+    if (filter->kernels) {
+        return gt_fail(error, GT_ERROR_USAGE,
+                       "analyze takes no -k, since it judges all the GPU's work together; "
+                       "gtrace stats and gtrace diff do");
+    }
+    if (!gt_filter_parse(choices->run.filter, filter, error)) {
+        return false;
+    }
     if (finding_count < choices->reports.count || !is_plain) {
         if (step_range) {
             return gt_fail(error, GT_ERROR_USAGE,
                            "--step-range is for findings, not for nsys's rules");
         }
         choices->rules = gt_nsys_rules;
-        return gt_filter_parse(choices->run.filter,
-                               &(struct gt_filter_options){.time = time, .range = range}, error) &&
-               gt_stats_as_nsys(choices, error);
+        return gt_stats_as_nsys(choices, error);
     }
-    if (time || range || choices->time_unit) {
-        return gt_fail(
-            error, GT_ERROR_USAGE,
-            "--%s is for nsys's rules; to analyze a part of a run, record only that part",
-            time    ? "filter-time"
-            : range ? "filter-nvtx"
-                    : "timeunit");
+    if (choices->time_unit) {
+        return gt_fail(error, GT_ERROR_USAGE, "--timeunit is for nsys's rules");
     }
     return gt_stats_find_traces(choices, error) &&
-           analyze(&choices->inputs.paths, step_range, wanted, as_json, error);
+           analyze(&choices->inputs.paths, choices->run.filter, step_range, wanted, as_json, error);
 }
 
 static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error *error) {
     (void)program_exit;
     const char *help = NULL;
     const char *help_formats = NULL;
-    const char *time = NULL;
-    const char *range = NULL;
+    struct gt_filter_options filter_options = {0};
     const char *step_range = NULL;
     struct gt_filter filter = {0};
     struct gt_stats_choices choices = {.command = "analyze", .run.filter = &filter};
@@ -158,8 +162,7 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
         {"timeunit", 0, .value = &choices.time_unit},
         {"timeunits", 0, .value = &choices.time_unit},
         {"sqlite", 0, .value = &choices.sqlite},
-        {"filter-time", 0, .value = &time, .is_filter = true},
-        {"filter-nvtx", 0, .value = &range, .is_filter = true},
+        GT_FILTER_OPTIONS(&filter_options),
         {0},
     };
     bool ok = gt_options_parse("analyze", options, arguments, &choices.operands, error);
@@ -168,7 +171,7 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
     } else if (ok && help_formats) {
         ok = gt_stats_help_formats(help_formats, error);
     } else if (ok) {
-        ok = act(&choices, time, range, step_range, error);
+        ok = act(&choices, &filter_options, step_range, error);
     }
     if (ok) {
         gt_own_packages_note_unused();

@@ -5,6 +5,7 @@
 
 #include "tools/base/text.h"
 #include "tools/cli/command.h"
+#include "tools/cli/filter_options.h"
 #include "tools/cli/inputs.h"
 #include "tools/cli/options.h"
 #include "tools/export/file_name.h"
@@ -14,6 +15,7 @@ struct choices {
     bool force, quiet, lazy, normalizes;
     bool appends, includes_blobs, includes_json, separates_strings;
     const char *help, *type, *output, *shift, *step_range;
+    struct gt_filter_options filter;
     struct gt_string_list tables, times, operands;
 };
 
@@ -27,8 +29,8 @@ static void print_help(void) {
           "                          a name that ends in .gz or .zst is compressed\n"
           "  -f, --force-overwrite   replace FILE, unless it is a trace\n"
           "  -q, --quiet             show neither progress nor FILE's name\n"
-          "      --own-packages NAME,...\n"
-          "                          let sites be lines of these installed Python packages\n\n"
+          "      --own-packages NAME,...  let sites be lines of these installed Python "
+          "packages\n" GT_KERNEL_FILTER_HELP GT_FILTER_HELP "\n"
           "For html:\n"
           "      --step-range NAME   the range that begins each step\n\n"
           "For sqlite, as in nsys:\n"
@@ -120,7 +122,9 @@ static bool export_inputs(const struct choices *choices, struct gt_export_reques
 }
 
 static bool export_operands(const struct choices *choices, struct gt_error *error) {
+    struct gt_filter filter = {0};
     struct gt_export_request request = {
+        .filter = &filter,
         .path = choices->output,
         .replace = choices->force,
         .step_range = choices->step_range,
@@ -129,10 +133,12 @@ static bool export_operands(const struct choices *choices, struct gt_error *erro
     struct gt_inputs inputs = {0};
     bool ok = choose_exporter(choices, &request, error) &&
               choose_selection(choices, &request, error) && check_step_range(&request, error) &&
+              gt_filter_parse(&filter, &choices->filter, error) &&
               gt_inputs_add_all(&inputs, "export", &choices->operands, error) &&
               export_inputs(choices, request, &inputs, error);
     gt_inputs_free(&inputs);
     gt_selection_free(&request.selection);
+    gt_filter_free(&filter);
     return ok;
 }
 
@@ -147,6 +153,7 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
         {"own-packages", 0, .take = gt_own_packages_add},
         {"quiet", 'q', .on = &choices.quiet},
         {"step-range", 0, .value = &choices.step_range},
+        GT_FILTER_OPTIONS(&choices.filter),
         {"lazy", 'l', .on = &choices.lazy},
         {"tables", 0, .list = &choices.tables},
         {"times", 0, .list = &choices.times},

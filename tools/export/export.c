@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tools/base/alloc.h"
 #include "tools/base/outfile.h"
 #include "tools/base/text.h"
 #include "tools/model/load/read_trace.h"
@@ -14,13 +16,14 @@ enum {
     EVENTS_BETWEEN_UPDATES = 4096,
 };
 
-/* Forwards the model's events to an exporter's visitor, and updates the progress line on the
- * way. */
+/* Forwards the model's events to an exporter's visitor if they pass the filter, and updates the
+ * progress line on the way. */
 struct relay {
     struct gt_export *export;
     const struct gt_member *member;
     const struct gt_visitor *visitor;
-    uint64_t events;
+    uint64_t events, ops_without_span;
+    struct gt_idmap levels; /* by pool: the last gt_memory_use before the period */
 };
 
 static void show(struct gt_export *export, const struct gt_member *member, double done) {
@@ -47,35 +50,66 @@ static void advance(struct relay *relay, uint64_t time_ns) {
 static void relay_call(void *user, const struct gt_call *call) {
     struct relay *relay = user;
     advance(relay, call->end_ns);
-    if (relay->visitor->call) {
+    if (gt_filter_keeps_call(relay->export->filter, call) && relay->visitor->call) {
         relay->visitor->call(relay->visitor->user, call);
     }
 }
 
 static void relay_op(void *user, const struct gt_op *op) {
-    const struct gt_visitor *visitor = ((struct relay *)user)->visitor;
-    visitor->op(visitor->user, op);
+    struct relay *relay = user;
+    struct gt_filter *filter = relay->export->filter;
+    if (gt_filter_keeps_op(filter, op) && gt_filter_keeps_work(filter, op)) {
+        relay->visitor->op(relay->visitor->user, op);
+        relay->ops_without_span += gt_op_has_span(op) ? 0 : gt_op_runs(op);
+    }
 }
 
+/* Tells launches apart by what the exporter says of them, and by their place in the period. */
 static int8_t relay_classify(void *user, const struct gt_op *launch) {
-    const struct gt_visitor *visitor = ((struct relay *)user)->visitor;
-    return visitor->classify(visitor->user, launch);
+    const struct relay *relay = user;
+    const struct gt_visitor *visitor = relay->visitor;
+    int place = gt_filter_place_op(relay->export->filter, launch);
+    return (int8_t)(place || !visitor->classify ? place * INT8_MAX
+                                                : visitor->classify(visitor->user, launch));
 }
 
 static void relay_range(void *user, const struct gt_range *range) {
     struct relay *relay = user;
     advance(relay, range->end_ns);
-    relay->visitor->range(relay->visitor->user, range);
+    if (gt_filter_keeps_range(relay->export->filter, range)) {
+        relay->visitor->range(relay->visitor->user, range);
+    }
 }
 
 static void relay_sync(void *user, const struct gt_sync *sync) {
-    const struct gt_visitor *visitor = ((struct relay *)user)->visitor;
-    visitor->sync(visitor->user, sync);
+    const struct relay *relay = user;
+    if (gt_filter_keeps_call(relay->export->filter, sync->call)) {
+        relay->visitor->sync(relay->visitor->user, sync);
+    }
+}
+
+/* Gives each pool its level at the period's start. */
+static void relay_levels(struct relay *relay) {
+    size_t at = 0;
+    for (struct gt_memory_use *level; (level = gt_next_item(&relay->levels, &at));) {
+        level->time_ns = (uint64_t)relay->export->filter->kept.start_ns;
+        level->call = NULL;
+        relay->visitor->memory(relay->visitor->user, level);
+    }
+    gt_idmap_clear(&relay->levels, free);
 }
 
 static void relay_memory(void *user, const struct gt_memory_use *use) {
-    const struct gt_visitor *visitor = ((struct relay *)user)->visitor;
-    visitor->memory(visitor->user, use);
+    struct relay *relay = user;
+    const struct gt_filter *filter = relay->export->filter;
+    int place = gt_filter_place(filter, use->time_ns);
+    if (place < 0 && !filter->lacks_range) {
+        uint64_t key = use->device ? (uintptr_t)use->device : use->pool;
+        *(struct gt_memory_use *)gt_item_for(&relay->levels, key, sizeof *use) = *use;
+    } else if (place == 0) {
+        relay_levels(relay);
+        relay->visitor->memory(relay->visitor->user, use);
+    }
 }
 
 void gt_export_write(struct gt_export *export, struct gt_builder *bytes) {
@@ -99,6 +133,9 @@ bool gt_export_check(struct gt_export *export, struct gt_error *error) {
 
 struct gt_trace *gt_export_read(struct gt_export *export, struct gt_member *member,
                                 const struct gt_visitor *visitor, struct gt_error *error) {
+    if (!gt_filter_begin_trace(export->filter, member, error)) {
+        return NULL;
+    }
     gt_sources_begin_trace(&export->sources, member);
     struct relay relay = {.export = export, .member = member, .visitor = visitor};
     const struct gt_visitor relayed = {
@@ -107,13 +144,14 @@ struct gt_trace *gt_export_read(struct gt_export *export, struct gt_member *memb
         .range = visitor->range ? relay_range : NULL,
         .sync = visitor->sync ? relay_sync : NULL,
         .memory = visitor->memory ? relay_memory : NULL,
-        .classify = visitor->classify ? relay_classify : NULL,
+        .classify = visitor->classify || export->filter->has_period ? relay_classify : NULL,
         .user = &relay,
         .wants_places = visitor->wants_places,
         .infers_spans = visitor->infers_spans,
     };
     show(export, member, 0);
     struct gt_trace *trace = gt_trace_read(member, &relayed, error);
+    relay_levels(&relay);
     if (!trace) {
         return NULL;
     }
@@ -124,9 +162,13 @@ struct gt_trace *gt_export_read(struct gt_export *export, struct gt_member *memb
     if (member->index == export->noted) {
         gt_notes_add(&export->notes, trace);
         export->noted++;
-        for (size_t quality = GT_UNTIMED; quality < GT_QUALITY_COUNT; quality++) {
-            export->ops_without_span += trace->ops_by_quality[quality];
-        }
+        gt_notes_add_filter(&export->notes, export->filter);
+        export->ops_without_span += relay.ops_without_span;
+    }
+    bool is_last = member->index + 1 == export->job.count;
+    if (is_last && !gt_filter_check(export->filter, error)) {
+        gt_trace_free(trace);
+        return NULL;
     }
     return trace;
 }
@@ -200,6 +242,7 @@ static bool write_stdout(struct gt_export *export, const struct gt_exporter *exp
 }
 
 static void print_notes(const struct gt_export *export, const struct gt_exporter *exporter) {
+    gt_filter_note(export->filter);
     gt_notes_print(&export->notes, stderr);
     if (export->ops_without_span && exporter->without_span) {
         gt_note("%" PRIu64 " %s no span: %s", export->ops_without_span,
@@ -228,12 +271,15 @@ bool gt_export_traces(const struct gt_names *paths, const struct gt_export_reque
     if (!to_stdout && !gt_outfile_check(request->path, request->replace, error)) {
         return false;
     }
-    struct gt_export export = {.spill.memory_bytes = GT_SPILL_MEMORY_BYTES,
+    struct gt_filter no_filter = {0};
+    struct gt_export export = {.filter = request->filter ? request->filter : &no_filter,
+                               .spill.memory_bytes = GT_SPILL_MEMORY_BYTES,
                                .selection = &request->selection,
                                .step_range = request->step_range};
     gt_progress_begin(&export.progress,
                       !request->hides_progress && isatty(STDERR_FILENO) ? stderr : NULL);
     bool ok = gt_job_open(&export.job, paths, error) &&
+              gt_filter_begin_job(export.filter, &export.job, error) &&
               (to_stdout ? write_stdout(&export, request->exporter, error)
                          : write_file(&export, request, error));
     gt_progress_end(&export.progress);

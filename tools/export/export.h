@@ -19,6 +19,7 @@ struct gt_export {
     const char *path;      /* the name of the output in messages */
     struct gt_spill spill; /* also checked for errors after the exporter returns */
     const struct gt_selection *selection;
+    struct gt_filter *filter;  /* gt_export_read applies it */
     const char *step_range;    /* the value of --step-range, or NULL */
     struct gt_sources sources; /* gt_export_read begins each trace */
     struct gt_progress progress;
@@ -47,9 +48,10 @@ struct gt_exporter {
 /* Every exporter, followed by NULL. The first is the default. */
 extern const struct gt_exporter *const gt_exporters[];
 
-/* Exporters call this in place of gt_trace_read. It also collects the trace's notes and shows
- * progress, which reaches 100% after one pass over all the members. Returns NULL if the trace
- * cannot be read, or if the output file or the spill file has failed. */
+/* Exporters call this in place of gt_trace_read. It passes on only what the filter keeps. It also
+ * collects the trace's notes and shows progress, which reaches 100% after one pass over all the
+ * members. Returns NULL if the trace cannot be read, or if the output file or the spill file has
+ * failed. */
 struct gt_trace *gt_export_read(struct gt_export *export, struct gt_member *member,
                                 const struct gt_visitor *visitor, struct gt_error *error);
 
@@ -70,6 +72,7 @@ struct gt_export_request {
     enum gt_compression compression;
     bool replace;
     struct gt_selection selection;
+    struct gt_filter *filter; /* NULL to keep everything */
     const char *step_range;
     bool hides_progress, hides_notes;
 };

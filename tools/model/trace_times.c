@@ -52,6 +52,9 @@ bool gt_trace_times_read(struct gt_trace_times *times, const struct gt_member *m
         int64_t time_ns = event_time(record);
         first_ns = first_ns ? first_ns : time_ns;
         times->last_event_ns = time_ns > times->last_event_ns ? time_ns : times->last_event_ns;
+        if (record->type == GT_REC_WALL_CLOCK) {
+            add_reading(times, &capacity, record->wall_clock.host_ns, record->wall_clock.unix_ns);
+        }
     }
     const struct gt_file_state *file = gt_reader_state(reader);
     times->is_running = file->running;

@@ -228,28 +228,30 @@ bool gt_filter_check(const struct gt_filter *filter, struct gt_error *error) {
                    filter->range);
 }
 
-static void note_period(const struct gt_filter *filter) {
-    struct gt_period shown = gt_time_filter_shown(&filter->time);
-    struct gt_builder line = {0};
-    if (shown.start_ns >= shown.end_ns) {
-        gt_builder_put(&line, "--filter-time is outside the run: ");
-    } else {
-        gt_builder_put(&line, filter->kept_any ? "showing " : "no GPU call was made ");
-        gt_builder_put(&line, filter->kept_any ? "" : "from ");
-        gt_time_filter_describe(&filter->time, &line);
-        gt_builder_put(&line, filter->kept_any ? "" : "; ");
+static void note_period(const struct gt_filter *filter, const char *label) {
+    struct gt_builder period = {0};
+    struct gt_builder cover = {0};
+    gt_time_filter_describe(&filter->time, &period);
+    gt_time_filter_describe_cover(&filter->time, &cover);
+    if (!gt_time_filter_shows_any(&filter->time)) {
+        gt_note("--filter-time is outside the run: %s", cover.data);
+    } else if (!filter->kept_any) {
+        gt_note("there is no GPU call or work from %s; %s", period.data, cover.data);
+    } else if (label) {
+        gt_note("%s %s", label, period.data);
     }
-    if (shown.start_ns >= shown.end_ns || !filter->kept_any) {
-        gt_time_filter_describe_cover(&filter->time, &line);
-    }
-    gt_note("%s", line.data);
-    gt_builder_free(&line);
+    gt_builder_free(&period);
+    gt_builder_free(&cover);
     gt_time_filter_note_losses(&filter->time);
 }
 
 void gt_filter_note(const struct gt_filter *filter) {
+    gt_filter_note_as(filter, "showing");
+}
+
+void gt_filter_note_as(const struct gt_filter *filter, const char *label) {
     if (gt_time_filter_is_set(&filter->time)) {
-        note_period(filter);
+        note_period(filter, label);
     }
     if (filter->pattern && !filter->matched) {
         gt_note("no kernel%s matches '%s'", filter->has_period ? " of that time" : "",

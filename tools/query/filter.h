@@ -79,6 +79,20 @@ bool gt_filter_check(const struct gt_filter *filter, struct gt_error *error);
 /* Says in notes which period was shown, and if it was empty or no kernel matched. The job must
  * still be open. */
 void gt_filter_note(const struct gt_filter *filter);
+/* The same, with `label` before the period in place of "showing". If it is NULL, the period is
+ * named only if it is empty. */
+void gt_filter_note_as(const struct gt_filter *filter, const char *label);
+
+/* Returns `kept`, or all time if the filter has no period. */
+static inline struct gt_period gt_filter_period(const struct gt_filter *filter) {
+    return filter->has_period ? filter->kept : (struct gt_period){INT64_MIN, INT64_MAX};
+}
+
+/* Whether a time was chosen that starts within what is left of the current trace. */
+static inline bool gt_filter_has_start(const struct gt_filter *filter) {
+    return gt_time_filter_is_set(&filter->time) &&
+           filter->kept.start_ns >= filter->time.traces[filter->member->index].start_ns;
+}
 
 /* Returns a negative number if an instant is before the time that the filter keeps, 0 if it is
  * within that time, and a positive number if it is after it. */
@@ -97,5 +111,10 @@ bool gt_filter_keeps_op(struct gt_filter *filter, const struct gt_op *op);
 
 /* Returns whether a kernel passes -k. The pattern may match its full, base or mangled name. */
 bool gt_filter_keeps_kernel(struct gt_filter *filter, const struct gt_kernel *kernel);
+
+/* Does the same for any operation: with -k, all other work is left out. */
+static inline bool gt_filter_keeps_work(struct gt_filter *filter, const struct gt_op *op) {
+    return !filter->pattern || (op->kernel && gt_filter_keeps_kernel(filter, op->kernel));
+}
 
 #endif

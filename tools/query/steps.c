@@ -25,16 +25,38 @@ struct gt_step_finder *gt_step_finder_new(const char *range, struct gt_sites *si
     return finder;
 }
 
+void gt_step_finder_narrow(struct gt_step_finder *finder, struct gt_period period,
+                           bool ends_within) {
+    finder->period = period;
+    finder->ends_within = ends_within;
+    finder->of_period = gt_step_finder_new(finder->range, finder->sites);
+    finder->of_period->is_of_period = true;
+}
+
+static bool is_in_period(const struct gt_step_finder *finder, uint64_t time_ns) {
+    return finder->of_period && (int64_t)time_ns >= finder->period.start_ns &&
+           (int64_t)time_ns < finder->period.end_ns;
+}
+
 void gt_step_finder_add_call(struct gt_step_finder *finder, const struct gt_call *call) {
     gt_step_events_add_call(&finder->events, call);
+    if (is_in_period(finder, call->start_ns)) {
+        gt_step_events_add_call(&finder->of_period->events, call);
+    }
 }
 
 void gt_step_finder_add_op(struct gt_step_finder *finder, const struct gt_op *op) {
     gt_step_events_add_op(&finder->events, op);
+    if (is_in_period(finder, op->call.start_ns)) {
+        gt_step_events_add_op(&finder->of_period->events, op);
+    }
 }
 
 void gt_step_finder_add_range(struct gt_step_finder *finder, const struct gt_range *range) {
     gt_step_events_add_range(&finder->events, range);
+    if (is_in_period(finder, range->start_ns)) {
+        gt_step_events_add_range(&finder->of_period->events, range);
+    }
 }
 
 void gt_step_finder_add_window(struct gt_step_finder *finder, bool opened, uint64_t time_ns) {
@@ -42,10 +64,14 @@ void gt_step_finder_add_window(struct gt_step_finder *finder, bool opened, uint6
         finder->has_window = true;
         gt_step_events_add_opening(&finder->events, time_ns);
     }
+    if (opened && is_in_period(finder, time_ns)) {
+        gt_step_events_add_opening(&finder->of_period->events, time_ns);
+    }
 }
 
 void gt_step_finder_free(struct gt_step_finder *finder) {
     if (finder) {
+        gt_step_finder_free(finder->of_period);
         gt_step_events_free(&finder->events);
         gt_loop_free(&finder->loop);
         free(finder);
@@ -92,6 +118,33 @@ static void mark_warm_up(struct gt_steps *steps, bool lacks_start) {
     note_failure(steps->list, spill.failure);
     gt_distribution_free(&later);
     gt_spill_free(&spill);
+}
+
+/* In what is left of a long run, no step is warm-up, and a kernel that looks new is not. */
+static void forget_first_launches(struct gt_steps *steps) {
+    for (uint64_t i = 0; i < steps->count; i++) {
+        struct gt_loop_step *step = gt_spill_array_edit(&steps->list->steps, i);
+        step->figures.first_launches = 0;
+    }
+}
+
+static void keep_period(struct gt_steps *steps, const struct gt_step_finder *finder) {
+    struct gt_spill_array *all = &steps->list->steps;
+    struct gt_spill_array kept = {.row_bytes = all->row_bytes};
+    steps->warm_up_count = 0;
+    for (uint64_t i = 0; i < all->count; i++) {
+        const struct gt_loop_step *step = gt_spill_array_get(all, i);
+        if ((int64_t)step->end_ns > finder->period.start_ns &&
+            (int64_t)(finder->ends_within ? step->end_ns : step->start_ns) <
+                finder->period.end_ns) {
+            steps->warm_up_count += step->phase == GT_STEP_WARM_UP;
+            gt_spill_array_add(&kept, step);
+        }
+    }
+    note_failure(steps->list, all->spill.failure);
+    gt_spill_array_free(all);
+    *all = kept;
+    steps->count = all->count;
 }
 
 static void add_figures(struct gt_step_figures *sums, const struct gt_step_figures *figures) {
@@ -181,6 +234,10 @@ static void describe_beginning(struct gt_steps *steps, const struct gt_step_find
     gt_namer_free(&namer);
 }
 
+bool gt_steps_lack_start(const struct gt_trace *trace) {
+    return trace->file.first_frame || trace->member->part.start_ns;
+}
+
 bool gt_steps_lack_end(const struct gt_trace *trace) {
     const struct gt_file_state *file = &trace->file;
     return file->cut || file->running || !file->has_status || trace->ends_outside_window ||
@@ -192,9 +249,9 @@ bool gt_steps_lack_end(const struct gt_trace *trace) {
 /* Returns why there are no steps, or NULL if there are some. */
 static const char *measure_loop(struct gt_steps *steps, struct gt_step_finder *finder,
                                 const struct gt_trace *trace, struct gt_loop *loop) {
-    struct gt_step_cuts cuts = {.lacks_start = trace->file.first_frame || finder->has_window ||
-                                               trace->member->part.start_ns,
-                                .lacks_end = gt_steps_lack_end(trace)};
+    bool is_mid_run = gt_steps_lack_start(trace) || finder->is_of_period;
+    struct gt_step_cuts cuts = {.lacks_start = is_mid_run || finder->has_window,
+                                .lacks_end = finder->is_of_period || gt_steps_lack_end(trace)};
     struct gt_step_times times = {.trace = trace,
                                   .events = &finder->events,
                                   .loop = loop,
@@ -203,7 +260,14 @@ static const char *measure_loop(struct gt_steps *steps, struct gt_step_finder *f
     gt_step_cuts_find(&cuts, &finder->events, loop);
     gt_step_times_measure(&times, &steps->list->steps);
     steps->count = steps->list->steps.count;
-    mark_warm_up(steps, cuts.lacks_start);
+    if (is_mid_run) {
+        forget_first_launches(steps);
+    } else {
+        mark_warm_up(steps, cuts.lacks_start);
+    }
+    if (finder->of_period) {
+        keep_period(steps, finder);
+    }
     summarize(steps);
     note_failure(steps->list, times.failure);
     note_failure(steps->list, cuts.starts.spill.failure);
@@ -248,6 +312,10 @@ struct gt_steps *gt_step_finder_finish(struct gt_step_finder *finder,
     }
     note_failure(list, gt_step_events_failure(&finder->events));
     gt_sites_free(&own_sites);
+    if (why_none && finder->of_period && !list->failure) {
+        gt_steps_free(steps);
+        return gt_step_finder_finish(finder->of_period, trace);
+    }
     return steps;
 }
 
@@ -269,7 +337,11 @@ static void read_window(void *finder, bool opened, uint64_t time_ns) {
 
 struct gt_steps *gt_steps_read(struct gt_member *member, const char *range, struct gt_sites *sites,
                                struct gt_error *error) {
-    struct gt_step_finder *finder = gt_step_finder_new(range, sites);
+    return gt_step_finder_read(gt_step_finder_new(range, sites), member, error);
+}
+
+struct gt_steps *gt_step_finder_read(struct gt_step_finder *finder, struct gt_member *member,
+                                     struct gt_error *error) {
     const struct gt_visitor visitor = {.call = read_call,
                                        .op = read_op,
                                        .range = read_range,
@@ -277,8 +349,8 @@ struct gt_steps *gt_steps_read(struct gt_member *member, const char *range, stru
                                        .user = finder,
                                        .wants_places = true,
                                        .infers_spans = true};
-    if (sites) {
-        gt_sites_begin_trace(sites, member);
+    if (finder->sites) {
+        gt_sites_begin_trace(finder->sites, member);
     }
     struct gt_trace *trace = gt_trace_read(member, &visitor, error);
     struct gt_steps *steps = trace ? gt_step_finder_finish(finder, trace) : NULL;

@@ -11,6 +11,7 @@
 #ifndef GT_TOOLS_QUERY_STEPS_H
 #define GT_TOOLS_QUERY_STEPS_H
 
+#include "tools/base/period.h"
 #include "tools/query/loop_step.h"
 #include "tools/query/step_cuts.h"
 
@@ -52,6 +53,10 @@ struct gt_step_finder {
     struct gt_sites *sites;
     struct gt_step_events events;
     bool has_window;
+    struct gt_period period;
+    bool ends_within;
+    struct gt_step_finder *of_period; /* gets only what is in the period; NULL unless narrowed */
+    bool is_of_period;
     struct gt_loop loop;
     struct gt_step_cuts cuts;
 };
@@ -60,6 +65,13 @@ struct gt_step_finder {
  * find the steps from the launches. `sites` may be NULL, and then so is every site. Otherwise, call
  * gt_sites_begin_trace as usual. Both must outlive the finder, and `sites` also the steps. */
 struct gt_step_finder *gt_step_finder_new(const char *range, struct gt_sites *sites);
+
+/* Makes the finder return only the steps that overlap `period`, or with `ends_within` only those
+ * that also end in it. They keep their numbers in the whole trace. If the trace's loop has no
+ * steady step there, the finder looks for a loop in the period alone. Call it before adding
+ * anything. */
+void gt_step_finder_narrow(struct gt_step_finder *finder, struct gt_period period,
+                           bool ends_within);
 
 /* Pass on everything that the matching callbacks of a gt_visitor get, unfiltered. The visitor must
  * set `wants_places` and `infers_spans`. */
@@ -79,6 +91,13 @@ struct gt_steps *gt_steps_read(struct gt_member *member, const char *range, stru
 
 /* Whether the program went on, or would have, after what the trace has. */
 bool gt_steps_lack_end(const struct gt_trace *trace);
+
+/* Does the same with a finder that is new, and frees it. */
+struct gt_steps *gt_step_finder_read(struct gt_step_finder *finder, struct gt_member *member,
+                                     struct gt_error *error);
+
+/* Whether the program's start was dropped from the trace, or is not in this saved part of it. */
+bool gt_steps_lack_start(const struct gt_trace *trace);
 
 /* Fails if the user named a `range`, and yet no process of the job has steps. */
 bool gt_steps_check_range(const char *range, bool has_steps, struct gt_error *error);

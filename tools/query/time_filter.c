@@ -228,8 +228,7 @@ static bool check_period(const struct gt_time_filter *filter, struct gt_error *e
                        chosen.start_ns > chosen.end_ns ? "ends before it starts" : "has no length",
                        gt_wall_text_of_period(gt_time_filter_on_wall(filter, chosen)).text);
     }
-    struct gt_period shown = gt_time_filter_shown(filter);
-    if (shown.start_ns < shown.end_ns) {
+    if (gt_time_filter_shows_any(filter)) {
         return true;
     }
     bool is_early = chosen.end_ns <= filter->covered.start_ns;
@@ -280,6 +279,11 @@ struct gt_period gt_time_filter_period(const struct gt_time_filter *filter,
 struct gt_period gt_time_filter_shown(const struct gt_time_filter *filter) {
     return gt_period_overlap(
         filter->chosen, (struct gt_period){filter->covered.start_ns, filter->covered.end_ns + 1});
+}
+
+bool gt_time_filter_shows_any(const struct gt_time_filter *filter) {
+    struct gt_period shown = gt_time_filter_shown(filter);
+    return gt_time_filter_is_set(filter) && shown.start_ns < shown.end_ns;
 }
 
 struct gt_period gt_time_filter_on_wall(const struct gt_time_filter *filter,

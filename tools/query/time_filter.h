@@ -71,6 +71,9 @@ struct gt_period gt_time_filter_period(const struct gt_time_filter *filter,
  * is none, it does not end after its start. */
 struct gt_period gt_time_filter_shown(const struct gt_time_filter *filter);
 
+/* Whether a time was chosen, and the traces cover some of it. */
+bool gt_time_filter_shows_any(const struct gt_time_filter *filter);
+
 /* Converts a period from the time of `reference` to the wall clock. */
 struct gt_period gt_time_filter_on_wall(const struct gt_time_filter *filter,
                                         struct gt_period period);

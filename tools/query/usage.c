@@ -144,7 +144,7 @@ static void split_gap(struct gt_usages *usages, size_t index, const struct gt_ac
         gap->by_use[GT_USE_UNTIMED] = gap->ns;
         return;
     }
-    bool is_first_op = !gpu->all.until_ns;
+    bool is_first_op = !gpu->all.until_ns && !usages->is_mid_run;
     bool looks_like_startup =
         !gpu->had_kernel || usages->warms_up_slowly || activity->is_first || is_new_gap;
     if (is_first_op || (activity->start_ns <= usages->warm_ns && looks_like_startup)) {
@@ -234,10 +234,9 @@ void gt_usages_add(struct gt_usages *usages, const struct gt_activity *activity,
     }
 }
 
-struct gt_usage gt_usages_take(const struct gt_usages *usages, size_t index,
-                               const struct gt_trace *trace) {
+struct gt_usage gt_usages_take(const struct gt_usages *usages, size_t index, uint64_t end_ns) {
     const struct gt_gpu_state *gpu = usages->gpus[index];
-    struct gt_usage usage = {.member = trace->member,
+    struct gt_usage usage = {.member = usages->member,
                              .gpu = gpu->device->number,
                              .name = gt_copy_text(gpu->device->name, strlen(gpu->device->name))};
     usage.is_estimate =
@@ -247,8 +246,7 @@ struct gt_usage gt_usages_take(const struct gt_usages *usages, size_t index,
     usage.ns[GT_USE_COMMUNICATION] = gpu->with_collectives.total_ns - gpu->kernels.total_ns;
     usage.ns[GT_USE_COPIES] = gpu->all.total_ns - gpu->with_collectives.total_ns;
     usage.ns[gpu->has_unseen_work ? GT_USE_UNTIMED : GT_USE_AFTER] += gt_saturating_sub(
-        trace->last_ns,
-        gpu->idle_from_ns + gt_saturating_sub(closed_by(usages, trace->last_ns), gpu->closed_ns));
+        end_ns, gpu->idle_from_ns + gt_saturating_sub(closed_by(usages, end_ns), gpu->closed_ns));
     return usage;
 }
 

@@ -58,7 +58,7 @@ struct gt_gap {
     const struct gt_op_pair *pair; /* NULL if the trace has too many distinct pairs to track */
 };
 
-/* Tracks all the GPUs of one process. Set the first six fields, and zero the rest. */
+/* Tracks all the GPUs of one process. Set the fields down to `is_mid_run`, and zero the rest. */
 struct gt_usages {
     struct gt_stragglers *stragglers; /* tells when `member` waited for other ranks; may be NULL */
     const struct gt_member *member;
@@ -66,6 +66,7 @@ struct gt_usages {
     uint64_t warm_ns;     /* when start-up ends */
     bool warms_up_slowly; /* count all idle time before warm_ns as start-up, as suits a framework */
     bool skips_pairs;     /* gaps get no `pair`, which saves time */
+    bool is_mid_run;      /* the program was at work before `begin_ns` */
     struct gt_gpu_state **gpus;
     size_t gpu_count, gpu_capacity;
     struct gt_idmap threads, pairs;
@@ -83,10 +84,9 @@ enum gt_use gt_use_of_call(enum gt_activity_kind kind);
 void gt_usages_add(struct gt_usages *usages, const struct gt_activity *activity,
                    struct gt_gap *gap);
 
-/* Returns the usage of the GPU at `index`, up to the end of the trace. The caller frees its
+/* Returns the usage of the GPU at `index`, up to `end_ns`. The caller frees its
  * `name`. */
-struct gt_usage gt_usages_take(const struct gt_usages *usages, size_t index,
-                               const struct gt_trace *trace);
+struct gt_usage gt_usages_take(const struct gt_usages *usages, size_t index, uint64_t end_ns);
 
 void gt_usages_free(struct gt_usages *usages);
 

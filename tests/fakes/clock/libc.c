@@ -33,12 +33,22 @@ static int fail_with(int error) {
     return -1;
 }
 
-/* Every clock shows the same time. Each reading advances the time, so that a loop that polls the
- * clock terminates. */
+__attribute__((no_sanitize("thread"))) static int64_t drift_ns(void) {
+    static int64_t first_ns, ppm;
+    if (!first_ns) {
+        const char *text = getenv("VIRTUAL_CLOCK_WALL_PPM");
+        first_ns = scheduler_now();
+        ppm = text ? strtol(text, NULL, 10) : 0;
+    }
+    return (scheduler_now() - first_ns) / 1000000 * ppm;
+}
+
+/* Every clock shows the same time, unless the wall clock is told to drift. Each reading advances
+ * the time, so that a loop that polls the clock terminates. */
 int clock_gettime(clockid_t clock, struct timespec *time) {
-    (void)clock;
     sleep_for(VIRTUAL_CLOCK_READ_NS);
-    *time = (struct timespec){scheduler_now() / SECOND_NS, scheduler_now() % SECOND_NS};
+    int64_t ns = scheduler_now() + (clock == CLOCK_REALTIME ? drift_ns() : 0);
+    *time = (struct timespec){ns / SECOND_NS, ns % SECOND_NS};
     return 0;
 }
 

@@ -7,10 +7,17 @@
 #include "tools/analyze/diff/step_match.h"
 #include "tools/model/load/read_trace.h"
 
+enum {
+    IS_STEADY = 1,
+    IS_IN_PERIOD = 2,
+};
+
 /* The state of reading one side. */
 struct reading {
     struct gt_diff *diff;
     enum gt_side side;
+    struct gt_filter *filter;
+    int64_t earlier_ns;
     struct gt_noise whole, steady;
     /* The rest is of the current process. */
     struct gt_steps *steps; /* NULL if steps are not wanted */
@@ -20,6 +27,7 @@ struct reading {
 struct gt_diff *gt_diff_new(struct gt_diff_options options) {
     struct gt_diff *diff = gt_alloc(sizeof *diff);
     diff->options = options;
+    diff->steps[GT_AFTER].keeps_holdups = options.is_of_incident;
     diff->spill.memory_bytes = GT_SPILL_MEMORY_BYTES;
     diff->totals[GT_DIFF_MEMORY].key.category = GT_DIFF_MEMORY;
     diff->rows = (struct gt_struct_map)GT_STRUCT_MAP(struct gt_diff_row);
@@ -61,15 +69,22 @@ static const struct gt_loop_step *steady_step_of(const struct reading *reading,
     return step && step->phase == GT_STEP_STEADY ? step : NULL;
 }
 
-/* Keeps one operation from standing for launches of a graph both in steady steps and outside. */
-static int8_t is_steady_launch(void *user, const struct gt_op *launch) {
-    return steady_step_of(user, &launch->call) ? 1 : 0;
+/* Keeps one operation from standing for launches of a graph both in steady steps and outside, or
+ * both in the period and outside. */
+static int8_t classify_launch(void *user, const struct gt_op *launch) {
+    const struct reading *reading = user;
+    return (int8_t)((steady_step_of(reading, &launch->call) ? IS_STEADY : 0) |
+                    (gt_filter_place_op(reading->filter, launch) ? 0 : IS_IN_PERIOD));
 }
 
+/* A step at an end of the period counts whole. */
 static void add_call(void *user, const struct gt_call *call) {
     struct reading *reading = user;
-    struct gt_diff_row *row = row_of_call(reading->diff, call);
     const struct gt_loop_step *step = steady_step_of(reading, call);
+    if (reading->filter->pattern || !(gt_filter_keeps_call(reading->filter, call) || step)) {
+        return;
+    }
+    struct gt_diff_row *row = row_of_call(reading->diff, call);
     gt_noise_add_call(&reading->whole, &row->sums[reading->side], call);
     if (step) {
         gt_noise_add_call(&reading->steady, &row->steady.sum, call);
@@ -92,7 +107,9 @@ static void add_steady_op(struct reading *reading, struct gt_diff_row *row,
 static void add_op(void *user, const struct gt_op *op) {
     struct reading *reading = user;
     struct gt_diff *diff = reading->diff;
-    if (!gt_op_runs(op) || op->is_itemized) {
+    bool is_kept = gt_filter_keeps_op(reading->filter, op) || steady_step_of(reading, &op->call);
+    if (!is_kept || !gt_op_runs(op) || op->is_itemized ||
+        !gt_filter_keeps_work(reading->filter, op)) {
         return;
     }
     struct gt_diff_row *row =
@@ -103,7 +120,7 @@ static void add_op(void *user, const struct gt_op *op) {
     reading->work.ns += (double)gt_op_ns(op);
     gt_noise_add_op(&reading->whole, &row->sums[reading->side], op);
     add_steady_op(reading, row, op);
-    if (op->is_replayed) {
+    if (op->is_replayed && !reading->filter->pattern) {
         struct gt_group *calls = &row_of_call(diff, &op->call)->sums[reading->side].group;
         calls->count++;
         calls->coverage.missing++;
@@ -122,24 +139,57 @@ static void end_steps(struct reading *reading, const struct gt_trace *trace) {
     }
 }
 
+static struct gt_steps *read_steps(const struct reading *reading, struct gt_member *member,
+                                   struct gt_error *error) {
+    struct gt_step_finder *finder = gt_step_finder_new(reading->diff->options.step_range, NULL);
+    if (reading->filter->has_period) {
+        gt_step_finder_narrow(finder, reading->filter->kept, reading->earlier_ns != 0);
+    }
+    return gt_step_finder_read(finder, member, error);
+}
+
+/* A period lacks nothing because its process runs on, or because what came before it is gone. */
+static void add_extent(const struct reading *reading, const struct gt_trace *trace) {
+    struct gt_trace seen = *trace;
+    if (gt_filter_has_start(reading->filter) ||
+        (reading->earlier_ns && reading->steps && reading->steps->count)) {
+        seen.file.first_frame = seen.file.losses = 0;
+    }
+    if (gt_time_filter_is_set(&reading->filter->time) && seen.file.running) {
+        seen.file.running = false;
+        seen.file.status.ending = GT_ENDING_EXIT;
+    }
+    gt_run_extent_add_trace(&reading->diff->extents[reading->side], &seen);
+}
+
 static bool read_process(struct reading *reading, struct gt_member *member, struct gt_notes *notes,
                          struct gt_error *error) {
     struct gt_diff *diff = reading->diff;
-    const struct gt_visitor visitor = {.call = add_call,
-                                       .op = add_op,
-                                       .user = reading,
-                                       .classify =
-                                           diff->options.wants_steps ? is_steady_launch : NULL};
+    struct gt_filter *filter = reading->filter;
+    const struct gt_visitor visitor = {
+        .call = add_call,
+        .op = add_op,
+        .user = reading,
+        .classify = diff->options.wants_steps || filter->has_period ? classify_launch : NULL};
     reading->work = (struct gt_process_work){0};
-    if (diff->options.wants_steps &&
-        !(reading->steps = gt_steps_read(member, diff->options.step_range, NULL, error))) {
+    if (!gt_filter_begin_trace(filter, member, error)) {
+        return false;
+    }
+    if (reading->earlier_ns && !filter->lacks_range) {
+        filter->kept =
+            (struct gt_period){filter->kept.start_ns - reading->earlier_ns, filter->kept.start_ns};
+    }
+    if (diff->options.wants_steps && !(reading->steps = read_steps(reading, member, error))) {
         return false;
     }
     struct gt_trace *trace = gt_trace_read(member, &visitor, error);
     bool ok = trace != NULL;
-    if (ok) {
+    if (ok && notes) {
         gt_notes_add(notes, trace);
-        gt_run_extent_add_trace(&diff->extents[reading->side], trace);
+        gt_notes_add_filter(notes, filter);
+    }
+    if (ok) {
+        add_extent(reading, trace);
         diff->mixes_graph_timing |= trace->whole_graphs_by_cause[GT_NODES_UNTIMED] > 0;
     }
     if (reading->steps) {
@@ -150,6 +200,25 @@ static bool read_process(struct reading *reading, struct gt_member *member, stru
     gt_namer_end_trace(&diff->namer);
     gt_trace_free(trace);
     return ok;
+}
+
+/* Gives the period the noise that the time before it would have over as many steps. */
+static void take_earlier_noise(struct gt_diff_row *row, const double steps[2]) {
+    for (int basis = GT_BY_RUN; basis <= GT_BY_STEP; basis++) {
+        const struct gt_amount *before = &row->amounts[basis][GT_BEFORE];
+        struct gt_amount *after = &row->amounts[basis][GT_AFTER];
+        bool scales = basis == GT_BY_STEP && steps[GT_AFTER] > 0;
+        after->variance = before->variance * (scales ? steps[GT_BEFORE] / steps[GT_AFTER] : 1);
+        after->ns_spread = before->ns_spread;
+        after->count_spread = before->count_spread;
+    }
+}
+
+static void compare(const struct gt_diff *diff, struct gt_diff_row *row, const double steps[2]) {
+    if (diff->options.is_of_incident) {
+        take_earlier_noise(row, steps);
+    }
+    gt_diff_row_compare(row, diff->basis, steps);
 }
 
 static void finish(struct gt_diff *diff) {
@@ -170,27 +239,33 @@ static void finish(struct gt_diff *diff) {
         steps[side] = gt_diff_step_count(diff, side, true);
     }
     for (size_t i = 0; i < diff->rows.count; i++) {
-        gt_diff_row_compare(diff->rows.items[i], diff->basis, steps);
+        compare(diff, diff->rows.items[i], steps);
     }
-    gt_diff_row_compare(&diff->totals[GT_DIFF_KERNEL], diff->basis, steps);
-    gt_diff_row_compare(&diff->totals[GT_DIFF_MEMORY], diff->basis, steps);
+    compare(diff, &diff->totals[GT_DIFF_KERNEL], steps);
+    compare(diff, &diff->totals[GT_DIFF_MEMORY], steps);
+    for (int i = 0; diff->options.is_of_incident && diff->has_steps && i < GT_STEP_MEASURES; i++) {
+        diff->steps[GT_AFTER].means[i].variance =
+            diff->steps[GT_BEFORE].means[i].variance * steps[GT_BEFORE] / steps[GT_AFTER];
+    }
 }
 
-bool gt_diff_read(struct gt_diff *diff, enum gt_side side, const struct gt_names *paths,
+bool gt_diff_read(struct gt_diff *diff, enum gt_side side, const struct gt_diff_input *input,
                   struct gt_notes *notes, struct gt_error *error) {
-    struct reading reading = {.diff = diff, .side = side, .whole.spill = &diff->spill};
-    struct gt_job job;
-    bool ok = gt_job_open(&job, paths, error);
-    gt_run_extent_add_job(&diff->extents[side], &job);
-    for (size_t i = 0; ok && i < job.count; i++) {
-        ok = read_process(&reading, &job.members[i], notes, error);
+    struct reading reading = {.diff = diff,
+                              .side = side,
+                              .filter = input->filter,
+                              .earlier_ns = input->earlier_ns,
+                              .whole.spill = &diff->spill};
+    bool ok = true;
+    gt_run_extent_add_job(&diff->extents[side], input->job);
+    for (size_t i = 0; ok && i < input->job->count; i++) {
+        ok = read_process(&reading, &input->job->members[i], notes, error);
     }
     gt_noise_close(&reading.whole);
     if (side == GT_AFTER) {
         finish(diff);
     }
-    gt_job_free(&job);
-    return ok && gt_spill_check(&diff->spill, error);
+    return ok && gt_filter_check(input->filter, error) && gt_spill_check(&diff->spill, error);
 }
 
 const char *gt_diff_step_problem(const struct gt_diff *diff) {

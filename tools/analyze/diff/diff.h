@@ -11,8 +11,16 @@
 struct gt_diff *gt_diff_new(struct gt_diff_options options);
 void gt_diff_free(struct gt_diff *diff);
 
-/* Reads one side's traces: first GT_BEFORE, and then GT_AFTER. `paths` must outlive `notes`. */
-bool gt_diff_read(struct gt_diff *diff, enum gt_side side, const struct gt_names *paths,
+/* What one side consists of. */
+struct gt_diff_input {
+    struct gt_job *job;
+    struct gt_filter *filter; /* it has begun the job */
+    int64_t earlier_ns;       /* if not 0, the side is this much time before the filter's period */
+};
+
+/* Reads one side's traces: first GT_BEFORE, and then GT_AFTER. The job's paths must outlive
+ * `notes`, which may be NULL. */
+bool gt_diff_read(struct gt_diff *diff, enum gt_side side, const struct gt_diff_input *input,
                   struct gt_notes *notes, struct gt_error *error);
 
 /* The functions below need both sides to have been read. */

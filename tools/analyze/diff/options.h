@@ -19,6 +19,9 @@ struct gt_diff_options {
     enum gt_basis basis; /* falls back to GT_BY_RUN if the runs' steps do not compare */
     bool wants_steps;    /* must be set for GT_BY_STEP */
     const char *step_range;
+    /* The sides are a period of one job and the time before it. What is unusual in that period is
+     * what the user is looking for, so it is not taken for noise. */
+    bool is_of_incident;
 };
 
 #endif

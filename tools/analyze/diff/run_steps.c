@@ -101,7 +101,7 @@ static void add_means(struct gt_run_steps *run, const struct gt_steps *steps,
     }
     /* Steps are missing only if their temporary file failed, which the caller finds out. */
     bool is_whole = values[0].count == steps->steady_count;
-    count = is_whole ? undisturbed(stretches, count) : 0;
+    count = !is_whole ? 0 : run->keeps_holdups ? count : undisturbed(stretches, count);
     for (int measure = 0; measure < GT_STEP_MEASURES; measure++) {
         struct gt_step_mean mean = {.count = values[measure].count,
                                     .total_ns = values[measure].total,

@@ -26,6 +26,7 @@ struct gt_step_mean {
 
 /* A zeroed structure has no processes. */
 struct gt_run_steps {
+    bool keeps_holdups; /* the caller may set it: the means then leave no steps out */
     /* Each is that of the process in which it is largest. */
     struct gt_step_mean means[GT_STEP_MEASURES];
     double unknown_ns; /* the most time of a step in which a process's work has no times */

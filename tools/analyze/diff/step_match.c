@@ -63,7 +63,7 @@ char *gt_step_mismatch(const struct gt_diff *diff) {
     }
     const struct shared shared = shared_kernels(diff);
     bool shares_enough = shared.weight >= least_shared;
-    if (diff->options.step_range ||
+    if (diff->options.step_range || (diff->options.is_of_incident && shares_enough) ||
         are_alike(gt_diff_step_count(diff, GT_BEFORE, false),
                   gt_diff_step_count(diff, GT_AFTER, false)) ||
         (shares_enough && shared.alike_weight > shared.weight / 2)) {

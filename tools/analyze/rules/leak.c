@@ -156,8 +156,11 @@ static bool is_explained(const struct state *self, const struct source *source) 
 
 /* A block that is still allocated proves a leak only if the trace covers the whole run up to a
  * normal exit. Otherwise the free may be in the part that is missing. */
-static bool saw_the_whole_end(const struct gt_trace *trace) {
-    return gt_has_succeeded(trace) && !trace->windows;
+static bool saw_the_whole_end(const struct gt_subject *subject) {
+    const struct gt_trace *trace = subject->trace;
+    return gt_has_succeeded(trace) && !trace->windows &&
+           gt_filter_place(subject->filter, trace->origin_ns) == 0 &&
+           gt_filter_place(subject->filter, trace->last_ns) == 0;
 }
 
 static bool lacks_records(const struct gt_trace *trace) {
@@ -177,7 +180,7 @@ static void add_omission(struct gt_subject *subject, bool is_unsure, bool may_be
             (struct gt_omission){.cause = "no-stacks", .kinds = leak, .is_partial = true}, member,
             "Some memory was never freed, but without its callers' names a leak cannot "
             "be told from a pool. `gtrace stats -r memory` lists it.");
-    } else if (may_be_freed) {
+    } else if (may_be_freed && !subject->filter->has_period) {
         gt_unjudged_add(subject->unjudged,
                         (struct gt_omission){.cause = "no-exit", .kinds = leak, .is_partial = true},
                         member,
@@ -201,8 +204,7 @@ static void finish(void *state, struct gt_subject *subject) {
          !lacks_records(subject->trace) && (source = gt_next_item(sources, &position));) {
         const struct gt_site *site = source->site;
         bool grows = keeps_growing(subject, source) && !is_explained(self, source);
-        bool is_left =
-            source->blocks && !subject->sites->is_python && saw_the_whole_end(subject->trace);
+        bool is_left = source->blocks && !subject->sites->is_python && saw_the_whole_end(subject);
         bool is_own = site->is_direct && !site->is_pool;
         is_unsure |= !grows && is_left && !site->function && (is_own || site->lacks_stack);
         may_be_freed |=
@@ -220,7 +222,9 @@ static void finish(void *state, struct gt_subject *subject) {
                 gt_size_of(source->bytes).text, source->is_pinned ? " of pinned memory" : "",
                 source->blocks, source->allocations,
                 site->is_python ? "Python allocated" : "were allocated here",
-                grows ? ", and it grows to the end of the run" : "",
+                !grows                        ? ""
+                : subject->filter->has_period ? ", and it grows to the end of the period"
+                                              : ", and it grows to the end of the run",
                 site->is_python ? " This line asked for more most often; `gtrace stats -r memory` "
                                   "shows which lines hold it."
                                 : "");

@@ -126,7 +126,9 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
     gt_html_placer_begin_trace(&writer->placer, member);
     struct gt_trace *trace = gt_export_read(export, member, &visitor, error);
     for (size_t i = 0; trace && i < trace->open_call_count; i++) {
-        add_any_call(writer, &trace->open_calls[i], true);
+        if (gt_filter_keeps_call(export->filter, &trace->open_calls[i])) {
+            add_any_call(writer, &trace->open_calls[i], true);
+        }
     }
     gt_html_placer_end_trace(&writer->placer);
     gt_idmap_clear(&writer->typer.launchers, free);
@@ -163,9 +165,10 @@ static void add_job(struct writer *writer, const struct gt_job *job) {
 }
 
 static bool write_page(struct gt_export *export, struct gt_error *error) {
-    struct writer writer = {.typer.blocks = &writer.blocks,
-                            .placer.blocks = &writer.blocks,
-                            .analysis.step_range = export->step_range};
+    struct writer writer = {
+        .typer.blocks = &writer.blocks,
+        .placer.blocks = &writer.blocks,
+        .analysis = {.step_range = export->step_range, .filter = export->filter}};
     gt_html_blocks_init(&writer.blocks, export);
     gt_builder_put(&writer.blocks.block.text, gt_html_page);
     export->after_reading = 0.5;

@@ -18,6 +18,7 @@ struct sqlite {
      * The positive rowids are kept for ranges: nsys's reports print a range's rowid as its id. */
     uint64_t spare_rowid;
     const struct gt_selection *selection;
+    struct gt_filter *filter;
     uint64_t shift_ns; /* is added to every time, and wraps around if it is negative */
 
     const struct gt_member *member;
@@ -263,7 +264,8 @@ static void end_trace(struct sqlite *sqlite, const struct gt_trace *trace) {
     }
     for (size_t i = 0; i < trace->open_call_count; i++) {
         const struct gt_call *call = &trace->open_calls[i];
-        if (!is_selected(sqlite, call->start_ns, call->end_ns)) {
+        if (!is_selected(sqlite, call->start_ns, call->end_ns) ||
+            !gt_filter_keeps_call(sqlite->filter, call)) {
             continue;
         }
         GT_INSERT(sqlite->database, GT_NSYS_OPEN_CALLS, time_of(sqlite, call->start_ns),
@@ -316,6 +318,7 @@ static void add_sources(struct sqlite *sqlite) {
 static bool write_sqlite(struct gt_export *export, struct gt_error *error) {
     const struct gt_selection *selection = export->selection;
     struct sqlite sqlite = {
+        .filter = export->filter,
         .database = gt_nsys_open(export->fd, export->path, selection),
         .selection = selection,
         .sources = &export->sources,

@@ -71,8 +71,11 @@ static void add_call(void *user, const struct gt_call *call) {
 }
 
 /* Returns the id of the arrow that points to `op`. An arrow has only one head, so each operation
- * after a call's first needs a further arrow. */
+ * after a call's first needs a further arrow. It is 0 if the call was filtered out. */
 static uint64_t take_arrow(struct gatherer *gatherer, const struct gt_op *op) {
+    if (!gt_filter_keeps_call(gatherer->export->filter, &op->call)) {
+        return 0;
+    }
     gatherer->newest_calls = gt_reserve(gatherer->newest_calls, &gatherer->stream_capacity,
                                         op->stream->index + 1, sizeof(uint64_t));
     uint64_t *newest = &gatherer->newest_calls[op->stream->index];
@@ -225,7 +228,10 @@ bool gt_gather(struct gt_gathered *gathered, struct gt_export *export, struct gt
     gathered->trace = gt_export_read(export, member, &visitor, error);
     if (gathered->trace) {
         for (size_t i = 0; i < gathered->trace->open_call_count; i++) {
-            add_at_call(&gatherer, GT_ROW_OPEN_CALL, &gathered->trace->open_calls[i]);
+            const struct gt_call *call = &gathered->trace->open_calls[i];
+            if (gt_filter_keeps_call(export->filter, call)) {
+                add_at_call(&gatherer, GT_ROW_OPEN_CALL, call);
+            }
         }
         gt_projector_finish(gatherer.projector, &(struct gt_projector_visitor){
                                                     .range = add_projections, .user = &gatherer});

@@ -246,9 +246,10 @@ static void start_activity(void *state, const struct gt_activity *activity) {
 
 static void end_trace(void *state, const struct gt_trace *trace) {
     struct syncs *self = state;
-    (void)trace;
-    self->usages = (struct gt_usages){.warm_ns = gt_warmup_end(&self->warmup).time_ns,
-                                      .warms_up_slowly = self->sites.is_python};
+    bool has_startup = !trace->file.first_frame && !trace->member->part.start_ns;
+    self->usages =
+        (struct gt_usages){.warm_ns = has_startup ? gt_warmup_end(&self->warmup).time_ns : 0,
+                           .warms_up_slowly = self->sites.is_python};
     gt_time_order_visit(
         self->time_order,
         &(struct gt_time_order_visitor){.start = start_activity, .end = end_wait, .user = self});

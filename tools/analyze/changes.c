@@ -1,0 +1,521 @@
+#include "tools/analyze/changes.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/util/hash.h"
+#include "tools/base/numbers.h"
+#include "tools/model/load/read_trace.h"
+#include "tools/query/namer.h"
+
+#define BASELINE_NS INT64_C(60000000000)
+
+enum {
+    /* Durations are counted in buckets, four for each doubling. */
+    SHORTEST_BITS = 8,
+    BUCKETS = 4 * 32,
+    /* An occurrence is slow if it is this many buckets above the median: about 1.5 times as long.
+     * Without a baseline to show how much it varies, it must be about 8 times as long. */
+    SLOW_BUCKETS = 3,
+    SLOW_BUCKETS_ALONE = 12,
+    FEWEST_FOR_MEDIAN = 5,
+    FEWEST_IN_BASELINE = 20, /* calls */
+    MORE_OFTEN = 3,
+    /* A change must cost this long, and this part of the period, up to ENOUGH_NS. */
+    LEAST_NS = 1000 * 1000,
+    LEAST_PART = 30,
+    ENOUGH_NS = 500 * 1000 * 1000,
+    POLLS = 10, /* a thread that asks this often whether work is done is waiting for it */
+    MOST_ITEMS = 1 << 14,
+};
+
+enum side {
+    BEFORE,
+    WITHIN,
+};
+
+/* Some occurrences of one item. */
+struct sum {
+    double count, ns, squares;
+};
+
+struct bucket {
+    struct sum sums[2];
+    /* The rest describe those within the period. */
+    uint64_t start_ns, end_ns;
+    const struct gt_site *site, *after;
+    const char *ranges;
+};
+
+/* What recurs in a program: a call, the host's time before a call, or some work. */
+struct item {
+    enum gt_change_kind kind;
+    const char *name;
+    struct sum sums[2];
+    double untimed[2];
+    struct bucket *buckets[BUCKETS];
+};
+
+struct reading {
+    struct gt_period period;
+    struct gt_sites *sites;
+    struct gt_namer namer;
+    struct gt_idmap items;
+    /* By side: the calls, the operations, and those of them that have no span. */
+    double calls[2], ops[2], untimed_ops[2];
+    uint64_t first_ns; /* of the baseline */
+    /* The call that returned last, apart from queries, and the queries since then. Its `function`
+     * is NULL if there is none. */
+    struct gt_call previous, query;
+    uint64_t queries;
+};
+
+static size_t bucket_of(uint64_t ns) {
+    if (!(ns >> SHORTEST_BITS)) {
+        return 0;
+    }
+    unsigned bits = 63 - (unsigned)__builtin_clzll(ns);
+    return gt_min(UINT64_C(4) * (bits - SHORTEST_BITS) + (ns >> (bits - 2) & 3), BUCKETS - 1);
+}
+
+/* Returns false if something is neither in the period nor in its baseline. */
+static bool side_of(const struct reading *reading, uint64_t start_ns, uint64_t end_ns,
+                    enum side *side) {
+    *side = (int64_t)end_ns >= reading->period.start_ns ? WITHIN : BEFORE;
+    return *side == WITHIN ? (int64_t)start_ns < reading->period.end_ns
+                           : (int64_t)start_ns + BASELINE_NS >= reading->period.start_ns;
+}
+
+static const struct gt_site *line_of(const struct reading *reading, const struct gt_call *call,
+                                     const struct gt_kernel *kernel) {
+    const struct gt_site *site = gt_sites_find(reading->sites, call->place, kernel);
+    return site->is_in_code ? site : NULL;
+}
+
+/* Only some launches have native stacks, so those cannot tell one launch from another. Returns NULL
+ * if there are too many items. */
+static struct item *item_of(struct reading *reading, enum gt_change_kind kind, const char *name,
+                            const struct gt_call *call) {
+    uint64_t key = gt_hash_mix(kind, (uintptr_t)name);
+    if (call) {
+        const struct gt_site *site = line_of(reading, call, NULL);
+        bool is_launch = call->function->kind == GT_CALL_LAUNCH ||
+                         call->function->kind == GT_CALL_GRAPH || kind == GT_CHANGE_HOST;
+        key = gt_hash_mix(key, site && (site->is_python || !is_launch) ? (uintptr_t)site : 0);
+    }
+    struct item *item = gt_idmap_get(&reading->items, key);
+    if (!item && reading->items.count < MOST_ITEMS) {
+        item = gt_item_for(&reading->items, key, sizeof *item);
+        item->kind = kind;
+        item->name = name;
+    }
+    return item;
+}
+
+static void add_to(struct sum *sum, struct sum more) {
+    sum->count += more.count;
+    sum->ns += more.ns;
+    sum->squares += more.squares;
+}
+
+/* Returns the occurrence's bucket if it is within the period, and otherwise NULL. */
+static struct bucket *count(struct item *item, enum side side, uint64_t start_ns, uint64_t end_ns) {
+    if (!item) {
+        return NULL;
+    }
+    double ns = (double)gt_saturating_sub(end_ns, start_ns);
+    struct bucket **slot = &item->buckets[bucket_of((uint64_t)ns)];
+    struct bucket *bucket = *slot = *slot ? *slot : gt_alloc(sizeof *bucket);
+    add_to(&item->sums[side], (struct sum){1, ns, ns * ns});
+    add_to(&bucket->sums[side], (struct sum){1, ns, ns * ns});
+    if (side == BEFORE) {
+        return NULL;
+    }
+    bucket->start_ns = bucket->start_ns ? gt_min(bucket->start_ns, start_ns) : start_ns;
+    bucket->end_ns = gt_max(bucket->end_ns, end_ns);
+    return bucket;
+}
+
+static void note_line(const struct gt_site **known, const struct gt_site *site) {
+    *known = site ? site : *known;
+}
+
+static void count_call(struct reading *reading, enum gt_change_kind kind,
+                       const struct gt_call *call, uint64_t start_ns, uint64_t end_ns) {
+    enum side side;
+    if (!side_of(reading, start_ns, end_ns, &side)) {
+        return;
+    }
+    struct item *item = item_of(reading, kind, gt_namer_call(&reading->namer, call)->text, call);
+    struct bucket *bucket = count(item, side, start_ns, end_ns);
+    if (bucket) {
+        note_line(&bucket->site, line_of(reading, call, NULL));
+        bucket->ranges = call->place->ranges;
+    }
+    if (bucket && kind == GT_CHANGE_HOST) {
+        note_line(&bucket->after, line_of(reading, &reading->previous, NULL));
+    }
+    reading->calls[side] += kind != GT_CHANGE_HOST;
+    if (side == BEFORE && !reading->first_ns) {
+        reading->first_ns = start_ns;
+    }
+}
+
+/* The host's time is that in which no thread is in a GPU call. A thread in the background may ask
+ * now and then whether work is done, so a query does not end that time. */
+static void add_call(void *user, const struct gt_call *call) {
+    struct reading *reading = user;
+    const struct gt_call *previous = &reading->previous;
+    if (call->function->kind == GT_CALL_QUERY) {
+        reading->query = *call;
+        reading->queries += call->thread == previous->thread;
+        return;
+    }
+    if (previous->function && call->start_ns > previous->end_ns) {
+        bool polls = reading->queries >= POLLS;
+        count_call(reading, polls ? GT_CHANGE_WAIT : GT_CHANGE_HOST, polls ? &reading->query : call,
+                   previous->end_ns, call->start_ns);
+    }
+    count_call(reading, call->function->kind == GT_CALL_SYNC ? GT_CHANGE_WAIT : GT_CHANGE_CALL,
+               call, call->start_ns, call->end_ns);
+    reading->queries = 0;
+    if (call->end_ns >= previous->end_ns) {
+        reading->previous = *call;
+    }
+}
+
+static void add_op(void *user, const struct gt_op *op) {
+    struct reading *reading = user;
+    enum side side;
+    if (op->quality == GT_IN_GRAPH || !side_of(reading, op->start_ns, op->end_ns, &side)) {
+        return;
+    }
+    bool is_kernel = op->kernel || op->kind == GT_OP_GRAPH;
+    struct item *item = item_of(reading, is_kernel ? GT_CHANGE_KERNEL : GT_CHANGE_COPY,
+                                gt_namer_op(&reading->namer, op)->text, NULL);
+    reading->ops[side] += !op->is_within_launch;
+    if (!gt_op_has_span(op)) {
+        reading->untimed_ops[side]++;
+        if (item) {
+            item->untimed[side]++;
+        }
+        return;
+    }
+    struct bucket *bucket = count(item, side, gt_op_held_from_ns(op), gt_op_held_until_ns(op));
+    if (bucket) {
+        note_line(&bucket->site, line_of(reading, &op->call, op->kernel));
+        bucket->ranges = op->call.place->ranges;
+    }
+}
+
+/* What the host did while recording was off is unknown. */
+static void add_window(void *user, bool opened, uint64_t time_ns) {
+    (void)opened;
+    (void)time_ns;
+    ((struct reading *)user)->previous = (struct gt_call){0};
+}
+
+static bool has_baseline(const struct reading *reading) {
+    return reading->calls[BEFORE] >= FEWEST_IN_BASELINE;
+}
+
+static size_t median_bucket(const struct item *item, enum side side) {
+    size_t at = 0;
+    for (double seen = 0; at + 1 < BUCKETS; at++) {
+        seen += item->buckets[at] ? item->buckets[at]->sums[side].count : 0;
+        if (2 * seen >= item->sums[side].count) {
+            break;
+        }
+    }
+    return at;
+}
+
+static struct sum sum_from(const struct item *item, enum side side, size_t first) {
+    struct sum sum = {0};
+    for (size_t i = first; i < BUCKETS; i++) {
+        add_to(&sum, item->buckets[i] ? item->buckets[i]->sums[side] : (struct sum){0});
+    }
+    return sum;
+}
+
+/* Returns by how much `within` exceeds `before` times `scale`, or 0 if chance could explain it. */
+static double beyond_chance(struct sum within, struct sum before, double scale) {
+    double expected_ns = before.ns * scale;
+    double extra_ns = within.ns - expected_ns;
+    return extra_ns > expected_ns && extra_ns > 4 * sqrt(before.squares * scale * (1 + scale))
+               ? extra_ns
+               : 0;
+}
+
+/* Fills in what the period's occurrences from bucket `first` on were like. It leaves out the
+ * buckets that have little more than `scale` times their time before, since ordinary occurrences
+ * would hide when and where it was. The lines are those of the bucket with the most time that has
+ * any. */
+static void describe(struct gt_change *change, const struct reading *reading,
+                     const struct item *item, size_t first, double scale) {
+    double surplus_ns =
+        sum_from(item, WITHIN, first).ns - 2 * scale * sum_from(item, BEFORE, first).ns;
+    struct sum sum = {0};
+    double most_ns = 0;
+    change->start_ns = UINT64_MAX;
+    for (size_t i = first; i < BUCKETS; i++) {
+        const struct bucket *bucket = item->buckets[i];
+        if (!bucket || bucket->sums[WITHIN].count < 1) {
+            continue;
+        }
+        double ns = bucket->sums[WITHIN].ns;
+        if (ns - 2 * scale * bucket->sums[BEFORE].ns < surplus_ns / BUCKETS) {
+            continue;
+        }
+        add_to(&sum, bucket->sums[WITHIN]);
+        change->start_ns = gt_min(change->start_ns, bucket->start_ns);
+        change->end_ns = gt_max(change->end_ns, bucket->end_ns);
+        if (ns > most_ns && (bucket->site || !change->site)) {
+            most_ns = ns;
+            change->site = bucket->site;
+            change->after = bucket->after;
+            change->range =
+                bucket->ranges ? gt_sites_find_range(reading->sites, bucket->ranges) : NULL;
+        }
+    }
+    change->count = (uint64_t)sum.count;
+    change->mean_ns = (uint64_t)(sum.ns / fmax(sum.count, 1));
+}
+
+static bool find_slower(struct gt_change *change, const struct reading *reading,
+                        const struct item *item) {
+    enum side usual = item->sums[BEFORE].count >= FEWEST_FOR_MEDIAN ? BEFORE : WITHIN;
+    if (item->sums[usual].count < FEWEST_FOR_MEDIAN) {
+        return false;
+    }
+    size_t median = median_bucket(item, usual);
+    size_t first = median + (usual == BEFORE ? SLOW_BUCKETS : SLOW_BUCKETS_ALONE);
+    struct sum slow = sum_from(item, WITHIN, first);
+    struct sum before = usual == BEFORE ? sum_from(item, BEFORE, first) : (struct sum){0};
+    double scale = item->sums[WITHIN].count / item->sums[usual].count;
+    double extra_ns = beyond_chance(slow, before, scale);
+    if (extra_ns <= 0) {
+        return false;
+    }
+    const struct sum *middle = &item->buckets[median]->sums[usual];
+    double usual_ns = middle->ns / middle->count;
+    change->usual_ns = gt_max((uint64_t)usual_ns, 1);
+    change->extra_ns = (uint64_t)fmax(extra_ns - usual_ns * (slow.count - before.count * scale), 0);
+    change->is_sample = item->untimed[WITHIN] > item->sums[WITHIN].count;
+    describe(change, reading, item, first, usual == BEFORE ? scale : 0);
+    return true;
+}
+
+static double runs_of(const struct item *item, enum side side) {
+    return item->sums[side].count + item->untimed[side];
+}
+
+/* The amount of the program's usual work in the period, as a part of that in the baseline. */
+static double work_scale(const struct reading *reading) {
+    double runs[2] = {0};
+    size_t at = 0;
+    for (const struct item *item; (item = gt_next_item(&reading->items, &at));) {
+        for (int side = BEFORE; item->kind == GT_CHANGE_KERNEL && side <= WITHIN; side++) {
+            runs[side] += runs_of(item, BEFORE) > 0 ? runs_of(item, side) : 0;
+        }
+    }
+    return runs[BEFORE] > 0 ? runs[WITHIN] / runs[BEFORE]
+                            : reading->calls[WITHIN] / reading->calls[BEFORE];
+}
+
+/* Returns how much longer than expected the host's time was, alone or with that of all calls. */
+static double growth_of(const struct reading *reading, bool only_host, double scale) {
+    double ns = 0;
+    size_t at = 0;
+    for (const struct item *item; (item = gt_next_item(&reading->items, &at));) {
+        if (item->kind <= (only_host ? GT_CHANGE_HOST : GT_CHANGE_CALL)) {
+            ns += item->sums[WITHIN].ns - scale * item->sums[BEFORE].ns;
+        }
+    }
+    return fmax(ns, 0);
+}
+
+struct norm {
+    double scale, host_growth_ns, growth_ns;
+};
+
+/* A new wait takes over the time of the next one, and a new call the host's time before the next
+ * one. So these count only as far as the whole has grown. */
+static bool find_more_frequent(struct gt_change *change, const struct reading *reading,
+                               const struct item *item, const struct norm *norm) {
+    double runs = runs_of(item, WITHIN);
+    double expected = runs_of(item, BEFORE) * norm->scale;
+    if (runs < MORE_OFTEN * expected + 4 * sqrt(expected)) {
+        return false;
+    }
+    double extra_ns = item->sums[WITHIN].ns * (1 - expected / runs);
+    change->extra_ns = (uint64_t)fmin(extra_ns, item->kind == GT_CHANGE_HOST ? norm->host_growth_ns
+                                                : item->kind <= GT_CHANGE_CALL ? norm->growth_ns
+                                                                               : extra_ns);
+    change->usual_count = (uint64_t)round(expected);
+    change->is_sample = item->untimed[WITHIN] > item->sums[WITHIN].count;
+    describe(change, reading, item, 0, 0);
+    change->count = (uint64_t)runs;
+    return true;
+}
+
+/* Returns the longest time before the period for which the host recurrently made no call. */
+static uint64_t longest_usual_pause_ns(const struct reading *reading) {
+    double ns = 0;
+    size_t at = 0;
+    for (const struct item *item; (item = gt_next_item(&reading->items, &at));) {
+        for (size_t i = 0; item->kind == GT_CHANGE_HOST && i < BUCKETS; i++) {
+            const struct sum *sum = item->buckets[i] ? &item->buckets[i]->sums[BEFORE] : NULL;
+            if (sum && sum->count > 0 && item->sums[BEFORE].count >= FEWEST_FOR_MEDIAN) {
+                ns = fmax(ns, sum->ns / sum->count);
+            }
+        }
+    }
+    return (uint64_t)ns;
+}
+
+/* A stall that has not ended yet has no call after it. */
+static bool find_silence(struct gt_change *change, const struct reading *reading,
+                         const struct gt_trace *trace, uint64_t end_ns) {
+    const struct gt_call *last = &reading->previous;
+    bool has_exited = !trace->file.running && trace->file.status.ending != GT_ENDING_NONE &&
+                      trace->file.status.ending != GT_ENDING_SIGNAL;
+    uint64_t ns = gt_saturating_sub(end_ns, last->end_ns);
+    if (!last->function || has_exited || ns <= 2 * longest_usual_pause_ns(reading)) {
+        return false;
+    }
+    bool polls = reading->queries >= POLLS;
+    *change = (struct gt_change){.kind = polls ? GT_CHANGE_WAIT : GT_CHANGE_SILENCE,
+                                 .site = line_of(reading, polls ? &reading->query : last, NULL),
+                                 .extra_ns = ns,
+                                 .count = 1,
+                                 .mean_ns = ns,
+                                 .start_ns = last->end_ns,
+                                 .end_ns = end_ns};
+    return true;
+}
+
+struct judging {
+    struct gt_changes *changes;
+    const struct gt_member *member;
+    const struct gt_trace_times *times;
+    double least_ns;
+};
+
+static void keep(const struct judging *judging, struct gt_change change, const char *name) {
+    struct gt_changes *changes = judging->changes;
+    change.member = judging->member;
+    change.name = gt_copy_text(name, strlen(name));
+    change.on_wall =
+        (struct gt_period){gt_trace_times_unix_ns(judging->times, (int64_t)change.start_ns),
+                           gt_trace_times_unix_ns(judging->times, (int64_t)change.end_ns)};
+    changes->items =
+        gt_reserve(changes->items, &changes->capacity, changes->count + 1, sizeof change);
+    changes->items[changes->count++] = change;
+}
+
+static void judge_item(const struct judging *judging, const struct reading *reading,
+                       const struct item *item, const struct norm *norm) {
+    struct gt_change slower = {.kind = item->kind};
+    struct gt_change more = {.kind = item->kind};
+    if (item->sums[WITHIN].count < 1) {
+        return;
+    }
+    bool is_slower = find_slower(&slower, reading, item);
+    bool is_more = has_baseline(reading) && find_more_frequent(&more, reading, item, norm);
+    struct gt_change *change = more.extra_ns > slower.extra_ns ? &more : &slower;
+    change->has_untimed_work = 2 * reading->untimed_ops[WITHIN] > reading->ops[WITHIN];
+    /* A sample stands for the work that was not timed, if it is not just a little slow. */
+    double weight = change->mean_ns >= gt_max(LEAST_NS, 4 * change->usual_ns)
+                        ? runs_of(item, WITHIN) / item->sums[WITHIN].count
+                        : 1;
+    if ((is_slower || is_more) && weight * (double)change->extra_ns >= judging->least_ns) {
+        keep(judging, *change, item->name);
+    }
+}
+
+static void judge(struct gt_changes *changes, struct reading *reading, const struct gt_trace *trace,
+                  const struct gt_trace_times *times) {
+    struct gt_period period =
+        gt_period_overlap(reading->period, (struct gt_period){times->start_ns, times->end_ns});
+    const struct judging judging = {
+        changes, trace->member, times,
+        fmax(LEAST_NS, fmin((double)(period.end_ns - period.start_ns) / LEAST_PART, ENOUGH_NS))};
+    struct norm norm = {0};
+    for (size_t i = 0; i < trace->open_call_count; i++) {
+        add_call(reading, &trace->open_calls[i]);
+    }
+    if (has_baseline(reading)) {
+        norm.scale = work_scale(reading);
+        norm.host_growth_ns = growth_of(reading, true, norm.scale);
+        norm.growth_ns = growth_of(reading, false, norm.scale);
+        changes->baseline_ns = gt_max(
+            changes->baseline_ns, gt_saturating_sub((uint64_t)period.start_ns, reading->first_ns));
+    }
+    size_t at = 0;
+    for (const struct item *item; (item = gt_next_item(&reading->items, &at));) {
+        judge_item(&judging, reading, item, &norm);
+    }
+    struct gt_change silence;
+    if (period.end_ns > period.start_ns &&
+        find_silence(&silence, reading, trace, (uint64_t)period.end_ns) &&
+        (double)silence.extra_ns >= judging.least_ns) {
+        const struct gt_call *call =
+            silence.kind == GT_CHANGE_WAIT ? &reading->query : &reading->previous;
+        keep(&judging, silence, call->function->name);
+    }
+}
+
+static void free_item(void *value) {
+    struct item *item = value;
+    for (size_t i = 0; i < BUCKETS; i++) {
+        free(item->buckets[i]);
+    }
+    free(item);
+}
+
+bool gt_changes_add(struct gt_changes *changes, struct gt_member *member,
+                    const struct gt_filter *filter, struct gt_sites *sites,
+                    struct gt_error *error) {
+    struct reading reading = {
+        .period = filter->kept, .sites = sites, .namer.naming = {GT_NAMING_BASE, .nvprof = true}};
+    const struct gt_visitor visitor = {.call = add_call,
+                                       .op = add_op,
+                                       .window = add_window,
+                                       .user = &reading,
+                                       .wants_places = true};
+    gt_sites_begin_trace(sites, member);
+    struct gt_trace *trace = gt_trace_read(member, &visitor, error);
+    bool ok = trace != NULL;
+    if (ok) {
+        judge(changes, &reading, trace, &filter->time.traces[member->index]);
+    }
+    gt_idmap_clear(&reading.items, free_item);
+    gt_namer_free(&reading.namer);
+    gt_trace_free(trace);
+    return ok;
+}
+
+static int by_size(const void *left, const void *right) {
+    const struct gt_change *a = left;
+    const struct gt_change *b = right;
+    if (a->extra_ns != b->extra_ns) {
+        return gt_compare(b->extra_ns, a->extra_ns);
+    }
+    return a->start_ns != b->start_ns ? gt_compare(a->start_ns, b->start_ns)
+                                      : gt_compare(a->kind, b->kind);
+}
+
+void gt_changes_sort(struct gt_changes *changes) {
+    if (changes->count) {
+        qsort(changes->items, changes->count, sizeof *changes->items, by_size);
+    }
+}
+
+void gt_changes_free(struct gt_changes *changes) {
+    for (size_t i = 0; i < changes->count; i++) {
+        free(changes->items[i].name);
+    }
+    free(changes->items);
+}
