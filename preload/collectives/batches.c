@@ -17,7 +17,7 @@ enum {
 
 struct batch {
     struct batch *next;
-    const struct launching *owner; /* NULL once the owner's last call has left it in progress */
+    const void *group; /* NULL once the group's last call has left it in progress */
     const struct launching *caller;
     uint64_t id, communicator;
     uint64_t left_id; /* an id from when it was left in progress */
@@ -36,6 +36,8 @@ struct batch {
 /* What a thread is doing inside the library. Its address also stands for the thread. */
 struct launching {
     bool is_inside, is_last;
+    bool has_launched; /* the call has queued work for one of its batches */
+    const void *group;
     uint64_t communicator;
     uint64_t last_timed_ns;
 };
@@ -74,7 +76,7 @@ static void end(struct gt_thread *thread, struct batch **link) {
 /* Returns the link to the communicator's batch that is in progress, or to the end of the list. */
 static struct batch **find_in_progress(uint64_t communicator) {
     struct batch **link = &batches;
-    while (*link && ((*link)->owner || (*link)->communicator != communicator)) {
+    while (*link && ((*link)->group || (*link)->communicator != communicator)) {
         link = &(*link)->next;
     }
     return link;
@@ -109,12 +111,12 @@ void gt_batches_drop(struct gt_thread *thread, uint64_t communicator) {
 /* Returns NULL when out of memory. */
 static struct batch *batch_with_room(const struct gt_new_collective *added) {
     struct batch **link = &batches;
-    while (*link &&
-           !((*link)->owner == &launching && (*link)->communicator == added->record.communicator)) {
+    while (*link && !((*link)->group == added->group &&
+                      (*link)->communicator == added->record.communicator)) {
         link = &(*link)->next;
     }
     if (!*link && (*link = malloc(sizeof **link))) {
-        **link = (struct batch){.owner = &launching,
+        **link = (struct batch){.group = added->group,
                                 .caller = &launching,
                                 .id = added->record.id,
                                 .communicator = added->record.communicator,
@@ -168,14 +170,16 @@ static void offer(struct batch *batch) {
     batch->is_offered = true;
 }
 
-void gt_batches_enter(uint64_t communicator, bool is_last) {
+void gt_batches_enter(const void *group, uint64_t communicator, bool is_last) {
+    launching.group = group;
     launching.is_inside = true;
     launching.is_last = is_last;
+    launching.has_launched = false;
     launching.communicator = communicator;
     if (is_last) {
         gt_lock(&lock);
         for (struct batch *batch = batches; batch; batch = batch->next) {
-            if (batch->owner == &launching && batch->is_nonblocking) {
+            if (batch->group == launching.group && batch->is_nonblocking) {
                 offer(batch);
             }
         }
@@ -184,27 +188,32 @@ void gt_batches_enter(uint64_t communicator, bool is_last) {
 }
 
 static bool is_being_launched_here(const struct batch *batch) {
-    return batch->owner == &launching &&
+    return batch->group == launching.group &&
            (!launching.communicator || launching.communicator == batch->communicator);
 }
 
+/* A collective that is launched by its own call is in no group, whatever gtrace has counted: the
+ * group's end may have bypassed the hooks. */
 void gt_batches_leave(struct gt_thread *thread, uint64_t result, bool in_progress) {
     launching.is_inside = false;
-    if (!launching.is_last && !result) {
+    if (!launching.is_last && !launching.has_launched && !result) {
         return;
     }
     gt_lock(&lock);
     for (struct batch **link = &batches, *batch; (batch = *link);) {
-        if (is_being_launched_here(batch) && !batch->result) {
+        bool is_of_call = is_being_launched_here(batch);
+        bool is_over = launching.is_last ? batch->group == launching.group
+                                         : is_of_call && launching.has_launched;
+        if (is_of_call && !batch->result) {
             batch->result = result;
         }
-        if (batch->owner == &launching && launching.is_last && !in_progress) {
+        if (is_over && !in_progress) {
             end(thread, link);
             continue;
         }
-        if (batch->owner == &launching && launching.is_last) {
+        if (is_over) {
             offer(batch);
-            batch->owner = NULL;
+            batch->group = NULL;
             batch->left_id = gt_collectives_next_id();
         }
         link = &batch->next;
@@ -244,12 +253,13 @@ bool gt_batches_tie_work(const struct gt_call_record *call, const struct gt_stre
     }
     gt_lock(&lock);
     for (struct batch *batch = batches; batch; batch = batch->next) {
-        if (!batch->is_recorded || !is_run_on(batch, stream)) {
+        if (!is_run_on(batch, stream)) {
             continue;
         }
+        launching.has_launched = true;
         is_timed |= batch->is_timed;
         batch->has_muted_work |= call->muted;
-        if (!call->muted) {
+        if (batch->is_recorded && !call->muted) {
             batch->works++;
             put(call->thread, call->start_ns,
                 &(struct gt_record){GT_REC_BATCH_WORK, .batch_work = {call->id, batch->id}});
@@ -289,6 +299,7 @@ uint64_t gt_batches_tie_node(const struct gt_stream *stream) {
         if (batch->is_captured && is_run_on(batch, stream)) {
             count += batch->count - batch->in_nodes;
             last_node = batch->last_node;
+            launching.has_launched = true;
         }
     }
     uint64_t field = count ? define_node(stream, count) : gt_captured_continued(last_node);

@@ -14,20 +14,21 @@
 struct gt_new_collective {
     struct gt_rec_collective record; /* without its batch and sequence */
     const struct gt_communicator_facts *communicator;
-    bool is_captured; /* its stream is part of a graph capture */
-    bool is_muted;    /* the recording window is closed */
+    const void *group; /* stands for the thread's groups in one copy of the library */
+    bool is_captured;  /* its stream is part of a graph capture */
+    bool is_muted;     /* the recording window is closed */
 };
 
 /* Adds a collective to the calling thread's batch for its communicator. Unless it is captured, this
  * numbers and records it. */
 void gt_batches_add(struct gt_thread *thread, const struct gt_new_collective *collective);
 
-/* Call these two around the real function. Work that the thread queues in between is for its
- * batches of this communicator, or for all its batches if that is 0. `is_last` says that the call
- * ends the thread's outermost group, or is in none. `result` is the id of an error, or 0.
+/* Call these two around the real function. Work that the thread queues in between is for the
+ * group's batch of this communicator, or for all its batches if that is 0. `is_last` says that the
+ * call ends the outermost group, or is in none. `result` is the id of an error, or 0.
  *
- * The last call ends the thread's batches, unless it says that they are still `in_progress`. */
-void gt_batches_enter(uint64_t communicator, bool is_last);
+ * The last call ends the group's batches, unless it says that they are still `in_progress`. */
+void gt_batches_enter(const void *group, uint64_t communicator, bool is_last);
 void gt_batches_leave(struct gt_thread *thread, uint64_t result, bool in_progress);
 
 /* Ends the communicator's batch that was left in progress before the call with the id `poll`. */

@@ -6,13 +6,9 @@
 #include "preload/hook/nccl_init.h"
 #include "preload/torch/hook.h"
 
-enum {
-    TARGETS = 4 /* how many definitions of each function can be hooked; see DEFINE_HOOK */
-};
-
 struct hook {
     const char *name;
-    void *replacements[TARGETS];
+    void *replacements[GT_NCCL_COPIES];
     struct gt_nccl_target *targets;
 };
 
@@ -132,7 +128,7 @@ static GT_THREAD_LOCAL struct gt_nccl_target *called;
     }
 
 #define DEFINE_HOOK(name, ROLE, params, args, before, after)                                       \
-    static struct gt_nccl_target name##_targets[TARGETS];                                          \
+    static struct gt_nccl_target name##_targets[GT_NCCL_COPIES];                                   \
     __attribute__((noinline)) static int name##_body params {                                      \
         struct gt_nccl_call call;                                                                  \
         struct gt_nccl_call *const c = &call;                                                      \
@@ -201,7 +197,7 @@ void *gt_nccl_substitute(const char *symbol, void *real) {
     if (!is_rccl && strstr(symbol, "AllToAll")) {
         return NULL;
     }
-    for (size_t i = 0; i < TARGETS; i++) {
+    for (size_t i = 0; i < GT_NCCL_COPIES; i++) {
         struct gt_nccl_target *target = &hook->targets[i];
         void *first = NULL;
         if (atomic_compare_exchange_strong(&target->real, &first, real) || first == real) {

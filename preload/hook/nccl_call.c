@@ -17,8 +17,13 @@ enum {
     ABANDONED = -1 /* the result of a call that its thread left without returning */
 };
 
+struct gt_nccl_group {
+    gt_nccl_query *library;
+    unsigned depth;
+};
+
 static GT_THREAD_LOCAL struct gt_nccl_call *current;
-static GT_THREAD_LOCAL unsigned group_depth;
+static GT_THREAD_LOCAL struct gt_nccl_group groups[GT_NCCL_COPIES];
 
 bool gt_nccl_is_nested(void) {
     return current || gt_reentry_depth;
@@ -112,14 +117,26 @@ void gt_nccl_unwind(void) {
     }
 }
 
+/* A copy of the library is known by a function that interposers seldom replace. */
+static struct gt_nccl_group *group_for(const struct gt_nccl_target *target) {
+    struct gt_nccl_group *group = groups;
+    while (group < groups + GT_NCCL_COPIES - 1 && group->library &&
+           group->library != target->device) {
+        group++;
+    }
+    group->library = target->device;
+    return group;
+}
+
 bool gt_nccl_enter(struct gt_nccl_call *c, struct gt_nccl_target *target, const char *name,
                    enum gt_nccl_role role) {
     *c = (struct gt_nccl_call){.target = target, .role = role, .saved_errno = errno};
+    c->group = group_for(target);
     bool ends_group = role == GT_NCCL_ENDS_GROUP || role == GT_NCCL_SIMULATES_GROUP;
-    group_depth += role == GT_NCCL_STARTS_GROUP;
-    group_depth -= ends_group && group_depth;
-    c->is_in_group = group_depth;
-    c->is_launching = ends_group && !group_depth;
+    c->group->depth += role == GT_NCCL_STARTS_GROUP;
+    c->group->depth -= ends_group && c->group->depth;
+    c->is_in_group = c->group->depth;
+    c->is_launching = ends_group && !c->group->depth;
     c->api = api_of(target->vendor);
     c->thread = admit(role) ? gt_thread_current() : NULL;
     c->is_muted = true;
@@ -132,7 +149,7 @@ bool gt_nccl_enter(struct gt_nccl_call *c, struct gt_nccl_target *target, const 
 
 void gt_nccl_before_forward(struct gt_nccl_call *c) {
     if (c->thread && c->is_launching) {
-        gt_batches_enter(c->communicator, !c->is_in_group);
+        gt_batches_enter(c->group, c->communicator, !c->is_in_group);
         gt_api_watch_work(c->api, 1);
     }
     if (!c->is_muted) {
@@ -152,13 +169,9 @@ static void watch_other_threads(struct gt_api *api) {
     }
 }
 
-const void *gt_nccl_group(void) {
-    return group_depth ? &group_depth : NULL;
-}
-
 static void meet_made_in_group(const struct gt_nccl_call *c) {
     struct gt_communicator_facts facts;
-    for (void *handle; (handle = gt_communicators_take_arrived(&group_depth));) {
+    for (void *handle; (handle = gt_communicators_take_arrived(c->group));) {
         if (c->role == GT_NCCL_ENDS_GROUP && c->result == GT_NCCL_SUCCESS) {
             gt_nccl_describe(c, handle, &facts);
         }
@@ -272,7 +285,8 @@ void gt_nccl_collective(struct gt_nccl_call *c, void *handle, struct gt_rec_coll
     if (facts.is_nonblocking) {
         watch_other_threads(c->api);
     }
-    struct gt_new_collective added = {record, &facts, is_captured(c, record.stream), c->is_muted};
+    struct gt_new_collective added = {record, &facts, c->group, is_captured(c, record.stream),
+                                      c->is_muted};
     if (added.is_captured && c->is_muted) {
         add_place(c); /* the graph may be launched inside the window */
     }
@@ -287,15 +301,19 @@ void gt_nccl_collective(struct gt_nccl_call *c, void *handle, struct gt_rec_coll
     gt_batches_add(c->thread, &added);
 }
 
-/* A program polls either a new communicator or its parent. */
+/* A program polls either a new communicator or its parent. An unknown one may be ending. */
 void gt_nccl_polled(const struct gt_nccl_call *c, void *handle, int state) {
     struct gt_communicator_facts facts;
     if (state == GT_NCCL_SUCCESS) {
         meet_arrived();
-        gt_nccl_describe(c, handle, &facts);
     }
-    if (state != GT_NCCL_IN_PROGRESS && gt_communicators_get(handle, &facts)) {
+    if (state == GT_NCCL_IN_PROGRESS || !gt_communicators_get(handle, &facts)) {
+        return;
+    }
+    if (facts.record.id) {
         gt_batches_finish(c->thread, facts.record.id, c->record.id, error_id(state));
+    } else if (state == GT_NCCL_SUCCESS) {
+        gt_nccl_describe(c, handle, &facts);
     }
 }
 

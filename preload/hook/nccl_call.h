@@ -14,6 +14,10 @@ enum {
     GT_NCCL_IN_PROGRESS = 7,
 };
 
+enum {
+    GT_NCCL_COPIES = 4 /* how many definitions of a function can be hooked; see DEFINE_HOOK */
+};
+
 typedef int gt_nccl_query(void *communicator, int *answer);
 
 /* One library's definition of a hooked function, and what gtrace needs from the same library. */
@@ -41,6 +45,7 @@ struct gt_nccl_call {
     enum gt_nccl_role role;
     struct gt_thread *thread; /* NULL if the hook only forwards the call */
     struct gt_rec_collective_call record;
+    struct gt_nccl_group *group; /* the thread's, in this copy of the library */
     bool is_muted;
     bool is_in_group;      /* a group is still open after the call */
     bool is_launching;     /* it may queue work for the thread's batches */
@@ -69,9 +74,6 @@ void gt_nccl_unwind(void);
  * is not that of a communicator which is ready. */
 bool gt_nccl_describe(const struct gt_nccl_call *c, void *handle,
                       struct gt_communicator_facts *facts);
-
-/* Returns what stands for the thread's group in communicators.h, or NULL if it has none open. */
-const void *gt_nccl_group(void);
 
 /* For a collective's `before` column. `record` has the call's arguments. */
 void gt_nccl_collective(struct gt_nccl_call *c, void *handle, struct gt_rec_collective record);

@@ -41,7 +41,7 @@ static void add(const struct gt_nccl_call *c, void *const *made, struct gt_commu
                 bool is_stored_early) {
     bool is_ready = c->result == GT_NCCL_SUCCESS && !c->is_in_group;
     if (!is_ready && !is_stored_early) {
-        gt_communicators_expect(made, gt_nccl_group(), facts);
+        gt_communicators_expect(made, c->is_in_group ? c->group : NULL, facts);
     } else if (*made) {
         gt_communicators_add(*made, facts);
         gt_nccl_describe(c, *made, &facts);

@@ -43,17 +43,16 @@ static uint64_t frame_id(uint64_t caller, uint64_t module, uint64_t offset) {
 }
 
 /* Defines the frames from the outermost inward, and returns the id of the innermost, or 0. It
- * leaves out gtrace's own frames, which it recognises because addresses[0] is always in this
- * library. Needs the lock. */
+ * leaves out gtrace's own frames, such as that of a hook for NCCL, which it recognises because
+ * addresses[0] is always in this library. Needs the lock. */
 static uint64_t define_frames(const uintptr_t *addresses, const struct gt_module *modules,
                               size_t count) {
-    size_t own_frames = 0;
-    while (own_frames < count && modules[own_frames].headers == modules[0].headers) {
-        own_frames++;
-    }
     uint64_t id = 0;
     uint64_t module_id = 0;
-    for (size_t i = count; i-- > own_frames;) {
+    for (size_t i = count; i--;) {
+        if (modules[i].headers == modules[0].headers) {
+            continue;
+        }
         if (i + 1 == count || modules[i].headers != modules[i + 1].headers) {
             module_id = modules[i].headers ? gt_module_id(&modules[i]) : 0;
         }

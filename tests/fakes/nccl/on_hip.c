@@ -3,17 +3,16 @@
 
 #include <stdlib.h>
 
-struct dim3 {
-    unsigned x, y, z;
+struct launch_config {
+    unsigned grid[3], block[3];
+    size_t shared_bytes;
+    void *stream, *attributes;
+    unsigned attribute_count;
 };
 
-enum {
-    DEVICE_TO_DEVICE = 3
-};
-
-int hipLaunchKernel(const void *kernel, struct dim3 grid, struct dim3 block, void **parameters,
-                    size_t shared_bytes, void *stream);
-int hipMemcpyAsync(void *to, const void *from, size_t bytes, int kind, void *stream);
+int hipLaunchKernelExC(const struct launch_config *config, const void *kernel, void **parameters);
+int hipMemcpyBatchAsync(void **to, const void **from, size_t *bytes, size_t count, void *attributes,
+                        size_t *indexes, size_t attribute_count, size_t *failed, void *stream);
 
 int gpu_current_device(void) {
     return 0;
@@ -29,11 +28,11 @@ bool gpu_launch(int device, const char *kind, cudaStream_t stream, void *paramet
     (void)device;
     (void)kind;
     free(parameter);
-    return !hipLaunchKernel("ncclDevKernel_Generic", (struct dim3){2, 1, 1},
-                            (struct dim3){256, 1, 1}, NULL, 0, stream);
+    return !hipLaunchKernelExC(&(struct launch_config){{2, 1, 1}, {256, 1, 1}, .stream = stream},
+                               "ncclDevKernel_Generic", NULL);
 }
 
 bool gpu_copy(int device, void *to, const void *from, size_t bytes, cudaStream_t stream) {
     (void)device;
-    return !hipMemcpyAsync(to, from, bytes, DEVICE_TO_DEVICE, stream);
+    return !hipMemcpyBatchAsync(&to, &from, &bytes, 1, NULL, NULL, 0, NULL, stream);
 }
