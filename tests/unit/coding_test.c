@@ -366,13 +366,19 @@ static void rows_of_other_versions_are_read(void **state) {
 static void an_open_call_shows_until_it_is_closed(void **state) {
     (void)state;
     struct gt_buffer *buffer = craft_new_buffer(1, GT_BUFFER_CALLS, 0);
-    const struct gt_rec_open_call call = {1, 2, 3, 4, 5};
+    const struct gt_rec_open_call call = {1, 2, 3, 4, 5, 0};
     struct gt_rec_open_call found;
     gt_buffer_open_call(buffer, &call);
     assert_true(gt_buffer_get_open_call(buffer, false, &found));
     assert_memory_equal(&found, &call, sizeof call);
     gt_buffer_close_call(buffer);
     assert_false(gt_buffer_get_open_call(buffer, false, &found));
+    gt_buffer_open_outer_call(buffer, &(struct gt_rec_collective_call){6, 7, 8, 9, 0, 0, 10, 11});
+    assert_false(gt_buffer_get_open_call(buffer, false, &found));
+    assert_true(gt_buffer_get_open_call(buffer, true, &found));
+    assert_memory_equal(&found, (&(struct gt_rec_open_call){6, 7, 8, 9, 11, 10}), sizeof found);
+    gt_buffer_close_outer_call(buffer);
+    assert_false(gt_buffer_get_open_call(buffer, true, &found));
     free(buffer);
 }
 

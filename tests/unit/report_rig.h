@@ -20,8 +20,10 @@ static const struct gt_device device = {0, "Test GPU", "", GT_VENDOR_CUDA, .numb
 static const struct gt_context context = {1, GT_CONTEXT_PRIMARY, &device, 0};
 static const struct gt_stream stream = {.number = 7, .context = &context};
 static const struct gt_thread thread = {41, "main", .pid = 40};
-static const struct gt_function launch = {0, "cudaLaunchKernel", GT_CALL_LAUNCH, GT_VENDOR_CUDA};
-static const struct gt_function allocate = {1, "cudaMalloc", GT_CALL_ALLOC, GT_VENDOR_CUDA};
+static const struct gt_function launch = {0, "cudaLaunchKernel", GT_CALL_LAUNCH,
+                                          .vendor = GT_VENDOR_CUDA};
+static const struct gt_function allocate = {1, "cudaMalloc", GT_CALL_ALLOC,
+                                            .vendor = GT_VENDOR_CUDA};
 static const struct gt_result no_memory = {2, GT_MEANS_ERROR, "CUDA_ERROR_OUT_OF_MEMORY"};
 static const struct gt_kernel add = {0, "_Z3addPfi", 30, 2500, 0, .range = NULL};
 static const struct gt_kernel idle = {1, "idle", 8, 0, 0, .range = NULL};

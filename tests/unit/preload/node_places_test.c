@@ -6,7 +6,7 @@
 
 static void set(uint64_t graph, uint64_t node, uint64_t stack, uint64_t capture_plus_1) {
     gt_node_places_set(HANDLE(graph), HANDLE(node),
-                       (struct gt_node_place){stack, 0, GT_NODE_KERNEL, capture_plus_1});
+                       (struct gt_node_place){stack, 0, 0, GT_NODE_KERNEL, capture_plus_1});
 }
 
 static uint64_t stack_of_work(uint64_t graph, uint64_t node, struct gt_rec_node work) {
