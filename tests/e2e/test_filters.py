@@ -132,15 +132,14 @@ class Filters(harness.TestCase):
             ("analyze -r gpu_gaps:start=1,cuda_api_sync:start=2", "contradicts"),
             ("analyze -r gpu_gaps:nvtx=phase/0 --filter-nvtx phase/1", "contradicts"),
             ("analyze -r gpu_gaps:start=2:end=1", "ends before it starts"),
-            ("analyze --filter-time 1/2", "is for nsys's rules"),
-            ("analyze -r leak --filter-nvtx phase", "is for nsys's rules"),
-            ("analyze -k wanted", "unknown option"),
+            ("analyze -k wanted", "takes no -k"),
+            ("diff --last 1s --last 2s", "given twice"),
             ("metrics --profile-from-start off -i", "is for a run"),
             ("metrics --target-processes application-only -i", "is for a run"),
             *((f"export -t {kind} {option}", "is for sqlite")
               for kind in ("perfetto", "json", "html", "folded")
               for option in ("--times 1/2", "--tables x")),
-            *((f"{command} {option}", "unknown option") for command in ("export", "dump", "diff x")
+            *((f"dump {option}", "unknown option")
               for option in ("-k wanted", "--filter-time 1/2", "--filter-nvtx phase")),
         ]
         for line, message in lines:

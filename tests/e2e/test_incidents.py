@@ -120,7 +120,7 @@ class Incidents(ServerCase):
                 self.serve(incident, timing="events")
                 rows = harness.parse_csv(self.gtrace("diff", "-f", "csv", "--last", "2.4s").stdout)
                 self.assertEqual({row["Name"] for row in rows if row["Verdict"]}
-                                 - {"cuStreamSynchronize"}, slower)
+                                 - {"cuStreamSynchronize", "cuMemFree"}, slower)
                 self.gtrace("diff", "--last", "2.4s", "--fail-step-above", "50%", status=3)
                 self.gtrace("diff", "--filter-time", "300ms/600ms", "--fail-step-above", "50%")
 

@@ -149,12 +149,17 @@ static void note_launch(struct gt_subject *subject, const struct gt_activity *la
     }
 }
 
-static void start_op(struct reading *reading, const struct gt_activity *op, struct gt_gap *gap) {
-    struct gt_subject *subject = &reading->subject;
-    bool is_launch = op->kind <= GT_ACTIVITY_COLLECTIVE;
+static void note_kernel_site(struct gt_subject *subject, const struct gt_activity *op) {
+    bool is_launch = op->kind == GT_ACTIVITY_KERNEL || op->kind == GT_ACTIVITY_COLLECTIVE;
     if (is_launch && op->site->is_in_code) {
         gt_put(&subject->kernel_sites, (uintptr_t)op->kernel, (void *)op->site);
     }
+}
+
+static void start_op(struct reading *reading, const struct gt_activity *op, struct gt_gap *gap) {
+    struct gt_subject *subject = &reading->subject;
+    bool is_launch = op->kind <= GT_ACTIVITY_COLLECTIVE;
+    note_kernel_site(subject, op);
     struct gt_activity copy;
     if (gt_judged_part_has(&reading->part, op)) {
         gt_overview_add_op(&reading->overview, op, gap);
@@ -178,6 +183,7 @@ static void start_activity(void *user, const struct gt_activity *activity) {
     struct gt_gap gap;
     struct gt_activity copy;
     if (!is_visited(reading, activity)) {
+        note_kernel_site(&reading->subject, activity);
         return;
     }
     /* In a trace that lacks its start, every kernel looks new. */

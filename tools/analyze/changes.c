@@ -52,6 +52,8 @@ struct bucket {
 struct item {
     enum gt_change_kind kind;
     const char *name;
+    bool is_launch_call;
+    bool is_node; /* of a graph; only some of its runs are seen */
     struct sum sums[2];
     double untimed[2];
     struct bucket *buckets[BUCKETS];
@@ -93,17 +95,10 @@ static const struct gt_site *line_of(const struct reading *reading, const struct
     return site->is_in_code ? site : NULL;
 }
 
-/* Only some launches have native stacks, so those cannot tell one launch from another. Returns NULL
- * if there are too many items. */
+/* Items of one name differ by `variant`. Returns NULL if there are too many items. */
 static struct item *item_of(struct reading *reading, enum gt_change_kind kind, const char *name,
-                            const struct gt_call *call) {
-    uint64_t key = gt_hash_mix(kind, (uintptr_t)name);
-    if (call) {
-        const struct gt_site *site = line_of(reading, call, NULL);
-        bool is_launch = call->function->kind == GT_CALL_LAUNCH ||
-                         call->function->kind == GT_CALL_GRAPH || kind == GT_CHANGE_HOST;
-        key = gt_hash_mix(key, site && (site->is_python || !is_launch) ? (uintptr_t)site : 0);
-    }
+                            uint64_t variant) {
+    uint64_t key = gt_hash_mix(gt_hash_mix(kind, (uintptr_t)name), variant);
     struct item *item = gt_idmap_get(&reading->items, key);
     if (!item && reading->items.count < MOST_ITEMS) {
         item = gt_item_for(&reading->items, key, sizeof *item);
@@ -147,10 +142,16 @@ static void count_call(struct reading *reading, enum gt_change_kind kind,
     if (!side_of(reading, start_ns, end_ns, &side)) {
         return;
     }
-    struct item *item = item_of(reading, kind, gt_namer_call(&reading->namer, call)->text, call);
+    /* Only some launches have native stacks, so those cannot tell one launch from another. */
+    const struct gt_site *site = line_of(reading, call, NULL);
+    bool has_stack = kind != GT_CHANGE_HOST && call->function->kind != GT_CALL_LAUNCH &&
+                     call->function->kind != GT_CALL_GRAPH;
+    struct item *item = item_of(reading, kind, gt_namer_call(&reading->namer, call)->text,
+                                site && (site->is_python || has_stack) ? (uintptr_t)site : 0);
     struct bucket *bucket = count(item, side, start_ns, end_ns);
     if (bucket) {
-        note_line(&bucket->site, line_of(reading, call, NULL));
+        item->is_launch_call = kind == GT_CHANGE_CALL && !has_stack;
+        note_line(&bucket->site, site);
         bucket->ranges = call->place->ranges;
     }
     if (bucket && kind == GT_CHANGE_HOST) {
@@ -192,8 +193,13 @@ static void add_op(void *user, const struct gt_op *op) {
         return;
     }
     bool is_kernel = op->kernel || op->kind == GT_OP_GRAPH;
-    struct item *item = item_of(reading, is_kernel ? GT_CHANGE_KERNEL : GT_CHANGE_COPY,
-                                gt_namer_op(&reading->namer, op)->text, NULL);
+    struct item *item =
+        item_of(reading, is_kernel ? GT_CHANGE_KERNEL : GT_CHANGE_COPY,
+                gt_namer_op(&reading->namer, op)->text,
+                UINT64_C(2) * (is_kernel ? 0 : bucket_of(op->bytes) / 8) + op->is_within_launch);
+    if (item) {
+        item->is_node = op->is_within_launch;
+    }
     reading->ops[side] += !op->is_within_launch;
     if (!gt_op_has_span(op)) {
         reading->untimed_ops[side]++;
@@ -311,13 +317,16 @@ static double runs_of(const struct item *item, enum side side) {
     return item->sums[side].count + item->untimed[side];
 }
 
-/* The amount of the program's usual work in the period, as a part of that in the baseline. */
+/* The amount of the program's usual work in the period, as a part of that in the baseline. It
+ * counts the launches that both have, since the baseline may reach back to start-up. */
 static double work_scale(const struct reading *reading) {
     double runs[2] = {0};
     size_t at = 0;
     for (const struct item *item; (item = gt_next_item(&reading->items, &at));) {
-        for (int side = BEFORE; item->kind == GT_CHANGE_KERNEL && side <= WITHIN; side++) {
-            runs[side] += runs_of(item, BEFORE) > 0 ? runs_of(item, side) : 0;
+        if (item->kind == GT_CHANGE_KERNEL && !item->is_node && runs_of(item, BEFORE) > 0 &&
+            runs_of(item, WITHIN) > 0) {
+            runs[BEFORE] += runs_of(item, BEFORE);
+            runs[WITHIN] += runs_of(item, WITHIN);
         }
     }
     return runs[BEFORE] > 0 ? runs[WITHIN] / runs[BEFORE]
@@ -346,7 +355,7 @@ static bool find_more_frequent(struct gt_change *change, const struct reading *r
                                const struct item *item, const struct norm *norm) {
     double runs = runs_of(item, WITHIN);
     double expected = runs_of(item, BEFORE) * norm->scale;
-    if (runs < MORE_OFTEN * expected + 4 * sqrt(expected)) {
+    if (item->is_node || runs < MORE_OFTEN * expected + 4 * sqrt(expected)) {
         return false;
     }
     double extra_ns = item->sums[WITHIN].ns * (1 - expected / runs);
@@ -425,6 +434,7 @@ static void judge_item(const struct judging *judging, const struct reading *read
     bool is_slower = find_slower(&slower, reading, item);
     bool is_more = has_baseline(reading) && find_more_frequent(&more, reading, item, norm);
     struct gt_change *change = more.extra_ns > slower.extra_ns ? &more : &slower;
+    change->is_launch_call = item->is_launch_call;
     change->has_untimed_work = 2 * reading->untimed_ops[WITHIN] > reading->ops[WITHIN];
     /* A sample stands for the work that was not timed, if it is not just a little slow. */
     double weight = change->mean_ns >= gt_max(LEAST_NS, 4 * change->usual_ns)
@@ -481,6 +491,7 @@ bool gt_changes_add(struct gt_changes *changes, struct gt_member *member,
     struct reading reading = {
         .period = filter->kept, .sites = sites, .namer.naming = {GT_NAMING_BASE, .nvprof = true}};
     const struct gt_visitor visitor = {.call = add_call,
+                                       .collective_call = add_call,
                                        .op = add_op,
                                        .window = add_window,
                                        .user = &reading,

@@ -34,7 +34,8 @@ struct gt_change {
     uint64_t start_ns, end_ns; /* of the first unusual occurrence and of the last */
     struct gt_period on_wall;  /* the same on the wall clock */
     bool is_sample;            /* only some of this work was timed, so `extra_ns` is too low */
-    bool has_untimed_work;     /* for a wait: much of the period's work was not timed */
+    bool is_launch_call;
+    bool has_untimed_work; /* for a wait: much of the period's work was not timed */
 };
 
 /* A zeroed structure has no changes. */

@@ -68,6 +68,10 @@ static void add_what(struct gt_builder *out, const struct gt_change *change) {
         gt_builder_put(out, "; it is new, or was rare.");
     }
     gt_builder_put(out, change->is_sample ? " Most of its runs were not timed." : "");
+    if (change->is_launch_call && change->usual_ns) {
+        gt_builder_put(out,
+                       " A launch waits if the GPU's queue is full, or a kernel has to be loaded.");
+    }
 }
 
 /* Whether a wait has grown, and the trace may lack the times that would show why. */

@@ -77,11 +77,17 @@ static int8_t classify_launch(void *user, const struct gt_op *launch) {
                     (gt_filter_place_op(reading->filter, launch) ? 0 : IS_IN_PERIOD));
 }
 
+/* A baseline of steps is only its steady steps, since it may reach back to start-up. */
+static bool has_all(const struct reading *reading) {
+    return !reading->earlier_ns || reading->diff->options.basis == GT_BY_RUN;
+}
+
 /* A step at an end of the period counts whole. */
 static void add_call(void *user, const struct gt_call *call) {
     struct reading *reading = user;
     const struct gt_loop_step *step = steady_step_of(reading, call);
-    if (reading->filter->pattern || !(gt_filter_keeps_call(reading->filter, call) || step)) {
+    if (reading->filter->pattern ||
+        !(step || (has_all(reading) && gt_filter_keeps_call(reading->filter, call)))) {
         return;
     }
     struct gt_diff_row *row = row_of_call(reading->diff, call);
@@ -107,7 +113,8 @@ static void add_steady_op(struct reading *reading, struct gt_diff_row *row,
 static void add_op(void *user, const struct gt_op *op) {
     struct reading *reading = user;
     struct gt_diff *diff = reading->diff;
-    bool is_kept = gt_filter_keeps_op(reading->filter, op) || steady_step_of(reading, &op->call);
+    bool is_kept = (has_all(reading) && gt_filter_keeps_op(reading->filter, op)) ||
+                   steady_step_of(reading, &op->call);
     if (!is_kept || !gt_op_runs(op) || op->is_itemized ||
         !gt_filter_keeps_work(reading->filter, op)) {
         return;
