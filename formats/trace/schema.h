@@ -207,7 +207,8 @@
     N(damaged_chunks, PLAIN)
 #define GT_FIELDS_SPAN(N, T)                                                                     \
     N(call, DELTA) N(quality, PLAIN) N(is_over, PLAIN) N(start_ns, DELTA)                        \
-    N(duration_plus_1, PLAIN) N(inferred_ns, PLAIN) N(staging_ns, PLAIN) N(staging_delay_ns, PLAIN)
+    N(duration_plus_1, PLAIN) N(inferred_ns, PLAIN) N(staging_ns, PLAIN)                         \
+    N(staging_delay_ns, PLAIN) N(has_run_before, PLAIN)
 #define GT_FIELDS_NODE_TIMES(N, T)                                                               \
     N(call, DELTA) N(is_after, PLAIN) N(samples, PLAIN) N(older, PLAIN) N(newer, PLAIN)          \
     N(variation, PLAIN)

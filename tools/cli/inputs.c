@@ -85,16 +85,32 @@ static bool is_better_copy(const struct gt_member *a, const struct gt_member *b)
     return a->bytes != b->bytes ? a->bytes > b->bytes : strlen(a->path) < strlen(b->path);
 }
 
+/* Saved parts of one trace are no copies of each other if their periods do not overlap. */
+static bool is_other_period(const struct gt_member *a, const struct gt_member *b) {
+    struct gt_period periods[] = {gt_member_period(a), gt_member_period(b)};
+    for (size_t i = 0; i < 2; i++) {
+        int64_t alive_ns = (int64_t)(i ? b : a)->alive_ns;
+        periods[i].end_ns = alive_ns < periods[i].end_ns ? alive_ns : periods[i].end_ns;
+    }
+    struct gt_period both = gt_period_overlap(periods[0], periods[1]);
+    return a->is_part && b->is_part && both.start_ns >= both.end_ns;
+}
+
 static void drop_copies(const struct search *search, struct traces *traces) {
     struct gt_idmap kept = {0};
     struct gt_names copies = {0};
     size_t count = 0;
     for (size_t i = 0; i < traces->count; i++) {
         struct gt_member member = traces->items[i];
-        struct gt_member *same = gt_idmap_get(&kept, trace_key(&member));
+        uint64_t key = trace_key(&member);
+        struct gt_member *same;
+        while ((same = gt_idmap_get(&kept, key)) && is_other_period(same, &member) &&
+               file_key(member.path) != file_key(same->path)) {
+            key++;
+        }
         if (!same) {
             traces->items[count] = member;
-            gt_put(&kept, trace_key(&member), &traces->items[count++]);
+            gt_put(&kept, key, &traces->items[count++]);
             continue;
         }
         bool is_one_file = file_key(member.path) == file_key(same->path);

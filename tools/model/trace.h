@@ -203,6 +203,8 @@ struct gt_op {
     bool is_replayed; /* the kernel was replayed to read counters, which also lengthened its call */
     /* The readings left no time for the operation, so its span is the shortest that work takes. */
     bool is_at_floor;
+    /* Only in a saved part: its kernel or graph had run before, perhaps outside the part. */
+    bool has_run_before;
     /* A graph launch that `is_itemized` is visited as well as its nodes, each of which
      * `is_within_launch`. They stand for the same time, so a sum must leave one of them out. */
     bool is_itemized, is_within_launch;

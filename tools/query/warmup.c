@@ -14,7 +14,9 @@ bool gt_warmup_add(struct gt_warmup *warmup, const struct gt_op *op) {
         return false;
     }
     uint64_t key = op->kernel ? (uintptr_t)op->kernel : op->graph_handle;
-    bool is_first = !gt_idmap_get(&warmup->seen, key);
+    bool is_first = !op->has_run_before && !gt_idmap_get(&warmup->seen, key);
+    /* A saved part that begins with a repeat is taken to begin after start-up. */
+    warmup->launches += !warmup->launches && op->has_run_before ? LONG_RUN + 1 : 0;
     if (is_first) {
         gt_put(&warmup->seen, key, warmup);
         warmup->firsts = gt_reserve(warmup->firsts, &warmup->capacity, warmup->count + 1,

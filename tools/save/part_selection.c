@@ -5,6 +5,8 @@
 #include "tools/base/alloc.h"
 #include "tools/base/numbers.h"
 #include "tools/model/load/read_trace.h"
+#include "tools/query/warmup.h"
+#include "tools/save/lent_stacks.h"
 
 enum {
     PAGE_CALLS = 64
@@ -39,6 +41,8 @@ struct reading {
     struct gt_idmap batches;     /* those that are not complete */
     struct gt_idmap batch_of_call;
     struct gt_idmap graphs;
+    struct gt_lent_stacks stacks;
+    struct gt_warmup warmup;
 };
 
 static struct gt_kept_call *entry_of(struct gt_part_selection *selection, uint64_t call) {
@@ -120,21 +124,26 @@ static void add_op(void *user, const struct gt_op *op) {
     if (op->is_within_launch || op->quality == GT_IN_GRAPH) {
         return;
     }
+    bool is_in = is_in_period(reading->selection, op);
+    bool is_first = gt_warmup_add(&reading->warmup, op);
     if (!times->has_work || reading->work.call != op->call.id) {
         end_work(reading);
-        reading->work = (struct work){op->call.id,
-                                      {.has_work = true,
-                                       .quality = (uint8_t)op->quality,
-                                       .start_ns = gt_op_start_ns(op),
-                                       .staging_ns = op->staging_ns,
-                                       .staging_delay_ns = op->staging_delay_ns}};
+        reading->work =
+            (struct work){op->call.id,
+                          {.has_work = true,
+                           .has_run_before = !is_first,
+                           .quality = (uint8_t)op->quality,
+                           .lent_stack = gt_lent_stacks_add_op(&reading->stacks, op, is_in),
+                           .start_ns = gt_op_start_ns(op),
+                           .staging_ns = op->staging_ns,
+                           .staging_delay_ns = op->staging_delay_ns}};
     }
     if (gt_op_has_span(op) || op->inferred_end_ns) {
         times->start_ns = gt_min(times->start_ns, gt_op_start_ns(op));
         times->end_ns = gt_max(times->end_ns, gt_op_end_ns(op));
     }
     times->inferred_ns += op->quality == GT_INFERRED ? op->inferred_ns : 0;
-    times->is_kept |= is_in_period(reading->selection, op);
+    times->is_kept |= is_in;
     const struct gt_stream_end *end = gt_idmap_get(&reading->stream_ends, op->stream->index);
     if (end) {
         times->is_over = end->has_finished && op->call.id == end->finished.call.id;
@@ -185,6 +194,7 @@ static void add_collective(struct reading *reading, const struct gt_rec_collecti
 static void add_record(void *user, const struct gt_record *record) {
     struct reading *reading = user;
     struct gt_part_selection *selection = reading->selection;
+    gt_lent_stacks_add_record(&reading->stacks, record);
     if (record->type == GT_REC_CALL) {
         uint64_t end_ns = gt_saturating_add(record->call.start_ns, record->call.duration_ns);
         selection->first_call_ns = selection->first_call_ns ? selection->first_call_ns : end_ns;
@@ -250,6 +260,8 @@ void gt_part_selection_read(struct gt_part_selection *selection, struct gt_membe
     gt_idmap_clear(&reading.batch_of_call, NULL);
     gt_idmap_clear(&reading.stream_ends, NULL);
     gt_idmap_clear(&reading.graphs, free);
+    gt_lent_stacks_free(&reading.stacks);
+    gt_warmup_free(&reading.warmup);
     gt_trace_free(earlier);
 }
 

@@ -10,7 +10,9 @@
 
 struct gt_kept_call {
     bool is_kept, has_work, is_over;
+    bool has_run_before; /* its kernel or graph has */
     uint8_t quality;
+    uint64_t lent_stack; /* see lent_stacks.h */
     /* The rest are as in gt_saved_work. */
     uint64_t start_ns, end_ns, inferred_ns, staging_ns, staging_delay_ns;
 };

@@ -124,6 +124,13 @@ static void put_call(struct copy *copy, const struct gt_record *record, bool is_
     }
 }
 
+static void put_driver_call(struct copy *copy, struct gt_record record) {
+    const struct gt_kept_call *kept = gt_part_selection_find(copy->selection, record.call.id);
+    copy->call = record.call;
+    record.call.stack = kept && kept->lent_stack ? kept->lent_stack : record.call.stack;
+    put_call(copy, &record, kept);
+}
+
 static void put_node_times(struct copy *copy, const struct gt_idmap *table, uint64_t call) {
     const struct gt_node_times *times = gt_idmap_get(table, call);
     for (size_t i = 0; times && i < times->count; i++) {
@@ -152,7 +159,8 @@ static void put_work(struct copy *copy, const struct gt_record *record) {
                          .duration_plus_1 = kept->end_ns ? kept->end_ns - kept->start_ns + 1 : 0,
                          .inferred_ns = kept->inferred_ns,
                          .staging_ns = kept->staging_ns,
-                         .staging_delay_ns = kept->staging_delay_ns}});
+                         .staging_delay_ns = kept->staging_delay_ns,
+                         .has_run_before = kept->has_run_before}});
         put_node_times(copy, &copy->selection->samples_before, call);
         put_node_times(copy, &copy->selection->samples_after, call);
     }
@@ -316,8 +324,7 @@ static void put_by_schema(struct copy *copy, const struct gt_record *record) {
 static void put_event(struct copy *copy, const struct gt_record *record) {
     switch (record->type) {
     case GT_REC_CALL:
-        copy->call = record->call;
-        put_call(copy, record, gt_part_selection_find(copy->selection, record->call.id));
+        put_driver_call(copy, *record);
         break;
     case GT_REC_OPEN_CALL:
         put_open_call(copy, record);

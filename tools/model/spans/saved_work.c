@@ -25,6 +25,7 @@ struct gt_saved_work *gt_saved_work_new(const struct gt_rec_span *record) {
     struct gt_saved_work *saved = gt_alloc(sizeof *saved);
     saved->quality = record->quality <= GT_INFERRED ? record->quality : GT_UNTIMED;
     saved->is_over = record->is_over;
+    saved->has_run_before = record->has_run_before;
     if (record->duration_plus_1) {
         saved->start_ns = clamp(record->start_ns);
         saved->end_ns = clamp(saved->start_ns + clamp(record->duration_plus_1 - 1));

@@ -15,6 +15,7 @@ struct gt_node_times {
 struct gt_saved_work {
     enum gt_quality quality;
     bool is_over; /* it was known to have finished */
+    bool has_run_before;
     /* The span or, for a quality that has none, the inferred span. Both are 0 if there is neither.
      */
     uint64_t start_ns, end_ns;

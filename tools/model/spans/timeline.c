@@ -230,6 +230,7 @@ void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_rec
         op->call = *gt_work_call(work);
     }
     op->stream = &work->stream->stream;
+    op->has_run_before = work->saved && work->saved->has_run_before;
     op->is_communication = work->runs_collectives && op->kind != GT_OP_GRAPH;
     op->is_blocking_call = work->flags & GT_WORK_BLOCKING_CALL;
     op->call_may_have_waited = work->flags & GT_WORK_STARTS_IN_CALL;

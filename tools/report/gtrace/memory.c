@@ -138,7 +138,7 @@ static void add_use(void *state, const struct gt_memory_use *use, const struct g
     /* The time that the filter keeps begins with whatever the last change before it left in use. */
     if (place < 0 || (place == 0 && use->bytes > pool_usage->peak_bytes)) {
         pool_usage->peak_bytes = use->bytes;
-        pool_usage->peak_ns = use->time_ns;
+        pool_usage->peak_ns = place < 0 ? (uint64_t)filter->kept.start_ns : use->time_ns;
         pool_usage->peak_count++;
     }
 }
