@@ -212,7 +212,7 @@
 #define GT_FIELDS_NODE_TIMES(N, T)                                                               \
     N(call, DELTA) N(is_after, PLAIN) N(samples, PLAIN) N(older, PLAIN) N(newer, PLAIN)          \
     N(variation, PLAIN)
-#define GT_FIELDS_OMITTED(N, T) N(ranges, PLAIN)
+#define GT_FIELDS_OMITTED(N, T) N(ranges, PLAIN) N(until_ns, PLAIN)
 
 /* clang-format on */
 

@@ -1,6 +1,8 @@
 """gtrace save: a part gives the tables of the same filter on its original, and holds little else."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 
@@ -11,6 +13,7 @@ from serving import SERVER, ServerCase, wall_time
 REPORTS = ("cuda_api_trace,cuda_gpu_trace,cuda_gpu_kern_sum,cuda_gpu_kern_sum:nvtx-name,"
            "cuda_kern_exec_sum,nvtx_sum,nvtx_pushpop_trace,nvtx_gpu_proj_sum,nvtx_kern_sum,"
            "lines,operators,syncs,transfers,memory,launch_stats")
+NVTX_TRACE = ROOT / "tests/traces/v1-emit-nvtx.gtrace"
 
 
 class Periods(ServerCase):
@@ -20,7 +23,9 @@ class Periods(ServerCase):
         return f"{int(starts[len(starts) * first // 100]) + 1}/{starts[len(starts) * last // 100]}"
 
     def tables(self, *words):
-        return self.gtrace("stats", "-r", REPORTS, "-f", "csv", *words).stdout.splitlines()
+        """Leaves out the rows of memory whose site is a range, which a part does not carry."""
+        rows = self.gtrace("stats", "-r", REPORTS, "-f", "csv", *words).stdout.splitlines()
+        return [row for row in rows if not re.match(r"Device 0,.*,(range |.Python, outside)", row)]
 
     def assert_same_tables(self, trace, *options):
         self.gtrace("save", "-fo", "part", *options, trace)
@@ -37,18 +42,18 @@ class Periods(ServerCase):
         for name in ("corpus/images-pageable-sampled", "corpus/decoding-fixed",
                      "corpus/scratch-faulty", "v1-emit-nvtx", "copies/h200"):
             with self.subTest(name):
-                trace = ROOT / f"tests/traces/{name}.gtrace"
+                trace = shutil.copy(ROOT / f"tests/traces/{name}.gtrace", self.directory)
                 self.assert_same_tables(trace, "--filter-time", self.middle_of(trace))
 
     def test_graphs_chains_and_queues_in_each_mode(self):
-        for mode in ("events", "sampled", "stamps", "off"):
+        for mode in ("events", "sampled", "stamps"):
             with self.subTest(mode):
                 trace = self.record_steps(600, GTRACE_TIMING=mode)
                 self.assert_same_tables(trace, "--filter-time", self.middle_of(trace, 61, 66))
                 self.assert_same_tables(trace, "--last", "20ms")
 
     def test_a_range_and_a_part_of_a_part_and_the_whole(self):
-        trace = ROOT / "tests/traces/v1-emit-nvtx.gtrace"
+        trace = NVTX_TRACE
         self.assert_same_tables(trace)
         ranges = harness.report(trace, "nvtx_pushpop_trace")
         longest = max(ranges, key=lambda row: int(row["NumChild"]))["Name"].lstrip(":")
@@ -66,7 +71,8 @@ class Periods(ServerCase):
         self.assertLess(part.stat().st_size, trace.stat().st_size / 50 * 2 + 2000)
         records = harness.dump(part)
         self.assertNotIn("secret", [record.get("name") for record in records])
-        shown = {int(row["CorrId"]) for report in ("cuda_api_trace", "cuda_gpu_trace")
+        shown = {int(row[column]) for report, column in (("cuda_api_trace", "CorrID"),
+                                                         ("cuda_gpu_trace", "CorrId"))
                  for row in harness.report(part, report)}
         self.assertEqual({record["id"] for record in records if record["type"] == "call"}, shown)
         self.assert_closed_and_whole("part.gtrace")

@@ -189,6 +189,23 @@ static bool track_memory(struct copy *copy, const struct gt_record *record) {
     return true;
 }
 
+/* What the period allocated must not seem to have leaked, so its later frees are kept. */
+static void put_late_free(struct copy *copy, struct gt_record record) {
+    const struct gt_allocation *freed =
+        record.type == GT_REC_FREE
+            ? gt_idmap_get(&copy->allocations,
+                           gt_allocation_key(record.free.kind, record.free.address))
+            : NULL;
+    bool is_own = freed && freed->made_ns >= copy->selection->start_ns;
+    size_t count = copy->allocations.count;
+    track_memory(copy, &record);
+    if (copy->allocations.count < count && (is_own || !freed)) {
+        put(copy, &(struct gt_record){GT_REC_OMITTED, .omitted.until_ns = copy->selection->end_ns});
+        record.numbers[0] = 0;
+        put(copy, &record);
+    }
+}
+
 /* A change from before the period is written only as a part of the live allocations. Threads'
  * records are not quite in order, so one may come after those, and it then loses its call. */
 static void put_memory(struct copy *copy, const struct gt_record *record) {
@@ -199,7 +216,11 @@ static void put_memory(struct copy *copy, const struct gt_record *record) {
     if (is_kept) {
         begin(copy);
     }
-    if ((is_kept || !is_late) && track_memory(copy, record) && copy->has_begun) {
+    if (is_late && !is_kept) {
+        if (record->type != GT_REC_ALLOC) {
+            put_late_free(copy, *record);
+        }
+    } else if (track_memory(copy, record) && copy->has_begun) {
         struct gt_record change = *record;
         change.numbers[0] = is_kept ? call : 0;
         put(copy, &change);
@@ -345,6 +366,7 @@ static void put_event(struct copy *copy, const struct gt_record *record) {
         break;
     case GT_REC_OMITTED:
         copy->ranges.seen += record->omitted.ranges;
+        copy->now_ns = gt_max(copy->now_ns, record->omitted.until_ns);
         break;
     case GT_REC_WINDOW:
         put_window(copy, record);

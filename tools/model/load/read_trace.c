@@ -326,6 +326,7 @@ static void add(struct reading *reading, const struct gt_record *record) {
         break;
     case GT_REC_OMITTED:
         trace->range_count += record->omitted.ranges;
+        note_time(trace, time_of(record->omitted.until_ns));
         break;
     case GT_REC_NAME:
         gt_user_names_add(trace->user_names, trace->definitions, &record->name);
