@@ -34,7 +34,7 @@ static void print_help(FILE *file) {
           file);
     for (size_t i = 0; commands[i]; i++) {
         if (commands[i]->summary) {
-            fprintf(file, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+            fprintf(file, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
         }
     }
     fputs("\nThrough a link named nsys, nvprof or rocprofv3, gtrace takes that program's command "

@@ -54,7 +54,8 @@ class Manual(harness.TestCase):
                 records = RUNS_A_PROGRAM.match(line)
                 self.furnish(place, with_traces=not records)
                 env = {"PATH": f"{BUILD}:{place}:/usr/bin:/bin", "GTRACE_CUPTI": FAKE_CUPTI,
-                       "LD_LIBRARY_PATH": f"{BUILD}:{BUILD}/sim", "RANK": 0}
+                       "LD_LIBRARY_PATH": f"{BUILD}:{BUILD}/sim", "RANK": 0,
+                       "TMPDIR": place}
                 result = harness.run(["bash", "-o", "pipefail", "-c", line], cwd=place, env=env,
                                      status=status)
                 self.assertIn(message, result.stderr)
