@@ -45,6 +45,11 @@ class Steps(pages.PageCase):
         self.each("#sheet > button", "e.click()")
         return {row["Name"]: number(row["Count"]) for row in self.table(tab)}
 
+    def test_a_page_of_a_period_names_it_and_has_only_its_work(self):
+        self.show(queued_ahead(self.directory / "a.gtrace"), "--last", "1990us")
+        self.assertRegex(self.text("body"), r":\d\d\.004 to \S+\.006 ")
+        self.assertEqual(self.counts("Kernels"), {"solve": 2, "update": 2})
+
     def test_a_step_has_the_work_that_it_queued_however_late_that_ran(self):
         trace = queued_ahead(self.directory / "a.gtrace")
         self.show(trace, fragment=f"from={VIEW[0]}&to={VIEW[1]}")

@@ -22,6 +22,7 @@ enum {
     FEWEST_FOR_MEDIAN = 5,
     FEWEST_IN_BASELINE = 20, /* calls */
     MORE_OFTEN = 3,
+    DWARFED = 20,
     /* A change must cost this long, and this part of the period, up to ENOUGH_NS. */
     LEAST_NS = 1000 * 1000,
     LEAST_PART = 30,
@@ -254,26 +255,29 @@ static double beyond_chance(struct sum within, struct sum before, double scale) 
                : 0;
 }
 
+/* Returns by how much a bucket's time in the period exceeds twice what is expected. */
+static double surplus_ns(const struct bucket *bucket, double scale) {
+    return bucket ? bucket->sums[WITHIN].ns - 2 * scale * bucket->sums[BEFORE].ns : 0;
+}
+
 /* Fills in what the period's occurrences from bucket `first` on were like. It leaves out the
- * buckets that have little more than `scale` times their time before, since ordinary occurrences
- * would hide when and where it was. The lines are those of the bucket with the most time that has
- * any. */
+ * buckets that add little, since ordinary occurrences would hide when and where it was. The lines
+ * are those of the bucket with the most time that has any. */
 static void describe(struct gt_change *change, const struct reading *reading,
                      const struct item *item, size_t first, double scale) {
-    double surplus_ns =
-        sum_from(item, WITHIN, first).ns - 2 * scale * sum_from(item, BEFORE, first).ns;
     struct sum sum = {0};
     double most_ns = 0;
+    double least_ns = 0;
+    for (size_t i = first; i < BUCKETS; i++) {
+        least_ns = fmax(least_ns, surplus_ns(item->buckets[i], scale) / DWARFED);
+    }
     change->start_ns = UINT64_MAX;
     for (size_t i = first; i < BUCKETS; i++) {
         const struct bucket *bucket = item->buckets[i];
-        if (!bucket || bucket->sums[WITHIN].count < 1) {
+        if (!bucket || bucket->sums[WITHIN].count < 1 || surplus_ns(bucket, scale) < least_ns) {
             continue;
         }
         double ns = bucket->sums[WITHIN].ns;
-        if (ns - 2 * scale * bucket->sums[BEFORE].ns < surplus_ns / BUCKETS) {
-            continue;
-        }
         add_to(&sum, bucket->sums[WITHIN]);
         change->start_ns = gt_min(change->start_ns, bucket->start_ns);
         change->end_ns = gt_max(change->end_ns, bucket->end_ns);

@@ -18,6 +18,7 @@ struct gt_diff {
     /* Some launches of graphs that are timed by node were timed as a whole. How many is a matter of
      * chance, so the row of whole launches says nothing by itself. */
     bool mixes_graph_timing;
+    bool has_unsampled; /* --timing=sampled left some work untimed */
 
     /* The rest is set once both sides are read. */
     enum gt_basis basis;

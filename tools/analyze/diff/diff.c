@@ -197,6 +197,7 @@ static bool read_process(struct reading *reading, struct gt_member *member, stru
     }
     if (ok) {
         add_extent(reading, trace);
+        diff->has_unsampled |= trace->inferred_by_cause[GT_UNTIMED_UNSAMPLED] > 0;
         diff->mixes_graph_timing |= trace->whole_graphs_by_cause[GT_NODES_UNTIMED] > 0;
     }
     if (reading->steps) {

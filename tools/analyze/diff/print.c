@@ -292,5 +292,10 @@ bool gt_diff_print(struct gt_diff *diff, struct gt_table *table, struct gt_error
     if (diff->has_steps) {
         print_notes(diff);
     }
+    if (diff->options.is_of_incident && diff->has_unsampled) {
+        gt_note(
+            "sampled work has the times of earlier samples, so a short slowdown may show only in "
+            "the step time and the waits");
+    }
     return gt_spill_check(&diff->spill, error);
 }

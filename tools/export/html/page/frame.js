@@ -24,8 +24,8 @@ function showHeader() {
         trace.job.events && formatDuration(trace.to - trace.from),
         counted(trace.job.events - countOf(trace.tracks, "inferred"), "event"),
         gpus.size && counted(gpus.size, "GPU"),
-        trace.job.startedMs &&
-            `${new Date(trace.job.startedMs).toISOString().slice(0, 16).replace("T", " ")} UTC`,
+        trace.job.analysis.period?.when ?? (trace.job.startedMs &&
+            `${new Date(trace.job.startedMs).toISOString().slice(0, 16).replace("T", " ")} UTC`),
     ].filter(Boolean).join(" · ");
 
     const { findings } = trace.job.analysis;
