@@ -117,7 +117,8 @@ struct gt_api {
     _Atomic bool is_isolated; /* the bound copy is in a dlmopen namespace */
     /* A call that gtrace did not follow may have begun a capture, or updated a graph. */
     _Atomic bool may_hide_captures;
-    /* While it is above 0, each call that queues work is checked for a capture or a collective. */
+    /* Counts the open captures, the calls that are launching collectives, and the lasting reasons
+     * to expect either. While it is 0, a call that queues work need look for neither. */
     _Atomic int work_watchers;
     _Atomic bool logged_missing;
     _Atomic(const char *) missing;                /* what `bind` returned */

@@ -93,7 +93,7 @@ struct gt_stream *gt_hook_prepare(struct gt_hook_call *c, void *stream, uint64_t
                                   uint64_t operations) {
     const struct gt_api *api = c->entry->api;
     struct gt_stream *known = operations ? api->known_stream(c, stream) : NULL;
-    bool is_watched = GT_LOAD_RELAXED(api->captures) > 0 || GT_LOAD_RELAXED(api->work_watchers);
+    bool is_watched = GT_LOAD_RELAXED(api->work_watchers);
     if (!operations) {
         return NULL;
     }

@@ -257,10 +257,11 @@ void gt_hook_add_stream(struct gt_hook_call *c, void *stream) {
 /* The count stays at 0 if a capture ends whose beginning gtrace did not see. */
 void gt_hook_add_capture(struct gt_hook_call *c, void *stream, bool ended) {
     _Atomic long *captures = &c->entry->api->captures;
-    for (long count = *captures;
-         (!ended || count > 0) &&
-         !atomic_compare_exchange_weak(captures, &count, count + (ended ? -1 : 1));) {
+    int change = ended ? -1 : 1;
+    long count = *captures;
+    while (count + change >= 0 && !atomic_compare_exchange_weak(captures, &count, count + change)) {
     }
+    gt_api_watch_work(c->entry->api, count + change >= 0 ? change : 0);
     struct gt_stream *valid = c->entry->api->valid_stream(c, stream);
     gt_hook_add_lifetime(c, GT_OBJECT_CAPTURE, ended, stream, valid ? valid->id : 0);
     /* A stream that is kept for captures may never be waited for. */
