@@ -2,6 +2,8 @@
 
 import subprocess
 import time
+from pathlib import Path
+from typing import Any
 
 import harness
 from tracing import PROGRAMS, TracedCase
@@ -10,10 +12,10 @@ SERVER = PROGRAMS / "server"
 
 
 class Server:
-    def __init__(self, process, errors):
-        self.process, self.errors, self.pid = process, errors, None
+    def __init__(self, process: Any, errors: Path) -> None:
+        self.process, self.errors, self.pid = process, errors, 0
 
-    def ask(self, request):
+    def ask(self, request: str) -> None:
         """Returns when the request has been served."""
         self.process.stdin.write(request + "\n")
         self.process.stdin.flush()
@@ -21,13 +23,13 @@ class Server:
         assert answer, f"the server has ended: {self.errors.read_text()}"
         self.pid = int(answer)
 
-    def end(self):
+    def end(self) -> tuple[int, str, str]:
         """Lets it exit, and returns its exit status and what it printed on each stream."""
         output = self.process.communicate(timeout=harness.TIMEOUT_S)[0]
         return self.process.returncode, output, self.errors.read_text()
 
 
-def wall_time():
+def wall_time() -> str:
     """The present, as --since and --until take it, apart from any request before or after."""
     time.sleep(0.02)
     now = f"@{time.time():.6f}"
@@ -38,38 +40,37 @@ def wall_time():
 class ServerCase(TracedCase):
     """Commands run in `self.place`, and have a temporary directory of their own."""
 
-    def setUp(self):
+    def setUp(self) -> None:
         super().setUp()
         self.place, self.temporary = self.directory / "place", self.directory / "tmp"
         self.place.mkdir()
         self.temporary.mkdir()
-        self.variables = {**harness.SIMULATOR, "TMPDIR": self.temporary}
+        self.variables: dict[str, harness.Word] = {**harness.SIMULATOR, "TMPDIR": self.temporary}
 
-    def serve(self, *command, env=None):
+    def serve(self, *command: harness.Word) -> Server:
         errors = self.directory / f"errors.{len(list(self.directory.iterdir()))}"
         with errors.open("w") as file:
             process = subprocess.Popen(
                 [str(word) for word in command], cwd=self.place, text=True, stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE, stderr=file, start_new_session=True,
-                env=harness.environment({**self.variables, **(env or {})}))
-        self.addCleanup(process.stdin.close)
-        self.addCleanup(process.stdout.close)
+                env=harness.environment(self.variables))
+        self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(harness.kill_group, process)
         return Server(process, errors)
 
-    def gtrace(self, *words, **options):
+    def gtrace(self, *words: harness.Word, **options: Any) -> "subprocess.CompletedProcess[str]":
         return harness.run([harness.GTRACE, *words], cwd=self.place, env=self.variables, **options)
 
-    def kernels(self, name):
+    def kernels(self, name: str) -> dict[str, int]:
         table = self.gtrace("stats", "-r", "cuda_gpu_kern_sum", "-f", "csv", name).stdout
         return {row["Name"]: int(row["Instances"]) for row in harness.parse_csv(table)}
 
-    def files(self):
+    def files(self) -> list[str]:
         """All but the buffer files of running processes."""
         return sorted(str(path.relative_to(self.place)) for path in self.place.rglob("*")
                       if path.is_file() and path.suffix != ".buffers")
 
-    def assert_closed_and_whole(self, name):
+    def assert_closed_and_whole(self, name: str) -> None:
         state = harness.dump(self.place / name)[-1]
         self.assertEqual([state[field] for field in ("running", "cut", "buffers_missing",
                                                      "damaged_chunks")], [0] * 4)

@@ -13,6 +13,7 @@ from serving import SERVER, ServerCase, wall_time
 REPORTS = ("cuda_api_trace,cuda_gpu_trace,cuda_gpu_kern_sum,cuda_gpu_kern_sum:nvtx-name,"
            "cuda_kern_exec_sum,nvtx_sum,nvtx_pushpop_trace,nvtx_gpu_proj_sum,nvtx_kern_sum,"
            "lines,operators,syncs,transfers,memory,launch_stats")
+RANKS = harness.BUILD / "tests/nccl/ranks"
 NVTX_TRACE = ROOT / "tests/traces/v1-emit-nvtx.gtrace"
 
 
@@ -81,8 +82,8 @@ class Periods(ServerCase):
 
 
 class RunningJobs(ServerCase):
-    def record(self, *options, env=None):
-        return self.serve(GTRACE, "record", "-q", *options, SERVER, env=env)
+    def record(self, *options):
+        return self.serve(GTRACE, "record", "-q", *options, SERVER)
 
     def test_the_newest_calls_of_a_healthy_job_by_its_pid(self):
         server = self.record("-o", "live")
@@ -147,6 +148,55 @@ class RunningJobs(ServerCase):
             self.assertIn("an older part was dropped", table.stderr)
             self.assertNotIn("damaged", table.stderr)
             self.assertEqual(harness.report(self.place / name, "memory")[0]["At Peak (MB)"], "7.000")
+
+
+class OtherRecords(ServerCase):
+    def test_collectives_keep_their_table(self):
+        for scenario in ("straggler", "ring", "graph", "nonblocking"):
+            with self.subTest(scenario):
+                self.gtrace("record", "-fo", "job", RANKS, 2, scenario, 24)
+                starts = sorted(int(row["Start (ns)"]) for row in
+                                harness.report(self.place / "job", "cuda_gpu_trace")
+                                if row["Start (ns)"])
+                period = f"{starts[len(starts) // 3] + 1}/{starts[len(starts) * 2 // 3] + 1}"
+                self.gtrace("save", "-fo", "part", "--filter-time", period, "job")
+                tables = [self.gtrace("stats", "-r", "collectives", "-f", "csv", *words).stdout
+                          for words in (["part"], ["--filter-time", period, "job"])]
+                self.assertGreater(tables[1].count("\n"), 1)
+                self.assertEqual(*tables)
+
+    def test_a_hang_names_the_rank_that_has_been_idle_since_before_the_period(self):
+        job = self.serve(GTRACE, "record", "-o", "job", RANKS, 2, "hang", 3)
+        job.process.stdout.readline()
+        job.process.stdout.readline()
+
+        def hang(*words):
+            text = self.gtrace("stats", "--stuck-after", "0.1", *words).stdout
+            found = re.search(r"(?s)The job (?:hangs|hung) in (.*?)\n\n", text)
+            return found and re.sub(r"[\d.]+[num]?s( ago| before the end)?|it is|it was", "", found[1])
+
+        harness.wait_until(lambda: hang("job"), "the hang")
+        self.gtrace("save", "--stuck-after", "0.1", "--last", "10ms", "-o", "part", "job")
+        self.assertIn("AllReduce", hang("job"))
+        self.assertEqual(hang("part"), hang("job"))
+
+    def test_changes_of_mode_and_the_wall_clock(self):
+        server = self.serve(GTRACE, "record", "-o", "live", "--timing", "sampled", SERVER)
+        server.ask("run early 300")
+        self.gtrace("control", "--timing", "events", "--for", "1h", "live")
+        since = wall_time()
+        server.ask("run timed 300")
+        self.gtrace("control", "--timing", "sampled", "live")
+        until = wall_time()
+        server.ask("run sampled 300")
+        server.end()
+        self.gtrace("save", "--since", since, "-o", "part", "live")
+        for words in (["--since", since], ["--since", since, "--until", until]):
+            self.assertEqual(*(self.gtrace("stats", "-r", "cuda_gpu_trace,cuda_gpu_kern_sum",
+                                           "-f", "csv", *words, name).stdout
+                               for name in ("part", "live")))
+        self.assertEqual(*([record for record in harness.dump(self.place / name)
+                            if record["type"] == "mode"] for name in ("part.gtrace", "live.gtrace")))
 
 
 class Files(ServerCase):

@@ -393,7 +393,8 @@ static bool find_silence(struct gt_change *change, const struct reading *reading
                          const struct gt_trace *trace, uint64_t end_ns) {
     const struct gt_call *last = &reading->previous;
     bool has_exited = !trace->file.running && trace->file.status.ending != GT_ENDING_NONE &&
-                      trace->file.status.ending != GT_ENDING_SIGNAL;
+                      trace->file.status.ending != GT_ENDING_SIGNAL &&
+                      trace->file.status.ending != GT_ENDING_SAVED;
     uint64_t ns = gt_saturating_sub(end_ns, last->end_ns);
     if (!last->function || has_exited || ns <= 2 * longest_usual_pause_ns(reading)) {
         return false;

@@ -191,7 +191,8 @@ static void add_limit(struct gt_builder *text, const struct error *error, bool d
                       const struct gt_trace *trace) {
     uint64_t gpu_bytes = error->device->properties->memory_bytes;
     bool has_every_call = !trace->windows && !trace->file.status.lost &&
-                          !trace->file.damaged_chunks && !trace->file.first_frame;
+                          !trace->file.damaged_chunks && !trace->file.first_frame &&
+                          !gt_member_has_period(trace->member);
     if (!driver_refused && has_every_call) {
         gt_builder_printf(text,
                           " The driver refused nothing, so the limit was the allocator's own cap "
