@@ -191,16 +191,23 @@ static void add_collective(struct reading *reading, const struct gt_rec_collecti
         gt_part_selection_overlaps(selection, collective->start_ns, collective->start_ns);
 }
 
+static void note_last(struct gt_idmap *last_calls, const struct gt_rec_call *call) {
+    *(uint64_t *)gt_item_for(last_calls, call->thread, sizeof call->id) = call->id;
+}
+
 static void add_record(void *user, const struct gt_record *record) {
     struct reading *reading = user;
     struct gt_part_selection *selection = reading->selection;
     gt_lent_stacks_add_record(&reading->stacks, record);
     if (record->type == GT_REC_CALL) {
         uint64_t end_ns = gt_saturating_add(record->call.start_ns, record->call.duration_ns);
+        note_last(&selection->last_calls, &record->call);
         selection->first_call_ns = selection->first_call_ns ? selection->first_call_ns : end_ns;
         if (gt_part_selection_overlaps(selection, record->call.start_ns, end_ns)) {
             entry_of(selection, record->call.id)->is_kept = true;
         }
+    } else if (record->type == GT_REC_COLLECTIVE_CALL) {
+        note_last(&selection->last_collective_calls, &record->call);
     } else if (record->type == GT_REC_COLLECTIVE) {
         add_collective(reading, &record->collective);
     } else if (record->type == GT_REC_BATCH_WORK && !record->batch_work.node_plus_1 &&
@@ -215,8 +222,8 @@ static void add_record(void *user, const struct gt_record *record) {
     }
 }
 
-/* A post-mortem names the first error, the ends of each stream, and each communicator's last
- * collective. */
+/* A post-mortem names the first error, the ends of each stream, each thread's last call, and each
+ * communicator's last collective. */
 static void prepare_postmortem(struct reading *reading) {
     struct gt_part_selection *selection = reading->selection;
     const struct gt_trace *trace = reading->earlier;
@@ -230,6 +237,11 @@ static void prepare_postmortem(struct reading *reading) {
     for (const uint64_t *batch; (batch = gt_next_item(&selection->newest_batches, &position));) {
         gt_put(&selection->batches, *batch, selection);
     }
+    position = 0;
+    for (const uint64_t *call; (call = gt_next_item(&selection->last_calls, &position));) {
+        entry_of(selection, *call)->is_kept = true;
+    }
+    selection->has_postmortem = true;
 }
 
 void gt_part_selection_read(struct gt_part_selection *selection, struct gt_member *member,
@@ -274,6 +286,8 @@ void gt_part_selection_free(struct gt_part_selection *selection) {
     gt_idmap_clear(&selection->calls, free);
     gt_idmap_clear(&selection->batches, NULL);
     gt_idmap_clear(&selection->newest_batches, free);
+    gt_idmap_clear(&selection->last_calls, free);
+    gt_idmap_clear(&selection->last_collective_calls, free);
     gt_idmap_clear(&selection->samples_before, free_times);
     gt_idmap_clear(&selection->samples_after, free_times);
     gt_trace_free(selection->trace);

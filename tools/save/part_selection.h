@@ -31,6 +31,9 @@ struct gt_part_selection {
     uint64_t work_start_ns, work_end_ns;
     uint64_t first_call_ns;         /* when the trace's first call returned */
     struct gt_idmap newest_batches; /* each communicator's, as a uint64_t */
+    /* Each thread's last call of the driver, and of NCCL, as a uint64_t. */
+    struct gt_idmap last_calls, last_collective_calls;
+    bool has_postmortem;
     struct gt_trace *trace;
 };
 

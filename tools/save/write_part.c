@@ -300,7 +300,7 @@ static void put_open_call(struct copy *copy, const struct gt_record *record) {
     for (size_t i = 0; i < trace->open_call_count; i++) {
         const struct gt_call *call = &trace->open_calls[i];
         if (call->id == record->open_call.id && call->start_ns == record->open_call.start_ns &&
-            (call->start_ns < copy->selection->end_ns || copy->identity->health)) {
+            (call->start_ns < copy->selection->end_ns || copy->selection->has_postmortem)) {
             reach(copy, call->start_ns, call->start_ns);
             catch_up(copy);
             put(copy, record);
@@ -323,6 +323,14 @@ static void put_collective(struct copy *copy, const struct gt_record *record) {
             gt_put(&copy->collective_calls, collective->id, copy);
         }
     }
+}
+
+static void put_collective_call(struct copy *copy, const struct gt_record *record) {
+    const struct gt_part_selection *selection = copy->selection;
+    const uint64_t *last = gt_idmap_get(&selection->last_collective_calls, record->call.thread);
+    put_call(copy, record,
+             gt_idmap_take(&copy->collective_calls, record->call.id) ||
+                 (selection->has_postmortem && last && *last == record->call.id));
 }
 
 static void put_by_schema(struct copy *copy, const struct gt_record *record) {
@@ -379,7 +387,7 @@ static void put_event(struct copy *copy, const struct gt_record *record) {
         put_collective(copy, record);
         break;
     case GT_REC_COLLECTIVE_CALL:
-        put_call(copy, record, gt_idmap_take(&copy->collective_calls, record->call.id));
+        put_collective_call(copy, record);
         break;
     case GT_REC_BATCH_END:
         if (gt_idmap_take(&copy->graph_batches, record->batch_end.batch) ||
