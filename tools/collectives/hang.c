@@ -21,6 +21,7 @@ struct printer {
     struct gt_blocked blocked;
     struct gt_mismatches mismatches;
     size_t shown;
+    const struct gt_collective_share *named; /* the call that heads the collective being shown */
 };
 
 static const struct gt_whereabouts *where_of(const struct printer *printer,
@@ -78,6 +79,8 @@ static void add_standing(struct gt_builder *out, const struct printer *printer,
     switch (standing->place) {
     case GT_STANDS_IN_IT:
         add_share_in_it(out, standing->share);
+        gt_builder_put(out,
+                       gt_shares_agree(standing->share, printer->named) ? "" : ", but differently");
         break;
     case GT_STANDS_PAST_IT:
         gt_builder_put(out, "finished it");
@@ -128,18 +131,15 @@ static bool add_untraced(struct gt_builder *out, const struct gt_match *match) {
 
 static void add_heading(const struct printer *printer, const struct gt_pending *pending) {
     struct gt_builder *out = printer->out;
-    const struct gt_collective_share *usual =
-        pending->differs ? gt_match_usual(&pending->match) : NULL;
-    const struct gt_collective_share *named = usual ? usual : pending->waiter;
     bool is_running = where_of(printer, pending->waiter->end)->is_running;
     gt_builder_put(out, printer->shown       ? "Other ranks are in "
                         : pending->is_unseen ? "The first not seen to finish is "
                         : !gt_is_stuck_after(pending->waited_ns) ? "The job stopped in "
                         : is_running                             ? "The job hangs in "
                                                                  : "The job hung in ");
-    gt_add_collective(out, named);
+    gt_add_collective(out, printer->named);
     gt_builder_put(out, ": ");
-    gt_add_arguments(out, named);
+    gt_add_arguments(out, printer->named);
     gt_builder_printf(out, ". It was called %s %s.\n", gt_duration_of(pending->waited_ns).text,
                       is_running ? "ago" : "before the end");
 }
@@ -148,6 +148,8 @@ static void add_pending(struct printer *printer, const struct gt_pending *pendin
     const struct gt_match *match = &pending->match;
     struct gt_rank_groups groups = {0};
     struct gt_builder text = {0};
+    const struct gt_collective_share *usual = pending->differs ? gt_match_usual(match) : NULL;
+    printer->named = usual ? usual : pending->waiter;
     add_heading(printer, pending);
     for (size_t i = 0; i < gt_participant_count(match); i++) {
         struct gt_standing standing =

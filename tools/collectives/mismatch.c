@@ -21,6 +21,10 @@ static uint64_t signature_of(const struct gt_collective_share *share) {
                        (uintptr_t)reduction);
 }
 
+bool gt_shares_agree(const struct gt_collective_share *a, const struct gt_collective_share *b) {
+    return signature_of(a) == signature_of(b);
+}
+
 bool gt_match_differs(const struct gt_match *match) {
     uint64_t first = signature_of(match->shares);
     for (size_t i = 1; i < match->count; i++) {
@@ -109,7 +113,7 @@ void gt_mismatches_free(struct gt_mismatches *mismatches) {
 
 bool gt_mismatch_blames(const struct gt_mismatch *mismatch,
                         const struct gt_collective_share *share) {
-    return !mismatch->usual || signature_of(share) != signature_of(mismatch->usual);
+    return !mismatch->usual || !gt_shares_agree(share, mismatch->usual);
 }
 
 void gt_mismatch_add_heading(struct gt_builder *out, const struct gt_mismatch *mismatch) {

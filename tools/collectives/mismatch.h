@@ -21,7 +21,10 @@ struct gt_mismatches {
     size_t count, capacity;
 };
 
-/* Whether the ranks differ in kind, count, type, operator or root. */
+/* Whether two calls have the same kind, count, type, operator and root, where those must be equal.
+ */
+bool gt_shares_agree(const struct gt_collective_share *a, const struct gt_collective_share *b);
+/* Whether any two of its calls do not. */
 bool gt_match_differs(const struct gt_match *match);
 
 /* Returns a share of the call that most ranks made, or NULL if no call is the most common. */

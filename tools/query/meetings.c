@@ -196,6 +196,34 @@ static struct fit best_fit(const struct gt_rank_log *our_log, const struct visit
     return best;
 }
 
+/* Returns the number of the log's arrival at a recorded collective, or -1 if it has none. */
+static int64_t arrival_at(const struct search *search, const struct gt_rank_log *log,
+                          uint64_t collective) {
+    struct gt_log_cursor cursor = {.logs = search->logs, .log = log};
+    int64_t arrivals = 0;
+    for (const struct gt_log_entry *entry; collective && (entry = gt_log_next(&cursor));) {
+        if (entry->collective == collective) {
+            return arrivals;
+        }
+        arrivals += entry->position == GT_AT_COLLECTIVE;
+    }
+    return -1;
+}
+
+/* A recorded collective that both logs have pairs their visits, whatever the times are. */
+static bool fit_by_sequence(const struct search *search, const struct gt_rank_log *theirs,
+                            struct fit *fit) {
+    const struct gt_rank_log *ours = search->peers->log;
+    int64_t our_arrival = arrival_at(search, ours, theirs->landmark);
+    int64_t their_arrival = (int64_t)theirs->landmark_arrival;
+    if (our_arrival < 0) {
+        our_arrival = (int64_t)ours->landmark_arrival;
+        their_arrival = arrival_at(search, theirs, ours->landmark);
+    }
+    *fit = (struct fit){.shift = their_arrival - our_arrival, .count = 1};
+    return their_arrival >= 0;
+}
+
 static void fit_candidates(struct search *search) {
     const struct gt_rank_log *first_log = search->peers->log;
     struct visits *ours = gt_alloc(2 * search->count * sizeof *ours);
@@ -212,7 +240,9 @@ static void fit_candidates(struct search *search) {
         read_visits(search, log, theirs);
         for (size_t i = 0; i < search->count; i++) {
             struct candidate *candidate = &search->candidates[i];
-            candidate->fits[peer] = best_fit(first_log, &ours[i], log, &theirs[i]);
+            if (i != GT_AT_COLLECTIVE || !fit_by_sequence(search, log, &candidate->fits[peer])) {
+                candidate->fits[peer] = best_fit(first_log, &ours[i], log, &theirs[i]);
+            }
             int64_t first = theirs[i].first - candidate->fits[peer].shift;
             int64_t end = first + theirs[i].steady;
             candidate->first = first > candidate->first ? first : candidate->first;

@@ -6,6 +6,7 @@
 #include "formats/util/hash.h"
 #include "tools/base/numbers.h"
 #include "tools/base/sorter.h"
+#include "tools/model/collective.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/query/host_ranges.h"
 #include "tools/query/steps.h"
@@ -25,13 +26,18 @@ static const char to_host[] = "[large copy to the host]";
 struct row {
     uint64_t start_ns, end_ns;
     uint64_t call_id, op_start_ns, op_end_ns, op_ns;
-    uint64_t buffer; /* for a copy between host and device, a hash of its addresses and size */
+    union {
+        uint64_t buffer; /* for a copy between host and device, a hash of its addresses and size */
+        uint64_t collective; /* for ROW_BATCH, as in an entry */
+    };
     const struct gt_site *site;
     const char *ranges;
     uint32_t kind, thread;
+    uint32_t ranks; /* for ROW_BATCH, those of its communicator */
     enum {
         ROW_WINDOW,
         ROW_SYNC,
+        ROW_BATCH, /* recorded collectives, which the call `call_id` will launch */
         ROW_KERNEL,
         ROW_COLLECTIVE,
         ROW_GRAPH,
@@ -58,11 +64,15 @@ struct reading {
     struct gt_host_ranges ranges;
     double node_ns, collective_node_ns; /* the time of the graphs' nodes */
     bool graphs_may_send;
+    uint32_t sends, others; /* so far, in the batch that is being visited */
 
     /* The state of the pass over the sorted rows. */
     struct gt_steps *steps;
     struct gt_idmap on_host; /* the buffers that were copied to the host and not yet back */
     uint32_t launcher;       /* the latest thread to queue work, of those that launch kernels */
+    struct gt_idmap batches; /* a merged ROW_BATCH for each launch that is still to come */
+    uint64_t arrivals;
+    uint32_t landmark_ranks;
     uint64_t busy_until_ns;
     struct gt_log_entry entry, batch[GT_LOG_BATCH];
 };
@@ -101,14 +111,41 @@ static void read_window(void *user, bool opened, uint64_t time_ns) {
     add_row(reading, ROW_WINDOW, time_ns, time_ns);
 }
 
-/* RCCL and some versions of NCCL run everything in one generic kernel. */
-static bool may_send(const struct gt_kernel *collective) {
-    return strstr(collective->name, "SendRecv") || strstr(collective->name, "Generic");
+/* A batch with a send to every rank is an all-to-all, in which all ranks meet. */
+static void read_collective(void *user, const struct gt_collective *collective) {
+    struct reading *reading = user;
+    const struct gt_communicator *communicator = collective->communicator;
+    bool is_point_to_point = gt_collective_is_point_to_point(collective->kind);
+    if (!collective->batch_index) {
+        reading->sends = reading->others = 0;
+    }
+    reading->sends += collective->kind == GT_COLLECTIVE_SEND;
+    reading->others += !is_point_to_point;
+    if (collective->batch_index + 1 < collective->batch_size || !collective->kernel) {
+        return;
+    }
+    struct row *row = add_row(reading, ROW_BATCH, collective->call.start_ns, 0);
+    row->call_id = collective->queued_by;
+    row->may_send = reading->others < collective->batch_size &&
+                    (reading->sends < communicator->ranks ||
+                     2 * reading->sends + reading->others != collective->batch_size);
+    if (communicator->identity && !is_point_to_point) {
+        row->collective =
+            gt_hash_mix(gt_hash_mix(0, communicator->identity), collective->sequence) | 1;
+        row->ranks = communicator->ranks;
+    }
+}
+
+/* Goes by the name of a kernel whose calls were not recorded. RCCL and some versions of NCCL run
+ * everything in one generic kernel. */
+static bool may_send(const struct gt_op *op) {
+    return !op->is_communication &&
+           (strstr(op->kernel->name, "SendRecv") || strstr(op->kernel->name, "Generic"));
 }
 
 static int type_of(const struct gt_op *op) {
     if (op->kernel) {
-        return op->kernel->is_collective ? ROW_COLLECTIVE : ROW_KERNEL;
+        return op->is_communication || op->kernel->is_collective ? ROW_COLLECTIVE : ROW_KERNEL;
     }
     if (gt_op_host_kind(op) != GT_MEMORY_UNKNOWN) {
         return gt_is_host_memory(op->to_kind) ? ROW_TO_HOST : ROW_TO_DEVICE;
@@ -144,7 +181,7 @@ static void read_op(void *user, const struct gt_op *op) {
     if (op->is_within_launch || op->quality == GT_IN_GRAPH) {
         reading->node_ns += (double)gt_op_ns(op);
         reading->collective_node_ns += type == ROW_COLLECTIVE ? (double)gt_op_ns(op) : 0;
-        reading->graphs_may_send |= type == ROW_COLLECTIVE && may_send(op->kernel);
+        reading->graphs_may_send |= type == ROW_COLLECTIVE && may_send(op);
         return;
     }
     struct row *row = add_row(reading, type, op->call.start_ns, op->call.end_ns);
@@ -153,7 +190,7 @@ static void read_op(void *user, const struct gt_op *op) {
     row->op_end_ns = gt_op_end_ns(op);
     row->op_ns = gt_op_is_on_timeline(op) ? row->op_end_ns - row->op_start_ns : gt_op_ns(op);
     row->quality = (uint8_t)op->quality;
-    row->may_send = type == ROW_COLLECTIVE && may_send(op->kernel);
+    row->may_send = type == ROW_COLLECTIVE && may_send(op);
     row->site = gt_sites_find(reading->logs->sites, op->call.place, op->kernel);
     row->ranges = op->call.place->ranges;
     row->kind = kind_of(reading, op, type);
@@ -170,8 +207,11 @@ static void read_op(void *user, const struct gt_op *op) {
 static int by_start(const void *left, const void *right) {
     const struct row *a = left;
     const struct row *b = right;
-    return a->start_ns != b->start_ns ? gt_compare(a->start_ns, b->start_ns)
-                                      : gt_compare(a->call_id, b->call_id);
+    if (a->start_ns != b->start_ns) {
+        return gt_compare(a->start_ns, b->start_ns);
+    }
+    return a->call_id != b->call_id ? gt_compare(a->call_id, b->call_id)
+                                    : gt_compare(b->type == ROW_BATCH, a->type == ROW_BATCH);
 }
 
 /* A framework's helper threads have no ranges, so a pause before their calls is looked up in the
@@ -221,6 +261,29 @@ static bool is_compared(const struct reading *reading, const struct gt_loop_step
              !gt_filter_place(filter, step->end_ns - 1)));
 }
 
+/* A graph has many batches. Every rank chooses the same one of its largest communicator. */
+static void await_launch(struct reading *reading, const struct row *row) {
+    struct row *batch = gt_item_for(&reading->batches, row->call_id, sizeof *batch);
+    batch->may_send |= row->may_send;
+    if (row->ranks > batch->ranks ||
+        (row->ranks == batch->ranks && row->collective < batch->collective)) {
+        batch->ranks = row->ranks;
+        batch->collective = row->collective;
+    }
+}
+
+static void add_batch(struct reading *reading, const struct row *batch) {
+    struct gt_rank_log *log = reading->log;
+    struct gt_log_entry *entry = &reading->entry;
+    entry->collective = batch->collective;
+    log->may_send |= entry->is_steady && batch->may_send;
+    if (entry->is_steady && batch->ranks > reading->landmark_ranks) {
+        reading->landmark_ranks = batch->ranks;
+        log->landmark = batch->collective;
+        log->landmark_arrival = reading->arrivals;
+    }
+}
+
 static void add_entry(struct reading *reading, const struct row *row) {
     struct gt_rank_log *log = reading->log;
     struct gt_log_entry *entry = &reading->entry;
@@ -241,7 +304,12 @@ static void add_entry(struct reading *reading, const struct row *row) {
     entry->position = position_of(reading, row);
     entry->is_kernel = row->type == ROW_KERNEL || row->type == ROW_GRAPH;
     entry->is_steady = is_compared(reading, gt_steps_of_call(reading->steps, row->start_ns));
+    struct row *batch = gt_idmap_take(&reading->batches, row->call_id);
     if (entry->position == GT_AT_COLLECTIVE) {
+        if (batch) {
+            add_batch(reading, batch);
+        }
+        reading->arrivals++;
         bool is_graph = row->type == ROW_GRAPH;
         double share = is_graph ? reading->collective_node_ns / reading->node_ns : 1;
         entry->collective_ns = gt_min((uint64_t)(share * (double)row->op_ns), row->op_ns);
@@ -252,6 +320,7 @@ static void add_entry(struct reading *reading, const struct row *row) {
             log->has_estimated_waits |= is_graph || row->quality == GT_INFERRED;
         }
     }
+    free(batch);
     entry->work_ns = row->op_ns - entry->collective_ns;
     reading->batch[log->count++ % GT_LOG_BATCH] = *entry;
     if (log->count % GT_LOG_BATCH == 0) {
@@ -282,6 +351,8 @@ static void write_entries(struct reading *reading) {
     for (const struct row *row; (row = gt_sorter_next(reading->rows));) {
         if (row->type == ROW_WINDOW) {
             reading->busy_until_ns = 0;
+        } else if (row->type == ROW_BATCH) {
+            await_launch(reading, row);
         } else {
             add_call_row(reading, row);
         }
@@ -325,6 +396,7 @@ bool gt_rank_log_read(struct gt_rank_logs *logs, struct gt_member *member, struc
                                        .op = read_op,
                                        .range = read_range,
                                        .window = read_window,
+                                       .collective = read_collective,
                                        .user = &reading,
                                        .wants_places = true,
                                        .infers_spans = true};
@@ -346,6 +418,7 @@ bool gt_rank_log_read(struct gt_rank_logs *logs, struct gt_member *member, struc
     gt_sorter_free(reading.rows);
     gt_idmap_clear(&reading.kernel_kinds, NULL);
     gt_idmap_clear(&reading.threads, free);
+    gt_idmap_clear(&reading.batches, free);
     gt_idmap_clear(&reading.on_host, NULL);
     gt_host_ranges_free(&reading.ranges);
     gt_spill_free(&spill);

@@ -33,6 +33,8 @@ struct gt_log_entry {
     uint64_t pause_start_ns, pause_end_ns; /* the longest of them */
     uint64_t start_ns, end_ns;             /* its span, or else the end of its call */
     uint64_t work_ns, collective_ns;       /* its time, which only a graph has of both kinds */
+    /* For a recorded collective, a hash of its communicator and sequence; otherwise 0. */
+    uint64_t collective;
     const struct gt_site *site;
     /* The ranges that were open for most of the pause, but not at the call; NULL if none. */
     const struct gt_site *range;
@@ -52,6 +54,9 @@ struct gt_rank_log {
     bool may_send;            /* some of them may be sends and receives, as a pipeline has */
     bool lacks_waits;         /* some of them have no time */
     bool has_estimated_waits; /* some of them have only an estimated time */
+    /* The `collective` of the first steady entry in the largest communicator, or 0, and the number
+     * of earlier entries at GT_AT_COLLECTIVE. */
+    uint64_t landmark, landmark_arrival;
 };
 
 /* Whether the process has collectives, and only those in which all ranks take part. */

@@ -7,6 +7,7 @@
 #include "tools/base/alloc.h"
 #include "tools/base/duration.h"
 #include "tools/base/numbers.h"
+#include "tools/base/span_list.h"
 
 enum {
     MOST_GROUPS = 64, /* further processes are compared with none */
@@ -21,14 +22,8 @@ static const double work_tolerance = 0.02;
 /* A rank without a trace is a suspect if all the others wait for this share of a step. */
 static const double suspect_share = 0.2;
 
-struct pause {
-    uint64_t start_ns, end_ns;
-    uint64_t before_ns; /* the sum of the earlier pauses */
-};
-
-/* Where a process's pauses lie in the spill, in order of time. */
 struct gt_rank_pauses {
-    uint64_t offset[GT_PAUSE_KINDS], count[GT_PAUSE_KINDS];
+    struct gt_span_list of_kind[GT_PAUSE_KINDS];
     bool is_held_up;
 };
 
@@ -179,21 +174,17 @@ static void write_pauses(struct search *search, const struct group *group, size_
     struct gt_step_cursor cursor = {.meetings = meetings,
                                     .peer = &group->peers[peer],
                                     .entries = {.logs = &search->logs, .log = log}};
-    uint64_t before_ns = 0;
-    pauses->offset[kind] = spill->size;
     for (const struct gt_log_entry *entry; (entry = gt_step_cursor_next(&cursor));) {
-        uint64_t wait_ns = gt_meeting_pause_ns(meetings, cursor.peer, entry);
-        struct pause pause = {entry->pause_start_ns, entry->pause_start_ns + wait_ns, before_ns};
+        uint64_t start_ns = entry->pause_start_ns;
+        uint64_t end_ns = start_ns + gt_meeting_pause_ns(meetings, cursor.peer, entry);
         if (kind == GT_PAUSE_DELAYS) {
             uint64_t late_ns =
                 gt_lateness_of_pause(&search->stragglers->lateness, peer, cursor.step, entry);
-            pause.start_ns = gt_max(pause.end_ns, entry->pause_end_ns - late_ns);
-            pause.end_ns = entry->pause_end_ns;
+            start_ns = gt_max(end_ns, entry->pause_end_ns - late_ns);
+            end_ns = entry->pause_end_ns;
         }
-        if (pause.end_ns - pause.start_ns >= LEAST_PAUSE_NS) {
-            gt_spill_append(spill, &pause, sizeof pause);
-            pauses->count[kind]++;
-            before_ns += pause.end_ns - pause.start_ns;
+        if (end_ns - start_ns >= LEAST_PAUSE_NS) {
+            gt_span_list_add(&pauses->of_kind[kind], spill, start_ns, end_ns);
         }
     }
 }
@@ -423,31 +414,11 @@ bool gt_stragglers_hold_up(const struct gt_stragglers *stragglers, const struct 
     return stragglers->pauses && stragglers->pauses[member->index].is_held_up;
 }
 
-/* Returns the sum of a process's pauses up to a moment. */
-static uint64_t paused_by(struct gt_spill *spill, uint64_t offset, uint64_t count,
-                          uint64_t time_ns) {
-    uint64_t ns = 0;
-    for (uint64_t low = 0, high = count; low < high;) {
-        uint64_t middle = low + (high - low) / 2;
-        struct pause pause;
-        if (gt_spill_read(spill, offset + middle * sizeof pause, &pause, sizeof pause) &&
-            pause.start_ns < time_ns) {
-            ns = pause.before_ns + gt_min(pause.end_ns, time_ns) - pause.start_ns;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return ns;
-}
-
 uint64_t gt_stragglers_pause_ns(struct gt_stragglers *stragglers, const struct gt_member *member,
                                 enum gt_pause_kind kind, uint64_t from_ns, uint64_t to_ns) {
     if (!stragglers->pauses || to_ns < from_ns + LEAST_PAUSE_NS) {
         return 0;
     }
-    uint64_t offset = stragglers->pauses[member->index].offset[kind];
-    uint64_t count = stragglers->pauses[member->index].count[kind];
-    return gt_saturating_sub(paused_by(&stragglers->spill, offset, count, to_ns),
-                             paused_by(&stragglers->spill, offset, count, from_ns));
+    return gt_span_list_covered_ns(&stragglers->pauses[member->index].of_kind[kind],
+                                   &stragglers->spill, from_ns, to_ns);
 }

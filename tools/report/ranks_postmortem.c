@@ -197,7 +197,7 @@ static void make_groups(struct grouping *grouping) {
             continue;
         }
         struct gt_builder text = {0};
-        add_state(&text, rank, any_collective && grouping->by_count);
+        add_state(&text, rank, any_collective && grouping->by_count && !grouping->hang->has_cause);
         bool is_suspect = grouping->hang->is_suspect && grouping->hang->is_suspect[i];
         gt_builder_put(&text, is_suspect ? "; see below" : "");
         const struct gt_name *state = gt_names_add(&grouping->states, gt_builder_text(&text));
