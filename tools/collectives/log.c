@@ -88,7 +88,7 @@ static bool keeps_kernel(struct gt_filter *filter, const struct gt_kernel *kerne
     return !filter->pattern || (kernel && gt_filter_keeps_kernel(filter, kernel));
 }
 
-static bool keeps(struct gt_filter *filter, const struct gt_collective *collective) {
+bool gt_filter_keeps_collective(struct gt_filter *filter, const struct gt_collective *collective) {
     bool is_queued = collective->state == GT_COLLECTIVE_QUEUED;
     const struct gt_op op = {.start_ns =
                                  is_queued ? collective->start_ns : collective->call.start_ns,
@@ -131,7 +131,7 @@ void gt_collective_log_add(struct gt_collective_log *log, const struct gt_collec
             .state = (uint8_t)collective->state,
             .quality = (uint8_t)collective->quality,
             .is_replay = collective->is_replay,
-            .is_kept = keeps(log->filter, collective),
+            .is_kept = gt_filter_keeps_collective(log->filter, collective),
         }};
     struct gt_collective_share *share = &held.share;
     if (is_queued) {

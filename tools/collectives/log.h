@@ -137,6 +137,9 @@ bool gt_collective_log_next(struct gt_collective_log *log, struct gt_match *matc
 bool gt_collective_log_check(const struct gt_collective_log *log, struct gt_error *error);
 void gt_collective_log_free(struct gt_collective_log *log);
 
+/* Whether a collective's work passes the filter, which may be NULL. */
+bool gt_filter_keeps_collective(struct gt_filter *filter, const struct gt_collective *collective);
+
 /* Returns NULL if that rank has no trace. */
 const struct gt_comm_rank *gt_comm_rank_of(const struct gt_comm *comm, uint32_t rank);
 

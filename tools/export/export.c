@@ -10,6 +10,7 @@
 #include "tools/base/alloc.h"
 #include "tools/base/outfile.h"
 #include "tools/base/text.h"
+#include "tools/collectives/log.h"
 #include "tools/model/load/read_trace.h"
 
 enum {
@@ -81,6 +82,13 @@ static void relay_range(void *user, const struct gt_range *range) {
     }
 }
 
+static void relay_collective(void *user, const struct gt_collective *collective) {
+    const struct relay *relay = user;
+    if (gt_filter_keeps_collective(relay->export->filter, collective)) {
+        relay->visitor->collective(relay->visitor->user, collective);
+    }
+}
+
 static void relay_sync(void *user, const struct gt_sync *sync) {
     const struct relay *relay = user;
     if (gt_filter_keeps_call(relay->export->filter, sync->call)) {
@@ -142,6 +150,7 @@ struct gt_trace *gt_export_read(struct gt_export *export, struct gt_member *memb
         .call = relay_call,
         .op = visitor->op ? relay_op : NULL,
         .range = visitor->range ? relay_range : NULL,
+        .collective = visitor->collective ? relay_collective : NULL,
         .sync = visitor->sync ? relay_sync : NULL,
         .memory = visitor->memory ? relay_memory : NULL,
         .classify = visitor->classify || export->filter->has_period ? relay_classify : NULL,

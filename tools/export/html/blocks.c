@@ -90,8 +90,8 @@ static void add_base64_string(struct gt_builder *out, const struct gt_builder *b
 }
 
 struct gt_json *gt_html_begin_block(struct gt_html_blocks *blocks) {
-    static const char *const keys[GT_HTML_TABLE_COUNT] = {"names", "types", "frames", "places",
-                                                          "loans"};
+    static const char *const keys[GT_HTML_TABLE_COUNT] = {"names",  "types", "frames",
+                                                          "places", "loans", "collectives"};
     struct gt_json *json = &blocks->block;
     gt_builder_put(&json->text, "<script type=\"application/json\">");
     gt_json_begin_object(json, NULL);

@@ -1,7 +1,7 @@
 /* Writes the page's data as it arrives, in JSON blocks that page/decode.js reads in order:
  *
  *   {"names": [...], "types": [...], "frames": [...], "places": [...], "loans": [...],
- *    "events": "BASE64", "process": {...}}
+ *    "collectives": [...], "events": "BASE64", "process": {...}}
  *
  * Names, types, frames and places are each numbered across all blocks. A type holds everything
  * about an event except its times, its value and its place. An event is five or six varints: track,
@@ -29,7 +29,8 @@ enum gt_html_table {
     GT_HTML_TYPES,
     GT_HTML_FRAMES,
     GT_HTML_PLACES,
-    GT_HTML_LOANS, /* its entries have no keys */
+    GT_HTML_LOANS, /* the entries of these two have no keys */
+    GT_HTML_COLLECTIVES,
     GT_HTML_TABLE_COUNT,
 };
 

@@ -1,8 +1,12 @@
 /* The HTML export: one self-contained file, made of the page from page/ followed by the job's data
  * (see blocks.h). */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "tools/analyze/analysis.h"
+#include "tools/base/numbers.h"
+#include "tools/collectives/words.h"
+#include "tools/export/batch_label.h"
 #include "tools/export/export.h"
 #include "tools/export/html/places.h"
 #include "tools/export/html/process.h"
@@ -23,13 +27,16 @@ struct writer {
     struct gt_projector *projector;
     const struct gt_member *member;
     struct gt_analysis analysis;
+    struct gt_batch_label label;
 };
 
 static void add_event(struct writer *writer, enum gt_html_role role, const void *owner,
                       uint64_t type, uint64_t start_ns, uint64_t end_ns, uint64_t value,
                       uint64_t place) {
-    const struct gt_html_event event = {type, gt_member_time(writer->member, start_ns),
-                                        end_ns > start_ns ? end_ns - start_ns : 0, value, place};
+    start_ns = gt_member_time(writer->member, start_ns);
+    end_ns = gt_member_time(writer->member, end_ns);
+    const struct gt_html_event event = {type, start_ns, gt_saturating_sub(end_ns, start_ns), value,
+                                        place};
     gt_html_add_event(&writer->blocks, gt_html_track(&writer->process, role, owner), &event);
 }
 
@@ -64,6 +71,43 @@ static void add_op(void *user, const struct gt_op *op) {
         add_event(writer, GT_HTML_INFERRED, op->stream, type, gt_op_start_ns(op), gt_op_end_ns(op),
                   0, 0);
     }
+}
+
+/* page/collectives.js documents the numbers. */
+static void add_collective(void *user, const struct gt_collective *collective) {
+    struct writer *writer = user;
+    const struct gt_batch_label *label = &writer->label;
+    if (!gt_batch_label_add(&writer->label, collective)) {
+        return;
+    }
+    struct gt_builder text = {0};
+    gt_builder_put(&text, gt_collective_kind_name(label->kind));
+    if (label->collectives > 1) {
+        gt_builder_printf(&text, " and %" PRIu32 " more", label->collectives - 1);
+    } else if (label->peer >= 0) {
+        gt_builder_printf(&text, " (%s %" PRId32 ")",
+                          gt_collective_is_point_to_point(label->kind) ? "peer" : "root",
+                          label->peer);
+    }
+    if (!label->has_many_types) {
+        gt_builder_printf(&text, ", %s", gt_collective_type_name(label->data_type));
+    }
+    uint64_t what = gt_html_name(&writer->blocks, gt_builder_text(&text));
+    gt_builder_clear(&text);
+    gt_builder_printf(&text, "%s, rank %" PRIu32 " of %" PRIu32,
+                      gt_comm_name(label->communicator->identity).text, label->communicator->rank,
+                      label->communicator->ranks);
+    const uint64_t numbers[] = {writer->member->index,
+                                label->call_id,
+                                label->end_ns ? gt_member_time(writer->member, label->end_ns) : 0,
+                                what,
+                                gt_html_name(&writer->blocks, gt_builder_text(&text)),
+                                label->sequence,
+                                label->bytes};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        gt_json_unsigned(&writer->blocks.tables[GT_HTML_COLLECTIVES].unwritten, NULL, numbers[i]);
+    }
+    gt_builder_free(&text);
 }
 
 static void add_range(void *user, const struct gt_range *range) {
@@ -118,6 +162,7 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
                                        .op = add_op,
                                        .range = add_range,
                                        .memory = add_memory,
+                                       .collective = add_collective,
                                        .user = writer,
                                        .wants_places = true,
                                        .infers_spans = true};

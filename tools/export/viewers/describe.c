@@ -19,16 +19,8 @@ static void add(struct gt_slice *slice, struct gt_arg arg) {
     slice->args[slice->arg_count++] = arg;
 }
 
-static void add_number(struct gt_slice *slice, enum gt_arg_name name, uint64_t number) {
-    add(slice, (struct gt_arg){name, GT_VALUE_UNSIGNED, .number = number});
-}
-
 static void add_ratio(struct gt_slice *slice, enum gt_arg_name name, double ratio) {
     add(slice, (struct gt_arg){name, GT_VALUE_RATIO, .real = ratio});
-}
-
-static void add_text(struct gt_slice *slice, enum gt_arg_name name, const char *safe) {
-    add(slice, (struct gt_arg){name, GT_VALUE_TEXT, .text = safe});
 }
 
 /* Adds text from the trace, converted to safe text. There is one buffer for that, so a slice may
@@ -37,7 +29,7 @@ static void add_raw_text(struct gt_describer *describer, struct gt_slice *slice,
                          enum gt_arg_name name, const char *text) {
     gt_builder_clear(&describer->text);
     gt_text_add_safe(&describer->text, text);
-    add_text(slice, name, gt_builder_text(&describer->text));
+    gt_slice_add_text(slice, name, gt_builder_text(&describer->text));
 }
 
 static void set_name(struct gt_slice *slice, const struct gt_name *name) {
@@ -51,9 +43,9 @@ static void describe_call(struct gt_describer *describer, const struct gt_row *r
     slice->function = function;
     slice->category = gt_is_driver_function(function) ? GT_SLICE_DRIVER : GT_SLICE_RUNTIME;
     set_name(slice, gt_dictionary_function(&describer->dictionary, function));
-    add_number(slice, GT_ARG_CORRELATION, row->id);
+    gt_slice_add_number(slice, GT_ARG_CORRELATION, row->id);
     if (row->kind == GT_ROW_OPEN_CALL) {
-        add_text(slice, GT_ARG_TIMING, gt_quality_word(GT_UNFINISHED));
+        gt_slice_add_text(slice, GT_ARG_TIMING, gt_quality_word(GT_UNFINISHED));
     } else if (row->call.result) {
         add_raw_text(describer, slice, GT_ARG_RESULT, row->call.result->name);
     }
@@ -69,8 +61,8 @@ static void describe_kernel(struct gt_describer *describer, const struct gt_row 
     memcpy(launch.block, row->op.shape[1], sizeof launch.block);
     struct gt_occupancy occupancy = gt_occupancy_of(&launch);
     set_name(slice, gt_dictionary_kernel(&describer->dictionary, kernel).full);
-    add_number(slice, GT_ARG_REGISTERS, kernel->registers);
-    add_number(slice, GT_ARG_SHARED_BYTES, shared_bytes);
+    gt_slice_add_number(slice, GT_ARG_REGISTERS, kernel->registers);
+    gt_slice_add_number(slice, GT_ARG_SHARED_BYTES, shared_bytes);
     if (occupancy.has_load) {
         add_ratio(slice, GT_ARG_BLOCKS_PER_SM, occupancy.blocks);
         add_ratio(slice, GT_ARG_WARPS_PER_SM, occupancy.warps);
@@ -78,7 +70,7 @@ static void describe_kernel(struct gt_describer *describer, const struct gt_row 
     add(slice, (struct gt_arg){GT_ARG_GRID, GT_VALUE_TRIPLE, .triple = row->op.shape[0]});
     add(slice, (struct gt_arg){GT_ARG_BLOCK, GT_VALUE_TRIPLE, .triple = row->op.shape[1]});
     if (occupancy.has_percent) {
-        add_number(slice, GT_ARG_OCCUPANCY, occupancy.percent);
+        gt_slice_add_number(slice, GT_ARG_OCCUPANCY, occupancy.percent);
     }
 }
 
@@ -101,7 +93,7 @@ static void describe_other_op(struct gt_describer *describer, const struct gt_ro
     if (row->op_kind == GT_OP_GRAPH) {
         return;
     }
-    add_number(slice, GT_ARG_BYTES, row->op.bytes);
+    gt_slice_add_number(slice, GT_ARG_BYTES, row->op.bytes);
     if (row->end_ns > row->start_ns) {
         add_ratio(slice, GT_ARG_BANDWIDTH,
                   (double)row->op.bytes / (double)(row->end_ns - row->start_ns));
@@ -120,20 +112,20 @@ static void describe_op(struct gt_describer *describer, const struct gt_row *row
     const struct gt_stream *stream = row->op.stream;
     slice->is_instant = row->kind == GT_ROW_NO_SPAN;
     slice->category = slice->is_instant ? GT_SLICE_NO_SPAN : categories[row->op_kind];
-    add_number(slice, GT_ARG_DEVICE, stream->context->device->number);
-    add_number(slice, GT_ARG_CONTEXT, stream->context->number);
-    add_number(slice, GT_ARG_STREAM, stream->number);
-    add_number(slice, GT_ARG_CORRELATION, row->id);
+    gt_slice_add_number(slice, GT_ARG_DEVICE, stream->context->device->number);
+    gt_slice_add_number(slice, GT_ARG_CONTEXT, stream->context->number);
+    gt_slice_add_number(slice, GT_ARG_STREAM, stream->number);
+    gt_slice_add_number(slice, GT_ARG_CORRELATION, row->id);
     if (row->op_kind == GT_OP_KERNEL) {
         describe_kernel(describer, row, slice);
     } else {
         describe_other_op(describer, row, slice);
     }
     if (row->quality != GT_MEASURED) {
-        add_text(slice, GT_ARG_TIMING, gt_quality_word(row->quality));
+        gt_slice_add_text(slice, GT_ARG_TIMING, gt_quality_word(row->quality));
     }
     if (row->quality == GT_INFERRED) {
-        add_number(slice, GT_ARG_INFERRED_NS, row->inferred_ns);
+        gt_slice_add_number(slice, GT_ARG_INFERRED_NS, row->inferred_ns);
     }
 }
 
@@ -164,12 +156,12 @@ static void add_category(struct gt_describer *describer, const struct gt_trace *
             return;
         }
     }
-    add_number(slice, GT_ARG_CATEGORY, range->category);
+    gt_slice_add_number(slice, GT_ARG_CATEGORY, range->category);
 }
 
 static void add_payload(struct gt_slice *slice, struct gt_payload payload) {
     if (payload.kind == GT_UNSIGNED_NUMBER) {
-        add_number(slice, GT_ARG_PAYLOAD, payload.bits);
+        gt_slice_add_number(slice, GT_ARG_PAYLOAD, payload.bits);
     } else if (payload.kind == GT_SIGNED_NUMBER) {
         add(slice, (struct gt_arg){GT_ARG_PAYLOAD, GT_VALUE_SIGNED, .integer = payload.integer});
     } else if (payload.kind == GT_REAL_NUMBER) {
@@ -190,9 +182,9 @@ static void describe_range(struct gt_describer *describer, const struct gt_trace
     range.text = bytes + sizeof range;
     slice->is_instant = range.style == GT_RANGE_MARKER;
     name_range(describer, &range, slice);
-    add_number(slice, GT_ARG_RANGE_ID, range.id);
+    gt_slice_add_number(slice, GT_ARG_RANGE_ID, range.id);
     if (row->quality != GT_MEASURED) {
-        add_text(slice, GT_ARG_TIMING, gt_quality_word(row->quality));
+        gt_slice_add_text(slice, GT_ARG_TIMING, gt_quality_word(row->quality));
     }
     if (range.category) {
         add_category(describer, trace, &range, slice);
@@ -200,17 +192,17 @@ static void describe_range(struct gt_describer *describer, const struct gt_trace
     if (range.color >= 0) {
         snprintf(describer->color, sizeof describer->color, "#%06" PRIx32,
                  (uint32_t)range.color & 0xffffff);
-        add_text(slice, GT_ARG_COLOR, describer->color);
+        gt_slice_add_text(slice, GT_ARG_COLOR, describer->color);
     }
     add_payload(slice, gt_payload_of(&range));
     if (range.never_ended) {
-        add_text(slice, GT_ARG_TIMING, gt_quality_word(GT_UNFINISHED));
+        gt_slice_add_text(slice, GT_ARG_TIMING, gt_quality_word(GT_UNFINISHED));
     }
 }
 
 static void add_known_text(struct gt_slice *slice, enum gt_arg_name name, const char *safe) {
     if (safe) {
-        add_text(slice, name, safe);
+        gt_slice_add_text(slice, name, safe);
     }
 }
 
@@ -227,6 +219,9 @@ void gt_describe(struct gt_describer *describer, const struct gt_trace *trace,
         describe_range(describer, trace, row, slice);
     } else if (row->kind == GT_ROW_OP || row->kind == GT_ROW_NO_SPAN) {
         describe_op(describer, row, slice);
+        if (row->is_communication) {
+            gt_collective_args_describe(describer->collectives, trace->member, row->id, slice);
+        }
     } else {
         describe_call(describer, row, slice);
     }

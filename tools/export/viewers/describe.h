@@ -9,6 +9,7 @@
 /* The names and buffers that slices point into. Set `spill`, and zero the rest. */
 struct gt_describer {
     struct gt_spill *spill;
+    struct gt_collective_args *collectives; /* those of the trace that is being described */
     struct gt_dictionary dictionary;
     size_t range_name_bytes; /* the memory that ranges' names take in the dictionary */
     struct gt_builder raw, name, text;

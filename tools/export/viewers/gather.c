@@ -118,6 +118,7 @@ static void add_op(void *user, const struct gt_op *op) {
     row->source = gt_source_of_op(&gatherer->export->sources, op);
     row->op_kind = (uint8_t)op->kind;
     row->quality = (uint8_t)op->quality;
+    row->is_communication = op->is_communication;
     row->op.stream = op->stream;
     if (op->kind == GT_OP_KERNEL) {
         row->op.kernel = op->kernel;
@@ -130,6 +131,10 @@ static void add_op(void *user, const struct gt_op *op) {
         row->op.from_kind = (uint8_t)op->from_kind;
         row->op.to_kind = (uint8_t)op->to_kind;
     }
+}
+
+static void add_collective(void *user, const struct gt_collective *collective) {
+    gt_collective_args_add(&((struct gatherer *)user)->gathered->collectives, collective);
 }
 
 static void keep_range(struct gatherer *gatherer, struct gt_row *row,
@@ -220,13 +225,16 @@ bool gt_gather(struct gt_gathered *gathered, struct gt_export *export, struct gt
                                        .op = add_op,
                                        .range = add_range,
                                        .memory = pass_memory,
+                                       .collective = add_collective,
                                        .user = &gatherer,
                                        .wants_places = true,
                                        .infers_spans = true};
     *gathered = (struct gt_gathered){.rows = gt_sorter_new(&export->spill, sizeof(struct gt_row),
-                                                           RUN_BYTES / sizeof(struct gt_row))};
+                                                           RUN_BYTES / sizeof(struct gt_row)),
+                                     .collectives.spill = &export->spill};
     gathered->trace = gt_export_read(export, member, &visitor, error);
     if (gathered->trace) {
+        gt_collective_args_finish(&gathered->collectives);
         for (size_t i = 0; i < gathered->trace->open_call_count; i++) {
             const struct gt_call *call = &gathered->trace->open_calls[i];
             if (gt_filter_keeps_call(export->filter, call)) {
@@ -246,6 +254,7 @@ bool gt_gather(struct gt_gathered *gathered, struct gt_export *export, struct gt
 
 void gt_gathered_free(struct gt_gathered *gathered, struct gt_export *export) {
     gt_sorter_free(gathered->rows);
+    gt_collective_args_free(&gathered->collectives);
     gt_trace_free(gathered->trace);
     gt_spill_free(&export->spill);
 }

@@ -5,7 +5,7 @@
 
 #include "tools/base/sorter.h"
 #include "tools/export/export.h"
-#include "tools/export/viewers/slice.h"
+#include "tools/export/viewers/collective_args.h"
 
 /* Rows with equal times sort in this order. */
 enum gt_row_kind {
@@ -23,7 +23,7 @@ enum gt_row_kind {
 struct gt_row {
     uint32_t track_index; /* the index of the thread or stream */
     uint8_t track_kind, kind;
-    uint8_t op_kind, quality;
+    uint8_t op_kind : 7, is_communication : 1, quality;
     uint64_t start_ns, end_ns;
     uint64_t id;                    /* the id of the call or range */
     const struct gt_source *source; /* of a call or operation; NULL if unknown */
@@ -58,6 +58,7 @@ struct gt_gathered {
     struct gt_trace *trace; /* NULL if the trace could not be read */
     struct gt_sorter *rows;
     uint64_t row_count;
+    struct gt_collective_args collectives;
 };
 
 /* Reads and sorts one member's events. Changes in memory use get no rows: they go straight to

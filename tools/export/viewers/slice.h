@@ -58,6 +58,18 @@ enum gt_arg_name {
     GT_ARG_OPERATOR,
     GT_ARG_NODE,
     GT_ARG_BACKWARD_SITE,
+    GT_ARG_COLLECTIVE,
+    GT_ARG_COLLECTIVE_BYTES,
+    GT_ARG_DATA_TYPE,
+    GT_ARG_ELEMENTS_IN,
+    GT_ARG_ELEMENTS_OUT,
+    GT_ARG_COMMUNICATOR,
+    GT_ARG_GROUP_SIZE,
+    GT_ARG_RANK,
+    GT_ARG_SEQUENCE,
+    GT_ARG_COLLECTIVES,
+    GT_ARG_FROM_RANK,
+    GT_ARG_TO_RANK,
     GT_ARG_NAME_COUNT,
 };
 
@@ -99,6 +111,16 @@ struct gt_slice {
     struct gt_arg args[GT_ARG_NAME_COUNT];
     size_t arg_count;
 };
+
+static inline void gt_slice_add_number(struct gt_slice *slice, enum gt_arg_name name,
+                                       uint64_t number) {
+    slice->args[slice->arg_count++] = (struct gt_arg){name, GT_VALUE_UNSIGNED, .number = number};
+}
+
+static inline void gt_slice_add_text(struct gt_slice *slice, enum gt_arg_name name,
+                                     const char *safe) {
+    slice->args[slice->arg_count++] = (struct gt_arg){name, GT_VALUE_TEXT, .text = safe};
+}
 
 /* The callbacks of a file format. For each process they are called in this order: begin_process;
  * memory; lane, begin and end for one track after another; end_process. Slices, tracks and texts

@@ -114,10 +114,11 @@ static void write_row(struct layout *layout, const struct gt_row *row) {
     }
 }
 
-static void write_rows(struct layout *layout, const struct gt_gathered *gathered) {
+static void write_rows(struct layout *layout, struct gt_gathered *gathered) {
     struct gt_export *export = layout->export;
     uint64_t done = 0;
     layout->trace = gathered->trace;
+    layout->describer.collectives = &gathered->collectives;
     for (const struct gt_row *row; !export->failure && (row = gt_sorter_next(gathered->rows));) {
         if (row->kind == GT_ROW_ARROW) {
             add_arrow(layout, row->arrow);

@@ -144,6 +144,7 @@ export async function readTrace(report) {
             trace.places.push(Object.assign(place, { code: 2 * trace.places.length + 1 }));
         }
         loans.push(block.loans);
+        trace.collectives.push(Float64Array.from(block.collectives));
         waiting.push(block.events);
         if (!block.process) {
             continue;

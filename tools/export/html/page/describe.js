@@ -1,4 +1,5 @@
 // Describes one event, for the tooltip and the inspector.
+import { collectiveFacts } from "./collectives.js";
 import { cssColorOf } from "./colors.js";
 import { element, swatch } from "./dom.js";
 import { exactBytes, exactDuration, formatBytes, formatDuration, formatRate, formatTime }
@@ -64,6 +65,7 @@ export function factsOf(event, linked) {
         [hasSpan ? "Start" : "At", formatTime(trace.start[event]) +
             (wait > 0 ? `, ${formatDuration(wait)} after its call` : "")],
         ["Where", placeOf(event)],
+        ...collectiveFacts(event),
         ["Shape", grid && block && `grid ${grid.join("×")}, block ${block.join("×")}`],
         ["Uses", [registers && `${registers} registers`, shared && `${formatBytes(shared)} shared`]
             .filter(Boolean).join(", ")],

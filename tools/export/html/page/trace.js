@@ -134,6 +134,8 @@ export const trace = {
     places: /** @type {Place[]} */ ([]),
     /** The parts that each of the codes in ../places.h stands for. */
     parts: /** @type {Part[][]} */ ([]),
+    /** The numbers that collectives.js reads, block by block. */
+    collectives: /** @type {Float64Array[]} */ ([]),
     tracks: /** @type {Track[]} */ ([]),
     processes: /** @type {Process[]} */ ([]),
     job: { events: 0, startedMs: 0, usesWallClock: false,

@@ -1,0 +1,61 @@
+"""What the exports say of a collective on its kernel."""
+
+import json
+
+import harness
+import pages
+import perfetto
+from crafted_collectives import NOT_SAMPLED, Call, job
+from harness import GTRACE
+
+NAMES = ("Collective name", "collective bytes", "dtype", "In msg nelems", "Out msg nelems", "Seq",
+         "Dst Rank", "collectives")
+
+
+def write(directory):
+    rank = job(4)[2]
+    rank.compute(500, 600)
+    rank.run(1000, 1100)
+    rank.run(2000, 2100, Call("AllGather", 10, data_type=9))
+    rank.run(3000, 3100, Call("Send", 7, peer=3))
+    rank.run(4000, 4100, Call("Send", 7, peer=3), Call("Recv", 5, peer=1))
+    rank.replay(5000, 5200, Call(elements=1), Call("ReduceScatter", 2), sampled=True)
+    rank.run(6000, 6100, timing=NOT_SAMPLED)
+    rank.compute(7000, 7100)
+    return rank.save(directory)
+
+
+class Viewers(harness.TestCase):
+    def test_json_has_pytorchs_arguments(self):
+        text = harness.run([GTRACE, "export", "-t", "json", "-o", "-", write(self.directory)]).stdout
+        work = sorted((event for event in json.loads(text)["traceEvents"]
+                       if event.get("cat") in ("kernel", "gpu_no_span")), key=lambda e: e["ts"])
+        self.assertEqual([tuple(event["args"].get(name) for name in NAMES) for event in work], [
+            (None,) * 8,
+            ("allreduce", 4000, "Float", 1000, 1000, 0, None, None),
+            ("all_gather", 20, "BFloat16", 10, 40, 1, None, None),
+            ("send", 28, "Float", 7, 0, 0, 3, None),
+            ("coalesced", 48, "Float", 7, 5, 1, None, 2),
+            ("allreduce", 4, "Float", 1, 1, 2, None, None),
+            ("reduce_scatter", 8, "Float", 8, 2, 3, None, None),
+            ("allreduce", 4000, "Float", 1000, 1000, 4, None, None),
+            (None,) * 8])
+        self.assertEqual([work[1]["args"][name] for name in ("Process Group Name", "Group size", "Rank")],
+                         ["0000000a", 4, 2])
+
+    def test_perfetto_has_them_too(self):
+        path = self.directory / "out.pftrace"
+        harness.run([GTRACE, "export", "-o", path, write(self.directory)])
+        found, = perfetto.query(path, "select int_value from args join slice using (arg_set_id) "
+                                      "where key = 'debug.Seq' order by ts")
+        self.assertEqual([sequence for sequence, in found], [0, 1, 0, 1, 2, 3, 4])
+
+
+class Page(pages.PageCase):
+    def test_a_kernel_shows_its_collective(self):
+        path = write(self.directory)
+        for call, expected in (3, ("AllGather, bfloat16, 20 B", "1")), (1, (None, None)):
+            self.show(path, fragment=f"op={call}")
+            facts = self.facts()
+            self.assertEqual((facts.get("Collective"), facts.get("Sequence")), expected)
+            self.assertIn("Duration", facts)
