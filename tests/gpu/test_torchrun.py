@@ -1,7 +1,7 @@
-"""A torchrun job with real NCCL kernels: its straggler, and its hang while that lasts."""
+"""A torchrun job with the real NCCL: its collectives, its straggler, a mismatch, and its hang while
+that lasts."""
 
 import importlib.util
-import re
 import socket
 import subprocess
 import sys
@@ -10,13 +10,17 @@ import unittest
 from pathlib import Path
 
 import harness
+from collective_checks import Calls, TracedJob
 from gpu_harness import needs_gpu, note
 from harness import GTRACE
 
 JOB = Path(__file__).with_name("ranked_job.py").resolve()
-HANG = (r"rank 0: ncclDevKernel_AllReduce\w* not finished, after 11 collec.*\n"
-        r".*rank 1: no unfinished GPU work, after 11 collectives\n"
-        r"The odd one out: rank 1\n")
+CALLS = {"# steps": Calls("AllReduce", "float32", 4096, 20),
+         "# gathers": Calls("AllGather", "bfloat16", 1000, 6),
+         "# scatters": Calls("ReduceScatter", "float32", 1024, 6),
+         "# broadcasts": Calls("Broadcast", "int64", 264, 6),
+         "# sends": Calls("Send", "float32", 2048, 4),
+         "# receives": Calls("Recv", "float32", 2048, 4)}
 
 
 def free_port():
@@ -52,7 +56,13 @@ class Torchrun(harness.TestCase):
         while log.read_text().count(" has 2048") < 2:
             self.assertTrue(time.monotonic() < deadline and process.poll() is None, log.read_text())
             time.sleep(0.2)
-        harness.wait_until(lambda: re.search(HANG, self.stats().stdout), "the hang to show")
+        job = TracedJob(self, self.directory / "traces", JOB)
+        hang = job.wait_for_hang(within_s=20)
+        note(hang)
+        # PyTorch may add collectives of its own, so the sequence comes from rank 1's count.
+        world = job.rows("# steps")[0]["Communicator"]
+        made = sum(int(row["Calls"]) for row in job.rows("", "--per-rank")
+                   if (row["Rank"], row["Communicator"]) == ("1", world) and row["Kind"] != "Recv")
         self.assertEqual([trace.name for trace in harness.traces_in(self.directory)],
                          ["rank0.gtrace", "rank1.gtrace"])
         with self.subTest("the straggler"):
@@ -62,3 +72,17 @@ class Torchrun(harness.TestCase):
         with self.subTest("one GPU, by its UUID"):
             rows = harness.parse_csv(self.stats("--per-rank", "-r", "cuda_gpu_sum", "--csv").stdout)
             self.assertEqual({(row["Rank"], row["GPU"]) for row in rows}, {("0", "0"), ("1", "0")})
+        with self.subTest("counts and bytes"):
+            note(job.gtrace("stats", "-r", "collectives"))
+            job.check_calls(CALLS)
+            job.check_last_to_come("# steps", 1)
+            # PyTorch's barrier is an all-reduce, whose type differs between its versions.
+            self.assertEqual([(row["Kind"], row["Calls"]) for row in job.rows("# barrier")],
+                             [("AllReduce", "2")])
+        with self.subTest("the hang"):
+            job.check_hang(hang, f"AllReduce {made}: 1024 x float32", "rank 0", "# hangs", 1,
+                           "# last call")
+        with self.subTest("the mismatch"):
+            job.check_mismatch(hang, made - 1,
+                               {"rank 0": ("AllReduce of 64 x float32", "# as floats"),
+                                "rank 1": ("AllReduce of 64 x int32", "# as integers")})

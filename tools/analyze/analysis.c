@@ -87,6 +87,10 @@ static int8_t place_launch(void *user, const struct gt_op *launch) {
     return (int8_t)gt_filter_place_op(((struct reading *)user)->filter, launch);
 }
 
+static void read_collective(void *user, const struct gt_collective *collective) {
+    gt_collective_log_add(((struct reading *)user)->subject.collectives, collective);
+}
+
 static void read_measurement(void *user, const struct gt_measurement *measurement) {
     struct reading *reading = user;
     if (!gt_filter_place_op(reading->filter, measurement->launch)) {
@@ -336,6 +340,7 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                                           .findings = &analysis->findings,
                                           .unjudged = &analysis->unjudged,
                                           .stragglers = &analysis->stragglers,
+                                          .collectives = &analysis->collectives,
                                           .bounds = &analysis->bounds,
                                           .notes = &analysis->notes,
                                           .filter = filter,
@@ -352,6 +357,7 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                                        .tensors = read_tensors,
                                        .window = read_window,
                                        .measurement = read_measurement,
+                                       .collective = read_collective,
                                        .user = &reading,
                                        .wants_places = true,
                                        .infers_spans = true,
@@ -361,11 +367,16 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
     }
     begin_rules(&reading);
     gt_sites_begin_trace(&analysis->sites, member);
+    analysis->collectives.sites = &analysis->sites;
+    analysis->collectives.filter = filter;
+    gt_collective_log_begin_trace(&analysis->collectives, member);
     struct gt_trace *trace = gt_trace_read(member, &visitor, error);
     if (trace) {
+        gt_collective_log_end_trace(&analysis->collectives, trace);
         judge(&reading, analysis, trace);
     }
     bool ok = trace && gt_spill_check(&spill, error) && gt_steps_check(analysis->steps, error) &&
+              gt_collective_log_check(&analysis->collectives, error) &&
               (member->index + 1 < member->job->count ||
                gt_steps_check_range(analysis->step_range, analysis->has_steps, error));
     for (size_t i = 0; i < reading.rule_count; i++) {
@@ -404,6 +415,7 @@ void gt_analysis_free(struct gt_analysis *analysis) {
     gt_findings_free(&analysis->findings);
     gt_unjudged_free(&analysis->unjudged);
     gt_stragglers_free(&analysis->stragglers);
+    gt_collective_log_free(&analysis->collectives);
     gt_bounds_free(&analysis->bounds);
     gt_sites_free(&analysis->sites);
     gt_notes_free(&analysis->notes);

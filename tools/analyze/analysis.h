@@ -11,6 +11,7 @@
 #include "tools/analyze/finding.h"
 #include "tools/analyze/overview.h"
 #include "tools/analyze/unjudged.h"
+#include "tools/collectives/log.h"
 #include "tools/query/notes.h"
 #include "tools/query/stragglers.h"
 #include "tools/query/usage.h"
@@ -30,6 +31,7 @@ struct gt_analysis {
     struct gt_findings findings;
     struct gt_unjudged unjudged;
     struct gt_stragglers stragglers;
+    struct gt_collective_log collectives;
     struct gt_bounds bounds;
     struct gt_sites sites;
     struct gt_notes notes;

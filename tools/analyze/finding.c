@@ -11,6 +11,7 @@
  * gap, the earlier rule gets it. Findings with equal gains are also printed in this order. */
 #define FINDING_KINDS(X)       \
     X(gt_out_of_memory)        \
+    X(gt_collective_mismatch)  \
     X(gt_straggler)            \
     X(gt_pageable_copy)        \
     X(gt_small_copies)         \

@@ -50,7 +50,7 @@ bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, ui
     }
     finding.remedy = remedy_of(subject, &finding);
     finding.variant = variant;
-    finding.member = subject->trace->member;
+    finding.member = finding.member ? finding.member : subject->trace->member;
     finding.is_held_up = kind->cost != GT_COSTS_NO_TIME &&
                          gt_stragglers_hold_up(subject->stragglers, finding.member);
     if (kind->cost == GT_COSTS_NO_TIME) {

@@ -8,6 +8,7 @@
 #include "tools/analyze/causes.h"
 #include "tools/analyze/unjudged.h"
 #include "tools/base/duration.h"
+#include "tools/collectives/log.h"
 #include "tools/model/measurement.h"
 #include "tools/query/notes.h"
 #include "tools/query/stragglers.h"
@@ -26,6 +27,7 @@ struct gt_subject {
     struct gt_findings *findings;
     struct gt_unjudged *unjudged;
     struct gt_stragglers *stragglers;
+    struct gt_collective_log *collectives; /* of this trace and the earlier ones */
     struct gt_bounds *bounds;
     struct gt_notes *notes;
     struct gt_spill *spill;
@@ -82,6 +84,7 @@ struct gt_rule {
 
 /* Reports a finding, with `format` giving its evidence. Returns whether its gain matters by itself.
  * One that does not may still be a part of a finding that is spread over many sites (causes.h).
+ * The finding is of the subject, unless its `member` is set.
  * Findings with different values of `variant` are never merged. */
 bool gt_report_finding(struct gt_subject *subject, struct gt_finding finding, uint64_t variant,
                        const char *format, ...) __attribute__((format(printf, 4, 5)));

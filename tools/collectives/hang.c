@@ -29,6 +29,11 @@ static const struct gt_whereabouts *where_of(const struct printer *printer,
     return &printer->blocked.where[end->member->index];
 }
 
+/* If one rank made a call too many, the ranks that never reach its last one are not to blame. */
+static bool mismatch_has_culprit(const struct printer *printer) {
+    return printer->mismatches.count && printer->mismatches.items->usual;
+}
+
 static void add_mismatches(struct printer *printer) {
     const struct gt_mismatches *mismatches = &printer->mismatches;
     for (size_t i = 0; i < mismatches->count && i < MOST_SHOWN; i++) {
@@ -160,7 +165,7 @@ static void add_pending(struct printer *printer, const struct gt_pending *pendin
             gt_rank_groups_add(&groups, standing.end, gt_builder_text(&text),
                                is_culprit(&standing));
             printer->hang->is_suspect[standing.end->member->index] |=
-                is_culprit(&standing) && !printer->mismatches.count;
+                is_culprit(&standing) && !mismatch_has_culprit(printer);
         }
     }
     gt_rank_groups_add_lines(printer->out, &groups);
@@ -214,7 +219,7 @@ static void add_blocked(struct printer *printer) {
         add_pending(printer, first);
     }
     for (size_t i = 1; i < blocked->occupied && printer->shown < MOST_SHOWN; i++) {
-        if (first->blockage == GT_BLOCKED_BY_RANK && !printer->mismatches.count &&
+        if (first->blockage == GT_BLOCKED_BY_RANK && !mismatch_has_culprit(printer) &&
             has_new_culprit(printer, blocked->items[i])) {
             add_pending(printer, blocked->items[i]);
         }

@@ -15,7 +15,8 @@ struct reading {
     struct gt_call last, last_with_stack;
 };
 
-/* A framework's watchdog goes on making calls during a hang, but it queues no work. */
+/* A framework's watchdog goes on making calls during a hang, but it queues no work. NCCL's own
+ * threads may, but not from Python. */
 static bool is_programs_own(const struct reading *reading, const struct gt_call *call) {
     return call->function->is_of_collectives ||
            gt_idmap_get(&reading->workers, call->thread->index);
@@ -24,7 +25,10 @@ static bool is_programs_own(const struct reading *reading, const struct gt_call 
 static void read_call(void *user, const struct gt_call *call) {
     struct reading *reading = user;
     enum gt_call_kind kind = call->function->kind;
-    if (kind >= GT_CALL_LAUNCH && kind <= GT_CALL_GRAPH) {
+    bool has_stack = reading->member->has_python_stacks ? call->place->origin != NULL
+                                                        : gt_place_has_stack(call->place);
+    if (kind >= GT_CALL_LAUNCH && kind <= GT_CALL_GRAPH &&
+        (has_stack || !reading->member->has_python_stacks)) {
         gt_put(&reading->workers, call->thread->index, reading);
     }
     if (call->function->is_of_collectives) {
@@ -32,8 +36,7 @@ static void read_call(void *user, const struct gt_call *call) {
     }
     if (is_programs_own(reading, call)) {
         reading->last = *call;
-        if (reading->member->has_python_stacks ? call->place->origin != NULL
-                                               : gt_place_has_stack(call->place)) {
+        if (has_stack) {
             reading->last_with_stack = *call;
         }
     }

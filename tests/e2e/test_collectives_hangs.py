@@ -1,0 +1,291 @@
+"""The post-mortem of collectives and the finding of a mismatch, on made-up traces."""
+
+import json
+import re
+
+import harness
+from crafted_collectives import FLOAT16, NOT_SAMPLED, ORIGIN_NS, Call, Rank, job
+from harness import GTRACE
+
+HANGS = ("The job hung in AllReduce 3 of communicator 0000000a: 1000 x float32 (4000 bytes), sum. "
+         "It was called TIME before the end.")
+OTHER = Call("AllGather", line=11, comm=0xb)
+
+
+class HangCase(harness.TestCase):
+    def steps(self, ranks, count=3, timing=0):
+        for step in range(count):
+            for rank in ranks:
+                rank.compute(1000 * step + 900, 1000 * step + 950)
+                rank.run(1000 * step + 1000, 1000 * step + 1100, timing=timing)
+        return ranks
+
+    def post_mortem(self, ranks, lives_s=60):
+        for rank in ranks:
+            rank.save(self.directory, lives_s)
+        self.text = harness.run([GTRACE, "stats", "."], cwd=self.directory).stdout
+        section = self.text.partition("======== Post-mortem of the collectives:\n")[2]
+        return [re.sub(r"called [\d.]+[mu]?s", "called TIME", line.strip())
+                for line in section.partition("\n\n")[0].splitlines()]
+
+
+class AbsentRanks(HangCase):
+    def test_the_rank_that_never_came_and_its_line(self):
+        ranks = self.steps(job(4))
+        for rank in ranks[:2]:
+            rank.run(5000, None)
+            rank.run(5010, None, Call(line=12))
+        ranks[2].synchronize(5000, 30)
+        ranks[3].compute(5000, 5100, line=31)
+        self.assertEqual(self.post_mortem(ranks), [
+            HANGS, "2  ranks 0-1: in it, called at train.py:10 (step)",
+            "1  rank 2: never reached it; it was in cudaStreamSynchronize at train.py:30 (step)",
+            "1  rank 3: never reached it; its last GPU call was cudaLaunchKernel at "
+            "train.py:31 (step)"])
+        self.assertIn("The odd ones out: ranks 2-3\n", self.text)
+
+    def test_most_ranks_may_be_the_absent_ones(self):
+        ranks = self.steps(job(4))
+        ranks[0].run(5000, None)
+        self.assertIn("3  ranks 1-3: never reached it", self.post_mortem(ranks)[2])
+        self.assertIn("The odd ones out: ranks 1-3\n", self.text)
+
+    def test_a_rank_that_exited_and_one_without_a_trace(self):
+        ranks = self.steps(job(4))
+        for rank in ranks[:2]:
+            rank.run(5000, None)
+        ranks[3].save(self.directory)
+        self.assertEqual(self.post_mortem(ranks[:2])[2:], [
+            "1  rank 3: never reached it; it exited with status 0, and its last GPU call was "
+            "ncclAllReduce at train.py:10 (step)", "1  rank 2: no trace here"])
+
+    def test_one_trace_alone(self):
+        ranks = self.steps(job(8))
+        ranks[2].run(5000, None)
+        self.assertEqual(self.post_mortem(ranks[2:3]), [
+            HANGS, "1  rank 2: in it, called at train.py:10 (step)",
+            "7  the communicator's ranks 0-1,3-7: no trace here"])
+
+    def test_a_watchdogs_calls_are_not_where_a_rank_is(self):
+        waiting, absent = ranks = self.steps(job(2))
+        waiting.run(5000, None)
+        absent.call(absent.ns(6000), "cudaEventQuery", 9, absent.define("thread", tid=7))
+        self.assertIn("its last GPU call was ncclAllReduce at", self.post_mortem(ranks)[2])
+
+    def test_a_rank_whose_gpu_is_stuck_in_an_earlier_kernel(self):
+        ranks = self.steps(job(3))
+        ranks[1].compute(4900, None, line=7, stream=ranks[1].side_stream())
+        for rank in ranks:
+            rank.run(5000, None)
+        self.assertEqual(self.post_mortem(ranks)[2], "1  rank 1: called it at train.py:10 (step), "
+                         "but it has not finished the earlier gemm from train.py:7 (step)")
+
+    def test_a_hang_in_the_call_on_the_host(self):
+        ranks = job(2)
+        ranks[0].stay_in(5000, Call())
+        lines = self.post_mortem(ranks)
+        self.assertEqual(lines[:2], [HANGS.replace("Reduce 3", "Reduce 0"), "1  rank 0: on the host, "
+                                     "not yet launched, called at train.py:10 (step)"])
+        self.assertIn("rank 1: never reached it", lines[2])
+        self.assertIn("rank 0: in ncclAllReduce, ", self.text)
+
+    def test_a_hang_that_a_watchdog_ended_by_aborting(self):
+        waiting, absent = ranks = self.steps(job(2))
+        waiting.run(5000, 30e6)
+        waiting.add("collective_call", id=99, thread=waiting.define("thread", tid=7),
+                    function=waiting.nccl_function("CommAbort"),
+                    start_ns=ORIGIN_NS + waiting.ns(30e6 - 50), duration_ns=100_000)
+        self.assertEqual(self.post_mortem(ranks, lives_s=1)[:2], [
+            HANGS, "1  rank 0: in it until it was aborted, called at train.py:10 (step)"])
+
+    def test_a_receive_that_nothing_sends(self):
+        ranks = job(2)
+        ranks[0].run(1000, 1100, Call("Send", peer=1))
+        ranks[1].run(1000, 1100, Call("Recv", peer=0))
+        ranks[1].run(2000, None, Call("Recv", peer=0))
+        lines = self.post_mortem(ranks)
+        self.assertIn("hung in Recv 1 from rank 0 to rank 1 of communicator 0000000a", lines[0])
+        self.assertIn("rank 0: never reached it; its last GPU call was ncclSend", lines[2])
+
+    def test_only_the_collective_at_the_root_of_the_waits_is_shown(self):
+        ranks = self.steps(job(3))
+        for number, rank in enumerate(ranks[1:]):
+            rank.join(0xb, number, 2)
+        ranks[0].run(4000, None)
+        ranks[1].run(5000, None, OTHER)
+        ranks[1].run(5010, None)
+        ranks[2].join(0xc, 0, 1)
+        lines = self.post_mortem(ranks)
+        self.assertIn("The odd one out: rank 2\n", self.text)
+        self.assertEqual(len([line for line in lines if "communicator 0000000" in line
+                              and "It was called" in line]), 1)
+        self.assertIn("hung in AllGather 0 of communicator 0000000b", lines[0])
+        self.assertEqual(lines[-1], "Ranks also wait in 1 more collective.")
+
+    def test_a_job_that_was_killed_at_work_did_not_hang(self):
+        ranks = self.steps(job(2))
+        ranks[0].run(5000, None)
+        self.assertRegex(self.post_mortem(ranks, lives_s=0.001)[0], "^The job stopped in AllRed")
+
+    def test_a_killed_ranks_unread_mark_is_not_the_hang(self):
+        waiting, killed = self.steps(job(2), 2)
+        waiting.run(3000, 3100)
+        killed.run(3000, None)
+        waiting.run(4000, None)
+        killed.save(self.directory, lives_s=0.001)
+        lines = self.post_mortem([waiting])
+        self.assertEqual(lines[0], HANGS)
+        self.assertIn("rank 1: never reached it", lines[2])
+
+    def test_all_in_it_points_at_the_links(self):
+        ranks = self.steps(job(2))
+        for rank in ranks:
+            rank.run(5000, None)
+        self.assertRegex(self.post_mortem(ranks)[2], "^No rank is seen to hold it up")
+
+    def test_nothing_is_said_if_all_have_finished(self):
+        self.assertEqual(self.post_mortem(self.steps(job(2))), [])
+        self.assertIn("Post-mortem of 2 ranks", self.text)
+
+    @harness.not_under("asan", "tsan", because="they take minutes over the buffers of so many")
+    def test_it_is_short_for_many_ranks(self):
+        ranks = self.steps(job(300), 1)
+        for rank in ranks:
+            if rank.rank % 11:
+                rank.run(5000, None)
+            else:
+                rank.synchronize(5000, 100 + rank.rank)
+        lines = self.post_mortem(ranks)
+        self.assertEqual((len(lines), sum(int(line.split()[0]) for line in lines[1:])), (10, 300))
+        self.assertLess(max(map(len, lines)), 160)
+        self.assertLess(len(self.text.splitlines()), 80)
+
+
+class Cycles(HangCase):
+    def cross(self, timing):
+        ranks = self.steps(job(2, mode=4 if timing else 0), timing=timing)
+        for rank, calls in zip(ranks, ([Call(), OTHER], [OTHER, Call()])):
+            rank.join(0xb, rank.rank, 2)
+            for index, call in enumerate(calls):
+                rank.run(5000 + 10 * index, None, call, timing=timing)
+        return self.post_mortem(ranks)
+
+    def test_two_communicators_in_opposite_orders(self):
+        for timing in 0, NOT_SAMPLED:
+            with self.subTest(timing=timing):
+                lines = self.cross(timing)
+                self.assertEqual(lines[:3], [
+                    HANGS, "1  rank 0: in it, called at train.py:10 (step)",
+                    "1  rank 1: called it at train.py:10 (step), but it waits in AllGather 0 of "
+                    "communicator 0000000b, called at train.py:11 (step)"])
+                self.assertRegex(lines[3], "^Other ranks are in AllGather 0 of")
+                self.assertRegex(lines[6], "^That is a deadlock: 2 collectives wait for each other")
+                self.assertNotIn("odd one", self.text)
+
+    def test_a_ring_in_which_all_send_first(self):
+        ranks = job(6)
+        for rank in ranks:
+            rank.run(1000, None, Call("Send", peer=(rank.rank + 1) % 6))
+        self.assertRegex("\n".join(self.post_mortem(ranks)), "That is a deadlock: 6 collectives")
+
+
+class Untimed(HangCase):
+    def test_the_hang_is_the_first_that_a_rank_never_called(self):
+        ranks = self.steps(job(2, mode=4), timing=NOT_SAMPLED)
+        for index in range(20):
+            ranks[0].run(5000 + 10 * index, None, timing=NOT_SAMPLED * (index != 15))
+        self.assertEqual(self.post_mortem(ranks)[0], HANGS)
+        self.assertIn("The odd one out: rank 1\n", self.text)
+
+    def test_without_a_cause_it_may_be_any_since_the_last_wait(self):
+        rank, = self.steps([Rank(0, 2, mode=4)], timing=NOT_SAMPLED)
+        rank.synchronize(4000, 20, 4010)
+        for index in range(3):
+            rank.run(5000 + 10 * index, None, timing=NOT_SAMPLED)
+        lines = self.post_mortem([rank])
+        self.assertRegex(lines[0], "^The first not seen to finish is AllReduce 3 ")
+        self.assertIn("may be in a later one", lines[-1])
+
+    def test_a_graph_hangs_in_the_node_that_a_rank_never_reached(self):
+        ranks = self.steps(job(2), 2)
+        ranks[0].replay(5000, None, Call(line=9), Call(), Call(line=11))
+        ranks[1].run(5000, None, timing=NOT_SAMPLED)
+        self.assertEqual(self.post_mortem(ranks)[:2],
+                         [HANGS, "1  rank 0: in it, called at train.py:10 (step)"])
+
+
+class Mismatches(HangCase):
+    def test_each_argument_that_must_agree(self):
+        usual = Call("Reduce", peer=0)
+        for odd, text in ((Call("Broadcast", peer=0), "Broadcast of 1000 x float32 (4000 bytes)"),
+                          (usual._replace(elements=999), "Reduce of 999 x float32 (3996 bytes), sum"),
+                          (usual._replace(data_type=FLOAT16), "1000 x float16 (2000 bytes)"),
+                          (usual._replace(reduction=2), ", max, root 0"),
+                          (usual._replace(peer=1), ", sum, root 1")):
+            with self.subTest(text):
+                ranks = self.steps(job(3))
+                for rank in ranks:
+                    rank.run(5000, None, odd._replace(line=44) if rank.rank == 0 else usual)
+                lines = self.post_mortem(ranks)
+                self.assertRegex(lines[0], "^The job hung in Reduce 3 of .*: 1000 x float32 "
+                                           r"\(4000 bytes\), sum, root 0\.")
+                self.assertEqual(lines[-3:-1], [
+                    "The ranks disagree on collective 3 of communicator 0000000a:",
+                    "2  ranks 1-2: Reduce of 1000 x float32 (4000 bytes), sum, root 0, at "
+                    "train.py:10 (step)"])
+                self.assertRegex(lines[-1], rf"^1  rank 0: .*{re.escape(text)}.* train.py:44 ")
+                self.assertIn("The odd one out: rank 0\n", self.text)
+
+    def skipping(self):
+        """Rank 2 leaves out a small all-reduce, so all its later calls meet the wrong ones."""
+        ranks = job(3)
+        calls = [Call(), Call(elements=1, line=11)] * 3
+        for rank in ranks:
+            for index, call in enumerate(calls[:1] + calls[2:] if rank.rank == 2 else calls[:5]):
+                rank.run(1000 * index + 1000, 1000 * index + 1100, call)
+        return ranks
+
+    def test_the_first_mismatch_lies_before_the_hang(self):
+        ranks = self.skipping()
+        for rank in ranks[:2]:
+            rank.run(9000, None, Call(elements=1, line=11))
+        lines = self.post_mortem(ranks)
+        self.assertIn("hung in AllReduce 5 ", lines[0])
+        self.assertEqual(lines[3:], [
+            "The ranks disagree on collective 1 of communicator 0000000a, and on 3 later ones:",
+            "2  ranks 0-1: AllReduce of 1 x float32 (4 bytes), sum, at train.py:11 (step)",
+            "1  rank 2: AllReduce of 1000 x float32 (4000 bytes), sum, at train.py:10 (step)"])
+
+    def test_without_a_majority_the_absent_rank_is_the_odd_one(self):
+        ranks = job(2)
+        for rank in ranks:
+            rank.run(1000, 1100, Call(elements=1 + rank.rank))
+        ranks[0].run(2000, None)
+        self.assertEqual(len(self.post_mortem(ranks)), 6)
+        self.assertIn("The odd one out: rank 1\n", self.text)
+
+    def findings(self, ranks, *words):
+        for rank in ranks:
+            rank.save(self.directory)
+        result = harness.run([GTRACE, "analyze", "-f", "json", *words, "."], cwd=self.directory)
+        return [finding for finding in json.loads(result.stdout)["findings"]
+                if finding["id"] == "collective-mismatch"]
+
+    def test_a_job_that_ended_has_a_finding_at_the_odd_ranks_line(self):
+        finding, = self.findings(self.skipping())
+        self.assertEqual((finding["site"], finding["count"]), ("train.py:10 (step)", 4))
+        self.assertIn("rank 2 called AllReduce of 1000 x float32", finding["evidence"])
+
+    def test_what_may_differ_is_no_mismatch(self):
+        ranks = job(2)
+        for rank in ranks:
+            rank.run(1000, 1100, Call("AllToAllv", 10 + rank.rank))
+            rank.run(2000, 2100, Call(reduction=100 + rank.rank, line=20 + rank.rank))
+            rank.run(3000, 3100, Call(("Send", "Recv")[rank.rank], peer=1 - rank.rank))
+        self.assertEqual(self.findings(ranks), [])
+
+    def test_a_receive_of_another_size(self):
+        ranks = job(2)
+        ranks[0].run(1000, 1100, Call("Recv", 5, peer=1))
+        ranks[1].run(1000, 1100, Call("Send", 6, peer=0))
+        self.assertIn("disagree on Send 0 from rank 1 to rank 0 of", self.findings(ranks)[0]["evidence"])

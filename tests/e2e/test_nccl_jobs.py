@@ -1,0 +1,61 @@
+"""The report and the post-mortem of collectives, for jobs on the fake NCCL."""
+
+import subprocess
+
+import harness
+from collective_checks import Calls, TracedJob
+from harness import GTRACE
+
+NCCL = harness.BUILD / "tests/nccl"
+SOURCE = harness.ROOT / "tests/fakes/nccl/ranks.c"
+MIB = 1 << 20
+
+
+class Jobs(harness.TestCase):
+    def command(self, timing, *arguments, program="ranks"):
+        self.job = TracedJob(self, self.directory / timing, SOURCE)
+        return [str(word) for word in (GTRACE, "record", f"--timing={timing}", "-o",
+                                       f"{self.job.directory}/", NCCL / program, *arguments)]
+
+    def record(self, *arguments, **options):
+        harness.run(self.command(*arguments, **options), env=harness.SIMULATOR)
+
+    def hang(self, timing, scenario):
+        process = subprocess.Popen(self.command(timing, 3, scenario, 5), stdout=subprocess.PIPE,
+                                   stderr=subprocess.DEVNULL, text=True, start_new_session=True,
+                                   env=harness.environment(harness.SIMULATOR))
+        self.addCleanup(process.communicate)
+        self.addCleanup(harness.kill_group, process)
+        self.assertEqual(sorted(process.stdout.readline() for _ in range(3)),
+                         [f"{rank} hangs\n" for rank in range(3)])
+        return self.job.wait_for_hang("5")
+
+    def test_counts_and_bytes_are_exact_in_each_mode(self):
+        for timing in "events", "sampled":
+            with self.subTest(timing):
+                self.record(timing, 2, "train", 100)
+                self.job.check_calls({"// step": Calls("AllReduce", "float32", MIB, 200)})
+
+    def test_the_rank_that_comes_last_waits_least(self):
+        self.record("events", 2, "host_straggler", 100)
+        self.job.check_last_to_come("// step", 1)
+
+    def test_a_static_nccl_has_its_kernels(self):
+        self.record("events", 2, "train", program="ranks-static")
+        rows = self.job.rows()
+        self.assertEqual({(row["Communicator"], row["Kind"], row["Transfer (ns)"]) for row in rows},
+                         {("", "AllReduce", "")})
+        self.assertEqual(sum(int(row["Calls"]) for row in rows), 40)
+
+    def test_a_hang_is_named_in_each_mode(self):
+        for timing in "events", "sampled", "off":
+            with self.subTest(timing):
+                text = self.hang(timing, "hang")
+                self.job.check_hang(text, "AllReduce 5: 1024 x float32", "ranks 0-1", "// hang", 2,
+                                    "// the last rank's last call")
+
+    def test_a_mismatch_is_named(self):
+        text = self.hang("events", "mismatch")
+        self.job.check_mismatch(text, 5, {"ranks 0-1": ("AllReduce of 1024 x float32", "// usual"),
+                                          "rank 2": ("AllGather of 1024 x float32", "// other kind")})
+        self.assertIn("The odd one out: rank 2\n", text)
