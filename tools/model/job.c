@@ -167,7 +167,7 @@ static char *label_of(const struct gt_member *member, struct gt_names *labels) {
     return gt_builder_take(&label);
 }
 
-static void assign_labels(struct gt_job *job) {
+void gt_job_assign_labels(struct gt_job *job) {
     struct gt_names labels = {0};
     const char *host = "";
     for (size_t i = 0; i < job->count; i++) {
@@ -209,7 +209,7 @@ bool gt_job_open(struct gt_job *job, const struct gt_names *paths, struct gt_err
     }
     align_clocks(job);
     assign_numbers(job);
-    assign_labels(job);
+    gt_job_assign_labels(job);
     return true;
 }
 

@@ -78,6 +78,9 @@ void gt_member_free(struct gt_member *member);
 bool gt_job_open(struct gt_job *job, const struct gt_names *paths, struct gt_error *error);
 void gt_job_free(struct gt_job *job);
 
+/* A part of gt_job_open: gives each member a new `label`. */
+void gt_job_assign_labels(struct gt_job *job);
+
 /* Converts a time in the member's trace to nanoseconds since the job's start. */
 static inline uint64_t gt_member_time(const struct gt_member *member, uint64_t ns) {
     return member->start_ns + (ns > member->origin_ns ? ns - member->origin_ns : 0);

@@ -19,6 +19,13 @@ struct gt_function {
     bool is_of_collectives; /* a function of NCCL or RCCL */
 };
 
+/* Whether a call of the function can last until the GPU has finished something. */
+static inline bool gt_function_may_wait(const struct gt_function *function) {
+    return !function->is_of_collectives &&
+           (function->kind == GT_CALL_SYNC || function->kind == GT_CALL_COPY ||
+            function->kind == GT_CALL_FREE);
+}
+
 struct gt_kernel {
     size_t index; /* numbers the trace's kernels from 0; two kernels may have the same name */
     char *name;   /* mangled */
@@ -396,6 +403,9 @@ struct gt_visitor {
     void (*graph_samples)(void *user, const struct gt_op *launch,
                           const struct gt_graph_samples *samples, bool is_after_sample);
     bool wants_places;
+    /* Keeps the memory flat for a program that makes threads, streams or graphs without end. Those
+     * that have long been out of use are then overwritten by new ones, which take their `index`. */
+    bool forgets_definitions;
     /* Gives each GT_INFERRED operation an inferred span, from its call, its stream and the waits
      * around it (spans/inferred_spans.h). A visitor that asks when the GPU was busy needs this. */
     bool infers_spans;

@@ -29,6 +29,10 @@ struct reading {
     size_t unseen_capacity;
 };
 
+struct gt_model {
+    struct reading reading;
+};
+
 /* Returns the command, quoted for a shell. In the record each argument ends with a NUL, except the
  * last one of a command that was truncated. */
 static char *quote_command(struct gt_text command) {
@@ -280,6 +284,11 @@ static void add(struct reading *reading, const struct gt_record *record) {
         break;
     case GT_REC_PROCESS:
         add_process(trace, &record->process);
+        /* Each segment has this record once. */
+        if (reading->visitor->forgets_definitions &&
+            gt_definitions_begin_segment(trace->definitions)) {
+            gt_timeline_recycle_definitions(reading->timeline);
+        }
         break;
     case GT_REC_UNSEEN:
         add_unseen(reading, &record->unseen);
@@ -388,6 +397,9 @@ static void list_open_calls(struct gt_trace *trace) {
     size_t capacity = 0;
     size_t position = 0;
     const struct gt_thread_entry *thread;
+    free(trace->open_calls);
+    trace->open_calls = NULL;
+    trace->open_call_count = 0;
     while ((thread = gt_definitions_next(trace->definitions, GT_REC_THREAD, &position))) {
         list_if_open(trace, &capacity, thread->open_collective_call, thread->last_collective_call);
         list_if_open(trace, &capacity, thread->open, thread->last_call);
@@ -418,15 +430,15 @@ static void add_losses_of_original(struct gt_file_state *file, const struct gt_r
     file->damaged_chunks = gt_saturating_add(file->damaged_chunks, part->damaged_chunks);
 }
 
-struct gt_trace *gt_trace_read_from(struct gt_reader *reader, struct gt_member *member,
-                                    const struct gt_visitor *visitor) {
+struct gt_model *gt_model_new(struct gt_member *member, const struct gt_visitor *visitor) {
+    struct gt_model *model = gt_alloc(sizeof *model);
     struct gt_trace *trace = gt_alloc(sizeof *trace);
     trace->definitions = gt_definitions_new(member);
     trace->member = member;
     trace->user_names = gt_alloc(sizeof *trace->user_names);
     trace->places = gt_places_new();
     struct gt_places *places = visitor->wants_places ? trace->places : NULL;
-    struct reading reading = {
+    model->reading = (struct reading){
         .trace = trace,
         .visitor = visitor,
         .timeline = gt_timeline_new(trace, visitor),
@@ -436,34 +448,102 @@ struct gt_trace *gt_trace_read_from(struct gt_reader *reader, struct gt_member *
         .tensors = {.places = places},
         .measuring = {.trace = trace, .visitor = visitor},
     };
-    for (const struct gt_record *record; (record = gt_reader_next(reader));) {
+    return model;
+}
+
+bool gt_model_feed(struct gt_model *model, struct gt_reader *reader, uint64_t until_ns) {
+    struct reading *reading = &model->reading;
+    const struct gt_visitor *visitor = reading->visitor;
+    const struct gt_trace *trace = reading->trace;
+    for (const struct gt_record *record;
+         trace->last_ns <= until_ns && (record = gt_reader_next(reader));) {
         if (visitor->record) {
             visitor->record(visitor->user, record);
         }
-        add(&reading, record);
+        add(reading, record);
     }
-    if (reading.holds_free) {
-        visit_held_free(&reading, NULL);
+    return trace->last_ns > until_ns;
+}
+
+/* A wait that began just after `until_ns` may be for work from just before it. */
+void gt_model_flush(struct gt_model *model, uint64_t until_ns) {
+    enum {
+        SOON_NS = 100 * 1000 * 1000
+    };
+    struct reading *reading = &model->reading;
+    const struct gt_trace *trace = reading->trace;
+    bool host_waits = false;
+    if (reading->holds_free) {
+        visit_held_free(reading, NULL);
     }
-    trace->file = *gt_reader_state(reader);
-    add_losses_of_original(&trace->file, &member->part);
-    gt_timeline_finish(reading.timeline);
-    gt_idmap_clear(&reading.unseen_ids, NULL);
+    list_open_calls(reading->trace);
+    for (size_t i = 0; i < trace->open_call_count; i++) {
+        const struct gt_call *call = &trace->open_calls[i];
+        host_waits |= gt_function_may_wait(call->function) && call->start_ns < until_ns + SOON_NS;
+    }
+    gt_timeline_flush(reading->timeline, until_ns, host_waits);
+}
+
+uint64_t gt_model_oldest_ns(const struct gt_model *model) {
+    return gt_timeline_oldest_ns(model->reading.timeline);
+}
+
+const struct gt_trace *gt_model_trace(const struct gt_model *model) {
+    return model->reading.trace;
+}
+
+static void note_file(struct gt_trace *trace, const struct gt_file_state *file) {
+    trace->file = *file;
+    add_losses_of_original(&trace->file, &trace->member->part);
+}
+
+const struct gt_trace *gt_model_snapshot(struct gt_model *model, const struct gt_file_state *file) {
+    struct reading *reading = &model->reading;
+    struct gt_trace *trace = reading->trace;
+    note_file(trace, file);
+    note_time(trace, time_of(file->status.alive_ns));
+    gt_timeline_snapshot(reading->timeline);
+    list_open_calls(trace);
+    gt_definitions_list(trace->definitions, trace);
+    gt_tensor_records_visit(&reading->tensors, trace, reading->visitor);
+    gt_user_names_apply(trace->user_names, trace);
+    return trace;
+}
+
+struct gt_trace *gt_model_finish(struct gt_model *model, const struct gt_file_state *file) {
+    struct reading *reading = &model->reading;
+    struct gt_trace *trace = reading->trace;
+    struct gt_member *member = reading->member;
+    const struct gt_visitor *visitor = reading->visitor;
+    if (reading->holds_free) {
+        visit_held_free(reading, NULL);
+    }
+    note_file(trace, file);
+    gt_timeline_finish(reading->timeline);
+    gt_idmap_clear(&reading->unseen_ids, NULL);
 
     /* Fills in empty values if the trace had no PROCESS record. */
     add_process(trace, &(struct gt_rec_process){.command = gt_text_of(NULL)});
     note_time(trace, time_of(trace->file.status.alive_ns));
     list_open_calls(trace);
-    gt_ranges_end_all(&reading.ranges, trace->last_ns, true);
-    gt_memory_free(&reading.memory);
-    gt_measuring_free(&reading.measuring);
+    gt_ranges_end_all(&reading->ranges, trace->last_ns, true);
+    gt_memory_free(&reading->memory);
+    gt_measuring_free(&reading->measuring);
     gt_definitions_list(trace->definitions, trace);
-    gt_tensor_records_finish(&reading.tensors, trace, visitor);
+    gt_tensor_records_finish(&reading->tensors, trace, visitor);
     gt_user_names_apply(trace->user_names, trace);
     if (member->index + 1 < member->job->count) {
         member[1].first_range_id = member->first_range_id + trace->range_count;
     }
+    free(model);
     return trace;
+}
+
+struct gt_trace *gt_trace_read_from(struct gt_reader *reader, struct gt_member *member,
+                                    const struct gt_visitor *visitor) {
+    struct gt_model *model = gt_model_new(member, visitor);
+    gt_model_feed(model, reader, UINT64_MAX);
+    return gt_model_finish(model, gt_reader_state(reader));
 }
 
 void gt_trace_free(struct gt_trace *trace) {

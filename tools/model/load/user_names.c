@@ -44,7 +44,8 @@ void gt_user_names_apply(const struct gt_user_names *names, struct gt_trace *tra
         const struct user_name *user_name = gt_idmap_get(&names->streams, stream->number);
         stream->name = user_name ? user_name->text : NULL;
     }
-    size_t capacity = 0;
+    size_t capacity = trace->category_count;
+    trace->category_count = 0;
     position = 0;
     for (const struct user_name *user_name;
          (user_name = gt_next_item(&names->categories, &position));) {

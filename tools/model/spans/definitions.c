@@ -31,11 +31,14 @@ struct entry {
     bool stand_in;
     size_t index;
     char *texts[GT_MAX_TEXTS];
-    struct entry *older;
+    uint64_t segment; /* the latest that is known to use it */
+    struct entry *older, *next_unused;
 };
 
 enum {
-    RECENT_ENTRIES = 256
+    RECENT_ENTRIES = 256,
+    FEWEST_TO_RECYCLE = 512,
+    KEPT_SEGMENTS = 3,
 };
 
 /* The place of a graph's node, in the launches from one place. */
@@ -61,6 +64,8 @@ struct gt_definitions {
     /* The head of a list of all entries. It includes stand-ins that have been replaced, because
      * pointers to them may still be in use. */
     struct entry *newest;
+    uint64_t segment;
+    struct gt_idmap unused; /* lists of recycled entries; see unused_key */
 };
 
 struct gt_definitions *gt_definitions_new(struct gt_member *member) {
@@ -93,6 +98,7 @@ void gt_definitions_free(struct gt_definitions *definitions) {
     gt_idmap_clear(&definitions->threads_by_tid, NULL);
     gt_idmap_clear(&definitions->thread_aliases, NULL);
     gt_idmap_clear(&definitions->node_ops, free);
+    gt_idmap_clear(&definitions->unused, NULL);
     gt_struct_map_free(&definitions->node_places);
     free(definitions);
 }
@@ -275,14 +281,36 @@ static void fill(struct gt_definitions *definitions, struct entry *entry,
     }
 }
 
+/* `context` is a stream's, or else NULL. */
+static uint64_t unused_key(enum gt_record_type type, const void *context) {
+    return context ? (uintptr_t)context : type;
+}
+
+static struct entry *take_unused(struct gt_definitions *definitions,
+                                 const struct gt_record *record) {
+    const void *context = record->type == GT_REC_STREAM
+                              ? gt_definitions_context(definitions, record->stream.context)
+                              : NULL;
+    uint64_t key = unused_key(record->type, context);
+    struct entry *entry = gt_idmap_take(&definitions->unused, key);
+    if (entry && entry->next_unused) {
+        gt_put(&definitions->unused, key, entry->next_unused);
+    }
+    return entry;
+}
+
 static struct entry *make(struct gt_definitions *definitions, const struct gt_record *record,
                           bool stand_in) {
-    struct entry *entry = gt_alloc(sizeof *entry);
-    entry->type = record->type;
+    struct entry *entry = definitions->unused.count ? take_unused(definitions, record) : NULL;
+    if (!entry) {
+        entry = gt_alloc(sizeof *entry);
+        entry->type = record->type;
+        entry->index = definitions->made[record->type]++;
+        entry->older = definitions->newest;
+        definitions->newest = entry;
+    }
     entry->stand_in = stand_in;
-    entry->index = definitions->made[record->type]++;
-    entry->older = definitions->newest;
-    definitions->newest = entry;
+    entry->segment = definitions->segment;
     gt_put(&definitions->entries[record->type], record->numbers[0], entry);
     definitions->recent[record->numbers[0] % RECENT_ENTRIES].entry = NULL;
     fill(definitions, entry, record);
@@ -359,13 +387,16 @@ struct gt_op gt_definitions_node_op(struct gt_definitions *definitions, const st
  * record is such a second definition. */
 static bool join_thread(struct gt_definitions *definitions, const struct gt_record *record) {
     const struct gt_rec_thread *thread = &record->thread;
-    if (gt_idmap_get(&definitions->thread_aliases, thread->id)) {
+    struct entry *same = gt_idmap_get(&definitions->thread_aliases, thread->id);
+    if (same) {
+        same->segment = definitions->segment;
         return true;
     }
-    struct entry *same = gt_idmap_get(&definitions->threads_by_tid, thread->tid);
-    if (!same || (thread->name.size && *same->thread.thread.name)) {
+    same = gt_idmap_get(&definitions->threads_by_tid, thread->tid);
+    if (!same || (thread->name.size && *same->texts[0])) {
         return false;
     }
+    same->segment = definitions->segment;
     gt_put(&definitions->thread_aliases, thread->id, same);
     if (thread->name.size) {
         fill(definitions, same, record);
@@ -377,6 +408,9 @@ void gt_definitions_add(struct gt_definitions *definitions, const struct gt_reco
     struct entry *entry = gt_idmap_get(&definitions->entries[record->type], record->numbers[0]);
     if (!entry && record->type == GT_REC_THREAD && join_thread(definitions, record)) {
         return;
+    }
+    if (entry) {
+        entry->segment = definitions->segment;
     }
     if (entry && record->type == GT_REC_PLAN) {
         gt_plan_define(&entry->plan, &record->plan);
@@ -445,7 +479,11 @@ void *gt_definitions_next(const struct gt_definitions *definitions, enum gt_reco
 /* Returns an array of the entries of one type, by index. Each entry starts with the public struct
  * that it defines, so the pointers serve as pointers to that struct. */
 static void *list_of(const struct gt_definitions *definitions, enum gt_record_type type,
-                     size_t *count) {
+                     void *earlier, size_t *count) {
+    if (earlier && *count == definitions->made[type]) {
+        return earlier;
+    }
+    free(earlier);
     *count = definitions->made[type];
     const void **list = gt_alloc((*count + 1) * sizeof *list);
     for (const struct entry *entry = definitions->newest; entry; entry = entry->older) {
@@ -457,10 +495,72 @@ static void *list_of(const struct gt_definitions *definitions, enum gt_record_ty
 }
 
 void gt_definitions_list(const struct gt_definitions *definitions, struct gt_trace *trace) {
-    trace->devices = list_of(definitions, GT_REC_DEVICE, &trace->device_count);
-    trace->contexts = list_of(definitions, GT_REC_CONTEXT, &trace->context_count);
-    trace->streams = list_of(definitions, GT_REC_STREAM, &trace->stream_count);
-    trace->threads = list_of(definitions, GT_REC_THREAD, &trace->thread_count);
-    trace->domains = list_of(definitions, GT_REC_DOMAIN, &trace->domain_count);
-    trace->communicators = list_of(definitions, GT_REC_COMMUNICATOR, &trace->communicator_count);
+    trace->devices =
+        list_of(definitions, GT_REC_DEVICE, (void *)trace->devices, &trace->device_count);
+    trace->contexts =
+        list_of(definitions, GT_REC_CONTEXT, (void *)trace->contexts, &trace->context_count);
+    trace->streams =
+        list_of(definitions, GT_REC_STREAM, (void *)trace->streams, &trace->stream_count);
+    trace->threads =
+        list_of(definitions, GT_REC_THREAD, (void *)trace->threads, &trace->thread_count);
+    trace->domains =
+        list_of(definitions, GT_REC_DOMAIN, (void *)trace->domains, &trace->domain_count);
+    trace->communicators = list_of(definitions, GT_REC_COMMUNICATOR, (void *)trace->communicators,
+                                   &trace->communicator_count);
+}
+
+bool gt_definitions_begin_segment(struct gt_definitions *definitions) {
+    const struct gt_idmap *entries = definitions->entries;
+    definitions->segment++;
+    return entries[GT_REC_THREAD].count + entries[GT_REC_STREAM].count +
+               entries[GT_REC_PLAN].count >=
+           FEWEST_TO_RECYCLE;
+}
+
+void gt_definitions_keep(const struct gt_definitions *definitions, const void *definition) {
+    if (definition) {
+        ((struct entry *)definition)->segment = definitions->segment;
+    }
+}
+
+bool gt_definitions_is_stale(const struct gt_definitions *definitions, const void *definition) {
+    const struct entry *entry = definition;
+    const struct gt_thread_entry *thread = &entry->thread;
+    return entry->segment + KEPT_SEGMENTS <= definitions->segment &&
+           (entry->type != GT_REC_THREAD ||
+            (!thread->open_ranges && thread->open.id <= thread->last_call &&
+             thread->open_collective_call.id <= thread->last_collective_call));
+}
+
+static bool is_stale(void *entry, void *definitions) {
+    return gt_definitions_is_stale(definitions, entry);
+}
+
+static bool recycle_if_stale(void *value, void *user) {
+    struct entry *entry = value;
+    struct gt_definitions *definitions = user;
+    if (!gt_definitions_is_stale(definitions, entry)) {
+        return false;
+    }
+    if (entry->type == GT_REC_PLAN) {
+        gt_plan_forget_groups(&entry->plan);
+        free(entry->plan.nodes);
+        entry->plan = (struct gt_plan){0};
+    } else if (entry->type == GT_REC_THREAD) {
+        entry->thread = (struct gt_thread_entry){.thread = entry->thread.thread};
+    }
+    uint64_t key =
+        unused_key(entry->type, entry->type == GT_REC_STREAM ? entry->stream.context : NULL);
+    entry->next_unused = gt_idmap_get(&definitions->unused, key);
+    gt_put(&definitions->unused, key, entry);
+    return true;
+}
+
+void gt_definitions_recycle(struct gt_definitions *definitions) {
+    gt_idmap_remove_if(&definitions->threads_by_tid, is_stale, definitions);
+    gt_idmap_remove_if(&definitions->thread_aliases, is_stale, definitions);
+    gt_idmap_remove_if(&definitions->entries[GT_REC_THREAD], recycle_if_stale, definitions);
+    gt_idmap_remove_if(&definitions->entries[GT_REC_STREAM], recycle_if_stale, definitions);
+    gt_idmap_remove_if(&definitions->entries[GT_REC_PLAN], recycle_if_stale, definitions);
+    memset(definitions->recent, 0, sizeof definitions->recent);
 }

@@ -49,6 +49,7 @@ struct gt_context_entry {
     struct gt_work_queue untimed;
     /* The head of a list of the streams that have work which no call has waited for. */
     struct gt_stream_entry *first_unwaited;
+    uint64_t flushed_ns; /* the `until_ns` of the last flush */
 };
 
 struct gt_stream_entry {
@@ -96,9 +97,24 @@ const struct gt_result *gt_definitions_result(struct gt_definitions *definitions
 void *gt_definitions_next(const struct gt_definitions *definitions, enum gt_record_type type,
                           size_t *position);
 
-/* Allocates and fills the trace's `devices`, `contexts`, `streams`, `threads`, `domains` and
+/* Brings up to date the trace's `devices`, `contexts`, `streams`, `threads`, `domains` and
  * `communicators`. */
 void gt_definitions_list(const struct gt_definitions *definitions, struct gt_trace *trace);
+
+/* A segment repeats each definition before its first use. So one that recent segments lack is
+ * *stale*: it is out of use, and would come again if it were needed. The functions below reuse the
+ * entries of stale threads, streams and plans. An entry is never freed and keeps its type, and a
+ * stream's keeps its context, so a pointer that outlives its definition is safe to follow. */
+
+/* Notes that a segment has begun. Returns whether there are enough entries to recycle some. */
+bool gt_definitions_begin_segment(struct gt_definitions *definitions);
+
+/* `definition` is a gt_thread, a gt_stream_entry or a gt_plan. The first also takes NULL. */
+void gt_definitions_keep(const struct gt_definitions *definitions, const void *definition);
+bool gt_definitions_is_stale(const struct gt_definitions *definitions, const void *definition);
+
+/* Forgets the stale definitions, except threads that are in a call or a range. */
+void gt_definitions_recycle(struct gt_definitions *definitions);
 
 /* Copies `text` to `name`, which must be zeroed and one byte longer than the text. A NUL byte in
  * the text becomes '?', so that it does not end the name early. */

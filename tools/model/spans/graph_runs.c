@@ -135,6 +135,22 @@ static void free_graph(void *value) {
     free(graph);
 }
 
+static bool free_if_stale(void *value, void *user) {
+    struct graph *graph = value;
+    struct gt_graph_runs *runs = user;
+    bool is_stale = gt_definitions_is_stale(runs->trace->definitions, graph->plan);
+    if (is_stale) {
+        runs->sampled_groups = gt_saturating_sub(
+            runs->sampled_groups, graph->samples.count ? graph->plan->group_count : 0);
+        free_graph(graph);
+    }
+    return is_stale;
+}
+
+void gt_graph_runs_forget_stale(struct gt_graph_runs *runs) {
+    gt_idmap_remove_if(&runs->graphs, free_if_stale, runs);
+}
+
 static void forget_graphs(struct gt_graph_runs *runs) {
     gt_graph_runs_flush(runs);
     gt_idmap_clear(&runs->graphs, free_graph);

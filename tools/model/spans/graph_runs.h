@@ -34,6 +34,9 @@ void gt_graph_runs_add_sample(struct gt_graph_runs *runs, struct gt_plan *plan,
 /* Ends all runs now, from the samples so far. */
 void gt_graph_runs_flush(struct gt_graph_runs *runs);
 
+/* After gt_graph_runs_flush, forgets the graphs whose plans are stale (definitions.h). */
+void gt_graph_runs_forget_stale(struct gt_graph_runs *runs);
+
 /* Ends all runs, and frees the memory. */
 void gt_graph_runs_finish(struct gt_graph_runs *runs);
 

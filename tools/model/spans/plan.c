@@ -8,6 +8,7 @@ void gt_plan_define(struct gt_plan *plan, const struct gt_rec_plan *record) {
     if (plan->count && plan->count == plan->expected_nodes) {
         return;
     }
+    plan->id = record->id;
     plan->flags = record->flags;
     plan->expected_nodes = record->nodes;
     plan->marks = record->marks;

@@ -22,6 +22,7 @@ struct gt_node_group {
 };
 
 struct gt_plan {
+    uint64_t id;
     uint64_t flags; /* enum gt_plan_flag */
     uint64_t expected_nodes, marks;
     struct gt_node *nodes;

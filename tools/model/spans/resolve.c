@@ -512,11 +512,8 @@ void gt_span_resolve_marked(struct gt_span_resolver *resolver, struct gt_work *w
     }
 }
 
-void gt_span_resolver_finish(struct gt_span_resolver *resolver) {
-    if (resolver->inferred_spans) {
-        gt_inferred_spans_finish(resolver->inferred_spans);
-    }
-    gt_graph_runs_finish(&resolver->graph_runs);
+void gt_span_resolver_flush_graphs(struct gt_span_resolver *resolver) {
+    gt_graph_runs_flush(&resolver->graph_runs);
     for (struct gt_plan *plan = resolver->first_launched; plan; plan = plan->next_launched) {
         for (size_t i = 0; i < plan->count; i++) {
             struct gt_op op = gt_definitions_node_op(resolver->trace->definitions,
@@ -525,7 +522,17 @@ void gt_span_resolver_finish(struct gt_span_resolver *resolver) {
             op.repeats = plan->whole_launches;
             emit(resolver, &op, GT_IN_GRAPH);
         }
+        plan->whole_launches = 0;
     }
+    resolver->first_launched = NULL;
+}
+
+void gt_span_resolver_finish(struct gt_span_resolver *resolver) {
+    if (resolver->inferred_spans) {
+        gt_inferred_spans_finish(resolver->inferred_spans);
+    }
+    gt_span_resolver_flush_graphs(resolver);
+    gt_graph_runs_finish(&resolver->graph_runs);
     gt_batches_finish(&resolver->batches);
     gt_works_free(&resolver->works);
     gt_copies_free(&resolver->copies);

@@ -50,6 +50,9 @@ void gt_span_resolve_unfinished(struct gt_span_resolver *resolver, struct gt_wor
  * work on its stream has finished. */
 bool gt_work_is_over(const struct gt_work *work);
 
+/* Passes the GT_IN_GRAPH operations of the launches so far to the visitor. */
+void gt_span_resolver_flush_graphs(struct gt_span_resolver *resolver);
+
 /* Passes the last GT_IN_GRAPH operations to the visitor, and frees the resolver's memory. All work
  * must have been resolved. */
 void gt_span_resolver_finish(struct gt_span_resolver *resolver);

@@ -4,6 +4,7 @@
 
 #include "tools/base/alloc.h"
 #include "tools/base/numbers.h"
+#include "tools/model/spans/flush.h"
 #include "tools/model/spans/late_stamp.h"
 #include "tools/model/spans/operation.h"
 #include "tools/model/spans/resolve.h"
@@ -33,8 +34,9 @@ struct gt_timeline {
     struct gt_span_resolver resolver;
     struct gt_idmap signals;              /* struct signal, by the event's handle */
     struct gt_stream_work *newest_stream; /* head of the list of all streams, linked by `older` */
-    uint64_t gaps;  /* GAP records so far; each stands for missing data frames */
-    size_t untimed; /* total length of all contexts' `untimed` queues */
+    uint64_t gaps;       /* GAP records so far; each stands for missing data frames */
+    size_t end_capacity; /* of the trace's `stream_ends` */
+    size_t untimed;      /* total length of all contexts' `untimed` queues */
 };
 
 struct gt_timeline *gt_timeline_new(struct gt_trace *trace, const struct gt_visitor *visitor) {
@@ -404,27 +406,56 @@ static int by_stream(const void *a, const void *b) {
                       ((const struct gt_stream_end *)b)->stream->number);
 }
 
-void gt_timeline_finish(struct gt_timeline *timeline) {
+static void add_stream_end(struct gt_timeline *timeline, struct gt_stream_end end) {
     struct gt_trace *trace = timeline->trace;
-    size_t capacity = 0;
+    if (end.has_finished || end.has_open) {
+        trace->stream_ends = gt_reserve(trace->stream_ends, &timeline->end_capacity,
+                                        trace->stream_end_count + 1, sizeof end);
+        trace->stream_ends[trace->stream_end_count++] = end;
+    }
+}
+
+static void sort_stream_ends(struct gt_trace *trace) {
+    if (trace->stream_end_count) {
+        qsort(trace->stream_ends, trace->stream_end_count, sizeof *trace->stream_ends, by_stream);
+    }
+}
+
+void gt_timeline_flush(struct gt_timeline *timeline, uint64_t until_ns, bool host_waits) {
+    timeline->untimed -=
+        gt_flush_work(&timeline->resolver, timeline->newest_stream, until_ns, host_waits);
+}
+
+uint64_t gt_timeline_oldest_ns(const struct gt_timeline *timeline) {
+    return gt_flush_oldest_ns(&timeline->resolver, timeline->newest_stream);
+}
+
+void gt_timeline_snapshot(struct gt_timeline *timeline) {
+    timeline->trace->stream_end_count = 0;
+    for (const struct gt_stream_work *pending = timeline->newest_stream; pending;
+         pending = pending->older) {
+        add_stream_end(timeline, gt_flush_stream_state(pending));
+    }
+    sort_stream_ends(timeline->trace);
+}
+
+void gt_timeline_recycle_definitions(struct gt_timeline *timeline) {
+    gt_flush_definitions(&timeline->resolver, timeline->newest_stream);
+}
+
+void gt_timeline_finish(struct gt_timeline *timeline) {
+    timeline->trace->stream_end_count = 0;
     for (struct gt_stream_work *pending = timeline->newest_stream; pending;
          pending = pending->older) {
         resolve_marked(timeline, pending->stream->context, true);
     }
     while (timeline->newest_stream) {
         struct gt_stream_work *pending = timeline->newest_stream;
-        struct gt_stream_end end = close_stream(timeline, pending);
-        if (end.has_finished || end.has_open) {
-            trace->stream_ends =
-                gt_reserve(trace->stream_ends, &capacity, trace->stream_end_count + 1, sizeof end);
-            trace->stream_ends[trace->stream_end_count++] = end;
-        }
+        add_stream_end(timeline, close_stream(timeline, pending));
         timeline->newest_stream = pending->older;
         free(pending);
     }
-    if (trace->stream_end_count) {
-        qsort(trace->stream_ends, trace->stream_end_count, sizeof *trace->stream_ends, by_stream);
-    }
+    sort_stream_ends(timeline->trace);
     gt_span_resolver_finish(&timeline->resolver);
     gt_idmap_clear(&timeline->signals, free);
     free(timeline);

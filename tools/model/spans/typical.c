@@ -33,9 +33,9 @@ struct kind {
     bool is_most_specific;
 };
 
-struct gt_likeness gt_likeness_of(const struct gt_op *ops, size_t count, const void *graph,
-                                  uint64_t *history) {
-    uint64_t exact = (uintptr_t)graph;
+struct gt_likeness gt_likeness_of(const struct gt_op *ops, size_t count,
+                                  const struct gt_plan *graph, uint64_t *history) {
+    uint64_t exact = graph ? gt_hash_mix(0, graph->id) : 0;
     uint64_t rough = count && ops->kind == GT_OP_GRAPH ? ops->graph_handle : 0;
     for (const struct gt_op *op = ops; op < ops + count; op++) {
         uint64_t what = gt_hash_mix(gt_hash_mix((uintptr_t)op->kernel, op->kind),

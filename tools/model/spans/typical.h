@@ -5,7 +5,7 @@
 
 #include "formats/util/hash.h"
 #include "formats/util/idmap.h"
-#include "tools/model/trace.h"
+#include "tools/model/spans/plan.h"
 
 /* Three hashes by which similar work is found. From the most specific to the least, they cover:
  *   - the work together with the three pieces of work before it on its stream;
@@ -17,10 +17,10 @@ struct gt_likeness {
 };
 
 /* Returns the likeness of the work that consists of `ops`. `history` is the stream's hash of its
- * recent work, and this call updates it. `graph` identifies the graph that the work launches, and
- * is NULL for other work. */
-struct gt_likeness gt_likeness_of(const struct gt_op *ops, size_t count, const void *graph,
-                                  uint64_t *history);
+ * recent work, and this call updates it. `graph` is the plan that the work launches, and is NULL
+ * for other work. */
+struct gt_likeness gt_likeness_of(const struct gt_op *ops, size_t count,
+                                  const struct gt_plan *graph, uint64_t *history);
 
 /* A hash table of recent durations, with an entry for each key of each gt_likeness. A zeroed
  * gt_typical is empty. */

@@ -1,0 +1,28 @@
+/* What the timeline does for a trace that is still growing. Pending work normally waits for later
+ * records, which make its time more exact. In a running process those may be long in coming, so a
+ * flush resolves the work with what is known.
+ *
+ * `streams` is the head of the timeline's list of streams. */
+#ifndef GT_TOOLS_MODEL_SPANS_FLUSH_H
+#define GT_TOOLS_MODEL_SPANS_FLUSH_H
+
+#include "tools/model/spans/resolve.h"
+
+/* Resolves the work that has ended by `until_ns`, as far as can be told. With `host_waits`, a call
+ * has long been waiting for the GPU, so untimed work may be what it waits for, and is kept. Returns
+ * how much work left the contexts' `untimed` queues. */
+size_t gt_flush_work(struct gt_span_resolver *resolver, struct gt_stream_work *streams,
+                     uint64_t until_ns, bool host_waits);
+
+/* Returns when the oldest operation that has not been visited was queued, or UINT64_MAX. It leaves
+ * out the nodes of graphs, and a stream that has stopped while others go on. */
+uint64_t gt_flush_oldest_ns(const struct gt_span_resolver *resolver,
+                            const struct gt_stream_work *streams);
+
+/* Returns the state that a stream would have if the trace ended now, and resolves nothing. */
+struct gt_stream_end gt_flush_stream_state(const struct gt_stream_work *pending);
+
+/* Calls gt_definitions_recycle, after letting go of whatever refers to the stale definitions. */
+void gt_flush_definitions(struct gt_span_resolver *resolver, struct gt_stream_work *streams);
+
+#endif
