@@ -301,5 +301,5 @@ class NsysRules(harness.TestCase):
     def test_bad_usage(self):
         for words, cause in (("-r leaks", "'leaks'"), ("-r gpu_gaps:chunks=2", "'chunks=2'"),
                              ("-r gpu_time_util:chunks=0", "'chunks=0'"), ("-f xml", "'xml'"),
-                             ("-r leak,gpu_gaps", "apart from"), ("--filter-time 1/2", "is for")):
+                             ("-r leak,gpu_gaps", "apart from"), ("--timeunit ms", "is for")):
             self.assertIn(cause, self.analyze(*words.split(), status=2).stderr)

@@ -161,6 +161,17 @@ class ReadByPerfetto(ExportCase):
             self.assertEqual(timeline.complaints, [], kind)
             yield kind, timeline
 
+    def test_a_period_has_its_work_and_no_broken_arrow(self):
+        spans = spans_of(TRAIN)
+        start_ns, end_ns = spans[len(spans) // 2][0], spans[len(spans) // 2 + 300][0]
+        wanted = sorted(call for start, duration, call in spans
+                        if start + duration >= start_ns and start < end_ns)
+        for kind, timeline in self.timelines(TRAIN, "--filter-time", f"{start_ns}/{end_ns}"):
+            work = timeline.of(*WORK)
+            self.assertEqual(sorted(each.args["correlation"] for each in work), wanted, kind)
+            self.assertEqual([each for each in work for call in each.arrows_from
+                              if call.args["correlation"] != each.args["correlation"]], [], kind)
+
     def test_all_work_has_its_span_and_an_arrow_from_its_call(self):
         for trace in (self.trace, TRAIN):
             for kind, timeline in self.timelines(trace):

@@ -136,6 +136,17 @@ class Incidents(ServerCase):
         self.assertEqual(self.served.of_type("wall_clock"), [])
 
 
+class RealJobs(harness.TestCase):
+    def test_neither_start_up_before_a_period_nor_the_exit_in_it_is_a_change(self):
+        for name in "decoding-fixed", "images-fixed", "jax_waits-fixed", "straggler-fixed":
+            with self.subTest(name):
+                trace = harness.ROOT / "tests/traces/corpus" / name
+                rows = harness.report(trace, "steps")
+                period = f"{rows[-len(rows) // 3]['Start (ns)']}/"
+                result = harness.run([GTRACE, "analyze", "-f", "json", "--filter-time", period, trace])
+                self.assertEqual(json.loads(result.stdout)["period"]["changes"], [])
+
+
 class DroppedStart(ServerCase):
     def test_what_is_left_has_no_start_up_and_says_what_it_covers(self):
         self.serve("rush", (9000, 0, 0), timing="events", GTRACE_MAX_SIZE="256K")

@@ -67,7 +67,8 @@ struct reading {
     struct gt_idmap items;
     /* By side: the calls, the operations, and those of them that have no span. */
     double calls[2], ops[2], untimed_ops[2];
-    uint64_t first_ns; /* of the baseline */
+    uint64_t first_ns;     /* of the baseline */
+    uint64_t last_work_ns; /* the end of the trace's last operation */
     /* The call that returned last, apart from queries, and the queries since then. Its `function`
      * is NULL if there is none. */
     struct gt_call previous, query;
@@ -190,6 +191,7 @@ static void add_call(void *user, const struct gt_call *call) {
 static void add_op(void *user, const struct gt_op *op) {
     struct reading *reading = user;
     enum side side;
+    reading->last_work_ns = gt_max(reading->last_work_ns, op->end_ns);
     if (op->quality == GT_IN_GRAPH || !side_of(reading, op->start_ns, op->end_ns, &side)) {
         return;
     }
@@ -369,7 +371,7 @@ static bool find_more_frequent(struct gt_change *change, const struct reading *r
     change->usual_count = (uint64_t)round(expected);
     change->is_sample = item->untimed[WITHIN] > item->sums[WITHIN].count;
     describe(change, reading, item, 0, 0);
-    change->count = (uint64_t)runs;
+    change->count = change->is_sample ? (uint64_t)runs : change->count;
     return true;
 }
 
@@ -388,15 +390,17 @@ static uint64_t longest_usual_pause_ns(const struct reading *reading) {
     return (uint64_t)ns;
 }
 
+static bool has_exited(const struct gt_trace *trace) {
+    return trace->file.status.ending == GT_ENDING_EXIT ||
+           trace->file.status.ending == GT_ENDING_EXEC;
+}
+
 /* A stall that has not ended yet has no call after it. */
 static bool find_silence(struct gt_change *change, const struct reading *reading,
                          const struct gt_trace *trace, uint64_t end_ns) {
     const struct gt_call *last = &reading->previous;
-    bool has_exited = !trace->file.running && trace->file.status.ending != GT_ENDING_NONE &&
-                      trace->file.status.ending != GT_ENDING_SIGNAL &&
-                      trace->file.status.ending != GT_ENDING_SAVED;
     uint64_t ns = gt_saturating_sub(end_ns, last->end_ns);
-    if (!last->function || has_exited || ns <= 2 * longest_usual_pause_ns(reading)) {
+    if (!last->function || has_exited(trace) || ns <= 2 * longest_usual_pause_ns(reading)) {
         return false;
     }
     bool polls = reading->queries >= POLLS;
@@ -415,6 +419,7 @@ struct judging {
     const struct gt_member *member;
     const struct gt_trace_times *times;
     double least_ns;
+    uint64_t exit_ns; /* what begins after this is the program's way out, and no incident */
 };
 
 static void keep(const struct judging *judging, struct gt_change change, const char *name) {
@@ -445,7 +450,8 @@ static void judge_item(const struct judging *judging, const struct reading *read
     double weight = change->mean_ns >= gt_max(LEAST_NS, 4 * change->usual_ns)
                         ? runs_of(item, WITHIN) / item->sums[WITHIN].count
                         : 1;
-    if ((is_slower || is_more) && weight * (double)change->extra_ns >= judging->least_ns) {
+    if ((is_slower || is_more) && change->start_ns < judging->exit_ns &&
+        weight * (double)change->extra_ns >= judging->least_ns) {
         keep(judging, *change, item->name);
     }
 }
@@ -456,7 +462,8 @@ static void judge(struct gt_changes *changes, struct reading *reading, const str
         gt_period_overlap(reading->period, (struct gt_period){times->start_ns, times->end_ns});
     const struct judging judging = {
         changes, trace->member, times,
-        fmax(LEAST_NS, fmin((double)(period.end_ns - period.start_ns) / LEAST_PART, ENOUGH_NS))};
+        fmax(LEAST_NS, fmin((double)(period.end_ns - period.start_ns) / LEAST_PART, ENOUGH_NS)),
+        has_exited(trace) ? reading->last_work_ns : UINT64_MAX};
     struct norm norm = {0};
     for (size_t i = 0; i < trace->open_call_count; i++) {
         add_call(reading, &trace->open_calls[i]);
