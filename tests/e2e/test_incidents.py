@@ -94,8 +94,8 @@ class Incidents(ServerCase):
                 self.assertIn(line("wait"), changes["cuStreamSynchronize"]["site"])
                 for change in changes.values():
                     self.assertAlmostEqual(change["extra_ns"], 40 * 4 * 12.1 * MS, delta=5 * MS)
-                self.assertEqual("--timing events" in self.gtrace("analyze", "--last", "2.3s").stdout,
-                                 timing == "off")
+                text = self.gtrace("analyze", "--last", "2.3s").stdout
+                self.assertEqual("--timing events" in text, timing == "off")
 
     def test_a_new_copy_or_wait_is_named_and_is_a_finding_only_of_its_period(self):
         for incident, kind in ("pageable", "call"), ("sync", "wait"):
@@ -143,7 +143,8 @@ class RealJobs(harness.TestCase):
                 trace = harness.ROOT / "tests/traces/corpus" / name
                 rows = harness.report(trace, "steps")
                 period = f"{rows[-len(rows) // 3]['Start (ns)']}/"
-                result = harness.run([GTRACE, "analyze", "-f", "json", "--filter-time", period, trace])
+                result = harness.run([GTRACE, "analyze", "-f", "json", "--filter-time", period,
+                                      trace])
                 self.assertEqual(json.loads(result.stdout)["period"]["changes"], [])
 
 
@@ -156,5 +157,6 @@ class DroppedStart(ServerCase):
         self.assertEqual(result["gpus"][0]["idle"]["startup_ns"], 0)
         self.assertNotRegex(json.dumps(result), "grows|new kernel")
         self.assertIn("the period's start was dropped", self.gtrace("stats", "--last", "1h").stderr)
-        self.assertRegex(self.gtrace("stats", "--filter-time", "/1ms", "--last", "1s", status=1).stderr,
+        result = self.gtrace("stats", "--filter-time", "/1ms", "--last", "1s", status=1)
+        self.assertRegex(result.stderr,
                          "nothing from before .* covers .*; what came earlier was dropped")

@@ -17,7 +17,8 @@ class PeriodCase(harness.TestCase):
     def write(self, name, start, launches_s, end_s, readings=(), **options):
         """Writes a trace that starts at that time in UTC. The kernel at second N is named kN.
         `readings` says by how many seconds the wall clock is ahead, from which second on."""
-        later_ns = int(datetime.fromisoformat(f"{start}+00:00").timestamp()) * SECOND - ORIGIN_UNIX_NS
+        start_s = int(datetime.fromisoformat(f"{start}+00:00").timestamp())
+        later_ns = start_s * SECOND - ORIGIN_UNIX_NS
         craft = Craft(later_ns=later_ns, **options)
         for at_s, ahead_s in readings:
             craft.add("wall_clock", host_ns=ORIGIN_NS + at_s * SECOND,
@@ -34,8 +35,8 @@ class PeriodCase(harness.TestCase):
         return harness.run([GTRACE, *words], cwd=self.directory, status=status, env={"TZ": zone})
 
     def seconds(self, *words, zone="UTC0"):
-        text = self.gtrace("stats", "-r", "cuda_gpu_kern_sum", "-f", "csv", *words, zone=zone).stdout
-        return sorted(int(row["Name"][1:]) for row in harness.parse_csv(text))
+        result = self.gtrace("stats", "-r", "cuda_gpu_kern_sum", "-f", "csv", *words, zone=zone)
+        return sorted(int(row["Name"][1:]) for row in harness.parse_csv(result.stdout))
 
 
 class WallClock(PeriodCase):
@@ -107,7 +108,8 @@ class WallClock(PeriodCase):
         self.write("days", "2027-01-01 00:00:00", [3600, 90000], 200_000)
         self.assertRegex(self.gtrace("stats", "--since", "01:00", "days", status=2).stderr,
                          "ambiguous .*'2027-01-02 01:00:00.000 UTC' or '2027-01-03 01:00")
-        self.assertEqual(self.seconds("--since", "01:00", "--until", "01-02 01:01", "days"), [90000])
+        self.assertEqual(self.seconds("--since", "01:00", "--until", "01-02 01:01", "days"),
+                         [90000])
 
     def test_the_changes_to_and_from_summer_time(self):
         self.write("autumn", "2026-10-25 00:00:00", [1800, 5400], 7200)
@@ -150,8 +152,8 @@ class Commands(PeriodCase):
         self.gtrace("export", "--last", "2s", "-o", "a.sqlite", "a")
         database = sqlite3.connect(self.directory / "a.sqlite")
         self.addCleanup(database.close)
-        self.assertEqual(database.execute("SELECT start FROM CUPTI_ACTIVITY_KIND_RUNTIME").fetchall(),
-                         [(118_500_000_000,), (119_500_000_000,)])
+        starts = database.execute("SELECT start FROM CUPTI_ACTIVITY_KIND_RUNTIME").fetchall()
+        self.assertEqual(starts, [(118_500_000_000,), (119_500_000_000,)])
         events = json.loads(self.gtrace("export", "--last", "2s", "-t", "json", "-o", "-",
                                         "a").stdout)["traceEvents"]
         self.assertEqual([(round(event["ts"]), *event["args"].values())

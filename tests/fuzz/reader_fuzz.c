@@ -274,8 +274,12 @@ static void check_memory(void *user, const struct gt_memory_use *use) {
 
 static void read_crafted(void) {
     uint64_t ops = 0;
-    const struct gt_visitor visitor = {check_call, take_op,    &ops,
-                                       take_range, check_sync, .memory = check_memory};
+    const struct gt_visitor visitor = {.call = check_call,
+                                       .op = take_op,
+                                       .user = &ops,
+                                       .range = take_range,
+                                       .sync = check_sync,
+                                       .memory = check_memory};
     struct gt_spill spill = {.memory_bytes = 1 << 20};
     struct gt_names paths = {0};
     struct gt_job job;

@@ -195,7 +195,7 @@ static void add_op(void *user, const struct gt_op *op) {
     if (op->quality == GT_IN_GRAPH || !side_of(reading, op->start_ns, op->end_ns, &side)) {
         return;
     }
-    bool is_kernel = op->kernel || op->kind == GT_OP_GRAPH;
+    bool is_kernel = op->kind == GT_OP_KERNEL || op->kind == GT_OP_GRAPH;
     struct item *item =
         item_of(reading, is_kernel ? GT_CHANGE_KERNEL : GT_CHANGE_COPY,
                 gt_namer_op(&reading->namer, op)->text,

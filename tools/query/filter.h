@@ -12,13 +12,14 @@ struct gt_filter {
     /* A time or a range was given, or a trace is a saved part with a period. All of those apply. */
     bool has_period;
     bool is_only_saved;      /* only saved parts have periods */
+    bool kept_any;           /* some call or operation was within the time */
+    bool matched;            /* some kernel has matched `pattern` */
     struct gt_period period; /* on the job's timeline, which all its traces share */
     struct gt_period
         rule_period; /* from the analysis rules' :start= and :end=; it narrows `period` */
 
     struct gt_filter_options options;
     struct gt_time_filter time;
-    bool kept_any; /* some call or operation was within the time */
 
     char *range;             /* NAME[@DOMAIN], or NULL */
     uint64_t range_index;    /* which instance of the range to keep, from 0 */
@@ -29,18 +30,16 @@ struct gt_filter {
 
     const char *pattern; /* the value of -k, or NULL */
     regex_t regex;
-    bool matched; /* some kernel has matched the pattern */
 
     /* These fields describe the trace that is being read. */
     const struct gt_member *member;
-    bool lacks_range;
     /* What all the options together keep, in the trace's own time. It ends before it starts if that
      * is nothing. It is valid only with `has_period`. */
     struct gt_period kept;
     uint64_t only_tid;       /* keep only this thread's calls and ranges; 0 keeps all */
     uint8_t *kernel_matches; /* caches whether each kernel matches, by the kernel's index */
     size_t kernel_match_capacity;
-    bool kept_graph, dropped_graph;
+    bool lacks_range, kept_graph, dropped_graph;
     uint64_t unplaced_ops; /* graph nodes dropped, as the filter kept only some launches */
 };
 

@@ -19,7 +19,8 @@ import { timeUses } from "./usage.js";
  *     process: string | null, processes: number | null}} Omission
  * @typedef {{kernel: string, process: string, bound: string, advice: string, time_ns: number,
  *     memory_percent: number, compute_percent: number}} Bound
- * @typedef {{findings: Finding[], not_judged: Omission[], kernels: Bound[], period?: {when: string},
+ * @typedef {{findings: Finding[], not_judged: Omission[], kernels: Bound[],
+ *     period?: {when: string},
  *     processes: import("./usage.js").Overview[], gpus: import("./usage.js").Usage[]}} Analysis
  */
 
