@@ -21,11 +21,13 @@ enum {
 };
 
 static const struct gt_command *const commands[] = {
-    &gt_record_command,   &gt_profile_command, &gt_stats_command,     &gt_analyze_command,
-    &gt_inspect_command,  &gt_metrics_command, &gt_diff_command,      &gt_export_command,
-    &gt_control_command,  &gt_save_command,    &gt_dump_command,      &gt_launch_command,
-    &gt_start_command,    &gt_stop_command,    &gt_cancel_command,    &gt_shutdown_command,
-    &gt_sessions_command, &gt_nvprof_command,  &gt_rocprofv3_command, NULL,
+    &gt_record_command,  &gt_profile_command,   &gt_stats_command,
+    &gt_analyze_command, &gt_inspect_command,   &gt_metrics_command,
+    &gt_diff_command,    &gt_export_command,    &gt_top_command,
+    &gt_control_command, &gt_save_command,      &gt_dump_command,
+    &gt_launch_command,  &gt_start_command,     &gt_stop_command,
+    &gt_cancel_command,  &gt_shutdown_command,  &gt_sessions_command,
+    &gt_nvprof_command,  &gt_rocprofv3_command, NULL,
 };
 
 static void print_help(FILE *file) {

@@ -30,9 +30,9 @@ struct gt_command {
 
 extern const struct gt_command gt_record_command, gt_profile_command, gt_stats_command,
     gt_analyze_command, gt_diff_command, gt_export_command, gt_inspect_command, gt_metrics_command,
-    gt_control_command, gt_dump_command, gt_save_command, gt_launch_command, gt_start_command,
-    gt_stop_command, gt_cancel_command, gt_shutdown_command, gt_sessions_command, gt_nvprof_command,
-    gt_rocprofv3_command;
+    gt_top_command, gt_control_command, gt_dump_command, gt_save_command, gt_launch_command,
+    gt_start_command, gt_stop_command, gt_cancel_command, gt_shutdown_command, gt_sessions_command,
+    gt_nvprof_command, gt_rocprofv3_command;
 
 /* Tells whether gtrace was started under this name, as through a link. */
 static inline bool gt_called_as(const char *name) {

@@ -1,0 +1,73 @@
+#include "tools/top/chart.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    LEVELS = 8 /* in one character */
+};
+
+static int ascending(const void *left, const void *right) {
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double gt_median_of(const double *values, size_t count) {
+    double *known = gt_alloc((count + 1) * sizeof *known);
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!isnan(values[i])) {
+            known[size++] = values[i];
+        }
+    }
+    qsort(known, size, sizeof *known, ascending);
+    double median = size ? (known[(size - 1) / 2] + known[size / 2]) / 2 : NAN;
+    free(known);
+    return median;
+}
+
+struct gt_chart gt_chart_of(const double *values, size_t count, bool is_share) {
+    struct gt_chart chart = {.values = values, .count = count, .is_share = is_share};
+    chart.median = gt_median_of(values, count);
+    chart.ceiling = is_share ? 1 : 2 * chart.median;
+    for (size_t i = 0; i < count; i++) {
+        chart.ceiling = fmax(chart.ceiling, values[i]);
+    }
+    return chart;
+}
+
+const char *gt_chart_glyph(const struct gt_canvas *canvas, double share, size_t row,
+                           size_t height) {
+    static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    static const char *const letters[] = {" ", ".", ".", "o", "o", "o", "#", "#", "#"};
+    if (isnan(share)) {
+        return " ";
+    }
+    if (share <= 0) {
+        return row + 1 == height ? "_" : " ";
+    }
+    double level = fmax(round(share * (double)height * LEVELS), 1);
+    level = fmin(fmax(level - (double)(height - 1 - row) * LEVELS, 0), LEVELS);
+    return (canvas->is_utf8 ? blocks : letters)[(size_t)level];
+}
+
+/* A series whose median is 0 is one of bursts, in which none is unusual. */
+static bool is_unusual(const struct gt_chart *chart, double value) {
+    bool by_half = chart->median > 0 && (value > 1.5 * chart->median || value < chart->median / 2);
+    double distance = fabs(value - chart->median);
+    return chart->is_share ? distance > 0.25 || (by_half && distance > 0.1) : by_half;
+}
+
+void gt_chart_draw(struct gt_canvas *canvas, const struct gt_chart *chart, size_t row,
+                   size_t height) {
+    for (size_t i = 0; i < chart->count; i++) {
+        double value = chart->values[i];
+        enum gt_style style = is_unusual(chart, value) ? GT_STYLE_WARNING
+                              : value > 0              ? GT_STYLE_CHART
+                                                       : GT_STYLE_FAINT;
+        gt_canvas_put(
+            canvas, style,
+            gt_chart_glyph(canvas, value > 0 ? value / chart->ceiling : value, row, height));
+    }
+}
