@@ -283,6 +283,9 @@ static void add_process_figures(struct gt_process_figures *sum,
         gt_amount_add(&sum->steps, figures->steps);
         gt_amount_add(&sum->waits, figures->waits);
         sum->errors += figures->errors;
+        sum->in_steps_ns += figures->in_steps_ns;
+        sum->weighted_steps += figures->weighted_steps;
+        sum->longest_step_ns = gt_max(sum->longest_step_ns, figures->longest_step_ns);
     }
 }
 
@@ -436,6 +439,15 @@ bool gt_figures_add_step(struct gt_figures *figures, uint64_t start_ns, uint64_t
     bool is_in_totals = end_ns > figures->calendar.counted_from_ns;
     add_process_figures(is_in_totals ? &shown->total : NULL, &step);
     add_process_figures(cell_of(figures, gt_saturating_sub(end_ns, 1) / GT_SECOND_NS), &step);
+    for (struct gt_spread spread = gt_spread_over(&figures->calendar, start_ns, end_ns);
+         spread.second <= spread.last_s; spread.second++) {
+        uint64_t part_ns = gt_spread_part(&spread, step.steps.ns);
+        add_process_figures(
+            cell_of(figures, spread.second),
+            &(struct gt_process_figures){.in_steps_ns = part_ns,
+                                         .weighted_steps = (double)part_ns * (double)step.steps.ns,
+                                         .longest_step_ns = step.steps.ns});
+    }
     shown->last_step_ns = step.steps.ns;
     shown->last_step_end_ns = end_ns;
     shown->last_step_host_ns = shown->gpu_count ? step.steps.ns : 0;

@@ -62,6 +62,12 @@ static inline uint64_t gt_figures_period_ns(const struct gt_gpu_figures *figures
 struct gt_process_figures {
     struct gt_amount steps, waits;
     uint64_t errors; /* calls that failed */
+    /* `steps` has those that ended in the period. These three, which a total lacks, are of all that
+     * overlap it: the time that they cover, the sum of each one's part of that time multiplied by
+     * its duration, and the longest duration. */
+    uint64_t in_steps_ns;
+    double weighted_steps;
+    uint64_t longest_step_ns;
 };
 
 /* A kernel, a line, or the site of a wait. */
