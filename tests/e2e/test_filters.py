@@ -53,7 +53,7 @@ class Filters(harness.TestCase):
 
     def write(self, name, phases):
         craft = Craft()
-        kernels = [craft.define("kernel", name=name) for name in ("wanted", "unwished")]
+        kernels = [craft.define("kernel", name=name) for name in ("wanted", "ncclKernel_unwished")]
         for number in phases:
             craft.call_ids = iter(range(100 * number + 1, 100 * number + 100))
             add_phase(craft, number, kernels)

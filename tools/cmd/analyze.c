@@ -10,6 +10,7 @@
 #include "tools/cli/command.h"
 #include "tools/cli/filter_options.h"
 #include "tools/cmd/stats.h"
+#include "tools/collectives/clocks.h"
 #include "tools/symbols/own_packages.h"
 
 static void print_help(void) {
@@ -89,7 +90,7 @@ static bool analyze(const struct gt_names *paths, struct gt_filter *filter, cons
     struct gt_job job;
     struct gt_analysis analysis = {
         .step_range = step_range, .filter = filter, .findings.unwanted = wanted ? ~wanted : 0};
-    bool ok = gt_job_open(&job, paths, error) && gt_filter_begin_job(filter, &job, error);
+    bool ok = gt_job_open_aligned(&job, paths, error) && gt_filter_begin_job(filter, &job, error);
     for (size_t i = 0; ok && i < job.count; i++) {
         ok = gt_analysis_add(&analysis, &job.members[i], error);
     }

@@ -1,5 +1,6 @@
 /* `gtrace diff`: compares two runs. tools/analyze/diff/ does the comparison. */
 #include "tools/analyze/diff/diff.h"
+#include "tools/collectives/clocks.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -113,7 +114,7 @@ struct comparison {
 };
 
 static bool open_side(struct side *side, struct gt_error *error) {
-    return gt_job_open(&side->job, &side->inputs.paths, error) &&
+    return gt_job_open_aligned(&side->job, &side->inputs.paths, error) &&
            gt_filter_begin_job(&side->filter, &side->job, error);
 }
 

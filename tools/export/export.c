@@ -10,6 +10,7 @@
 #include "tools/base/alloc.h"
 #include "tools/base/outfile.h"
 #include "tools/base/text.h"
+#include "tools/collectives/clocks.h"
 #include "tools/collectives/log.h"
 #include "tools/model/load/read_trace.h"
 
@@ -253,6 +254,7 @@ static bool write_stdout(struct gt_export *export, const struct gt_exporter *exp
 static void print_notes(const struct gt_export *export, const struct gt_exporter *exporter) {
     gt_filter_note(export->filter);
     gt_notes_print(&export->notes, stderr);
+    gt_notes_print_job(&export->job, stderr);
     if (export->ops_without_span && exporter->without_span) {
         gt_note("%" PRIu64 " %s no span: %s", export->ops_without_span,
                 export->ops_without_span == 1 ? "operation has" : "operations have",
@@ -287,7 +289,7 @@ bool gt_export_traces(const struct gt_names *paths, const struct gt_export_reque
                                .step_range = request->step_range};
     gt_progress_begin(&export.progress,
                       !request->hides_progress && isatty(STDERR_FILENO) ? stderr : NULL);
-    bool ok = gt_job_open(&export.job, paths, error) &&
+    bool ok = gt_job_open_aligned(&export.job, paths, error) &&
               gt_filter_begin_job(export.filter, &export.job, error) &&
               (to_stdout ? write_stdout(&export, request->exporter, error)
                          : write_file(&export, request, error));

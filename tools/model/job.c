@@ -213,18 +213,23 @@ bool gt_job_open(struct gt_job *job, const struct gt_names *paths, struct gt_err
     return true;
 }
 
-void gt_job_free(struct gt_job *job) {
-    for (size_t i = 0; i < job->count; i++) {
-        gt_member_free(&job->members[i]);
-    }
+void gt_job_forget_gpus(struct gt_job *job) {
     for (size_t i = 0; i < job->gpu_count; i++) {
         free(job->gpus[i].name);
         free(job->gpus[i].uuid);
     }
-    free(job->members);
-    free(job->gpus);
     gt_names_free(&job->gpu_keys);
     gt_idmap_clear(&job->gpu_numbers, NULL);
+    job->gpu_count = job->next_gpu_number = 0;
+}
+
+void gt_job_free(struct gt_job *job) {
+    for (size_t i = 0; i < job->count; i++) {
+        gt_member_free(&job->members[i]);
+    }
+    free(job->members);
+    gt_job_forget_gpus(job);
+    free(job->gpus);
     gt_idmap_clear(&job->grown_communicators, NULL);
 }
 

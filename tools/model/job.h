@@ -23,6 +23,10 @@ struct gt_member {
     uint64_t origin_ns, origin_unix_ns, clock;
     uint64_t alive_ns; /* when the process was last seen alive; 0 if unknown */
     uint64_t start_ns; /* the process's start, in nanoseconds since the job's start */
+    /* These are 0 unless collectives lined up the job's clocks (tools/collectives/clocks.h). The
+     * job's time gains `drift` on the member's, and equal `timeline`s were lined up together. */
+    double drift;
+    size_t timeline;
     uint64_t first_range_id;
     bool has_all_stacks;    /* it was recorded with --backtrace=all */
     bool has_python_stacks; /* set while the trace is read, at its first Python frame */
@@ -44,6 +48,13 @@ struct gt_gpu {
     char *name, *uuid;
 };
 
+/* How well collectives lined up a job's clocks. It is zeroed if they did not. */
+struct gt_alignment {
+    size_t clocks, sets; /* no collective joins one set to another */
+    double spread_ns;    /* nine in ten of the collectives' ends agree this well */
+    double transfer_ns;  /* of the collectives that were used */
+};
+
 struct gt_job {
     struct gt_member *members; /* sorted by rank, then by their order on the command line */
     size_t count;
@@ -54,8 +65,9 @@ struct gt_job {
     /* Time 0 of the job: the earliest process's start, or 0 if none is known. */
     uint64_t origin_unix_ns;
     bool has_many_hosts;
-    /* True if some processes share no monotonic clock, and so were aligned by the wall clock. */
+    /* True if some processes are aligned only by the wall clock. */
     bool uses_wall_clock;
+    struct gt_alignment alignment;
     struct gt_gpu *gpus; /* the GPUs of the members that have been read so far */
     size_t gpu_count, gpu_capacity;
     struct gt_names gpu_keys;
@@ -78,12 +90,22 @@ void gt_member_free(struct gt_member *member);
 bool gt_job_open(struct gt_job *job, const struct gt_names *paths, struct gt_error *error);
 void gt_job_free(struct gt_job *job);
 
+/* Lets the GPUs be numbered anew, after traces were read out of order. */
+void gt_job_forget_gpus(struct gt_job *job);
+
 /* A part of gt_job_open: gives each member a new `label`. */
 void gt_job_assign_labels(struct gt_job *job);
 
 /* Converts a time in the member's trace to nanoseconds since the job's start. */
 static inline uint64_t gt_member_time(const struct gt_member *member, uint64_t ns) {
-    return member->start_ns + (ns > member->origin_ns ? ns - member->origin_ns : 0);
+    uint64_t own_ns = ns > member->origin_ns ? ns - member->origin_ns : 0;
+    return member->start_ns + own_ns + (uint64_t)(int64_t)(member->drift * (double)own_ns);
+}
+
+/* Whether the job's timeline tells which of two members' events came first. */
+static inline bool gt_members_share_time(const struct gt_member *a, const struct gt_member *b) {
+    return a == b || (a->clock && a->clock == b->clock) ||
+           (a->timeline && a->timeline == b->timeline);
 }
 
 /* Whether the trace is a saved part that was cut to a period. It then holds more than the period,

@@ -179,8 +179,7 @@ static int64_t shift_by_clock(const struct visits *ours, const struct visits *th
  * together from their starts, from their ends, or by the clock, and the closest fit wins. */
 static struct fit best_fit(const struct gt_rank_log *our_log, const struct visits *ours,
                            const struct gt_rank_log *their_log, const struct visits *theirs) {
-    uint64_t clock = our_log->member->clock;
-    bool shares_clock = our_log == their_log || (clock && clock == their_log->member->clock);
+    bool shares_clock = gt_members_share_time(our_log->member, their_log->member);
     struct fit best = fit_at(ours, theirs, 0, shares_clock);
     if (!ours->count || !theirs->count ||
         (our_log->is_whole && their_log->is_whole && ours->all == theirs->all)) {

@@ -1,6 +1,7 @@
 #include "tools/query/notes.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -472,12 +473,35 @@ void gt_notes_print_with_advice(const struct gt_notes *notes, const struct gt_na
     print_all(notes, advice, stderr);
 }
 
-void gt_notes_print_job(const struct gt_job *job, FILE *file) {
-    if (job->uses_wall_clock) {
-        gt_text_line(file, "gtrace: the traces share no clock, and are lined up by their wall "
-                           "clocks: durations hold, but times of different hosts or boots agree "
-                           "only as well as those clocks did");
+void gt_notes_describe_clocks(const struct gt_job *job, struct gt_builder *out) {
+    const struct gt_alignment *alignment = &job->alignment;
+    if (alignment->clocks) {
+        gt_builder_printf(
+            out,
+            "the traces' %zu clocks are lined up by their collectives, whose ends then "
+            "agree to %s; a steady error could be up to one transfer, about %s",
+            alignment->clocks, gt_duration_of((uint64_t)fmin(alignment->spread_ns, 0x1p63)).text,
+            gt_duration_of((uint64_t)alignment->transfer_ns).text);
+        if (job->uses_wall_clock) {
+            gt_builder_printf(
+                out,
+                "; %zu sets of them share none, and agree only as well as their wall clocks did",
+                alignment->sets);
+        }
+    } else if (job->uses_wall_clock) {
+        gt_builder_put(out, "the traces share no clock, and are lined up by their wall clocks: "
+                            "durations hold, but times of different hosts or boots agree only as "
+                            "well as those clocks did");
     }
+}
+
+void gt_notes_print_job(const struct gt_job *job, FILE *file) {
+    struct gt_builder text = {0};
+    gt_notes_describe_clocks(job, &text);
+    if (text.size) {
+        gt_text_line(file, "gtrace: %s", text.data);
+    }
+    gt_builder_free(&text);
 }
 
 void gt_notes_free(struct gt_notes *notes) {

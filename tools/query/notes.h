@@ -53,6 +53,8 @@ const char *gt_notes_first_text(const struct gt_notes *notes, size_t kind);
 void gt_notes_print(const struct gt_notes *notes, FILE *file);
 /* Prints on stderr the advice that tables gave, and the notes. */
 void gt_notes_print_with_advice(const struct gt_notes *notes, const struct gt_names *advice);
+/* These two say how well the traces' clocks agree, or nothing if they have one. */
+void gt_notes_describe_clocks(const struct gt_job *job, struct gt_builder *out);
 void gt_notes_print_job(const struct gt_job *job, FILE *file);
 void gt_notes_free(struct gt_notes *notes);
 

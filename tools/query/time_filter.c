@@ -107,18 +107,27 @@ void gt_time_filter_free(struct gt_time_filter *filter) {
 }
 
 int64_t gt_time_in_member(const struct gt_member *member, int64_t job_ns) {
-    return job_ns == INT64_MIN || job_ns == INT64_MAX
-               ? job_ns
-               : (int64_t)member->origin_ns + clamped(job_ns) - (int64_t)member->start_ns;
+    if (job_ns == INT64_MIN || job_ns == INT64_MAX) {
+        return job_ns;
+    }
+    int64_t ns = clamped(job_ns) - (int64_t)member->start_ns;
+    return (int64_t)member->origin_ns + ns -
+           (int64_t)((double)ns * member->drift / (1 + member->drift));
 }
 
-/* Converts a time in one member's trace to the other's. Processes that share no monotonic clock are
- * lined up by what their wall clocks showed at that time. */
+/* Converts a time in one member's trace to the other's. Processes that neither a monotonic clock
+ * nor collectives line up go by what their wall clocks showed at that time. */
 static int64_t convert(const struct gt_time_filter *filter, const struct gt_member *from,
                        const struct gt_member *to, int64_t ns) {
     if (ns == INT64_MIN || ns == INT64_MAX || from == to ||
         (from->clock && from->clock == to->clock)) {
         return ns;
+    }
+    if (gt_members_share_time(from, to)) {
+        int64_t early_ns =
+            ns < (int64_t)from->origin_ns ? (int64_t)from->origin_ns - clamped(ns) : 0;
+        return gt_time_in_member(
+            to, (int64_t)gt_member_time(from, (uint64_t)(clamped(ns) + early_ns)) - early_ns);
     }
     return gt_trace_times_host_ns(&filter->traces[to->index],
                                   gt_trace_times_unix_ns(&filter->traces[from->index], ns));

@@ -9,6 +9,7 @@
 #include "tools/base/pipe_command.h"
 #include "tools/base/terminal.h"
 #include "tools/base/text.h"
+#include "tools/collectives/clocks.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/query/notes.h"
 #include "tools/report/absent.h"
@@ -291,7 +292,7 @@ bool gt_run_reports(const struct gt_names *paths, const struct gt_request *reque
     };
     gt_dispatch_begin(&run.dispatch);
     bool ok = gt_dispatch_check_filter(options.filter, requests, request_count, error) &&
-              check_step_range(&run, error) && gt_job_open(&run.job, paths, error) &&
+              check_step_range(&run, error) && gt_job_open_aligned(&run.job, paths, error) &&
               gt_filter_begin_job(options.filter, &run.job, error);
     for (size_t i = 0; ok && i < run.job.count; i++) {
         ok = read_trace(&run, &run.job.members[i], error);

@@ -9,6 +9,7 @@
 #include "tools/base/alloc.h"
 #include "tools/base/outfile.h"
 #include "tools/base/text.h"
+#include "tools/collectives/clocks.h"
 #include "tools/model/unpack.h"
 #include "tools/query/postmortem.h"
 #include "tools/query/stuck.h"
@@ -231,7 +232,7 @@ bool gt_save(const struct gt_names *traces, const struct gt_save_request *reques
                             .periods = gt_alloc((traces->count + 1) * sizeof *saving.periods)};
     *result = (struct gt_save_result){0};
     allow_many_files();
-    bool ok = gt_job_open(&saving.job, traces, error) &&
+    bool ok = gt_job_open_aligned(&saving.job, traces, error) &&
               gt_filter_begin_job(saving.filter, &saving.job, error) &&
               check_period(&saving.filter->time, error) &&
               gt_output_names_choose(&saving.names, &request->output, &saving.job, traces, error) &&

@@ -202,7 +202,10 @@ static void add_job(struct writer *writer, const struct gt_job *job) {
     gt_json_begin_object(json, "job");
     gt_json_unsigned(json, "events", writer->blocks.event_count);
     gt_json_unsigned(json, "startedMs", job->origin_unix_ns / 1000000);
-    gt_json_bool(json, "usesWallClock", job->uses_wall_clock);
+    struct gt_builder clocks = {0};
+    gt_notes_describe_clocks(job, &clocks);
+    gt_json_name(json, "clocks", gt_builder_text(&clocks));
+    gt_builder_free(&clocks);
     gt_analysis_finish(&writer->analysis);
     gt_analysis_add_json(&writer->analysis, gt_json_raw(json, "analysis"), "");
     gt_json_end(json);

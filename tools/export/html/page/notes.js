@@ -16,9 +16,8 @@ export function gatherNotes() {
             ? `${all[0]} and ${counted(all.length - 1, "other")}` : all.join(", ");
         return trace.processes.length > 1 ? `${who}: ${note}` : note;
     });
-    if (trace.job.usesWallClock) {
-        notes.push("processes that share no other clock are lined up by their wall clocks, " +
-            "so times between them are only as good as those");
+    if (trace.job.clocks) {
+        notes.push(trace.job.clocks);
     }
     return notes;
 }

@@ -138,7 +138,7 @@ export const trace = {
     collectives: /** @type {Float64Array[]} */ ([]),
     tracks: /** @type {Track[]} */ ([]),
     processes: /** @type {Process[]} */ ([]),
-    job: { events: 0, startedMs: 0, usesWallClock: false,
+    job: { events: 0, startedMs: 0, clocks: "",
         analysis: /** @type {import("./findings.js").Analysis} */ ({}) },
     from: 0,
     to: 1000,
