@@ -14,17 +14,17 @@ enum {
     /* The events between two samples, while there are steps and while there are none. */
     BETWEEN_CHECKS = 32 * MOST_IN_SAMPLE,
     BETWEEN_SEARCHES = 4 * MOST_IN_SAMPLE,
-    FEWEST_STEPS = 4,
+    FEWEST_STEPS = 3,
     /* The finder may be wrong about the last steps of a sample, so the tracker does those. */
     UNSURE_STEPS = 2,
     MOST_UNPACED = 256,
+    NAMED_TRAITS = GT_IS_OPTIMIZER | GT_IS_CALLED_STEP | GT_IS_CHOSEN,
     /* A loop with one of these is a whole step, and not a layer of one. */
-    WHOLE_STEP_TRAITS = GT_IS_OPTIMIZER | GT_IS_CALLED_STEP | GT_IS_CHOSEN | GT_IS_GRAPH |
-                        GT_IS_UPLOAD | GT_IS_DOWNLOAD,
+    WHOLE_STEP_TRAITS = NAMED_TRAITS | GT_IS_GRAPH | GT_IS_UPLOAD | GT_IS_DOWNLOAD,
 };
 
 #define LONGEST_UNPACED_NS (5 * GT_SECOND_NS)
-#define LEAST_PAUSE_NS (5 * GT_SECOND_NS)
+#define LEAST_PAUSE_NS (2 * GT_SECOND_NS)
 
 /* A range is there twice: for the tracker when it begins, and for the finder when it ends. */
 static bool is_range_start(const struct gt_step_event *event) {
@@ -62,9 +62,11 @@ static struct gt_step_event *room_for_event(void *user, uint64_t call_start_ns) 
     return gt_time_queue_add(&steps->queue, steps->ending ? steps->ending->end_ns : call_start_ns);
 }
 
-static void open_sample(struct gt_live_steps *steps) {
+static void open_sample(struct gt_live_steps *steps, bool is_check) {
     steps->sample = (struct gt_step_sample){
         .is_open = true,
+        .is_check = is_check,
+        .most = is_check ? gt_min(steps->event_count / 4, MOST_IN_SAMPLE) : MOST_IN_SAMPLE,
         .spill.memory_bytes = SAMPLE_MEMORY_BYTES,
         .block = gt_alloc(BLOCK_EVENTS * sizeof(struct gt_step_event)),
         .lacks_start = steps->event_count > 0,
@@ -75,7 +77,11 @@ static void close_sample(struct gt_live_steps *steps) {
     gt_spill_free(&steps->sample.spill);
     free(steps->sample.block);
     steps->sample = (struct gt_step_sample){0};
-    steps->next_sample = steps->event_count + (steps->tracker ? BETWEEN_CHECKS : BETWEEN_SEARCHES);
+    /* An early choice rests on little, so it is checked sooner. */
+    steps->next_sample =
+        steps->event_count + (!steps->tracker   ? BETWEEN_SEARCHES
+                              : steps->is_named ? BETWEEN_CHECKS
+                                                : gt_min(3 * steps->event_count, BETWEEN_CHECKS));
 }
 
 void gt_live_steps_begin(struct gt_live_steps *steps, const char *range, struct gt_sites *sites) {
@@ -88,7 +94,7 @@ void gt_live_steps_begin(struct gt_live_steps *steps, const char *range, struct 
     gt_step_events_begin(&steps->events, range);
     steps->events.room = room_for_event;
     steps->events.user = steps;
-    open_sample(steps);
+    open_sample(steps, false);
 }
 
 void gt_live_steps_free(struct gt_live_steps *steps) {
@@ -144,7 +150,7 @@ static bool has_left_loop(const struct gt_live_steps *steps) {
 }
 
 bool gt_live_steps_advance(struct gt_live_steps *steps, uint64_t until_ns, bool is_latest) {
-    const struct gt_step_sample *sample = &steps->sample;
+    struct gt_step_sample *sample = &steps->sample;
     gt_time_queue_drain(&steps->queue, until_ns);
     if (is_latest && steps->unpaced.count) {
         const struct gt_loop_step *oldest = gt_spill_array_get(&steps->unpaced, 0);
@@ -152,16 +158,25 @@ bool gt_live_steps_advance(struct gt_live_steps *steps, uint64_t until_ns, bool 
             release_unpaced(steps);
         }
     }
-    if (!sample->is_open && (steps->event_count >= steps->next_sample || has_left_loop(steps))) {
-        steps->last_event = steps->event_count;
-        open_sample(steps);
-    }
-    /* Each try is on a larger sample by a fixed factor, so all of them cost a few times the last.
-     */
     bool has_steps = steps->tracker && !has_left_loop(steps);
-    uint64_t due = has_steps ? 4 * sample->tried_count : sample->tried_count * 5 / 4;
-    return sample->is_open && (sample->count >= MOST_IN_SAMPLE || sample->spill.failure ||
-                               (is_latest && sample->count > due));
+    if (!sample->is_open && (steps->event_count >= steps->next_sample ||
+                             (steps->tracker && !has_steps && !steps->has_searched))) {
+        open_sample(steps, has_steps);
+    }
+    steps->has_searched = !has_steps && (steps->has_searched || sample->is_open);
+    /* Each try is on a sample that is larger or older by a fixed factor, so they are few. */
+    uint64_t age_ns = gt_saturating_sub(until_ns, sample->start_ns);
+    bool has_grown =
+        has_steps ? !sample->is_check && sample->count > 4 * sample->tried_count
+                  : sample->count > sample->tried_count * 5 / 4 ||
+                        (sample->count > sample->tried_count && age_ns > sample->tried_ns * 5 / 4);
+    if (!sample->is_open ||
+        !(sample->count >= sample->most || sample->spill.failure || (is_latest && has_grown))) {
+        return false;
+    }
+    sample->tried_count = sample->count;
+    sample->tried_ns = age_ns;
+    return true;
 }
 
 /* Without a temporary file, the sample is what fitted in memory. */
@@ -226,6 +241,7 @@ static void adopt(struct gt_live_steps *steps, const struct gt_step_finder *find
     steps->tracker =
         gt_step_tracker_new(finder, &steps->events, gt_steps_get(found, first), take_step, steps);
     steps->loop_ops = finder->loop.ops;
+    steps->is_named = finder->loop.traits & NAMED_TRAITS;
     steps->usual_ns = found->typical.figures.ns;
     steps->last_event = steps->event_count;
     replay(&steps->sample, give_to_tracker, steps);
@@ -240,24 +256,47 @@ static bool is_about(uint64_t a, uint64_t b) {
 static bool is_better(const struct gt_live_steps *steps, const struct gt_loop *loop) {
     return !steps->tracker || has_left_loop(steps) ||
            (!is_about(loop->ops, steps->loop_ops) &&
-            steps->sample.tracked_steps >= (uint64_t)2 * FEWEST_STEPS);
+            steps->sample.tracked_steps >= (uint64_t)3 * FEWEST_STEPS);
+}
+
+/* Start-up has loops too, such as those of autotuning. They keep turning to new kernels, pause to
+ * compile, or are soon over. So a loop must be seen to run evenly for a while, and to be still on.
+ */
+static bool has_settled(const struct gt_live_steps *steps, const struct gt_steps *found) {
+    enum {
+        MANY_STEPS = 200,
+        MOST_TIMES_USUAL = 4
+    };
+    uint64_t most_ns = MOST_TIMES_USUAL * found->typical.figures.ns;
+    uint64_t count = 0;
+    uint64_t ns = 0;
+    bool follows_new = true;
+    for (uint64_t i = 0; i < found->count; i++) {
+        const struct gt_step_figures *figures = &gt_steps_get(found, i)->figures;
+        if (!follows_new && !figures->first_launches) {
+            count++;
+            ns += gt_min(figures->ns, most_ns);
+        }
+        follows_new = figures->first_launches;
+    }
+    return count >= FEWEST_STEPS && (ns >= GT_SECOND_NS || count >= MANY_STEPS) &&
+           found->end_ns + gt_max(most_ns, GT_SECOND_NS) >= steps->newest_ns;
 }
 
 void gt_live_steps_search(struct gt_live_steps *steps, const struct gt_trace *trace) {
     struct gt_step_sample *sample = &steps->sample;
-    bool is_full = sample->count >= MOST_IN_SAMPLE || sample->spill.failure;
+    bool is_full = sample->count >= sample->most || sample->spill.failure;
     struct gt_trace unfinished = *trace;
     unfinished.file.running = true;
     struct gt_step_finder *finder = finder_of_sample(steps);
     struct gt_steps *found = gt_step_finder_finish(finder, &unfinished);
     const struct gt_loop *loop = &finder->loop;
-    /* Start-up has loops too, and the first step has its layers. So a loop must be seen to last. */
+    /* Any other loop may be the layers of a first step, so two tries must agree on it, and the
+     * sample goes on growing. */
     bool is_whole = found->count && loop->traits & WHOLE_STEP_TRAITS;
-    bool is_named = is_whole && loop->traits & (GT_IS_OPTIMIZER | GT_IS_CALLED_STEP | GT_IS_CHOSEN);
-    bool lasts = found->count && is_about(loop->ops, sample->tried_ops) &&
-                 found->end_ns - found->steady_start_ns >= GT_SECOND_NS;
-    bool convinces = found->count >= FEWEST_STEPS && (is_named || lasts || is_full);
-    sample->tried_count = sample->count;
+    bool convinces = found->count >= FEWEST_STEPS &&
+                     (is_full || ((is_whole || is_about(loop->ops, sample->tried_ops)) &&
+                                  has_settled(steps, found)));
     sample->tried_ops = found->count ? loop->ops : 0;
     if (convinces && is_better(steps, loop)) {
         adopt(steps, finder, found);

@@ -35,14 +35,19 @@ struct gt_live_steps {
         struct gt_spill spill;
         struct gt_step_event *block; /* the events that are not in the spill yet */
         uint64_t count, start_ns;
+        uint64_t most; /* it is full with this many events */
         bool lacks_start;
-        uint64_t tried_count, tried_ops; /* at the last try: `count`, and the length of its loop */
+        bool is_check; /* it is tried only once, when it is full */
+        /* At the last try: `count`, the sample's age, and the length of the loop that was found. */
+        uint64_t tried_count, tried_ns, tried_ops;
         uint64_t tracked_steps;
     } sample;
     uint64_t next_sample; /* a value of `event_count` */
+    bool has_searched;    /* a sample has been opened since the steps stopped */
 
     struct gt_step_tracker *tracker;
     uint64_t loop_ops, usual_ns;
+    bool is_named; /* the loop is an optimizer's or a range's, and so beyond doubt */
     uint64_t last_end_ns, last_event; /* of the last step, and `event_count` then */
     struct gt_spill_array unpaced;    /* steps without times, before the next wait */
 };
