@@ -40,13 +40,13 @@ static struct gt_buffer_view *copy_buffer(const struct gt_scan *scan) {
     }
     uint64_t data_bytes = before.head > before.tail ? before.capacity : 0;
     struct gt_buffer *buffer = malloc(sizeof *buffer + data_bytes);
-    struct gt_buffer_view *view = malloc(sizeof(struct copied_view));
-    if (!buffer || !view ||
+    struct copied_view *copied = malloc(sizeof *copied);
+    if (!buffer || !copied ||
         !gt_read_at(scan->fd, buffer->data, data_bytes, offset + sizeof after) ||
         !gt_read_at(scan->fd, &after, sizeof after, offset) || after.tail < before.tail ||
         (before.head > after.tail && before.head - after.tail > before.capacity)) {
         free(buffer);
-        free(view);
+        free(copied);
         return NULL;
     }
     memcpy(buffer, &before, sizeof before);
@@ -56,8 +56,9 @@ static struct gt_buffer_view *copy_buffer(const struct gt_scan *scan) {
     if (after.outer_id != before.outer_id) {
         buffer->outer_id = 0;
     }
-    *view = (struct gt_buffer_view){.buffer = buffer, .position = after.tail, .head = before.head};
-    return view;
+    copied->view =
+        (struct gt_buffer_view){.buffer = buffer, .position = after.tail, .head = before.head};
+    return &copied->view;
 }
 
 static void keep(struct gt_live_buffers *buffers, struct gt_buffer_view *view) {

@@ -65,6 +65,9 @@ class ServerCase(TracedCase):
         table = self.gtrace("stats", "-r", "cuda_gpu_kern_sum", "-f", "csv", name).stdout
         return {row["Name"]: int(row["Instances"]) for row in harness.parse_csv(table)}
 
+    def peak(self, name: str) -> str:
+        return harness.report(self.place / name, "memory")[0]["At Peak (MB)"]
+
     def files(self) -> list[str]:
         """All but the buffer files of running processes."""
         return sorted(str(path.relative_to(self.place)) for path in self.place.rglob("*")

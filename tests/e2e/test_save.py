@@ -1,4 +1,4 @@
-"""gtrace save: a part gives the tables of the same filter on its original, and holds little else."""
+"""gtrace save: a part gives the same tables as a filter, and holds little else."""
 
 import os
 import re
@@ -14,6 +14,7 @@ REPORTS = ("cuda_api_trace,cuda_gpu_trace,cuda_gpu_kern_sum,cuda_gpu_kern_sum:nv
            "cuda_kern_exec_sum,nvtx_sum,nvtx_pushpop_trace,nvtx_gpu_proj_sum,nvtx_kern_sum,"
            "lines,operators,syncs,transfers,memory,launch_stats")
 RANKS = harness.BUILD / "tests/nccl/ranks"
+CORPUS = sorted((ROOT / "tests/traces/corpus").glob("*.gtrace"))
 NVTX_TRACE = ROOT / "tests/traces/v1-emit-nvtx.gtrace"
 
 
@@ -147,23 +148,29 @@ class RunningJobs(ServerCase):
             self.assertEqual(grids, list(range(grids[0], grids[0] + len(grids))))
             self.assertIn("an older part was dropped", table.stderr)
             self.assertNotIn("damaged", table.stderr)
-            self.assertEqual(harness.report(self.place / name, "memory")[0]["At Peak (MB)"], "7.000")
+            self.assertEqual(self.peak(name), "7.000")
 
 
 class OtherRecords(ServerCase):
+    def collectives(self, *words):
+        """The columns that do not depend on peers outside the period."""
+        table = self.gtrace("stats", "-r", "collectives", "-f", "csv", *words).stdout
+        return sorted([row[key] for key in ("Communicator", "Kind", "Size (B)", "Calls", "Site",
+                                            "GPU Time (ns)")] for row in harness.parse_csv(table))
+
     def test_collectives_keep_their_table(self):
         for scenario in ("straggler", "ring", "graph", "nonblocking"):
             with self.subTest(scenario):
-                self.gtrace("record", "-fo", "job", RANKS, 2, scenario, 24)
+                self.gtrace("record", "-fo", "job", "--cuda-graph-trace=node", RANKS, 2, scenario,
+                            24)
                 starts = sorted(int(row["Start (ns)"]) for row in
                                 harness.report(self.place / "job", "cuda_gpu_trace")
                                 if row["Start (ns)"])
                 period = f"{starts[len(starts) // 3] + 1}/{starts[len(starts) * 2 // 3] + 1}"
                 self.gtrace("save", "-fo", "part", "--filter-time", period, "job")
-                tables = [self.gtrace("stats", "-r", "collectives", "-f", "csv", *words).stdout
-                          for words in (["part"], ["--filter-time", period, "job"])]
-                self.assertGreater(tables[1].count("\n"), 1)
-                self.assertEqual(*tables)
+                rows = self.collectives("part")
+                self.assertTrue(rows)
+                self.assertEqual(rows, self.collectives("--filter-time", period, "job"))
 
     def test_a_hang_names_the_rank_that_has_been_idle_since_before_the_period(self):
         job = self.serve(GTRACE, "record", "-o", "job", RANKS, 2, "hang", 3)
@@ -173,7 +180,7 @@ class OtherRecords(ServerCase):
         def hang(*words):
             text = self.gtrace("stats", "--stuck-after", "0.1", *words).stdout
             found = re.search(r"(?s)The job (?:hangs|hung) in (.*?)\n\n", text)
-            return found and re.sub(r"[\d.]+[num]?s( ago| before the end)?|it is|it was", "", found[1])
+            return found and re.sub(r"[\d.]+[num]?s (ago|before the end)", "", found[1])
 
         harness.wait_until(lambda: hang("job"), "the hang")
         self.gtrace("save", "--stuck-after", "0.1", "--last", "10ms", "-o", "part", "job")
@@ -195,8 +202,10 @@ class OtherRecords(ServerCase):
             self.assertEqual(*(self.gtrace("stats", "-r", "cuda_gpu_trace,cuda_gpu_kern_sum",
                                            "-f", "csv", *words, name).stdout
                                for name in ("part", "live")))
-        self.assertEqual(*([record for record in harness.dump(self.place / name)
-                            if record["type"] == "mode"] for name in ("part.gtrace", "live.gtrace")))
+        modes = [[record for record in harness.dump(self.place / name) if record["type"] == "mode"]
+                 for name in ("part.gtrace", "live.gtrace")]
+        self.assertEqual(len(modes[0]), 2)
+        self.assertEqual(*modes)
 
 
 class Files(ServerCase):
@@ -242,16 +251,32 @@ class Files(ServerCase):
         self.assertIn("File too large", result.stderr)
         self.assertEqual(self.files(), [])
 
-    def test_an_interrupt_leaves_all_or_nothing(self):
-        traces = sorted((ROOT / "tests/traces/corpus").glob("*.gtrace"))
-        process = subprocess.Popen([GTRACE, "save", "--filter-time", "1/", *traces], cwd=self.place,
-                                   stderr=subprocess.DEVNULL)
+    def catch_saving(self):
+        """Returns a long `save` to `out`, stopped after it has begun to write."""
+        process = subprocess.Popen([GTRACE, "save", "-o", "out", "--filter-time", "1/", *CORPUS],
+                                   cwd=self.place, stderr=subprocess.DEVNULL)
+        self.addCleanup(process.kill)
 
         def is_writing():
             links = subprocess.run(["ls", "-l", f"/proc/{process.pid}/fd"], capture_output=True)
             return os.fsencode(self.place) in links.stdout or process.poll() is not None
 
         harness.wait_until(is_writing, "the first part")
+        process.send_signal(signal.SIGSTOP)
+        return process
+
+    def test_an_interrupt_leaves_all_or_nothing(self):
+        process = self.catch_saving()
         process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGCONT)
         process.wait()
-        self.assertIn(len(self.files()), (0, len(traces)))
+        self.assertIn(len(self.files()), (0, len(CORPUS)))
+
+    def test_a_file_that_appears_meanwhile_stays(self):
+        process = self.catch_saving()
+        with (self.place / "out.5.gtrace").open("ab") as file:
+            file.write(b"precious")
+        process.send_signal(signal.SIGCONT)
+        status = process.wait()
+        self.assertTrue((self.place / "out.5.gtrace").read_bytes().endswith(b"precious"))
+        self.assertEqual(len(self.files()), 1 if status else len(CORPUS))

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import signal
+import time
 
 import harness
 from harness import GTRACE
@@ -37,8 +38,8 @@ class SessionCase(ServerCase):
     def launch(self, line):
         known = len(self.sessions())
         server = self.serve(*shlex.split(line))
-        harness.wait_until(lambda: len(self.sessions()) > known or server.process.poll() is not None,
-                           "the session")
+        harness.wait_until(
+            lambda: len(self.sessions()) > known or server.process.poll() is not None, "a session")
         return server
 
     def assert_gone(self):
@@ -123,7 +124,7 @@ class Launched(SessionCase):
             server.ask("run between 1")
             self.assert_closed_and_whole(report)
             self.assertEqual(self.kernels(report), {kernel: 3})
-            self.assertEqual(harness.report(self.place / report, "memory")[0]["At Peak (MB)"], "5.000")
+            self.assertEqual(self.peak(report), "5.000")
         self.assertNotIn("second", self.gtrace("dump", "third.gtrace").stdout)
         both = self.gtrace("stats", "report1.nsys-rep", "report2.nsys-rep").stdout
         self.assertRegex(both, "(?s)first.*second|second.*first")
@@ -177,6 +178,29 @@ class Launched(SessionCase):
         self.assertEqual({name: self.kernels(name) for name in self.files()},
                          {"one.nsys-rep": {"first": 1}, "two.nsys-rep": {"second": 2}})
 
+    def test_a_stopped_profile_keeps_ended_processes_and_leaves_later_ones_out(self):
+        server = self.launch("nsys profile --session-new=web -o out sh -c "
+                             "'echo run ended 2 | server > /dev/null; sed -u 1q | server; "
+                             "exec server'")
+        server.ask("run running 1")
+        self.type("nsys stop --session=web")
+        server.ask("run latecomer 1")
+        self.assertEqual(server.end(), (0, "", ""))
+        self.assertEqual(self.files(), ["out.2.gtrace", "out.nsys-rep"])
+        self.assertEqual(self.kernels("out"), {"ended": 2, "running": 1})
+
+    def test_keep_leaves_only_the_end(self):
+        server = self.launch("gtrace launch server")
+        self.type("gtrace start")
+        server.ask("run old 1")
+        time.sleep(0.1)
+        self.type("gtrace stop --keep 50ms")
+        self.assertEqual(self.kernels("report1"), {})
+        self.type("gtrace start")
+        server.ask("run new 1")
+        self.type("gtrace stop --keep 1h")
+        self.assertEqual(self.kernels("report2"), {"new": 1})
+
     def test_cancel_and_shutdown_write_nothing(self):
         server = self.launch("nsys launch server")
         self.type("nsys start")
@@ -228,8 +252,9 @@ class Listing(SessionCase):
         header = f"{'ID':>16}{'TIME':>13}{'STATE':>43} LAUNCH NAME\n"
         self.assertEqual(self.type("nsys sessions list").stdout, header)
         pid = self.launch("nsys profile --delay 600 server").process.pid
-        self.assertRegex(self.type("nsys sessions list -p false").stdout,
-                         rf"^{pid:>16} {{8}}\d\d:\d\d {{26}}DelayedCollection {{6}}1 profile-{pid}\n$")
+        self.assertRegex(
+            self.type("nsys sessions list -p false").stdout,
+            rf"^{pid:>16} {{8}}\d\d:\d\d {{26}}DelayedCollection {{6}}1 profile-{pid}\n$")
 
     def test_a_killed_session_vanishes_but_its_collection_can_be_saved(self):
         for started in (False, True):

@@ -197,6 +197,15 @@ static int rename_draft(int fd, const char *path) {
     return cause;
 }
 
+/* Like rename_draft, but fails if the name is taken. */
+static int copy_if_new(int fd, const char *path) {
+    int cause = copy_to(fd, path);
+    if (cause && cause != EEXIST) {
+        unlink(path);
+    }
+    return cause;
+}
+
 bool gt_outfile_flush(struct gt_outfile *out, struct gt_error *error) {
     /* If an earlier write failed, errno still holds the cause, unless this flush fails too and
      * replaces it. Some file systems report a failure only when a descriptor is closed. */
@@ -207,7 +216,10 @@ bool gt_outfile_flush(struct gt_outfile *out, struct gt_error *error) {
 bool gt_outfile_commit(struct gt_outfile *out, struct gt_error *error) {
     int fd = fileno(out->file);
     bool ok = gt_outfile_flush(out, error);
-    int cause = ok && !link_to(fd, out->path) ? rename_draft(fd, out->path) : 0;
+    int cause = 0;
+    if (ok && !link_to(fd, out->path)) {
+        cause = out->must_be_new ? copy_if_new(fd, out->path) : rename_draft(fd, out->path);
+    }
     fclose(out->file);
     return ok && (!cause || fail(out->path, cause, error));
 }

@@ -12,6 +12,7 @@
 struct gt_outfile {
     FILE *file;
     const char *path;
+    bool must_be_new; /* set it after opening: the commit then fails if the name is taken */
 };
 
 /* Declares that the command reads the file at `path`, if there is one. From then on no output may

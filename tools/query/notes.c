@@ -166,20 +166,22 @@ static void note_file(const struct target *target, const struct gt_trace *trace)
 
 static void note_part(const struct target *target, const struct gt_trace *trace) {
     const struct gt_member *member = trace->member;
-    if (!member->is_part) {
+    if (!gt_member_has_period(member) && trace->file.status.ending != GT_ENDING_SAVED) {
         return;
     }
-    uint64_t start_ns = gt_max(member->part.start_ns, member->origin_ns);
-    uint64_t end_ns =
-        gt_min(member->part.end_ns ? member->part.end_ns : UINT64_MAX, trace->last_ns);
-    if (gt_member_has_period(member)) {
-        add_note(target, "this is a saved part of the run: %s, from %s after its start",
-                 gt_duration_of(gt_saturating_sub(end_ns, start_ns)).text,
-                 gt_duration_of(gt_member_time(member, start_ns)).text);
-    } else if (trace->file.status.ending == GT_ENDING_SAVED) {
-        add_note(target, "this is a saved part of the run: its first %s",
-                 gt_duration_of(gt_member_time(member, end_ns)).text);
+    struct gt_trace_times times;
+    struct gt_error ignored;
+    if (gt_trace_times_read(&times, member, &ignored)) {
+        struct gt_period wall = {gt_trace_times_unix_ns(&times, times.start_ns),
+                                 gt_trace_times_unix_ns(&times, times.end_ns + 1)};
+        add_note(
+            target, "this is a saved part of the run: %s (%s, from %s into the run)",
+            gt_wall_text_of_period(wall).text,
+            gt_duration_of(gt_saturating_sub((uint64_t)times.end_ns + 1, (uint64_t)times.start_ns))
+                .text,
+            gt_duration_of(gt_member_time(member, (uint64_t)times.start_ns)).text);
     }
+    gt_trace_times_free(&times);
 }
 
 static void note_timing(const struct target *target, const struct gt_trace *trace) {

@@ -192,7 +192,7 @@ static void take_given_paths(struct gt_output_names *names, const struct gt_name
 bool gt_output_names_choose(struct gt_output_names *names, const struct gt_save_output *output,
                             const struct gt_job *job, const struct gt_names *traces,
                             struct gt_error *error) {
-    struct name name;
+    struct name name = {.extension = ""};
     *names =
         (struct gt_output_names){gt_alloc(job->count * sizeof *names->items), .count = job->count};
     if (output->paths) {
@@ -217,7 +217,7 @@ bool gt_output_names_choose(struct gt_output_names *names, const struct gt_save_
 }
 
 bool gt_output_name_check(const struct gt_save_output *output, struct gt_error *error) {
-    struct name name;
+    struct name name = {.extension = ""};
     if (!expand(&name, output->name, 0, error)) {
         return false;
     }

@@ -177,14 +177,21 @@ static bool commit(struct saving *saving, struct gt_save_result *result, struct 
     sigset_t all;
     sigset_t before;
     bool ok = true;
+    bool must_be_new = !saving->request->output.replaces && !saving->request->output.paths;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     for (struct part *part = saving->parts; ok && part < saving->parts + saving->job.count;
          part++) {
         result->calls += part->calls;
+        part->out.must_be_new = must_be_new;
         ok = gt_outfile_commit(&part->out, error);
         part->out.file = NULL;
-        gt_names_add(&result->paths, part->out.path);
+        if (ok) {
+            gt_names_add(&result->paths, part->out.path);
+        }
+    }
+    for (size_t i = 0; !ok && must_be_new && i < result->paths.count; i++) {
+        unlink(result->paths.items[i]->text);
     }
     for (size_t i = 0; ok && i < saving->names.outdated.count; i++) {
         unlink(saving->names.outdated.items[i]->text);

@@ -10,6 +10,11 @@
 #include "tools/model/spans/clock.h"
 #include "tools/save/open_ranges.h"
 
+enum {
+    /* The marks of a piece of work lie a little outside its span. */
+    MARK_MARGIN_NS = 1000 * 1000
+};
+
 /* The last record of its kind before the period. */
 struct held {
     struct gt_record *record; /* NULL if there is none, or it has been written */
@@ -21,7 +26,7 @@ struct copy {
     struct gt_trace_writer writer;
     const struct gt_part_selection *selection;
     const struct gt_part_identity *identity;
-    int8_t time_fields[GT_REC_LIMIT]; /* the index of `host_ns`, or -1 */
+    int time_fields[GT_REC_LIMIT]; /* the index of `host_ns`, or -1 */
     bool follows_call[GT_REC_LIMIT];
     struct gt_saved_ranges ranges;
     struct gt_idmap held;
@@ -267,8 +272,10 @@ static void put_anchor(struct copy *copy, const struct gt_record *record) {
     uint64_t width_ns = gt_min(anchor->width_ns, GT_MAX_TIME_NS) + 1;
     bool is_narrowest = !*narrowest_ns || width_ns < *narrowest_ns;
     *narrowest_ns = is_narrowest ? width_ns : *narrowest_ns;
-    bool is_early = anchor->host_ns < copy->selection->work_start_ns;
-    bool is_late = gt_saturating_sub(anchor->host_ns, width_ns) > copy->selection->work_end_ns;
+    bool is_early =
+        anchor->host_ns < gt_saturating_sub(copy->selection->work_start_ns, MARK_MARGIN_NS);
+    bool is_late = gt_saturating_sub(anchor->host_ns, width_ns + MARK_MARGIN_NS) >
+                   copy->selection->work_end_ns;
     if (is_early && !is_narrowest) {
         hold(copy, key + (width_ns <= *narrowest_ns + GT_CLOCK_SHARP_SLACK_NS), record);
     } else if (!is_late || is_first_later(copy, key)) {
@@ -511,7 +518,7 @@ static void read_schema(struct copy *copy) {
         copy->time_fields[type] = -1;
         for (unsigned i = 0; i < layout->numbers; i++) {
             if (strcmp(layout->fields[i], "host_ns") == 0) {
-                copy->time_fields[type] = (int8_t)i;
+                copy->time_fields[type] = (int)i;
             }
         }
     }

@@ -362,16 +362,17 @@ bool gt_session_open(struct gt_session *session, const char *name, bool finds_ab
 
 static bool add_session(const struct registry *registry, struct gt_session *session,
                         const struct gt_session_state *state, struct gt_error *error) {
-    *session = session_at(registry, (uint64_t)getpid());
-    while (make_private_directory(session->directory)) {
-        uint64_t next = session->id + 1;
+    for (uint64_t id = (uint64_t)getpid();; id++) {
+        *session = session_at(registry, id);
+        if (make_private_directory(session->directory) == 0) {
+            break;
+        }
         int cause = errno;
         gt_session_close(session);
         if (cause != EEXIST) {
             return gt_fail(error, GT_ERROR_FILE, "cannot make a session in %s: %s", registry->path,
                            strerror(cause));
         }
-        *session = session_at(registry, next);
     }
     gt_session_lock(session);
     session->state = *state;
