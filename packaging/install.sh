@@ -57,6 +57,7 @@ install_files() {
     put 644 share/bash-completion/completions packaging/completion/gtrace
     put 644 share/doc/gtrace README.md LICENSE NOTICE.md
     put 644 share/doc/gtrace/docs docs/*
+    put 644 share/doc/gtrace/examples examples/gtrace.rules.yml
     update_loader
     echo "Installed gtrace in $root."
     if [ -z "${DESTDIR:-}" ] && ! loader_finds_library; then

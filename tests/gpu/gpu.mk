@@ -22,7 +22,11 @@ $(filter $(BUILD)/tests/gpu/calls% $(BUILD)/tests/gpu/hazards%,$(GPU_FILES)): \
     tests/gpu/driver_function.cuh
 
 .PHONY: gpu-build gpu-files test-gpu bench-accuracy suite-gpu
-gpu-build: $(GPU_FILES)
+# test_server.py skips its check of the alert rules without promtool, which is large unless packed.
+PROMTOOL := $(wildcard build/prometheus/promtool)
+$(BUILD)/tests/gpu/promtool.xz: $(PROMTOOL)
+	$(call step,XZ,$<)xz -1 --stdout $< >$@
+gpu-build: $(GPU_FILES) $(if $(PROMTOOL),$(BUILD)/tests/gpu/promtool.xz)
 
 # A copied build has arbitrary file times, so make cannot tell whether it is up to date. A complete
 # build is used as it is if PREBUILT is set, or if this machine lacks the means to rebuild it.

@@ -9,8 +9,9 @@ from typing import Any, Sequence
 import harness
 
 # A sanitizer adds nothing to these files: they test the installation, the manual, the page's
-# JavaScript and the build.
-PLAIN_BUILD_ONLY = ["e2e/test_install.py", "e2e/test_manual.py", "e2e/test_page*.py", "lint/*"]
+# JavaScript, the build and the alert rules.
+PLAIN_BUILD_ONLY = ["e2e/test_install.py", "e2e/test_manual.py", "e2e/test_page*.py", "lint/*",
+                    "e2e/test_alert_rules.py"]
 
 # TSan looks for races between threads. The library has threads whenever it traces. The tool's only
 # extra thread reads a trace ahead, and test_large.py and coding_test.c cover it. So TSan leaves out

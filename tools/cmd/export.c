@@ -8,6 +8,7 @@
 #include "tools/cli/filter_options.h"
 #include "tools/cli/inputs.h"
 #include "tools/cli/options.h"
+#include "tools/cmd/export_prometheus.h"
 #include "tools/export/file_name.h"
 #include "tools/symbols/own_packages.h"
 
@@ -16,6 +17,7 @@ struct choices {
     bool appends, includes_blobs, includes_json, separates_strings;
     const char *help, *type, *output, *shift, *step_range;
     struct gt_filter_options filter;
+    struct gt_prometheus_choices prometheus;
     struct gt_string_list tables, times, operands;
 };
 
@@ -31,8 +33,13 @@ static void print_help(void) {
           "  -q, --quiet             show neither progress nor FILE's name\n"
           "      --own-packages NAME,...  let sites be lines of these installed Python "
           "packages\n" GT_KERNEL_FILTER_HELP GT_FILTER_HELP "\n"
-          "For html:\n"
+          "For html and prometheus:\n"
           "      --step-range NAME   the range that begins each step\n\n"
+          "For prometheus:\n"
+          "      --follow            keep FILE up to date with the processes that are running\n"
+          "      --interval TIME     how often to write it (5s), or how often cron runs this (1m)\n"
+          "      --job-name NAME     the label gpu_job; by default from the traces' names\n"
+          "      --top N             how many kernels and lines have series of their own (20)\n\n"
           "For sqlite, as in nsys:\n"
           "  -l, --lazy=false        make the tables that have no rows too\n"
           "      --tables REGEX,...  only the tables whose names match\n"
@@ -45,12 +52,13 @@ static void print_help(void) {
           stdout);
     for (size_t i = 0; gt_exporters[i]; i++) {
         const struct gt_exporter *exporter = gt_exporters[i];
-        printf("  %-10s%-10s%s\n", exporter->name, exporter->extension, exporter->summary);
+        printf("  %-12s%-10s%s\n", exporter->name, exporter->extension, exporter->summary);
     }
     fputs("\nExamples:\n"
           "  gtrace export -t perfetto report1.gtrace\n"
           "  gtrace export -o job.sqlite traces/\n"
-          "  gtrace export -o report1.pt.trace.json.gz report1\n",
+          "  gtrace export -o report1.pt.trace.json.gz report1\n"
+          "  gtrace export --follow -o job.prom report1.gtrace\n",
           stdout);
 }
 
@@ -88,7 +96,7 @@ static bool choose_selection(const struct choices *choices, struct gt_export_req
 
 static bool check_step_range(const struct gt_export_request *request, struct gt_error *error) {
     return !request->step_range || request->exporter->shows_steps ||
-           gt_fail(error, GT_ERROR_USAGE, "--step-range is for html, and not for %s",
+           gt_fail(error, GT_ERROR_USAGE, "--step-range is for html and prometheus, and not for %s",
                    request->exporter->name);
 }
 
@@ -105,23 +113,36 @@ static void note_ignored(const struct choices *choices) {
     gt_builder_free(&list);
 }
 
+/* `inputs` are found only when they are needed, since a job that is followed may have none yet. */
 static bool export_inputs(const struct choices *choices, struct gt_export_request request,
-                          const struct gt_inputs *inputs, struct gt_error *error) {
-    char *default_path = gt_exporter_path(request.exporter, inputs->stem);
-    request.path = request.path ? request.path : default_path;
-    bool ok = gt_export_traces(&inputs->paths, &request, error);
+                          struct gt_inputs *inputs, struct gt_error *error) {
+    char *default_path = NULL;
+    if (!request.path) {
+        if (!gt_inputs_add_all(inputs, "export", &choices->operands, error)) {
+            return false;
+        }
+        request.path = default_path = gt_exporter_path(request.exporter, inputs->stem);
+    }
+    bool is_done;
+    bool ok =
+        gt_prometheus_report(&choices->prometheus, &request, &choices->operands, &is_done, error);
+    if (ok && !is_done) {
+        ok = (default_path || gt_inputs_add_all(inputs, "export", &choices->operands, error)) &&
+             gt_export_traces(&inputs->paths, &request, error);
+    }
     if (ok && gt_export_may_note(&request)) {
         note_ignored(choices);
         gt_own_packages_note_unused();
     }
-    if (ok && !choices->quiet && !gt_export_is_to_stdout(&request)) {
+    if (ok && !choices->quiet && !choices->prometheus.follows &&
+        !gt_export_is_to_stdout(&request)) {
         gt_text_line(stdout, "%s", request.path);
     }
     free(default_path);
     return ok;
 }
 
-static bool export_operands(const struct choices *choices, struct gt_error *error) {
+static bool export_operands(struct choices *choices, struct gt_error *error) {
     struct gt_filter filter = {0};
     struct gt_export_request request = {
         .filter = &filter,
@@ -134,7 +155,7 @@ static bool export_operands(const struct choices *choices, struct gt_error *erro
     bool ok = choose_exporter(choices, &request, error) &&
               choose_selection(choices, &request, error) && check_step_range(&request, error) &&
               gt_filter_parse(&filter, &choices->filter, error) &&
-              gt_inputs_add_all(&inputs, "export", &choices->operands, error) &&
+              gt_prometheus_choose(&choices->prometheus, &request, error) &&
               export_inputs(choices, request, &inputs, error);
     gt_inputs_free(&inputs);
     gt_selection_free(&request.selection);
@@ -153,6 +174,10 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
         {"own-packages", 0, .take = gt_own_packages_add},
         {"quiet", 'q', .on = &choices.quiet},
         {"step-range", 0, .value = &choices.step_range},
+        {"follow", 0, .on = &choices.prometheus.follows},
+        {"interval", 0, .value = &choices.prometheus.interval},
+        {"job-name", 0, .value = &choices.prometheus.job_name},
+        {"top", 0, .value = &choices.prometheus.top},
         GT_FILTER_OPTIONS(&choices.filter),
         {"lazy", 'l', .on = &choices.lazy},
         {"tables", 0, .list = &choices.tables},

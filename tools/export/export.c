@@ -286,7 +286,9 @@ bool gt_export_traces(const struct gt_names *paths, const struct gt_export_reque
     struct gt_export export = {.filter = request->filter ? request->filter : &no_filter,
                                .spill.memory_bytes = GT_SPILL_MEMORY_BYTES,
                                .selection = &request->selection,
-                               .step_range = request->step_range};
+                               .step_range = request->step_range,
+                               .job_name = request->job_name,
+                               .top = request->top};
     gt_progress_begin(&export.progress,
                       !request->hides_progress && isatty(STDERR_FILENO) ? stderr : NULL);
     bool ok = gt_job_open_aligned(&export.job, paths, error) &&

@@ -21,6 +21,8 @@ struct gt_export {
     const struct gt_selection *selection;
     struct gt_filter *filter;  /* gt_export_read applies it */
     const char *step_range;    /* the value of --step-range, or NULL */
+    const char *job_name;      /* likewise of --job-name */
+    size_t top;                /* the value of --top, or 0 */
     struct gt_sources sources; /* gt_export_read begins each trace */
     struct gt_progress progress;
     /* For the progress line: the fraction of the time for each process that the exporter spends
@@ -73,7 +75,8 @@ struct gt_export_request {
     bool replace;
     struct gt_selection selection;
     struct gt_filter *filter; /* NULL to keep everything */
-    const char *step_range;
+    const char *step_range, *job_name;
+    size_t top;
     bool hides_progress, hides_notes;
 };
 

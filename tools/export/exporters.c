@@ -11,7 +11,8 @@
     X(gt_export_perfetto) \
     X(gt_export_json)     \
     X(gt_export_html)     \
-    X(gt_export_folded)
+    X(gt_export_folded)   \
+    X(gt_export_prometheus)
 
 GT_DEFINE_LIST(struct gt_exporter, gt_exporters, EXPORTERS);
 
