@@ -20,7 +20,7 @@ static const double most_drift = 1e-3; /* far more than that of any working cloc
 struct sample {
     double at_ns;       /* its end on the second clock */
     double behind_ns;   /* how much later the first clock has that end */
-    double transfer_ns; /* the shorter of the two durations */
+    double transfer_ns; /* the shortest of its ranks' durations */
 };
 
 /* Two clocks that share collectives. Adding `offset_ns` + `drift` * t to a time t of the second
@@ -92,6 +92,14 @@ static double end_of(const struct gt_collective_share *share) {
     return (double)gt_member_time(share->end->member, share->end_ns);
 }
 
+static double transfer_of(const struct gt_match *match) {
+    uint64_t ns = UINT64_MAX;
+    for (size_t i = 0; i < match->count; i++) {
+        ns = gt_share_has_span(&match->shares[i]) ? gt_min(ns, match->shares[i].ns) : ns;
+    }
+    return (double)ns;
+}
+
 /* Compares each clock with that of the lowest rank. A kernel that has other work may end later. */
 static void add_match(struct aligning *aligning, const struct gt_match *match) {
     const struct gt_collective_share *first = NULL;
@@ -100,6 +108,7 @@ static void add_match(struct aligning *aligning, const struct gt_match *match) {
     if (!gt_kind_joins_all(match->shares->kind) || gt_match_differs(match)) {
         return;
     }
+    double transfer_ns = transfer_of(match);
     for (const struct gt_collective_share *each = match->shares;
          each < match->shares + match->count; each++) {
         size_t clock = aligning->clock_of[each->end->member->index];
@@ -109,8 +118,7 @@ static void add_match(struct aligning *aligning, const struct gt_match *match) {
         }
         if (first) {
             add_sample(aligning, first_clock, clock,
-                       (struct sample){end_of(each), end_of(first) - end_of(each),
-                                       (double)gt_min(first->ns, each->ns)});
+                       (struct sample){end_of(each), end_of(first) - end_of(each), transfer_ns});
         } else {
             first = each;
             first_clock = clock;
