@@ -381,10 +381,12 @@ static bool decode_frame(struct gt_reader *reader, const struct frame *frame, bo
         reader->compressed = malloc(frame->bytes + 1);
         reader->compressed_capacity = reader->compressed ? frame->bytes + 1 : 0;
     }
+    reader->decoder = reader->decoder ? reader->decoder : gt_decoder_new();
     char *bytes = frame->held ? frame->held : reader->compressed;
     bool read = frame->held || (bytes && read_frame(reader, frame, bytes));
     *replaced = !frame->held && is_replaced(reader, frame);
-    return read && !*replaced && gt_decoder_load(reader->decoder, bytes, frame->bytes);
+    return read && !*replaced && reader->decoder &&
+           gt_decoder_load(reader->decoder, bytes, frame->bytes);
 }
 
 /* Loads the next data frame, or counts it as missing. */
@@ -497,6 +499,9 @@ static bool follow_frames(struct gt_reader *reader) {
     reader->frame_count = reader->next_frame = reader->first_whole_frame = 0;
     uint64_t written = reader->state.status.frames;
     if (reader->next_number >= written) {
+        /* Of many readers, each then uses the same memory in turn. */
+        gt_decoder_free(reader->decoder);
+        reader->decoder = NULL;
         return false;
     }
     if (gt_frame_search_find(&reader->search, reader->fd, reader->next_number, &found)) {

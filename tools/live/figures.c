@@ -12,7 +12,8 @@ enum {
     MOST_GPUS = 256 /* further ones, which only a damaged trace has, count with the last */
 };
 
-/* What waits in the queue. */
+/* What waits in the queue. An operation's is filled in field by field, which is faster than zeroing
+ * it. */
 struct item {
     enum item_type {
         CALL,
@@ -188,27 +189,26 @@ void gt_figures_add_op(struct gt_figures *figures, const struct gt_op *op) {
     uint64_t start_ns = gt_op_held_from_ns(op);
     uint64_t end_ns = gt_op_held_until_ns(op);
     const struct gt_site *site = gt_work_counts(op, NULL) ? gt_figures_site(figures, op) : NULL;
-    *add(figures, op->quality == GT_IN_GRAPH ? end_ns : start_ns) = (struct item){
-        .type = OPERATION,
-        .kind = gt_activity_kind_of_op(op),
-        .work_class = class_of(op),
-        .direction = op->direction,
-        .is_activity = is_activity,
-        .is_counted = !op->is_itemized && gt_op_runs(op),
-        .is_estimate = !gt_op_has_span(op),
-        .is_first = is_activity && op->kernel && is_first_launch(figures, op->kernel),
-        .thread = (uint32_t)op->call.thread->index,
-        .start_ns = start_ns,
-        .end_ns = end_ns,
-        .call_start_ns = op->call.start_ns,
-        .call_end_ns = op->call.end_ns,
-        .gpu = gt_figures_gpu(figures, op->stream->context->device),
-        .stream = op->stream,
-        .name = gt_namer_op(&figures->namer, op),
-        .site = site,
-        .amount = {gt_op_runs(op), gt_op_ns(op)},
-        .bytes = op->kind == GT_OP_COPY ? op->bytes * gt_op_runs(op) : 0,
-    };
+    struct item *item = add(figures, op->quality == GT_IN_GRAPH ? end_ns : start_ns);
+    item->type = OPERATION;
+    item->kind = gt_activity_kind_of_op(op);
+    item->work_class = class_of(op);
+    item->direction = op->direction;
+    item->is_activity = is_activity;
+    item->is_counted = !op->is_itemized && gt_op_runs(op);
+    item->is_estimate = !gt_op_has_span(op);
+    item->is_first = is_activity && op->kernel && is_first_launch(figures, op->kernel);
+    item->thread = (uint32_t)op->call.thread->index;
+    item->start_ns = start_ns;
+    item->end_ns = end_ns;
+    item->call_start_ns = op->call.start_ns;
+    item->call_end_ns = op->call.end_ns;
+    item->gpu = gt_figures_gpu(figures, op->stream->context->device);
+    item->stream = op->stream;
+    item->name = gt_namer_op(&figures->namer, op);
+    item->site = site;
+    item->amount = (struct gt_amount){gt_op_runs(op), gt_op_ns(op)};
+    item->bytes = op->kind == GT_OP_COPY ? op->bytes * gt_op_runs(op) : 0;
 }
 
 void gt_figures_add_running(struct gt_figures *figures, const struct gt_op *op, uint64_t since_ns,
@@ -318,16 +318,17 @@ static void count_work(struct gt_figures *figures, const struct item *item) {
 }
 
 static void add_to_usages(struct gt_figures *figures, const struct item *item, struct gt_gap *gap) {
-    const struct gt_activity activity = {.kind = item->kind,
-                                         .start_ns = item->start_ns,
-                                         .end_ns = item->end_ns,
-                                         .call_start_ns = item->call_start_ns,
-                                         .call_end_ns = item->call_end_ns,
-                                         .stream = item->stream,
-                                         .thread = item->thread,
-                                         .is_first = item->is_first,
-                                         .is_inferred = item->is_estimate};
-    gt_usages_add(&figures->usages, &activity, gap);
+    struct gt_activity *activity = &figures->activity;
+    activity->kind = item->kind;
+    activity->start_ns = item->start_ns;
+    activity->end_ns = item->end_ns;
+    activity->call_start_ns = item->call_start_ns;
+    activity->call_end_ns = item->call_end_ns;
+    activity->stream = item->stream;
+    activity->thread = item->thread;
+    activity->is_first = item->is_first;
+    activity->is_inferred = item->is_estimate;
+    gt_usages_add(&figures->usages, activity, gap);
 }
 
 /* A GPU's time begins with its process's. */

@@ -24,6 +24,7 @@ struct gt_figures {
     size_t gpu_capacity;
     struct gt_time_queue queue;
     struct gt_usages usages;
+    struct gt_activity activity; /* the one that `usages` is given; most fields stay 0 */
     struct gt_stackless *stackless;
     bool *was_launched; /* by kernel */
     size_t kernel_capacity;

@@ -17,8 +17,31 @@
 /* Calls are in the order of their returns, so one that began this much earlier may yet come. */
 #define CALL_NS (GT_SECOND_NS / 100)
 
+static void on_window(void *user, bool opened, uint64_t time_ns) {
+    struct gt_follower *follower = user;
+    gt_figures_add_window(&follower->figures, opened, time_ns);
+    if (opened) {
+        gt_step_events_add_opening(&follower->steps.events, time_ns);
+    }
+}
+
+/* The time of missed data frames is like that between two recording windows. */
+static void on_record(void *user, const struct gt_record *record) {
+    struct gt_follower *follower = user;
+    if (record->type == GT_REC_GAP && follower->figures.shown.from_ns && !follower->is_in_gap) {
+        follower->is_in_gap = true;
+        on_window(follower, false, gt_model_trace(follower->model)->last_ns);
+    } else if (record->type == GT_REC_WALL_CLOCK) {
+        follower->wall_clock = record->wall_clock;
+    }
+}
+
 static void on_call(void *user, const struct gt_call *call) {
     struct gt_follower *follower = user;
+    if (follower->is_in_gap) {
+        follower->is_in_gap = false;
+        on_window(follower, true, call->end_ns);
+    }
     gt_figures_add_call(&follower->figures, call);
     gt_step_events_add_call(&follower->steps.events, call);
 }
@@ -60,14 +83,6 @@ static void on_collective(void *user, const struct gt_collective *collective) {
     gt_figures_add_collective(user, collective);
 }
 
-static void on_window(void *user, bool opened, uint64_t time_ns) {
-    struct gt_follower *follower = user;
-    gt_figures_add_window(&follower->figures, opened, time_ns);
-    if (opened) {
-        gt_step_events_add_opening(&follower->steps.events, time_ns);
-    }
-}
-
 struct gt_follower *gt_follower_new(const struct gt_member *member,
                                     const struct gt_monitor_options *options,
                                     struct gt_error *error) {
@@ -84,7 +99,9 @@ struct gt_follower *gt_follower_new(const struct gt_member *member,
     follower->member = *member;
     follower->options = options;
     follower->reader = reader;
+    follower->wall_clock = (struct gt_rec_wall_clock){member->origin_ns, member->origin_unix_ns};
     follower->visitor = (struct gt_visitor){.user = follower,
+                                            .record = on_record,
                                             .call = on_call,
                                             .op = on_op,
                                             .running = on_running,
@@ -168,11 +185,6 @@ static void read_records(struct gt_follower *follower, uint64_t until_ns) {
     for (bool has_more = true; has_more;) {
         has_more = gt_model_feed(follower->model, follower->reader, trace->last_ns + PIECE_NS);
         follower->figures.shown.mode = trace->mode;
-        uint64_t missed_frames = gt_reader_missed_frames(follower->reader);
-        if (missed_frames > follower->missed_frames) {
-            follower->missed_frames = missed_frames;
-            gt_step_events_add_opening(&follower->steps.events, trace->last_ns);
-        }
         if (has_more) {
             uint64_t complete_ns = gt_min(gt_saturating_sub(trace->last_ns, CALL_NS),
                                           gt_model_oldest_ns(follower->model));
@@ -269,7 +281,6 @@ static void show_state(struct gt_follower *follower, const struct gt_trace *trac
     struct gt_figures *figures = &follower->figures;
     struct gt_live_process *shown = &figures->shown;
     const struct gt_file_state *file = &trace->file;
-    const struct gt_member *member = &follower->member;
     if (file->running && file->status.ending != GT_ENDING_EXIT) {
         enum gt_health health = gt_diagnose(trace).health;
         shown->state =
@@ -283,11 +294,11 @@ static void show_state(struct gt_follower *follower, const struct gt_trace *trac
     shown->fault = gt_figures_keep(figures, trace->fault ? trace->fault->name : NULL);
     shown->is_paused = trace->ends_outside_window;
     shown->is_simulated = gt_trace_is_simulated(trace);
-    shown->has_losses = follower->missed_frames || file->damaged_chunks || file->status.lost ||
-                        file->cut || file->buffers_missing;
+    shown->has_losses = gt_reader_missed_frames(follower->reader) || file->damaged_chunks ||
+                        file->status.lost || file->cut || file->buffers_missing;
     shown->alive_ns = trace->last_ns;
     shown->until_unix_ns =
-        member->origin_unix_ns + gt_saturating_sub(shown->until_ns, member->origin_ns);
+        follower->wall_clock.unix_ns + shown->until_ns - follower->wall_clock.host_ns;
     show_unfinished(follower, trace);
 }
 

@@ -21,7 +21,8 @@ struct gt_follower {
     struct gt_model *model; /* NULL once the trace has been read to its end */
     struct gt_live_steps steps;
     uint64_t latest_steps_ns[GT_TYPICAL_STEPS], step_count;
-    uint64_t missed_frames;
+    bool is_in_gap; /* data frames were missed, and no call has come since */
+    struct gt_rec_wall_clock wall_clock;
     struct gt_names stream_names;
 };
 

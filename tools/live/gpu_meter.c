@@ -72,6 +72,7 @@ void gt_gpu_meter_pass_time(struct gt_gpu_meter *meter, uint64_t until_ns, enum 
         meter->counted_ns = gt_max(meter->counted_ns, until_ns);
         return;
     }
+    meter->has_gap = true;
     meter->gap_ns[use] += gt_saturating_sub(until_ns, meter->counted_ns);
     count(meter, until_ns, use);
 }
@@ -93,7 +94,10 @@ void gt_gpu_meter_add_span(struct gt_gpu_meter *meter, enum gt_use use, uint64_t
     if (meter->counted_ns < start_ns) {
         end_gap(meter, start_ns, gap);
     }
-    memset(meter->gap_ns, 0, sizeof meter->gap_ns);
+    if (meter->has_gap) {
+        memset(meter->gap_ns, 0, sizeof meter->gap_ns);
+        meter->has_gap = false;
+    }
     meter->busy_until_ns[use] = gt_max(meter->busy_until_ns[use], end_ns);
     meter->has_had_work = true;
     meter->has_unseen_work = false;

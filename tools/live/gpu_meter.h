@@ -21,7 +21,7 @@ struct gt_gpu_meter {
     uint64_t counted_ns;                  /* the time before this has been divided */
     uint64_t busy_until_ns[GT_BUSY_USES]; /* the latest end of each kind of work */
     uint64_t gap_ns[GT_USE_COUNT];        /* what has been counted of the present gap */
-    bool has_had_work;
+    bool has_gap, has_had_work;
     bool has_unseen_work; /* work without a span may have run in the present gap */
     uint64_t level_s;     /* the levels of the seconds before this are in the history */
     struct gt_host_gap {

@@ -6,7 +6,8 @@
 #include "tools/base/alloc.h"
 
 enum {
-    MOST_ITEMS = 1 << 18
+    FEWEST_ITEMS = 256,
+    MOST_ITEMS = 1 << 18,
 };
 
 struct key {
@@ -68,20 +69,27 @@ static void drain(struct gt_time_queue *queue, uint64_t until_ns, size_t most) {
     queue->count = count ? kept : queue->count;
 }
 
+static void resize(struct gt_time_queue *queue, size_t capacity) {
+    queue->capacity = capacity;
+    queue->items = gt_allocated(reallocarray(queue->items, capacity, queue->item_bytes));
+    queue->times = gt_allocated(reallocarray(queue->times, capacity, sizeof *queue->times));
+}
+
 void *gt_time_queue_add(struct gt_time_queue *queue, uint64_t time_ns) {
     if (queue->count == MOST_ITEMS) {
         drain(queue, UINT64_MAX, MOST_ITEMS / 2);
     }
     if (queue->count == queue->capacity) {
-        queue->capacity = queue->capacity ? 2 * queue->capacity : 256;
-        queue->items = gt_allocated(reallocarray(queue->items, queue->capacity, queue->item_bytes));
-        queue->times = gt_allocated(reallocarray(queue->times, queue->capacity, sizeof time_ns));
+        resize(queue, queue->capacity ? 2 * queue->capacity : FEWEST_ITEMS);
     }
     queue->times[queue->count] = time_ns < UINT64_MAX ? time_ns : UINT64_MAX - 1;
     return queue->items + queue->count++ * queue->item_bytes;
 }
 
 void gt_time_queue_drain(struct gt_time_queue *queue, uint64_t until_ns) {
+    if (queue->capacity > FEWEST_ITEMS && queue->count < queue->capacity / 16) {
+        resize(queue, queue->capacity / 2);
+    }
     drain(queue, until_ns, SIZE_MAX);
 }
 

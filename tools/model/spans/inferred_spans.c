@@ -43,6 +43,11 @@ struct gt_turn {
     size_t op_count;
 };
 
+/* The room for a single operation that is held, while it is not in use. */
+struct spare_op {
+    struct spare_op *next;
+};
+
 struct context {
     uint64_t measured_ns; /* the latest end of a span */
     /* The legacy default stream and the blocking streams wait for each other. These are the latest
@@ -73,6 +78,7 @@ struct gt_inferred_spans {
     struct gt_definitions *definitions;
     const struct gt_visitor *visitor;
     struct gt_turn *first, *last, *unused;
+    struct spare_op *spare_ops;
     size_t turns, untimed_turns, in_backlogs;
     struct gt_idmap streams, contexts, events;
     struct context *newest_context;
@@ -147,6 +153,7 @@ static void settle_first(struct gt_inferred_spans *spans, struct stream *stream)
     const struct gt_backlog_item *item = &turn->item;
     double total_ns = 0;
     double done_ns = 0;
+    gt_prefetch(turn->next ? turn->next->ops : NULL, sizeof *turn->ops);
     for (size_t i = 0; i < turn->op_count; i++) {
         total_ns += (double)turn->ops[i].inferred_ns;
     }
@@ -167,7 +174,13 @@ static void settle_first(struct gt_inferred_spans *spans, struct stream *stream)
     stream->settled_ns = item->end_ns;
     stream->first = turn->next;
     spans->in_backlogs--;
-    free(turn->ops);
+    if (turn->op_count == 1) {
+        struct spare_op *spare = (struct spare_op *)turn->ops;
+        spare->next = spans->spare_ops;
+        spans->spare_ops = spare;
+    } else {
+        free(turn->ops);
+    }
     release(spans, turn);
 }
 
@@ -368,12 +381,13 @@ static void advance(struct gt_inferred_spans *spans) {
     }
 }
 
-static struct gt_turn *add_turn(struct gt_inferred_spans *spans, struct gt_turn value,
-                                const struct gt_call *call) {
+/* Returns a new last turn, for the caller to fill in. */
+static struct gt_turn *add_turn(struct gt_inferred_spans *spans, const struct gt_call *call) {
     advance(spans);
     struct gt_turn *turn = spans->unused ? spans->unused : gt_alloc(sizeof *turn);
     spans->unused = turn->next;
-    *turn = value;
+    gt_prefetch(spans->unused, sizeof *turn);
+    gt_zero(turn, sizeof *turn);
     turn->item.called_ns = call->start_ns;
     turn->returned_ns = call->end_ns;
     *(spans->first ? &spans->last->next : &spans->first) = turn;
@@ -383,10 +397,10 @@ static struct gt_turn *add_turn(struct gt_inferred_spans *spans, struct gt_turn 
 }
 
 void gt_inferred_spans_add_work(struct gt_inferred_spans *spans, struct gt_work *work) {
-    work->turn = add_turn(
-        spans,
-        (struct gt_turn){.kind = PENDING, .stream = stream_of(spans, work->stream), .work = work},
-        gt_work_call(work));
+    work->turn = add_turn(spans, gt_work_call(work));
+    work->turn->kind = PENDING;
+    work->turn->stream = stream_of(spans, work->stream);
+    work->turn->work = work;
 }
 
 static struct stream *stream_or_null(struct gt_inferred_spans *spans, uint64_t id) {
@@ -422,12 +436,20 @@ void gt_inferred_spans_add_detail(struct gt_inferred_spans *spans, const struct 
     } else {
         return;
     }
-    add_turn(spans, turn, call);
+    struct gt_turn *added = add_turn(spans, call);
+    turn.item = added->item;
+    turn.returned_ns = added->returned_ns;
+    *added = turn;
 }
 
-void gt_inferred_spans_hold(const struct gt_work *work, const struct gt_op *op) {
+void gt_inferred_spans_hold(struct gt_inferred_spans *spans, const struct gt_work *work,
+                            const struct gt_op *op) {
     struct gt_turn *turn = work->turn;
-    if (!turn->ops) {
+    if (!turn->ops && work->op_count == 1 && spans->spare_ops) {
+        turn->ops = (struct gt_op *)spans->spare_ops;
+        spans->spare_ops = spans->spare_ops->next;
+        gt_prefetch(spans->spare_ops, sizeof *op);
+    } else if (!turn->ops) {
         turn->ops = gt_allocated(malloc(work->op_count * sizeof *op));
     }
     struct gt_op *held = &turn->ops[turn->op_count++];
@@ -563,6 +585,9 @@ void gt_inferred_spans_finish(struct gt_inferred_spans *spans) {
     settle_all(spans);
     for (struct gt_turn *turn; (turn = spans->unused); free(turn)) {
         spans->unused = turn->next;
+    }
+    for (struct spare_op *spare; (spare = spans->spare_ops); free(spare)) {
+        spans->spare_ops = spare->next;
     }
     gt_idmap_clear(&spans->streams, free);
     gt_idmap_clear(&spans->contexts, free);

@@ -25,7 +25,8 @@ void gt_inferred_spans_add_detail(struct gt_inferred_spans *spans, const struct 
                                   const struct gt_call *call);
 
 /* Takes the next operation of work that has a `turn` and no span. It goes to the visitor later. */
-void gt_inferred_spans_hold(const struct gt_work *work, const struct gt_op *op);
+void gt_inferred_spans_hold(struct gt_inferred_spans *spans, const struct gt_work *work,
+                            const struct gt_op *op);
 
 /* Call this when work that has a `turn` is resolved, with or without a span. */
 void gt_inferred_spans_resolve(struct gt_inferred_spans *spans, const struct gt_work *work);

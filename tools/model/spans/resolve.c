@@ -142,7 +142,7 @@ static void resolve_without_span(struct gt_span_resolver *resolver, struct gt_wo
         op->quality = typical_ns ? GT_INFERRED : GT_UNTIMED;
         if (work->turn) {
             resolver->trace->ops_by_quality[op->quality]++;
-            gt_inferred_spans_hold(work, op);
+            gt_inferred_spans_hold(resolver->inferred_spans, work, op);
         } else {
             emit(resolver, op, op->quality);
         }

@@ -62,16 +62,20 @@ static inline bool gt_work_is_copy(const struct gt_work *work) {
     return work->op_count && work->single.kind == GT_OP_COPY;
 }
 
-/* Prefetches `work`, which may be NULL. Callers pass the next work of the list that they are
- * walking, which is seldom in the CPU's cache because thousands of gt_work are pending at once. */
-static inline void gt_work_prefetch(const struct gt_work *work) {
+/* Prefetches `item`, which may be NULL. Callers pass the next item of the list that they are
+ * walking, which is seldom in the CPU's cache because thousands are pending at once. */
+static inline void gt_prefetch(const void *item, size_t bytes) {
     enum {
         CACHE_LINE_BYTES = 64
     };
 #pragma GCC unroll 8
-    for (size_t at = 0; work && at < sizeof *work; at += CACHE_LINE_BYTES) {
-        __builtin_prefetch((const char *)work + at);
+    for (size_t at = 0; item && at < bytes; at += CACHE_LINE_BYTES) {
+        __builtin_prefetch((const char *)item + at);
     }
+}
+
+static inline void gt_work_prefetch(const struct gt_work *work) {
+    gt_prefetch(work, sizeof *work);
 }
 
 static inline void gt_work_enqueue(struct gt_work_queue *queue, struct gt_work *work) {
