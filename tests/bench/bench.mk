@@ -3,6 +3,7 @@
 ## bench: Time `gtrace stats` beside `nsys stats`, with no GPU
 ## bench-page: Time the HTML export in a browser
 ## bench-launch: Count the instructions that the library adds to a launch; AGAINST=LIBRARY compares
+## bench-control: Time `gtrace control`, from its start until a job has changed
 ## bench-gpu: Measure the cost and accuracy of tracing on a GPU; takes ONLY, PREBUILT and AGAINST
 ## KEEP=: A folder in which bench-gpu keeps its traces and references
 ## BENCH_FLAGS=: Options for bench and bench-page (try --help)
@@ -19,7 +20,7 @@ $(LAUNCH_LOOP): $(call objects,tests/bench/launch_loop.c) $(BUILD)/sim/libcuda.s
 
 $(BUILD)/tests/bench/workloads: $(wildcard tests/bench/*.cuh) tests/gpu/driver_function.cuh
 
-.PHONY: bench bench-page bench-launch bench-gpu
+.PHONY: bench bench-page bench-launch bench-control bench-gpu
 bench:
 	@$(NEEDS) install bench
 	@$(MAKE) $(SUBMAKE_FLAGS) $(BUILD)/gtrace $(MAKE_TRACE)
@@ -35,6 +36,10 @@ bench-launch:
 	@$(NEEDS) install bench-launch
 	@$(MAKE) $(SUBMAKE_FLAGS) $(BUILD)/libgtrace.so $(BUILD)/tests/virtual_clock.so $(LAUNCH_LOOP)
 	@$(PYTHON) tests/bench/launch.py --build '$(BUILD)' $(if $(AGAINST),--against '$(AGAINST)')
+
+bench-control:
+	@$(MAKE) $(SUBMAKE_FLAGS) all $(BUILD)/tests/programs/controlled
+	@GTRACE_TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests/support $(PYTHON) tests/bench/control.py
 
 bench-gpu: gpu-files
 	@GTRACE_TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests/support:tests/gpu $(PYTHON) tests/bench/gpu.py \

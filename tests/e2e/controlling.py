@@ -2,7 +2,7 @@
 
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
 import harness
 import tracing
@@ -14,10 +14,11 @@ class Job:
     """A traced process of programs/controlled.c. It runs up to its first `wait` or `crowd`."""
 
     def __init__(self, case: harness.TestCase, trace: Path, script: str,
-                 env: harness.Variables = None, **options: Any) -> None:
+                 env: harness.Variables = None, program: Sequence[harness.Word] = (CONTROLLED,),
+                 **options: Any) -> None:
         self.path = trace
         self.process = subprocess.Popen(
-            [CONTROLLED, *script.split()], cwd=trace.parent, encoding="utf-8",
+            [*map(str, program), *script.split()], cwd=trace.parent, encoding="utf-8",
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True,
             env=harness.environment({**harness.SIMULATOR, "LD_PRELOAD": harness.PRELOAD,
                                      "GTRACE_OUTPUT": trace, "GTRACE_QUIET": 1, **(env or {})}),

@@ -26,7 +26,7 @@ static void unsampled_work_waits_for_its_samples_and_drops_the_first(void **stat
  * work of its kind. All durations are in microseconds. */
 static uint64_t inferred_after(const uint64_t *samples_us, size_t count, bool doubtful) {
     struct gt_typical typical = {0};
-    const struct gt_likeness likeness = {{1, 2, 3}};
+    const struct gt_likeness likeness = {.keys = {1, 2, 3}};
     for (size_t i = 0; i < count; i++) {
         gt_typical_add(&typical, &likeness, 1000 * samples_us[i], doubtful);
     }

@@ -89,11 +89,31 @@ void gt_distribution_add(struct gt_distribution *distribution, uint64_t value) {
     }
 }
 
+struct gt_distribution gt_distribution_with(const struct gt_distribution *distribution,
+                                            const struct gt_distribution *part, uint64_t repeats) {
+    struct gt_distribution view = *distribution;
+    uint64_t count;
+    uint64_t total;
+    if (!repeats || __builtin_mul_overflow(part->count, repeats, &count) ||
+        __builtin_mul_overflow(part->total, repeats, &total) ||
+        __builtin_add_overflow(count, view.count, &count) ||
+        __builtin_add_overflow(total, view.total, &total)) {
+        return view;
+    }
+    view.count = count;
+    view.total = total;
+    view.squares += part->squares * repeats;
+    view.more = part;
+    view.more_repeats = repeats;
+    return view;
+}
+
 /* A histogram of the values from `low` to `low + span`. Each bucket is `1 << shift` wide. */
 struct histogram {
     uint64_t low, span;
     unsigned shift;
     uint64_t *counts;
+    uint64_t weight; /* what one value adds to a count */
 };
 
 static void count_block(struct gt_cursor in, struct histogram histogram) {
@@ -103,7 +123,8 @@ static void count_block(struct gt_cursor in, struct histogram histogram) {
             return;
         }
         if (value - histogram.low <= histogram.span) {
-            histogram.counts[(value - histogram.low) >> histogram.shift] += repeats;
+            histogram.counts[(value - histogram.low) >> histogram.shift] +=
+                repeats * histogram.weight;
         }
     }
 }
@@ -116,6 +137,10 @@ static void count_values(const struct gt_distribution *distribution, struct hist
          left && gt_spill_read(distribution->spill, block.previous_offset, &block, sizeof block);
          left--) {
         count_block((struct gt_cursor){block.bytes, block.bytes + block.size}, histogram);
+    }
+    if (distribution->more) {
+        histogram.weight = distribution->more_repeats;
+        count_values(distribution->more, histogram);
     }
 }
 
@@ -137,8 +162,8 @@ static uint64_t span_of_lower_half(const struct gt_distribution *distribution) {
 static uint64_t value_at(const struct gt_distribution *distribution, uint64_t *rank) {
     uint64_t buckets =
         distribution->count < MOST_BUCKETS / 16 ? 16 * distribution->count : MOST_BUCKETS;
-    struct histogram histogram = {.low = distribution->min,
-                                  .span = span_of_lower_half(distribution)};
+    struct histogram histogram = {
+        .low = distribution->min, .span = span_of_lower_half(distribution), .weight = 1};
     while (histogram.span) {
         histogram.shift = 0;
         while (histogram.span >> histogram.shift >= buckets) {

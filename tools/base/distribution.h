@@ -16,6 +16,9 @@ struct gt_distribution {
     uint8_t *block; /* the values that have not gone to the spill yet */
     size_t size, capacity;
     uint64_t spilled_blocks, last_offset;
+    /* Set only by gt_distribution_with. */
+    const struct gt_distribution *more;
+    uint64_t more_repeats;
 };
 
 void gt_distribution_add(struct gt_distribution *distribution, uint64_t value);
@@ -23,6 +26,11 @@ void gt_distribution_add(struct gt_distribution *distribution, uint64_t value);
 /* Adds `value` `repeats` times, in constant time and space. */
 void gt_distribution_add_repeats(struct gt_distribution *distribution, uint64_t value,
                                  uint64_t repeats);
+
+/* Returns a view that has the values of `distribution`, and those of `part` `repeats` more times.
+ * `part` must hold some of the same values. The view is only for reading, and is not freed. */
+struct gt_distribution gt_distribution_with(const struct gt_distribution *distribution,
+                                            const struct gt_distribution *part, uint64_t repeats);
 
 /* Returns the median. The distribution must have at least one value. */
 double gt_distribution_median(const struct gt_distribution *distribution);

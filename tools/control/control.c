@@ -106,7 +106,8 @@ static void make_way(struct exchange *exchange) {
         return;
     }
     bool is_ours = S_ISREG(found.st_mode) && found.st_uid == exchange->trace.st_uid;
-    if ((!is_ours && found.st_uid != 0) || gt_control_file_is_stale(&found, &exchange->trace)) {
+    if ((!is_ours && !(S_ISREG(found.st_mode) && found.st_uid == 0)) ||
+        gt_control_file_is_stale(&found, &exchange->trace)) {
         if (unlink(exchange->path) && errno != ENOENT) {
             fail(exchange, "%s is in the way, and cannot be removed: %s", basename(exchange->path),
                  strerror(errno));

@@ -219,6 +219,9 @@ struct gt_op {
     bool is_communication; /* it runs collectives whose calls were recorded (collective.h) */
     /* A kernel's blocks in each cluster; 0 if the launch gave no cluster size. */
     uint8_t cluster_blocks;
+    uint8_t mode; /* the gt_timing_mode at its call; 0 for a graph's node */
+    /* It is sampled in a process that began with full timing, or the reverse. */
+    bool is_apart;
     const struct gt_kernel *kernel; /* NULL unless it is a kernel */
     uint32_t grid[3], block[3];
     union {
@@ -444,6 +447,15 @@ struct gt_unseen {
     uint64_t version;
 };
 
+/* The settings from some time on, after `gtrace control` changed them or a change ran out. */
+struct gt_mode_change {
+    uint64_t from_ns;
+    enum gt_timing_mode mode;
+    enum gt_backtrace backtrace;
+    bool has_python, is_paused;
+    unsigned changed; /* the bit 1 << gt_setting for each that is not as the process began */
+};
+
 /* The summary of a trace, which is complete once the whole trace has been read. */
 struct gt_trace {
     const struct gt_member *member; /* this trace's entry in its job */
@@ -459,9 +471,11 @@ struct gt_trace {
     uint64_t ops_by_quality[GT_QUALITY_COUNT];
     /* GT_UNTIMED operations, by the reason; [GT_TIMED] counts those whose readings are missing. */
     uint64_t untimed_by_cause[GT_TIMING_COUNT];
-    bool uncalibrated; /* some spans were estimated with default constants */
-    enum gt_timing_mode mode;
+    bool uncalibrated;        /* some spans were estimated with default constants */
+    enum gt_timing_mode mode; /* these two are as the process began */
     enum gt_backtrace backtrace;
+    struct gt_mode_change *changes; /* in the order of time; see modes.h */
+    size_t change_count, change_capacity;
     uint64_t inferred_by_cause[GT_TIMING_COUNT]; /* GT_INFERRED operations, likewise */
     /* Timed work that was so slow that it was not used to infer durations. */
     uint64_t outlying_samples;

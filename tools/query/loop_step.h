@@ -42,6 +42,9 @@ struct gt_loop_step {
     uint64_t start_ns, end_ns;
     uint64_t host_start_ns, host_end_ns; /* its calls start in [host_start_ns, host_end_ns) */
     bool has_spans;                      /* some of its operations have a time */
+    /* The settings at its end, which `gtrace control` may have changed. */
+    uint8_t mode;      /* enum gt_timing_mode */
+    uint8_t backtrace; /* enum gt_backtrace */
     struct gt_step_figures figures;
     const struct gt_site *extra_site; /* of the first of its `extra_ops`; may be NULL */
 };

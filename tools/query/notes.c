@@ -10,6 +10,7 @@
 #include "tools/base/duration.h"
 #include "tools/base/numbers.h"
 #include "tools/base/text.h"
+#include "tools/query/mode_note.h"
 
 /* All the notes of one kind, merged across traces. */
 struct gt_note_source {
@@ -233,9 +234,10 @@ static void note_short_kernels(const struct target *target, const struct gt_trac
         trace->kernels.corrections_ns > large_share * trace->kernels.total_ns) {
         double to_mean_us = 1 / (1000 * (double)trace->kernels.count);
         const char *remedy = NULL;
-        if (trace->mode != GT_MODE_PRECISE && trace->kernels.gatable > trace->kernels.count / 2) {
+        unsigned modes = gt_timing_modes_between(trace, 0, UINT64_MAX);
+        if (modes != 1U << GT_MODE_PRECISE && trace->kernels.gatable > trace->kernels.count / 2) {
             remedy = "--timing=precise narrows the error";
-        } else if (trace->mode != GT_MODE_STAMPS &&
+        } else if (modes != 1U << GT_MODE_STAMPS &&
                    trace->kernels.stampable > trace->kernels.count / 2) {
             remedy = "--timing=stamps narrows the error";
         }
@@ -276,6 +278,16 @@ static void note_graphs(const struct target *target, const struct gt_trace *trac
                    "what the conditional nodes ran is in no count");
     add_count_note(target, trace->opaque_graphs, "opaque", "graph run",
                    "some or all of the work inside is in no count");
+}
+
+static void note_changes(const struct target *target, const struct gt_trace *trace) {
+    struct gt_builder text = {0};
+    bool does_more = gt_mode_note_add(&text, trace, target->notes->are_whole ? 100 : 4);
+    if (text.size) {
+        merge_note(does_more ? target : MINOR(target), "changed while it ran",
+                   gt_builder_take(&text));
+    }
+    gt_builder_free(&text);
 }
 
 static void note_ranges(const struct target *target, const struct gt_trace *trace) {
@@ -368,6 +380,7 @@ void gt_notes_add(struct gt_notes *notes, const struct gt_trace *trace) {
     const struct target target = {notes, .path = trace->member->path};
     note_part(&target, trace);
     note_file(&target, trace);
+    note_changes(&target, trace);
     note_timing(&target, trace);
     note_short_kernels(&target, trace);
     note_graphs(&target, trace);

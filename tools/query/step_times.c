@@ -4,6 +4,7 @@
 
 #include "tools/base/numbers.h"
 #include "tools/base/span_union.h"
+#include "tools/model/modes.h"
 
 enum {
     RUN_BYTES = 4 << 20,
@@ -45,6 +46,9 @@ struct meter {
     uint64_t range_end_ns; /* the end of the range that it begins with, or 0 */
     uint64_t gpu_ns;       /* the end of its operations */
     uint64_t opened_ns;    /* when a recording window opened, until the next symbol */
+    /* The breaks in recording within the step: their time, and that of the latest. */
+    uint64_t breaks_ns, last_break_ns, last_break_end_ns;
+    bool was_switched; /* breaks may fall anywhere in a step, and not only between two */
     /* The time in allocations and frees since `host_ns`. It counts for the work that follows. */
     uint64_t allocation_ns;
 };
@@ -74,7 +78,16 @@ static void turn(struct meter *meter, uint64_t host_ns) {
     struct gt_loop_step *step = &meter->step;
     step->host_end_ns = meter->host_ns = gt_max(host_ns, step->host_start_ns);
     step->end_ns = gt_max(step->start_ns, done_ns(meter));
-    step->figures.ns = step->end_ns - step->start_ns;
+    if (meter->breaks_ns && step->end_ns <= meter->last_break_end_ns) {
+        meter->breaks_ns -= meter->last_break_ns; /* the step ended before that one */
+    }
+    step->phase = meter->breaks_ns ? GT_STEP_PARTIAL : step->phase;
+    step->figures.ns = gt_saturating_sub(step->end_ns - step->start_ns, meter->breaks_ns);
+    meter->breaks_ns = 0;
+    const struct gt_trace *trace = meter->times->trace;
+    const struct gt_mode_change *change = gt_mode_change_at(trace, step->host_end_ns);
+    step->mode = (uint8_t)(change ? change->mode : trace->mode);
+    step->backtrace = (uint8_t)(change ? change->backtrace : trace->backtrace);
     step->figures.shares_ns[meter->has_untimed ? GT_SHARE_UNKNOWN : GT_SHARE_IDLE] =
         step->figures.ns;
     if (meter->has_begun) {
@@ -105,11 +118,23 @@ static void begin_step(struct meter *meter, const struct gt_step_event *event) {
     if (is_first) {
         meter->allocation_ns = 0;
     }
+    /* An opening repeats the ranges that are open. */
     if ((is_first && meter->times->cuts->is_first_partial) ||
+        (meter->was_switched && is_range && event->call_start_ns == meter->opened_ns) ||
         (event->quality == GT_UNFINISHED && meter->times->cuts->lacks_end)) {
         meter->step.phase = GT_STEP_PARTIAL;
     }
     meter->opened_ns = 0;
+}
+
+static void add_opening(struct meter *meter, uint64_t opened_ns) {
+    meter->last_break_ns = gt_saturating_sub(
+        opened_ns, gt_max(gt_max(done_ns(meter), meter->step.start_ns), meter->last_break_end_ns));
+    meter->breaks_ns += meter->last_break_ns;
+    meter->opened_ns = meter->last_break_end_ns = opened_ns;
+    if (meter->was_switched) {
+        meter->step.phase = GT_STEP_PARTIAL;
+    }
 }
 
 static void end_call(struct meter *meter, const struct gt_step_event *event) {
@@ -235,7 +260,7 @@ static void measure_steps(struct meter *meter) {
             meter->is_range_ended = event->quality != GT_UNFINISHED;
             begun++;
         } else if (event->kind == GT_EVENT_WINDOW_OPENS) {
-            meter->opened_ns = event->call_start_ns;
+            add_opening(meter, event->call_start_ns);
         } else if (!has_symbol && !meter->is_closed) {
             add_call(meter, event);
         } else if (meter->opened_ns) {
@@ -336,6 +361,7 @@ void gt_step_times_measure(struct gt_step_times *times, struct gt_spill_array *s
     struct meter meter = {
         .times = times,
         .steps = steps,
+        .was_switched = gt_trace_was_switched(times->trace),
         .spans = gt_sorter_new(&spill, sizeof(struct span), RUN_BYTES / sizeof(struct span))};
     number_gpus(&meter);
     measure_steps(&meter);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/settings/settings.h"
 #include "tools/base/distribution.h"
 #include "tools/base/duration.h"
 #include "tools/model/load/read_trace.h"
@@ -60,8 +61,10 @@ void gt_step_finder_add_range(struct gt_step_finder *finder, const struct gt_ran
 }
 
 void gt_step_finder_add_window(struct gt_step_finder *finder, bool opened, uint64_t time_ns) {
+    /* If a closing comes first, the process recorded from its start until a pause. */
+    finder->has_window |= opened && !finder->has_closed;
+    finder->has_closed |= !opened;
     if (opened) {
-        finder->has_window = true;
         gt_step_events_add_opening(&finder->events, time_ns);
     }
     if (opened && is_in_period(finder, time_ns)) {
@@ -456,5 +459,13 @@ void gt_steps_add_difference(struct gt_builder *out, const struct gt_steps *step
         if (step->extra_site && 2 * gt_saturating_sub(own->extra_ops, usual->extra_ops) >= ops) {
             gt_builder_printf(out, " from %s", step->extra_site->text);
         }
+    }
+    separator = own->first_launches || ops ? "; " : separator;
+    if (step->mode != steps->typical.mode) {
+        gt_builder_printf(out, "%srecorded with --timing=%s", separator,
+                          gt_setting_word(GT_SETTING_TIMING, step->mode));
+    } else if (step->backtrace != steps->typical.backtrace) {
+        gt_builder_printf(out, "%srecorded with --backtrace=%s", separator,
+                          gt_setting_word(GT_SETTING_BACKTRACE, step->backtrace));
     }
 }

@@ -52,7 +52,7 @@ struct gt_step_finder {
     const char *range;
     struct gt_sites *sites;
     struct gt_step_events events;
-    bool has_window;
+    bool has_closed, has_window;
     struct gt_period period;
     bool ends_within;
     struct gt_step_finder *of_period; /* gets only what is in the period; NULL unless narrowed */

@@ -224,7 +224,7 @@ void gt_usages_add(struct gt_usages *usages, const struct gt_activity *activity,
         usages->gpus[index]->has_unseen_work = true;
     } else if (activity->kind == GT_ACTIVITY_WINDOW_CLOSES) {
         usages->closed_at_ns = activity->start_ns;
-    } else if (!usages->has_opened && !usages->gpu_count) {
+    } else if (!usages->has_opened && !usages->gpu_count && !usages->closed_at_ns) {
         usages->has_opened = true;
         usages->begin_ns =
             activity->start_ns > usages->begin_ns ? activity->start_ns : usages->begin_ns;

@@ -5,6 +5,15 @@
 void gt_group_free(struct gt_group *group) {
     gt_distribution_free(&group->measured);
     gt_distribution_free(&group->inferred);
+    gt_distribution_free(&group->samples);
+}
+
+/* Returns how many unsampled operations each sample stands for, or 0 if that does not matter. */
+static uint64_t sample_weight(const struct gt_group *group) {
+    uint64_t samples = group->samples.count;
+    return group->has_apart && samples && samples < group->measured.count
+               ? (group->unsampled + samples / 2) / samples
+               : 0;
 }
 
 uint64_t gt_group_value_count(const struct gt_group *group) {
@@ -17,11 +26,17 @@ uint64_t gt_group_total(const struct gt_group *group) {
 
 double gt_group_mean(const struct gt_group *group) {
     uint64_t count = gt_group_value_count(group);
+    if (!group->inferred.count && sample_weight(group)) {
+        struct gt_distribution values = gt_group_spread(group);
+        return (double)values.total / (double)values.count;
+    }
     return count ? (double)gt_group_total(group) / (double)count : 0;
 }
 
-const struct gt_distribution *gt_group_spread(const struct gt_group *group) {
-    return group->measured.count ? &group->measured : &group->inferred;
+struct gt_distribution gt_group_spread(const struct gt_group *group) {
+    return group->measured.count
+               ? gt_distribution_with(&group->measured, &group->samples, sample_weight(group))
+               : group->inferred;
 }
 
 /* Makes an estimate of a figure that is no more than the floor, since no reading gave it. */
@@ -43,11 +58,13 @@ enum gt_certainty gt_group_mean_certainty(const struct gt_group *group) {
 }
 
 enum gt_certainty gt_group_spread_certainty(const struct gt_group *group) {
-    return gt_coverage_of_spans(&group->coverage, group->count, gt_group_total(group));
+    return sample_weight(group)
+               ? GT_ESTIMATE
+               : gt_coverage_of_spans(&group->coverage, group->count, gt_group_total(group));
 }
 
 struct gt_extremes gt_group_extremes(const struct gt_group *group) {
-    struct gt_distribution values = *gt_group_spread(group);
+    struct gt_distribution values = gt_group_spread(group);
     if (!values.count) {
         return (struct gt_extremes){0};
     }
@@ -59,7 +76,7 @@ struct gt_extremes gt_group_extremes(const struct gt_group *group) {
         values.max = gt_max(values.max, group->inferred.max);
         values.count = gt_group_value_count(group);
         values.total = gt_group_total(group);
-        values.squares += group->inferred.squares;
+        values.squares = group->measured.squares + group->inferred.squares;
     }
     enum gt_certainty certainty = widens ? GT_ESTIMATE : gt_group_spread_certainty(group);
     return (struct gt_extremes){
@@ -104,8 +121,8 @@ void gt_group_print_extremes(const struct gt_extremes *extremes, struct gt_table
 }
 
 void gt_group_print_spread(const struct gt_group *group, struct gt_table *table) {
-    const struct gt_distribution *distribution = gt_group_spread(group);
-    if (!distribution->count) {
+    struct gt_distribution distribution = gt_group_spread(group);
+    if (!distribution.count) {
         gt_table_skip(table, 5);
         return;
     }
@@ -113,7 +130,7 @@ void gt_group_print_spread(const struct gt_group *group, struct gt_table *table)
     /* The inferred values were not kept. If they are most of the values, their mean stands in. */
     double median = extremes.are_widened && group->inferred.count > group->measured.count
                         ? (double)group->inferred.total / (double)group->inferred.count
-                        : gt_distribution_median(distribution);
+                        : gt_distribution_median(&distribution);
     gt_table_qualify(table, gt_group_mean_certainty(group));
     gt_table_real(table, gt_group_mean(group));
     gt_table_qualify(table, unless_floor(group, median, extremes.of_deviation));

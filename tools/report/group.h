@@ -17,6 +17,11 @@ struct gt_group {
     struct gt_distribution measured, inferred;
     struct gt_coverage coverage; /* all zeros unless the values are operations' times */
     uint64_t floor_plus_1;       /* the longest value of an operation that `is_at_floor`, or 0 */
+    /* Of the operations under --timing=sampled: the values in `measured`, and how many had none. If
+     * others were fully timed, the samples have to count for more than those. */
+    struct gt_distribution samples;
+    uint64_t unsampled;
+    bool has_apart; /* some operation was `is_apart` */
 };
 
 /* Adds a measured value. With a NULL spill the values are not kept, so there is no median. */
@@ -26,9 +31,23 @@ static inline void gt_group_add(struct gt_group *group, uint64_t value, struct g
     gt_distribution_add(&group->measured, value);
 }
 
+/* Notes how an operation was timed. `value` is what it has added to `measured`, if it has a span.
+ */
+static inline void gt_group_add_mode(struct gt_group *group, const struct gt_op *op, uint64_t value,
+                                     struct gt_spill *spill) {
+    group->has_apart |= op->is_apart;
+    if (op->mode == GT_MODE_SAMPLED && gt_op_has_span(op)) {
+        group->samples.spill = spill;
+        gt_distribution_add(&group->samples, value);
+    } else if (op->mode == GT_MODE_SAMPLED) {
+        group->unsampled++;
+    }
+}
+
 static inline void gt_group_add_op_time(struct gt_group *group, const struct gt_op *op,
                                         struct gt_spill *spill) {
     gt_coverage_add(&group->coverage, op);
+    gt_group_add_mode(group, op, op->end_ns - op->start_ns, spill);
     if (gt_op_has_span(op)) {
         uint64_t ns = op->end_ns - op->start_ns;
         gt_group_add(group, ns, spill);
@@ -60,9 +79,10 @@ double gt_group_mean(const struct gt_group *group);
 
 /*
  * Returns the distribution that gives the median. Inferred values are averages, with no real
- * spread, so they are used only if nothing was measured.
+ * spread, so they are used only if nothing was measured. Beside fully timed operations, each sample
+ * also stands for its share of the unsampled ones. The result is only for reading.
  */
-const struct gt_distribution *gt_group_spread(const struct gt_group *group);
+struct gt_distribution gt_group_spread(const struct gt_group *group);
 
 /* The certainty of the total, of the mean, and of the figures from gt_group_spread. */
 enum gt_certainty gt_group_total_certainty(const struct gt_group *group);

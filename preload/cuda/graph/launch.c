@@ -37,13 +37,14 @@ static void order_after_last_launch(const struct launch *launch, uint64_t shadow
 
 /* The reason why a launch's nodes are not timed, when there is none more particular. */
 static enum gt_node_timing left_untimed(const struct gt_cu_exec *exec) {
-    if (gt_config.mode == GT_MODE_OFF || (exec && !exec->outline.mark_count)) {
+    if (gt_config.started_mode == GT_MODE_OFF || (exec && !exec->outline.mark_count)) {
         return GT_NODES_NOT_ASKED;
     }
     if (!exec || exec->is_unsupported) {
         return GT_NODES_UNSUPPORTED;
     }
-    return gt_config.times_nodes ? GT_NODES_UNTIMED : GT_NODES_UNSAMPLED;
+    return gt_config.times_nodes && gt_config.mode != GT_MODE_OFF ? GT_NODES_UNTIMED
+                                                                  : GT_NODES_UNSAMPLED;
 }
 
 /* Returns whether this launch should use the shadow graph, which is then instantiated. */

@@ -116,7 +116,8 @@ static void queue_launch(struct gt_hook_call *c, hipGraphExec_t exec, hipStream_
 
 static void add_launch(struct gt_hook_call *c, hipGraphExec_t exec) {
     gt_hook_add_graph(c, exec, c->plan,
-                      gt_config.mode == GT_MODE_OFF ? GT_NODES_NOT_ASKED : GT_NODES_UNSUPPORTED);
+                      gt_config.started_mode == GT_MODE_OFF ? GT_NODES_NOT_ASKED
+                                                            : GT_NODES_UNSUPPORTED);
 }
 
 /* clang-format off */

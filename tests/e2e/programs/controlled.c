@@ -3,14 +3,18 @@
  *   graphs=N    N launches of a graph of two kernels, each with a wait
  *   chains=N    N chains of four dependent launches, each with a wait
  *   burst=N     N kernels behind a wait for another stream, queued far ahead of the GPU
+ *   flood=N     N launches with grids that do not compress
  *   slow=N      from now on, the kernel spin_long takes N times as long
  *   alloc=N     allocates N bytes; free frees the latest allocation
+ *   init        begins the trace, without making a context
  *   sleep=MS
  *   range=1|0   calls cuProfilerStart or cuProfilerStop
  *   wait        prints "waiting", and waits for a line or the end of its input
  *   crowd       launches from several threads until a line comes, and prints how often
  *   fork        forks a child, which exits at once
- *   control=A,B runs `gtrace control A B .` on the virtual clock; $GTRACE_TEST_TOOL is the tool */
+ *   control=A,B runs `gtrace control A B .` on the virtual clock; $GTRACE_TEST_TOOL is the tool
+ *   later=A,B   the same, but goes on at once, so that the change comes in the middle of the work
+ */
 #include <glob.h>
 #include <poll.h>
 #include <spawn.h>
@@ -36,6 +40,7 @@ static CUdeviceptr buffer, allocations[8];
 static size_t allocation_count;
 static void *pinned;
 static uint64_t slowdown = 1;
+static pid_t command;
 static atomic_bool is_dismissed;
 static atomic_long crowd_launches;
 
@@ -98,6 +103,14 @@ static void burst(long kernels) {
     CHECK(cuCtxSynchronize());
 }
 
+static void flood(void) {
+    static uint64_t random = 1;
+    random = random * 6364136223846793005 + 1442695040888963407;
+    CHECK(cuLaunchKernel(short_kernel, 1 + (unsigned)(random >> 34), 1 + (random >> 19 & 0x7fff),
+                         1 + (random >> 4 & 0x7fff), 32, 1, 1, 0, stream,
+                         (void *[]){&(uint64_t){1000}}, NULL));
+}
+
 static void wait_for_line(void) {
     puts("waiting");
     fflush(stdout);
@@ -150,28 +163,33 @@ static bool has_request(void) {
     return is_there;
 }
 
+static void await_command(void) {
+    if (command) {
+        reap(command);
+    }
+    command = 0;
+}
+
 /* poll and waitpid take no virtual time, so the request is always obeyed at the writer's next tick,
  * however long the command takes. */
-static void control(char *words) {
+static void start_command(char *words) {
     char *arguments[16] = {getenv("GTRACE_TEST_TOOL"), "control", "--timeout=10m", "."};
     size_t count = 4;
-    pid_t child;
+    await_command();
     REQUIRE(arguments[0]);
     for (char *word; (word = strsep(&words, ",")) && count + 1 < COUNT(arguments);) {
         arguments[count++] = word;
     }
-    CHECK(posix_spawn(&child, arguments[0], NULL, NULL, arguments, (char *[]){NULL}));
+    CHECK(posix_spawn(&command, arguments[0], NULL, NULL, arguments, (char *[]){NULL}));
     while (!has_request()) {
-        CHECK(waitpid(child, NULL, WNOHANG));
+        CHECK(waitpid(command, NULL, WNOHANG));
         poll(NULL, 0, 1);
     }
-    usleep(2 * WRITER_TICK_US);
-    reap(child);
 }
 
 static bool repeat(const char *name, long count) {
     static const struct scenario loops[] = {
-        {"steps", step}, {"graphs", graph_step}, {"chains", chain}};
+        {"steps", step}, {"graphs", graph_step}, {"chains", chain}, {"flood", flood}};
     for (size_t i = 0; i < COUNT(loops); i++) {
         if (strcmp(name, loops[i].name) == 0) {
             while (count-- > 0) {
@@ -187,6 +205,12 @@ static void carry_out(const char *name, char *value) {
     long number = value ? strtol(value, NULL, 10) : 0;
     if (strcmp(name, "wait") == 0) {
         wait_for_line();
+        return;
+    }
+    if (strcmp(name, "init") == 0) {
+        CUevent event;
+        CHECK(cuInit(0));
+        GIVES(CUDA_ERROR_INVALID_CONTEXT, cuEventCreate(&event, 0));
         return;
     }
     start();
@@ -211,7 +235,11 @@ static void carry_out(const char *name, char *value) {
         }
         reap(child);
     } else if (strcmp(name, "control") == 0) {
-        control(value);
+        start_command(value);
+        usleep(2 * WRITER_TICK_US);
+        await_command();
+    } else if (strcmp(name, "later") == 0) {
+        start_command(value);
     } else {
         REQUIRE(repeat(name, number));
     }
@@ -223,5 +251,6 @@ int main(int argc, char **argv) {
         const char *name = strsep(&value, "=");
         carry_out(name, value);
     }
+    await_command();
     return 0;
 }

@@ -77,7 +77,7 @@ static struct cells cells_of_row(const struct gt_diff_row *row) {
         .compared_ns = gt_diff_row_is_comparable(row) ? gt_diff_row_amount(row, GT_BEFORE)->ns : 0};
     for (int side = GT_BEFORE; side <= GT_AFTER; side++) {
         const struct gt_group *group = &row->sums[side].group;
-        const struct gt_distribution *spread = gt_group_spread(group);
+        const struct gt_distribution spread = gt_group_spread(group);
         const struct gt_amount *amount = gt_diff_row_amount(row, side);
         bool is_by_step = row->basis == GT_BY_STEP;
         bool has_total = gt_group_value_count(group);
@@ -88,7 +88,7 @@ static struct cells cells_of_row(const struct gt_diff_row *row) {
             .count = group->count,
             .has_total = has_total,
             .total_certainty = gt_group_total_certainty(group),
-            .median = {row->key.name && spread->count ? gt_distribution_median(spread) : NAN,
+            .median = {row->key.name && spread.count ? gt_distribution_median(&spread) : NAN,
                        gt_group_spread_certainty(group)},
             .step_ns = {is_by_step && has_total ? amount->ns : NAN, certainty},
             .step_count = is_by_step ? amount->count : NAN};

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "tools/base/distribution.h"
+#include "tools/model/modes.h"
 
 enum {
     STRETCHES = 5,
@@ -139,7 +140,7 @@ bool gt_run_steps_add(struct gt_run_steps *run, const struct gt_steps *steps,
     run->processes++;
     run->count += steps->count;
     run->steady_count += steps->steady_count;
-    run->modes |= 1U << trace->mode % GT_MODE_COUNT;
+    run->modes |= gt_timing_modes_between(trace, steps->steady_start_ns, steps->end_ns);
     run->unknown_ns = fmax(run->unknown_ns, (double)steps->sums.shares_ns[GT_SHARE_UNKNOWN] /
                                                 (double)steps->steady_count);
     add_means(run, steps, spill);

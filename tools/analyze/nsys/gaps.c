@@ -1,7 +1,7 @@
 /* The nsys rules that list the periods in which a GPU did nothing (gpu_gaps) or little
  * (gpu_time_util), between its first operation and its last.
  *
- * Untimed work counts with its inferred span. */
+ * Untimed work counts with its inferred span. Time outside the recording windows does not count. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -29,12 +29,14 @@ struct user {
     struct {
         uint64_t pid, gpu;
     } key;
+    const struct gt_member *member;
     uint64_t context;
     uint64_t first_ns, last_ns;
     uint64_t busy_until_ns;
     bool is_unknown; /* work of unknown length may last beyond `busy_until_ns` */
     bool has_inferred, has_unknown;
-    double *busy_ns; /* busy time in each of N equal periods, which nsys calls chunks */
+    size_t next_break; /* the first of state.breaks that may still concern it */
+    double *busy_ns;   /* busy time in each of N equal periods, which nsys calls chunks */
 };
 
 /* Either an operation's span, or a period to list with the percentage of it that was in use. */
@@ -45,11 +47,19 @@ struct interval {
     bool is_unknown; /* an operation that has no duration */
 };
 
+/* A period in which a process was not recording. */
+struct recording_break {
+    const struct gt_member *member;
+    uint64_t start_ns, end_ns;
+};
+
 struct state {
     struct gt_rule_arguments limits;
     const struct gt_member *member;
     struct gt_struct_map users;
     struct gt_sorter *ops, *found;
+    struct recording_break *breaks; /* those of one process are together, and in order */
+    size_t break_count, break_capacity, first_break;
 };
 
 static void *create(struct gt_naming naming, struct gt_spill *spill) {
@@ -69,6 +79,7 @@ static void destroy(void *state) {
     gt_struct_map_free(&self->users);
     gt_sorter_free(self->ops);
     gt_sorter_free(self->found);
+    free(self->breaks);
     free(self);
 }
 
@@ -76,8 +87,44 @@ static void limit(void *self, const struct gt_rule_arguments *limits) {
     ((struct state *)self)->limits = *limits;
 }
 
-static void begin_trace(void *self, const struct gt_member *member) {
-    ((struct state *)self)->member = member;
+static void begin_trace(void *state, const struct gt_member *member) {
+    struct state *self = state;
+    self->member = member;
+    self->first_break = self->break_count;
+}
+
+static void add_window(void *state, bool opened, uint64_t time_ns) {
+    struct state *self = state;
+    uint64_t at_ns = gt_member_time(self->member, time_ns);
+    if (!opened) {
+        self->breaks = gt_reserve(self->breaks, &self->break_capacity, self->break_count + 1,
+                                  sizeof *self->breaks);
+        self->breaks[self->break_count++] = (struct recording_break){self->member, at_ns, at_ns};
+    } else if (self->break_count > self->first_break) {
+        self->breaks[self->break_count - 1].end_ns = at_ns;
+    }
+}
+
+/* Returns the user's first break that overlaps a period, or NULL. `from_ns` must never go back. */
+static const struct recording_break *break_in(const struct state *self, struct user *user,
+                                              uint64_t from_ns, uint64_t to_ns) {
+    for (; user->next_break < self->break_count; user->next_break++) {
+        const struct recording_break *next = &self->breaks[user->next_break];
+        if (next->member != user->member || next->end_ns > from_ns) {
+            return next->member == user->member && next->start_ns < to_ns ? next : NULL;
+        }
+    }
+    return NULL;
+}
+
+static uint64_t recorded_ns(const struct state *self, struct user *user, uint64_t from_ns,
+                            uint64_t to_ns) {
+    uint64_t ns = 0;
+    for (const struct recording_break *next;
+         from_ns < to_ns && (next = break_in(self, user, from_ns, to_ns)); from_ns = next->end_ns) {
+        ns += gt_saturating_sub(next->start_ns, from_ns);
+    }
+    return ns + gt_saturating_sub(to_ns, from_ns);
 }
 
 static void add_op(void *state, const struct gt_op *op) {
@@ -92,6 +139,8 @@ static void add_op(void *state, const struct gt_op *op) {
                                       .user = user,
                                       .is_unknown = !gt_op_is_on_timeline(op)};
     *(struct interval *)gt_sorter_add(self->ops) = interval;
+    user->member = self->member;
+    user->next_break = self->first_break;
     user->has_unknown |= interval.is_unknown;
     if (interval.is_unknown) {
         return;
@@ -153,10 +202,14 @@ static void print_gaps(void *state, struct gt_table *table) {
     bool sorted = gt_sorter_sort(self->ops, by_start, NULL, NULL);
     for (const struct interval *op; sorted && (op = gt_sorter_next(self->ops));) {
         struct user *user = op->user;
-        if (user->busy_until_ns && !user->is_unknown && op->start_ns > user->busy_until_ns &&
-            op->start_ns - user->busy_until_ns >= (uint64_t)self->limits.gap_ns) {
-            *(struct interval *)gt_sorter_add(self->found) = (struct interval){
-                .start_ns = user->busy_until_ns, .end_ns = op->start_ns, .user = user};
+        /* After a break, the GPU may be running work that the trace lacks. */
+        const struct recording_break *next =
+            break_in(self, user, user->busy_until_ns, op->start_ns);
+        uint64_t end_ns = next ? next->start_ns : op->start_ns;
+        if (user->busy_until_ns && !user->is_unknown && end_ns > user->busy_until_ns &&
+            end_ns - user->busy_until_ns >= (uint64_t)self->limits.gap_ns) {
+            *(struct interval *)gt_sorter_add(self->found) =
+                (struct interval){.start_ns = user->busy_until_ns, .end_ns = end_ns, .user = user};
         }
         user->is_unknown = op->is_unknown;
         user->busy_until_ns = op->end_ns > user->busy_until_ns ? op->end_ns : user->busy_until_ns;
@@ -189,22 +242,24 @@ static void find_quiet_chunks(struct state *self, struct user *user) {
     uint64_t size_ns = chunk_ns(self, user);
     struct interval run = {.start_ns = user->first_ns, .end_ns = user->first_ns, .user = user};
     double run_busy_ns = 0;
+    double run_ns = 0;
     for (size_t chunk = 0; user->busy_ns && run.end_ns < user->last_ns; chunk++) {
         uint64_t end_ns =
             run.end_ns + size_ns < user->last_ns ? run.end_ns + size_ns : user->last_ns;
-        bool is_quiet = 100 * user->busy_ns[chunk] <
-                        (double)self->limits.threshold * (double)(end_ns - run.end_ns);
+        double ns = (double)recorded_ns(self, user, run.end_ns, end_ns);
+        bool is_quiet = 100 * user->busy_ns[chunk] < (double)self->limits.threshold * ns;
         if (is_quiet) {
             run.end_ns = end_ns;
             run_busy_ns += user->busy_ns[chunk];
+            run_ns += ns;
         }
         if ((!is_quiet || end_ns == user->last_ns) && run.end_ns > run.start_ns) {
-            run.percent = round(1000 * run_busy_ns / (double)(run.end_ns - run.start_ns)) / 10;
+            run.percent = round(1000 * run_busy_ns / run_ns) / 10;
             *(struct interval *)gt_sorter_add(self->found) = run;
         }
         if (!is_quiet) {
             run.start_ns = run.end_ns = end_ns;
-            run_busy_ns = 0;
+            run_busy_ns = run_ns = 0;
         }
     }
 }
@@ -224,7 +279,7 @@ static void print_use(void *state, struct gt_table *table) {
 #define RULE(...)                                                                           \
     {                                                                                       \
         .infers_spans = true, .create = create, .limit = limit, .begin_trace = begin_trace, \
-        .op = add_op, .destroy = destroy, __VA_ARGS__                                       \
+        .op = add_op, .window = add_window, .destroy = destroy, __VA_ARGS__                 \
     }
 
 const struct gt_report gt_gpu_gaps =

@@ -11,6 +11,7 @@
 #include "tools/model/load/ranges.h"
 #include "tools/model/load/tensor_records.h"
 #include "tools/model/load/user_names.h"
+#include "tools/model/modes.h"
 #include "tools/model/spans/timeline.h"
 #include "tools/model/unpack.h"
 
@@ -214,7 +215,8 @@ static void add_collective_call(struct reading *reading,
 
 static void add_window(struct reading *reading, const struct gt_rec_window *record) {
     note_time(reading->trace, time_of(record->host_ns));
-    reading->trace->windows += record->opened != 0;
+    /* A process that records from its start has no opening before its first pause. */
+    reading->trace->windows += record->opened || !reading->trace->windows;
     reading->trace->ends_outside_window = !record->opened;
     if (reading->visitor->window) {
         reading->visitor->window(reading->visitor->user, record->opened, time_of(record->host_ns));
@@ -289,6 +291,10 @@ static void add(struct reading *reading, const struct gt_record *record) {
             gt_definitions_begin_segment(trace->definitions)) {
             gt_timeline_recycle_definitions(reading->timeline);
         }
+        break;
+    case GT_REC_MODE:
+        gt_modes_add(trace, &record->mode);
+        reading->member->has_all_stacks |= record->mode.backtrace == GT_BACKTRACE_ALL;
         break;
     case GT_REC_UNSEEN:
         add_unseen(reading, &record->unseen);
@@ -564,6 +570,7 @@ void gt_trace_free(struct gt_trace *trace) {
     free((void *)trace->domains);
     free((void *)trace->communicators);
     free(trace->categories);
+    free(trace->changes);
     free(trace->unseen);
     free(trace->open_calls);
     free(trace->stream_ends);

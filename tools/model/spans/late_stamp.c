@@ -29,8 +29,9 @@ bool gt_late_stamp_is_possible(const struct gt_work *work) {
 /* Only launches of the same shape count, since a larger grid may well take several times as long.
  */
 static int64_t usual_ns(const struct gt_work *work, const struct gt_typical *typical) {
-    uint64_t key = gt_likeness_of(work->ops, 1, NULL, &(uint64_t){0}).keys[1];
-    return gt_time_of(gt_typical_sound_ns(typical, &(struct gt_likeness){{key, key, key}}));
+    struct gt_likeness likeness = gt_likeness_of(work->ops, 1, NULL, &(uint64_t){0});
+    likeness.keys[0] = likeness.keys[2] = likeness.keys[1];
+    return gt_time_of(gt_typical_sound_ns(typical, &likeness));
 }
 
 static int64_t host_ns(const struct gt_work *work, bool is_stamp, int64_t gpu_ns) {

@@ -4,6 +4,7 @@
 
 #include "tools/base/alloc.h"
 #include "tools/base/numbers.h"
+#include "tools/model/modes.h"
 #include "tools/model/spans/flush.h"
 #include "tools/model/spans/late_stamp.h"
 #include "tools/model/spans/operation.h"
@@ -234,6 +235,11 @@ void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_rec
     op->stream = &work->stream->stream;
     op->has_run_before = work->saved && work->saved->has_run_before;
     op->is_communication = work->runs_collectives && op->kind != GT_OP_GRAPH;
+    op->mode = work->timing == GT_UNTIMED_UNSAMPLED
+                   ? GT_MODE_SAMPLED
+                   : (uint8_t)gt_timing_mode_at(timeline->trace, op->call.start_ns);
+    op->is_apart = timeline->trace->change_count && op->mode != GT_MODE_OFF &&
+                   (op->mode == GT_MODE_SAMPLED) != (timeline->trace->mode == GT_MODE_SAMPLED);
     op->is_blocking_call = work->flags & GT_WORK_BLOCKING_CALL;
     op->call_may_have_waited = work->flags & GT_WORK_STARTS_IN_CALL;
     op->start_ns = op->end_ns = op->call.end_ns;
@@ -241,10 +247,9 @@ void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_rec
         describe_graph(timeline, work, &record->graph);
     }
     /* Sampling and chains need the durations of similar work from the start. */
-    resolver->tracks_durations |=
-        timeline->trace->mode == GT_MODE_SAMPLED ||
-        (record->type == GT_REC_LAUNCH && timeline->trace->mode == GT_MODE_EVENTS &&
-         record->launch.flags & GT_LAUNCH_DEPENDENT);
+    resolver->tracks_durations |= op->mode == GT_MODE_SAMPLED ||
+                                  (record->type == GT_REC_LAUNCH && op->mode == GT_MODE_EVENTS &&
+                                   record->launch.flags & GT_LAUNCH_DEPENDENT);
     if (work->op_count == work->expected_ops) {
         operations_complete(timeline, work);
     }

@@ -6,7 +6,7 @@
 
 enum {
     RECENT = 4, /* a typical duration is the mean of up to this many of the latest samples */
-    LEVELS = sizeof(struct gt_likeness) / sizeof(uint64_t),
+    LEVELS = sizeof((struct gt_likeness *)0)->keys / sizeof(uint64_t),
     MOST_KINDS = 1 << 18,
     /* Until a kind of work has FEW_SAMPLES samples, any sample above OUTLYING_TIMES the recent
      * median is left out of the mean. This is because samples become rarer as a run goes on, so a
@@ -14,6 +14,8 @@ enum {
      * count, because the work may really vary that much. */
     FEW_SAMPLES = 24,
     OUTLYING_TIMES = 3,
+    /* Sampling times one in this many of a common kind (preload/timing/common/sampler.c). */
+    SAMPLE_PERIOD = 512,
 };
 
 /* How far a sample can be trusted. Each kind of work uses only its most reliable samples, and
@@ -29,8 +31,11 @@ struct kind {
     uint64_t typical_ns;
     uint64_t recent_ns[RECENT];
     uint64_t count;
+    /* The fully timed durations since the last that were lent to the sampled kind like this. */
+    uint64_t unlent_ns;
+    uint16_t unlent_count;
+    bool is_most_specific, is_sampled;
     enum reliability reliability;
-    bool is_most_specific;
 };
 
 struct gt_likeness gt_likeness_of(const struct gt_op *ops, size_t count,
@@ -47,7 +52,9 @@ struct gt_likeness gt_likeness_of(const struct gt_op *ops, size_t count,
             exact = gt_hash_mix(exact, (uint64_t)op->grid[i] << 32 | op->block[i]);
         }
     }
-    struct gt_likeness likeness = {{gt_hash_mix(*history, exact), exact, rough}};
+    struct gt_likeness likeness = {{gt_hash_mix(*history, exact), exact, rough},
+                                   .mode = count ? ops->mode : 0,
+                                   .is_apart = count && ops->is_apart};
     *history = gt_hash_mix_history(*history, exact);
     return likeness;
 }
@@ -104,17 +111,46 @@ static bool add_sample(struct kind *kind, uint64_t duration_ns) {
     return duration_ns > most_ns;
 }
 
+/* Returns the key of one level, among the work's own durations or among the others. */
+static uint64_t key_of(const struct gt_likeness *likeness, size_t level, bool is_own) {
+    return likeness->is_apart == is_own ? ~likeness->keys[level] : likeness->keys[level];
+}
+
+/* Gives the sampled kind as many samples of fully timed work as sampling would have taken, so that
+ * it follows a lasting change. Each is the mean of all the work that it stands for. */
+static void lend(struct kind *timed, struct kind *sampled, uint64_t duration_ns) {
+    timed->unlent_ns += duration_ns;
+    if (++timed->unlent_count < SAMPLE_PERIOD) {
+        return;
+    }
+    if (sampled && sampled->is_sampled) {
+        sampled->count = sampled->reliability == SOUND ? sampled->count : 0;
+        sampled->reliability = SOUND;
+        add_sample(sampled, timed->unlent_ns / SAMPLE_PERIOD);
+    }
+    timed->unlent_ns = timed->unlent_count = 0;
+}
+
 bool gt_typical_add(struct gt_typical *typical, const struct gt_likeness *likeness,
                     uint64_t duration_ns, bool doubtful) {
     bool outlying = false;
+    bool is_sampled = likeness->mode == GT_MODE_SAMPLED;
+    typical->has_apart |= likeness->is_apart;
+    /* The other modes keep work from overlapping, which changes its time. */
+    bool lends = typical->has_apart && !doubtful &&
+                 (likeness->mode == GT_MODE_EVENTS || likeness->mode == GT_MODE_STAMPS);
     make_room(typical);
     for (size_t level = 0; level < LEVELS; level++) {
-        struct kind *kind = gt_idmap_get(&typical->kinds, likeness->keys[level]);
+        struct kind *kind = gt_idmap_get(&typical->kinds, key_of(likeness, level, true));
         enum reliability reliability = doubtful ? DOUBTFUL : kind ? SOUND : FIRST;
         if (!kind) {
             kind = gt_alloc(sizeof *kind);
             kind->is_most_specific = level == 0;
-            gt_put(&typical->kinds, likeness->keys[level], kind);
+            gt_put(&typical->kinds, key_of(likeness, level, true), kind);
+        }
+        kind->is_sampled |= is_sampled;
+        if (lends) {
+            lend(kind, gt_idmap_get(&typical->kinds, key_of(likeness, level, false)), duration_ns);
         }
         if (reliability > kind->reliability) {
             kind->reliability = reliability;
@@ -124,13 +160,19 @@ bool gt_typical_add(struct gt_typical *typical, const struct gt_likeness *likene
             outlying |= add_sample(kind, duration_ns) && kind->is_most_specific;
         }
     }
-    return outlying;
+    return outlying && (is_sampled || !typical->has_apart);
 }
 
 static uint64_t find_ns(const struct gt_typical *typical, const struct gt_likeness *likeness,
                         enum reliability least) {
     for (size_t level = 0; level < LEVELS; level++) {
-        const struct kind *kind = gt_idmap_get(&typical->kinds, likeness->keys[level]);
+        const struct kind *kind = gt_idmap_get(&typical->kinds, key_of(likeness, level, true));
+        /* Sound durations from the other kind of timing are better than none, or than poor ones. */
+        if ((!kind || kind->reliability < SOUND) && (typical->has_apart || likeness->is_apart)) {
+            const struct kind *other =
+                gt_idmap_get(&typical->kinds, key_of(likeness, level, false));
+            kind = other && (!kind || other->reliability > kind->reliability) ? other : kind;
+        }
         if (kind && kind->reliability >= least) {
             return kind->typical_ns;
         }

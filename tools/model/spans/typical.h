@@ -1,5 +1,9 @@
 /* Remembers how long each kind of work has recently taken. That gives a duration to similar work
- * that was not timed, and a weight to each member of a chain. */
+ * that was not timed, and a weight to each member of a chain.
+ *
+ * Where `gtrace control` has switched between sampling and full timing, each of the two has
+ * durations of its own. Otherwise the last moments of a fully timed period, which is often one of
+ * trouble, would stand for a long stretch of sampling after it. */
 #ifndef GT_TOOLS_MODEL_SPANS_TYPICAL_H
 #define GT_TOOLS_MODEL_SPANS_TYPICAL_H
 
@@ -14,6 +18,8 @@
  * power of two. */
 struct gt_likeness {
     uint64_t keys[3];
+    uint8_t mode; /* these two are those of the work's operations */
+    bool is_apart;
 };
 
 /* Returns the likeness of the work that consists of `ops`. `history` is the stream's hash of its
@@ -26,6 +32,7 @@ struct gt_likeness gt_likeness_of(const struct gt_op *ops, size_t count,
  * gt_typical is empty. */
 struct gt_typical {
     struct gt_idmap kinds;
+    bool has_apart;           /* some work was `is_apart` */
     uint8_t offered[1 << 14]; /* for gt_typical_wants: wrapping counts, by a hash of the work */
 };
 

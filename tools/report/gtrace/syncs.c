@@ -225,7 +225,8 @@ static void start_activity(void *state, const struct gt_activity *activity) {
     struct syncs *self = state;
     struct gt_gap gap = {0};
     gt_usages_add(&self->usages, activity, &gap);
-    if (activity->kind == GT_ACTIVITY_WINDOW_CLOSES) {
+    /* A wait may end after its window has closed. */
+    if (activity->kind == GT_ACTIVITY_WINDOW_CLOSES || activity->kind == GT_ACTIVITY_WINDOW_OPENS) {
         gt_idmap_clear(&self->lulls, free);
     }
     if (!activity->stream) {

@@ -54,15 +54,18 @@ static void add_op(void *state, const struct gt_op *op) {
     }
     gt_group_add_op_time(&parts[KERNEL], op, summary->spill);
     if (!gt_op_has_span(op)) {
+        gt_group_add_mode(&parts[TOTAL], op, 0, summary->spill);
         parts[TOTAL].count += gt_op_runs(op);
         parts[TOTAL].coverage.missing += gt_op_runs(op);
     } else {
         gt_coverage_add(&parts[TOTAL].coverage, op);
         uint64_t end_ns = op->end_ns > call->end_ns ? op->end_ns : call->end_ns;
         gt_group_add(&parts[TOTAL], end_ns - call->start_ns, summary->spill);
+        gt_group_add_mode(&parts[TOTAL], op, end_ns - call->start_ns, summary->spill);
         if (op->start_ns >= call->end_ns) {
             gt_coverage_add(&parts[QUEUE].coverage, op);
             gt_group_add(&parts[QUEUE], op->start_ns - call->end_ns, summary->spill);
+            gt_group_add_mode(&parts[QUEUE], op, op->start_ns - call->end_ns, summary->spill);
         }
     }
 }
@@ -78,7 +81,12 @@ static int by_mean(const void *a, const void *b) {
  */
 static void print_queue(const struct row *row, struct gt_table *table) {
     if (row->parts[QUEUE].count || !row->parts[TOTAL].measured.count) {
-        gt_group_print_spread(&row->parts[QUEUE], table);
+        /* As many of the unsampled kernels waited in the queue as of the samples. */
+        const struct gt_group *total = &row->parts[TOTAL];
+        struct gt_group queue = row->parts[QUEUE];
+        queue.unsampled = (uint64_t)((double)total->unsampled * (double)queue.samples.count /
+                                     (double)gt_max(total->samples.count, 1));
+        gt_group_print_spread(&queue, table);
         return;
     }
     gt_table_skip(table, 4);
