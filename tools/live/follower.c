@@ -5,6 +5,7 @@
 
 #include "tools/base/alloc.h"
 #include "tools/model/load/read_trace.h"
+#include "tools/model/modes.h"
 #include "tools/model/times.h"
 #include "tools/model/unpack.h"
 #include "tools/query/stuck.h"
@@ -31,6 +32,9 @@ static void on_record(void *user, const struct gt_record *record) {
     if (record->type == GT_REC_GAP && follower->figures.shown.from_ns && !follower->is_in_gap) {
         follower->is_in_gap = true;
         on_window(follower, false, gt_model_trace(follower->model)->last_ns);
+        if (!gt_reader_state(follower->reader)->damaged_chunks) {
+            gt_model_skip_missed(follower->model);
+        }
     } else if (record->type == GT_REC_WALL_CLOCK) {
         follower->wall_clock = record->wall_clock;
     }
@@ -184,7 +188,7 @@ static void read_records(struct gt_follower *follower, uint64_t until_ns) {
     const struct gt_trace *trace = gt_model_trace(follower->model);
     for (bool has_more = true; has_more;) {
         has_more = gt_model_feed(follower->model, follower->reader, trace->last_ns + PIECE_NS);
-        follower->figures.shown.mode = trace->mode;
+        follower->figures.shown.mode = gt_timing_mode_at(trace, UINT64_MAX);
         if (has_more) {
             uint64_t complete_ns = gt_min(gt_saturating_sub(trace->last_ns, CALL_NS),
                                           gt_model_oldest_ns(follower->model));

@@ -199,7 +199,7 @@ static void replay(struct gt_step_sample *sample,
 
 static void give_to_finder(void *user, const struct gt_step_event *event) {
     struct gt_step_finder *finder = user;
-    finder->has_window |= event->kind == GT_EVENT_WINDOW_OPENS;
+    finder->has_window |= event->kind == GT_EVENT_WINDOW_OPENS && !finder->events.launches;
     if (!is_range_start(event)) {
         gt_step_events_add(&finder->events, event);
     }

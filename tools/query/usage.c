@@ -179,11 +179,11 @@ static void add_op(struct gt_usages *usages, const struct gt_activity *activity,
     struct gt_gpu_state *gpu = usages->gpus[index];
     struct gt_op_pair *pair = usages->skips_pairs ? NULL : pair_of(usages, gpu, activity);
     uint64_t closed_ns = gt_saturating_sub(closed_by(usages, activity->start_ns), gpu->closed_ns);
+    gt_zero(gap, sizeof *gap);
     /* event_ns is what a mark costs the stream. It costs the host about half as much. */
-    *gap = (struct gt_gap){
-        .ns = gt_saturating_sub(activity->start_ns, gpu->idle_from_ns + closed_ns),
-        .tracing_ns = activity->is_inferred ? 0 : activity->stream->context->event_ns / 2,
-        .pair = pair};
+    gap->tracing_ns = activity->is_inferred ? 0 : activity->stream->context->event_ns / 2;
+    gap->ns = gt_saturating_sub(activity->start_ns, gpu->idle_from_ns + closed_ns);
+    gap->pair = pair;
     /* Work that was queued before the recording window opened may still have been running. */
     gpu->has_unseen_work |= closed_ns > 0;
     if (gap->ns) {

@@ -148,6 +148,15 @@ void gt_memory_add(struct gt_memory *memory, const struct gt_record *record,
     }
 }
 
+void gt_memory_release_all(struct gt_memory *memory) {
+    size_t position = 0;
+    for (struct allocation *allocation;
+         (allocation = gt_next_item(&memory->allocations, &position));) {
+        release(memory, allocation, GT_FREED, NULL);
+    }
+    gt_idmap_clear(&memory->allocations, NULL);
+}
+
 void gt_memory_free(struct gt_memory *memory) {
     gt_idmap_clear(&memory->allocations, free);
     gt_idmap_clear(&memory->pools, free);

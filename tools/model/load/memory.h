@@ -20,6 +20,9 @@ struct gt_memory {
 void gt_memory_add(struct gt_memory *memory, const struct gt_record *record,
                    const struct gt_call *call);
 
+/* Releases every allocation, ahead of a segment that repeats those that are live. */
+void gt_memory_release_all(struct gt_memory *memory);
+
 void gt_memory_free(struct gt_memory *memory);
 
 #endif

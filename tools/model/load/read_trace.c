@@ -490,6 +490,17 @@ void gt_model_flush(struct gt_model *model, uint64_t until_ns) {
     gt_timeline_flush(reading->timeline, until_ns, host_waits);
 }
 
+void gt_model_skip_missed(struct gt_model *model) {
+    struct reading *reading = &model->reading;
+    size_t position = 0;
+    for (struct gt_thread_entry *thread;
+         (thread = gt_definitions_next(reading->trace->definitions, GT_REC_THREAD, &position));) {
+        thread->open.id = thread->open_collective_call.id = 0;
+    }
+    gt_timeline_assume_finished(reading->timeline);
+    gt_memory_release_all(&reading->memory);
+}
+
 uint64_t gt_model_oldest_ns(const struct gt_model *model) {
     return gt_timeline_oldest_ns(model->reading.timeline);
 }

@@ -27,6 +27,10 @@ bool gt_model_feed(struct gt_model *model, struct gt_reader *reader, uint64_t un
  * (spans/flush.h). The records up to that time must have been added. */
 void gt_model_flush(struct gt_model *model, uint64_t until_ns);
 
+/* For a reader that fell behind --max-size. The data frames that it missed may have ended any call,
+ * work or allocation, and the next segment repeats the calls and allocations that go on. */
+void gt_model_skip_missed(struct gt_model *model);
+
 /* Returns when the oldest operation that has not been visited was queued, or UINT64_MAX. */
 uint64_t gt_model_oldest_ns(const struct gt_model *model);
 

@@ -6,6 +6,7 @@
 #define MARK_WAIT_NS UINT64_C(5000000000)
 /* A stream has been left behind once others have finished work that was queued this much later. */
 #define LEFT_BEHIND_NS UINT64_C(2000000000)
+#define SOON_NS UINT64_C(100000000)
 
 static bool is_marked_before(const struct gt_work *work, uint64_t until_ns) {
     const struct gt_context_entry *context = work->stream->context;
@@ -149,6 +150,12 @@ struct gt_stream_end gt_flush_stream_state(const struct gt_stream_work *pending)
     }
     end.has_open = end.open_count > 0;
     return end;
+}
+
+void gt_flush_assume_finished(struct gt_stream_work *streams, uint64_t queued_ns) {
+    for (struct gt_stream_work *pending = streams; pending; pending = pending->older) {
+        gt_stream_work_wait(pending, queued_ns, queued_ns + SOON_NS);
+    }
 }
 
 void gt_flush_definitions(struct gt_span_resolver *resolver, struct gt_stream_work *streams) {

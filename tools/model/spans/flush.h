@@ -22,6 +22,9 @@ uint64_t gt_flush_oldest_ns(const struct gt_span_resolver *resolver,
 /* Returns the state that a stream would have if the trace ended now, and resolves nothing. */
 struct gt_stream_end gt_flush_stream_state(const struct gt_stream_work *pending);
 
+/* Takes all the work that was queued by `queued_ns` to have finished soon after. */
+void gt_flush_assume_finished(struct gt_stream_work *streams, uint64_t queued_ns);
+
 /* Calls gt_definitions_recycle, after letting go of whatever refers to the stale definitions. */
 void gt_flush_definitions(struct gt_span_resolver *resolver, struct gt_stream_work *streams);
 

@@ -444,6 +444,10 @@ void gt_timeline_snapshot(struct gt_timeline *timeline) {
     sort_stream_ends(timeline->trace);
 }
 
+void gt_timeline_assume_finished(struct gt_timeline *timeline) {
+    gt_flush_assume_finished(timeline->newest_stream, timeline->trace->last_ns);
+}
+
 void gt_timeline_recycle_definitions(struct gt_timeline *timeline) {
     gt_flush_definitions(&timeline->resolver, timeline->newest_stream);
 }

@@ -62,11 +62,12 @@ void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record 
 /* Returns what takes the records of collectives. */
 struct gt_batches *gt_timeline_batches(struct gt_timeline *timeline);
 
-/* These four serve a trace that is still growing; see flush.h. The snapshot fills in the trace's
+/* These five serve a trace that is still growing; see flush.h. The snapshot fills in the trace's
  * `stream_ends`. */
 void gt_timeline_flush(struct gt_timeline *timeline, uint64_t until_ns, bool host_waits);
 uint64_t gt_timeline_oldest_ns(const struct gt_timeline *timeline);
 void gt_timeline_snapshot(struct gt_timeline *timeline);
+void gt_timeline_assume_finished(struct gt_timeline *timeline);
 void gt_timeline_recycle_definitions(struct gt_timeline *timeline);
 
 /* Resolves all work that is still pending, fills in the trace's `stream_ends`, and frees the
