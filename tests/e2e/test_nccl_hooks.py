@@ -303,13 +303,13 @@ class WaysIn(NcclCase):
 
     def test_a_library_that_python_loads_locally(self):
         for env in ({}, {"LD_BIND_NOW": 1}):
-            self.trace_unnoticed(*CLIENT, "plugin", env=env)
+            self.trace(*CLIENT, "plugin", env=env)
             line = line_of(CLIENT_SOURCE, "# plugin")
             self.assertEqual(fields(self.read()[0], "kind", "count", "line"),
                              [("AllReduce", 11, line), ("AllGather", 12, line)])
 
     def test_two_copies_through_ctypes(self):
-        self.trace_unnoticed(*CLIENT, "two_copies")
+        self.trace(*CLIENT, "two_copies")
         collectives, = self.read()
         self.assertEqual(fields(collectives, "kind", "sequence", "state", "batch_size"),
                          [("Send", 0, "queued", 2), ("Recv", 0, "queued", 2),
@@ -317,7 +317,7 @@ class WaysIn(NcclCase):
         self.assertEqual(self.ops, {"kernel": 1, "copy": 2})
 
     def test_rccl(self):
-        self.trace_unnoticed(*CLIENT, "rccl")
+        self.trace(*CLIENT, "rccl")
         self.assertEqual(fields(self.read()[0], "vendor", "kind", "count", "state", "kernel"),
                          [("RCCL", "AllToAllv", 7, "queued", "ncclDevKernel_Generic"),
                           ("RCCL", "AllToAll", 8, "no work", "")])

@@ -13,7 +13,8 @@ AARCH64_SYSROOT := $(abspath $(AARCH64_BUILD))/sysroot
 AARCH64_FLAGS := -mbranch-protection=standard -B$(AARCH64_SYSROOT)/usr/lib/$(AARCH64) \
     -isystem $(AARCH64_SYSROOT)/usr/include -isystem $(AARCH64_SYSROOT)/usr/include/$(AARCH64)
 AARCH64_TESTS := $(patsubst %,tests/e2e/test_%.py,ways_in neighbours naming stacks kinds \
-    stored_traces plugins new_functions) tests/platform/test_aarch64.py
+    stored_traces plugins new_functions) tests/platform/test_aarch64.py \
+    tests/e2e/test_nccl_hooks.py::WaysIn::test_a_call_that_is_left_without_returning
 
 $(AARCH64_SYSROOT): tests/platform/fetch-sysroot.sh
 	@tests/platform/fetch-sysroot.sh $@
@@ -23,7 +24,7 @@ $(BUILD)/tests/platform/guarded: $(call objects,tests/platform/guarded.c) $(LINK
 	$(LINK) -ldl
 
 aarch64-build: $(BUILD)/libgtrace.so $(BUILD)/gtrace simulated-programs \
-    $(BUILD)/tests/platform/guarded
+    $(BUILD)/tests/platform/guarded $(addprefix $(BUILD)/tests/nccl/,leaving list_collectives)
 
 test-aarch64:
 	@PYTHON='$(PYTHON)' $(NEEDS) install aarch64
