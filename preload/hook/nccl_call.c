@@ -152,7 +152,7 @@ void gt_nccl_before_forward(struct gt_nccl_call *c) {
         gt_batches_enter(c->group, c->communicator, !c->is_in_group);
         gt_api_watch_work(c->api, 1);
     }
-    if (!c->is_muted) {
+    if (c->thread && !c->is_muted) {
         gt_buffer_open_outer_call(c->thread->queue->buffer, &c->record);
     }
     gt_cleanup_push(&c->cleanup, abandon, c);

@@ -10,7 +10,7 @@ import harness
 import tracing
 
 NCCL = harness.BUILD / "tests/nccl"
-CLIENT_SOURCE = harness.ROOT / "tests/e2e/nccl/client.py"
+CLIENT_SOURCE = harness.ROOT / "tests/e2e/nccl/ctypes_client.py"
 CLIENT = (sys.executable, CLIENT_SOURCE, NCCL)
 RANKS_SOURCE = harness.ROOT / "tests/fakes/nccl/ranks.c"
 MIB = 1 << 20

@@ -75,7 +75,7 @@ static void train(void) {
 
 static void straggler(void) {
     begin();
-    steps(is_last() ? 4 * MS : MS);
+    steps(is_last() ? UINT64_C(4) * MS : MS);
     finish();
 }
 
@@ -92,8 +92,8 @@ static void overlap(void) {
     begin();
     CUstream other = new_stream(CU_STREAM_NON_BLOCKING);
     for (int i = 0; i < number; i++) {
-        spin(compute, other, 10 * MS);
-        CHECK(all_reduce(world, 4 * COUNT_1_MIB));
+        spin(compute, other, UINT64_C(10) * MS);
+        CHECK(all_reduce(world, (size_t)4 * COUNT_1_MIB));
         CHECK(cuCtxSynchronize());
     }
     finish();

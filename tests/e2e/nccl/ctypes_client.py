@@ -1,4 +1,4 @@
-"""client.py FOLDER SCENARIO: uses the fake NCCL in FOLDER through ctypes, as vLLM does."""
+"""ctypes_client.py FOLDER SCENARIO: uses the fake NCCL in FOLDER through ctypes, as vLLM does."""
 
 import ctypes
 import sys
