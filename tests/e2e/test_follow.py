@@ -234,9 +234,9 @@ class Changes(Following):
         self.assertGreater(process["gpus"][0]["total"]["uses"][KERNELS], 3e9)
 
     def test_the_mode_and_a_pause_follow_gtrace_control(self):
-        job = self.start(GTRACE_TIMING="off")
+        job = self.start(GTRACE_TIMING="sampled")
         self.follow()
-        for done, mode in enumerate(("events", "sampled", "off"), 1):
+        for done, mode in enumerate(("events", "off", "sampled"), 1):
             harness.run([harness.GTRACE, "control", "--timing", mode, self.trace])
             job.do("steps 50")
             process = self.until(lambda process: launches(process) == 50 * done, "the steps")
