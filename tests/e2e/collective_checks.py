@@ -35,8 +35,9 @@ class TracedJob:
         return harness.run([GTRACE, *words, self.directory]).stdout
 
     def rows(self, ending: str = "", *words: str) -> list[harness.Row]:
-        rows = harness.parse_csv(self.gtrace("stats", "-r", "collectives", "-f", "csv:mem=B", *words))
-        return [row for row in rows if not ending or self.site(ending) in row["Site"]]
+        text = self.gtrace("stats", "-r", "collectives", "-f", "csv:mem=B", *words)
+        site = self.site(ending) if ending else ""
+        return [row for row in harness.parse_csv(text) if site in row["Site"]]
 
     def check_calls(self, expected: Mapping[str, Calls]) -> None:
         """Each line has exactly these calls, whose time is all either a wait or a transfer."""
@@ -73,16 +74,19 @@ class TracedJob:
                    absent_at: str) -> None:
         """`collective` is such as "AllReduce 20: 1024 x float32", and `waiting` "ranks 0-2"."""
         name, arguments = collective.split(": ")
-        self.test.assertRegex(text, rf"The job hangs in {name} of communicator \w{{8}}: {arguments} ")
+        self.test.assertRegex(
+            text, rf"The job hangs in {name} of communicator \w{{8}}: {arguments} ")
         self.test.assertRegex(text, rf" {waiting}: in it, called at \S*{re.escape(self.site(at))}")
         self.test.assertRegex(
             text, rf" rank {absent}: never reached it; .* at \S*{re.escape(self.site(absent_at))}")
         self.test.assertIn(f"The odd one out: rank {absent}\n", text)
 
-    def check_mismatch(self, text: str, sequence: int, calls: Mapping[str, tuple[str, str]]) -> None:
+    def check_mismatch(self, text: str, sequence: int,
+                       calls: Mapping[str, tuple[str, str]]) -> None:
         """`calls` gives what each group of ranks called and at which line. The post-mortem and
         `analyze` must both name them."""
-        finding, = json.loads(self.gtrace("analyze", "-r", "collective-mismatch", "-f", "json"))["findings"]
+        analysis = self.gtrace("analyze", "-r", "collective-mismatch", "-f", "json")
+        finding, = json.loads(analysis)["findings"]
         for output in text, finding["evidence"]:
             self.test.assertIn(f"The ranks disagree on collective {sequence} of ", output)
             for ranks, (call, at) in calls.items():

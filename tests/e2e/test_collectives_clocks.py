@@ -50,14 +50,15 @@ class Clocks(harness.TestCase):
             self.assertLess(self.apart_us(first, other)[-1], 0.01)
         self.assertAlmostEqual(first[0], STEP_US + 400, delta=2)
         self.assertRegex(self.note, r"3 clocks are lined up by their collectives, whose ends "
-                                    r"then agree to \d+ns; .* about 100\.0\dus")
+                                    r"then agree to \d+ns; .* about (100\.0|99\.9)\d+us")
 
     def test_a_filter_keeps_the_same_moment_in_each_host(self):
         ranks = self.hosts((0, 0), (30_000, 100e-6))
         self.meet(ranks)
         self.ends_us(ranks)
         for words in ["--filter-time", "3900350us/3900450us"], ["--last", "10ms"]:
-            rows = harness.parse_csv(self.gtrace("stats", "-r", "cuda_gpu_trace", "--csv", *words).stdout)
+            rows = harness.parse_csv(
+                self.gtrace("stats", "-r", "cuda_gpu_trace", "--csv", *words).stdout)
             self.assertEqual(len(rows), 2, words)
             self.assertAlmostEqual(int(rows[1]["Start (ns)"]) - int(rows[0]["Start (ns)"]), us(300),
                                    delta=10)

@@ -27,7 +27,8 @@ def write(directory):
 
 class Viewers(harness.TestCase):
     def test_json_has_pytorchs_arguments(self):
-        text = harness.run([GTRACE, "export", "-t", "json", "-o", "-", write(self.directory)]).stdout
+        path = write(self.directory)
+        text = harness.run([GTRACE, "export", "-t", "json", "-o", "-", path]).stdout
         work = sorted((event for event in json.loads(text)["traceEvents"]
                        if event.get("cat") in ("kernel", "gpu_no_span")), key=lambda e: e["ts"])
         self.assertEqual([tuple(event["args"].get(name) for name in NAMES) for event in work], [
@@ -40,7 +41,8 @@ class Viewers(harness.TestCase):
             ("reduce_scatter", 8, "Float", 8, 2, 3, None, None),
             ("allreduce", 4000, "Float", 1000, 1000, 4, None, None),
             (None,) * 8])
-        self.assertEqual([work[1]["args"][name] for name in ("Process Group Name", "Group size", "Rank")],
+        self.assertEqual([work[1]["args"][name]
+                          for name in ("Process Group Name", "Group size", "Rank")],
                          ["0000000a", 4, 2])
 
     def test_perfetto_has_them_too(self):

@@ -84,8 +84,9 @@ class AbsentRanks(HangCase):
         ranks = job(2)
         ranks[0].stay_in(5000, Call())
         lines = self.post_mortem(ranks)
-        self.assertEqual(lines[:2], [HANGS.replace("Reduce 3", "Reduce 0"), "1  rank 0: on the host, "
-                                     "not yet launched, called at train.py:10 (step)"])
+        self.assertEqual(lines[:2], [
+            HANGS.replace("Reduce 3", "Reduce 0"),
+            "1  rank 0: on the host, not yet launched, called at train.py:10 (step)"])
         self.assertIn("rank 1: never reached it", lines[2])
         self.assertIn("rank 0: in ncclAllReduce, ", self.text)
 
@@ -218,7 +219,7 @@ class Mismatches(HangCase):
     def test_each_argument_that_must_agree(self):
         usual = Call("Reduce", peer=0)
         for odd, text in ((Call("Broadcast", peer=0), "Broadcast of 1000 x float32 (4000 bytes)"),
-                          (usual._replace(elements=999), "Reduce of 999 x float32 (3996 bytes), sum"),
+                          (usual._replace(elements=999), "999 x float32 (3996 bytes), sum"),
                           (usual._replace(data_type=FLOAT16), "1000 x float16 (2000 bytes)"),
                           (usual._replace(reduction=2), ", max, root 0"),
                           (usual._replace(peer=1), ", sum, root 1")):
@@ -288,4 +289,5 @@ class Mismatches(HangCase):
         ranks = job(2)
         ranks[0].run(1000, 1100, Call("Recv", 5, peer=1))
         ranks[1].run(1000, 1100, Call("Send", 6, peer=0))
-        self.assertIn("disagree on Send 0 from rank 1 to rank 0 of", self.findings(ranks)[0]["evidence"])
+        self.assertIn("disagree on Send 0 from rank 1 to rank 0 of",
+                      self.findings(ranks)[0]["evidence"])

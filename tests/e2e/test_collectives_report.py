@@ -65,8 +65,8 @@ class Division(ReportCase):
         for step, kind in enumerate(expected):
             self.loop(ranks, 1, call=Call(kind), first=step)
         self.save(ranks)
-        self.assertEqual({kind: tuple(rest) for kind, *rest in self.cells("Kind", "Alg BW", "Bus BW")},
-                         expected)
+        rows = self.cells("Kind", "Alg BW", "Bus BW")
+        self.assertEqual({kind: tuple(rest) for kind, *rest in rows}, expected)
 
     def test_communicators_of_the_same_kernel_are_kept_apart(self):
         ranks = job(12)

@@ -56,6 +56,7 @@ class Jobs(harness.TestCase):
 
     def test_a_mismatch_is_named(self):
         text = self.hang("events", "mismatch")
-        self.job.check_mismatch(text, 5, {"ranks 0-1": ("AllReduce of 1024 x float32", "// usual"),
-                                          "rank 2": ("AllGather of 1024 x float32", "// other kind")})
+        self.job.check_mismatch(text, 5, {
+            "ranks 0-1": ("AllReduce of 1024 x float32", "// usual"),
+            "rank 2": ("AllGather of 1024 x float32", "// other kind")})
         self.assertIn("The odd one out: rank 2\n", text)

@@ -3,8 +3,8 @@ import { formatBytes } from "./format.js";
 import { trace, trackOf, typeOf } from "./trace.js";
 
 /**
- * ../html.c writes these numbers for each batch: its process, the id of the call that queued it, its
- * end if it is a graph's node or else 0, two names, its sequence and its bytes.
+ * ../html.c writes these numbers for each batch: its process, the id of the call that queued it,
+ * its end if it is a graph's node or else 0, two names, its sequence and its bytes.
  */
 const NUMBERS = 7;
 
