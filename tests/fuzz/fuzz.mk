@@ -1,6 +1,6 @@
-# Runs libFuzzer. fuzz-reader covers the reader, the model, the analysis and the reports of sites,
-# and fuzz-inspect covers the parsers of `gtrace inspect`. Each corpus grows from run to run. An input
-# that fails is left in $(FUZZ_BUILD), and `$(FUZZ_BUILD)/NAME_fuzz FILE` repeats the failure.
+# Runs libFuzzer. fuzz-reader covers the reader, the model, the monitor, the analysis and the reports
+# of sites, and fuzz-inspect covers the parsers of `gtrace inspect`. Each corpus grows from run to run.
+# An input that fails is left in $(FUZZ_BUILD), and `$(FUZZ_BUILD)/NAME_fuzz FILE` repeats the failure.
 
 ## fuzz, fuzz-reader, fuzz-inspect: Fuzz the reading of traces, of binaries, or both
 ## FUZZ_SECONDS=: How long each fuzzer runs (600)

@@ -2,9 +2,13 @@
  * trace file, unchanged. The checksums reject nearly every mutation of such a file, so any other
  * input is read as a series of pieces (a kind, a 16-bit size and that many bytes), and each piece
  * is wrapped in a valid chunk. */
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include "tests/support/craft.h"
 #include "tools/analyze/analysis.h"
 #include "tools/base/alloc.h"
+#include "tools/live/monitor.h"
 #include "tools/metrics/show.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/model/projector.h"
@@ -272,6 +276,23 @@ static void check_memory(void *user, const struct gt_memory_use *use) {
     REQUIRE((use->pool == GT_POOL_DEVICE) == (use->device != NULL));
 }
 
+static void list_crafted(void *unused, struct gt_names *paths) {
+    (void)unused;
+    gt_names_add(paths, craft.path);
+}
+
+/* With its file locked, the trace is that of a running process. */
+static void follow(void) {
+    int fd = open(craft.path, O_RDONLY | O_CLOEXEC);
+    struct gt_monitor *monitor = gt_monitor_new(
+        &(struct gt_monitor_options){.list = list_crafted, .history_s = 2, .skips_past = true});
+    REQUIRE(flock(fd, LOCK_EX) == 0);
+    gt_monitor_refresh(monitor);
+    close(fd);
+    gt_monitor_refresh(monitor);
+    gt_monitor_free(monitor);
+}
+
 static void read_crafted(void) {
     uint64_t ops = 0;
     const struct gt_visitor visitor = {.call = check_call,
@@ -293,6 +314,7 @@ static void read_crafted(void) {
         gt_projector_finish(projector, &(struct gt_projector_visitor){.range = check_nested});
         analyze(job.members);
         report_sites(&paths);
+        follow();
     }
     if (trace && gt_trace_has_replays(trace)) {
         show_counters(&paths, false);

@@ -1,6 +1,5 @@
 #include "tools/cli/watch.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -67,15 +66,6 @@ void gt_watch_free(struct gt_watch *watch) {
     }
 }
 
-static bool is_being_written(const char *path) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool is_locked = fd >= 0 && gt_chunk_file_is_being_written(fd);
-    if (fd >= 0) {
-        close(fd);
-    }
-    return is_locked;
-}
-
 /* NAME.2.gtrace belongs to the name, and NAME.PID.gtrace does not. Only the trace can tell which it
  * is, once its process has described itself there. */
 static int judge_name(const char *path, const char *shape) {
@@ -107,7 +97,7 @@ static bool is_wanted(struct gt_watch *watch, size_t operand, const char *path, 
     bool has_changed = memcmp(&verdict->modified, &status.st_mtim, sizeof status.st_mtim) != 0;
     if (newest && has_name(newest, path)) {
         verdict->kind = WANTED;
-    } else if (newest && !is_being_written(path)) {
+    } else if (newest && !gt_is_being_written(path)) {
         verdict->kind = EARLIER_RUN;
     } else if (verdict->kind == UNDECIDED || (verdict->kind == EARLIER_RUN && has_changed)) {
         verdict->kind = judge_name(path, shape);

@@ -216,6 +216,15 @@ bool gt_unpack_header(const char *path, struct gt_chunk_header *header) {
     return found;
 }
 
+bool gt_is_being_written(const char *path) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_locked = fd >= 0 && gt_chunk_file_is_being_written(fd);
+    if (fd >= 0) {
+        close(fd);
+    }
+    return is_locked;
+}
+
 size_t gt_unpacked_length(const char *path) {
     /* gtrace cannot unpack the last four, but must find such a trace to say so. */
     static const char *const extensions[] = {".gz", ".gzip", ".zst", ".zstd",

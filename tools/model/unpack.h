@@ -22,6 +22,9 @@ struct gt_reader *gt_unpack_reader(const char *path, struct gt_unpacked *unpacke
 /* Reads only the first chunk header of a regular file. Returns false if it is not a trace's. */
 bool gt_unpack_header(const char *path, struct gt_chunk_header *header);
 
+/* Returns whether the file is the trace of a process that is running. */
+bool gt_is_being_written(const char *path);
+
 /* Returns the length of `path` without a compressor's extension, such as .gz. */
 size_t gt_unpacked_length(const char *path);
 
