@@ -20,6 +20,7 @@ static CUstream stream;
 static CUfunction embed, attend, project, other, once, forever;
 static CUdeviceptr memory;
 static void *pinned;
+static uint64_t embed_ns = KERNEL_NS;
 
 static void layers(CUstream on) {
     for (int i = 0; i < LAYERS; i++) {
@@ -47,7 +48,7 @@ static void run_steps(uint64_t count, uint64_t period_us, CUgraphExec graph) {
     for (uint64_t i = 0; i < count; i++) {
         CHECK(cuMemcpyHtoDAsync(memory, pinned, BYTES, stream));
         CHECK(cuMemsetD8Async(memory, 0, BYTES, stream));
-        SPIN(embed, stream, KERNEL_NS);
+        SPIN(embed, stream, embed_ns);
         if (graph) {
             CHECK(cuGraphLaunch(graph, stream));
         } else {
@@ -82,6 +83,16 @@ static void obey(const char *order, uint64_t count, uint64_t period_us) {
         run_steps(count, period_us, NULL);
     } else if (strcmp(order, "graphs") == 0) {
         run_steps(count, period_us, graph = graph ? graph : new_graph(stream));
+    } else if (strcmp(order, "slow_step") == 0) {
+        embed_ns = count * 1000;
+        run_steps(1, 0, NULL);
+        embed_ns = KERNEL_NS;
+    } else if (strcmp(order, "ahead") == 0) {
+        while (count--) {
+            SPIN(embed, stream, period_us * 1000);
+            layers(stream);
+        }
+        CHECK(cuStreamSynchronize(stream));
     } else if (strcmp(order, "requests") == 0) {
         while (count--) {
             join_thread(start_thread(serve, NULL));
