@@ -94,6 +94,12 @@ static struct gt_part_selection selection_for(const struct saving *saving,
     return selection;
 }
 
+/* Work may be over, and its process not yet have read its marks. */
+static bool awaits_readings(const struct gt_trace *trace) {
+    return trace->ops_by_quality[GT_UNFINISHED] || trace->untimed_by_cause[GT_TIMED] ||
+           trace->inferred_by_cause[GT_TIMED];
+}
+
 static bool select_calls(struct saving *saving, struct part *part,
                          struct gt_part_selection *selection, struct gt_error *error) {
     for (;;) {
@@ -101,8 +107,8 @@ static bool select_calls(struct saving *saving, struct part *part,
         gt_reader_rewind(part->reader);
         gt_part_selection_read(selection, part->member, part->reader);
         const struct gt_trace *trace = selection->trace;
-        if (!saving->request->awaits_work || !trace->file.running ||
-            !trace->ops_by_quality[GT_UNFINISHED] || part->listed_at_nap == WORK_NAPS) {
+        if (!saving->request->awaits_work || !trace->file.running || !awaits_readings(trace) ||
+            part->listed_at_nap == WORK_NAPS) {
             return true;
         }
         if (part->listed_at_nap == saving->naps) {

@@ -363,12 +363,13 @@ bool gt_session_open(struct gt_session *session, const char *name, bool finds_ab
 static bool add_session(const struct registry *registry, struct gt_session *session,
                         const struct gt_session_state *state, struct gt_error *error) {
     for (uint64_t id = (uint64_t)getpid();; id++) {
-        *session = session_at(registry, id);
-        if (make_private_directory(session->directory) == 0) {
+        struct gt_session candidate = session_at(registry, id);
+        if (make_private_directory(candidate.directory) == 0) {
+            *session = candidate;
             break;
         }
         int cause = errno;
-        gt_session_close(session);
+        free(candidate.directory);
         if (cause != EEXIST) {
             return gt_fail(error, GT_ERROR_FILE, "cannot make a session in %s: %s", registry->path,
                            strerror(cause));
