@@ -39,6 +39,7 @@ struct item {
 };
 
 static void count_item(void *user, const void *queued);
+static void add_to_sums(void *user, const void *queued);
 
 void gt_figures_begin(struct gt_figures *figures, const struct gt_member *member,
                       unsigned history_s) {
@@ -46,6 +47,8 @@ void gt_figures_begin(struct gt_figures *figures, const struct gt_member *member
     figures->calendar.history_s = history_s;
     figures->queue = (struct gt_time_queue){
         .item_bytes = sizeof(struct item), .take = count_item, .user = figures};
+    figures->endings = (struct gt_time_queue){
+        .item_bytes = sizeof(struct item), .take = add_to_sums, .user = figures};
     figures->usages = (struct gt_usages){.member = member, .skips_pairs = true};
     figures->stackless = gt_stackless_new();
     gt_sites_begin_trace(&figures->sites, member);
@@ -57,6 +60,7 @@ void gt_figures_end_trace(struct gt_figures *figures) {
         gt_stackless_finish(figures->stackless, NULL, NULL);
         gt_usages_free(&figures->usages);
         gt_time_queue_free(&figures->queue);
+        gt_time_queue_free(&figures->endings);
         gt_namer_end_trace(&figures->namer);
         gt_sites_begin_trace(&figures->sites, figures->shown.member);
         free(figures->was_launched);
@@ -317,6 +321,23 @@ static void count_work(struct gt_figures *figures, const struct item *item) {
     }
 }
 
+static void add_to_sums(void *user, const void *queued) {
+    const struct item *item = queued;
+    if (item->type == CALL) {
+        count_call(user, item);
+    } else {
+        count_work(user, item);
+    }
+}
+
+static void add_to_sums_in_time(struct gt_figures *figures, const struct item *item) {
+    if (figures->sums_at_ends && item->end_ns >= figures->counting_until_ns) {
+        *(struct item *)gt_time_queue_add(&figures->endings, item->end_ns) = *item;
+    } else {
+        add_to_sums(figures, item);
+    }
+}
+
 static void add_to_usages(struct gt_figures *figures, const struct item *item, struct gt_gap *gap) {
     struct gt_activity *activity = &figures->activity;
     activity->kind = item->kind;
@@ -341,7 +362,7 @@ static void count_operation(struct gt_figures *figures, const struct item *item)
     struct gt_gpu_meter *gpu = started(figures, item->gpu);
     struct gt_gap gap;
     if (item->is_counted) {
-        count_work(figures, item);
+        add_to_sums_in_time(figures, item);
     }
     if (item->is_activity) {
         add_to_usages(figures, item, &gap);
@@ -399,7 +420,7 @@ static void count_item(void *user, const void *queued) {
                 (struct gt_blocking_call){item->start_ns, item->end_ns, gt_use_of_call(item->kind)};
         }
         if (item->is_counted || item->has_failed) {
-            count_call(figures, item);
+            add_to_sums_in_time(figures, item);
         }
         break;
     case WINDOW:
@@ -418,7 +439,9 @@ static void count_item(void *user, const void *queued) {
 }
 
 void gt_figures_count(struct gt_figures *figures, uint64_t until_ns) {
+    figures->counting_until_ns = until_ns;
     gt_time_queue_drain(&figures->queue, until_ns);
+    gt_time_queue_drain(&figures->endings, until_ns);
 }
 
 void gt_figures_pass_time(struct gt_figures *figures, uint64_t until_ns,
@@ -434,7 +457,7 @@ void gt_figures_pass_time(struct gt_figures *figures, uint64_t until_ns,
     }
 }
 
-bool gt_figures_add_step(struct gt_figures *figures, uint64_t start_ns, uint64_t end_ns) {
+void gt_figures_add_step(struct gt_figures *figures, uint64_t start_ns, uint64_t end_ns) {
     struct gt_live_process *shown = &figures->shown;
     const struct gt_process_figures step = {.steps = {1, end_ns - start_ns}};
     bool is_in_totals = end_ns > figures->calendar.counted_from_ns;
@@ -459,7 +482,6 @@ bool gt_figures_add_step(struct gt_figures *figures, uint64_t start_ns, uint64_t
                        gt_gpu_meter_host_ns(meter_at(figures, i), start_ns, end_ns));
         }
     }
-    return is_in_totals;
 }
 
 struct gt_process_figures gt_live_process_recent(const struct gt_live_process *process,

@@ -17,12 +17,17 @@ struct gt_figures {
     struct gt_namer namer;
     struct gt_names texts;
     bool lacks_start; /* set it before anything is counted, if the process's start was not read */
+    /* Sums take in an operation or a wait only once it has ended, so that a later monitor can tell
+     * which they hold. */
+    bool sums_at_ends;
 
     /* Private: */
     struct gt_history history;
     struct gt_rows waits;
     size_t gpu_capacity;
     struct gt_time_queue queue;
+    struct gt_time_queue endings; /* for `sums_at_ends`: what lasts beyond `counting_until_ns` */
+    uint64_t counting_until_ns;
     struct gt_usages usages;
     struct gt_activity activity; /* the one that `usages` is given; most fields stay 0 */
     struct gt_stackless *stackless;
@@ -57,8 +62,8 @@ void gt_figures_add_collective(struct gt_figures *figures, const struct gt_colle
 void gt_figures_add_running(struct gt_figures *figures, const struct gt_op *op, uint64_t since_ns,
                             uint64_t until_ns);
 
-/* Adds a step, and sets `last_step_ns` and its kin. Returns false if it is not in the totals. */
-bool gt_figures_add_step(struct gt_figures *figures, uint64_t start_ns, uint64_t end_ns);
+/* Adds a step, and sets `last_step_ns` and its kin. */
+void gt_figures_add_step(struct gt_figures *figures, uint64_t start_ns, uint64_t end_ns);
 
 /* Counts what has been added from before `until_ns`. */
 void gt_figures_count(struct gt_figures *figures, uint64_t until_ns);

@@ -158,9 +158,9 @@ static void count_steps(struct gt_follower *follower, uint64_t until_ns) {
         struct gt_live_step step = steps->found[done];
         shown->step_beginning =
             done ? shown->step_beginning : gt_figures_keep(&follower->figures, steps->beginning);
-        bool is_new = gt_figures_add_step(&follower->figures, step.start_ns, step.end_ns);
+        gt_figures_add_step(&follower->figures, step.start_ns, step.end_ns);
         follower->latest_steps_ns[follower->step_count++ % GT_TYPICAL_STEPS] = shown->last_step_ns;
-        if (is_new && options->step) {
+        if (options->step) {
             options->step(options->user, shown, shown->last_step_ns);
         }
     }

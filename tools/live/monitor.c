@@ -286,6 +286,7 @@ static void refresh(struct gt_monitor *monitor, bool is_last) {
     for (size_t i = 0; i < monitor->count; i++) {
         struct gt_follower *follower = monitor->followers[i];
         if (process_of(follower)->serial > known && options->resume) {
+            follower->figures.sums_at_ends = true;
             follower->figures.calendar.counted_from_ns =
                 options->resume(options->user, process_of(follower));
         }

@@ -192,8 +192,9 @@ struct gt_monitor_options {
     void (*step)(void *user, struct gt_live_process *process, uint64_t ns);
     void (*forget)(void *user, struct gt_live_process *process);
     /* May be NULL. It is called once for a new process, before any `step`, and returns the
-     * `until_ns` up to which an earlier monitor counted that trace, or 0. The totals and the steps
-     * then leave out what came before that time, so that they can be added to the earlier ones. */
+     * `until_ns` up to which an earlier monitor counted that trace, or 0. The totals then leave
+     * out what ended before that time, so that they can be added to the earlier ones. `step` still
+     * gets every step, since the earlier monitor may not have found the loop yet. */
     uint64_t (*resume)(void *user, struct gt_live_process *process);
     void *user;
 };
