@@ -107,15 +107,19 @@ class Service:
         assert self.process.stdin
         self.process.stdin.write(os.fsencode(line) + b"\n")
 
-    def tell(self, *lines: str) -> int:
-        """Waits until the program has obeyed the lines, and returns its number of steps."""
+    def answer(self) -> int:
+        """Waits until the program has obeyed a line, and returns its number of steps."""
         assert self.process.stdout
+        assert select.select([self.process.stdout], [], [], harness.TIMEOUT_S)[0], "no answer"
+        answer = self.process.stdout.readline()
+        assert answer.startswith(b"done "), answer
+        return int(answer.split()[1])
+
+    def tell(self, *lines: str) -> int:
         for line in lines:
             self.send(line)
-            assert select.select([self.process.stdout], [], [], harness.TIMEOUT_S)[0], line
-            answer = self.process.stdout.readline()
-            assert answer.startswith(b"done "), f"{line}: {answer!r}"
-        return int(answer.split()[1])
+            steps = self.answer()
+        return steps
 
     def end(self) -> None:
         assert self.process.stdin

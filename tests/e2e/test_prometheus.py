@@ -171,6 +171,24 @@ class FromCron(prometheus.TestCase):
         self.assertEqual(metrics.total("errors_total"), 1)
         assert_never_back(self.seen)
 
+    def test_a_busy_loop_is_counted_once_by_commands_that_cut_into_its_steps(self):
+        services = {mode: self.serve(mode, GTRACE_TIMING=mode) for mode in ("events", "sampled")}
+        for service in services.values():
+            service.tell("work 6")
+        self.run_until(lambda metrics: metrics.total("step_duration_seconds_count") > 600, "steps")
+        steps = {mode: service.tell("work 0", "fail") for mode, service in services.items()}
+        metrics = self.run_until(lambda metrics: metrics.total("errors_total") == 2 and all(
+            metrics.total("step_duration_seconds_count", gpu_job=mode) >= count - 1
+            for mode, count in steps.items()), "the ends")
+        for mode, count in steps.items():
+            with self.subTest(mode):
+                # An estimated end can move past a cut, when a later command has more samples.
+                self.assertAlmostEqual(metrics.total("gpu_operations_total", gpu_job=mode),
+                                       4 * count, delta=2 if mode == "sampled" else 0)
+                self.assertIn(metrics.total("step_duration_seconds_count", gpu_job=mode),
+                              (count - 1, count))
+        assert_never_back(self.seen)
+
     def test_a_job_that_has_ended_is_reported_no_more(self):
         service = self.serve()
         service.tell("kernel 1 a")
@@ -210,7 +228,8 @@ class Following(prometheus.TestCase):
         second = self.serve("rank1", RANK=1, WORLD_SIZE=2)
         second.tell("kernel 1 a")
         metrics = follower.wait_for(
-            lambda metrics: runs(metrics, "spin_a") and metrics.total("errors_total"), "both ranks")
+            lambda metrics: runs(metrics, "spin_a") and metrics.total("errors_total") and
+            metrics.total("step_duration_seconds_count") >= steps - 1, "both ranks")
 
         self.assert_valid(metrics)
         self.assertEqual(stat.S_IMODE(self.output.stat().st_mode), 0o644)
@@ -250,6 +269,26 @@ class Following(prometheus.TestCase):
         (labels, _), = metrics.select("gpu_stuck_operation_info")
         self.assertEqual(labels["operation"], "forever")
         self.assertRegex(labels["line"], r"scenario\.h:\d+ \(launch\)$")
+
+    def test_a_wait_for_requests_is_no_slow_step_in_any_mode(self):
+        modes = ("events", "sampled", "off")
+        services = [self.serve(mode, GTRACE_TIMING=mode) for mode in modes]
+        follower = self.follow()
+
+        def wait_for_steps(counts):
+            return follower.wait_for(lambda metrics: all(
+                metrics.total("step_duration_seconds_count", gpu_job=mode) > count
+                for mode, count in zip(modes, counts)), "steps")
+        for service in services:
+            service.tell("work 6")
+        wait_for_steps([100] * len(modes))
+        for service in services:
+            service.send("stall 3000")
+        metrics = wait_for_steps([service.answer() + 1 for service in services])
+        for mode in modes:
+            self.assertLess(metrics.total("step_duration_seconds_bucket", gpu_job=mode, le="2.5"),
+                            metrics.total("step_duration_seconds_count", gpu_job=mode))
+            self.assertLess(metrics.total("step_excess_seconds_total", gpu_job=mode), 2, mode)
 
     def test_a_kernel_leaves_the_top_list_and_comes_back(self):
         service = self.serve()

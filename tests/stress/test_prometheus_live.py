@@ -82,6 +82,8 @@ class Live(prometheus.TestCase):
         idle, hung, stopped, slower, starved, ended = (
             self.job(name, "work 90") for name in "idle hung stopped slower starved ended".split())
         server = self.job("server", "work 30", "pause 20", **sampled)
+        resuming = self.job("resuming", "work 90", **sampled)
+        stalled = self.job("stalled", "work 30", **sampled)
         self.job("resting", "burst 5000", **sampled)
         self.job("frozen", "burst 5000", **sampled).send("hang")
 
@@ -93,7 +95,7 @@ class Live(prometheus.TestCase):
         self.wait_for('gtrace_process_stuck{gpu_job="orphan"} == 1')
         doomed.stop(signal.SIGKILL)
 
-        self.wait_for("count(count_over_time(gtrace_step_median_seconds[1h]) >= 20) == 14")
+        self.wait_for("count(count_over_time(gtrace_step_median_seconds[1h]) >= 20) == 16")
         idle.tell("work 0")
         hung.send("hang")
         stopped.process.send_signal(signal.SIGSTOP)
@@ -101,12 +103,15 @@ class Live(prometheus.TestCase):
         starved.tell("pause 100")
         ended.process.kill()
         server.tell("incident 2000")
+        resuming.tell("stall 15000")
+        self.wait_for('gtrace_step_duration_seconds_sum{gpu_job="stalled"} > 65')
+        stalled.tell("stall 2000")
 
         expected = {("GtraceJobHung", "hung", ""), ("GtraceJobHung", "frozen", ""),
                     ("GtraceJobSilent", "stopped", ""),
                     ("GtraceStraggler", "late", "1"), ("GtraceStepSlower", "slower", ""),
                     ("GtraceStepSlower", "starved", ""), ("GtraceStepSpike", "server", ""),
-                    ("GtraceExportStale", "orphan", "")}
+                    ("GtraceStepSpike", "stalled", ""), ("GtraceExportStale", "orphan", "")}
         self.wait_for(f"count({prometheus.FIRED}) >= {len(expected)}")
         self.assertEqual(self.query(prometheus.FIRED, "alertname", "gpu_job", "rank"), expected)
 

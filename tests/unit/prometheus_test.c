@@ -78,6 +78,21 @@ static void warm_up_waits_for_requests_and_usual_long_steps_are_no_excess(void *
     assert_int_equal(history.excess_ns, 0);
 }
 
+static void a_short_pause_is_an_excess_only_in_a_loop_that_has_long_had_none(void **state) {
+    (void)state;
+    struct gt_step_history history = {0};
+    for (int request = 0; request < 10; request++) {
+        add_steps(&history, 3000, 10 * MS, 10 * MS);
+        add_steps(&history, 1, 2 * S, 10 * MS);
+    }
+    add_steps(&history, 7000, 10 * MS, 10 * MS);
+    add_steps(&history, 1, 11 * S, 10 * MS);
+    assert_int_equal(history.excess_ns, 0);
+    add_steps(&history, 7000, 10 * MS, 10 * MS);
+    add_steps(&history, 1, 2 * S, 10 * MS);
+    assert_int_equal(history.excess_ns, 1990 * MS);
+}
+
 static void a_lasting_change_becomes_usual(void **state) {
     (void)state;
     struct gt_step_history history = {0};
@@ -107,6 +122,7 @@ int main(void) {
         cmocka_unit_test(a_program_that_keeps_making_kernels_gets_a_limited_number_of_series),
         cmocka_unit_test(two_slow_seconds_are_an_excess_however_many_steps_they_hold),
         cmocka_unit_test(warm_up_waits_for_requests_and_usual_long_steps_are_no_excess),
+        cmocka_unit_test(a_short_pause_is_an_excess_only_in_a_loop_that_has_long_had_none),
         cmocka_unit_test(a_lasting_change_becomes_usual),
         cmocka_unit_test(a_loop_that_stands_still_has_no_pace),
     };

@@ -6,6 +6,7 @@
  *   collective MS   the time of the collective's kernel; 0 for none
  *   pause MS        the time for which the host sleeps after each step
  *   incident MS     for that long, each step also runs a kernel of 200 ms
+ *   stall MS        sleep once
  *   kernel MS NAME  run one kernel of that name, after "spin_"
  *   burst N         run N short kernels
  *   fail            attempt an allocation that is too large
@@ -69,6 +70,8 @@ static void obey(char *line) {
         for (uint64_t i = 0; i < number / RERANK_MS; i++) {
             step(true);
         }
+    } else if (strcmp(line, "stall") == 0) {
+        usleep((useconds_t)(ns / 1000));
     } else if (strcmp(line, "kernel") == 0) {
         char name[8192];
         snprintf(name, sizeof name, "spin_%s", rest + 1);

@@ -80,9 +80,13 @@ static uint64_t resume(void *user, struct gt_live_process *process) {
 static void add_step(void *user, struct gt_live_process *process, uint64_t ns) {
     (void)user;
     struct gt_counters *counters = process->user;
-    if (counters) {
-        gt_step_history_add(&counters->steps, ns, gt_saturating_sub(ns, process->last_step_host_ns),
-                            process->last_step_end_ns);
+    /* An earlier command may have counted the step, perhaps with slightly other ends. */
+    uint64_t middle_ns = gt_saturating_sub(process->last_step_end_ns, ns / 2);
+    if (counters && middle_ns >= counters->steps.last_end_ns) {
+        uint64_t active_ns = process->mode == GT_MODE_OFF
+                                 ? GT_ACTIVE_UNKNOWN
+                                 : gt_saturating_sub(ns, process->last_step_host_ns);
+        gt_step_history_add(&counters->steps, ns, active_ns, process->last_step_end_ns);
     }
 }
 
@@ -173,7 +177,9 @@ static void add_steps(struct sink *sink, const struct gt_live_process *process) 
     if (gt_step_history_pace(steps, process->until_ns, &pace)) {
         gauge(sink, GT_FAMILY_STEP_MEDIAN, pace.median_ns);
         gauge(sink, GT_FAMILY_STEP_P90, pace.p90_ns);
-        gauge(sink, GT_FAMILY_STEP_ACTIVE, pace.active_median_ns);
+        if (process->mode != GT_MODE_OFF) {
+            gauge(sink, GT_FAMILY_STEP_ACTIVE, pace.active_median_ns);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 /* The state file has these lines, with numbers in decimal:
  *
- *   process ID UNTIL_NS SEEN_UNIX_S STEPS LAST_END_NS USUAL_NS, and then both rings of steps
+ *   process ID UNTIL_NS SEEN_UNIX_S STEPS LAST_END_NS USUAL_NS UNBROKEN_NS, and both rings of steps
  *   counter VALUE IS_LISTED KEY     for each counter of that process
  *   end HASH                        of all the lines before it
  */
@@ -15,7 +15,7 @@
 #include "tools/base/numbers.h"
 
 enum {
-    PROCESS_FIELDS = 5 + 2 * GT_LATEST_STEPS
+    PROCESS_FIELDS = 6 + 2 * GT_LATEST_STEPS
 };
 
 struct gt_counter *gt_counters_get(struct gt_counters *counters, const char *name,
@@ -84,7 +84,7 @@ void gt_counter_state_free(struct gt_counter_state *state) {
 static uint64_t *field_of(struct gt_counters *counters, size_t index) {
     struct gt_step_history *steps = &counters->steps;
     uint64_t *single[] = {&counters->until_ns, &counters->seen_unix_s, &steps->count,
-                          &steps->last_end_ns, &steps->usual_ns};
+                          &steps->last_end_ns, &steps->usual_ns,       &steps->unbroken_ns};
     if (index < sizeof single / sizeof *single) {
         return single[index];
     }

@@ -29,7 +29,7 @@
     X(STEP_MEDIAN, "step_median_seconds", "gauge", "The median duration of the latest steps.") \
     X(STEP_P90, "step_p90_seconds", "gauge", "The 90th percentile of the durations of the latest steps.") \
     X(STEP_ACTIVE, "step_active_median_seconds", "gauge", "The median of the latest steps, without the time in which the GPU waited for the host.") \
-    X(STEP_EXCESS, "step_excess_seconds_total", "counter", "The active time that unusually slow steps took beyond the usual.") \
+    X(STEP_EXCESS, "step_excess_seconds_total", "counter", "The time that unusually slow steps took beyond the usual.") \
     X(GPU_INFO, "gpu_info", "gauge", "The model and UUID of a GPU.") \
     X(OBSERVED, "gpu_observed_seconds_total", "counter", "Time for which the GPU was traced.") \
     X(BUSY, "gpu_busy_seconds_total", "counter", "Time for which the GPU ran work of the process. Each moment counts once.") \

@@ -12,10 +12,16 @@
  * while it lasts. */
 #define ADAPTATION_NS (60 * S)
 #define STOPPED_AFTER_NS (30 * S)
+/* A break in the loop is usually a lack of requests. It is taken for a stall of the host only if it
+ * is short, and the loop had long run without one. */
+#define SHORTEST_BREAK_NS S
+#define LONGEST_STALL_NS (10 * S)
+#define UNBROKEN_BEFORE_STALL_NS (60 * S)
 
 enum {
     FEWEST_STEPS = 16,  /* the first steps warm up, and are not judged */
     UNUSUAL_FACTOR = 3, /* a step is unusually slow at this many times the usual */
+    BREAK_FACTOR = 10,  /* and a break, at this many times the latest steps' 90th percentile */
 };
 
 const struct gt_step_bucket gt_step_buckets[GT_STEP_BUCKETS] = {
@@ -43,7 +49,7 @@ static uint64_t percentile(const struct gt_step_history *history, const uint64_t
 static void adapt(struct gt_step_history *history) {
     double latest_ns = (double)percentile(history, history->latest_active_ns, 90);
     double weight = 1;
-    if (history->count > GT_LATEST_STEPS) {
+    if (history->count > GT_LATEST_STEPS && history->usual_ns) {
         uint64_t passed_ns = 0;
         for (uint64_t step = history->count - FEWEST_STEPS; step < history->count; step++) {
             passed_ns = gt_saturating_add(passed_ns, history->latest_ns[step % GT_LATEST_STEPS]);
@@ -54,15 +60,33 @@ static void adapt(struct gt_step_history *history) {
     history->usual_ns = usual_ns < (double)INT64_MAX ? (uint64_t)usual_ns : INT64_MAX;
 }
 
+/* Returns the time that a new step has lost, or 0 if it is not unusually slow. */
+static uint64_t judge(struct gt_step_history *history, uint64_t ns, uint64_t active_ns) {
+    if (history->count < FEWEST_STEPS) {
+        return 0;
+    }
+    uint64_t p90_ns = ns >= SHORTEST_BREAK_NS ? percentile(history, history->latest_ns, 90) : ns;
+    bool is_break = ns / BREAK_FACTOR > p90_ns;
+    bool is_stall =
+        is_break && ns <= LONGEST_STALL_NS && history->unbroken_ns >= UNBROKEN_BEFORE_STALL_NS;
+    history->unbroken_ns = is_break ? 0 : gt_saturating_add(history->unbroken_ns, ns);
+    if (is_stall) {
+        return ns - p90_ns;
+    }
+    bool is_slow = history->usual_ns && active_ns / UNUSUAL_FACTOR > history->usual_ns;
+    return is_slow ? active_ns - history->usual_ns : 0;
+}
+
 void gt_step_history_add(struct gt_step_history *history, uint64_t ns, uint64_t active_ns,
                          uint64_t end_ns) {
+    if (active_ns == GT_ACTIVE_UNKNOWN) {
+        active_ns = history->usual_ns;
+    }
     for (size_t i = 0; i < GT_STEP_BUCKETS; i++) {
         history->buckets[i] += ns <= gt_step_buckets[i].ns;
     }
     history->total_ns = gt_saturating_add(history->total_ns, ns);
-    if (history->usual_ns && active_ns / UNUSUAL_FACTOR > history->usual_ns) {
-        history->excess_ns = gt_saturating_add(history->excess_ns, active_ns - history->usual_ns);
-    }
+    history->excess_ns = gt_saturating_add(history->excess_ns, judge(history, ns, active_ns));
     history->latest_ns[history->count % GT_LATEST_STEPS] = ns;
     history->latest_active_ns[history->count % GT_LATEST_STEPS] = active_ns;
     history->last_end_ns = end_ns;

@@ -24,12 +24,16 @@ extern const struct gt_step_bucket {
 struct gt_step_history {
     /* These are saved in the state file. */
     uint64_t count, last_end_ns;
-    uint64_t usual_ns; /* the 90th percentile of active times, over about the last minute */
+    uint64_t usual_ns;    /* the 90th percentile of active times, over about the last minute */
+    uint64_t unbroken_ns; /* how long the loop has run without a break */
     uint64_t latest_ns[GT_LATEST_STEPS], latest_active_ns[GT_LATEST_STEPS]; /* rings */
 
     /* These are totals of the steps that this command has read. The buckets are cumulative. */
     uint64_t buckets[GT_STEP_BUCKETS], total_ns, excess_ns;
 };
+
+/* Without timing, a step has no active time. */
+#define GT_ACTIVE_UNKNOWN UINT64_MAX
 
 void gt_step_history_add(struct gt_step_history *history, uint64_t ns, uint64_t active_ns,
                          uint64_t end_ns);
