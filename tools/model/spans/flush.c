@@ -71,6 +71,25 @@ static void flush_unmarked(struct gt_span_resolver *resolver, struct gt_stream_w
     }
 }
 
+/* Any of the untimed work at the front of a stream may be what keeps it, up to the first that is
+ * timed. The likeliest is a collective, or else what usually takes longest. */
+static const struct gt_op *likeliest_op(const struct gt_span_resolver *resolver,
+                                        const struct gt_work *work) {
+    const struct gt_op *likeliest = work->ops;
+    uint64_t longest_ns = 0;
+    for (bool goes_on = true; work && work->op_count && goes_on; work = work->next) {
+        const struct gt_op *op = work->ops;
+        uint64_t ns = gt_typical_ns(&resolver->typical, &work->likeness);
+        if (op->is_communication || (op->kernel && op->kernel->is_collective)) {
+            return op;
+        }
+        likeliest = ns > longest_ns ? op : likeliest;
+        longest_ns = gt_max(longest_ns, ns);
+        goes_on = work->timing != GT_TIMED;
+    }
+    return likeliest;
+}
+
 size_t gt_flush_work(struct gt_span_resolver *resolver, struct gt_stream_work *streams,
                      uint64_t until_ns, bool host_waits) {
     const struct gt_visitor *visitor = resolver->visitor;
@@ -100,7 +119,7 @@ size_t gt_flush_work(struct gt_span_resolver *resolver, struct gt_stream_work *s
             work ? gt_max(gt_work_call(work)->end_ns, (uint64_t)pending->last_end_ns) : UINT64_MAX;
         if (since_ns < until_ns && work->op_count &&
             (!work->deadline_ns || work->deadline_ns > until_ns)) {
-            visitor->running(visitor->user, work->ops, since_ns);
+            visitor->running(visitor->user, likeliest_op(resolver, work), since_ns);
         }
     }
     return count;
