@@ -47,8 +47,7 @@ static bool read_frame(int fd, uint64_t offset, struct gt_frame_place *frame) {
     if (!gt_chunk_header_read(fd, offset, GT_TAG_FRAME, &header)) {
         return false;
     }
-    *frame = (struct gt_frame_place){header.frame.number, header.frame.segment, offset,
-                                     header.frame.bytes};
+    *frame = gt_frame_place_of(&header, offset);
     return true;
 }
 

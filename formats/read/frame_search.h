@@ -13,7 +13,14 @@
 /* Where a data frame is. `offset` is that of its chunk header, which `bytes` does not count. */
 struct gt_frame_place {
     uint64_t number, segment, offset, bytes;
+    char *held; /* a copy of its bytes, or NULL */
 };
+
+static inline struct gt_frame_place gt_frame_place_of(const struct gt_chunk_header *header,
+                                                      uint64_t offset) {
+    return (struct gt_frame_place){header->frame.number, header->frame.segment, offset,
+                                   header->frame.bytes, NULL};
+}
 
 struct gt_frame_places {
     struct gt_frame_place *items;

@@ -9,24 +9,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/read/decoder.h"
-#include "formats/read/frame_search.h"
+#include "formats/read/frames.h"
 #include "formats/read/live_buffers.h"
 #include "formats/read/read_ahead.h"
 #include "formats/read/recent.h"
 #include "formats/trace/leftovers.h"
-#include "formats/trace/scan.h"
-#include "formats/util/read_at.h"
 #include "formats/util/secrets.h"
 
 enum {
     /* For a trace with fewer data frames than this, a second thread costs more than it saves. */
     READ_AHEAD_FRAMES = 16
-};
-
-struct frame {
-    uint64_t number, segment, offset, bytes;
-    char *held; /* its bytes, after gt_reader_hold_frames */
 };
 
 struct gt_reader {
@@ -39,27 +31,18 @@ struct gt_reader {
     struct gt_file_state state_at_open;
     uint64_t damaged_buffers_at_open;
     struct gt_live_buffers live_buffers;
-    struct gt_decoder *decoder;
-    /* The data frames, sorted by number. Their order in the file can differ, because under a size
-     * limit later data frames reuse the space of earlier ones. */
-    struct frame *frames;
-    size_t frame_count, next_frame;
+    struct gt_frames frames;
     uint64_t next_number; /* the number of the data frame that should come next */
     uint64_t missing;     /* data frames skipped since the last GAP record */
-    char *compressed;
-    uint64_t compressed_capacity;
     uint64_t trace_id;
-    /* The fields from here to `is_skimming` are for gt_reader_follow. While `is_following`, only
-     * the data frames that the status counts are read, and no buffers. */
-    bool was_followed, is_following;
+    /* The fields from here to `gap_frames` are for gt_reader_follow. While `is_following`, only the
+     * data frames that the status counts are read, and no buffers. */
+    bool was_followed, is_following, needs_last_list;
     struct gt_frame_search search;
-    bool needs_last_list;
-    uint64_t gap_frames;      /* in all GAP records so far */
-    size_t first_whole_frame; /* an index; of earlier ones, only what gt_recent_needs is read */
-    bool is_skimming;         /* the decoder has such a data frame */
+    struct gt_recent recent;
+    uint64_t gap_frames; /* in all GAP records so far */
     bool loaded, finished;
     char masked[GT_MAX_TEXT_BYTES]; /* the text that `mask` last returned */
-    bool joined;                    /* another trace begins inside the file */
 };
 
 static const char *describe_foreign_file(const char *start, size_t size) {
@@ -116,59 +99,19 @@ static bool salvageable(int fd, const char *path, char *error, size_t error_size
     return false;
 }
 
-static int by_number(const void *a, const void *b) {
-    uint64_t first = ((const struct frame *)a)->number;
-    uint64_t second = ((const struct frame *)b)->number;
-    return (first > second) - (first < second);
-}
-
 static bool list_frames(struct gt_reader *reader) {
+    const struct gt_frame_places *list = &reader->frames.list;
     struct gt_scan scan;
-    size_t capacity = 0;
-    reader->frame_count = reader->next_frame = reader->first_whole_frame = 0;
-    gt_frame_search_free(&reader->search);
-    gt_scan_start(&scan, reader->fd);
-    while (gt_scan_next(&scan)) {
-        reader->joined |= scan.header.tag == GT_TAG_FILE && scan.offset;
-        bool is_frame = scan.header.tag == GT_TAG_FRAME;
-        if (reader->is_following &&
-            (!is_frame || scan.header.frame.number >= reader->state.status.frames)) {
-            gt_frame_search_add_room(&reader->search, scan.offset);
-            continue;
-        }
-        if (!is_frame) {
-            continue;
-        }
-        if (reader->frame_count == capacity) {
-            capacity = 2 * capacity + 64;
-            struct frame *frames = reallocarray(reader->frames, capacity, sizeof *frames);
-            if (!frames) {
-                return false;
-            }
-            reader->frames = frames;
-        }
-        reader->frames[reader->frame_count++] = (struct frame){
-            .number = scan.header.frame.number,
-            .segment = scan.header.frame.segment,
-            .offset = scan.offset,
-            .bytes = scan.header.frame.bytes,
-        };
+    if (!gt_frames_list(&reader->frames,
+                        reader->is_following ? reader->state.status.frames : UINT64_MAX,
+                        reader->is_following ? &reader->search : NULL, &scan)) {
+        return false;
     }
-    if (reader->frame_count) {
-        qsort(reader->frames, reader->frame_count, sizeof *reader->frames, by_number);
-    }
-    if (reader->frame_count && !reader->next_number) {
-        reader->state.first_frame = reader->frames[0].number;
+    if (list->count && !reader->next_number) {
+        reader->state.first_frame = list->items->number;
     }
     /* A running process may change the file under the scan, which is no damage. */
     if (reader->is_following) {
-        gt_frame_search_add_room(&reader->search, scan.next_offset);
-        for (const struct frame *at = reader->frames; at < reader->frames + reader->frame_count;
-             at++) {
-            gt_frame_search_add_frame(
-                &reader->search,
-                (struct gt_frame_place){at->number, at->segment, at->offset, at->bytes});
-        }
         return true;
     }
     reader->state.damaged_chunks += scan.damaged;
@@ -239,16 +182,15 @@ static bool open_file(struct gt_reader *reader, const char *path, char *error, s
     read_status(reader);
     reader->trace_id = header.file.trace;
     reader->is_following = reader->was_followed && goes_on(reader);
-    reader->decoder = gt_decoder_new();
-    if (!reader->decoder || !find_records(reader)) {
+    if (!find_records(reader)) {
         snprintf(error, error_size, "out of memory");
         return false;
     }
-    if (reader->joined) {
+    if (reader->frames.is_joined) {
         snprintf(error, error_size,
                  "it holds several traces, joined; give each as a file of its own");
     }
-    return !reader->joined;
+    return !reader->frames.is_joined;
 }
 
 static bool read_record(void *state, struct gt_record *record);
@@ -259,7 +201,7 @@ static bool has_second_cpu(void) {
 }
 
 static void start_reading(struct gt_reader *reader) {
-    if (reader->frame_count >= READ_AHEAD_FRAMES && has_second_cpu()) {
+    if (reader->frames.list.count >= READ_AHEAD_FRAMES && has_second_cpu()) {
         reader->read_ahead = gt_read_ahead_start(read_record, reader);
     }
 }
@@ -286,7 +228,7 @@ static struct gt_reader *make_reader(int fd, const char *path, bool follows, cha
         close(fd);
         return NULL;
     }
-    reader->fd = fd;
+    reader->fd = reader->frames.fd = fd;
     reader->was_followed = follows;
     if (!open_file(reader, path, error, error_size)) {
         gt_reader_close(reader);
@@ -305,17 +247,6 @@ struct gt_reader *gt_reader_adopt(int fd, const char *path, char *error, size_t 
     return reader;
 }
 
-static bool is_replaced(const struct gt_reader *reader, const struct frame *frame) {
-    struct gt_chunk_header header;
-    return !gt_chunk_header_read(reader->fd, frame->offset, GT_TAG_FRAME, &header) ||
-           header.frame.number != frame->number;
-}
-
-static bool read_frame(const struct gt_reader *reader, const struct frame *frame, char *bytes) {
-    return gt_read_at(reader->fd, bytes, frame->bytes,
-                      frame->offset + sizeof(struct gt_chunk_header));
-}
-
 static void stop_reading(struct gt_reader *reader) {
     gt_read_ahead_stop(reader->read_ahead);
     reader->read_ahead = NULL;
@@ -324,96 +255,39 @@ static void stop_reading(struct gt_reader *reader) {
 void gt_reader_rewind(struct gt_reader *reader) {
     stop_reading(reader);
     reader->state = reader->state_at_open;
-    reader->next_frame = reader->next_number = reader->missing = 0;
+    reader->frames.next = reader->next_number = reader->missing = 0;
     reader->loaded = reader->finished = false;
     gt_live_buffers_rewind(&reader->live_buffers);
     reader->live_buffers.damaged = reader->damaged_buffers_at_open;
-    gt_decoder_free(reader->decoder);
-    reader->decoder = gt_decoder_new();
-    reader->finished = !reader->decoder;
+    gt_decoder_free(reader->frames.decoder);
+    reader->frames.decoder = NULL;
     start_reading(reader);
 }
 
-/* Goes from the newest data frame back, since the oldest are the first to be replaced. */
 bool gt_reader_hold_frames(struct gt_reader *reader) {
-    struct frame *frames = reader->frames;
-    size_t count = reader->frame_count;
-    size_t first = count;
+    const struct gt_frame_places *list = &reader->frames.list;
     stop_reading(reader);
-    for (; first && (first == count || frames[first - 1].number + 1 == frames[first].number);
-         first--) {
-        struct frame *frame = &frames[first - 1];
-        frame->held = malloc(frame->bytes + 1);
-        if (!frame->held || !read_frame(reader, frame, frame->held) || is_replaced(reader, frame)) {
-            break;
-        }
-    }
-    /* A data frame that the list lacks is no loss if the ones before it have gone too. */
-    bool is_whole = !first || is_replaced(reader, &frames[first - 1]);
-    if (first && is_whole) {
-        while (first < count && frames[first].segment == frames[first - 1].segment) {
-            first++;
-        }
-        is_whole = first < count;
-    }
-    for (size_t i = 0; i < (is_whole ? first : count); i++) {
-        free(frames[i].held);
-        frames[i].held = NULL;
-    }
-    if (is_whole && count) {
-        reader->frame_count -= first;
-        memmove(frames, frames + first, reader->frame_count * sizeof *frames);
-        reader->state_at_open.first_frame = frames->number;
+    bool is_whole = gt_frames_hold(&reader->frames);
+    if (is_whole && list->count) {
+        reader->state_at_open.first_frame = list->items->number;
         reader->state_at_open.damaged_chunks = 0;
-        is_whole =
-            frames[reader->frame_count - 1].number + 1 >= reader->state_at_open.status.frames;
+        is_whole = list->items[list->count - 1].number + 1 >= reader->state_at_open.status.frames;
     }
     gt_reader_rewind(reader);
     return is_whole;
 }
 
-/* Loads a data frame into the decoder. The chunk header is checked again after the data is read,
- * because a running process under a size limit may have reused the space since the data frames were
- * listed. */
-static bool decode_frame(struct gt_reader *reader, const struct frame *frame, bool *replaced) {
-    if (!frame->held && frame->bytes >= reader->compressed_capacity) {
-        free(reader->compressed);
-        reader->compressed = malloc(frame->bytes + 1);
-        reader->compressed_capacity = reader->compressed ? frame->bytes + 1 : 0;
-    }
-    reader->decoder = reader->decoder ? reader->decoder : gt_decoder_new();
-    char *bytes = frame->held ? frame->held : reader->compressed;
-    bool read = frame->held || (bytes && read_frame(reader, frame, bytes));
-    *replaced = !frame->held && is_replaced(reader, frame);
-    return read && !*replaced && reader->decoder &&
-           gt_decoder_load(reader->decoder, bytes, frame->bytes);
-}
-
 /* Loads the next data frame, or counts it as missing. */
-static void load_frame(struct gt_reader *reader, const struct frame *frame) {
+static void load_frame(struct gt_reader *reader, const struct gt_frame_place *frame) {
     if (frame->number < reader->next_number) {
         return;
     }
     reader->missing += frame->number - reader->next_number;
     reader->next_number = frame->number + 1;
-    bool replaced;
-    reader->loaded = decode_frame(reader, frame, &replaced);
+    enum gt_frame_outcome outcome = gt_frames_load(&reader->frames, frame);
+    reader->loaded = outcome == GT_FRAME_LOADED;
     reader->missing += !reader->loaded;
-    reader->state.damaged_chunks += !reader->loaded && !replaced;
-}
-
-static struct gt_frame_glance glance_at(void *user, size_t index) {
-    struct gt_reader *reader = user;
-    struct gt_frame_glance glance = {.segment = reader->frames[index].segment};
-    struct gt_record record;
-    bool replaced;
-    if (decode_frame(reader, &reader->frames[index], &replaced)) {
-        glance.has_work = gt_decoder_has(reader->decoder, GT_REC_WORK);
-        while (!glance.first_call_ns && gt_decoder_next(reader->decoder, &record)) {
-            glance.first_call_ns = record.type == GT_REC_CALL ? record.call.start_ns : 0;
-        }
-    }
-    return glance;
+    reader->state.damaged_chunks += outcome == GT_FRAME_DAMAGED;
 }
 
 struct gt_reader *gt_reader_follow(const char *path, uint64_t recent_ns) {
@@ -422,11 +296,10 @@ struct gt_reader *gt_reader_follow(const char *path, uint64_t recent_ns) {
     int fd = stat(path, &file) == 0 && S_ISREG(file.st_mode) ? open_path(path) : -1;
     struct gt_reader *reader = fd < 0 ? NULL : make_reader(fd, path, true, ignored, sizeof ignored);
     if (reader && recent_ns && reader->state.status.alive_ns > recent_ns) {
-        size_t first = reader->first_whole_frame = gt_recent_start(
-            reader->frame_count, reader->state.status.alive_ns - recent_ns, glance_at, reader);
-        if (first) {
+        reader->recent = gt_recent_find(&reader->frames, reader->state.status.alive_ns - recent_ns);
+        if (reader->recent.first) {
             reader->missing = reader->next_number = reader->state.first_frame =
-                reader->frames[first].number;
+                reader->frames.list.items[reader->recent.first].number;
             reader->state_at_open = reader->state;
         }
     }
@@ -459,33 +332,6 @@ uint64_t gt_reader_missed_frames(const struct gt_reader *reader) {
                : 0;
 }
 
-/* Gives the records of the skipped data frames that are needed. Under a size limit there are none,
- * because each segment repeats the live allocations. */
-static bool next_skimmed(struct gt_reader *reader, struct gt_record *record) {
-    bool replaced;
-    for (;;) {
-        while (reader->is_skimming && gt_decoder_next(reader->decoder, record)) {
-            if (record->type == GT_REC_PROCESS && record->process.max_bytes) {
-                reader->next_frame = reader->first_whole_frame;
-                reader->is_skimming = false;
-            }
-            if (gt_recent_needs(record->type)) {
-                return true;
-            }
-        }
-        reader->is_skimming = false;
-        if (reader->next_frame >= reader->first_whole_frame) {
-            return false;
-        }
-        if (decode_frame(reader, &reader->frames[reader->next_frame++], &replaced)) {
-            for (unsigned type = 0; type < GT_REC_LIMIT; type++) {
-                reader->is_skimming |=
-                    gt_recent_needs(type) && gt_decoder_has(reader->decoder, type);
-            }
-        }
-    }
-}
-
 /* Goes on from the listed data frames to those that were written since. Returns false if there are
  * none. */
 static bool follow_frames(struct gt_reader *reader) {
@@ -494,22 +340,17 @@ static bool follow_frames(struct gt_reader *reader) {
         reader->needs_last_list = false;
         return list_frames(reader);
     }
-    free(reader->frames);
-    reader->frames = NULL;
-    reader->frame_count = reader->next_frame = reader->first_whole_frame = 0;
+    const struct gt_frame_places *list = &reader->frames.list;
     uint64_t written = reader->state.status.frames;
     if (reader->next_number >= written) {
         /* Of many readers, each then uses the same memory in turn. */
-        gt_decoder_free(reader->decoder);
-        reader->decoder = NULL;
+        gt_frames_clear(&reader->frames);
         return false;
     }
     if (gt_frame_search_find(&reader->search, reader->fd, reader->next_number, &found)) {
-        load_frame(
-            reader,
-            &(struct frame){.number = found.number, .offset = found.offset, .bytes = found.bytes});
-    } else if (!list_frames(reader) || !reader->frame_count ||
-               reader->frames[reader->frame_count - 1].number < reader->next_number) {
+        load_frame(reader, &found);
+    } else if (!list_frames(reader) || !list->count ||
+               list->items[list->count - 1].number < reader->next_number) {
         reader->missing = written - reader->next_number;
         reader->next_number = written;
     }
@@ -517,7 +358,7 @@ static bool follow_frames(struct gt_reader *reader) {
 }
 
 static inline bool next_decoded(struct gt_reader *reader, struct gt_record *record) {
-    if (!gt_decoder_next(reader->decoder, record)) {
+    if (!gt_decoder_next(reader->frames.decoder, record)) {
         return false;
     }
     if (record->type == GT_REC_DRAINED) {
@@ -527,7 +368,7 @@ static inline bool next_decoded(struct gt_reader *reader, struct gt_record *reco
 }
 
 static bool next_in_frames(struct gt_reader *reader, struct gt_record *record) {
-    if (reader->first_whole_frame && next_skimmed(reader, record)) {
+    if (reader->recent.first && gt_recent_skim(&reader->recent, &reader->frames, record)) {
         return true;
     }
     for (;;) {
@@ -540,12 +381,12 @@ static bool next_in_frames(struct gt_reader *reader, struct gt_record *record) {
         if (reader->loaded && next_decoded(reader, record)) {
             return true;
         }
-        if (reader->loaded && gt_decoder_broke(reader->decoder)) {
+        if (reader->loaded && gt_decoder_broke(reader->frames.decoder)) {
             reader->state.damaged_chunks++;
             reader->missing++;
-        } else if (reader->next_frame < reader->frame_count) {
+        } else if (reader->frames.next < reader->frames.list.count) {
             reader->loaded = false;
-            load_frame(reader, &reader->frames[reader->next_frame++]);
+            load_frame(reader, &reader->frames.list.items[reader->frames.next++]);
             continue;
         } else if (reader->is_following || reader->needs_last_list) {
             reader->loaded = false;
@@ -574,7 +415,7 @@ static void finish(struct gt_reader *reader) {
     if (reader->live_buffers.lost > state->status.lost) {
         state->status.lost = reader->live_buffers.lost;
     }
-    state->cut |= !state->has_status && !reader->frame_count;
+    state->cut |= !state->has_status && !reader->frames.list.count;
 }
 
 __attribute__((noinline)) static bool next_slowly(struct gt_reader *reader,
@@ -643,12 +484,7 @@ void gt_reader_close(struct gt_reader *reader) {
         close(reader->fd);
     }
     gt_live_buffers_free(&reader->live_buffers);
-    gt_decoder_free(reader->decoder);
+    gt_frames_clear(&reader->frames);
     gt_frame_search_free(&reader->search);
-    for (size_t i = 0; i < reader->frame_count; i++) {
-        free(reader->frames[i].held);
-    }
-    free(reader->frames);
-    free(reader->compressed);
     free(reader);
 }

@@ -1,27 +1,26 @@
-/* Finds where to begin reading a trace of which only the last seconds are wanted. */
+/* Passes over the older data frames of a trace of which only the last seconds are wanted. */
 #ifndef GT_FORMATS_READ_RECENT_H
 #define GT_FORMATS_READ_RECENT_H
 
-#include "formats/trace/record.h"
+#include "formats/read/frames.h"
 
-/* What one data frame shows. */
-struct gt_frame_glance {
-    uint64_t segment;
-    uint64_t first_call_ns; /* 0 if it has no call */
-    bool has_work;
+/* A zeroed gt_recent passes over nothing. */
+struct gt_recent {
+    size_t first;     /* the index of the first data frame to read whole. It begins a segment. */
+    bool is_skimming; /* the decoder has an earlier one */
 };
 
-/* Returns the index of the first data frame to read, of `count`. It begins a segment. `glance`
- * looks into a data frame, and is called only for those that will be read.
+/* Chooses where to begin, for what happened from `since_ns` on. It looks only into the data frames
+ * that will be read.
  *
  * The reading takes in the last work that was queued, however old, since the process may be stuck
  * in it. It begins a whole segment before what is wanted, so that the estimates for untimed work
  * have samples. */
-size_t gt_recent_start(size_t count, uint64_t since_ns,
-                       struct gt_frame_glance (*glance)(void *user, size_t index), void *user);
+struct gt_recent gt_recent_find(struct gt_frames *frames, uint64_t since_ns);
 
-/* Whether records of this type are needed from the part before, to know what memory is allocated
- * and whether the recording window is open. */
-bool gt_recent_needs(enum gt_record_type type);
+/* Gives the next of the earlier records that tell what memory is allocated and whether the
+ * recording window is open. Returns false after the last; `frames->next` is then the first to read
+ * whole. */
+bool gt_recent_skim(struct gt_recent *recent, struct gt_frames *frames, struct gt_record *record);
 
 #endif
