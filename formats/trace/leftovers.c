@@ -180,7 +180,7 @@ static bool take(struct leftover *leftover) {
 static bool restore_header(const struct leftover *leftover, int trace_fd) {
     struct gt_chunk_header start[] = {leftover->file,
                                       {.tag = GT_TAG_STATUS, .status = {0}},
-                                      {.tag = GT_TAG_LINK, .link = {GT_LOSS_TRUNCATED}}};
+                                      {.tag = GT_TAG_LINK, .link = {.losses = GT_LOSS_TRUNCATED}}};
     struct gt_chunk_header status;
     if (gt_chunk_header_read(leftover->fd, GT_STATUS_OFFSET, GT_TAG_STATUS, &status)) {
         start[1] = status;

@@ -244,6 +244,7 @@ static void show_stream(struct gt_follower *follower, const struct gt_trace *tra
         .age_ns = age_ns,
         .queued = end->open_count,
         .is_stuck = gt_is_stuck_after(age_ns),
+        .may_be_later = end->open.quality == GT_UNTIMED && end->open_count > 1,
     };
 }
 

@@ -126,22 +126,16 @@ static bool is_following(const struct gt_monitor *monitor, const struct gt_membe
     return false;
 }
 
-static bool is_being_created(const struct stat *status) {
-    enum {
-        CREATION_S = 5
-    };
-    return S_ISREG(status->st_mode) && llabs(time(NULL) - status->st_mtime) < CREATION_S;
-}
-
 /* Returns whether the file has been dealt with, or should be tried again. */
-static bool follow(struct gt_monitor *monitor, const char *path, const struct stat *status) {
+static bool follow(struct gt_monitor *monitor, const char *path) {
     struct gt_member member = {.job = &monitor->job, .path = path, .first_range_id = 1};
     struct gt_error error;
     if (!gt_member_describe(&member, &error)) {
         monitor->problem = error;
         return false;
     }
-    bool is_early = !member.pid && is_being_created(status);
+    /* A process describes itself just after it has made its trace. */
+    bool is_early = !member.pid && gt_is_being_written(path);
     struct gt_follower *follower = NULL;
     /* A part that is saved beside a running job is no new process. */
     if (!is_early && !is_following(monitor, &member) && !(member.is_part && monitor->has_looked)) {
@@ -182,7 +176,7 @@ static void look_at(struct gt_monitor *monitor, const char *path) {
     bool has_header = gt_unpack_header(path, &header);
     if (!file->is_known || (has_header && header.file.trace != file->trace_id)) {
         file->trace_id = has_header ? header.file.trace : 0;
-        file->is_known = follow(monitor, path, &status);
+        file->is_known = follow(monitor, path);
     }
 }
 

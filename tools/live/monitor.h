@@ -99,9 +99,10 @@ struct gt_live_stream {
     const char *name; /* NULL if the program gave it none */
     const char *operation;
     const struct gt_site *site;
-    uint64_t age_ns; /* since it could start: its call, or the end of the work before it */
-    uint64_t queued; /* the unfinished operations, including this one */
-    bool is_stuck;   /* as a post-mortem judges it */
+    uint64_t age_ns;   /* since it could start: its call, or the end of the work before it */
+    uint64_t queued;   /* the unfinished operations, including this one */
+    bool is_stuck;     /* as a post-mortem judges it */
+    bool may_be_later; /* it was not timed, so the stream may be in any of the others instead */
 };
 
 struct gt_live_gpu {

@@ -57,7 +57,8 @@ static void flag_streams(struct gt_flags *flags, struct gt_top_entry *entry) {
             continue;
         }
         struct gt_builder where = {0};
-        gt_builder_printf(&where, "at %s, in %s", text_of(stream->site), stream->operation);
+        gt_builder_printf(&where, "at %s%s, in %s", stream->may_be_later ? "or after " : "",
+                          text_of(stream->site), stream->operation);
         raise_flag(flags, entry, GT_FLAG_STUCK, where.data,
                    "stream %" PRIu64 "%s%s%s has stopped for %s %s", stream->number,
                    stream->name ? " (" : "", stream->name ? stream->name : "",
