@@ -97,6 +97,18 @@ class Clocks(harness.TestCase):
         self.assertAlmostEqual(alone[0] - first[0], 500, delta=0.01)
         self.assertRegex(self.note, "(?s)by their collectives.*2 sets of them share none")
 
+    def test_other_ranks_are_read_if_the_first_ones_share_nothing(self):
+        ranks = [Rank(rank, 4, 7000 * (rank // 2), host=f"node{rank // 2}", clock=1 + rank // 2)
+                 for rank in range(4)]
+        for number, rank in enumerate(ranks[1::2]):
+            rank.join(0xb, number, 2)
+        self.meet(ranks[1::2], call=Call(comm=0xb))
+        for rank in ranks[::2]:
+            rank.compute(1000, 2000)
+        ends = self.ends_us(ranks)
+        self.assertEqual([len(each) for each in ends], [1, 40, 1, 40])
+        self.assertLess(self.apart_us(ends[0], ends[2])[-1], 0.01)
+
     def test_one_clock_is_left_as_it_is(self):
         ranks = [Rank(rank, 2, clock=5) for rank in range(2)]
         for step in range(1, 21):

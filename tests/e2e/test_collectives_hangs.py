@@ -198,6 +198,23 @@ class Untimed(HangCase):
         self.assertEqual(self.post_mortem(ranks)[0], HANGS)
         self.assertIn("The odd one out: rank 1\n", self.text)
 
+    def test_calls_that_a_trace_has_lost_were_reached(self):
+        whole, shortened = ranks = job(2, mode=4)
+        self.steps([whole], 2, NOT_SAMPLED)
+        for _ in range(2):
+            shortened.skip(Call())
+        for rank in ranks:
+            rank.run(4000, None, timing=NOT_SAMPLED)
+        whole.run(5000, None, timing=NOT_SAMPLED)
+        self.assertEqual(self.post_mortem(ranks)[0], HANGS)
+
+    def test_a_rank_that_stopped_recording_is_not_blamed(self):
+        waiting, paused = ranks = self.steps(job(2))
+        waiting.run(5000, None)
+        paused.add("window", opened=0, host_ns=ORIGIN_NS + paused.ns(4000))
+        self.assertEqual(self.post_mortem(ranks)[2:],
+                         ["1  rank 1: unknown, since its trace ends before the process did"])
+
     def test_without_a_cause_it_may_be_any_since_the_last_wait(self):
         rank, = self.steps([Rank(0, 2, mode=4)], timing=NOT_SAMPLED)
         rank.synchronize(4000, 20, 4010)

@@ -54,6 +54,14 @@ class Jobs(harness.TestCase):
                 self.job.check_hang(text, "AllReduce 5: 1024 x float32", "ranks 0-1", "// hang", 2,
                                     "// the last rank's last call")
 
+    def test_a_saved_part_names_the_hang_too(self):
+        self.hang("events", "hang")
+        self.job.gtrace("save", "--stuck-after", "0.1s", "--last", "100ms", "-o",
+                        f"{self.directory}/part/")
+        self.job.directory = self.directory / "part"
+        text = self.job.gtrace("stats", "--stuck-after", "0.1s")
+        self.assertRegex(text, r"The job hung in AllReduce 5 (.*\n){2} +1  rank 2: never reached")
+
     def test_a_mismatch_is_named(self):
         text = self.hang("events", "mismatch")
         self.job.check_mismatch(text, 5, {

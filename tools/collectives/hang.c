@@ -153,12 +153,14 @@ static void add_pending(struct printer *printer, const struct gt_pending *pendin
     const struct gt_match *match = &pending->match;
     struct gt_rank_groups groups = {0};
     struct gt_builder text = {0};
+    bool lacks_traces = false;
     const struct gt_collective_share *usual = pending->differs ? gt_match_usual(match) : NULL;
     printer->named = usual ? usual : pending->waiter;
     add_heading(printer, pending);
     for (size_t i = 0; i < gt_participant_count(match); i++) {
         struct gt_standing standing =
             gt_standing_of(&printer->blocked, pending, gt_participant(match, i));
+        lacks_traces |= standing.place == GT_STANDS_UNKNOWN;
         if (standing.end) {
             gt_builder_clear(&text);
             add_standing(&text, printer, pending, &standing);
@@ -169,7 +171,7 @@ static void add_pending(struct printer *printer, const struct gt_pending *pendin
         }
     }
     gt_rank_groups_add_lines(printer->out, &groups);
-    bool lacks_traces = add_untraced(printer->out, match);
+    lacks_traces |= add_untraced(printer->out, match);
     if (pending->is_unseen) {
         gt_builder_put(printer->out, "It was not timed, so the ranks may be in a later one.\n");
     } else if (pending->blockage == GT_BLOCKED_BY_NOTHING_SEEN && !lacks_traces &&
