@@ -8,6 +8,7 @@ import harness
 import tracing
 
 CONTROLLED = tracing.PROGRAMS / "controlled"
+ANNOTATE = f"annotate={harness.BUILD}/tests/annotations/libroctx64.so.4"
 
 
 class Job:

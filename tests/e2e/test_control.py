@@ -11,7 +11,7 @@ import time
 import harness
 import hip
 import tracing
-from controlling import Job
+from controlling import ANNOTATE, Job
 
 EVENTS, OFF, ALL, PRECISE, SAMPLED, STAMPS = range(6)
 TIMED, UNTIMED_OFF, UNSAMPLED = 0, 1, 5
@@ -242,6 +242,20 @@ class Pauses(ControlCase):
                          [("free", 0), ("alloc", 2000)])
         self.assertEqual(harness.traces_in(self.directory), [job.path])
 
+    @harness.not_under("tsan", because="it allows no threads in the child of a threaded process")
+    def test_a_forked_child_inherits_only_a_pause_that_does_not_end(self):
+        if not hip.has_back_end("hip"):
+            self.skipTest("built without the HIP back end")
+        for lasts, annotations in [("1h", 2), ("forever", 0)]:
+            with self.subTest(lasts):
+                (self.directory / lasts).mkdir()
+                job = self.start(f"{ANNOTATE} wait fork", {"GTRACE_TRACE_FORK_BEFORE_EXEC": 1},
+                                 name=f"{lasts}/job")
+                self.control("--pause", "--for", lasts, target=job.path)
+                job.finish()
+                child, = set(harness.traces_in(job.path.parent)) - {job.path}
+                self.assertEqual(len(tracing.Trace(child).of_type("annotation")), annotations)
+
     def test_a_process_can_start_paused(self):
         job = self.start("steps=1 wait steps=2", {"GTRACE_PAUSED": 1})
         self.assertEqual(self.control()["Recording"], "paused")
@@ -392,14 +406,14 @@ class Channel(ControlCase):
         self.assertNotRegex(trace.notes(), "unfinished|lost|missing")
 
     def test_pauses_while_threads_allocate_leave_no_memory_behind(self):
-        job = self.start("crowd")
+        job = self.start(f"{ANNOTATE} crowd")
         for _ in range(4):
             self.control("--pause", "--for=15ms")
         self.control("--reset")
         trace = job.finish()
         sizes = [alloc["bytes"] for alloc in trace.of_type("alloc")]
         self.assertEqual(sizes.count(256), len(trace.of_type("free")))
-        self.assertNotRegex(trace.notes(), "unfinished|lost|missing")
+        self.assertNotRegex(trace.notes(), "unfinished|lost|missing|unmatched|unended")
 
 
 @harness.not_under("asan", "tsan", because="another user cannot write the sanitizer's log")

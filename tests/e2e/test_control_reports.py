@@ -4,8 +4,9 @@ import re
 
 import control_window
 import harness
+import hip
 import tracing
-from controlling import CONTROLLED
+from controlling import ANNOTATE, CONTROLLED
 
 MARKER = f"alloc={control_window.MARKER_BYTES}"
 LONG_NS = 600000 + tracing.ADDED_NS
@@ -104,16 +105,19 @@ class Reports(tracing.TracedCase):
     def test_a_pause_is_neither_idle_time_nor_a_slow_step(self):
         # The pauses begin and end at different points of a step.
         pauses = " ".join(f"later=--pause,--for={500000 + 330 * i}us steps=700" for i in range(3))
-        for timing in ("events", "sampled"):
+        for timing, start in [("events", ""), ("sampled", ""), ("stamps", ANNOTATE)]:
             with self.subTest(timing):
-                trace = self.record(timing, f"steps=20 {pauses}", timing)
+                trace = self.record(timing, f"{start} steps=20 {pauses}", timing)
                 self.assertEqual([window["opened"] for window in trace.of_type("window")],
                                  [0, 1] * 3)
+                self.assertEqual(bool(trace.of_type("annotation")),
+                                 bool(start) and hip.has_back_end("hip"))
                 steps = harness.report(trace.path, "steps")
-                self.assertLess(max(int(step["Time (ns)"]) for step in steps), 2.1 * STEP_NS)
+                self.assertLess(max(int(step["Time (ns)"]) for step in steps), 1.01 * STEP_NS)
                 steady = [step for step in steps[1:] if step["Phase"] == "steady"]
                 self.assertEqual({step["Launches"] for step in steady}, {"3"})
                 self.assertLess(max(int(step["Time (ns)"]) for step in steady), 1.01 * STEP_NS)
+                self.assertGreater(min(int(step["Time (ns)"]) for step in steady), 0.99 * STEP_NS)
                 self.assertGreater(len(steady), len(steps) - 9)
                 analysis = harness.run([harness.GTRACE, "analyze", trace.path]).stdout
                 self.assertNotIn("slowest steps", analysis)

@@ -46,9 +46,7 @@ struct meter {
     uint64_t range_end_ns; /* the end of the range that it begins with, or 0 */
     uint64_t gpu_ns;       /* the end of its operations */
     uint64_t opened_ns;    /* when a recording window opened, until the next symbol */
-    /* The breaks in recording within the step: their time, and that of the latest. */
-    uint64_t breaks_ns, last_break_ns, last_break_end_ns;
-    bool was_switched; /* breaks may fall anywhere in a step, and not only between two */
+    bool was_switched;     /* a window may have closed anywhere in a step, not only at its end */
     /* The time in allocations and frees since `host_ns`. It counts for the work that follows. */
     uint64_t allocation_ns;
 };
@@ -78,12 +76,7 @@ static void turn(struct meter *meter, uint64_t host_ns) {
     struct gt_loop_step *step = &meter->step;
     step->host_end_ns = meter->host_ns = gt_max(host_ns, step->host_start_ns);
     step->end_ns = gt_max(step->start_ns, done_ns(meter));
-    if (meter->breaks_ns && step->end_ns <= meter->last_break_end_ns) {
-        meter->breaks_ns -= meter->last_break_ns; /* the step ended before that one */
-    }
-    step->phase = meter->breaks_ns ? GT_STEP_PARTIAL : step->phase;
-    step->figures.ns = gt_saturating_sub(step->end_ns - step->start_ns, meter->breaks_ns);
-    meter->breaks_ns = 0;
+    step->figures.ns = step->end_ns - step->start_ns;
     const struct gt_trace *trace = meter->times->trace;
     const struct gt_mode_change *change = gt_mode_change_at(trace, step->host_end_ns);
     step->mode = (uint8_t)(change ? change->mode : trace->mode);
@@ -103,38 +96,53 @@ static void turn(struct meter *meter, uint64_t host_ns) {
     meter->gpu_ns = 0;
 }
 
+/* An opening repeats the ranges that are open. */
+static bool is_repeated_range(const struct meter *meter, const struct gt_step_event *event) {
+    return event->kind == GT_EVENT_RANGE && event->call_start_ns == meter->opened_ns;
+}
+
 /* The host's work before a step's first operation, such as loading its data, is a part of it. */
 static void begin_step(struct meter *meter, const struct gt_step_event *event) {
     bool is_range = event->kind == GT_EVENT_RANGE;
     bool is_first = !meter->has_begun;
-    turn(meter, is_range || is_first ? event->call_start_ns
-                                     : gt_min(meter->host_ns, event->call_start_ns));
+    /* A range's step runs up to the next range, but not through a break in the recording. */
+    uint64_t last_ns = is_range ? gt_max(meter->host_ns, meter->range_end_ns) : meter->host_ns;
+    turn(meter, is_first || (is_range && !meter->opened_ns)
+                    ? event->call_start_ns
+                    : gt_min(last_ns, event->call_start_ns));
     meter->range_end_ns = is_range ? event->call_end_ns : 0;
     if (meter->opened_ns || (is_first && meter->times->cuts->lacks_start)) {
         /* The GPU may still be running work that the trace lacks. */
         meter->step.start_ns = gt_max(meter->step.start_ns, event->call_start_ns);
+        meter->step.host_start_ns =
+            gt_max(meter->step.host_start_ns, is_range ? event->call_start_ns : meter->opened_ns);
         meter->awaits_gpu = true;
     }
     if (is_first) {
         meter->allocation_ns = 0;
     }
-    /* An opening repeats the ranges that are open. */
-    if ((is_first && meter->times->cuts->is_first_partial) ||
-        (meter->was_switched && is_range && event->call_start_ns == meter->opened_ns) ||
+    /* The host's work before the first operation may have fallen into a pause. */
+    bool lacks_beginning = meter->was_switched && meter->opened_ns &&
+                           (is_range ? is_repeated_range(meter, event) : !is_first);
+    if ((is_first && meter->times->cuts->is_first_partial) || lacks_beginning ||
         (event->quality == GT_UNFINISHED && meter->times->cuts->lacks_end)) {
         meter->step.phase = GT_STEP_PARTIAL;
     }
     meter->opened_ns = 0;
 }
 
-static void add_opening(struct meter *meter, uint64_t opened_ns) {
-    meter->last_break_ns = gt_saturating_sub(
-        opened_ns, gt_max(gt_max(done_ns(meter), meter->step.start_ns), meter->last_break_end_ns));
-    meter->breaks_ns += meter->last_break_ns;
-    meter->opened_ns = meter->last_break_end_ns = opened_ns;
-    if (meter->was_switched) {
+/* A window has opened in the middle of a step. What came before the break and what comes after it
+ * are partial steps, so that neither holds the break. */
+static void resume_step(struct meter *meter, const struct gt_step_event *event) {
+    meter->step.phase = GT_STEP_PARTIAL;
+    if (meter->has_begun && !meter->is_closed) {
+        turn(meter, meter->host_ns);
         meter->step.phase = GT_STEP_PARTIAL;
+        meter->step.start_ns = gt_max(meter->step.start_ns, event->call_start_ns);
+        meter->step.host_start_ns = gt_max(meter->step.host_start_ns, meter->opened_ns);
+        meter->awaits_gpu = true;
     }
+    meter->opened_ns = 0;
 }
 
 static void end_call(struct meter *meter, const struct gt_step_event *event) {
@@ -260,12 +268,12 @@ static void measure_steps(struct meter *meter) {
             meter->is_range_ended = event->quality != GT_UNFINISHED;
             begun++;
         } else if (event->kind == GT_EVENT_WINDOW_OPENS) {
-            add_opening(meter, event->call_start_ns);
-        } else if (!has_symbol && !meter->is_closed) {
+            meter->opened_ns = event->call_start_ns;
+            meter->step.phase = meter->was_switched ? GT_STEP_PARTIAL : meter->step.phase;
+        } else if (has_symbol && meter->opened_ns && !is_repeated_range(meter, event)) {
+            resume_step(meter, event);
+        } else if (!has_symbol && !meter->is_closed && !(meter->opened_ns && meter->has_begun)) {
             add_call(meter, event);
-        } else if (meter->opened_ns) {
-            meter->step.phase = GT_STEP_PARTIAL;
-            meter->opened_ns = 0;
         }
         if (has_symbol && event->kind != GT_EVENT_RANGE) {
             add_op(meter, event);

@@ -78,7 +78,9 @@ struct gt_extremes gt_group_extremes(const struct gt_group *group) {
         values.total = gt_group_total(group);
         values.squares = group->measured.squares + group->inferred.squares;
     }
-    enum gt_certainty certainty = widens ? GT_ESTIMATE : gt_group_spread_certainty(group);
+    enum gt_certainty certainty =
+        widens ? GT_ESTIMATE
+               : gt_coverage_of_spans(&group->coverage, group->count, gt_group_total(group));
     return (struct gt_extremes){
         .min = values.min,
         .max = values.max,
@@ -86,7 +88,8 @@ struct gt_extremes gt_group_extremes(const struct gt_group *group) {
         .are_widened = widens,
         .of_min = unless_floor(group, (double)values.min, certainty),
         .of_max = unless_floor(group, (double)values.max, certainty),
-        .of_deviation = unless_floor(group, (double)values.max, certainty),
+        .of_deviation = unless_floor(group, (double)values.max,
+                                     widens ? GT_ESTIMATE : gt_group_spread_certainty(group)),
     };
 }
 

@@ -6,15 +6,17 @@
  *   flood=N     N launches with grids that do not compress
  *   slow=N      from now on, the kernel spin_long takes N times as long
  *   alloc=N     allocates N bytes; free frees the latest allocation
+ *   annotate=L  from now on, the work is in ranges of the ROCTx library L
  *   init        begins the trace, without making a context
  *   sleep=MS
  *   range=1|0   calls cuProfilerStart or cuProfilerStop
  *   wait        prints "waiting", and waits for a line or the end of its input
  *   crowd       launches from several threads until a line comes, and prints how often
- *   fork        forks a child, which exits at once
+ *   fork        forks a child, which has one range and exits
  *   control=A,B runs `gtrace control A B .` on the virtual clock; $GTRACE_TEST_TOOL is the tool
  *   later=A,B   the same, but goes on at once, so that the change comes in the middle of the work
  */
+#include <dlfcn.h>
 #include <glob.h>
 #include <poll.h>
 #include <spawn.h>
@@ -41,6 +43,7 @@ static size_t allocation_count;
 static void *pinned;
 static uint64_t slowdown = 1;
 static pid_t command;
+static int output = STDOUT_FILENO;
 static atomic_bool is_dismissed;
 static atomic_long crowd_launches;
 
@@ -56,13 +59,37 @@ static void start(void) {
     }
 }
 
+static int no_push(const char *name) {
+    (void)name;
+    return 0;
+}
+
+static int no_pop(void) {
+    return 0;
+}
+
+static int (*push)(const char *) = no_push;
+static int (*pop)(void) = no_pop;
+
+static void annotate(const char *path) {
+    void *library = dlopen(path, RTLD_NOW);
+    REQUIRE(library);
+    /* The library's stand-in prints each call. */
+    output = dup(STDOUT_FILENO);
+    REQUIRE(freopen("/dev/null", "w", stdout));
+    *(void **)&push = dlsym(library, "roctxRangePushA");
+    *(void **)&pop = dlsym(library, "roctxRangePop");
+}
+
 static void step(void) {
+    push("step");
     CHECK(cuMemcpyHtoDAsync(buffer, pinned, COPY_BYTES, stream));
     spin(short_kernel, stream, 50000);
     spin(long_kernel, stream, 600000 * slowdown);
     spin(last_kernel, stream, 100000);
     CHECK(cuStreamSynchronize(stream));
     usleep(200);
+    pop();
 }
 
 static void graph_step(void) {
@@ -112,8 +139,7 @@ static void flood(void) {
 }
 
 static void wait_for_line(void) {
-    puts("waiting");
-    fflush(stdout);
+    dprintf(output, "waiting\n");
     for (int byte = 0; byte != '\n' && byte != EOF;) {
         byte = getchar();
     }
@@ -124,11 +150,13 @@ static void *launch_until_dismissed(void *unused) {
     CUstream own = new_stream(CU_STREAM_NON_BLOCKING);
     while (!is_dismissed) {
         CUdeviceptr memory;
+        push("crowd");
         CHECK(cuMemAlloc(&memory, 256));
         for (int i = 0; i < 8; i++, crowd_launches++) {
             spin(short_kernel, own, 5000);
         }
         CHECK(cuMemFree(memory));
+        pop();
         usleep(500);
     }
     return unused;
@@ -145,7 +173,7 @@ static void crowd(void) {
         join_thread(threads[i]);
     }
     CHECK(cuCtxSynchronize());
-    printf("%ld\n", crowd_launches);
+    dprintf(output, "%ld\n", crowd_launches);
 }
 
 static void reap(pid_t child) {
@@ -216,6 +244,8 @@ static void carry_out(const char *name, char *value) {
     start();
     if (strcmp(name, "burst") == 0) {
         burst(number);
+    } else if (strcmp(name, "annotate") == 0) {
+        annotate(value);
     } else if (strcmp(name, "slow") == 0) {
         slowdown = (uint64_t)number;
     } else if (strcmp(name, "alloc") == 0) {
@@ -231,6 +261,8 @@ static void carry_out(const char *name, char *value) {
     } else if (strcmp(name, "fork") == 0) {
         pid_t child = fork();
         if (!child) {
+            push("child");
+            pop();
             _exit(0);
         }
         reap(child);
