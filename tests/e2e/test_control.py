@@ -392,9 +392,9 @@ class Channel(ControlCase):
         (self.directory / "old").mkdir()
         self.start(name="old/job")
         (self.directory / "old").rename(self.directory / "new")
-        (self.directory / "link.gtrace").symlink_to("new/job.gtrace")
-        self.assertEqual(self.control("--pause", target=self.directory / "link.gtrace")["Recording"],
-                         "paused")
+        link = self.directory / "link.gtrace"
+        link.symlink_to("new/job.gtrace")
+        self.assertEqual(self.control("--pause", target=link)["Recording"], "paused")
 
     def test_changes_while_threads_launch_lose_nothing(self):
         job = self.start("crowd", IS_SAMPLED)

@@ -13,7 +13,7 @@ import harness
 
 MARKER_BYTES = 12345
 # Each report, with its columns of names, of counts and of times.
-TABLES = {
+TABLES: dict[str, tuple[str, str, list[str]]] = {
     "cuda_gpu_kern_sum": ("Name", "Instances", ["Avg (ns)", "Med (ns)"]),
     "cuda_gpu_mem_time_sum": ("Operation", "Count", ["Avg (ns)", "Med (ns)"]),
     "cuda_api_sum": ("Name", "Num Calls", []),

@@ -133,11 +133,16 @@ static void ask(struct exchange *exchange) {
     int error = fd < 0 || fchmod(fd, 0600) || (geteuid() != owner && fchown(fd, owner, (gid_t)-1))
                     ? errno
                     : gt_control_file_ask(fd, &exchange->file);
+    struct stat made;
+    bool is_open_to_others = !error && fstat(fd, &made) == 0 && made.st_mode & (S_IWGRP | S_IWOTH);
     if (fd >= 0 && close(fd) && !error) {
         error = errno;
     }
     if (error) {
         fail(exchange, "cannot put a request in its directory: %s", strerror(error));
+    } else if (is_open_to_others) {
+        fail(exchange, "its file system lets other users write every file, so its process takes "
+                       "no requests there");
     }
 }
 
