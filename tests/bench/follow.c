@@ -67,8 +67,8 @@ static void put_gpu(const struct gt_live_gpu *gpu) {
     put_table("kernels", &gpu->kernels);
     put_table("lines", &gpu->lines);
     gt_json_begin_array(&json, "streams");
-    for (const struct gt_live_stream *at = gpu->streams; at < gpu->streams + gpu->stream_count;
-         at++) {
+    for (size_t i = 0; i < gpu->stream_count; i++) {
+        const struct gt_live_stream *at = &gpu->streams[i];
         gt_json_begin_object(&json, NULL);
         gt_json_name(&json, "operation", at->operation);
         gt_json_name(&json, "site", at->site->text);

@@ -88,7 +88,7 @@ void gt_live_steps_begin(struct gt_live_steps *steps, const char *range, struct 
     *steps = (struct gt_live_steps){
         .range = range,
         .sites = sites,
-        .queue = {sizeof(struct gt_step_event), take_event, steps},
+        .queue = {.item_bytes = sizeof(struct gt_step_event), .take = take_event, .user = steps},
         .unpaced.row_bytes = sizeof(struct gt_loop_step),
     };
     gt_step_events_begin(&steps->events, range);

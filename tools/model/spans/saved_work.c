@@ -51,8 +51,9 @@ void gt_saved_work_free(struct gt_saved_work *saved) {
 void gt_saved_work_apply(const struct gt_saved_work *saved, struct gt_op *op,
                          struct gt_span *span) {
     bool is_estimated = saved->quality == GT_ESTIMATED;
-    span->start_ns = (int64_t)saved->start_ns;
-    span->end_ns = (int64_t)saved->end_ns;
+    /* Only in a damaged part does work start before its call. */
+    span->start_ns = (int64_t)gt_max(saved->start_ns, op->call.start_ns);
+    span->end_ns = (int64_t)gt_max(saved->end_ns, (uint64_t)span->start_ns);
     span->is_modelled = is_estimated && op->kind == GT_OP_COPY && !span->doubtful;
     span->doubtful = is_estimated && !span->is_modelled;
     op->staging_ns = saved->staging_ns;
