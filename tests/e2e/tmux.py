@@ -9,22 +9,22 @@ from typing import Callable, Union
 
 import harness
 
+VARIABLES = {"LC_ALL": "C.UTF-8", "NO_COLOR": "", "PS1": "$ ", "HISTFILE": "", "SHELL": "/bin/sh"}
+
 
 class Tmux:
-    def __init__(self, case: harness.TestCase, columns: int = 80, lines: int = 24,
-                 env: harness.Variables = None) -> None:
+    def __init__(self, case: harness.TestCase, columns: int = 80, lines: int = 24) -> None:
         cleanups = contextlib.ExitStack()
         case.addCleanup(cleanups.close)
         # A socket's path is too short for the test's own directory.
         self.socket = Path(cleanups.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))) / "s"
-        self.env = {"LC_ALL": "C.UTF-8", "NO_COLOR": "", "PS1": "$ ", "HISTFILE": "", **(env or {})}
         self.tmux("new-session", "-d", "-x", columns, "-y", lines, "-c", case.directory,
                   "bash", "--norc", "--noprofile")
         cleanups.callback(self.close)
 
     def tmux(self, *words: harness.Word, status: Union[int, None] = 0) -> str:
         return harness.run(["tmux", "-u", "-f", "/dev/null", "-S", self.socket, *words],
-                           env=self.env, status=status).stdout
+                           env=VARIABLES, status=status).stdout
 
     def close(self) -> None:
         self.tmux("kill-server", status=None)
@@ -45,13 +45,14 @@ class Tmux:
         return self.tmux("capture-pane", "-p", *(["-e"] if with_escapes else []))
 
     def wait_for(self, wanted: Union[str, Callable[[str], object]]) -> str:
-        """Returns the screen once it matches a pattern or passes a test."""
-        passes = re.compile(wanted, re.M).search if isinstance(wanted, str) else wanted
+        """Returns the screen once it matches a pattern or passes a test, and is fully drawn."""
         screens = [""]
 
         def has_come() -> object:
             screens[0] = self.screen()
-            return passes(screens[0])
+            passes = (re.search(wanted, screens[0], re.M) if isinstance(wanted, str)
+                      else wanted(screens[0]))
+            return passes and self.screen() == screens[0]
 
         try:
             harness.wait_until(has_come, str(wanted), nap_s=0.1)

@@ -1,8 +1,12 @@
 """The tarball and the .deb, used outside the checkout."""
 
+import contextlib
 import hashlib
+import os
+import pty
 import re
 import shutil
+import subprocess
 import sys
 import tarfile
 import unittest
@@ -36,6 +40,21 @@ def digests(root):
     return {str(path.relative_to(root)): hashlib.sha256(path.read_bytes()).hexdigest()
             for path in root.rglob("*") if path.is_file() and "man1" not in path.parts
             and path.name != "copyright"}
+
+
+def run_in_terminal(command):
+    """Returns what the command showed. It gets a q once it shows how to quit."""
+    ours, theirs = pty.openpty()
+    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs,
+                               env=harness.environment({"TERM": "vt100"}))
+    os.close(theirs)
+    shown = b""
+    with open(ours, "r+b", buffering=0) as screen, contextlib.suppress(OSError):
+        while piece := screen.read(1 << 16):
+            if b"quit" in (shown := shown + piece):
+                screen.write(b"q")
+    process.wait()
+    return shown.decode()
 
 
 class Packages(harness.TestCase):
@@ -98,6 +117,14 @@ class Packages(harness.TestCase):
         inside("/opt/bin/gtrace", "record", "-o", "k", "/named_kernels", "abort", 3, "_Z1kPf",
                status=-6)
         self.assertRegex(inside("/opt/bin/gtrace", "stats", "k").stdout, r" 3 .* k\(float\*\)")
+
+        # conda's ncurses does not read a distribution's descriptions of terminals by itself.
+        top = ["unshare", "-rm", "sh", "-c", ENTER, root, "/opt/bin/gtrace", "top", "t"]
+        self.assertIn("no description of the terminal", run_in_terminal(top))
+        (root / "usr/share/terminfo/v").mkdir(parents=True)
+        shutil.copy(next(WORK.glob("environment/share/terminfo/*/vt100")),
+                    root / "usr/share/terminfo/v")
+        self.assertRegex(run_in_terminal(top), "(?s)Kernels.*quit")
 
     def test_every_bundled_library_has_its_notice(self):
         tree = self.unpack(self.directory / "tree")

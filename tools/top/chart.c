@@ -27,20 +27,38 @@ double gt_median_of(const double *values, size_t count) {
     return median;
 }
 
-struct gt_chart gt_chart_of(const double *values, size_t count, bool is_share) {
-    struct gt_chart chart = {.values = values, .count = count, .is_share = is_share};
-    chart.median = gt_median_of(values, count);
-    chart.ceiling = is_share ? 1 : 2 * chart.median;
+/* A stall may fill most of a chart of steps, and is still not the usual. */
+struct gt_chart gt_chart_of(const double *values, size_t count, enum gt_chart_kind kind,
+                            enum gt_style style) {
+    struct gt_chart chart = {values, count, kind, style, .usual = gt_median_of(values, count)};
     for (size_t i = 0; i < count; i++) {
-        chart.ceiling = fmax(chart.ceiling, values[i]);
+        chart.highest = fmax(chart.highest, values[i]);
+        if (kind == GT_CHART_STEPS && chart.usual > 8 * values[i]) {
+            chart.usual = values[i];
+        }
     }
     return chart;
+}
+
+/* Returns the height of a value's bar, from 0 to 1. */
+static double height_of(const struct gt_chart *chart, double value) {
+    const double usual_height = 0.375;
+    if (chart->kind == GT_CHART_SHARES || !(value > 0)) {
+        return value;
+    }
+    if (!(chart->usual > 0)) {
+        return value / chart->highest;
+    }
+    double ratio = value / chart->usual;
+    double top_ratio = fmax(chart->highest / chart->usual, 3);
+    return ratio <= 1 ? usual_height * ratio
+                      : usual_height + (1 - usual_height) * log(ratio) / log(top_ratio);
 }
 
 const char *gt_chart_glyph(const struct gt_canvas *canvas, double share, size_t row,
                            size_t height) {
     static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    static const char *const letters[] = {" ", ".", ".", "o", "o", "o", "#", "#", "#"};
+    static const char *const letters[] = {" ", ".", ".", "o", "o", "o", "o", "#", "#"};
     if (isnan(share)) {
         return " ";
     }
@@ -54,9 +72,10 @@ const char *gt_chart_glyph(const struct gt_canvas *canvas, double share, size_t 
 
 /* A series whose median is 0 is one of bursts, in which none is unusual. */
 static bool is_unusual(const struct gt_chart *chart, double value) {
-    bool by_half = chart->median > 0 && (value > 1.5 * chart->median || value < chart->median / 2);
-    double distance = fabs(value - chart->median);
-    return chart->is_share ? distance > 0.25 || (by_half && distance > 0.1) : by_half;
+    bool by_half = chart->usual > 0 && (value > 1.5 * chart->usual || value < chart->usual / 2);
+    double distance = fabs(value - chart->usual);
+    return chart->kind == GT_CHART_SHARES ? distance > 0.25 || (by_half && distance > 0.1)
+                                          : by_half;
 }
 
 void gt_chart_draw(struct gt_canvas *canvas, const struct gt_chart *chart, size_t row,
@@ -64,10 +83,8 @@ void gt_chart_draw(struct gt_canvas *canvas, const struct gt_chart *chart, size_
     for (size_t i = 0; i < chart->count; i++) {
         double value = chart->values[i];
         enum gt_style style = is_unusual(chart, value) ? GT_STYLE_WARNING
-                              : value > 0              ? GT_STYLE_CHART
+                              : value > 0              ? chart->style
                                                        : GT_STYLE_FAINT;
-        gt_canvas_put(
-            canvas, style,
-            gt_chart_glyph(canvas, value > 0 ? value / chart->ceiling : value, row, height));
+        gt_canvas_put(canvas, style, gt_chart_glyph(canvas, height_of(chart, value), row, height));
     }
 }

@@ -4,19 +4,28 @@
 
 #include "tools/top/canvas.h"
 
+enum gt_chart_kind {
+    GT_CHART_SHARES, /* from 0 to 1, as the scale is */
+    GT_CHART_STEPS,
+    GT_CHART_AMOUNTS,
+};
+
 struct gt_chart {
     const double *values; /* NAN leaves a column blank */
     size_t count;
-    bool is_share; /* the values are from 0 to 1, and so is the scale */
-    double median, ceiling;
+    enum gt_chart_kind kind;
+    enum gt_style style;
+    double usual, highest;
 };
 
-/* Unless the values are shares, the scale puts the median at no more than half the height, so that
- * a rise shows as well as a dip. */
-struct gt_chart gt_chart_of(const double *values, size_t count, bool is_share);
+/* Unless the values are shares, the scale puts the usual one a little below the middle, so that a
+ * rise shows as well as a dip. Above that it is logarithmic, so that one great spike does not
+ * flatten the others. */
+struct gt_chart gt_chart_of(const double *values, size_t count, enum gt_chart_kind kind,
+                            enum gt_style style);
 
 /* Adds one row of a chart that is `height` rows high; row 0 is the top. Bars that are far from the
- * median stand out. */
+ * usual stand out. */
 void gt_chart_draw(struct gt_canvas *canvas, const struct gt_chart *chart, size_t row,
                    size_t height);
 

@@ -93,7 +93,8 @@ static void flag_process(struct gt_flags *flags, struct gt_top_entry *entry) {
         gt_builder_printf(&what, "exited with status %" PRIu64, process->code);
     }
     if (what.size) {
-        raise_flag(flags, entry, GT_FLAG_DEATH, what.data, "%s", what.data);
+        raise_flag(flags, entry, GT_FLAG_DEATH, what.data, "%s%s", what.data,
+                   process->state == GT_LIVE_KILLED ? "; gtrace stats says where it was" : "");
     } else if (process->is_stuck && process->open_call.function && !has_stuck_stream(process)) {
         gt_builder_printf(&what, "at %s, in %s", text_of(process->open_call.site),
                           process->open_call.function);

@@ -27,20 +27,15 @@ static const struct {
     enum panel panel;
     size_t lines;
 } grants[] = {
-    {LIST, 1},        {HEADING, 1},
-    {FLAGS, 1},       {LIST, 2},
-    {KEYS, 1},        {FLAGS, 2},
-    {HISTORIES, 3},   {LIST, 3},
-    {RANKING, 4},     {HISTORIES, 4},
-    {LIST, 5},        {STRIP, 2},
-    {FLAGS, 4},       {RANKING, 6},
-    {LIST, 6},        {HISTORIES, GT_HISTORY_LINES},
-    {RANKING, 8},     {HISTORIES, GT_HISTORY_LINES + 3},
-    {LIST, 10},       {RANKING, 12},
-    {FLAGS, 8},       {HISTORIES, GT_HISTORY_LINES + 6},
-    {LIST, 18},       {RANKING, 17},
-    {FLAGS, 16},      {HISTORIES, TALLEST_HISTORIES},
-    {LIST, SIZE_MAX}, {RANKING, SIZE_MAX},
+    /* clang-format off */
+    {LIST, 1}, {HEADING, 1}, {FLAGS, 1}, {LIST, 2}, {KEYS, 1}, {FLAGS, 2},
+    {HISTORIES, 3}, {LIST, 3}, {FLAGS, 4}, {RANKING, 4},
+    {HISTORIES, 4}, {LIST, 5}, {STRIP, 2}, {RANKING, 6}, {LIST, 6},
+    {HISTORIES, GT_HISTORY_LINES}, {RANKING, 8},
+    {HISTORIES, GT_HISTORY_LINES + 3}, {LIST, 10}, {RANKING, 12}, {FLAGS, 8},
+    {HISTORIES, GT_HISTORY_LINES + 6}, {LIST, 18}, {RANKING, 17}, {FLAGS, 16},
+    {HISTORIES, TALLEST_HISTORIES}, {LIST, SIZE_MAX}, {RANKING, SIZE_MAX},
+    /* clang-format on */
 };
 
 /* Returns the number of processes in each state, and their timing modes. */
@@ -126,7 +121,8 @@ static void draw_flags(struct gt_canvas *canvas, const struct gt_flags *flags, c
         size_t left = flags->count - i;
         if (i > 1 && room == 1 && left > 1) {
             gt_canvas_line(canvas);
-            gt_canvas_printf(canvas, GT_STYLE_WARNING, "! and %zu more flags; p shows them", left);
+            gt_canvas_printf(canvas, GT_STYLE_WARNING, "! and %zu more flags; --once prints all",
+                             left);
         } else {
             draw_flag(canvas, gt_flag_is_alarm(flags->items[i]) ? GT_STYLE_ALARM : GT_STYLE_WARNING,
                       flags->items[i]->text.data, gt_min(room, each));
@@ -158,8 +154,7 @@ static void draw_keys(struct gt_canvas *canvas, const struct gt_view *view) {
         {canvas->is_utf8 ? "↑↓" : "Up/Dn", view->has_one_entry ? "scroll" : "process"},
         {canvas->is_utf8 ? "←→" : "Lt/Rt", "time"},
         {"+-", "window"},
-        {"PgDn", "scroll"},
-        {"p", view->shows_only_processes ? "back" : "processes"},
+        {"p", view->shows_only_processes ? "back" : "list"},
         {"n", "names"},
         {"r", "reverse"},
     };

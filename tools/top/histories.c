@@ -42,6 +42,20 @@ struct gt_seconds gt_history_end(const struct gt_top_frame *frame, size_t column
     return (struct gt_seconds){(unsigned)gt_min(hidden_s, window.ago_s), 1};
 }
 
+/* Charts that lie on top of each other differ in colour. */
+static struct gt_chart chart_of(const double *values, size_t count, enum gt_metric metric) {
+    switch (metric) {
+    case GT_METRIC_BUSY:
+        return gt_chart_of(values, count, GT_CHART_SHARES, GT_STYLE_BUSY_CHART);
+    case GT_METRIC_COMMUNICATION:
+        return gt_chart_of(values, count, GT_CHART_SHARES, GT_STYLE_CHART);
+    case GT_METRIC_STEP:
+        return gt_chart_of(values, count, GT_CHART_STEPS, GT_STYLE_STEP_CHART);
+    default:
+        return gt_chart_of(values, count, GT_CHART_AMOUNTS, GT_STYLE_CHART);
+    }
+}
+
 static double *values_of(const struct history *history, enum gt_metric metric) {
     double *values = gt_alloc((history->count + 1) * sizeof *values);
     for (size_t i = 0; i < history->count; i++) {
@@ -55,33 +69,39 @@ void gt_history_add(const struct gt_top_frame *frame, struct gt_top_entries entr
     struct history history = {gt_read_history(entries, gt_history_end(frame, columns), columns),
                               .count = columns};
     double *values = values_of(&history, metric);
-    struct gt_chart chart = gt_chart_of(values, columns, metric < GT_METRIC_STEP);
+    struct gt_chart chart = chart_of(values, columns, metric);
     gt_chart_draw(frame->canvas, &chart, 0, 1);
     free(values);
     free(history.readings);
 }
 
-/* Adds the lowest busy share, or the highest of another figure. */
+/* Adds the lowest busy share, the longest step, or the highest of another figure. */
 static void add_extreme(struct gt_canvas *canvas, const struct history *history,
                         enum gt_metric metric) {
-    const struct gt_reading *extreme = NULL;
+    struct gt_reading extreme = {0};
+    bool has_extreme = false;
     double sign = metric == GT_METRIC_BUSY ? -1 : 1;
     for (size_t i = 0; i < history->count; i++) {
-        double value = history->readings[i].values[metric];
-        if (!isnan(value) && (!extreme || sign * value > sign * extreme->values[metric])) {
-            extreme = &history->readings[i];
+        struct gt_reading reading = history->readings[i];
+        if (reading.longest_step_ns) {
+            reading.values[GT_METRIC_STEP] = (double)reading.longest_step_ns;
+        }
+        double value = reading.values[metric];
+        if (!isnan(value) && (!has_extreme || sign * value > sign * extreme.values[metric])) {
+            extreme = reading;
+            has_extreme = true;
         }
     }
-    if (extreme && canvas->width >= LEAST_WIDTH_FOR_EXTREME) {
+    if (has_extreme && canvas->width >= LEAST_WIDTH_FOR_EXTREME) {
         gt_canvas_printf(canvas, GT_STYLE_PLAIN, " %s %s", sign < 0 ? "min" : "max",
-                         gt_reading_text(extreme, metric).text);
+                         gt_reading_text(&extreme, metric).text);
     }
 }
 
 static void draw_chart(struct gt_canvas *canvas, const struct history *history,
                        const struct gt_reading *now, enum gt_metric metric, size_t height) {
     double *values = values_of(history, metric);
-    struct gt_chart chart = gt_chart_of(values, history->count, metric < GT_METRIC_STEP);
+    struct gt_chart chart = chart_of(values, history->count, metric);
     for (size_t row = 0; row < height; row++) {
         bool is_last = row + 1 == height;
         gt_canvas_line(canvas);
@@ -117,7 +137,11 @@ static void draw_axis(const struct gt_top_frame *frame, const struct history *hi
     }
     for (size_t i = 0; i < history->count;) {
         unsigned begin_s = history->last.ago_s + (unsigned)(history->count - i) * each_s;
-        if (i % COLUMNS_PER_LABEL == 0 && strspn(marks + i, " ") > CLOCK_WIDTH + 1) {
+        /* The labels are at round times, so that they move with the bars. */
+        uint64_t column = (frame->newest_unix_ns / 1000000000 - begin_s) / each_s;
+        if (column % COLUMNS_PER_LABEL == 0 &&
+            begin_s <= frame->view->oldest_s + COLUMNS_PER_LABEL &&
+            strspn(marks + i, " ") > CLOCK_WIDTH + 1) {
             gt_canvas_printf(canvas, GT_STYLE_FAINT, "|%s", gt_frame_clock(frame, begin_s).text);
             i += CLOCK_WIDTH + 1;
         } else {
@@ -135,8 +159,7 @@ static void draw_title(const struct gt_top_frame *frame) {
     const enum gt_style style = GT_STYLE_HEADING;
     gt_canvas_line(canvas);
     if (frame->chosen.count > 1) {
-        gt_canvas_printf(canvas, style, " All %zu: mean shares and steps; total rates and memory",
-                         frame->chosen.count);
+        gt_canvas_put(canvas, style, " All: mean shares and steps, total rates and memory");
     } else {
         gt_canvas_printf(canvas, style, " %s", entry->process->member->label);
         if (entry->gpu) {
@@ -179,18 +202,20 @@ static void draw_idle(struct gt_canvas *canvas, const struct gt_reading *now) {
     gt_canvas_right(
         canvas, GT_STYLE_PLAIN, VALUE_WIDTH,
         gt_metric_text(GT_METRIC_BUSY, isnan(now->values[GT_METRIC_BUSY]) ? NAN : idle, sign).text);
-    for (const char *separator = " ";; separator = ", ") {
+    for (bool is_first = true;; is_first = false) {
         int largest = 0;
         for (int use = 0; use < GT_USE_COUNT; use++) {
             largest = shares[use] > shares[largest] ? use : largest;
         }
         struct gt_short_text share = gt_metric_text(GT_METRIC_BUSY, shares[largest], sign);
-        if (!(shares[largest] >= 0.01) ||
-            gt_canvas_column(canvas) + strlen(share.text) + strlen(causes[largest]) + 3 >
-                canvas->width) {
+        if (!(shares[largest] >= 0.01) || gt_canvas_column(canvas) + strlen(causes[largest]) +
+                                                  strlen(share.text) + strlen(",  )") >
+                                              canvas->width) {
+            gt_canvas_put(canvas, GT_STYLE_PLAIN, is_first ? "" : ")");
             return;
         }
-        gt_canvas_printf(canvas, GT_STYLE_PLAIN, "%s%s %s", separator, share.text, causes[largest]);
+        gt_canvas_printf(canvas, GT_STYLE_PLAIN, "%s%s %s", is_first ? " (" : ", ", causes[largest],
+                         share.text);
         shares[largest] = 0;
     }
 }
@@ -207,6 +232,9 @@ static struct history read_history(const struct gt_top_frame *frame) {
     size_t width = frame->canvas->width;
     size_t right = width >= LEAST_WIDTH_FOR_EXTREME ? EXTREME_WIDTH : 0;
     size_t columns = gt_max(gt_saturating_sub(width, CHART_COLUMN + right), 1);
+    if (!frame->canvas->height) {
+        columns = gt_min(columns, gt_max(frame->view->oldest_s, frame->window.length_s));
+    }
     unsigned each_s = (unsigned)gt_div_round_up(frame->window.length_s, columns);
     struct history history = {.count = gt_min(columns, frame->view->history_s / each_s)};
     history.last = gt_history_end(frame, history.count * each_s);

@@ -15,6 +15,7 @@ enum {
     MOST_HISTORY_WIDTH = 30,
     MOST_WITHOUT_STRIP = 4,
     STRIP_LABEL_WIDTH = 8,
+    LEAST_WIDTH_FOR_STRIP = 16,
 };
 
 /* A width of 0 leaves a column out. Each includes the blank before it. */
@@ -125,7 +126,7 @@ static void draw_row(const struct gt_top_frame *frame, const struct columns *col
         snprintf(gpu, sizeof gpu, "%" PRIu64, entry->gpu->ordinal);
     }
     gt_canvas_line(canvas);
-    gt_canvas_put(canvas, style, entry && entry->flag ? "!" : is_chosen ? ">" : " ");
+    gt_canvas_put(canvas, style, is_chosen ? ">" : entry && entry->flag ? "!" : " ");
     gt_canvas_left(canvas, style, columns->label, entry ? entry->process->member->label : "all");
     gt_canvas_right(canvas, style, columns->gpu, gpu);
     add_word(canvas, style, columns->state, entry ? gt_top_entry_state(entry).text : "");
@@ -144,7 +145,7 @@ size_t gt_list_lines(const struct gt_top_frame *frame) {
     return 1 + (frame->all.count > 1) + frame->all.count;
 }
 
-/* An entry whose trouble few others share comes first. */
+/* An entry whose trouble few others share comes first, and one that has ended well comes last. */
 static int by_attention(const void *left, const void *right) {
     const struct gt_top_entry *a = *(struct gt_top_entry *const *)left;
     const struct gt_top_entry *b = *(struct gt_top_entry *const *)right;
@@ -152,6 +153,8 @@ static int by_attention(const void *left, const void *right) {
         gt_compare(a->flag ? a->flag->count : SIZE_MAX, b->flag ? b->flag->count : SIZE_MAX);
     if (!order && a->flag) {
         order = gt_compare(a->flag->kind, b->flag->kind);
+    } else if (!order) {
+        order = gt_live_has_ended(a->process) - gt_live_has_ended(b->process);
     }
     return order ? order : (a > b) - (a < b);
 }
@@ -215,12 +218,12 @@ void gt_list_draw(struct gt_top_frame *frame, size_t lines) {
 }
 
 size_t gt_strip_lines(const struct gt_top_frame *frame) {
-    return frame->all.count > MOST_WITHOUT_STRIP && frame->canvas->width > 2 * STRIP_LABEL_WIDTH
+    return frame->all.count > MOST_WITHOUT_STRIP && frame->canvas->width >= LEAST_WIDTH_FOR_STRIP
                ? 2
                : 0;
 }
 
-/* Returns the entry that stands for those from `first`: the chosen or the most notable. */
+/* Returns the entry that stands for those from `first`: the most notable. */
 static const struct gt_top_entry *most_notable(const struct gt_top_frame *frame, size_t first,
                                                size_t count) {
     struct gt_top_entry *best = &frame->all.items[first];
@@ -237,17 +240,17 @@ void gt_strip_draw(const struct gt_top_frame *frame, size_t lines) {
     size_t count = frame->all.count;
     size_t each = gt_div_round_up(count, canvas->width - STRIP_LABEL_WIDTH);
     size_t chosen =
-        frame->chosen.count == 1 ? (size_t)(frame->chosen.items - frame->all.items) : count;
+        frame->view->has_choice ? (size_t)(frame->chosen.items - frame->all.items) : count;
     for (size_t line = 0; line < lines; line++) {
         gt_canvas_line(canvas);
         gt_canvas_left(canvas, GT_STYLE_BOLD, STRIP_LABEL_WIDTH, line ? "" : " Each");
         for (size_t first = 0, column = 0; first < count; first += each, column++) {
             const struct gt_top_entry *entry = most_notable(frame, first, each);
             const double *values = entry->reading.values;
-            bool is_chosen = chosen < count && chosen / each == column;
+            bool is_chosen = chosen < count && chosen >= first && chosen < first + each;
             if (line == 0) {
                 double share = values[GT_METRIC_BUSY] - values[GT_METRIC_COMMUNICATION];
-                gt_canvas_put(canvas, entry->flag ? style_of(entry) : GT_STYLE_CHART,
+                gt_canvas_put(canvas, entry->flag ? style_of(entry) : GT_STYLE_BUSY_CHART,
                               gt_chart_glyph(canvas, share, 0, 1));
             } else {
                 const char *mark = is_chosen ? "^" : column % 8 ? "." : "|";

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "tools/base/shorten.h"
 #include "tools/top/chart.h"
@@ -41,6 +42,13 @@ struct ranking {
 static struct gt_amount amount_of(const struct part *part, struct gt_seconds seconds) {
     struct gt_seconds own = gt_top_entry_seconds(part->entry, seconds);
     return gt_live_row_recent(part->row, own.ago_s, own.length_s);
+}
+
+/* A process's first and last seconds may be shorter than the others. */
+static double share_of(const struct part *part, struct gt_seconds seconds) {
+    struct gt_seconds own = gt_top_entry_seconds(part->entry, seconds);
+    uint64_t covered_ns = gt_live_recent_ns(part->entry->process, own.ago_s, own.length_s);
+    return covered_ns ? (double)amount_of(part, seconds).ns / (double)covered_ns : NAN;
 }
 
 static void add_part(struct ranking *ranking, const struct gt_top_frame *frame, struct part part) {
@@ -107,6 +115,22 @@ static int compare_rows(const void *left, const void *right, void *user) {
     return order ? order : strverscmp(a->name, b->name);
 }
 
+/* Adds the date of the figures, unless it is today's. */
+static void add_date(const struct gt_top_frame *frame) {
+    const time_t times[] = {(time_t)(frame->newest_unix_ns / 1000000000) - frame->window.ago_s,
+                            time(NULL)};
+    char dates[2][16] = {""};
+    for (size_t i = 0; i < 2; i++) {
+        struct tm parts;
+        if (localtime_r(&times[i], &parts)) {
+            strftime(dates[i], sizeof *dates, "%F", &parts);
+        }
+    }
+    if (strcmp(dates[0], dates[1]) != 0) {
+        gt_canvas_printf(frame->canvas, GT_STYLE_PLAIN, " on %s", dates[0]);
+    }
+}
+
 static void draw_tabs(const struct gt_top_frame *frame, size_t count, size_t shown) {
     static const char *const titles[GT_TOP_TABLE_COUNT] = {"Kernels", "Lines", "Waits"};
     struct gt_canvas *canvas = frame->canvas;
@@ -122,9 +146,14 @@ static void draw_tabs(const struct gt_top_frame *frame, size_t count, size_t sho
     }
     gt_canvas_printf(canvas, GT_STYLE_PLAIN, " %u s to %s", frame->window.length_s,
                      gt_frame_clock(frame, frame->window.ago_s).text);
+    add_date(frame);
     if (shown && shown < count) {
+        static const char keys[] = "  PgUp/PgDn";
         gt_canvas_printf(canvas, GT_STYLE_PLAIN, ", rows %zu-%zu of %zu", view->table_top + 1,
                          view->table_top + shown, count);
+        gt_canvas_put(
+            canvas, GT_STYLE_FAINT,
+            canvas->height && gt_canvas_column(canvas) + strlen(keys) <= canvas->width ? keys : "");
     }
 }
 
@@ -173,12 +202,13 @@ static void add_history(const struct gt_top_frame *frame, const struct ranking *
     double *values = gt_alloc(columns * sizeof *values);
     for (size_t i = 0; i < columns; i++) {
         struct gt_seconds second = {last.ago_s + (unsigned)(columns - 1 - i), 1};
-        values[i] = second.ago_s < frame->view->oldest_s ? 0 : NAN;
+        values[i] = NAN;
         for (size_t part = row->last_part; part; part = ranking->parts[part - 1].previous) {
-            values[i] += (double)amount_of(&ranking->parts[part - 1], second).ns;
+            double share = share_of(&ranking->parts[part - 1], second);
+            values[i] = isnan(share) ? values[i] : share + fmax(values[i], 0);
         }
     }
-    struct gt_chart chart = gt_chart_of(values, columns, false);
+    struct gt_chart chart = gt_chart_of(values, columns, GT_CHART_AMOUNTS, GT_STYLE_CHART);
     gt_canvas_put(frame->canvas, GT_STYLE_PLAIN, " ");
     gt_chart_draw(frame->canvas, &chart, 0, 1);
     free(values);
@@ -280,7 +310,7 @@ void gt_ranking_draw(const struct gt_top_frame *frame, size_t lines) {
         draw_rows(frame, &ranking, end);
     } else if (canvas->count < end) {
         gt_canvas_line(canvas);
-        gt_canvas_put(canvas, GT_STYLE_FAINT, " There are none in these seconds.");
+        gt_canvas_put(canvas, GT_STYLE_FAINT, " None has finished in these seconds.");
     }
     gt_names_free(&ranking.names);
     free(ranking.rows);

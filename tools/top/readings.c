@@ -83,14 +83,57 @@ static void add_gpu(struct gt_reading *reading, const struct gt_gpu_figures *fig
     reading->values[GT_METRIC_KERNELS] += (double)figures->work[GT_CLASS_KERNEL].count / seconds;
     reading->values[GT_METRIC_MEMORY] += (double)figures->memory_bytes;
     enum gt_certainty certainty =
-        figures->untimed_ops ? GT_AT_LEAST : gt_certainty_of_time(work_ns, figures->estimated_ns);
+        figures->untimed_ops || figures->use_ns[GT_USE_UNTIMED] > gt_figures_period_ns(figures) / 20
+            ? GT_AT_LEAST
+            : gt_certainty_of_time(work_ns, figures->estimated_ns);
     reading->of_times = certainty > reading->of_times ? certainty : reading->of_times;
     reading->has_estimates |= figures->estimated_ns > 0;
 }
 
+/* An operation that has not finished counts as running, though it may not have begun. This is
+ * notable only if it has lasted into the seconds from well before they were read. */
+static bool has_open_work(const struct gt_live_gpu *gpu, struct gt_seconds seconds) {
+    const unsigned delay_s = 2;
+    return gpu->stream_count && gpu->streams[0].age_ns / SECOND_NS > seconds.ago_s + delay_s;
+}
+
+struct overlapping_steps {
+    double covered_ns, weighted;
+};
+
+/* Returns how much of the seconds a running process spent in the step that has not ended yet. */
+static uint64_t in_open_step_ns(const struct gt_live_process *process, struct gt_seconds seconds) {
+    if (!process->last_step_ns || process->is_paused || gt_live_has_ended(process)) {
+        return 0;
+    }
+    uint64_t end_ns = gt_saturating_sub(process->until_ns / SECOND_NS, seconds.ago_s) * SECOND_NS;
+    return gt_min(gt_saturating_sub(end_ns, process->last_step_end_ns),
+                  (uint64_t)seconds.length_s * SECOND_NS);
+}
+
+/* The step in progress is taken to be like the one before, until it has lasted longer. */
+static void add_process(struct gt_reading *reading, struct overlapping_steps *steps,
+                        const struct gt_live_process *process, struct gt_seconds seconds) {
+    struct gt_process_figures figures =
+        gt_live_process_recent(process, seconds.ago_s, seconds.length_s);
+    uint64_t part_ns = in_open_step_ns(process, seconds);
+    uint64_t open_ns = gt_saturating_sub(process->until_ns, process->last_step_end_ns);
+    uint64_t step_ns = part_ns ? gt_max(open_ns, process->last_step_ns) : 0;
+    reading->errors += figures.errors;
+    reading->steps.count += figures.steps.count;
+    reading->steps.ns += figures.steps.ns;
+    steps->covered_ns += (double)(figures.in_steps_ns + part_ns);
+    steps->weighted += figures.weighted_steps + (double)part_ns * (double)step_ns;
+    reading->longest_step_ns = gt_max(reading->longest_step_ns, figures.longest_step_ns);
+    if (step_ns > process->last_step_ns && step_ns > reading->longest_step_ns) {
+        reading->longest_step_ns = step_ns;
+        reading->of_step = GT_AT_LEAST;
+    }
+}
+
 static struct gt_reading read_seconds(struct gt_top_entries entries, struct gt_seconds seconds) {
     struct gt_reading reading = {0};
-    struct gt_amount steps = {0};
+    struct overlapping_steps steps = {0};
     uint64_t period_ns = 0;
     uint64_t busy_ns = 0;
     for (size_t i = 0; i < entries.count; i++) {
@@ -101,15 +144,14 @@ static struct gt_reading read_seconds(struct gt_top_entries entries, struct gt_s
         if (ns && entry->gpu) {
             struct gt_gpu_figures figures = gt_live_gpu_recent(entry->gpu, own.ago_s, own.length_s);
             add_gpu(&reading, &figures, (double)ns / SECOND_NS);
+            if (!reading.of_times && has_open_work(entry->gpu, own)) {
+                reading.of_times = GT_ESTIMATE;
+            }
             period_ns += gt_figures_period_ns(&figures);
             busy_ns += gt_figures_busy_ns(&figures);
         }
         if (ns && (i == 0 || entry->is_first)) {
-            struct gt_process_figures figures =
-                gt_live_process_recent(entry->process, own.ago_s, own.length_s);
-            steps.count += figures.steps.count;
-            steps.ns += figures.steps.ns;
-            reading.errors += figures.errors;
+            add_process(&reading, &steps, entry->process, own);
         }
     }
     /* With nothing recorded, as in a pause, the rates are not 0 but unknown. */
@@ -120,65 +162,23 @@ static struct gt_reading read_seconds(struct gt_top_entries entries, struct gt_s
     reading.values[GT_METRIC_BUSY] = is_timed ? (double)busy_ns / (double)period_ns : NAN;
     reading.values[GT_METRIC_COMMUNICATION] =
         is_timed ? (double)reading.use_ns[GT_USE_COMMUNICATION] / (double)period_ns : NAN;
-    reading.values[GT_METRIC_STEP] = steps.count ? (double)steps.ns / (double)steps.count : NAN;
+    reading.values[GT_METRIC_STEP] = steps.covered_ns > 0 ? steps.weighted / steps.covered_ns : NAN;
     return reading;
 }
 
-static bool is_recorded(const struct gt_reading *reading) {
-    return !isnan(reading->values[GT_METRIC_KERNELS]);
-}
-
-/* Returns the running process that has gone longest without ending a step, or NULL. */
-static const struct gt_live_process *longest_in_step(struct gt_top_entries entries, uint64_t *ns) {
-    const struct gt_live_process *longest = NULL;
-    *ns = 0;
-    for (size_t i = 0; i < entries.count; i++) {
-        const struct gt_live_process *process = entries.items[i].process;
-        uint64_t open_ns = gt_saturating_sub(process->until_ns, process->last_step_end_ns);
-        if (process->last_step_ns && !gt_live_has_ended(process) && open_ns >= *ns) {
-            longest = process;
-            *ns = open_ns;
-        }
-    }
-    return longest;
-}
-
-/* If no step has ended in the window, it gives the latest one, or the one in progress if that is
- * already longer. */
+/* A window gives the mean of the steps that ended in it, unless there are none, or the step in
+ * progress has stalled. */
 struct gt_reading gt_read_window(struct gt_top_entries entries, struct gt_seconds window) {
     struct gt_reading reading = read_seconds(entries, window);
-    uint64_t open_ns;
-    const struct gt_live_process *process = longest_in_step(entries, &open_ns);
-    if (process && !window.ago_s && is_recorded(&reading) &&
-        isnan(reading.values[GT_METRIC_STEP])) {
-        reading.values[GT_METRIC_STEP] = (double)gt_max(open_ns, process->last_step_ns);
-        reading.of_step = open_ns > process->last_step_ns ? GT_AT_LEAST : GT_CERTAIN;
+    double mean_ns = (double)reading.steps.ns / (double)gt_max(reading.steps.count, 1);
+    if (reading.of_step == GT_AT_LEAST &&
+        (double)reading.longest_step_ns > 2 * mean_ns + SECOND_NS) {
+        reading.values[GT_METRIC_STEP] = (double)reading.longest_step_ns;
+    } else if (reading.steps.count) {
+        reading.values[GT_METRIC_STEP] = mean_ns;
+        reading.of_step = GT_CERTAIN;
     }
     return reading;
-}
-
-/* A step counts in the second in which it ends, so a stall would be a hole in the chart. This gives
- * the readings from `first` to before `end`, in which none ended, the step that spans them. */
-static void fill_step_gap(struct gt_reading *readings, size_t count, size_t first, size_t end,
-                          double reading_ns, double open_ns) {
-    double before_ns = first ? readings[first - 1].values[GT_METRIC_STEP] : NAN;
-    double after_ns = end < count ? readings[end].values[GT_METRIC_STEP] : NAN;
-    double gap_ns = (double)(end - first) * reading_ns;
-    double least_ns = gap_ns;
-    double nearest_ns = after_ns;
-    if (end == count && open_ns > 0) { /* the step in progress */
-        least_ns = open_ns;
-        nearest_ns = before_ns;
-    } else if (isnan(after_ns)) { /* the loop has ended or paused */
-        return;
-    } else if (isnan(before_ns)) { /* start-up, apart from what the first step spans */
-        first = end - (size_t)fmin((double)(end - first), after_ns / reading_ns);
-        least_ns = 0;
-    }
-    for (size_t i = first; i < end; i++) {
-        readings[i].values[GT_METRIC_STEP] = fmax(nearest_ns, least_ns);
-        readings[i].of_step = nearest_ns >= least_ns ? GT_CERTAIN : GT_AT_LEAST;
-    }
 }
 
 struct gt_reading *gt_read_history(struct gt_top_entries entries, struct gt_seconds last,
@@ -187,17 +187,6 @@ struct gt_reading *gt_read_history(struct gt_top_entries entries, struct gt_seco
     for (size_t i = 0; i < count; i++) {
         unsigned ago_s = last.ago_s + (unsigned)(count - 1 - i) * last.length_s;
         readings[i] = read_seconds(entries, (struct gt_seconds){ago_s, last.length_s});
-    }
-    uint64_t open_ns;
-    longest_in_step(entries, &open_ns);
-    open_ns = gt_saturating_sub(open_ns, (uint64_t)last.ago_s * SECOND_NS);
-    for (size_t first = 0, end = 0; first < count; first = ++end) {
-        while (end < count && is_recorded(&readings[end]) &&
-               isnan(readings[end].values[GT_METRIC_STEP])) {
-            end++;
-        }
-        fill_step_gap(readings, count, first, end, (double)last.length_s * SECOND_NS,
-                      (double)open_ns);
     }
     return readings;
 }
@@ -228,7 +217,7 @@ struct gt_short_text gt_metric_text(enum gt_metric metric, double value, enum gt
         struct gt_short_text out = {"-"};
         if (!isnan(value)) {
             snprintf(out.text, sizeof out.text, "%s%.*f%%", gt_certainty_sign(sign),
-                     value > 0 && value < 0.0095, 100 * value);
+                     value >= 0.0005 && value < 0.0095, 100 * value);
         }
         return out;
     }

@@ -28,6 +28,8 @@ struct gt_reading {
     uint64_t use_ns[GT_USE_COUNT];
     uint64_t covered_ns; /* summed over the entries */
     uint64_t errors;
+    struct gt_amount steps; /* those that ended */
+    uint64_t longest_step_ns;
 };
 
 /* One process on one GPU: a row of the list. A process's entries are adjacent. */
@@ -64,7 +66,8 @@ enum gt_certainty gt_certainty_of_time(uint64_t ns, uint64_t estimated_ns);
 struct gt_reading gt_read_window(struct gt_top_entries entries, struct gt_seconds window);
 
 /* Returns `count` readings of `last.length_s` seconds each, the oldest first and `last` last. The
- * caller frees them. A step that is longer than a reading shows in every reading that it spans. */
+ * caller frees them. The step of each is the mean over its time, in which a step weighs as much as
+ * it lasts, so that a stall shows in every reading that it spans. */
 struct gt_reading *gt_read_history(struct gt_top_entries entries, struct gt_seconds last,
                                    size_t count);
 

@@ -64,6 +64,8 @@ static void choose_styles(attr_t styles[GT_STYLE_COUNT]) {
         [GT_STYLE_HEADING] = {A_UNDERLINE | A_BOLD, A_REVERSE, COLOR_GREEN},
         [GT_STYLE_CHOSEN] = {A_REVERSE, A_REVERSE, COLOR_CYAN},
         [GT_STYLE_CHART] = {A_NORMAL, A_NORMAL, COLOR_CYAN},
+        [GT_STYLE_BUSY_CHART] = {A_NORMAL, A_NORMAL, COLOR_GREEN},
+        [GT_STYLE_STEP_CHART] = {A_NORMAL, A_NORMAL, COLOR_MAGENTA},
         [GT_STYLE_WARNING] = {A_BOLD, A_BOLD, COLOR_YELLOW},
         [GT_STYLE_ALARM] = {A_BOLD, A_BOLD, COLOR_RED},
     };
@@ -79,10 +81,7 @@ static void choose_styles(attr_t styles[GT_STYLE_COUNT]) {
     }
 }
 
-/* A host or a container often lacks the description of a newer terminal, and all of those can do
- * what xterm does. */
 static bool open_screen(struct screen *screen, struct gt_error *error) {
-    const char *const terminals[] = {getenv("TERM"), "xterm"};
     screen->keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
     if (!screen->keyboard) {
         return gt_fail(error, GT_ERROR_FILE, "cannot read keys: /dev/tty: %s; --once needs none",
@@ -91,17 +90,13 @@ static bool open_screen(struct screen *screen, struct gt_error *error) {
     /* These would fix the size for good, and are often left over from another terminal. */
     unsetenv("COLUMNS");
     unsetenv("LINES");
-    for (size_t i = 0; !screen->curses && i < sizeof terminals / sizeof *terminals; i++) {
-        screen->curses = newterm(terminals[i], stdout, screen->keyboard);
-        if (!screen->curses && gt_terminfo_offer(terminals[i])) {
-            screen->curses = newterm(terminals[i], stdout, screen->keyboard);
-        }
-    }
+    const char *type = gt_terminfo_find();
+    screen->curses = type ? newterm(type, stdout, screen->keyboard) : NULL;
     if (!screen->curses) {
         return gt_fail(error, GT_ERROR_FILE,
                        "this system has no description of the terminal '%s', or of xterm; install "
                        "ncurses-base, or use --once",
-                       terminals[0]);
+                       getenv("TERM"));
     }
     cbreak();
     noecho();

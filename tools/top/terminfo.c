@@ -3,6 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include <curses.h>
+#include <term.h>
 
 #include "tools/base/builder.h"
 
@@ -30,7 +34,8 @@ static bool offer_file(const char *path) {
     return offered;
 }
 
-bool gt_terminfo_offer(const char *terminal) {
+/* Looks in the user's and the distributions' directories, and hands what it finds to ncurses. */
+static bool offer(const char *terminal) {
     struct gt_builder directories = {0};
     struct gt_builder path = {0};
     bool offered = false;
@@ -52,4 +57,25 @@ bool gt_terminfo_offer(const char *terminal) {
     gt_builder_free(&directories);
     gt_builder_free(&path);
     return offered;
+}
+
+static bool is_described(const char *terminal) {
+    int status;
+    bool found = setupterm(terminal, STDOUT_FILENO, &status) == OK;
+    if (found) {
+        del_curterm(cur_term);
+    }
+    return found;
+}
+
+/* A host or a container often lacks the description of a newer terminal, and all of those can do
+ * what xterm does. */
+const char *gt_terminfo_find(void) {
+    const char *const terminals[] = {variable("TERM"), "xterm"};
+    for (size_t i = 0; i < sizeof terminals / sizeof *terminals; i++) {
+        if (is_described(terminals[i]) || (offer(terminals[i]) && is_described(terminals[i]))) {
+            return terminals[i];
+        }
+    }
+    return NULL;
 }

@@ -4,10 +4,8 @@
 #ifndef GT_TOOLS_TOP_TERMINFO_H
 #define GT_TOOLS_TOP_TERMINFO_H
 
-#include <stdbool.h>
-
-/* Looks for the description in the user's and the distributions' directories. If it is there, this
- * hands it to ncurses through $TERMINFO, and returns true. */
-bool gt_terminfo_offer(const char *terminal);
+/* Returns the type to open the terminal as: $TERM, or else xterm, or NULL if there is no
+ * description of either. It may set $TERMINFO. */
+const char *gt_terminfo_find(void);
 
 #endif
