@@ -17,6 +17,7 @@ PLAIN_BUILD_ONLY = ["e2e/test_install.py", "e2e/test_manual.py", "e2e/test_page*
 # extra thread reads a trace ahead, and test_large.py and coding_test.c cover it. So TSan leaves out
 # these files, which test the launcher, or the tool on stored or made-up input.
 WITHOUT_THREADS = [
+    "e2e/test_control_reports.py",
     "e2e/test_analyze.py", "e2e/test_diff*.py", "e2e/test_export.py", "e2e/test_formats.py",
     "e2e/test_html.py", "e2e/test_inspect_*.py", "e2e/test_interface.py", "e2e/test_nvprof.py",
     "e2e/test_outcomes.py", "e2e/test_peer_commands.py", "e2e/test_signals.py",
