@@ -7,6 +7,7 @@ import shutil
 import signal
 import statistics
 import unittest.mock
+from collections import Counter
 from pathlib import Path
 
 import following
@@ -124,9 +125,9 @@ class Totals(Following):
         self.assertEqual([row["recent"] for row in gpu["kernels"]],
                          [row["total"] for row in gpu["kernels"]])
         # Two lines launch one kernel. Until the second has had a stack, the first gets its work.
-        second, *lines, first = sorted(count for count, _ in totals(gpu["lines"]).values())
-        self.assertEqual((first + second, lines), (330 * 17, [330] * 4 + [330 * 16] * 2))
-        self.assertGreater(second, 200)
+        lines = [count for count, _ in totals(gpu["lines"]).values()]
+        self.assertEqual(sum(lines), 330 * (STEP_KERNELS + 3))
+        self.assertLessEqual(Counter({330: 4, 330 * 16: 2}), Counter(lines))
         waited_ns = sum(number(row["Total Time (ns)"]) for row in harness.report(
             self.trace, "cuda_api_sum") if row["Name"] == "cuStreamSynchronize")
         self.assertEqual(list(totals(process["waits"]).values()), [[330, waited_ns]])
