@@ -91,7 +91,7 @@ def start(command: Sequence[Word], cleanups: contextlib.ExitStack, env: Variable
     process = subprocess.Popen([str(word) for word in command], env=harness.environment(env),
                                start_new_session=True, **options)
     cleanups.enter_context(process)
-    cleanups.callback(lambda: process.returncode is None and harness.kill_group(process))
+    cleanups.callback(lambda: harness.kill_group(process) if process.returncode is None else None)
     return process
 
 
