@@ -77,7 +77,7 @@ missing_packages() {
         has_program clang-19 || if_available clang-19
         has_program ld.lld-19 || if_available lld-19
         has_program clang-offload-bundler-19 || if_available clang-tools-19
-        has_program llvm-objcopy-19 || has_program llvm-objcopy || if_available llvm-19
+        has_program llvm-objdump-19 || if_available llvm-19
         has_program readelf || echo binutils
         has_program zstd || echo zstd
         has_program groff || echo groff-base
@@ -183,4 +183,7 @@ fi
 # Without Perfetto's engine, the tests that read exports with it are skipped.
 if [ "$purpose" = test ] && [ ! -d build/perfetto ] && has_conda; then
     "$here/fetch-perfetto.sh" build/perfetto || echo "Going on without Perfetto's engine." >&2
+fi
+if [ "$purpose" = test ] && [ ! -d build/nvdisasm ] && has_conda; then
+    "$here/fetch-nvdisasm.sh" build/nvdisasm || echo 'Going on without nvdisasm.' >&2
 fi

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tools/inspect/inspection.h"
+#include "tools/inspect/search.h"
 
 enum {
     MOST_BYTES = 1 << 20
@@ -12,7 +13,7 @@ enum {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void inspect(char *path, const struct gt_format *format, uint64_t threads) {
+static void inspect(char *path, const struct gt_format *format, uint64_t threads, bool shows_asm) {
     char *text = NULL;
     size_t size = 0;
     struct gt_error error;
@@ -20,6 +21,7 @@ static void inspect(char *path, const struct gt_format *format, uint64_t threads
         .file = open_memstream(&text, &size),
         .style = {.format = format},
         .block = {.threads = threads},
+        .shows_asm = shows_asm,
         .most_code_bytes = MOST_BYTES,
     };
     gt_inspect(&inspection, &path, 1, &error);
@@ -44,7 +46,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (size_t i = 0; i < size; i += 8) {
         choice += data[i];
     }
-    inspect(path, formats[choice % 3], choice % 2 ? 0 : choice % 1024 + 1);
+    /* Only PTX is listed, because other code would start a disassembler for each input. */
+    bool is_ptx = gt_code_kind_of((struct gt_bytes){(uint8_t *)data, size}) == GT_CODE_PTX;
+    inspect(path, formats[choice % 3], choice % 2 ? 0 : choice % 1024 + 1, is_ptx && choice % 5);
     close(fd);
     return 0;
 }

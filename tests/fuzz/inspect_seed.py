@@ -11,3 +11,6 @@ if __name__ == "__main__":
     for name, data in binaries.samples().items():
         (directory / name).write_bytes(data)
     (directory / "mangled").write_bytes(binaries.ptx(b"_ZN2at6kernelILi4ENS_3AddIfEEEEvT0_PKS2_"))
+    (directory / "lines").write_bytes(
+        b'.version 8.0\n.target sm_80\n.entry k() {\n.loc 1 2 3\n@%p bra a;\n'
+        b'.loc 1 4 5, function_name f, inlined_at 1 2 3\nret; // end\n}\n.file 1 "k.cu"\n')

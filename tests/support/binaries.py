@@ -1,9 +1,12 @@
 """Builds small code objects and their containers byte by byte, for what no compiler here makes:
 older layouts, odd names and damage. They are the fuzzer's first inputs too."""
 
+import io
 import struct
+import zipfile
 import zlib
 from typing import Any, NamedTuple, Optional, Sequence
+from unittest import mock
 
 EM_X86_64, EM_CUDA, EM_AMDGPU = 62, 190, 224
 PROGBITS, SYMTAB, STRTAB, NOTE, NOBITS, CUDA_INFO = 1, 2, 3, 7, 8, 0x70000000
@@ -193,6 +196,20 @@ def archive(members: dict[str, bytes]) -> bytes:
         for name, data in members.items())
 
 
+def wheel(members: dict[str, bytes], method: int = zipfile.ZIP_DEFLATED) -> bytes:
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, contents in members.items():
+            archive.writestr(zipfile.ZipInfo(name), contents, method)
+    return data.getvalue()
+
+
+def wheel64(members: dict[str, bytes], method: int = zipfile.ZIP_DEFLATED) -> bytes:
+    """A wheel in the form that one of more than 4 GiB has."""
+    with mock.patch.object(zipfile, "ZIP64_LIMIT", 3):
+        return wheel(members, method)
+
+
 def samples() -> dict[str, bytes]:
     """A sound file of each kind. Every kernel in them is called `kernel`."""
     spilling = cubin(frame=8, spills=[STORE, LOAD], own_records=record(0x05, 256, 1, 1),
@@ -209,4 +226,7 @@ def samples() -> dict[str, bytes]:
         "hip-program": program(b".hip_fatbin", compressed_bundle(plain), plain),
         "data-program": program_with_data(fat, compressed_bundle(plain), plain),
         "archive": archive({"a.o": program(b"__nv_relfatbin", fat), "b.hsaco": hsaco()}),
+        "wheel": wheel({"a/__init__.py": b"", "a/b.so": program(b".nv_fatbin", fat)}),
+        "wheel-stored": wheel({"a.py": b"pass", "b.hsaco": hsaco()}, zipfile.ZIP_STORED),
+        "wheel-64": wheel64({"a.py": b"pass", "b.ptx": ptx()}),
     }

@@ -19,14 +19,18 @@ enum {
 static const char help_text[] =
     "usage: gtrace inspect [OPTION]... FILE...\n"
     "Prints the registers, memory and spills of each kernel, as ptxas -v and clang -S would.\n"
-    "It needs no GPU, no rebuild and no vendor tool. A FILE is a program, library, object,\n"
-    "archive, fat binary, offload bundle, cubin, PTX or AMD code object.\n\n"
+    "It needs no GPU and no rebuild. A FILE is a program, library, object, archive, wheel,\n"
+    "fat binary, offload bundle, cubin, PTX or AMD code object.\n\n"
     "  -k, --kernel REGEX         only kernels whose plain, full or mangled name matches\n"
     "      --arch ARCH[,ARCH]...  only these, such as sm_90 (or 9.0), gfx90a, or compute_90 for "
     "PTX\n"
     "      --block THREADS        the occupancy with such blocks (256, or 16x16), what limits it,\n"
     "                             and what would give more\n"
     "      --dynamic-shared SIZE  the shared memory that the launch adds, such as 8192 or 48K\n"
+    "      --asm                  also each kernel's instructions, with their source lines;\n"
+    "                             it needs nvdisasm or llvm-objdump\n"
+    "      --diff                 only what differs between the two architectures of --arch,\n"
+    "                             or else between two FILEs\n"
     "      --explain              say what each figure means; it needs no FILE\n"
     "      --extract DIRECTORY    write each code object there, and say how to disassemble it\n"
     "      --force-overwrite      replace files that are already there\n"
@@ -35,6 +39,8 @@ static const char help_text[] =
     "  gtrace inspect ./matrixMul\n"
     "  gtrace inspect --block 256 --explain -k '^vectorAdd$' ./vectorAdd\n"
     "  gtrace inspect --arch sm_90 -f csv libtorch_cuda.so > kernels.csv\n"
+    "  gtrace inspect --asm -k matrixMul ./matrixMul\n"
+    "  gtrace inspect --diff --arch gfx906,gfx908 ./vectorAdd-hip\n"
     "  gtrace inspect --arch gfx908 --extract code ./vectorAdd-hip\n";
 
 struct choices {
@@ -113,6 +119,10 @@ static bool act(const struct choices *choices, struct gt_inspection *inspection,
     if (!choices->operands.count) {
         return gt_fail(error, GT_ERROR_USAGE, "inspect needs a file; see gtrace inspect --help");
     }
+    if (inspection->compares && choices->archs.count != 2 && choices->operands.count != 2) {
+        return gt_fail(error, GT_ERROR_USAGE,
+                       "--diff needs two architectures, as in --arch sm_80,sm_90, or two files");
+    }
     return gt_inspect(inspection, choices->operands.items, choices->operands.count, error);
 }
 
@@ -125,6 +135,8 @@ static bool run(char **arguments, struct gt_exit *program_exit, struct gt_error 
         {"arch", 0, .list = &choices.archs},
         {"block", 0, .value = &choices.block},
         {"dynamic-shared", 0, .value = &choices.dynamic_shared},
+        {"asm", 0, .on = &inspection.shows_asm},
+        {"diff", 0, .on = &inspection.compares},
         {"explain", 0, .on = &inspection.explains},
         {"extract", 0, .value = &inspection.extraction.directory},
         {"force-overwrite", 0, .on = &inspection.extraction.replaces},

@@ -3,7 +3,7 @@
 #ifndef GT_TOOLS_INSPECT_CODE_H
 #define GT_TOOLS_INSPECT_CODE_H
 
-#include "tools/inspect/bytes.h"
+#include "tools/base/bytes.h"
 
 #define GT_UNKNOWN UINT64_MAX
 
@@ -48,6 +48,9 @@ struct gt_code_kernel {
      * module. */
     uint64_t constant_bytes[GT_CONSTANT_BANKS];
     uint64_t callee_spill_stores, callee_spill_loads;
+
+    /* Only for PTX: where the text between the kernel's braces lies in the code object. */
+    size_t body_start, body_size;
 
     /* Only for AMD's kernels. */
     /* The VGPRs allocated at launch, if that is more than the kernel uses; otherwise 0. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
-#include "tools/inspect/image.h"
+#include "tools/base/image.h"
 #include "tools/inspect/readers.h"
 #include "tools/inspect/spills.h"
 #include "tools/inspect/stack.h"

@@ -35,22 +35,27 @@ static int window_log(uint64_t bytes) {
     return log;
 }
 
+static bool uses_zlib(enum gt_compression compression) {
+    return compression == GT_COMPRESSION_ZLIB || compression == GT_COMPRESSION_DEFLATE;
+}
+
 struct gt_expander *gt_expander_new(struct gt_extent extent, enum gt_compression compression,
                                     uint64_t window_bytes) {
     struct gt_expander *expander = gt_alloc(sizeof *expander);
+    int window_bits = compression == GT_COMPRESSION_DEFLATE ? -MAX_WBITS : MAX_WBITS;
     expander->extent = extent;
     expander->compression = compression;
     if (compression == GT_COMPRESSION_ZSTD && (expander->zstd = ZSTD_createDStream())) {
         ZSTD_DCtx_setParameter(expander->zstd, ZSTD_d_windowLogMax, window_log(window_bytes));
     } else if (compression == GT_COMPRESSION_ZSTD ||
-               (compression == GT_COMPRESSION_ZLIB && inflateInit(&expander->zlib) != Z_OK)) {
+               (uses_zlib(compression) && inflateInit2(&expander->zlib, window_bits) != Z_OK)) {
         expander->error = "out of memory";
     }
     return expander;
 }
 
 void gt_expander_free(struct gt_expander *expander) {
-    if (expander->compression == GT_COMPRESSION_ZLIB) {
+    if (uses_zlib(expander->compression)) {
         inflateEnd(&expander->zlib);
     }
     ZSTD_freeDStream(expander->zstd);

@@ -3,11 +3,12 @@
 #ifndef GT_TOOLS_INSPECT_EXPANDER_H
 #define GT_TOOLS_INSPECT_EXPANDER_H
 
-#include "tools/inspect/bytes.h"
+#include "tools/base/bytes.h"
 
 enum gt_compression {
     GT_COMPRESSION_NONE,
     GT_COMPRESSION_ZLIB,
+    GT_COMPRESSION_DEFLATE, /* zlib's data without its header and checksum */
     GT_COMPRESSION_ZSTD,
 };
 

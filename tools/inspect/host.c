@@ -12,11 +12,7 @@
 #include "tools/base/builder.h"
 #include "tools/inspect/containers.h"
 #include "tools/inspect/metadata.h"
-
-enum {
-    /* How much is read to identify a file; PTX may begin with a long comment. */
-    HEAD_BYTES = 16 << 10
-};
+#include "tools/inspect/zip.h"
 
 static void search_code(struct gt_search *search, struct gt_extent extent, const char *target) {
     struct gt_code code = {0};
@@ -119,7 +115,7 @@ static void search_sections(struct gt_search *search, Elf *elf, struct gt_extent
 /* Searches a file or an archive's member. Returns false if it is not of a kind that can hold GPU
  * code. `elf` may be NULL. */
 static bool search_contents(struct gt_search *search, Elf *elf, struct gt_extent extent) {
-    uint8_t bytes[HEAD_BYTES];
+    uint8_t bytes[GT_HEAD_BYTES];
     struct gt_bytes head = {bytes, gt_extent_read(extent, 0, bytes, sizeof bytes)};
     if (gt_is_container(head)) {
         gt_containers_search(search, extent, false);
@@ -175,10 +171,8 @@ static void search_archive(struct gt_search *search, Elf *archive, struct gt_ext
     }
 }
 
-static void explain_unknown_file(struct gt_search *search, struct gt_extent file) {
-    uint8_t bytes[SARMAG];
-    struct gt_bytes head = {bytes, gt_extent_read(file, 0, bytes, sizeof bytes)};
-    if (!file.size) {
+static void explain_unknown_file(struct gt_search *search, struct gt_bytes head) {
+    if (!head.size) {
         gt_search_fail(search, "it is empty");
     } else if (gt_bytes_begin_with(head, "!<thin>\n")) {
         gt_search_fail(search,
@@ -186,20 +180,44 @@ static void explain_unknown_file(struct gt_search *search, struct gt_extent file
     } else if (gt_bytes_begin_with(head, "#!")) {
         gt_search_fail(search, "it is a script; inspect the program or libraries that it runs");
     } else {
-        gt_search_fail(search, "it is no program, library, object, archive, fat binary, offload "
-                               "bundle, cubin, PTX or AMD code object");
+        gt_search_fail(search, "it is no program, library, object, archive, wheel, fat binary, "
+                               "offload bundle, cubin, PTX or AMD code object");
     }
 }
 
-static void search_open_file(struct gt_search *search, struct gt_extent file) {
+/* Searches the whole of a file. Returns false if it is not of a kind that can hold GPU code. */
+static bool search_binary(struct gt_search *search, struct gt_extent file) {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(file.fd, ELF_C_READ, NULL);
+    bool is_known = true;
     if (elf_kind(elf) == ELF_K_AR) {
         search_archive(search, elf, file);
-    } else if (!search_contents(search, elf, file)) {
-        explain_unknown_file(search, file);
+    } else {
+        is_known = search_contents(search, elf, file);
     }
     elf_end(elf);
+    return is_known;
+}
+
+/* A library is unpacked whatever it begins with, so that its checksum shows any damage there. */
+static bool may_hold_code(const char *name, struct gt_bytes head) {
+    return gt_is_container(head) || gt_code_kind_of(head) != GT_CODE_UNKNOWN ||
+           gt_bytes_begin_with(head, ELFMAG) || gt_bytes_begin_with(head, ARMAG) ||
+           strstr(name, ".so");
+}
+
+static void search_zip_member(struct gt_search *search, struct gt_extent member) {
+    search_binary(search, member);
+}
+
+static void search_open_file(struct gt_search *search, struct gt_extent file) {
+    uint8_t bytes[SARMAG];
+    struct gt_bytes head = {bytes, gt_extent_read(file, 0, bytes, sizeof bytes)};
+    if (gt_is_zip(head)) {
+        gt_zip_search(search, file, &(struct gt_zip_visitor){may_hold_code, search_zip_member});
+    } else if (!search_binary(search, file)) {
+        explain_unknown_file(search, head);
+    }
 }
 
 void gt_search_file(struct gt_search *search, const char *path) {

@@ -1,5 +1,5 @@
-/* Finds the GPU code in a file that the user names: a program, library, object or archive, or a
- * bare container or code object. */
+/* Finds the GPU code in a file that the user names: a program, library, object, archive or wheel,
+ * or a bare container or code object. */
 #ifndef GT_TOOLS_INSPECT_HOST_H
 #define GT_TOOLS_INSPECT_HOST_H
 

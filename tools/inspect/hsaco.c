@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
-#include "tools/inspect/image.h"
+#include "tools/base/image.h"
 #include "tools/inspect/metadata.h"
 #include "tools/inspect/readers.h"
 

@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "tools/base/demangle.h"
 #include "tools/base/text.h"
+#include "tools/inspect/comparison.h"
 #include "tools/inspect/host.h"
-#include "tools/inspect/print.h"
 
 enum {
     MAX_ERRORS_SHOWN = 10, /* for each file */
@@ -16,13 +17,23 @@ enum {
 /* Collects the notes that are printed at the end of each file. */
 struct file_state {
     const char *path;
+    size_t index; /* among the files that were named */
     uint64_t errors;
     struct gt_names fallbacks, remarks;
+};
+
+/* The kernels of a code object that -k accepts, with their demangled names. */
+struct matches {
+    const struct gt_code_kernel **kernels;
+    char **names;
+    size_t count;
 };
 
 struct progress {
     struct gt_inspection *inspection;
     struct gt_table table;
+    struct gt_assembly assembly;
+    struct gt_comparison comparison;
     struct file_state file;
     struct gt_names archs;
     uint64_t codes, wanted_codes, shown_codes, kernels, failed_files;
@@ -89,46 +100,94 @@ static void begin_code(struct progress *progress, const struct gt_code *code) {
     }
 }
 
-static void show(struct progress *progress, struct gt_inspected *inspected) {
+static struct gt_table *table_of(struct progress *progress) {
+    return is_text(progress) ? NULL : &progress->table;
+}
+
+/* `function` is NULL without --asm. */
+static void show(struct progress *progress, const struct gt_code *code,
+                 const struct gt_code_kernel *kernel, const char *name,
+                 const struct gt_function_listing *function) {
     const struct gt_inspection *inspection = progress->inspection;
-    inspected->fit = gt_fit_of(inspected->code, inspected->kernel, inspection->block);
-    progress->kernels++;
-    progress->has_amd |= inspected->code->kind == GT_CODE_AMD;
-    progress->has_nvidia |= inspected->code->kind != GT_CODE_AMD;
+    struct gt_inspected inspected = {code, kernel, name,
+                                     gt_fit_of(code, kernel, inspection->block)};
+    struct gt_asm_printer printer = {.assembly = &progress->assembly, .table = table_of(progress)};
     if (is_text(progress)) {
-        gt_print_kernel(inspection->file, inspected);
-    } else {
-        gt_kernel_rows_add(&progress->table, inspected);
+        gt_print_kernel(inspection->file, &inspected);
+    } else if (!function) {
+        gt_kernel_rows_add(&progress->table, &inspected);
     }
+    for (size_t i = 0; function && i < function->count; i++) {
+        gt_print_instruction(&printer, &inspected, &function->instructions[i], GT_NOT_COMPARED);
+    }
+}
+
+static void show_all(struct progress *progress, const struct gt_code *code,
+                     const struct matches *matches) {
+    const struct gt_inspection *inspection = progress->inspection;
+    struct gt_asm_listing listing = {0};
+    progress->kernels += matches->count;
+    progress->has_amd |= code->kind == GT_CODE_AMD;
+    progress->has_nvidia |= code->kind != GT_CODE_AMD;
+    if (inspection->compares) {
+        size_t side = progress->comparison.compares_files
+                          ? progress->file.index
+                          : gt_wanted_arch_index(&inspection->wanted, code->arch);
+        gt_comparison_add(&progress->comparison, side != 0, code, matches->kernels, matches->count);
+        return;
+    }
+    if (inspection->shows_asm) {
+        gt_assembly_list(&progress->assembly, code, matches->kernels, matches->count, &listing);
+    }
+    for (size_t i = 0; i < matches->count; i++) {
+        show(progress, code, matches->kernels[i], matches->names[i],
+             listing.functions ? &listing.functions[i] : NULL);
+    }
+    gt_asm_listing_free(&listing);
+}
+
+static struct matches find_matches(const struct gt_wanted *wanted, const struct gt_code *code) {
+    size_t bytes = (code->kernel_count + 1) * sizeof(void *);
+    struct matches matches = {(void *)gt_alloc(bytes), (char **)gt_alloc(bytes), 0};
+    for (size_t i = 0; i < code->kernel_count; i++) {
+        char *name = gt_demangle_full(code->kernels[i].name);
+        if (gt_wants_kernel(wanted, code->kernels[i].name, name)) {
+            matches.kernels[matches.count] = &code->kernels[i];
+            matches.names[matches.count++] = name;
+        } else {
+            free(name);
+        }
+    }
+    return matches;
 }
 
 static void found(void *user, const struct gt_code *code) {
     struct progress *progress = user;
     struct gt_inspection *inspection = progress->inspection;
-    size_t matches = 0;
     if (code->kind == GT_CODE_BITCODE) {
         skipped(progress,
                 "LLVM bitcode gets its registers when it is linked: inspect the linked program");
     }
-    for (size_t i = 0; i < code->kernel_count; i++) {
-        char *name = gt_demangle_full(code->kernels[i].name);
-        struct gt_inspected inspected = {.code = code, .kernel = &code->kernels[i], .name = name};
-        bool is_wanted = gt_wants_kernel(&inspection->wanted, inspected.kernel->name, name);
-        if (is_wanted && !matches++) {
-            begin_code(progress, code);
-        }
-        if (is_wanted && is_listed(progress, code)) {
-            show(progress, &inspected);
-        }
-        free(name);
+    struct matches matches = find_matches(&inspection->wanted, code);
+    bool extracts =
+        inspection->extraction.directory && (matches.count || !inspection->wanted.pattern);
+    if ((matches.count && !inspection->compares) || extracts) {
+        begin_code(progress, code);
     }
-    if (inspection->extraction.directory && (matches || !inspection->wanted.pattern)) {
-        if (!matches) {
-            begin_code(progress, code);
-        }
+    /* Once the output has failed, as a closed pipe does, disassembling would only waste time. */
+    if (matches.count && is_listed(progress, code) &&
+        !(progress->kernels && ferror(inspection->file))) {
+        show_all(progress, code, &matches);
+    }
+    if (extracts) {
         progress->has_stopped = !gt_extract(&inspection->extraction, progress->file.path, code,
                                             prose_file(progress), progress->error);
     }
+    for (size_t i = 0; i < matches.count; i++) {
+        free(matches.names[i]);
+    }
+    free((void *)matches.names);
+    free((void *)matches.kernels);
 }
 
 static void end_file(struct progress *progress) {
@@ -152,7 +211,9 @@ static void end_file(struct progress *progress) {
     gt_names_free(&file->remarks);
 }
 
-static void inspect_file(struct progress *progress, const char *path, bool is_one_of_several) {
+static void inspect_file(struct progress *progress, const char *path, size_t index,
+                         bool is_one_of_several) {
+    struct stat status;
     struct gt_search search = {
         .user = progress,
         .wants = wants,
@@ -161,7 +222,10 @@ static void inspect_file(struct progress *progress, const char *path, bool is_on
         .skipped = skipped,
         .most_bytes = progress->inspection->most_code_bytes,
     };
-    progress->file = (struct file_state){.path = path};
+    progress->file = (struct file_state){.path = path, .index = index};
+    if (stat(path, &status) == 0 && status.st_mtime > progress->assembly.built) {
+        progress->assembly.built = status.st_mtime;
+    }
     gt_search_file(&search, path);
     if (is_one_of_several && !search.code_count && !progress->file.errors &&
         !progress->file.remarks.count) {
@@ -207,19 +271,42 @@ static bool check_outcome(const struct progress *progress, char *const *paths, s
     return true;
 }
 
+static void begin(struct progress *progress, char *const *paths) {
+    const struct gt_inspection *inspection = progress->inspection;
+    bool by_files = inspection->wanted.arch_count != 2;
+    char *const *sides = by_files ? paths : inspection->wanted.archs;
+    if (inspection->compares) {
+        progress->comparison = (struct gt_comparison){.assembly = &progress->assembly,
+                                                      .table = table_of(progress),
+                                                      .side_names = {sides[0], sides[1]},
+                                                      .compares_files = by_files,
+                                                      .block = inspection->block};
+    }
+    if (is_text(progress)) {
+        return;
+    }
+    if (inspection->shows_asm || inspection->compares) {
+        gt_instruction_rows_begin(&progress->table, inspection->compares);
+    } else {
+        gt_kernel_rows_begin(&progress->table);
+    }
+}
+
 bool gt_inspect(struct gt_inspection *inspection, char *const *paths, size_t count,
                 struct gt_error *error) {
     struct progress progress = {
         .inspection = inspection,
         .table = {.file = inspection->file, .style = inspection->style},
+        .assembly = {.file = inspection->file},
         .error = error,
     };
-    if (!is_text(&progress)) {
-        gt_kernel_rows_begin(&progress.table);
-    }
+    begin(&progress, paths);
     for (size_t i = 0; i < count && !progress.has_stopped; i++) {
-        inspect_file(&progress, paths[i], count > 1);
+        inspect_file(&progress, paths[i], i, count > 1);
     }
+    struct gt_error comparison_error;
+    bool has_compared =
+        !inspection->compares || gt_comparison_finish(&progress.comparison, &comparison_error);
     gt_table_close(&progress.table);
     fflush(inspection->file);
     if (inspection->explains && progress.has_nvidia) {
@@ -228,8 +315,10 @@ bool gt_inspect(struct gt_inspection *inspection, char *const *paths, size_t cou
     if (inspection->explains && progress.has_amd) {
         gt_print_amd_terms(prose_file(&progress));
     }
-    fflush(inspection->file);
-    bool ok = check_outcome(&progress, paths, count);
+    bool has_listed = gt_assembly_finish(&progress.assembly);
+    bool ok = check_outcome(&progress, paths, count) &&
+              (has_compared || gt_fail(error, GT_ERROR_FILE, "%s", comparison_error.message)) &&
+              (has_listed || gt_fail(error, GT_ERROR_FILE, "cannot show every kernel's code"));
     gt_names_free(&progress.archs);
     return ok;
 }

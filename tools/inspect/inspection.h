@@ -14,7 +14,9 @@ struct gt_inspection {
     struct gt_wanted wanted;
     struct gt_block_choice block;
     struct gt_extraction extraction; /* a NULL directory turns extraction off */
-    bool explains;
+    bool explains, shows_asm;
+    /* Compare two architectures if `wanted` has two, and otherwise the two files. */
+    bool compares;
     uint64_t most_code_bytes; /* the limit on the size of one code object; must be below 2 GiB */
 };
 

@@ -4,7 +4,7 @@
 #ifndef GT_TOOLS_INSPECT_MSGPACK_CHECK_H
 #define GT_TOOLS_INSPECT_MSGPACK_CHECK_H
 
-#include "tools/inspect/bytes.h"
+#include "tools/base/bytes.h"
 
 /* Returns whether `bytes` holds the whole of its first value, with every nested item. */
 bool gt_msgpack_is_complete(struct gt_bytes bytes);

@@ -19,6 +19,9 @@ void gt_print_kernel(FILE *file, const struct gt_inspected *inspected);
 void gt_kernel_rows_begin(struct gt_table *table);
 void gt_kernel_rows_add(struct gt_table *table, const struct gt_inspected *inspected);
 
+/* Fills the five cells that say which kernel a row is about. */
+void gt_kernel_cells_add(struct gt_table *table, const struct gt_inspected *inspected);
+
 /* Prints what NVIDIA's figures mean, for --explain. */
 void gt_print_nvidia_terms(FILE *file);
 

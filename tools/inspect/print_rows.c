@@ -130,14 +130,18 @@ static void add_note(struct gt_table *table, const struct gt_inspected *inspecte
     gt_builder_free(&note);
 }
 
-void gt_kernel_rows_add(struct gt_table *table, const struct gt_inspected *inspected) {
+void gt_kernel_cells_add(struct gt_table *table, const struct gt_inspected *inspected) {
     const struct gt_code *code = inspected->code;
     gt_table_text(table, code->source);
     gt_table_integer(table, code->number);
     gt_table_text(table, *code->arch ? code->arch : "unknown");
     gt_table_text(table, inspected->name);
     gt_table_text(table, inspected->kernel->name);
+}
+
+void gt_kernel_rows_add(struct gt_table *table, const struct gt_inspected *inspected) {
+    gt_kernel_cells_add(table, inspected);
     add_figures(table, inspected);
-    add_fit(table, &inspected->fit, code->kind == GT_CODE_AMD);
+    add_fit(table, &inspected->fit, inspected->code->kind == GT_CODE_AMD);
     add_note(table, inspected);
 }

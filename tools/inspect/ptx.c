@@ -86,17 +86,24 @@ bool gt_ptx_read(struct gt_code *code, struct gt_error *error) {
     /* The kernel name that followed .entry; cleared when the kernel's body or a semicolon is
      * reached. */
     struct token entry = {0};
+    struct gt_code_kernel *open = NULL; /* the kernel whose body is being read */
     size_t depth = 0;
     code->bytes.size = (size_t)(lexer.end - lexer.at); /* drop the zeros that a fat binary adds */
     for (struct token token; (token = next_token(&lexer)).size;) {
+        size_t at = (size_t)(token.text - (const char *)code->bytes.data);
         if (*token.text == '{') {
             if (entry.size) {
-                gt_code_add_kernel(code, entry.text, entry.size);
+                open = gt_code_add_kernel(code, entry.text, entry.size);
+                open->body_start = at + 1;
             }
             entry.size = 0;
             depth++;
         } else if (*token.text == '}') {
             depth -= depth > 0;
+            if (open && !depth) {
+                open->body_size = at - open->body_start;
+                open = NULL;
+            }
         } else if (depth) {
             continue;
         } else if (*token.text == ';') {

@@ -3,7 +3,7 @@
 #ifndef GT_TOOLS_INSPECT_SASS_H
 #define GT_TOOLS_INSPECT_SASS_H
 
-#include "tools/inspect/bytes.h"
+#include "tools/base/bytes.h"
 
 enum {
     GT_SASS_BYTES = 16, /* the size of one instruction */

@@ -5,6 +5,11 @@
 
 #include "tools/inspect/code.h"
 
+enum {
+    /* How much is read to identify a file; PTX may begin with a long comment. */
+    GT_HEAD_BYTES = 16 << 10
+};
+
 /* The caller sets the fields from `user` to `most_bytes`, and zeroes the rest. */
 struct gt_search {
     void *user;

@@ -33,7 +33,8 @@ static void normalize(const char *arch, char *out, size_t size) {
     out[used] = '\0';
 }
 
-static bool names_arch(const char *word, const char *arch) {
+/* Returns the length of the part of `arch` that `word` names, or 0 if it names another. */
+static size_t named_length(const char *word, const char *arch) {
     char plain_word[64], plain_arch[64];
     bool is_amd = strncmp(arch, "gfx", strlen("gfx")) == 0;
     if (!is_amd) {
@@ -43,19 +44,27 @@ static bool names_arch(const char *word, const char *arch) {
         arch = plain_arch;
     }
     if (strncasecmp(arch, word, strlen(word)) != 0) {
-        return false;
+        return 0;
     }
     const char *rest = arch + strlen(word);
-    return !*rest || (is_amd ? *rest == ':' : strcmp(rest, "a") == 0 || strcmp(rest, "f") == 0);
+    bool is_variant = is_amd ? *rest == ':' : strcmp(rest, "a") == 0 || strcmp(rest, "f") == 0;
+    return !*rest || is_variant ? strlen(word) : 0;
+}
+
+size_t gt_wanted_arch_index(const struct gt_wanted *wanted, const char *arch) {
+    size_t best = wanted->arch_count, longest = 0;
+    for (size_t i = 0; i < wanted->arch_count; i++) {
+        size_t length = named_length(wanted->archs[i], arch);
+        if (length > longest) {
+            longest = length;
+            best = i;
+        }
+    }
+    return best;
 }
 
 bool gt_wants_arch(const struct gt_wanted *wanted, const char *arch) {
-    for (size_t i = 0; i < wanted->arch_count; i++) {
-        if (names_arch(wanted->archs[i], arch)) {
-            return true;
-        }
-    }
-    return !wanted->arch_count;
+    return !wanted->arch_count || gt_wanted_arch_index(wanted, arch) < wanted->arch_count;
 }
 
 bool gt_wants_kernel(const struct gt_wanted *wanted, const char *mangled, const char *demangled) {

@@ -20,6 +20,10 @@ void gt_wanted_free(struct gt_wanted *wanted);
  * gfx90a also accepts gfx90a:xnack-. 90, 9.0 and SM90 all mean sm_90. */
 bool gt_wants_arch(const struct gt_wanted *wanted, const char *arch);
 
+/* Returns the index of the word of --arch that accepts `arch`, or `arch_count`. With sm_90 and
+ * sm_90a, it is the one that names `arch` more exactly. */
+size_t gt_wanted_arch_index(const struct gt_wanted *wanted, const char *arch);
+
 /* Returns whether the pattern of -k matches the kernel's mangled name, demangled name or
  * unqualified function name. With no pattern, every kernel is wanted. */
 bool gt_wants_kernel(const struct gt_wanted *wanted, const char *mangled, const char *demangled);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +13,7 @@
 
 #include "formats/settings/file_names.h"
 #include "tools/base/alloc.h"
+#include "tools/base/bytes.h"
 #include "tools/base/tempfile.h"
 
 enum {
@@ -86,30 +86,18 @@ static void close_source(struct source *source) {
     free(source);
 }
 
-/* Returns 0, or the errno of the failure. */
-static int write_all(int fd, const char *bytes, size_t size) {
-    for (ssize_t put; size; bytes += put, size -= (size_t)put) {
-        put = write(fd, bytes, size);
-        if (put <= 0) {
-            return put ? errno : ENOSPC;
-        }
-    }
-    return 0;
-}
-
 /* Takes over `fd`. Of input that is no trace, only enough is copied for the reader to name it. */
 static int copy_to_temporary_file(int fd, char *error, size_t error_size) {
     static const uint32_t magic = GT_CHUNK_MAGIC;
     struct source *source = open_source(fd);
     char *block = gt_alloc(BLOCK_BYTES);
-    signal(SIGXFSZ, SIG_IGN); /* so that a write past the file-size limit fails instead */
     int copy = gt_tempfile_create(gt_tempfile_directory());
     int failure = copy < 0 ? errno : 0;
     size_t size = read_source(source, block, BLOCK_BYTES);
     bool is_trace = memcmp(block, &magic, sizeof magic) == 0 ||
                     memcmp(block + GT_STATUS_OFFSET, &magic, sizeof magic) == 0;
     while (!failure && size) {
-        failure = write_all(copy, block, size);
+        failure = gt_write_all(copy, block, size) ? 0 : errno;
         size = is_trace && size == BLOCK_BYTES ? read_source(source, block, BLOCK_BYTES) : 0;
     }
     if (source->failure) {

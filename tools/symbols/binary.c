@@ -62,7 +62,7 @@ static void try_file(struct gt_binary *binary, const struct gt_module *module, c
     binary->module =
         binary->session ? dw->dwfl_report_elf(binary->session, path, path, -1, 0, true) : NULL;
     if (binary->module && dw->dwfl_report_end(binary->session, NULL, NULL) == 0 &&
-        is_same_build(binary, module, &file)) {
+        (!module || is_same_build(binary, module, &file))) {
         binary->state = GT_BINARY_FOUND;
         return;
     }
@@ -71,10 +71,23 @@ static void try_file(struct gt_binary *binary, const struct gt_module *module, c
     binary->session = NULL;
 }
 
-struct gt_binary *gt_binary_open(const struct gt_module *module, const char *trace_path) {
+static struct gt_binary *new_binary(void) {
     struct gt_binary *binary = gt_alloc(sizeof *binary);
     binary->dw = gt_elfutils();
     binary->state = binary->dw ? GT_BINARY_MISSING : GT_BINARY_NO_LIBDW;
+    return binary;
+}
+
+struct gt_binary *gt_binary_open_file(const char *path) {
+    struct gt_binary *binary = new_binary();
+    if (binary->dw) {
+        try_file(binary, NULL, path);
+    }
+    return binary;
+}
+
+struct gt_binary *gt_binary_open(const struct gt_module *module, const char *trace_path) {
+    struct gt_binary *binary = new_binary();
     if (!binary->dw) {
         return binary;
     }
@@ -175,7 +188,8 @@ static struct gt_location call_of(const struct gt_elfutils *dw, Dwarf_Die *unit,
     return (struct gt_location){NULL, dw->dwarf_filesrc(files, file, NULL, NULL), (unsigned)line};
 }
 
-static size_t locate(const struct gt_binary *binary, Dwarf_Addr address, struct gt_location *out) {
+static size_t locate(const struct gt_binary *binary, Dwarf_Addr address, struct gt_location *out,
+                     const char **directory) {
     const struct gt_elfutils *dw = binary->dw;
     GElf_Off offset = 0;
     GElf_Sym symbol;
@@ -185,6 +199,8 @@ static size_t locate(const struct gt_binary *binary, Dwarf_Addr address, struct 
     struct scopes scopes = {.count = 0};
     Dwarf_Die *unit = unit_at(binary, &address);
     Dwarf_Line *row = unit ? dw->dwarf_getsrc_die(unit, address) : NULL;
+    Dwarf_Attribute attribute;
+    *directory = dw->dwarf_formstring(dw->dwarf_attr(unit, DW_AT_comp_dir, &attribute));
     int line = 0;
     if (row && dw->dwarf_lineno(row, &line) == 0 && line > 0) {
         out[0] = (struct gt_location){NULL, dw->dwarf_linesrc(row, NULL, NULL), (unsigned)line};
@@ -214,10 +230,13 @@ const struct gt_locations *gt_binary_locate(struct gt_binary *binary, uint64_t r
     struct gt_locations *found = gt_idmap_get(&binary->located, return_offset);
     if (!found) {
         struct gt_location items[MOST_INLINED] = {{0}};
-        size_t count =
-            binary->state == GT_BINARY_FOUND ? locate(binary, return_offset - 1, items) : 1;
+        const char *directory = NULL;
+        size_t count = binary->state == GT_BINARY_FOUND
+                           ? locate(binary, return_offset - 1, items, &directory)
+                           : 1;
         found = gt_alloc(sizeof *found + count * sizeof *items);
         found->count = count;
+        found->directory = directory;
         memcpy(found->items, items, count * sizeof *items);
         gt_put(&binary->located, return_offset, found);
     }

@@ -23,6 +23,7 @@ struct gt_location {
  * always at least one, though it may be empty. */
 struct gt_locations {
     size_t count;
+    const char *directory; /* where the compiler ran, for files with relative paths; may be NULL */
     struct gt_location items[];
 };
 
@@ -31,6 +32,10 @@ struct gt_locations {
  * Only the exact build that was traced is accepted. Never returns NULL: gt_binary_state gives the
  * outcome. */
 struct gt_binary *gt_binary_open(const struct gt_module *module, const char *trace_path);
+
+/* Opens the ELF file at `path`, whichever build it is. */
+struct gt_binary *gt_binary_open_file(const char *path);
+
 void gt_binary_close(struct gt_binary *binary);
 
 enum gt_binary_state gt_binary_state(const struct gt_binary *binary);

@@ -15,6 +15,7 @@ const struct gt_elfutils *gt_elfutils(void) {
         found = library != NULL;
 #define FIND(name) found = found && (functions.name = dlsym(library, #name));
         GT_ELFUTILS_FUNCTIONS(FIND)
+        functions.dwarf_linefunctionname = found ? dlsym(library, "dwarf_linefunctionname") : NULL;
     }
     return found ? &functions : NULL;
 }

@@ -1,4 +1,4 @@
-#include "tools/inspect/image.h"
+#include "tools/base/image.h"
 
 static bool find_symbols(struct gt_image *image, struct gt_error *error) {
     for (size_t i = 1; i < image->section_count; i++) {

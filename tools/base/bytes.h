@@ -1,6 +1,6 @@
 /* Bounds-checked access to untrusted bytes, in memory or in a file. */
-#ifndef GT_TOOLS_INSPECT_BYTES_H
-#define GT_TOOLS_INSPECT_BYTES_H
+#ifndef GT_TOOLS_BASE_BYTES_H
+#define GT_TOOLS_BASE_BYTES_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -41,5 +41,8 @@ struct gt_extent gt_extent_part(struct gt_extent extent, uint64_t offset, uint64
 /* Reads from `offset` in the extent, and returns how many bytes were read. That is fewer than
  * `size` at the end of the extent, or if reading fails. */
 size_t gt_extent_read(struct gt_extent extent, uint64_t offset, void *bytes, size_t size);
+
+/* Returns false, with the cause in errno, unless it wrote every byte. */
+bool gt_write_all(int fd, const void *bytes, size_t size);
 
 #endif

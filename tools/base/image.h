@@ -1,11 +1,11 @@
 /* Checked access, through libelf, to the sections and symbols of a GPU's ELF file in memory. */
-#ifndef GT_TOOLS_INSPECT_IMAGE_H
-#define GT_TOOLS_INSPECT_IMAGE_H
+#ifndef GT_TOOLS_BASE_IMAGE_H
+#define GT_TOOLS_BASE_IMAGE_H
 
 #include <gelf.h>
 
+#include "tools/base/bytes.h"
 #include "tools/base/error.h"
-#include "tools/inspect/bytes.h"
 
 struct gt_image {
     struct gt_bytes bytes;
