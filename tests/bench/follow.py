@@ -64,7 +64,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ranks", type=int, default=64)
     parser.add_argument("--launches", type=int, default=10**7, help="of all ranks together")
-    parser.add_argument("--rate", type=int, default=2000, help="launches a second in each rank")
+    parser.add_argument("--rate", type=int, default=1000, help="launches a second in each rank")
     parser.add_argument("--timing", default="sampled,events", help="the modes to measure")
     parser.add_argument("--max-size", default="1M", help="of each rank's trace")
     options = parser.parse_args()
