@@ -24,6 +24,7 @@ WITHOUT_THREADS = [
     "e2e/test_python_findings.py", "e2e/test_python_sites.py", "e2e/test_ranks.py",
     "e2e/test_stored_*.py", "e2e/test_backward_ranges.py", "e2e/test_corpus.py",
     "e2e/test_damaged_origins.py", "e2e/test_diff_steps.py", "e2e/test_estimates.py",
+    "e2e/test_follow.py",
     "e2e/test_filters.py", "e2e/test_graph_estimates.py", "e2e/test_sampled.py",
     "e2e/test_step*.py", "e2e/test_stragglers.py", "e2e/test_unjudged.py",
     "e2e/test_pids.py", "e2e/test_top.py",

@@ -166,10 +166,11 @@ const struct gt_site *gt_figures_site(struct gt_figures *figures, const struct g
 }
 
 static enum gt_work_class class_of(const struct gt_op *op) {
-    return op->is_communication || (op->kernel && op->kernel->is_collective) ? GT_CLASS_COLLECTIVE
-           : op->kernel || op->kind == GT_OP_GRAPH                           ? GT_CLASS_KERNEL
-           : op->kind == GT_OP_COPY                                          ? GT_CLASS_COPY
-                                                                             : GT_CLASS_MEMSET;
+    bool is_kernel = op->kind == GT_OP_KERNEL;
+    return op->is_communication || (is_kernel && op->kernel->is_collective) ? GT_CLASS_COLLECTIVE
+           : is_kernel || op->kind == GT_OP_GRAPH                           ? GT_CLASS_KERNEL
+           : op->kind == GT_OP_COPY                                         ? GT_CLASS_COPY
+                                                                            : GT_CLASS_MEMSET;
 }
 
 static bool is_first_launch(struct gt_figures *figures, const struct gt_kernel *kernel) {
@@ -201,7 +202,8 @@ void gt_figures_add_op(struct gt_figures *figures, const struct gt_op *op) {
     item->is_activity = is_activity;
     item->is_counted = !op->is_itemized && gt_op_runs(op);
     item->is_estimate = !gt_op_has_span(op);
-    item->is_first = is_activity && op->kernel && is_first_launch(figures, op->kernel);
+    item->is_first =
+        is_activity && op->kind == GT_OP_KERNEL && is_first_launch(figures, op->kernel);
     item->thread = (uint32_t)op->call.thread->index;
     item->start_ns = start_ns;
     item->end_ns = end_ns;

@@ -134,7 +134,7 @@ void gt_gpu_meter_add_collective(struct gt_gpu_meter *meter, uint64_t bytes,
                                  const struct gt_entry *entry) {
     struct gt_gpu_figures *sums[] = {entry->is_in_totals ? &meter->shown.total : NULL,
                                      cell_of(meter, entry->spread.last_s)};
-    for (size_t i = 0; i < sizeof sums / sizeof *sums; i++) {
+    for (size_t i = 0; i < sizeof sums / sizeof(struct gt_gpu_figures *); i++) {
         if (sums[i]) {
             sums[i]->collective_calls++;
             add_to(&sums[i]->collective_bytes, bytes);
