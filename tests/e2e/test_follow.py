@@ -1,4 +1,4 @@
-"""The monitor behind `gtrace top` and the Prometheus export, on jobs that it follows as they run."""
+"""The monitor behind `gtrace top` and the Prometheus export, on jobs that are running."""
 
 import contextlib
 import os

@@ -4,6 +4,7 @@
 
 #include "tools/live/figures.h"
 #include "tools/live/live_steps.h"
+#include "tools/live/monitor_options.h"
 
 enum {
     GT_TYPICAL_STEPS = 31

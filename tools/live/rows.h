@@ -3,7 +3,7 @@
 #define GT_TOOLS_LIVE_ROWS_H
 
 #include "tools/live/history.h"
-#include "tools/live/monitor.h"
+#include "tools/live/live_process.h"
 
 /* What some operations or a wait add to the figures. */
 struct gt_entry {
