@@ -9,6 +9,8 @@
 
 /* The writer ticks more often than this only while buffers are filling up. */
 #define LOOK_NS (20 * GT_MS)
+/* On a network file system, each look may be a request to a server that all ranks share. */
+#define REMOTE_LOOK_NS (100 * GT_MS)
 /* NFS remembers that a name is absent until it next asks the server about the directory, which may
  * take a minute. So it is made to ask this often. A request from this host shows at once. */
 #define REFRESH_NS GT_SECOND
@@ -16,7 +18,8 @@
 static bool (*_Atomic wake_server)(void);
 
 static struct {
-    uint64_t look_due_ns, refresh_due_ns; /* the writer's */
+    uint64_t look_due_ns, refresh_due_ns; /* these three are the writer's */
+    bool may_be_remote;
     /* While this is set, the fields below belong to the serving thread, and otherwise to the
      * writer. */
     _Atomic bool is_waiting;
@@ -54,12 +57,13 @@ void gt_control_channel_look(const struct gt_safe_file *trace, uint64_t id) {
         !gt_control_file_path(path, trace->path, id)) {
         return;
     }
-    channel.look_due_ns = now_ns + LOOK_NS;
-    if (now_ns >= channel.refresh_due_ns) {
+    if (!channel.look_due_ns) {
+        channel.may_be_remote = !gt_buffer_file_is_safe(trace->fd);
+    }
+    channel.look_due_ns = now_ns + (channel.may_be_remote ? REMOTE_LOOK_NS : LOOK_NS);
+    if (channel.may_be_remote && now_ns >= channel.refresh_due_ns) {
         channel.refresh_due_ns = now_ns + REFRESH_NS;
-        if (!gt_buffer_file_is_safe(trace->fd)) {
-            refresh_directory(path);
-        }
+        refresh_directory(path);
     }
     if (lstat(path, &found) || !is_trusted(&found)) {
         return;
