@@ -12,6 +12,7 @@ enum {
 };
 
 struct gt_wakeup gt_writer_wakeup;
+_Atomic bool gt_queue_shows_muted_calls;
 uint64_t gt_last_inherited_id;
 
 static _Atomic(struct gt_queue *) newest;
@@ -91,6 +92,30 @@ bool gt_queue_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_rec
                   size_t count) {
     return gt_queue_try_put(queue, order_ns, records, count) ||
            put_when_room(queue, order_ns, records, count);
+}
+
+void gt_queue_open_muted_call(struct gt_queue *queue, struct gt_rec_open_call call) {
+    uint64_t id = call.id;
+    call.id = 0;
+    gt_buffer_open_call(queue->buffer, &call);
+    atomic_store_explicit(&queue->muted_call, id, memory_order_release);
+}
+
+bool gt_queue_close_muted_call(struct gt_queue *queue) {
+    return atomic_exchange(&queue->muted_call, 0) & GT_SHOWN_CALL;
+}
+
+/* The exchange also proves that the fields which were read belong to this call. */
+bool gt_queue_show_muted_call(struct gt_queue *queue, uint64_t started_by_ns,
+                              struct gt_rec_open_call *call) {
+    uint64_t id = gt_queue_shows_muted_calls ? queue->muted_call : 0;
+    if (!id) {
+        return false;
+    }
+    gt_buffer_get_open_call(queue->buffer, false, call);
+    call->id = id & ~GT_SHOWN_CALL;
+    return call->start_ns <= started_by_ns &&
+           atomic_compare_exchange_strong(&queue->muted_call, &id, id | GT_SHOWN_CALL);
 }
 
 void gt_queue_count_loss(void) {
@@ -174,6 +199,7 @@ void gt_queue_reset_after_fork(void) {
     for (struct gt_queue *queue = atomic_exchange(&newest, NULL); queue; queue = queue->older) {
         gt_buffer_map_abandon(queue->buffer);
     }
+    gt_queue_shows_muted_calls = false;
     definitions = NULL;
     definitions_lock = (struct gt_lock){0};
     gt_last_inherited_id = last_id;

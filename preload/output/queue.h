@@ -20,7 +20,15 @@ struct gt_queue {
     /* The id of the call in the last OPEN_CALL record that the writer wrote for this buffer in the
      * current segment, or 0. The second is for a call of NCCL or RCCL. */
     uint64_t written_open_calls[2];
+    /* The id of the owner's call in progress if that began outside the recording window, or 0. The
+     * writer adds GT_SHOWN_CALL to it before it writes an OPEN_CALL record for the call. */
+    _Atomic uint64_t muted_call;
 };
+
+#define GT_SHOWN_CALL (UINT64_C(1) << 63)
+
+/* True from when `gtrace control` resumes recording until the window next closes. */
+extern _Atomic bool gt_queue_shows_muted_calls;
 
 extern struct gt_wakeup gt_writer_wakeup;
 
@@ -50,6 +58,18 @@ bool gt_queue_try_put_launch(struct gt_queue *queue, uint64_t order_ns,
  * returns false, the caller must count the loss. */
 bool gt_queue_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_record *records,
                   size_t count);
+
+/* Notes that the owner is in a call that began outside the recording window. Readers of the buffer
+ * do not see it. */
+void gt_queue_open_muted_call(struct gt_queue *queue, struct gt_rec_open_call call);
+
+/* Ends that call. Returns true if the trace shows it as open, so that it needs a CALL record. */
+bool gt_queue_close_muted_call(struct gt_queue *queue);
+
+/* For the writer: reads the owner's muted call, if recording has been resumed and the call started
+ * by `started_by_ns`. If it returns true, so will gt_queue_close_muted_call. */
+bool gt_queue_show_muted_call(struct gt_queue *queue, uint64_t started_by_ns,
+                              struct gt_rec_open_call *call);
 
 /* Counts one lost call, for a caller that has no queue of its own to count it in. */
 void gt_queue_count_loss(void);

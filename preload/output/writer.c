@@ -18,6 +18,9 @@
 #define RETRY_NS (250 * GT_MS)
 /* How long gt_writer_flush waits for the writer. */
 #define FLUSH_WAIT_NS (5 * GT_SECOND)
+/* A call that began during a pause is recorded only if it may be a hang, which it is after this
+ * long. */
+#define LEAST_MUTED_CALL_NS GT_SECOND
 /* How far the wall clock may move against the trace's clock before that is recorded. An idle
  * process allows more, since it needs a data frame for nothing but the record. */
 #define MOST_DRIFT_NS GT_MS
@@ -188,8 +191,11 @@ static bool put_open_calls(uint64_t started_by_ns) {
     struct gt_record record = {.type = GT_REC_OPEN_CALL};
     for (struct gt_queue *queue = writer.queues; queue; queue = queue->older) {
         for (int is_outer = 0; is_outer <= 1; is_outer++) {
-            if (gt_buffer_get_open_call(queue->buffer, is_outer, &record.open_call) &&
-                record.open_call.id != queue->written_open_calls[is_outer] &&
+            bool is_open = gt_buffer_get_open_call(queue->buffer, is_outer, &record.open_call) ||
+                           (!is_outer && started_by_ns > LEAST_MUTED_CALL_NS &&
+                            gt_queue_show_muted_call(queue, started_by_ns - LEAST_MUTED_CALL_NS,
+                                                     &record.open_call));
+            if (is_open && record.open_call.id != queue->written_open_calls[is_outer] &&
                 record.open_call.start_ns <= started_by_ns) {
                 if (!put(&record)) {
                     return false;

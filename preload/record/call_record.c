@@ -21,7 +21,17 @@ bool gt_call_record_open(struct gt_call_record *call) {
 /* Opens or closes the recording window if that is due. If the window is closed, it sets
  * `call->muted` and returns true. */
 GT_COLD static bool mute_unless_open(struct gt_call_record *call) {
-    return call->muted = !gt_window_poll(call->start_ns);
+    const struct gt_rec_call *first = &call->records[0].call;
+    call->muted = !gt_window_poll(call->start_ns);
+    if (call->muted) {
+        gt_queue_open_muted_call(call->thread->queue,
+                                 (struct gt_rec_open_call){.id = call->id,
+                                                           .thread = first->thread,
+                                                           .function = first->function,
+                                                           .start_ns = call->start_ns,
+                                                           .origin = first->origin});
+    }
+    return call->muted;
 }
 
 void gt_call_record_announce(struct gt_call_record *call, uint64_t function, uint64_t origin) {
@@ -64,10 +74,24 @@ void gt_call_record_set_result(struct gt_call_record *call, uint64_t result) {
     call->records[0].call.result = result;
 }
 
+/* A muted call that the trace shows as open gets a CALL record, so that it does not look like a
+ * hang for ever. That has only the time since recording was resumed. */
+GT_COLD static void put_muted_records(struct gt_call_record *call) {
+    struct gt_queue *queue = call->thread->queue;
+    if (gt_queue_close_muted_call(queue)) {
+        struct gt_record record = call->records[0];
+        uint64_t opened_ns = gt_window.opened_ns;
+        record.call.start_ns = opened_ns < call->end_ns ? opened_ns : call->end_ns;
+        record.call.duration_ns = call->end_ns - record.call.start_ns;
+        queue->buffer->lost += !gt_queue_put(queue, call->end_ns, &record, 1);
+    }
+    gt_pending_allocations_add(call->records, call->count, call->start_ns, call->end_ns);
+}
+
 static void put_records(struct gt_call_record *call) {
     struct gt_queue *queue = call->thread->queue;
     if (call->muted) {
-        gt_pending_allocations_add(call->records, call->count, call->start_ns, call->end_ns);
+        put_muted_records(call);
     } else if (!call->lost && !gt_queue_put(queue, call->end_ns, call->records, call->count)) {
         call->lost = true;
         queue->buffer->lost++;

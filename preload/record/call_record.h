@@ -20,7 +20,7 @@ struct gt_call_record {
     int saved_errno;
     bool lost; /* some of its records did not fit in the buffer */
     /* The call began outside the recording window. Its records are dropped, except those that
-     * gt_pending_allocations_add keeps. */
+     * gt_pending_allocations_add keeps, or unless it hangs until recording is resumed. */
     bool muted;
     size_t count;
     struct gt_record records[GT_RECORDS_PER_CALL]; /* the first is the CALL record */

@@ -1,6 +1,7 @@
 #include "preload/record/window.h"
 
 #include "preload/base/config.h"
+#include "preload/output/queue.h"
 #include "preload/record/names.h"
 #include "preload/record/pending_allocations.h"
 #include "preload/record/pending_records.h"
@@ -93,6 +94,7 @@ static void follow(uint64_t at_ns) {
         gt_pending_allocations_flush(at_ns);
     } else if (!until_ns && gt_window.open_until_ns) {
         gt_window.open_until_ns = 0;
+        gt_queue_shows_muted_calls = false;
         put_change(false, at_ns);
         if (!is_limited) {
             gt_window.opened_ns = gt_config.origin_ns;
@@ -178,6 +180,7 @@ void gt_window_switch(enum gt_recording wanted, bool restarts_schedule) {
         restart_schedule(now_ns);
     }
     follow(now_ns);
+    gt_queue_shows_muted_calls = gt_window.open_until_ns != 0;
     gt_open_ranges_release();
     gt_recording_unlock();
 }

@@ -51,6 +51,8 @@ bool gt_queue_put(struct gt_queue *queue, uint64_t order_ns, const struct gt_rec
     return gt_queue_try_put(queue, order_ns, records, count);
 }
 
+_Atomic bool gt_queue_shows_muted_calls;
+
 void gt_queue_count_loss(void) {
     fail_msg("a record was lost");
 }
