@@ -51,9 +51,8 @@ struct gt_control_request {
 /* Why a process made none of a request's changes. */
 enum gt_refusal {
     GT_REFUSED_NOTHING,
-    GT_REFUSED_UNKNOWN,     /* it does not know a value or a flag */
-    GT_REFUSED_STARTED_OFF, /* it was started with --timing=off, and so is not calibrated */
-    GT_REFUSED_NO_GATES,    /* it was not started with --timing=precise */
+    GT_REFUSED_UNKNOWN,  /* it does not know a value or a flag */
+    GT_REFUSED_NO_GATES, /* it was not started with --timing=precise */
 };
 
 struct gt_setting_state {

@@ -11,6 +11,7 @@
 #include "preload/hook/stack_policy.h"
 #include "preload/process/annotation_api.h"
 #include "preload/process/lifecycle.h"
+#include "preload/timing/late_start.h"
 
 GT_COLD void gt_hook_add_stack(struct gt_hook_call *c) {
     gt_call_record_add_stack(&c->record);
@@ -114,8 +115,20 @@ static enum gt_timing_status choose_timing(struct gt_hook_call *c, struct gt_str
     return gt_timer_choose(stream, &c->record, &c->request);
 }
 
+GT_COLD static enum gt_timing_status start_timing_late(struct gt_hook_call *c,
+                                                       struct gt_stream *stream) {
+    const struct gt_api *api = c->entry->api;
+    if (!c->record.muted && api->captures <= 0 && !api->is_captured(stream)) {
+        gt_late_start_try(stream);
+    }
+    return choose_timing(c, stream);
+}
+
 void gt_hook_begin_timing(struct gt_hook_call *c, struct gt_stream *stream) {
     enum gt_timing_status timing = choose_timing(c, stream);
+    if (timing == GT_UNTIMED_OFF && gt_late_start_is_wanted(stream)) {
+        timing = start_timing_late(c, stream);
+    }
     /* Ask the driver even if no capture is known to be open: a capture may have begun in a call
      * that gtrace did not see, and a mark would corrupt it. */
     if (timing == GT_TIMED && c->entry->api->is_captured(stream)) {

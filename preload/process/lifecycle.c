@@ -25,6 +25,7 @@
 #include "preload/stack/stacks.h"
 #include "preload/stack/unwinder.h"
 #include "preload/timing/control.h"
+#include "preload/timing/late_start.h"
 #include "preload/torch/backward.h"
 
 static struct gt_lock start_lock; /* held while the trace is being begun */
@@ -103,6 +104,7 @@ static void drain_before_driver(int status, void *unused) {
     (void)status;
     (void)unused;
     if (is_recording() && gt_phase == GT_PHASE_RECORDING) {
+        gt_late_start_forbid();
         gt_timing_drain_all(true);
         gt_timing_await_stop();
     }

@@ -67,7 +67,7 @@ static void put_into_force(bool restarts_schedule) {
     }
 }
 
-/* Marks need a calibration, which needs a context in which the program has queued nothing yet. */
+/* Gates need a calibration, which needs a context in which the program has queued nothing yet. */
 static enum gt_refusal refusal_of(const struct gt_control_request *request) {
     static const uint64_t counts[GT_SETTINGS] = {
         [GT_SETTING_TIMING] = GT_MODE_COUNT,
@@ -82,13 +82,10 @@ static enum gt_refusal refusal_of(const struct gt_control_request *request) {
     if (!is_known) {
         return GT_REFUSED_UNKNOWN;
     }
-    uint64_t timing_plus_1 = request->values_plus_1[GT_SETTING_TIMING];
-    if (!timing_plus_1 || timing_plus_1 - 1 == gt_config.started_mode) {
-        return GT_REFUSED_NOTHING;
-    }
-    return gt_config.started_mode == GT_MODE_OFF  ? GT_REFUSED_STARTED_OFF
-           : timing_plus_1 - 1 == GT_MODE_PRECISE ? GT_REFUSED_NO_GATES
-                                                  : GT_REFUSED_NOTHING;
+    return request->values_plus_1[GT_SETTING_TIMING] == GT_MODE_PRECISE + 1 &&
+                   gt_config.started_mode != GT_MODE_PRECISE
+               ? GT_REFUSED_NO_GATES
+               : GT_REFUSED_NOTHING;
 }
 
 static void change(struct setting *setting, uint64_t value, uint64_t for_ns, uint64_t now_ns) {

@@ -17,6 +17,7 @@ EVENTS, OFF, ALL, PRECISE, SAMPLED, STAMPS = range(6)
 TIMED, UNTIMED_OFF, UNSAMPLED = 0, 1, 5
 GATED = 16
 IS_SAMPLED = {"GTRACE_TIMING": "sampled"}
+IS_OFF = {"GTRACE_TIMING": "off"}
 NOBODY, STRANGER = 65534, 65533
 PATIENT = f"--timeout={harness.TIMEOUT_S}"
 OPERATIONS_IN_STEP = 4
@@ -120,14 +121,28 @@ class Settings(ControlCase):
                          [UNTIMED_OFF] * OPERATIONS_IN_STEP + [TIMED] * OPERATIONS_IN_STEP)
 
     def test_a_mode_that_needs_another_start_is_refused_with_the_whole_request(self):
-        for started, wanted, cause in [("off", "events", "started with --timing=off"),
-                                       ("sampled", "precise", "the nearest mode is --timing=all")]:
-            with self.subTest(started):
-                job = self.start(env={"GTRACE_TIMING": started}, name=started)
-                result = self.command("--timing", wanted, "--pause", status=1, target=job.path)
-                self.assertIn(cause, result.stderr)
-                self.assertEqual(self.control(target=job.path)["Recording"], "on")
-                self.assertEqual(job.finish().of_type("mode"), [])
+        job = self.start(env=IS_SAMPLED)
+        result = self.command("--timing=precise", "--pause", status=1)
+        self.assertIn("the nearest mode is --timing=all", result.stderr)
+        self.assertEqual(self.control()["Recording"], "on")
+        self.assertEqual(job.finish().of_type("mode"), [])
+
+    def test_timing_begins_in_a_job_that_started_without_it(self):
+        job = self.start("steps=2 wait steps=3 hold=1900 wait steps=1", IS_OFF)
+        self.assertIn("started with --timing=off",
+                      self.command("--timing=events", "--for=1h").stderr)
+        job.go_on()
+        self.control("--reset")
+        timings = [work["timing"] for work in job.finish().of_type("work")]
+        self.assertEqual(timings[:5 * OPERATIONS_IN_STEP],
+                         [UNTIMED_OFF] * 2 * OPERATIONS_IN_STEP + [TIMED] * 3 * OPERATIONS_IN_STEP)
+        self.assertEqual(timings[-OPERATIONS_IN_STEP:], [UNTIMED_OFF] * OPERATIONS_IN_STEP)
+
+    def test_that_waits_until_no_stream_is_held(self):
+        job = self.start("steps=1 wait hold=10 steps=1", IS_OFF)
+        self.control("--timing=events", "--for=1h")
+        self.assertEqual([work["timing"] for work in job.finish().of_type("work")],
+                         [UNTIMED_OFF] * (OPERATIONS_IN_STEP + 10) + [TIMED] * OPERATIONS_IN_STEP)
 
     def test_stacks_follow_the_setting(self):
         job = self.start("steps=5 wait" + " steps=5 wait" * 2, {"GTRACE_BACKTRACE": "none"})
@@ -201,7 +216,7 @@ for _ in range(4):
 
 
 class Hip(ControlCase, hip.RuntimeCase):
-    def test_timing_and_pauses(self):
+    def start_filling(self, env):
         script = """
 import ctypes, sys
 runtime, memory = [ctypes.CDLL(path) for path in sys.argv[1:]][-1], ctypes.c_void_p()
@@ -214,15 +229,28 @@ for _ in range(5):
     sys.stdin.readline()
 """
         runtime = hip.BUILD / "env/lib/libamdhip64.so.6" if hip.VERSION == 6 else "libamdhip64.so.5"
-        job = self.start("", {**IS_SAMPLED, "ASAN_OPTIONS": "detect_leaks=0"},
-                         program=[sys.executable, "-c", script, hip.STAND_IN, runtime])
+        return self.start("", {**env, "ASAN_OPTIONS": "detect_leaks=0"},
+                          program=[sys.executable, "-c", script, hip.STAND_IN, runtime])
+
+    def test_timing_begins_in_a_job_that_started_without_it(self):
+        job = self.start_filling(IS_OFF)
+        self.control("--timing=events", "--for=1h")
+        trace = job.finish()
+        self.assertEqual([work["timing"] for work in trace.of_type("work")][:70],
+                         [UNTIMED_OFF] * 50 + [TIMED] * 20)
+        self.assertNotRegex(trace.notes(), "unfinished|missing")
+
+    def test_timing_and_pauses(self):
+        job = self.start_filling(IS_SAMPLED)
         for options in ("--timing=events", "--pause", "--resume --timing=off", "--timing=sampled"):
             self.control(*options.split(), "--for=1h")
             job.go_on()
         trace = job.finish()
         timings = [work["timing"] for work in trace.of_type("work")]
-        self.assertEqual([set(timings[first:first + 50]) for first in range(0, len(timings), 50)],
-                         [{TIMED, UNSAMPLED}, {TIMED}, {UNTIMED_OFF}, {TIMED, UNSAMPLED}])
+        # By chance, the last part may have no sample.
+        self.assertEqual([set(timings[:50]), set(timings[50:100]), set(timings[100:150]),
+                          set(timings[150:]) - {TIMED}],
+                         [{TIMED, UNSAMPLED}, {TIMED}, {UNTIMED_OFF}, {UNSAMPLED}])
         self.assertNotRegex(trace.notes(), "unfinished|missing")
 
 
@@ -255,6 +283,21 @@ class Pauses(ControlCase):
                 job.finish()
                 child, = set(harness.traces_in(job.path.parent)) - {job.path}
                 self.assertEqual(len(tracing.Trace(child).of_type("annotation")), annotations)
+
+    def test_resuming_shows_a_hang_that_began_in_the_pause_until_it_ends(self):
+        job = self.start("steps=1 hang wait", {"GTRACE_PAUSED": 1})
+
+        def report():
+            result = harness.run([harness.GTRACE, "stats", "--stuck-after=1ms", job.path])
+            return result.stdout + result.stderr
+
+        self.control("--resume", "--for=1h")
+        harness.wait_until(lambda: "has been in cuStreamSynchronize" in report(), "the hang")
+        job.go_on()
+        self.assertNotIn("Post-mortem", report())
+        trace = job.finish()
+        call, = trace.calls.values()
+        self.assertGreaterEqual(call["start_ns"], trace.of_type("window")[0]["host_ns"])
 
     def test_a_process_can_start_paused(self):
         job = self.start("steps=1 wait steps=2", {"GTRACE_PAUSED": 1})
@@ -404,6 +447,17 @@ class Channel(ControlCase):
         trace = job.finish()
         self.assertEqual(trace.kernels(), {"spin_short": int(job.output)})
         self.assertNotRegex(trace.notes(), "unfinished|lost|missing")
+
+    def test_changes_amid_captures_held_streams_chains_and_forks_do_no_harm(self):
+        for started in ("off", "sampled", "precise"):
+            with self.subTest(started):
+                log = self.directory / f"{started}.log"
+                job = self.start("mix", {"GTRACE_TIMING": started, "GTSIM_LOG": log}, started)
+                for options in ("--timing=events -b all", "--pause", "--timing=stamps -b none",
+                                "--timing=off", "--timing=sampled", "--timing=all --pause"):
+                    self.control(*options.split(), "--for=15ms", target=job.path)
+                self.assertNotRegex(job.finish().notes(), "unfinished|lost|missing")
+                self.assertNotIn("misuse", log.read_text())
 
     def test_pauses_while_threads_allocate_leave_no_memory_behind(self):
         job = self.start(f"{ANNOTATE} crowd")

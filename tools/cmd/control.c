@@ -164,6 +164,19 @@ static void print_settings(const struct gt_control_result *results, size_t count
     fflush(stdout);
 }
 
+static void note_late_start(const struct gt_control_result *results, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const struct gt_setting_state *timing = &results[i].reply.settings[GT_SETTING_TIMING];
+        if (results[i].has_reply && timing->started == GT_MODE_OFF &&
+            timing->value != GT_MODE_OFF) {
+            gt_note("the job started with --timing=off, so a GPU is timed only after the program "
+                    "has waited for all its streams, and less exactly than after a start with "
+                    "--timing=sampled");
+            return;
+        }
+    }
+}
+
 /* A process that has ended is no failure while others run: a job's helpers come and go. */
 static bool judge(const struct gt_control_result *results, size_t count, struct gt_error *error) {
     size_t ended = 0;
@@ -206,6 +219,7 @@ static bool control(const struct options *options, const struct gt_string_list *
     if (ok) {
         struct gt_control_result *results = gt_control_send(&inputs.paths, &request, timeout_ns);
         print_settings(results, inputs.paths.count, &style);
+        note_late_start(results, inputs.paths.count);
         ok = judge(results, inputs.paths.count, error);
         free(results);
     }

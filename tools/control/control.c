@@ -155,10 +155,6 @@ static void take_reply(struct exchange *exchange, const struct gt_control_reply 
     case GT_REFUSED_NOTHING:
         finish(exchange, GT_CONTROL_DONE);
         break;
-    case GT_REFUSED_STARTED_OFF:
-        fail(exchange, "it was started with --timing=off, so its GPUs are not calibrated and "
-                       "timing cannot be turned on; start it with --timing=sampled");
-        break;
     case GT_REFUSED_NO_GATES:
         fail(exchange, "--timing=precise needs a calibration that only a process started with it "
                        "has; the nearest mode is --timing=all");

@@ -116,8 +116,12 @@ bool gt_marks_is_pending(struct gt_context *context, const struct gt_mark_ref *r
     if (!gt_marks_is_unread(events, ref)) {
         return false;
     }
-    if (!event || !events->ops->enter(context->handle, &saved)) {
-        return !event;
+    /* Where a query could end a capture, only the poller may ask. */
+    if (!event || events->ops->may_poll) {
+        return true;
+    }
+    if (!events->ops->enter(context->handle, &saved)) {
+        return false;
     }
     bool pending = events->ops->query(event, &result) == GT_PENDING;
     events->ops->leave(saved);

@@ -56,9 +56,6 @@ static enum gt_timing_status start_timing(struct gt_context_timing *context, voi
     struct gt_event_context *events = context->events;
     struct gt_device *device = context->context.device;
     int saved;
-    if (gt_config.started_mode == GT_MODE_OFF) {
-        return GT_UNTIMED_OFF;
-    }
     if (!gt_poller_start()) {
         return GT_UNTIMED_CLOSING;
     }
@@ -109,14 +106,21 @@ bool gt_events_add_context(struct gt_context_timing *context, void *handle,
     events->read_count = events->anchored_ns = events->first_anchor.host_ns = 0;
     events->first_stamp_anchor.host_ns = 0;
     events->newest_stamp_ns = events->newest_stamp_anchor_ns = 0;
-    events->has_full_room = !ops->has_doubled_queues || ops->has_doubled_queues();
+    bool is_off = gt_config.started_mode == GT_MODE_OFF; /* then no back end doubles its queues */
+    events->has_full_room = !is_off && (!ops->has_doubled_queues || ops->has_doubled_queues());
     events->shares_queues_until_ns = 0;
     events->busy_indexes = 0;
     events->anchors = (struct gt_anchors){0};
     gt_stamps_reset(&events->stamps);
     gt_mark_pool_reset(&events->pool);
-    context->status = start_timing(context, handle, is_fresh);
+    context->status = is_off ? GT_UNTIMED_OFF : start_timing(context, handle, is_fresh);
     return true;
+}
+
+void gt_events_start_late(struct gt_context_timing *context) {
+    enum gt_timing_status off = GT_UNTIMED_OFF;
+    enum gt_timing_status status = start_timing(context, context->context.handle, false);
+    atomic_compare_exchange_strong(&context->status, &off, status);
 }
 
 static void destroy_event(const struct gt_event_ops *ops, void **event) {

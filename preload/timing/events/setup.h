@@ -12,6 +12,9 @@
 bool gt_events_add_context(struct gt_context_timing *context, void *handle,
                            const struct gt_event_ops *ops, bool is_fresh);
 
+/* Sets up timing in a context that was added with --timing=off. Calls must not overlap. */
+void gt_events_start_late(struct gt_context_timing *context);
+
 /* Destroys the context's events. The caller holds the context and has made it current. */
 void gt_events_destroy_all(struct gt_context_timing *context);
 

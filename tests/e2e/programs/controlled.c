@@ -4,7 +4,7 @@
  *   chains=N    N chains of four dependent launches, each with a wait
  *   burst=N     N kernels behind a wait for another stream, queued far ahead of the GPU
  *   flood=N     N launches with grids that do not compress
- *   slow=N      from now on, the kernel spin_long takes N times as long
+ *   slow=N      from now on, the kernel spin_long takes N times as long; graphs too
  *   alloc=N     allocates N bytes; free frees the latest allocation
  *   annotate=L  from now on, the work is in ranges of the ROCTx library L
  *   init        begins the trace, without making a context
@@ -12,6 +12,9 @@
  *   range=1|0   calls cuProfilerStart or cuProfilerStop
  *   wait        prints "waiting", and waits for a line or the end of its input
  *   crowd       launches from several threads until a line comes, and prints how often
+ *   mix         the same, with threads that capture graphs, hold streams, chain launches and fork
+ *   hang        waits as `wait` does, but inside cuStreamSynchronize
+ *   hold=N      N kernels behind a wait for a word, which it then sets
  *   fork        forks a child, which has one range and exits
  *   control=A,B runs `gtrace control A B .` on the virtual clock; $GTRACE_TEST_TOOL is the tool
  *   later=A,B   the same, but goes on at once, so that the change comes in the middle of the work
@@ -29,6 +32,7 @@
 enum {
     COPY_BYTES = 1 << 16,
     CROWD = 3,
+    NEARLY_FULL = 1900, /* the simulator's streams hold 2,048 items */
     WRITER_TICK_US = 40000,
 };
 
@@ -92,17 +96,25 @@ static void step(void) {
     pop();
 }
 
+static CUgraphExec capture(CUstream on, uint64_t long_ns) {
+    CUgraph graph;
+    CUgraphExec exec;
+    CHECK(cuStreamBeginCapture(on, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+    spin(short_kernel, on, 50000);
+    spin(long_kernel, on, long_ns);
+    CHECK(cuStreamEndCapture(on, &graph));
+    CHECK(cuGraphInstantiate(&exec, graph, 0));
+    CHECK(cuGraphDestroy(graph));
+    return exec;
+}
+
 static void graph_step(void) {
-    static CUgraphExec exec;
-    if (!exec) {
-        CUgraph graph;
-        CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-        spin(short_kernel, stream, 50000);
-        spin(long_kernel, stream, 600000);
-        CHECK(cuStreamEndCapture(stream, &graph));
-        CHECK(cuGraphInstantiate(&exec, graph, 0));
+    static CUgraphExec execs[4];
+    REQUIRE(slowdown < COUNT(execs));
+    if (!execs[slowdown]) {
+        execs[slowdown] = capture(stream, 600000 * slowdown);
     }
-    CHECK(cuGraphLaunch(exec, stream));
+    CHECK(cuGraphLaunch(execs[slowdown], stream));
     CHECK(cuStreamSynchronize(stream));
 }
 
@@ -145,6 +157,39 @@ static void wait_for_line(void) {
     }
 }
 
+/* Makes the stream wait until the word that this returns is set. One thread may use it. */
+static _Atomic uint32_t *hold_back(CUstream on) {
+    static void *word;
+    if (!word) {
+        CHECK(cuMemAllocHost(&word, sizeof(uint32_t)));
+    }
+    *(_Atomic uint32_t *)word = 0;
+    CHECK(cuStreamWaitValue32(on, (CUdeviceptr)word, 1, CU_STREAM_WAIT_VALUE_EQ));
+    return word;
+}
+
+static void hold(CUstream on, long kernels) {
+    _Atomic uint32_t *word = hold_back(on);
+    for (long i = 0; i < kernels; i++) {
+        spin(short_kernel, on, 1000);
+    }
+    *word = 1;
+    CHECK(cuStreamSynchronize(on));
+}
+
+static void *release_after_line(void *word) {
+    usleep(100000);
+    wait_for_line();
+    *(_Atomic uint32_t *)word = 1;
+    return NULL;
+}
+
+static void hang(void) {
+    pthread_t thread = start_thread(release_after_line, (void *)hold_back(stream));
+    CHECK(cuStreamSynchronize(stream));
+    join_thread(thread);
+}
+
 static void *launch_until_dismissed(void *unused) {
     CHECK(cuCtxSetCurrent(context));
     CUstream own = new_stream(CU_STREAM_NON_BLOCKING);
@@ -162,10 +207,51 @@ static void *launch_until_dismissed(void *unused) {
     return unused;
 }
 
-static void crowd(void) {
+static void reap(pid_t child) {
+    int status;
+    GIVES(child, waitpid(child, &status, 0));
+    CHECK(status);
+}
+
+static void fork_child(void) {
+    pid_t child = fork();
+    if (!child) {
+        push("child");
+        pop();
+        _exit(0);
+    }
+    reap(child);
+}
+
+static void *mix_until_dismissed(void *unused) {
+    static atomic_int threads;
+    int role = threads++;
+    CHECK(cuCtxSetCurrent(context));
+    CUstream own = new_stream(CU_STREAM_NON_BLOCKING);
+    for (; !is_dismissed; usleep(20000)) {
+        push("mix");
+        if (role == 0) {
+            CUgraphExec exec = capture(own, 5000);
+            for (int i = 0; i < 8; i++) {
+                CHECK(cuGraphLaunch(exec, own));
+            }
+            CHECK(cuStreamSynchronize(own));
+            CHECK(cuGraphExecDestroy(exec));
+        } else if (role == 1) {
+            hold(own, NEARLY_FULL);
+        } else {
+            chain();
+            fork_child();
+        }
+        pop();
+    }
+    return unused;
+}
+
+static void crowd(void *(*body)(void *)) {
     pthread_t threads[CROWD];
     for (size_t i = 0; i < CROWD; i++) {
-        threads[i] = start_thread(launch_until_dismissed, NULL);
+        threads[i] = start_thread(body, NULL);
     }
     wait_for_line();
     is_dismissed = true;
@@ -174,12 +260,6 @@ static void crowd(void) {
     }
     CHECK(cuCtxSynchronize());
     dprintf(output, "%ld\n", crowd_launches);
-}
-
-static void reap(pid_t child) {
-    int status;
-    GIVES(child, waitpid(child, &status, 0));
-    CHECK(status);
 }
 
 static bool has_request(void) {
@@ -257,15 +337,15 @@ static void carry_out(const char *name, char *value) {
     } else if (strcmp(name, "range") == 0) {
         CHECK(number ? cuProfilerStart() : cuProfilerStop());
     } else if (strcmp(name, "crowd") == 0) {
-        crowd();
+        crowd(launch_until_dismissed);
+    } else if (strcmp(name, "mix") == 0) {
+        crowd(mix_until_dismissed);
+    } else if (strcmp(name, "hang") == 0) {
+        hang();
+    } else if (strcmp(name, "hold") == 0) {
+        hold(stream, number);
     } else if (strcmp(name, "fork") == 0) {
-        pid_t child = fork();
-        if (!child) {
-            push("child");
-            pop();
-            _exit(0);
-        }
-        reap(child);
+        fork_child();
     } else if (strcmp(name, "control") == 0) {
         start_command(value);
         usleep(2 * WRITER_TICK_US);
