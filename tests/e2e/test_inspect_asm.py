@@ -294,7 +294,7 @@ class Programs(Listing):
         self.install("my [env]/bin/llvm-objdump", "echo old >>log; echo unknown gfx >&2; exit 1")
         result = self.run_on(*5 * ["hsaco"], status=1)
         self.assertRegex(result.stderr, r"no llvm-objdump here reads gfx906: .*bin/llvm-objdump "
-                                        r"ended with status 1 \(unknown gfx\). Install one as new")
+                                        r"ended with status 1 \(unknown gfx\).* install one as new")
         self.assertEqual((self.directory / "log").read_text().split(), 3 * ["old"])
         (self.directory / "log").unlink()
         for name, number in [("my [env]/bin/llvm-objdump-9", 9),
@@ -308,7 +308,7 @@ class Programs(Listing):
     def test_a_target_that_cuda_13_has_dropped(self):
         (self.directory / "cubin").write_bytes(binaries.cubin(sm=70))
         self.install("CUDA_HOME/bin/nvdisasm", "exit 1")
-        self.assertIn("Install that of CUDA 12", self.run_on("cubin", status=1).stderr)
+        self.assertIn("install that of CUDA 12", self.run_on("cubin", status=1).stderr)
 
     def test_only_what_is_asked_for_is_disassembled(self):
         (self.directory / "fat").write_bytes(binaries.fatbin(

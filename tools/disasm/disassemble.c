@@ -80,8 +80,9 @@ static void advise(const struct vendor *vendor, const char *arch, const char *co
                    struct gt_error *error) {
     bool is_retired =
         strncmp(arch, "sm_", 3) == 0 && strtoul(arch + 3, NULL, 10) < OLDEST_SM_OF_CUDA_13;
-    gt_fail(error, GT_ERROR_FILE, "no %s here reads %s: %s. Install %s: %s", vendor->program, arch,
-            complaint, is_retired ? "that of CUDA 12" : "one as new as the compiler",
+    gt_fail(error, GT_ERROR_FILE,
+            "no %s here reads %s: %s. Unless the code is damaged, install %s: %s", vendor->program,
+            arch, complaint, is_retired ? "that of CUDA 12" : "one as new as the compiler",
             vendor->packages);
 }
 

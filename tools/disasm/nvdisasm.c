@@ -105,6 +105,11 @@ static void mask_addresses(struct parser *parser, size_t index) {
         at += strlen("$__internal_");
         cut_shape(parser, instruction, at, strspn(at, "0123456789"));
     }
+    /* The kernel's own name is an address too, and may change from build to build. */
+    const char *own = parser->function->name;
+    if (*own && (at = strstr(instruction->shape, "(")) && (at = strstr(at, own))) {
+        cut_shape(parser, instruction, at, strlen(own));
+    }
     /* An indirect branch subtracts its own address. */
     if (strstr(instruction->shape, "BRX") && (at = strstr(instruction->shape, " -0x"))) {
         cut_shape(parser, instruction, at, 1 + strcspn(at + 1, " "));

@@ -20,6 +20,9 @@ struct gt_binary {
     Dwfl *session;
     Dwfl_Module *module;
     struct gt_idmap located; /* a cache of gt_locations, by return offset */
+    /* The function of the last look-up, which spares a walk through the unit for the next
+     * instruction. */
+    Dwarf_Die last_function;
 };
 
 /* The function that contains an address, followed by those inlined into it there, outermost
@@ -188,7 +191,7 @@ static struct gt_location call_of(const struct gt_elfutils *dw, Dwarf_Die *unit,
     return (struct gt_location){NULL, dw->dwarf_filesrc(files, file, NULL, NULL), (unsigned)line};
 }
 
-static size_t locate(const struct gt_binary *binary, Dwarf_Addr address, struct gt_location *out,
+static size_t locate(struct gt_binary *binary, Dwarf_Addr address, struct gt_location *out,
                      const char **directory) {
     const struct gt_elfutils *dw = binary->dw;
     GElf_Off offset = 0;
@@ -212,8 +215,12 @@ static size_t locate(const struct gt_binary *binary, Dwarf_Addr address, struct 
         type == DW_UT_skeleton && split.addr) {
         unit = &split;
     }
-    if (unit) {
-        find_scopes(dw, unit, address, &scopes, 0);
+    if (unit && binary->last_function.cu == unit->cu &&
+        dw->dwarf_haspc(&binary->last_function, address) > 0) {
+        scopes.items[scopes.count++] = binary->last_function;
+        find_scopes(dw, &binary->last_function, address, &scopes, 1);
+    } else if (unit && find_scopes(dw, unit, address, &scopes, 0)) {
+        binary->last_function = scopes.items[0];
     }
     size_t count = 1;
     for (size_t i = scopes.count; i-- > 0;) {
