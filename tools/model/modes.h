@@ -22,6 +22,13 @@ static inline enum gt_timing_mode gt_timing_mode_at(const struct gt_trace *trace
 /* Returns the bit 1 << mode for each timing mode that was in force between two times. */
 unsigned gt_timing_modes_between(const struct gt_trace *trace, uint64_t from_ns, uint64_t to_ns);
 
+/* Returns whether timing has been off in all of the trace that has been read. */
+static inline bool gt_trace_is_untimed(const struct gt_trace *trace) {
+    return trace->mode == GT_MODE_OFF &&
+           (!trace->change_count ||
+            gt_timing_modes_between(trace, 0, UINT64_MAX) == 1U << GT_MODE_OFF);
+}
+
 /* Returns whether recording was ever paused or resumed. That happens at any point of the program's
  * work, unlike the ends of a capture range. */
 bool gt_trace_was_switched(const struct gt_trace *trace);

@@ -141,7 +141,7 @@ static bool belongs_to(const struct gt_call *call, uint64_t id) {
 }
 
 static bool infers_spans(const struct gt_timeline *timeline) {
-    return timeline->resolver.inferred_spans && timeline->trace->mode != GT_MODE_OFF;
+    return timeline->resolver.inferred_spans && !gt_trace_is_untimed(timeline->trace);
 }
 
 void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work *record,
@@ -189,7 +189,7 @@ static void describe_graph(struct gt_timeline *timeline, struct gt_work *work,
 static void operations_complete(struct gt_timeline *timeline, struct gt_work *work) {
     struct gt_span_resolver *resolver = &timeline->resolver;
     bool is_untimed = !may_get_marks(work->timing);
-    if (is_untimed && timeline->trace->mode == GT_MODE_OFF) {
+    if (is_untimed && gt_trace_is_untimed(timeline->trace)) {
         gt_span_resolve_untimed(resolver, work);
         return;
     }
