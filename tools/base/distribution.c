@@ -90,19 +90,23 @@ void gt_distribution_add(struct gt_distribution *distribution, uint64_t value) {
 }
 
 struct gt_distribution gt_distribution_with(const struct gt_distribution *distribution,
-                                            const struct gt_distribution *part, uint64_t repeats) {
+                                            uint64_t times, const struct gt_distribution *part,
+                                            uint64_t repeats) {
     struct gt_distribution view = *distribution;
     uint64_t count;
     uint64_t total;
-    if (!repeats || __builtin_mul_overflow(part->count, repeats, &count) ||
+    if (__builtin_mul_overflow(view.count, times, &view.count) ||
+        __builtin_mul_overflow(view.total, times, &view.total) ||
+        __builtin_mul_overflow(part->count, repeats, &count) ||
         __builtin_mul_overflow(part->total, repeats, &total) ||
         __builtin_add_overflow(count, view.count, &count) ||
         __builtin_add_overflow(total, view.total, &total)) {
-        return view;
+        return *distribution;
     }
     view.count = count;
     view.total = total;
-    view.squares += part->squares * repeats;
+    view.squares = view.squares * times + part->squares * repeats;
+    view.own_repeats = times;
     view.more = part;
     view.more_repeats = repeats;
     return view;
@@ -162,8 +166,9 @@ static uint64_t span_of_lower_half(const struct gt_distribution *distribution) {
 static uint64_t value_at(const struct gt_distribution *distribution, uint64_t *rank) {
     uint64_t buckets =
         distribution->count < MOST_BUCKETS / 16 ? 16 * distribution->count : MOST_BUCKETS;
-    struct histogram histogram = {
-        .low = distribution->min, .span = span_of_lower_half(distribution), .weight = 1};
+    struct histogram histogram = {.low = distribution->min,
+                                  .span = span_of_lower_half(distribution),
+                                  .weight = distribution->more ? distribution->own_repeats : 1};
     while (histogram.span) {
         histogram.shift = 0;
         while (histogram.span >> histogram.shift >= buckets) {

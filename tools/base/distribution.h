@@ -18,7 +18,7 @@ struct gt_distribution {
     uint64_t spilled_blocks, last_offset;
     /* Set only by gt_distribution_with. */
     const struct gt_distribution *more;
-    uint64_t more_repeats;
+    uint64_t own_repeats, more_repeats;
 };
 
 void gt_distribution_add(struct gt_distribution *distribution, uint64_t value);
@@ -27,10 +27,12 @@ void gt_distribution_add(struct gt_distribution *distribution, uint64_t value);
 void gt_distribution_add_repeats(struct gt_distribution *distribution, uint64_t value,
                                  uint64_t repeats);
 
-/* Returns a view that has the values of `distribution`, and those of `part` `repeats` more times.
- * `part` must hold some of the same values. The view is only for reading, and is not freed. */
+/* Returns a view that has the values of `distribution` `times` times, and those of `part` `repeats`
+ * more times. `part` must hold some of the same values. The view is only for reading, and is not
+ * freed. */
 struct gt_distribution gt_distribution_with(const struct gt_distribution *distribution,
-                                            const struct gt_distribution *part, uint64_t repeats);
+                                            uint64_t times, const struct gt_distribution *part,
+                                            uint64_t repeats);
 
 /* Returns the median. The distribution must have at least one value. */
 double gt_distribution_median(const struct gt_distribution *distribution);

@@ -8,11 +8,18 @@ void gt_group_free(struct gt_group *group) {
     gt_distribution_free(&group->samples);
 }
 
-/* Returns how many unsampled operations each sample stands for, or 0 if that does not matter. */
+/* Returns how many operations each measured one stands for under full timing. */
+static uint64_t timed_weight(const struct gt_group *group) {
+    uint64_t timed = group->measured.count - group->samples.count;
+    return 1 + (timed ? (group->skipped_nodes + timed / 2) / timed : 0);
+}
+
+/* Returns how many more than that each sample stands for, or 0 if that does not matter. */
 static uint64_t sample_weight(const struct gt_group *group) {
     uint64_t samples = group->samples.count;
     return group->has_apart && samples && samples < group->measured.count
-               ? (group->unsampled + samples / 2) / samples
+               ? gt_saturating_sub(1 + (group->unsampled + samples / 2) / samples,
+                                   timed_weight(group))
                : 0;
 }
 
@@ -34,9 +41,11 @@ double gt_group_mean(const struct gt_group *group) {
 }
 
 struct gt_distribution gt_group_spread(const struct gt_group *group) {
-    return group->measured.count
-               ? gt_distribution_with(&group->measured, &group->samples, sample_weight(group))
-               : group->inferred;
+    uint64_t weight = sample_weight(group);
+    if (weight) {
+        return gt_distribution_with(&group->measured, timed_weight(group), &group->samples, weight);
+    }
+    return group->measured.count ? group->measured : group->inferred;
 }
 
 /* Makes an estimate of a figure that is no more than the floor, since no reading gave it. */

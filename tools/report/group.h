@@ -21,7 +21,8 @@ struct gt_group {
      * others were fully timed, the samples have to count for more than those. */
     struct gt_distribution samples;
     uint64_t unsampled;
-    bool has_apart; /* some operation was `is_apart` */
+    uint64_t skipped_nodes; /* full timing samples the nodes of graphs too, but more often */
+    bool has_apart;         /* some operation was `is_apart` */
 };
 
 /* Adds a measured value. With a NULL spill the values are not kept, so there is no median. */
@@ -40,7 +41,9 @@ static inline void gt_group_add_mode(struct gt_group *group, const struct gt_op 
         group->samples.spill = spill;
         gt_distribution_add(&group->samples, value);
     } else if (op->mode == GT_MODE_SAMPLED) {
-        group->unsampled++;
+        group->unsampled = gt_saturating_add(group->unsampled, gt_op_runs(op));
+    } else if (op->quality == GT_IN_GRAPH && op->mode != GT_MODE_OFF) {
+        group->skipped_nodes = gt_saturating_add(group->skipped_nodes, gt_op_runs(op));
     }
 }
 

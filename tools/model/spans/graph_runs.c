@@ -53,6 +53,8 @@ static void emit(struct gt_graph_runs *runs, const struct run *run,
     op.end_ns = run->launch.end_ns;
     op.is_within_launch = true;
     op.launch_class = run->class;
+    op.mode = run->launch.mode;
+    op.is_apart = run->launch.is_apart;
     op.repeats = group->count * run->count;
     op.inferred_ns = (uint64_t)fmin(fmax(round(ns / (double)op.repeats), ns > 0),
                                     (double)(INT64_MAX / op.repeats));
@@ -219,8 +221,9 @@ static struct gt_launch_length length_of(const struct graph *graph, const struct
 static bool joins(const struct run *run, const struct gt_op *launch, int8_t class) {
     const struct gt_call *call = &run->launch.call;
     return run->class == class && run->launch.stream == launch->stream &&
-           call->thread == launch->call.thread && call->function == launch->call.function &&
-           call->place == launch->call.place && call->surroundings == launch->call.surroundings;
+           run->launch.mode == launch->mode && call->thread == launch->call.thread &&
+           call->function == launch->call.function && call->place == launch->call.place &&
+           call->surroundings == launch->call.surroundings;
 }
 
 void gt_graph_runs_add(struct gt_graph_runs *runs, struct gt_plan *plan, const struct gt_op *launch,

@@ -289,6 +289,8 @@ __attribute__((noinline)) static void resolve_nodes(struct gt_span_resolver *res
         op.end_ns = (uint64_t)spans[i].end_ns;
         op.is_at_floor = is_at_floor(work, spans[i]);
         op.is_within_launch = launch->is_itemized;
+        op.mode = launch->mode;
+        op.is_apart = launch->is_apart;
         if (!work->graph->has_stamps) {
             note_correction(resolver, work, &op, spans[i]);
         }
