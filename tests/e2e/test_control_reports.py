@@ -58,6 +58,21 @@ class Reports(tracing.TracedCase):
         self.assertAlmostEqual(int(self.row(trace, "spin_long")["Total Time (ns)"]),
                                self.true_total_ns("spin_long"), delta=0.005 * 2000 * LONG_NS)
 
+    def test_a_windows_samples_of_a_graph_count_only_for_its_launches(self):
+        trace = self.record("run", "graphs=3000 control=--timing=events slow=2 graphs=1500")
+        row = self.row(trace, "spin_long")
+        self.assertAlmostEqual(float(row["Med (ns)"]), LONG_NS, delta=5000)
+        self.assertAlmostEqual(float(row["StdDev (ns)"]), 600000 * (2 / 9) ** 0.5, delta=10000)
+
+    def test_a_window_in_a_job_that_started_without_timing(self):
+        trace = self.record("run", "steps=200 control=--timing=events steps=200 sleep=1 "
+                                   "control=--reset", "off")
+        option = control_window.noted_filter(trace.path)
+        row, = (row for row in control_window.rows(trace.path, "cuda_gpu_kern_sum", option)
+                if row["Name"] == "spin_long")
+        self.assertEqual(row["Instances"], "200")
+        self.assertAlmostEqual(float(row["Avg (ns)"]), LONG_NS, delta=2000)
+
     def test_a_change_lasts_its_time_and_the_note_says_when(self):
         trace = self.record("run", "steps=5 control=--timing=events,-b,all,--for=300ms sleep=400 "
                                    "control=--pause,--for=2s sleep=2100 steps=5")
@@ -128,6 +143,19 @@ class Reports(tracing.TracedCase):
                 sync, = harness.report(trace.path, "syncs")
                 idle, = (value for column, value in sync.items() if "Idle" in column)
                 self.assertLess(int(idle), 0.3 * STEP_NS * len(steps))
+
+    def test_top_and_prometheus_leave_a_pause_out_of_their_shares(self):
+        trace = self.record("run", "steps=1000 control=--pause sleep=3000 control=--resume "
+                                   "steps=1000", "events")
+        frame = harness.run([harness.GTRACE, "top", "--once", trace.path]).stdout
+        self.assertRegex(frame, r"Busy +7\d%")
+        self.assertRegex(frame, r"Kern/s +(2\.9|3\.0)\dk")
+        self.assertRegex(frame, r"(5[89]|6[01])\.\d% .* spin_long")
+        metrics = harness.run([harness.GTRACE, "export", "-t", "prometheus", "-o", "-",
+                               trace.path]).stdout
+        for name, seconds in ("observed", 2.03), ("idle", 0.49):
+            values = re.findall(rf"(?m)^gtrace_gpu_{name}_seconds_total.* (\S+)$", metrics)
+            self.assertAlmostEqual(sum(map(float, values)), seconds, delta=0.1)
 
     def test_a_change_outlives_the_segment_that_recorded_it(self):
         trace = self.record("run", "steps=5 control=--timing=all,--for=forever "

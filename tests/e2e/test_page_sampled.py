@@ -1,7 +1,7 @@
 """Estimated projections and findings, and what was not judged, on the page in a real browser."""
 
 import pages
-from crafting import Craft, us
+from crafting import ORIGIN_NS, Craft, us
 from test_sampled import CORPUS, write_requests
 from test_unjudged import TIMING_OFF, busy
 
@@ -21,6 +21,19 @@ class Estimates(pages.PageCase):
             self.assertRegex(label := self.text(".row.gpu .detail"), rf"^{mark}\d+% busy$")
             percents.append(int(label.removeprefix(mark).split("%")[0]))
         self.assertAlmostEqual(percents[0], percents[1], delta=5)
+
+    def test_a_pause_is_left_out_of_the_busy_share(self):
+        craft = Craft()
+        kernel = craft.define("kernel", name="work")
+        craft.launch(0, kernel, us(1000))
+        craft.add("window", opened=0, host_ns=ORIGIN_NS + us(2000))
+        craft.add("window", opened=1, host_ns=ORIGIN_NS + us(9000))
+        craft.launch(us(10_000), kernel, us(11_000))
+        path = craft.write(self.directory / "paused.gtrace", us(11_000))
+        for fragment, label in ("from=0&to=11000000", "50% busy"), ("from=3000000&to=8000000",
+                                                                    "not recorded"):
+            self.show(path, fragment=fragment)
+            self.assertEqual(self.text(".row.gpu .detail"), label)
 
     def test_inferred_work_is_counted_and_found_once(self):
         found = []

@@ -97,6 +97,11 @@ static void relay_sync(void *user, const struct gt_sync *sync) {
     }
 }
 
+static void relay_window(void *user, bool opened, uint64_t time_ns) {
+    const struct relay *relay = user;
+    relay->visitor->window(relay->visitor->user, opened, time_ns);
+}
+
 /* Gives each pool its level at the period's start. */
 static void relay_levels(struct relay *relay) {
     size_t at = 0;
@@ -154,6 +159,7 @@ struct gt_trace *gt_export_read(struct gt_export *export, struct gt_member *memb
         .collective = visitor->collective ? relay_collective : NULL,
         .sync = visitor->sync ? relay_sync : NULL,
         .memory = visitor->memory ? relay_memory : NULL,
+        .window = visitor->window ? relay_window : NULL,
         .classify = visitor->classify || export->filter->has_period ? relay_classify : NULL,
         .user = &relay,
         .wants_places = visitor->wants_places,

@@ -47,7 +47,7 @@ static struct gt_amount amount_of(const struct part *part, struct gt_seconds sec
 /* A process's first and last seconds may be shorter than the others. */
 static double share_of(const struct part *part, struct gt_seconds seconds) {
     struct gt_seconds own = gt_top_entry_seconds(part->entry, seconds);
-    uint64_t covered_ns = gt_live_recent_ns(part->entry->process, own.ago_s, own.length_s);
+    uint64_t covered_ns = gt_top_entry_recorded_ns(part->entry, own);
     return covered_ns ? (double)amount_of(part, seconds).ns / (double)covered_ns : NAN;
 }
 

@@ -45,6 +45,15 @@ struct gt_seconds gt_top_entry_seconds(const struct gt_top_entry *entry,
     return (struct gt_seconds){(unsigned)ago_s, (unsigned)(from_s - ago_s)};
 }
 
+uint64_t gt_top_entry_recorded_ns(const struct gt_top_entry *entry, struct gt_seconds own) {
+    uint64_t ns = gt_live_recent_ns(entry->process, own.ago_s, own.length_s);
+    if (!ns || !entry->gpu) {
+        return ns;
+    }
+    struct gt_gpu_figures figures = gt_live_gpu_recent(entry->gpu, own.ago_s, own.length_s);
+    return gt_min(ns, gt_figures_period_ns(&figures));
+}
+
 enum gt_certainty gt_certainty_of_time(uint64_t ns, uint64_t estimated_ns) {
     return estimated_ns > ns / 20 ? GT_ESTIMATE : GT_CERTAIN;
 }
@@ -140,10 +149,11 @@ static struct gt_reading read_seconds(struct gt_top_entries entries, struct gt_s
         const struct gt_top_entry *entry = &entries.items[i];
         struct gt_seconds own = gt_top_entry_seconds(entry, seconds);
         uint64_t ns = gt_live_recent_ns(entry->process, own.ago_s, own.length_s);
-        reading.covered_ns += ns;
+        uint64_t recorded_ns = gt_top_entry_recorded_ns(entry, own);
+        reading.covered_ns += recorded_ns;
         if (ns && entry->gpu) {
             struct gt_gpu_figures figures = gt_live_gpu_recent(entry->gpu, own.ago_s, own.length_s);
-            add_gpu(&reading, &figures, (double)ns / SECOND_NS);
+            add_gpu(&reading, &figures, (double)gt_max(recorded_ns, 1) / SECOND_NS);
             if (!reading.of_times && has_open_work(entry->gpu, own)) {
                 reading.of_times = GT_ESTIMATE;
             }

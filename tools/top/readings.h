@@ -26,7 +26,7 @@ struct gt_reading {
     enum gt_certainty of_times, of_step;
     bool has_estimates; /* however few */
     uint64_t use_ns[GT_USE_COUNT];
-    uint64_t covered_ns; /* summed over the entries */
+    uint64_t covered_ns; /* the recorded time, summed over the entries */
     uint64_t errors;
     struct gt_amount steps; /* those that ended */
     uint64_t longest_step_ns;
@@ -59,6 +59,9 @@ struct gt_top_entries gt_top_entries_list(const struct gt_monitor *monitor,
 
 /* Returns the same seconds as the entry's own process counts them. */
 struct gt_seconds gt_top_entry_seconds(const struct gt_top_entry *entry, struct gt_seconds seconds);
+
+/* Returns how much of those seconds was recorded, which is what rates and shares are of. */
+uint64_t gt_top_entry_recorded_ns(const struct gt_top_entry *entry, struct gt_seconds own);
 
 /* A figure is an estimate once a notable part of its time is, as in coverage.h. */
 enum gt_certainty gt_certainty_of_time(uint64_t ns, uint64_t estimated_ns);

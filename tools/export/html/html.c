@@ -143,6 +143,11 @@ static void add_memory(void *user, const struct gt_memory_use *use) {
               use->time_ns, use->time_ns, use->bytes, 0);
 }
 
+static void add_window(void *user, bool opened, uint64_t time_ns) {
+    struct writer *writer = user;
+    gt_html_process_add_window(&writer->process, opened, gt_member_time(writer->member, time_ns));
+}
+
 static bool add_steps(struct writer *writer, struct gt_error *error) {
     const struct gt_steps *steps = writer->analysis.steps;
     const struct gt_loop_step *step;
@@ -163,6 +168,7 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
                                        .range = add_range,
                                        .memory = add_memory,
                                        .collective = add_collective,
+                                       .window = add_window,
                                        .user = writer,
                                        .wants_places = true,
                                        .infers_spans = true};

@@ -28,6 +28,21 @@ struct gt_html_series *gt_html_track(struct gt_html_process *process, enum gt_ht
     return &track->series;
 }
 
+static void add_break_edge(struct gt_html_process *process, uint64_t time_ns) {
+    process->breaks_ns = gt_reserve(process->breaks_ns, &process->break_capacity,
+                                    process->break_count + 1, sizeof time_ns);
+    process->breaks_ns[process->break_count++] = time_ns;
+}
+
+void gt_html_process_add_window(struct gt_html_process *process, bool opened, uint64_t time_ns) {
+    if (opened && !process->break_count) {
+        add_break_edge(process, 0);
+    }
+    if (opened == process->break_count % 2) {
+        add_break_edge(process, time_ns);
+    }
+}
+
 /* The page expects a string even where the trace has no name. */
 static void add_text(struct gt_json *json, const char *key, const char *text) {
     gt_json_name(json, key, text ? text : "");
@@ -141,6 +156,11 @@ void gt_html_process_describe(const struct gt_html_process *process, const struc
     add_categories(json, trace);
     add_notes(json, trace);
     add_postmortem(json, trace);
+    gt_json_begin_array(json, "breaks");
+    for (size_t i = 0; i < process->break_count; i++) {
+        gt_json_unsigned(json, NULL, process->breaks_ns[i]);
+    }
+    gt_json_end(json);
     gt_json_begin_array(json, "tracks");
     for (size_t i = 0; i < process->count; i++) {
         add_track(json, process->tracks[i]);
@@ -154,5 +174,6 @@ void gt_html_process_free(struct gt_html_process *process) {
         gt_idmap_clear(&process->by_owner[role], free);
     }
     free(process->tracks);
+    free(process->breaks_ns);
     *process = (struct gt_html_process){0};
 }

@@ -30,12 +30,17 @@ struct gt_html_process {
     struct gt_html_track **tracks;
     size_t count, capacity;
     struct gt_idmap by_owner[GT_HTML_ROLE_COUNT];
+    uint64_t *breaks_ns; /* when recording stopped and began again, by turns */
+    size_t break_count, break_capacity;
 };
 
 /* Returns the track with this role and owner, creating it if need be. `owner` is the thread, stream
  * or device that the role calls for. */
 struct gt_html_series *gt_html_track(struct gt_html_process *process, enum gt_html_role role,
                                      const void *owner);
+
+/* Notes that the recording window opened or closed, at a time on the job's timeline. */
+void gt_html_process_add_window(struct gt_html_process *process, bool opened, uint64_t time_ns);
 
 /* Adds the member "process" to the object that is open in `json`. page/trace.js documents its
  * fields. */

@@ -6,6 +6,7 @@ export class Busy {
     constructor(tracks) {
         const lanes =
             tracks.flatMap((track) => (BUSY_ROLES.includes(track.role) ? track.lanes : []));
+        this.breaks = tracks[0].process.breaks;
         const inferred = countOf(tracks, "inferred");
         /** What goes before a figure if some work has no time, or has an estimated one. */
         this.mark = countOf(tracks, "untimed") > inferred ? "≥ " : inferred ? "~" : "";
@@ -34,6 +35,24 @@ export class Busy {
             this.starts[at] = Math.max(this.starts[at], this.ends[at - 1]);
             this.before[at] = this.before[at - 1] + (this.ends[at - 1] - this.starts[at - 1]);
         }
+    }
+
+    /**
+     * Says how much of the recorded time in a period the GPU was busy.
+     * @param {number} from @param {number} span
+     */
+    describe(from, span) {
+        const { breaks } = this;
+        let [busy, recorded] = [0, 0];
+        for (let at = 0; at <= breaks.length; at += 2) {
+            const start = Math.max(from, breaks[at - 1] ?? from);
+            const length = Math.min(from + span, breaks[at] ?? Infinity) - start;
+            if (length > 0) {
+                busy += length * this.shares(start, length, 1)[0];
+                recorded += length;
+            }
+        }
+        return recorded ? `${this.mark}${(100 * busy / recorded).toFixed(0)}% busy` : "not recorded";
     }
 
     /**

@@ -55,8 +55,7 @@ function drawChart(context, { busy, peaks, track, top, height, label }, width) {
     let shares = new Float64Array(count);
     if (busy) {
         shares = busy.shares(from, step, count);
-        const percent = 100 * busy.shares(state.from, state.span, 1)[0];
-        label?.lastElementChild?.replaceChildren(`${busy.mark}${percent.toFixed(0)}% busy`);
+        label?.lastElementChild?.replaceChildren(busy.describe(state.from, state.span));
     } else if (peaks && track) {
         const peak = peaks.highest(0, track.count) || 1;
         let next = firstAtLeast(trace.start, track.first, track.last, from);

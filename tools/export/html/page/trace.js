@@ -112,6 +112,7 @@
  * @property {{domain: string, number: number, name: string}[]} categories
  * @property {string[]} notes
  * @property {string[]} postmortem
+ * @property {number[]} breaks When recording stopped and began again, by turns.
  * @property {Track[]} tracks
  */
 
