@@ -262,7 +262,8 @@ bool gt_batches_tie_work(const struct gt_call_record *call, const struct gt_stre
         if (batch->is_recorded && !call->muted) {
             batch->works++;
             put(call->thread, call->start_ns,
-                &(struct gt_record){GT_REC_BATCH_WORK, .batch_work = {call->id, batch->id}});
+                &(struct gt_record){GT_REC_BATCH_WORK,
+                                    .batch_work = {.call = call->id, .batch = batch->id}});
         }
     }
     gt_unlock(&lock);

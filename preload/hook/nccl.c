@@ -151,7 +151,7 @@ static GT_THREAD_LOCAL struct gt_nccl_target *called;
 
 HOOKS(DEFINE_HOOK)
 
-static const struct hook ALL_HOOKS[] = {HOOKS(LIST_HOOK) {NULL}};
+static const struct hook ALL_HOOKS[] = {HOOKS(LIST_HOOK) {0}};
 /* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -266,7 +266,9 @@ bool gt_prometheus_report(const struct gt_prometheus_choices *choices,
         .choices = choices,
         .sources = gt_alloc(operands->count * sizeof(struct source)),
         .source_count = operands->count,
-        .collector = {request->job_name, request->step_range, request->top},
+        .collector = {.job_name = request->job_name,
+                      .step_range = request->step_range,
+                      .top = request->top},
     };
     for (size_t i = 0; i < operands->count; i++) {
         report.sources[i].operand = (struct gt_string_list){&operands->items[i], 1, 1};
