@@ -145,7 +145,8 @@ pack() {
 # locale and the ignored signals that the interpreter sets. Installers put the wheel's `data` in the
 # environment's root, so the tool finds its libraries by a relative path, as it does in the tarball.
 # They go in libexec, because `pip install --target` drops lib. The manual is left out, because
-# `pip uninstall` would leave its empty directories behind.
+# `pip uninstall` would leave its empty directories behind. For that reason, the alert rules are with
+# the metadata.
 pack_wheel() {
     tag=py3-none-manylinux_$(echo "$NEWEST_GLIBC" | tr . _)_$machine
     wheel=$output/gtrace-$version-$tag.whl
@@ -158,6 +159,7 @@ pack_wheel() {
     # shellcheck disable=SC2016 # for the loader to expand
     "$environment/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../libexec/gtrace' "$data/bin/gtrace"
     cp -R LICENSE NOTICE.md "$licences/." "$info/licenses"
+    cp examples/gtrace.rules.yml "$info"
     cat >"$info/WHEEL" <<END
 Wheel-Version: 1.0
 Generator: gtrace $version

@@ -151,6 +151,7 @@ class Archive(harness.TestCase):
 
         top = TARBALL.name.removesuffix(".tar.gz")
         self.assertEqual(under("/libexec/", zipped), under(f"{top}/lib/", packed))
+        self.assertIn("gtrace.rules.yml", under(".dist-info/", zipped))
         licences = under("/doc/gtrace/licences/", packed) | {"LICENSE", "NOTICE.md"}
         self.assertEqual(under(".dist-info/licenses/", zipped), licences)
         self.assertEqual(set(metadata.get_all("License-File")), licences)
