@@ -65,6 +65,17 @@ class Finished(prometheus.TestCase):
         self.assertEqual(metrics.by("gpu_job", "process_running"), {"train": 0})
         self.assertEqual(metrics.select("expiry_timestamp_seconds"), [])
 
+    def test_the_calls_and_bytes_of_collectives(self):
+        harness.run([GTRACE, "record", "-o", f"{self.traces}/", harness.BUILD / "tests/nccl/ranks",
+                     2, "train", 20], env=harness.SIMULATOR)
+        rows = harness.report(self.traces, "collectives", "csv:mem=B")
+        metrics = self.totals(self.traces)
+        for family, column in ("calls", "Calls"), ("bytes", "Bytes (B)"):
+            each = sum(float(row[column]) for row in rows) / 2
+            self.assertGreaterEqual(each, 20)
+            self.assertEqual(metrics.by("rank", f"collective_{family}_total"),
+                             {"0": each, "1": each})
+
     def test_a_file_is_the_same_however_it_is_asked_for(self):
         trace = self.with_kernels(["a", "b"])
         expected = self.totals(trace)
@@ -123,7 +134,10 @@ class Finished(prometheus.TestCase):
             ("-o a.prom --top=0", "--top takes a number"), ("-o a.prom --top=5x", "not '5x'"),
             ("-o a.prom --interval=0", "--interval takes a time"),
             ("-o a.prom --job-name=", "needs a value"),
-            ("-o a.prom --last=5s", "prometheus"),
+            *((f"{output} {option}", "prometheus takes no filter")
+              for output in ("-o a.prom", "-t prometheus -o -", "--follow -o a.prom")
+              for option in ("--last=5s", "--since=1s", "--until=1s", "-k k", "--filter-time=0/1s",
+                             "--filter-nvtx=step")),
         ]:
             with self.subTest(words):
                 result = harness.run([GTRACE, "export", *words.split(), trace], status=2,
