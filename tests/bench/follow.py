@@ -1,16 +1,15 @@
 """Measures what it costs to follow a running job, as `gtrace top` does, on the simulated driver.
 
-The ranks are real processes under the library, which launch at a fixed rate. The monitor refreshes
-once a second. Its CPU time is compared with the time for which the job ran on the wall clock.
+One process is recorded while it launches at a fixed rate. Its trace is then written again, frame by
+frame, as that of every rank, so the ranks need no CPUs. The monitor refreshes after each second of
+the trace. Its CPU time is compared with the time for which the process ran.
 """
 
 import argparse
 import contextlib
 import re
-import select
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import following
@@ -18,6 +17,8 @@ import following
 TARGET_SHARE = 0.05
 # Memory is flat if its peak in the last third of the run is within this factor of the middle's.
 FLAT = 1.1
+# About the median of the real jobs in tests/traces/corpus, in launches a second during their steps.
+USUAL_RATE = 5000
 
 
 def resident_bytes(pid: int) -> int:
@@ -30,22 +31,21 @@ def measure(options: argparse.Namespace, timing: str, cleanups: contextlib.ExitS
     """Prints one row, and returns whether it meets the targets."""
     folder = Path(cleanups.enter_context(tempfile.TemporaryDirectory(prefix="gtrace-follow-")))
     steps = -(-options.launches // (options.ranks * following.STEP_KERNELS))
-    jobs = [following.Job(cleanups, folder / f"job.rank{rank}", RANK=rank, GTRACE_TIMING=timing,
-                          GTRACE_MAX_SIZE=options.max_size) for rank in range(options.ranks)]
-    monitor = following.Monitor(cleanups, folder, history_s=60)
-    started = time.monotonic()
-    for job in jobs:
-        job.send(f"steps {steps} {following.STEP_KERNELS * 10**6 // options.rate}")
-    busy = [job.process.stdout for job in jobs]
+    recorded = folder / "recorded.gtrace"
+    job = following.Job(cleanups, recorded, GTRACE_TIMING=timing)
+    job.do(f"steps {steps} {following.STEP_KERNELS * 10**6 // options.rate}")
+    job.close()
+    (folder / "ranks").mkdir()
+    monitor = following.Monitor(cleanups, folder / "ranks", history_s=60)
     sizes: list[int] = []
-    while busy:
-        time.sleep(max(started + len(sizes) + 1 - time.monotonic(), 0))
-        monitor.ask("brief")
-        sizes.append(resident_bytes(monitor.process.pid))
-        busy = [output for output in busy if not select.select([output], [], [], 0)[0]]
-    ran_s = time.monotonic() - started
-    for job in jobs:
-        job.close()
+    times_ns: list[int] = []
+    for now_ns in following.replay(
+            recorded, *(folder / f"ranks/job{rank}.gtrace" for rank in range(options.ranks))):
+        times_ns += [now_ns] if now_ns else []
+        if times_ns and now_ns > times_ns[0] + len(sizes) * 10**9:
+            monitor.ask("brief")
+            sizes.append(resident_bytes(monitor.process.pid))
+    ran_s = (times_ns[-1] - times_ns[0]) / 1e9
     answer = monitor.ask("brief")
     processes = answer["processes"]
     launches = sum(process["gpus"][0]["total"]["kernel"][0] for process in processes)
@@ -64,9 +64,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ranks", type=int, default=64)
     parser.add_argument("--launches", type=int, default=10**7, help="of all ranks together")
-    parser.add_argument("--rate", type=int, default=1000, help="launches a second in each rank")
+    parser.add_argument("--rate", type=int, default=USUAL_RATE,
+                        help="launches a second in each rank")
     parser.add_argument("--timing", default="sampled,events", help="the modes to measure")
-    parser.add_argument("--max-size", default="1M", help="of each rank's trace")
     options = parser.parse_args()
     print("| Timing | Launches | A second, in each rank | The job ran | Monitor's CPU | Share "
           "| For each launch | Memory, middle third | Last third |\n" + "|---" * 9 + "|")

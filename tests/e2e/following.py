@@ -66,8 +66,9 @@ class Monitor(Obeying):
         return json.loads(self.answer())
 
 
-def replay(source: Path, copy: Path) -> Iterator[None]:
-    """Writes a closed trace again as its process did, and yields after each data frame."""
+def replay(source: Path, *copies: Path) -> Iterator[int]:
+    """Writes a closed trace again as its process did, to each copy as if by a process of its own.
+    After each data frame, it yields the time on the trace's clock."""
     content = source.read_bytes()
     # A data frame's records end with those that say how far the buffers were drained.
     times, latest_ns, previous = [], 0, ""
@@ -77,17 +78,23 @@ def replay(source: Path, copy: Path) -> Iterator[None]:
         if record["type"] == "call":
             latest_ns = max(latest_ns, record["start_ns"] + record["duration_ns"])
         previous = record["type"]
-    with open(copy, "wb", buffering=0) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        at = frames = 0
+    with contextlib.ExitStack() as cleanups:
+        files = [cleanups.enter_context(open(copy, "wb", buffering=0)) for copy in copies]
+        for file in files:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.write(harness.sealed(content[:32] + os.urandom(8) + content[40:48]))
+        at, frames = 48, 0
         while at < len(content):
             size, tag, _, _, _, frame_bytes = struct.unpack_from("<I4sIQQQ", content, at + 4)
             end = at + 8 + size + (frame_bytes if tag == b"gtfr" else 0)
-            file.write(content[at:end])
+            for file in files:
+                file.write(content[at:end])
             at = end
             if tag == b"gtfr" and frames < len(times):
                 frames += 1
                 status = content[48:64] + struct.pack("<4Q", frames, 0, times[frames - 1], 0)
-                os.pwrite(file.fileno(), harness.sealed(status), 48)
-                yield
-        os.pwrite(file.fileno(), content[48:96], 48)
+                for file in files:
+                    os.pwrite(file.fileno(), harness.sealed(status), 48)
+                yield times[frames - 1]
+        for file in files:
+            os.pwrite(file.fileno(), content[48:96], 48)
