@@ -164,6 +164,20 @@ class Totals(Following):
                 self.assert_agrees(self.refresh()[0], 0)
                 self.assertEqual(self.steps, reported_steps(trace))
 
+    def test_waits_are_counted_as_in_the_syncs_report(self):
+        for name in "grad_norms-faulty", "grad_norms-faulty-sampled", "images-pageable":
+            with self.subTest(name):
+                trace = harness.ROOT / f"tests/traces/corpus/{name}.gtrace"
+                expected = {}
+                for row in harness.report(trace, "syncs"):
+                    count, ns = expected.get(row["Site"], (0, 0))
+                    expected[row["Site"]] = [count + int(row["Count"]), ns + int(row["Wait (ns)"])]
+                (self.directory / name).mkdir()
+                self.follow(self.directory / name)
+                for _ in following.replay(trace, self.directory / name / "copy.gtrace"):
+                    self.refresh()
+                self.assertEqual(totals(self.refresh()[0]["waits"]), expected)
+
     def test_real_jobs_that_are_written_again_frame_by_frame(self):
         """The second autotunes in loops of its own before its steps begin."""
         for name, has_early_steps in ("loader-faulty-sampled", True), ("jax_eager-faulty", False):

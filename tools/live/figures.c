@@ -28,6 +28,7 @@ struct item {
     bool is_activity : 1; /* it has a part in the division of a GPU's time */
     bool is_counted : 1;  /* it is a wait, or an operation that counts in sums */
     bool is_estimate : 1, is_first : 1, has_failed : 1;
+    bool is_copy : 1; /* it is a wait in the call of a copy */
     uint32_t thread;
     uint64_t start_ns, end_ns, call_start_ns, call_end_ns;
     struct gt_gpu_meter *gpu;
@@ -35,7 +36,18 @@ struct item {
     const struct gt_name *name;
     const struct gt_site *site;
     struct gt_amount amount;
-    uint64_t bytes;
+    union {
+        uint64_t bytes;
+        uint64_t copy_start_ns; /* of a synchronisation: that of the copy just before it, or 0 */
+    };
+};
+
+/* As in the syncs report, a copy and the synchronisation that completes it on the same line are one
+ * wait. Only the copy's operation shows whether it waited, and that comes later than the calls. */
+struct gt_live_thread {
+    uint64_t added_copy_ns;   /* the start of its latest call to queue work or wait, if a copy */
+    uint64_t counted_copy_ns; /* the start of the latest copy that was counted as a wait */
+    const struct gt_site *copy_site; /* of that copy */
 };
 
 static void count_item(void *user, const void *queued);
@@ -64,6 +76,7 @@ void gt_figures_end_trace(struct gt_figures *figures) {
         gt_namer_end_trace(&figures->namer);
         gt_sites_begin_trace(&figures->sites, figures->shown.member);
         free(figures->was_launched);
+        free(figures->threads);
         figures->stackless = NULL;
     }
 }
@@ -120,6 +133,14 @@ static struct item *add(struct gt_figures *figures, uint64_t time_ns) {
     return gt_time_queue_add(&figures->queue, time_ns);
 }
 
+static struct gt_live_thread *thread_at(struct gt_figures *figures, size_t index) {
+    if (index >= figures->thread_capacity) {
+        figures->threads = gt_reserve(figures->threads, &figures->thread_capacity, index + 1,
+                                      sizeof *figures->threads);
+    }
+    return &figures->threads[index];
+}
+
 /* `is_activity` is false for a wait that is added apart from its call. */
 static void add_call(struct gt_figures *figures, const struct gt_call *call, struct item item) {
     item.type = CALL;
@@ -135,7 +156,16 @@ void gt_figures_add_call(struct gt_figures *figures, const struct gt_call *call)
             figures->lacks_start ? call->start_ns
                                  : gt_min(figures->shown.member->origin_ns, call->start_ns);
     }
-    if (call->function->kind == GT_CALL_LAUNCH && !call->result) {
+    enum gt_call_kind of_call = call->function->kind;
+    struct gt_live_thread *thread = thread_at(figures, call->thread->index);
+    uint64_t copy_start_ns = of_call == GT_CALL_SYNC ? thread->added_copy_ns : 0;
+    if (of_call == GT_CALL_COPY) {
+        thread->added_copy_ns = call->start_ns;
+    } else if (of_call == GT_CALL_LAUNCH || of_call == GT_CALL_GRAPH || of_call == GT_CALL_FILL ||
+               of_call == GT_CALL_PREFETCH || gt_call_is_wait(call)) {
+        thread->added_copy_ns = 0;
+    }
+    if (of_call == GT_CALL_LAUNCH && !call->result) {
         return;
     }
     enum gt_activity_kind kind = GT_ACTIVITY_LOAD_CALL;
@@ -153,16 +183,22 @@ void gt_figures_add_call(struct gt_figures *figures, const struct gt_call *call)
                                .is_activity = is_activity,
                                .is_counted = is_wait,
                                .has_failed = has_failed,
-                               .site = site});
+                               .site = site,
+                               .copy_start_ns = copy_start_ns});
     }
 }
 
 const struct gt_site *gt_figures_site(struct gt_figures *figures, const struct gt_op *op) {
-    const struct gt_origin *origin = op->call.place->origin;
-    const struct gt_site *site = gt_sites_find(&figures->sites, op->call.place, op->kernel);
-    return origin && (origin->python || origin->forward || origin->backward)
-               ? site
-               : gt_stackless_guess(figures->stackless, op, site);
+    const struct gt_place *place = op->call.place;
+    const struct gt_origin *origin = place->origin;
+    bool is_python = origin && (origin->python || origin->forward || origin->backward);
+    const struct gt_site *site =
+        is_python || place->stack ? NULL : gt_stackless_guess(figures->stackless, op);
+    site = site ? site : gt_sites_find(&figures->sites, place, op->kernel);
+    if (!is_python && place->stack) {
+        gt_stackless_add(figures->stackless, op, site, false);
+    }
+    return site;
 }
 
 static enum gt_work_class class_of(const struct gt_op *op) {
@@ -188,7 +224,9 @@ static bool is_first_launch(struct gt_figures *figures, const struct gt_kernel *
 void gt_figures_add_op(struct gt_figures *figures, const struct gt_op *op) {
     if (gt_op_is_wait(op, &figures->last_wait) && op->quality != GT_IN_GRAPH) {
         const struct gt_site *site = gt_sites_find(&figures->sites, op->call.place, op->kernel);
-        add_call(figures, &op->call, (struct item){.is_counted = true, .site = site});
+        add_call(
+            figures, &op->call,
+            (struct item){.is_counted = true, .is_copy = op->kind == GT_OP_COPY, .site = site});
     }
     bool is_activity = op->quality != GT_IN_GRAPH && !op->is_within_launch;
     uint64_t start_ns = gt_op_held_from_ns(op);
@@ -296,7 +334,14 @@ static void add_process_figures(struct gt_process_figures *sum,
 }
 
 static void count_call(struct gt_figures *figures, const struct item *item) {
-    struct gt_amount wait = {item->is_counted,
+    struct gt_live_thread *thread = thread_at(figures, item->thread);
+    bool completes_copy = item->copy_start_ns && item->copy_start_ns == thread->counted_copy_ns &&
+                          item->site == thread->copy_site;
+    if (item->is_copy) {
+        thread->counted_copy_ns = item->start_ns;
+        thread->copy_site = item->site;
+    }
+    struct gt_amount wait = {item->is_counted && !completes_copy,
                              item->is_counted ? item->end_ns - item->start_ns : 0};
     struct gt_entry entry = entry_of(figures, wait, item->start_ns, item->end_ns);
     if (item->is_counted) {

@@ -34,6 +34,8 @@ struct gt_figures {
     bool *was_launched; /* by kernel */
     size_t kernel_capacity;
     uint64_t last_wait;
+    struct gt_live_thread *threads; /* by index */
+    size_t thread_capacity;
     bool is_closed; /* the recording window is */
     struct gt_blocking_call {
         uint64_t start_ns, end_ns;

@@ -39,12 +39,8 @@ static void note_host_gap(struct gt_gpu_meter *meter, uint64_t start_ns, uint64_
     }
 }
 
-/* Counts the time up to `until_ns`, if any is left, as `use`. */
-static void count(struct gt_gpu_meter *meter, uint64_t until_ns, enum gt_use use) {
+static void count_more(struct gt_gpu_meter *meter, uint64_t until_ns, enum gt_use use) {
     uint64_t from_ns = meter->counted_ns;
-    if (until_ns <= from_ns) {
-        return;
-    }
     meter->counted_ns = until_ns;
     meter->shown.total.use_ns[use] +=
         gt_saturating_sub(until_ns, gt_max(from_ns, meter->calendar->counted_from_ns));
@@ -57,6 +53,13 @@ static void count(struct gt_gpu_meter *meter, uint64_t until_ns, enum gt_use use
         if (cell) {
             cell->use_ns[use] += gt_spread_part(&at, until_ns - from_ns);
         }
+    }
+}
+
+/* Counts the time up to `until_ns`, if any is left, as `use`. */
+static inline void count(struct gt_gpu_meter *meter, uint64_t until_ns, enum gt_use use) {
+    if (until_ns > meter->counted_ns) {
+        count_more(meter, until_ns, use);
     }
 }
 
@@ -79,7 +82,7 @@ void gt_gpu_meter_pass_time(struct gt_gpu_meter *meter, uint64_t until_ns, enum 
 
 /* Counts the rest of a gap. Each cause gets what it has not had while the gap lasted. */
 static void end_gap(struct gt_gpu_meter *meter, uint64_t end_ns, const struct gt_gap *gap) {
-    for (int use = GT_BUSY_USES; gap && use < GT_USE_COUNT; use++) {
+    for (int use = GT_BUSY_USES; gap && use < GT_USE_COUNT && meter->counted_ns < end_ns; use++) {
         if (gap->by_use[use] > meter->gap_ns[use]) {
             uint64_t ns = gap->by_use[use] - meter->gap_ns[use];
             count(meter, gt_min(gt_saturating_add(meter->counted_ns, ns), end_ns), use);

@@ -5,11 +5,6 @@
 #include "tools/base/alloc.h"
 #include "tools/base/numbers.h"
 
-enum {
-    /* Figures may come for seconds that are not shown yet. */
-    AHEAD_S = 3
-};
-
 static char *cell_of(const struct gt_history *history, size_t cell_bytes, uint64_t second) {
     uint64_t back = history->newest_s - second;
     if (!history->cells || second > history->newest_s || back >= history->length) {
@@ -22,7 +17,7 @@ static char *cell_of(const struct gt_history *history, size_t cell_bytes, uint64
 void *gt_history_reach(struct gt_history *history, const struct gt_calendar *calendar,
                        size_t cell_bytes, uint64_t second) {
     if (!history->cells) {
-        unsigned length = calendar->history_s + AHEAD_S;
+        unsigned length = calendar->history_s + GT_AHEAD_S;
         *history = (struct gt_history){gt_alloc(length * cell_bytes), second, length, 0};
     }
     for (uint64_t left = gt_min(gt_saturating_sub(second, history->newest_s), history->length);
@@ -39,18 +34,6 @@ const void *gt_history_shown(const struct gt_history *history, const struct gt_c
     return ago_s < calendar->history_s && ago_s < calendar->end_s
                ? cell_of(history, cell_bytes, calendar->end_s - 1 - ago_s)
                : NULL;
-}
-
-struct gt_spread gt_spread_over(const struct gt_calendar *calendar, uint64_t start_ns,
-                                uint64_t end_ns) {
-    uint64_t first_s = start_ns / GT_SECOND_NS;
-    uint64_t last_s = end_ns > start_ns ? (end_ns - 1) / GT_SECOND_NS : first_s;
-    return (struct gt_spread){
-        .start_ns = start_ns,
-        .end_ns = last_s > first_s ? end_ns : start_ns,
-        .second = gt_max(first_s, gt_saturating_sub(last_s, calendar->history_s + AHEAD_S)),
-        .last_s = last_s,
-    };
 }
 
 /* Returns the part of `amount` that falls before `second`. */

@@ -6,7 +6,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tools/base/numbers.h"
+
 #define GT_SECOND_NS UINT64_C(1000000000)
+
+enum {
+    /* Figures may come for seconds that are not shown yet. */
+    GT_AHEAD_S = 3
+};
 
 /* How all the figures of one process are kept. */
 struct gt_calendar {
@@ -44,8 +51,16 @@ struct gt_spread {
     uint64_t start_ns, end_ns, second, last_s;
 };
 
-struct gt_spread gt_spread_over(const struct gt_calendar *calendar, uint64_t start_ns,
-                                uint64_t end_ns);
+static inline struct gt_spread gt_spread_over(const struct gt_calendar *calendar, uint64_t start_ns,
+                                              uint64_t end_ns) {
+    uint64_t first_s = start_ns / GT_SECOND_NS;
+    if (end_ns <= start_ns || end_ns - first_s * GT_SECOND_NS <= GT_SECOND_NS) {
+        return (struct gt_spread){start_ns, start_ns, first_s, first_s};
+    }
+    uint64_t last_s = (end_ns - 1) / GT_SECOND_NS;
+    uint64_t oldest_s = gt_saturating_sub(last_s, calendar->history_s + GT_AHEAD_S);
+    return (struct gt_spread){start_ns, end_ns, gt_max(first_s, oldest_s), last_s};
+}
 
 /* The slow path of gt_spread_part. */
 uint64_t gt_spread_divide(const struct gt_spread *spread, uint64_t amount);

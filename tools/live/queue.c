@@ -1,5 +1,6 @@
 #include "tools/live/queue.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,30 +16,39 @@ struct key {
     size_t index;
 };
 
-static size_t end_of_run(const struct key *keys, size_t at, size_t count) {
+static size_t end_of_run(const struct key *keys, size_t count) {
+    size_t at = 0;
     while (++at < count && keys[at - 1].time_ns <= keys[at].time_ns) {
     }
     return at < count ? at : count;
 }
 
-/* Merges the runs that are in order already, which are long. Returns `keys` or `spare`. */
-static struct key *sort(struct key *keys, struct key *spare, size_t count) {
-    while (end_of_run(keys, 0, count) < count) {
-        for (size_t out = 0; out < count;) {
-            size_t left = out;
-            size_t middle = end_of_run(keys, left, count);
-            size_t end = end_of_run(keys, middle, count);
-            for (size_t right = middle; out < end; out++) {
-                bool takes_left =
-                    right == end || (left < middle && keys[left].time_ns <= keys[right].time_ns);
-                spare[out] = keys[takes_left ? left++ : right++];
-            }
-        }
-        struct key *merged = spare;
-        spare = keys;
-        keys = merged;
+/* Merges keys[0, middle) and keys[middle, end), which are each in order. Only the part in which
+ * they overlap is moved, and that is usually short. */
+static void merge(struct key *keys, size_t middle, size_t end, struct key *spare) {
+    size_t out = middle;
+    while (out && keys[out - 1].time_ns > keys[middle].time_ns) {
+        out--;
     }
-    return keys;
+    const struct key *left = memcpy(spare, keys + out, (middle - out) * sizeof *keys);
+    const struct key *left_end = left + (middle - out);
+    for (size_t right = middle; left < left_end; keys[out++] = *left++) {
+        while (right < end && keys[right].time_ns < left->time_ns) {
+            keys[out++] = keys[right++];
+        }
+    }
+}
+
+/* Sorts the runs that begin at `keys`, up to 2 to the power of `depth` of them. A run is a part
+ * that is in order already. Returns the number of keys in those runs. */
+static size_t sort_runs(struct key *keys, size_t count, unsigned depth, struct key *spare) {
+    size_t sorted = end_of_run(keys, count);
+    for (unsigned level = 0; level < depth && sorted < count; level++) {
+        size_t more = sort_runs(keys + sorted, count - sorted, level, spare);
+        merge(keys, sorted, sorted + more, spare);
+        sorted += more;
+    }
+    return sorted;
 }
 
 /* Hands on up to `most` items from before `until_ns`. */
@@ -50,10 +60,10 @@ static void drain(struct gt_time_queue *queue, uint64_t until_ns, size_t most) {
         keys[count] = (struct key){queue->times[i], i};
         count += queue->times[i] < until_ns;
     }
-    const struct key *sorted = sort(keys, keys + count, count);
+    sort_runs(keys, count, UINT_MAX, keys + count);
     for (size_t i = 0; i < count && i < most; i++) {
-        queue->take(queue->user, queue->items + sorted[i].index * bytes);
-        queue->times[sorted[i].index] = UINT64_MAX;
+        queue->take(queue->user, queue->items + keys[i].index * bytes);
+        queue->times[keys[i].index] = UINT64_MAX;
     }
     free(keys);
     size_t kept = 0;

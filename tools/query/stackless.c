@@ -52,7 +52,9 @@ struct stream {
 };
 
 struct gt_stackless {
-    struct gt_idmap classes, streams;
+    struct gt_idmap classes;
+    struct stream *streams; /* by index */
+    size_t stream_capacity;
     struct class *newest; /* unlike that of `classes`, this order does not depend on addresses */
     struct gt_struct_map shares;
     uint64_t loans;
@@ -140,16 +142,19 @@ static uint64_t kernel_key(const struct gt_op *op) {
 
 static struct class *class_of(struct gt_stackless *self, const struct gt_op *op) {
     const struct gt_place *place = op->call.place;
-    struct stream *stream = gt_item_for(&self->streams, op->stream->index, sizeof *stream);
-    uint64_t kernel = kernel_key(op);
-    uint64_t shape =
-        gt_hash_mix(gt_hash_mix(kernel, (uintptr_t)place->ranges), (uintptr_t)place->origin);
-    uint64_t any_shape = shape;
-    for (int i = 0; i < 3; i++) {
-        shape = gt_hash_mix(shape, (uint64_t)op->grid[i] << 32 | op->block[i]);
+    size_t index = op->stream->index;
+    if (index >= self->stream_capacity) {
+        self->streams =
+            gt_reserve(self->streams, &self->stream_capacity, index + 1, sizeof *self->streams);
     }
+    struct stream *stream = &self->streams[index];
+    uint64_t kernel = kernel_key(op);
+    uint64_t any_shape =
+        gt_hash_mix_words(kernel, (uintptr_t)place->ranges, (uintptr_t)place->origin);
+    uint64_t shape = gt_hash_mix_words(any_shape, gt_hash_memory(op->grid, sizeof op->grid),
+                                       gt_hash_memory(op->block, sizeof op->block));
     bool follows_pause = op->call.start_ns >= stream->last_call_ns + PAUSE_NS;
-    uint64_t position = gt_hash_mix(gt_hash_mix(shape, stream->last_kernel), follows_pause);
+    uint64_t position = gt_hash_mix_words(shape, stream->last_kernel, follows_pause);
     *stream = (struct stream){kernel, op->call.start_ns};
 
     struct class *class = gt_idmap_get(&self->classes, position);
@@ -189,18 +194,13 @@ void gt_stackless_add(struct gt_stackless *self, const struct gt_op *op, const s
     gt_stackless_add_tagged(self, op, site, counted, 0);
 }
 
-const struct gt_site *gt_stackless_guess(struct gt_stackless *self, const struct gt_op *op,
-                                         const struct gt_site *site) {
-    if (op->call.place->stack) {
-        gt_stackless_add(self, op, site, false);
-        return site;
-    }
+const struct gt_site *gt_stackless_guess(struct gt_stackless *self, const struct gt_op *op) {
     struct class *like = class_of(self, op);
     while (like && !like->samples) {
         like = like->wider;
     }
     if (!like) {
-        return site;
+        return NULL;
     }
     bool lines_take_turns = like->site_changes > 1;
     return lines_take_turns && like->guesses++ % 2 ? like->other.site : like->latest.site;
@@ -238,7 +238,7 @@ void gt_stackless_finish(struct gt_stackless *self,
         give(user, &work);
     }
     gt_idmap_clear(&self->classes, free);
-    gt_idmap_clear(&self->streams, free);
+    free(self->streams);
     gt_struct_map_free(&self->shares);
     free(self);
 }

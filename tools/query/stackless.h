@@ -28,10 +28,10 @@ void gt_stackless_watch(struct gt_stackless *self,
 uint64_t gt_stackless_add_tagged(struct gt_stackless *self, const struct gt_op *op,
                                  const struct gt_site *site, bool counted, uint64_t tag);
 
-/* For a caller that cannot wait for the next sample. It takes the place of gt_stackless_add, and
- * returns the operation's line at once: that of the latest sample that is most like it. */
-const struct gt_site *gt_stackless_guess(struct gt_stackless *self, const struct gt_op *op,
-                                         const struct gt_site *site);
+/* For a caller that cannot wait for the next sample. For an operation without a stack, it takes the
+ * place of gt_stackless_add, and returns the line of the latest sample that is most like it, or
+ * NULL if there is none. */
+const struct gt_site *gt_stackless_guess(struct gt_stackless *self, const struct gt_op *op);
 
 /* Work that gt_stackless_finish gives to a site. */
 struct gt_site_work {

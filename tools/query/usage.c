@@ -44,7 +44,12 @@ struct thread {
 };
 
 static struct thread *thread_of(struct gt_usages *usages, const struct gt_activity *activity) {
-    return gt_item_for(&usages->threads, activity->thread, sizeof(struct thread));
+    if (!usages->last_thread || usages->last_thread_index != activity->thread) {
+        usages->last_thread =
+            gt_item_for(&usages->threads, activity->thread, sizeof(struct thread));
+        usages->last_thread_index = activity->thread;
+    }
+    return usages->last_thread;
 }
 
 static struct blocked_time *blocked_time_of(const struct gt_usages *usages, struct thread *thread,
@@ -261,5 +266,6 @@ void gt_usages_free(struct gt_usages *usages) {
     }
     free(usages->gpus);
     gt_idmap_clear(&usages->threads, free_thread);
+    usages->last_thread = NULL;
     gt_idmap_clear(&usages->pairs, free);
 }

@@ -70,6 +70,8 @@ struct gt_usages {
     struct gt_gpu_state **gpus;
     size_t gpu_count, gpu_capacity;
     struct gt_idmap threads, pairs;
+    void *last_thread; /* the item of `threads` that was last looked up, or NULL */
+    uint64_t last_thread_index;
     /* closed_ns is the time spent outside recording windows, up to the latest opening. closed_at_ns
      * is when the window closed, or 0 while it is open. */
     uint64_t closed_ns, closed_at_ns;
