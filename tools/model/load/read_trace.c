@@ -186,6 +186,7 @@ static void add_open_call(struct reading *reading, const struct gt_rec_open_call
                                : &thread->open;
     if (record->id > open->id) {
         *open = begun_call(reading, record);
+        thread->is_polling &= open == &thread->open;
     }
 }
 
@@ -205,7 +206,14 @@ static void add_collective_call(struct reading *reading,
                                             record->start_ns, record->origin, record->stack});
     call.end_ns = time_of(call.start_ns + time_of(record->duration_ns));
     call.result = gt_definitions_result(trace->definitions, record->result);
-    thread->last_collective_call = gt_max(thread->last_collective_call, call.id);
+    bool is_polling = call.result && call.result->meaning == GT_MEANS_ANSWER &&
+                      strcmp(call.function->name, "ncclCommGetAsyncError") == 0;
+    if (!is_polling) {
+        thread->last_collective_call = gt_max(thread->last_collective_call, call.id);
+    } else if (call.id >= thread->open_collective_call.id) {
+        thread->open_collective_call = call;
+        thread->is_polling = true;
+    }
     note_time(trace, call.end_ns);
     if (reading->visitor->collective_call) {
         reading->visitor->collective_call(reading->visitor->user, &call);
@@ -399,6 +407,9 @@ static void list_if_open(struct gt_trace *trace, size_t *capacity, struct gt_cal
     }
 }
 
+/* The library records a thread that goes on polling more often than this. */
+#define POLLING_ENDS_NS UINT64_C(2000000000)
+
 static void list_open_calls(struct gt_trace *trace) {
     size_t capacity = 0;
     size_t position = 0;
@@ -407,7 +418,10 @@ static void list_open_calls(struct gt_trace *trace) {
     trace->open_calls = NULL;
     trace->open_call_count = 0;
     while ((thread = gt_definitions_next(trace->definitions, GT_REC_THREAD, &position))) {
-        list_if_open(trace, &capacity, thread->open_collective_call, thread->last_collective_call);
+        struct gt_call outer = thread->open_collective_call;
+        if (!thread->is_polling || trace->last_ns < outer.end_ns + POLLING_ENDS_NS) {
+            list_if_open(trace, &capacity, outer, thread->last_collective_call);
+        }
         list_if_open(trace, &capacity, thread->open, thread->last_call);
     }
     if (trace->open_call_count) {

@@ -22,6 +22,8 @@ struct gt_thread_entry {
     /* The same two for calls of NCCL and RCCL. */
     uint64_t last_collective_call;
     struct gt_call open_collective_call;
+    bool is_polling; /* that call is a wait by polling, and ends at the last poll that was recorded
+                      */
     uint64_t open_ranges, pushed_ranges;
     uint32_t open_ranges_hash; /* see gt_call.surroundings */
     /* The thread's open push/pop ranges, as "step/log"; set only if the visitor wants places. */
