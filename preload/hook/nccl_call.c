@@ -13,6 +13,9 @@
 #include "preload/record/window.h"
 #include "preload/stack/known_stacks.h"
 
+#define POLL_RECORD_NS (250 * GT_MS)
+#define POLL_GAP_NS (1000 * GT_MS) /* a thread that polls less often is not waiting */
+
 enum {
     ABANDONED = -1 /* the result of a call that its thread left without returning */
 };
@@ -22,6 +25,13 @@ struct gt_nccl_group {
     unsigned depth;
 };
 
+/* A thread's wait for a non-blocking communicator, which has answered ncclInProgress each time. */
+struct polling {
+    const void *handle; /* NULL if there is no wait */
+    uint64_t start_ns, polled_ns, recorded_ns;
+};
+
+static GT_THREAD_LOCAL struct polling polling;
 static GT_THREAD_LOCAL struct gt_nccl_call *current;
 static GT_THREAD_LOCAL struct gt_nccl_group groups[GT_NCCL_COPIES];
 
@@ -84,7 +94,7 @@ static void add_place(struct gt_nccl_call *c) {
     }
 }
 
-static void begin_record(struct gt_nccl_call *c, const char *name) {
+static void begin_record(struct gt_nccl_call *c) {
     uint64_t now_ns = gt_now_ns();
     c->is_muted = now_ns >= GT_LOAD_RELAXED(gt_window.open_until_ns) && !gt_window_poll(now_ns);
     c->record.thread = c->thread->id;
@@ -95,7 +105,7 @@ static void begin_record(struct gt_nccl_call *c, const char *name) {
             &c->target->function_id,
             &(struct gt_record){GT_REC_FUNCTION, .function = {.vendor = c->target->vendor,
                                                               .layer = GT_LAYER_COLLECTIVES,
-                                                              .name = gt_text_of(name)}});
+                                                              .name = gt_text_of(c->name)}});
     }
     if (!c->is_muted && c->role != GT_NCCL_STARTS_GROUP) {
         add_place(c);
@@ -130,7 +140,7 @@ static struct gt_nccl_group *group_for(const struct gt_nccl_target *target) {
 
 bool gt_nccl_enter(struct gt_nccl_call *c, struct gt_nccl_target *target, const char *name,
                    enum gt_nccl_role role) {
-    *c = (struct gt_nccl_call){.target = target, .role = role, .saved_errno = errno};
+    *c = (struct gt_nccl_call){.target = target, .name = name, .role = role, .saved_errno = errno};
     c->group = group_for(target);
     bool ends_group = role == GT_NCCL_ENDS_GROUP || role == GT_NCCL_SIMULATES_GROUP;
     c->group->depth += role == GT_NCCL_STARTS_GROUP;
@@ -142,7 +152,8 @@ bool gt_nccl_enter(struct gt_nccl_call *c, struct gt_nccl_target *target, const 
     c->is_muted = true;
     c->record.id = gt_collectives_next_id();
     if (c->thread && role != GT_NCCL_POLLS) {
-        begin_record(c, name);
+        polling.handle = NULL;
+        begin_record(c);
     }
     return c->thread;
 }
@@ -233,7 +244,6 @@ static void meet_arrived(void) {
     }
 }
 
-/* The library's queries read no more of a communicator than the program's own call does. */
 bool gt_nccl_describe(const struct gt_nccl_call *c, void *handle,
                       struct gt_communicator_facts *facts) {
     int ranks = 0;
@@ -301,9 +311,33 @@ void gt_nccl_collective(struct gt_nccl_call *c, void *handle, struct gt_rec_coll
     gt_batches_add(c->thread, &added);
 }
 
+/* A long wait is recorded again and again, as one call from its first poll to its latest. An open
+ * call would not do, since nothing tells gtrace that the program has stopped polling. */
+static void record_wait(struct gt_nccl_call *c, const void *handle, int state) {
+    bool goes_on = state == GT_NCCL_IN_PROGRESS;
+    uint64_t now_ns = gt_now_ns();
+    if (!polling.handle || now_ns - polling.polled_ns > POLL_GAP_NS) {
+        polling = (struct polling){goes_on ? handle : NULL, now_ns, now_ns, now_ns};
+    }
+    if (polling.handle != handle) {
+        return;
+    }
+    polling.polled_ns = now_ns;
+    polling.handle = goes_on ? handle : NULL;
+    if (goes_on ? now_ns - polling.recorded_ns >= POLL_RECORD_NS
+                : polling.recorded_ns != polling.start_ns) {
+        begin_record(c);
+        c->record.start_ns = polling.start_ns;
+        c->record.duration_ns = now_ns - polling.start_ns;
+        c->record.result = c->is_muted ? 0 : result_id(state);
+        polling.recorded_ns = now_ns;
+    }
+}
+
 /* A program polls either a new communicator or its parent. An unknown one may be ending. */
-void gt_nccl_polled(const struct gt_nccl_call *c, void *handle, int state) {
+void gt_nccl_polled(struct gt_nccl_call *c, void *handle, int state) {
     struct gt_communicator_facts facts;
+    record_wait(c, handle, state);
     if (state == GT_NCCL_SUCCESS) {
         meet_arrived();
     }

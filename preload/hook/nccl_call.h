@@ -36,12 +36,13 @@ enum gt_nccl_role {
     GT_NCCL_STARTS_GROUP,
     GT_NCCL_ENDS_GROUP,
     GT_NCCL_SIMULATES_GROUP, /* it ends a group, and drops its collectives */
-    GT_NCCL_POLLS,           /* it is not recorded */
+    GT_NCCL_POLLS,           /* it is recorded only as a part of a long wait */
 };
 
 struct gt_nccl_call {
     struct _pthread_cleanup_buffer cleanup;
     struct gt_nccl_target *target;
+    const char *name;
     enum gt_nccl_role role;
     struct gt_thread *thread; /* NULL if the hook only forwards the call */
     struct gt_rec_collective_call record;
@@ -79,7 +80,7 @@ bool gt_nccl_describe(const struct gt_nccl_call *c, void *handle,
 void gt_nccl_collective(struct gt_nccl_call *c, void *handle, struct gt_rec_collective record);
 
 /* For the `after` column of ncclCommGetAsyncError. */
-void gt_nccl_polled(const struct gt_nccl_call *c, void *handle, int state);
+void gt_nccl_polled(struct gt_nccl_call *c, void *handle, int state);
 
 /* For the `before` column of a function that destroys a communicator. */
 void gt_nccl_end_communicator(const struct gt_nccl_call *c, void *handle);

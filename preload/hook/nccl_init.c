@@ -37,9 +37,11 @@ static struct gt_communicator_facts facts_of(const struct gt_nccl_call *c, uint6
         .is_nonblocking = is_nonblocking(config, parent)};
 }
 
+/* A non-blocking split returns ncclSuccess at once, and another thread stores the handle later. */
 static void add(const struct gt_nccl_call *c, void *const *made, struct gt_communicator_facts facts,
                 bool is_stored_early) {
-    bool is_ready = c->result == GT_NCCL_SUCCESS && !c->is_in_group;
+    bool is_ready =
+        c->result == GT_NCCL_SUCCESS && !c->is_in_group && __atomic_load_n(made, __ATOMIC_ACQUIRE);
     if (!is_ready && !is_stored_early) {
         gt_communicators_expect(made, c->is_in_group ? c->group : NULL, facts);
     } else if (*made) {

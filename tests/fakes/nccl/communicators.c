@@ -107,12 +107,14 @@ ncclResult_t ncclCommInitAll(ncclComm_t *made, int ranks, const int *devices) {
     return ncclGroupEnd();
 }
 
+// Like NCCL's, it reports success while a non-blocking split is still in progress.
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *made,
                            ncclConfig_t *config) {
     *made = NULL;
-    return group_add((struct job){JOB_SPLIT, comm, made, color, key,
-                                  .is_nonblocking = is_nonblocking(config, comm)},
-                     comm_check(comm));
+    ncclResult_t result = group_add((struct job){JOB_SPLIT, comm, made, color, key,
+                                                 .is_nonblocking = is_nonblocking(config, comm)},
+                                    comm_check(comm));
+    return result == ncclInProgress ? ncclSuccess : result;
 }
 
 void comm_finish_split(const struct job *job, uint64_t number) {

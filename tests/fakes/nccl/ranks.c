@@ -303,14 +303,38 @@ static void await(ncclComm_t comm, ncclResult_t state) {
     CHECK(state);
 }
 
-static void nonblocking(void) {
+static void begin_nonblocking(void) {
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-    ncclComm_t child;
     config.blocking = 0;
-    use_gpu();
-    ncclResult_t state = ncclCommInitRankConfig(&world, ranks, ids[0], rank, &config);
+    ncclResult_t state = ncclCommInitRankConfig(&world, ranks, ids[0], rank, &config); // polled
     await(world, state);
-    await(world, ncclCommSplit(world, 0, 0, &child, NULL));
+}
+
+static void hang_in_polled_init(void) {
+    use_gpu();
+    say("hangs");
+    if (is_last()) {
+        pause();
+    }
+    begin_nonblocking();
+}
+
+static void hang_in_polled_call(void) {
+    use_gpu();
+    begin_nonblocking();
+    say("hangs");
+    if (is_last()) {
+        pause();
+    }
+    await(world, all_reduce(world, 1024));
+}
+
+static void nonblocking(void) {
+    ncclComm_t child;
+    use_gpu();
+    begin_nonblocking();
+    CHECK(ncclCommSplit(world, 0, 0, &child, NULL));
+    await(world, ncclInProgress);
     for (int i = 0; i < number; i++) {
         await(world, all_reduce(world, COUNT_1_MIB));
         spin(compute, stream, MS);
@@ -368,6 +392,59 @@ static CUgraphExec replay_steps(void) {
 static void graph(void) {
     replay_steps();
     CHECK(all_reduce(world, 3));
+    finish();
+}
+
+// As in PyTorch, the all-reduce has a stream of its own, which joins a capture through an event.
+static void beside(CUstream side, CUevent event) {
+    spin(compute, stream, MS);
+    CHECK(cuEventRecord(event, stream));
+    CHECK(cuStreamWaitEvent(side, event, 0));
+    CHECK(ncclAllReduce(input, output, 1024, ncclFloat32, ncclSum, world, side)); // beside
+    CHECK(cuEventRecord(event, side));
+    CHECK(cuStreamWaitEvent(stream, event, 0));
+}
+
+// Only the first rank replays a graph, as when a server's ranks have batches of different sizes.
+static void side_stream(void) {
+    CUevent event;
+    CUgraph captured;
+    CUgraphExec exec;
+    begin();
+    CUstream side = new_stream(CU_STREAM_NON_BLOCKING);
+    CHECK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+    CHECK(all_reduce(world, 1));
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    beside(side, event);
+    CHECK(cuStreamEndCapture(stream, &captured));
+    CHECK(cuGraphInstantiateWithFlags(&exec, captured, 0));
+    for (int i = 0; i < number; i++) {
+        if (rank) {
+            beside(side, event);
+        } else {
+            CHECK(cuGraphLaunch(exec, stream));
+        }
+    }
+    CHECK(all_reduce(world, 2));
+    finish();
+}
+
+static void shared_graph(void) {
+    ncclComm_t second;
+    CUgraph captured;
+    CUgraphExec exec;
+    begin();
+    CHECK(ncclCommInitRank(&second, ranks, ids[1], rank));
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(ncclGroupStart());
+    CHECK(all_reduce(world, COUNT_1_MIB));
+    CHECK(all_reduce(second, COUNT_1_MIB));
+    CHECK(ncclGroupEnd());
+    CHECK(cuStreamEndCapture(stream, &captured));
+    CHECK(cuGraphInstantiateWithFlags(&exec, captured, 0));
+    for (int i = 0; i < number; i++) {
+        CHECK(cuGraphLaunch(exec, stream));
+    }
     finish();
 }
 
@@ -438,12 +515,34 @@ static void forks(void) {
 }
 
 static const struct scenario scenarios[] = {
-    SCENARIO(train),         SCENARIO(straggler), SCENARIO(host_straggler), SCENARIO(overlap),
-    SCENARIO(hang),          SCENARIO(mismatch),  SCENARIO(size_mismatch),  SCENARIO(hang_in_init),
-    SCENARIO(hang_in_group), SCENARIO(kinds),     SCENARIO(ring),           SCENARIO(groups),
-    SCENARIO(errors),        SCENARIO(families),  SCENARIO(grow),           SCENARIO(nonblocking),
-    SCENARIO(aborted),       SCENARIO(graph),     SCENARIO(hang_in_graph),  SCENARIO(window),
-    SCENARIO(burst),         SCENARIO(alone),     SCENARIO(devices),        SCENARIO(forks),
+    SCENARIO(train),
+    SCENARIO(straggler),
+    SCENARIO(host_straggler),
+    SCENARIO(overlap),
+    SCENARIO(hang),
+    SCENARIO(mismatch),
+    SCENARIO(size_mismatch),
+    SCENARIO(hang_in_init),
+    SCENARIO(hang_in_group),
+    SCENARIO(kinds),
+    SCENARIO(ring),
+    SCENARIO(groups),
+    SCENARIO(errors),
+    SCENARIO(families),
+    SCENARIO(grow),
+    SCENARIO(nonblocking),
+    SCENARIO(aborted),
+    SCENARIO(graph),
+    SCENARIO(hang_in_graph),
+    SCENARIO(window),
+    SCENARIO(burst),
+    SCENARIO(alone),
+    SCENARIO(devices),
+    SCENARIO(forks),
+    SCENARIO(side_stream),
+    SCENARIO(shared_graph),
+    SCENARIO(hang_in_polled_init),
+    SCENARIO(hang_in_polled_call),
 };
 
 static void set_number(const char *name, int value) {
