@@ -11,8 +11,9 @@ from crafting import GRAPH, LAUNCH, ORIGIN_NS, SYNC
 # The values of the trace format's enums, from docs/format.md.
 KINDS = ["other", "AllReduce", "AllGather", "ReduceScatter", "Broadcast", "Reduce", "AllToAll",
          "AllToAllv", "Gather", "Scatter", "Send", "Recv"]
-FLOAT16, FLOAT32 = 6, 7
+UINT8, INT32, FLOAT16, FLOAT32 = 1, 2, 6, 7
 NOT_SAMPLED = 5
+ANSWER = 1
 KERNEL = "_Z40ncclDevKernel_AllReduce_Sum_f32_RING_LL_24ncclDevKernelArgsStorageILm4096EE"
 WORLD = 0xa
 CALL_US = crafting.CALL_NS / 1000
@@ -31,6 +32,7 @@ class Call(NamedTuple):
 class Rank(PythonCraft):
     """One rank of a job. Its wall clock is `ahead_us` ahead of the true one, and its monotonic
     clock gains `drift`."""
+    suffix = ""
 
     def __init__(self, rank: int, ranks: int, ahead_us: float = 0, drift: float = 0,
                  **options: Any) -> None:
@@ -49,9 +51,9 @@ class Rank(PythonCraft):
         self.last_us = max(self.last_us, at_us)
         return crafting.us(at_us * (1 + self.drift))
 
-    def join(self, comm: int, rank: int, ranks: int) -> None:
-        self.comms[comm] = self.define("communicator", identity=comm, rank=rank, ranks=ranks,
-                                       vendor=1)
+    def join(self, comm: int, rank: int, ranks: int, **fields: int) -> None:
+        self.comms[comm] = self.define("communicator", **{"identity": comm, **fields}, rank=rank,
+                                       ranks=ranks, vendor=1)
 
     def at_line(self, line: int) -> int:
         return self.origin([("/app/train.py", line, "step")])
@@ -126,6 +128,14 @@ class Rank(PythonCraft):
         """Enters a collective's call, which never returns."""
         self.add("open_call", **self.begin(at_us, next(self.batches), call))
 
+    def poll(self, from_us: float, until_us: float) -> None:
+        """Adds a wait in which ncclCommGetAsyncError has always answered ncclInProgress."""
+        self.add("collective_call", id=next(self.nccl_ids), thread=self.main,
+                 function=self.nccl_function("CommGetAsyncError"),
+                 start_ns=ORIGIN_NS + self.ns(from_us),
+                 duration_ns=self.ns(until_us) - self.ns(from_us),
+                 result=self.once("result", code=7, meaning=ANSWER, name="ncclInProgress"))
+
     def synchronize(self, at_us: float, line: int, until_us: Optional[float] = None) -> None:
         if until_us is None:
             self.add("open_call", id=next(self.call_ids), thread=self.main,
@@ -140,7 +150,8 @@ class Rank(PythonCraft):
         """The process exits at once, or is killed after `lives_s` more seconds."""
         end_us = self.last_us + 100
         self.anchor(self.ns(end_us))
-        return self.write(directory / f"rank{self.rank}.gtrace", self.ns(end_us + lives_s * 1e6),
+        return self.write(directory / f"rank{self.rank}{self.suffix}.gtrace",
+                          self.ns(end_us + lives_s * 1e6),
                           not lives_s if exits is None else exits)
 
 

@@ -61,3 +61,11 @@ class Page(pages.PageCase):
             facts = self.facts()
             self.assertEqual((facts.get("Collective"), facts.get("Sequence")), expected)
             self.assertIn("Duration", facts)
+
+    def test_the_notes_have_the_post_mortem_of_the_collectives(self):
+        ranks = job(2)
+        ranks[0].run(1000, None)
+        self.show(*(rank.save(self.directory, 60) for rank in ranks))
+        self.click("#warning")
+        self.assertRegex(self.each(".notes pre")[0],
+                         r"^The job hung in AllReduce 0 .*\n.*\n +1  rank 1: never reached it")

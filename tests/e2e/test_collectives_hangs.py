@@ -4,7 +4,7 @@ import json
 import re
 
 import harness
-from crafted_collectives import FLOAT16, NOT_SAMPLED, ORIGIN_NS, Call, Rank, job
+from crafted_collectives import FLOAT16, INT32, NOT_SAMPLED, ORIGIN_NS, UINT8, Call, Rank, job
 from harness import GTRACE
 
 HANGS = ("The job hung in AllReduce 3 of communicator 0000000a: 1000 x float32 (4000 bytes), sum. "
@@ -23,7 +23,7 @@ class HangCase(harness.TestCase):
     def post_mortem(self, ranks, lives_s=60):
         for rank in ranks:
             rank.save(self.directory, lives_s)
-        self.text = harness.run([GTRACE, "stats", "."], cwd=self.directory).stdout
+        self.text = harness.run([GTRACE, "stats", *harness.traces_in(self.directory)]).stdout
         section = self.text.partition("======== Post-mortem of the collectives:\n")[2]
         return [re.sub(r"called [\d.]+[mu]?s", "called TIME", line.strip())
                 for line in section.partition("\n\n")[0].splitlines()]
@@ -160,6 +160,53 @@ class AbsentRanks(HangCase):
         self.assertEqual((len(lines), sum(int(line.split()[0]) for line in lines[1:])), (10, 300))
         self.assertLess(max(map(len, lines)), 160)
         self.assertLess(len(self.text.splitlines()), 80)
+
+
+class Polling(HangCase):
+    def splitting(self):
+        ranks = self.steps(job(2))
+        ranks[0].add("collective_call", id=next(ranks[0].nccl_ids), thread=ranks[0].main,
+                     function=ranks[0].nccl_function("CommSplit"), origin=ranks[0].at_line(3),
+                     start_ns=ORIGIN_NS + ranks[0].ns(5000), duration_ns=1000)
+        ranks[0].poll(5010, 20e6)
+        return ranks
+
+    def test_a_split_that_a_rank_left_out(self):
+        self.assertEqual(self.post_mortem(self.splitting(), lives_s=0.2), [
+            "The job hung in ncclCommSplit, which waits for all ranks of a new communicator. It "
+            "was called TIME before the end.",
+            "1  rank 0: in ncclCommSplit, called at train.py:3 (step)",
+            "1  rank 1: not in it; its last GPU call was ncclAllReduce at train.py:10 (step)"])
+
+    def test_a_thread_that_stopped_polling_is_not_waiting(self):
+        self.assertEqual(self.post_mortem(self.splitting(), lives_s=3), [])
+
+
+class Restarts(HangCase):
+    """Both attempts have the same identity, as with NCCL_COMM_ID."""
+
+    def attempts(self):
+        first, second = self.steps(job(2)), self.steps(job(2, ahead_us=100e6, pid=200), 5)
+        for rank in second:
+            rank.suffix = ".2"
+        first[0].run(5000, None)
+        for rank in first:
+            rank.save(self.directory, 60)
+        second[1].run(9000, None)
+        return second
+
+    def test_the_last_hang_is_the_one_that_is_named(self):
+        lines = self.post_mortem(self.attempts())
+        self.assertEqual([lines[0], *lines[3:]], [
+            HANGS.replace("Reduce 3", "Reduce 5"),
+            "The job was restarted. This is its attempt 2 of 2."])
+        self.assertRegex(lines[2], r"^1  rank 0 \(app 200\).*: never reached it")
+
+    def test_an_attempt_without_trouble_is_not_blamed(self):
+        lines = self.post_mortem(self.attempts(), lives_s=0)
+        self.assertEqual([lines[0], *lines[3:]],
+                         [HANGS, "The job was restarted. This is its attempt 1 of 2."])
+        self.assertRegex(lines[2], r"^1  rank 1 \(app 101\).*: never reached it")
 
 
 class Cycles(HangCase):
@@ -301,6 +348,17 @@ class Mismatches(HangCase):
             rank.run(2000, 2100, Call(reduction=100 + rank.rank, line=20 + rank.rank))
             rank.run(3000, 3100, Call(("Send", "Recv")[rank.rank], peer=1 - rank.rank))
         self.assertEqual(self.findings(ranks), [])
+
+    def broadcasts(self, *counts_and_types):
+        ranks = job(len(counts_and_types))
+        for rank, (count, data_type) in zip(ranks, counts_and_types):
+            rank.run(1000, 1100, Call("Broadcast", count, peer=0, data_type=data_type))
+        return len(self.findings(ranks))
+
+    def test_a_view_as_bytes_agrees_with_any_type_that_is_only_copied(self):
+        self.assertEqual(self.broadcasts((40, UINT8), (10, INT32), (10, INT32)), 0)
+        self.assertEqual(self.broadcasts((39, UINT8), (10, INT32), (10, INT32)), 1)
+        self.assertEqual(self.broadcasts((40, UINT8), (10, INT32), (20, FLOAT16)), 1)
 
     def test_a_receive_of_another_size(self):
         ranks = job(2)

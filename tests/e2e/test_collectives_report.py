@@ -115,6 +115,15 @@ class Division(ReportCase):
         wait, transfer = self.cells("Wait", "Transfer")[0]
         self.assertEqual((round(wait), round(transfer)), (100, 400))
 
+    def test_a_rank_that_a_grow_added_may_be_read_before_the_root(self):
+        added, root = ranks = job(2)
+        added.join(0xb, 1, 2, identity=0xc)
+        root.join(0xb, 0, 2, alias=0xc)
+        self.loop(ranks, call=Call(comm=0xb))
+        self.save(ranks)
+        self.assertEqual(self.cells("Communicator", "Ranks", "Calls", "Wait", "Transfer"),
+                         [("0000000b", "0-1", 20, 3000, 2000)])
+
     def test_too_many_sizes_share_rows(self):
         ranks = job(2)
         for step in range(200):

@@ -1,5 +1,6 @@
 """The report and the post-mortem of collectives, for jobs on the fake NCCL."""
 
+import re
 import subprocess
 
 import harness
@@ -13,14 +14,14 @@ MIB = 1 << 20
 
 class Jobs(harness.TestCase):
     def command(self, timing, *arguments, program="ranks"):
-        self.job = TracedJob(self, self.directory / timing, SOURCE)
+        self.job = TracedJob(self, self.directory / f"{timing}-{arguments[1]}", SOURCE)
         return [str(word) for word in (GTRACE, "record", f"--timing={timing}", "-o",
                                        f"{self.job.directory}/", NCCL / program, *arguments)]
 
     def record(self, *arguments, **options):
         harness.run(self.command(*arguments, **options), env=harness.SIMULATOR)
 
-    def hang(self, timing, scenario):
+    def start(self, timing, scenario):
         process = subprocess.Popen(self.command(timing, 3, scenario, 5), stdout=subprocess.PIPE,
                                    stderr=subprocess.DEVNULL, text=True, start_new_session=True,
                                    env=harness.environment(harness.SIMULATOR))
@@ -28,6 +29,9 @@ class Jobs(harness.TestCase):
         self.addCleanup(harness.kill_group, process)
         self.assertEqual(sorted(process.stdout.readline() for _ in range(3)),
                          [f"{rank} hangs\n" for rank in range(3)])
+
+    def hang(self, timing, scenario):
+        self.start(timing, scenario)
         return self.job.wait_for_hang("5")
 
     def test_counts_and_bytes_are_exact_in_each_mode(self):
@@ -53,6 +57,40 @@ class Jobs(harness.TestCase):
                 text = self.hang(timing, "hang")
                 self.job.check_hang(text, "AllReduce 5: 1024 x float32", "ranks 0-1", "// hang", 2,
                                     "// the last rank's last call")
+
+    def test_a_rank_that_never_joins_the_communicator(self):
+        for scenario, function, line in (("hang_in_init", "ncclCommInitRank", "// hang in init"),
+                                         ("hang_in_polled_init", "ncclCommInitRankConfig",
+                                          "// polled")):
+            with self.subTest(scenario):
+                self.start("events", scenario)
+                harness.wait_until(lambda: re.search(r"ranks 0-1: in \w+, called",
+                                                     self.job.post_mortem()), "the hang")
+                self.assertRegex(
+                    self.job.post_mortem(),
+                    rf"The odd one out: rank 2\n\n.*\nThe job hangs in {function}, .*\n"
+                    rf" +2  ranks 0-1: in {function}, called at \S*{self.job.site(line)}.*\n"
+                    r" +1  rank 2: not in it; its last GPU call was cuMemAlloc")
+
+    def test_a_collective_that_a_non_blocking_communicator_never_launches(self):
+        self.start("events", "hang_in_polled_call")
+        self.assertRegex(self.job.wait_for_hang("0"),
+                         r"ranks 0-1: on the host, not yet launched.*\n +1  rank 2: never reached")
+
+    def test_a_graph_in_one_rank_matches_plain_calls_in_another(self):
+        self.record("events", 2, "side_stream", 5)
+        self.job.check_calls({})
+        self.assertEqual(sorted((int(row["Size (B)"]), int(row["Calls"]))
+                                for row in self.job.rows()), [(4, 2), (8, 2), (4096, 10)])
+        self.assertNotIn("disagree", self.job.gtrace("analyze"))
+
+    def test_communicators_that_share_a_graph_s_nodes_divide_their_time(self):
+        harness.run(self.command("events", 2, "shared_graph", 3),
+                    env={**harness.SIMULATOR, "GTRACE_CUDA_GRAPH_TRACE": "node"})
+        spans = harness.parse_csv(self.job.gtrace("stats", "-r", "cuda_gpu_trace", "--csv"))
+        busy = sum(int(row["Duration (ns)"]) for row in spans)
+        total = sum(int(row["GPU Time (ns)"]) for row in self.job.rows())
+        self.assertAlmostEqual(total / busy, 1, delta=0.2)
 
     def test_a_saved_part_names_the_hang_too(self):
         self.hang("events", "hang")

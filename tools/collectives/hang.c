@@ -5,7 +5,9 @@
 
 #include "tools/base/numbers.h"
 #include "tools/base/text.h"
+#include "tools/collectives/attempts.h"
 #include "tools/collectives/blocked.h"
+#include "tools/collectives/making.h"
 #include "tools/collectives/mismatch.h"
 #include "tools/query/stuck.h"
 
@@ -233,6 +235,11 @@ static void add_blocked(struct printer *printer) {
     }
 }
 
+bool gt_hang_may_be_in(const struct gt_trace *trace) {
+    return trace->communicator_count ||
+           (trace->open_call_count && trace->open_calls->function->is_of_collectives);
+}
+
 bool gt_hang_find(struct gt_hang *hang, struct gt_job *job, struct gt_error *error) {
     struct gt_sites sites = {0};
     struct gt_collective_log log = {.sites = &sites};
@@ -243,20 +250,31 @@ bool gt_hang_find(struct gt_hang *hang, struct gt_job *job, struct gt_error *err
     for (size_t i = 0; ok && i < job->count; i++) {
         ok = gt_whereabouts_read(&where[i], &log, &job->members[i], error);
     }
+    struct gt_attempts attempts = gt_attempts_find(job, where);
     for (struct gt_match match; ok && gt_collective_log_next(&log, &match);) {
-        gt_blocked_add(&printer.blocked, &match);
-        gt_mismatches_add(&printer.mismatches, &match);
+        if (gt_attempt_of_match(&attempts, &match) == attempts.failed) {
+            gt_blocked_add(&printer.blocked, &match);
+            gt_mismatches_add(&printer.mismatches, &match);
+        }
     }
     ok = ok && gt_collective_log_check(&log, error);
     if (ok) {
         gt_blocked_find(&printer.blocked);
         gt_mismatches_sort(&printer.mismatches);
         hang->has_cause = printer.mismatches.count;
-        if (printer.blocked.occupied) {
+        const struct gt_pending *first = printer.blocked.occupied ? printer.blocked.items[0] : NULL;
+        bool is_making = (!first || first->blockage >= GT_BLOCKED_BY_NOTHING_SEEN) &&
+                         gt_making_add(hang, job, where, &attempts);
+        if (first && !(is_making && first->is_unseen)) {
             add_blocked(&printer);
         }
         add_mismatches(&printer);
     }
+    if (hang->text.size && attempts.count > 1) {
+        gt_builder_printf(&hang->text, "The job was restarted. This is its attempt %zu of %zu.\n",
+                          attempts.failed + 1, attempts.count);
+    }
+    gt_attempts_free(&attempts);
     gt_blocked_free(&printer.blocked);
     gt_mismatches_free(&printer.mismatches);
     for (size_t i = 0; i < job->count; i++) {

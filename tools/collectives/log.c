@@ -33,11 +33,15 @@ const struct gt_comm_rank *gt_comm_rank_of(const struct gt_comm *comm, uint32_t 
     return gt_idmap_get(&comm->by_rank, rank);
 }
 
-/* A rank that another trace has already, as a copy of that trace does, is matched with nothing. */
+/* With NCCL_COMM_ID, a job that is restarted has the same identities again. So a rank that another
+ * trace has already belongs to the next communicator with that identity. */
 static struct gt_comm *comm_of(struct gt_collective_log *log, const struct gt_communicator *own) {
-    struct gt_comm *comm = own->identity ? gt_idmap_get(&log->by_identity, own->identity) : NULL;
-    bool is_first = !comm;
-    if (!comm || comm->ranks != own->ranks || gt_comm_rank_of(comm, own->rank)) {
+    uint64_t key = own->identity;
+    struct gt_comm *comm = key ? gt_idmap_get(&log->by_identity, key) : NULL;
+    while (comm && (comm->ranks != own->ranks || gt_comm_rank_of(comm, own->rank))) {
+        comm = gt_idmap_get(&log->by_identity, ++key);
+    }
+    if (!comm) {
         comm = gt_alloc(sizeof *comm);
         *comm = (struct gt_comm){
             .index = log->comm_count, .identity = own->identity, .ranks = own->ranks};
@@ -45,10 +49,21 @@ static struct gt_comm *comm_of(struct gt_collective_log *log, const struct gt_co
                                 sizeof(struct gt_comm *));
         log->comms[log->comm_count++] = comm;
     }
-    if (is_first && own->identity) {
-        gt_put(&log->by_identity, own->identity, comm);
+    if (own->identity) {
+        gt_put(&log->by_identity, key, comm);
     }
     return comm;
+}
+
+static void add_end(struct gt_comm *comm, struct gt_comm_rank *end) {
+    end->comm = comm;
+    if (comm->traced_count && comm->traced[comm->traced_count - 1]->member == end->member) {
+        end->has_twin = comm->traced[comm->traced_count - 1]->has_twin = true;
+    }
+    comm->traced = gt_reserve(comm->traced, &comm->capacity, comm->traced_count + 1,
+                              sizeof(struct gt_comm_rank *));
+    comm->traced[comm->traced_count++] = end;
+    gt_put(&comm->by_rank, end->rank, end);
 }
 
 static struct gt_comm_rank *end_of(struct gt_collective_log *log,
@@ -57,16 +72,9 @@ static struct gt_comm_rank *end_of(struct gt_collective_log *log,
     if (end) {
         return end;
     }
-    struct gt_comm *comm = comm_of(log, own);
     end = gt_alloc(sizeof *end);
-    *end = (struct gt_comm_rank){.comm = comm, .member = log->member, .rank = own->rank};
-    if (comm->traced_count && comm->traced[comm->traced_count - 1]->member == log->member) {
-        end->has_twin = comm->traced[comm->traced_count - 1]->has_twin = true;
-    }
-    comm->traced = gt_reserve(comm->traced, &comm->capacity, comm->traced_count + 1,
-                              sizeof(struct gt_comm_rank *));
-    comm->traced[comm->traced_count++] = end;
-    gt_put(&comm->by_rank, own->rank, end);
+    *end = (struct gt_comm_rank){.member = log->member, .rank = own->rank};
+    add_end(comm_of(log, own), end);
     gt_put(&log->ends, own->index, end);
     return end;
 }
@@ -99,10 +107,13 @@ bool gt_filter_keeps_collective(struct gt_filter *filter, const struct gt_collec
 
 void gt_collective_log_add(struct gt_collective_log *log, const struct gt_collective *collective) {
     /* Communicators that share a stream in one group have one span, as a batch does. */
-    bool shares_work = collective->state == GT_COLLECTIVE_QUEUED && !collective->is_replay &&
-                       collective->queued_by == log->last_queued_by;
+    bool shares_work =
+        collective->state == GT_COLLECTIVE_QUEUED && collective->queued_by == log->last_queued_by &&
+        (!collective->is_replay ||
+         (collective->quality == GT_GROUPED && collective->start_ns == log->last_start_ns));
     log->batches += !collective->batch_index && !shares_work;
     log->last_queued_by = collective->queued_by;
+    log->last_start_ns = collective->start_ns;
     if (collective->state == GT_COLLECTIVE_FAILED) {
         return;
     }
@@ -341,7 +352,25 @@ static int by_rank(const void *a, const void *b) {
                       (*(struct gt_comm_rank *const *)b)->rank);
 }
 
+/* The ranks that ncclCommGrow added have an identity of their own if they were read before the
+ * root. This moves them to the root's communicator. */
+static void join_grown(struct gt_collective_log *log, struct gt_comm *added) {
+    const struct gt_job *job = added->traced[0]->member->job;
+    uint64_t identity = (uintptr_t)gt_idmap_get(&job->grown_communicators, added->identity);
+    struct gt_comm *grown = identity ? gt_idmap_get(&log->by_identity, identity) : NULL;
+    bool fits = grown && grown != added && grown->traced_count && grown->ranks == added->ranks;
+    for (size_t i = 0; fits && i < added->traced_count; i++) {
+        fits = !gt_comm_rank_of(grown, added->traced[i]->rank);
+    }
+    while (fits && added->traced_count) {
+        add_end(grown, gt_idmap_take(&added->by_rank, added->traced[--added->traced_count]->rank));
+    }
+}
+
 static void sort(struct gt_collective_log *log) {
+    for (size_t i = 0; i < log->comm_count; i++) {
+        join_grown(log, log->comms[i]);
+    }
     for (size_t i = 0; i < log->comm_count; i++) {
         qsort(log->comms[i]->traced, log->comms[i]->traced_count, sizeof(struct gt_comm_rank *),
               by_rank);

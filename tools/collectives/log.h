@@ -115,7 +115,7 @@ struct gt_collective_log {
     struct gt_spill_array held;
     struct gt_spill kernel_spill;
     struct gt_sorter *kernels;
-    uint64_t abort_ns, last_call_ns, last_queued_by;
+    uint64_t abort_ns, last_call_ns, last_queued_by, last_start_ns;
 };
 
 /* To add a trace while reading it for something else, call these from the visitor's callbacks. The

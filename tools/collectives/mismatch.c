@@ -7,6 +7,10 @@
 #include "formats/util/hash.h"
 #include "tools/base/numbers.h"
 
+enum {
+    UINT8_TYPE = 1 /* ncclUint8, which follows ncclInt8 */
+};
+
 /* Hashes what must be equal in all ranks. An operator that the program made has a handle of its own
  * in each, so operators count by their names. */
 static uint64_t signature_of(const struct gt_collective_share *share) {
@@ -21,16 +25,30 @@ static uint64_t signature_of(const struct gt_collective_share *share) {
                        (uintptr_t)reduction);
 }
 
+/* NCCL only copies bytes unless it reduces. So a rank may pass a view of its data as int8 or uint8,
+ * whatever type the others name. */
+static bool is_raw(const struct gt_collective_share *share) {
+    return share->data_type <= UINT8_TYPE && !gt_collective_reduces(share->kind);
+}
+
+static uint64_t signature_as_bytes(struct gt_collective_share share) {
+    share.data_type = UINT8_TYPE;
+    share.count = share.bytes;
+    return signature_of(&share);
+}
+
 bool gt_shares_agree(const struct gt_collective_share *a, const struct gt_collective_share *b) {
-    return signature_of(a) == signature_of(b);
+    return is_raw(a) || is_raw(b) ? signature_as_bytes(*a) == signature_as_bytes(*b)
+                                  : signature_of(a) == signature_of(b);
 }
 
 bool gt_match_differs(const struct gt_match *match) {
-    uint64_t first = signature_of(match->shares);
+    const struct gt_collective_share *typed = match->shares;
     for (size_t i = 1; i < match->count; i++) {
-        if (signature_of(&match->shares[i]) != first) {
+        if (!gt_shares_agree(typed, &match->shares[i])) {
             return true;
         }
+        typed = is_raw(typed) ? &match->shares[i] : typed;
     }
     return false;
 }

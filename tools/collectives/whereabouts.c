@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/model/load/read_trace.h"
 #include "tools/query/namer.h"
@@ -13,13 +14,25 @@ struct reading {
     const struct gt_member *member;
     struct gt_idmap workers; /* the threads that have queued work, by index */
     struct gt_call last, last_with_stack;
+    struct gt_idmap requests; /* each thread's last call of NCCL that is no mere wait, by index */
 };
 
 /* A framework's watchdog goes on making calls during a hang, but it queues no work. NCCL's own
- * threads may, but not from Python. */
+ * threads may, but not from Python. Until some thread has queued work, all of them count. */
 static bool is_programs_own(const struct reading *reading, const struct gt_call *call) {
-    return call->function->is_of_collectives ||
+    return call->function->is_of_collectives || !reading->workers.count ||
            gt_idmap_get(&reading->workers, call->thread->index);
+}
+
+/* Whether a call of NCCL only waits for what the thread has asked for earlier. */
+static bool is_mere_wait(const struct gt_call *call) {
+    return strstr(call->function->name, "Group") || strstr(call->function->name, "GetAsyncError");
+}
+
+static bool makes_communicator(const struct gt_call *call) {
+    const char *name = call->function->name;
+    return strstr(name, "CommInit") || strstr(name, "CommSplit") || strstr(name, "CommShrink") ||
+           strstr(name, "CommGrow");
 }
 
 static void read_call(void *user, const struct gt_call *call) {
@@ -33,6 +46,10 @@ static void read_call(void *user, const struct gt_call *call) {
     }
     if (call->function->is_of_collectives) {
         gt_collective_log_add_call(reading->log, call);
+    }
+    if (call->function->is_of_collectives && !is_mere_wait(call)) {
+        *(struct gt_call *)gt_item_for(&reading->requests, call->thread->index, sizeof *call) =
+            *call;
     }
     if (is_programs_own(reading, call)) {
         reading->last = *call;
@@ -84,7 +101,7 @@ static char *describe(const struct reading *reading, const struct gt_trace *trac
     struct gt_builder text = {0};
     add_ending(&text, trace);
     if (!call->function) {
-        gt_builder_put(&text, "its trace has no GPU work");
+        gt_builder_put(&text, "its trace has no GPU call");
         return gt_builder_take(&text);
     }
     gt_builder_put(&text, !open                 ? "its last GPU call was "
@@ -96,6 +113,20 @@ static char *describe(const struct reading *reading, const struct gt_trace *trac
         add_call(&text, reading->log->sites, earlier);
     }
     return gt_builder_take(&text);
+}
+
+static void find_making(struct gt_whereabouts *where, const struct reading *reading,
+                        const struct gt_trace *trace) {
+    for (size_t i = 0; i < trace->open_call_count && !where->making; i++) {
+        const struct gt_call *open = &trace->open_calls[i];
+        const struct gt_call *request =
+            is_mere_wait(open) ? gt_idmap_get(&reading->requests, open->thread->index) : open;
+        if (open->function->is_of_collectives && request && makes_communicator(request)) {
+            where->making = gt_copy_text(request->function->name, strlen(request->function->name));
+            where->making_site = gt_sites_find(reading->log->sites, request->place, NULL);
+            where->making_since_ns = open->start_ns;
+        }
+    }
 }
 
 static void find_stalled_work(struct gt_whereabouts *where, struct gt_sites *sites,
@@ -140,15 +171,20 @@ bool gt_whereabouts_read(struct gt_whereabouts *where, struct gt_collective_log 
                                          .lacks_calls = gt_trace_is_partial(trace),
                                          .lacks_end = trace->ends_outside_window ||
                                                       member->part.ends_early || trace->file.cut};
+        find_making(where, &reading, trace);
+        where->uses_nccl = trace->communicator_count || where->making;
+        where->has_trouble = gt_postmortem_wanted(trace);
         find_stalled_work(where, log->sites, trace);
         gt_collective_log_end_trace(log, trace);
     }
     gt_idmap_clear(&reading.workers, NULL);
+    gt_idmap_clear(&reading.requests, free);
     gt_trace_free(trace);
     return ok;
 }
 
 void gt_whereabouts_free(struct gt_whereabouts *where) {
     free(where->text);
+    free(where->making);
     free(where->stalled_work);
 }

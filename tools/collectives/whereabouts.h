@@ -9,8 +9,14 @@ struct gt_whereabouts {
     /* The first GPU work that is unfinished and is no collective, with its site; NULL if none. */
     char *stalled_work;
     uint64_t stalled_queued_ns, stalled_device;
+    /* If a thread is waiting for a communicator to be made: the function, or else NULL. */
+    char *making;
+    const struct gt_site *making_site;
+    uint64_t making_since_ns;
     uint64_t last_ns;
     bool is_running;
+    bool uses_nccl;
+    bool has_trouble; /* as gt_postmortem_wanted */
     bool lacks_calls; /* the trace lacks a part of the run before its end */
     bool lacks_end;   /* the process went on unrecorded */
 };

@@ -70,9 +70,11 @@ void gt_add_ranks(struct gt_builder *out, const struct gt_comm_rank *const *ends
     }
     for (size_t i = 0; i < count && labelled < MOST_LABELS; i++) {
         if (!has_job_rank(ends[i])) {
-            gt_builder_printf(out, "%s%s (the communicator's rank %" PRIu32 ")",
-                              numbered + labelled++ ? ", " : "", ends[i]->member->label,
-                              ends[i]->rank);
+            gt_builder_printf(out, "%s%s", numbered + labelled++ ? ", " : "",
+                              ends[i]->member->label);
+            if (ends[i]->comm) {
+                gt_builder_printf(out, " (the communicator's rank %" PRIu32 ")", ends[i]->rank);
+            }
         }
     }
     if (numbered + labelled < count) {

@@ -12,7 +12,8 @@ struct gt_short_text gt_comm_name(uint64_t identity);
 void gt_add_numbers(struct gt_builder *out, uint64_t *numbers, size_t count);
 
 /* Appends "rank 3" or "ranks 0-2,5". Those are the job's ranks; a process that has none, or that
- * has several of a communicator, gets its label and its rank in the communicator. */
+ * has several of a communicator, gets its label and its rank in the communicator. An end
+ * without a `comm` stands for its process. */
 void gt_add_ranks(struct gt_builder *out, const struct gt_comm_rank *const *ends, size_t count);
 
 /* Whether the communicator's traced ranks have the same numbers as in the job. */

@@ -74,7 +74,7 @@ struct gt_job {
     struct gt_idmap gpu_numbers;
     uint64_t next_gpu_number;
     /* The identity of each grown communicator, by the one that its new ranks know it by. Its root
-     * gives both, and comes before them. */
+     * gives both, so this has those whose root has been read. */
     struct gt_idmap grown_communicators;
 };
 

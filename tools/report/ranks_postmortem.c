@@ -363,7 +363,7 @@ bool gt_ranks_print_postmortems(FILE *file, const struct gt_rank *ranks, struct 
     for (size_t i = 0; i < count; i++) {
         wanted += has_postmortem(ranks[i].trace);
         has_trouble |= gt_postmortem_wanted(ranks[i].trace);
-        has_communicators |= ranks[i].trace->communicator_count > 0;
+        has_communicators |= gt_hang_may_be_in(ranks[i].trace);
     }
     if (!has_trouble) {
         return true;

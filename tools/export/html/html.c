@@ -2,9 +2,11 @@
  * (see blocks.h). */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/analyze/analysis.h"
 #include "tools/base/numbers.h"
+#include "tools/collectives/hang.h"
 #include "tools/collectives/words.h"
 #include "tools/export/batch_label.h"
 #include "tools/export/export.h"
@@ -13,6 +15,7 @@
 #include "tools/export/html/types.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/model/projector.h"
+#include "tools/query/postmortem.h"
 
 /* Embeds page.html. page/page.mk builds that file, and puts it on the assembler's include path. */
 __asm__(".pushsection .rodata\n.global gt_html_page\n.hidden gt_html_page\ngt_html_page:\n"
@@ -28,6 +31,7 @@ struct writer {
     const struct gt_member *member;
     struct gt_analysis analysis;
     struct gt_batch_label label;
+    bool has_trouble, has_collectives;
 };
 
 static void add_event(struct writer *writer, enum gt_html_role role, const void *owner,
@@ -193,6 +197,8 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
     gt_projector_free(writer->projector);
     gt_spill_free(&export->spill);
     ok = ok && gt_analysis_add(&writer->analysis, member, error) && add_steps(writer, error);
+    writer->has_trouble |= gt_postmortem_wanted(trace);
+    writer->has_collectives |= gt_hang_may_be_in(trace);
     gt_html_process_describe(&writer->process, trace, gt_html_begin_block(&writer->blocks));
     gt_html_end_block(&writer->blocks);
     gt_html_process_free(&writer->process);
@@ -203,7 +209,7 @@ static bool add_member(struct writer *writer, struct gt_export *export, struct g
 
 /* Writes the last block. The page takes the presence of this block as proof that the file is
  * complete. */
-static void add_job(struct writer *writer, const struct gt_job *job) {
+static void add_job(struct writer *writer, const struct gt_job *job, struct gt_hang *hang) {
     struct gt_json *json = gt_html_begin_block(&writer->blocks);
     gt_json_begin_object(json, "job");
     gt_json_unsigned(json, "events", writer->blocks.event_count);
@@ -212,6 +218,11 @@ static void add_job(struct writer *writer, const struct gt_job *job) {
     gt_notes_describe_clocks(job, &clocks);
     gt_json_name(json, "clocks", gt_builder_text(&clocks));
     gt_builder_free(&clocks);
+    gt_json_begin_array(json, "postmortem");
+    for (char *rest = hang->text.data, *line; (line = strsep(&rest, "\n")) && *line;) {
+        gt_json_name(json, NULL, line);
+    }
+    gt_json_end(json);
     gt_analysis_finish(&writer->analysis);
     gt_analysis_add_json(&writer->analysis, gt_json_raw(json, "analysis"), "");
     gt_json_end(json);
@@ -230,9 +241,14 @@ static bool write_page(struct gt_export *export, struct gt_error *error) {
     for (size_t i = 0; ok && i < export->job.count; i++) {
         ok = add_member(&writer, export, &export->job.members[i], error);
     }
-    if (ok) {
-        add_job(&writer, &export->job);
+    struct gt_hang hang = {0};
+    if (ok && writer.has_trouble && writer.has_collectives) {
+        ok = gt_hang_find(&hang, &export->job, error);
     }
+    if (ok) {
+        add_job(&writer, &export->job, &hang);
+    }
+    gt_hang_free(&hang);
     gt_html_process_free(&writer.process);
     gt_namer_free(&writer.typer.namer);
     gt_html_placer_free(&writer.placer);

@@ -185,13 +185,15 @@ static void add_op(struct gt_collective *shared, const struct gt_op *op) {
 }
 
 static void add_node(struct gt_collective *shared, const struct gt_work *work, uint64_t index,
-                     const struct gt_span *node_spans) {
+                     const struct gt_span *node_spans, bool is_shared) {
     const struct gt_plan *plan = work->graph ? work->graph->plan : NULL;
     bool is_listed = plan && index < plan->count;
     struct gt_op op = {.quality = work->ops->quality == GT_UNFINISHED ? GT_UNFINISHED : GT_IN_GRAPH,
                        .kernel = is_listed ? plan->nodes[index].op->kernel : NULL};
     if (is_listed && node_spans) {
-        op.quality = node_spans[index].doubtful ? GT_ESTIMATED : GT_MEASURED;
+        op.quality = node_spans[index].doubtful ? GT_ESTIMATED
+                     : is_shared                ? GT_GROUPED
+                                                : GT_MEASURED;
         op.start_ns = (uint64_t)node_spans[index].start_ns;
         op.end_ns = (uint64_t)node_spans[index].end_ns;
     }
@@ -232,6 +234,11 @@ static void add_work(struct batch *batch, const struct gt_work *work, bool is_ov
 void gt_batches_resolve(struct gt_batches *batches, const struct gt_work *work,
                         const struct gt_span *node_spans, bool is_over) {
     struct tie *ties = gt_idmap_take(&batches->ties, gt_work_call(work)->id);
+    struct gt_idmap shared_nodes = {0}; /* a tie for each node; `batches` if it has several */
+    for (struct tie *tie = ties; tie && node_spans; tie = tie->next) {
+        bool has_another = gt_idmap_get(&shared_nodes, tie->node_plus_1);
+        gt_put(&shared_nodes, tie->node_plus_1, has_another ? (void *)batches : tie);
+    }
     for (const struct tie *tie = ties; tie && work->op_count; tie = tie->next) {
         struct batch *batch = gt_idmap_get(&batches->by_id, tie->batch);
         if (!batch) {
@@ -239,12 +246,14 @@ void gt_batches_resolve(struct gt_batches *batches, const struct gt_work *work,
         }
         add_work(batch, work, is_over);
         if (tie->node_plus_1) {
-            add_node(&batch->shared, work, tie->node_plus_1 - 1, node_spans);
+            add_node(&batch->shared, work, tie->node_plus_1 - 1, node_spans,
+                     gt_idmap_get(&shared_nodes, tie->node_plus_1) == batches);
         } else {
             add_ops(&batch->shared, work, ties->next != NULL);
         }
         visit_if_complete(batches, batch);
     }
+    gt_idmap_clear(&shared_nodes, NULL);
     free_ties(ties);
 }
 

@@ -103,6 +103,10 @@ static void print_recorded_key(const struct gt_collective_row *row, struct gt_ta
     print_ranks(key->comm, table);
     gt_table_text(table, gt_collective_kind_name(key->kind));
     gt_table_text(table, gt_collective_type_name((uint32_t)key->data_type));
+    if (!key->member && key->comm->traced_count > 1) {
+        gt_table_advise(table, "collectives are summed over the ranks, so one all-reduce of four "
+                               "ranks is four calls; --per-rank gives each process's own");
+    }
     if (key->is_merged) {
         gt_table_advise(table, "collectives of many sizes share rows: each row has the sizes "
                                "between two powers of 2, and its Size is their mean");

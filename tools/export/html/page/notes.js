@@ -29,6 +29,8 @@ export function showNotes(sheet) {
     refill(page, [
         element("h2", {}, notes.length ? "Notes" : "No notes"),
         element("ul", {}, ...notes.map((note) => element("li", {}, note))),
+        ...trace.job.postmortem.length ? [element("h2", {}, "Post-mortem of the collectives"),
+            element("pre", {}, trace.job.postmortem.join("\n"))] : [],
         ...trace.processes.flatMap(({ label, command, host, pid, file, postmortem }) => [
             element("h2", {}, label),
             factList([["Command", command], ["Process", `${pid} on ${host}`], ["Trace", file]]),

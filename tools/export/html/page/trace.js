@@ -139,7 +139,7 @@ export const trace = {
     collectives: /** @type {Float64Array[]} */ ([]),
     tracks: /** @type {Track[]} */ ([]),
     processes: /** @type {Process[]} */ ([]),
-    job: { events: 0, startedMs: 0, clocks: "",
+    job: { events: 0, startedMs: 0, clocks: "", postmortem: /** @type {string[]} */ ([]),
         analysis: /** @type {import("./findings.js").Analysis} */ ({}) },
     from: 0,
     to: 1000,
