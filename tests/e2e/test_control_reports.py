@@ -72,6 +72,9 @@ class Reports(tracing.TracedCase):
                 if row["Name"] == "spin_long")
         self.assertEqual(row["Instances"], "200")
         self.assertAlmostEqual(float(row["Avg (ns)"]), LONG_NS, delta=2000)
+        for period, is_judged in ([option], True), ([], False):
+            analysis = harness.run([harness.GTRACE, "analyze", *period, trace.path]).stdout
+            self.assertEqual("Timing was off" not in analysis, is_judged)
 
     def test_a_change_lasts_its_time_and_the_note_says_when(self):
         trace = self.record("run", "steps=5 control=--timing=events,-b,all,--for=300ms sleep=400 "

@@ -25,6 +25,7 @@ struct reading {
     /* What the time-ordered pass covers: the filter's period, with the steps at its ends whole. */
     struct gt_period visited;
     bool is_mid_run; /* the program was already at work when the period or the trace began */
+    bool has_timed_work, has_untimed_work; /* in the period */
 };
 
 #define FOR_EACH_RULE(reading, hook, ...)                                                      \
@@ -73,6 +74,10 @@ static void read_op(void *user, const struct gt_op *op) {
         if (site->is_in_code) {
             gt_put(&reading->subject.kernel_sites, (uintptr_t)op->kernel, (void *)site);
         }
+    }
+    if (!gt_filter_place_op(reading->filter, op)) {
+        reading->has_timed_work |= gt_op_has_span(op);
+        reading->has_untimed_work |= op->quality == GT_UNTIMED;
     }
     gt_framework_votes_add(&reading->votes, op->call.place);
     gt_step_finder_add_op(reading->step_finder, op);
@@ -305,7 +310,8 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
     subject->framework =
         analysis->sites.is_python ? gt_framework_votes_winner(&reading->votes) : GT_FRAMEWORK_NONE;
     choose_part(reading, analysis, trace);
-    if (gt_unjudged_add_trace(&analysis->unjudged, trace, gt_filter_has_start(reading->filter))) {
+    if (gt_unjudged_add_trace(&analysis->unjudged, trace, gt_filter_has_start(reading->filter),
+                              reading->has_timed_work && !reading->has_untimed_work)) {
         visit_in_time_order(reading, analysis, trace);
         gt_unjudged_add_unknown_time(&analysis->unjudged, trace, &subject->base);
     }

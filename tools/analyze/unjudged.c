@@ -108,7 +108,7 @@ static void add_untimed(struct gt_unjudged *unjudged, const struct gt_trace *tra
 }
 
 bool gt_unjudged_add_trace(struct gt_unjudged *unjudged, const struct gt_trace *trace,
-                           bool has_start) {
+                           bool has_start, bool is_timed) {
     const struct gt_member *member = trace->member;
     const char *loss = loss_of(trace, has_start);
     if (loss) {
@@ -131,7 +131,8 @@ bool gt_unjudged_add_trace(struct gt_unjudged *unjudged, const struct gt_trace *
             "gtrace record too.");
         return false;
     }
-    if (trace->ops_by_quality[GT_UNTIMED] <= timed_ops(trace) / TIMED_FOR_EACH_UNTIMED) {
+    if (is_timed ||
+        trace->ops_by_quality[GT_UNTIMED] <= timed_ops(trace) / TIMED_FOR_EACH_UNTIMED) {
         return true;
     }
     if (trace->mode == GT_MODE_OFF) {

@@ -36,9 +36,10 @@ void gt_unjudged_add(struct gt_unjudged *unjudged, struct gt_omission omission,
 
 /* Adds what follows from the trace's missing records and times. Returns whether enough of
  * its work is on the timeline to judge when the GPU was idle. If the trace `has_start` of the
- * period that is judged, the loss of an older part does not matter. */
+ * period that is judged, the loss of an older part does not matter. If the period `is_timed`,
+ * untimed work outside it does not matter. */
 bool gt_unjudged_add_trace(struct gt_unjudged *unjudged, const struct gt_trace *trace,
-                           bool has_start);
+                           bool has_start, bool is_timed);
 
 /* For a timeline that was judged: says so if work without a time hides a notable part of it. */
 void gt_unjudged_add_unknown_time(struct gt_unjudged *unjudged, const struct gt_trace *trace,

@@ -52,7 +52,8 @@ export class Busy {
                 recorded += length;
             }
         }
-        return recorded ? `${this.mark}${(100 * busy / recorded).toFixed(0)}% busy` : "not recorded";
+        const percent = (100 * busy / recorded).toFixed(0);
+        return recorded ? `${this.mark}${percent}% busy` : "not recorded";
     }
 
     /**
