@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 import harness
 from collective_checks import Calls, TracedJob
@@ -71,6 +72,7 @@ class Jobs(harness.TestCase):
                     rf"The odd one out: rank 2\n\n.*\nThe job hangs in {function}, .*\n"
                     rf" +2  ranks 0-1: in {function}, called at \S*{self.job.site(line)}.*\n"
                     r" +1  rank 2: not in it; its last GPU call was cuMemAlloc")
+                self.assertIn(f"ranks 0-1: in {function}, called at", self.post_mortem_of_a_part())
 
     def test_a_collective_that_a_non_blocking_communicator_never_launches(self):
         self.start("events", "hang_in_polled_call")
@@ -92,13 +94,16 @@ class Jobs(harness.TestCase):
         total = sum(int(row["GPU Time (ns)"]) for row in self.job.rows())
         self.assertAlmostEqual(total / busy, 1, delta=0.2)
 
+    def post_mortem_of_a_part(self):
+        self.job.gtrace("save", "--stuck-after", "0.1s", "--last", "100ms", "-o",
+                        f"{self.job.directory}-part/")
+        self.job.directory = Path(f"{self.job.directory}-part")
+        return self.job.gtrace("stats", "--stuck-after", "0.1s")
+
     def test_a_saved_part_names_the_hang_too(self):
         self.hang("events", "hang")
-        self.job.gtrace("save", "--stuck-after", "0.1s", "--last", "100ms", "-o",
-                        f"{self.directory}/part/")
-        self.job.directory = self.directory / "part"
-        text = self.job.gtrace("stats", "--stuck-after", "0.1s")
-        self.assertRegex(text, r"The job hung in AllReduce 5 (.*\n){2} +1  rank 2: never reached")
+        self.assertRegex(self.post_mortem_of_a_part(),
+                         r"The job hung in AllReduce 5 (.*\n){2} +1  rank 2: never reached")
 
     def test_a_mismatch_is_named(self):
         text = self.hang("events", "mismatch")

@@ -23,6 +23,8 @@ def each_kind(rank: int) -> None:
         dist.reduce_scatter_tensor(scattered, summed)  # scatters
         dist.broadcast(numbers, 1)  # broadcasts
         torch.cuda.synchronize()
+    dist.all_reduce(summed, group=dist.new_group([0, 1]))  # in a split
+    torch.cuda.synchronize()
     for _ in range(4):
         if rank == 0:
             dist.send(summed, 1)  # sends

@@ -19,6 +19,7 @@ CALLS = {"# steps": Calls("AllReduce", "float32", 4096, 20),
          "# gathers": Calls("AllGather", "bfloat16", 1000, 6),
          "# scatters": Calls("ReduceScatter", "float32", 1024, 6),
          "# broadcasts": Calls("Broadcast", "int64", 264, 6),
+         "# in a split": Calls("AllReduce", "float32", 2048, 2),
          "# sends": Calls("Send", "float32", 2048, 4),
          "# receives": Calls("Recv", "float32", 2048, 4)}
 

@@ -264,7 +264,10 @@ bool gt_hang_find(struct gt_hang *hang, struct gt_job *job, struct gt_error *err
         hang->has_cause = printer.mismatches.count;
         const struct gt_pending *first = printer.blocked.occupied ? printer.blocked.items[0] : NULL;
         bool is_making = (!first || first->blockage >= GT_BLOCKED_BY_NOTHING_SEEN) &&
-                         gt_making_add(hang, job, where, &attempts);
+                         gt_making_add(&hang->text, hang->is_suspect, job, where, &attempts);
+        for (size_t i = 0; i < job->count; i++) {
+            hang->has_cause |= hang->is_suspect[i];
+        }
         if (first && !(is_making && first->is_unseen)) {
             add_blocked(&printer);
         }

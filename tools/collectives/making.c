@@ -48,7 +48,7 @@ static void add_heading(struct gt_builder *out, const struct gt_whereabouts *lon
     gt_builder_free(&line);
 }
 
-bool gt_making_add(struct gt_hang *hang, const struct gt_job *job,
+bool gt_making_add(struct gt_builder *out, bool *suspects, const struct gt_job *job,
                    const struct gt_whereabouts *where, const struct gt_attempts *attempts) {
     const struct gt_whereabouts *longest = NULL;
     for (size_t i = 0; i < job->count; i++) {
@@ -83,15 +83,14 @@ bool gt_making_add(struct gt_hang *hang, const struct gt_job *job,
         }
         processes[i].member = &job->members[i];
         gt_rank_groups_add(&groups, &processes[i], gt_builder_text(&text), is_suspect);
-        hang->is_suspect[i] |= is_suspect;
+        suspects[i] |= is_suspect;
         has_suspect |= is_suspect;
     }
-    hang->has_cause |= has_suspect;
-    add_heading(&hang->text, longest);
-    gt_rank_groups_add_lines(&hang->text, &groups);
+    add_heading(out, longest);
+    gt_rank_groups_add_lines(out, &groups);
     if (!has_suspect) {
-        gt_builder_put(&hang->text, "Look for a rank that has no trace here, or for hosts that "
-                                    "cannot reach each other.\n");
+        gt_builder_put(out, "Look for a rank that has no trace here, or for hosts that "
+                            "cannot reach each other.\n");
     }
     gt_rank_groups_free(&groups);
     gt_builder_free(&text);

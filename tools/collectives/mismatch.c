@@ -71,12 +71,13 @@ const struct gt_collective_share *gt_match_usual(const struct gt_match *match) {
 static void keep(struct gt_mismatch *mismatch, const struct gt_match *match) {
     size_t bytes = match->count * sizeof *match->shares;
     const struct gt_collective_share *usual = gt_match_usual(match);
-    uint64_t signature = signature_of(usual ? usual : match->shares);
     free(mismatch->shares);
     mismatch->shares = memcpy(gt_alloc(bytes), match->shares, bytes);
     mismatch->count = match->count;
     mismatch->usual = usual ? mismatch->shares + (usual - match->shares) : NULL;
-    for (mismatch->odd = mismatch->shares; signature_of(mismatch->odd) == signature;) {
+    mismatch->odd = mismatch->shares;
+    while (mismatch->odd + 1 < mismatch->shares + match->count &&
+           gt_shares_agree(mismatch->odd, usual ? usual : match->shares)) {
         mismatch->odd++;
     }
 }

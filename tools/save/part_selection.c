@@ -191,8 +191,8 @@ static void add_collective(struct reading *reading, const struct gt_rec_collecti
         gt_part_selection_overlaps(selection, collective->start_ns, collective->start_ns);
 }
 
-static void note_last(struct gt_idmap *last_calls, const struct gt_rec_call *call) {
-    *(uint64_t *)gt_item_for(last_calls, call->thread, sizeof call->id) = call->id;
+static void note_last(struct gt_idmap *last_calls, uint64_t key, uint64_t call) {
+    *(uint64_t *)gt_item_for(last_calls, key, sizeof call) = call;
 }
 
 static void add_record(void *user, const struct gt_record *record) {
@@ -201,13 +201,14 @@ static void add_record(void *user, const struct gt_record *record) {
     gt_lent_stacks_add_record(&reading->stacks, record);
     if (record->type == GT_REC_CALL) {
         uint64_t end_ns = gt_saturating_add(record->call.start_ns, record->call.duration_ns);
-        note_last(&selection->last_calls, &record->call);
+        note_last(&selection->last_calls, record->call.thread, record->call.id);
         selection->first_call_ns = selection->first_call_ns ? selection->first_call_ns : end_ns;
         if (gt_part_selection_overlaps(selection, record->call.start_ns, end_ns)) {
             entry_of(selection, record->call.id)->is_kept = true;
         }
     } else if (record->type == GT_REC_COLLECTIVE_CALL) {
-        note_last(&selection->last_collective_calls, &record->call);
+        note_last(&selection->last_collective_calls, gt_thread_and_function(&record->call),
+                  record->call.id);
     } else if (record->type == GT_REC_COLLECTIVE) {
         add_collective(reading, &record->collective);
     } else if (record->type == GT_REC_BATCH_WORK && !record->batch_work.node_plus_1 &&

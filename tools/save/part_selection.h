@@ -31,7 +31,8 @@ struct gt_part_selection {
     uint64_t work_start_ns, work_end_ns;
     uint64_t first_call_ns;         /* when the trace's first call returned */
     struct gt_idmap newest_batches; /* each communicator's, as a uint64_t */
-    /* Each thread's last call of the driver, and of NCCL, as a uint64_t. */
+    /* Each thread's last call of the driver, and of each of NCCL's functions, as a uint64_t. A wait
+     * in NCCL may be for an earlier call, such as the one that makes a communicator. */
     struct gt_idmap last_calls, last_collective_calls;
     bool has_postmortem;
     struct gt_trace *trace;
@@ -44,6 +45,11 @@ static inline bool gt_part_selection_is_whole(const struct gt_part_selection *se
 static inline bool gt_part_selection_overlaps(const struct gt_part_selection *selection,
                                               uint64_t start_ns, uint64_t end_ns) {
     return end_ns >= selection->start_ns && start_ns < selection->end_ns;
+}
+
+/* Returns the key of a call in `last_collective_calls`. */
+static inline uint64_t gt_thread_and_function(const struct gt_rec_call *call) {
+    return call->thread << 32 ^ call->function;
 }
 
 /* Reads the trace from its start. If the selection has been read before, this reading adds what a

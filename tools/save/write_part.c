@@ -334,7 +334,8 @@ static void put_collective(struct copy *copy, const struct gt_record *record) {
 
 static void put_collective_call(struct copy *copy, const struct gt_record *record) {
     const struct gt_part_selection *selection = copy->selection;
-    const uint64_t *last = gt_idmap_get(&selection->last_collective_calls, record->call.thread);
+    const uint64_t *last =
+        gt_idmap_get(&selection->last_collective_calls, gt_thread_and_function(&record->call));
     put_call(copy, record,
              gt_idmap_take(&copy->collective_calls, record->call.id) ||
                  (selection->has_postmortem && last && *last == record->call.id));
