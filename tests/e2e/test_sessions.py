@@ -47,6 +47,21 @@ class SessionCase(ServerCase):
         self.assertEqual(list(self.temporary.iterdir()), [])
 
 
+class LateMarks(SessionCase):
+    def test_stop_waits_for_the_times_of_work_that_is_over(self):
+        server = self.launch("nsys launch server")
+        self.type("nsys start -o late")
+        server.ask("run first 1")
+        resume_file, = self.temporary.rglob("collecting")
+        (self.place / "recording").symlink_to(resume_file)
+        server.ask("hold recording 0")
+        server.ask("run last 3")
+        self.type("nsys stop")
+        rows = harness.report(self.place / "late.nsys-rep", "cuda_gpu_trace")
+        self.assertEqual([row["Name"] for row in rows if row["Duration (ns)"]],
+                         ["first"] + ["last"] * 3)
+
+
 class Guides(SessionCase):
     def stop_as_the_guides_do(self, line, report, served):
         server = self.launch(line)

@@ -6,14 +6,30 @@
  *   alloc NAME BYTES    allocates memory, and keeps it
  *   steps NAME COUNT    runs steps that have most kinds of work, and whose times vary
  *   flood KERNEL 0      answers, and then launches the kernel with a rising grid for ever
+ *   hold FILE 0         keeps other threads from querying events until 0.2 s after FILE has gone
  *   profile NAME 1|0    starts or stops the profiler */
 #include <cudaProfiler.h>
 
 #include "tests/e2e/programs/scenario.h"
+#include "tests/fakes/cuda/sim.h"
 
 enum {
     COPY_BYTES = 300 << 10
 };
+
+static char hold_file[64];
+static _Atomic bool holds;
+static _Thread_local bool is_main_thread;
+
+void gt_sim_before_call(const char *name) {
+    if (holds && !is_main_thread && strcmp(name, "cuEventQuery") == 0) {
+        while (access(hold_file, F_OK) == 0) {
+            usleep(1000);
+        }
+        usleep(200000);
+        holds = false;
+    }
+}
 
 static CUgraphExec capture(CUstream stream) {
     CUgraph graph;
@@ -75,6 +91,7 @@ int main(void) {
     char verb[16];
     char name[64];
     char number[16];
+    is_main_thread = true;
     while (scanf("%15s %63s %15s", verb, name, number) == 3) {
         long count = strtol(number, NULL, 10);
         use_device(0);
@@ -86,6 +103,9 @@ int main(void) {
             CHECK(cuMemAlloc(&(CUdeviceptr){0}, (size_t)count));
         } else if (strcmp(verb, "steps") == 0) {
             run_steps(count);
+        } else if (strcmp(verb, "hold") == 0) {
+            memcpy(hold_file, name, sizeof hold_file);
+            holds = true;
         } else if (strcmp(verb, "profile") == 0) {
             CHECK(count ? cuProfilerStart() : cuProfilerStop());
         }
