@@ -339,6 +339,8 @@ enum gt_work_flag {
     GT_WORK_OPENED = 64,
     /* The work needed a start mark and got none, so it may have started later than it seems. */
     GT_WORK_LACKS_START = 128,
+    /* --timing=sampled timed the work after an unusually long wait, so it is no random sample. */
+    GT_WORK_IN_INCIDENT = 256,
 };
 
 enum gt_launch_flag {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "formats/util/hash.h"
+#include "preload/base/config.h"
 #include "preload/collectives/captured.h"
 #include "preload/gpu/teardown.h"
 #include "preload/hook/kernels.h"
@@ -46,11 +47,21 @@ void gt_hook_queue_fill(struct gt_hook_call *c, struct gt_operand to, uint64_t b
     gt_hook_queue(c, stream, flags, bytes > 0);
 }
 
+static void note_wait(const struct gt_hook_call *c) {
+    if (GT_LOAD_RELAXED(gt_config.mode) == GT_MODE_SAMPLED) {
+        gt_sampler_note_wait(c->record.id, c->record.start_ns, c->record.end_ns);
+    }
+}
+
 void gt_hook_add_copy(struct gt_hook_call *c) {
     struct gt_record *record = gt_hook_add_operation(c, GT_REC_COPY);
     if (record) {
         record->copy = c->copy;
         record->copy.call = c->record.id;
+    }
+    /* A copy to the host may be how the program waits for its results. */
+    if (record && c->request.may_block && !on_device(c->copy.to_kind)) {
+        note_wait(c);
     }
 }
 
@@ -216,6 +227,9 @@ void gt_hook_add_signal(struct gt_hook_call *c, void *stream, const void *event)
 static void add_sync(struct gt_hook_call *c, uint64_t context, uint64_t stream, const void *event) {
     gt_call_record_add(&c->record, GT_REC_SYNC)->sync = (struct gt_rec_sync){
         .call = c->record.id, .context = context, .stream = stream, .event = (uintptr_t)event};
+    if (c->entry->kind == GT_CALL_SYNC) {
+        note_wait(c);
+    }
 }
 
 void gt_hook_add_stream_sync(struct gt_hook_call *c, void *stream) {

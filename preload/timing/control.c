@@ -29,7 +29,7 @@ static bool add_stream(struct gt_context *context, struct gt_stream *stream) {
     gt_idle_add_stream(stream);
     gt_context_timing(context)->stream_count++;
     timing->lock.holder = 0;
-    timing->sampler.history = 0;
+    gt_sampler_begin(&timing->sampler);
     return gt_events_add_stream(timing);
 }
 

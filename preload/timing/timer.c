@@ -30,7 +30,7 @@ static void count_for_implicit_waits(struct gt_stream *stream) {
 }
 
 enum gt_timing_status gt_timer_choose(struct gt_stream *stream, const struct gt_call_record *call,
-                                      const struct gt_work_request *request) {
+                                      struct gt_work_request *request) {
     struct gt_stream_timing *timing = gt_stream_timing(stream);
     struct gt_context_timing *context = gt_context_timing(stream->context);
     enum gt_timing_status status = context->status;
@@ -44,6 +44,7 @@ enum gt_timing_status gt_timer_choose(struct gt_stream *stream, const struct gt_
     if (mode == GT_MODE_SAMPLED) {
         if (gt_sampler_wants(&timing->sampler, gt_sampler_key(request), call->start_ns) ||
             request->loads_kernel || request->is_always_timed) {
+            request->flags |= gt_sampler_is_in_incident(call->start_ns) ? GT_WORK_IN_INCIDENT : 0;
             return GT_TIMED;
         }
         return GT_UNTIMED_UNSAMPLED;

@@ -18,9 +18,10 @@ struct gt_timer {
     struct gt_event_timer events;
 };
 
-/* Returns GT_TIMED if the work is to be timed, or else the reason why not. */
+/* Returns GT_TIMED if the work is to be timed, or else the reason why not. It may add to the
+ * request's flags. */
 enum gt_timing_status gt_timer_choose(struct gt_stream *stream, const struct gt_call_record *call,
-                                      const struct gt_work_request *request);
+                                      struct gt_work_request *request);
 
 /* If `status` is GT_TIMED, takes the stream lock and queues a start mark where one is needed. The
  * stream must not be part of a graph capture. */

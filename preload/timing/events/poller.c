@@ -382,6 +382,7 @@ static void *poll_until_stopped(void *unused) {
             busy |= !context->holds && !stopped && poll_context(context);
             current_context = NULL;
         }
+        gt_sampler_tick(gt_now_ns());
         gt_wakeup_wait(&wakeup, drainers ? URGENT_TICK_NS : busy ? BUSY_TICK_NS : IDLE_TICK_NS);
     }
     return unused;
