@@ -117,8 +117,8 @@ static void postmortem_is_for_abnormal_ends_only(void **state) {
 
 static void postmortem_names_calls_errors_and_streams(void **state) {
     (void)state;
-    struct gt_stream_end ends[] = {{&stream, true, true, ops[0], ops[5], 3, 0},
-                                   {&stream, false, true, ops[0], ops[4], 1, 0}};
+    struct gt_stream_end ends[] = {{&stream, true, true, ops[0], ops[5], 3, 0, 0},
+                                   {&stream, false, true, ops[0], ops[4], 1, 0, 0}};
     ends[0].finished.call = ends[0].open.call = ends[1].open.call = calls[0];
     struct gt_trace killed = trace;
     killed.file.status = (struct gt_status){.ending = GT_ENDING_SIGNAL, .code = 9};

@@ -7,7 +7,7 @@
 static struct gt_member elsewhere = {.path = "", .host = "no such host"};
 
 static enum gt_health health_of(struct gt_stream_end *ends, size_t count, uint64_t call_ns) {
-    struct gt_call call = {.start_ns = call_ns};
+    struct gt_call call = {.start_ns = call_ns, .end_ns = SECONDS(100)};
     return gt_diagnose(&(struct gt_trace){.member = &elsewhere,
                                           .file.running = true,
                                           .last_ns = SECONDS(100),
@@ -50,10 +50,20 @@ static void only_progress_of_earlier_work_excuses_a_long_wait(void **state) {
     assert_int_equal(health_of(ends, 2, SECONDS(21)), GT_STUCK_STREAM);
 }
 
+static void untimed_work_gets_the_time_that_it_usually_takes(void **state) {
+    (void)state;
+    struct gt_stream_end end = stream_end(SECONDS(1), SECONDS(2), SECONDS(4));
+    end.due_ns = SECONDS(96);
+    assert_int_equal(health_of(&end, 1, SECONDS(5)), GT_HEALTHY);
+    end.due_ns = SECONDS(95);
+    assert_int_equal(health_of(&end, 1, SECONDS(5)), GT_STUCK_STREAM);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stream_is_stuck_after_five_seconds_without_progress),
         cmocka_unit_test(untimed_work_is_stuck_only_if_a_call_waits),
+        cmocka_unit_test(untimed_work_gets_the_time_that_it_usually_takes),
         cmocka_unit_test(only_progress_of_earlier_work_excuses_a_long_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

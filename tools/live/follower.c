@@ -259,6 +259,7 @@ static void show_unfinished(struct gt_follower *follower, const struct gt_trace 
         shown->gpus[i]->stream_count = 0;
     }
     const struct gt_call *wait = longest_call(trace, true);
+    wait = wait ? wait : gt_current_poll(trace);
     for (size_t i = 0; is_running && i < trace->stream_end_count; i++) {
         show_stream(follower, trace, &trace->stream_ends[i], wait);
     }

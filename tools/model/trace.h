@@ -222,6 +222,7 @@ struct gt_op {
     uint8_t mode; /* the gt_timing_mode at its call; 0 for a graph's node */
     /* It is sampled in a process that began with full timing, or the reverse. */
     bool is_apart;
+    bool is_in_incident;            /* see GT_WORK_IN_INCIDENT */
     const struct gt_kernel *kernel; /* NULL unless it is a kernel */
     uint32_t grid[3], block[3];
     union {
@@ -439,6 +440,9 @@ struct gt_stream_end {
     /* When the first timed operation that is unfinished was queued, or 0 if there is none. It may
      * be behind `open`. */
     uint64_t timed_open_ns;
+    /* When the untimed work from `open` up to that operation should be over, going by similar work;
+     * 0 if there is none. */
+    uint64_t due_ns;
 };
 
 /* A driver or runtime entry point that the library did not know well enough to trace. */
@@ -530,6 +534,10 @@ struct gt_trace {
      * RCCL, and one of the driver's inside it. */
     struct gt_call *open_calls;
     size_t open_call_count;
+    /* The latest query, if it found work unfinished and no call has queued or waited for anything
+     * since; else its `function` is NULL. Its `start_ns` is that of the first such query in a row.
+     */
+    struct gt_call poll;
     struct gt_call first_error;        /* `result` is NULL if no call failed */
     const struct gt_result *fault;     /* NULL if the GPU did not fault */
     struct gt_stream_end *stream_ends; /* sorted by stream number */

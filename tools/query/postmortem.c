@@ -99,6 +99,9 @@ static void print_diagnosis(FILE *file, const struct gt_trace *trace) {
         gt_text_line(
             file, "It seems stuck: nothing that %s may be waiting for was seen to finish for %s.",
             diagnosis.call->function->name, time.text);
+    } else if (diagnosis.health == GT_STUCK_STREAM || diagnosis.health == GT_STUCK_CALL) {
+        gt_text_line(file, "It seemed stuck when it was saved: nothing was seen to finish for %s.",
+                     time.text);
     } else if (diagnosis.health == GT_STOPPED) {
         gt_text_line(file,
                      "It has been stopped for %s, by a signal or a debugger. What follows is its "
@@ -166,7 +169,12 @@ static void print_threads(struct printer *printer) {
     FILE *file = printer->file;
     const struct gt_trace *trace = printer->trace;
     const char *verb = trace->file.running ? "has been" : "was";
-    if (!trace->open_call_count) {
+    const struct gt_call *poll = gt_current_poll(trace);
+    if (poll) {
+        gt_text_line(file, "Thread %" PRIu64 " (%s) %s polling with %s for %s", poll->thread->tid,
+                     poll->thread->name, verb, poll->function->name,
+                     between(poll->start_ns, poll->end_ns).text);
+    } else if (!trace->open_call_count) {
         gt_text_line(file, "No thread %s in a GPU call.", trace->file.running ? "is" : "was");
     }
     for (size_t i = 0; i < trace->open_call_count; i++) {

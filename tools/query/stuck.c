@@ -15,6 +15,8 @@
 #define LEAST_SILENCE_NS (5 * SECOND_NS)
 /* A network file system may show another host's writes half a minute late. */
 #define LEAST_REMOTE_SILENCE_NS (60 * SECOND_NS)
+/* A program that has not asked for this long has stopped polling. */
+#define LONGEST_POLL_PAUSE_NS (2 * SECOND_NS)
 
 _Static_assert(GT_STUCK_STREAM == 1 && GT_SILENT == 4, "PART records hold these values");
 
@@ -30,24 +32,32 @@ bool gt_is_stuck_after(uint64_t stalled_ns) {
     return stalled_ns && stalled_ns >= (uint64_t)limit_ns;
 }
 
-static uint64_t stalled_ns(const struct gt_trace *trace, uint64_t queued_ns) {
+static uint64_t stalled_ns(const struct gt_trace *trace, uint64_t queued_ns, uint64_t until_ns) {
     uint64_t since_ns = queued_ns;
     for (size_t i = 0; i < trace->stream_end_count; i++) {
         const struct gt_stream_end *end = &trace->stream_ends[i];
         if (end->has_finished && end->finished.call.start_ns <= queued_ns) {
             since_ns = gt_max(since_ns, end->finished.end_ns);
         }
+        if (end->has_open && end->open.call.start_ns <= queued_ns) {
+            since_ns = gt_max(since_ns, end->due_ns);
+        }
     }
     /* Once recording has stopped, the trace does not show what has finished. */
-    return trace->ends_outside_window ? 0 : gt_saturating_sub(trace->last_ns, since_ns);
+    return trace->ends_outside_window ? 0 : gt_saturating_sub(until_ns, since_ns);
 }
 
 uint64_t gt_stream_stalled_ns(const struct gt_trace *trace, const struct gt_stream_end *end) {
-    return end->timed_open_ns ? stalled_ns(trace, end->timed_open_ns) : 0;
+    return end->timed_open_ns ? stalled_ns(trace, end->timed_open_ns, trace->last_ns) : 0;
 }
 
 uint64_t gt_call_stalled_ns(const struct gt_trace *trace, const struct gt_call *call) {
-    return stalled_ns(trace, call->start_ns);
+    return stalled_ns(trace, call->start_ns, call->end_ns);
+}
+
+const struct gt_call *gt_current_poll(const struct gt_trace *trace) {
+    const struct gt_call *poll = &trace->poll;
+    return poll->function && poll->end_ns + LONGEST_POLL_PAUSE_NS > trace->last_ns ? poll : NULL;
 }
 
 static bool is_on_this_host(const struct gt_member *member) {
@@ -90,10 +100,12 @@ static struct gt_diagnosis longest_stall(const struct gt_trace *trace, uint64_t 
         }
     }
     /* A stream that has stopped is the likely cause of a call that does not return. */
-    for (size_t i = 0; !worst.stream && i < trace->open_call_count; i++) {
-        uint64_t ns = gt_call_stalled_ns(trace, &trace->open_calls[i]);
+    for (size_t i = 0; !worst.stream && i <= trace->open_call_count; i++) {
+        const struct gt_call *call =
+            i < trace->open_call_count ? &trace->open_calls[i] : gt_current_poll(trace);
+        uint64_t ns = call ? gt_call_stalled_ns(trace, call) : 0;
         if (ns >= least_ns && ns > worst.for_ns) {
-            worst = (struct gt_diagnosis){GT_STUCK_CALL, ns, .call = &trace->open_calls[i]};
+            worst = (struct gt_diagnosis){GT_STUCK_CALL, ns, .call = call};
         }
     }
     return worst;

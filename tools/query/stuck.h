@@ -3,9 +3,10 @@
  * A stream or a call is *stalled* from when it began to wait, or from when the last work that was
  * queued before it finished on any stream, since it may be waiting for that work. It is *stuck*
  * once it has been stalled for the limit. So an idle process is not stuck, and neither is one that
- * waits for a long queue which the GPU is working through.
+ * waits for a long queue which the GPU is working through. Work that was not timed finishes unseen,
+ * so it is given the time that similar work takes. A loop that polls counts as one call.
  *
- * Of a trace, these functions use only `stream_ends`, `open_calls`, `last_ns`,
+ * Of a trace, these functions use only `stream_ends`, `open_calls`, `poll`, `last_ns`,
  * `ends_outside_window`, `file.running` and `member`. */
 #ifndef GT_TOOLS_QUERY_STUCK_H
 #define GT_TOOLS_QUERY_STUCK_H
@@ -19,6 +20,9 @@ bool gt_stuck_set_limit(const char *text, struct gt_error *error);
  * stream, that is 0 unless timed work is unfinished: other work may have finished unseen. */
 uint64_t gt_stream_stalled_ns(const struct gt_trace *trace, const struct gt_stream_end *end);
 uint64_t gt_call_stalled_ns(const struct gt_trace *trace, const struct gt_call *call);
+
+/* Returns the trace's `poll` if the program is still polling, and otherwise NULL. */
+const struct gt_call *gt_current_poll(const struct gt_trace *trace);
 
 /* Whether a stream or a call that has been stalled for so long is stuck. */
 bool gt_is_stuck_after(uint64_t stalled_ns);

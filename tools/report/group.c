@@ -78,8 +78,9 @@ struct gt_extremes gt_group_extremes(const struct gt_group *group) {
         return (struct gt_extremes){0};
     }
     double mean = gt_group_mean(group);
+    bool lacks_samples = group->has_apart && group->unsampled && !group->samples.count;
     bool widens = group->measured.count && group->inferred.count &&
-                  (mean < (double)values.min || mean > (double)values.max);
+                  (mean < (double)values.min || mean > (double)values.max || lacks_samples);
     if (widens) {
         values.min = gt_min(values.min, group->inferred.min);
         values.max = gt_max(values.max, group->inferred.max);

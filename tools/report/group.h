@@ -22,7 +22,7 @@ struct gt_group {
     struct gt_distribution samples;
     uint64_t unsampled;
     uint64_t skipped_nodes; /* full timing samples the nodes of graphs too, but more often */
-    bool has_apart;         /* some operation was `is_apart` */
+    bool has_apart;         /* some operation was `is_apart` or `is_in_incident` */
 };
 
 /* Adds a measured value. With a NULL spill the values are not kept, so there is no median. */
@@ -36,7 +36,10 @@ static inline void gt_group_add(struct gt_group *group, uint64_t value, struct g
  */
 static inline void gt_group_add_mode(struct gt_group *group, const struct gt_op *op, uint64_t value,
                                      struct gt_spill *spill) {
-    group->has_apart |= op->is_apart;
+    group->has_apart |= op->is_apart || op->is_in_incident;
+    if (op->is_in_incident) {
+        return;
+    }
     if (op->mode == GT_MODE_SAMPLED && gt_op_has_span(op)) {
         group->samples.spill = spill;
         gt_distribution_add(&group->samples, value);

@@ -121,6 +121,17 @@ static const struct gt_place *place_of(const struct reading *reading, uint64_t s
     return gt_places_find(places, stack, origin, path);
 }
 
+static void note_poll(struct gt_call *poll, const struct gt_call *call) {
+    if (call->result && call->result->meaning == GT_MEANS_ANSWER &&
+        call->function->kind == GT_CALL_QUERY) {
+        uint64_t start_ns = poll->function ? poll->start_ns : call->start_ns;
+        *poll = *call;
+        poll->start_ns = start_ns;
+    } else if (poll->function && call->function->kind != GT_CALL_OTHER) {
+        poll->function = NULL;
+    }
+}
+
 static void add_call(struct reading *reading, const struct gt_rec_call *record) {
     struct gt_trace *trace = reading->trace;
     struct gt_thread_entry *thread = gt_definitions_thread(trace->definitions, record->thread);
@@ -142,6 +153,7 @@ static void add_call(struct reading *reading, const struct gt_rec_call *record) 
     thread->last_call = gt_max(thread->last_call, call->id);
     note_time(trace, call->end_ns);
     note_fault(trace, call->result);
+    note_poll(&trace->poll, call);
     if (call->result && call->result->meaning != GT_MEANS_ANSWER && !trace->first_error.result) {
         trace->first_error = *call;
     }
@@ -511,6 +523,7 @@ void gt_model_skip_missed(struct gt_model *model) {
          (thread = gt_definitions_next(reading->trace->definitions, GT_REC_THREAD, &position));) {
         thread->open.id = thread->open_collective_call.id = 0;
     }
+    reading->trace->poll.function = NULL;
     gt_timeline_assume_finished(reading->timeline);
     gt_memory_release_all(&reading->memory);
 }

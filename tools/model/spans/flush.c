@@ -146,8 +146,38 @@ uint64_t gt_flush_oldest_ns(const struct gt_span_resolver *resolver,
     return oldest_ns;
 }
 
-struct gt_stream_end gt_flush_stream_state(const struct gt_stream_work *pending) {
+/* Returns when work should be over that takes `ns` by its samples, which may be a third too low. */
+static uint64_t due_after(uint64_t free_ns, const struct gt_op *op, uint64_t ns) {
+    return gt_min(gt_max(free_ns, op->call.end_ns) + gt_min(ns, GT_MAX_TIME_NS) / 2 * 3,
+                  GT_MAX_TIME_NS);
+}
+
+static uint64_t due_after_run(uint64_t free_ns, const struct gt_untimed_run *run) {
+    return run && run->count ? due_after(free_ns, &run->first, run->ns) : free_ns;
+}
+
+uint64_t gt_flush_due_ns(const struct gt_span_resolver *resolver,
+                         const struct gt_stream_work *pending) {
+    uint64_t seen_ns = (uint64_t)pending->last_end_ns;
+    uint64_t due_ns = due_after_run(seen_ns, &pending->untimed_run);
+    for (const struct gt_work *work = pending->first; work; work = work->next) {
+        if (work->deadline_ns || gt_stream_work_has_passed(pending, work)) {
+            due_ns = seen_ns = gt_max(seen_ns, work->deadline_ns);
+        } else if (work->timing == GT_TIMED && !work->has_end_mark) {
+            break;
+        } else if (work->op_count) {
+            uint64_t ns = gt_typical_ns(&resolver->typical, &work->likeness);
+            due_ns = due_after(due_ns, work->ops, gt_stream_work_expected_ns(work->ops, ns));
+        }
+        due_ns = due_after_run(due_ns, work->followers);
+    }
+    return due_ns > seen_ns ? due_ns : 0;
+}
+
+struct gt_stream_end gt_flush_stream_state(const struct gt_span_resolver *resolver,
+                                           const struct gt_stream_work *pending) {
     struct gt_stream_end end = {.stream = &pending->stream->stream,
+                                .due_ns = gt_flush_due_ns(resolver, pending),
                                 .has_finished = pending->has_finished,
                                 .finished = pending->finished,
                                 .open = pending->untimed_run.first,

@@ -19,8 +19,13 @@ size_t gt_flush_work(struct gt_span_resolver *resolver, struct gt_stream_work *s
 uint64_t gt_flush_oldest_ns(const struct gt_span_resolver *resolver,
                             const struct gt_stream_work *streams);
 
+/* Returns a stream's `due_ns`, for its gt_stream_end. */
+uint64_t gt_flush_due_ns(const struct gt_span_resolver *resolver,
+                         const struct gt_stream_work *pending);
+
 /* Returns the state that a stream would have if the trace ended now, and resolves nothing. */
-struct gt_stream_end gt_flush_stream_state(const struct gt_stream_work *pending);
+struct gt_stream_end gt_flush_stream_state(const struct gt_span_resolver *resolver,
+                                           const struct gt_stream_work *pending);
 
 /* Takes all the work that was queued by `queued_ns` to have finished soon after. */
 void gt_flush_assume_finished(struct gt_stream_work *streams, uint64_t queued_ns);

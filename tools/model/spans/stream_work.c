@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/base/alloc.h"
+#include "tools/base/numbers.h"
 
 /* Puts the stream on its context's `first_unwaited` list, so that a wait for the whole context
  * visits it. */
@@ -41,6 +42,8 @@ void gt_stream_work_note_finished(struct gt_stream_work *pending, const struct g
          * operation, the only one that is sure to come after `op`. */
         untimed_run->first = untimed_run->last;
         untimed_run->count = 1;
+        untimed_run->ns =
+            gt_stream_work_expected_ns(&untimed_run->last, untimed_run->last.inferred_ns);
     }
 }
 
@@ -49,7 +52,7 @@ void gt_stream_work_note_finished(struct gt_stream_work *pending, const struct g
  * separate runs, because if that work finishes, only the run before it has finished too. A single
  * run could not be split later, since it keeps only its two ends. */
 static void add_untimed(struct gt_stream_work *pending, struct gt_work *after, uint64_t count,
-                        const struct gt_op *first, const struct gt_op *last) {
+                        uint64_t ns, const struct gt_op *first, const struct gt_op *last) {
     if (last->call.end_ns <= pending->waited_ns ||
         (pending->has_finished && last->call.end_ns < pending->finished.call.end_ns)) {
         gt_stream_work_note_finished(pending, last);
@@ -64,14 +67,17 @@ static void add_untimed(struct gt_stream_work *pending, struct gt_work *after, u
     }
     if (!run->count) {
         run->first = *first;
+        run->ns = 0;
     }
+    run->ns = gt_saturating_add(run->ns, ns);
     run->last = *last;
     run->count += count;
 }
 
 void gt_stream_work_note_untimed(struct gt_stream_work *pending, const struct gt_work *work,
                                  const struct gt_op *op) {
-    add_untimed(pending, work->previous, 1, op, op);
+    add_untimed(pending, work->previous, 1, gt_stream_work_expected_ns(op, op->inferred_ns), op,
+                op);
     pending->untimed_ns =
         op->call.end_ns > pending->untimed_ns ? op->call.end_ns : pending->untimed_ns;
     list_unwaited(pending);
@@ -80,7 +86,8 @@ void gt_stream_work_note_untimed(struct gt_stream_work *pending, const struct gt
 void gt_stream_work_remove(struct gt_stream_work *pending, struct gt_work *work) {
     struct gt_untimed_run *followers = work->followers;
     if (followers) {
-        add_untimed(pending, work->previous, followers->count, &followers->first, &followers->last);
+        add_untimed(pending, work->previous, followers->count, followers->ns, &followers->first,
+                    &followers->last);
         free(followers);
     }
     if (work->previous) {

@@ -37,6 +37,12 @@ void gt_stream_work_note_finished(struct gt_stream_work *pending, const struct g
 void gt_stream_work_note_untimed(struct gt_stream_work *pending, const struct gt_work *work,
                                  const struct gt_op *op);
 
+/* Returns how long an operation should keep its stream, if similar work takes `typical_ns`. A
+ * collective's earlier times are left out, since they include waits for other ranks. */
+static inline uint64_t gt_stream_work_expected_ns(const struct gt_op *op, uint64_t typical_ns) {
+    return op->is_communication || (op->kernel && op->kernel->is_collective) ? 0 : typical_ns;
+}
+
 /* Whether an operation that was queued after `work` on its stream is known to have finished. */
 static inline bool gt_stream_work_has_passed(const struct gt_stream_work *pending,
                                              const struct gt_work *work) {

@@ -123,6 +123,10 @@ static inline void resolve_marked(struct gt_timeline *timeline, struct gt_contex
     struct gt_work *work;
     while ((work = context->marked.first) && (all || is_covered(context, work))) {
         uint64_t call = gt_work_call(work)->id;
+        /* A sample from an incident says nothing about the work before it. */
+        if (work->flags & GT_WORK_IN_INCIDENT) {
+            resolve_untimed(timeline, context, call);
+        }
         gt_span_resolve_marked(&timeline->resolver, gt_work_dequeue(&context->marked));
         if (context->untimed.first) {
             resolve_untimed(timeline, context, call);
@@ -155,7 +159,7 @@ void gt_timeline_add_work(struct gt_timeline *timeline, const struct gt_rec_work
     struct gt_work *work = gt_works_make(&resolver->works, call, needs_lookup);
     work->stream = pending->stream;
     work->timing = record->timing < GT_TIMING_COUNT ? (uint8_t)record->timing : GT_UNTIMED_OFF;
-    work->flags = (uint8_t)record->flags;
+    work->flags = (uint16_t)record->flags;
     work->stall_ns = record->stall_ns;
     work->expected_ops = record->operations;
     work->gaps_at_call = timeline->gaps;
@@ -240,6 +244,7 @@ void gt_timeline_add_operation(struct gt_timeline *timeline, const struct gt_rec
                    : (uint8_t)gt_timing_mode_at(timeline->trace, op->call.start_ns);
     op->is_apart = timeline->trace->change_count && op->mode != GT_MODE_OFF &&
                    (op->mode == GT_MODE_SAMPLED) != (timeline->trace->mode == GT_MODE_SAMPLED);
+    op->is_in_incident = work->flags & GT_WORK_IN_INCIDENT;
     op->is_blocking_call = work->flags & GT_WORK_BLOCKING_CALL;
     op->call_may_have_waited = work->flags & GT_WORK_STARTS_IN_CALL;
     op->start_ns = op->end_ns = op->call.end_ns;
@@ -378,7 +383,8 @@ void gt_timeline_add_other(struct gt_timeline *timeline, const struct gt_record 
  * finished. Work queued behind unfinished work has not run, so no duration is inferred for it. */
 static struct gt_stream_end close_stream(struct gt_timeline *timeline,
                                          struct gt_stream_work *pending) {
-    struct gt_stream_end end = {.stream = &pending->stream->stream};
+    struct gt_stream_end end = {.stream = &pending->stream->stream,
+                                .due_ns = gt_flush_due_ns(&timeline->resolver, pending)};
     for (struct gt_work *work = pending->first, *next; work; work = next) {
         next = work->next;
         if (gt_work_is_over(work) || (work->timing != GT_TIMED && !end.open_count)) {
@@ -439,7 +445,7 @@ void gt_timeline_snapshot(struct gt_timeline *timeline) {
     timeline->trace->stream_end_count = 0;
     for (const struct gt_stream_work *pending = timeline->newest_stream; pending;
          pending = pending->older) {
-        add_stream_end(timeline, gt_flush_stream_state(pending));
+        add_stream_end(timeline, gt_flush_stream_state(&timeline->resolver, pending));
     }
     sort_stream_ends(timeline->trace);
 }

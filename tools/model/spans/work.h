@@ -21,13 +21,14 @@ struct gt_graph_launch {
  * the last are kept. */
 struct gt_untimed_run {
     uint64_t count;
+    uint64_t ns; /* their inferred durations together, as gt_stream_work_expected_ns has them */
     struct gt_op first, last;
 };
 
 struct gt_work {
     struct gt_stream_entry *stream;
     uint8_t timing; /* enum gt_timing_status */
-    uint8_t flags;  /* enum gt_work_flag */
+    uint16_t flags; /* enum gt_work_flag */
     bool has_start_mark, has_end_mark;
     bool start_is_stamp, end_is_stamp;
     bool runs_collectives; /* see batches.h */
