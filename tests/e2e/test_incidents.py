@@ -97,6 +97,39 @@ class Incidents(ServerCase):
                 text = self.gtrace("analyze", "--last", "2.3s").stdout
                 self.assertEqual("--timing events" in text, timing == "off")
 
+    def kernels(self, *words):
+        result = self.gtrace("stats", "-r", "cuda_gpu_kern_sum", "-f", "csv", *words)
+        return {row["Name"]: row for row in harness.parse_csv(result.stdout)}, result.stderr
+
+    def test_sampling_catches_a_kernel_that_is_slow_after_a_long_time(self):
+        self.serve("kernel", (2000, 40, 600))
+        changes = {change["name"]: change for change in self.changes("--last", "5s")}
+        self.assertEqual(set(changes), {"attend_spin", "cuStreamSynchronize"})
+        # The first slow request is the one that shows the incident, so it is not timed.
+        self.assertAlmostEqual(changes["attend_spin"]["count"], 39 * 4, delta=1)
+        for words in ["--last", "5s"], []:
+            rows, notes = self.kernels(*words)
+            attend = rows["attend_spin"]
+            self.assertAlmostEqual(int(attend["Total Time (ns)"]) / MS,
+                                   int(attend["Instances"]) * 0.4 + 40 * 4 * 12.1, delta=60)
+            self.assertAlmostEqual(float(attend["Med (ns)"]) / MS, 0.4, delta=0.01)
+            self.assertNotIn("the waits show", notes)
+
+    def test_time_that_only_a_wait_shows_is_noted(self):
+        self.serve("spike", (2000, 1, 10))
+        self.assertRegex(self.kernels("--last", "2.2s")[1],
+                         r"the waits show that work which was not timed took about (1.99|2.00)\d*s")
+
+    def test_a_saved_part_shows_its_incident(self):
+        part = self.directory / "part.gtrace"
+        for incident, kinds in ("stall", ["host"]), ("none", []):
+            with self.subTest(incident):
+                self.serve(incident, (400, 40, 200))
+                self.gtrace("save", "-fo", part, "--filter-time", "500ms/3.8s")
+                result = json.loads(harness.run([GTRACE, "analyze", "-f", "json", part]).stdout)
+                self.assertEqual([each["kind"] for each in result["period"]["changes"]], kinds)
+                self.assertAlmostEqual(result["period"]["start_ns"], 500 * MS, delta=1)
+
     def test_a_new_copy_or_wait_is_named_and_is_a_finding_only_of_its_period(self):
         for incident, kind in ("pageable", "call"), ("sync", "wait"):
             with self.subTest(incident):

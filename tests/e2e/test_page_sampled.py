@@ -1,7 +1,8 @@
 """Estimated projections and findings, and what was not judged, on the page in a real browser."""
 
+import harness
 import pages
-from crafting import ORIGIN_NS, Craft, us
+from crafting import ORIGIN_NS, POP, PUSH, Craft, us
 from test_sampled import CORPUS, write_requests
 from test_unjudged import TIMING_OFF, busy
 
@@ -55,3 +56,21 @@ class Estimates(pages.PageCase):
             self.directory / f"r{rank}.gtrace", us(50_000)) for rank in range(2)))
         self.click("[role=tab]", "Findings")
         self.assertRegex(self.text(".omissions li"), "^straggler, .*Timing was off")
+
+
+class Periods(pages.PageCase):
+    def test_a_long_range_does_not_stretch_the_page_of_a_period(self):
+        second = 10**9
+        craft = Craft()
+        kernel = craft.define("kernel", name="work")
+        craft.annotate(1000, PUSH, "serve")
+        for at_ns in range(second, 1000 * second, second):
+            craft.launch(at_ns, kernel, at_ns + us(100))
+        craft.anchor(1000 * second)
+        craft.annotate(1000 * second, POP)
+        path = craft.write(self.directory / "long.gtrace", 1000 * second)
+        part = self.directory / "part.gtrace"
+        harness.run([harness.GTRACE, "save", "-o", part, "--filter-time=500s/510s", path])
+        for operands in ["--filter-time=500s/510s", path], [part]:
+            self.show(*operands)
+            self.assertRegex(self.text("#facts"), r"(^| )10(\.0+)? ?s ")

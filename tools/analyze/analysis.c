@@ -329,6 +329,9 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
 bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
                      struct gt_error *error) {
     struct gt_filter *filter = analysis->filter;
+    if (member->index == 0 && !gt_filter_choose_saved_time(filter, member->job, error)) {
+        return false;
+    }
     if (member->index == 0 &&
         !gt_stragglers_find(&analysis->stragglers, member->job, &analysis->sites,
                             filter->has_period ? filter : NULL, analysis->step_range, error)) {

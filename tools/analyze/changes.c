@@ -62,6 +62,7 @@ struct item {
 
 struct reading {
     struct gt_period period;
+    struct gt_period whole; /* outside this, a saved part has only a few of the calls */
     struct gt_sites *sites;
     struct gt_namer namer;
     struct gt_idmap items;
@@ -83,10 +84,17 @@ static size_t bucket_of(uint64_t ns) {
     return gt_min(UINT64_C(4) * (bits - SHORTEST_BITS) + (ns >> (bits - 2) & 3), BUCKETS - 1);
 }
 
+static bool is_in_trace(const struct reading *reading, uint64_t start_ns, uint64_t end_ns) {
+    return (int64_t)end_ns >= reading->whole.start_ns && (int64_t)start_ns < reading->whole.end_ns;
+}
+
 /* Returns false if something is neither in the period nor in its baseline. */
 static bool side_of(const struct reading *reading, uint64_t start_ns, uint64_t end_ns,
                     enum side *side) {
     *side = (int64_t)end_ns >= reading->period.start_ns ? WITHIN : BEFORE;
+    if (!is_in_trace(reading, start_ns, end_ns)) {
+        return false;
+    }
     return *side == WITHIN ? (int64_t)start_ns < reading->period.end_ns
                            : (int64_t)start_ns + BASELINE_NS >= reading->period.start_ns;
 }
@@ -170,6 +178,9 @@ static void count_call(struct reading *reading, enum gt_change_kind kind,
 static void add_call(void *user, const struct gt_call *call) {
     struct reading *reading = user;
     const struct gt_call *previous = &reading->previous;
+    if (!is_in_trace(reading, call->start_ns, call->end_ns)) {
+        return;
+    }
     if (call->function->kind == GT_CALL_QUERY) {
         reading->query = *call;
         reading->queries += call->thread == previous->thread;
@@ -500,8 +511,10 @@ static void free_item(void *value) {
 bool gt_changes_add(struct gt_changes *changes, struct gt_member *member,
                     const struct gt_filter *filter, struct gt_sites *sites,
                     struct gt_error *error) {
-    struct reading reading = {
-        .period = filter->kept, .sites = sites, .namer.naming = {GT_NAMING_BASE, .nvprof = true}};
+    struct reading reading = {.period = filter->kept,
+                              .whole = gt_member_period(member),
+                              .sites = sites,
+                              .namer.naming = {GT_NAMING_BASE, .nvprof = true}};
     const struct gt_visitor visitor = {.call = add_call,
                                        .collective_call = add_call,
                                        .op = add_op,

@@ -6,6 +6,7 @@
 
 #include "tools/base/alloc.h"
 #include "tools/base/demangle.h"
+#include "tools/base/numbers.h"
 #include "tools/base/text.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/model/times.h"
@@ -190,6 +191,15 @@ bool gt_filter_begin_job(struct gt_filter *filter, const struct gt_job *job,
            gt_time_filter_resolve(&filter->time, job, error);
 }
 
+bool gt_filter_choose_saved_time(struct gt_filter *filter, const struct gt_job *job,
+                                 struct gt_error *error) {
+    if (!filter->is_only_saved) {
+        return true;
+    }
+    filter->time.since = (struct gt_period_end){.kind = GT_END_AFTER_START, .ns = INT64_MIN};
+    return gt_time_filter_resolve(&filter->time, job, error);
+}
+
 bool gt_filter_begin_trace(struct gt_filter *filter, struct gt_member *member,
                            struct gt_error *error) {
     free(filter->kernel_matches);
@@ -197,7 +207,7 @@ bool gt_filter_begin_trace(struct gt_filter *filter, struct gt_member *member,
     filter->kernel_match_capacity = 0;
     filter->member = member;
     filter->kept_graph = filter->dropped_graph = false;
-    filter->unplaced_ops = 0;
+    filter->unplaced_ops = filter->kept_ns = filter->unexplained_ns = 0;
     filter->kept = (struct gt_period){gt_time_in_member(member, filter->period.start_ns),
                                       gt_time_in_member(member, filter->period.end_ns)};
     filter->kept = gt_period_overlap(filter->kept, gt_member_period(member));
@@ -310,6 +320,13 @@ bool gt_filter_keeps_op(struct gt_filter *filter, const struct gt_op *op) {
         return !filter->dropped_graph;
     }
     bool kept = keeps(filter, op->start_ns, op->end_ns);
+    if (kept && !op->is_within_launch) {
+        filter->kept_ns += op->end_ns - op->start_ns + op->inferred_ns;
+    }
+    if (kept && op->quality == GT_INFERRED) {
+        filter->unexplained_ns +=
+            gt_saturating_sub(op->inferred_end_ns - op->inferred_start_ns, op->inferred_ns);
+    }
     if (op->kind == GT_OP_GRAPH && !op->is_itemized) {
         filter->kept_graph |= kept;
         filter->dropped_graph |= !kept;

@@ -41,6 +41,9 @@ struct gt_filter {
     size_t kernel_match_capacity;
     bool lacks_range, kept_graph, dropped_graph;
     uint64_t unplaced_ops; /* graph nodes dropped, as the filter kept only some launches */
+    /* The time of the operations that were kept, and how much longer the inferred spans among them
+     * are than their durations. The visitor must have `infers_spans` for the latter. */
+    uint64_t kept_ns, unexplained_ns;
 };
 
 /* Sets up the filter from the options, whose texts must outlive it. Call gt_filter_free even if
@@ -66,6 +69,11 @@ void gt_filter_add_to_path(const struct gt_filter *filter, struct gt_builder *pa
 /* Finds the period in the job. Fails as gt_time_filter_resolve does. */
 bool gt_filter_begin_job(struct gt_filter *filter, const struct gt_job *job,
                          struct gt_error *error);
+
+/* If no time was given for saved parts, chooses all the time that they cover. Call it after
+ * gt_filter_begin_job. */
+bool gt_filter_choose_saved_time(struct gt_filter *filter, const struct gt_job *job,
+                                 struct gt_error *error);
 
 /* Call this before reading each trace. With --filter-nvtx, it reads the whole trace once to find
  * the range. */

@@ -12,6 +12,9 @@
 #include "tools/base/text.h"
 #include "tools/query/mode_note.h"
 
+/* Below this, the ordinary errors of estimates could explain what the waits show. */
+#define LEAST_UNEXPLAINED_NS UINT64_C(50000000)
+
 /* All the notes of one kind, merged across traces. */
 struct gt_note_source {
     const char *first_path;
@@ -419,6 +422,12 @@ void gt_notes_add_filter(struct gt_notes *notes, const struct gt_filter *filter)
     }
     add_count_note(&target, filter->unplaced_ops, "unplaced", "in-graph operation",
                    "left out, since they have no times to filter by");
+    if (filter->unexplained_ns > gt_max(LEAST_UNEXPLAINED_NS, filter->kept_ns / 4)) {
+        add_note(&target,
+                 "the waits show that work which was not timed took about %s longer than its "
+                 "estimates, or was held up; the totals lack that time",
+                 gt_duration_of(filter->unexplained_ns).text);
+    }
 }
 
 const char *gt_notes_first_text(const struct gt_notes *notes, size_t kind) {

@@ -214,6 +214,8 @@ struct gt_trace *gt_dispatch_read(struct gt_dispatch *dispatch, struct gt_member
         .range = filter_range,
         .classify = dispatch->filter->has_period ? place_launch : NULL,
         .user = dispatch,
+        /* A short time may have no sample of what was slow in it, which a note then says. */
+        .infers_spans = dispatch->filter->has_period,
     };
     list_visitors(dispatch);
     if (!gt_filter_begin_trace(dispatch->filter, member, error)) {

@@ -40,7 +40,8 @@ __attribute__((noinline)) static void serve(bool is_slow) {
         CHECK(cuMemcpyHtoDAsync(device, pageable, BIG_BYTES, stream)); /* pageable */
     }
     for (int layer = 0; layer < LAYERS; layer++) {
-        spin(attend, stream, is_slow && is("kernel") ? 12500000 : 2 * kernel_ns);
+        uint64_t slow_ns = is("kernel") ? 12500000 : is("spike") ? 500000000 : 2 * kernel_ns;
+        spin(attend, stream, is_slow ? slow_ns : 2 * kernel_ns);
         spin(project, stream, kernel_ns);
         if (is_slow && is("sync")) {
             CHECK(cuCtxSynchronize()); /* sync */

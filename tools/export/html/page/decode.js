@@ -112,6 +112,13 @@ function findExtent() {
         trace.to = lanes.reduce((ns, lane) => Math.max(ns, trace.end[lane.last - 1]),
             trace.from + 1000);
     }
+    // A range that overlaps a chosen period may be far longer than it.
+    const period = trace.job.analysis.period;
+    if (period && period.start_ns < trace.to && period.end_ns > trace.from) {
+        const span = period.end_ns - period.start_ns;
+        trace.from = trace.from < period.start_ns - span ? period.start_ns : trace.from;
+        trace.to = trace.to > period.end_ns + span ? period.end_ns : trace.to;
+    }
 }
 
 /** @param {(share: number) => void} report Called with a long read's progress. */

@@ -20,7 +20,7 @@ import { timeUses } from "./usage.js";
  * @typedef {{kernel: string, process: string, bound: string, advice: string, time_ns: number,
  *     memory_percent: number, compute_percent: number}} Bound
  * @typedef {{findings: Finding[], not_judged: Omission[], kernels: Bound[],
- *     period?: {when: string},
+ *     period?: {when: string, start_ns: number, end_ns: number},
  *     processes: import("./usage.js").Overview[], gpus: import("./usage.js").Usage[]}} Analysis
  */
 
