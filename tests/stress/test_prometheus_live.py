@@ -1,5 +1,5 @@
-"""Simulated jobs, followers, node_exporter and Prometheus together, with the shipped rules as they
-are. Both servers listen on ports of 127.0.0.1 that the system chooses."""
+"""Simulated jobs, followers, node_exporter and Prometheus together, with the shipped rules. Only
+their waits of a minute are halved; test_alert_rules.py has the rules as they are. Both servers listen on ports of 127.0.0.1 that the system chooses."""
 
 import contextlib
 import json
@@ -14,6 +14,7 @@ import prometheus
 
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 LISTENING = "0A"
+WAIT_S = 30
 
 
 def port_of(process):
@@ -43,10 +44,13 @@ class Live(prometheus.TestCase):
         node, _ = self.listen("prometheus-node-exporter", "--collector.disable-defaults",
                               "--collector.textfile",
                               f"--collector.textfile.directory={self.textfiles}")
+        rules = self.directory / "rules.yml"
+        rules.write_text(prometheus.RULES.read_text().replace("for: 1m", f"for: {WAIT_S}s")
+                         .replace("_age_seconds > 60", f"_age_seconds > {WAIT_S}"))
         config = self.directory / "prometheus.yml"
         config.write_text(json.dumps({
-            "global": {"scrape_interval": "2s", "evaluation_interval": "2s"},
-            "rule_files": [str(prometheus.RULES)],
+            "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+            "rule_files": [str(rules)],
             "scrape_configs": [{"job_name": "node", "static_configs": [{"targets": [node]}]}]}))
         self.address, log = self.listen("prometheus", f"--config.file={config}",
                                         f"--storage.tsdb.path={self.directory}/data")
