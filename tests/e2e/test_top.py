@@ -139,6 +139,26 @@ class Printed(Case):
                          ["! rank 2: the time in collectives is 7%, and the job's median 33%"])
         self.assertEqual(re.findall(r"(?m)^(.)rank \d +0 ", frame), list("  ! "))
 
+    def test_a_rank_that_is_stuck_or_has_ended_makes_no_other_look_odd(self):
+        def variables(rank):
+            return {"name": f"job/rank{rank}", "env": {"RANK": rank, "WORLD_SIZE": 4}}
+
+        self.record("reduce=1", "attention=50", "serve=200", **variables(3))
+        self.start("reduce=50", "until=never", **variables(0))
+        self.start("reduce=1", "attention=55", "until=never", **variables(1))
+        self.start("reduce=1", "attention=55", "serve=2", "hang", **variables(2))
+        harness.wait_until(lambda: len(harness.traces_in(self.directory)) == 4, "the traces")
+        traces = harness.traces_in(self.directory)
+        harness.wait_until(lambda: "STUCK" in self.top(*traces).stdout, "the hang", nap_s=0.5)
+        self.assertEqual(re.findall(r"(?m)^! .*?: \w+", self.top("--last=3", *traces).stdout),
+                         ["! rank 2: stream"])
+
+    def test_a_step_range_that_begins_no_steps_is_named(self):
+        trace = harness.ROOT / "examples/train.gtrace"
+        self.assertIn("the range 'stpe' has begun no steps",
+                      self.top("--step-range=stpe", trace).stdout)
+        self.assertRegex(self.top("--step-range=step", trace).stdout, "(?m)steps from range step$")
+
     def test_names_stay_text(self):
         self.record("also=a\x1b]0;title\x07\n\u202e\u009b", "also=größe_核", "serve=20",
                     name="r\x1b")

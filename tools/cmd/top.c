@@ -131,6 +131,7 @@ static bool top(const struct choices *choices, const struct gt_string_list *oper
         gt_builder_printf(&title, "%s%s", i ? " " : "", operands->items[i]);
     }
     view.title = gt_builder_text(&title);
+    view.step_range = choices->step_range;
     unsigned refreshes = 0;
     struct gt_monitor *monitor = gt_monitor_new(&(struct gt_monitor_options){
         .list = watch ? gt_watch_list : list_own_traces,

@@ -130,6 +130,14 @@ static void flag_not_stuck(struct gt_flags *flags, struct gt_top_entries job) {
     }
 }
 
+/* Whether a process's figures say anything about the pace of its job. One that has ended may be of
+ * the run before. */
+static bool is_comparable(const struct gt_live_process *process, bool job_runs) {
+    return gt_live_has_ended(process)
+               ? !job_runs
+               : !process->is_stuck && !process->is_paused && process->state != GT_LIVE_SILENT;
+}
+
 /* Flags the entries whose figure is far from their job's median, both by itself and compared with
  * how much the others vary. An entry that covers only a part of the window is not judged. */
 static void flag_odd(struct gt_flags *flags, struct gt_top_entries job, enum gt_metric metric,
@@ -138,12 +146,16 @@ static void flag_odd(struct gt_flags *flags, struct gt_top_entries job, enum gt_
     double *distances = values + job.count;
     uint64_t longest_ns = 0;
     size_t judged = 0;
+    bool job_runs = false;
     for (size_t i = 0; i < job.count; i++) {
         longest_ns = gt_max(longest_ns, job.items[i].reading.covered_ns);
+        job_runs |= !gt_live_has_ended(job.items[i].process);
     }
     for (size_t i = 0; i < job.count; i++) {
         const struct gt_reading *reading = &job.items[i].reading;
-        values[i] = reading->covered_ns > longest_ns / 2 ? reading->values[metric] : NAN;
+        bool is_judged =
+            reading->covered_ns > longest_ns / 2 && is_comparable(job.items[i].process, job_runs);
+        values[i] = is_judged ? reading->values[metric] : NAN;
         judged += !isnan(values[i]);
     }
     double median = gt_median_of(values, job.count);

@@ -175,15 +175,26 @@ static void draw_title(const struct gt_top_frame *frame) {
             gt_canvas_printf(canvas, style, "; steps from %s", entry->process->step_beginning);
         }
     }
+    bool has_steps = false;
+    for (size_t i = 0; i < frame->all.count; i++) {
+        has_steps = has_steps || frame->all.items[i].process->step_beginning;
+    }
+    if (frame->view->step_range && !has_steps) {
+        gt_canvas_printf(canvas, style, "; the range '%s' has begun no steps",
+                         frame->view->step_range);
+    }
     gt_canvas_pad(canvas, style, canvas->width);
 }
 
 /* Gives the causes of idle time, the largest first. */
 static void draw_idle(struct gt_canvas *canvas, const struct gt_reading *now) {
     static const char *const causes[GT_USE_COUNT] = {
-        [GT_USE_STARTUP] = "loading kernels",    [GT_USE_HOST] = "host busy or idle",
-        [GT_USE_IN_COPY] = "host in a copy",     [GT_USE_IN_ALLOC] = "host in an allocation",
-        [GT_USE_IN_SYNC] = "host in a sync",     [GT_USE_QUEUED] = "between queued work",
+        [GT_USE_STARTUP] = "starting or loading kernels",
+        [GT_USE_HOST] = "host busy or idle",
+        [GT_USE_IN_COPY] = "host in a copy",
+        [GT_USE_IN_ALLOC] = "host in an allocation",
+        [GT_USE_IN_SYNC] = "host in a sync",
+        [GT_USE_QUEUED] = "between queued work",
         [GT_USE_UNTIMED] = "unknown, not timed",
     };
     double shares[GT_USE_COUNT];

@@ -39,9 +39,10 @@ enum gt_key {
 };
 
 struct gt_view {
-    const char *title;  /* the operands; empty if top looks for the user's processes itself */
-    unsigned history_s; /* as the monitor's */
-    size_t most_rows;   /* of the table, in a frame that is printed */
+    const char *title;      /* the operands; empty if top looks for the user's processes itself */
+    const char *step_range; /* or NULL */
+    unsigned history_s;     /* as the monitor's */
+    size_t most_rows;       /* of the table, in a frame that is printed */
 
     /* The figures are those of `window_s` seconds, which end `ago_s` before the newest. */
     unsigned window_s, ago_s;
