@@ -1,5 +1,6 @@
 """Simulated jobs, followers, node_exporter and Prometheus together, with the shipped rules. Only
-their waits of a minute are halved; test_alert_rules.py has the rules as they are. Both servers listen on ports of 127.0.0.1 that the system chooses."""
+their waits of a minute are halved; test_alert_rules.py has the rules as they are. Both servers
+listen on ports of 127.0.0.1 that the system chooses."""
 
 import contextlib
 import json
