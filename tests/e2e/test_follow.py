@@ -165,7 +165,7 @@ class Totals(Following):
                 self.assertEqual(self.steps, reported_steps(trace))
 
     def test_waits_are_counted_as_in_the_syncs_report(self):
-        for name in "grad_norms-faulty", "grad_norms-faulty-sampled", "images-pageable":
+        for name in "images-pageable", "images-pageable-sampled", "jax_waits-faulty":
             with self.subTest(name):
                 trace = harness.ROOT / f"tests/traces/corpus/{name}.gtrace"
                 expected = {}
