@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -57,6 +58,11 @@ int gt_safe_file_adopt(struct gt_safe_file *file, int fd) {
     return 0;
 }
 
+void gt_safe_file_keep_lock(struct gt_safe_file *file) {
+    void *mapping = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, file->fd, 0);
+    file->lock_holder = mapping == MAP_FAILED ? NULL : mapping;
+}
+
 bool gt_safe_file_is_open(const struct gt_safe_file *file) {
     return file->open && descriptor_is_ours(file, file->fd);
 }
@@ -92,8 +98,8 @@ int gt_safe_file_verify(struct gt_safe_file *file) {
         close(fd);
         return ESTALE;
     }
-    /* An flock on the file tells readers that the trace is still being written. The program may
-     * have released that lock by closing the old descriptor, so take it again. */
+    /* An flock on the file tells readers that the trace is still being written. Unless a mapping
+     * kept that lock, it went with the old descriptor, so take it again. */
     flock(fd, LOCK_EX | LOCK_NB);
     file->fd = fd;
     return 0;
@@ -176,6 +182,10 @@ int gt_safe_file_deallocate(struct gt_safe_file *file, uint64_t offset, uint64_t
 void gt_safe_file_close(struct gt_safe_file *file) {
     if (gt_safe_file_is_open(file)) {
         close(file->fd);
+    }
+    if (file->lock_holder) {
+        munmap(file->lock_holder, 1);
+        file->lock_holder = NULL;
     }
     file->open = false;
 }

@@ -16,13 +16,18 @@ struct gt_safe_file {
     int fd;
     dev_t device;
     ino_t inode;
-    uint64_t end; /* the offset just after the last complete chunk */
+    uint64_t end;      /* the offset just after the last complete chunk */
+    void *lock_holder; /* the mapping that gt_safe_file_keep_lock made, or NULL */
     char path[PATH_MAX];
 };
 
 /* Takes ownership of `fd`, which must be open on the file at `file->path`. Appending starts at
  * offset 0. On failure it closes `fd`. */
 int gt_safe_file_adopt(struct gt_safe_file *file, int fd);
+
+/* Keeps the descriptor's flock even if the program closes the descriptor. It does so with a mapping
+ * that can be neither read nor written, and so cannot fault. */
+void gt_safe_file_keep_lock(struct gt_safe_file *file);
 
 /* Checks that `file->fd` still refers to this file, and reopens the path if it does not. */
 int gt_safe_file_verify(struct gt_safe_file *file);

@@ -90,6 +90,8 @@ static int create_files(void) {
         error = EIO;
     }
     if (!error) {
+        /* A reader that finds the trace unlocked, however briefly, takes the process for dead. */
+        gt_safe_file_keep_lock(&trace.file);
         const char *link = gt_buffer_map_open(trace.file.path, &trace.header);
         memcpy(trace.link, link ? link : "", link ? strlen(link) : 0);
         trace.linked = link != NULL;

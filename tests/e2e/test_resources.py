@@ -166,7 +166,8 @@ class Mappings(ResourceCase):
                 run.start("lanes=2 launch=5000 say=ready wait")
                 run.hear("ready")
                 with open(f"/proc/{run.process.pid}/maps") as maps:
-                    self.assertNotIn(str(run.disk), maps.read())
+                    access = {line.split()[1] for line in maps if str(run.disk) in line}
+                self.assertEqual(access, {"---p"})
                 self.assert_holds_returned(run)
                 run.proceed()
                 self.assertEqual(run.end(), 0)
