@@ -5,7 +5,7 @@
 #include <strings.h>
 
 static const struct gt_section_row speed_of_light[] = {
-    {"DRAM Frequency", "dram__cycles_elapsed.avg.per_second"},
+    {"DRAM Frequency", GT_METRIC_DRAM_CLOCK},
     {"SM Frequency", "gpc__cycles_elapsed.avg.per_second"},
     {"Elapsed Cycles", "gpc__cycles_elapsed.max"},
     {"Memory Throughput", GT_METRIC_MEMORY},
@@ -34,7 +34,7 @@ static const struct gt_section_row compute[] = {
 };
 
 static const struct gt_section_row memory[] = {
-    {"Memory Throughput", "dram__bytes.sum.per_second"},
+    {"Memory Throughput", GT_METRIC_DRAM_RATE},
     {"Mem Busy", "gpu__compute_memory_access_throughput.avg.pct_of_peak_sustained_elapsed"},
     {"Max Bandwidth", "gpu__compute_memory_request_throughput.avg.pct_of_peak_sustained_elapsed"},
     {"L1/TEX Hit Rate", "l1tex__t_sector_hit_rate.pct"},
@@ -105,6 +105,23 @@ static const struct gt_section_row occupancy[] = {
     {0},
 };
 
+static const struct gt_section_row roofline[] = {
+    {"SM Frequency", GT_METRIC_SM_CLOCK},
+    {"DRAM Frequency", GT_METRIC_DRAM_CLOCK},
+    {"DRAM Bytes Per Cycle", GT_METRIC_DRAM_WIDTH},
+    {"DRAM Bandwidth", GT_METRIC_DRAM_RATE},
+    {0},
+};
+
+/* ncu has a chart for each kind of arithmetic, whose DRAM level is part of this one section. */
+static const char *const roofline_aliases[] = {
+    "SpeedOfLight_HierarchicalHalfRooflineChart",
+    "SpeedOfLight_HierarchicalSingleRooflineChart",
+    "SpeedOfLight_HierarchicalDoubleRooflineChart",
+    "SpeedOfLight_HierarchicalTensorRooflineChart",
+    NULL,
+};
+
 const struct gt_section gt_sections[GT_SECTION_COUNT] = {
     [GT_SECTION_SPEED_OF_LIGHT] = {"SpeedOfLight", "GPU Speed Of Light Throughput",
                                    .rows = speed_of_light},
@@ -121,6 +138,8 @@ const struct gt_section gt_sections[GT_SECTION_COUNT] = {
     [GT_SECTION_OCCUPANCY] = {"Occupancy", "Occupancy", .rows = occupancy,
                               .first_figure = GT_FIGURE_FIRST_OF_OCCUPANCY,
                               .end_figure = GT_FIGURE_COUNT},
+    [GT_SECTION_ROOFLINE] = {"SpeedOfLight_RooflineChart", "GPU Speed Of Light Roofline Chart",
+                             .rows = roofline, .aliases = roofline_aliases},
 };
 
 enum {
@@ -130,8 +149,10 @@ enum {
 const struct gt_set gt_sets[] = {
     {"basic", BASIC},
     {"default", BASIC},
-    {"detailed", BASIC | 1 << GT_SECTION_COMPUTE | 1 << GT_SECTION_MEMORY},
+    {"detailed",
+     BASIC | 1 << GT_SECTION_COMPUTE | 1 << GT_SECTION_MEMORY | 1 << GT_SECTION_ROOFLINE},
     {"full", (1 << GT_SECTION_COUNT) - 1},
+    {"roofline", 1 << GT_SECTION_SPEED_OF_LIGHT | 1 << GT_SECTION_ROOFLINE},
     {0},
 };
 
@@ -147,13 +168,39 @@ struct gt_section_row gt_section_next(const struct gt_section *section, size_t *
     return section->rows[(*position)++ - figures];
 }
 
+void gt_section_visit(enum gt_section_id id, bool (*has)(void *user, const char *name),
+                      void (*visit)(void *user, const char *name), void *user) {
+    size_t at = 0;
+    for (const char *name; (name = gt_section_next(&gt_sections[id], &at).name);) {
+        visit(user, name);
+    }
+    for (size_t i = 0; id == GT_SECTION_ROOFLINE && i < GT_ARITHMETIC_COUNT; i++) {
+        const struct gt_arithmetic *kind = &gt_arithmetics[i];
+        bool is_a_sum = false;
+        for (size_t k = 0; has && k < GT_FINER_METRICS && kind->finer[k]; k++) {
+            is_a_sum |= has(user, kind->finer[k]);
+        }
+        if (is_a_sum) {
+            continue;
+        }
+        visit(user, kind->peak.metric);
+        for (size_t k = 0; k < GT_ARITHMETIC_TERMS && kind->terms[k].metric; k++) {
+            visit(user, kind->terms[k].metric);
+        }
+    }
+}
+
 static bool is_word(const char *word, const char *name, size_t length) {
     return strlen(word) == length && strncasecmp(word, name, length) == 0;
 }
 
 unsigned gt_section_named(const char *name, size_t length) {
     for (unsigned i = 0; i < GT_SECTION_COUNT; i++) {
-        if (is_word(gt_sections[i].id, name, length)) {
+        bool is_named = is_word(gt_sections[i].id, name, length);
+        for (const char *const *alias = gt_sections[i].aliases; alias && *alias; alias++) {
+            is_named |= is_word(*alias, name, length);
+        }
+        if (is_named) {
             return 1U << i;
         }
     }

@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 
+#include "formats/counters/arithmetic.h"
 #include "formats/counters/figures.h"
 #include "formats/trace/schema.h"
 
@@ -22,6 +23,12 @@
 #define GT_METRIC_WARP_CYCLES "smsp__average_warp_latency_per_inst_issued.ratio"
 #define GT_METRIC_STALL(cause) "smsp__average_warps_issue_stalled_" #cause "_per_issue_active.ratio"
 
+/* The roofline's metrics, apart from those in gt_arithmetics. */
+#define GT_METRIC_SM_CLOCK "sm__cycles_elapsed.avg.per_second"
+#define GT_METRIC_DRAM_CLOCK "dram__cycles_elapsed.avg.per_second"
+#define GT_METRIC_DRAM_WIDTH "dram__bytes.sum.peak_sustained"
+#define GT_METRIC_DRAM_RATE "dram__bytes.sum.per_second"
+
 /* One metric of a section. The row is left out on a chip that lacks the metric. */
 struct gt_section_row {
     const char *label, *name;
@@ -32,11 +39,17 @@ extern const struct gt_section {
     const struct gt_section_row *rows; /* the counters, ended by a NULL name */
     /* The section's launch figures, up to but excluding `end_figure`. */
     enum gt_figure first_figure, end_figure;
+    const char *const *aliases; /* other ids for it, ended by NULL; or NULL */
 } gt_sections[GT_SECTION_COUNT];
 
 /* Iterates over a section's figures and then its counters. Start with `*position` at 0. After the
  * last row, returns a row with a NULL name. */
 struct gt_section_row gt_section_next(const struct gt_section *section, size_t *position);
+
+/* Calls `visit` with each metric that a section reads, and for the roofline with those of
+ * gt_arithmetics too. `has` says whether the chip has a metric. Without it, all chips are meant. */
+void gt_section_visit(enum gt_section_id id, bool (*has)(void *user, const char *name),
+                      void (*visit)(void *user, const char *name), void *user);
 
 /* The sets of sections, ended by a NULL name. The first is the default. */
 extern const struct gt_set {
@@ -44,8 +57,8 @@ extern const struct gt_set {
     unsigned sections;
 } gt_sets[];
 
-/* Returns the bit of the section whose id is the `length` bytes at `name`, ignoring case. Returns 0
- * for an unknown name. */
+/* Returns the bit of the section whose id or alias is the `length` bytes at `name`, ignoring case.
+ * Returns 0 for an unknown name. */
 unsigned gt_section_named(const char *name, size_t length);
 
 /* Returns the sections of the set whose name is the `length` bytes at `name`, ignoring case.

@@ -158,15 +158,16 @@ static void add_required_metrics(struct selector *selector) {
     }
 }
 
+static bool is_in_catalog(void *user, const char *name) {
+    struct gt_metric_facts facts;
+    return gt_catalog_describe(((struct selector *)user)->catalog, name, &facts);
+}
+
 static void add_wishes(struct selector *selector, const struct gt_metric_request *wishes) {
     selector->wish = GT_METRIC_IN_SECTION;
     for (unsigned i = 0; i < GT_SECTION_COUNT; i++) {
-        if (!(wishes->sections >> i & 1)) {
-            continue;
-        }
-        size_t at = 0;
-        for (const char *name; (name = gt_section_next(&gt_sections[i], &at).name);) {
-            add(selector, name);
+        if (wishes->sections >> i & 1) {
+            gt_section_visit(i, is_in_catalog, add, selector);
         }
     }
     selector->wish = GT_METRIC_BY_NAME;

@@ -1,6 +1,7 @@
 """gtrace metrics on the simulator, with the real CUPTI's metrics and a stand-in for its GPU."""
 
 import json
+import re
 import unittest
 
 import counters
@@ -22,6 +23,11 @@ needs_cupti = unittest.skipUnless(FAKE.exists(), "no CUPTI")
 
 def reading(name, session=1):
     return 100 * session + len(name)
+
+
+def on_all_chips(names):
+    """Leaves out the roofline's metrics that vary by chip, which test_roofline.py checks."""
+    return {name for name in names if not re.search("^derived__|_ops_path_|2_pred_on", name)}
 
 
 class MetricsCase(tracing.TracedCase):
@@ -51,8 +57,9 @@ class Pages(MetricsCase):
                               "--set", "full", NAMED, "exit", 2, OTHER, MINE)
         units, *rows = harness.parse_csv(result.stdout)
         self.assertEqual(list(units)[:11], LAUNCH_HEADINGS)
-        self.assertEqual(list(units)[11:], sorted(
-            set(self.metrics("--list-metrics", "--set", "full").stdout.split())
+        self.assertEqual(list(units)[11:], sorted(list(units)[11:]))
+        self.assertEqual(on_all_chips(list(units)[11:]), (
+            on_all_chips(self.metrics("--list-metrics", "--set", "full").stdout.split())
             - {"launch__cluster_size", "launch__occupancy_limit_barriers",
                "dram__bytes_op_read.sum", "dram__bytes_op_write.sum"}))
         self.assertEqual([units[name] for name in (LSU, counters.DURATION, counters.INSTRUCTIONS,
@@ -327,9 +334,9 @@ class Failures(MetricsCase):
 
     def test_what_it_lacks_gets_one_note(self):
         notes = self.metrics("--import-source", "yes", "--section", "SourceCounters", "--set",
-                             "roofline", "--clock-control", "none", "--metrics", "group:a",
+                             "nvlink", "--clock-control", "none", "--metrics", "group:a",
                              "--list-sets").stderr
-        self.assertRegex(notes, r"\Agtrace: ignoring --section=SourceCounters, --set=roofline, "
+        self.assertRegex(notes, r"\Agtrace: ignoring --section=SourceCounters, --set=nvlink, "
                                 r"--metrics=group:a, --import-source=yes; [^\n]*\n\Z")
 
     def test_importing_a_plain_trace(self):
@@ -343,7 +350,7 @@ class Lists(MetricsCase):
                          "\nbasic +yes +SpeedOfLight, LaunchStats, Occupancy\n")
         text = self.metrics("--list-sections", "--section", "SchedulerStats").stdout
         self.assertRegex(text, "\nSchedulerStats +Scheduler Statistics +yes\n")
-        self.assertEqual(text.count(" no\n"), 7)
+        self.assertEqual(text.count(" no\n"), 8)
 
     @needs_cupti
     def test_queries(self):
@@ -366,7 +373,8 @@ class Lists(MetricsCase):
             (_, values), = counters.raw_page(self.metrics(*RAW, "--set", "full", NAMED, "exit", 1,
                                                           "a", GTSIM_CHIP=chip).stdout)
             with self.subTest(chip):
-                lacks = sorted(name for name in wanted - set(values) if "_stalled_" not in name)
+                lacks = sorted(name for name in on_all_chips(wanted) - set(values)
+                               if "_stalled_" not in name)
                 form = "" if chip == "GB202" else "op_"
                 self.assertEqual(lacks, [f"dram__bytes_{form}read.sum",
                                          f"dram__bytes_{form}write.sum"])

@@ -21,6 +21,10 @@ $(BUILD)/tests/gpu/libreference.so: $(call objects,tests/gpu/reference.c tests/g
 $(filter $(BUILD)/tests/gpu/calls% $(BUILD)/tests/gpu/hazards%,$(GPU_FILES)): \
     tests/gpu/driver_function.cuh
 
+# wgmma needs Hopper's own instruction set.
+$(filter $(BUILD)/tests/gpu/roofline%,$(GPU_FILES)): \
+    private CUDA_ARCH := $(subst _90$(COMMA)code=sm_90 ,_90a$(COMMA)code=sm_90a ,$(CUDA_ARCH) )
+
 .PHONY: gpu-build gpu-files test-gpu bench-accuracy suite-gpu
 # test_server.py skips its check of the alert rules without promtool, which is large unless packed.
 PROMTOOL := $(wildcard build/prometheus/promtool)

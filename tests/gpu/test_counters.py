@@ -17,6 +17,14 @@ NCU = shutil.which("ncu") or shutil.which("ncu", path="/usr/local/cuda/bin")
 BANKS, BOUNDS = BUILD / "examples/bankConflicts", BUILD / "tests/gpu/bounds"
 LOADS = 20_000
 TIMEOUT_S = 150
+ROOFLINE = BUILD / "tests/gpu/roofline"
+ROOFLINE_TOLERANCE = 0.05
+# Each kernel's arithmetic, and its operations for each thread, which moves 32 bytes in 32 rounds.
+# So an intensity equals the operations of one round.
+INTENSITIES = {"copying": ("dram", 1), "halves": ("fp16", 32), "singles": ("fp32", 16),
+               "doubles": ("fp64", 8), "mma": ("tensor_", 2 * 16 * 8 * 8 / 32),
+               "wgmma": ("tensor_op_hgmma", 2 * 64 * 8 * 16 / 128)}
+ROOFLINE_BYTES = 32 << 26
 TORCH_JOB = """
 import torch
 a = torch.ones(1024, 1024, device="cuda")
@@ -39,6 +47,19 @@ class Metrics(harness.TestCase):
         self.assertEqual(result.returncode, 0, harness.describe(result))
         return result
 
+    def ncu(self, ours, *words):
+        """ncu's raw page, with the counters that gtrace's has."""
+        if not NCU:
+            self.skipTest("no ncu")
+        names = ",".join(name for name in ours[0][1]
+                         if "__" in name and not name.startswith(counters.DERIVED))
+        text = harness.run([NCU, "--clock-control", "none", "--print-units", "base", "--metrics",
+                            names, *words], timeout_s=TIMEOUT_S).stdout
+        (self.directory / "ncu.csv").write_text(text)
+        theirs = counters.raw_page(text)
+        self.assertEqual([name for name, _ in ours], [name for name, _ in theirs])
+        return theirs
+
     def beside_ncu(self, program, *choice):
         """The kernels' names, and gtrace's and ncu's values, once they are seen to agree."""
         page = ("--csv", "--page", "raw", *choice)
@@ -46,14 +67,7 @@ class Metrics(harness.TestCase):
         (self.directory / "gtrace.csv").write_text(result.stdout)
         self.assertIn("result: correct", result.stderr)
         ours = counters.raw_page(result.stdout)
-        if not NCU:
-            self.skipTest("no ncu")
-        names = ",".join(name for name in ours[0][1] if "__" in name)
-        text = harness.run([NCU, "--clock-control", "none", "--print-units", "base", *page,
-                            "--metrics", names, program], timeout_s=TIMEOUT_S).stdout
-        (self.directory / "ncu.csv").write_text(text)
-        theirs = counters.raw_page(text)
-        self.assertEqual([name for name, _ in ours], [name for name, _ in theirs])
+        theirs = self.ncu(ours, *page, program)
         for (kernel, mine), (_, other) in zip(ours, theirs):
             gaps = counters.throughput_gaps(mine, other)
             worst = max(gaps, key=lambda name: gaps[name])
@@ -91,6 +105,32 @@ class Metrics(harness.TestCase):
 
     def test_matrix_product(self):
         self.beside_ncu(BUILD / "examples/matrixMul", "-s", "2", "-c", "1")
+
+    def test_roofline(self):
+        page = ("--csv", "--page", "raw", "--section", "SpeedOfLight_RooflineChart")
+        result = self.metrics(*page, "--metrics", counters.DURATION, ROOFLINE)
+        (self.directory / "gtrace.csv").write_text(result.stdout)
+        self.assertIn("result: correct", result.stderr)
+        ours = counters.raw_page(result.stdout)
+        self.assertEqual([kernel for kernel, _ in ours][:5], list(INTENSITIES)[:5])
+        theirs = self.ncu(ours, *page, "--cache-control", "none", ROOFLINE)
+        for (kernel, mine), (_, other) in zip(ours, theirs):
+            with self.subTest(kernel):
+                prefix, intensity = INTENSITIES[kernel]
+                points = counters.roofline(mine)
+                kind, = (kind for kind in points if kind.startswith(prefix))
+                point, ncus = points[kind], counters.ncu_point(other, kind)
+                total = point.rate * mine[counters.DURATION] / 1e9
+                ratios = {"intensity to ncu's": point.intensity / ncus.intensity,
+                          "intensity to the known": point.intensity / intensity,
+                          "total to the known": total / (intensity * ROOFLINE_BYTES)}
+                timed = {"rate to ncu's": point.rate / ncus.rate,
+                         "peak to ncu's": point.peak / ncus.peak}
+                note(f"{kernel}: {kind} at {point.rate:.4g}/s of {point.peak:.4g}/s; " + ", ".join(
+                    f"{what} {ratio:.3f}" for what, ratio in {**ratios, **timed}.items()))
+                for what, ratio in {**ratios, **(timed if gpu_harness.CHECK_TIMES else {})}.items():
+                    self.assertAlmostEqual(ratio, 1, delta=ROOFLINE_TOLERANCE, msg=what)
+                self.assertLess(point.rate, point.peak)
 
     def test_another_threads_work_survives_the_replays(self):
         result = self.metrics("--csv", "--page", "raw", "-k", "regex:^[^b]", BOUNDS, "threads")

@@ -27,7 +27,7 @@ WITHOUT_THREADS = [
     "e2e/test_follow.py",
     "e2e/test_filters.py", "e2e/test_graph_estimates.py", "e2e/test_sampled.py",
     "e2e/test_step*.py", "e2e/test_stragglers.py", "e2e/test_unjudged.py",
-    "e2e/test_pids.py", "e2e/test_top.py",
+    "e2e/test_pids.py", "e2e/test_roofline.py", "e2e/test_top.py",
     "e2e/test_periods.py", "e2e/test_incidents.py", "e2e/test_collectives_*.py",
 ]
 # Most unit tests have a single thread, so for them the list is of those that TSan runs.

@@ -37,6 +37,7 @@ static int by_time(const void *left, const void *right) {
 }
 
 void gt_bounds_sort(struct gt_bounds *bounds) {
+    gt_rooflines_sort(&bounds->rooflines);
     if (bounds->count) {
         qsort(bounds->items, bounds->count, sizeof *bounds->items, by_time);
     }
@@ -47,6 +48,7 @@ void gt_bounds_free(struct gt_bounds *bounds) {
         free(bounds->items[i].kernel);
     }
     free(bounds->items);
+    gt_rooflines_free(&bounds->rooflines);
 }
 
 /* Names the part of the memory system that limits a memory-bound kernel. bound->memory is the

@@ -2,7 +2,7 @@
 #ifndef GT_TOOLS_ANALYZE_BOUND_H
 #define GT_TOOLS_ANALYZE_BOUND_H
 
-#include "tools/model/job.h"
+#include "tools/analyze/rooflines.h"
 
 /* What a kernel's warps wait for. */
 enum gt_stall {
@@ -24,12 +24,14 @@ struct gt_bound {
     double first_wave;             /* the grid, of the blocks that fit on the GPU; 100 at most */
     double occupancy, achieved;    /* the theoretical occupancy, and the measured one */
     double stalls[GT_STALL_COUNT]; /* of the warps' cycles */
+    const struct gt_roofline *roofline; /* in gt_bounds.rooflines, or NULL */
 };
 
 /* A zeroed list is empty. */
 struct gt_bounds {
     struct gt_bound *items;
     size_t count, capacity;
+    struct gt_rooflines rooflines; /* a kernel may have a roofline without a bound */
 };
 
 /* Takes ownership of bound.kernel. */

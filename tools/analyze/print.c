@@ -109,6 +109,12 @@ static void print_bound(FILE *file, const struct gt_bound *bound, const char *na
                  has_peers ? bound->member->label : "");
     fprintf(file, "   Bound: by %s; memory is at %.0f%% of its peak, and compute at %.0f%%.\n",
             verdict.words, bound->memory, bound->compute);
+    if (bound->roofline) {
+        struct gt_builder roof = {0};
+        gt_roofline_describe(bound->roofline, &roof);
+        fprintf(file, "   Roof:  %s\n", gt_builder_text(&roof));
+        gt_builder_free(&roof);
+    }
     fprintf(file, "   Try:   %s\n", verdict.advice);
 }
 
@@ -285,6 +291,7 @@ void gt_analysis_add_json(const struct gt_analysis *analysis, struct gt_builder 
         add_bound(&json, &analysis->bounds.items[i]);
     }
     gt_json_end(&json);
+    gt_rooflines_add_json(&analysis->bounds.rooflines, &json, newline);
     gt_json_break(&json, newline);
     gt_json_begin_array(&json, "findings");
     for (size_t i = 0; i < analysis->findings.count; i++) {

@@ -25,10 +25,8 @@ static const char exports[] = "hdf text jsonlines arrow arrowdir parquetdir";
 static const char sections[] =
     "C2CLink MemoryWorkloadAnalysis_Chart MemoryWorkloadAnalysis_Tables NumaAffinity Nvlink "
     "Nvlink_Tables Nvlink_Topology PmSampling PmSampling_WarpStates SourceCounters "
-    "SpeedOfLight_HierarchicalDoubleRooflineChart SpeedOfLight_HierarchicalHalfRooflineChart "
-    "SpeedOfLight_HierarchicalSingleRooflineChart SpeedOfLight_HierarchicalTensorRooflineChart "
-    "SpeedOfLight_RooflineChart Tile WorkloadDistribution";
-static const char sets[] = "nvlink pmsampling roofline source";
+    "Tile WorkloadDistribution";
+static const char sets[] = "nvlink pmsampling source";
 
 static bool is_among(const char *name, const char *words) {
     for (size_t length; *words; words += length + (words[length] == ' ')) {

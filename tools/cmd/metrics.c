@@ -26,7 +26,7 @@ static void print_help(void) {
         "Reads an NVIDIA GPU's hardware counters for a program's kernels, with ncu's options.\n"
         "Each chosen launch is replayed several times, so choose few.\n\n"
         "What to read (default: --set basic):\n"
-        "      --set basic|detailed|full\n"
+        "      --set basic|detailed|full|roofline\n"
         "      --section NAME|regex:EXPRESSION\n"
         "      --metrics NAME|regex:EXPRESSION,...\n"
         "Of which launches (default: all):\n"

@@ -124,6 +124,9 @@ static bool add_section(unsigned *sections, const char *word, struct gt_unsuppor
     if (expression) {
         for (unsigned i = 0; i < GT_SECTION_COUNT; i++) {
             named |= (unsigned)gt_regex_matches(&regex, gt_sections[i].id) << i;
+            for (const char *const *alias = gt_sections[i].aliases; alias && *alias; alias++) {
+                named |= (unsigned)gt_regex_matches(&regex, *alias) << i;
+            }
         }
         regfree(&regex);
     }

@@ -31,14 +31,14 @@ void gt_list_sections(unsigned enabled, FILE *file) {
     gt_dashed_flush(&table, file);
 }
 
+static void print_name(void *file, const char *name) {
+    fprintf(file, "%s\n", name);
+}
+
 void gt_list_metrics(unsigned sections, FILE *file) {
     for (unsigned i = 0; i < GT_SECTION_COUNT; i++) {
-        if (!(sections >> i & 1)) {
-            continue;
-        }
-        size_t at = 0;
-        for (const char *name; (name = gt_section_next(&gt_sections[i], &at).name);) {
-            fprintf(file, "%s\n", name);
+        if (sections >> i & 1) {
+            gt_section_visit(i, NULL, print_name, file);
         }
     }
 }

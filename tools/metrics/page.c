@@ -27,8 +27,13 @@ static struct shape shape_of(const uint32_t sizes[3]) {
     return shape;
 }
 
-static struct gt_quantity quantity_of(const struct gt_value *value, bool scaled) {
-    return gt_quantity_of(value->number, value->metric->unit, scaled);
+static struct gt_quantity quantity_of(const struct gt_shown *shown, bool scaled) {
+    struct gt_quantity quantity = {0};
+    if (shown->value) {
+        return gt_quantity_of(shown->value->number, shown->value->metric->unit, scaled);
+    }
+    snprintf(quantity.value, sizeof quantity.value, "%s", shown->text);
+    return quantity;
 }
 
 static void print_text(struct gt_page *page, const struct gt_member *member,
@@ -51,7 +56,7 @@ static void print_text(struct gt_page *page, const struct gt_member *member,
                  context->device->properties->arch_major, context->device->properties->arch_minor);
     for (size_t i = 0; i < list->count; i++) {
         const struct gt_shown *shown = &list->items[i];
-        const struct gt_quantity quantity = quantity_of(shown->value, page->is_scaled);
+        const struct gt_quantity quantity = quantity_of(shown, page->is_scaled);
         if (!table.count && shown->section) {
             fprintf(page->file, "    Section: %s\n", shown->section);
         }
@@ -60,6 +65,9 @@ static void print_text(struct gt_page *page, const struct gt_member *member,
         gt_dashed_add(&table, quantity.value);
         if (i + 1 == list->count || shown[1].section != shown->section) {
             gt_dashed_flush(&table, page->file);
+            if (shown->verdict) {
+                fprintf(page->file, "    %s\n", shown->verdict);
+            }
             fputc('\n', page->file);
         }
     }
@@ -105,7 +113,7 @@ static void print_details_csv(struct gt_page *page, const char *launch,
     }
     for (size_t i = 0; i < list->count; i++) {
         const struct gt_shown *shown = &list->items[i];
-        const struct gt_quantity quantity = quantity_of(shown->value, page->is_scaled);
+        const struct gt_quantity quantity = quantity_of(shown, page->is_scaled);
         gt_builder_clear(&line);
         add_field(&line, shown->section);
         add_field(&line, shown->label);
@@ -123,7 +131,7 @@ void gt_page_survey(struct gt_page *page, const struct gt_shown_list *list) {
         page->units = (char **)gt_reserve((void *)page->units, &page->unit_capacity, index + 1,
                                           sizeof(char *));
         if (!page->units[index]) {
-            page->units[index] = gt_allocated(strdup(quantity_of(shown->value, false).unit));
+            page->units[index] = gt_allocated(strdup(quantity_of(shown, false).unit));
         }
     }
 }
@@ -159,7 +167,7 @@ static void print_raw_csv(struct gt_page *page, struct gt_builder *line,
             next++;
         }
         bool has_value = next < list->count && strcmp(list->items[next].label, name) == 0;
-        add_number(line, has_value ? quantity_of(list->items[next].value, false).value : "");
+        add_number(line, has_value ? quantity_of(&list->items[next], false).value : "");
     }
     fprintf(page->file, "%s\n", gt_builder_text(line));
 }

@@ -37,6 +37,8 @@ static void spell(char out[PART_BYTES], const char *part, size_t length) {
 static double scale(double number, char unit[PART_BYTES]) {
     static const char *const prefixed_units[][STEPS + 1] = {
         {"byte", "Kbyte", "Mbyte", "Gbyte", "Tbyte"},
+        {"FLOP", "KFLOP", "MFLOP", "GFLOP", "TFLOP"},
+        {"OP", "KOP", "MOP", "GOP", "TOP"},
         {"hz", "Khz", "Mhz", "Ghz"},
         {"ns", "us", "ms", "s"},
     };

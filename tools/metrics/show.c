@@ -69,7 +69,7 @@ static bool read_job(struct gt_showing *showing, struct gt_job *job, bool is_sur
             gt_notes_add_file(&notes, trace);
         }
         gt_idmap_clear(&pass.seen_kernels, NULL);
-        free(pass.list.items);
+        gt_shown_list_free(&pass.list);
         gt_trace_free(trace);
     }
     fflush(NULL);

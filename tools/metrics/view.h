@@ -3,7 +3,7 @@
 #define GT_TOOLS_METRICS_VIEW_H
 
 #include "formats/counters/pattern.h"
-#include "tools/model/measurement.h"
+#include "tools/metrics/roofline_rows.h"
 
 /* A zeroed gt_view shows the sections and metrics that were requested when the run was recorded. */
 struct gt_view {
@@ -23,14 +23,19 @@ void gt_view_free(struct gt_view *view);
 
 struct gt_shown {
     const char *section, *label;
-    const struct gt_value *value;
+    const struct gt_value *value; /* NULL for a row of the details page that has `text` */
+    const char *text;
+    const char *verdict; /* a sentence to print under the table that this row ends, or NULL */
 };
 
 /* A zeroed gt_shown_list is empty. */
 struct gt_shown_list {
     struct gt_shown *items;
     size_t count, capacity;
+    struct gt_roofline_rows *roofline; /* holds the values that are computed */
 };
+
+void gt_shown_list_free(struct gt_shown_list *list);
 
 /* Replaces the list's items with the values to show, grouped by section. With `is_raw`, each value
  * instead appears once, and the list is sorted by name. */

@@ -4,8 +4,8 @@
 //
 //   GTSIM_CHIP            the chip's name (default GH100)
 //   GTSIM_CUPTI_FAIL      FUNCTION=CODE makes a function fail, such as RangeProfilerEnable=35
-//   GTSIM_CUPTI_VALUES    NAME=VALUE,...; any other metric reads 100 times the session's number,
-//                         from 1, plus its name's length
+//   GTSIM_CUPTI_VALUES    NAME=VALUE,...; any other metric reads the value of the name *, or else
+//                         100 times the session's number, from 1, plus its name's length
 //   GTSIM_CUPTI_RANGES    how many kernels each session claims to have seen (default 1)
 //   GTSIM_CUPTI_LOG       a file that gets "PID START_NS END_NS" for each session (20 ms or more)
 #include <cstdio>
@@ -165,6 +165,7 @@ cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Par
     REQUIRE(p->pCounterDataImage == data && p->counterDataImageSize == DATA_BYTES && !p->rangeIndex)
     for (size_t i = 0; i < p->numMetrics; i++) {
         const char *given = value_in("GTSIM_CUPTI_VALUES", p->ppMetricNames[i]);
+        given = given ? given : value_in("GTSIM_CUPTI_VALUES", "*");
         p->pMetricValues[i] =
             given ? std::atof(given) : 100.0 * sessions + std::strlen(p->ppMetricNames[i]);
     }

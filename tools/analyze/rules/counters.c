@@ -36,6 +36,7 @@ struct source {
     uint64_t launches, ns;
 
     struct gt_bound bound; /* sums of percentage times duration; report_bound averages them */
+    struct gt_kernel_roofline *roofline;
 
     struct gt_gain gain;
     uint64_t checked_ns, worst_gain_ns;
@@ -150,6 +151,7 @@ static void add_measurement(void *state, struct gt_subject *subject,
     self->kernel_ns += ns;
     add_throughputs(&source->bound, measurement, ns);
     add_conflicts(source, subject, measurement, ns);
+    gt_kernel_roofline_add(&source->roofline, measurement, ns);
 }
 
 static void report_bound(struct gt_subject *subject, const struct source *source) {
@@ -164,6 +166,7 @@ static void report_bound(struct gt_subject *subject, const struct source *source
     }
     bound.member = subject->trace->member;
     bound.kernel = gt_demangle_full(source->kernel->name);
+    bound.roofline = source->roofline ? &source->roofline->mean : NULL;
     gt_bounds_add(subject->bounds, bound);
 }
 
@@ -202,6 +205,10 @@ static void finish(void *state, struct gt_subject *subject) {
         lacks_bound |= source->launches && !source->bound.ns;
         lacks_conflicts |= source->launches && !source->checked_ns;
         has_counters |= source->checked_ns > 0;
+        if (source->roofline) {
+            gt_rooflines_add(&subject->bounds->rooflines, source->roofline, subject->trace->member,
+                             source->kernel->name);
+        }
         if (source->bound.ns) {
             report_bound(subject, source);
         }

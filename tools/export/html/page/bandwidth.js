@@ -1,14 +1,14 @@
 // The Bandwidth tab: plots each timed copy's bandwidth against its size, on log scales.
-import { element, freshContext, placeIn, swatch } from "./dom.js";
+import { element, freshContext, swatch } from "./dom.js";
 import { formatBytes, formatCount, formatRate, withoutZeros } from "./format.js";
 import { titledChart } from "./histogram.js";
+import { drawLogGrid, logAxis, SERIES_COLORS, watchDots } from "./logchart.js";
 import { rowName } from "./names.js";
 import { visitEvents } from "./scope.js";
 import { goToEvent } from "./selection.js";
 import { changed, state } from "./state.js";
 import { isMeasured } from "./summary.js";
-import { theme } from "./theme.js";
-import { hideTip, showEventTip } from "./tooltip.js";
+import { showEventTip } from "./tooltip.js";
 import { durationOf, typeOf, withStaging } from "./trace.js";
 
 /**
@@ -16,8 +16,6 @@ import { durationOf, typeOf, withStaging } from "./trace.js";
  * @typedef {{x: number, y: number, event: number}} Dot
  */
 
-const SERIES_COLORS = ["#e8609a", "#3f86f5", "#e3a00f", "#22b183", "#9670ee", "#f0703f", "#1fb0c9",
-    "#8792a3"];
 const CHART_MARGIN = { left: 68, right: 24, top: 14, bottom: 24 };
 const DOT_RADIUS = 3.5;
 
@@ -59,28 +57,6 @@ function gatherSeries() {
 }
 
 /**
- * Returns a log axis that runs from one power of ten to another, and covers all the values.
- * @param {Series[]} all @param {(event: number) => number} valueOf
- * @param {number} from @param {number} to The axis's ends, in pixels.
- * @param {number} room The pixels that one label needs.
- */
-function logAxis(all, valueOf, from, to, room) {
-    let [least, most] = [Infinity, 0];
-    for (const event of all.flatMap((series) => series.events)) {
-        least = Math.min(least, valueOf(event));
-        most = Math.max(most, valueOf(event));
-    }
-    const first = Math.floor(Math.log10(least));
-    const powers = Math.floor(Math.log10(most)) + 1 - first;
-    const stride = Math.ceil(powers * room / Math.max(room, Math.abs(to - from)));
-    return {
-        /** @param {number} value */
-        place: (value) => from + (Math.log10(value) - first) / powers * (to - from),
-        ticks: Array.from({ length: powers / stride + 1 }, (_, at) => 10 ** (first + at * stride)),
-    };
-}
-
-/**
  * Draws the chart, and returns its dots. Copies that would hide one another share one dot.
  * @param {HTMLCanvasElement} canvas
  * @param {Series[]} all
@@ -90,18 +66,11 @@ function drawBandwidth(canvas, all) {
     const { left, top } = CHART_MARGIN;
     const right = canvas.clientWidth - CHART_MARGIN.right;
     const bottom = canvas.clientHeight - CHART_MARGIN.bottom;
-    const across = logAxis(all, sizeOf, left, right, 56);
-    const up = logAxis(all, rateOf, bottom, top, 22);
-    context.fillStyle = theme.line;
-    across.ticks.forEach((size) => context.fillRect(across.place(size) | 0, top, 1, bottom - top));
-    up.ticks.forEach((rate) => context.fillRect(left, up.place(rate) | 0, right - left, 1));
-    Object.assign(context, { fillStyle: theme.faint, font: `11px ${theme.sans}` });
-    context.textAlign = "center";
-    across.ticks.forEach((size) =>
-        context.fillText(withoutZeros(formatBytes(size)), across.place(size), bottom + 14));
-    context.textAlign = "right";
-    up.ticks.forEach((rate) =>
-        context.fillText(withoutZeros(formatRate(rate)), left - 8, up.place(rate)));
+    const copies = all.flatMap((series) => series.events);
+    const across = logAxis(copies.map(sizeOf), left, right, 56);
+    const up = logAxis(copies.map(rateOf), bottom, top, 22);
+    drawLogGrid(context, across, up, (size) => withoutZeros(formatBytes(size)),
+        (rate) => withoutZeros(formatRate(rate)));
 
     const dots = /** @type {Dot[]} */ ([]);
     for (const { color, events } of all.filter(({ name }) => !hiddenSeries.has(name))) {
@@ -145,26 +114,9 @@ export function showBandwidth(sheet) {
         return;
     }
     const canvas = element("canvas", { role: "img", ariaLabel: "Bandwidth against size" });
-    sheet.replaceChildren(element("div", { className: "bandwidth" },
+    sheet.replaceChildren(element("div", { className: "logchart bandwidth" },
         titledChart(canvas, "Size of the copy (log scale)", "Bandwidth (log scale)"),
         element("div", { className: "legend" }, ...all.map(legendEntry))));
-    const dots = drawBandwidth(canvas, all);
-    /** @param {MouseEvent} pointer */
-    const dotUnder = (pointer) => {
-        const { x, y } = placeIn(canvas, pointer);
-        /** @param {Dot} dot */
-        const distance = (dot) => Math.hypot(dot.x - x, dot.y - y);
-        return dots.filter((dot) => distance(dot) < 3 * DOT_RADIUS)
-            .sort((a, b) => distance(a) - distance(b)).at(0);
-    };
-    canvas.onpointermove = (pointer) => {
-        const dot = dotUnder(pointer);
-        canvas.style.cursor = dot ? "pointer" : "";
-        return dot ? showEventTip(pointer, dot.event) : hideTip();
-    };
-    canvas.onpointerleave = hideTip;
-    canvas.onclick = (pointer) => {
-        const dot = dotUnder(pointer);
-        return !dot || goToEvent(dot.event);
-    };
+    watchDots(canvas, drawBandwidth(canvas, all),
+        (pointer, dot) => showEventTip(pointer, dot.event), (dot) => goToEvent(dot.event));
 }

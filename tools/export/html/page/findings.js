@@ -21,6 +21,7 @@ import { timeUses } from "./usage.js";
  *     memory_percent: number, compute_percent: number}} Bound
  * @typedef {{findings: Finding[], not_judged: Omission[], kernels: Bound[],
  *     period?: {when: string, start_ns: number, end_ns: number},
+ *     rooflines?: import("./roofline.js").Roofline[],
  *     processes: import("./usage.js").Overview[], gpus: import("./usage.js").Usage[]}} Analysis
  */
 

@@ -32,6 +32,10 @@ export const formatBytes = (bytes) => scaled(bytes, ["B", "KB", "MB", "GB", "TB"
 /** @param {number} bytesASecond */
 export const formatRate = (bytesASecond) => `${formatBytes(bytesASecond)}/s`;
 
+/** @param {number} aSecond @param {string} unit FLOP or OP. */
+export const formatOperations = (aSecond, unit) =>
+    scaled(aSecond, ["", "K", "M", "G", "T", "P"].map((prefix) => `${prefix}${unit}/s`));
+
 /** Removes trailing zeros, for the round numbers on an axis. @param {string} text */
 export const withoutZeros = (text) => text.replace(/(\.\d*[1-9])0+ |\.0+ /, "$1 ");
 

@@ -27,7 +27,7 @@ function withoutBrackets(text) {
  * function that contains it.
  * @param {string} name
  */
-function shortenKernel(name) {
+export function shortenKernel(name) {
     const short = withoutBrackets(name.replaceAll("(anonymous namespace)::", ""))
         .replace(/::(operator( const)?)?(?![\w~])/g, "")
         .replace(/^(void|std::enable_if<.*?>::type) /, "")

@@ -5,6 +5,7 @@ import { showFindings } from "./findings.js";
 import { showFlames } from "./flame.js";
 import { linesTable } from "./lines.js";
 import { showNotes } from "./notes.js";
+import { rooflines, showRoofline } from "./roofline.js";
 import { changed, onChange, state } from "./state.js";
 import { SUBJECTS, summaryOf } from "./summary.js";
 import { tableOf } from "./table.js";
@@ -12,12 +13,14 @@ import { isWork, trace } from "./trace.js";
 
 /**
  * @typedef {import("./summary.js").Subject} SummaryTab
- * @typedef {SummaryTab | "Lines" | "Flame graph" | "Bandwidth" | "Findings" | "Notes"} Tab
+ * @typedef {SummaryTab | "Lines" | "Flame graph" | "Bandwidth" | "Roofline" | "Findings" |
+ *     "Notes"} Tab
  */
 
 /** What fills each tab that is not a table. @type {Partial<Record<Tab, typeof showNotes>>} */
 const SHEETS = {
-    "Flame graph": showFlames, Bandwidth: showBandwidth, Findings: showFindings, Notes: showNotes,
+    "Flame graph": showFlames, Bandwidth: showBandwidth, Roofline: showRoofline,
+    Findings: showFindings, Notes: showNotes,
 };
 
 /** The tabs that this trace has. */
@@ -67,6 +70,7 @@ function tabsWithContent() {
         ...(trace.types.some((type) => isWork(type) || type.waits) ? ["Lines"] : []),
         ...(trace.types.some(isWork) ? ["Flame graph"] : []),
         ...(kinds.has("copy") ? ["Bandwidth"] : []),
+        ...(rooflines().length ? ["Roofline"] : []),
         ...(gpus.length || findings.length || omissions.length ? ["Findings"] : []), "Notes"]);
 }
 
@@ -82,5 +86,6 @@ export function startPanel() {
     onChange(["selection", "search"], () => markChosenRow());
     onChange(["size", "theme"], () => currentTab === "Bandwidth" && showSheet());
     onChange(["size", "search"], () => currentTab === "Flame graph" && showSheet());
+    onChange(["size", "theme", "search"], () => currentTab === "Roofline" && showSheet());
     openTab(tabs[0]);
 }

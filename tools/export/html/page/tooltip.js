@@ -14,7 +14,7 @@ const MOST_TIP_CHARACTERS = 200;
 let tipEvent = NO_EVENT;
 
 /** @param {string} text */
-const clipped = (text) =>
+export const clipped = (text) =>
     (text.length > MOST_TIP_CHARACTERS ? `${text.slice(0, MOST_TIP_CHARACTERS)}…` : text);
 
 /** @param {MouseEvent} pointer */
