@@ -188,7 +188,7 @@
     N(earlier_tensors, PLAIN) N(rise_start, PLAIN) N(rise_end, PLAIN) N(rise_start_ns, PLAIN)
 #define GT_FIELDS_COMMUNICATOR(N, T)                                                             \
     N(id, PLAIN) N(identity, PLAIN) N(ranks, PLAIN) N(rank, PLAIN) N(vendor, PLAIN)              \
-    N(version, PLAIN) N(alias, PLAIN)
+    N(version, PLAIN) N(alias, PLAIN) N(seed, PLAIN) N(scale, PLAIN)
 #define GT_FIELDS_COLLECTIVE_CALL GT_FIELDS_CALL
 #define GT_FIELDS_COLLECTIVE(N, T)                                                               \
     N(id, DELTA) N(batch, DELTA) N(communicator, REF) N(kind, PLAIN) N(sequence, DELTA)          \

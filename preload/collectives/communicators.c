@@ -174,17 +174,22 @@ uint64_t gt_communicators_local_identity(void) {
     return combine(combine(host, (uint64_t)getpid()), gt_clock_ns(CLOCK_REALTIME));
 }
 
-uint64_t gt_communicators_child_identity(const void *parent, uint64_t call, int color) {
-    uint64_t identity = 0;
+/* A child's identity is linear in its parent's, so that a reader can replace the seed. */
+struct gt_rec_communicator gt_communicators_child(const void *parent, uint64_t call, int color) {
+    const uint64_t factor = UINT64_C(0x9e3779b97f4a7c15);
+    struct gt_rec_communicator child = {0};
     gt_lock(&lock);
     struct communicator *communicator = gt_idmap_get(&by_handle, (uintptr_t)parent);
     if (communicator && communicator->facts.record.identity) {
-        identity = combine(communicator->facts.record.identity, call);
-        identity = combine(identity, count_up(&communicator->children, call, 1));
-        identity = combine(identity, (uint64_t)color);
+        const struct gt_rec_communicator *own = &communicator->facts.record;
+        uint64_t step =
+            combine(combine(GT_HASH_START, call), count_up(&communicator->children, call, 1));
+        child.identity = own->identity * factor + combine(step, (uint64_t)color);
+        child.seed = own->seed;
+        child.scale = own->scale * factor;
     }
     gt_unlock(&lock);
-    return identity;
+    return child;
 }
 
 static uint64_t sequence_key(const struct gt_rec_collective *collective) {

@@ -45,10 +45,10 @@ uint64_t gt_communicators_identity(const void *ids, size_t bytes, int rank);
 /* Returns an identity that no other process makes. */
 uint64_t gt_communicators_local_identity(void);
 
-/* Returns the identity of a child of this communicator, or 0 if its own is unknown. Exactly the
- * ranks that make the same call must give the same `call`, and those that share the child the same
- * `color`. */
-uint64_t gt_communicators_child_identity(const void *parent, uint64_t call, int color);
+/* Returns the `identity`, `seed` and `scale` of a child of this communicator, which are 0 if its
+ * own identity is unknown. Exactly the ranks that make the same call must give the same `call`, and
+ * those that share the child the same `color`. */
+struct gt_rec_communicator gt_communicators_child(const void *parent, uint64_t call, int color);
 
 /* Gives the collective the next number of its sequence. Returns false if its communicator has
  * ended. */

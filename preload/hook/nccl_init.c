@@ -8,7 +8,7 @@ enum {
     NO_COLOR = -1,
     /* From this version, ncclCommInitRank stores the handle at once, even in a group. */
     FIRST_EARLY_HANDLE_VERSION = 21400,
-    /* The `call` of gt_communicators_child_identity. A shrink's depends on its excluded ranks. */
+    /* The `call` of gt_communicators_child. A shrink's depends on its excluded ranks. */
     SPLIT = 1,
     GROW = 2,
     SHRINK = 3,
@@ -27,14 +27,15 @@ static bool is_nonblocking(const struct gt_nccl_config *config, const void *pare
     return parent && gt_communicators_get(parent, &facts) && facts.is_nonblocking;
 }
 
-static struct gt_communicator_facts facts_of(const struct gt_nccl_call *c, uint64_t identity,
+static struct gt_communicator_facts facts_of(const struct gt_nccl_call *c,
+                                             struct gt_rec_communicator record,
                                              const struct gt_nccl_config *config,
                                              const void *parent) {
     int version = 0;
     c->target->version(&version);
-    return (struct gt_communicator_facts){
-        {.identity = identity, .vendor = c->target->vendor, .version = (uint32_t)version},
-        .is_nonblocking = is_nonblocking(config, parent)};
+    record.vendor = c->target->vendor;
+    record.version = (uint32_t)version;
+    return (struct gt_communicator_facts){record, .is_nonblocking = is_nonblocking(config, parent)};
 }
 
 /* A non-blocking split returns ncclSuccess at once, and another thread stores the handle later. */
@@ -55,7 +56,8 @@ void gt_nccl_made_rank(const struct gt_nccl_call *c, void *const *made, int rank
                        const struct gt_nccl_config *config) {
     if (made && ids && id_count > 0 && rank >= 0 && rank < ranks) {
         uint64_t identity = gt_communicators_identity(ids, (size_t)id_count * sizeof *ids, rank);
-        struct gt_communicator_facts facts = facts_of(c, identity, config, NULL);
+        struct gt_communicator_facts facts =
+            facts_of(c, (struct gt_rec_communicator){.identity = identity}, config, NULL);
         facts.record.ranks = (uint64_t)ranks;
         facts.record.rank = (uint64_t)rank;
         add(c, made, facts, facts.record.version >= FIRST_EARLY_HANDLE_VERSION);
@@ -63,7 +65,8 @@ void gt_nccl_made_rank(const struct gt_nccl_call *c, void *const *made, int rank
 }
 
 void gt_nccl_made_all(const struct gt_nccl_call *c, void *const *made, int ranks) {
-    struct gt_communicator_facts facts = facts_of(c, gt_communicators_local_identity(), NULL, NULL);
+    struct gt_communicator_facts facts = facts_of(
+        c, (struct gt_rec_communicator){.identity = gt_communicators_local_identity()}, NULL, NULL);
     for (int rank = 0; made && rank < ranks; rank++) {
         facts.record.ranks = (uint64_t)ranks;
         facts.record.rank = (uint64_t)rank;
@@ -73,9 +76,9 @@ void gt_nccl_made_all(const struct gt_nccl_call *c, void *const *made, int ranks
 
 void gt_nccl_made_split(const struct gt_nccl_call *c, void *const *made, void *parent, int color,
                         const struct gt_nccl_config *config) {
-    uint64_t identity = gt_communicators_child_identity(parent, SPLIT, color);
+    struct gt_rec_communicator child = gt_communicators_child(parent, SPLIT, color);
     if (made && color != NO_COLOR) {
-        add(c, made, facts_of(c, identity, config, parent), false);
+        add(c, made, facts_of(c, child, config, parent), false);
     }
 }
 
@@ -88,8 +91,7 @@ void gt_nccl_made_shrunk(const struct gt_nccl_call *c, void *const *made, void *
                 (uint64_t)(excluded[i] + 1);
     }
     if (made) {
-        add(c, made, facts_of(c, gt_communicators_child_identity(parent, call, 0), config, parent),
-            false);
+        add(c, made, facts_of(c, gt_communicators_child(parent, call, 0), config, parent), false);
     }
 }
 
@@ -97,10 +99,12 @@ void gt_nccl_made_shrunk(const struct gt_nccl_call *c, void *const *made, void *
 void gt_nccl_made_grown(const struct gt_nccl_call *c, void *const *made, void *parent,
                         const struct gt_nccl_id *id, const struct gt_nccl_config *config) {
     uint64_t of_id = id ? gt_hash_bytes(GT_HASH_START, id, sizeof *id) : 0;
-    struct gt_communicator_facts facts = facts_of(
-        c, parent ? gt_communicators_child_identity(parent, GROW, 0) : of_id, config, parent);
-    facts.record.alias = parent ? of_id : 0;
+    struct gt_rec_communicator record = {.identity = of_id, .seed = of_id, .scale = 1};
+    if (parent) {
+        record = gt_communicators_child(parent, GROW, 0);
+        record.alias = of_id;
+    }
     if (made) {
-        add(c, made, facts, false);
+        add(c, made, facts_of(c, record, config, parent), false);
     }
 }

@@ -14,6 +14,7 @@ KINDS = ["other", "AllReduce", "AllGather", "ReduceScatter", "Broadcast", "Reduc
 UINT8, INT32, FLOAT16, FLOAT32 = 1, 2, 6, 7
 NOT_SAMPLED = 5
 ANSWER = 1
+BLOCKING, NON_BLOCKING = 2, 3
 KERNEL = "_Z40ncclDevKernel_AllReduce_Sum_f32_RING_LL_24ncclDevKernelArgsStorageILm4096EE"
 WORLD = 0xa
 CALL_US = crafting.CALL_NS / 1000
@@ -121,8 +122,32 @@ class Rank(PythonCraft):
         self.work(launch, "launch", None if end_us is None else self.ns(end_us), stream,
                   kernel=self.once("kernel", name="gemm"), grid_x=1056, block_x=256)
 
-    def side_stream(self) -> int:
-        return self.once("stream", context=self.context, number=13, kind=3)
+    def side_stream(self, number: int = 13, kind: int = NON_BLOCKING) -> int:
+        return self.once("stream", context=self.context, number=number, kind=kind)
+
+    def order(self, at_us: float, first: int, then: int) -> None:
+        """Makes the stream `then` wait for what `first` has been given."""
+        self.add("signal", call=self.call(self.ns(at_us), "cudaEventRecord"), stream=first, event=9)
+        self.add("wait", call=self.call(self.ns(at_us + CALL_US), "cudaStreamWaitEvent"),
+                 stream=then, kind=1, handle=9)
+
+    def nccl_call(self, name: str, from_us: float, until_us: float, **fields: int) -> None:
+        self.add("collective_call", **{
+            "id": next(self.nccl_ids), "thread": self.main, "function": self.nccl_function(name),
+            "origin": self.at_line(3), "start_ns": ORIGIN_NS + self.ns(from_us),
+            "duration_ns": self.ns(until_us) - self.ns(from_us), **fields})
+
+    def error(self, code: int = 6) -> int:
+        return self.once("result", code=code, name="ncclRemoteError")
+
+    def fail_in(self, from_us: float, until_us: float, call: Call, code: int = 6) -> None:
+        """Adds a collective's call that returns an error, and so gives its sequence back."""
+        batch, sequences = next(self.batches), dict(self.sequences)
+        common = self.begin(from_us, batch, call)
+        self.sequences = sequences
+        self.add("batch_end", batch=batch, result=self.error(code))
+        self.add("collective_call", duration_ns=self.ns(until_us) - self.ns(from_us),
+                 result=self.error(code), **common)
 
     def stay_in(self, at_us: float, call: Call) -> None:
         """Enters a collective's call, which never returns."""

@@ -45,6 +45,20 @@ class Viewers(harness.TestCase):
                           for name in ("Process Group Name", "Group size", "Rank")],
                          ["0000000a", 4, 2])
 
+    def test_ranks_that_were_added_twice_have_the_name_without_regard_to_order(self):
+        last, middle, root = ranks = job(3)
+        last.join(0xb, 2, 3, identity=0x20, seed=0x20, scale=1)
+        middle.join(0xb, 1, 3, identity=0x10 * 3 + 1, seed=0x10, scale=3, alias=0x20)
+        root.join(0xc, 0, 2, alias=0x10)
+        root.join(0xb, 0, 3, identity=0xc * 3 + 1)
+        for rank in ranks:
+            rank.run(1000, 1100, Call(comm=0xb))
+            rank.save(self.directory)
+        text = harness.run([GTRACE, "export", "-t", "json", "-o", "-", self.directory]).stdout
+        self.assertEqual([event["args"]["Process Group Name"]
+                          for event in json.loads(text)["traceEvents"]
+                          if event.get("cat") == "kernel"], ["00000025"] * 3)
+
     def test_perfetto_has_them_too(self):
         path = self.directory / "out.pftrace"
         harness.run([GTRACE, "export", "-o", path, write(self.directory)])

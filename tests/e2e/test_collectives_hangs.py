@@ -4,7 +4,8 @@ import json
 import re
 
 import harness
-from crafted_collectives import FLOAT16, INT32, NOT_SAMPLED, ORIGIN_NS, UINT8, Call, Rank, job
+from crafted_collectives import (BLOCKING, FLOAT16, INT32, NON_BLOCKING, NOT_SAMPLED, ORIGIN_NS,
+                                 UINT8, Call, Rank, job)
 from harness import GTRACE
 
 HANGS = ("The job hung in AllReduce 3 of communicator 0000000a: 1000 x float32 (4000 bytes), sum. "
@@ -235,6 +236,152 @@ class Cycles(HangCase):
         for rank in ranks:
             rank.run(1000, None, Call("Send", peer=(rank.rank + 1) % 6))
         self.assertRegex("\n".join(self.post_mortem(ranks)), "That is a deadlock: 6 collectives")
+
+
+class Streams(HangCase):
+    def pipeline(self, timing=0):
+        """Rank 0 has posted a receive of gradients, and rank 1 waits for its activations."""
+        first, second = ranks = self.steps(job(2, mode=4 if timing else 0), timing=timing)
+        for rank in ranks:
+            rank.join(0xb, rank.rank, 2)
+        first.run(4000, None, Call("Recv", peer=1, comm=0xb), stream=first.side_stream(),
+                  timing=timing)
+        second.run(5000, None, Call("Recv", peer=0), timing=timing)
+        second.synchronize(5100, 30)
+        return ranks
+
+    def blames(self, ranks, culprit, **options):
+        text = "\n".join(self.post_mortem(ranks, **options))
+        self.assertNotIn("deadlock", text)
+        self.assertIn(f"The odd one out: rank {culprit}\n", self.text)
+        return text
+
+    def test_an_early_receive_does_not_excuse_a_rank_that_hangs_on_the_host(self):
+        for timing in 0, NOT_SAMPLED:
+            with self.subTest(timing=timing):
+                self.assertIn("rank 0: never reached it; its last GPU call was ncclRecv",
+                              self.blames(self.pipeline(timing), 0))
+
+    def test_nor_one_whose_kernel_hangs(self):
+        first, _ = ranks = self.pipeline()
+        first.compute(4500, None, line=7)
+        first.synchronize(4600, 30)
+        self.assertIn("it has not finished the earlier gemm from train.py:7", self.blames(ranks, 0))
+
+    def test_a_rank_that_waits_for_its_early_receive_is_in_a_deadlock(self):
+        first, _ = ranks = self.pipeline()
+        first.order(4400, first.side_stream(), first.stream)
+        first.compute(4500, None)
+        self.assertRegex(self.post_mortem(ranks)[-1], "^That is a deadlock: 2 ")
+
+    def test_a_collective_does_not_wait_for_an_early_receive(self):
+        ranks = self.steps(job(3))
+        for rank in ranks[:2]:
+            rank.join(0xb, rank.rank, 2)
+        ranks[0].run(4000, None, Call("Recv", peer=1, comm=0xb), stream=ranks[0].side_stream())
+        for rank in ranks[:2]:
+            rank.run(5000, None)
+            rank.synchronize(5100, 30)
+        self.assertIn("2  ranks 0-1: in it", self.blames(ranks, 2))
+        self.assertEqual(self.post_mortem(ranks[:2])[:2],
+                         [HANGS, "2  ranks 0-1: in it, called at train.py:10 (step)"])
+
+    def tensor_and_data_parallel(self, hung, timing=0, runs_ahead=True, ends_us=None):
+        """As in PyTorch, each communicator has a stream, and events order them."""
+        ranks = self.steps(job(4, mode=4 if timing else 0), timing=timing)
+        for rank in ranks:
+            tensor, data = 0xb + rank.rank // 2, 0xd + rank.rank % 2
+            rank.join(tensor, rank.rank % 2, 2)
+            rank.join(data, rank.rank // 2, 2)
+            if rank.rank == hung:
+                continue
+            is_peer = rank.rank == hung ^ 1
+            rank.run(5000, ends_us if is_peer else 5050, Call(comm=tensor),
+                     stream=rank.side_stream(), timing=timing)
+            rank.order(5100, rank.side_stream(), rank.stream)
+            if runs_ahead:
+                rank.compute(5200, None if is_peer else 5250)
+            if runs_ahead or not is_peer:
+                rank.order(5300, rank.stream, rank.side_stream(14))
+                rank.run(5400, ends_us, Call(comm=data, line=11), stream=rank.side_stream(14),
+                         timing=timing)
+            rank.synchronize(5500, 30, ends_us and ends_us + 10)
+            if ends_us:
+                rank.nccl_call("CommAbort", ends_us - 50, ends_us + 50,
+                               thread=rank.define("thread", tid=7))
+        return ranks
+
+    def test_tensor_and_data_parallel_with_one_hung_rank(self):
+        for hung, options in enumerate(({}, {"timing": NOT_SAMPLED}, {"runs_ahead": False},
+                                        {"runs_ahead": False, "ends_us": 30e6})):
+            with self.subTest(options):
+                text = self.blames(self.tensor_and_data_parallel(hung, **options), hung)
+                self.assertIn(f"rank {hung ^ 1}: in it", text)
+
+    def cross(self, ordered, comms=(0xa, 0xb), kind=NON_BLOCKING):
+        ranks = job(2)
+        for rank in ranks:
+            rank.join(0xb, rank.rank, 2)
+            streams = rank.side_stream(13, kind), rank.side_stream(14, kind)
+            peer = 1 - rank.rank
+            rank.run(5000, None, Call("Recv", peer=peer, comm=comms[rank.rank]), stream=streams[0])
+            ordered(rank, *streams)
+            rank.run(5200, None, Call("Send", peer=peer, comm=comms[peer]), stream=streams[1])
+        return "That is a deadlock: 2 " in self.post_mortem(ranks)[-1]
+
+    def test_streams_deadlock_only_if_something_orders_them(self):
+        self.assertFalse(self.cross(lambda *_: None))
+        self.assertTrue(self.cross(lambda rank, first, then: rank.order(5100, first, then)))
+        self.assertTrue(self.cross(lambda *_: None, comms=(0xa, 0xa)))
+        self.assertTrue(self.cross(lambda rank, *_: rank.compute(5100, None), kind=BLOCKING))
+
+
+class Failures(HangCase):
+    """The hang is over, and the processes have exited."""
+    ENDED = "until it failed or was aborted, called at train.py"
+
+    def test_a_call_that_hung_and_then_failed(self):
+        waiting, _ = ranks = self.steps(job(2))
+        waiting.fail_in(4000, 4010, Call("Send", peer=1), code=4)
+        waiting.fail_in(5000, 30e6, Call())
+        waiting.nccl_call("CommAbort", 31e6, 32e6)
+        lines = self.post_mortem(ranks, lives_s=0)
+        self.assertEqual((lines[:2], len(lines)),
+                         ([HANGS, f"1  rank 0: on the host {self.ENDED}:10 (step)"], 3))
+        self.assertIn("It was called 29.99", self.text)
+        self.assertIn("The odd one out: rank 1\n", self.text)
+        self.assertRegex(self.text, r"in ncclAllReduce for 29.99.*, until it returned ncclRemoteE")
+
+    def test_a_refusal_and_a_failure_that_the_job_got_over_are_no_hangs(self):
+        refused, recovered = ranks = job(2)
+        recovered.fail_in(1000, 30e6, Call())
+        for rank in ranks:
+            rank.run(31e6, 31e6 + 100)
+        refused.fail_in(32e6, 32e6 + 10, Call())
+        self.post_mortem(ranks, lives_s=0)
+        self.assertNotIn("Post-mortem", self.text)
+
+    def test_the_making_of_a_communicator(self):
+        def fails(rank):
+            rank.nccl_call("CommSplit", 5000, 30e6, result=rank.error())
+
+        def fails_in_group(rank):
+            rank.nccl_call("CommSplit", 5000, 5001)
+            rank.nccl_call("GroupEnd", 5010, 30e6, result=rank.error())
+
+        def is_polled(rank):
+            rank.nccl_call("CommSplit", 5000, 5001)
+            rank.poll(5010, 30e6)
+
+        for hang in fails, fails_in_group, is_polled:
+            with self.subTest(hang.__name__):
+                ranks = self.steps(job(2))
+                hang(ranks[0])
+                ranks[0].nccl_call("CommAbort", 30e6 + 1000, 35e6)
+                lines = self.post_mortem(ranks, lives_s=0)
+                self.assertIn(f"1  rank 0: in ncclCommSplit {self.ENDED}:3 (step)", lines)
+                self.assertRegex(self.text, "The job hung in ncclCommSplit, .* called 29.99")
+                self.assertIn("The odd one out: rank 1\n", self.text)
 
 
 class Untimed(HangCase):

@@ -117,7 +117,7 @@ class Division(ReportCase):
 
     def test_a_rank_that_a_grow_added_may_be_read_before_the_root(self):
         added, root = ranks = job(2)
-        added.join(0xb, 1, 2, identity=0xc)
+        added.join(0xb, 1, 2, identity=0xc, seed=0xc, scale=1)
         root.join(0xb, 0, 2, alias=0xc)
         self.loop(ranks, call=Call(comm=0xb))
         self.save(ranks)

@@ -79,6 +79,21 @@ class Jobs(harness.TestCase):
         self.assertRegex(self.job.wait_for_hang("0"),
                          r"ranks 0-1: on the host, not yet launched.*\n +1  rank 2: never reached")
 
+    def test_a_hang_on_the_host_is_named_after_an_abort(self):
+        for scenario, number in ("aborted", 1), ("polled_timeout", 400):
+            with self.subTest(scenario):
+                self.record("events", 2, scenario, number)
+                self.assertRegex(
+                    self.job.gtrace("stats", "--stuck-after", "1ms"),
+                    r"The job hung in AllReduce 0 .*\n +1  rank 0: on the host until it failed or "
+                    r"was aborted.*\n +1  rank 1: never reached it; it exited")
+
+    def test_old_and_new_ranks_share_the_descendants_of_a_grown_communicator(self):
+        self.record("events", 3, "grow", 1)
+        self.assertEqual(sorted((int(row["Size (B)"]), row["Ranks"], row["Calls"])
+                                for row in self.job.rows()),
+                         [(size, "0-2", "3") for size in (4, 8, MIB)])
+
     def test_a_graph_in_one_rank_matches_plain_calls_in_another(self):
         self.record("events", 2, "side_stream", 5)
         self.job.check_calls({})

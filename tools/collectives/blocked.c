@@ -16,18 +16,6 @@ enum {
     UNREAD_MARK_NS = 500 * 1000 * 1000,
 };
 
-struct entry {
-    struct gt_pending *pending;
-    const struct gt_collective_share *share;
-};
-
-/* What one process has not finished on one GPU, in order. The entries from `front` to just before
- * `back` are one batch, which it is in. */
-struct queue {
-    struct entry *entries;
-    size_t count, capacity, front, back;
-};
-
 size_t gt_participant_count(const struct gt_match *match) {
     const struct gt_collective_share *share = match->shares;
     return !match->channel ? match->comm->traced_count
@@ -134,94 +122,42 @@ void gt_blocked_add(struct gt_blocked *blocked, const struct gt_match *match) {
     }
 }
 
-static uint64_t queue_key(const struct gt_comm_rank *end) {
-    return (uint64_t)end->member->index << 32 | end->device;
-}
-
-static int by_turn(const void *left, const void *right) {
-    const struct gt_collective_share *a = ((const struct entry *)left)->share;
-    const struct gt_collective_share *b = ((const struct entry *)right)->share;
-    int order =
-        gt_compare(a->progress == GT_SHARE_NOT_LAUNCHED, b->progress == GT_SHARE_NOT_LAUNCHED);
-    order = order ? order : gt_compare(a->queued_ns, b->queued_ns);
-    return order ? order : gt_compare(a->call_id, b->call_id);
-}
-
 static void fill_queues(struct gt_blocked *blocked) {
     for (size_t i = 0; i < blocked->count; i++) {
         struct gt_pending *pending = blocked->items[i];
         for (size_t k = 0; k < pending->match.count; k++) {
             const struct gt_collective_share *share = &pending->match.shares[k];
             if (is_open(blocked, share)) {
-                struct queue *queue =
-                    gt_item_for(&blocked->queues, queue_key(share->end), sizeof *queue);
-                queue->entries = gt_reserve(queue->entries, &queue->capacity, queue->count + 1,
-                                            sizeof *queue->entries);
-                queue->entries[queue->count++] = (struct entry){pending, share};
+                gt_queues_add(&blocked->queues, where_of(blocked, share->end), &pending->queued,
+                              share);
             }
         }
     }
-    size_t position = 0;
-    for (struct queue *queue; (queue = gt_next_item(&blocked->queues, &position));) {
-        qsort(queue->entries, queue->count, sizeof *queue->entries, by_turn);
-    }
-}
-
-/* All that a group has not launched yet is launched together. */
-static bool run_together(const struct gt_collective_share *a, const struct gt_collective_share *b) {
-    return a->batch == b->batch ||
-           (a->progress == GT_SHARE_NOT_LAUNCHED && b->progress == GT_SHARE_NOT_LAUNCHED);
-}
-
-/* Moves on to the next batch for as long as all of the present one is retired. */
-static bool advance(struct queue *queue, bool retires) {
-    bool has_moved = false;
-    while (true) {
-        while (queue->front < queue->back && queue->entries[queue->front].pending->is_retired) {
-            queue->front++;
-        }
-        if (queue->front < queue->back || queue->back == queue->count) {
-            return has_moved;
-        }
-        const struct gt_collective_share *first = queue->entries[queue->front].share;
-        for (; queue->back < queue->count && run_together(first, queue->entries[queue->back].share);
-             queue->back++) {
-            struct gt_pending *pending = queue->entries[queue->back].pending;
-            pending->is_retired = !--pending->away && retires && !pending->is_certain;
-        }
-        has_moved = true;
-    }
+    gt_queues_link(&blocked->queues);
 }
 
 static void play(struct gt_blocked *blocked, bool retires) {
-    size_t position = 0;
     for (size_t i = 0; i < blocked->count; i++) {
         struct gt_pending *pending = blocked->items[i];
-        *pending = (struct gt_pending){.match = pending->match,
+        *pending = (struct gt_pending){.queued.may_retire = retires && !pending->is_certain,
+                                       .match = pending->match,
                                        .differs = pending->differs,
                                        .is_certain = pending->is_certain};
         for (size_t k = 0; k < pending->match.count; k++) {
-            pending->away += is_open(blocked, &pending->match.shares[k]);
+            pending->queued.away += is_open(blocked, &pending->match.shares[k]);
         }
     }
-    for (struct queue *queue; (queue = gt_next_item(&blocked->queues, &position));) {
-        queue->front = queue->back = 0;
-    }
-    for (bool has_moved = true; has_moved;) {
-        has_moved = false;
-        position = 0;
-        for (struct queue *queue; (queue = gt_next_item(&blocked->queues, &position));) {
-            has_moved |= advance(queue, retires);
-        }
-    }
+    gt_queues_play(&blocked->queues);
 }
 
-static bool is_behind_work(const struct gt_blocked *blocked,
-                           const struct gt_collective_share *share) {
-    const struct gt_whereabouts *where = where_of(blocked, share->end);
-    return share->state == GT_COLLECTIVE_QUEUED && where->stalled_work &&
-           where->stalled_device == share->end->device &&
-           where->stalled_queued_ns < share->call_start_ns;
+static const struct gt_queue_entry *front_of(const struct gt_blocked *blocked,
+                                             const struct gt_match *match,
+                                             const struct gt_collective_share *share) {
+    const struct gt_queue_entry *beside =
+        blocked->blames_other_streams && match->count == match->needed
+            ? gt_queues_beside(&blocked->queues, share)
+            : NULL;
+    return beside ? beside : gt_queues_ahead_of(&blocked->queues, share);
 }
 
 struct gt_standing gt_standing_of(const struct gt_blocked *blocked,
@@ -230,24 +166,25 @@ struct gt_standing gt_standing_of(const struct gt_blocked *blocked,
     const struct gt_comm_rank *end = gt_comm_rank_of(match->comm, rank);
     const struct gt_collective_share *share = share_of(match, rank);
     struct gt_standing standing = {.end = end, .share = share};
-    const struct queue *queue = end ? gt_idmap_get(&blocked->queues, queue_key(end)) : NULL;
-    const struct entry *front =
-        queue && queue->front < queue->back ? &queue->entries[queue->front] : NULL;
+    const struct gt_queue_entry *front = share ? front_of(blocked, match, share)
+                                         : end ? gt_queues_holding(&blocked->queues, end)
+                                               : NULL;
     if (!end) {
         standing.place = GT_STANDS_UNTRACED;
     } else if (share ? share->progress == GT_SHARE_FINISHED : has_passed(end, match)) {
         standing.place = GT_STANDS_PAST_IT;
     } else if (where_of(blocked, end)->lacks_end) {
         standing.place = GT_STANDS_UNKNOWN;
-    } else if (!front || (!share && front->pending == pending)) {
+    } else if (!front || (!share && front->collective == &pending->queued)) {
         standing.place = GT_STANDS_BEFORE_IT;
-    } else if (is_behind_work(blocked, front->share)) {
+    } else if (front->work) {
+        standing.work = front->work;
         standing.place = GT_STANDS_BEHIND_WORK;
-    } else if (share && run_together(front->share, share)) {
+    } else if (share && gt_shares_run_together(front->share, share)) {
         standing.place = GT_STANDS_IN_IT;
     } else {
         standing.place = GT_STANDS_ELSEWHERE;
-        standing.other = front->pending;
+        standing.other = (struct gt_pending *)front->collective;
         standing.other_share = front->share;
     }
     return standing;
@@ -256,7 +193,7 @@ struct gt_standing gt_standing_of(const struct gt_blocked *blocked,
 static void add_waiter(const struct gt_blocked *blocked, struct gt_pending *pending,
                        const struct gt_collective_share *share) {
     uint64_t since_ns = gt_member_time(share->end->member, share->call_start_ns);
-    uint64_t until_ns = share->progress == GT_SHARE_ABORTED
+    uint64_t until_ns = share->progress == GT_SHARE_ABORTED || share->progress == GT_SHARE_FAILED
                             ? share->end_ns
                             : where_of(blocked, share->end)->last_ns;
     pending->waited_ns = gt_max(pending->waited_ns, gt_saturating_sub(until_ns, share->queued_ns));
@@ -313,34 +250,33 @@ static int by_blockage(const void *left, const void *right) {
     return order ? order : gt_compare(a->match.channel, b->match.channel);
 }
 
-static void find(struct gt_blocked *blocked, bool retires) {
+/* Returns whether it found a cause. */
+static bool find(struct gt_blocked *blocked, bool retires) {
     play(blocked, retires);
     blocked->occupied = 0;
     for (size_t i = 0; i < blocked->count; i++) {
-        if (!blocked->items[i]->is_retired) {
+        if (!blocked->items[i]->queued.is_retired) {
             judge(blocked, blocked->items[i]);
             blocked->occupied += blocked->items[i]->waiter != NULL;
         }
     }
     find_cycles(blocked);
     qsort(blocked->items, blocked->count, sizeof(struct gt_pending *), by_blockage);
+    return blocked->occupied && blocked->items[0]->blockage < GT_BLOCKED_BY_NOTHING_SEEN;
 }
 
-/* If the traces show no cause, such as with a broken link or a rank that has no trace, the job may
+/* If the order of the work shows no cause, a kernel that never ends in another stream may leave no
+ * room on its GPU. Failing that too, as with a broken link or a rank that has no trace, the job may
  * as well be in any collective that was not seen to finish. The first is then named. */
 void gt_blocked_find(struct gt_blocked *blocked) {
-    if (blocked->count) {
-        fill_queues(blocked);
-        find(blocked, true);
-        if (!blocked->occupied || blocked->items[0]->blockage >= GT_BLOCKED_BY_NOTHING_SEEN) {
+    fill_queues(blocked);
+    if (blocked->count && !find(blocked, true)) {
+        blocked->blames_other_streams = true;
+        if (!find(blocked, true)) {
+            blocked->blames_other_streams = false;
             find(blocked, false);
         }
     }
-}
-
-static void free_queue(void *queue) {
-    free(((struct queue *)queue)->entries);
-    free(queue);
 }
 
 void gt_blocked_free(struct gt_blocked *blocked) {
@@ -348,5 +284,5 @@ void gt_blocked_free(struct gt_blocked *blocked) {
         free(blocked->items[i]);
     }
     free(blocked->items);
-    gt_idmap_clear(&blocked->queues, free_queue);
+    gt_queues_free(&blocked->queues);
 }

@@ -1,13 +1,14 @@
 /* Finds the collectives in which a job's ranks were waiting when their traces ended, and what each
  * of those waits for.
  *
- * A rank is *in* the first collective that it queued on a GPU and has not finished. Work that was
- * not timed may have finished unseen. So this plays the ranks' queues forward: a collective that
- * all its ranks are in, and agree on, is taken to have finished, unless a mark shows otherwise. */
+ * A rank is *in* each collective that is at the front of one of its queues (queues.h). Work that
+ * was not timed may have finished unseen. So this plays the ranks' queues forward: a collective
+ * that all its ranks are in, and agree on, is taken to have finished, unless a mark shows
+ * otherwise. */
 #ifndef GT_TOOLS_COLLECTIVES_BLOCKED_H
 #define GT_TOOLS_COLLECTIVES_BLOCKED_H
 
-#include "tools/collectives/whereabouts.h"
+#include "tools/collectives/queues.h"
 
 /* Why a collective has not finished, from the most telling reason to the least. */
 enum gt_blockage {
@@ -20,6 +21,7 @@ enum gt_blockage {
 
 /* A collective that some rank was not seen to finish. */
 struct gt_pending {
+    struct gt_queued queued; /* private; it is first, so that a queue's entry leads here */
     struct gt_match match;
     bool differs; /* as gt_match_differs */
 
@@ -32,8 +34,7 @@ struct gt_pending {
     struct gt_pending *awaited; /* a collective that one of its ranks is in, or NULL */
 
     /* Private: */
-    bool is_certain, has_finished_somewhere, is_retired;
-    size_t away; /* its unfinished shares that are not at the front of their queues */
+    bool is_certain, has_finished_somewhere;
     size_t visit;
 };
 
@@ -42,9 +43,9 @@ struct gt_standing {
     enum {
         GT_STANDS_IN_IT,
         GT_STANDS_PAST_IT,
-        GT_STANDS_BEHIND_WORK, /* its collectives are queued after its `stalled_work` */
+        GT_STANDS_BEHIND_WORK, /* it waits for `work`, which is no collective */
         GT_STANDS_ELSEWHERE,   /* it is in the collective `other` */
-        GT_STANDS_BEFORE_IT,   /* it never called it, and is in no other */
+        GT_STANDS_BEFORE_IT,   /* it never called it, and waits for no other */
         GT_STANDS_UNKNOWN,     /* its trace ended before the process did */
         GT_STANDS_UNTRACED,
     } place;
@@ -52,6 +53,7 @@ struct gt_standing {
     const struct gt_collective_share *share; /* NULL if the trace has no call of it */
     struct gt_pending *other;
     const struct gt_collective_share *other_share;
+    const char *work;
 };
 
 /* Set `where`, which has an element for each member of the job, and zero the rest. */
@@ -63,7 +65,8 @@ struct gt_blocked {
 
     /* Private: */
     size_t shares, certain_in_channel;
-    struct gt_idmap queues;
+    struct gt_queues queues;
+    bool blames_other_streams;
 };
 
 /* Takes each match of a log in turn. The log must outlive `blocked`. */

@@ -59,12 +59,13 @@ static void add_mismatches(struct printer *printer) {
 }
 
 static void add_share_in_it(struct gt_builder *out, const struct gt_collective_share *share) {
-    gt_builder_printf(out, "%s at %s",
-                      share->progress == GT_SHARE_NOT_LAUNCHED
-                          ? "on the host, not yet launched, called"
-                      : share->progress == GT_SHARE_ABORTED ? "in it until it was aborted, called"
-                                                            : "in it, called",
-                      share->site->text);
+    gt_builder_printf(
+        out, "%s at %s",
+        share->progress == GT_SHARE_NOT_LAUNCHED ? "on the host, not yet launched, called"
+        : share->progress == GT_SHARE_FAILED  ? "on the host until it failed or was aborted, called"
+        : share->progress == GT_SHARE_ABORTED ? "in it until it was aborted, called"
+                                              : "in it, called",
+        share->site->text);
 }
 
 static void add_absence(struct gt_builder *out, const struct printer *printer,
@@ -94,7 +95,7 @@ static void add_standing(struct gt_builder *out, const struct printer *printer,
         break;
     case GT_STANDS_BEHIND_WORK:
         add_absence(out, printer, pending, standing);
-        gt_builder_printf(out, "it has not finished the earlier %s", where->stalled_work);
+        gt_builder_printf(out, "it has not finished the earlier %s", standing->work);
         break;
     case GT_STANDS_ELSEWHERE:
         add_absence(out, printer, pending, standing);
@@ -138,7 +139,8 @@ static bool add_untraced(struct gt_builder *out, const struct gt_match *match) {
 
 static void add_heading(const struct printer *printer, const struct gt_pending *pending) {
     struct gt_builder *out = printer->out;
-    bool is_running = where_of(printer, pending->waiter->end)->is_running;
+    bool is_running = where_of(printer, pending->waiter->end)->is_running &&
+                      pending->waiter->progress != GT_SHARE_FAILED;
     gt_builder_put(out, printer->shown       ? "Other ranks are in "
                         : pending->is_unseen ? "The first not seen to finish is "
                         : !gt_is_stuck_after(pending->waited_ns) ? "The job stopped in "
@@ -236,13 +238,13 @@ static void add_blocked(struct printer *printer) {
 }
 
 bool gt_hang_may_be_in(const struct gt_trace *trace) {
-    return trace->communicator_count ||
+    return trace->communicator_count || trace->failed_wait.function ||
            (trace->open_call_count && trace->open_calls->function->is_of_collectives);
 }
 
 bool gt_hang_find(struct gt_hang *hang, struct gt_job *job, struct gt_error *error) {
     struct gt_sites sites = {0};
-    struct gt_collective_log log = {.sites = &sites};
+    struct gt_collective_log log = {.sites = &sites, .keeps_failed_hangs = true};
     struct gt_whereabouts *where = gt_alloc(job->count * sizeof *where);
     *hang = (struct gt_hang){.is_suspect = gt_alloc(job->count * sizeof *hang->is_suspect)};
     struct printer printer = {.hang = hang, .out = &hang->text, .blocked.where = where};

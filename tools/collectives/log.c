@@ -7,6 +7,7 @@
 #include "tools/base/span_list.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/model/times.h"
+#include "tools/query/postmortem.h"
 
 enum {
     RUN_BYTES = 8 << 20,
@@ -22,6 +23,7 @@ struct held {
     struct gt_collective_share share;
     uint64_t runs; /* not 0 for a kernel without a recorded call */
     uint64_t device;
+    uint64_t error; /* the code, for GT_COLLECTIVE_FAILED */
 };
 
 /* Lays the GPUs' times end to end, so that one list of spans serves them all. */
@@ -114,7 +116,7 @@ void gt_collective_log_add(struct gt_collective_log *log, const struct gt_collec
     log->batches += !collective->batch_index && !shares_work;
     log->last_queued_by = collective->queued_by;
     log->last_start_ns = collective->start_ns;
-    if (collective->state == GT_COLLECTIVE_FAILED) {
+    if (collective->state == GT_COLLECTIVE_FAILED && !log->keeps_failed_hangs) {
         return;
     }
     bool is_queued = collective->state == GT_COLLECTIVE_QUEUED && collective->stream;
@@ -145,7 +147,13 @@ void gt_collective_log_add(struct gt_collective_log *log, const struct gt_collec
             .is_kept = gt_filter_keeps_collective(log->filter, collective),
         }};
     struct gt_collective_share *share = &held.share;
+    if (collective->state == GT_COLLECTIVE_FAILED) {
+        held.error = collective->call.result->code;
+        gt_spill_array_add(&log->held, &held);
+        return;
+    }
     if (is_queued) {
+        share->end->has_device = true;
         held.device = share->end->device = (uint32_t)collective->stream->context->device->ordinal;
         share->ns = gt_share_has_span(share) ? gt_saturating_sub(share->end_ns, share->start_ns)
                     : share->quality == GT_INFERRED ? collective->inferred_ns
@@ -224,7 +232,7 @@ static enum gt_progress_of_share progress_of(const struct gt_collective_log *log
     if (share->state != GT_COLLECTIVE_QUEUED) {
         return share->state == GT_COLLECTIVE_NO_WORK ? GT_SHARE_FINISHED : GT_SHARE_NOT_LAUNCHED;
     }
-    bool has_aborted = log->abort_ns > log->last_call_ns;
+    bool has_aborted = log->aborted_ns != UINT64_MAX;
     if (gt_share_has_span(share)) {
         return has_aborted && share->end_ns > log->abort_ns ? GT_SHARE_ABORTED : GT_SHARE_FINISHED;
     }
@@ -235,6 +243,37 @@ static enum gt_progress_of_share progress_of(const struct gt_collective_log *log
     bool is_over = !stream || !stream->has_open ||
                    (stream->has_finished && stream->finished.call.end_ns >= share->queued_ns);
     return is_over && !has_aborted ? GT_SHARE_FINISHED : GT_SHARE_UNSEEN;
+}
+
+/* Whether the share was in the call that hung and failed. Any other that failed was refused. */
+static bool was_in_hang(const struct held *held, const struct gt_call *hang) {
+    const struct gt_collective_share *share = &held->share;
+    if (!hang || share->call_start_ns > hang->end_ns) {
+        return false;
+    }
+    if (share->state != GT_COLLECTIVE_FAILED) {
+        return share->state == GT_COLLECTIVE_NOT_LAUNCHED;
+    }
+    const uint64_t *count = gt_idmap_get(&share->end->counts, gt_share_channel(share));
+    return held->error == hang->result->code && (!count || share->sequence >= *count);
+}
+
+static void release_share(struct gt_collective_log *log, const struct held *held,
+                          const struct gt_trace *trace, const struct gt_stream_end *stream) {
+    struct gt_collective_share share = held->share;
+    const struct gt_call *hang = log->keeps_failed_hangs ? gt_failed_hang(trace) : NULL;
+    if (was_in_hang(held, hang)) {
+        share.progress = GT_SHARE_FAILED;
+        share.end_ns = hang->end_ns;
+    } else if (share.state == GT_COLLECTIVE_FAILED) {
+        return;
+    } else {
+        share.progress = (uint8_t)progress_of(log, &share, stream);
+    }
+    if (share.progress != GT_SHARE_FINISHED) {
+        log->open_since_ns = gt_min(log->open_since_ns, share.queued_ns);
+    }
+    *(struct gt_collective_share *)gt_sorter_add(log->sorted) = share;
 }
 
 static int by_start(const void *a, const void *b) {
@@ -265,9 +304,7 @@ static void release_held(struct gt_collective_log *log, const struct gt_trace *t
             share->end = &process;
             log->unrecorded(log->user, share, held.runs);
         } else if (share->end) {
-            share->progress =
-                (uint8_t)progress_of(log, share, gt_idmap_get(&streams, share->stream));
-            *(struct gt_collective_share *)gt_sorter_add(log->sorted) = *share;
+            release_share(log, &held, trace, gt_idmap_get(&streams, share->stream));
         }
     }
     gt_idmap_clear(&streams, NULL);
@@ -292,6 +329,8 @@ void gt_collective_log_end_trace(struct gt_collective_log *log, const struct gt_
     for (size_t i = 0; i < trace->open_call_count; i++) {
         gt_collective_log_add_call(log, &trace->open_calls[i]);
     }
+    log->open_since_ns = UINT64_MAX;
+    log->aborted_ns = log->abort_ns > log->last_call_ns ? log->abort_ns : UINT64_MAX;
     if (log->held.count) {
         release_held(log, trace);
     }
@@ -352,25 +391,7 @@ static int by_rank(const void *a, const void *b) {
                       (*(struct gt_comm_rank *const *)b)->rank);
 }
 
-/* The ranks that ncclCommGrow added have an identity of their own if they were read before the
- * root. This moves them to the root's communicator. */
-static void join_grown(struct gt_collective_log *log, struct gt_comm *added) {
-    const struct gt_job *job = added->traced[0]->member->job;
-    uint64_t identity = (uintptr_t)gt_idmap_get(&job->grown_communicators, added->identity);
-    struct gt_comm *grown = identity ? gt_idmap_get(&log->by_identity, identity) : NULL;
-    bool fits = grown && grown != added && grown->traced_count && grown->ranks == added->ranks;
-    for (size_t i = 0; fits && i < added->traced_count; i++) {
-        fits = !gt_comm_rank_of(grown, added->traced[i]->rank);
-    }
-    while (fits && added->traced_count) {
-        add_end(grown, gt_idmap_take(&added->by_rank, added->traced[--added->traced_count]->rank));
-    }
-}
-
 static void sort(struct gt_collective_log *log) {
-    for (size_t i = 0; i < log->comm_count; i++) {
-        join_grown(log, log->comms[i]);
-    }
     for (size_t i = 0; i < log->comm_count; i++) {
         qsort(log->comms[i]->traced, log->comms[i]->traced_count, sizeof(struct gt_comm_rank *),
               by_rank);

@@ -27,7 +27,8 @@ struct gt_comm_rank {
     struct gt_comm *comm;
     const struct gt_member *member;
     uint32_t rank;
-    uint32_t device; /* its ordinal in the process; 0 if it queued no work */
+    uint32_t device; /* its ordinal in the process, if it `has_device` */
+    bool has_device; /* it has queued work */
     bool has_twin;   /* its process has another rank of the communicator */
     /* For each channel (gt_share_channel), 1 more than its highest sequence in the trace. */
     struct gt_idmap counts;
@@ -39,6 +40,7 @@ enum gt_progress_of_share {
     GT_SHARE_UNFINISHED,
     GT_SHARE_ABORTED,      /* it ended only when the program aborted a communicator */
     GT_SHARE_NOT_LAUNCHED, /* the host is still in its call or its group */
+    GT_SHARE_FAILED,       /* the host hung there until `end_ns`, when it got an error or aborted */
 };
 
 /* One rank's call. The fields are those of a gt_collective, and the times are those of its trace.
@@ -93,6 +95,7 @@ struct gt_collective_log {
     struct gt_sites *sites;   /* may be NULL */
     struct gt_filter *filter; /* may be NULL */
     bool measures_overlap;    /* otherwise `hidden_ns` is 0 */
+    bool keeps_failed_hangs;  /* otherwise no share is GT_SHARE_FAILED */
     /* Unless it is NULL, gets each kernel of NCCL or RCCL that belongs to no recorded call, as a
      * share whose `end` has only a `member`. `runs` is as gt_op_runs. */
     void (*unrecorded)(void *user, const struct gt_collective_share *share, uint64_t runs);
@@ -100,6 +103,10 @@ struct gt_collective_log {
 
     struct gt_comm **comms;
     size_t comm_count, comm_capacity;
+
+    /* Of the trace that was added last: when the first share that may be unfinished was queued, and
+     * when the aborts at its end began. Each is UINT64_MAX if there is none. */
+    uint64_t open_since_ns, aborted_ns;
 
     /* Private: */
     struct gt_idmap by_identity;

@@ -8,7 +8,7 @@
 #include "tools/query/stuck.h"
 
 static uint64_t waited_ns(const struct gt_whereabouts *where) {
-    return gt_saturating_sub(where->last_ns, where->making_since_ns);
+    return gt_saturating_sub(where->making_until_ns, where->making_since_ns);
 }
 
 static int rank_worth(const struct gt_whereabouts *where) {
@@ -35,14 +35,15 @@ static bool stands_for_rank(const struct gt_job *job, const struct gt_whereabout
 
 static void add_heading(struct gt_builder *out, const struct gt_whereabouts *longest) {
     struct gt_builder line = {0};
+    bool goes_on = longest->is_running && !longest->has_making_failed;
     gt_builder_printf(&line,
                       "The job %s in %s, which waits for all ranks of a new communicator. It was "
                       "called %s %s.",
                       !gt_is_stuck_after(waited_ns(longest)) ? "stopped"
-                      : longest->is_running                  ? "hangs"
+                      : goes_on                              ? "hangs"
                                                              : "hung",
                       longest->making, gt_duration_of(waited_ns(longest)).text,
-                      longest->is_running ? "ago" : "before the end");
+                      goes_on ? "ago" : "before the end");
     gt_text_add_safe(out, gt_builder_text(&line));
     gt_builder_put(out, "\n");
     gt_builder_free(&line);
@@ -74,7 +75,8 @@ bool gt_making_add(struct gt_builder *out, bool *suspects, const struct gt_job *
         bool is_suspect = !where[i].making && !where[i].lacks_end;
         gt_builder_clear(&text);
         if (where[i].making) {
-            gt_builder_printf(&text, "in %s, called at %s", where[i].making,
+            gt_builder_printf(&text, "in %s%s, called at %s", where[i].making,
+                              where[i].has_making_failed ? " until it failed or was aborted" : "",
                               where[i].making_site->text);
         } else if (is_suspect) {
             gt_builder_printf(&text, "not in it; %s", where[i].text);

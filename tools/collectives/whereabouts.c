@@ -4,17 +4,33 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/base/numbers.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/query/namer.h"
 #include "tools/query/postmortem.h"
+#include "tools/query/stuck.h"
 #include "tools/symbols/shown_stack.h"
 
+enum {
+    /* A host cannot get this many waits ahead of its GPU, so older ones are over. */
+    KEPT_WAITS = 1 << 14,
+};
+
+/* A thread's last call that makes a communicator, and when it next asked NCCL for anything else. */
+struct making {
+    struct gt_call call;
+    uint64_t until_ns;
+};
+
 struct reading {
+    struct gt_whereabouts *where;
     struct gt_collective_log *log;
     const struct gt_member *member;
     struct gt_idmap workers; /* the threads that have queued work, by index */
     struct gt_call last, last_with_stack;
-    struct gt_idmap requests; /* each thread's last call of NCCL that is no mere wait, by index */
+    struct gt_call longest;  /* of the program's GPU calls since its last collective */
+    struct gt_idmap makings; /* by the thread's index */
+    struct gt_idmap events;  /* a gt_holdup for a wait, by the event's handle */
 };
 
 /* A framework's watchdog goes on making calls during a hang, but it queues no work. NCCL's own
@@ -35,6 +51,46 @@ static bool makes_communicator(const struct gt_call *call) {
            strstr(name, "CommGrow");
 }
 
+static void read_request(struct reading *reading, const struct gt_call *call) {
+    struct making *making = gt_item_for(&reading->makings, call->thread->index, sizeof *making);
+    gt_collective_log_add_call(reading->log, call);
+    if (makes_communicator(call)) {
+        *making = (struct making){*call, UINT64_MAX};
+    } else if (!is_mere_wait(call)) {
+        making->until_ns = gt_min(making->until_ns, call->start_ns);
+    }
+    if (!strstr(call->function->name, "Comm")) {
+        reading->longest = (struct gt_call){0};
+    }
+}
+
+static void read_signal(void *user, const struct gt_call *call, const struct gt_stream *stream,
+                        uint64_t event) {
+    struct gt_holdup *wait = gt_item_for(&((struct reading *)user)->events, event, sizeof *wait);
+    *wait = (struct gt_holdup){.source = stream->index, .source_ns = call->end_ns};
+}
+
+static void add_holdup(struct gt_whereabouts *where, struct gt_holdup holdup) {
+    where->holdups =
+        gt_reserve(where->holdups, &where->holdup_capacity, where->holdup_count + 1, sizeof holdup);
+    where->holdups[where->holdup_count++] = holdup;
+}
+
+static void read_sync(void *user, const struct gt_sync *sync) {
+    struct reading *reading = user;
+    struct gt_whereabouts *where = reading->where;
+    const struct gt_holdup *event = gt_idmap_get(&reading->events, sync->event);
+    if (sync->kind != GT_SYNC_STREAM_WAIT || !sync->stream || !event) {
+        return;
+    }
+    if (where->holdup_count == (size_t)2 * KEPT_WAITS) {
+        memcpy(where->holdups, where->holdups + KEPT_WAITS, KEPT_WAITS * sizeof *event);
+        where->holdup_count = KEPT_WAITS;
+    }
+    add_holdup(where, (struct gt_holdup){sync->stream->index, sync->call->end_ns, NULL,
+                                         event->source, event->source_ns});
+}
+
 static void read_call(void *user, const struct gt_call *call) {
     struct reading *reading = user;
     enum gt_call_kind kind = call->function->kind;
@@ -45,13 +101,13 @@ static void read_call(void *user, const struct gt_call *call) {
         gt_put(&reading->workers, call->thread->index, reading);
     }
     if (call->function->is_of_collectives) {
-        gt_collective_log_add_call(reading->log, call);
-    }
-    if (call->function->is_of_collectives && !is_mere_wait(call)) {
-        *(struct gt_call *)gt_item_for(&reading->requests, call->thread->index, sizeof *call) =
-            *call;
+        read_request(reading, call);
     }
     if (is_programs_own(reading, call)) {
+        if (!call->function->is_of_collectives &&
+            call->end_ns - call->start_ns > reading->longest.end_ns - reading->longest.start_ns) {
+            reading->longest = *call;
+        }
         reading->last = *call;
         if (has_stack) {
             reading->last_with_stack = *call;
@@ -115,47 +171,89 @@ static char *describe(const struct reading *reading, const struct gt_trace *trac
     return gt_builder_take(&text);
 }
 
-static void find_making(struct gt_whereabouts *where, const struct reading *reading,
-                        const struct gt_trace *trace) {
-    for (size_t i = 0; i < trace->open_call_count && !where->making; i++) {
-        const struct gt_call *open = &trace->open_calls[i];
-        const struct gt_call *request =
-            is_mere_wait(open) ? gt_idmap_get(&reading->requests, open->thread->index) : open;
-        if (open->function->is_of_collectives && request && makes_communicator(request)) {
-            where->making = gt_copy_text(request->function->name, strlen(request->function->name));
-            where->making_site = gt_sites_find(reading->log->sites, request->place, NULL);
-            where->making_since_ns = open->start_ns;
-        }
+/* Notes whether a call of NCCL that hung was waiting for a communicator to be made. */
+static void try_making(const struct reading *reading, const struct gt_call *wait, bool has_failed) {
+    struct gt_whereabouts *where = reading->where;
+    if (where->making || !wait || !wait->function->is_of_collectives) {
+        return;
+    }
+    const struct making *making = gt_idmap_get(&reading->makings, wait->thread->index);
+    const struct gt_call *request =
+        is_mere_wait(wait) && making && making->until_ns > wait->start_ns ? &making->call : wait;
+    if (makes_communicator(request)) {
+        where->making = gt_copy_text(request->function->name, strlen(request->function->name));
+        where->making_site = gt_sites_find(reading->log->sites, request->place, NULL);
+        where->making_since_ns = wait->start_ns;
+        where->making_until_ns = has_failed ? wait->end_ns : where->last_ns;
+        where->has_making_failed = has_failed;
     }
 }
 
-static void find_stalled_work(struct gt_whereabouts *where, struct gt_sites *sites,
-                              const struct gt_trace *trace) {
-    const struct gt_op *first = NULL;
+static bool waits_for_gpu(const struct reading *reading, const struct gt_trace *trace) {
+    const struct gt_call *poll = gt_current_poll(trace);
+    bool waits = (poll && is_programs_own(reading, poll)) ||
+                 (reading->longest.start_ns < reading->log->aborted_ns &&
+                  reading->longest.end_ns > reading->log->aborted_ns);
+    for (const struct gt_call *call = trace->open_calls;
+         !waits && call && call < trace->open_calls + trace->open_call_count; call++) {
+        waits = !call->function->is_of_collectives && is_programs_own(reading, call);
+    }
+    return waits;
+}
+
+static char *name_work(struct gt_sites *sites, const struct gt_op *op) {
+    struct gt_namer namer = {.naming = {GT_NAMING_BASE, .nvprof = true}};
+    struct gt_builder text = {0};
+    const struct gt_site *site = gt_sites_find(sites, op->call.place, op->kernel);
+    gt_builder_printf(&text, "%s%s%s", gt_namer_op(&namer, op)->text,
+                      site->is_in_code ? " from " : "", site->is_in_code ? site->text : "");
+    gt_namer_free(&namer);
+    return gt_builder_take(&text);
+}
+
+static int by_time(const void *a, const void *b) {
+    return gt_compare(((const struct gt_holdup *)a)->queued_ns,
+                      ((const struct gt_holdup *)b)->queued_ns);
+}
+
+/* Adds each stream's unfinished work, and drops the waits from before all that is unfinished. */
+static void finish_holdups(struct gt_whereabouts *where, const struct gt_collective_log *log,
+                           const struct gt_trace *trace) {
+    uint64_t since_ns = log->open_since_ns;
     for (size_t i = 0; i < trace->stream_end_count; i++) {
+        const struct gt_stream *stream = trace->stream_ends[i].stream;
         const struct gt_op *op = &trace->stream_ends[i].open;
+        struct gt_stream_facts *facts = gt_item_for(&where->streams, stream->index, sizeof *facts);
+        *facts = (struct gt_stream_facts){stream->kind, stream->context->number,
+                                          stream->context->device->ordinal};
         if (trace->stream_ends[i].has_open && op->quality == GT_UNFINISHED &&
-            !op->is_communication && (!first || op->call.end_ns < first->call.end_ns)) {
-            first = op;
+            !op->is_communication) {
+            add_holdup(where, (struct gt_holdup){stream->index, op->call.end_ns,
+                                                 .work = name_work(log->sites, op)});
+            since_ns = gt_min(since_ns, op->call.end_ns);
         }
     }
-    if (first) {
-        struct gt_namer namer = {.naming = {GT_NAMING_BASE, .nvprof = true}};
-        struct gt_builder text = {0};
-        const struct gt_site *site = gt_sites_find(sites, first->call.place, first->kernel);
-        gt_builder_printf(&text, "%s%s%s", gt_namer_op(&namer, first)->text,
-                          site->is_in_code ? " from " : "", site->is_in_code ? site->text : "");
-        where->stalled_work = gt_builder_take(&text);
-        where->stalled_queued_ns = first->call.end_ns;
-        where->stalled_device = first->stream->context->device->ordinal;
-        gt_namer_free(&namer);
+    struct gt_holdup *all = where->holdups;
+    size_t count = where->holdup_count;
+    where->holdups = NULL;
+    where->holdup_count = where->holdup_capacity = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (all[i].queued_ns >= since_ns) {
+            add_holdup(where, all[i]);
+        }
+    }
+    free(all);
+    if (where->holdups) {
+        qsort(where->holdups, where->holdup_count, sizeof *where->holdups, by_time);
     }
 }
 
 bool gt_whereabouts_read(struct gt_whereabouts *where, struct gt_collective_log *log,
                          struct gt_member *member, struct gt_error *error) {
-    struct reading reading = {.log = log, .member = member};
+    struct reading reading = {.where = where, .log = log, .member = member};
     const struct gt_visitor visitor = {.call = read_call,
+                                       .signal = read_signal,
+                                       .sync = read_sync,
                                        .collective = read_collective,
                                        .collective_call = read_call,
                                        .user = &reading,
@@ -165,20 +263,24 @@ bool gt_whereabouts_read(struct gt_whereabouts *where, struct gt_collective_log 
     struct gt_trace *trace = gt_trace_read(member, &visitor, error);
     bool ok = trace;
     if (trace) {
-        *where = (struct gt_whereabouts){.text = describe(&reading, trace),
-                                         .last_ns = trace->last_ns,
-                                         .is_running = trace->file.running,
-                                         .lacks_calls = gt_trace_is_partial(trace),
-                                         .lacks_end = trace->ends_outside_window ||
-                                                      member->part.ends_early || trace->file.cut};
-        find_making(where, &reading, trace);
+        where->text = describe(&reading, trace);
+        where->last_ns = trace->last_ns;
+        where->is_running = trace->file.running;
+        where->lacks_calls = gt_trace_is_partial(trace);
+        where->lacks_end = trace->ends_outside_window || member->part.ends_early || trace->file.cut;
+        try_making(&reading, gt_failed_hang(trace), true);
+        for (size_t i = 0; i < trace->open_call_count; i++) {
+            try_making(&reading, &trace->open_calls[i], false);
+        }
         where->uses_nccl = trace->communicator_count || where->making;
         where->has_trouble = gt_postmortem_wanted(trace);
-        find_stalled_work(where, log->sites, trace);
         gt_collective_log_end_trace(log, trace);
+        where->waits_for_gpu = waits_for_gpu(&reading, trace);
+        finish_holdups(where, log, trace);
     }
     gt_idmap_clear(&reading.workers, NULL);
-    gt_idmap_clear(&reading.requests, free);
+    gt_idmap_clear(&reading.makings, free);
+    gt_idmap_clear(&reading.events, free);
     gt_trace_free(trace);
     return ok;
 }
@@ -186,5 +288,9 @@ bool gt_whereabouts_read(struct gt_whereabouts *where, struct gt_collective_log 
 void gt_whereabouts_free(struct gt_whereabouts *where) {
     free(where->text);
     free(where->making);
-    free(where->stalled_work);
+    for (size_t i = 0; i < where->holdup_count; i++) {
+        free(where->holdups[i].work);
+    }
+    free(where->holdups);
+    gt_idmap_clear(&where->streams, free);
 }

@@ -230,7 +230,7 @@ void gt_job_free(struct gt_job *job) {
     free(job->members);
     gt_job_forget_gpus(job);
     free(job->gpus);
-    gt_idmap_clear(&job->grown_communicators, NULL);
+    gt_idmap_clear(&job->grown_communicators, free);
 }
 
 /* Returns the key that identifies a GPU across processes: its vendor and UUID. A GPU without a UUID

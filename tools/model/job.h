@@ -73,9 +73,7 @@ struct gt_job {
     struct gt_names gpu_keys;
     struct gt_idmap gpu_numbers;
     uint64_t next_gpu_number;
-    /* The identity of each grown communicator, by the one that its new ranks know it by. Its root
-     * gives both, so this has those whose root has been read. */
-    struct gt_idmap grown_communicators;
+    struct gt_idmap grown_communicators; /* private to grown.c */
 };
 
 /* Fills in what the start of the trace at `member->path` says. If that cannot be read, it fails and

@@ -389,6 +389,9 @@ struct gt_visitor {
      * operation has no span yet, and is visited later. */
     void (*running)(void *user, const struct gt_op *op, uint64_t since_ns);
     void (*sync)(void *user, const struct gt_sync *sync);
+    /* Gets each call that records an event in a stream. */
+    void (*signal)(void *user, const struct gt_call *call, const struct gt_stream *stream,
+                   uint64_t event);
     void (*memory)(void *user, const struct gt_memory_use *use);
     void (*window)(void *user, bool opened, uint64_t time_ns);
     void (*measurement)(void *user, const struct gt_measurement *measurement);
@@ -538,6 +541,9 @@ struct gt_trace {
      * since; else its `function` is NULL. Its `start_ns` is that of the first such query in a row.
      */
     struct gt_call poll;
+    /* The longest call of NCCL that failed, or wait by polling that was aborted, since a collective
+     * was last launched. `function` is NULL if there is none. */
+    struct gt_call failed_wait;
     struct gt_call first_error;        /* `result` is NULL if no call failed */
     const struct gt_result *fault;     /* NULL if the GPU did not fault */
     struct gt_stream_end *stream_ends; /* sorted by stream number */

@@ -21,10 +21,18 @@ struct printer {
     struct gt_sites sites;
 };
 
+const struct gt_call *gt_failed_hang(const struct gt_trace *trace) {
+    const struct gt_call *wait = &trace->failed_wait;
+    return wait->function && gt_is_stuck_after(wait->end_ns - wait->start_ns) ? wait : NULL;
+}
+
 bool gt_postmortem_wanted(const struct gt_trace *trace) {
     const struct gt_file_state *file = &trace->file;
     if (trace->member->part.ends_early) {
         return false;
+    }
+    if (gt_failed_hang(trace)) {
+        return true;
     }
     if (file->running || file->status.ending == GT_ENDING_SAVED || trace->fault) {
         return trace->fault || gt_diagnose(trace).health != GT_HEALTHY;
@@ -170,11 +178,21 @@ static void print_threads(struct printer *printer) {
     const struct gt_trace *trace = printer->trace;
     const char *verb = trace->file.running ? "has been" : "was";
     const struct gt_call *poll = gt_current_poll(trace);
+    const struct gt_call *failed = gt_failed_hang(trace);
+    if (failed) {
+        bool was_aborted = failed->result->meaning == GT_MEANS_ANSWER;
+        gt_text_line(file, "Thread %" PRIu64 " (%s) was in %s for %s, until it %s%s",
+                     failed->thread->tid, failed->thread->name, failed->function->name,
+                     between(failed->start_ns, failed->end_ns).text,
+                     was_aborted ? "was aborted" : "returned ",
+                     was_aborted ? "" : failed->result->name);
+        print_origin(printer, failed, true);
+    }
     if (poll) {
         gt_text_line(file, "Thread %" PRIu64 " (%s) %s polling with %s for %s", poll->thread->tid,
                      poll->thread->name, verb, poll->function->name,
                      between(poll->start_ns, poll->end_ns).text);
-    } else if (!trace->open_call_count) {
+    } else if (!trace->open_call_count && !failed) {
         gt_text_line(file, "No thread %s in a GPU call.", trace->file.running ? "is" : "was");
     }
     for (size_t i = 0; i < trace->open_call_count; i++) {

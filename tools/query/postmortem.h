@@ -13,6 +13,9 @@
  * Tells whether the process is stuck (stuck.h), had a GPU fault, was killed, or ended in a hang.
  */
 bool gt_postmortem_wanted(const struct gt_trace *trace);
+
+/* Returns the trace's `failed_wait` if that lasted long enough to be a hang, or else NULL. */
+const struct gt_call *gt_failed_hang(const struct gt_trace *trace);
 void gt_postmortem_print(FILE *file, const char *path, const struct gt_trace *trace);
 
 /* Whether the trace lacks a part of its run, so that its counts cannot be compared with others'. */

@@ -291,6 +291,12 @@ static void grow(void) {
     CHECK(ncclCommGrow(old, ranks, rank == 0 || is_last() ? &id : NULL, old ? -1 : rank, &world,
                        NULL));
     steps(MS);
+    ncclComm_t child = world;
+    for (size_t count = 1; count <= 2; count++) {
+        ncclComm_t parent = child;
+        CHECK(ncclCommSplit(parent, 0, rank, &child, NULL));
+        CHECK(all_reduce(child, count));
+    }
     finish();
 }
 
@@ -327,6 +333,20 @@ static void hang_in_polled_call(void) {
         pause();
     }
     await(world, all_reduce(world, 1024));
+}
+
+// The last rank leaves. The others poll their first collective for NUMBER ms, and then abort.
+static void polled_timeout(void) {
+    use_gpu();
+    begin_nonblocking();
+    if (!is_last()) {
+        ncclResult_t state = all_reduce(world, 1024);
+        for (int i = 0; i < number && state == ncclInProgress; i++) {
+            usleep(1000);
+            CHECK(ncclCommGetAsyncError(world, &state));
+        }
+        CHECK(ncclCommAbort(world));
+    }
 }
 
 static void nonblocking(void) {
@@ -543,6 +563,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(shared_graph),
     SCENARIO(hang_in_polled_init),
     SCENARIO(hang_in_polled_call),
+    SCENARIO(polled_timeout),
 };
 
 static void set_number(const char *name, int value) {

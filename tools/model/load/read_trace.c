@@ -15,6 +15,9 @@
 #include "tools/model/spans/timeline.h"
 #include "tools/model/unpack.h"
 
+/* The library records a thread that goes on polling more often than this. */
+#define POLLING_ENDS_NS UINT64_C(2000000000)
+
 struct reading {
     struct gt_trace *trace;
     struct gt_member *member;
@@ -24,7 +27,8 @@ struct reading {
     struct gt_memory memory;
     struct gt_tensor_records tensors;
     struct gt_measuring measuring;
-    struct gt_call call; /* the last CALL record */
+    struct gt_call call;            /* the last CALL record */
+    struct gt_call collective_poll; /* the last wait with ncclCommGetAsyncError */
     bool holds_free; /* that call is a free, and is visited once the next event shows what it did */
     struct gt_idmap unseen_ids;
     size_t unseen_capacity;
@@ -209,6 +213,21 @@ static void add_collective(struct reading *reading, const struct gt_rec_collecti
     gt_batches_add_collective(gt_timeline_batches(reading->timeline), record, &call);
 }
 
+static void note_failed_wait(struct reading *reading, const struct gt_call *call, bool is_poll) {
+    struct gt_call *longest = &reading->trace->failed_wait;
+    const struct gt_call *failed =
+        call->result && call->result->meaning != GT_MEANS_ANSWER ? call : NULL;
+    if (is_poll) {
+        reading->collective_poll = *call;
+    } else if (strcmp(call->function->name, "ncclCommAbort") == 0) {
+        const struct gt_call *poll = &reading->collective_poll;
+        failed = poll->result && call->start_ns < poll->end_ns + POLLING_ENDS_NS ? poll : NULL;
+    }
+    if (failed && failed->end_ns - failed->start_ns > longest->end_ns - longest->start_ns) {
+        *longest = *failed;
+    }
+}
+
 static void add_collective_call(struct reading *reading,
                                 const struct gt_rec_collective_call *record) {
     struct gt_trace *trace = reading->trace;
@@ -218,8 +237,9 @@ static void add_collective_call(struct reading *reading,
                                             record->start_ns, record->origin, record->stack});
     call.end_ns = time_of(call.start_ns + time_of(record->duration_ns));
     call.result = gt_definitions_result(trace->definitions, record->result);
-    bool is_polling = call.result && call.result->meaning == GT_MEANS_ANSWER &&
-                      strcmp(call.function->name, "ncclCommGetAsyncError") == 0;
+    bool is_poll = strcmp(call.function->name, "ncclCommGetAsyncError") == 0;
+    bool is_polling = is_poll && call.result && call.result->meaning == GT_MEANS_ANSWER;
+    note_failed_wait(reading, &call, is_poll);
     if (!is_polling) {
         thread->last_collective_call = gt_max(thread->last_collective_call, call.id);
     } else if (call.id >= thread->open_collective_call.id) {
@@ -277,6 +297,12 @@ static void add_detail(struct reading *reading, const struct gt_record *record) 
     enum gt_record_type type = record->type;
     bool has_call = reading->call.function && reading->call.id == record->numbers[0];
     gt_timeline_add_other(reading->timeline, record, &reading->call);
+    if (reading->visitor->signal && has_call && type == GT_REC_SIGNAL && record->signal.stream) {
+        reading->visitor->signal(
+            reading->visitor->user, &reading->call,
+            &gt_definitions_stream(reading->trace->definitions, record->signal.stream)->stream,
+            record->signal.event);
+    }
     if (reading->visitor->sync && has_call && (type == GT_REC_SYNC || type == GT_REC_WAIT)) {
         visit_sync(reading, record);
     }
@@ -336,6 +362,9 @@ static void add(struct reading *reading, const struct gt_record *record) {
         break;
     case GT_REC_BATCH_WORK:
     case GT_REC_BATCH_END:
+        if (record->type == GT_REC_BATCH_END && !record->batch_end.result) {
+            trace->failed_wait = (struct gt_call){0};
+        }
         gt_batches_add_other(gt_timeline_batches(reading->timeline), record);
         break;
     case GT_REC_FAULT:
@@ -418,9 +447,6 @@ static void list_if_open(struct gt_trace *trace, size_t *capacity, struct gt_cal
         trace->open_calls[trace->open_call_count++] = call;
     }
 }
-
-/* The library records a thread that goes on polling more often than this. */
-#define POLLING_ENDS_NS UINT64_C(2000000000)
 
 static void list_open_calls(struct gt_trace *trace) {
     size_t capacity = 0;

@@ -7,6 +7,7 @@
 #include "formats/util/demangle.h"
 #include "tools/base/alloc.h"
 #include "tools/base/struct_map.h"
+#include "tools/model/grown.h"
 #include "tools/model/spans/operation.h"
 
 struct entry {
@@ -168,17 +169,10 @@ static void fill_device(struct gt_definitions *definitions, struct entry *entry,
 
 static void fill_communicator(const struct gt_definitions *definitions, struct entry *entry,
                               const struct gt_rec_communicator *record) {
-    struct gt_job *job = definitions->member->job;
-    uint64_t grown = (uintptr_t)gt_idmap_get(&job->grown_communicators, record->identity);
     bool is_sound = record->rank < record->ranks && record->ranks <= INT32_MAX;
-    if (record->alias && record->identity) {
-        gt_put(&job->grown_communicators, record->alias, (void *)(uintptr_t)record->identity);
-    }
     entry->communicator = (struct gt_communicator){
         .index = entry->index,
-        .identity = !is_sound ? 0
-                    : grown   ? grown
-                              : record->identity,
+        .identity = is_sound ? gt_shared_identity(definitions->member->job, record) : 0,
         .ranks = is_sound ? (uint32_t)record->ranks : 1,
         .rank = is_sound ? (uint32_t)record->rank : 0,
         .vendor = vendor_of(record->vendor),
