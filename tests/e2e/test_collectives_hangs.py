@@ -315,7 +315,8 @@ class Streams(HangCase):
         for hung, options in enumerate(({}, {"timing": NOT_SAMPLED}, {"runs_ahead": False},
                                         {"runs_ahead": False, "ends_us": 30e6})):
             with self.subTest(options):
-                text = self.blames(self.tensor_and_data_parallel(hung, **options), hung)
+                text = self.blames(self.tensor_and_data_parallel(hung, **options), hung,
+                                   lives_s=0 if "ends_us" in options else 60)
                 self.assertIn(f"rank {hung ^ 1}: in it", text)
 
     def cross(self, ordered, comms=(0xa, 0xb), kind=NON_BLOCKING):

@@ -232,7 +232,7 @@ static enum gt_progress_of_share progress_of(const struct gt_collective_log *log
     if (share->state != GT_COLLECTIVE_QUEUED) {
         return share->state == GT_COLLECTIVE_NO_WORK ? GT_SHARE_FINISHED : GT_SHARE_NOT_LAUNCHED;
     }
-    bool has_aborted = log->aborted_ns != UINT64_MAX;
+    bool has_aborted = log->abort_ns > log->last_call_ns;
     if (gt_share_has_span(share)) {
         return has_aborted && share->end_ns > log->abort_ns ? GT_SHARE_ABORTED : GT_SHARE_FINISHED;
     }
@@ -248,7 +248,7 @@ static enum gt_progress_of_share progress_of(const struct gt_collective_log *log
 /* Whether the share was in the call that hung and failed. Any other that failed was refused. */
 static bool was_in_hang(const struct held *held, const struct gt_call *hang) {
     const struct gt_collective_share *share = &held->share;
-    if (!hang || share->call_start_ns > hang->end_ns) {
+    if (!hang || !hang->function->is_of_collectives || share->call_start_ns > hang->end_ns) {
         return false;
     }
     if (share->state != GT_COLLECTIVE_FAILED) {
@@ -330,7 +330,6 @@ void gt_collective_log_end_trace(struct gt_collective_log *log, const struct gt_
         gt_collective_log_add_call(log, &trace->open_calls[i]);
     }
     log->open_since_ns = UINT64_MAX;
-    log->aborted_ns = log->abort_ns > log->last_call_ns ? log->abort_ns : UINT64_MAX;
     if (log->held.count) {
         release_held(log, trace);
     }

@@ -104,9 +104,8 @@ struct gt_collective_log {
     struct gt_comm **comms;
     size_t comm_count, comm_capacity;
 
-    /* Of the trace that was added last: when the first share that may be unfinished was queued, and
-     * when the aborts at its end began. Each is UINT64_MAX if there is none. */
-    uint64_t open_since_ns, aborted_ns;
+    /* When the last trace queued its first share that may be unfinished, or else UINT64_MAX. */
+    uint64_t open_since_ns;
 
     /* Private: */
     struct gt_idmap by_identity;

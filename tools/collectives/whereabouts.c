@@ -28,7 +28,6 @@ struct reading {
     const struct gt_member *member;
     struct gt_idmap workers; /* the threads that have queued work, by index */
     struct gt_call last, last_with_stack;
-    struct gt_call longest;  /* of the program's GPU calls since its last collective */
     struct gt_idmap makings; /* by the thread's index */
     struct gt_idmap events;  /* a gt_holdup for a wait, by the event's handle */
 };
@@ -58,9 +57,6 @@ static void read_request(struct reading *reading, const struct gt_call *call) {
         *making = (struct making){*call, UINT64_MAX};
     } else if (!is_mere_wait(call)) {
         making->until_ns = gt_min(making->until_ns, call->start_ns);
-    }
-    if (!strstr(call->function->name, "Comm")) {
-        reading->longest = (struct gt_call){0};
     }
 }
 
@@ -104,10 +100,6 @@ static void read_call(void *user, const struct gt_call *call) {
         read_request(reading, call);
     }
     if (is_programs_own(reading, call)) {
-        if (!call->function->is_of_collectives &&
-            call->end_ns - call->start_ns > reading->longest.end_ns - reading->longest.start_ns) {
-            reading->longest = *call;
-        }
         reading->last = *call;
         if (has_stack) {
             reading->last_with_stack = *call;
@@ -189,14 +181,15 @@ static void try_making(const struct reading *reading, const struct gt_call *wait
     }
 }
 
+static bool is_own_gpu_call(const struct reading *reading, const struct gt_call *call) {
+    return call && !call->function->is_of_collectives && is_programs_own(reading, call);
+}
+
 static bool waits_for_gpu(const struct reading *reading, const struct gt_trace *trace) {
-    const struct gt_call *poll = gt_current_poll(trace);
-    bool waits = (poll && is_programs_own(reading, poll)) ||
-                 (reading->longest.start_ns < reading->log->aborted_ns &&
-                  reading->longest.end_ns > reading->log->aborted_ns);
-    for (const struct gt_call *call = trace->open_calls;
-         !waits && call && call < trace->open_calls + trace->open_call_count; call++) {
-        waits = !call->function->is_of_collectives && is_programs_own(reading, call);
+    bool waits = is_own_gpu_call(reading, gt_current_poll(trace)) ||
+                 is_own_gpu_call(reading, gt_failed_hang(trace));
+    for (size_t i = 0; i < trace->open_call_count; i++) {
+        waits |= is_own_gpu_call(reading, &trace->open_calls[i]);
     }
     return waits;
 }

@@ -541,7 +541,7 @@ struct gt_trace {
      * since; else its `function` is NULL. Its `start_ns` is that of the first such query in a row.
      */
     struct gt_call poll;
-    /* The longest call of NCCL that failed, or wait by polling that was aborted, since a collective
+    /* The longest call of NCCL that failed, or wait that ncclCommAbort ended, since a collective
      * was last launched. `function` is NULL if there is none. */
     struct gt_call failed_wait;
     struct gt_call first_error;        /* `result` is NULL if no call failed */

@@ -180,11 +180,11 @@ static void print_threads(struct printer *printer) {
     const struct gt_call *poll = gt_current_poll(trace);
     const struct gt_call *failed = gt_failed_hang(trace);
     if (failed) {
-        bool was_aborted = failed->result->meaning == GT_MEANS_ANSWER;
-        gt_text_line(file, "Thread %" PRIu64 " (%s) was in %s for %s, until it %s%s",
+        bool was_aborted = !failed->result || failed->result->meaning == GT_MEANS_ANSWER;
+        gt_text_line(file, "Thread %" PRIu64 " (%s) was in %s for %s, until %s%s",
                      failed->thread->tid, failed->thread->name, failed->function->name,
                      between(failed->start_ns, failed->end_ns).text,
-                     was_aborted ? "was aborted" : "returned ",
+                     was_aborted ? "a communicator was aborted" : "it returned ",
                      was_aborted ? "" : failed->result->name);
         print_origin(printer, failed, true);
     }

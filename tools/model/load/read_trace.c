@@ -27,8 +27,11 @@ struct reading {
     struct gt_memory memory;
     struct gt_tensor_records tensors;
     struct gt_measuring measuring;
-    struct gt_call call;            /* the last CALL record */
-    struct gt_call collective_poll; /* the last wait with ncclCommGetAsyncError */
+    struct gt_call call; /* the last CALL record */
+    /* The last wait with ncclCommGetAsyncError, and the longest for the GPU since a collective was
+     * last launched. */
+    struct gt_call collective_poll, gpu_wait;
+    uint64_t abort_ns; /* when ncclCommAbort was last called */
     bool holds_free; /* that call is a free, and is visited once the next event shows what it did */
     struct gt_idmap unseen_ids;
     size_t unseen_capacity;
@@ -136,6 +139,20 @@ static void note_poll(struct gt_call *poll, const struct gt_call *call) {
     }
 }
 
+static void keep_longer(struct gt_call *kept, const struct gt_call *call) {
+    if (call->end_ns - call->start_ns > kept->end_ns - kept->start_ns) {
+        *kept = *call;
+    }
+}
+
+/* An abort ends a wait, which is recorded before or after it. */
+static void note_if_aborted(struct reading *reading, const struct gt_call *wait, bool is_poll) {
+    if (wait->function && wait->start_ns < reading->abort_ns &&
+        reading->abort_ns < wait->end_ns + (is_poll ? POLLING_ENDS_NS : 0)) {
+        keep_longer(&reading->trace->failed_wait, wait);
+    }
+}
+
 static void add_call(struct reading *reading, const struct gt_rec_call *record) {
     struct gt_trace *trace = reading->trace;
     struct gt_thread_entry *thread = gt_definitions_thread(trace->definitions, record->thread);
@@ -158,6 +175,10 @@ static void add_call(struct reading *reading, const struct gt_rec_call *record) 
     note_time(trace, call->end_ns);
     note_fault(trace, call->result);
     note_poll(&trace->poll, call);
+    if (gt_function_may_wait(call->function)) {
+        keep_longer(&reading->gpu_wait, call);
+        note_if_aborted(reading, call, false);
+    }
     if (call->result && call->result->meaning != GT_MEANS_ANSWER && !trace->first_error.result) {
         trace->first_error = *call;
     }
@@ -214,17 +235,16 @@ static void add_collective(struct reading *reading, const struct gt_rec_collecti
 }
 
 static void note_failed_wait(struct reading *reading, const struct gt_call *call, bool is_poll) {
-    struct gt_call *longest = &reading->trace->failed_wait;
-    const struct gt_call *failed =
-        call->result && call->result->meaning != GT_MEANS_ANSWER ? call : NULL;
-    if (is_poll) {
-        reading->collective_poll = *call;
-    } else if (strcmp(call->function->name, "ncclCommAbort") == 0) {
-        const struct gt_call *poll = &reading->collective_poll;
-        failed = poll->result && call->start_ns < poll->end_ns + POLLING_ENDS_NS ? poll : NULL;
+    if (call->result && call->result->meaning != GT_MEANS_ANSWER) {
+        keep_longer(&reading->trace->failed_wait, call);
     }
-    if (failed && failed->end_ns - failed->start_ns > longest->end_ns - longest->start_ns) {
-        *longest = *failed;
+    if (is_poll) {
+        reading->collective_poll = call->result ? *call : (struct gt_call){0};
+    } else if (strcmp(call->function->name, "ncclCommAbort") == 0) {
+        reading->abort_ns = call->start_ns;
+        note_if_aborted(reading, &reading->collective_poll, true);
+        note_if_aborted(reading, &reading->trace->poll, true);
+        note_if_aborted(reading, &reading->gpu_wait, false);
     }
 }
 
@@ -363,7 +383,7 @@ static void add(struct reading *reading, const struct gt_record *record) {
     case GT_REC_BATCH_WORK:
     case GT_REC_BATCH_END:
         if (record->type == GT_REC_BATCH_END && !record->batch_end.result) {
-            trace->failed_wait = (struct gt_call){0};
+            trace->failed_wait = reading->gpu_wait = (struct gt_call){0};
         }
         gt_batches_add_other(gt_timeline_batches(reading->timeline), record);
         break;
