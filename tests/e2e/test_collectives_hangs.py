@@ -319,6 +319,16 @@ class Streams(HangCase):
                                    lives_s=0 if "ends_us" in options else 60)
                 self.assertIn(f"rank {hung ^ 1}: in it", text)
 
+    def test_a_saved_part_has_the_order_of_the_streams(self):
+        for rank in self.tensor_and_data_parallel(0, runs_ahead=False):
+            if rank.rank == 1:
+                rank.compute(5600, None)
+            rank.save(self.directory, 60)
+        harness.run([GTRACE, "save", "--last", "1s", "-o", "part/",
+                     *harness.traces_in(self.directory)], cwd=self.directory)
+        self.assertIn("The odd one out: rank 0\n",
+                      harness.run([GTRACE, "stats", self.directory / "part"]).stdout)
+
     def cross(self, ordered, comms=(0xa, 0xb), kind=NON_BLOCKING):
         ranks = job(2)
         for rank in ranks:

@@ -43,6 +43,8 @@ struct reading {
     struct gt_idmap graphs;
     struct gt_lent_stacks stacks;
     struct gt_warmup warmup;
+    uint64_t call_end_ns;   /* of the last call */
+    uint64_t open_since_ns; /* the events from then on order unfinished collectives */
 };
 
 static struct gt_kept_call *entry_of(struct gt_part_selection *selection, uint64_t call) {
@@ -201,10 +203,15 @@ static void add_record(void *user, const struct gt_record *record) {
     gt_lent_stacks_add_record(&reading->stacks, record);
     if (record->type == GT_REC_CALL) {
         uint64_t end_ns = gt_saturating_add(record->call.start_ns, record->call.duration_ns);
+        reading->call_end_ns = end_ns;
         note_last(&selection->last_calls, record->call.thread, record->call.id);
         selection->first_call_ns = selection->first_call_ns ? selection->first_call_ns : end_ns;
         if (gt_part_selection_overlaps(selection, record->call.start_ns, end_ns)) {
             entry_of(selection, record->call.id)->is_kept = true;
+        }
+    } else if (record->type == GT_REC_SIGNAL || record->type == GT_REC_WAIT) {
+        if (reading->call_end_ns >= reading->open_since_ns) {
+            entry_of(selection, record->numbers[0])->is_kept = true;
         }
     } else if (record->type == GT_REC_COLLECTIVE_CALL) {
         note_last(&selection->last_collective_calls, gt_thread_and_function(&record->call),
@@ -230,6 +237,10 @@ static void prepare_postmortem(struct reading *reading) {
     const struct gt_trace *trace = reading->earlier;
     for (size_t i = 0; i < trace->stream_end_count; i++) {
         gt_put(&reading->stream_ends, trace->stream_ends[i].stream->index, &trace->stream_ends[i]);
+        if (trace->communicator_count && trace->stream_ends[i].has_open) {
+            reading->open_since_ns =
+                gt_min(reading->open_since_ns, trace->stream_ends[i].open.call.end_ns);
+        }
     }
     if (trace->first_error.result) {
         entry_of(selection, trace->first_error.id)->is_kept = true;
@@ -248,7 +259,8 @@ static void prepare_postmortem(struct reading *reading) {
 void gt_part_selection_read(struct gt_part_selection *selection, struct gt_member *member,
                             struct gt_reader *reader) {
     struct gt_trace *earlier = selection->trace;
-    struct reading reading = {.selection = selection, .earlier = earlier};
+    struct reading reading = {
+        .selection = selection, .earlier = earlier, .open_since_ns = UINT64_MAX};
     struct gt_visitor visitor = {.user = &reading};
     if (!gt_part_selection_is_whole(selection)) {
         visitor.record = add_record;
