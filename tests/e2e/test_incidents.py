@@ -130,6 +130,26 @@ class Incidents(ServerCase):
                 self.assertEqual([each["kind"] for each in result["period"]["changes"]], kinds)
                 self.assertAlmostEqual(result["period"]["start_ns"], 500 * MS, delta=1)
 
+    def test_a_saved_part_names_the_timed_work_that_its_long_waits_were_for(self):
+        part = self.directory / "part.gtrace"
+        for incident, during, timing, name, count, extra_ms in (
+                ("new", 10, "sampled", "rerank_spin", 10, 2000),
+                ("new", 10, "events", "rerank_spin", 10, 2000),
+                ("once", 1, "sampled", "rerank_spin", 1, 2000),
+                # The first slow request is not timed, and nearly all other samples are slow.
+                ("kernel", 40, "sampled", "attend_spin", 39 * 4, 39 * 4 * 12.1)):
+            with self.subTest(incident=incident, timing=timing):
+                self.serve(incident, (1000, during, 200), timing=timing)
+                self.gtrace("save", "-fo", part, "--last", "3.5s")
+                result = json.loads(harness.run([GTRACE, "analyze", "-f", "json", part]).stdout)
+                work, wait = sorted(result["period"]["changes"], key=lambda each: each["kind"])
+                self.assertEqual((work["kind"], work["name"], wait["kind"]),
+                                 ("kernel", name, "wait"))
+                self.assertAlmostEqual(work["count"], count, delta=count // 100)
+                self.assertAlmostEqual(work["extra_ns"] / MS, extra_ms, delta=30)
+                self.assertNotIn("which kernel was slow",
+                                 harness.run([GTRACE, "analyze", part]).stdout)
+
     def test_a_new_copy_or_wait_is_named_and_is_a_finding_only_of_its_period(self):
         for incident, kind in ("pageable", "call"), ("sync", "wait"):
             with self.subTest(incident):

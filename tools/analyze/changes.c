@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "formats/util/hash.h"
+#include "tools/analyze/awaited.h"
 #include "tools/base/numbers.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/query/namer.h"
@@ -29,6 +30,7 @@ enum {
     ENOUGH_NS = 500 * 1000 * 1000,
     POLLS = 10, /* a thread that asks this often whether work is done is waiting for it */
     MOST_ITEMS = 1 << 14,
+    MOST_WAITS = 1 << 20,
 };
 
 enum side {
@@ -60,20 +62,33 @@ struct item {
     struct bucket *buckets[BUCKETS];
 };
 
+/* A wait in the period that is long enough to matter. */
+struct wait {
+    const struct item *item;
+    uint64_t start_ns, end_ns;
+};
+
 struct reading {
     struct gt_period period;
     struct gt_period whole; /* outside this, a saved part has only a few of the calls */
+    bool lacks_start;       /* the trace does not reach back to the start of the process */
     struct gt_sites *sites;
     struct gt_namer namer;
     struct gt_idmap items;
     /* By side: the calls, the operations, and those of them that have no span. */
     double calls[2], ops[2], untimed_ops[2];
     uint64_t first_ns;     /* of the baseline */
+    uint64_t open_end_ns;  /* where the unfinished calls and work end, or 0 without any */
     uint64_t last_work_ns; /* the end of the trace's last operation */
     /* The call that returned last, apart from queries, and the queries since then. Its `function`
      * is NULL if there is none. */
     struct gt_call previous, query;
     uint64_t queries;
+    struct wait *waits;
+    size_t wait_count, wait_capacity;
+    /* The listed wait that has grown most: its item or NULL, and its place among the changes. */
+    const struct item *worst_wait;
+    size_t worst_wait_index;
 };
 
 static size_t bucket_of(uint64_t ns) {
@@ -164,6 +179,12 @@ static void count_call(struct reading *reading, enum gt_change_kind kind,
         note_line(&bucket->site, site);
         bucket->ranges = call->place->ranges;
     }
+    if (bucket && kind == GT_CHANGE_WAIT && end_ns >= start_ns + LEAST_NS &&
+        reading->wait_count < MOST_WAITS) {
+        reading->waits = gt_reserve(reading->waits, &reading->wait_capacity,
+                                    reading->wait_count + 1, sizeof *reading->waits);
+        reading->waits[reading->wait_count++] = (struct wait){item, start_ns, end_ns};
+    }
     if (bucket && kind == GT_CHANGE_HOST) {
         note_line(&bucket->after, line_of(reading, &reading->previous, NULL));
     }
@@ -203,7 +224,8 @@ static void add_op(void *user, const struct gt_op *op) {
     struct reading *reading = user;
     enum side side;
     reading->last_work_ns = gt_max(reading->last_work_ns, op->end_ns);
-    if (op->quality == GT_IN_GRAPH || !side_of(reading, op->start_ns, op->end_ns, &side)) {
+    if (op->quality == GT_IN_GRAPH || op->quality == GT_UNFINISHED ||
+        !side_of(reading, op->start_ns, op->end_ns, &side)) {
         return;
     }
     bool is_kernel = op->kind == GT_OP_KERNEL || op->kind == GT_OP_GRAPH;
@@ -226,6 +248,18 @@ static void add_op(void *user, const struct gt_op *op) {
     if (bucket) {
         note_line(&bucket->site, line_of(reading, &op->call, op->kernel));
         bucket->ranges = op->call.place->ranges;
+    }
+}
+
+/* A stream's first timed work that has not finished counts as running since it could start. */
+static void add_unfinished(struct reading *reading, const struct gt_stream_end *end,
+                           uint64_t now_ns) {
+    struct gt_op op = end->open;
+    if (end->has_open && op.quality == GT_UNFINISHED) {
+        op.quality = GT_MEASURED;
+        op.start_ns = gt_max(op.call.end_ns, end->has_finished ? end->finished.end_ns : 0);
+        op.end_ns = reading->open_end_ns = gt_max(op.start_ns, now_ns);
+        add_op(reading, &op);
     }
 }
 
@@ -386,6 +420,32 @@ static bool find_more_frequent(struct gt_change *change, const struct reading *r
     return true;
 }
 
+/* Without a baseline, a wait that is too rare to have a median is compared with the other waits.
+ * That is left out at a program's start, where much happens only once. */
+static bool find_rare_wait(struct gt_change *change, const struct reading *reading,
+                           const struct item *item) {
+    const struct sum *own = &item->sums[WITHIN];
+    if (item->kind != GT_CHANGE_WAIT || own->count >= FEWEST_FOR_MEDIAN || !reading->lacks_start) {
+        return false;
+    }
+    const struct item *commonest = item;
+    size_t at = 0;
+    for (const struct item *other; (other = gt_next_item(&reading->items, &at));) {
+        if (other->kind == GT_CHANGE_WAIT &&
+            other->sums[WITHIN].count > commonest->sums[WITHIN].count) {
+            commonest = other;
+        }
+    }
+    size_t first = median_bucket(commonest, WITHIN) + SLOW_BUCKETS_ALONE;
+    change->extra_ns = (uint64_t)sum_from(item, WITHIN, first).ns;
+    if (commonest->sums[WITHIN].count < FEWEST_IN_BASELINE || !change->extra_ns) {
+        change->extra_ns = 0;
+        return false;
+    }
+    describe(change, reading, item, first, 0);
+    return true;
+}
+
 /* Returns the longest time before the period for which the host recurrently made no call. */
 static uint64_t longest_usual_pause_ns(const struct reading *reading) {
     double ns = 0;
@@ -445,7 +505,7 @@ static void keep(const struct judging *judging, struct gt_change change, const c
     changes->items[changes->count++] = change;
 }
 
-static void judge_item(const struct judging *judging, const struct reading *reading,
+static void judge_item(const struct judging *judging, struct reading *reading,
                        const struct item *item, const struct norm *norm) {
     struct gt_change slower = {.kind = item->kind};
     struct gt_change more = {.kind = item->kind};
@@ -453,9 +513,11 @@ static void judge_item(const struct judging *judging, const struct reading *read
         return;
     }
     bool is_slower = find_slower(&slower, reading, item);
-    bool is_more = has_baseline(reading) && find_more_frequent(&more, reading, item, norm);
+    bool is_more = has_baseline(reading) ? find_more_frequent(&more, reading, item, norm)
+                                         : find_rare_wait(&more, reading, item);
     struct gt_change *change = more.extra_ns > slower.extra_ns ? &more : &slower;
     change->is_launch_call = item->is_launch_call;
+    change->is_unfinished = change->count == 1 && change->end_ns == reading->open_end_ns;
     change->has_untimed_work = 2 * reading->untimed_ops[WITHIN] > reading->ops[WITHIN];
     /* A sample stands for the work that was not timed, if it is not just a little slow. */
     double weight = change->mean_ns >= gt_max(LEAST_NS, 4 * change->usual_ns)
@@ -463,12 +525,78 @@ static void judge_item(const struct judging *judging, const struct reading *read
                         : 1;
     if ((is_slower || is_more) && change->start_ns < judging->exit_ns &&
         weight * (double)change->extra_ns >= judging->least_ns) {
+        const struct gt_changes *changes = judging->changes;
+        /* A wait that has only become more frequent is for the same work as before. */
+        if (item->kind == GT_CHANGE_WAIT &&
+            (change->usual_ns || change->count < FEWEST_FOR_MEDIAN) &&
+            (!reading->worst_wait ||
+             change->extra_ns > changes->items[reading->worst_wait_index].extra_ns)) {
+            reading->worst_wait = item;
+            reading->worst_wait_index = changes->count;
+        }
         keep(judging, *change, item->name);
     }
 }
 
-static void judge(struct gt_changes *changes, struct reading *reading, const struct gt_trace *trace,
-                  const struct gt_trace_times *times) {
+static struct gt_long_waits list_long_waits(const struct reading *reading,
+                                            const struct gt_change *change) {
+    struct gt_long_waits waits = {.items =
+                                      gt_alloc((reading->wait_count + 1) * sizeof *waits.items)};
+    uint64_t least_ns = gt_max(change->mean_ns / DWARFED, change->usual_ns / 2 * 3);
+    for (size_t i = 0; i < reading->wait_count; i++) {
+        const struct wait *wait = &reading->waits[i];
+        if (wait->item == reading->worst_wait && wait->start_ns >= change->start_ns &&
+            wait->end_ns <= change->end_ns && wait->end_ns - wait->start_ns >= least_ns) {
+            waits.items[waits.count++] =
+                (struct gt_period){(int64_t)wait->start_ns, (int64_t)wait->end_ns};
+        }
+    }
+    waits.others = reading->worst_wait->sums[WITHIN].count - (double)waits.count;
+    return waits;
+}
+
+/* Returns the extra time of the listed GPU work that has this name, or with NULL of all. */
+static uint64_t listed_work_ns(const struct judging *judging, const char *name) {
+    uint64_t ns = 0;
+    for (size_t i = 0; i < judging->changes->count; i++) {
+        const struct gt_change *change = &judging->changes->items[i];
+        if (change->member == judging->member && change->kind >= GT_CHANGE_KERNEL &&
+            (!name || strcmp(change->name, name) == 0)) {
+            ns += change->extra_ns;
+        }
+    }
+    return ns;
+}
+
+/* Lists the work that the worst wait was for, unless what is listed explains it already. */
+static bool explain_wait(const struct judging *judging, const struct reading *reading,
+                         struct gt_member *member, struct gt_error *error) {
+    struct gt_change *wait = &judging->changes->items[reading->worst_wait_index];
+    uint64_t extra_ns = wait->extra_ns;
+    if (2 * listed_work_ns(judging, NULL) >= extra_ns) {
+        return true;
+    }
+    struct gt_long_waits waits = list_long_waits(reading, wait);
+    struct gt_changes work = {0};
+    uint64_t timed_ns = 0;
+    bool ok =
+        gt_awaited_find(&work, &timed_ns, waits, member, reading->period, reading->sites, error);
+    wait->has_untimed_work &= 2 * timed_ns < wait->count * wait->mean_ns;
+    for (size_t i = 0; i < work.count; i++) {
+        const struct gt_change *change = &work.items[i];
+        if (change->extra_ns >= gt_max(LEAST_NS, extra_ns / DWARFED) &&
+            !listed_work_ns(judging, change->name)) {
+            keep(judging, *change, change->name);
+        }
+    }
+    gt_changes_free(&work);
+    free(waits.items);
+    return ok;
+}
+
+static bool judge(struct gt_changes *changes, struct reading *reading, struct gt_member *member,
+                  const struct gt_trace *trace, const struct gt_trace_times *times,
+                  struct gt_error *error) {
     struct gt_period period =
         gt_period_overlap(reading->period, (struct gt_period){times->start_ns, times->end_ns});
     const struct judging judging = {
@@ -476,8 +604,13 @@ static void judge(struct gt_changes *changes, struct reading *reading, const str
         fmax(LEAST_NS, fmin((double)(period.end_ns - period.start_ns) / LEAST_PART, ENOUGH_NS)),
         has_exited(trace) ? reading->last_work_ns : UINT64_MAX};
     struct norm norm = {0};
+    reading->lacks_start = times->lacks_start || member->part.start_ns;
     for (size_t i = 0; i < trace->open_call_count; i++) {
         add_call(reading, &trace->open_calls[i]);
+        reading->open_end_ns = trace->open_calls[i].end_ns;
+    }
+    for (size_t i = 0; !has_exited(trace) && i < trace->stream_end_count; i++) {
+        add_unfinished(reading, &trace->stream_ends[i], trace->last_ns);
     }
     if (has_baseline(reading)) {
         norm.scale = work_scale(reading);
@@ -498,6 +631,7 @@ static void judge(struct gt_changes *changes, struct reading *reading, const str
             silence.kind == GT_CHANGE_WAIT ? &reading->query : &reading->previous;
         keep(&judging, silence, call->function->name);
     }
+    return !reading->worst_wait || explain_wait(&judging, reading, member, error);
 }
 
 static void free_item(void *value) {
@@ -523,10 +657,9 @@ bool gt_changes_add(struct gt_changes *changes, struct gt_member *member,
                                        .wants_places = true};
     gt_sites_begin_trace(sites, member);
     struct gt_trace *trace = gt_trace_read(member, &visitor, error);
-    bool ok = trace != NULL;
-    if (ok) {
-        judge(changes, &reading, trace, &filter->time.traces[member->index]);
-    }
+    bool ok = trace &&
+              judge(changes, &reading, member, trace, &filter->time.traces[member->index], error);
+    free(reading.waits);
     gt_idmap_clear(&reading.items, free_item);
     gt_namer_free(&reading.namer);
     gt_trace_free(trace);

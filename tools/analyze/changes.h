@@ -35,7 +35,8 @@ struct gt_change {
     struct gt_period on_wall;  /* the same on the wall clock */
     bool is_sample;            /* only some of this work was timed, so `extra_ns` is too low */
     bool is_launch_call;
-    bool has_untimed_work; /* for a wait: much of the period's work was not timed */
+    bool is_unfinished;    /* its one occurrence lasts to the end of the trace */
+    bool has_untimed_work; /* for a wait: much of the work that it was for was not timed */
 };
 
 /* A zeroed structure has no changes. */

@@ -54,7 +54,9 @@ static void add_what(struct gt_builder *out, const struct gt_change *change) {
         gt_builder_put(out, "The program is waiting for input, or is held up on the host.");
         return;
     }
-    if (change->count == 1) {
+    if (change->is_unfinished) {
+        gt_builder_printf(out, "It had not finished after %s", mean.text);
+    } else if (change->count == 1) {
         gt_builder_printf(out, "Once it took %s", mean.text);
     } else {
         gt_builder_printf(out, "%" PRIu64 " times it took %s on average", change->count, mean.text);
@@ -65,7 +67,7 @@ static void add_what(struct gt_builder *out, const struct gt_change *change) {
         gt_builder_printf(out, "; %" PRIu64 " would be usual for this much work.",
                           change->usual_count);
     } else {
-        gt_builder_put(out, "; it is new, or was rare.");
+        gt_builder_put(out, change->is_unfinished ? "." : "; it is new, or was rare.");
     }
     gt_builder_put(out, change->is_sample ? " Most of its runs were not timed." : "");
     if (change->is_launch_call && change->usual_ns) {

@@ -12,7 +12,7 @@ enum {
 };
 
 static const char *incident;
-static CUfunction attend, project;
+static CUfunction attend, project, rerank;
 static CUstream stream;
 static CUdeviceptr device, blocks[KEPT_BLOCKS];
 static void *pinned, *pageable;
@@ -48,6 +48,9 @@ __attribute__((noinline)) static void serve(bool is_slow) {
             usleep(500);
         }
     }
+    if (is_slow && is("new")) {
+        spin(rerank, stream, 200000000);
+    }
     CHECK(cuMemcpyDtoHAsync(pinned, device, 4096, stream));
     CHECK(cuStreamSynchronize(stream)); /* wait */
 }
@@ -56,6 +59,10 @@ static void serve_many(const char *count, bool is_slow) {
     static unsigned requests, seed = 1;
     if (is_slow && is("freeze")) {
         usleep(2000000);
+    }
+    if (is_slow && is("once")) {
+        spin(rerank, stream, 2000000000);
+        CHECK(cuCtxSynchronize());
     }
     for (unsigned long left = strtoul(count, NULL, 10); left; left--) {
         serve(is_slow);
@@ -74,6 +81,7 @@ int main(int argc, char **argv) {
     use_device(0);
     attend = load_kernel("attend_spin");
     project = load_kernel("project_spin");
+    rerank = load_kernel("rerank_spin");
     stream = new_stream(CU_STREAM_NON_BLOCKING);
     pageable = calloc(1, BIG_BYTES);
     CHECK(cuMemAlloc(&device, BIG_BYTES));
