@@ -87,6 +87,8 @@ class Settings(ControlCase):
             [str(job.process.pid), "3", "on", "sampled", "auto", "cuda", ""])
         for target in (job.path, self.directory / "job", job.process.pid):
             self.assertEqual(self.control(target=target)["PID"], row["PID"])
+        self.assertRegex(harness.run([harness.GTRACE, "control", PATIENT, job.path]).stdout,
+                         r"\A +PID +Rank ")
         self.assertEqual(job.finish().of_type("mode"), [])
         self.assertEqual(list(self.directory.iterdir()), [job.path])
 

@@ -152,8 +152,11 @@ static void print_settings(const struct gt_control_result *results, size_t count
         {"Python", GT_COLUMN_TEXT}, {"Reverts", GT_COLUMN_TEXT},
         {"Trace", GT_COLUMN_TEXT},  {0},
     };
-    struct gt_table table = {
-        .file = stdout, .style = *style, .title = "Settings", .hidden_if_empty = true};
+    bool is_html = style->format == &gt_format_hdoc || style->format == &gt_format_htable;
+    struct gt_table table = {.file = stdout,
+                             .style = *style,
+                             .title = is_html ? "Settings" : NULL,
+                             .hidden_if_empty = true};
     gt_table_begin(&table, columns);
     for (size_t i = 0; i < count; i++) {
         if (results[i].has_reply) {

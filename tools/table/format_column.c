@@ -181,7 +181,9 @@ static void choose_widths(struct gt_table *table) {
 static void write_held_rows(struct gt_table *table) {
     struct layout *layout = table->state;
     choose_widths(table);
-    fprintf(table->file, "\n ** %s:\n\n", table->title);
+    if (table->title) {
+        fprintf(table->file, "\n ** %s:\n\n", table->title);
+    }
     if (is_boxed(table)) {
         write_dashes(table);
     }

@@ -74,7 +74,7 @@ struct gt_part {
 struct gt_table {
     FILE *file;
     struct gt_style style;
-    const char *title;
+    const char *title;    /* NULL for no heading, except in the HTML formats */
     bool follows_another; /* another table comes before this one in the file */
     bool hidden_if_empty;
     struct gt_names *advice; /* collects hints on how to get better data; may be NULL */
