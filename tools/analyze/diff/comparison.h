@@ -26,8 +26,11 @@ struct gt_diff {
     char *step_problem; /* otherwise why not, if they were wanted */
 };
 
-static inline const char *gt_side_name(enum gt_side side) {
-    return side == GT_BEFORE ? "first" : "second";
+static inline const char *gt_side_name(const struct gt_diff *diff, enum gt_side side) {
+    if (diff->options.is_of_incident) {
+        return side == GT_BEFORE ? "time before" : "period";
+    }
+    return side == GT_BEFORE ? "first run" : "second run";
 }
 
 /* Returns the steps, or the steady steps, of a side's mean process. The side must have steps. */

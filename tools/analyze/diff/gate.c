@@ -65,21 +65,22 @@ static bool name_work_regressions(const struct gt_diff *diff, double share) {
 }
 
 /* Fails if a regression could be hiding in operations of this row that have no time. */
-static bool check_row(const struct gt_diff_row *row, enum gt_side side, struct gt_error *error) {
+static bool check_row(const struct gt_diff *diff, const struct gt_diff_row *row, enum gt_side side,
+                      struct gt_error *error) {
     const struct gt_noisy_sum *sum = &row->sums[side];
     const struct gt_amount *amount = gt_diff_row_amount(row, side);
     uint64_t untimed = sum->group.coverage.missing - sum->in_graphs;
     if (untimed && amount->missing > amount->in_graphs) {
-        return gt_fail(
-            error, GT_ERROR_FILE,
-            CANNOT_JUDGE_WORK "in the %s run, %" PRIu64 " of %" PRIu64 " operations %s: %s",
-            gt_side_name(side), sum->unfinished ? sum->unfinished : untimed, sum->group.count,
-            sum->unfinished ? "never finished" : "have no time", gt_diff_row_name(row));
+        return gt_fail(error, GT_ERROR_FILE,
+                       CANNOT_JUDGE_WORK "in the %s, %" PRIu64 " of %" PRIu64 " operations %s: %s",
+                       gt_side_name(diff, side), sum->unfinished ? sum->unfinished : untimed,
+                       sum->group.count, sum->unfinished ? "never finished" : "have no time",
+                       gt_diff_row_name(row));
     }
     return amount->in_graphs == 0 || gt_group_value_count(&sum->group) ||
            gt_fail(error, GT_ERROR_FILE,
-                   CANNOT_JUDGE_WORK "in the %s run, work inside graphs has no time of its own: %s",
-                   gt_side_name(side), gt_diff_row_name(row));
+                   CANNOT_JUDGE_WORK "in the %s, work inside graphs has no time of its own: %s",
+                   gt_side_name(diff, side), gt_diff_row_name(row));
 }
 
 static bool check_work(const struct gt_diff *diff, struct gt_error *error) {
@@ -91,7 +92,7 @@ static bool check_work(const struct gt_diff *diff, struct gt_error *error) {
     for (size_t i = 0; i < diff->rows.count; i++) {
         const struct gt_diff_row *row = diff->rows.items[i];
         if (row->key.category != GT_DIFF_CALL && row->basis == diff->basis &&
-            (!check_row(row, GT_BEFORE, error) || !check_row(row, GT_AFTER, error))) {
+            (!check_row(diff, row, GT_BEFORE, error) || !check_row(diff, row, GT_AFTER, error))) {
             return false;
         }
     }
@@ -113,15 +114,14 @@ static bool check_steps_compare(const struct gt_diff *diff, struct gt_error *err
         const struct gt_step_mean *time = &run->means[GT_STEP_TIME];
         if (time->count < LEAST_STEPS) {
             return gt_fail(error, GT_ERROR_FILE,
-                           CANNOT_JUDGE_STEPS
-                           "it needs %d steady steps, and the %s run has %" PRIu64,
-                           LEAST_STEPS, gt_side_name(side), time->count);
+                           CANNOT_JUDGE_STEPS "it needs %d steady steps, and the %s has %" PRIu64,
+                           LEAST_STEPS, gt_side_name(diff, side), time->count);
         }
         if (!gt_run_steps_know_idle(run)) {
             return gt_fail(error, GT_ERROR_FILE,
                            CANNOT_JUDGE_STEPS
-                           "in the %s run, %s of each step may be work that has no time",
-                           gt_side_name(side), time_text(run->unknown_ns, GT_CERTAIN).text);
+                           "in the %s, %s of each step may be work that has no time",
+                           gt_side_name(diff, side), time_text(run->unknown_ns, GT_CERTAIN).text);
         }
     }
     return true;

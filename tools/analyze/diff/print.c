@@ -258,9 +258,9 @@ static void print_notes(const struct gt_diff *diff) {
         const struct gt_step_mean *mean = &runs[side].means[GT_STEP_TIME];
         double all_ns = (double)mean->total_ns / (double)mean->count;
         if (mean->disturbed && all_ns > 1.01 * mean->ns) {
-            gt_note("the %s run was held up once, so its step time leaves out %" PRIu64
-                    " of %" PRIu64 " steps; with them it is %s",
-                    gt_side_name(side), mean->disturbed, mean->count,
+            gt_note("the %s was held up once, so its step time leaves out %" PRIu64 " of %" PRIu64
+                    " steps; with them it is %s",
+                    gt_side_name(diff, side), mean->disturbed, mean->count,
                     gt_duration_of((uint64_t)all_ns).text);
         }
     }

@@ -57,7 +57,7 @@ char *gt_step_mismatch(const struct gt_diff *diff) {
     for (int side = GT_BEFORE; side <= GT_AFTER; side++) {
         const char *why_none = gt_run_steps_why_none(&diff->steps[side]);
         if (why_none) {
-            gt_builder_printf(&text, "the %s run has no steps: %s", gt_side_name(side), why_none);
+            gt_builder_printf(&text, "the %s has no steps: %s", gt_side_name(diff, side), why_none);
             return gt_builder_take(&text);
         }
     }
