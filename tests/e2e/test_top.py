@@ -153,6 +153,54 @@ class Printed(Case):
         self.assertEqual(re.findall(r"(?m)^! .*?: \w+", self.top("--last=3", *traces).stdout),
                          ["! rank 2: stream"])
 
+    def test_a_hang_is_busy_time_and_work_in_progress_before_and_after_a_kill(self):
+        process = self.start("serve=100", "hang", env={"GTRACE_TIMING": "sampled"})
+        harness.wait_until(lambda: harness.traces_in(self.directory), "the trace")
+
+        def gtrace(*words):
+            return harness.run([GTRACE, *words, "run"], cwd=self.directory)
+        harness.wait_until(lambda: "stuck" in gtrace("stats", "--stuck-after=2.5s").stdout,
+                           "the hang", nap_s=0.5)
+        for table, name in ("kernels", "forever"), ("lines", ""), ("waits", ""):
+            self.assertRegex(self.top("--last=2", "--table", table, "run").stdout,
+                             rf"(?m)^ +>100% +>\S+s .*{name}")
+        for is_killed in False, True:
+            if is_killed:
+                process.kill()
+                process.wait()
+            with self.subTest(is_killed=is_killed):
+                self.assertRegex(listed(self.top("--last=2", "run").stdout, r"watched \d+")["Busy"],
+                                 "^~?100%$")
+                frame = self.top("--last=10m", "run").stdout
+                self.assertRegex(frame, r"(?m)^ +~\S+% +~\S+ +100 +~\S+ .* attention_spin$")
+                self.assertNotIn("not timed", frame)
+                stats = gtrace("stats", "--last=1s")
+                self.assertRegex(stats.stdout, r"GPU activities: +- +- +1 .*forever")
+                self.assertRegex(stats.stderr, "a call of cu.*Synchronize was in progress all")
+                analysis = gtrace("analyze", "--last=1s")
+                self.assertRegex(analysis.stdout, r"GPU in waits_forever\n.*\n.*\n.*had not finished")
+                for result in stats, analysis, gtrace("export", "--last=1s", "-fo", "x.json"):
+                    self.assertNotIn("no GPU call or work", result.stderr)
+
+    def test_time_that_was_not_timed_is_no_part_of_the_idle_time(self):
+        self.record("serve=100", env={"GTRACE_TIMING": "off"})
+        self.assertRegex(self.top("run").stdout, r"(?m)^ Idle +-[^;]*; ~\d+% was not timed$")
+
+    def test_the_table_names_the_time_that_its_shares_are_of(self):
+        self.record("serve=450")
+        for last, heading in ("3", r"(2\.\d\d) of 3"), ("10", r"(4\.\d\d) of 10"):
+            frame = self.top("--last", last, "run").stdout
+            seconds = float(re.search(f"Kernels, {heading} s to ", frame)[1])
+            share, time = re.search(r"(?m)^ +(\S+)% +([\d.]+)s .* attention_spin$", frame).groups()
+            self.assertAlmostEqual(float(share), 100 * float(time) / seconds, delta=0.4)
+
+    def test_memory_keeps_its_level_in_a_trace_whose_start_was_dropped(self):
+        self.run_traced(PROGRAMS / "service", stdin="burst 600000\nstall 4000\n", env={
+            "GTRACE_OUTPUT": "run", "GTRACE_MAX_SIZE": "1M", "GTRACE_TIMING": "off"})
+        self.assertIn("an older part was dropped", harness.run(
+            [GTRACE, "stats", "run"], cwd=self.directory).stderr)
+        self.assertRegex(self.top("run").stdout, r"(?m)^ Memory +4.10KB +[^_]{4,} max 4.10KB$")
+
     def test_a_step_range_that_begins_no_steps_is_named(self):
         trace = harness.ROOT / "examples/train.gtrace"
         self.assertIn("the range 'stpe' has begun no steps",

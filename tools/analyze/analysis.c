@@ -380,6 +380,7 @@ bool gt_analysis_add(struct gt_analysis *analysis, struct gt_member *member,
     analysis->collectives.filter = filter;
     gt_collective_log_begin_trace(&analysis->collectives, member);
     struct gt_trace *trace = gt_trace_read(member, &visitor, error);
+    gt_filter_end_trace(filter, trace);
     if (trace) {
         gt_collective_log_end_trace(&analysis->collectives, trace);
         judge(&reading, analysis, trace);

@@ -167,6 +167,7 @@ struct gt_trace *gt_export_read(struct gt_export *export, struct gt_member *memb
     };
     show(export, member, 0);
     struct gt_trace *trace = gt_trace_read(member, &relayed, error);
+    gt_filter_end_trace(export->filter, trace);
     relay_levels(&relay);
     if (!trace) {
         return NULL;

@@ -27,7 +27,7 @@ struct item {
     enum gt_direction direction : 4;
     bool is_activity : 1; /* it has a part in the division of a GPU's time */
     bool is_counted : 1;  /* it is a wait, or an operation that counts in sums */
-    bool is_estimate : 1, is_first : 1, has_failed : 1;
+    bool is_estimate : 1, is_unfinished : 1, is_first : 1, has_failed : 1;
     bool is_copy : 1; /* it is a wait in the call of a copy */
     uint32_t thread;
     uint64_t start_ns, end_ns, call_start_ns, call_end_ns;
@@ -220,7 +220,8 @@ static bool is_first_launch(struct gt_figures *figures, const struct gt_kernel *
 }
 
 /* A graph's launch has the part in the division of time, and its nodes count in the sums. Nodes
- * that have no times at all count only in the table of kernels, and have no site. */
+ * that have no times at all count only in the table of kernels, and have no site. Unfinished
+ * work gets its part from gt_figures_add_running. */
 void gt_figures_add_op(struct gt_figures *figures, const struct gt_op *op) {
     if (gt_op_is_wait(op, &figures->last_wait) && op->quality != GT_IN_GRAPH) {
         const struct gt_site *site = gt_sites_find(&figures->sites, op->call.place, op->kernel);
@@ -228,7 +229,8 @@ void gt_figures_add_op(struct gt_figures *figures, const struct gt_op *op) {
             figures, &op->call,
             (struct item){.is_counted = true, .is_copy = op->kind == GT_OP_COPY, .site = site});
     }
-    bool is_activity = op->quality != GT_IN_GRAPH && !op->is_within_launch;
+    bool is_activity =
+        op->quality != GT_IN_GRAPH && op->quality != GT_UNFINISHED && !op->is_within_launch;
     uint64_t start_ns = gt_op_held_from_ns(op);
     uint64_t end_ns = gt_op_held_until_ns(op);
     const struct gt_site *site = gt_work_counts(op, NULL) ? gt_figures_site(figures, op) : NULL;
@@ -240,6 +242,7 @@ void gt_figures_add_op(struct gt_figures *figures, const struct gt_op *op) {
     item->is_activity = is_activity;
     item->is_counted = !op->is_itemized && gt_op_runs(op);
     item->is_estimate = !gt_op_has_span(op);
+    item->is_unfinished = op->quality == GT_UNFINISHED;
     item->is_first =
         is_activity && op->kind == GT_OP_KERNEL && is_first_launch(figures, op->kernel);
     item->thread = (uint32_t)op->call.thread->index;
@@ -361,6 +364,7 @@ static void count_call(struct gt_figures *figures, const struct item *item) {
 static void count_work(struct gt_figures *figures, const struct item *item) {
     struct gt_entry entry = entry_of(figures, item->amount, item->start_ns, item->end_ns);
     entry.is_estimate = item->is_estimate;
+    entry.is_unfinished = item->is_unfinished;
     gt_rows_add_named(&item->gpu->kernels, item->name, item->work_class, &entry);
     if (item->site) {
         gt_rows_add_site(&item->gpu->lines, item->site, &entry);
@@ -542,11 +546,17 @@ struct gt_process_figures gt_live_process_recent(const struct gt_live_process *p
     return sum;
 }
 
-uint64_t gt_live_recent_ns(const struct gt_live_process *process, unsigned ago_s,
-                           unsigned seconds) {
+uint64_t gt_live_recent_since_ns(const struct gt_live_process *process, uint64_t since_ns,
+                                 unsigned ago_s, unsigned seconds) {
     const struct gt_calendar *calendar = &((const struct gt_figures *)process)->calendar;
     uint64_t back_s = gt_min((uint64_t)ago_s + seconds, calendar->history_s);
     uint64_t start_ns = gt_saturating_sub(calendar->end_s, back_s) * GT_SECOND_NS;
     uint64_t end_ns = gt_saturating_sub(calendar->end_s, ago_s) * GT_SECOND_NS;
-    return gt_saturating_sub(gt_min(end_ns, process->until_ns), gt_max(start_ns, process->from_ns));
+    return gt_saturating_sub(gt_min(end_ns, process->until_ns),
+                             gt_max(start_ns, gt_max(since_ns, process->from_ns)));
+}
+
+uint64_t gt_live_recent_ns(const struct gt_live_process *process, unsigned ago_s,
+                           unsigned seconds) {
+    return gt_live_recent_since_ns(process, 0, ago_s, seconds);
 }

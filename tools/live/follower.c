@@ -272,6 +272,7 @@ static void show_unfinished(struct gt_follower *follower, const struct gt_trace 
     const struct gt_call *call = is_running ? longest_call(trace, false) : NULL;
     shown->open_call.function = call ? gt_namer_call(&figures->namer, call)->text : NULL;
     shown->open_call.site = call ? gt_sites_find(&figures->sites, call->place, NULL) : NULL;
+    shown->open_call.is_wait = call && call->function->kind == GT_CALL_SYNC;
     shown->open_call.age_ns = call ? gt_saturating_sub(trace->last_ns, call->start_ns) : 0;
 }
 
@@ -325,11 +326,27 @@ static void catch_up(struct gt_follower *follower) {
     show_state(follower, trace);
 }
 
+/* What was unfinished at the end counts as running until then, as it does while a process lives. */
+static void add_unfinished(struct gt_figures *figures, const struct gt_trace *trace) {
+    const struct gt_call *wait = longest_call(trace, true);
+    for (size_t i = 0; i < trace->stream_end_count; i++) {
+        const struct gt_stream_end *end = &trace->stream_ends[i];
+        uint64_t since_ns =
+            gt_max(end->open.call.end_ns, end->has_finished ? end->finished.end_ns : 0);
+        bool is_awaited = wait && end->open.call.start_ns <= wait->start_ns;
+        if (end->has_open && end->open.stream && (end->timed_open_ns || is_awaited) &&
+            since_ns < trace->last_ns) {
+            gt_figures_add_running(figures, &end->open, since_ns, trace->last_ns);
+        }
+    }
+}
+
 static void read_to_end(struct gt_follower *follower) {
     struct gt_figures *figures = &follower->figures;
     read_records(follower, UINT64_MAX);
     struct gt_trace *trace = gt_model_finish(follower->model, gt_reader_state(follower->reader));
     follower->model = NULL;
+    add_unfinished(figures, trace);
     gt_figures_count(figures, UINT64_MAX);
     gt_live_steps_finish(&follower->steps, trace);
     uint64_t until_ns = figures->shown.until_ns = gt_max(figures->shown.until_ns, trace->last_ns);

@@ -114,7 +114,7 @@ static void add_work(struct gt_gpu_figures *figures, enum gt_work_class work_cla
                      struct gt_amount amount, const struct gt_entry *entry) {
     gt_amount_add(&figures->work[work_class], amount);
     add_to(&figures->estimated_ns, entry->is_estimate ? amount.ns : 0);
-    add_to(&figures->untimed_ops, entry->amount.ns ? 0 : amount.count);
+    add_to(&figures->untimed_ops, entry->amount.ns || entry->is_unfinished ? 0 : amount.count);
 }
 
 void gt_gpu_meter_add_work(struct gt_gpu_meter *meter, enum gt_work_class work_class,
@@ -151,7 +151,7 @@ static void raise_levels(struct gt_gpu_figures *figures, const struct gt_gpu_fig
 }
 
 void gt_gpu_meter_note_levels(struct gt_gpu_meter *meter, uint64_t time_ns) {
-    uint64_t from_ns = meter->level_s ? meter->level_s * GT_SECOND_NS : time_ns;
+    uint64_t from_ns = meter->has_levels ? meter->level_s * GT_SECOND_NS : time_ns;
     struct gt_spread at = gt_spread_over(meter->calendar, from_ns, time_ns + 1);
     for (; at.second <= at.last_s; at.second++) {
         struct gt_gpu_figures *cell = cell_of(meter, at.second);
@@ -160,6 +160,7 @@ void gt_gpu_meter_note_levels(struct gt_gpu_meter *meter, uint64_t time_ns) {
         }
     }
     meter->level_s = at.last_s;
+    meter->has_levels = true;
 }
 
 uint64_t gt_gpu_meter_host_ns(const struct gt_gpu_meter *meter, uint64_t start_ns,

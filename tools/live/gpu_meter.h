@@ -23,7 +23,8 @@ struct gt_gpu_meter {
     uint64_t gap_ns[GT_USE_COUNT];        /* what has been counted of the present gap */
     bool has_gap, has_had_work;
     bool has_unseen_work; /* work without a span may have run in the present gap */
-    uint64_t level_s;     /* the levels of the seconds before this are in the history */
+    bool has_levels;
+    uint64_t level_s; /* the levels of the seconds before this are in the history */
     struct gt_host_gap {
         uint64_t start_ns, end_ns;
     } host_gaps[GT_KEPT_HOST_GAPS]; /* a ring of the latest long periods of GT_USE_HOST */

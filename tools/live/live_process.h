@@ -72,6 +72,7 @@ struct gt_live_row {
     enum gt_work_class work_class; /* in a table of kernels */
     struct gt_amount total;
     uint64_t estimated_ns; /* the part of `total.ns` that was not measured */
+    bool lacks_times;      /* some of its operations have no time at all */
     uint64_t serial;       /* no other row of the monitor ever has this number */
 };
 
@@ -158,6 +159,7 @@ struct gt_live_process {
         const char *function;
         const struct gt_site *site;
         uint64_t age_ns;
+        bool is_wait;
     } open_call;
     bool is_stuck; /* as a post-mortem judges it */
 
@@ -181,5 +183,8 @@ struct gt_amount gt_live_row_recent(const struct gt_live_row *row, unsigned ago_
 
 /* Returns how much of that period the figures cover: what to divide by for a rate. */
 uint64_t gt_live_recent_ns(const struct gt_live_process *process, unsigned ago_s, unsigned seconds);
+/* The same, for only the time from `since_ns` on. */
+uint64_t gt_live_recent_since_ns(const struct gt_live_process *process, uint64_t since_ns,
+                                 unsigned ago_s, unsigned seconds);
 
 #endif

@@ -77,6 +77,7 @@ static struct row *row_at(const struct gt_rows *rows, size_t index) {
 
 static void add(struct gt_rows *rows, struct row *row, const struct gt_entry *entry) {
     row->used_s = gt_max(row->used_s, entry->spread.last_s);
+    row->shown.lacks_times |= !entry->amount.ns;
     if (entry->is_in_totals) {
         gt_amount_add(&row->shown.total, entry->amount);
         gt_amount_add(&rows->table->total, entry->amount);

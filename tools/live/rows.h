@@ -9,7 +9,8 @@
 struct gt_entry {
     struct gt_amount amount;
     bool is_estimate;
-    bool is_in_totals; /* false if an earlier monitor counted it */
+    bool is_unfinished; /* it has no duration, but its GPU counts as busy */
+    bool is_in_totals;  /* false if an earlier monitor counted it */
     struct gt_spread spread;
 };
 

@@ -83,6 +83,7 @@ void gt_filter_free(struct gt_filter *filter) {
     gt_time_filter_free(&filter->time);
     free(filter->range);
     free(filter->other_domain);
+    free(filter->spanning_call);
     free(filter->kernel_matches);
 }
 
@@ -180,6 +181,8 @@ static bool find_range(struct gt_filter *filter, struct gt_member *member, struc
 bool gt_filter_begin_job(struct gt_filter *filter, const struct gt_job *job,
                          struct gt_error *error) {
     filter->kept_any = false;
+    free(filter->spanning_call);
+    filter->spanning_call = NULL;
     filter->most_instances = 0;
     for (size_t i = 0; i < job->count && !filter->has_period; i++) {
         if (gt_member_has_period(&job->members[i])) {
@@ -250,6 +253,10 @@ static void note_period(const struct gt_filter *filter, const char *label) {
     } else if (label) {
         gt_note("%s %s", label, period.data);
     }
+    if (filter->spanning_call && label) {
+        gt_note("a call of %s was in progress all that time; tables count a call once it returns",
+                filter->spanning_call);
+    }
     gt_builder_free(&period);
     gt_builder_free(&cover);
     gt_time_filter_note_losses(&filter->time);
@@ -280,6 +287,33 @@ static bool keeps(struct gt_filter *filter, uint64_t start_ns, uint64_t end_ns) 
     return is_within;
 }
 
+void gt_filter_end_trace(struct gt_filter *filter, const struct gt_trace *trace) {
+    if (!trace || !gt_time_filter_is_set(&filter->time)) {
+        return;
+    }
+    for (size_t i = 0; i < trace->open_call_count; i++) {
+        const struct gt_call *call = &trace->open_calls[i];
+        if (keeps(filter, call->start_ns, call->end_ns) && !filter->spanning_call &&
+            (int64_t)call->start_ns <= filter->kept.start_ns) {
+            filter->spanning_call =
+                gt_copy_text(call->function->name, strlen(call->function->name));
+        }
+    }
+    if (trace->poll.function) {
+        keeps(filter, trace->poll.start_ns, trace->poll.end_ns);
+    }
+}
+
+/* Work that never finished overlaps all the time from its call to the end of its process. */
+static uint64_t end_of(const struct gt_filter *filter, const struct gt_op *op) {
+    if (op->quality != GT_UNFINISHED || filter->range) {
+        return op->end_ns;
+    }
+    return gt_time_filter_is_set(&filter->time)
+               ? gt_max(op->end_ns, (uint64_t)filter->time.traces[filter->member->index].end_ns)
+               : GT_MAX_TIME_NS;
+}
+
 static int place(const struct gt_filter *filter, uint64_t start_ns, uint64_t end_ns) {
     if (overlaps(filter, start_ns, end_ns)) {
         return 0;
@@ -292,7 +326,7 @@ int gt_filter_place(const struct gt_filter *filter, uint64_t time_ns) {
 }
 
 int gt_filter_place_op(const struct gt_filter *filter, const struct gt_op *op) {
-    return place(filter, op->start_ns, op->end_ns);
+    return place(filter, op->start_ns, end_of(filter, op));
 }
 
 static bool keeps_thread(const struct gt_filter *filter, const struct gt_thread *thread) {
@@ -319,7 +353,7 @@ bool gt_filter_keeps_op(struct gt_filter *filter, const struct gt_op *op) {
         }
         return !filter->dropped_graph;
     }
-    bool kept = keeps(filter, op->start_ns, op->end_ns);
+    bool kept = keeps(filter, op->start_ns, end_of(filter, op));
     if (kept && !op->is_within_launch) {
         filter->kept_ns += op->end_ns - op->start_ns + op->inferred_ns;
     }

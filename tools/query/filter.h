@@ -11,9 +11,10 @@
 struct gt_filter {
     /* A time or a range was given, or a trace is a saved part with a period. All of those apply. */
     bool has_period;
-    bool is_only_saved;      /* only saved parts have periods */
-    bool kept_any;           /* some call or operation was within the time */
-    bool matched;            /* some kernel has matched `pattern` */
+    bool is_only_saved;  /* only saved parts have periods */
+    bool kept_any;       /* some call or operation was within the time */
+    char *spanning_call; /* the function of a call that was in progress all that time, or NULL */
+    bool matched;        /* some kernel has matched `pattern` */
     struct gt_period period; /* on the job's timeline, which all its traces share */
     struct gt_period
         rule_period; /* from the analysis rules' :start= and :end=; it narrows `period` */
@@ -79,6 +80,9 @@ bool gt_filter_choose_saved_time(struct gt_filter *filter, const struct gt_job *
  * the range. */
 bool gt_filter_begin_trace(struct gt_filter *filter, struct gt_member *member,
                            struct gt_error *error);
+
+/* Takes note of the calls that had not returned when the trace ended. `trace` may be NULL. */
+void gt_filter_end_trace(struct gt_filter *filter, const struct gt_trace *trace);
 
 /* Call this after the last trace. Fails if no trace had the requested instance of the range. */
 bool gt_filter_check(const struct gt_filter *filter, struct gt_error *error);

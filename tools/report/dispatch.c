@@ -240,6 +240,7 @@ struct gt_trace *gt_dispatch_read(struct gt_dispatch *dispatch, struct gt_member
         }
     }
     struct gt_trace *trace = gt_trace_read(member, &trace_visitor, error);
+    gt_filter_end_trace(dispatch->filter, trace);
     for (size_t i = 0; trace && i < dispatch->count; i++) {
         if (dispatch->by_ranges[i]) {
             gt_by_range_end_trace(dispatch->by_ranges[i]);

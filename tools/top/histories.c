@@ -186,7 +186,8 @@ static void draw_title(const struct gt_top_frame *frame) {
     gt_canvas_pad(canvas, style, canvas->width);
 }
 
-/* Gives the causes of idle time, the largest first. */
+/* Gives the causes of idle time, the largest first. Time in which untimed work may have run is
+ * neither busy nor idle. */
 static void draw_idle(struct gt_canvas *canvas, const struct gt_reading *now) {
     static const char *const causes[GT_USE_COUNT] = {
         [GT_USE_STARTUP] = "starting or loading kernels",
@@ -195,7 +196,6 @@ static void draw_idle(struct gt_canvas *canvas, const struct gt_reading *now) {
         [GT_USE_IN_ALLOC] = "host in an allocation",
         [GT_USE_IN_SYNC] = "host in a sync",
         [GT_USE_QUEUED] = "between queued work",
-        [GT_USE_UNTIMED] = "unknown, not timed",
     };
     double shares[GT_USE_COUNT];
     double period_ns = 0;
@@ -205,7 +205,7 @@ static void draw_idle(struct gt_canvas *canvas, const struct gt_reading *now) {
     }
     for (int use = 0; use < GT_USE_COUNT; use++) {
         shares[use] = causes[use] ? (double)now->use_ns[use] / period_ns : 0;
-        idle += use == GT_USE_UNTIMED ? 0 : shares[use];
+        idle += shares[use];
     }
     enum gt_certainty sign = now->of_times ? GT_ESTIMATE : GT_CERTAIN;
     gt_canvas_line(canvas);
@@ -223,11 +223,16 @@ static void draw_idle(struct gt_canvas *canvas, const struct gt_reading *now) {
                                                   strlen(share.text) + strlen(",  )") >
                                               canvas->width) {
             gt_canvas_put(canvas, GT_STYLE_PLAIN, is_first ? "" : ")");
-            return;
+            break;
         }
         gt_canvas_printf(canvas, GT_STYLE_PLAIN, "%s%s %s", is_first ? " (" : ", ", causes[largest],
                          share.text);
         shares[largest] = 0;
+    }
+    double unknown = (double)now->use_ns[GT_USE_UNTIMED] / period_ns;
+    if (unknown >= 0.01) {
+        gt_canvas_printf(canvas, GT_STYLE_PLAIN, "; %s was not timed",
+                         gt_metric_text(GT_METRIC_BUSY, unknown, sign).text);
     }
 }
 

@@ -14,13 +14,15 @@ enum {
     NUMBER_WIDTH = 8,
     LEAST_WIDTH_FOR_ALL = 60,
     LEAST_WIDTH_FOR_HISTORY = 100,
+    LONG_OPEN_NS = 1000 * 1000 * 1000,
 };
 
-/* A row of one entry's table. */
+/* A row of one entry's table, or an operation or a wait that has not ended. */
 struct part {
     const struct gt_top_entry *entry;
-    const struct gt_live_row *row;
-    size_t previous; /* 1 + the index of the same name's previous part, or 0 */
+    const struct gt_live_row *row; /* NULL for what has not ended */
+    uint64_t age_ns;               /* of that */
+    size_t previous;               /* 1 + the index of the same name's previous part, or 0 */
 };
 
 struct row {
@@ -37,10 +39,17 @@ struct ranking {
     struct part *parts;
     size_t row_capacity, part_count, part_capacity;
     uint64_t covered_ns; /* what the shares are of */
+    size_t table_count;  /* the entries that have a part in that */
 };
 
 static struct gt_amount amount_of(const struct part *part, struct gt_seconds seconds) {
     struct gt_seconds own = gt_top_entry_seconds(part->entry, seconds);
+    if (!part->row) {
+        const struct gt_live_process *process = part->entry->process;
+        uint64_t since_ns = gt_saturating_sub(process->alive_ns, part->age_ns);
+        return (struct gt_amount){
+            0, gt_live_recent_since_ns(process, since_ns, own.ago_s, own.length_s)};
+    }
     return gt_live_row_recent(part->row, own.ago_s, own.length_s);
 }
 
@@ -51,12 +60,13 @@ static double share_of(const struct part *part, struct gt_seconds seconds) {
     return covered_ns ? (double)amount_of(part, seconds).ns / (double)covered_ns : NAN;
 }
 
-static void add_part(struct ranking *ranking, const struct gt_top_frame *frame, struct part part) {
+static void add_part(struct ranking *ranking, const struct gt_top_frame *frame, const char *text,
+                     struct part part) {
     struct gt_amount amount = amount_of(&part, frame->window);
     if (!amount.count && !amount.ns) {
         return;
     }
-    const struct gt_name *name = gt_names_add(&ranking->names, part.row->name);
+    const struct gt_name *name = gt_names_add(&ranking->names, text);
     ranking->rows =
         gt_reserve(ranking->rows, &ranking->row_capacity, name->index + 1, sizeof *ranking->rows);
     ranking->parts =
@@ -70,11 +80,34 @@ static void add_part(struct ranking *ranking, const struct gt_top_frame *frame, 
     row->amount.ns += amount.ns;
     /* Only a row's total says how much of it is estimated, and the mode may have changed since. */
     enum gt_certainty of_gpu = part.entry->reading.of_times;
-    if (frame->view->table != GT_TOP_WAITS) {
+    if (!part.row) {
+        row->may_lack_time = true;
+    } else if (frame->view->table != GT_TOP_WAITS) {
         bool is_estimate = part.entry->reading.has_estimates &&
                            gt_certainty_of_time(part.row->total.ns, part.row->estimated_ns);
         row->estimated_ns += is_estimate ? amount.ns : 0;
-        row->may_lack_time |= of_gpu == GT_AT_LEAST;
+        row->may_lack_time |= of_gpu == GT_AT_LEAST && part.row->lacks_times;
+    }
+}
+
+/* What hangs is in no sum yet, though it may fill the whole window. */
+static void add_unfinished(struct ranking *ranking, const struct gt_top_frame *frame,
+                           const struct gt_top_entry *entry) {
+    const struct gt_live_process *process = entry->process;
+    if (frame->view->table == GT_TOP_WAITS) {
+        if (process->open_call.is_wait && process->open_call.age_ns >= LONG_OPEN_NS) {
+            add_part(ranking, frame, process->open_call.site->text,
+                     (struct part){entry, .age_ns = process->open_call.age_ns});
+        }
+        return;
+    }
+    for (size_t i = 0; i < entry->gpu->stream_count; i++) {
+        const struct gt_live_stream *stream = &entry->gpu->streams[i];
+        if (stream->age_ns >= LONG_OPEN_NS && !stream->may_be_later) {
+            add_part(ranking, frame,
+                     frame->view->table == GT_TOP_LINES ? stream->site->text : stream->operation,
+                     (struct part){entry, .age_ns = stream->age_ns});
+        }
     }
 }
 
@@ -88,9 +121,13 @@ static void collect(struct ranking *ranking, const struct gt_top_frame *frame) {
             table = frame->view->table == GT_TOP_LINES ? &entry->gpu->lines : &entry->gpu->kernels;
         }
         ranking->covered_ns += table ? entry->reading.covered_ns : 0;
+        ranking->table_count += table && entry->reading.covered_ns;
         for (size_t j = 0; table && j <= table->count; j++) {
-            add_part(ranking, frame,
-                     (struct part){entry, .row = j < table->count ? table->rows[j] : table->other});
+            const struct gt_live_row *row = j < table->count ? table->rows[j] : table->other;
+            add_part(ranking, frame, row->name, (struct part){entry, .row = row});
+        }
+        if (table) {
+            add_unfinished(ranking, frame, entry);
         }
     }
 }
@@ -131,7 +168,18 @@ static void add_date(const struct gt_top_frame *frame) {
     }
 }
 
-static void draw_tabs(const struct gt_top_frame *frame, size_t count, size_t shown) {
+/* Shares are of the recorded time. That is less than the window at a process's start and end, and
+ * around a pause. */
+static void add_recorded_time(const struct gt_top_frame *frame, const struct ranking *ranking) {
+    double seconds = (double)ranking->covered_ns / 1e9 / (double)gt_max(ranking->table_count, 1);
+    if (seconds > 0 && seconds < frame->window.length_s - 0.005) {
+        gt_canvas_printf(frame->canvas, GT_STYLE_PLAIN, " %.*f of", seconds < 1 ? 3 : 2, seconds);
+    }
+}
+
+static void draw_tabs(const struct gt_top_frame *frame, const struct ranking *ranking,
+                      size_t shown) {
+    size_t count = ranking->names.count;
     static const char *const titles[GT_TOP_TABLE_COUNT] = {"Kernels", "Lines", "Waits"};
     struct gt_canvas *canvas = frame->canvas;
     const struct gt_view *view = frame->view;
@@ -144,6 +192,7 @@ static void draw_tabs(const struct gt_top_frame *frame, size_t count, size_t sho
             gt_canvas_printf(canvas, GT_STYLE_FAINT, " %s ", titles[table]);
         }
     }
+    add_recorded_time(frame, ranking);
     gt_canvas_printf(canvas, GT_STYLE_PLAIN, " %u s to %s", frame->window.length_s,
                      gt_frame_clock(frame, frame->window.ago_s).text);
     add_date(frame);
@@ -302,7 +351,7 @@ void gt_ranking_draw(const struct gt_top_frame *frame, size_t lines) {
     view->table_top = gt_min(top > 0 ? (size_t)top : 0, gt_saturating_sub(count, page));
     view->table_page = page;
     view->table_move = 0;
-    draw_tabs(frame, count, gt_min(page, count));
+    draw_tabs(frame, &ranking, gt_min(page, count));
     if (lines > 2) {
         draw_headings(frame);
     }

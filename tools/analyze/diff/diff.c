@@ -191,6 +191,7 @@ static bool read_process(struct reading *reading, struct gt_member *member, stru
     }
     struct gt_trace *trace = gt_trace_read(member, &visitor, error);
     bool ok = trace != NULL;
+    gt_filter_end_trace(filter, trace);
     if (ok && notes) {
         gt_notes_add(notes, trace);
         gt_notes_add_filter(notes, filter);
