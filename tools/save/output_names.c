@@ -69,15 +69,6 @@ static bool expand(struct name *name, const char *pattern, uint64_t pid, struct 
     return true;
 }
 
-static bool is_being_written(const char *path) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool is_written = fd >= 0 && gt_chunk_file_is_being_written(fd);
-    if (fd >= 0) {
-        close(fd);
-    }
-    return is_written;
-}
-
 static bool is_input(const struct stat *file, const struct gt_job *job) {
     struct stat input;
     for (size_t i = 0; job && i < job->count; i++) {
@@ -96,10 +87,10 @@ static bool check_path(const char *path, bool replaces, const struct gt_job *job
     if (lstat(path, &found)) {
         return true;
     }
-    const char *what = !S_ISREG(found.st_mode)  ? "no regular file"
-                       : is_input(&found, job)  ? "one of the traces to save"
-                       : is_being_written(path) ? "the trace of a running process"
-                                                : NULL;
+    const char *what = !S_ISREG(found.st_mode)     ? "no regular file"
+                       : is_input(&found, job)     ? "one of the traces to save"
+                       : gt_is_being_written(path) ? "the trace of a running process"
+                                                   : NULL;
     if (what) {
         return gt_fail(error, GT_ERROR_FILE, "%s is %s; give the output another name", path, what);
     }

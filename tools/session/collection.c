@@ -30,15 +30,6 @@ static void append_to_list(const struct gt_session *session, const char *trace) 
     free(path);
 }
 
-static bool is_being_written(const char *path) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool is_written = fd >= 0 && gt_chunk_file_is_being_written(fd);
-    if (fd >= 0) {
-        close(fd);
-    }
-    return is_written;
-}
-
 struct traces {
     struct gt_names paths; /* where they are now */
     struct gt_names names; /* where they were begun, at the same index */
@@ -177,7 +168,7 @@ static bool save_since(const struct traces *traces, const struct gt_save_request
         struct gt_member member = {.path = traces->paths.items[i]->text};
         struct gt_error ignored;
         if (!gt_member_describe(&member, &ignored) || member.alive_ns >= request->since_ns ||
-            is_being_written(member.path)) {
+            gt_is_being_written(member.path)) {
             gt_names_add(&paths, member.path);
         }
         gt_member_free(&member);
