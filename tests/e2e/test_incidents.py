@@ -49,6 +49,8 @@ class Incidents(ServerCase):
         self.assertAlmostEqual(result["gpus"][0]["wall_ns"], 300 * MS, delta=10 * MS)
         self.assertNotIn("leak", {finding["id"] for finding in result["findings"]})
         self.assertEqual(result["not_judged"], [])
+        self.assertRegex(self.gtrace("analyze", "--last", "50ms", "--until", "100ms ago").stdout,
+                         r"steady steps take \S+, and cover the whole period\.")
 
     def test_a_period_that_covers_the_run_gives_the_same_analysis(self):
         self.serve("stall")

@@ -153,6 +153,14 @@ class Printed(Case):
         self.assertEqual(re.findall(r"(?m)^! .*?: \w+", self.top("--last=3", *traces).stdout),
                          ["! rank 2: stream"])
 
+        # A saved part that has nothing but the hang still shows it.
+        stuck, = (trace for trace in traces if trace.name.startswith("rank2"))
+        harness.run([GTRACE, "save", "--last=1s", "-o", "part", stuck], cwd=self.directory)
+        self.assertRegex(self.top("part").stdout, r"1 saved .*\n! rank 2: stream")
+        analysis = harness.run([GTRACE, "analyze", "part"], cwd=self.directory)
+        self.assertIn("on the GPU in waits_forever", analysis.stdout)
+        self.assertIn("gtrace stats gives its post-mortem", analysis.stderr)
+
     def test_a_hang_is_busy_time_and_work_in_progress_before_and_after_a_kill(self):
         process = self.start("serve=100", "hang", env={"GTRACE_TIMING": "sampled"})
         harness.wait_until(lambda: harness.traces_in(self.directory), "the trace")

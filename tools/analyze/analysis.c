@@ -6,6 +6,7 @@
 #include "tools/analyze/rule.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/model/tensors.h"
+#include "tools/query/postmortem.h"
 
 /* The state of the analysis of one trace. */
 struct reading {
@@ -321,6 +322,11 @@ static void judge(struct reading *reading, struct gt_analysis *analysis,
     gt_causes_report(&subject->causes, &subject->base, subject->findings);
     gt_notes_add(&analysis->notes, trace);
     gt_notes_add_filter(&analysis->notes, reading->filter);
+    if (gt_time_filter_is_set(&reading->filter->time) && gt_postmortem_wanted(trace)) {
+        gt_notes_add_text(
+            &analysis->notes, trace->member->path,
+            "the process is stuck or did not end well; gtrace stats gives its post-mortem");
+    }
     analysis->overviews = gt_reserve(analysis->overviews, &analysis->overview_capacity,
                                      analysis->overview_count + 1, sizeof *analysis->overviews);
     analysis->overviews[analysis->overview_count++] = reading->overview;

@@ -9,6 +9,7 @@
 #include "tools/base/numbers.h"
 #include "tools/model/load/read_trace.h"
 #include "tools/query/namer.h"
+#include "tools/query/stuck.h"
 
 #define BASELINE_NS INT64_C(60000000000)
 
@@ -446,6 +447,24 @@ static bool find_rare_wait(struct gt_change *change, const struct reading *readi
     return true;
 }
 
+/* What is stuck needs nothing to be compared with. */
+static bool find_stuck(struct gt_change *change, const struct reading *reading,
+                       const struct item *item) {
+    size_t longest = BUCKETS - 1;
+    while (!item->buckets[longest]) {
+        longest--;
+    }
+    const struct bucket *bucket = item->buckets[longest];
+    const struct sum *sum = &bucket->sums[WITHIN];
+    if (sum->count != 1 || bucket->end_ns != reading->open_end_ns ||
+        !gt_is_stuck_after((uint64_t)sum->ns)) {
+        return false;
+    }
+    change->extra_ns = (uint64_t)sum->ns;
+    describe(change, reading, item, longest, 0);
+    return true;
+}
+
 /* Returns the longest time before the period for which the host recurrently made no call. */
 static uint64_t longest_usual_pause_ns(const struct reading *reading) {
     double ns = 0;
@@ -515,6 +534,7 @@ static void judge_item(const struct judging *judging, struct reading *reading,
     bool is_slower = find_slower(&slower, reading, item);
     bool is_more = has_baseline(reading) ? find_more_frequent(&more, reading, item, norm)
                                          : find_rare_wait(&more, reading, item);
+    is_more = is_more || (!is_slower && find_stuck(&more, reading, item));
     struct gt_change *change = more.extra_ns > slower.extra_ns ? &more : &slower;
     change->is_launch_call = item->is_launch_call;
     change->is_unfinished = change->count == 1 && change->end_ns == reading->open_end_ns;

@@ -141,12 +141,18 @@ static void print_steps(FILE *file, const struct gt_overview *overview) {
             gt_duration_of(steps->p10_ns).text, gt_duration_of(steps->p90_ns).text,
             gt_duration_of(steps->max_ns).text);
     }
-    gt_text_line(file,
-                 "A step begins %s %s. The %" PRIu64
-                 " steady steps take %s of the %s's %s; the rest is left out.",
+    /* A step at either end of a period counts whole, so the steps may be longer than the period. */
+    struct gt_builder part = {0};
+    if (steps->sums.ns < overview->run_ns - overview->run_ns / 1000) {
+        gt_builder_printf(&part, " of the %s's %s; the rest is left out", whole_of(overview),
+                          gt_duration_of(overview->run_ns).text);
+    } else {
+        gt_builder_printf(&part, ", and cover the whole %s", whole_of(overview));
+    }
+    gt_text_line(file, "A step begins %s %s. The %" PRIu64 " steady steps take %s%s.",
                  steps->site ? "at" : "with", steps->site ? steps->site->text : steps->beginning,
-                 count, gt_duration_of(steps->sums.ns).text, whole_of(overview),
-                 gt_duration_of(overview->run_ns).text);
+                 count, gt_duration_of(steps->sums.ns).text, part.data);
+    gt_builder_free(&part);
     fprintf(file, "Percentages are of the mean step, %s%s, on ", sign,
             gt_duration_of(steps->sums.ns / count).text);
     if (overview->gpu_count == 1) {

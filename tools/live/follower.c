@@ -248,11 +248,12 @@ static void show_stream(struct gt_follower *follower, const struct gt_trace *tra
     };
 }
 
-/* Shows what a running process is waiting for. */
+/* Shows what a running process is waiting for, or was when it was saved. */
 static void show_unfinished(struct gt_follower *follower, const struct gt_trace *trace) {
     struct gt_figures *figures = &follower->figures;
     struct gt_live_process *shown = &figures->shown;
-    bool is_running = !gt_live_has_ended(shown);
+    bool is_running = !gt_live_has_ended(shown) ||
+                      (shown->state == GT_LIVE_SAVED && !follower->member.part.ends_early);
     gt_names_free(&follower->stream_names);
     follower->stream_names = (struct gt_names){0};
     for (size_t i = 0; i < shown->gpu_count; i++) {
@@ -277,10 +278,10 @@ static void show_unfinished(struct gt_follower *follower, const struct gt_trace 
 }
 
 static void show_ending(struct gt_live_process *shown, const struct gt_status *status) {
-    shown->state = status->ending == GT_ENDING_EXIT || status->ending == GT_ENDING_SAVED
-                       ? GT_LIVE_EXITED
-                   : status->ending == GT_ENDING_EXEC ? GT_LIVE_EXECED
-                                                      : GT_LIVE_KILLED;
+    shown->state = status->ending == GT_ENDING_EXIT    ? GT_LIVE_EXITED
+                   : status->ending == GT_ENDING_SAVED ? GT_LIVE_SAVED
+                   : status->ending == GT_ENDING_EXEC  ? GT_LIVE_EXECED
+                                                       : GT_LIVE_KILLED;
     shown->code = status->code;
 }
 

@@ -117,6 +117,7 @@ enum gt_live_state {
     GT_LIVE_SILENT, /* it exists, but has written nothing for seconds, as after SIGSTOP */
     GT_LIVE_EXITED, /* `code` is the exit status */
     GT_LIVE_EXECED,
+    GT_LIVE_SAVED,  /* the trace is a saved part, which ends before the process did */
     GT_LIVE_KILLED, /* `code` is the signal, or 0 if that is unknown */
 };
 

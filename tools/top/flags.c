@@ -284,6 +284,7 @@ struct gt_short_text gt_top_entry_state(const struct gt_top_entry *entry) {
              process->fault                     ? "FAULT"
              : process->state == GT_LIVE_KILLED ? "KILLED"
              : process->state == GT_LIVE_EXECED ? "exec"
+             : process->state == GT_LIVE_SAVED  ? "saved"
                                                 : running_state(entry));
     return out;
 }

@@ -41,7 +41,8 @@ static const struct {
 /* Returns the number of processes in each state, and their timing modes. */
 static void describe_job(const struct gt_top_frame *frame, struct gt_builder *states,
                          struct gt_builder *modes) {
-    static const char *const words[] = {"running", "stuck", "silent", "paused", "exited", "killed"};
+    static const char *const words[] = {"running", "stuck", "silent", "paused",
+                                        "exited",  "saved", "killed"};
     size_t counts[sizeof words / sizeof *words] = {0};
     bool has_mode[GT_MODE_COUNT] = {0};
     bool is_simulated = false;
@@ -52,6 +53,7 @@ static void describe_job(const struct gt_top_frame *frame, struct gt_builder *st
                               process->state == GT_LIVE_SILENT,
                               process->is_paused && !process->is_stuck,
                               gt_live_has_ended(process),
+                              process->state == GT_LIVE_SAVED,
                               process->state == GT_LIVE_KILLED};
         size_t last = sizeof is_so / sizeof *is_so - 1;
         while (!is_so[last]) {
