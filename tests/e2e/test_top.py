@@ -186,7 +186,8 @@ class Printed(Case):
                 self.assertRegex(stats.stdout, r"GPU activities: +- +- +1 .*forever")
                 self.assertRegex(stats.stderr, "a call of cu.*Synchronize was in progress all")
                 analysis = gtrace("analyze", "--last=1s")
-                self.assertRegex(analysis.stdout, r"GPU in waits_forever\n.*\n.*\n.*had not finished")
+                self.assertRegex(analysis.stdout,
+                                 r"GPU in waits_forever\n.*\n.*\n.*had not finished")
                 for result in stats, analysis, gtrace("export", "--last=1s", "-fo", "x.json"):
                     self.assertNotIn("no GPU call or work", result.stderr)
 

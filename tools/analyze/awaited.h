@@ -3,7 +3,7 @@
 #ifndef GT_TOOLS_ANALYZE_AWAITED_H
 #define GT_TOOLS_ANALYZE_AWAITED_H
 
-#include "tools/analyze/changes.h"
+#include "tools/analyze/change.h"
 
 struct gt_long_waits {
     struct gt_period *items; /* gt_awaited_find sorts them */
