@@ -104,7 +104,10 @@ static void forget_steps(void *user, struct gt_live_process *process) {
 }
 
 static void put_process(struct gt_live_process *process) {
-    static const char *const states[] = {"running", "silent", "exited", "execed", "killed"};
+    static const char *const states[] = {
+        [GT_LIVE_RUNNING] = "running", [GT_LIVE_SILENT] = "silent", [GT_LIVE_EXITED] = "exited",
+        [GT_LIVE_EXECED] = "execed",   [GT_LIVE_SAVED] = "saved",   [GT_LIVE_KILLED] = "killed",
+    };
     const struct steps *steps = process->user;
     gt_json_begin_object(&json, NULL);
     gt_json_unsigned(&json, "pid", process->member->pid);
