@@ -20,6 +20,7 @@ class Tmux:
         self.socket = Path(cleanups.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))) / "s"
         self.tmux("new-session", "-d", "-x", columns, "-y", lines, "-c", case.directory,
                   "bash", "--norc", "--noprofile")
+        self.session = int(self.ask("pane_pid"))
         cleanups.callback(self.close)
 
     def tmux(self, *words: harness.Word, status: Union[int, None] = 0) -> str:
@@ -27,6 +28,9 @@ class Tmux:
                            env=VARIABLES, status=status).stdout
 
     def close(self) -> None:
+        # A hang-up also sends SIGCONT, which makes LeakSanitizer's check at exit spin forever. So
+        # the terminal's programs are killed first.
+        harness.run(["pkill", "-KILL", "--session", self.session], status=None)
         self.tmux("kill-server", status=None)
 
     def enter(self, *command: harness.Word) -> None:
