@@ -60,8 +60,10 @@ enum gt_content gt_chunk_identify(int fd, uint64_t trace) {
     }
     bool cut = size < sizeof start &&
                memcmp(start, &magic, size < sizeof magic ? size : sizeof magic) == 0;
-    bool echoed = size == 1 && start->magic == '\n'; /* by `echo > FILE` */
-    return cut || echoed || memcmp((const char *)start, zeros, sizeof zeros) == 0
-               ? GT_CONTENT_EMPTIED
-               : GT_CONTENT_FOREIGN;
+    /* `echo > FILE` leaves a newline. Zeros follow it if the writer was in the middle of a pass. */
+    if (start->magic == '\n') {
+        start->magic = 0;
+    }
+    return cut || memcmp((const char *)start, zeros, sizeof zeros) == 0 ? GT_CONTENT_EMPTIED
+                                                                        : GT_CONTENT_FOREIGN;
 }

@@ -57,6 +57,7 @@ class Truncation(LiveCase):
                             ("inside the header", cut_to(lambda size: 60)),
                             ("to half", cut_to(lambda size: size // 2)),
                             ("echo", lambda path: path.write_text("\n")),
+                            ("echo in a pass", lambda path: path.write_bytes(b"\n" + bytes(95))),
                             ("a hole in the header", punch(0))):
             with self.subTest(name):
                 run = self.pause_midway("launch=5000")
