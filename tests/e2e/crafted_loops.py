@@ -48,7 +48,7 @@ class Program(PythonCraft):
 
     def kernel(self, name: str, length_us: Optional[float] = 100, line: int = 0,
                is_optimizer: bool = False, **where: int) -> None:
-        stack = [("/work/train.py", line, "main"), *[OPTIMIZER] * is_optimizer]
+        stack = [("/proj/train.py", line, "main"), *[OPTIMIZER] * is_optimizer]
         self.queue("cudaLaunchKernel", LAUNCH, "launch", length_us,
                    origin=self.origin(stack) if line else 0, **where,
                    kernel=self.once("kernel", registers=32, name=name), grid_x=1056, grid_y=1,

@@ -9,10 +9,10 @@ from crafted_python import PACKAGES, PythonCraft
 from crafting import COPY, DEVICE, ODD_NAME, ODD_NAME_SHOWN, ORIGIN_NS, PINNED, SYNC, us
 from harness import GTRACE
 
-MAIN = ("/work/app/train.py", 90, "<module>")
-STEP = ("/work/app/train.py", 42, "step")
+MAIN = ("/proj/app/train.py", 90, "<module>")
+STEP = ("/proj/app/train.py", 42, "step")
 LINEAR = (f"{PACKAGES}/torch/nn/modules/linear.py", 125, "forward")
-BACKWARD = [MAIN, ("/work/app/train.py", 50, "step"),
+BACKWARD = [MAIN, ("/proj/app/train.py", 50, "step"),
             (f"{PACKAGES}/torch/autograd/graph.py", 825, "_engine_run_backward")]
 DYNAMO = (f"{PACKAGES}/torch/_dynamo/eval_frame.py", 700, "_fn")
 THREAD = [("/usr/lib/python3.12/threading.py", 1030, "_bootstrap"),
@@ -57,9 +57,9 @@ class Choice(Case):
             "/home/u/.pyenv/versions/3.12.1/lib/python3.12/runpy.py",
             "/home/u/.local/share/uv/python/cpython-3.13.0-linux/lib/python3.13/runpy.py",
             "<frozen importlib._bootstrap>", "/usr/lib/python3/dist-packages/cupy/x.py",
-            "/work/app/.venv/lib/python3.12/site-packages/timm/vit.py",
+            "/proj/app/.venv/lib/python3.12/site-packages/timm/vit.py",
             "/nix/store/abc-python3.11-timm-1.0/lib/python3.11/site-packages/timm/vit.py",
-            "/b/train.runfiles/pypi_timm/timm/vit.py", "/work/app/timm-1.0-py3.9.egg/timm/vit.py",
+            "/b/train.runfiles/pypi_timm/timm/vit.py", "/proj/app/timm-1.0-py3.9.egg/timm/vit.py",
             "/src/pytorch/torch/nn/functional.py", "<string>", "<eval_with_key>.7",
             "/tmp/torchinductor_u/ab/module.py", f"/cache/bc/cb{'c' * 50}.py",
             "/home/u/.triton/cache/K/launcher.py", ""]
@@ -98,14 +98,14 @@ class Choice(Case):
 
     def test_a_compiled_function_has_the_line_that_called_it(self):
         generated = ("/tmp/torchinductor_u/ab/module.py", 88, "call")
-        compiled = [MAIN, STEP, DYNAMO, ("/work/app/net.py", 10, "forward")]
+        compiled = [MAIN, STEP, DYNAMO, ("/proj/app/net.py", 10, "forward")]
         self.assertEqual(
             self.sites([*compiled, DYNAMO, generated], [MAIN, STEP, DYNAMO, VLLM[2], DYNAMO],
                        compiled),
             ["train.py:42 (step)", "train.py:42 (step)", "net.py:10 (forward)"])
 
     def test_a_backward_pass(self):
-        hook = ("/work/app/net.py", 20, "backward")
+        hook = ("/proj/app/net.py", 20, "backward")
         both = dict(node="MmBackward0", forward=[MAIN, STEP, LINEAR], backward=BACKWARD)
         self.assertEqual(
             self.sites(both, dict(node="AccumulateGrad", backward=BACKWARD),
@@ -117,10 +117,10 @@ class Choice(Case):
 
 class Names(Case):
     def test_files_are_named_from_the_main_scripts_directory(self):
-        names = {"/work/app/models/util.py": "models/util.py", "/work/app/util.py": "util.py",
-                 "/work/app/./data//util.py": "data/util.py", "/opt/x/util.py": "/opt/x/util.py",
-                 "/work/app/../src/util.py": "../src/util.py",
-                 "/work/apple/util.py": "../apple/util.py"}
+        names = {"/proj/app/models/util.py": "models/util.py", "/proj/app/util.py": "util.py",
+                 "/proj/app/./data//util.py": "data/util.py", "/opt/x/util.py": "/opt/x/util.py",
+                 "/proj/app/../src/util.py": "../src/util.py",
+                 "/proj/apple/util.py": "../apple/util.py"}
         self.assertEqual(self.sites(*([MAIN, (path, 1, "f")] for path in names)),
                          [f"{name}:1 (f)" for name in names.values()])
 
@@ -131,7 +131,7 @@ class Names(Case):
         self.assertEqual(self.sites_in(traces, 1), ["net/model.py:5 (forward)"])
 
     def test_a_frame_without_a_line_shows_none(self):
-        self.assertEqual(self.sites([MAIN, ("/work/app/net.py", 0, "f")]), ["net.py (f)"])
+        self.assertEqual(self.sites([MAIN, ("/proj/app/net.py", 0, "f")]), ["net.py (f)"])
 
 
 class Folded(Case):
@@ -182,7 +182,7 @@ class Exports(Case):
     def setUp(self):
         super().setUp()
         craft = PythonCraft()
-        odd = craft.origin([MAIN, (b"/work/app/" + ODD_NAME + b";.py", 7, ODD_NAME)], ODD_NAME)
+        odd = craft.origin([MAIN, (b"/proj/app/" + ODD_NAME + b";.py", 7, ODD_NAME)], ODD_NAME)
         craft.launch_from(craft.origin([MAIN, STEP, LINEAR], "aten::mm"), us(10), us(50), "ahead")
         craft.launch_from(craft.origin((), "aten::mm", "MmBackward0", [MAIN, STEP], BACKWARD),
                           us(100), us(150), "back")
@@ -233,7 +233,7 @@ class Postmortem(Case):
         craft.add("open_call", id=next(craft.call_ids), thread=craft.main,
                   function=craft.function("cudaStreamSynchronize", SYNC),
                   start_ns=ORIGIN_NS + us(200),
-                  origin=craft.origin([MAIN, ("/work/app/log.py", 5, ODD_NAME)]))
+                  origin=craft.origin([MAIN, ("/proj/app/log.py", 5, ODD_NAME)]))
         craft.anchor(us(1000))
         trace = craft.write(self.directory / "run.gtrace", us(1000), exits=False)
         for options in ([], ["-r", "transfers"]):
