@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "formats/util/parse_duration.h"
+#include "tools/base/monotonic.h"
 #include "tools/base/text.h"
 #include "tools/cli/find_pids.h"
 #include "tools/cli/watch.h"
@@ -168,12 +169,6 @@ static void catch_signals(void) {
     signal(SIGPIPE, SIG_IGN);
 }
 
-static uint64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * S + (uint64_t)now.tv_nsec;
-}
-
 static bool follow(struct report *report, bool is_quiet, struct gt_error *error) {
     for (size_t i = 0; i < report->source_count; i++) {
         const struct source *source = &report->sources[i];
@@ -192,17 +187,17 @@ static bool follow(struct report *report, bool is_quiet, struct gt_error *error)
     if (!write_running(report, error)) {
         return false;
     }
-    uint64_t due_ns = now_ns() + report->choices->interval_ns;
+    uint64_t due_ns = gt_monotonic_ns() + report->choices->interval_ns;
     while (!is_told_to_stop && !is_over(report)) {
-        uint64_t nap_ns = gt_min(gt_saturating_sub(due_ns, now_ns()), REFRESH_NS);
+        uint64_t nap_ns = gt_min(gt_saturating_sub(due_ns, gt_monotonic_ns()), REFRESH_NS);
         nanosleep(&(struct timespec){(time_t)(nap_ns / S), (long)(nap_ns % S)}, NULL);
         size_t running = gt_collector_count_running(&report->collector);
         gt_monitor_refresh(report->collector.monitor);
-        if (now_ns() >= due_ns || is_told_to_stop ||
+        if (gt_monotonic_ns() >= due_ns || is_told_to_stop ||
             gt_collector_count_running(&report->collector) != running) {
             /* A disk that is full now may have room later. Meanwhile the figures go stale. */
             note_once(&report->last_failure, write_running(report, error) ? NULL : error->message);
-            due_ns = now_ns() + report->choices->interval_ns;
+            due_ns = gt_monotonic_ns() + report->choices->interval_ns;
         }
     }
     return gt_textfile_withdraw(&report->file, report->collector.state.count > 0, error);

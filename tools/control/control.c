@@ -14,6 +14,7 @@
 #include "formats/util/fd_path.h"
 #include "formats/util/hash.h"
 #include "tools/base/alloc.h"
+#include "tools/base/monotonic.h"
 
 #define ROUND_NS 5000000
 
@@ -30,12 +31,6 @@ struct exchange {
     bool may_have_ended;
     bool is_asked, is_over;
 };
-
-static uint64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 static void finish(struct exchange *exchange, enum gt_control_outcome outcome) {
     if (exchange->is_asked) {
@@ -230,7 +225,7 @@ struct gt_control_result *gt_control_send(const struct gt_names *paths,
                                           uint64_t timeout_ns) {
     struct gt_control_result *results = gt_alloc((paths->count + 1) * sizeof *results);
     struct exchange *exchanges = gt_alloc((paths->count + 1) * sizeof *exchanges);
-    uint64_t began_ns = now_ns();
+    uint64_t began_ns = gt_monotonic_ns();
     sigset_t signals;
     sigset_t before;
     block_signals(&signals, &before);
@@ -241,7 +236,7 @@ struct gt_control_result *gt_control_send(const struct gt_names *paths,
         exchanges[i].file.nonce = gt_hash_mix(gt_hash_mix(began_ns, (uint64_t)getpid()), i);
     }
     for (bool goes_on = true; goes_on;) {
-        bool is_last = now_ns() - began_ns >= timeout_ns;
+        bool is_last = gt_monotonic_ns() - began_ns >= timeout_ns;
         bool is_waiting = false;
         for (size_t i = 0; i < paths->count; i++) {
             if (!exchanges[i].is_over) {

@@ -1,23 +1,17 @@
 #include "tools/export/progress.h"
 
-#include <time.h>
+#include "tools/base/monotonic.h"
 
 enum {
     DELAY_NS = 1000000000
 };
 
-static uint64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 void gt_progress_begin(struct gt_progress *progress, FILE *terminal) {
-    *progress = (struct gt_progress){.terminal = terminal, .due_ns = now_ns() + DELAY_NS};
+    *progress = (struct gt_progress){.terminal = terminal, .due_ns = gt_monotonic_ns() + DELAY_NS};
 }
 
 void gt_progress_show(struct gt_progress *progress, double done) {
-    if (!progress->terminal || now_ns() < progress->due_ns) {
+    if (!progress->terminal || gt_monotonic_ns() < progress->due_ns) {
         return;
     }
     int percent = (int)(100 * (done < 1 ? done : 1));

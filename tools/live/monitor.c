@@ -11,6 +11,7 @@
 #include "formats/settings/file_names.h"
 #include "formats/util/hash.h"
 #include "tools/base/alloc.h"
+#include "tools/base/monotonic.h"
 #include "tools/live/follower.h"
 #include "tools/model/unpack.h"
 
@@ -234,19 +235,13 @@ static void arrange(struct gt_monitor *monitor) {
     free(job.members);
 }
 
-static uint64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * GT_SECOND_NS + (uint64_t)now.tv_nsec;
-}
-
 /* Forgets the processes whose ends were seen long enough ago. While none is running, the time
  * stands at the last end. An end is shown for one refresh at least. */
 static void forget_ended(struct gt_monitor *monitor) {
     uint64_t latest_ns = 0;
     for (size_t i = 0; i < monitor->count; i++) {
         uint64_t ended_ns = monitor->followers[i]->ended_ns;
-        latest_ns = gt_max(latest_ns, ended_ns ? ended_ns : now_ns());
+        latest_ns = gt_max(latest_ns, ended_ns ? ended_ns : gt_monotonic_ns());
     }
     size_t kept = 0;
     for (size_t i = 0; i < monitor->count; i++) {
@@ -276,7 +271,7 @@ static void refresh(struct gt_monitor *monitor, bool is_last) {
         arrange(monitor);
     }
     forget_ended(monitor);
-    uint64_t began_ns = now_ns();
+    uint64_t began_ns = gt_monotonic_ns();
     for (size_t i = 0; i < monitor->count; i++) {
         struct gt_follower *follower = monitor->followers[i];
         if (process_of(follower)->serial > known && options->resume) {

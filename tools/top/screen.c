@@ -5,9 +5,9 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "tools/base/monotonic.h"
 #include "tools/top/frame.h"
 #include "tools/top/terminfo.h"
 
@@ -182,16 +182,10 @@ static bool take_keys(struct gt_view *view) {
     return true;
 }
 
-static int64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 /* Waits for a key or a signal. Returns false if the terminal has gone. */
 static bool wait_until(const struct screen *screen, int64_t due_ms) {
     struct pollfd keyboard = {.fd = fileno(screen->keyboard), .events = POLLIN};
-    int64_t left_ms = due_ms - now_ms();
+    int64_t left_ms = due_ms - gt_monotonic_ms();
     poll(&keyboard, 1, left_ms > 0 && !caught_signal ? (int)left_ms : 0);
     return !(keyboard.revents & (POLLHUP | POLLERR | POLLNVAL));
 }
@@ -203,15 +197,15 @@ bool gt_screen_run(struct gt_monitor *monitor, struct gt_view *view, int *ending
     gt_monitor_refresh(monitor);
     catch_signals();
     bool ok = open_screen(&screen, error);
-    int64_t due_ms = now_ms() + REFRESH_MS;
+    int64_t due_ms = gt_monotonic_ms() + REFRESH_MS;
     for (bool goes_on = ok; goes_on && !caught_signal;) {
-        int64_t begin_ms = now_ms();
+        int64_t begin_ms = gt_monotonic_ms();
         if (begin_ms >= due_ms) {
             if (!view->is_frozen) {
                 gt_monitor_refresh(monitor);
             }
             due_ms = (int64_t)gt_max((uint64_t)begin_ms + REFRESH_MS,
-                                     (uint64_t)now_ms() + LEAST_PAUSE_MS);
+                                     (uint64_t)gt_monotonic_ms() + LEAST_PAUSE_MS);
         }
         show(&screen, view, monitor);
         goes_on = wait_until(&screen, due_ms) && take_keys(view);
